@@ -1,0 +1,74 @@
+/** What an agent may do without asking. Each mode includes the ones before it. */
+export const PERMISSION_MODES = ['read-only', 'allow-reads', 'allow-edits', 'allow-all'] as const;
+
+/** One of `PERMISSION_MODES`. */
+export type PermissionMode = (typeof PERMISSION_MODES)[number];
+
+/** What a tool call would do, in words that are the same for every agent. */
+export interface Action {
+  type: 'read' | 'edit' | 'command' | 'network' | 'tool';
+  command?: string;
+  /** Every path that a read or an edit touches. With none, it counts as outside the workspace. */
+  paths?: string[];
+  /** A unified diff of an edit. */
+  diff?: string;
+  url?: string;
+}
+
+/** The agent wants to use a tool. */
+export interface ApprovalAsk {
+  kind: 'approval';
+  tool: string;
+  toolCallId?: string;
+  input?: unknown;
+  action: Action;
+}
+
+/** One question of a request. */
+export interface Question {
+  id: string;
+  text: string;
+  options?: { label: string; description?: string }[];
+  /** Whether several options may be chosen. */
+  multiple: boolean;
+  /** Whether an answer may be something other than an option's label. */
+  freeText: boolean;
+}
+
+/** The agent wants answers from a person. */
+export interface QuestionAsk {
+  kind: 'question';
+  questions: Question[];
+}
+
+/** A request as an adapter raises it, before the runtime gives it an id. */
+export type Ask = ApprovalAsk | QuestionAsk;
+
+/** A request is settled once: `resolved` by a response, or `expired` without one. */
+export type RequestStatus = 'pending' | 'resolved' | 'expired';
+
+/** An approval or a question that blocks a turn. */
+export type Request = Ask & { id: string; sessionId: string; turnId: string; status: RequestStatus };
+
+/** Answers by question id. A list is for questions that allow `multiple`. */
+export type Answers = Record<string, string | string[]>;
+
+/** The caller's decision on a request. `cancel` also cancels the turn. */
+export type Response =
+  | { type: 'approve'; scope?: 'once' | 'session' }
+  | { type: 'deny'; reason?: string }
+  | { type: 'answer'; answers: Answers }
+  | { type: 'cancel' };
+
+/** A response as an adapter gets it. It has no scope: the runtime holds grants, and the agent hears "once". */
+export type Reply = { type: 'approve' } | Exclude<Response, { type: 'approve' }>;
+
+/** Why a request ended without a response. */
+export type ExpiryReason = 'withdrawn' | 'timeout' | 'undelivered' | 'turn_ended';
+
+/** An action that was refused, by the permission mode or by the caller. */
+export interface Denial {
+  tool: string;
+  action: Action;
+  reason?: string;
+}

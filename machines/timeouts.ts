@@ -1,0 +1,48 @@
+/** A session's deadlines, in milliseconds. Each is a named `after` delay in a machine. */
+export interface Timeouts {
+  /** Launching the agent and its handshake. */
+  startup: number;
+  /** The first commit of a start, and again the caller's acknowledgement. */
+  finalization: number;
+  /** From writing a prompt until the agent takes it. */
+  turnStart: number;
+  /** Delivery of one answer or cancel. */
+  command: number;
+  /** From a cancel until the agent's terminal signal. */
+  cancel: number;
+  /** A whole turn, less the time that its requests wait. */
+  turn: number;
+  /** From asking the agent to exit until it is killed. */
+  close: number;
+  /** One write to the store. */
+  store: number;
+  /** How long closing the runtime waits for this session. */
+  shutdown: number;
+  /** Time without output while no tool runs and no request waits. Off unless set. */
+  silence?: number;
+  /** How long a request waits for its response. Off unless set. */
+  request?: number;
+}
+
+/** The deadlines of a session that sets none. */
+export const DEFAULT_TIMEOUTS: Readonly<Timeouts> = {
+  startup: 30_000,
+  finalization: 5_000,
+  turnStart: 30_000,
+  command: 30_000,
+  cancel: 30_000,
+  turn: 1_800_000,
+  close: 5_000,
+  store: 5_000,
+  shutdown: 60_000,
+};
+
+/** The longest timeout, about 11 days. Timers overflow at 2^31 ms, and some delays are twice a timeout. */
+export const MAX_TIMEOUT = 1_000_000_000;
+
+/** The source of time for every machine. XState's `SimulatedClock` is one. */
+export interface Clock {
+  now(): number;
+  setTimeout(callback: () => void, ms: number): unknown;
+  clearTimeout(handle: unknown): void;
+}
