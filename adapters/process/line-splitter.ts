@@ -1,0 +1,80 @@
+import { ReinsError } from '../../machines/errors.js';
+
+const LF = 0x0a;
+const CR = 0x0d;
+const EMPTY = Buffer.alloc(0);
+
+/**
+ * Cuts a byte stream into lines of UTF-8 text, in linear time and bounded memory. Only the byte 0x0A ends a line:
+ * `node:readline` also splits at U+2028, which JSON allows inside a string. A CR before the line end is dropped, and
+ * so are empty lines.
+ */
+export class LineSplitter {
+  readonly #maxFrameBytes: number;
+  readonly #onLine: (line: string) => void;
+  /** Its first `#size` bytes are the start of a line whose end has not come yet. */
+  #held = EMPTY;
+  #size = 0;
+
+  constructor(maxFrameBytes: number, onLine: (line: string) => void) {
+    this.#maxFrameBytes = maxFrameBytes;
+    this.#onLine = onLine;
+  }
+
+  /**
+   * Delivers the lines that `chunk` completes. Throws `frame_too_large` as soon as a line passes the limit, and
+   * passes on what `onLine` throws. After a throw the place in the stream is lost, so push no more.
+   */
+  push(chunk: Buffer): void {
+    let start = 0;
+    for (let end = chunk.indexOf(LF); end !== -1; end = chunk.indexOf(LF, start)) {
+      if (this.#size === 0) {
+        this.#deliver(chunk, start, end);
+      } else {
+        this.#hold(chunk, start, end);
+        this.end();
+      }
+      start = end + 1;
+    }
+    this.#hold(chunk, start, chunk.length);
+  }
+
+  /** Delivers a last line that has no line end. */
+  end(): void {
+    const line = this.#held;
+    const size = this.#size;
+    this.#held = EMPTY;
+    this.#size = 0;
+    this.#deliver(line, 0, size);
+  }
+
+  #hold(chunk: Buffer, start: number, end: number): void {
+    if (start === end) return;
+    const size = this.#size + end - start;
+    this.#checkSize(chunk[end - 1] === CR ? size - 1 : size);
+    if (size > this.#held.length) {
+      const larger = Buffer.allocUnsafe(Math.min(size * 2, this.#maxFrameBytes + 1));
+      this.#held.copy(larger, 0, 0, this.#size);
+      this.#held = larger;
+    }
+    chunk.copy(this.#held, this.#size, start, end);
+    this.#size = size;
+  }
+
+  #deliver(bytes: Buffer, start: number, end: number): void {
+    const textEnd = bytes[end - 1] === CR ? end - 1 : end;
+    if (textEnd <= start) return;
+    this.#checkSize(textEnd - start);
+    this.#onLine(bytes.toString('utf8', start, textEnd));
+  }
+
+  #checkSize(size: number): void {
+    if (size <= this.#maxFrameBytes) return;
+    throw new ReinsError(
+      'frame_too_large',
+      `The agent sent a line of at least ${size} bytes, over the limit of ${this.#maxFrameBytes}. ` +
+        'Raise the `maxFrameBytes` option to accept it.',
+      { uncertain: true },
+    );
+  }
+}

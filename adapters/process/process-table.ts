@@ -1,0 +1,118 @@
+import { execFile } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { uptime } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { marksIn } from './marker.js';
+
+/** A living process. `pid` and `start` together identify it, as a pid alone may be reused. */
+export interface ProcessEntry {
+  pid: number;
+  parent: number;
+  /** The pid of the leader of its session or, where `ps` is the source, of its process group. */
+  group: number;
+  /** When it started, on the clock of `tableTime`. */
+  start: number;
+  /** The markers in its environment, each as `marker=value`. */
+  marks: readonly string[];
+}
+
+/** The living processes of the machine, by pid. */
+export type ProcessTable = ReadonlyMap<number, ProcessEntry>;
+
+const HAS_PROC = process.platform === 'linux';
+/** How long a scan may hold the event loop at a time. */
+const SLICE_MS = 4;
+const MAX_LISTINGS = 5;
+/** The codes for a process that has gone, or that is not ours to look at. */
+const OUT_OF_SIGHT = new Set(['ENOENT', 'ESRCH', 'EACCES', 'EPERM']);
+
+let lastScan: Promise<unknown> = Promise.resolve();
+let nextScan: Promise<ProcessTable> | undefined;
+
+/** The table from a scan that begins after this call. All who wait at the same time share one scan. */
+export function readProcessTable(): Promise<ProcessTable> {
+  nextScan ??= lastScan.then(async () => {
+    await setImmediate();
+    nextScan = undefined;
+    const scan = HAS_PROC ? scanProc() : scanPs();
+    lastScan = scan.catch(() => {});
+    return scan;
+  });
+  return nextScan;
+}
+
+/** The present on the clock of start times: hundredths of a second since boot on Linux, else the epoch's ms. */
+export function tableTime(): number {
+  return HAS_PROC ? Math.round(uptime() * 100) : Date.now();
+}
+
+/** Whether the pid still names the process that was scanned. Without `/proc`, the scan is the latest word. */
+export function isCurrent({ pid, start }: ProcessEntry): boolean {
+  return !HAS_PROC || readStat(pid)?.start === start;
+}
+
+async function scanProc(): Promise<ProcessTable> {
+  const table = new Map<number, ProcessEntry>();
+  const seen = new Set<number>();
+  let sliceEnd = performance.now() + SLICE_MS;
+  // A process may fork and exit between the listing and its turn, so list again until nothing is new.
+  for (let listing = 0; listing < MAX_LISTINGS; listing++) {
+    const pids = readdirSync('/proc')
+      .map(Number)
+      .filter((pid) => pid > 0 && !seen.has(pid));
+    if (pids.length === 0) break;
+    for (const pid of pids) {
+      seen.add(pid);
+      const stat = readStat(pid);
+      if (stat) table.set(pid, { ...stat, marks: marksIn(readProcFile(pid, 'environ')) });
+      if (performance.now() < sliceEnd) continue;
+      await setImmediate();
+      sliceEnd = performance.now() + SLICE_MS;
+    }
+  }
+  return table;
+}
+
+function readStat(pid: number): Omit<ProcessEntry, 'marks'> | undefined {
+  const stat = readProcFile(pid, 'stat');
+  if (stat === '') return undefined;
+  // The program's name comes before these fields, and may itself hold spaces and brackets.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [state, parent, session, threads, start] = [0, 1, 3, 17, 19].map((index) => fields[index]);
+  // A process whose first thread has exited shows as a zombie while its other threads run.
+  if ((state === 'Z' || state === 'X') && Number(threads) <= 1) return undefined;
+  return { pid, parent: Number(parent), group: Number(session), start: Number(start) };
+}
+
+function readProcFile(pid: number, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch (error) {
+    if (OUT_OF_SIGHT.has((error as NodeJS.ErrnoException).code ?? '')) return '';
+    throw error;
+  }
+}
+
+async function scanPs(): Promise<ProcessTable> {
+  const { stdout } = await promisify(execFile)(
+    '/bin/ps',
+    ['-axwwE', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='],
+    {
+      env: { LC_ALL: 'C', TZ: 'UTC' },
+      maxBuffer: Number.POSITIVE_INFINITY,
+    },
+  );
+  const table = new Map<number, ProcessEntry>();
+  for (const row of stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) (.*)$/gm)) {
+    const [, pid, parent, group, start, command = ''] = row;
+    table.set(Number(pid), {
+      pid: Number(pid),
+      parent: Number(parent),
+      group: Number(group),
+      start: Date.parse(`${start} UTC`),
+      marks: marksIn(command),
+    });
+  }
+  return table;
+}

@@ -1,0 +1,119 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
+import type { execa } from 'execa';
+import { messageOf, ReinsError } from '../../machines/errors.js';
+import type { OwnedProcess, ProcessHost, ProcessSpec } from '../../machines/process.js';
+import { checkLaunch, launchError } from './launch-errors.js';
+import { type ChannelOptions, LineChannel } from './line-channel.js';
+import { outerMarkers } from './marker.js';
+import { SupervisedProcess } from './supervised-process.js';
+import type { Watchdog } from './watchdog.js';
+
+/** The settings that all the programs of a scope share. */
+export interface ScopeOptions extends ChannelOptions {
+  cwd: string;
+  /** How long a close may take, from the end of stdin to the kill. */
+  closeMs: number;
+}
+
+/** The processes and temporary folders of one agent connection. */
+export class Scope implements ProcessHost {
+  readonly #options: ScopeOptions;
+  readonly #watchdog: Watchdog;
+  readonly #onClosed: () => void;
+  readonly #processes = new Set<OwnedProcess>();
+  readonly #folders: { id: number; path: string; made: Promise<void> }[] = [];
+  #closing: Promise<void> | undefined;
+
+  constructor(options: ScopeOptions, watchdog: Watchdog, onClosed: () => void) {
+    this.#options = options;
+    this.#watchdog = watchdog;
+    this.#onClosed = onClosed;
+  }
+
+  async spawn(spec: ProcessSpec): Promise<OwnedProcess> {
+    this.#checkUsable();
+    const [{ execa }] = await Promise.all([import('execa'), checkLaunch(spec, this.#options.cwd)]);
+    // Nothing is awaited from here until the process is on record, so a close cannot miss it.
+    this.#checkUsable();
+    this.#watchdog.start();
+    const id = this.#watchdog.newId();
+    const subprocess = this.#launch(execa, spec, id);
+    const { pid } = subprocess;
+    if (pid === undefined) throw launchError(spec.command, await subprocess.catch((error: unknown) => error));
+
+    const child = subprocess as unknown as ChildProcessWithoutNullStreams;
+    const channel = new LineChannel(child, spec, this.#options);
+    const owned = new SupervisedProcess({ child, pid, channel, watchdog: this.#watchdog, id }, this.#options.closeMs);
+    this.#processes.add(owned);
+    void owned.ended.then(() => owned.close()).then(() => this.#processes.delete(owned));
+    return owned;
+  }
+
+  async tempDir(): Promise<string> {
+    this.#checkUsable();
+    this.#watchdog.start();
+    // The name is chosen here, not by `mkdtemp`, so that the watchdog knows it before the folder exists.
+    const path = resolve(tmpdir(), `reins-${randomUUID()}`);
+    const id = this.#watchdog.newId();
+    this.#watchdog.guard(id, { folder: path });
+    const made = mkdir(path, { mode: 0o700 });
+    this.#folders.push({ id, path, made });
+    await made.catch((error: unknown) => {
+      throw ReinsError.wrap(error, 'launch_failed', 'Could not make a temporary folder. Check TMPDIR');
+    });
+    this.#checkUsable();
+    return path;
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    await Promise.all([...this.#processes].map((owned) => owned.close()));
+    for (const { id, path, made } of this.#folders) {
+      await made.then(
+        () => removeFolder(path),
+        () => {},
+      );
+      this.#watchdog.release(id);
+    }
+    this.#onClosed();
+  }
+
+  #launch(run: typeof execa, { command, args, env }: ProcessSpec, id: number): ReturnType<typeof execa> {
+    try {
+      return run(command, args, {
+        cwd: this.#options.cwd,
+        env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
+        extendEnv: false,
+        detached: true,
+        buffer: false,
+        reject: false,
+        verbose: 'none',
+      });
+    } catch (error) {
+      throw launchError(command, error);
+    }
+  }
+
+  #checkUsable(): void {
+    if (process.platform === 'win32') {
+      throw new ReinsError('unsupported', 'Reins cannot own processes on Windows. Run it under WSL.');
+    }
+    if (this.#closing) {
+      throw new ReinsError('session_closed', "The agent's connection has closed. Start or open a session to go on.");
+    }
+  }
+}
+
+async function removeFolder(path: string): Promise<void> {
+  await rm(path, { recursive: true, force: true }).catch((error: unknown) => {
+    process.emitWarning(`The temporary folder ${path} could not be removed: ${messageOf(error)}`, 'ReinsWarning');
+  });
+}

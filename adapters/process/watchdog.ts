@@ -1,0 +1,119 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { fileURLToPath } from 'node:url';
+import { ReinsError } from '../../machines/errors.js';
+import { newMarker, outerMarkers } from './marker.js';
+import type { Leader } from './process-tree.js';
+
+/** Something for the reaper to clear away if the host dies. */
+export type Charge = { leader: Leader } | { folder: string };
+
+const CHARGE_PREFIX = 'CHARGE_';
+const RETRY_MS = 1_000;
+
+/** Keeps each charge in a variable. The pipe ends only when the host does, and the shell then becomes the reaper. */
+const SCRIPT = `trap '' HUP INT TERM
+while read -r name value; do
+  if [ -n "$value" ]; then export "$name=$value"; else unset "$name"; fi
+done
+exec "$@"`;
+
+/** A shell, in a session of its own, that outlives the host to clean up after it. It never keeps the host alive. */
+export class Watchdog {
+  /** The variable that marks the processes it guards. */
+  readonly marker = newMarker();
+  readonly #charges = new Map<string, string>();
+  #lastId = 0;
+  #shell: ChildProcess | undefined;
+  #closed = false;
+
+  /** Puts the watchdog in place, unless it is already. Throws `launch_failed` if it cannot. */
+  start(): void {
+    if (this.#shell || this.#closed) return;
+    const shell = this.#spawnShell();
+    this.#shell = shell;
+    shell.unref();
+    // A write fails only if the shell has died, and its successor gets every charge.
+    (shell.stdin as Socket).on('error', () => {}).unref();
+    shell.once('exit', (_code, signal) => {
+      this.#shell = undefined;
+      if (signal) this.#restart();
+      else this.#restartLater();
+    });
+  }
+
+  /** A number that no other charge or marked program of this watchdog has. */
+  newId(): number {
+    return ++this.#lastId;
+  }
+
+  /** Adds a charge, or replaces the one under that id. */
+  guard(id: number, charge: Charge): void {
+    const value = Buffer.from(JSON.stringify(charge)).toString('base64url');
+    this.#charges.set(CHARGE_PREFIX + id, value);
+    this.#shell?.stdin?.write(`${CHARGE_PREFIX}${id} ${value}\n`);
+  }
+
+  /** Drops a charge that has been cleared away. */
+  release(id: number): void {
+    this.#charges.delete(CHARGE_PREFIX + id);
+    this.#shell?.stdin?.write(`${CHARGE_PREFIX}${id}\n`);
+  }
+
+  /** Ends the watchdog without running the reaper. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    const shell = this.#shell;
+    if (!shell) return;
+    shell.ref();
+    await new Promise((resolve) => shell.once('exit', resolve).kill('SIGKILL'));
+  }
+
+  #spawnShell(): ChildProcess {
+    const reaper = fileURLToPath(new URL('./reaper.js', import.meta.url));
+    if (!existsSync(reaper)) {
+      throw new ReinsError(
+        'launch_failed',
+        `${reaper} is missing, so agents could outlive this program. If you bundle it, keep agent-reins external.`,
+      );
+    }
+    const shell = spawn('/bin/sh', ['-c', SCRIPT, 'reins-watchdog', process.execPath, reaper, this.marker], {
+      cwd: '/',
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+      env: {
+        ...outerMarkers(),
+        ...Object.fromEntries(this.#charges),
+        // Under Electron, `execPath` is the application, and would otherwise open it again.
+        ELECTRON_RUN_AS_NODE: '1',
+        LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH,
+      },
+    }).on('error', () => {});
+    if (shell.pid !== undefined) return shell;
+    throw new ReinsError(
+      'launch_failed',
+      'Could not start /bin/sh as the watchdog that ends agents if this program dies. ' +
+        'Check that it exists, and the limits on processes and open files.',
+    );
+  }
+
+  #restart(): void {
+    try {
+      this.start();
+    } catch {
+      this.#restartLater();
+    }
+  }
+
+  #restartLater(): void {
+    setTimeout(() => this.#restart(), RETRY_MS).unref();
+  }
+}
+
+/** The charges that a watchdog hands to its reaper. */
+export function chargesIn(env: NodeJS.ProcessEnv): Charge[] {
+  return Object.entries(env)
+    .filter(([name]) => name.startsWith(CHARGE_PREFIX))
+    .map(([, value = '']) => JSON.parse(Buffer.from(value, 'base64url').toString()));
+}
