@@ -17,8 +17,14 @@ export interface ProcessEntry {
   marks: readonly string[];
 }
 
-/** The living processes of the machine, by pid. */
-export type ProcessTable = ReadonlyMap<number, ProcessEntry>;
+/** The living processes of the machine, indexed so that many trees can share one scan cheaply. */
+export interface ProcessTable {
+  byPid: ReadonlyMap<number, ProcessEntry>;
+  /** Under the pid of their parent, and under that of their group. */
+  byElder: ReadonlyMap<number, readonly ProcessEntry[]>;
+  /** Under each `marker=value` that they carry, and under the bare marker. */
+  byMark: ReadonlyMap<string, readonly ProcessEntry[]>;
+}
 
 const HAS_PROC = process.platform === 'linux';
 /** How long a scan may hold the event loop at a time. */
@@ -37,7 +43,7 @@ export function readProcessTable(): Promise<ProcessTable> {
     nextScan = undefined;
     const scan = HAS_PROC ? scanProc() : scanPs();
     lastScan = scan.catch(() => {});
-    return scan;
+    return toTable(await scan);
   });
   return nextScan;
 }
@@ -52,8 +58,28 @@ export function isCurrent({ pid, start }: ProcessEntry): boolean {
   return !HAS_PROC || readStat(pid)?.start === start;
 }
 
-async function scanProc(): Promise<ProcessTable> {
-  const table = new Map<number, ProcessEntry>();
+function toTable(entries: readonly ProcessEntry[]): ProcessTable {
+  return {
+    byPid: new Map(entries.map((entry) => [entry.pid, entry])),
+    byElder: indexBy(entries, ({ parent, group }) => [parent, group]),
+    byMark: indexBy(entries, ({ marks }) => marks.flatMap((mark) => [mark, mark.slice(0, mark.indexOf('='))])),
+  };
+}
+
+function indexBy<K>(entries: readonly ProcessEntry[], keysOf: (entry: ProcessEntry) => K[]): Map<K, ProcessEntry[]> {
+  const index = new Map<K, ProcessEntry[]>();
+  for (const entry of entries) {
+    for (const key of keysOf(entry)) {
+      const listed = index.get(key);
+      if (listed) listed.push(entry);
+      else index.set(key, [entry]);
+    }
+  }
+  return index;
+}
+
+async function scanProc(): Promise<ProcessEntry[]> {
+  const entries: ProcessEntry[] = [];
   const seen = new Set<number>();
   let sliceEnd = performance.now() + SLICE_MS;
   // A process may fork and exit between the listing and its turn, so list again until nothing is new.
@@ -65,13 +91,13 @@ async function scanProc(): Promise<ProcessTable> {
     for (const pid of pids) {
       seen.add(pid);
       const stat = readStat(pid);
-      if (stat) table.set(pid, { ...stat, marks: marksIn(readProcFile(pid, 'environ')) });
+      if (stat) entries.push({ ...stat, marks: marksIn(readProcFile(pid, 'environ')) });
       if (performance.now() < sliceEnd) continue;
       await setImmediate();
       sliceEnd = performance.now() + SLICE_MS;
     }
   }
-  return table;
+  return entries;
 }
 
 function readStat(pid: number): Omit<ProcessEntry, 'marks'> | undefined {
@@ -94,7 +120,7 @@ function readProcFile(pid: number, name: string): string {
   }
 }
 
-async function scanPs(): Promise<ProcessTable> {
+async function scanPs(): Promise<ProcessEntry[]> {
   const { stdout } = await promisify(execFile)(
     '/bin/ps',
     ['-axwwE', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='],
@@ -103,10 +129,10 @@ async function scanPs(): Promise<ProcessTable> {
       maxBuffer: Number.POSITIVE_INFINITY,
     },
   );
-  const table = new Map<number, ProcessEntry>();
+  const entries: ProcessEntry[] = [];
   for (const row of stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) (.*)$/gm)) {
     const [, pid, parent, group, start, command = ''] = row;
-    table.set(Number(pid), {
+    entries.push({
       pid: Number(pid),
       parent: Number(parent),
       group: Number(group),
@@ -114,5 +140,5 @@ async function scanPs(): Promise<ProcessTable> {
       marks: marksIn(command),
     });
   }
-  return table;
+  return entries;
 }

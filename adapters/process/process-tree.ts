@@ -19,13 +19,14 @@ const KILL_MS = 2_000;
  * The methods reject if the process table cannot be read.
  */
 export class ProcessTree {
-  readonly #isOurs: (mark: string) => boolean;
+  readonly #mark: string;
   readonly #leaders: readonly Leader[];
   /** The members at the last scan. They stay members when the parent that proved it dies. */
   #members: readonly ProcessEntry[] = [];
 
-  constructor(isOurs: (mark: string) => boolean, leaders: readonly Leader[]) {
-    this.#isOurs = isOurs;
+  /** `mark` is `marker=value` for one program, or the bare marker for all of a supervisor's. */
+  constructor(mark: string, leaders: readonly Leader[]) {
+    this.#mark = mark;
     this.#leaders = leaders;
   }
 
@@ -76,31 +77,31 @@ export class ProcessTree {
   }
 
   #roots(table: ProcessTable): ProcessEntry[] {
-    const known = new Map(this.#members.map(({ pid, start }) => [pid, start]));
-    return [...table.values()].filter(
-      (entry) =>
-        known.get(entry.pid) === entry.start ||
-        entry.marks.some(this.#isOurs) ||
-        this.#leaders.some((leader) => isLedBy(leader, entry, table)),
-    );
+    return [
+      ...this.#members.flatMap(({ pid, start }) => {
+        const entry = table.byPid.get(pid);
+        return entry?.start === start ? entry : [];
+      }),
+      ...(table.byMark.get(this.#mark) ?? []),
+      ...this.#leaders.flatMap((leader) => sessionOf(leader, table)),
+    ];
   }
 }
 
-function isLedBy({ pid, startedBy, heldUntil }: Leader, entry: ProcessEntry, table: ProcessTable): boolean {
-  if (entry.group !== pid) return false;
-  if (heldUntil === undefined) return true;
+function sessionOf({ pid, startedBy, heldUntil }: Leader, table: ProcessTable): ProcessEntry[] {
+  const session = (table.byElder.get(pid) ?? []).filter(({ group }) => group === pid);
+  if (heldUntil === undefined) return session;
   // A stranger's session under the same number has only members that started after the pid was given up.
-  const reused = (table.get(pid)?.start ?? startedBy) > startedBy;
-  return !reused && entry.start <= heldUntil;
+  const reused = (table.byPid.get(pid)?.start ?? startedBy) > startedBy;
+  return reused ? [] : session.filter(({ start }) => start <= heldUntil);
 }
 
 function withDescendants(roots: readonly ProcessEntry[], table: ProcessTable): ProcessEntry[] {
   const members = new Set(roots);
   // Iterating a set also visits what is added meanwhile.
   for (const member of members) {
-    for (const entry of table.values()) {
-      if ((entry.parent === member.pid || entry.group === member.pid) && entry.start >= member.start)
-        members.add(entry);
+    for (const entry of table.byElder.get(member.pid) ?? []) {
+      if (entry.start >= member.start) members.add(entry);
     }
   }
   return [...members];

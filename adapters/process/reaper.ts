@@ -7,11 +7,11 @@ import { chargesIn } from './watchdog.js';
 /** Time for an agent to save its conversation. It is short, as nobody supervises the agent any more. */
 const GRACE_MS = 1_000;
 
-const marker = process.argv[2];
+const [, , marker = ''] = process.argv;
 const charges = chargesIn(process.env);
 const leaders = charges.flatMap((charge) => ('leader' in charge ? { heldUntil: tableTime(), ...charge.leader } : []));
 const folders = charges.flatMap((charge) => ('folder' in charge ? charge.folder : []));
-const tree = new ProcessTree((mark) => mark.startsWith(`${marker}=`), leaders);
+const tree = new ProcessTree(marker, leaders);
 
 try {
   await tree.terminate();

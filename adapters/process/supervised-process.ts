@@ -38,7 +38,7 @@ export class SupervisedProcess implements OwnedProcess {
     this.#launched = launched;
     this.#closeMs = closeMs;
     this.#leader = leader;
-    this.#tree = new ProcessTree((mark) => mark === `${watchdog.marker}=${id}`, [leader]);
+    this.#tree = new ProcessTree(`${watchdog.marker}=${id}`, [leader]);
 
     watchdog.guard(id, { leader });
     this.#exited = new Promise((resolve) => {
