@@ -1,0 +1,83 @@
+import { readFile } from 'node:fs/promises';
+import { z } from 'zod';
+import type { Auth } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import { parseJsonObject } from '../json-lines.js';
+import { type Folders, isRouting } from './environment.js';
+import type { Account } from './frames.js';
+import type { ClaudeSettings } from './options.js';
+
+const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
+
+/** A caller who names a credential may also say where it goes. */
+const ADDRESS = new Set(['ANTHROPIC_BASE_URL', 'ANTHROPIC_CUSTOM_HEADERS']);
+
+const Settings = z.object({ env: z.record(z.string(), z.unknown()).catch({}), apiKeyHelper: z.unknown().optional() });
+const SettingsReport = z.object({ sources: z.array(z.object({ source: z.string(), settings: Settings })) });
+const SOURCES: Record<string, string> = {
+  projectSettings: '.claude/settings.json',
+  localSettings: '.claude/settings.local.json',
+  policySettings: "the organisation's managed settings",
+};
+
+/** Refuses an `auth` that Claude Code cannot use, and an `env` that contradicts it. */
+export function checkAuthOptions({ auth, env }: ClaudeSettings): void {
+  if (auth === 'inherit') return;
+  if (typeof auth === 'object' && 'credential' in auth) {
+    throw new ReinsError('unsupported', 'Claude Code takes no auth.credential. Pass { apiKey } or { oauthToken }.');
+  }
+  const names = routingNames(env).filter((name) => auth === 'subscription' || !ADDRESS.has(name));
+  refuseRouting(names, 'The env option', auth);
+}
+
+/** Refuses to start if Claude Code would take a route from its own state file. */
+export async function checkStateFiles(auth: Auth, { stateFiles }: Folders): Promise<void> {
+  if (auth === 'inherit') return;
+  for (const file of stateFiles) {
+    // What cannot be read or parsed here gives Claude Code no variables either.
+    const text = await readFile(file, 'utf8').catch(() => '');
+    const { env } = Settings.parse(parseJsonObject(text.trim()) ?? {});
+    refuseRouting(routingNames(env), `The env block of ${file}`, auth);
+  }
+}
+
+/** Refuses a route in the settings that the started Claude Code reports. Its account does not show an address. */
+export function checkLoadedSettings(auth: Auth, report: unknown): void {
+  for (const { source, settings } of SettingsReport.parse(report).sources) {
+    const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
+    refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);
+  }
+}
+
+/** Refuses a started Claude Code that has no credential, or would use another than `auth` says. */
+export function checkAccount(auth: Auth, account: Account): void {
+  const { apiProvider, apiKeySource, tokenSource } = account;
+  if (apiProvider === 'firstParty' && tokenSource === 'none' && !apiKeySource) {
+    throw new ReinsError('auth', `Claude Code is not logged in. Run \`claude auth login\`. ${OTHER_WAYS}`);
+  }
+  if (auth === 'inherit' || (apiProvider === 'firstParty' && uses(auth, account))) return;
+  const found = `Claude Code reports ${JSON.stringify(account)}`;
+  throw new ReinsError('billing_route', `${found}, so it may not use ${describe(auth)}. ${OTHER_WAYS}`);
+}
+
+function uses(auth: Exclude<Auth, 'inherit'>, { subscriptionType, apiKeySource, tokenSource }: Account): boolean {
+  if (auth === 'subscription') return Boolean(subscriptionType) && !apiKeySource && !tokenSource;
+  // A key outranks a saved login, and a token outranks a saved key.
+  if ('apiKey' in auth)
+    return apiKeySource === 'ANTHROPIC_API_KEY' && ['none', 'claude.ai'].includes(tokenSource ?? 'none');
+  return tokenSource === 'CLAUDE_CODE_OAUTH_TOKEN' && (!apiKeySource || apiKeySource === '/login managed key');
+}
+
+function routingNames(env: Readonly<Record<string, unknown>>): string[] {
+  return Object.keys(env).filter((name) => env[name] !== '' && isRouting(name));
+}
+
+function refuseRouting(names: string[], where: string, auth: Auth): void {
+  if (names.length === 0) return;
+  const cause = `${where} sets ${names.join(', ')}, which could replace or reroute ${describe(auth)}`;
+  throw new ReinsError('billing_route', `${cause}. Remove it. ${OTHER_WAYS}`);
+}
+
+function describe(auth: Auth): string {
+  return auth === 'subscription' ? 'your subscription login' : 'the credential in auth';
+}

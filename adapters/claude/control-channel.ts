@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { ReinsError } from '../../machines/errors.js';
+import type { Frame } from './frames.js';
+
+/** Claude Code's reply to one of our requests. */
+export type ControlReply = Frame<'control_response'>['response'];
+
+/** Requests and replies in both directions, over the stream that also carries the conversation. */
+export class ControlChannel {
+  readonly #write: (line: string) => Promise<void>;
+  readonly #waiting = new Map<string, { resolve(reply: ControlReply): void; reject(error: unknown): void }>();
+
+  constructor(write: (line: string) => Promise<void>) {
+    this.#write = write;
+  }
+
+  /** Writes one frame. */
+  send(frame: object): Promise<void> {
+    return this.#write(JSON.stringify(frame));
+  }
+
+  /** Sends a request and resolves with its reply, which may be a refusal. */
+  exchange(request: { subtype: string; [field: string]: unknown }): Promise<ControlReply> {
+    const id = randomUUID();
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(id, { resolve, reject });
+      this.send({ type: 'control_request', request_id: id, request }).catch(reject);
+    });
+  }
+
+  /** Sends a request that has to succeed, and resolves with the payload of its reply. */
+  async request(request: { subtype: string; [field: string]: unknown }): Promise<unknown> {
+    const reply = await this.exchange(request);
+    if (reply.subtype === 'success') return reply.response;
+    const message = `Claude Code refused "${request.subtype}": ${reply.error}. Check that it is up to date.`;
+    throw new ReinsError('protocol', message, { uncertain: true });
+  }
+
+  /** Takes a reply from Claude Code. */
+  receive(reply: ControlReply): void {
+    this.#waiting.get(reply.request_id)?.resolve(reply);
+    this.#waiting.delete(reply.request_id);
+  }
+
+  /** Rejects every request that still waits. */
+  fail(error: ReinsError): void {
+    for (const { reject } of this.#waiting.values()) reject(error);
+    this.#waiting.clear();
+  }
+
+  /** Answers a request from Claude Code. */
+  reply(id: string, response: object): Promise<void> {
+    return this.send({ type: 'control_response', response: { subtype: 'success', request_id: id, response } });
+  }
+
+  /** Answers a request from Claude Code with an error. */
+  refuse(id: string, error: string): Promise<void> {
+    return this.send({ type: 'control_response', response: { subtype: 'error', request_id: id, error } });
+  }
+}

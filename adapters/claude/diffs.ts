@@ -1,0 +1,70 @@
+import { existsSync } from 'node:fs';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import type { AgentEventData } from '../../machines/events.js';
+import { EditResult, type ToolInput } from './frames.js';
+import { readWorkspaceFile } from './workspace-file.js';
+
+/** Diffing is quadratic and blocks every session, so a larger change is shown as the whole file replaced. */
+const MAX_CHANGED_LINES = 1000;
+
+/** The diff that a Write or an Edit would make. An existing file outside the workspace is not read, and has none. */
+export function proposedDiff(path: string, input: ToolInput, workspace: string): string | undefined {
+  const exists = existsSync(path);
+  const before = exists ? readWorkspaceFile(path, workspace) : '';
+  if (before === undefined) return undefined;
+  const { content, old_string, new_string, replace_all } = input;
+  if (typeof old_string !== 'string' || typeof new_string !== 'string') {
+    return typeof content === 'string' ? unifiedDiff(path, exists ? before : undefined, content) : undefined;
+  }
+  const after = replace(before, old_string, new_string, replace_all === true);
+  return after === undefined ? undefined : unifiedDiff(path, exists ? before : undefined, after);
+}
+
+/** The change that an edit tool reports, unless it made none. */
+export function reportedChange(path: string, report: unknown): AgentEventData['file.changed'] | undefined {
+  const result = EditResult.safeParse(report).data;
+  if (!result) return { path, change: 'modified' };
+  if (result.staged) return undefined;
+  const { oldString, newString = '', replaceAll = false } = result;
+  const original = result.originalFile ?? result.original_file;
+  const created = result.type === 'create' || (oldString === '' && !original);
+  const after =
+    oldString === undefined
+      ? (result.content ?? result.updated_file)
+      : replace(original ?? '', oldString, newString, replaceAll);
+  const known = after !== undefined && (created || original !== undefined);
+  return {
+    path,
+    change: created ? 'created' : 'modified',
+    ...(known && { diff: unifiedDiff(path, created ? undefined : original, after) }),
+  };
+}
+
+function replace(text: string, old: string, replacement: string, all: boolean): string | undefined {
+  if (!text.includes(old)) {
+    // The model writes plain line ends, and Claude Code fits them to the file's.
+    const crlf = (part: string): string => part.replace(/\r?\n/g, '\r\n');
+    return text.includes(crlf(old)) ? replace(text, crlf(old), crlf(replacement), all) : undefined;
+  }
+  // Deleting a line's text takes its line end along.
+  const target = replacement === '' && !old.endsWith('\n') && text.includes(`${old}\n`) ? `${old}\n` : old;
+  return all ? text.replaceAll(target, () => replacement) : text.replace(target, () => replacement);
+}
+
+function unifiedDiff(path: string, before: string | undefined, after: string): string {
+  const from = before === undefined ? '/dev/null' : path;
+  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY };
+  const patch = createTwoFilesPatch(from, path, before ?? '', after, undefined, undefined, options);
+  if (patch !== undefined) return patch;
+  const [removed, added] = [wholeSide('-', before ?? ''), wholeSide('+', after)];
+  return `--- ${from}\n+++ ${path}\n@@ ${removed.range} ${added.range} @@\n${removed.body}${added.body}`;
+}
+
+function wholeSide(sign: string, text: string): { range: string; body: string } {
+  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const ending = text === '' || text.endsWith('\n') ? '' : '\n\\ No newline at end of file\n';
+  return {
+    range: `${sign}${Math.min(1, lines.length)},${lines.length}`,
+    body: lines.map((line) => sign + line).join('') + ending,
+  };
+}

@@ -1,0 +1,81 @@
+import { userInfo } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { ClaudeSettings } from './options.js';
+
+/** The variables of a process. */
+export type Environment = Readonly<Record<string, string>>;
+
+/** Preferences, which say nothing of who pays or of a parent agent. */
+const PREFERENCE = [
+  /^ANTHROPIC_(MODEL|SMALL_FAST_MODEL|DEFAULT_[A-Z]+_MODEL|BETAS)$/,
+  /^CLAUDE_CONFIG_DIR$/,
+  /^CLAUDE_CODE_(DISABLE_|MAX_|CLIENT_CERT|CLIENT_KEY|CERT_STORE$|SUBAGENT_MODEL$|SHELL$|TMPDIR$)/,
+];
+
+/** What selects a credential, a provider or an address. These are patterns because each release adds names. */
+const ROUTING = [
+  /^ANTHROPIC_/,
+  /^CLAUDE_\w*(AUTH|TOKEN(_|$)|CRED|GATEWAY|API_KEY|API_BASE|PROVIDER|SOCKET)/,
+  /^CLAUDE_CODE_(USE_|SIMPLE$)/,
+  /^AWS_BEARER_TOKEN_BEDROCK$/,
+  /^USE_\w+_OAUTH$/,
+];
+
+/** Credentials that only work for the Claude Code that started the host. */
+const PARENT_CHANNEL = /^CLAUDE_CODE_(MESSAGING_|SDK_|SESSIONS?_|HOST_|PROVIDER_MANAGED|\w+_FILE_DESCRIPTOR$)/;
+
+/** One prompt must mean one result, on the model that was asked for, with nothing saved outside the conversation. */
+const SWITCHES: Environment = {
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+  CLAUDE_CODE_DISABLE_CRON: '1',
+  CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+  CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
+  CLAUDE_CODE_STARTUP_FAILURE_RESULTS: '1',
+};
+
+/** The whole environment of a session's Claude Code. */
+export function buildEnvironment({ inheritedEnv, env, auth, providerOptions }: ClaudeSettings): Environment {
+  const inherited = Object.entries(inheritedEnv).filter(([name]) =>
+    isRouting(name) ? auth === 'inherit' && !PARENT_CHANNEL.test(name) : !isParentMarker(name),
+  );
+  const { maxRetries } = providerOptions;
+  return {
+    ...Object.fromEntries(inherited),
+    ...SWITCHES,
+    ...env,
+    ...(maxRetries !== undefined && { CLAUDE_CODE_MAX_RETRIES: `${maxRetries}` }),
+    ...(typeof auth === 'object' && 'apiKey' in auth && { ANTHROPIC_API_KEY: auth.apiKey }),
+    ...(typeof auth === 'object' && 'oauthToken' in auth && { CLAUDE_CODE_OAUTH_TOKEN: auth.oauthToken }),
+  };
+}
+
+/** Whether a variable can change which account is billed or where its credential is sent. */
+export function isRouting(name: string): boolean {
+  return matches(ROUTING, name) && !matches(PREFERENCE, name);
+}
+
+/** A parent Claude Code sets dozens of variables for its children, so all go that are not known preferences. */
+function isParentMarker(name: string): boolean {
+  return /^(CLAUDE|AI_AGENT$)/.test(name) && !matches(PREFERENCE, name);
+}
+
+function matches(patterns: readonly RegExp[], name: string): boolean {
+  return patterns.some((pattern) => pattern.test(name));
+}
+
+/** Where a Claude Code keeps its files. */
+export interface Folders {
+  home: string;
+  /** Holds the login and the conversations. */
+  config: string;
+  /** The files whose `env` block applies even with every source of settings turned off. */
+  stateFiles: string[];
+}
+
+/** The folders of a Claude Code that runs in `cwd` with `env`. */
+export function foldersOf(env: Environment, cwd: string): Folders {
+  const home = resolve(cwd, env.HOME || userInfo().homedir);
+  const chosen = env.CLAUDE_CONFIG_DIR && resolve(cwd, env.CLAUDE_CONFIG_DIR);
+  const config = chosen || join(home, '.claude');
+  return { home, config, stateFiles: [join(chosen || home, '.claude.json'), join(config, '.config.json')] };
+}

@@ -1,0 +1,79 @@
+import { type ErrorCode, ReinsError } from '../../machines/errors.js';
+import type { Frame } from './frames.js';
+
+/** What a turn showed before its result, which does not say by itself why it failed. */
+export interface Evidence {
+  /** The `error` of the message that Claude Code wrote in the model's place. */
+  error?: string;
+  /** Its finer `api_error`. */
+  apiError?: string;
+  /** When the limit that refused a request lifts. */
+  resetsAt?: number;
+  /** Whether the model called a tool. */
+  acted: boolean;
+}
+
+/** By Claude Code's own words: an `api_error`, a `terminal_reason`, or the `error` of a message. */
+const CODES: Record<string, ErrorCode> = {
+  usage_limit_reached: 'usage_limit',
+  max_turns: 'agent_limit',
+  prompt_too_long: 'agent_limit',
+  blocking_limit: 'agent_limit',
+  budget_exhausted: 'agent_limit',
+  max_output_tokens: 'agent_limit',
+  authentication_failed: 'auth',
+  oauth_org_not_allowed: 'auth',
+  account_on_hold: 'auth',
+  verification_required: 'auth',
+  cloud_credential_error: 'auth',
+  billing_error: 'usage_limit',
+  model_not_found: 'model',
+  rate_limit: 'rate_limit',
+  overloaded: 'overloaded',
+};
+
+const STATUS_CODES: Record<number, ErrorCode> = { 401: 'auth', 403: 'auth', 429: 'rate_limit', 529: 'overloaded' };
+
+const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
+  auth: 'Check the credential in auth, or run `claude auth login`.',
+  usage_limit: 'Add credit, or wait until the limit lifts.',
+  agent_limit: 'Raise the limit, or give the agent less to do at once.',
+  model: 'Choose another model.',
+  rate_limit: 'Try again later.',
+  overloaded: 'Try again later.',
+};
+
+/** The error of a turn whose result is a failure. */
+export function turnFailure(result: Frame<'result'>, { error, apiError, resetsAt, acted }: Evidence): ReinsError {
+  const { terminal_reason: reason, api_error_status: status } = result;
+  const named = [apiError, reason, error].map((word) => CODES[word ?? '']).find(Boolean);
+  const code = named ?? STATUS_CODES[status ?? 0] ?? 'agent_error';
+  const said = result.result || result.errors?.join(' ') || reason || result.subtype;
+  return failure(code, `Claude Code failed: ${said}`, {
+    uncertain: acted,
+    resetsAt: code === 'usage_limit' || code === 'rate_limit' ? resetsAt : undefined,
+  });
+}
+
+/** The error of a turn that we stopped because Claude Code would retry a refused credential for minutes. */
+export function credentialRefused({ acted }: Evidence): ReinsError {
+  return failure('auth', 'The API refused the credential of Claude Code', { uncertain: acted });
+}
+
+/** The error of a refused `set_model`. No prompt was sent. */
+export function modelRefused(model: string | undefined, reason: string): ReinsError {
+  return failure('model', `Claude Code cannot switch to the model "${model ?? 'default'}": ${reason}`, {});
+}
+
+/** The error of a Claude Code that gave up before its handshake. */
+export function startupFailure({ startup_failure_reason: reason = '', errors }: Frame<'result'>): ReinsError {
+  const said = errors?.join(' ') || reason;
+  if (reason === 'resume_target_not_found') return new ReinsError('resume_failed', said);
+  const code = /^(org_(pin|verify|signin)|gateway_|consumer_terms)/.test(reason) ? 'auth' : 'launch_failed';
+  return failure(code, `Claude Code did not start: ${said}`, {});
+}
+
+function failure(code: ErrorCode, cause: string, details: { uncertain?: boolean; resetsAt?: number }): ReinsError {
+  const sentence = /[.!?]$/.test(cause) ? cause : `${cause}.`;
+  return new ReinsError(code, `${sentence} ${NEXT_STEPS[code] ?? ''}`.trimEnd(), details);
+}

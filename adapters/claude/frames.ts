@@ -1,0 +1,187 @@
+import { z } from 'zod';
+
+/** A field that we can do without: absent, null or of a new shape, it reads as `undefined`. */
+function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
+  return schema.optional().catch(undefined);
+}
+
+const text = loose(z.string());
+const count = loose(z.number());
+const flag = loose(z.boolean());
+const tokens = z.number().catch(0);
+
+/** The input of a tool call. */
+export const ToolInput = z.record(z.string(), z.unknown());
+export type ToolInput = z.output<typeof ToolInput>;
+
+const Account = z.object({ apiProvider: text, subscriptionType: text, apiKeySource: text, tokenSource: text });
+
+/** The credential that Claude Code says it will use. It names sources and holds no secret. */
+export type Account = z.output<typeof Account>;
+
+/** The reply to `initialize`. */
+export const Handshake = z.object({ account: Account, current_permission_mode: z.string() });
+
+const Block = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('text'), text: z.string() }),
+  z.object({ type: z.literal('thinking'), thinking: z.string() }),
+  z.object({ type: z.literal('tool_use'), id: z.string(), name: z.string(), input: ToolInput.catch({}) }),
+  z.object({
+    type: z.literal('tool_result'),
+    tool_use_id: z.string(),
+    content: z.union([z.string(), z.array(z.object({ type: z.string(), text }))]).catch(''),
+    is_error: flag,
+  }),
+]);
+
+/** A content block that we know. */
+export type Block = z.output<typeof Block>;
+
+const StreamEvent = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('content_block_delta'),
+    delta: z.object({ type: z.string(), text, thinking: text, partial_json: text }),
+  }),
+  z.object({ type: z.literal('message_start'), message: z.object({ id: z.string() }) }),
+  z.object({
+    type: z.literal('content_block_start'),
+    index: z.number(),
+    content_block: z.object({ type: z.string(), id: text }),
+  }),
+  z.object({ type: z.enum(['content_block_stop', 'message_delta', 'message_stop', 'ping']) }),
+]);
+
+const system = z.literal('system');
+const System = z.discriminatedUnion('subtype', [
+  z.object({ type: system, subtype: z.literal('init'), session_id: z.string() }),
+  z.object({ type: system, subtype: z.enum(['status', 'thinking_tokens', 'ui_invalidate']), status: text }),
+  z.object({
+    type: system,
+    subtype: z.literal('api_retry'),
+    attempt: z.number(),
+    max_retries: count,
+    retry_delay_ms: count,
+    error: z.string(),
+  }),
+  z.object({
+    type: system,
+    subtype: z.literal('compact_boundary'),
+    compact_metadata: z.object({ trigger: loose(z.enum(['auto', 'manual'])), pre_tokens: count, post_tokens: count }),
+  }),
+  z.object({ type: system, subtype: z.literal('task_progress'), tool_use_id: z.string(), description: text }),
+  z.object({ type: system, subtype: z.literal('model_fallback'), original_model: text, fallback_model: text }),
+]);
+
+const ModelUsage = z.object({
+  inputTokens: tokens,
+  outputTokens: tokens,
+  cacheReadInputTokens: tokens,
+  cacheCreationInputTokens: tokens,
+  costUSD: tokens,
+});
+
+const Frame = z.discriminatedUnion('type', [
+  z.object({
+    type: z.literal('stream_event'),
+    event: StreamEvent,
+    parent_tool_use_id: text,
+    abandoned_blocks: loose(z.object({ from_block_index: z.number() })),
+  }),
+  z.object({
+    type: z.literal('assistant'),
+    uuid: text,
+    message: z.object({ id: z.string(), content: z.array(loose(Block)) }),
+    parent_tool_use_id: text,
+    error: text,
+    api_error: text,
+  }),
+  z.object({
+    type: z.literal('user'),
+    message: z.object({ content: z.array(loose(Block)).catch([]) }),
+    parent_tool_use_id: text,
+    tool_use_result: z.unknown().optional(),
+  }),
+  z.object({
+    type: z.literal('result'),
+    subtype: text,
+    is_error: flag,
+    result: text,
+    errors: loose(z.array(z.string())),
+    terminal_reason: text,
+    api_error_status: count,
+    startup_failure_reason: text,
+    model_usage_since_last_result: loose(z.record(z.string(), ModelUsage)),
+  }),
+  z.object({
+    type: z.literal('rate_limit_event'),
+    rate_limit_info: z.object({
+      status: z.enum(['allowed', 'allowed_warning', 'rejected']),
+      resetsAt: count,
+      utilization: count,
+      isUsingOverage: flag,
+    }),
+  }),
+  z.object({
+    type: z.literal('tool_progress'),
+    tool_use_id: z.string(),
+    parent_tool_use_id: text,
+    elapsed_time_seconds: z.number(),
+  }),
+  z.object({ type: z.literal('command_lifecycle'), command_uuid: z.string(), state: z.string() }),
+  z.object({ type: z.literal('control_request'), request_id: z.string(), request: z.unknown().optional() }),
+  z.object({ type: z.literal('control_cancel_request'), request_id: z.string() }),
+  z.object({
+    type: z.literal('control_response'),
+    response: z.object({
+      subtype: z.string(),
+      request_id: z.string(),
+      response: z.unknown().optional(),
+      error: text,
+      error_code: text,
+    }),
+  }),
+  System,
+]);
+
+/** A frame that we know, with only the fields that we use. */
+export type Frame<Type = string> = Extract<z.output<typeof Frame>, { type: Type }>;
+
+/** Reads a frame, or gives `undefined` for one of a type or shape that we do not know. */
+export function parseFrame(raw: unknown): Frame | undefined {
+  return Frame.safeParse(raw).data;
+}
+
+/** The requests from Claude Code that we serve. */
+export const ControlRequest = z.discriminatedUnion('subtype', [
+  z.object({ subtype: z.literal('can_use_tool'), tool_name: z.string(), input: ToolInput, tool_use_id: text }),
+  z.object({
+    subtype: z.literal('hook_callback'),
+    input: z.object({ tool_name: z.string(), tool_input: ToolInput, tool_use_id: text, cwd: text }),
+  }),
+]);
+
+/** The input of the AskUserQuestion tool. */
+export const QuestionInput = z.object({
+  questions: z
+    .array(
+      z.object({
+        question: z.string(),
+        multiSelect: flag,
+        options: z.array(z.object({ label: z.string(), description: text })),
+      }),
+    )
+    .min(1),
+});
+
+/** What Write, Edit and NotebookEdit report of the file that they changed. */
+export const EditResult = z.object({
+  type: text,
+  staged: flag,
+  originalFile: text,
+  content: text,
+  oldString: text,
+  newString: text,
+  replaceAll: flag,
+  original_file: text,
+  updated_file: text,
+});

@@ -1,0 +1,165 @@
+import type { AgentEvent, Usage } from '../../machines/events.js';
+import type { JsonObject } from '../json-lines.js';
+import { describeAction, type Place } from './actions.js';
+import { reportedChange } from './diffs.js';
+import type { Evidence } from './failures.js';
+import type { Block, Frame, ToolInput } from './frames.js';
+import { MessageStream } from './message-stream.js';
+
+/** Turns the frames of one turn into our events. It does no I/O. */
+export class Translator {
+  /** What the frames so far would explain of a failure. */
+  readonly evidence: Evidence = { acted: false };
+  readonly #place: Readonly<Place>;
+  readonly #stream = new MessageStream();
+  readonly #openTools = new Map<string, { name: string; input: ToolInput }>();
+  #unstreamedBlocks = 0;
+
+  constructor(place: Readonly<Place>) {
+    this.#place = place;
+  }
+
+  /** The events of a frame. The first carries the frame as `raw`, and what we do not know is a `provider.event`. */
+  translate(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
+    const events = (frame && this.#translate(frame, raw)) ?? [providerEvent(raw)];
+    if (events[0]) events[0].raw = raw;
+    return events;
+  }
+
+  #translate(frame: Frame, raw: JsonObject): AgentEvent[] | undefined {
+    switch (frame.type) {
+      case 'stream_event':
+        // A delta cannot be attributed, and a sub-agent's finished blocks follow anyway.
+        return frame.parent_tool_use_id ? [] : this.#stream.translate(frame);
+      case 'assistant':
+        if (frame.error) return this.#noteError(frame);
+        return frame.message.content.flatMap((block) => this.#modelBlock(block, frame) ?? providerEvent(raw));
+      case 'user': {
+        const events = frame.message.content.flatMap((block) => this.#toolResult(block, frame));
+        return events.length > 0 ? events : undefined;
+      }
+      case 'result':
+        return [...usageOf(frame), ...this.#stream.discardUnfinished()];
+      case 'rate_limit_event': {
+        const event = rateLimitEvent(frame);
+        if (event.data.status === 'rejected') this.evidence.resetsAt = event.data.resetsAt;
+        return [event];
+      }
+      case 'tool_progress': {
+        const data = {
+          toolCallId: frame.tool_use_id,
+          elapsedMs: frame.elapsed_time_seconds * 1000,
+          ...parentOf(frame),
+        };
+        return [{ type: 'tool.progress', data }];
+      }
+      case 'system':
+        return systemEvents(frame);
+      default:
+        return undefined;
+    }
+  }
+
+  /** Claude Code writes a failure as if the model had said it. It is evidence, and no part of the answer. */
+  #noteError({ error, api_error: apiError, parent_tool_use_id }: Frame<'assistant'>): undefined {
+    if (!parent_tool_use_id) Object.assign(this.evidence, { error, apiError });
+  }
+
+  #modelBlock(block: Block | undefined, frame: Frame<'assistant'>): AgentEvent[] | undefined {
+    if (!block || block.type === 'tool_result') return undefined;
+    if (block.type === 'tool_use') {
+      const { id: toolCallId, name, input } = block;
+      const action = describeAction(name, input, this.#place);
+      this.#openTools.set(toolCallId, { name, input });
+      this.evidence.acted = true;
+      return [{ type: 'tool.started', data: { toolCallId, name, input, action, ...parentOf(frame) } }];
+    }
+    const streamedId = this.#stream.record(frame.message.id, block.type);
+    const messageId = streamedId ?? `${frame.message.id}/${this.#unstreamedBlocks++}`;
+    if (block.type === 'text') {
+      return [{ type: 'message.completed', data: { messageId, text: block.text, ...parentOf(frame) } }];
+    }
+    if (frame.parent_tool_use_id) return undefined;
+    return streamedId || !block.thinking ? [] : [{ type: 'thinking.delta', data: { messageId, text: block.thinking } }];
+  }
+
+  #toolResult(block: Block | undefined, frame: Frame<'user'>): AgentEvent[] {
+    if (block?.type !== 'tool_result') return [];
+    const { tool_use_id: toolCallId, content, is_error: isError = false } = block;
+    const tool = this.#openTools.get(toolCallId);
+    if (!tool) return [];
+    this.#openTools.delete(toolCallId);
+    const output =
+      typeof content === 'string' ? content : content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
+    const shared = { toolCallId, ...parentOf(frame) };
+    const completed: AgentEvent = { type: 'tool.completed', data: { ...shared, name: tool.name, output, isError } };
+    const action = describeAction(tool.name, tool.input, this.#place);
+    const path = action.type === 'edit' && !isError ? action.paths?.[0] : undefined;
+    const change = path && reportedChange(path, frame.tool_use_result);
+    return change ? [completed, { type: 'file.changed', data: { ...change, ...shared } }] : [completed];
+  }
+}
+
+/** The events of a frame that belongs to no turn of ours. Such work is shown, but never as a message or a tool. */
+export function translateStray(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
+  if (frame?.type === 'rate_limit_event') return [{ ...rateLimitEvent(frame), raw }];
+  return frame?.type === 'stream_event' || (frame?.type === 'system' && isChatter(frame)) ? [] : [providerEvent(raw)];
+}
+
+function providerEvent(raw: JsonObject): AgentEvent {
+  const name = [raw.type, raw.subtype].filter((part) => typeof part === 'string').join('/') || 'unknown';
+  return { type: 'provider.event', data: { name }, raw };
+}
+
+function parentOf({ parent_tool_use_id: id }: { parent_tool_use_id?: string }): { parentToolCallId?: string } {
+  return id ? { parentToolCallId: id } : {};
+}
+
+function systemEvents(frame: Frame<'system'>): AgentEvent[] | undefined {
+  switch (frame.subtype) {
+    case 'api_retry': {
+      const { attempt, max_retries: maxAttempts, retry_delay_ms: delayMs, error: reason } = frame;
+      return [{ type: 'retry', data: { attempt, maxAttempts, delayMs, reason } }];
+    }
+    case 'compact_boundary': {
+      const { trigger, pre_tokens: tokensBefore, post_tokens: tokensAfter } = frame.compact_metadata;
+      return [{ type: 'compaction', data: { trigger, tokensBefore, tokensAfter } }];
+    }
+    case 'task_progress':
+      return [{ type: 'tool.progress', data: { toolCallId: frame.tool_use_id, text: frame.description } }];
+    case 'model_fallback': {
+      const message = `Claude Code switched from ${frame.original_model} to ${frame.fallback_model}.`;
+      return [{ type: 'warning', data: { code: 'model_changed', message } }];
+    }
+    default:
+      return isChatter(frame) ? [] : undefined;
+  }
+}
+
+/** Frames that only animate Claude Code's own screen, and would outnumber the real events. */
+function isChatter(frame: Frame<'system'>): boolean {
+  if (frame.subtype === 'status') return frame.status === 'requesting';
+  return frame.subtype === 'thinking_tokens' || frame.subtype === 'ui_invalidate';
+}
+
+function rateLimitEvent({ rate_limit_info: info }: Frame<'rate_limit_event'>): AgentEvent & { type: 'rate_limit' } {
+  const status = info.status === 'allowed_warning' ? 'warning' : info.status;
+  const resetsAt = info.resetsAt === undefined ? undefined : info.resetsAt * 1000;
+  return {
+    type: 'rate_limit',
+    data: { status, resetsAt, utilization: info.utilization, overage: info.isUsingOverage },
+  };
+}
+
+/** A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
+function usageOf({ model_usage_since_last_result: byModel }: Frame<'result'>): AgentEvent[] {
+  if (!byModel) return [];
+  const data: Required<Usage> = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0, costUsd: 0 };
+  for (const used of Object.values(byModel)) {
+    data.inputTokens += used.inputTokens + used.cacheReadInputTokens + used.cacheCreationInputTokens;
+    data.outputTokens += used.outputTokens;
+    data.cachedInputTokens += used.cacheReadInputTokens;
+    data.costUsd += used.costUSD;
+  }
+  return [{ type: 'usage', data }];
+}
