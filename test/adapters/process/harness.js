@@ -6,6 +6,9 @@ import { createRuntime } from 'agent-reins';
 import { onTestFinished, vi } from 'vitest';
 import { standInAdapter } from './fixtures/stand-in-adapter.js';
 
+/** The kinds of descendant in `fixtures/family.sh` that can be traced to a living agent. */
+export const KINDS = ['plain', 'wiped', 'session', 'daemon', 'wiped-session'];
+
 export const fixture = (name) => fileURLToPath(new URL(`./fixtures/${name}`, import.meta.url));
 
 /** Waits for something that sends no event, such as the death of a process that is not our child. */

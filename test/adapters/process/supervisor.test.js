@@ -5,6 +5,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import {
   childrenOf,
   eventually,
+  KINDS,
   launch,
   launchFamily,
   scratchFolder,
@@ -13,8 +14,6 @@ import {
   startSession,
   track,
 } from './harness.js';
-
-const KINDS = ['plain', 'wiped', 'session', 'daemon', 'wiped-session'];
 
 test.for([
   ['ignores end of input and SIGTERM', 'stubborn'],

@@ -9,6 +9,7 @@ import {
   eventually,
   family,
   fixture,
+  KINDS,
   launch,
   launchFamily,
   scratchFolder,
@@ -18,7 +19,6 @@ import {
   track,
 } from './harness.js';
 
-const KINDS = ['plain', 'wiped', 'session', 'daemon', 'wiped-session'];
 const watchdogsOf = (pid) => childrenOf(pid, 'reins-watchdog');
 
 /** Runs a host in a process group of its own, until its agent has printed `count` lines of "name pid". */
