@@ -1,10 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import { z } from 'zod';
 import type { Auth } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { parseJsonObject } from '../json-lines.js';
 import { type Folders, isRouting } from './environment.js';
-import type { Account } from './frames.js';
+import { type Account, NativeSettings, type SettingsReport } from './frames.js';
 import type { ClaudeSettings } from './options.js';
 
 const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
@@ -12,8 +11,6 @@ const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is
 /** A caller who names a credential may also say where it goes. */
 const ADDRESS = new Set(['ANTHROPIC_BASE_URL', 'ANTHROPIC_CUSTOM_HEADERS']);
 
-const Settings = z.object({ env: z.record(z.string(), z.unknown()).catch({}), apiKeyHelper: z.unknown().optional() });
-const SettingsReport = z.object({ sources: z.array(z.object({ source: z.string(), settings: Settings })) });
 const SOURCES: Record<string, string> = {
   projectSettings: '.claude/settings.json',
   localSettings: '.claude/settings.local.json',
@@ -36,14 +33,15 @@ export async function checkStateFiles(auth: Auth, { stateFiles }: Folders): Prom
   for (const file of stateFiles) {
     // What cannot be read or parsed here gives Claude Code no variables either.
     const text = await readFile(file, 'utf8').catch(() => '');
-    const { env } = Settings.parse(parseJsonObject(text.trim()) ?? {});
+    const { env } = NativeSettings.parse(parseJsonObject(text.trim()) ?? {});
     refuseRouting(routingNames(env), `The env block of ${file}`, auth);
   }
 }
 
 /** Refuses a route in the settings that the started Claude Code reports. Its account does not show an address. */
-export function checkLoadedSettings(auth: Auth, report: unknown): void {
-  for (const { source, settings } of SettingsReport.parse(report).sources) {
+export function checkLoadedSettings(auth: Auth, { sources }: SettingsReport): void {
+  if (auth === 'inherit') return;
+  for (const { source, settings } of sources) {
     const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
     refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);
   }

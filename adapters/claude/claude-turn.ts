@@ -52,7 +52,9 @@ export class ClaudeTurn {
       if (frame.command_uuid === this.#uuid && frame.state === 'started') this.#phase = 'started';
       return;
     }
-    const isWork = frame.type === 'system' ? frame.subtype === 'init' : WORK.has(frame.type);
+    // A prompt that joins work already under way gets no `init` of its own.
+    const isWork =
+      frame.type === 'system' ? frame.subtype === 'init' : ['stream_event', 'assistant'].includes(frame.type);
     if (!(this.#phase === 'started' && isWork) && !this.isNamedIn(raw)) return;
     this.#phase = 'running';
     this.#admission?.resolve();
@@ -110,5 +112,3 @@ export class ClaudeTurn {
     return { status: 'failed', error: turnFailure(result, evidence) };
   }
 }
-
-const WORK: ReadonlySet<string> = new Set(['stream_event', 'assistant', 'user', 'control_request']);

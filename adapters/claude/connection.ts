@@ -22,7 +22,7 @@ export class ClaudeConnection implements Connection {
   readonly #host: ConnectionHost;
   readonly #place: Place;
   readonly #approvals: Approvals;
-  readonly #sessionModel?: string;
+  #sessionModel?: string;
   #model?: string;
   #turn?: ClaudeTurn;
   #startupFailure?: ReinsError;
@@ -32,8 +32,12 @@ export class ClaudeConnection implements Connection {
     this.#host = host;
     this.#place = { cwd: settings.cwd, home };
     this.#approvals = new Approvals(channel, settings, this.#place);
-    this.#sessionModel = settings.model;
-    this.#model = settings.model;
+  }
+
+  /** Notes the model that Claude Code started on. Its own reset goes to the built-in default, which may be another. */
+  startedOn(model: string): void {
+    this.#sessionModel = model;
+    this.#model = model;
   }
 
   /** Why Claude Code gave up before its handshake, if it said so. */

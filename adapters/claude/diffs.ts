@@ -41,11 +41,12 @@ export function reportedChange(path: string, report: unknown): AgentEventData['f
 }
 
 function replace(text: string, old: string, replacement: string, all: boolean): string | undefined {
-  if (!text.includes(old)) {
-    // The model writes plain line ends, and Claude Code fits them to the file's.
-    const crlf = (part: string): string => part.replace(/\r?\n/g, '\r\n');
-    return text.includes(crlf(old)) ? replace(text, crlf(old), crlf(replacement), all) : undefined;
+  if (text.includes('\r\n')) {
+    // Claude Code edits with plain line ends, and then gives the file its own back.
+    const plain = (part: string): string => part.replace(/\r+\n/g, '\n');
+    return replace(plain(text), plain(old), plain(replacement), all)?.replaceAll('\n', '\r\n');
   }
+  if (!text.includes(old)) return undefined;
   // Deleting a line's text takes its line end along.
   const target = replacement === '' && !old.endsWith('\n') && text.includes(`${old}\n`) ? `${old}\n` : old;
   return all ? text.replaceAll(target, () => replacement) : text.replace(target, () => replacement);

@@ -62,7 +62,7 @@ export function credentialRefused({ acted }: Evidence): ReinsError {
 
 /** The error of a refused `set_model`. No prompt was sent. */
 export function modelRefused(model: string | undefined, reason: string): ReinsError {
-  return failure('model', `Claude Code cannot switch to the model "${model ?? 'default'}": ${reason}`, {});
+  return failure('model', `Claude Code cannot switch to the model "${model}": ${reason}`, {});
 }
 
 /** The error of a Claude Code that gave up before its handshake. */

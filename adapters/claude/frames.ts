@@ -22,6 +22,16 @@ export type Account = z.output<typeof Account>;
 /** The reply to `initialize`. */
 export const Handshake = z.object({ account: Account, current_permission_mode: z.string() });
 
+/** The parts of a settings file that can choose a credential. */
+export const NativeSettings = z.object({ env: z.record(z.string(), z.unknown()).catch({}), apiKeyHelper: text });
+
+/** The reply to `get_settings`. */
+export const SettingsReport = z.object({
+  sources: z.array(z.object({ source: z.string(), settings: NativeSettings })),
+  applied: z.object({ model: z.string() }),
+});
+export type SettingsReport = z.output<typeof SettingsReport>;
+
 const Block = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),
   z.object({ type: z.literal('thinking'), thinking: z.string() }),

@@ -11,22 +11,21 @@ const MAX_FILES = 100;
  * together with the repository's settings, and then follows links that lead out of it.
  */
 export async function loadInstructions(cwd: string): Promise<string[]> {
-  const folders = foldersFromRoot(cwd);
-  const [root = cwd] = folders;
   const loaded = new Map<string, string>();
 
-  function load(path: string): void {
-    const text = loaded.has(path) || loaded.size >= MAX_FILES ? undefined : readWorkspaceFile(path, root);
+  // A link or an import stays under the folder that it came from, as the git root may be as wide as a home folder.
+  function load(path: string, folder: string): void {
+    const text = loaded.has(path) || loaded.size >= MAX_FILES ? undefined : readWorkspaceFile(path, folder);
     if (text === undefined) return;
     loaded.set(path, text);
-    for (const [, imported = ''] of text.matchAll(/(?:^|\s)@(\S+)/g)) load(resolve(dirname(path), imported));
+    for (const [, imported = ''] of text.matchAll(/(?:^|\s)@(\S+)/g)) load(resolve(dirname(path), imported), folder);
   }
 
-  for (const folder of folders) {
+  for (const folder of foldersFromRoot(cwd)) {
     const names = NAMES.some((name) => existsSync(join(folder, name))) ? NAMES : ['AGENTS.md'];
     const rules = await readdir(join(folder, '.claude/rules')).catch(() => []);
-    for (const name of names) load(join(folder, name));
-    for (const name of rules.filter((rule) => rule.endsWith('.md')).sort()) load(join(folder, '.claude/rules', name));
+    const ruleNames = rules.filter((rule) => rule.endsWith('.md')).map((rule) => `.claude/rules/${rule}`);
+    for (const name of [...names, ...ruleNames.sort()]) load(join(folder, name), folder);
   }
   return [...loaded].map(([path, text]) => `Instructions from the repository, in ${path}:\n\n${text}`);
 }

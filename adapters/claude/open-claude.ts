@@ -8,12 +8,13 @@ import { checkAccount, checkLoadedSettings, checkStateFiles } from './billing-gu
 import { ClaudeConnection } from './connection.js';
 import { ControlChannel } from './control-channel.js';
 import { buildEnvironment, foldersOf } from './environment.js';
-import { Handshake } from './frames.js';
+import { Handshake, SettingsReport } from './frames.js';
 import { loadInstructions } from './instructions.js';
 import { ASKING_MODE, buildArguments } from './launch.js';
 import type { ClaudeSettings } from './options.js';
 
-const ResumeState = z.object({ configFolder: z.string() });
+/** Left to itself, a resumed conversation takes the model of its last turn, which may have been that turn's alone. */
+const ResumeState = z.object({ configFolder: z.string(), model: z.string() });
 
 /** Starts Claude Code and checks its handshake, all without a model call. */
 export async function openClaude(settings: ClaudeSettings, host: AgentHost): Promise<Connection> {
@@ -26,7 +27,8 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   const instructions = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd);
 
   let nativeId = resume?.nativeId ?? randomUUID();
-  const identify = (): void => host.identify({ nativeId, state: { configFolder: folders.config } });
+  let model = settings.model ?? ResumeState.safeParse(resume?.state).data?.model;
+  const identify = (): void => host.identify({ nativeId, state: { configFolder: folders.config, model } });
   const channel = new ControlChannel(async (line) => (await spawned).write(line));
   const connection = new ClaudeConnection(channel, settings, folders.home, {
     emit: (event) => host.emit(event),
@@ -38,7 +40,7 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   });
   const spawned = host.spawn({
     command: settings.executable ?? 'claude',
-    args: buildArguments(settings, nativeId, resume !== undefined),
+    args: buildArguments({ ...settings, model }, nativeId, resume !== undefined),
     env,
     installHint: 'npm install -g @anthropic-ai/claude-code',
     onLine: jsonLines(
@@ -49,17 +51,23 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   const lost = (await spawned).ended.then((error) => connection.fail(error));
 
   try {
-    await shakeHands(channel, settings, instructions);
+    const { applied } = await shakeHands(channel, settings, instructions);
+    model ??= applied.model;
   } catch (error) {
     const failure = connection.startupFailure;
     throw resume && failure?.code === 'resume_failed' ? conversationLost(resume, folders.config) : (failure ?? error);
   }
+  connection.startedOn(model);
   identify();
   void lost.then((error) => host.lost(error));
   return connection;
 }
 
-async function shakeHands(channel: ControlChannel, settings: ClaudeSettings, instructions: string[]): Promise<void> {
+async function shakeHands(
+  channel: ControlChannel,
+  settings: ClaudeSettings,
+  instructions: string[],
+): Promise<SettingsReport> {
   const reply = await channel.request({
     subtype: 'initialize',
     hooks: HOOKS,
@@ -68,13 +76,14 @@ async function shakeHands(channel: ControlChannel, settings: ClaudeSettings, ins
     systemPromptSnapshot: false,
   });
   const handshake = Handshake.safeParse(reply).data;
-  if (handshake?.current_permission_mode !== ASKING_MODE) {
-    const cause = `Claude Code did not confirm that it runs in its "${ASKING_MODE}" permission mode, so it may not ask`;
+  const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
+  if (!report || handshake?.current_permission_mode !== ASKING_MODE) {
+    const cause = `Claude Code did not confirm its settings and its "${ASKING_MODE}" permission mode, so it may not ask`;
     throw new ReinsError('protocol', `${cause}. Update it with \`claude update\`, and check any managed settings.`);
   }
-  if (settings.auth !== 'inherit')
-    checkLoadedSettings(settings.auth, await channel.request({ subtype: 'get_settings' }));
+  checkLoadedSettings(settings.auth, report);
   checkAccount(settings.auth, handshake.account);
+  return report;
 }
 
 function conversationLost({ nativeId, state }: Conversation, configFolder: string): ReinsError {
