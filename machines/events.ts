@@ -135,6 +135,11 @@ export function isDelta<E extends { type: EventType }>(event: E): event is Extra
   return event.type === 'message.delta' || event.type === 'thinking.delta' || event.type === 'tool.input';
 }
 
+/** The message or tool call that a delta is a piece of. */
+export function streamOf(delta: EventDraft<DeltaType>): string {
+  return delta.type === 'tool.input' ? delta.data.toolCallId : delta.data.messageId;
+}
+
 /** The one event that ends a turn. */
 export type TerminalEvent = ReinsEvent<`turn.${TurnEnd}`>;
 

@@ -1,0 +1,14 @@
+export type * from './adapter.js';
+export * from './command-machine.js';
+export type { StepFailure } from './effects.js';
+export * from './errors.js';
+export * from './events.js';
+export * from './journal-machine.js';
+export type * from './process.js';
+export * from './request-machine.js';
+export * from './requests.js';
+export * from './session-machine.js';
+export * from './startup-machine.js';
+export { type Clock, DEFAULT_TIMEOUTS, type Timeouts } from './timeouts.js';
+export { turnMachine } from './turn-machine.js';
+export type { StopReason, TurnCause, TurnEvent, TurnMachineInput, TurnMachineOutput } from './turn-setup.js';

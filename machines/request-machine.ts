@@ -1,0 +1,106 @@
+import { assign, setup } from 'xstate';
+import { type CommandResult, commandMachine } from './command-machine.js';
+import { action, outputIn } from './effects.js';
+import type { ExpiryReason } from './requests.js';
+import { MAX_TIMEOUT, type Timeouts } from './timeouts.js';
+
+/** How a request ended. `cancelled` is a response that also cancels the turn. */
+export type RequestEnd = 'answered' | 'cancelled' | ExpiryReason;
+
+/** What `requestMachine` starts with. */
+export interface RequestInput {
+  id: string;
+  /** False when the permission mode has already decided, so that nobody is asked. */
+  needsPerson: boolean;
+  timeouts: Timeouts;
+}
+
+/** What `requestMachine` ends with. */
+export interface RequestOutput {
+  id: string;
+  end: RequestEnd;
+}
+
+/** What `requestMachine` reacts to. */
+export type RequestEvent = { type: 'respond' } | { type: 'cancel' } | { type: 'withdrawn' } | { type: 'expire' };
+
+type Context = RequestInput & { end: RequestEnd };
+
+const idOf = ({ context }: { context: Context }): string => context.id;
+const outputOf = ({ context }: { context: Context }): RequestOutput => ({ id: context.id, end: context.end });
+const endAs = (end: RequestEnd) => ({ type: 'endAs', params: end }) as const;
+const dismiss = { type: 'dismiss', params: idOf } as const;
+const settle = { type: 'settle', params: outputOf } as const;
+
+/** One approval or question. It is settled once, and the agent gets at most one reply that it may have acted on. */
+export const requestMachine = setup({
+  types: {} as { input: RequestInput; context: Context; events: RequestEvent; output: RequestOutput },
+  actors: { command: commandMachine },
+  actions: {
+    endAs: assign((_, end: RequestEnd) => ({ end })),
+    announce: action<string>(),
+    /** Unblocks the agent with a `cancel` reply. The turn is stopping, and its deadline covers the delivery. */
+    dismiss: action<string>(),
+    reportRejection: action<string>(),
+    settle: action<RequestOutput>(),
+  },
+  guards: {
+    needsPerson: ({ context }) => context.needsPerson,
+    hasDeadline: ({ context }) => context.timeouts.request !== undefined,
+    acknowledged: ({ event }) => outputIn<CommandResult>(event) === 'acknowledged',
+    mayAnswerAgain: ({ context, event }) => outputIn<CommandResult>(event) === 'rejected' && context.needsPerson,
+  },
+  delays: { request: ({ context }) => context.timeouts.request ?? MAX_TIMEOUT },
+}).createMachine({
+  id: 'request',
+  context: ({ input }) => ({ ...input, end: 'answered' }),
+  initial: 'raised',
+  states: {
+    raised: {
+      description: 'The agent has asked. The permission mode may have decided already.',
+      always: [
+        { guard: 'needsPerson', target: 'pending', actions: { type: 'announce', params: idOf } },
+        { target: 'answering' },
+      ],
+    },
+    pending: {
+      description: 'Waiting for a person.',
+      tags: 'waitsOnPerson',
+      on: {
+        respond: 'answering',
+        cancel: { target: 'resolved', actions: [endAs('cancelled'), dismiss] },
+        withdrawn: { target: 'expired', actions: endAs('withdrawn') },
+        expire: { target: 'expired', actions: [endAs('turn_ended'), dismiss] },
+      },
+      after: { request: { guard: 'hasDeadline', target: 'expired', actions: [endAs('timeout'), dismiss] } },
+    },
+    answering: {
+      description: 'The response is on its way to the agent.',
+      invoke: {
+        id: 'answer',
+        src: 'command',
+        input: ({ context }) => ({ subject: { type: 'answer', requestId: context.id }, timeouts: context.timeouts }),
+        onDone: [
+          { guard: 'acknowledged', target: 'resolved' },
+          {
+            guard: 'mayAnswerAgain',
+            target: 'pending',
+            actions: { type: 'reportRejection', params: idOf },
+          },
+          { target: 'expired', actions: endAs('undelivered') },
+        ],
+      },
+      on: {
+        withdrawn: { target: 'expired', actions: endAs('withdrawn') },
+        expire: { target: 'expired', actions: endAs('turn_ended') },
+      },
+    },
+    resolved: { description: 'A response settled it.', type: 'final', entry: settle },
+    expired: {
+      description: 'It ended without a response that is known to have arrived.',
+      type: 'final',
+      entry: settle,
+    },
+  },
+  output: outputOf,
+});

@@ -1,0 +1,114 @@
+import type { TurnEnd } from './events.js';
+import { type StopReason, type TurnCause, turnOutput, turnSetup } from './turn-setup.js';
+
+const endBecause = (cause: TurnCause) =>
+  ({ target: '#turn.ending', actions: { type: 'because', params: cause } }) as const;
+const stopFor = (reason: StopReason) => ({ type: 'stopFor', params: reason }) as const;
+const settledAs = (status: TurnEnd) => ({ guard: { type: 'settledAs', params: status }, target: status }) as const;
+const final = (description: string) =>
+  ({ description, type: 'final', entry: { type: 'finish', params: turnOutput } }) as const;
+
+const admitted = [
+  { guard: 'cancelHeld', target: 'cancelling', actions: 'announceStart' },
+  { target: 'working', actions: 'announceStart' },
+] as const;
+
+/** One prompt and all the work on it. Every way out leads through `ending`, which settles the requests first. */
+export const turnMachine = turnSetup.createMachine({
+  id: 'turn',
+  context: ({ input }) => ({ ...input, requests: [], activity: 'quiet', stop: null, cause: 'lost' }),
+  initial: 'active',
+  on: { 'xstate.done.actor.request.*': { actions: 'dropRequest' } },
+  states: {
+    active: {
+      description: 'The turn can still end in any way.',
+      initial: 'queued',
+      on: { lost: endBecause('lost'), close: endBecause('closed') },
+      states: {
+        queued: {
+          description: 'Being stored. The agent has not seen the prompt.',
+          invoke: { id: 'record', src: 'record', onDone: 'admitting' },
+          on: {
+            cancel: { target: '#turn.ending', actions: [stopFor('caller'), { type: 'because', params: 'stopped' }] },
+            'store.failed': { guard: 'mustStore', ...endBecause('not_stored') },
+          },
+          after: { record: endBecause('not_stored') },
+        },
+        admitting: {
+          description: 'The prompt is sent. A cancel is held until the agent has taken it.',
+          invoke: {
+            id: 'admit',
+            src: 'admit',
+            onDone: admitted,
+            onError: [{ guard: 'definite', ...endBecause('rejected') }, endBecause('admission_uncertain')],
+          },
+          on: { 'agent.admitted': admitted, cancel: { actions: stopFor('caller') } },
+          after: { turnStart: endBecause('admission_uncertain') },
+        },
+        working: {
+          description: 'The agent has the prompt.',
+          initial: 'running',
+          on: {
+            'agent.active': { actions: 'noteActivity' },
+            'agent.asked': { actions: 'addRequest' },
+            'agent.ended': { target: '#turn.ending', actions: 'noteResult' },
+            cancel: { target: 'cancelling', actions: stopFor('caller') },
+            'xstate.done.actor.request.*': [
+              {
+                guard: 'undelivered',
+                target: '#turn.ending',
+                actions: ['dropRequest', { type: 'because', params: 'answer_uncertain' }],
+              },
+              { guard: 'answeredCancel', target: 'cancelling', actions: ['dropRequest', stopFor('caller')] },
+              { guard: 'unanswered', target: 'cancelling', actions: ['dropRequest', stopFor('request')] },
+            ],
+          },
+          states: {
+            running: {
+              description: 'The turn and silence clocks run.',
+              entry: 'resumeClock',
+              exit: 'pauseClock',
+              always: { guard: 'personAsked', target: 'awaitingInput' },
+              after: {
+                turn: { target: '#turn.active.cancelling', actions: stopFor('turn') },
+                silence: [
+                  { guard: 'silent', target: '#turn.active.cancelling', actions: stopFor('silence') },
+                  { target: 'running', reenter: true, actions: 'listenAgain' },
+                ],
+              },
+            },
+            awaitingInput: {
+              description: 'A request waits for a person, and the clocks are paused.',
+              always: { guard: 'nobodyAsked', target: 'running' },
+            },
+          },
+        },
+        cancelling: {
+          description: 'The agent is asked to stop. Only its terminal signal proves that it has.',
+          entry: 'expireRequests',
+          invoke: {
+            id: 'cancel',
+            src: 'command',
+            input: ({ context }) => ({ subject: { type: 'cancel' }, timeouts: context.timeouts }),
+            onDone: {
+              guard: 'notAcknowledged',
+              ...endBecause('cancel_uncertain'),
+            },
+          },
+          on: { 'agent.ended': { target: '#turn.ending', actions: 'noteResult' } },
+          after: { cancel: endBecause('cancel_uncertain') },
+        },
+      },
+    },
+    ending: {
+      description: 'The result is known, and the open requests expire.',
+      entry: 'expireRequests',
+      always: [settledAs('completed'), settledAs('failed'), settledAs('cancelled'), settledAs('interrupted')],
+    },
+    completed: final('The agent reported success.'),
+    failed: final('Any bad end that is not one of the two below.'),
+    cancelled: final('The caller asked, and the agent stopped.'),
+    interrupted: final('The host closed the session.'),
+  },
+  output: turnOutput,
+});

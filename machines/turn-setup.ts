@@ -1,0 +1,147 @@
+import { assign, enqueueActions, setup } from 'xstate';
+import type { TurnResult } from './adapter.js';
+import { type CommandResult, commandMachine } from './command-machine.js';
+import { action, failureIn, outputIn, step } from './effects.js';
+import type { TurnEnd } from './events.js';
+import { type RequestOutput, requestMachine } from './request-machine.js';
+import { MAX_TIMEOUT, type Timeouts } from './timeouts.js';
+
+/** Who or which timeout asked the agent to stop. */
+export type StopReason = 'caller' | 'turn' | 'silence' | 'request';
+
+/** Every cause of a turn's end, and whether it leaves the agent's state unknown. */
+const RETIRES = {
+  completed: false,
+  stopped: false,
+  agent_failed: false,
+  rejected: false,
+  not_stored: false,
+  closed: false,
+  lost: true,
+  admission_uncertain: true,
+  answer_uncertain: true,
+  cancel_uncertain: true,
+} as const;
+
+/** Why a turn ended. */
+export type TurnCause = keyof typeof RETIRES;
+
+/** Whether the agent has said anything since the silence timer was last set, or has a tool running. */
+export type Activity = 'quiet' | 'heard' | 'tool';
+
+/** What `turnMachine` starts with. */
+export interface TurnMachineInput {
+  timeouts: Timeouts;
+  /** Whether the prompt may be sent only once the turn is in the store. */
+  mustStore: boolean;
+}
+
+/** What `turnMachine` ends with. */
+export interface TurnMachineOutput {
+  status: TurnEnd;
+  cause: TurnCause;
+  stop: StopReason | null;
+  /** The session must not be used again. */
+  retire: boolean;
+}
+
+/** What `turnMachine` reacts to. */
+export type TurnEvent =
+  | { type: 'agent.admitted' }
+  | { type: 'agent.active'; activity: Activity }
+  | { type: 'agent.asked'; id: string; needsPerson: boolean }
+  | { type: 'agent.ended'; status: TurnResult['status'] }
+  | { type: `xstate.done.actor.request.${string}`; output: RequestOutput }
+  | { type: 'cancel' }
+  | { type: 'close' }
+  | { type: 'lost' }
+  | { type: 'store.failed' };
+
+/** What `turnMachine` remembers. */
+export interface TurnContext extends TurnMachineInput {
+  requests: { id: string; needsPerson: boolean }[];
+  activity: Activity;
+  stop: StopReason | null;
+  cause: TurnCause;
+}
+
+/** The id of a request's actor among its turn's children. */
+export function requestActorId(requestId: string): string {
+  return `request.${requestId}`;
+}
+
+/** What a turn that is ending will end with. */
+export function turnOutput({ context: { cause, stop } }: { context: TurnContext }): TurnMachineOutput {
+  return { status: statusOf(cause, stop), cause, stop, retire: RETIRES[cause] };
+}
+
+function statusOf(cause: TurnCause, stop: StopReason | null): TurnEnd {
+  if (cause === 'completed') return 'completed';
+  if (cause === 'closed') return 'interrupted';
+  return cause === 'stopped' && stop === 'caller' ? 'cancelled' : 'failed';
+}
+
+// Inference fails for `enqueueActions` beside actions that take parameters.
+const enqueued = enqueueActions<TurnContext, TurnEvent, undefined, TurnEvent, never, never, never, never, never>;
+
+const requestEnded =
+  (end: RequestOutput['end']) =>
+  ({ event }: { event: TurnEvent }): boolean =>
+    'output' in event && event.output.end === end;
+
+/** The words that the chart in `turn-machine.ts` is written in. */
+export const turnSetup = setup({
+  types: {} as { input: TurnMachineInput; context: TurnContext; events: TurnEvent; output: TurnMachineOutput },
+  actors: { record: step(), admit: step(), request: requestMachine, command: commandMachine },
+  actions: {
+    because: assign((_, cause: TurnCause) => ({ cause })),
+    stopFor: assign((_, stop: StopReason) => ({ stop })),
+    noteResult: assign(({ context, event }) => {
+      if (event.type === 'agent.ended' && event.status === 'completed') return { cause: 'completed' as const };
+      // Some agents answer a cancel with an error result.
+      return { cause: context.stop ? ('stopped' as const) : ('agent_failed' as const) };
+    }),
+    noteActivity: assign(({ event }) => (event.type === 'agent.active' ? { activity: event.activity } : {})),
+    listenAgain: assign(({ context }) => (context.activity === 'heard' ? { activity: 'quiet' as const } : {})),
+    addRequest: assign(({ context, event, spawn }) => {
+      if (event.type !== 'agent.asked') return {};
+      const request = { id: event.id, needsPerson: event.needsPerson };
+      spawn('request', { id: requestActorId(event.id), input: { ...request, timeouts: context.timeouts } });
+      return { requests: [...context.requests, request] };
+    }),
+    dropRequest: enqueued(({ context, event, enqueue }) => {
+      if (!('output' in event)) return;
+      enqueue.assign({ requests: context.requests.filter(({ id }) => id !== event.output.id) });
+      enqueue.stopChild(requestActorId(event.output.id));
+    }),
+    expireRequests: enqueued(({ context, enqueue }) => {
+      for (const { id } of context.requests) enqueue.sendTo(requestActorId(id), { type: 'expire' });
+    }),
+    announceStart: action(),
+    resumeClock: action(),
+    pauseClock: action(),
+    finish: action<TurnMachineOutput>(),
+  },
+  guards: {
+    mustStore: ({ context }) => context.mustStore,
+    definite: ({ event }) => failureIn(event).uncertain === false,
+    cancelHeld: ({ context }) => context.stop !== null,
+    silent: ({ context }) => context.timeouts.silence !== undefined && context.activity === 'quiet',
+    personAsked: ({ context }) => context.requests.some((request) => request.needsPerson),
+    nobodyAsked: ({ context }) => !context.requests.some((request) => request.needsPerson),
+    undelivered: requestEnded('undelivered'),
+    answeredCancel: requestEnded('cancelled'),
+    unanswered: requestEnded('timeout'),
+    notAcknowledged: ({ event }) => outputIn<CommandResult>(event) !== 'acknowledged',
+    settledAs: ({ context }, status: TurnEnd) =>
+      context.requests.length === 0 && turnOutput({ context }).status === status,
+  },
+  delays: {
+    // The journal's own deadline comes first. This one only backs it up.
+    record: ({ context }) => 2 * context.timeouts.store,
+    turnStart: ({ context }) => context.timeouts.turnStart,
+    turn: ({ context }) => context.timeouts.turn,
+    silence: ({ context }) => context.timeouts.silence ?? MAX_TIMEOUT,
+    cancel: ({ context }) => context.timeouts.cancel,
+  },
+});

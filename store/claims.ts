@@ -1,0 +1,76 @@
+import { noSuchSession, sessionExists, sessionOwned } from './errors.js';
+import { readSession } from './queries.js';
+import type { Db } from './schema.js';
+import type { Claim, NewSession, StoredSession } from './store.js';
+
+// Each function runs in a transaction that holds the write lock.
+
+/** Inserts and claims a new session. */
+export async function createSession(db: Db, holder: string, claim: Claim, session: NewSession): Promise<void> {
+  const taken = await db.selectFrom('sessions').select('key').where('id', '=', session.id).executeTakeFirst();
+  if (taken) throw sessionExists(session.id);
+  await refuseHeldConversation(db, session);
+  await insertSession(db, holder, claim, session);
+}
+
+/** Inserts a session's row, marked pending, unless it is there already. */
+export async function insertSession(db: Db, holder: string, claim: Claim, session: NewSession): Promise<void> {
+  const { id, agent, kind, cwd, owner, org, options, createdAt } = session;
+  await db
+    .insertInto('sessions')
+    .values({
+      id,
+      agent,
+      kind,
+      cwd,
+      owner,
+      org,
+      holder,
+      claim: claim.token,
+      state: 'idle',
+      pending: 1,
+      native_id: session.nativeId,
+      thread_id: session.threadId,
+      metadata: JSON.stringify(session.metadata),
+      options: JSON.stringify(options.plain),
+      sealed: options.sealed,
+      grants: '[]',
+      created_at: createdAt,
+      updated_at: createdAt,
+    })
+    .onConflict((conflict) => conflict.column('id').doNothing())
+    .execute();
+}
+
+/** Claims a stored session that nobody holds. */
+export async function claimSession(db: Db, holder: string, { sessionId, token }: Claim): Promise<StoredSession> {
+  const session = await readUnheld(db, sessionId);
+  await refuseHeldConversation(db, session.info);
+  await db.updateTable('sessions').set({ holder, claim: token }).where('id', '=', sessionId).execute();
+  return session;
+}
+
+/** Deletes a stored session that nobody holds. Its turns, requests and events go with it. */
+export async function removeSession(db: Db, sessionId: string): Promise<void> {
+  await readUnheld(db, sessionId);
+  await db.deleteFrom('sessions').where('id', '=', sessionId).execute();
+}
+
+async function readUnheld(db: Db, sessionId: string): Promise<StoredSession> {
+  const session = await readSession(db, sessionId);
+  if (!session) throw noSuchSession(sessionId);
+  if (session.info.live) throw sessionOwned(sessionId);
+  return session;
+}
+
+/** Two sessions can name one conversation through `resume`, and two processes on it would corrupt it. */
+async function refuseHeldConversation(db: Db, { kind, nativeId }: { kind: string; nativeId?: string }): Promise<void> {
+  if (nativeId === undefined) return;
+  const other = await db
+    .selectFrom('sessions')
+    .select('id')
+    .where((eb) => eb.and({ kind, native_id: nativeId }))
+    .where('holder', 'is not', null)
+    .executeTakeFirst();
+  if (other) throw sessionOwned(other.id);
+}

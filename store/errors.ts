@@ -1,0 +1,32 @@
+import { ReinsError } from '../machines/errors.js';
+
+/** Another connection holds the write lock. Unlike other failures, this is worth waiting out. */
+export class StoreBusyError extends ReinsError {
+  constructor(message: string, cause: unknown) {
+    super('store', message, { cause });
+  }
+}
+
+/** The error for a session that the store does not have. */
+export function noSuchSession(sessionId: string): ReinsError {
+  return new ReinsError(
+    'not_found',
+    `There is no session "${sessionId}" in this store. listSessions() shows those it has.`,
+  );
+}
+
+/** The error for a session that a live runtime holds. */
+export function sessionOwned(sessionId: string): ReinsError {
+  return new ReinsError(
+    'session_owned',
+    `Session "${sessionId}" is open in a running runtime. Close it there first, or read it with viewSession().`,
+  );
+}
+
+/** The error for a new session under an id that is taken. */
+export function sessionExists(sessionId: string): ReinsError {
+  return new ReinsError(
+    'conflict',
+    `Session "${sessionId}" exists. Continue it with openSession(), delete it, or choose another id.`,
+  );
+}

@@ -1,0 +1,222 @@
+import { type Actor, type ActorOptions, createActor } from 'xstate';
+import { ReinsError } from '../machines/errors.js';
+import type { EventDraft, ReinsEvent } from '../machines/events.js';
+import { type JournalEvent, journalMachine } from '../machines/journal-machine.js';
+import type { Clock, Timeouts } from '../machines/timeouts.js';
+import { StoreBusyError } from './errors.js';
+import type { JournalWriter, WriteSource } from './journal-writer.js';
+import type { Claim, SessionPatch, SessionWrite, Store } from './store.js';
+import { type Entry, entryOf, WriteBuffer } from './write-buffer.js';
+
+/** What a journal tells its session. None of these may throw. */
+export interface JournalListener {
+  /** An event may be seen now. They come in order. */
+  publish(event: ReinsEvent, bytes: number): void;
+  /** Writes are failing. Called before the events that waited are published, so they can still be changed. */
+  degraded(error: ReinsError, stalled: boolean): void;
+  /** The session cannot go on: its buffer is full, or it has another owner. */
+  lost(error: ReinsError): void;
+}
+
+/** What a journal is made of. */
+export interface JournalParts {
+  claim: Claim;
+  store: Store;
+  writer: JournalWriter;
+  clock: Clock;
+  timeouts: Timeouts;
+  listener: JournalListener;
+  inspect?: ActorOptions<typeof journalMachine>['inspect'];
+}
+
+/** An entry that is not published yet, or a wait for all that is ahead of it. */
+type Held = Entry & { onRelease?: () => void };
+
+const journals = new WeakMap<object, (stalled: boolean) => void>();
+const machine = journalMachine.provide({
+  actions: { degrade: ({ system }, { stalled }) => journals.get(system)?.(stalled) },
+});
+
+/** Numbers one session's events, and publishes each once it is stored, or at once if it is a delta. */
+export class Journal implements WriteSource {
+  readonly #parts: JournalParts;
+  readonly #actor: Actor<typeof machine>;
+  readonly #buffer = new WriteBuffer();
+  #held: Held[] = [];
+  #seq = 0;
+  #storedSeq = 0;
+  #publishedSeq = 0;
+  #error?: ReinsError;
+
+  constructor(parts: JournalParts) {
+    this.#parts = parts;
+    const { claim, clock, timeouts, inspect } = parts;
+    this.#actor = createActor(machine, { id: `journal:${claim.sessionId}`, input: { timeouts }, clock, inspect });
+    journals.set(this.#actor.system, (stalled) => this.#degrade(stalled));
+    this.#actor.subscribe(() => this.#release());
+    this.#actor.start();
+  }
+
+  /** Why writes are failing, if they are. */
+  get failure(): ReinsError | undefined {
+    return this.#actor.getSnapshot().matches('degraded') ? this.#error : undefined;
+  }
+
+  /** Continues the numbering of a stored session. */
+  continueFrom(lastSeq: number): void {
+    this.#seq = this.#storedSeq = this.#publishedSeq = lastSeq;
+  }
+
+  /** Adds an event, and returns its seq. Throws, adding nothing, if the event is not JSON. */
+  append(turnId: string | null, draft: EventDraft): number {
+    const entry = entryOf(this.#stamp(turnId, draft));
+    const seq = ++this.#seq;
+    this.#add(entry);
+    return seq;
+  }
+
+  /** Changes the session's row, in order with the events. */
+  patch(patch: SessionPatch): void {
+    this.#add({ patch, bytes: 0, barrier: true });
+  }
+
+  /** Resolves once all that was added so far is published, which means stored unless the journal is degraded. */
+  synced(): Promise<void> {
+    return new Promise((onRelease) => {
+      this.#held.push({ bytes: 0, barrier: false, onRelease });
+      this.#release();
+    });
+  }
+
+  /** Takes back an event that nobody has seen, unless the store may have it. */
+  retract(seq: number): boolean {
+    const entry = this.#held.find((held) => held.event?.seq === seq);
+    if (!entry || !this.#buffer.retract(entry)) return false;
+    this.#held = this.#held.filter((held) => held !== entry);
+    return true;
+  }
+
+  /** Replaces events that nobody has seen. */
+  amend(change: (event: ReinsEvent) => ReinsEvent): void {
+    for (const entry of this.#held) if (entry.event) entry.event = change(entry.event);
+  }
+
+  /** The next page of published events after a seq, whether or not they have reached the store. */
+  async read(after: number): Promise<ReinsEvent[]> {
+    const { store, claim } = this.#parts;
+    const page = after < this.#storedSeq ? await store.events(claim.sessionId, after) : this.#buffer.events;
+    return page.filter(({ seq }) => seq > after && seq <= this.#publishedSeq);
+  }
+
+  /** Writes no more. What is not stored stays readable, and what is added from now on is only published. */
+  close(): void {
+    this.#tell({ type: 'close' });
+  }
+
+  begin(): SessionWrite | undefined {
+    const entries = this.#buffer.begin();
+    // An empty write is how a degraded journal with nothing left to store learns that the store is back.
+    if (this.#isClosed || (entries.length === 0 && !this.failure)) return undefined;
+    const write: SessionWrite = { claim: this.#parts.claim, events: [], patch: {} };
+    for (const { event, patch } of entries) {
+      if (event) write.events.push(event);
+      else Object.assign(write.patch, patch);
+    }
+    return write;
+  }
+
+  committed(): void {
+    for (const entry of this.#buffer.settle(true)) {
+      entry.barrier = false;
+      this.#storedSeq = entry.event?.seq ?? this.#storedSeq;
+    }
+    if (!this.#buffer.isEmpty) this.#parts.writer.schedule(this, true);
+    this.#tell({ type: 'committed', waiting: this.#buffer.hasBarrier });
+    if (!this.failure) this.#error = undefined;
+  }
+
+  failed(error: ReinsError): void {
+    this.#buffer.settle(false);
+    this.#error = error;
+    if (!(error instanceof StoreBusyError)) this.#tell({ type: 'failed' });
+  }
+
+  refused(): void {
+    const { claim, listener } = this.#parts;
+    if (this.#isClosed) return;
+    this.#error = new ReinsError(
+      'session_owned',
+      `Session "${claim.sessionId}" was taken over, so this host stopped it.`,
+    );
+    listener.lost(this.#error);
+    this.close();
+  }
+
+  async giveUp(): Promise<void> {
+    if (this.#isClosed || this.#buffer.isEmpty) return;
+    const { claim, store } = this.#parts;
+    this.close();
+    process.emitWarning(`The last events of session "${claim.sessionId}" were not stored. ${this.#error?.message}`, {
+      code: 'REINS_STORE',
+    });
+    // If the store is still failing, whoever opens it next settles the session.
+    await store.release(claim, true).catch(() => {});
+  }
+
+  get #isClosed(): boolean {
+    return this.#actor.getSnapshot().matches('closed');
+  }
+
+  #stamp(turnId: string | null, draft: EventDraft): ReinsEvent {
+    const { claim, clock } = this.#parts;
+    return { seq: this.#seq + 1, sessionId: claim.sessionId, turnId, at: clock.now(), ...draft };
+  }
+
+  #add(entry: Entry): void {
+    const wasFull = this.#buffer.isFull;
+    this.#held.push(entry);
+    this.#buffer.push(entry);
+    this.#parts.writer.schedule(this, entry.barrier);
+    if (entry.barrier) this.#tell({ type: 'append' });
+    if (this.#buffer.isFull && !wasFull) queueMicrotask(() => this.#overflow());
+    this.#release();
+  }
+
+  #tell(event: JournalEvent): void {
+    if (!this.#isClosed && this.#actor.getSnapshot().can(event)) this.#actor.send(event);
+  }
+
+  #release(): void {
+    let count = 0;
+    for (const { event, bytes, barrier, onRelease } of this.#held) {
+      if (barrier && !this.#actor.getSnapshot().hasTag('publishesUnstored')) break;
+      count++;
+      onRelease?.();
+      if (!event) continue;
+      this.#publishedSeq = event.seq;
+      this.#parts.listener.publish(event, bytes);
+    }
+    this.#held.splice(0, count);
+  }
+
+  #degrade(stalled: boolean): void {
+    const { timeouts, listener } = this.#parts;
+    if (stalled && !(this.#error instanceof StoreBusyError)) {
+      this.#error = new ReinsError(
+        'store',
+        `The store did not finish a write within ${timeouts.store} ms (timeouts.store).`,
+      );
+    }
+    const error = this.#error as ReinsError;
+    this.#held.push(entryOf(this.#stamp(null, { type: 'store.failed', data: { error: error.toJSON() } })));
+    this.#seq++;
+    listener.degraded(error, stalled);
+  }
+
+  #overflow(): void {
+    const cause = this.failure?.message ?? 'The store is too slow.';
+    this.#parts.listener.lost(
+      new ReinsError('store', `The session was stopped because its unstored events fill their buffer. ${cause}`),
+    );
+  }
+}

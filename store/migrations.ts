@@ -1,0 +1,90 @@
+import { type CreateTableBuilder, sql } from 'kysely';
+import { ReinsError } from '../machines/errors.js';
+import type { Db } from './schema.js';
+
+/** Migration `n` takes format `n` to `n + 1`. One that has been released never changes. */
+const MIGRATIONS: readonly ((db: Db) => Promise<void>)[] = [createFormat1];
+
+/** Brings a database to the current format. Run it in a transaction that holds the write lock. */
+export async function migrate(db: Db, name: string): Promise<void> {
+  const version = await readFormat(db, name);
+  for (const migration of MIGRATIONS.slice(version)) await migration(db);
+  if (version < MIGRATIONS.length) await db.updateTable('reins_format').set({ version: MIGRATIONS.length }).execute();
+}
+
+/** The format of a database, 0 if it is empty. Refuses one that this release must not write to. */
+export async function readFormat(db: Db, name: string): Promise<number> {
+  const tables = await db.introspection.getTables();
+  if (tables.length === 0) return 0;
+  const refuse = (reason: string): ReinsError => new ReinsError('store', `${name} ${reason}`, { retryable: false });
+  if (!tables.some((table) => table.name === 'reins_format')) {
+    throw refuse("is another program's database, and was left as it is. Give Reins a file of its own.");
+  }
+  const { version } = await db.selectFrom('reins_format').select('version').executeTakeFirstOrThrow();
+  if (version > MIGRATIONS.length) {
+    throw refuse(`has format ${version}, and this release reads up to ${MIGRATIONS.length}. Upgrade agent-reins.`);
+  }
+  return version;
+}
+
+async function createFormat1(db: Db): Promise<void> {
+  await db.schema
+    .createTable('reins_format')
+    .addColumn('version', 'integer', (c) => c.notNull())
+    .execute();
+  await db.insertInto('reins_format').values({ version: 0 }).execute();
+
+  const table = (name: string): CreateTableBuilder<string, string> => db.schema.createTable(name);
+  const child = (name: string): CreateTableBuilder<string, string> =>
+    table(name).addColumn('session_key', 'integer', (c) => c.notNull().references('sessions.key').onDelete('cascade'));
+
+  await table('sessions')
+    .addColumn('key', 'integer', (c) => c.primaryKey())
+    .addColumn('id', 'text', (c) => c.notNull().unique())
+    .$call(required('text', 'agent', 'kind', 'cwd', 'state', 'options', 'grants'))
+    .$call(required('integer', 'pending'))
+    .$call(required('bigint', 'created_at', 'updated_at'))
+    .$call(optional('text', 'holder', 'claim', 'native_id', 'resume_state', 'sealed'))
+    .$call(optional('text', 'thread_id', 'owner', 'org', 'metadata'))
+    .execute();
+  await child('turns')
+    .addColumn('key', 'integer', (c) => c.primaryKey())
+    .$call(required('text', 'id', 'input'))
+    .$call(required('bigint', 'seq'))
+    .$call(required('integer', 'started'))
+    .$call(optional('bigint', 'end_seq'))
+    .$call(optional('text', 'outcome'))
+    .addUniqueConstraint('turns_by_id', ['session_key', 'id'])
+    .execute();
+  await child('requests')
+    .addColumn('key', 'integer', (c) => c.primaryKey())
+    .addColumn('id', 'text', (c) => c.notNull().unique())
+    .$call(required('text', 'turn_id', 'status', 'request'))
+    .$call(optional('text', 'response'))
+    .execute();
+  await child('events')
+    .$call(required('bigint', 'seq', 'at'))
+    .$call(required('text', 'type', 'data'))
+    .$call(optional('integer', 'turn_key'))
+    .$call(optional('text', 'raw'))
+    .addPrimaryKeyConstraint('events_by_seq', ['session_key', 'seq'])
+    .execute();
+
+  const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
+  await index('sessions_held', 'sessions', ['holder']).where('holder', 'is not', null).execute();
+  await index('sessions_by_native_id', 'sessions', ['native_id']).execute();
+  await index('turns_open', 'turns', ['session_key']).where(sql.ref('end_seq'), 'is', null).execute();
+  await index('requests_by_session', 'requests', ['session_key']).execute();
+  await index('requests_by_status', 'requests', ['status']).execute();
+}
+
+type ColumnType = 'text' | 'integer' | 'bigint';
+type TableStep = (table: CreateTableBuilder<string, string>) => CreateTableBuilder<string, string>;
+
+function required(type: ColumnType, ...names: string[]): TableStep {
+  return (table) => names.reduce((next, name) => next.addColumn(name, type, (column) => column.notNull()), table);
+}
+
+function optional(type: ColumnType, ...names: string[]): TableStep {
+  return (table) => names.reduce((next, name) => next.addColumn(name, type), table);
+}

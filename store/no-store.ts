@@ -1,0 +1,27 @@
+import { ReinsError } from '../machines/errors.js';
+import { noSuchSession } from './errors.js';
+import type { Store } from './store.js';
+
+/** What `store: false` means: every write succeeds and keeps nothing. */
+export const noStore: Store = {
+  retention: 'none',
+  recover: async () => {},
+  create: async () => {},
+  claim: ({ sessionId }) => Promise.reject(noSuchSession(sessionId)),
+  release: async () => {},
+  append: async () => [],
+  remove: (sessionId) => Promise.reject(noSuchSession(sessionId)),
+  session: async () => undefined,
+  sessions: async () => [],
+  turn: async () => undefined,
+  requests: async () => [],
+  events: (sessionId, after) =>
+    Promise.reject(
+      new ReinsError(
+        'history_unavailable',
+        `The events of session "${sessionId}" after seq ${after} have left its buffer, and there is no store. ` +
+          "Read from 'now', raise eventBufferSize, or use a store.",
+      ),
+    ),
+  close: async () => {},
+};

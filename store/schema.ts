@@ -1,0 +1,82 @@
+import type { Generated, Kysely, Selectable } from 'kysely';
+import type { EventType } from '../machines/events.js';
+import type { RequestStatus } from '../machines/requests.js';
+import type { StoredState } from './store.js';
+
+/** Text that holds JSON. JSON escapes NUL and lone surrogates, so any string comes back as it went in. */
+type Json = string;
+
+interface SessionsTable {
+  key: Generated<number>;
+  id: string;
+  agent: string;
+  kind: string;
+  cwd: string;
+  state: StoredState;
+  /** 1 until the caller has acknowledged the start. */
+  pending: 0 | 1;
+  /** The open store whose runtime owns the session, and the token of that ownership. */
+  holder: string | null;
+  claim: string | null;
+  native_id: string | null;
+  resume_state: Json | null;
+  thread_id: string | null;
+  owner: string | null;
+  org: string | null;
+  metadata: Json | null;
+  options: Json;
+  sealed: string | null;
+  grants: Json;
+  created_at: number;
+  updated_at: number;
+}
+
+interface TurnsTable {
+  key: Generated<number>;
+  session_key: number;
+  id: string;
+  seq: number;
+  input: Json;
+  started: 0 | 1;
+  end_seq: number | null;
+  outcome: Json | null;
+}
+
+interface RequestsTable {
+  key: Generated<number>;
+  session_key: number;
+  id: string;
+  turn_id: string;
+  status: RequestStatus;
+  request: Json;
+  response: Json | null;
+}
+
+/** A row is one event, or a run of deltas under the seq of its last one. */
+interface EventsTable {
+  session_key: number;
+  seq: number;
+  turn_key: number | null;
+  type: EventType;
+  at: number;
+  data: Json;
+  raw: Json | null;
+}
+
+/** The tables of the current format. */
+export interface Schema {
+  reins_format: { version: number };
+  sessions: SessionsTable;
+  turns: TurnsTable;
+  requests: RequestsTable;
+  events: EventsTable;
+}
+
+/** A connection or a transaction. */
+export type Db = Kysely<Schema>;
+
+/** A row of `sessions`. */
+export type SessionRow = Selectable<SessionsTable>;
+
+/** A row of `events`. */
+export type EventRow = Selectable<EventsTable>;

@@ -1,0 +1,83 @@
+import { constants } from 'node:fs';
+import { access, realpath, stat, writeFile } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import Database from 'better-sqlite3';
+import { CompiledQuery, type DatabaseConnection, type Driver, Kysely, SqliteDialect, SqliteDriver } from 'kysely';
+import { ReinsError } from '../../machines/errors.js';
+import { migrate, readFormat } from '../migrations.js';
+import type { Db, Schema } from '../schema.js';
+import { SqlStore, whenUnlocked } from '../sql-store.js';
+import type { Store } from '../store.js';
+import { explainSqliteError } from './explain-sqlite-error.js';
+import { lockFileHolders, soleHolder } from './holders.js';
+
+/** The driver is synchronous, so every session stands still while it waits for a lock. */
+const BUSY_TIMEOUT_MS = 25;
+
+/** Opens a SQLite file, or `':memory:'`, as a store. A file that it refuses is left as it was. */
+export async function openSqliteStore(location: string): Promise<Store> {
+  const inMemory = location === ':memory:';
+  const name = inMemory ? 'The in-memory store' : `The store ${resolve(location)}`;
+  const explain = (error: unknown): ReinsError => explainSqliteError(error, name);
+  let database: Database.Database | undefined;
+  try {
+    const path = inMemory ? location : await prepareFile(resolve(location), name);
+    const opened = new Database(path, { timeout: BUSY_TIMEOUT_MS });
+    database = opened;
+    const db = new Kysely<Schema>({ dialect: new ImmediateDialect(opened) });
+    await whenUnlocked(() => prepareDatabase(opened, db, name).catch((error) => Promise.reject(explain(error))));
+    const holders = inMemory ? soleHolder : lockFileHolders(`${path}-holders`);
+    return new SqlStore({ db, retention: inMemory ? 'memory' : 'disk', holders, explain });
+  } catch (error) {
+    database?.close();
+    throw explain(error);
+  }
+}
+
+/** Creates the file private if it is new, and returns its real path. SQLite gives its side files the same mode. */
+async function prepareFile(path: string, name: string): Promise<string> {
+  const refuse = (reason: string): ReinsError => new ReinsError('store', `${name} ${reason}`, { retryable: false });
+  // `wx` never opens an existing file: closing one would drop the locks that this process holds on it.
+  await writeFile(path, '', { flag: 'wx', mode: 0o600 }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT') throw refuse(`cannot be created: the folder ${dirname(path)} does not exist.`);
+    if (error.code !== 'EEXIST') throw error;
+  });
+  const file = await stat(path);
+  if (file.isDirectory()) throw refuse('is a folder. Give the path of a database file.');
+  // Root passes `access` whatever the mode says.
+  if ((file.mode & 0o222) === 0) throw refuse('is read-only. Make it writable, or use a copy.');
+  await access(path, constants.R_OK | constants.W_OK);
+  return realpath(path);
+}
+
+async function prepareDatabase(database: Database.Database, db: Db, name: string): Promise<void> {
+  await readFormat(db, name);
+  database.pragma('journal_mode = WAL');
+  database.pragma('synchronous = NORMAL');
+  database.pragma('foreign_keys = ON');
+  await db.transaction().execute((transaction) => migrate(transaction, name));
+}
+
+class ImmediateDialect extends SqliteDialect {
+  readonly #database: Database.Database;
+
+  constructor(database: Database.Database) {
+    super({ database });
+    this.#database = database;
+  }
+
+  override createDriver(): Driver {
+    const database = this.#database;
+    return new (class extends SqliteDriver {
+      /** A deferred transaction that reads and then writes fails at once if another writer got in between. */
+      override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+        await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+      }
+
+      /** SQLite rolls back by itself on a full disk, and a second rollback would hide that cause. */
+      override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
+        if (database.inTransaction) await super.rollbackTransaction(connection);
+      }
+    })({ database });
+  }
+}

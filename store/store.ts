@@ -1,0 +1,131 @@
+import type { Conversation } from '../machines/adapter.js';
+import type { OutcomeData, ReinsEvent, TurnInput } from '../machines/events.js';
+import type { Request, RequestStatus } from '../machines/requests.js';
+
+/** Where a stored session stands. */
+export type StoredState = 'idle' | 'busy' | 'retired' | 'closed';
+
+/** What a listing shows of a session. It holds no secret. */
+export interface SessionInfo {
+  id: string;
+  agent: string;
+  kind: string;
+  state: StoredState;
+  /** Whether a runtime holds it now. */
+  live: boolean;
+  cwd: string;
+  nativeId?: string;
+  /** The turn in progress. */
+  turnId?: string;
+  threadId?: string;
+  owner?: string;
+  org?: string;
+  metadata?: Record<string, unknown>;
+  createdAt: number;
+  updatedAt: number;
+}
+
+/** A session's options as stored: JSON, and the secret ones as sealed text. The store reads neither. */
+export interface StoredOptions {
+  plain: Record<string, unknown>;
+  sealed: string | null;
+}
+
+/** The row of a new session. */
+export interface NewSession extends Omit<SessionInfo, 'state' | 'live' | 'turnId' | 'updatedAt'> {
+  options: StoredOptions;
+}
+
+/** All that is stored of a session, other than its turns, requests and events. */
+export interface StoredSession {
+  info: SessionInfo;
+  options: StoredOptions;
+  conversation?: Conversation;
+  /** The keys of the actions that were approved for the whole session. */
+  grants: string[];
+  lastSeq: number;
+  /** How far its furthest turn got, which says whether there is a conversation to lose. */
+  history: 'none' | 'queued' | 'started';
+}
+
+/** A turn, and its end if it has one. `seq` is that of its `turn.queued` event. */
+export interface StoredTurn {
+  id: string;
+  seq: number;
+  input: TurnInput;
+  end?: { seq: number; outcome: OutcomeData };
+}
+
+/** One period of ownership of a session. Writes under any other token are refused. */
+export interface Claim {
+  sessionId: string;
+  token: string;
+}
+
+/** Changes to a session's row that no event carries. */
+export interface SessionPatch {
+  /** The row to insert first, for a session that started while the store was failing. */
+  create?: NewSession;
+  /** Clears the mark of a start that its caller has not acknowledged. */
+  acknowledged?: true;
+  conversation?: Conversation;
+  options?: StoredOptions;
+  grants?: string[];
+}
+
+/** What one session adds to a commit. */
+export interface SessionWrite {
+  claim: Claim;
+  events: ReinsEvent[];
+  patch: SessionPatch;
+}
+
+/** Narrows `listSessions`. Every field that is set must match. */
+export interface SessionFilter {
+  agent?: string;
+  state?: StoredState;
+  threadId?: string;
+  owner?: string;
+  org?: string;
+}
+
+/** Narrows `listRequests`. */
+export interface RequestFilter {
+  id?: string;
+  sessionId?: string;
+  turnId?: string;
+  status?: RequestStatus;
+}
+
+/** Where sessions are kept. Failures are `ReinsError`s, with code `store` unless a method says otherwise. */
+export interface Store {
+  /** How long what is written lasts. */
+  readonly retention: 'disk' | 'memory' | 'none';
+  /** Settles what dead owners left: unacknowledged starts are deleted, turns interrupted and sessions closed. */
+  recover(): Promise<void>;
+  /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */
+  create(claim: Claim, session: NewSession): Promise<void>;
+  /** Takes a stored session. Fails with `not_found` or `session_owned`. */
+  claim(claim: Claim): Promise<StoredSession>;
+  /**
+   * Gives up a claim that no closing event has ended. A pending row is deleted. `lostEvents` says that subscribers
+   * may have seen events that were never stored. If this fails, the next `recover` finishes it.
+   */
+  release(claim: Claim, lostEvents: boolean): Promise<void>;
+  /**
+   * Commits events and the rows that follow from them in one transaction, skipping events that are stored already.
+   * Resolves with the tokens of the claims that are stale, whose writes were refused.
+   */
+  append(writes: SessionWrite[]): Promise<string[]>;
+  /** Deletes a session and its history. Fails with `not_found` or `session_owned`. */
+  remove(sessionId: string): Promise<void>;
+  session(sessionId: string): Promise<StoredSession | undefined>;
+  /** Most recently updated first. */
+  sessions(filter: SessionFilter): Promise<SessionInfo[]>;
+  turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;
+  /** Oldest first. */
+  requests(filter: RequestFilter): Promise<Request[]>;
+  /** The next page of events after a seq; empty at the end. */
+  events(sessionId: string, after: number): Promise<ReinsEvent[]>;
+  close(): Promise<void>;
+}

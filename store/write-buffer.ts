@@ -1,0 +1,87 @@
+import { isDelta, type ReinsEvent } from '../machines/events.js';
+import type { SessionPatch } from './store.js';
+
+/** An event or a change to the session's row, on its way to the store and to subscribers. */
+export interface Entry {
+  event?: ReinsEvent;
+  patch?: SessionPatch;
+  /** Roughly what it weighs in memory. */
+  bytes: number;
+  /** Whether it must be committed before it, or anything after it, is published. */
+  barrier: boolean;
+}
+
+const MAX_BYTES = 64 << 20;
+const ENTRY_OVERHEAD = 128;
+/** One huge frame must not fill the buffer of a healthy store. */
+const MAX_BYTES_COUNTED = 8 << 20;
+/** Bounds how long one commit holds the event loop. */
+const MAX_BATCH = 20_000;
+
+/** How many events fit in a full buffer. Recovery skips more seqs than this. */
+export const MAX_UNWRITTEN_EVENTS = MAX_BYTES / ENTRY_OVERHEAD;
+
+/** Weighs an event. Throws if it is not JSON, before it can spoil a commit that other sessions share. */
+export function entryOf(event: ReinsEvent): Entry {
+  const delta = isDelta(event);
+  const bytes = ENTRY_OVERHEAD + (delta ? event.data.text.length : JSON.stringify(event).length);
+  return { event, bytes, barrier: !delta };
+}
+
+/** What one session has yet to commit, in order. */
+export class WriteBuffer {
+  #entries: Entry[] = [];
+  #bytes = 0;
+  #barriers = 0;
+  /** How many entries, from the front, are in a commit that has not settled. */
+  #inFlight = 0;
+
+  get isEmpty(): boolean {
+    return this.#entries.length === 0;
+  }
+
+  get isFull(): boolean {
+    return this.#bytes > MAX_BYTES;
+  }
+
+  get hasBarrier(): boolean {
+    return this.#barriers > 0;
+  }
+
+  get events(): ReinsEvent[] {
+    return this.#entries.flatMap((entry) => entry.event ?? []);
+  }
+
+  push(entry: Entry): void {
+    this.#entries.push(entry);
+    this.#count(entry, 1);
+  }
+
+  /** The entries for the next commit. They stay in the buffer until `settle` says that it worked. */
+  begin(): Entry[] {
+    this.#inFlight = Math.min(this.#entries.length, MAX_BATCH);
+    return this.#entries.slice(0, this.#inFlight);
+  }
+
+  /** Ends the commit in flight, and returns the entries that it stored. */
+  settle(committed: boolean): Entry[] {
+    const stored = committed ? this.#entries.splice(0, this.#inFlight) : [];
+    for (const entry of stored) this.#count(entry, -1);
+    this.#inFlight = 0;
+    return stored;
+  }
+
+  /** Takes an entry back, unless the store may have it already. */
+  retract(entry: Entry): boolean {
+    const index = this.#entries.indexOf(entry);
+    if (index < this.#inFlight) return false;
+    this.#entries.splice(index, 1);
+    this.#count(entry, -1);
+    return true;
+  }
+
+  #count(entry: Entry, sign: 1 | -1): void {
+    this.#bytes += sign * Math.min(entry.bytes, MAX_BYTES_COUNTED);
+    if (entry.barrier) this.#barriers += sign;
+  }
+}
