@@ -5,6 +5,8 @@ export default defineConfig({
     include: ['test/**/*.test.js'],
     // Tests import the built package by name, as users do, and Node loads it untransformed.
     server: { deps: { external: [/\/dist\//] } },
+    restoreMocks: true,
+    unstubEnvs: true,
     testTimeout: 30_000,
     hookTimeout: 30_000,
   },

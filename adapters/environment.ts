@@ -1,0 +1,26 @@
+import type { AgentSettings } from '../machines/adapter.js';
+
+/** The host's own settings, and switches of the runtime that it happens to run in. */
+const HOST_ONLY = /^(REINS_|ELECTRON_RUN_AS_NODE$|NODE_OPTIONS$|NODE_CHANNEL_|NODE_UNIQUE_ID$)/;
+
+const CREDENTIAL_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
+
+/** A shorter value would be redacted wherever it occurs by chance. */
+const MIN_SECRET_LENGTH = 8;
+
+/** The variables of a host's environment that may reach an agent. */
+export function inheritedEnv(host: NodeJS.ProcessEnv): Record<string, string> {
+  return Object.fromEntries(Object.entries(host).filter(([name]) => !HOST_ONLY.test(name))) as Record<string, string>;
+}
+
+/** The credentials that an agent is given: those in `auth`, and the variables that are named like one. */
+export function credentialsIn({ auth, env, inheritedEnv }: AgentSettings): string[] {
+  const named = Object.entries({ ...inheritedEnv, ...env }).filter(([name]) => CREDENTIAL_NAME.test(name));
+  return secretsIn([typeof auth === 'string' ? [] : auth, named.map(([, value]) => value)]);
+}
+
+/** The strings in some JSON that are long enough to redact. */
+export function secretsIn(value: unknown): string[] {
+  if (typeof value === 'string') return value.length >= MIN_SECRET_LENGTH ? [value] : [];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(secretsIn) : [];
+}

@@ -1,0 +1,6 @@
+export type * from '../machines/adapter.js';
+export { type ErrorCode, ReinsError } from '../machines/errors.js';
+export type { AgentEvent, Usage } from '../machines/events.js';
+export type * from '../machines/process.js';
+export type { Action, Ask, Question, Reply } from '../machines/requests.js';
+export { LineSplitter } from './process/line-splitter.js';

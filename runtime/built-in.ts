@@ -1,0 +1,14 @@
+import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
+import type { Adapter } from '../machines/adapter.js';
+import { Agent } from './agent.js';
+import type { AgentOptions } from './options/session-options.js';
+
+export type { ClaudeProviderOptions };
+
+/** The kinds that every runtime has. */
+export const BUILT_IN_ADAPTERS: readonly Adapter[] = [claudeAdapter];
+
+/** Declares a Claude Code agent. */
+export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
+  return new Agent(claudeAdapter.kind, defaults);
+}

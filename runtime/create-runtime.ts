@@ -1,0 +1,47 @@
+import { ProcessSupervisor } from '../adapters/process/supervisor.js';
+import { JournalWriter } from '../store/journal-writer.js';
+import { noStore } from '../store/no-store.js';
+import { keySource, throwawayKey } from '../store/seal-key.js';
+import { Sealer } from '../store/sealer.js';
+import type { Store } from '../store/store.js';
+import { BUILT_IN_ADAPTERS } from './built-in.js';
+import { outcomeFirst, systemClock } from './clock.js';
+import { LiveSessions } from './live-sessions.js';
+import { parse } from './options/parse.js';
+import { type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
+import { systemText } from './options/session-options.js';
+import { Broadcast } from './reading/broadcast.js';
+import { Registry } from './registry.js';
+import { Runtime } from './runtime.js';
+
+/** Opens the store and makes a runtime. It starts no process until a session needs one. */
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  const {
+    store: choice = ':memory:',
+    agents = {},
+    adapters = [],
+    sealKey,
+    ...rest
+  } = parse(runtimeOptions, options, 'runtime options');
+  const registry = new Registry([...BUILT_IN_ADAPTERS, ...adapters], agents);
+  const clock = outcomeFirst(rest.clock ?? systemClock);
+  const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
+  const services = {
+    store,
+    registry,
+    clock,
+    writer: new JournalWriter(store, clock),
+    supervisor: new ProcessSupervisor(),
+    broadcast: new Broadcast(),
+  };
+  const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
+  return new Runtime(services, new LiveSessions(services, sealer), typeof choice === 'string');
+}
+
+/** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share. Close it after them. */
+export async function openStore(location: string): Promise<Store> {
+  const path = parse(systemText.min(1), location, 'store path');
+  // Loaded here so that a program without a store pays for neither Kysely nor SQLite.
+  const { openSqliteStore } = await import('../store/sqlite/open-sqlite-store.js');
+  return openSqliteStore(path);
+}

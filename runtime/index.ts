@@ -1,0 +1,37 @@
+export type { Adapter, Auth, Capabilities, Support } from '../machines/adapter.js';
+export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/errors.js';
+export {
+  type EventData,
+  type EventType,
+  isTerminal,
+  type ReinsEvent,
+  type TerminalEvent,
+  type TurnEnd,
+  type Usage,
+} from '../machines/events.js';
+export {
+  type Action,
+  type Answers,
+  type Denial,
+  PERMISSION_MODES,
+  type PermissionMode,
+  type Question,
+  type Request,
+  type RequestStatus,
+  type Response,
+} from '../machines/requests.js';
+export type { Clock, Timeouts } from '../machines/timeouts.js';
+export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
+export { type Agent, agent } from './agent.js';
+export { type ClaudeProviderOptions, claude } from './built-in.js';
+export { createRuntime, openStore } from './create-runtime.js';
+export type { RuntimeOptions } from './options/runtime-options.js';
+export type { AgentOptions, RequestHandler, SessionOptions, SessionOverrides } from './options/session-options.js';
+export type { TurnOptions } from './options/turn-options.js';
+export type { SessionStatus } from './reading/sources.js';
+export type { StreamOptions } from './reading/streams.js';
+export type { RunOptions, RunResult } from './run.js';
+export type { Runtime } from './runtime.js';
+export type { Session } from './session.js';
+export type { SessionView } from './session-view.js';
+export type { Outcome, Turn, TurnText } from './turn.js';

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import type { Adapter } from '../../machines/adapter.js';
+import type { Clock } from '../../machines/timeouts.js';
+import type { Store } from '../../store/store.js';
+import { Agent } from '../agent.js';
+import { callback, identifier } from './parse.js';
+import { systemText } from './session-options.js';
+
+/** The options of `createRuntime`. */
+export interface RuntimeOptions {
+  /** A SQLite file, `':memory:'` (default), `false` for none, or an open store, which stays yours to close. */
+  store?: string | false | Store;
+  /** Agents by name, made with `claude()` or `agent()`. */
+  agents?: Record<string, Agent>;
+  /** More kinds of agent, beside the built-in ones. */
+  adapters?: readonly Adapter[];
+  /** The source of time for every deadline and timestamp. */
+  clock?: Clock;
+  /** Seals stored secrets. Default: `REINS_SEAL_KEY`, else a key file in the user's config folder. */
+  sealKey?: string;
+}
+
+const support = z.enum(['native', 'emulated', 'unsupported']);
+
+const adapter = z.looseObject({
+  kind: identifier,
+  open: callback(),
+  capabilities: z.record(z.string(), support),
+});
+
+/** Checks a shape and keeps the object itself, whose methods may depend on `this`. */
+function shaped<T>(shape: z.ZodType): z.ZodType<T, T> {
+  return z.custom<T>().superRefine((value, context) => {
+    for (const { message, path } of shape.safeParse(value).error?.issues ?? []) {
+      context.addIssue({ code: 'custom', message, path });
+    }
+  });
+}
+
+/** Checks `RuntimeOptions`. */
+export const runtimeOptions = z
+  .strictObject({
+    store: z.union([systemText.min(1), z.literal(false), shaped<Store>(z.looseObject({ append: callback() }))], {
+      error: "expected a path, ':memory:', false or a Store",
+    }),
+    agents: z.record(identifier, z.instanceof(Agent, { error: 'expected an agent, such as claude() or agent(kind)' })),
+    adapters: z.array(shaped<Adapter>(adapter)),
+    clock: shaped<Clock>(z.looseObject({ now: callback(), setTimeout: callback(), clearTimeout: callback() })),
+    sealKey: z.string().regex(/\S/, 'expected some text'),
+  })
+  .partial();

@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import type { Auth } from '../../machines/adapter.js';
+import { PERMISSION_MODES, type PermissionMode, type Request, type Response } from '../../machines/requests.js';
+import { MAX_TIMEOUT, type Timeouts } from '../../machines/timeouts.js';
+import { callback, defined, identifier, metadata } from './parse.js';
+
+/**
+ * Decides a request. A throw or an unsuitable response denies it. `signal` aborts when the request is settled,
+ * which may happen elsewhere or by expiry; a response after that is dropped.
+ */
+export type RequestHandler = (request: Request, context: { signal: AbortSignal }) => Response | Promise<Response>;
+
+/** The options of a session that an agent can also hold as defaults. */
+export interface AgentOptions<Native = Record<string, unknown>> {
+  /** The workspace. Default: the host's working directory. */
+  cwd?: string;
+  model?: string;
+  /** Adds to the agent's own system prompt. */
+  systemPrompt?: string;
+  /** Default: `allow-reads`, or `read-only` for `run`. */
+  permissions?: PermissionMode;
+  /** Lets the repository's own hooks, MCP servers and settings load. */
+  trustWorkspace?: boolean;
+  onRequest?: RequestHandler;
+  /** Default: `subscription` where the adapter can prove it, otherwise `inherit`. */
+  auth?: Auth;
+  /** Variables for the agent, over those it inherits. They are stored sealed. */
+  env?: Record<string, string | undefined>;
+  /** Whether the agent gets the host's environment as well as `env`. Default: true. */
+  inheritEnv?: boolean;
+  /** The agent's program: a path, or a name on the `PATH`. */
+  executable?: string;
+  owner?: string;
+  org?: string;
+  metadata?: Record<string, unknown>;
+  timeouts?: Partial<Timeouts>;
+  /** What a failed write does. `degrade` (default) carries on and retries; `stop` retires the session. */
+  storeFailure?: 'degrade' | 'stop';
+  /** How many recent events stay in memory. Default: 1000. */
+  eventBufferSize?: number;
+  /** How many ended turns stay in memory. Default: 1000. */
+  completedTurnCacheSize?: number;
+  /** The longest line that the agent may send. Default: 64 MiB. */
+  maxFrameBytes?: number;
+  /** The agent's native settings, which its adapter checks. */
+  providerOptions?: Native;
+}
+
+/** The options of `startSession`. */
+export interface SessionOptions extends AgentOptions {
+  /** The name of a declared agent, or of a kind. */
+  agent: string;
+  /** Default: a random UUID. */
+  id?: string;
+  /** The agent's own id of a conversation to continue. */
+  resume?: string;
+  threadId?: string;
+  /** Gives up the start. It has no effect once the session has started. */
+  signal?: AbortSignal;
+}
+
+/** What `openSession` may change. The changes are stored. */
+export type SessionOverrides = Pick<SessionOptions, keyof typeof OVERRIDABLE>;
+
+/** A timeout in milliseconds. */
+export const timeout = z.int().min(1).max(MAX_TIMEOUT);
+
+/** Text for an argument or a variable, which the system ends at the first NUL. */
+export const systemText = z.string().regex(/^[^\0]*$/, 'expected text without a NUL character');
+
+/** An `AbortSignal`. */
+export const signal = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
+
+const secret = systemText.trim().min(1);
+
+const agentShape = {
+  cwd: systemText.min(1),
+  model: identifier,
+  systemPrompt: z.string(),
+  permissions: z.enum(PERMISSION_MODES),
+  trustWorkspace: z.boolean(),
+  onRequest: callback<RequestHandler>(),
+  auth: z.union(
+    [
+      z.enum(['subscription', 'inherit']),
+      z.strictObject({ apiKey: secret }),
+      z.strictObject({ oauthToken: secret }),
+      z.strictObject({ credential: z.json() }),
+    ],
+    { error: "expected 'subscription', 'inherit', or one of { apiKey }, { oauthToken } and { credential }, not empty" },
+  ),
+  // `process.env` is not a plain object.
+  env: z.preprocess(
+    (value) => (value === process.env ? { ...process.env } : value),
+    z.record(z.string().regex(/^[^=\0]+$/), systemText.optional()),
+  ),
+  inheritEnv: z.boolean(),
+  executable: systemText.min(1),
+  owner: identifier,
+  org: identifier,
+  metadata,
+  timeouts: z
+    .strictObject({
+      startup: timeout,
+      finalization: timeout,
+      turnStart: timeout,
+      command: timeout,
+      cancel: timeout,
+      turn: timeout,
+      close: timeout,
+      store: timeout,
+      shutdown: timeout,
+      silence: timeout,
+      request: timeout,
+    })
+    .partial(),
+  storeFailure: z.enum(['degrade', 'stop']),
+  eventBufferSize: z.int().min(1),
+  completedTurnCacheSize: z.int().min(1),
+  // V8 cannot hold a string of 512 MiB.
+  maxFrameBytes: z
+    .int()
+    .min(1)
+    .max(500 << 20),
+  providerOptions: z.record(z.string(), z.unknown()),
+} satisfies Record<keyof AgentOptions, z.ZodType>;
+
+/** The options that a stored session can be opened with. */
+export const OVERRIDABLE = {
+  onRequest: true,
+  auth: true,
+  env: true,
+  executable: true,
+  model: true,
+  permissions: true,
+  timeouts: true,
+  signal: true,
+} as const;
+
+/** Checks `AgentOptions`. */
+export const agentOptions = z.strictObject(agentShape).partial();
+
+/** Checks `SessionOptions`. */
+export const sessionOptions = agentOptions.extend({
+  agent: identifier,
+  id: identifier.optional(),
+  resume: identifier.optional(),
+  threadId: identifier.optional(),
+  signal: signal.optional(),
+});
+
+/** Checks `SessionOverrides`. */
+export const sessionOverrides = sessionOptions.pick(OVERRIDABLE);
+
+/** Lays options over others. `env`, `timeouts` and `providerOptions` merge by key; all else is replaced. */
+export function mergeOptions<Base extends AgentOptions, Over extends AgentOptions>(
+  base: Base,
+  over: Over,
+): Base & Over {
+  return {
+    ...defined(base),
+    ...defined(over),
+    env: { ...base.env, ...defined(over.env ?? {}) },
+    timeouts: { ...base.timeouts, ...defined(over.timeouts ?? {}) },
+    providerOptions: { ...base.providerOptions, ...defined(over.providerOptions ?? {}) },
+  };
+}

@@ -1,0 +1,38 @@
+import { defined } from '../options/parse.js';
+import type { SessionDriver } from '../session/session-driver.js';
+import type { SessionSource, SessionStatus } from './sources.js';
+import { storedTurn } from './stored-source.js';
+
+/** Reads a session that this runtime holds, or held. */
+export function liveSource(driver: SessionDriver): SessionSource {
+  const source: SessionSource = {
+    id: driver.id,
+    status: () => statusOf(driver),
+    pages: (after, signal) => driver.feed.pages(after, signal),
+    findTurn: async (turnId) => {
+      const cached = driver.turns.find(turnId);
+      if (cached) return cached;
+      const stored = await driver.services.store.turn(driver.id, turnId);
+      return driver.turns.find(turnId) ?? (stored && storedTurn(source, stored));
+    },
+  };
+  return source;
+}
+
+function statusOf(driver: SessionDriver): SessionStatus {
+  const state = stateOf(driver);
+  const kept = driver.services.store.retention !== 'none';
+  return defined({
+    state,
+    durability: driver.journal.failure ? 'degraded' : kept ? 'durable' : 'none',
+    nativeId: driver.conversation?.nativeId,
+    turnId: state === 'busy' ? driver.turn?.id : undefined,
+  });
+}
+
+function stateOf({ actor }: SessionDriver): SessionStatus['state'] {
+  const snapshot = actor.getSnapshot();
+  if (snapshot.status === 'error' || snapshot.context.end === 'retired') return 'retired';
+  if (snapshot.context.end === 'closed') return snapshot.status === 'done' ? 'closed' : 'closing';
+  return snapshot.matches({ live: 'busy' }) ? 'busy' : 'idle';
+}

@@ -1,0 +1,31 @@
+import type { ReinsEvent } from '../../machines/events.js';
+import type { StoredState, StoredTurn } from '../../store/store.js';
+
+/** Where a session stands. */
+export interface SessionStatus {
+  state: StoredState | 'closing';
+  /** `degraded` while writes fail and are retried; `none` without a store. */
+  durability: 'durable' | 'degraded' | 'none';
+  nativeId?: string;
+  /** The turn in progress. */
+  turnId?: string;
+}
+
+/** A turn's terminal event, in brief. */
+export type TurnEnding = NonNullable<StoredTurn['end']>;
+
+/** What a turn's handle reads from: a turn of this runtime, or a stored one. */
+export interface TurnSource extends StoredTurn {
+  ended(): Promise<TurnEnding>;
+  /** False if the turn has ended. */
+  cancel(): boolean;
+}
+
+/** What a session's handle reads from: a session of this runtime, or the store. */
+export interface SessionSource {
+  readonly id: string;
+  status(): SessionStatus;
+  /** The events after a cursor, in pages, until the session ends or `signal` aborts. `'now'` is fixed by this call. */
+  pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]>;
+  findTurn(turnId: string): Promise<TurnSource | undefined>;
+}

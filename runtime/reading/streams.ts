@@ -1,0 +1,55 @@
+import type { Observable } from 'rxjs';
+import { z } from 'zod';
+import { parse } from '../options/parse.js';
+import { IsolatedObservable } from './isolated-observable.js';
+
+/** Where a stream of events begins. */
+export interface StreamOptions {
+  /** The `seq` of the last event that you have, or `'now'`. Default: the start. */
+  after?: number | 'now';
+}
+
+/** Opens a paged stream that ends when `signal` aborts. */
+export type Pages<T> = (signal: AbortSignal) => AsyncIterable<T[]>;
+
+const streamOptions = z.strictObject({
+  after: z.union([z.int().min(0), z.literal('now')], { error: "expected a seq or 'now'" }).optional(),
+});
+
+/** Checks `StreamOptions`, and returns the cursor. */
+export function cursorOf(options: StreamOptions | undefined): number | 'now' {
+  return parse(streamOptions, options ?? {}, 'stream options').after ?? 0;
+}
+
+/** The items of a paged stream, one by one. Unlike a generator's, its `return` also ends a wait for the next item. */
+export function iterate<T>(open: Pages<T>): AsyncIterableIterator<T> {
+  const abort = new AbortController();
+  const pages = open(abort.signal);
+  const items = (async function* (): AsyncGenerator<T, undefined> {
+    for await (const page of pages) for (const item of page) yield item;
+  })();
+  const iterator: AsyncIterableIterator<T> = {
+    next: () => items.next(),
+    return: () => {
+      abort.abort();
+      return items.return(undefined);
+    },
+    [Symbol.asyncIterator]: () => iterator,
+  };
+  return iterator;
+}
+
+/** The items of a paged stream as a cold observable: each subscription opens the stream anew. */
+export function observe<T>(open: Pages<T>): Observable<T> {
+  return new IsolatedObservable<T>((subscriber) => {
+    const abort = new AbortController();
+    const pump = async (): Promise<void> => {
+      for await (const page of open(abort.signal)) for (const item of page) subscriber.next(item);
+    };
+    pump().then(
+      () => subscriber.complete(),
+      (error: unknown) => subscriber.error(error),
+    );
+    return () => abort.abort();
+  });
+}

@@ -1,0 +1,52 @@
+import type { Adapter } from '../machines/adapter.js';
+import { ReinsError } from '../machines/errors.js';
+import type { Agent } from './agent.js';
+import type { AgentOptions } from './options/session-options.js';
+
+/** The adapters and agents of one runtime, by name. An unknown name is an error, never a fallback. */
+export class Registry {
+  readonly #adapters = new Map<string, Adapter>();
+  readonly #agents: ReadonlyMap<string, Agent>;
+  /** The names of every kind's settings files and folders: one agent must not reconfigure another either. */
+  readonly settingsNames: readonly string[];
+
+  constructor(adapters: readonly Adapter[], agents: Record<string, Agent>) {
+    for (const adapter of adapters) {
+      if (this.#adapters.has(adapter.kind)) {
+        throw new ReinsError('invalid_options', `Two adapters have the kind "${adapter.kind}". Give each its own.`);
+      }
+      this.#adapters.set(adapter.kind, adapter);
+    }
+    this.#agents = new Map(Object.entries(agents));
+    for (const { kind } of this.#agents.values()) this.adapter(kind);
+    this.settingsNames = adapters.flatMap((adapter) => adapter.settingsNames ?? []);
+  }
+
+  /** The adapter of a kind. */
+  adapter(kind: string): Adapter {
+    const adapter = this.#adapters.get(kind);
+    if (adapter) return adapter;
+    throw new ReinsError(
+      'unknown_agent',
+      `There is no adapter for the kind "${kind}". Pass one in "adapters", or use one of: ${listOf(this.#adapters.keys())}.`,
+    );
+  }
+
+  /** A declared agent, or a kind as an agent with no defaults. */
+  agent(name: string): { adapter: Adapter; defaults: AgentOptions } {
+    const declared = this.#agents.get(name);
+    if (declared) return { adapter: this.adapter(declared.kind), defaults: declared.defaults() };
+    if (this.#adapters.has(name)) return { adapter: this.adapter(name), defaults: {} };
+    const known = listOf([...this.#agents.keys(), ...this.#adapters.keys()]);
+    throw new ReinsError('unknown_agent', `There is no agent "${name}". Use one of: ${known}.`);
+  }
+
+  /** The handler that an agent is declared with now, since a stored session keeps no functions. */
+  handlerOf(name: string): AgentOptions['onRequest'] {
+    return this.#agents.get(name)?.defaults().onRequest;
+  }
+}
+
+function listOf(names: Iterable<string>): string {
+  return [...new Set(names)].join(', ');
+}

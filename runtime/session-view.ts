@@ -1,0 +1,44 @@
+import type { Observable } from 'rxjs';
+import { ReinsError } from '../machines/errors.js';
+import type { ReinsEvent } from '../machines/events.js';
+import { identifier, parse } from './options/parse.js';
+import type { SessionSource, SessionStatus } from './reading/sources.js';
+import { cursorOf, iterate, observe, type Pages, type StreamOptions } from './reading/streams.js';
+import { Turn } from './turn.js';
+
+/** The reading half of a session. */
+export class SessionView {
+  readonly id: string;
+  readonly #source: SessionSource;
+
+  constructor(source: SessionSource) {
+    this.id = source.id;
+    this.#source = source;
+  }
+
+  get status(): SessionStatus {
+    return this.#source.status();
+  }
+
+  /** The session's events, replayed and then live, until it is closed or retired. Leaving the loop cancels nothing. */
+  events(options?: StreamOptions): AsyncIterableIterator<ReinsEvent> {
+    return iterate(this.#pages(options));
+  }
+
+  /** The same events as `events`, as an RxJS observable. */
+  observe(options?: StreamOptions): Observable<ReinsEvent> {
+    return observe(this.#pages(options));
+  }
+
+  /** A turn of this session, past or present. Fails with `not_found`. */
+  async turn(id: string): Promise<Turn> {
+    const turn = await this.#source.findTurn(parse(identifier, id, 'turn id'));
+    if (!turn) throw new ReinsError('not_found', `Session "${this.id}" has no turn "${id}".`);
+    return new Turn(this.#source, turn);
+  }
+
+  #pages(options: StreamOptions | undefined): Pages<ReinsEvent> {
+    const after = cursorOf(options);
+    return (signal) => this.#source.pages(after, signal);
+  }
+}

@@ -1,0 +1,68 @@
+import { createHash } from 'node:crypto';
+import type { Action, ApprovalAsk, PermissionMode } from '../../machines/requests.js';
+import { pathsWithin } from './workspace-paths.js';
+
+/** What the permission mode makes of an action. */
+export type Ruling = 'allow' | 'ask' | 'refuse';
+
+type Reach = 'read' | 'edit' | 'other';
+
+const RULINGS: Record<PermissionMode, Record<Reach, Ruling>> = {
+  'read-only': { read: 'allow', edit: 'refuse', other: 'refuse' },
+  'allow-reads': { read: 'allow', edit: 'ask', other: 'ask' },
+  'allow-edits': { read: 'allow', edit: 'allow', other: 'ask' },
+  'allow-all': { read: 'allow', edit: 'allow', other: 'allow' },
+};
+
+/** The one permission policy, for every kind of agent, with a session's grants. */
+export class Permissions {
+  readonly #workspace: string;
+  readonly #protectedNames: ReadonlySet<string>;
+  readonly #grants = new Set<string>();
+
+  constructor(workspace: string, settingsNames: readonly string[]) {
+    this.#workspace = workspace;
+    // Lower case, because macOS takes `.GIT` for `.git`.
+    this.#protectedNames = new Set(['.git', ...settingsNames].map((name) => name.toLowerCase()));
+  }
+
+  /** The grants as they are stored: hashes, since a command may hold a secret. */
+  get grants(): string[] {
+    return [...this.#grants];
+  }
+
+  /** A grant answers what the mode would ask. It never overrides a refusal. */
+  rule(ask: ApprovalAsk, mode: PermissionMode): Ruling {
+    const ruling = RULINGS[mode][this.#reachOf(ask.action)];
+    return ruling === 'ask' && this.#grants.has(this.#keyOf(ask)) ? 'allow' : ruling;
+  }
+
+  /** Allows the same command, URL or paths, or the same other tool, for the rest of the session. */
+  grant(ask: ApprovalAsk): void {
+    this.#grants.add(this.#keyOf(ask));
+  }
+
+  /** Takes back the grants of a stored session. */
+  restore(grants: readonly string[]): void {
+    for (const grant of grants) this.#grants.add(grant);
+  }
+
+  #reachOf({ type, paths = [] }: Action): Reach {
+    if ((type !== 'read' && type !== 'edit') || paths.length === 0) return 'other';
+    const inside = pathsWithin(this.#workspace, paths);
+    if (!inside) return 'other';
+    const isProtected = inside.some((names) => names.some((name) => this.#protectedNames.has(name.toLowerCase())));
+    return type === 'edit' && isProtected ? 'other' : type;
+  }
+
+  /** Includes the reach, so that a grant for a file inside does not follow it once it is a link to outside. */
+  #keyOf({ tool, input, action }: ApprovalAsk): string {
+    const { type, command, paths = [], url } = action;
+    const named = command !== undefined || url !== undefined || paths.length > 0;
+    // An action that names nothing would match too much, so its whole input has to match.
+    const target = named ? [command, url, paths.toSorted()] : [tool, type === 'tool' ? null : input];
+    return createHash('sha256')
+      .update(JSON.stringify([type, this.#reachOf(action), target]))
+      .digest('base64url');
+  }
+}

@@ -1,0 +1,16 @@
+import type { ProcessSupervisor } from '../../adapters/process/supervisor.js';
+import type { Clock } from '../../machines/timeouts.js';
+import type { JournalWriter } from '../../store/journal-writer.js';
+import type { Store } from '../../store/store.js';
+import type { Broadcast } from '../reading/broadcast.js';
+import type { Registry } from '../registry.js';
+
+/** What all the sessions of one runtime share. */
+export interface Services {
+  readonly store: Store;
+  readonly writer: JournalWriter;
+  readonly supervisor: ProcessSupervisor;
+  readonly registry: Registry;
+  readonly clock: Clock;
+  readonly broadcast: Broadcast;
+}

@@ -1,0 +1,55 @@
+import { ReinsError } from '../../machines/errors.js';
+import type { Timeouts } from '../../machines/timeouts.js';
+import type { StopReason, TurnMachineOutput } from '../../machines/turn-setup.js';
+
+/** What is known about a turn's end beside the machine's verdict. */
+export interface TurnEvidence {
+  /** The error of the step or the signal that ended it. None means that a deadline did. */
+  error?: ReinsError;
+  promptSent: boolean;
+  timeouts: Timeouts;
+}
+
+const RETIRED = 'The session is retired: check the workspace, then continue with openSession().';
+
+/** Puts the turn machine's verdict into words. A turn that completed or was cancelled has no error. */
+export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: TurnEvidence): ReinsError | undefined {
+  const { error, promptSent, timeouts } = evidence;
+  if (status === 'completed' || status === 'cancelled') return undefined;
+  if (cause === 'closed') {
+    return new ReinsError('interrupted', 'The session was closed during the turn.', { uncertain: promptSent });
+  }
+  if (stop !== null && stop !== 'caller' && cause !== 'lost') return expiry(stop, timeouts, cause !== 'stopped');
+  switch (cause) {
+    case 'not_stored':
+      return error ?? new ReinsError('store', 'The turn could not be stored in time, so its prompt was not sent.');
+    case 'admission_uncertain':
+      return error?.with({ uncertain: true }) ?? unconfirmed('the prompt', 'turnStart', timeouts);
+    case 'answer_uncertain':
+      return error?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
+    case 'cancel_uncertain':
+      return (
+        error?.with({ uncertain: true }) ??
+        timedOut(`The agent did not confirm a cancel in time (timeouts.command, timeouts.cancel). ${RETIRED}`)
+      );
+    case 'lost':
+      return error?.with({ uncertain: promptSent });
+    default:
+      return error ?? new ReinsError('agent_error', 'The agent stopped the turn unasked.', { uncertain: true });
+  }
+}
+
+/** The error for a message that the agent did not confirm. */
+export function unconfirmed(what: string, limit: 'turnStart' | 'command', timeouts: Timeouts): ReinsError {
+  return timedOut(`The agent did not confirm ${what} within ${timeouts[limit]} ms (timeouts.${limit}). ${RETIRED}`);
+}
+
+function expiry(limit: Exclude<StopReason, 'caller'>, timeouts: Timeouts, retired: boolean): ReinsError {
+  const what = { turn: 'The turn ran', silence: 'The agent was silent', request: 'A request waited' }[limit];
+  const result = retired ? `The agent did not stop when asked. ${RETIRED}` : 'The agent was stopped.';
+  return timedOut(`${what} for more than ${timeouts[limit]} ms (timeouts.${limit}). ${result}`);
+}
+
+function timedOut(message: string): ReinsError {
+  return new ReinsError('timeout', message, { uncertain: true });
+}

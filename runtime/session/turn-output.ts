@@ -1,0 +1,97 @@
+import type { Redact } from '../../adapters/redact.js';
+import {
+  type AgentEvent,
+  type DeltaType,
+  type EventDraft,
+  isDelta,
+  NO_USAGE,
+  streamOf,
+  type Usage,
+} from '../../machines/events.js';
+import { DeltaRedactor } from './delta-redactor.js';
+
+type Delta = EventDraft<DeltaType>;
+
+/**
+ * The way from an adapter to the journal for one turn. It keeps credentials out, makes a message's deltas add up to
+ * its final text, and gathers what the outcome needs.
+ */
+export class TurnOutput {
+  usage: Usage = NO_USAGE;
+  readonly #publish: (event: EventDraft) => void;
+  readonly #redact: Redact;
+  readonly #deltas: DeltaRedactor;
+  readonly #openTools = new Set<string>();
+  /** The text of each message that has deltas and has not completed. */
+  readonly #streamed = new Map<string, string>();
+  #lastMessage = '';
+  #lastDelta?: Delta;
+
+  constructor(publish: (event: EventDraft) => void, credentials: readonly string[], redact: Redact) {
+    this.#publish = publish;
+    this.#redact = redact;
+    this.#deltas = new DeltaRedactor(credentials, redact);
+  }
+
+  /** The last message, whole or as far as it got. */
+  get text(): string {
+    return [...this.#streamed.values()].at(-1) ?? this.#lastMessage;
+  }
+
+  get hasOpenTool(): boolean {
+    return this.#openTools.size > 0;
+  }
+
+  /** Publishes an adapter's event. */
+  add(event: AgentEvent): void {
+    if (isDelta(event)) {
+      this.#addDelta(event);
+      return;
+    }
+    this.flush();
+    if (event.type === 'message.completed' && !event.data.parentToolCallId) this.#complete(event.data);
+    else if (event.type === 'message.discarded') this.#streamed.delete(event.data.messageId);
+    else if (event.type === 'tool.started') this.#openTools.add(event.data.toolCallId);
+    else if (event.type === 'tool.completed') this.#openTools.delete(event.data.toolCallId);
+    else if (event.type === 'usage') this.usage = event.data;
+    this.#publish(this.#redactEvent(event));
+  }
+
+  /** Publishes text that was held back because it looked like the start of a credential. */
+  flush(): void {
+    const text = this.#deltas.flush();
+    if (text !== '' && this.#lastDelta) this.#publish(withText(this.#lastDelta, text));
+  }
+
+  #addDelta(delta: Delta): void {
+    const last = this.#lastDelta;
+    if (last && (last.type !== delta.type || streamOf(last) !== streamOf(delta))) this.flush();
+    this.#lastDelta = delta;
+    if (delta.type === 'message.delta') {
+      const { messageId, text } = delta.data;
+      this.#streamed.set(messageId, (this.#streamed.get(messageId) ?? '') + text);
+    }
+    const text = this.#deltas.push(delta.data.text);
+    if (text !== '') this.#publish(text === delta.data.text ? delta : withText(delta, text));
+  }
+
+  /** The complete message is the record. Its deltas are completed, or voided and replaced, to match. */
+  #complete({ messageId, text }: { messageId: string; text: string }): void {
+    const streamed = this.#streamed.get(messageId) ?? '';
+    const matches = text.startsWith(streamed);
+    if (!matches) this.#publish({ type: 'message.discarded', data: { messageId } });
+    this.#addDelta({ type: 'message.delta', data: { messageId, text: matches ? text.slice(streamed.length) : text } });
+    this.flush();
+    this.#streamed.delete(messageId);
+    this.#lastMessage = text;
+  }
+
+  #redactEvent({ type, ...payload }: AgentEvent): AgentEvent {
+    return { type, ...this.#redact(payload) } as AgentEvent;
+  }
+}
+
+/** Leaves out `raw`, which has the text as it came. */
+function withText({ type, data }: Delta, text: string): Delta {
+  return { type, data: { ...data, text } } as Delta;
+}

@@ -1,0 +1,96 @@
+import type { Observable } from 'rxjs';
+import { ReinsError } from '../machines/errors.js';
+import { isTerminal, type OutcomeData, type ReinsEvent } from '../machines/events.js';
+import type { SessionSource, TurnSource } from './reading/sources.js';
+import { cursorOf, iterate, observe, type Pages, type StreamOptions } from './reading/streams.js';
+
+/** How a turn ended. A failure is a value here. */
+export interface Outcome extends Omit<OutcomeData, 'error'> {
+  /** Set when the status is `failed` or `interrupted`. */
+  error?: ReinsError;
+}
+
+/** A turn's text. Iterate it for the pieces as they come, or await it for the final answer. */
+export type TurnText = AsyncIterable<string> & PromiseLike<string>;
+
+/** One prompt and all the work on it. */
+export class Turn {
+  readonly id: string;
+  readonly sessionId: string;
+  readonly #session: SessionSource;
+  readonly #turn: TurnSource;
+
+  constructor(session: SessionSource, turn: TurnSource) {
+    this.id = turn.id;
+    this.sessionId = session.id;
+    this.#session = session;
+    this.#turn = turn;
+  }
+
+  /** The turn's events, replayed and then live, up to its terminal event. Leaving the loop cancels nothing. */
+  events(options?: StreamOptions): AsyncIterableIterator<ReinsEvent> {
+    return iterate(this.#pages(options));
+  }
+
+  /** The same events as `events`, as an RxJS observable. */
+  observe(options?: StreamOptions): Observable<ReinsEvent> {
+    return observe(this.#pages(options));
+  }
+
+  /** The text of its messages. Either way of reading it throws if the turn does not complete. */
+  text(): TurnText {
+    const final = async (): Promise<string> => completed(await this.outcome()).text;
+    const events = (): AsyncIterable<ReinsEvent> => this.events();
+    return {
+      // biome-ignore lint/suspicious/noThenProperty: being awaitable is the contract.
+      then: (onText, onError) => final().then(onText, onError),
+      async *[Symbol.asyncIterator](): AsyncGenerator<string> {
+        let current: string | undefined;
+        for await (const event of events()) {
+          if (event.type !== 'message.delta') continue;
+          if (current !== undefined && current !== event.data.messageId) yield '\n\n';
+          current = event.data.messageId;
+          yield event.data.text;
+        }
+        await final();
+      },
+    };
+  }
+
+  /** Resolves when the turn has ended, however it did. */
+  async outcome(): Promise<Outcome> {
+    const { error, ...outcome } = structuredClone((await this.#turn.ended()).outcome);
+    return error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome;
+  }
+
+  /** Asks the agent to stop, and resolves at once: false if the turn had ended. `outcome` says whether it stopped. */
+  async cancel(): Promise<boolean> {
+    return this.#turn.cancel();
+  }
+
+  #pages(options: StreamOptions | undefined): Pages<ReinsEvent> {
+    const after = cursorOf(options);
+    const { seq } = this.#turn;
+    return (signal) =>
+      this.#own(after, this.#session.pages(after === 'now' ? after : Math.max(after, seq - 1), signal));
+  }
+
+  async *#own(after: number | 'now', pages: AsyncIterable<ReinsEvent[]>): AsyncGenerator<ReinsEvent[]> {
+    // A cursor may be past the terminal event, which would then never come.
+    if (after === 'now' || after >= this.#turn.seq) {
+      const end = this.#turn.end ?? (await this.#session.findTurn(this.id))?.end;
+      if (end && (after === 'now' || after >= end.seq)) return;
+    }
+    for await (const page of pages) {
+      const own = page.filter((event) => event.turnId === this.id);
+      yield own;
+      if (own.some(isTerminal)) return;
+    }
+  }
+}
+
+/** Returns an outcome that is `completed`, and throws the error of any other. */
+export function completed(outcome: Outcome): Outcome {
+  if (outcome.status === 'completed') return outcome;
+  throw outcome.error ?? new ReinsError('cancelled', 'The turn was cancelled.', { uncertain: true });
+}
