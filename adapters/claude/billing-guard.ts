@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { Auth } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { parseJsonObject } from '../json-lines.js';
-import { type Folders, isRouting } from './environment.js';
+import { type Folders, isRouting, refuseBareMode } from './environment.js';
 import { type Account, NativeSettings, type SettingsReport } from './frames.js';
 import type { ClaudeSettings } from './options.js';
 
@@ -19,7 +19,6 @@ const SOURCES: Record<string, string> = {
 
 /** Refuses an `auth` that Claude Code cannot use, and an `env` that contradicts it. */
 export function checkAuthOptions({ auth, env }: ClaudeSettings): void {
-  if (auth === 'inherit') return;
   if (typeof auth === 'object' && 'credential' in auth) {
     throw new ReinsError('unsupported', 'Claude Code takes no auth.credential. Pass { apiKey } or { oauthToken }.');
   }
@@ -27,20 +26,20 @@ export function checkAuthOptions({ auth, env }: ClaudeSettings): void {
   refuseRouting(names, 'The env option', auth);
 }
 
-/** Refuses to start if Claude Code would take a route from its own state file. */
+/** Refuses to start if Claude Code would take a route, or its bare mode, from its own state file. */
 export async function checkStateFiles(auth: Auth, { stateFiles }: Folders): Promise<void> {
-  if (auth === 'inherit') return;
   for (const file of stateFiles) {
     // What cannot be read or parsed here gives Claude Code no variables either.
     const text = await readFile(file, 'utf8').catch(() => '');
     const { env } = NativeSettings.parse(parseJsonObject(text.trim()) ?? {});
-    refuseRouting(routingNames(env), `The env block of ${file}`, auth);
+    const where = `The env block of ${file}`;
+    refuseBareMode(env, where);
+    refuseRouting(routingNames(env), where, auth);
   }
 }
 
 /** Refuses a route in the settings that the started Claude Code reports. Its account does not show an address. */
 export function checkLoadedSettings(auth: Auth, { sources }: SettingsReport): void {
-  if (auth === 'inherit') return;
   for (const { source, settings } of sources) {
     const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
     refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);
@@ -71,7 +70,7 @@ function routingNames(env: Readonly<Record<string, unknown>>): string[] {
 }
 
 function refuseRouting(names: string[], where: string, auth: Auth): void {
-  if (names.length === 0) return;
+  if (auth === 'inherit' || names.length === 0) return;
   const cause = `${where} sets ${names.join(', ')}, which could replace or reroute ${describe(auth)}`;
   throw new ReinsError('billing_route', `${cause}. Remove it. ${OTHER_WAYS}`);
 }

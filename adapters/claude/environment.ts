@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
+import { ReinsError } from '../../machines/errors.js';
 import type { ClaudeSettings } from './options.js';
 
 /** The variables of a process. */
@@ -16,7 +17,7 @@ const PREFERENCE = [
 const ROUTING = [
   /^ANTHROPIC_/,
   /^CLAUDE_\w*(AUTH|TOKEN(_|$)|CRED|GATEWAY|API_KEY|API_BASE|PROVIDER|SOCKET)/,
-  /^CLAUDE_CODE_(USE_|SIMPLE$)/,
+  /^CLAUDE_CODE_USE_/,
   /^AWS_BEARER_TOKEN_BEDROCK$/,
   /^USE_\w+_OAUTH$/,
 ];
@@ -47,6 +48,13 @@ export function buildEnvironment({ inheritedEnv, env, auth, providerOptions }: C
     ...(typeof auth === 'object' && 'apiKey' in auth && { ANTHROPIC_API_KEY: auth.apiKey }),
     ...(typeof auth === 'object' && 'oauthToken' in auth && { CLAUDE_CODE_OAUTH_TOKEN: auth.oauthToken }),
   };
+}
+
+/** Refuses Claude Code's bare mode, which skips the hook that the permission modes rest on. */
+export function refuseBareMode(env: Readonly<Record<string, unknown>>, where: string): void {
+  if (!env.CLAUDE_CODE_SIMPLE) return;
+  const cause = `${where} sets CLAUDE_CODE_SIMPLE, under which Claude Code runs tools without asking`;
+  throw new ReinsError('invalid_options', `${cause}. Remove it.`);
 }
 
 /** Whether a variable can change which account is billed or where its credential is sent. */

@@ -1,5 +1,6 @@
 import type { Adapter } from '../../machines/adapter.js';
 import { checkAuthOptions } from './billing-guard.js';
+import { refuseBareMode } from './environment.js';
 import { openClaude } from './open-claude.js';
 import { type ClaudeOptions, checkWidening, claudeOptions } from './options.js';
 
@@ -23,6 +24,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
   check(settings) {
     checkAuthOptions(settings);
     checkWidening(settings);
+    refuseBareMode(settings.env, 'The env option');
   },
   open: openClaude,
 };

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { realAgent, runTurn } from '../../support/real-agent.js';
 
 const LOGIN = {
@@ -25,7 +25,6 @@ function startOnSubscription(agent, overrides = {}) {
 
 /** Replaces the host's whole environment for one test, so that the CLI inherits only made-up values. */
 function hostHas(variables) {
-  onTestFinished(() => vi.unstubAllEnvs());
   for (const name of Object.keys(process.env)) if (name !== 'PATH') vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
 }
@@ -133,6 +132,21 @@ test("'inherit' uses an inherited key, and still drops a parent agent's markers"
   await runTurn(await agent.start({ auth: 'inherit', executable, inheritEnv: true }));
   expect(agent.model.requests).toMatchObject([{ credential: ROUTES.ANTHROPIC_API_KEY }]);
   expect(Object.keys(MARKERS).filter((name) => name in launch().env)).toEqual([]);
+});
+
+test("even under 'inherit', nothing can start the bare mode that skips approvals", async () => {
+  const agent = await setUp();
+  const env = { CLAUDE_CODE_SIMPLE: '1' };
+  const inherit = { auth: 'inherit', inheritEnv: true };
+  hostHas({ ANTHROPIC_API_KEY: ROUTES.ANTHROPIC_API_KEY, ...env });
+  const { executable, launch } = agent.spy();
+  await (await agent.start({ ...inherit, executable })).close();
+  expect(launch().env).not.toHaveProperty('CLAUDE_CODE_SIMPLE');
+  await expect(agent.start({ ...inherit, env })).rejects.toMatchObject(
+    refusal('invalid_options', 'env option', 'SIMPLE'),
+  );
+  agent.write('home/.claude.json', { env });
+  await expect(agent.start(inherit)).rejects.toMatchObject(refusal('invalid_options', '.claude.json', 'SIMPLE'));
 });
 
 test.each([
