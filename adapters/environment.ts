@@ -13,6 +13,13 @@ export function inheritedEnv(host: NodeJS.ProcessEnv): Record<string, string> {
   return Object.fromEntries(Object.entries(host).filter(([name]) => !HOST_ONLY.test(name))) as Record<string, string>;
 }
 
+/** The variables that a caller set, less copies of the host's own settings, as `{ ...process.env }` makes. */
+export function callerEnv(env: Record<string, string | undefined>, host: NodeJS.ProcessEnv): Record<string, string> {
+  const passes = ([name, value]: [string, string | undefined]): boolean =>
+    value !== undefined && !(name.startsWith('REINS_') && value === host[name]);
+  return Object.fromEntries(Object.entries(env).filter(passes)) as Record<string, string>;
+}
+
 /** The credentials that an agent is given: those in `auth`, and the variables that are named like one. */
 export function credentialsIn({ auth, env, inheritedEnv }: AgentSettings): string[] {
   const named = Object.entries({ ...inheritedEnv, ...env }).filter(([name]) => CREDENTIAL_NAME.test(name));

@@ -1,5 +1,4 @@
-import { setup } from 'xstate';
-import { action } from './effects.js';
+import { emit, setup } from 'xstate';
 import type { Timeouts } from './timeouts.js';
 
 /** What `journalMachine` starts with. */
@@ -16,8 +15,13 @@ const degrade = (stalled: boolean) =>
 
 /** Whether a session's events are reaching the store, and so whether they wait for it before anyone sees them. */
 export const journalMachine = setup({
-  types: {} as { input: JournalInput; context: JournalInput; events: JournalEvent },
-  actions: { degrade: action<{ stalled: boolean }>() },
+  types: {} as {
+    input: JournalInput;
+    context: JournalInput;
+    events: JournalEvent;
+    emitted: { type: 'degraded'; stalled: boolean };
+  },
+  actions: { degrade: emit((_, { stalled }: { stalled: boolean }) => ({ type: 'degraded' as const, stalled })) },
   guards: { caughtUp: ({ event }) => event.type === 'committed' && !event.waiting },
   delays: { store: ({ context }) => context.timeouts.store },
 }).createMachine({

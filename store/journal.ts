@@ -32,15 +32,10 @@ export interface JournalParts {
 /** An entry that is not published yet, or a wait for all that is ahead of it. */
 type Held = Entry & { onRelease?: () => void };
 
-const journals = new WeakMap<object, (stalled: boolean) => void>();
-const machine = journalMachine.provide({
-  actions: { degrade: ({ system }, { stalled }) => journals.get(system)?.(stalled) },
-});
-
 /** Numbers one session's events, and publishes each once it is stored, or at once if it is a delta. */
 export class Journal implements WriteSource {
   readonly #parts: JournalParts;
-  readonly #actor: Actor<typeof machine>;
+  readonly #actor: Actor<typeof journalMachine>;
   readonly #buffer = new WriteBuffer();
   #held: Held[] = [];
   #seq = 0;
@@ -51,8 +46,13 @@ export class Journal implements WriteSource {
   constructor(parts: JournalParts) {
     this.#parts = parts;
     const { claim, clock, timeouts, inspect } = parts;
-    this.#actor = createActor(machine, { id: `journal:${claim.sessionId}`, input: { timeouts }, clock, inspect });
-    journals.set(this.#actor.system, (stalled) => this.#degrade(stalled));
+    this.#actor = createActor(journalMachine, {
+      id: `journal:${claim.sessionId}`,
+      input: { timeouts },
+      clock,
+      inspect,
+    });
+    this.#actor.on('degraded', ({ stalled }) => this.#degrade(stalled));
     this.#actor.subscribe(() => this.#release());
     this.#actor.start();
   }
@@ -208,8 +208,11 @@ export class Journal implements WriteSource {
       );
     }
     const error = this.#error as ReinsError;
-    this.#held.push(entryOf(this.#stamp(null, { type: 'store.failed', data: { error: error.toJSON() } })));
-    this.#seq++;
+    // The next owner numbers on from the closing event, so no seq may follow that one.
+    if (!this.#held.some(({ event }) => event?.type === 'session.closed' || event?.type === 'session.retired')) {
+      this.#held.push(entryOf(this.#stamp(null, { type: 'store.failed', data: { error: error.toJSON() } })));
+      this.#seq++;
+    }
     listener.degraded(error, stalled);
   }
 

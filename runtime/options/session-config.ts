@@ -1,7 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { z } from 'zod';
-import { credentialsIn, inheritedEnv } from '../../adapters/environment.js';
+import { callerEnv, credentialsIn, inheritedEnv } from '../../adapters/environment.js';
 import type { Adapter, AgentSettings, Capabilities } from '../../machines/adapter.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import { DEFAULT_TIMEOUTS } from '../../machines/timeouts.js';
@@ -9,8 +9,7 @@ import { defined, parse } from './parse.js';
 import type { SessionOptions } from './session-options.js';
 
 /** A session's options with every default filled in and every path made absolute, so that they mean the same later. */
-export type ResolvedOptions = SessionOptions &
-  Required<
+export type ResolvedOptions = SessionOptions & { env: Record<string, string> } & Required<
     Pick<
       SessionOptions,
       | 'cwd'
@@ -46,6 +45,7 @@ export async function resolveConfig(adapter: Adapter, given: SessionOptions): Pr
     completedTurnCacheSize: 1_000,
     maxFrameBytes: 64 << 20,
     ...given,
+    env: callerEnv(given.env ?? {}, process.env),
     cwd: await resolveFolder(given.cwd ?? '.'),
     // A relative path is the host's. The workspace must not get to supply the program.
     ...(given.executable?.includes(sep) && { executable: resolve(given.executable) }),
@@ -62,7 +62,7 @@ export async function resolveConfig(adapter: Adapter, given: SessionOptions): Pr
     trustWorkspace,
     auth,
     executable,
-    env: defined(options.env ?? {}) as Record<string, string>,
+    env: options.env,
     inheritedEnv: options.inheritEnv ? inheritedEnv(process.env) : {},
     timeouts: { ...DEFAULT_TIMEOUTS, ...defined(options.timeouts ?? {}) },
     ...parse(native, { providerOptions: options.providerOptions ?? {} }, `options for "${adapter.kind}"`),

@@ -17,13 +17,12 @@ const RULINGS: Record<PermissionMode, Record<Reach, Ruling>> = {
 /** The one permission policy, for every kind of agent, with a session's grants. */
 export class Permissions {
   readonly #workspace: string;
-  readonly #protectedNames: ReadonlySet<string>;
+  readonly #protectedNames: readonly string[];
   readonly #grants = new Set<string>();
 
   constructor(workspace: string, settingsNames: readonly string[]) {
     this.#workspace = workspace;
-    // Lower case, because macOS takes `.GIT` for `.git`.
-    this.#protectedNames = new Set(['.git', ...settingsNames].map((name) => name.toLowerCase()));
+    this.#protectedNames = ['.git', ...settingsNames];
   }
 
   /** The grants as they are stored: hashes, since a command may hold a secret. */
@@ -51,8 +50,17 @@ export class Permissions {
     if ((type !== 'read' && type !== 'edit') || paths.length === 0) return 'other';
     const inside = pathsWithin(this.#workspace, paths);
     if (!inside) return 'other';
-    const isProtected = inside.some((names) => names.some((name) => this.#protectedNames.has(name.toLowerCase())));
-    return type === 'edit' && isProtected ? 'other' : type;
+    return type === 'edit' && inside.some((names) => this.#isProtected(names)) ? 'other' : type;
+  }
+
+  /** A settings folder may be a link to a folder of another name, which is then protected too. */
+  #isProtected(names: string[]): boolean {
+    // macOS takes `.GIT` for `.git`.
+    const lower = names.map((name) => name.toLowerCase());
+    return this.#protectedNames.some((name) => {
+      const target = pathsWithin(this.#workspace, [name])?.[0];
+      return lower.includes(name.toLowerCase()) || target?.every((part, index) => part.toLowerCase() === lower[index]);
+    });
   }
 
   /** Includes the reach, so that a grant for a file inside does not follow it once it is a link to outside. */

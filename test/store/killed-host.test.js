@@ -1,0 +1,49 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished, test } from 'vitest';
+import { collect, scratch, stage, typesOf } from '../support/puppet.js';
+
+async function doomedHost(phase) {
+  const store = join(scratch(), 'a.db');
+  const script = fileURLToPath(new URL('fixtures/doomed-host.js', import.meta.url));
+  const host = spawn(process.execPath, [script, store, phase], { stdio: ['pipe', 'pipe', 'inherit'], env: {} });
+  onTestFinished(() => host.kill('SIGKILL'));
+  const lastSeen = Number(await once(host.stdout, 'data'));
+  const kill = () => host.kill('SIGKILL') && once(host, 'exit');
+  return { ...(await stage({ store })), lastSeen, kill };
+}
+
+test('a start that was killed is reclaimed by the next one', async () => {
+  const { runtime, start, kill } = await doomedHost('opening');
+  expect(await runtime.listSessions()).toEqual([]);
+  await expect(start({ id: 's' })).rejects.toMatchObject({ code: 'conflict' });
+  await kill();
+  expect((await start({ id: 's' })).status).toMatchObject({ state: 'idle', nativeId: 'native-1' });
+});
+
+test("a killed host's turn is interrupted, nothing is sent again, and no seq that it showed is reused", async () => {
+  const { runtime, agent, lastSeen, kill } = await doomedHost('running');
+  expect(await runtime.listSessions()).toMatchObject([{ state: 'busy', live: true, turnId: 't' }]);
+  const outcome = (await (await runtime.viewSession('s')).turn('t')).outcome();
+  await kill();
+  expect(await outcome).toMatchObject({ status: 'interrupted', error: { uncertain: true } });
+  expect(await runtime.listSessions()).toMatchObject([{ state: 'closed', live: false }]);
+  expect(await runtime.listRequests()).toEqual([]);
+
+  const session = await runtime.openSession('s');
+  expect((await (await session.send('Go', { id: 't' })).outcome()).status).toBe('interrupted');
+  await session.close();
+  const after = await collect(session.events({ after: lastSeen }));
+  expect(typesOf(after)).toEqual([
+    'request.expired',
+    'turn.interrupted',
+    'session.closed',
+    'session.ready',
+    'session.closed',
+  ]);
+  expect(after[2].data.reason).toBe('host_died');
+  expect(agent.open.all[0].host.resume.nativeId).toBe('doomed');
+  expect(agent.prompt.all).toEqual([]);
+});

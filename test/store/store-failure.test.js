@@ -1,0 +1,152 @@
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { broken, collect, failure, faultyStore, scratch, settle, stage, typesOf } from '../support/puppet.js';
+
+async function failing(sessionOptions) {
+  const faulty = await faultyStore();
+  const scene = await stage({ store: faulty.store });
+  return { ...faulty, ...scene, ...(await scene.running(sessionOptions)) };
+}
+
+test('a lifecycle event, and all behind it, waits for its commit; a delta does not', async () => {
+  const { real, faults, seen, work, session } = await failing();
+  let commit;
+  faults.append = (writes) => new Promise((resolve) => (commit = () => resolve(real.append(writes))));
+  seen.length = 0;
+  work.say('before');
+  work.ask();
+  work.say('after');
+  await settle();
+  expect(typesOf(seen)).toEqual(['message.delta']);
+  delete faults.append;
+  commit();
+  await settle();
+  expect(typesOf(seen)).toEqual(['message.delta', 'request.created', 'message.delta']);
+  expect(await real.requests({ sessionId: session.id, status: 'pending' })).toHaveLength(1);
+});
+
+test('deltas reach the store within 100 ms, and many sessions share one commit', async () => {
+  const { real, faults, running, pass, work, session } = await failing();
+  const other = await running();
+  faults.append = vi.fn((writes) => real.append(writes));
+  for (const text of ['a', 'b']) for (const each of [work, other.work]) each.say(text);
+  await pass(100);
+  expect(faults.append).toHaveBeenCalledTimes(1);
+  expect((await real.events(session.id, 3)).map((event) => event.data.text)).toEqual(['a', 'b']);
+});
+
+test('a degraded session carries on, and all of it is stored when the store is back', async () => {
+  const { runtime, agent, real, faults, seen, pass, session, turn, work } = await failing();
+  faults.append = broken;
+  work.ask();
+  await runtime.respond((await runtime.listRequests())[0].id, { type: 'approve' });
+  work.finish();
+  expect((await turn.outcome()).status).toBe('completed');
+  expect(session.status.durability).toBe('degraded');
+  await expect(session.send('Named', { id: 'mine' })).rejects.toMatchObject({ code: 'store', retryable: true });
+  await session.send('Unnamed');
+  (await agent.prompt.next()).finish();
+  await pass(1000);
+
+  delete faults.append;
+  await pass(1000);
+  expect(session.status.durability).toBe('durable');
+  expect(seen.filter((event) => event.type === 'store.failed')).toMatchObject([
+    { data: { error: { message: 'The disk is on fire.' } } },
+  ]);
+  expect(await real.events(session.id, 0)).toEqual(seen.filter((event) => event.type !== 'store.failed'));
+});
+
+test('a commit that is reported as failed although it worked is not stored twice', async () => {
+  const { real, faults, seen, pass, session, work } = await failing();
+  faults.append = (writes) => real.append(writes).then(broken);
+  work.say('a');
+  await pass(100);
+  work.say('b');
+  work.finish();
+  await pass(1000);
+  delete faults.append;
+  await pass(1000);
+  expect(await real.events(session.id, 0)).toEqual(seen.filter((event) => event.type !== 'store.failed'));
+});
+
+test('a send with an id that meets a locked database sends nothing, and can be repeated', async () => {
+  const store = join(scratch(), 'a.db');
+  const { agent, start, pass } = await stage({ store });
+  const session = await start();
+  const other = new Database(store).exec('begin immediate');
+  onTestFinished(() => other.close());
+  const sending = failure(session.send('Go', { id: 'mine' }));
+  await pass(4999);
+  expect(session.status.durability).toBe('durable');
+  await pass(1);
+  expect(await sending).toMatchObject({ code: 'store', uncertain: false, message: expect.stringContaining('locked') });
+  expect(agent.prompt.all).toEqual([]);
+
+  other.exec('rollback');
+  await pass(1000);
+  const turn = await session.send('Go', { id: 'mine' });
+  (await agent.prompt.next()).finish();
+  expect(typesOf(await collect(turn.events()))).toEqual(['turn.queued', 'turn.started', 'turn.completed']);
+});
+
+test('a brief lock is waited out, even under stop', async () => {
+  const store = join(scratch(), 'a.db');
+  const { running, pass } = await stage({ store });
+  const { turn, work } = await running({ storeFailure: 'stop' });
+  const other = new Database(store).exec('begin immediate');
+  work.finish();
+  await pass(100);
+  other.close();
+  await pass(1000);
+  expect((await turn.outcome()).status).toBe('completed');
+});
+
+test.each([
+  ['in mid-turn', (work) => work.ask()],
+  ['at its success', (work) => work.finish()],
+])("under 'stop', a write that fails %s fails the turn and retires the session", async (_, act) => {
+  const onRequest = vi.fn();
+  const { agent, real, faults, pass, session, turn, work } = await failing({ storeFailure: 'stop', onRequest });
+  faults.append = broken;
+  act(work);
+  expect(await turn.outcome()).toMatchObject({ status: 'failed', error: { code: 'store', uncertain: true } });
+  expect(typesOf(await collect(session.events()))).toEqual(expect.arrayContaining(['store.failed', 'session.retired']));
+  expect(agent.close.all).toHaveLength(1);
+  expect(onRequest).not.toHaveBeenCalled();
+
+  delete faults.append;
+  await pass(1000);
+  expect((await real.turn(session.id, turn.id)).end.outcome.status).toBe('failed');
+});
+
+test('a session whose unstored events fill their buffer is stopped, and loses none of them', async () => {
+  const { real, faults, pass, seen, session, turn, work } = await failing();
+  faults.append = broken;
+  const text = 'x'.repeat(1 << 20);
+  for (let count = 0; count < 65; count++)
+    work.turn.emit({ type: 'thinking.delta', data: { messageId: `m${count}`, text } });
+  expect((await turn.outcome()).error).toMatchObject({ code: 'store', message: expect.stringContaining('buffer') });
+  await session.close();
+  delete faults.append;
+  await pass(1000);
+  expect((await real.session(session.id)).lastSeq).toBe(seen.at(-1).seq);
+});
+
+test('closing the runtime over events that were never stored warns, and their seqs are not used again', async () => {
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const { runtime, store, faults, seen, session, turn, work } = await failing();
+  faults.append = broken;
+  work.finish();
+  await runtime.close();
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('were not stored'), { code: 'REINS_STORE' }]]);
+
+  delete faults.append;
+  const view = await (await stage({ store })).runtime.viewSession(session.id);
+  expect(typesOf(await collect(view.events({ after: seen.at(-1).seq })))).toEqual([
+    'turn.interrupted',
+    'session.closed',
+  ]);
+  expect((await (await view.turn(turn.id)).outcome()).status).toBe('interrupted');
+});
