@@ -1,0 +1,40 @@
+import type { Action, Request, Response } from '../index.js';
+import type { ReadLine } from './read-line.js';
+import type { Screen, Style } from './screen.js';
+import { exactText, summary } from './terminal-text.js';
+
+type Approval = Extract<Request, { kind: 'approval' }>;
+
+/** What each type of action wants, and what a grant for the session would cover. */
+const WORDS: Record<Action['type'], { wants: string; grant: string }> = {
+  command: { wants: 'to run a command', grant: 'this command' },
+  edit: { wants: 'to edit a file', grant: 'any edit of this file' },
+  read: { wants: 'to read outside the folder', grant: 'this path' },
+  network: { wants: 'to use the network', grant: 'this request' },
+  tool: { wants: 'to run', grant: 'any use of this tool' },
+};
+
+const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim' };
+
+/** Shows all of what a tool call would do, and asks whether it may. Only a typed yes approves. */
+export async function askApproval(request: Approval, screen: Screen, read: ReadLine): Promise<Response> {
+  const { wants, grant } = WORDS[request.action.type];
+  screen.note(`\n${summary(request.tool)} wants ${wants}:`, 'bold');
+  // The margin keeps the agent's lines from passing for ours.
+  for (const line of exactText(subjectOf(request)).replace(/\n$/, '').split('\n')) {
+    screen.note(`│ ${line}`, request.action.diff ? DIFF_STYLES[line.charAt(0)] : undefined);
+  }
+  screen.note(`y: allow once · s: allow ${grant} for the session · n: deny`, 'dim');
+  for (;;) {
+    const answer = (await read('Allow? [y/s/n] '))?.toLowerCase() ?? 'n';
+    if (answer === 'y' || answer === 'yes') return { type: 'approve' };
+    if (answer === 's' || answer === 'session') return { type: 'approve', scope: 'session' };
+    if (answer === 'n' || answer === 'no') return { type: 'deny' };
+  }
+}
+
+/** With no command or diff, the tool's whole input is the only full account of it. */
+function subjectOf({ action: { command, diff, url, paths = [] }, input }: Approval): string {
+  const details = input === undefined ? [] : [JSON.stringify(input, null, 2)];
+  return command ?? diff ?? [...(url ? [url] : paths), ...details].join('\n');
+}

@@ -1,0 +1,42 @@
+import type { Answers, Question, Response } from '../index.js';
+import type { ReadLine } from './read-line.js';
+import type { Screen } from './screen.js';
+import { exactText } from './terminal-text.js';
+
+/** Asks an agent's questions one by one. Ctrl-D declines them all. */
+export async function askQuestions(questions: Question[], screen: Screen, read: ReadLine): Promise<Response> {
+  const answers: Answers = {};
+  for (const question of questions) {
+    show(question, screen);
+    let answer: Answers[string] | undefined;
+    while (answer === undefined) {
+      const line = await read(promptFor(question));
+      if (line === undefined) return { type: 'deny', reason: 'The user chose not to answer.' };
+      answer = parseAnswer(question, line);
+    }
+    answers[question.id] = answer;
+  }
+  return { type: 'answer', answers };
+}
+
+function show({ text, options = [] }: Question, screen: Screen): void {
+  screen.note(`\n${exactText(text)}`, 'bold');
+  options.forEach(({ label, description }, index) => {
+    screen.note(exactText(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}`));
+  });
+}
+
+function promptFor({ options = [], multiple, freeText }: Question): string {
+  if (options.length === 0) return 'Answer: ';
+  return `${multiple ? 'Numbers with commas' : 'A number'}${freeText ? ', or your own answer' : ''}: `;
+}
+
+/** The chosen labels, or else the line itself where that is allowed. `undefined` means to ask again. */
+function parseAnswer({ options = [], multiple, freeText }: Question, line: string): Answers[string] | undefined {
+  const labels = line
+    .split(/[\s,]+/)
+    .map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1]?.label : undefined));
+  if (!labels.every((label) => label !== undefined)) return freeText && line !== '' ? line : undefined;
+  if (multiple) return [...new Set(labels)];
+  return labels.length === 1 ? labels[0] : undefined;
+}

@@ -1,0 +1,52 @@
+import { createInterface } from 'node:readline';
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import type { Screen } from './screen.js';
+
+/** Reads a line, trimmed. It gives `undefined` after Ctrl-D, or once the line is no longer wanted. */
+export type ReadLine = (prompt: string) => Promise<string | undefined>;
+
+interface Reading {
+  screen: Screen;
+  signal: AbortSignal;
+  /** Called for Ctrl-C, which a terminal in raw mode sends as a key rather than as a signal. */
+  interrupt(): void;
+}
+
+const CTRL_C = 3;
+const DRAIN_MS = 50;
+
+/** Reads one line from the terminal, with line editing. */
+export function readLine(prompt: string, { screen, signal, interrupt }: Reading): Promise<string | undefined> {
+  if (signal.aborted || !process.stdin.readable) return Promise.resolve(undefined);
+  return new Promise((resolve) => {
+    const lines = createInterface({ input: process.stdin, output: process.stderr, prompt, signal });
+    let line: string | undefined;
+    lines.on('SIGINT', () => {
+      lines.close();
+      interrupt();
+    });
+    lines.on('SIGCONT', () => lines.prompt());
+    lines.on('error', () => lines.close());
+    lines.once('line', (text) => {
+      line = text.trim();
+      lines.close();
+    });
+    lines.once('close', () => {
+      if (line === undefined) screen.leaveUnfinished();
+      resolve(line);
+    });
+    lines.prompt();
+  });
+}
+
+/** Drops what was typed so far, so that a stray `y` cannot approve something that was not yet on the screen. */
+export async function discardTypeAhead(interrupt: () => void): Promise<void> {
+  const drop = (keys: Buffer): void => {
+    if (keys.includes(CTRL_C)) interrupt();
+  };
+  // Raw mode also releases a line that has not been entered.
+  process.stdin.setRawMode(true).on('data', drop).resume();
+  await setTimeout(DRAIN_MS);
+  await setImmediate();
+  process.stdin.off('data', drop).pause().setRawMode(false);
+}

@@ -1,0 +1,37 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Controls other than newline and tab, and the two overrides of text direction. */
+const ACTIVE = /[^\P{Cc}\n\t]|[\u202d\u202e]/gu;
+
+/** Whatever a terminal would act on, reorder by, or draw as nothing. Newline and tab are left. */
+const UNSEEN = /[^\P{Cc}\n\t]|[\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+const SUMMARY_LENGTH = 200;
+
+/** Text to read: escapes and controls are dropped. An escape split over two calls leaves only harmless letters. */
+export function plainText(text: string): string {
+  return stripVTControlCharacters(text).replace(ACTIVE, '');
+}
+
+/** Text to decide on: nothing is dropped, and what could not be seen is spelled out, as `<U+001B>`. */
+export function exactText(text: string): string {
+  return text.replace(UNSEEN, (character) => `<U+${hex(character.codePointAt(0) as number).toUpperCase()}>`);
+}
+
+/** The start of a text's first line, with a mark if there is more. */
+export function summary(text: string): string {
+  const whole = text.trim();
+  const [line = ''] = whole.slice(0, SUMMARY_LENGTH).split('\n');
+  return exactText(line) + (line.length < whole.length ? ' …' : '');
+}
+
+/** One line of JSON that parses to the same value and is safe to print. `JSON.stringify` escapes only C0 controls. */
+export function jsonLine(value: unknown): string {
+  const escaped = (character: string): string =>
+    character.replace(/[\s\S]/g, (unit) => `\\u${hex(unit.charCodeAt(0))}`);
+  return `${JSON.stringify(value).replace(UNSEEN, escaped)}\n`;
+}
+
+function hex(code: number): string {
+  return code.toString(16).padStart(4, '0');
+}
