@@ -1,0 +1,23 @@
+// Compiles the sources into dist/. Run as a script, it is `npm run build` and `prepare`.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { checkout, readJson } from './checkout.js';
+
+/** Brings dist/ up to date. Throws if the sources do not compile. */
+export function build() {
+  const { status } = spawnSync(join(checkout, 'node_modules/.bin/tsc'), { cwd: checkout, stdio: ['ignore', 2, 2] });
+  if (status !== 0) throw new Error('The build failed. Mend the errors above, or run `npm ci` if tsc is missing.');
+  removeOrphans(checkout);
+  for (const bin of Object.values(readJson(checkout, 'package.json').bin)) chmodSync(join(checkout, bin), 0o755);
+}
+
+/** Removes the output of sources that are gone, which tsc leaves behind and `npm pack` would ship. */
+export function removeOrphans(project) {
+  for (const output of readdirSync(join(project, 'dist'), { recursive: true })) {
+    const source = output.replace(/\.(js|d\.ts)$/, '.ts');
+    if (source !== output && !existsSync(join(project, source))) rmSync(join(project, 'dist', output), { force: true });
+  }
+}
+
+if (realpathSync(process.argv[1]) === import.meta.filename) build();
