@@ -1,60 +1,83 @@
-// Installs the pinned agent CLIs on demand. It has no dependencies, so it also runs before `npm install`.
+// Installs the pinned agent CLIs on demand, and starts none of them. It imports no package, so it runs in a fresh clone.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { installModernNode, MODERN_NODE } from './modern-node.js';
 
-const script = fileURLToPath(import.meta.url);
-const folder = join(script, '..');
+const folder = import.meta.dirname;
 const modules = join(folder, 'node_modules');
+const commands = join(modules, '.commands');
 const stamp = join(modules, '.installed');
+const platform = `${process.platform}-${process.arch}`;
 
-/** Each kind's command, and the one script of its package that must run to put the command in place. */
+/** Each kind's command, and the program behind it. A `script` runs on the modern Node. */
 const AGENTS = {
-  claude: { command: '.bin/claude', setup: '@anthropic-ai/claude-code/install.cjs' },
+  claude: { command: 'claude', binary: `@anthropic-ai/claude-code-${platform}/claude` },
+  codex: { command: 'codex', script: '@openai/codex/bin/codex.js' },
+  pi: { command: 'pi', script: '@earendil-works/pi-coding-agent/dist/bundle/cli.js' },
+  opencode: { command: 'opencode', binary: `@opencode/cli-${platform}/bin/opencode` },
+  'acp:gemini': { command: 'gemini', script: '@google/gemini-cli/bundle/gemini.js' },
+  'acp:claude-code': { command: 'claude-agent-acp', script: '@agentclientprotocol/claude-agent-acp/dist/index.js' },
 };
 
-/** Installs the CLIs unless those of the lockfile are there already. Throws if any cannot be installed. */
-export function installAgents() {
-  if (isCurrent()) return;
-  console.error('Installing the pinned agent CLIs into test/agents/ (once, about 330 MB)...');
-  // Output goes to stderr, so that a caller's stdout stays its own.
-  const options = { cwd: folder, stdio: ['ignore', 2, 2] };
+/** The Node 24 that a full install brings. */
+export const modernNode = join(modules, '.node', 'bin', 'node');
+
+/**
+ * Installs the CLIs unless those of the lockfile are there already. Throws if any cannot be installed.
+ * With `claudeOnly` it leaves out the rest, which are the package's development dependencies.
+ */
+export function installAgents({ claudeOnly = false } = {}) {
+  if (holds('all') || (claudeOnly && holds('claude'))) return;
+  console.error(`Installing the pinned agent CLIs into test/agents/ (once, about ${claudeOnly ? 0.3 : 2.3} GB)...`);
   try {
-    execFileSync('npm', ['ci', '--ignore-scripts', '--include=optional', '--no-audit', '--no-fund'], options);
-    for (const { command, setup } of Object.values(AGENTS)) {
-      execFileSync(process.execPath, [join(modules, setup)], options);
-      execFileSync(join(modules, command), ['--version'], {
-        ...options,
-        env: { PATH: process.env.PATH, HOME: modules },
-      });
-    }
+    const scope = claudeOnly ? '--omit=dev' : '--include=dev';
+    rmSync(modules, { recursive: true, force: true });
+    // `npm ci` refuses a lockfile that lacks one of opencode's optional builds. This follows the lockfile all the same.
+    const args = ['install', '--no-save', scope, '--include=optional', '--ignore-scripts', '--no-audit', '--no-fund'];
+    // Output goes to stderr, so that a caller's stdout stays its own.
+    execFileSync('npm', [...args, '--loglevel=error'], { cwd: folder, stdio: ['ignore', 2, 2] });
+    if (!claudeOnly) installModernNode(dirname(dirname(modernNode)));
+    mkdirSync(commands);
+    for (const agent of claudeOnly ? [AGENTS.claude] : Object.values(AGENTS)) addCommand(agent);
   } catch (cause) {
-    throw new Error(`The pinned agent CLIs could not be installed. Mend the cause above and run: node ${script}`, {
-      cause,
-    });
+    throw new Error(`The pinned agent CLIs could not be installed: ${cause.message}`, { cause });
   }
-  writeFileSync(stamp, wanted());
+  writeFileSync(stamp, stampFor(claudeOnly ? 'claude' : 'all'));
 }
 
 /** The path of a kind's pinned CLI. Throws if it is not installed. */
 export function agentPath(kind) {
-  if (!Object.hasOwn(AGENTS, kind)) throw new Error(`No CLI is pinned for "${kind}". Add it to ${script}.`);
-  if (!isCurrent()) throw new Error(`The pinned agent CLIs are not installed. Run: node ${script}`);
-  return join(modules, AGENTS[kind].command);
+  if (!Object.hasOwn(AGENTS, kind)) throw new Error(`No CLI is pinned for "${kind}". Add it in ${folder}.`);
+  if (!holds('all')) throw new Error('The pinned agent CLIs are not installed. Run: node test/setup/bootstrap.js');
+  return join(commands, AGENTS[kind].command);
 }
 
-function isCurrent() {
-  return existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted();
+function addCommand({ command, binary, script }) {
+  const program = join(modules, binary ?? script);
+  accessSync(program, binary ? constants.X_OK : constants.R_OK);
+  if (binary) return symlinkSync(program, join(commands, command));
+  const words = [modernNode, program].map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  writeFileSync(join(commands, command), `#!/bin/sh\nexec ${words.join(' ')} "$@"\n`, { mode: 0o755 });
 }
 
-function wanted() {
-  const lockfile = readFileSync(join(folder, 'package-lock.json'));
-  return `${process.platform} ${process.arch} ${createHash('sha256').update(lockfile).digest('hex')}`;
+function holds(scope) {
+  return existsSync(stamp) && readFileSync(stamp, 'utf8') === stampFor(scope);
 }
 
-/** Vitest's `globalSetup` hook, which installs once before the workers start. */
-export const setup = installAgents;
-
-if (process.argv[1] && existsSync(process.argv[1]) && realpathSync(process.argv[1]) === script) installAgents();
+/** The commands hold absolute paths, so a checkout that has moved installs again. */
+function stampFor(scope) {
+  const lockfile = createHash('sha256').update(readFileSync(join(folder, 'package-lock.json')));
+  return [scope, platform, MODERN_NODE, lockfile.digest('hex'), realpathSync(modules)].join(' ');
+}

@@ -17,7 +17,7 @@ try {
     npm('rebuild', 'better-sqlite3', '--ignore-scripts=false');
   }
   build();
-  installAgents();
+  installAgents({ claudeOnly: process.argv.includes('--claude-only') });
 } catch (error) {
   console.error(`\nThe checkout could not be set up. ${error.message}`);
   process.exitCode = 1;
