@@ -24,6 +24,8 @@ export interface Capabilities {
   turnModel: Support;
   /** Adding to the agent's own system prompt. */
   systemPrompt: Support;
+  /** Token counts for each turn. */
+  usage: Support;
   /** Proving before any model call that a plan login is what will be billed. */
   subscriptionGuard: Support;
 }
@@ -110,10 +112,22 @@ export interface Connection {
   close?(): Promise<void>;
 }
 
+/** The program that an adapter drives. */
+export interface Program {
+  label: string;
+  /** The version that the adapter's tests run on. A newer one is allowed. */
+  tested: string;
+  /** An older version is refused. */
+  minimum: string;
+  /** The command that installs or updates it. */
+  install: string;
+}
+
 /** The code for one kind of agent. */
 export interface Adapter<Native = unknown> {
   /** The name under which it is registered. */
   readonly kind: string;
+  readonly program?: Program;
   readonly capabilities: Capabilities;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */
   readonly settingsNames?: readonly string[];

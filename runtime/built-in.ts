@@ -6,7 +6,7 @@ import type { AgentOptions } from './options/session-options.js';
 export type { ClaudeProviderOptions };
 
 /** The kinds that every runtime has. */
-export const BUILT_IN_ADAPTERS: readonly Adapter[] = [claudeAdapter];
+export const builtInAdapters: readonly Adapter[] = [claudeAdapter];
 
 /** Declares a Claude Code agent. */
 export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {

@@ -4,7 +4,7 @@ import { noStore } from '../store/no-store.js';
 import { keySource, throwawayKey } from '../store/seal-key.js';
 import { Sealer } from '../store/sealer.js';
 import type { Store } from '../store/store.js';
-import { BUILT_IN_ADAPTERS } from './built-in.js';
+import { builtInAdapters } from './built-in.js';
 import { outcomeFirst, systemClock } from './clock.js';
 import { LiveSessions } from './live-sessions.js';
 import { parse } from './options/parse.js';
@@ -23,7 +23,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     sealKey,
     ...rest
   } = parse(runtimeOptions, options, 'runtime options');
-  const registry = new Registry([...BUILT_IN_ADAPTERS, ...adapters], agents);
+  const registry = new Registry([...builtInAdapters, ...adapters], agents);
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
   const services = {

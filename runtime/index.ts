@@ -23,7 +23,7 @@ export {
 export type { Clock, Timeouts } from '../machines/timeouts.js';
 export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export { type Agent, agent } from './agent.js';
-export { type ClaudeProviderOptions, claude } from './built-in.js';
+export * from './built-in.js';
 export { createRuntime, openStore } from './create-runtime.js';
 export type { RuntimeOptions } from './options/runtime-options.js';
 export type { AgentOptions, RequestHandler, SessionOptions, SessionOverrides } from './options/session-options.js';

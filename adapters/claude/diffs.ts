@@ -1,11 +1,8 @@
 import { existsSync } from 'node:fs';
-import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { AgentEventData } from '../../machines/events.js';
+import { unifiedDiff } from '../unified-diff.js';
+import { readWorkspaceFile } from '../workspace-file.js';
 import { EditResult, type ToolInput } from './frames.js';
-import { readWorkspaceFile } from './workspace-file.js';
-
-/** Diffing is quadratic and blocks every session, so a larger change is shown as the whole file replaced. */
-const MAX_CHANGED_LINES = 1000;
 
 /** The diff that a Write or an Edit would make. An existing file outside the workspace is not read, and has none. */
 export function proposedDiff(path: string, input: ToolInput, workspace: string): string | undefined {
@@ -50,22 +47,4 @@ function replace(text: string, old: string, replacement: string, all: boolean): 
   // Deleting a line's text takes its line end along.
   const target = replacement === '' && !old.endsWith('\n') && text.includes(`${old}\n`) ? `${old}\n` : old;
   return all ? text.replaceAll(target, () => replacement) : text.replace(target, () => replacement);
-}
-
-function unifiedDiff(path: string, before: string | undefined, after: string): string {
-  const from = before === undefined ? '/dev/null' : path;
-  const options = { context: 3, maxEditLength: MAX_CHANGED_LINES, headerOptions: FILE_HEADERS_ONLY };
-  const patch = createTwoFilesPatch(from, path, before ?? '', after, undefined, undefined, options);
-  if (patch !== undefined) return patch;
-  const [removed, added] = [wholeSide('-', before ?? ''), wholeSide('+', after)];
-  return `--- ${from}\n+++ ${path}\n@@ ${removed.range} ${added.range} @@\n${removed.body}${added.body}`;
-}
-
-function wholeSide(sign: string, text: string): { range: string; body: string } {
-  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-  const ending = text === '' || text.endsWith('\n') ? '' : '\n\\ No newline at end of file\n';
-  return {
-    range: `${sign}${Math.min(1, lines.length)},${lines.length}`,
-    body: lines.map((line) => sign + line).join('') + ending,
-  };
 }

@@ -1,4 +1,5 @@
 import { type ErrorCode, ReinsError } from '../../machines/errors.js';
+import { codeOfStatus, failuresOf } from '../failures.js';
 import type { Frame } from './frames.js';
 
 /** What a turn showed before its result, which does not say by itself why it failed. */
@@ -32,22 +33,13 @@ const CODES: Record<string, ErrorCode> = {
   overloaded: 'overloaded',
 };
 
-const STATUS_CODES: Record<number, ErrorCode> = { 401: 'auth', 403: 'auth', 429: 'rate_limit', 529: 'overloaded' };
-
-const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
-  auth: 'Check the credential in auth, or run `claude auth login`.',
-  usage_limit: 'Add credit, or wait until the limit lifts.',
-  agent_limit: 'Raise the limit, or give the agent less to do at once.',
-  model: 'Choose another model.',
-  rate_limit: 'Try again later.',
-  overloaded: 'Try again later.',
-};
+const failure = failuresOf('claude auth login');
 
 /** The error of a turn whose result is a failure. */
 export function turnFailure(result: Frame<'result'>, { error, apiError, resetsAt, acted }: Evidence): ReinsError {
   const { terminal_reason: reason, api_error_status: status } = result;
   const named = [apiError, reason, error].map((word) => CODES[word ?? '']).find(Boolean);
-  const code = named ?? STATUS_CODES[status ?? 0] ?? 'agent_error';
+  const code = named ?? codeOfStatus(status) ?? 'agent_error';
   const said = result.result || result.errors?.join(' ') || reason || result.subtype;
   return failure(code, `Claude Code failed: ${said}`, {
     uncertain: acted,
@@ -62,7 +54,7 @@ export function credentialRefused({ acted }: Evidence): ReinsError {
 
 /** The error of a refused `set_model`. No prompt was sent. */
 export function modelRefused(model: string | undefined, reason: string): ReinsError {
-  return failure('model', `Claude Code cannot switch to the model "${model}": ${reason}`, {});
+  return failure('model', `Claude Code cannot switch to the model "${model}": ${reason}`);
 }
 
 /** The error of a Claude Code that gave up before its handshake. */
@@ -70,10 +62,5 @@ export function startupFailure({ startup_failure_reason: reason = '', errors }: 
   const said = errors?.join(' ') || reason;
   if (reason === 'resume_target_not_found') return new ReinsError('resume_failed', said);
   const code = /^(org_(pin|verify|signin)|gateway_|consumer_terms)/.test(reason) ? 'auth' : 'launch_failed';
-  return failure(code, `Claude Code did not start: ${said}`, {});
-}
-
-function failure(code: ErrorCode, cause: string, details: { uncertain?: boolean; resetsAt?: number }): ReinsError {
-  const sentence = /[.!?]$/.test(cause) ? cause : `${cause}.`;
-  return new ReinsError(code, `${sentence} ${NEXT_STEPS[code] ?? ''}`.trimEnd(), details);
+  return failure(code, `Claude Code did not start: ${said}`);
 }

@@ -20,7 +20,7 @@ const Account = z.object({ apiProvider: text, subscriptionType: text, apiKeySour
 export type Account = z.output<typeof Account>;
 
 /** The reply to `initialize`. */
-export const Handshake = z.object({ account: Account, current_permission_mode: z.string() });
+export const Handshake = z.object({ account: Account, current_permission_mode: z.string(), claude_code_version: text });
 
 /** The parts of a settings file that can choose a credential. */
 export const NativeSettings = z.object({ env: z.record(z.string(), z.unknown()).catch({}), apiKeyHelper: text });

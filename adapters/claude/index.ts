@@ -1,6 +1,7 @@
 import type { Adapter } from '../../machines/adapter.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { refuseBareMode } from './environment.js';
+import { CLAUDE_CODE } from './launch.js';
 import { openClaude } from './open-claude.js';
 import { type ClaudeOptions, checkWidening, claudeOptions } from './options.js';
 
@@ -9,6 +10,7 @@ export type { ClaudeOptions, ClaudeProviderOptions } from './options.js';
 /** Claude Code, driven over stream-json. */
 export const claudeAdapter: Adapter<ClaudeOptions> = {
   kind: 'claude',
+  program: CLAUDE_CODE,
   capabilities: {
     resume: 'native',
     permissions: 'native',
@@ -17,6 +19,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     questions: 'native',
     turnModel: 'native',
     systemPrompt: 'native',
+    usage: 'native',
     subscriptionGuard: 'native',
   },
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],

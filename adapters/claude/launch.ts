@@ -1,4 +1,13 @@
+import type { Program } from '../../machines/adapter.js';
 import type { ClaudeSettings } from './options.js';
+
+/** The permission modes rest on protocol fields that no earlier release is known to honour. */
+export const CLAUDE_CODE: Program = {
+  label: 'Claude Code',
+  tested: '2.1.358',
+  minimum: '2.1.358',
+  install: 'npm install -g @anthropic-ai/claude-code',
+};
 
 /**
  * The built-in tools on offer. The others schedule work, outlive a turn, or act without asking, as the worktree

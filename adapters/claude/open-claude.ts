@@ -2,15 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import { loadInstructions } from '../instructions.js';
 import { jsonLines } from '../json-lines.js';
+import { checkVersion } from '../version.js';
 import { HOOKS } from './approvals.js';
 import { checkAccount, checkLoadedSettings, checkStateFiles } from './billing-guard.js';
 import { ClaudeConnection } from './connection.js';
 import { ControlChannel } from './control-channel.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import { Handshake, SettingsReport } from './frames.js';
-import { loadInstructions } from './instructions.js';
-import { ASKING_MODE, buildArguments } from './launch.js';
+import { CLAUDE_INSTRUCTIONS } from './instructions.js';
+import { ASKING_MODE, buildArguments, CLAUDE_CODE } from './launch.js';
 import type { ClaudeSettings } from './options.js';
 
 /** Left to itself, a resumed conversation takes the model of its last turn, which may have been that turn's alone. */
@@ -24,7 +26,7 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   // Anything but an id would be searched for among the names of conversations.
   if (resume && !z.guid().safeParse(resume.nativeId).success) throw conversationLost(resume, folders.config);
   await checkStateFiles(settings.auth, folders);
-  const instructions = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd);
+  const instructions = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd, CLAUDE_INSTRUCTIONS);
 
   let nativeId = resume?.nativeId ?? randomUUID();
   let model = settings.model ?? ResumeState.safeParse(resume?.state).data?.model;
@@ -42,7 +44,7 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
     command: settings.executable ?? 'claude',
     args: buildArguments({ ...settings, model }, nativeId, resume !== undefined),
     env,
-    installHint: 'npm install -g @anthropic-ai/claude-code',
+    installHint: CLAUDE_CODE.install,
     onLine: jsonLines(
       (frame) => connection.receive(frame),
       (event) => host.emit(event),
@@ -76,6 +78,7 @@ async function shakeHands(
     systemPromptSnapshot: false,
   });
   const handshake = Handshake.safeParse(reply).data;
+  checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
   const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
   if (!report || handshake?.current_permission_mode !== ASKING_MODE) {
     const cause = `Claude Code did not confirm its settings and its "${ASKING_MODE}" permission mode, so it may not ask`;

@@ -1,0 +1,12 @@
+import type { Program } from '../machines/adapter.js';
+import { ReinsError } from '../machines/errors.js';
+
+/** Refuses a program that is older than the adapter can drive. A newer one runs, as does one with no clear version. */
+export function checkVersion({ label, minimum, install }: Program, reported: string | undefined): void {
+  const found = /\d+\.\d+\.\d+/.exec(reported ?? '')?.[0];
+  if (found === undefined || found.localeCompare(minimum, 'en', { numeric: true }) >= 0) return;
+  throw new ReinsError(
+    'not_installed',
+    `${label} ${found} is too old: Reins needs ${minimum} or later. Run: ${install}`,
+  );
+}

@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type Adapter, createRuntime, type Runtime, type Session, type SessionOptions } from '../../index.js';
+import type { AgentProfile } from '../agent-profile.js';
+import { agentProfile } from '../kinds/index.js';
+import { type ScriptedModel, type ScriptedReply, startScriptedModel } from '../model/index.js';
+import { offlineOptions } from '../offline.js';
+import { type ConformanceSubject, type Launch, SUBJECT, watched } from './subject.js';
+
+/** What one case runs on: a real CLI, a scripted model and throwaway folders. */
+export interface Bench {
+  subject: ConformanceSubject;
+  adapter: Adapter;
+  profile: AgentProfile;
+  model: ScriptedModel;
+  runtime: Runtime;
+  /** The options of `createRuntime` that let another host open the same store. */
+  storage: { store: string; sealKey: string };
+  options: SessionOptions;
+  home: string;
+  /** The workspace, a git repository. */
+  cwd: string;
+  outside: string;
+  launches: Launch[];
+  /** What the model says once the replies given to `model.add` are used up. */
+  fallback: ScriptedReply;
+  start(options?: Partial<SessionOptions>): Promise<Session>;
+  /** Whether any request to the model has held this text. */
+  modelSaw(text: string): boolean;
+  /** Has something done when the case ends. */
+  defer(cleanUp: () => unknown): void;
+}
+
+/** Runs a case on a new bench. It also fails if the agent tried to reach any host but the scripted model. */
+export async function withBench(
+  subject: ConformanceSubject,
+  adapter: Adapter,
+  run: (bench: Bench) => Promise<void>,
+): Promise<void> {
+  const cleanUps: (() => unknown)[] = [];
+  try {
+    const bench = await setUp(subject, adapter, (cleanUp) => void cleanUps.unshift(cleanUp));
+    await run(bench);
+    assert.deepEqual([...bench.model.failures, ...bench.model.outsideAttempts], []);
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp();
+  }
+}
+
+async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench['defer']): Promise<Bench> {
+  const { executable, profile = agentProfile(adapter.kind) } = subject;
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')));
+  defer(() => rmSync(root, { recursive: true, force: true }));
+  const [home, cwd, outside] = [join(root, 'home'), join(root, 'workspace'), join(root, 'outside')];
+  for (const folder of [home, cwd, outside]) mkdirSync(folder);
+  execFileSync('git', ['init', '--quiet', cwd], { env: { PATH: process.env.PATH, HOME: home }, stdio: 'ignore' });
+
+  const unknownModels = [profile.models.unknown, withoutProvider(profile.models.unknown)];
+  const model = await startScriptedModel(() => bench.fallback, { unknownModels });
+  defer(() => model.close());
+  const launches: Launch[] = [];
+  const storage = { store: join(root, 'sessions.db'), sealKey: '0'.repeat(64) };
+  const runtime = await createRuntime({ ...storage, adapters: [watched(adapter, (launch) => launches.push(launch))] });
+  defer(() => runtime.close());
+
+  const permissions = adapter.capabilities.permissions === 'unsupported' ? 'allow-all' : 'allow-reads';
+  const options: SessionOptions = {
+    ...offlineOptions(SUBJECT, { model, home, executable, profile }),
+    cwd,
+    permissions,
+  };
+  const bench: Bench = {
+    ...{ subject, adapter, profile, model, runtime, storage, options, home, cwd, outside, launches, defer },
+    fallback: 'Done.',
+    start: (more) => runtime.startSession({ ...options, ...more }),
+    modelSaw: (text) => model.requests.some((request) => JSON.stringify(request.body).includes(text)),
+  };
+  return bench;
+}
+
+/** A model's name as its service gets it, where the agent takes `provider/model`. */
+export function withoutProvider(model: string): string {
+  return model.slice(model.indexOf('/') + 1);
+}

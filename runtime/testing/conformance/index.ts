@@ -1,0 +1,34 @@
+import assert from 'node:assert/strict';
+import { withBench } from './bench.js';
+import { CONVERSATION_CASES } from './conversation-cases.js';
+import { FAILURE_CASES } from './failure-cases.js';
+import { PERMISSION_CASES } from './permission-cases.js';
+import { STOPPING_CASES } from './stopping-cases.js';
+import { type ConformanceSubject, loadAdapter } from './subject.js';
+
+export type { ConformanceSubject };
+
+/** A test for any runner: `run` rejects if it fails. */
+export interface ConformanceTest {
+  name: string;
+  run(): Promise<void>;
+}
+
+const CASES = [...CONVERSATION_CASES, ...PERMISSION_CASES, ...STOPPING_CASES, ...FAILURE_CASES];
+
+/** The tests that every kind of agent passes, on its real program and the scripted model. They need `git` and `ps`. */
+export async function conformanceTests(subject: ConformanceSubject): Promise<ConformanceTest[]> {
+  const adapter = await loadAdapter(subject.adapter);
+  const declared = Object.entries(adapter.capabilities).flatMap(([name, level]) =>
+    level === 'unsupported' ? [] : name,
+  );
+  const cases = CASES.filter(({ confirms }) => confirms === undefined || declared.includes(confirms));
+  const unconfirmed = declared.filter((name) => !cases.some(({ confirms }) => confirms === name));
+  return [
+    {
+      name: 'every capability that the adapter declares has a test below',
+      run: async () => assert.deepEqual(unconfirmed, []),
+    },
+    ...cases.map(({ name, run }) => ({ name, run: () => withBench(subject, adapter, run) })),
+  ];
+}

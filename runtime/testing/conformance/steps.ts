@@ -1,0 +1,93 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
+import type {
+  Capabilities,
+  EventData,
+  EventType,
+  Outcome,
+  ReinsEvent,
+  Session,
+  Turn,
+  TurnOptions,
+} from '../../index.js';
+import type { ScriptedToolCall } from '../model/index.js';
+import { writeFiles } from '../write-files.js';
+import type { Bench } from './bench.js';
+
+/** One behaviour that every kind must show. */
+export interface Case {
+  name: string;
+  /** The capability that it confirms. It runs only for an adapter that declares it. */
+  confirms?: keyof Capabilities;
+  run(bench: Bench): Promise<void>;
+}
+
+/** A turn that has ended, with the data of its events by type. */
+export interface Finished extends Outcome {
+  all<T extends EventType>(type: T): EventData[T][];
+}
+
+/** Reads a turn to its end. */
+export async function finish(turn: Turn): Promise<Finished> {
+  const events: ReinsEvent[] = [];
+  for await (const event of turn.events()) events.push(event);
+  const all = <T extends EventType>(type: T): EventData[T][] =>
+    events.filter((event) => event.type === type).map((event) => event.data as EventData[T]);
+  return { ...(await turn.outcome()), all };
+}
+
+/** Runs a turn that has to complete. */
+export async function complete(session: Session, prompt: string, options?: TurnOptions): Promise<Finished> {
+  const finished = await finish(await session.send(prompt, options));
+  assert.ifError(finished.error);
+  assert.equal(finished.status, 'completed');
+  return finished;
+}
+
+/** Runs a turn in which the model makes one tool call. */
+export function callTool({ model }: Bench, session: Session, call: ScriptedToolCall): Promise<Finished> {
+  model.add({ toolCalls: [call] });
+  return complete(session, 'Use a tool.');
+}
+
+/** Waits for a turn's first event of a type. */
+export async function firstEvent<T extends EventType>(turn: Turn, type: T): Promise<EventData[T]> {
+  for await (const event of turn.events()) if (event.type === type) return event.data as EventData[T];
+  assert.ifError((await turn.outcome()).error);
+  assert.fail(`The turn ended without a ${type} event.`);
+}
+
+/** Scripts a command that runs until it is killed. `started` gives a socket that closes when it has been. */
+export async function scriptEndlessCommand(bench: Bench): Promise<{ started: Promise<{ ended: Promise<unknown> }> }> {
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  bench.defer(() => server.close());
+  const { port } = server.address() as AddressInfo;
+  const [script] = writeFiles(bench.cwd, {
+    'endless.cjs': `require('node:net').connect(${port}, '127.0.0.1').resume();\n`,
+  });
+  bench.model.add({ toolCalls: [bench.profile.tools.command(`'${process.execPath}' '${script}'`)] });
+  const started = once(server, 'connection').then(([socket]: Socket[]) => {
+    bench.defer(() => socket?.destroy());
+    return { ended: new Promise((resolve) => socket?.on('error', resolve).on('close', resolve).resume()) };
+  });
+  return { started };
+}
+
+/** Waits until processes are gone. Nothing announces the end of another process's child, so this looks repeatedly. */
+export async function untilGone(pids: number[]): Promise<void> {
+  const states = (): Promise<string> =>
+    new Promise((resolve, reject) => {
+      // `ps` exits with 1 when it finds none.
+      execFile('ps', ['-o', 'stat=', '-p', pids.join(',')], (error, out) =>
+        error && error.code !== 1 ? reject(error) : resolve(out),
+      );
+    });
+  for (let looks = 0; /^\s*[^Z\s]/m.test(await states()); looks++) {
+    assert.ok(looks < 400, `The processes ${pids.join(', ')} did not end.`);
+    await delay(50);
+  }
+}

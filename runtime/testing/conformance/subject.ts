@@ -1,0 +1,47 @@
+import type { ProcessSpec } from '../../../adapters/index.js';
+import { type Adapter, builtInAdapters, ReinsError } from '../../index.js';
+import type { AgentProfile } from '../agent-profile.js';
+
+/** The agent that the conformance suite tests. */
+export interface ConformanceSubject {
+  /** A built-in kind, or the URL of a module whose default export is your adapter: some cases load it in a new host. */
+  adapter: string | URL;
+  /** Needed unless the kind is built in. */
+  profile?: AgentProfile;
+  executable?: string;
+}
+
+/** A program that an adapter started. */
+export type Launch = Pick<ProcessSpec, 'command' | 'args'> & { pid: number };
+
+/** The name under which the suite registers the adapter. */
+export const SUBJECT = 'subject';
+
+/** The adapter that a kind or a module's URL stands for. */
+export async function loadAdapter(name: string | URL): Promise<Adapter> {
+  const builtIn = builtInAdapters.find((adapter) => adapter.kind === name);
+  if (builtIn) return builtIn;
+  if (String(name).startsWith('file:')) return (await import(String(name))).default;
+  throw new ReinsError(
+    'unknown_agent',
+    `"${name}" is neither a built-in kind nor the file: URL of an adapter's module.`,
+  );
+}
+
+/** The same adapter under the suite's name, reporting each program that it starts. */
+export function watched(adapter: Adapter, onLaunch: (launch: Launch) => void): Adapter {
+  return {
+    ...adapter,
+    kind: SUBJECT,
+    check: (settings) => adapter.check?.(settings),
+    open: (settings, host) =>
+      adapter.open(settings, {
+        ...host,
+        async spawn(spec) {
+          const process = await host.spawn(spec);
+          onLaunch({ command: spec.command, args: spec.args, pid: process.pid });
+          return process;
+        },
+      }),
+  };
+}

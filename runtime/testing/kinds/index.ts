@@ -1,0 +1,12 @@
+import { ReinsError } from '../../index.js';
+import type { AgentProfile } from '../agent-profile.js';
+import { claudeProfile } from './claude.js';
+
+const PROFILES = new Map<string, AgentProfile>([['claude', claudeProfile]]);
+
+/** The profile of a built-in kind, whose `tools` let one script serve every agent. */
+export function agentProfile(kind: string): AgentProfile {
+  const profile = PROFILES.get(kind);
+  if (profile) return profile;
+  throw new ReinsError('unknown_agent', `"${kind}" has no profile. Use one of: ${[...PROFILES.keys()].join(', ')}.`);
+}
