@@ -1,0 +1,87 @@
+// Checks the installs that install.js made under the folder in the first argument.
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join, posix } from 'node:path';
+import { describe, test } from 'node:test';
+import { agentPath } from '../agents/install.js';
+import { checkout, readJson } from '../setup/checkout.js';
+import { consumers } from './install.js';
+
+const TSCONFIG = {
+  compilerOptions: {
+    strict: true,
+    noEmit: true,
+    module: 'nodenext',
+    target: 'es2023',
+    // Without this, an import that does not resolve inside the declarations would pass as `any`.
+    skipLibCheck: false,
+    types: ['node'],
+    typeRoots: [join(checkout, 'node_modules/@types')],
+  },
+  files: ['subpaths.ts', 'usage.ts'],
+};
+
+for (const { name, folder, node, version } of consumers(process.argv[2])) {
+  const installed = join(folder, 'node_modules/agent-reins');
+  const manifest = readJson(installed, 'package.json');
+  const subpaths = Object.keys(manifest.exports)
+    .filter((path) => path !== './package.json')
+    .map((path) => posix.join(manifest.name, path));
+
+  const run = (command, ...args) => {
+    const env = {
+      PATH: [dirname(node), dirname(agentPath('claude')), '/usr/bin', '/bin'].join(delimiter),
+      HOME: folder,
+    };
+    const { status, stdout, stderr, error } = spawnSync(command, args, { cwd: folder, env, timeout: 120_000 });
+    assert.equal(status, 0, `${error ?? ''}${stdout}${stderr}`);
+    return `${stdout}`;
+  };
+
+  describe(`${name}, on Node ${version}`, () => {
+    test('the library and the reins command each run a turn on the real CLI, into a file store', () => {
+      assert.deepEqual(JSON.parse(run('node', 'turns.js')), {
+        node: version,
+        library: 'From the library.',
+        written: 'Hello',
+        command: 'From the command.\n',
+        storedSessions: 2,
+        outsideAttempts: [],
+      });
+    });
+
+    test('reins --version gives the version of the package', () => {
+      assert.equal(run(join(folder, 'node_modules/.bin/reins'), '--version'), `${manifest.version}\n`);
+    });
+
+    test(`${subpaths.join(', ')} load, and their types resolve under strict TypeScript`, () => {
+      const imports = subpaths.map((subpath, index) => `export * as module${index} from '${subpath}';\n`).join('');
+      for (const file of ['subpaths.js', 'subpaths.ts']) writeFileSync(join(folder, file), imports);
+      writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(TSCONFIG));
+      run('node', 'subpaths.js');
+      run(join(checkout, 'node_modules/.bin/tsc'));
+    });
+
+    test('it holds only the manual and the output of sources that exist', () => {
+      const stray = readdirSync(installed, { recursive: true }).filter((path) => !belongs(path));
+      assert.deepEqual(stray, []);
+    });
+
+    test('installing it brings no agent CLI', () => {
+      const { dependencies, devDependencies } = readJson(checkout, 'test/agents/package.json');
+      const clis = Object.keys({ ...dependencies, ...devDependencies });
+      const files = readdirSync(join(folder, 'node_modules'), { recursive: true });
+      assert.deepEqual(
+        files.filter((path) => clis.some((cli) => path.endsWith(cli))),
+        [],
+      );
+    });
+  });
+}
+
+function belongs(path) {
+  if (!path.startsWith('dist/'))
+    return /^(dist|docs(\/.*)?|package\.json|LICENSE|README\.md|CHANGELOG\.md)$/.test(path);
+  return existsSync(join(checkout, path.slice('dist/'.length).replace(/\.(js|d\.ts)$/, '.ts')));
+}

@@ -1,0 +1,53 @@
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { modernNode } from '../agents/install.js';
+import { MODERN_NODE } from '../agents/modern-node.js';
+import { checkout, readJson } from '../setup/checkout.js';
+
+/** The projects under `root` that install the package. Each has a tree of its own, since an addon fits one Node. */
+export function consumers(root) {
+  const tarball = join(root, `agent-reins-${readJson(checkout, 'package.json').version}.tgz`);
+  const current = { node: process.execPath, version: process.version };
+  const node24 = { node: modernNode, version: `v${MODERN_NODE}` };
+  return [
+    { name: 'tarball', source: tarball, ...current },
+    { name: 'git', source: `git+${pathToFileURL(checkout)}`, ...current },
+    { name: 'tarball-node-24', source: tarball, ...node24 },
+  ].map((consumer) => ({ ...consumer, folder: join(root, consumer.name) }));
+}
+
+/** Installs the package as users do, scripts included. The git install takes the last commit. */
+export function installAll(root) {
+  const env = { ...process.env, npm_config_better_sqlite3_local_prebuilds: packSqlite(root) };
+  npm(['pack', '--pack-destination', root], checkout, env);
+  for (const { name, source, node, folder } of consumers(root)) {
+    console.log(`Installing the package: ${name}`);
+    install(source, folder, { ...env, PATH: dirname(node) + delimiter + env.PATH });
+    cpSync(join(import.meta.dirname, 'consumer'), folder, { recursive: true });
+  }
+}
+
+function install(source, folder, env) {
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  npm(['install', '--no-audit', '--no-fund', source], folder, env);
+}
+
+function npm(args, cwd, env) {
+  execFileSync('npm', [...args, '--loglevel=error'], { cwd, env, stdio: ['ignore', 'ignore', 'inherit'] });
+}
+
+/**
+ * Offers the checkout's SQLite addon to better-sqlite3's install script in place of its download, which spares three
+ * compiles where that download fails. The script takes it only for the same version, Node and platform.
+ */
+function packSqlite(root) {
+  const folder = join(checkout, 'node_modules/better-sqlite3');
+  const addon = 'build/Release/better_sqlite3.node';
+  const target = `node-v${process.versions.modules}-${process.platform}-${process.arch}`;
+  const archive = join(root, `better-sqlite3-v${readJson(folder, 'package.json').version}-${target}.tar.gz`);
+  if (existsSync(join(folder, addon))) execFileSync('tar', ['-czf', archive, '-C', folder, addon]);
+  return root;
+}
