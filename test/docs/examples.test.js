@@ -1,0 +1,66 @@
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { checkout } from '../setup/checkout.js';
+import { offlineHost } from '../setup/offline-host.js';
+import { call } from '../support/real-agent.js';
+
+const namesIn = (folder, ending) => readdirSync(join(checkout, folder)).filter((name) => name.endsWith(ending));
+const pages = ['README.md', ...namesIn('docs', '.md').map((name) => `docs/${name}`)];
+const [first, ...blocks] = pages.flatMap(blocksOf);
+
+/** A page's JavaScript blocks. Each is a whole program. */
+function blocksOf(page) {
+  const text = readFileSync(join(checkout, page), 'utf8');
+  return [...text.matchAll(/^ *```(?:js|javascript)\b.*\n([\s\S]*?)^ *```/gm)].map((match) => ({
+    place: `${page}:${text.slice(0, match.index).split('\n').length}`,
+    code: match[1],
+  }));
+}
+
+/** A user's project, where the package resolves and the model answers any prompt with text. */
+async function project() {
+  const host = await offlineHost({
+    script: () => 'This is the scripted answer.',
+    files: { 'workspace/package.json': { type: 'module' } },
+  });
+  const modules = join(host.cwd, 'node_modules');
+  mkdirSync(modules);
+  symlinkSync(checkout, join(modules, 'agent-reins'));
+  for (const name of ['rxjs', 'xstate', 'zod']) symlinkSync(join(checkout, 'node_modules', name), join(modules, name));
+  return host;
+}
+
+/** Expects a program to end by itself, and well. Gives its stdout. */
+async function runNode(host, ...args) {
+  const { code, stdout, text } = await host.launch([process.execPath, ...args]).done;
+  expect(code, text).toBe(0);
+  return stdout;
+}
+
+test("the README's first example has Claude Code write a file, streams the answer and exits", async () => {
+  expect(first.place).toMatch(/^README/);
+  const host = await project();
+  host.model.add(call('Write', { file_path: join(host.cwd, 'hello.txt'), content: 'Hello!\n' }));
+  const stdout = await runNode(host, host.write('workspace/example.js', first.code));
+  expect(host.model.requests[0].messages.at(-1).text).toContain('Create hello.txt with a greeting');
+  expect(host.read('workspace/hello.txt')).toBe('Hello!\n');
+  expect(stdout).toMatch(/This is the scripted answer\.[\s\S]*completed/);
+  expect(host.read('workspace/agents.db')).toContain('Create hello.txt with a greeting');
+});
+
+for (const { place, code } of blocks) {
+  test(`the example at ${place} runs as written`, async () => {
+    const host = await project();
+    await runNode(host, host.write('workspace/example.js', code));
+  });
+}
+
+// A folder in docs/examples has a test of its own.
+for (const name of namesIn('docs/examples', '.js')) {
+  test(`docs/examples/${name} runs as written`, async () => {
+    const host = await project();
+    cpSync(join(checkout, 'docs/examples'), host.cwd, { recursive: true });
+    await runNode(host, ...(name.endsWith('.test.js') ? ['--test', name] : [name]));
+  });
+}
