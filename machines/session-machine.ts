@@ -42,7 +42,7 @@ export const sessionMachine = setup({
     passAck: sendTo('startup', { type: 'ack' }),
     abortStartup: sendTo('startup', { type: 'abort' }),
     passStall: sendTo('startup', { type: 'store.stalled' }),
-    passStoreFailure: sendTo('turn', { type: 'store.failed' }),
+    passStoreFailure: sendTo('turn', ({ context }) => ({ type: 'store.failed', fatal: context.failStop })),
     failTurn: sendTo('turn', { type: 'lost' }),
     interruptTurn: sendTo('turn', { type: 'close' }),
     announceEnd: action<SessionEnd>(),
@@ -125,7 +125,7 @@ export const sessionMachine = setup({
             close: { guard: 'forced', actions: [endAs('closed'), 'interruptTurn'] },
             lost: { actions: [endAs('retired'), 'failTurn'] },
             'store.failed': [
-              { guard: 'failStop', actions: ['passStoreFailure', 'lose'] },
+              { guard: 'failStop', actions: [endAs('retired'), 'passStoreFailure'] },
               { actions: 'passStoreFailure' },
             ],
           },

@@ -23,7 +23,11 @@ export const turnMachine = turnSetup.createMachine({
     active: {
       description: 'The turn can still end in any way.',
       initial: 'queued',
-      on: { lost: endBecause('lost'), close: endBecause('closed') },
+      on: {
+        lost: endBecause('lost'),
+        close: endBecause('closed'),
+        'store.failed': { guard: 'fatal', ...endBecause('lost') },
+      },
       states: {
         queued: {
           description: 'Being stored. The agent has not seen the prompt.',

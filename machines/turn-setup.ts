@@ -55,7 +55,7 @@ export type TurnEvent =
   | { type: 'cancel' }
   | { type: 'close' }
   | { type: 'lost' }
-  | { type: 'store.failed' };
+  | { type: 'store.failed'; fatal: boolean };
 
 /** What `turnMachine` remembers. */
 export interface TurnContext extends TurnMachineInput {
@@ -124,6 +124,7 @@ export const turnSetup = setup({
   },
   guards: {
     mustStore: ({ context }) => context.mustStore,
+    fatal: ({ event }) => event.type === 'store.failed' && event.fatal,
     definite: ({ event }) => failureIn(event).uncertain === false,
     cancelHeld: ({ context }) => context.stop !== null,
     silent: ({ context }) => context.timeouts.silence !== undefined && context.activity === 'quiet',

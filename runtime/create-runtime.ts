@@ -1,3 +1,4 @@
+import { type InspectionEvent, toObserver } from 'xstate';
 import { ProcessSupervisor } from '../adapters/process/supervisor.js';
 import { JournalWriter } from '../store/journal-writer.js';
 import { noStore } from '../store/no-store.js';
@@ -8,9 +9,10 @@ import { builtInAdapters } from './built-in.js';
 import { outcomeFirst, systemClock } from './clock.js';
 import { LiveSessions } from './live-sessions.js';
 import { parse } from './options/parse.js';
-import { type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
+import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
 import { systemText } from './options/session-options.js';
 import { Broadcast } from './reading/broadcast.js';
+import { isolate } from './reading/isolated-observable.js';
 import { Registry } from './registry.js';
 import { Runtime } from './runtime.js';
 
@@ -33,6 +35,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     writer: new JournalWriter(store, clock),
     supervisor: new ProcessSupervisor(),
     broadcast: new Broadcast(),
+    inspect: rest.inspect && isolated(rest.inspect),
   };
   const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
   return new Runtime(services, new LiveSessions(services, sealer), typeof choice === 'string');
@@ -44,4 +47,10 @@ export async function openStore(location: string): Promise<Store> {
   // Loaded here so that a program without a store pays for neither Kysely nor SQLite.
   const { openSqliteStore } = await import('../store/sqlite/open-sqlite-store.js');
   return openSqliteStore(path);
+}
+
+/** XState calls an inspector in the middle of a transition, where a throw would stop the machine. */
+function isolated(inspector: Inspector): (event: InspectionEvent) => void {
+  const observer = toObserver(inspector);
+  return (event) => isolate(() => observer.next?.(event));
 }

@@ -25,7 +25,7 @@ export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/
 export { type Agent, agent } from './agent.js';
 export * from './built-in.js';
 export { createRuntime, openStore } from './create-runtime.js';
-export type { RuntimeOptions } from './options/runtime-options.js';
+export type { Inspector, RuntimeOptions } from './options/runtime-options.js';
 export type { AgentOptions, RequestHandler, SessionOptions, SessionOverrides } from './options/session-options.js';
 export type { TurnOptions } from './options/turn-options.js';
 export type { SessionStatus } from './reading/sources.js';

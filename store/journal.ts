@@ -32,6 +32,9 @@ export interface JournalParts {
 /** An entry that is not published yet, or a wait for all that is ahead of it. */
 type Held = Entry & { onRelease?: () => void };
 
+const endsSession = ({ event }: Entry): boolean =>
+  event?.type === 'session.closed' || event?.type === 'session.retired';
+
 /** Numbers one session's events, and publishes each once it is stored, or at once if it is a delta. */
 export class Journal implements WriteSource {
   readonly #parts: JournalParts;
@@ -126,13 +129,15 @@ export class Journal implements WriteSource {
   }
 
   committed(): void {
-    for (const entry of this.#buffer.settle(true)) {
+    const stored = this.#buffer.settle(true);
+    for (const entry of stored) {
       entry.barrier = false;
       this.#storedSeq = entry.event?.seq ?? this.#storedSeq;
     }
     if (!this.#buffer.isEmpty) this.#parts.writer.schedule(this, true);
     this.#tell({ type: 'committed', waiting: this.#buffer.hasBarrier });
     if (!this.failure) this.#error = undefined;
+    if (stored.some(endsSession)) this.close();
   }
 
   failed(error: ReinsError): void {
@@ -160,7 +165,7 @@ export class Journal implements WriteSource {
       code: 'REINS_STORE',
     });
     // If the store is still failing, whoever opens it next settles the session.
-    await store.release(claim, true).catch(() => {});
+    await store.release(claim, 'lostEvents').catch(() => {});
   }
 
   get #isClosed(): boolean {
@@ -209,7 +214,7 @@ export class Journal implements WriteSource {
     }
     const error = this.#error as ReinsError;
     // The next owner numbers on from the closing event, so no seq may follow that one.
-    if (!this.#held.some(({ event }) => event?.type === 'session.closed' || event?.type === 'session.retired')) {
+    if (!this.#held.some(endsSession)) {
       this.#held.push(entryOf(this.#stamp(null, { type: 'store.failed', data: { error: error.toJSON() } })));
       this.#seq++;
     }

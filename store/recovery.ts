@@ -3,18 +3,20 @@ import { type EventDraft, NO_USAGE, type ReinsEvent } from '../machines/events.j
 import { append } from './append.js';
 import { readRequests, readSession } from './queries.js';
 import type { Db } from './schema.js';
-import type { Claim, StoredSession } from './store.js';
+import type { Claim, ReleaseReason, StoredSession } from './store.js';
 import { MAX_UNWRITTEN_EVENTS } from './write-buffer.js';
 
 /**
- * Ends a claim whose owner will write no more, inside the caller's transaction. With `lostEvents`, the seq skips
+ * Ends a claim whose owner will write no more, inside the caller's transaction. After `lostEvents`, the seq skips
  * every number that the owner can have shown to a subscriber without storing it.
  */
-export async function settleClaim(db: Db, holder: string, claim: Claim, lostEvents: boolean): Promise<void> {
+export async function settleClaim(db: Db, holder: string, claim: Claim, reason: ReleaseReason): Promise<void> {
+  const lostEvents = reason === 'lostEvents';
   const held = { id: claim.sessionId, claim: claim.token };
   await db
     .deleteFrom('sessions')
-    .where((eb) => eb.and({ ...held, pending: 1 }))
+    // The write that clears the mark may have landed just as the start was given up.
+    .where((eb) => eb.and(reason === 'notStarted' ? held : { ...held, pending: 1 }))
     .execute();
   const session = await readSession(db, claim.sessionId);
   if (!session) return;

@@ -12,6 +12,7 @@ import type { Db } from './schema.js';
 import type {
   Claim,
   NewSession,
+  ReleaseReason,
   RequestFilter,
   SessionFilter,
   SessionInfo,
@@ -43,7 +44,7 @@ export class SqlStore implements Store {
   readonly retention: Store['retention'];
   readonly #backend: Backend;
   /** Tokens whose release has not been committed. They count as dead although their holder lives. */
-  readonly #released = new Set<string>();
+  readonly #released = new Map<string, ReleaseReason>();
 
   constructor(backend: Backend) {
     this.#backend = backend;
@@ -56,7 +57,7 @@ export class SqlStore implements Store {
       db.selectFrom('sessions').select('holder').distinct().where('holder', 'is not', null).execute(),
     );
     const dead = held.map((row) => row.holder as string).filter((holder) => !holders.isAlive(holder));
-    const released = [...this.#released];
+    const released = [...this.#released.keys()];
     if (dead.length === 0 && released.length === 0) return;
     await this.#write(async (db) => {
       const left = await db
@@ -65,7 +66,8 @@ export class SqlStore implements Store {
         .where((eb) => eb.or([eb('holder', 'in', dead), eb('claim', 'in', released)]))
         .$narrowType<Claim>()
         .execute();
-      for (const claim of left) await settleClaim(db, holders.self, claim, true);
+      for (const claim of left)
+        await settleClaim(db, holders.self, claim, this.#released.get(claim.token) ?? 'lostEvents');
     });
     for (const token of released) this.#released.delete(token);
   }
@@ -78,9 +80,9 @@ export class SqlStore implements Store {
     return this.#write((db) => claimSession(db, this.#backend.holders.self, claim));
   }
 
-  async release(claim: Claim, lostEvents: boolean): Promise<void> {
-    this.#released.add(claim.token);
-    await this.#writeOnce((db) => settleClaim(db, this.#backend.holders.self, claim, lostEvents));
+  async release(claim: Claim, reason: ReleaseReason): Promise<void> {
+    this.#released.set(claim.token, reason);
+    await this.#writeOnce((db) => settleClaim(db, this.#backend.holders.self, claim, reason));
     this.#released.delete(claim.token);
   }
 

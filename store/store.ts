@@ -62,6 +62,12 @@ export interface Claim {
   token: string;
 }
 
+/**
+ * Why a claim ends without a closing event: a new session's start was rolled back, so its row goes; a reopening was
+ * rolled back; or the owner stopped, and its subscribers may have seen events that were never stored.
+ */
+export type ReleaseReason = 'notStarted' | 'notReopened' | 'lostEvents';
+
 /** Changes to a session's row that no event carries. */
 export interface SessionPatch {
   /** The row to insert first, for a session that started while the store was failing. */
@@ -107,11 +113,8 @@ export interface Store {
   create(claim: Claim, session: NewSession): Promise<void>;
   /** Takes a stored session. Fails with `not_found` or `session_owned`. */
   claim(claim: Claim): Promise<StoredSession>;
-  /**
-   * Gives up a claim that no closing event has ended. A pending row is deleted. `lostEvents` says that subscribers
-   * may have seen events that were never stored. If this fails, the next `recover` finishes it.
-   */
-  release(claim: Claim, lostEvents: boolean): Promise<void>;
+  /** Gives up a claim that no closing event has ended. If this fails, the next `recover` finishes it. */
+  release(claim: Claim, reason: ReleaseReason): Promise<void>;
   /**
    * Commits events and the rows that follow from them in one transaction, skipping events that are stored already.
    * Resolves with the tokens of the claims that are stale, whose writes were refused.

@@ -37,6 +37,7 @@ export function addRunCommand(program: Command): void {
     .option('--model <name>', "the model (default: the agent's own)")
     .option('--store <file>', 'where the session is kept, or :memory: (default: ~/.local/state/reins/sessions.db)')
     .option('--json', 'write every event to stdout, one a line')
+    .option('--inspect', "show the session's machines in Stately's inspector")
     .configureHelp({ optionDescription: describeOption })
     .showHelpAfterError('Usage: reins run [options] <agent> "<prompt>". See reins run --help.')
     .addHelpText('after', HELP)

@@ -1,8 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { createRuntime, isTerminal, type PermissionMode, ReinsError, type Runtime } from '../index.js';
+import type { OpenInspector } from '../inspect/index.js';
 import { defaultStore } from './default-store.js';
 import { EventPrinter } from './event-printer.js';
 import { EXIT } from './exit-codes.js';
+import { startInspecting, stopInspecting } from './inspecting.js';
 import { reportDenials } from './report-denials.js';
 import { reportError } from './report-error.js';
 import { reportOutcome } from './report-outcome.js';
@@ -19,6 +21,7 @@ export interface RunFlags {
   model?: string;
   store?: string;
   json?: boolean;
+  inspect?: boolean;
 }
 
 /** Runs one turn in a new session, and resolves with the exit code once every process has ended. */
@@ -26,9 +29,11 @@ export async function runTurn(agent: string, prompt: string, flags: RunFlags): P
   const screen = new Screen();
   const stop = new Stop(screen);
   let runtime: Runtime | undefined;
+  let inspector: OpenInspector | undefined;
   let code: number;
   try {
-    runtime = await createRuntime({ store: flags.store ?? (await defaultStore()) });
+    inspector = flags.inspect ? await startInspecting(screen) : undefined;
+    runtime = await createRuntime({ store: flags.store ?? (await defaultStore()), inspect: inspector?.inspect });
     code = await converse(runtime, { agent, prompt, flags, screen, stop });
   } catch (error) {
     if (!(error instanceof ReinsError)) throw error;
@@ -37,7 +42,9 @@ export async function runTurn(agent: string, prompt: string, flags: RunFlags): P
   } finally {
     await runtime?.close();
   }
-  return stop.exitCode ?? code;
+  const exitCode = stop.exitCode ?? code;
+  if (inspector) await stopInspecting(inspector, screen, stop);
+  return exitCode;
 }
 
 interface Task {

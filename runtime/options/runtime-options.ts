@@ -1,3 +1,4 @@
+import type { InspectionEvent, Observer } from 'xstate';
 import { z } from 'zod';
 import type { Adapter } from '../../machines/adapter.js';
 import type { Clock } from '../../machines/timeouts.js';
@@ -5,6 +6,9 @@ import type { Store } from '../../store/store.js';
 import { Agent } from '../agent.js';
 import { callback, identifier } from './parse.js';
 import { systemText } from './session-options.js';
+
+/** What XState takes as `inspect`. */
+export type Inspector = Observer<InspectionEvent> | ((event: InspectionEvent) => void);
 
 /** The options of `createRuntime`. */
 export interface RuntimeOptions {
@@ -16,6 +20,8 @@ export interface RuntimeOptions {
   adapters?: readonly Adapter[];
   /** The source of time for every deadline and timestamp. */
   clock?: Clock;
+  /** Any XState inspector. It sees every machine, and no prompt, output or secret. */
+  inspect?: Inspector;
   /** Seals stored secrets. Default: `REINS_SEAL_KEY`, else a key file in the user's config folder. */
   sealKey?: string;
 }
@@ -46,6 +52,10 @@ export const runtimeOptions = z
     agents: z.record(identifier, z.instanceof(Agent, { error: 'expected an agent, such as claude() or agent(kind)' })),
     adapters: z.array(shaped<Adapter>(adapter)),
     clock: shaped<Clock>(z.looseObject({ now: callback(), setTimeout: callback(), clearTimeout: callback() })),
+    inspect: z.custom<Inspector>(
+      (value) => typeof value === 'function' || typeof Object(value).next === 'function',
+      "expected a function or an observer, such as an inspector's `inspect`",
+    ),
     sealKey: z.string().regex(/\S/, 'expected some text'),
   })
   .partial();

@@ -1,3 +1,4 @@
+import type { InspectionEvent } from 'xstate';
 import type { ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import type { Clock } from '../../machines/timeouts.js';
 import type { JournalWriter } from '../../store/journal-writer.js';
@@ -13,4 +14,6 @@ export interface Services {
   readonly registry: Registry;
   readonly clock: Clock;
   readonly broadcast: Broadcast;
+  /** It never throws. */
+  readonly inspect?: (event: InspectionEvent) => void;
 }

@@ -43,7 +43,7 @@ export class SessionDriver {
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
     const { options, settings, credentials } = config;
-    const { store, writer, clock } = services;
+    const { store, writer, clock, inspect } = services;
     const { timeouts } = settings;
     this.id = id;
     this.config = config;
@@ -57,6 +57,7 @@ export class SessionDriver {
       writer,
       clock,
       timeouts,
+      inspect,
       listener: {
         publish: (event, bytes) => this.#publish(event, bytes),
         degraded: (error, stalled) => this.#degraded(error, stalled),
@@ -70,7 +71,7 @@ export class SessionDriver {
     this.link = this.#newLink();
     const anonymous = options.id === undefined && options.resume === undefined;
     const input = { timeouts, failStop: options.storeFailure === 'stop', anonymous };
-    this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock });
+    this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock, inspect });
     drivers.set(this.actor.system, this);
     this.actor.subscribe({ complete: () => this.#finish(), error: (error) => void this.#crash(error) });
   }

@@ -109,7 +109,7 @@ export class StartupDriver {
     const { journal, claim, services } = this.#session;
     journal.close();
     await this.#claiming;
-    await services.store.release(claim, false);
+    await services.store.release(claim, this.#plan.mode === 'create' ? 'notStarted' : 'notReopened');
   }
 
   finish(output: StartupOutput): void {

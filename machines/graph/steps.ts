@@ -1,0 +1,74 @@
+import { type AnyEventObject, type AnyMachineSnapshot, getNextTransitions } from 'xstate';
+
+/** Which events a machine is offered. */
+export interface Samples {
+  /** Events with the payloads that guards and actions read. A function gets the state that they are offered in. */
+  events?: readonly AnyEventObject[] | ((snapshot: AnyMachineSnapshot) => readonly AnyEventObject[]);
+  /** Leaves out an event in a state, as to bound a list that it would grow. */
+  allow?(event: AnyEventObject, snapshot: AnyMachineSnapshot): boolean;
+}
+
+const TIMEOUT = /^xstate\.after\.([^.]+)/;
+const RESULT = /^xstate\.(done|error)\.actor\.(.+)$/s;
+
+/** The name of the delay whose end an event is, if it is one. */
+export function delayOf({ type }: AnyEventObject): string | undefined {
+  return TIMEOUT.exec(type)?.[1];
+}
+
+/** The child actor whose end an event is, if it is one. */
+export function resultOf({ type }: AnyEventObject): { id: string; status: 'done' | 'error' } | undefined {
+  const [, status, id] = RESULT.exec(type) ?? [];
+  return id === undefined ? undefined : { id, status: status as 'done' | 'error' };
+}
+
+/**
+ * All that can happen to a machine in one state. Each event that it listens for is offered once for each of its
+ * samples, or once bare, so a new transition is offered without anyone listing it.
+ */
+export function offeredEvents(snapshot: AnyMachineSnapshot, { events = [], allow }: Samples): AnyEventObject[] {
+  if (snapshot.status !== 'active') return [];
+  const payloads = typeof events === 'function' ? events(snapshot) : events;
+  const childResults = Object.keys(snapshot.children).flatMap((id) => [
+    { type: `xstate.done.actor.${id}` },
+    { type: `xstate.error.actor.${id}` },
+  ]);
+  const types = getNextTransitions(snapshot).flatMap(({ eventType: descriptor }) => {
+    // A machine raises these itself.
+    if (descriptor === '' || descriptor.startsWith('xstate.done.state.')) return [];
+    if (!descriptor.endsWith('*')) return descriptor;
+    const known = descriptor.startsWith('xstate.') ? [...payloads, ...childResults] : payloads;
+    const matching = known.map(({ type }) => type).filter((type) => type.startsWith(descriptor.slice(0, -1)));
+    return matching.length > 0 ? matching : descriptor.replace('*', 'other');
+  });
+  const offered = [...new Set(types)].flatMap((type): AnyEventObject[] => {
+    const result = resultOf({ type });
+    if (result && !snapshot.children[result.id]) return [];
+    const own = payloads.filter((event) => event.type === type);
+    const all = own.length > 0 ? own : [{ type, ...(result?.status === 'error' && { error: new Error('Failed') }) }];
+    return result ? all.map((event) => ({ ...event, actorId: result.id })) : all;
+  });
+  return offered.filter((event) => allow?.(event, snapshot) ?? true);
+}
+
+/** An event type in a few words, such as `after cancel` or `admit error`. */
+export function describeTrigger(type: string): string {
+  const [delay, result] = [delayOf({ type }), resultOf({ type })];
+  if (delay !== undefined) return `after ${delay}`;
+  if (result) return `${result.id} ${result.status}`;
+  if (type.startsWith('xstate.done.state.')) return 'done';
+  return type === '' ? 'always' : type;
+}
+
+/** An event with its payload, for the name of a test or a line of a trace. */
+export function describeEvent({ type, actorId: _, ...payload }: AnyEventObject): string {
+  const json = JSON.stringify(payload, (_, value) => (value instanceof Error ? value.message : value));
+  return json === '{}' ? describeTrigger(type) : `${describeTrigger(type)} ${json}`;
+}
+
+/** The active states of a snapshot, such as `active.working.running`. */
+export function describeState({ value }: Pick<AnyMachineSnapshot, 'value'>): string {
+  if (typeof value === 'string') return value;
+  const regions = Object.entries(value).map(([key, inner]) => [key, describeState({ value: inner })].filter(Boolean));
+  return regions.map((region) => region.join('.')).join(' & ');
+}

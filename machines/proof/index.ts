@@ -1,0 +1,13 @@
+export { INVARIANTS, type Invariant, proveLifecycle } from './invariants.js';
+export { EVERY_TIMEOUT, lifecycleModels, type MachineModel } from './models.js';
+export {
+  actorsUnder,
+  describeMove,
+  describeTree,
+  exploreLifecycle,
+  type Move,
+  type ProductOptions,
+  type ProductState,
+  type ProductVertex,
+  type Tree,
+} from './product.js';

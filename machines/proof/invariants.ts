@@ -1,0 +1,88 @@
+import { messageOf } from '../errors.js';
+import { wayTo } from '../graph/explore.js';
+import { delayOf } from '../graph/steps.js';
+import {
+  describeMove,
+  describeTree,
+  exploreLifecycle,
+  type Move,
+  type ProductOptions,
+  type ProductState,
+  type ProductVertex,
+} from './product.js';
+
+/** A promise about every reachable state. `breaches` gives the states in which it does not hold. */
+export interface Invariant {
+  name: string;
+  breaches(vertices: ProductVertex[]): ProductVertex[];
+}
+
+const never = (name: string, isBad: (state: ProductState) => boolean): Invariant => ({
+  name,
+  breaches: (vertices) => vertices.filter(({ state }) => isBad(state)),
+});
+
+const hasEnded = ({ tree }: ProductState): boolean => tree.session?.status === 'done';
+const waitsOnPerson = ({ tree }: ProductState): boolean =>
+  Object.values(tree).some((snapshot) => snapshot.hasTag('waitsOnPerson'));
+
+/** What holds for a session, whatever its agent, its store, its caller and time do. */
+export const INVARIANTS: readonly Invariant[] = [
+  never('no machine throws', ({ tree }) => Object.values(tree).some(({ status }) => status === 'error')),
+  never('a turn has at most one terminal event', ({ ledger }) => ledger.fault === 'turn ended twice'),
+  never('a request is settled at most once', ({ ledger }) => ledger.fault === 'request settled twice'),
+  never('no request is pending after its turn', ({ ledger }) => ledger.fault === 'request outlived its turn'),
+  never('no prompt, answer or cancel is sent twice', ({ ledger }) => ledger.fault === 'sent twice'),
+  never('no turn is dropped without a terminal event', ({ ledger, tree }) => !!ledger.turn && !tree['session/turn']),
+  never(
+    'nothing uncertain returns to idle',
+    ({ ledger, tree }) => ledger.uncertain && tree.session?.matches({ live: 'idle' }) === true,
+  ),
+  never('a session that has ended holds no process', (state) => hasEnded(state) && state.ledger.process),
+  {
+    name: 'every turn has a way to its terminal event',
+    breaches: (vertices) => stranded(vertices, ({ ledger }) => !ledger.turn),
+  },
+  {
+    name: 'every wait has a deadline, or is for a person',
+    breaches: (vertices) =>
+      stranded(
+        vertices,
+        (state) => hasEnded(state) || waitsOnPerson(state),
+        ({ event }) => delayOf(event) !== undefined,
+      ),
+  },
+];
+
+/** Explores a session's machines together and checks every invariant. Throws with a shortest trace to a breach. */
+export function proveLifecycle(options?: ProductOptions): { states: number; edges: number } {
+  const vertices = exploreLifecycle(options);
+  for (const { name, breaches } of INVARIANTS) {
+    const [nearest] = breaches(vertices).sort((a, b) => wayTo(a).length - wayTo(b).length);
+    if (nearest) throw new Error(`It is not true that ${name}. ${trace(nearest)}`);
+  }
+  return { states: vertices.length, edges: vertices.reduce((sum, { edges }) => sum + edges.length, 0) };
+}
+
+/** The states from which no series of usable moves leads to a goal. */
+function stranded(
+  vertices: ProductVertex[],
+  isGoal: (state: ProductState) => boolean,
+  isUsable: (move: Move) => boolean = () => true,
+): ProductVertex[] {
+  const sources = new Map(vertices.map((vertex): [ProductVertex, ProductVertex[]] => [vertex, []]));
+  for (const { from, move, to } of vertices.flatMap(({ edges }) => edges))
+    if (isUsable(move)) sources.get(to)?.push(from);
+  const reaching = new Set(vertices.filter(({ state }) => isGoal(state)));
+  for (const vertex of reaching) for (const source of sources.get(vertex) ?? []) reaching.add(source);
+  return vertices.filter((vertex) => !reaching.has(vertex));
+}
+
+function trace(vertex: ProductVertex): string {
+  const { input, tree } = vertex.state;
+  const lines = wayTo(vertex).map(
+    ({ move, result }, index) => `\n  ${index + 1}. ${describeMove(move)} → ${describeTree(result.tree)}`,
+  );
+  const thrown = Object.values(tree).find(({ status }) => status === 'error');
+  return `A shortest trace, from ${JSON.stringify(input)}:${lines.join('')}${thrown ? `\n${messageOf(thrown.error)}` : ''}`;
+}

@@ -1,0 +1,122 @@
+import type { AnyEventObject, AnyStateMachine } from 'xstate';
+import { type CommandInput, commandMachine } from '../command-machine.js';
+import type { StepFailure } from '../effects.js';
+import type { Model } from '../graph/edge-paths.js';
+import { type JournalInput, journalMachine } from '../journal-machine.js';
+import { type RequestEnd, type RequestInput, requestMachine } from '../request-machine.js';
+import { type SessionInput, sessionMachine } from '../session-machine.js';
+import { type StartupInput, startupMachine } from '../startup-machine.js';
+import { DEFAULT_TIMEOUTS, type Timeouts } from '../timeouts.js';
+import { turnMachine } from '../turn-machine.js';
+import { requestActorId, type TurnContext, type TurnMachineInput } from '../turn-setup.js';
+
+/** One of our machines, with the inputs and payloads that take it through every guard. */
+export interface MachineModel extends Model {
+  machine: AnyStateMachine;
+  /** The events that only its parent machine sends. */
+  fromParent?: readonly string[];
+}
+
+const REQUEST_IDS = ['a', 'b'];
+const REQUEST_ENDS: RequestEnd[] = ['answered', 'cancelled', 'withdrawn', 'timeout', 'undelivered', 'turn_ended'];
+const BOTH = [false, true];
+
+const timeouts = DEFAULT_TIMEOUTS;
+
+/** The defaults, and the two timeouts that are off by default. */
+export const EVERY_TIMEOUT: Timeouts = { ...timeouts, silence: 60_000, request: 600_000 };
+
+const each = (type: string, field: string, values: readonly unknown[]): AnyEventObject[] =>
+  values.map((value) => ({ type, [field]: value }));
+const done = (id: string, outputs: readonly unknown[]): AnyEventObject[] =>
+  each(`xstate.done.actor.${id}`, 'output', outputs);
+const failed = (id: string, errors: readonly StepFailure[]): AnyEventObject[] =>
+  each(`xstate.error.actor.${id}`, 'error', errors);
+
+const refusal: StepFailure = { code: 'agent_error', uncertain: false };
+const doubt: StepFailure = { code: 'protocol', uncertain: true };
+const commandResults = ['acknowledged', 'rejected', 'uncertain'];
+
+function turnEvents({ requests }: TurnContext): AnyEventObject[] {
+  const free = REQUEST_IDS.find((id) => !requests.some((request) => request.id === id));
+  return [
+    ...failed('admit', [refusal, doubt]),
+    ...each('store.failed', 'fatal', BOTH),
+    ...each('agent.active', 'activity', ['heard', 'tool']),
+    ...each('agent.ended', 'status', ['completed', 'aborted', 'failed']),
+    ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: free, needsPerson })),
+    ...done('cancel', commandResults),
+    ...requests.flatMap(({ id }) =>
+      done(
+        requestActorId(id),
+        REQUEST_ENDS.map((end) => ({ id, end })),
+      ),
+    ),
+  ];
+}
+
+/** Bounds the requests that a turn has open at once, to one or two. */
+export function requestsUpTo(count: 1 | 2): NonNullable<Model['allow']> {
+  return ({ type }, { context }) => type !== 'agent.asked' || context.requests.length < count;
+}
+
+/** Every machine of the runtime, by its id. */
+export const lifecycleModels = {
+  session: {
+    machine: sessionMachine,
+    inputs: [
+      { timeouts, failStop: false, anonymous: true },
+      { timeouts: EVERY_TIMEOUT, failStop: true, anonymous: false },
+    ] satisfies SessionInput[],
+    events: [
+      ...each('send', 'named', BOTH),
+      ...each('close', 'force', BOTH),
+      ...each('store.failed', 'stalled', BOTH),
+      ...done('startup', [{ failure: null }, { failure: 'error' }]),
+      ...done('turn', [{ retire: false }, { retire: true }]),
+    ],
+  },
+  startup: {
+    machine: startupMachine,
+    inputs: BOTH.map((mayDegrade): StartupInput => ({ timeouts, mayDegrade })),
+    events: [
+      ...failed('reconcile', [
+        { code: 'store', uncertain: false },
+        { code: 'conflict', uncertain: false },
+      ]),
+      ...failed('open', [refusal]),
+      ...failed('undo', [{ code: 'store', uncertain: false }]),
+    ],
+    fromParent: ['ack', 'abort', 'store.stalled'],
+  },
+  turn: {
+    machine: turnMachine,
+    inputs: [
+      { timeouts, mustStore: false },
+      { timeouts: EVERY_TIMEOUT, mustStore: true },
+    ] satisfies TurnMachineInput[],
+    events: ({ context }) => turnEvents(context),
+    allow: requestsUpTo(1),
+    fromParent: ['lost', 'close', 'store.failed'],
+  },
+  request: {
+    machine: requestMachine,
+    inputs: [
+      { id: 'a', needsPerson: false, timeouts },
+      { id: 'a', needsPerson: true, timeouts },
+      { id: 'a', needsPerson: true, timeouts: EVERY_TIMEOUT },
+    ] satisfies RequestInput[],
+    events: done('answer', commandResults),
+    fromParent: ['expire'],
+  },
+  command: {
+    machine: commandMachine,
+    inputs: [{ subject: { type: 'cancel' }, timeouts }] satisfies CommandInput[],
+    events: failed('deliver', [refusal, doubt]),
+  },
+  journal: {
+    machine: journalMachine,
+    inputs: [{ timeouts }] satisfies JournalInput[],
+    events: each('committed', 'waiting', BOTH),
+  },
+} satisfies Record<string, MachineModel>;

@@ -1,0 +1,32 @@
+import { delayOf, type Move } from '../../../machines/graph/index.js';
+import type { StopReason, TurnCause, TurnMachineOutput } from '../../../machines/index.js';
+
+const CAUSES: Record<TurnCause, string> = {
+  completed: 'the agent finishes',
+  stopped: 'the agent stops',
+  agent_failed: 'the agent reports a failure',
+  rejected: 'the agent refuses the prompt',
+  not_stored: 'the turn cannot be stored',
+  closed: 'the runtime closes',
+  lost: 'the agent crashes',
+  admission_uncertain: 'the prompt may not have arrived',
+  answer_uncertain: 'a response may not have arrived',
+  cancel_uncertain: 'the agent may not have stopped',
+};
+
+const STOPS: Record<StopReason, string> = {
+  caller: 'a cancel',
+  turn: 'the turn timeout',
+  silence: 'the silence timeout',
+  request: 'the request timeout',
+};
+
+/** Endings that a caller can tell apart get different words. */
+export function describeEnding({ status, cause, stop }: TurnMachineOutput, prompted: boolean, last: Move): string {
+  if (cause === 'stopped' && !prompted) return `${status}: a cancel comes before the prompt is sent`;
+  const how = cause.endsWith('uncertain') ? (delayOf(last.event) ? ' (no reply)' : ' (an error)') : '';
+  const unasked = cause === 'agent_failed' && last.event.status === 'aborted';
+  const what = unasked ? 'the agent stops unasked' : CAUSES[cause];
+  const when = stop ? ` after ${STOPS[stop]}` : prompted || cause === 'not_stored' ? '' : ' before the prompt is sent';
+  return `${status}: ${what}${how}${when}`;
+}

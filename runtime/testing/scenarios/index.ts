@@ -1,0 +1,84 @@
+import { EVERY_TIMEOUT, exploreLifecycle, type Move, wayTo } from '../../../machines/graph/index.js';
+import type { TurnMachineOutput } from '../../../machines/index.js';
+import { agent, type Runtime, type TurnEnd } from '../../index.js';
+import type { SimulatedClock } from '../simulated-clock.js';
+import { describeEnding } from './describe-ending.js';
+import { PUPPET, Rig } from './rig.js';
+
+export { Rig };
+
+/** What a scenario gives your code. */
+export interface ScenarioContext {
+  runtime: Runtime;
+  clock: SimulatedClock;
+}
+
+/** One way in which a turn can end. */
+export interface TurnScenario {
+  name: string;
+  status: TurnEnd;
+  /** Whether the agent was given the prompt. */
+  prompted: boolean;
+  /** Whether the session is retired afterwards. */
+  retires: boolean;
+  /**
+   * Calls your code with a new runtime, in which the first turn ends in this way and later ones complete. Settles as
+   * your code does, once the runtime is closed.
+   */
+  run<Result>(yourCode: (context: ScenarioContext) => Result | Promise<Result>): Promise<Result>;
+}
+
+/**
+ * A scenario for every way in which the machines can end a turn. `agents` are the names that your code uses. They
+ * all stand for the scenario's agent, even a built-in kind's name.
+ */
+export function turnScenarios({ agents = ['scripted'] }: { agents?: readonly string[] } = {}): TurnScenario[] {
+  const timeouts = EVERY_TIMEOUT;
+  const vertices = exploreLifecycle({
+    inputs: [{ timeouts, failStop: false, anonymous: true }],
+    // Your code decides whether a turn has an id, and one request at a time reaches every ending.
+    allow: ({ event }) => !event.named && event.id !== 'b' && event.type !== 'agent.admitted',
+  });
+  const declared = Object.fromEntries(agents.map((name) => [name, agent(PUPPET, { timeouts })]));
+
+  const scenarios = new Map<string, TurnScenario>();
+  for (const edge of vertices.flatMap(({ edges }) => edges)) {
+    const finish = edge.result.effects.find(({ actor, type }) => actor === 'turn' && type === 'finish');
+    if (!finish) continue;
+    const ending = finish.params as TurnMachineOutput;
+    const prompted = edge.from.state.ledger.turn?.prompted === true;
+    const name = describeEnding(ending, prompted, edge.move);
+    if (scenarios.has(name)) continue;
+    const moves = [...wayTo(edge.from), edge].map(({ move }) => move);
+    const afterSend = moves.slice(moves.findLastIndex(({ event }) => event.type === 'send') + 1);
+    scenarios.set(name, {
+      name,
+      status: ending.status,
+      prompted,
+      retires: ending.retire,
+      run: async (yourCode) => play(await Rig.create(declared), afterSend, yourCode),
+    });
+  }
+  return [...scenarios.values()].sort((a, b) => a.name.localeCompare(b.name));
+}
+
+async function play<Result>(
+  rig: Rig,
+  moves: Move[],
+  yourCode: (context: ScenarioContext) => Result | Promise<Result>,
+): Promise<Result> {
+  try {
+    const caught = rig.catchTurn().then(() => true);
+    const result = (async () => yourCode({ runtime: rig.runtime, clock: rig.clock }))();
+    if (!(await Promise.race([caught, result.then(() => false)]))) {
+      throw new Error('Your code ended without sending a prompt, so the scenario did not happen.');
+    }
+    for (const move of moves) await rig.perform(move);
+    rig.free();
+    return await result;
+  } finally {
+    rig.free();
+    await rig.runtime.close();
+    await rig.store.close();
+  }
+}

@@ -1,0 +1,210 @@
+import { randomUUID } from 'node:crypto';
+import type { AnyActorRef, AnyEventObject } from 'xstate';
+import type { Adapter } from '../../../adapters/index.js';
+import { delayOf, type Move, resultOf } from '../../../machines/graph/index.js';
+import {
+  type Agent,
+  createRuntime,
+  openStore,
+  ReinsError,
+  type Runtime,
+  type Session,
+  type SessionOptions,
+  type Store,
+} from '../../index.js';
+import { ANY_OPTIONS, EVERY_CAPABILITY } from '../scripted-agent.js';
+import { SimulatedClock } from '../simulated-clock.js';
+import { GatedStore, type StoreCall } from './gated-store.js';
+import { Gates } from './gates.js';
+import { LiveTree, type MachineState } from './live-tree.js';
+import { Puppet } from './puppet.js';
+
+/** The kind of a rig's agent. */
+export const PUPPET = 'puppet';
+
+/** The steps that wait for the store, and the call that each waits for. */
+const STORE_STEPS: Record<string, StoreCall> = {
+  reconcile: 'create',
+  commit: 'append',
+  confirm: 'append',
+  record: 'append',
+  flush: 'append',
+  undo: 'release',
+};
+
+/** Enough for the journal to retry a write, and too little for any timeout. */
+const RETRY_MS = 100;
+
+/**
+ * A real runtime and store in which one session does nothing by itself. `perform` brings about a move of
+ * `exploreLifecycle` there, by way of the agent, the store, the clock or the public API.
+ */
+export class Rig {
+  readonly clock = new SimulatedClock();
+  /** It stays open after the runtime has closed. */
+  readonly store: Store;
+  runtime!: Runtime;
+  readonly #tree = new LiveTree(this.clock);
+  readonly #gates = new Gates();
+  readonly #gated: GatedStore;
+  readonly #puppets: Puppet[] = [];
+  readonly #passed = new WeakSet<AnyActorRef>();
+  #puppet?: Puppet;
+  #start?: AbortController;
+  #session?: Session;
+  #writes: 'stepwise' | 'stalled' | 'free' = 'stepwise';
+
+  private constructor(store: Store) {
+    this.store = store;
+    this.#gated = new GatedStore(store, (call) => this.#holds(call));
+  }
+
+  /** `agents` are of the kind `puppet`. */
+  static async create(agents: Record<string, Agent> = {}): Promise<Rig> {
+    const rig = new Rig(await openStore(':memory:'));
+    const options = { store: rig.#gated.store, adapters: [rig.#adapter()], agents, clock: rig.clock };
+    rig.runtime = await createRuntime({ ...options, inspect: (event) => rig.#tree.see(event) });
+    return rig;
+  }
+
+  /** Begins to start the session to drive. */
+  async start(options: Partial<SessionOptions>): Promise<void> {
+    const begun = this.#tree.follow('startup');
+    this.#start = new AbortController();
+    const started = async (signal: AbortSignal): Promise<void> => {
+      this.#session = await this.runtime.startSession({ ...options, agent: PUPPET, signal });
+    };
+    await Promise.race([begun, started(this.#start.signal)]);
+    await this.#settle();
+  }
+
+  /** Resolves when someone has sent a prompt, whose session is then the one to drive. */
+  async catchTurn(): Promise<void> {
+    await this.#tree.follow('turn');
+    const { nativeId } = (await this.runtime.viewSession(this.#tree.sessionId)).status;
+    this.#take(this.#puppets.findLast((puppet) => puppet.nativeId === nativeId) as Puppet);
+    await this.#settle();
+  }
+
+  /** The state of each of the session's running machines, by address. */
+  states(): Record<string, MachineState> {
+    return this.#tree.states();
+  }
+
+  /** Makes one move, and resolves when all that follows from it has happened. */
+  async perform({ address, event }: Move): Promise<void> {
+    const actor = this.#tree.actors().get(address);
+    if (!actor) throw new Error(`There is no actor at ${address}.`);
+    const request = /request\.(\w+)/.exec(address)?.[1];
+    if (delayOf(event) !== undefined) this.clock.fire(actor, event.type);
+    else if (resultOf(event)) this.#endStep(actor, event, request);
+    else if (request) this.#moveRequest(request, event);
+    else await this.#bringAbout(event);
+    await this.#settle();
+  }
+
+  /** Lets all that waits go on. From then on the agent completes every turn, and the store works. */
+  free(): void {
+    this.#writes = 'free';
+    for (const puppet of this.#puppets) puppet.gates = undefined;
+    this.#gates.openAll();
+    this.#gated.wake();
+  }
+
+  #adapter(): Adapter {
+    return {
+      kind: PUPPET,
+      capabilities: EVERY_CAPABILITY,
+      providerOptions: ANY_OPTIONS,
+      open: async ({ cwd }, host) => {
+        const puppet = new Puppet(host, cwd);
+        this.#puppets.push(puppet);
+        if (this.#start && !this.#puppet && this.#writes !== 'free') await this.#take(puppet).wait('open');
+        return puppet;
+      },
+    };
+  }
+
+  #take(puppet: Puppet): Gates {
+    this.#puppet = puppet;
+    puppet.gates = this.#gates;
+    return this.#gates;
+  }
+
+  /** A pending request is kept from the store too, so that no `onRequest` can answer it out of turn. */
+  #holds(call: StoreCall): boolean {
+    if (this.#writes !== 'stepwise') return this.#writes === 'stalled' && call === 'append';
+    const snapshots = [...this.#tree.actors().values()].map((actor) => actor.getSnapshot());
+    const steps = snapshots.flatMap(({ children }) => Object.values<AnyActorRef>(children));
+    if (call === 'append' && snapshots.some((snapshot) => snapshot.matches('pending'))) return true;
+    return steps.some((step) => STORE_STEPS[step.id] === call && !this.#passed.has(step));
+  }
+
+  #endStep(actor: AnyActorRef, event: AnyEventObject, request: string | undefined): void {
+    const id = resultOf(event)?.id ?? '';
+    const error = event.error && new ReinsError(event.error.code, `The scripted "${id}" step failed.`, event.error);
+    const call = STORE_STEPS[id];
+    if (!call) this.#gates.open(id !== 'deliver' ? id : request ? `request.${request}` : 'cancel', error);
+    else if (error) this.#gated.fail(call, error);
+    else this.#passed.add(actor.getSnapshot().children[id]);
+  }
+
+  #moveRequest(name: string, { type }: AnyEventObject): void {
+    const response = type === 'cancel' ? ({ type } as const) : ({ type: 'answer', answers: { q: 'Yes' } } as const);
+    if (type === 'withdrawn') this.#puppet?.withdraw(name);
+    else unawaited(this.runtime.respond(this.#tree.requestId(name), response));
+  }
+
+  async #bringAbout(event: AnyEventObject): Promise<void> {
+    const puppet = this.#puppet as Puppet;
+    switch (event.type) {
+      case 'send':
+        return unawaited(this.#session?.send('Go', event.named ? { id: randomUUID() } : {}));
+      case 'close':
+        if (this.#session) return unawaited(this.#session.close({ force: event.force }));
+        return this.#start ? this.#start.abort() : unawaited(this.runtime.close());
+      case 'cancel': {
+        const view = await this.runtime.viewSession(this.#tree.sessionId);
+        return unawaited((await view.turn(view.status.turnId as string)).cancel());
+      }
+      case 'store.failed':
+        return this.#failWrite(puppet, event.stalled);
+      case 'lost':
+        return puppet.crash();
+      case 'agent.admitted':
+      case 'agent.active':
+        return puppet.act(event.activity ?? 'heard');
+      case 'agent.asked':
+        puppet.ask(event.id, event.needsPerson);
+        return this.#tree.nameRequest(event.id);
+      case 'agent.ended':
+        return puppet.end(event.status);
+      default:
+        throw new Error(`The rig cannot bring about "${event.type}".`);
+    }
+  }
+
+  async #failWrite(puppet: Puppet, stalled: boolean): Promise<void> {
+    if (stalled) this.#writes = 'stalled';
+    else this.#gated.fail('append');
+    puppet.remark();
+    await this.#settle();
+    if (stalled) this.clock.fire(this.#tree.journal, 'xstate.after.store.journal.committing');
+    await this.#settle();
+    this.#writes = 'stepwise';
+    await this.clock.advance(RETRY_MS);
+  }
+
+  /** The first round lets the move happen, and the second lets go of calls whose steps it has ended. */
+  async #settle(): Promise<void> {
+    for (let round = 0; round < 2; round++) {
+      this.#gated.wake();
+      await this.clock.advance(0);
+    }
+  }
+}
+
+/** Later moves decide how such a call ends, and the events show it. */
+function unawaited(call: Promise<unknown> | undefined): void {
+  call?.catch(() => {});
+}

@@ -1,0 +1,71 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { Adapter, AgentHost, Capabilities, Connection, Reply } from '../../adapters/index.js';
+import { ReinsError } from '../index.js';
+import { type AgentStep, checkSteps, ScriptedTurn } from './scripted-turn.js';
+
+/** What the agent does with one prompt. It completes the turn after the last step. */
+export type TurnScript = AgentStep | readonly AgentStep[];
+
+/** Turns that are used in order, across sessions, or a function that chooses each. */
+export type AgentScript = readonly TurnScript[] | ((prompt: string) => TurnScript | Promise<TurnScript>);
+
+/** An adapter that runs in your process and follows a script. */
+export interface ScriptedAgent extends Adapter {
+  /** Every prompt so far. */
+  readonly prompts: readonly string[];
+  /** Every reply to its tool calls and questions so far, the permission mode's own included. */
+  readonly replies: readonly Reply[];
+}
+
+/** All that an agent can declare, so that no option of the code under test is refused. */
+export const EVERY_CAPABILITY: Capabilities = {
+  resume: 'native',
+  permissions: 'native',
+  confinedReads: 'native',
+  denyReason: 'native',
+  questions: 'native',
+  turnModel: 'native',
+  systemPrompt: 'native',
+  usage: 'native',
+  subscriptionGuard: 'native',
+};
+
+/** Native options are accepted and have no effect. */
+export const ANY_OPTIONS = z.looseObject({});
+
+/** Makes an agent for tests. It starts no process and changes no file. Pass it in `adapters`. */
+export function scriptedAgent(script: AgentScript, { kind = 'scripted' }: { kind?: string } = {}): ScriptedAgent {
+  const queue = typeof script === 'function' ? [] : script.map(checkSteps);
+  const prompts: string[] = [];
+  const replies: Reply[] = [];
+
+  async function stepsFor(prompt: string): Promise<AgentStep[]> {
+    const count = prompts.push(prompt);
+    const steps = typeof script === 'function' ? checkSteps(await script(prompt)) : queue.shift();
+    if (steps) return steps;
+    throw new ReinsError('agent_error', `The script has no turn for prompt ${count}. Add one.`, { retryable: false });
+  }
+
+  function connect(host: AgentHost): Connection {
+    let current: ScriptedTurn | undefined;
+    host.identify(host.resume ?? { nativeId: randomUUID() });
+    return {
+      async prompt(turn) {
+        const steps = await stepsFor(turn.prompt);
+        current = new ScriptedTurn(turn, host, (reply) => replies.push(reply));
+        void current.play(steps);
+      },
+      cancel: async () => current?.cancel(),
+    };
+  }
+
+  return {
+    kind,
+    prompts,
+    replies,
+    capabilities: EVERY_CAPABILITY,
+    providerOptions: ANY_OPTIONS,
+    open: async (_, host) => connect(host),
+  };
+}

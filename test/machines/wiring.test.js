@@ -1,0 +1,106 @@
+import { describeMove, describeTree, exploreLifecycle, wayTo } from 'agent-reins/graph';
+import { Rig } from 'agent-reins/testing';
+import { expect, onTestFinished, test } from 'vitest';
+
+// The product's paths, on the real runtime and a real SQLite store. After each move its machines must be where the
+// model's are, and at the end it must have published and stored what the model's effects stand for.
+
+const startupOf = ({ tree }) => tree['session/startup'];
+
+/** What the runtime does at once by itself: it takes a ready session, and has nothing to wait for in an unopened agent. */
+function automatic(state) {
+  const startup = startupOf(state);
+  if (startup?.matches({ starting: { acknowledging: 'offered' } })) return 'ack';
+  const unopened = ['reconciling', 'opening'].includes(startup?.context.phase);
+  return unopened && startup.matches({ rollingBack: 'closingAgent' }) ? 'xstate.done.actor.release' : undefined;
+}
+
+/** The model also has moves that nothing outside the runtime can cause. */
+function possible({ event }, state) {
+  const { type } = event;
+  if (automatic(state)) return type === automatic(state);
+  const startup = startupOf(state);
+  const { silence } = state.input.timeouts;
+  if (type === 'ack') return false;
+  // Only a connected agent can be lost, or give the journal something to write.
+  if (startup && ['lost', 'store.failed'].includes(type)) {
+    return startup.matches({ starting: 'committing' }) || startup.matches({ starting: 'acknowledging' });
+  }
+  // A failed write that a turn may do without also ends the wait for that write, which is two moves.
+  const turn = state.tree['session/turn'];
+  if (type === 'store.failed' && turn?.matches({ active: 'queued' })) return turn.context.mustStore;
+  // Output is reported to the machine only while a silence timeout is set, and then as a second move.
+  if (type === 'agent.active') return silence !== undefined;
+  return type !== 'agent.admitted' || silence === undefined;
+}
+
+/** One path for each move between two combinations of states. Edges that differ only in context share one. */
+const paths = new Map();
+for (const edge of exploreLifecycle({ allow: possible }).flatMap(({ edges }) => edges)) {
+  const { state } = edge.from;
+  const name = `${state.input.failStop ? 'stop' : 'degrade'}: ${describeTree(state.tree)} | ${describeMove(edge.move)} | ${describeTree(edge.result.tree)}`;
+  if (!automatic(state) && !paths.has(name)) paths.set(name, [...wayTo(edge.from), edge]);
+}
+
+const plain = ({ tree }) =>
+  JSON.parse(
+    JSON.stringify(
+      Object.fromEntries(Object.entries(tree).map(([address, { value, context }]) => [address, { value, context }])),
+    ),
+  );
+
+/** The lifecycle events that a path's effects stand for. */
+function eventsOf(path) {
+  const types = [];
+  const shown = new Set();
+  for (const { move, result } of path) {
+    for (const { actor, type, params } of result.effects) {
+      if (actor === 'startup' && type === 'finish' && params.failure === null) types.push('session.ready');
+      if (actor === 'turn' && type === 'start') types.push('turn.queued');
+      if (type === 'announceStart') types.push('turn.started');
+      if (type === 'announce') types.push('request.created');
+      if (type === 'announce') shown.add(params);
+      if (type === 'settle' && shown.delete(params.id)) {
+        types.push(['answered', 'cancelled'].includes(params.end) ? 'request.resolved' : 'request.expired');
+      }
+      // A turn whose write has certainly failed was never accepted.
+      const refused = params?.cause === 'not_stored' && move.event.stalled === false;
+      if (actor === 'turn' && type === 'finish' && refused) types.pop();
+      else if (actor === 'turn' && type === 'finish') types.push(`turn.${params.status}`);
+      if (type === 'announceEnd') types.push(`session.${params}`);
+    }
+  }
+  return types;
+}
+
+const lifecycle = (events) => events.filter(({ type }) => /^(session|turn|request)\./.test(type));
+const count = (events, pattern) => events.filter(({ type }) => pattern.test(type)).length;
+
+test.each([...paths])('%s', async (_, path) => {
+  const { timeouts, failStop, anonymous } = path[0].from.state.input;
+  const rig = await Rig.create();
+  onTestFinished(() => rig.store.close());
+  const seen = [];
+  rig.runtime.observe().subscribe((event) => seen.push(event));
+  await rig.start({ timeouts, storeFailure: failStop ? 'stop' : 'degrade', id: anonymous ? undefined : 'mine' });
+
+  let state;
+  for (const edge of path) {
+    if (!automatic(edge.from.state)) await rig.perform(edge.move);
+    for (state = edge.to; automatic(state.state); ) state = state.edges[0].to;
+    expect(rig.states(), describeMove(edge.move)).toEqual(plain(state.state));
+  }
+  rig.free();
+  await rig.clock.advance(0);
+  await rig.runtime.close();
+
+  const published = lifecycle(seen);
+  const expected = eventsOf(path);
+  expect(published.slice(0, expected.length).map(({ type }) => type)).toEqual(expected);
+  expect(count(published, /^turn\.(completed|failed|cancelled|interrupted)/)).toBe(count(published, /^turn\.queued/));
+  expect(count(published, /^request\.(resolved|expired)/)).toBe(count(published, /^request\.created/));
+
+  const sessions = await rig.store.sessions({});
+  expect(sessions.map(({ live }) => live)).toEqual(published.length > 0 ? [false] : []);
+  if (published.length > 0) expect(lifecycle(await rig.store.events(sessions[0].id, 0))).toEqual(published);
+});
