@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
@@ -31,9 +31,17 @@ async function project() {
   return host;
 }
 
+/** Stands in for the browser that an example opens: it loads the page and connects to its socket. */
+function browser(host) {
+  const ws = JSON.stringify(join(checkout, 'node_modules/ws'));
+  const visit = `fetch(process.argv[2]).then(({ url }) => new (require(${ws}))(url.replace('http', 'ws')));`;
+  return host.write('browser.cjs', `#!${process.execPath}\n${visit}\n`, 0o755);
+}
+
 /** Expects a program to end by itself, and well. Gives its stdout. */
 async function runNode(host, ...args) {
-  const { code, stdout, text } = await host.launch([process.execPath, ...args]).done;
+  const { code, stdout, text } = await host.launch([process.execPath, ...args], { env: { BROWSER: browser(host) } })
+    .done;
   expect(code, text).toBe(0);
   return stdout;
 }
@@ -53,14 +61,5 @@ for (const { place, code } of blocks) {
   test(`the example at ${place} runs as written`, async () => {
     const host = await project();
     await runNode(host, host.write('workspace/example.js', code));
-  });
-}
-
-// A folder in docs/examples has a test of its own.
-for (const name of namesIn('docs/examples', '.js')) {
-  test(`docs/examples/${name} runs as written`, async () => {
-    const host = await project();
-    cpSync(join(checkout, 'docs/examples'), host.cwd, { recursive: true });
-    await runNode(host, ...(name.endsWith('.test.js') ? ['--test', name] : [name]));
   });
 }

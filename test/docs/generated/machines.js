@@ -1,0 +1,42 @@
+import {
+  declaredTransitions,
+  delayOf,
+  edgePaths,
+  INVARIANTS,
+  lifecycleModels,
+  proveLifecycle,
+  stateNodes,
+  toMermaid,
+} from 'agent-reins/graph';
+import { table } from './table.js';
+
+function chart({ machine }) {
+  const rows = stateNodes(machine)
+    .slice(1)
+    .map(({ path, description, after }) => {
+      if (!description) throw new Error(`The state ${machine.id}.${path.join('.')} needs a description.`);
+      const delays = new Set(after.map(({ eventType }) => `\`${delayOf({ type: eventType })}\``));
+      return [`\`${path.join('.')}\``, description, [...delays].join(', ')];
+    });
+  return `\`\`\`mermaid\n${toMermaid(machine)}\n\`\`\`\n\n${table(['State', 'Meaning', 'Timeouts'], rows)}`;
+}
+
+function counts() {
+  const rows = Object.entries(lifecycleModels).map(([id, model]) => [
+    `[${id}](#${id})`,
+    stateNodes(model.machine).length - 1,
+    declaredTransitions(model.machine).length,
+    edgePaths(model.machine, model).length,
+  ]);
+  const { states, edges } = proveLifecycle();
+  return `${table(['Machine', 'States', 'Transitions', 'Generated tests'], rows)}
+
+The product has ${states} states and ${edges} edges.`;
+}
+
+/** The generated parts of docs/machines.md, by name. */
+export const machineSections = {
+  counts,
+  invariants: () => INVARIANTS.map(({ name }) => `- ${name[0].toUpperCase()}${name.slice(1)}.`).join('\n'),
+  ...Object.fromEntries(Object.entries(lifecycleModels).map(([id, model]) => [id, () => chart(model)])),
+};
