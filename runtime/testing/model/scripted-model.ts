@@ -3,12 +3,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { anthropicMessages } from './anthropic-messages.js';
+import { openaiResponses } from './openai-responses.js';
 import { createRefusingProxy } from './refusing-proxy.js';
 import type { ModelRequest, Script, ScriptedReply } from './script.js';
 import { sendJson, sendReply } from './send-reply.js';
 import type { Decoded, WireProtocol } from './wire-protocol.js';
 
-const PROTOCOLS: readonly WireProtocol[] = [anthropicMessages];
+const PROTOCOLS: readonly WireProtocol[] = [anthropicMessages, openaiResponses];
 
 /** How a scripted model behaves beside its script. */
 export interface ScriptedModelOptions {
