@@ -39,6 +39,8 @@ export interface Question {
 export interface QuestionAsk {
   kind: 'question';
   questions: Question[];
+  /** The JSON Schema of an MCP form. Its properties are the questions, by id. */
+  schema?: Record<string, unknown>;
 }
 
 /** A request as an adapter raises it, before the runtime gives it an id. */
