@@ -86,6 +86,8 @@ export interface AgentTurn {
   readonly model?: string;
   /** The mode that the runtime applies to this turn's approvals. */
   readonly permissions: PermissionMode;
+  /** The turn's own native settings, as the adapter's `turnOptions` parsed them. Absent if the caller gave none. */
+  readonly providerOptions?: Readonly<Record<string, unknown>>;
   /** Publishes an event. Text that `message.completed` has and its deltas lacked is published as a last delta. */
   emit(event: AgentEvent): void;
   /**
@@ -133,6 +135,8 @@ export interface Adapter<Native = unknown> {
   readonly settingsNames?: readonly string[];
   /** Checks `providerOptions`, which default to `{}`. Use a strict object, so that unknown keys are refused. */
   readonly providerOptions?: z.ZodType<Native>;
+  /** Checks a turn's `providerOptions`: a strict object whose output is JSON. Without it, a turn takes none. */
+  readonly turnOptions?: z.ZodObject;
   /** Refuses settings by throwing a `ReinsError`. It runs before anything starts, and for a turn's own mode. */
   check?(settings: AgentSettings<Native>): void;
   /** Starts the agent and resolves when it is ready for a prompt. It makes no model call. */

@@ -37,6 +37,7 @@ export interface TurnInput {
   prompt: string;
   model?: string;
   permissions?: PermissionMode;
+  providerOptions?: Record<string, unknown>;
   metadata?: Record<string, unknown>;
 }
 

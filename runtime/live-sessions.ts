@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
 import type { Sealer } from '../store/sealer.js';
@@ -63,6 +64,12 @@ export class LiveSessions {
     if (driver?.actor.getSnapshot().context.end) await driver.ended;
     await store.recover();
     return store.session(id);
+  }
+
+  /** The adapter of a stored session, or else of the agent that would start one. */
+  adapterOf(agent: string, stored: StoredSession | undefined): Adapter {
+    const { registry } = this.#services;
+    return stored ? registry.adapter(stored.info.kind) : registry.agent(agent).adapter;
   }
 
   /** The options that a stored session last ran with. */

@@ -1,15 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
+import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
 import { defined, identifier, parse } from './options/parse.js';
 import { resolveFolder } from './options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions, sessionOptions } from './options/session-options.js';
-import { prompt, type TurnOptions, turnOptions } from './options/turn-options.js';
+import { parseTurnProviderOptions, prompt, type TurnOptions, turnOptions } from './options/turn-options.js';
 import type { SessionDriver } from './session/session-driver.js';
 import { Session } from './session.js';
 import { completed, type Outcome } from './turn.js';
 
-/** The options of `run`: a session's and a turn's. `id` is the turn's. */
+/** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
 export interface RunOptions extends Omit<SessionOptions, 'id'>, TurnOptions {
   /** The session to start, or to continue if it exists. */
   sessionId?: string;
@@ -33,17 +35,36 @@ const UNATTENDED: AgentOptions = {
 export async function run(sessions: LiveSessions, text: string, given: RunOptions): Promise<RunResult> {
   parse(prompt, text, 'prompt');
   const { id, sessionId, timeoutMs, ...options } = parse(runOptions, given, 'run options');
-  const session = new Session(await startOrContinue(sessions, { ...options, id: sessionId }));
+  const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
+  const { ofSession, ofTurn } = splitNative(sessions.adapterOf(options.agent, stored), options.providerOptions);
+  const session = new Session(
+    await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored),
+  );
   try {
-    const turn = await session.send(text, { id, timeoutMs, metadata: options.metadata, signal: options.signal });
+    const { metadata, signal } = options;
+    const turn = await session.send(text, { id, timeoutMs, metadata, signal, providerOptions: ofTurn });
     return { ...completed(await turn.outcome()), sessionId: session.id, turnId: turn.id };
   } finally {
     await session.close({ force: true });
   }
 }
 
-async function startOrContinue(sessions: LiveSessions, options: SessionOptions): Promise<SessionDriver> {
-  const stored = options.id === undefined ? undefined : await sessions.stored(options.id);
+/** A session's native settings cannot change, so the turn takes those that it can. They are checked before the start. */
+function splitNative(adapter: Adapter, given: object = {}): Record<'ofSession' | 'ofTurn', Record<string, unknown>> {
+  const pick = (forTurn: boolean): Record<string, unknown> =>
+    Object.fromEntries(
+      Object.entries(given).filter(([name]) => Object.hasOwn(adapter.turnOptions?.shape ?? {}, name) === forTurn),
+    );
+  const ofTurn = pick(true);
+  parseTurnProviderOptions(adapter, ofTurn);
+  return { ofSession: pick(false), ofTurn };
+}
+
+async function startOrContinue(
+  sessions: LiveSessions,
+  options: SessionOptions,
+  stored: StoredSession | undefined,
+): Promise<SessionDriver> {
   if (!stored) return sessions.start(options, UNATTENDED);
 
   // The turn takes `metadata`. Any other option that cannot change must be what it was, so that none is dropped.

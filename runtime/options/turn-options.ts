@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import type { Adapter } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { PERMISSION_MODES, type PermissionMode } from '../../machines/requests.js';
-import { identifier, metadata } from './parse.js';
+import { defined, identifier, metadata, parse } from './parse.js';
 import { type SessionConfig, supports } from './session-config.js';
 import { signal, timeout } from './session-options.js';
 
@@ -13,6 +14,8 @@ export interface TurnOptions {
   model?: string;
   /** No wider than the session's mode. */
   permissions?: PermissionMode;
+  /** Those of the agent's native settings that can change for one turn. */
+  providerOptions?: Record<string, unknown>;
   /** Replaces `timeouts.turn`. */
   timeoutMs?: number;
   /** Cancels the turn. */
@@ -29,10 +32,22 @@ export const turnOptions = z
     metadata,
     model: identifier,
     permissions: z.enum(PERMISSION_MODES),
+    providerOptions: z.record(z.string(), z.unknown()),
     timeoutMs: timeout,
     signal,
   })
   .partial();
+
+/** Checks a turn's `providerOptions`. Giving none and giving `{}` are the same input. */
+export function parseTurnProviderOptions(
+  adapter: Adapter,
+  given: Record<string, unknown> = {},
+): Record<string, unknown> | undefined {
+  const providerOptions = defined(given);
+  if (Object.keys(providerOptions).length === 0) return undefined;
+  const native = z.object({ providerOptions: adapter.turnOptions ?? z.strictObject({}) });
+  return parse(native, { providerOptions }, `turn options for "${adapter.kind}"`).providerOptions;
+}
 
 /** Refuses turn options that this session cannot honour. */
 export function checkTurnOptions({ adapter, settings }: SessionConfig, { model, permissions }: TurnOptions): void {

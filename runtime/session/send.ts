@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ReinsError } from '../../machines/errors.js';
 import type { TurnInput } from '../../machines/events.js';
 import { defined } from '../options/parse.js';
-import { checkTurnOptions, type TurnOptions } from '../options/turn-options.js';
+import { checkTurnOptions, parseTurnProviderOptions, type TurnOptions } from '../options/turn-options.js';
 import type { SessionSource, TurnSource } from '../reading/sources.js';
 import type { SessionDriver } from './session-driver.js';
 import type { LiveTurn } from './turn-book.js';
@@ -17,7 +17,8 @@ export async function send(
   options: TurnOptions,
 ): Promise<TurnSource> {
   const { id, model, permissions, metadata } = options;
-  const input: TurnInput = defined({ prompt, model, permissions, metadata });
+  const providerOptions = parseTurnProviderOptions(session.config.adapter, options.providerOptions);
+  const input: TurnInput = defined({ prompt, model, permissions, providerOptions, metadata });
   checkTurnOptions(session.config, options);
   // Looking in memory again after the store has answered lets two calls that race share one turn.
   const known = id === undefined ? undefined : ((await findTurn(session, source, id)) ?? session.turns.find(id));

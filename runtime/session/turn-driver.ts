@@ -61,10 +61,11 @@ export class TurnDriver {
 
   /** `left` aborts when the machine has stopped waiting for the admission. */
   async admit(left: AbortSignal): Promise<void> {
-    const { prompt, model } = this.#input;
+    const { prompt, model, providerOptions } = this.#input;
     const turn: AgentTurn = {
       prompt,
       model,
+      providerOptions,
       permissions: this.permissions,
       emit: (event) => this.#emit(event),
       ask: (ask, reply) => this.#ask(ask, reply),
