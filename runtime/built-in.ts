@@ -1,14 +1,20 @@
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
+import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
 
-export type { ClaudeProviderOptions };
+export type { ClaudeProviderOptions, PiProviderOptions };
 
 /** The kinds that every runtime has. */
-export const builtInAdapters: readonly Adapter[] = [claudeAdapter];
+export const builtInAdapters: readonly Adapter[] = [claudeAdapter, piAdapter];
 
 /** Declares a Claude Code agent. */
 export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
   return new Agent(claudeAdapter.kind, defaults);
+}
+
+/** Declares a Pi agent. */
+export function pi(defaults: AgentOptions<PiProviderOptions> = {}): Agent {
+  return new Agent(piAdapter.kind, defaults);
 }

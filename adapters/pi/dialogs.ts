@@ -1,0 +1,117 @@
+import type { AgentTurn } from '../../machines/adapter.js';
+import type { Action, Ask, Reply } from '../../machines/requests.js';
+import { parseJsonObject } from '../json-lines.js';
+import { describeAction } from './actions.js';
+import { type FileChange, proposedChange } from './diffs.js';
+import type { Verdict } from './extension/messages.js';
+import { type Frame, HeldCall } from './frames.js';
+import type { Place } from './paths.js';
+import type { RpcChannel } from './rpc-channel.js';
+
+type UiRequest = Frame<'extension_ui_request'>;
+
+/** A dialog as a request, and the way back from its reply to Pi's answer. */
+export interface Dialog {
+  ask: Ask;
+  encode(reply: Reply): object;
+  /** What the call will do to a file if it runs. */
+  change?: FileChange;
+}
+
+const DISMISSED = { cancelled: true };
+
+const NOTICES: readonly unknown[] = ['notify', 'setStatus', 'setWidget', 'setTitle', 'set_editor_text'];
+
+/** Whether Pi waits for an answer. It may for a method that we do not know, and ignores an answer that it does not need. */
+export function isDialog({ method }: UiRequest): boolean {
+  return !NOTICES.includes(method);
+}
+
+/** Closes a dialog without an answer. A write fails only when the process is gone, and the connection reports that. */
+export function dismiss(channel: RpcChannel, id: string): void {
+  channel.answer(id, DISMISSED).catch(() => {});
+}
+
+/** The approval of a call that our extension holds. */
+export function approvalOf({ placeholder = '' }: UiRequest, place: Place): Dialog | undefined {
+  const call = HeldCall.safeParse(parseJsonObject(placeholder)).data;
+  if (!call) return undefined;
+  const { toolCallId, tool, input, builtIn } = call;
+  const action: Action = builtIn ? describeAction(tool, input, place) : { type: 'tool' };
+  const path = action.type === 'edit' ? action.paths?.[0] : undefined;
+  const change = path === undefined ? undefined : proposedChange(tool, path, input, place.cwd);
+  return {
+    ask: {
+      kind: 'approval',
+      tool,
+      toolCallId,
+      input,
+      action: { ...action, ...(change?.diff && { diff: change.diff }) },
+    },
+    encode: (reply) => ({ value: JSON.stringify(verdictOf(reply)) }),
+    change,
+  };
+}
+
+function verdictOf(reply: Reply): Verdict {
+  if (reply.type === 'approve') return { allow: true };
+  return { allow: false, reason: reply.type === 'deny' ? reply.reason : undefined };
+}
+
+/** The question in any other dialog, if we know its kind. */
+export function questionOf({ method, title, message, placeholder, prefill, options }: UiRequest): Dialog | undefined {
+  const freeText = method === 'input' || method === 'editor';
+  if (!freeText && method !== 'confirm' && method !== 'select') return undefined;
+  const labels = method === 'confirm' ? ['Yes', 'No'] : options;
+  const question = {
+    id: 'q1',
+    text: [title, message, placeholder, prefill].filter(Boolean).join('\n\n'),
+    ...(!freeText && { options: labels.map((label) => ({ label })) }),
+    multiple: false,
+    freeText,
+  };
+  return {
+    ask: { kind: 'question', questions: [question] },
+    encode(reply) {
+      if (reply.type !== 'answer') return DISMISSED;
+      const [value] = [reply.answers[question.id]].flat();
+      return method === 'confirm' ? { confirmed: value === 'Yes' } : { value };
+    },
+  };
+}
+
+/** The open dialogs of one turn. Each gets one answer, unless Pi has stopped waiting for it. */
+export class OpenDialogs {
+  readonly #channel: RpcChannel;
+  readonly #turn: Pick<AgentTurn, 'ask'>;
+  readonly #onCancel: () => void;
+  readonly #expiries = new Map<string, NodeJS.Timeout | undefined>();
+
+  /** `onCancel` comes before the answer to a cancelled request, on which Pi would otherwise carry on. */
+  constructor(channel: RpcChannel, turn: Pick<AgentTurn, 'ask'>, onCancel: () => void) {
+    this.#channel = channel;
+    this.#turn = turn;
+    this.#onCancel = onCancel;
+  }
+
+  /** Raises a dialog on the turn. */
+  open({ id, timeout }: UiRequest, { ask, encode }: Dialog): void {
+    // Pi gives up on a dialog with a timeout and does not say so.
+    this.#expiries.set(id, timeout ? setTimeout(() => this.#close(id) && withdraw(), timeout).unref() : undefined);
+    const withdraw = this.#turn.ask(ask, async (reply) => {
+      if (!this.#close(id)) return;
+      if (reply.type === 'cancel') this.#onCancel();
+      await this.#channel.answer(id, encode(reply));
+    });
+  }
+
+  /** Dismisses what is still open when the turn ends. */
+  dismissAll(): void {
+    for (const id of this.#expiries.keys()) if (this.#close(id)) dismiss(this.#channel, id);
+  }
+
+  #close(id: string): boolean {
+    clearTimeout(this.#expiries.get(id));
+    return this.#expiries.delete(id);
+  }
+}

@@ -1,0 +1,40 @@
+import { randomUUID } from 'node:crypto';
+import { gateTools } from './gate.js';
+import { GREETING, type Report } from './messages.js';
+import type { Pi } from './pi-api.js';
+import { QUESTION_TOOL } from './question-tool.js';
+import { selectModel } from './select-model.js';
+
+/** The extension through which Reins holds Pi. It loads after the caller's, so it sees calls as they leave them. */
+export default function main(pi: Pi): void {
+  // Neither another extension nor a model that words a dialog can hit on this name.
+  const name = `reins-${randomUUID()}`;
+  pi.on('session_start', (_event, { ui }) => ui.setStatus(GREETING, name));
+  pi.registerCommand(name, {
+    async handler(text, context) {
+      await context.waitForIdle();
+      const report = await selectModel(pi, context, JSON.parse(text)).catch(
+        (error): Report => ({ refused: 'protocol', reason: String(error) }),
+      );
+      context.ui.setStatus(name, JSON.stringify(report));
+    },
+  });
+  pi.registerTool(QUESTION_TOOL);
+  gateTools(pi, name);
+  stopUnaskedWork(pi);
+}
+
+/** Pi renews prompt caches between turns, and any extension can start a run. Both are model calls that cost money. */
+function stopUnaskedWork(pi: Pi): void {
+  let prompted = false;
+  pi.on('input', ({ source }) => {
+    prompted ||= source === 'rpc';
+  });
+  pi.on('agent_start', (_event, context) => {
+    if (!prompted) context.abort();
+  });
+  pi.on('agent_settled', () => {
+    prompted = false;
+  });
+  pi.on('cache_warming_decision', () => ({ action: 'stop' }));
+}

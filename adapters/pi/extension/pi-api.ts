@@ -1,0 +1,70 @@
+// This folder runs inside Pi and imports no package. These types are the part of Pi's extension API that it uses.
+
+/** A model in Pi's catalogue. */
+export interface Model {
+  provider: string;
+  id: string;
+  baseUrl: string;
+}
+
+/** Pi's dialogs. One that is dismissed resolves with `undefined`, or with `false` for `confirm`. */
+export interface Dialogs {
+  select(title: string, options: string[], more?: { signal?: AbortSignal }): Promise<string | undefined>;
+  input(title: string, placeholder?: string, more?: { signal?: AbortSignal }): Promise<string | undefined>;
+  confirm(title: string, message: string): Promise<boolean>;
+  editor(title: string, prefill?: string): Promise<string | undefined>;
+}
+
+/** Pi's models and their credentials. */
+export interface ModelRegistry {
+  /** Not public, but the only way to do what `--api-key` does without putting the key in an argument. */
+  runtime: { setRuntimeApiKey(provider: string, apiKey: string): Promise<void> };
+  find(provider: string, id: string): Model | undefined;
+  getProviderAuth(provider: string): Promise<{ source?: string } | undefined>;
+  getProviderAuthStatus(provider: string): { source?: string };
+  getApiKeyAndHeaders(
+    model: Model,
+  ): Promise<{ ok: true; apiKey?: string; headers?: Record<string, string | null> } | { ok: false; error: string }>;
+  getRegisteredProviderIds(): readonly string[];
+}
+
+/** What Pi gives every handler. */
+export interface Context {
+  ui: Dialogs & { setStatus(key: string, text: string): void };
+  model: Model;
+  modelRegistry: ModelRegistry;
+  signal?: AbortSignal;
+  abort(): void;
+}
+
+/** A tool of an extension. */
+export interface Tool<Input> {
+  name: string;
+  label: string;
+  description: string;
+  parameters: object;
+  execute(id: string, input: Input, signal: AbortSignal, onUpdate: unknown, context: Context): Promise<object>;
+}
+
+/** The events that we handle, by name. */
+export interface Events {
+  session_start: unknown;
+  input: { source: string };
+  agent_start: unknown;
+  agent_settled: unknown;
+  cache_warming_decision: unknown;
+  tool_call: { toolCallId: string; toolName: string; input: object };
+}
+
+/** What Pi gives an extension. */
+export interface Pi {
+  on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], context: Context) => unknown): void;
+  registerTool<Input>(tool: Tool<Input>): void;
+  registerCommand(
+    name: string,
+    command: { handler(text: string, context: Context & { waitForIdle(): Promise<void> }): Promise<void> },
+  ): void;
+  getAllTools(): { name: string; parameters: object; sourceInfo: { source: string } }[];
+  setModel(model: Model): Promise<boolean>;
+  setThinkingLevel(level: string): void;
+}

@@ -1,0 +1,32 @@
+import type { Adapter } from '../../machines/adapter.js';
+import { checkAuthOptions } from './billing-guard.js';
+import { PI } from './launch.js';
+import { checkModelOptions } from './model-name.js';
+import { openPi } from './open-pi.js';
+import { type PiOptions, piOptions } from './options.js';
+
+export type { PiProviderOptions } from './options.js';
+
+/** Pi, driven in its RPC mode, with an extension of ours inside it. */
+export const piAdapter: Adapter<PiOptions> = {
+  kind: 'pi',
+  program: PI,
+  capabilities: {
+    resume: 'native',
+    permissions: 'emulated',
+    confinedReads: 'emulated',
+    denyReason: 'emulated',
+    questions: 'emulated',
+    turnModel: 'native',
+    systemPrompt: 'native',
+    usage: 'native',
+    subscriptionGuard: 'emulated',
+  },
+  settingsNames: ['.pi', '.agents'],
+  providerOptions: piOptions,
+  check(settings) {
+    checkAuthOptions(settings);
+    checkModelOptions(settings);
+  },
+  open: openPi,
+};

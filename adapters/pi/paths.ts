@@ -1,0 +1,40 @@
+import { lstatSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** What Pi resolves a path against. */
+export interface Place {
+  cwd: string;
+  home: string;
+}
+
+const UNICODE_SPACE = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
+
+/** A path as Pi's `write` takes it. Throws, as Pi does, for a `file:` URL that names no local file. */
+export function resolvePath(path: string, { cwd, home }: Place): string {
+  if (/^~(\/|$)/.test(path)) return resolve(join(home, path.slice(1)));
+  return resolve(cwd, path.startsWith('file://') ? fileURLToPath(path) : path);
+}
+
+/**
+ * A path as Pi's other tools take it: the first of its spellings that exists, or else as it is written. A name that
+ * is missing from the workspace can so stand for a link that leads out of it.
+ */
+export function findPath(path: string, place: Place): string {
+  const written = resolvePath(path, place);
+  const candidates = spellings(path.startsWith('file://') ? fileURLToPath(path) : path);
+  const found = candidates.map((spelling) => resolvePath(spelling, place));
+  return found.find((candidate) => lstatSync(candidate, { throwIfNoEntry: false })) ?? written;
+}
+
+/** In the order that Pi tries them. They are what macOS makes of the names of screenshots. */
+function spellings(path: string): string[] {
+  const curl = (name: string): string => name.replaceAll("'", '\u2019');
+  return [path, path.replace(UNICODE_SPACE, ' ')].flatMap((name) => [
+    name,
+    name.replace(/ (AM|PM)\./gi, '\u202F$1.'),
+    name.normalize('NFD'),
+    curl(name),
+    curl(name.normalize('NFD')),
+  ]);
+}
