@@ -19,6 +19,7 @@ export const State = z.object({
   model: z.object({ provider: z.string(), id: z.string() }),
   thinkingLevel: z.string(),
   sessionId: z.string(),
+  sessionFile: text,
   messageCount: z.number(),
 });
 export type State = z.output<typeof State>;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { jsonLines } from '../json-lines.js';
 import { checkVersion } from '../version.js';
 import { PiConnection } from './connection.js';
+import { findConversation, ResumeState } from './conversation.js';
 import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
 import { State } from './frames.js';
@@ -14,11 +14,6 @@ import type { PiSettings } from './options.js';
 import { RpcChannel } from './rpc-channel.js';
 import { refuseMigration, writePromptFile } from './workspace.js';
 
-/** Left to itself, a resumed conversation runs as its last turn did, whose model may have been that turn's alone. */
-const ResumeState = z.object({ sessionDir: z.string(), provider: z.string(), id: z.string(), thinking: z.string() });
-
-const SESSION_ID = /^[a-z\d]([\w.-]*[a-z\d])?$/i;
-
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
 export async function openPi(settings: PiSettings, host: AgentHost): Promise<Connection> {
   const { env, place, sessionDir } = buildEnvironment(settings);
@@ -27,7 +22,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   if (resume && ephemeral) {
     throw new ReinsError('resume_failed', 'Pi does not save an ephemeral conversation. Start a new session.');
   }
-  if (resume && !SESSION_ID.test(resume.nativeId)) throw conversationLost(resume, sessionDir);
+  const checkResumed = resume && (await findConversation(resume, sessionDir));
   refuseMigration(settings);
   const plan = { ...planOf(settings, resume), sessionDir, promptFile: await writePromptFile(settings, host) };
 
@@ -45,8 +40,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   checkVersion(PI, version);
 
   const state = await readState(channel);
-  // Pi creates a conversation under an id that it does not find.
-  if (resume && state.messageCount === 0) throw conversationLost(resume, sessionDir);
+  checkResumed?.(state);
   checkModel(plan, state);
   const selection = { ...state.model, thinking: plan.thinking ?? state.thinkingLevel };
   await connection.startOn(selection);
@@ -81,13 +75,4 @@ function checkModel({ model: wanted }: LaunchPlan, { model }: State): void {
   if (!wanted || (wanted.id === model.id && (wanted.provider ?? model.provider) === model.provider)) return;
   const cause = `Pi has no model "${formatModel(wanted)}", and would take "${formatModel(model)}" for it`;
   throw new ReinsError('model', `${cause}. Give the exact name; \`pi --list-models\` lists them.`);
-}
-
-function conversationLost({ nativeId, state }: Conversation, sessionDir: string): ReinsError {
-  const savedIn = ResumeState.safeParse(state).data?.sessionDir ?? sessionDir;
-  const next =
-    savedIn === sessionDir
-      ? 'Check the id and the workspace, or start a new session.'
-      : `It was saved in ${savedIn}: open it with the HOME and the folders that it had then.`;
-  return new ReinsError('resume_failed', `Pi has no conversation "${nativeId}" in ${sessionDir}. ${next}`);
 }

@@ -1,0 +1,36 @@
+import { readdir } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { z } from 'zod';
+import type { Conversation } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import type { State } from './frames.js';
+
+/** Left to itself, a resumed conversation runs as its last turn did, whose model may have been that turn's alone. */
+export const ResumeState = z.object({
+  sessionDir: z.string(),
+  provider: z.string(),
+  id: z.string(),
+  thinking: z.string(),
+});
+
+/**
+ * Refuses a conversation that has no file, as Pi would create one under its id and say nothing. Returns the check for
+ * the started Pi, which does the same if the file is empty or is another workspace's.
+ */
+export async function findConversation(resume: Conversation, sessionDir: string): Promise<(state: State) => void> {
+  const names = await readdir(sessionDir).catch(() => []);
+  const files = names.filter((name) => name.endsWith(`_${resume.nativeId}.jsonl`));
+  if (files.length === 0) throw conversationLost(resume, sessionDir);
+  return ({ sessionFile = '', messageCount }) => {
+    if (messageCount === 0 || !files.includes(basename(sessionFile))) throw conversationLost(resume, sessionDir);
+  };
+}
+
+function conversationLost({ nativeId, state }: Conversation, sessionDir: string): ReinsError {
+  const savedIn = ResumeState.safeParse(state).data?.sessionDir ?? sessionDir;
+  const next =
+    savedIn === sessionDir
+      ? 'Check the id and the workspace, or start a new session.'
+      : `It was saved in ${savedIn}: open it with the HOME and the folders that it had then.`;
+  return new ReinsError('resume_failed', `Pi has no conversation "${nativeId}" in ${sessionDir}. ${next}`);
+}
