@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
+import { pathsWithin } from '../../adapters/workspace-paths.js';
 import type { Action, ApprovalAsk, PermissionMode } from '../../machines/requests.js';
-import { pathsWithin } from './workspace-paths.js';
 
 /** What the permission mode makes of an action. */
 export type Ruling = 'allow' | 'ask' | 'refuse';
