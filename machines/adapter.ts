@@ -49,6 +49,8 @@ export interface AgentSettings<Native = unknown> {
   executable?: string;
   providerOptions: Native;
   timeouts: Timeouts;
+  /** The largest frame to accept. `spawn` applies it to stdout, and the adapter to any other channel. */
+  maxFrameBytes: number;
 }
 
 /** How to find a conversation again. It is stored unsealed, so it holds no secret. */

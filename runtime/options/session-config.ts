@@ -63,6 +63,7 @@ export async function resolveConfig(adapter: Adapter, given: SessionOptions): Pr
     auth,
     executable,
     env: options.env,
+    maxFrameBytes: options.maxFrameBytes,
     inheritedEnv: options.inheritEnv ? inheritedEnv(process.env) : {},
     timeouts: { ...DEFAULT_TIMEOUTS, ...defined(options.timeouts ?? {}) },
     ...parse(native, { providerOptions: options.providerOptions ?? {} }, `options for "${adapter.kind}"`),
