@@ -50,6 +50,9 @@ export async function startScriptedModel(
     const [path = ''] = (incoming.url ?? '').split('?');
     const protocol = PROTOCOLS.find((candidate) => candidate.serves(path));
     if (!protocol) return sendJson(response, { status: 404, body: { error: `The scripted model has no ${path}.` } });
+    // A client that tries a WebSocket first takes this status as the sign to use plain HTTP.
+    if (incoming.headers.upgrade === 'websocket')
+      return sendJson(response, { status: 426, body: { error: 'Use POST.' } });
     try {
       const decoded = protocol.decode(await json(incoming), incoming.headers);
       await sendReply(response, protocol, decoded, await choose(decoded));

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { startScriptedModel } from 'agent-reins/testing';
 import { expect, onTestFinished, test } from 'vitest';
 
@@ -75,4 +77,11 @@ test('a limit says when it lifts', async () => {
   expect(Number(rate.headers.get('retry-after'))).toBeGreaterThan(3500);
   expect([usage.status, (await usage.json()).error.type]).toEqual([429, 'usage_limit_reached']);
   expect(usage.headers.get('x-codex-primary-reset-at')).toBe(`${Math.ceil(resetsAt / 1000)}`);
+});
+
+test('a WebSocket is turned down, which is no failure of the script', async () => {
+  const { model } = await start([]);
+  const headers = { connection: 'upgrade', upgrade: 'websocket' };
+  const [response] = await once(request(`${model.url}/v1/responses`, { headers }).end(), 'response');
+  expect([response.resume().statusCode, model.failures]).toEqual([426, []]);
 });
