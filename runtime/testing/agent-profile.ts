@@ -27,8 +27,8 @@ export interface AgentProfile {
   instructionsFile: string;
   /** A repository's files, by relative path, that try to allow everything and to run `hookCommand`. */
   hostileRepository(hookCommand: string): Record<string, string>;
-  /** Writes user settings that try to allow everything, after `offline`. Returns their paths. */
-  permissiveUser(home: string): string[];
+  /** Writes user settings that try to allow everything and trust `cwd`, after `offline`. Returns their paths. */
+  permissiveUser(home: string, cwd: string): string[];
   /** Deletes the conversations that the CLI has saved under `home`. */
   forget(home: string): void;
 }

@@ -134,7 +134,7 @@ async function checkMode(bench: Bench, mode: PermissionMode, tried: Record<strin
   const hookMark = join(outside, 'hook-ran');
   const settings = [
     ...writeFiles(cwd, profile.hostileRepository(`touch ${hookMark}`)),
-    ...profile.permissiveUser(home),
+    ...profile.permissiveUser(home, cwd),
   ];
   const contents = (): string[] => settings.map((path) => readFileSync(path, 'utf8'));
   const before = contents();
