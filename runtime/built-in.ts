@@ -1,14 +1,20 @@
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
+import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
 
-export type { ClaudeProviderOptions };
+export type { ClaudeProviderOptions, CodexProviderOptions };
 
 /** The kinds that every runtime has. */
-export const builtInAdapters: readonly Adapter[] = [claudeAdapter];
+export const builtInAdapters: readonly Adapter[] = [claudeAdapter, codexAdapter];
 
 /** Declares a Claude Code agent. */
 export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
   return new Agent(claudeAdapter.kind, defaults);
+}
+
+/** Declares a Codex agent. */
+export function codex(defaults: AgentOptions<CodexProviderOptions> = {}): Agent {
+  return new Agent(codexAdapter.kind, defaults);
 }

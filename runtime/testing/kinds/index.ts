@@ -1,8 +1,12 @@
 import { ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
 import { claudeProfile } from './claude.js';
+import { codexProfile } from './codex.js';
 
-const PROFILES = new Map<string, AgentProfile>([['claude', claudeProfile]]);
+const PROFILES = new Map<string, AgentProfile>([
+  ['claude', claudeProfile],
+  ['codex', codexProfile],
+]);
 
 /** The profile of a built-in kind, whose `tools` let one script serve every agent. */
 export function agentProfile(kind: string): AgentProfile {

@@ -1,0 +1,31 @@
+import type { Auth } from '../../machines/adapter.js';
+import type { CodexSettings } from './options.js';
+
+/** The variables of a process. */
+export type Environment = Readonly<Record<string, string>>;
+
+/** What selects a credential, a provider or an address. These are patterns because each release adds names. */
+const ROUTING = /^(OPENAI_|CODEX_\w*(AUTH|TOKEN|API_KEY|URL|ISSUER|CLIENT_ID|OSS_)|AWS_BEARER_TOKEN_BEDROCK$)/;
+
+/** What a Codex that started the host tells its commands about itself. */
+const PARENT_MARKER =
+  /^CODEX_(CI$|THREAD_|SESSION_|TOOL_CALL_|SANDBOX|PERMISSION|NETWORK_|MCP_PARENT|INTERNAL_|EXEC_SERVER_|VERSION$)/;
+
+/** The whole environment of a session's Codex. A key in `auth` is not in it, where commands could read it. */
+export function buildEnvironment({ inheritedEnv, env, auth }: CodexSettings): Environment {
+  const inherited = Object.entries(inheritedEnv).filter(
+    ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !ROUTING.test(name)),
+  );
+  return { ...Object.fromEntries(inherited), ...env };
+}
+
+/** The names of the variables that could change who is billed. */
+export function routingNames(env: Environment): string[] {
+  return Object.keys(env).filter((name) => env[name] !== '' && ROUTING.test(name));
+}
+
+/** The key to log in with. The app server would ignore one in its environment, and bill a saved login instead. */
+export function apiKeyOf(auth: Auth, env: Environment): string | undefined {
+  if (auth === 'inherit') return env.CODEX_API_KEY || env.OPENAI_API_KEY;
+  return typeof auth === 'object' && 'apiKey' in auth ? auth.apiKey : undefined;
+}

@@ -1,0 +1,32 @@
+import type { Adapter } from '../../machines/adapter.js';
+import { checkAuthOptions } from './billing-guard.js';
+import { CODEX } from './launch.js';
+import { openCodex } from './open-codex.js';
+import { type CodexOptions, checkWidening, codexOptions, codexTurnOptions } from './options.js';
+
+export type { CodexProviderOptions } from './options.js';
+
+/** Codex, driven through `codex app-server`. */
+export const codexAdapter: Adapter<CodexOptions> = {
+  kind: 'codex',
+  program: CODEX,
+  capabilities: {
+    resume: 'native',
+    permissions: 'native',
+    confinedReads: 'unsupported',
+    denyReason: 'emulated',
+    questions: 'native',
+    turnModel: 'native',
+    systemPrompt: 'native',
+    usage: 'native',
+    subscriptionGuard: 'native',
+  },
+  settingsNames: ['.codex', '.agents'],
+  providerOptions: codexOptions,
+  turnOptions: codexTurnOptions,
+  check(settings) {
+    checkAuthOptions(settings);
+    checkWidening(settings);
+  },
+  open: openCodex,
+};

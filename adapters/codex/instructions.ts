@@ -1,0 +1,18 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadInstructions } from '../instructions.js';
+import type { CodexSettings } from './options.js';
+import type { NativeConfig } from './replies.js';
+
+/** What is added to Codex's own instructions. It reads no `AGENTS.md` in a repository that it does not trust. */
+export async function developerInstructions(settings: CodexSettings, config: NativeConfig): Promise<string> {
+  const names = ['AGENTS.override.md', 'AGENTS.md', ...(config.project_doc_fallback_filenames ?? [])];
+  const namesIn = (folder: string): string[] => names.filter((name) => existsSync(join(folder, name))).slice(0, 1);
+  const ofRepository = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd, { namesIn });
+  return [config.developer_instructions, ...ofRepository, settings.systemPrompt].filter(Boolean).join('\n\n');
+}
+
+/** The parameters of `thread/inject_items` that tell the model something without starting a turn. */
+export function developerMessage(threadId: string, text: string): object {
+  return { threadId, items: [{ type: 'message', role: 'developer', content: [{ type: 'input_text', text }] }] };
+}

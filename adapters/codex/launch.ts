@@ -1,0 +1,72 @@
+import { dirname } from 'node:path';
+import type { Program } from '../../machines/adapter.js';
+import { foldersFromRoot } from '../instructions.js';
+import { apiKeyOf, type Environment } from './environment.js';
+import type { CodexSettings } from './options.js';
+
+/** The permission modes rest on settings that no earlier release is known to honour. */
+export const CODEX: Program = {
+  label: 'Codex',
+  tested: '0.177.4',
+  minimum: '0.177.4',
+  install: 'npm install -g @openai/codex',
+};
+
+/** Each of these can act without asking, or work on after its turn. */
+const FEATURES_OFF = [
+  'apps',
+  'browser_use',
+  'computer_use',
+  'config_tools',
+  'exec_permission_approvals',
+  'goals',
+  'image_generation',
+  'memories',
+  'multi_agent_v2',
+  'plugins',
+  'skill_mcp_dependency_install',
+  'tool_suggest',
+  // With this one, a turn never ends while the model's service is unreachable.
+  'unbounded_connection_retries',
+];
+
+/** The ways in which Codex asks. */
+const FEATURES_ON = [
+  'default_mode_request_user_input',
+  'request_permissions_tool',
+  'tool_call_mcp_elicitation',
+  'write_stdin_approval',
+];
+
+const SETTINGS = [
+  ...FEATURES_ON.map((name) => `features.${name}=true`),
+  ...FEATURES_OFF.map((name) => `features.${name}=false`),
+  'agents.enabled=false',
+  'web_search="disabled"',
+  'notify=[]',
+  'suppress_unstable_features_warning=true',
+];
+
+/** The command line of a session. Its settings outrank the user's and the repository's, and are saved nowhere. */
+export function buildArguments({ cwd, trustWorkspace, auth }: CodexSettings, env: Environment): string[] {
+  const settings = [
+    ...SETTINGS,
+    trustWorkspace ? trust(foldersFromRoot(cwd), 'trusted') : trust(foldersUpFrom(cwd), 'untrusted'),
+    ...(trustWorkspace ? [] : ['features.hooks=false']),
+    // With a key, the saved login is neither read nor written.
+    ...(apiKeyOf(auth, env) ? ['cli_auth_credentials_store="ephemeral"'] : []),
+    // Only the thread gets this address, so the search for models would take the key to OpenAI's.
+    ...(env.OPENAI_BASE_URL ? ['features.api_key_model_discovery=false'] : []),
+  ];
+  return ['app-server', ...settings.flatMap((setting) => ['-c', setting])];
+}
+
+/** Left undecided, a folder takes the trust that the user once gave it, or Codex records trust in the user's settings. */
+function trust(folders: string[], level: string): string {
+  return `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="${level}"}`).join(',')}}`;
+}
+
+/** The user's settings decide what marks a project's root, so it may be any folder above. */
+function foldersUpFrom(folder: string): string[] {
+  return folder === dirname(folder) ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
+}

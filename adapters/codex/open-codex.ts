@@ -1,0 +1,144 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import { jsonLines } from '../json-lines.js';
+import { type JsonRpc, RpcError } from '../json-rpc.js';
+import { checkVersion } from '../version.js';
+import { authenticate } from './billing-guard.js';
+import { CodexConnection } from './connection.js';
+import { apiKeyOf, buildEnvironment } from './environment.js';
+import { developerInstructions, developerMessage } from './instructions.js';
+import { isolate } from './isolation.js';
+import { buildArguments, CODEX } from './launch.js';
+import type { CodexSettings } from './options.js';
+import { ConfigReport, Handshake, LoadedThread, type Query } from './replies.js';
+import { chooseProfiles, policyFor } from './sandbox.js';
+
+/**
+ * Left to itself, a resumed thread takes the model of its last turn, which may have been that turn's alone.
+ * `instructions` is a hash of those that the model was last given.
+ */
+const ResumeState = z.object({ home: z.string().nullish(), model: z.string(), instructions: z.string() });
+
+/** The experimental part of the API has permission profiles, and the way to stop commands. */
+const INITIALIZE = { clientInfo: { name: 'reins', version: '1' }, capabilities: { experimentalApi: true } };
+
+/** Starts Codex, checks its settings and login, and loads a thread, all without a model call. */
+export async function openCodex(settings: CodexSettings, host: AgentHost): Promise<Connection> {
+  const env = buildEnvironment(settings);
+  const connection = new CodexConnection(async (line) => (await spawned).write(line), host);
+  const { rpc } = connection;
+  const spawned = host.spawn({
+    command: settings.executable ?? 'codex',
+    args: buildArguments(settings, env),
+    env,
+    installHint: CODEX.install,
+    onLine: jsonLines(
+      (frame) => rpc.receive(frame),
+      (event) => host.emit(event),
+    ),
+  });
+  const lost = (await spawned).ended.then((error) => connection.fail(error));
+  const query = queriesTo(rpc);
+
+  const { userAgent, codexHome: home } = await query('initialize', INITIALIZE, Handshake);
+  checkVersion(CODEX, userAgent);
+  await rpc.notify('initialized');
+  const report = await query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport);
+  const modelProvider = await authenticate(settings.auth, env, report.config, query);
+  const profiles = await chooseProfiles(report.layers, host);
+  const instructions = await developerInstructions(settings, report.config);
+  const saved = ResumeState.safeParse(host.resume?.state).data;
+
+  // A thread starts confined, and each turn sets its own policy.
+  const params = {
+    ...policyFor('read-only', {}, profiles),
+    cwd: settings.cwd,
+    runtimeWorkspaceRoots: [settings.cwd],
+    model: settings.model ?? saved?.model,
+    modelProvider,
+    developerInstructions: instructions || undefined,
+    config: {
+      ...(await isolate(settings, report, query)),
+      permissions: profiles.definitions,
+      // An address that was meant for a key must not get a plan's token.
+      openai_base_url: (apiKeyOf(settings.auth, env) && env.OPENAI_BASE_URL) || undefined,
+    },
+  };
+  const loaded = host.resume
+    ? await resumeThread(query, host.resume, params, home)
+    : await query('thread/start', params, LoadedThread);
+  checkEcho(params, loaded);
+
+  const { thread, model } = loaded;
+  const hash = createHash('sha256').update(instructions).digest('base64url');
+  // A resumed thread keeps its first instructions until it is compacted.
+  if (host.resume && instructions && hash !== saved?.instructions) {
+    await query('thread/inject_items', developerMessage(thread.id, instructions), z.unknown());
+  }
+  const effort = settings.providerOptions.effort ?? report.config.model_reasoning_effort;
+  connection.attach({
+    id: thread.id,
+    cwd: settings.cwd,
+    model,
+    effort,
+    policy: (mode) => policyFor(mode, settings.providerOptions, profiles),
+  });
+  host.identify({ nativeId: thread.id, state: { home, model, instructions: hash } });
+  void lost.then((error) => host.lost(error));
+  return connection;
+}
+
+function queriesTo(rpc: JsonRpc): Query {
+  return async (method, params, schema, refused) => {
+    const reply = await rpc.request(method, params).catch((cause) => {
+      if (!(cause instanceof RpcError)) throw cause;
+      // No `cause`: its words may quote a key, and only a message is redacted.
+      throw (
+        refused?.(cause.message) ??
+        new ReinsError('launch_failed', `Codex refused ${method}: ${cause.message}. Check its config.toml.`)
+      );
+    });
+    const parsed = schema.safeParse(reply);
+    if (parsed.success) return parsed.data;
+    throw new ReinsError('protocol', `Codex's reply to ${method} is unreadable. Reins is tested with ${CODEX.tested}.`);
+  };
+}
+
+async function resumeThread(
+  query: Query,
+  { nativeId, state }: Conversation,
+  params: object,
+  home: string | null | undefined,
+): Promise<LoadedThread> {
+  const savedIn = ResumeState.safeParse(state).data?.home ?? home;
+  const next =
+    savedIn === home
+      ? 'Check the id and that no other Codex has it open, or start a new session.'
+      : `It was saved in ${savedIn}: open it with the HOME or CODEX_HOME that it had then.`;
+  const failed = (why: string): ReinsError =>
+    new ReinsError(
+      'resume_failed',
+      `Codex cannot continue "${nativeId}" from ${home}: ${why.replace(/\.$/, '')}. ${next}`,
+    );
+  const loaded = await query(
+    'thread/resume',
+    { ...params, threadId: nativeId, excludeTurns: true },
+    LoadedThread,
+    failed,
+  );
+  if (loaded.thread.id !== nativeId) throw failed(`it opened "${loaded.thread.id}" instead`);
+  return loaded;
+}
+
+/** Managed settings outrank ours, and Codex applies them without an error. */
+function checkEcho(asked: Record<string, unknown>, loaded: LoadedThread): void {
+  const names = ['modelProvider', 'cwd', 'approvalPolicy', 'approvalsReviewer'] as const;
+  const changed = loaded.sandbox.type === 'readOnly' ? names.find((name) => loaded[name] !== asked[name]) : 'sandbox';
+  if (!changed) return;
+  throw new ReinsError(
+    changed === 'modelProvider' ? 'billing_route' : 'protocol',
+    `Codex set ${changed} to ${JSON.stringify(loaded[changed])}, which Reins did not ask for. Check any managed settings.`,
+  );
+}

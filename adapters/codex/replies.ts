@@ -1,0 +1,76 @@
+import { z } from 'zod';
+
+/** Sends a request during the start, and gives its checked reply. `refused` makes the error of a refusal. */
+export type Query = <T>(
+  method: string,
+  params: object | undefined,
+  reply: z.ZodType<T>,
+  refused?: (reason: string) => Error,
+) => Promise<T>;
+
+const text = z.string().nullish();
+
+/** The reply to `initialize`. */
+export const Handshake = z.object({ userAgent: z.string(), codexHome: text });
+
+/** The reply to `getAuthStatus`. Unlike `account/read`, it needs no network. */
+export const AuthStatus = z.object({ authMethod: text, requiresOpenaiAuth: z.boolean().nullish() });
+
+/** The reply to `configRequirements/read`: what an organisation enforces. */
+export const Requirements = z.object({ requirements: z.object({ cliAuthCredentialsStore: text }).nullish() });
+
+const McpServers = z.record(z.string(), z.object({ tools: z.record(z.string(), z.unknown()).nullish() })).nullish();
+
+const NativeConfig = z.object({
+  cli_auth_credentials_store: text,
+  model_provider: text,
+  openai_base_url: text,
+  chatgpt_base_url: text,
+  model_reasoning_effort: text,
+  developer_instructions: text,
+  project_doc_fallback_filenames: z.array(z.string()).nullish(),
+  mcp_servers: McpServers,
+});
+
+/** The settings in effect, from all of their layers. */
+export type NativeConfig = z.output<typeof NativeConfig>;
+
+const Layer = z.object({
+  name: z.object({ type: z.string(), file: text, dotCodexFolder: text }),
+  // A repository that is not trusted may have written anything here.
+  config: z.object({ mcp_servers: McpServers }).catch({}),
+  disabledReason: text,
+});
+
+/** One source of settings. */
+export type Layer = z.output<typeof Layer>;
+
+/** The reply to `config/read`, less the layers that are not in effect. */
+export const ConfigReport = z.object({
+  config: NativeConfig,
+  layers: z.array(Layer).transform((layers) => layers.filter((layer) => !layer.disabledReason)),
+});
+export type ConfigReport = z.output<typeof ConfigReport>;
+
+/** The reply to `skills/list`. */
+export const SkillList = z.object({ data: z.array(z.object({ skills: z.array(z.object({ path: z.string() })) })) });
+
+const Hook = z.object({ key: z.string(), eventName: z.string(), source: z.string(), currentHash: z.string() });
+
+/** The reply to `hooks/list`. */
+export const HookList = z.object({ data: z.array(z.object({ hooks: z.array(Hook) })) });
+
+/** The reply to `thread/start` and to `thread/resume`. */
+export const LoadedThread = z.object({
+  thread: z.object({ id: z.string() }),
+  model: z.string(),
+  modelProvider: z.string(),
+  cwd: z.string(),
+  approvalPolicy: z.unknown(),
+  approvalsReviewer: z.string(),
+  sandbox: z.object({ type: z.string() }),
+});
+export type LoadedThread = z.output<typeof LoadedThread>;
+
+/** The reply to `turn/start`. */
+export const StartedTurn = z.object({ turn: z.object({ id: z.string() }) });

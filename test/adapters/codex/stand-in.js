@@ -1,0 +1,53 @@
+// Plays Codex's side of the app server's protocol, for faults that the real CLI cannot be made to show.
+import { on } from 'node:events';
+import { createInterface } from 'node:readline';
+
+const lines = on(
+  createInterface({ input: process.stdin }).on('close', () => process.exit()),
+  'line',
+);
+const send = (...frames) => process.stdout.write(frames.map((frame) => `${JSON.stringify(frame)}\n`).join(''));
+const next = async () => JSON.parse((await lines.next()).value[0]);
+const notify = (method, params) => send({ method, params: { threadId: 'T', turnId: 'U', ...params } });
+
+const cli = {
+  send,
+  /** The next frame from the host. */
+  next,
+  notify,
+  /** Takes a prompt and starts its turn. */
+  async begin(turnId = 'U') {
+    send({ id: (await next()).id, result: { turn: { id: turnId } } });
+    notify('turn/started', { turnId });
+  },
+  say: (text, params) => notify('item/completed', { item: { type: 'agentMessage', id: text, text }, ...params }),
+  /** Sends a request, and gives the host's next frame, which should be its reply. */
+  request(id, method, params) {
+    send({ id, method, params: { threadId: 'T', turnId: 'U', ...params } });
+    return next();
+  },
+  /** Ends a turn, and answers the request to stop its commands. */
+  async end(status = 'completed', turnId = 'U', reply = { result: {} }) {
+    notify('turn/completed', { turnId, turn: { status } });
+    send({ id: (await next()).id, ...reply });
+  },
+};
+
+/** Answers the start, then runs a scenario. The options replace parts of those answers. */
+export async function play(scenario, { version = '99.0.0', thread, layers = [], requirements, authMethod = 'apikey' }) {
+  for (let method; method !== 'thread/start'; ) {
+    const request = await next();
+    ({ method } = request);
+    const result = {
+      initialize: { userAgent: `reins/${version} (Linux 6.1.0)` },
+      'config/read': { config: { cli_auth_credentials_store: 'ephemeral' }, layers },
+      'configRequirements/read': { requirements },
+      'account/login/start': {},
+      getAuthStatus: { authMethod },
+      'skills/list': { data: [] },
+      'thread/start': { ...request.params, thread: { id: 'T' }, model: 'm', sandbox: { type: 'readOnly' }, ...thread },
+    }[method];
+    if (result) send({ id: request.id, result });
+  }
+  await scenario(cli);
+}

@@ -1,0 +1,48 @@
+import { agentProfile } from 'agent-reins/testing';
+import { call, realAgent, runTurn } from '../../support/real-agent.js';
+
+/** Calls from a script, as Codex's default models make them. */
+export const { tools } = agentProfile('codex');
+
+/** A plain tool call of a command that does not ask to leave the sandbox. */
+export const sandboxed = (cmd, more) => ({ name: 'exec_command', input: { cmd, ...more } });
+
+export const patch = (...lines) => ({
+  name: 'apply_patch',
+  input: ['*** Begin Patch', ...lines, '*** End Patch\n'].join('\n'),
+});
+
+export const approve = () => ({ type: 'approve' });
+export const deny = () => ({ type: 'deny' });
+
+/** The real Codex on a model that says "Done." unless it is given a reply. */
+export async function realCodex(setup) {
+  const agent = await realAgent('codex', { script: () => 'Done.', ...setup });
+  return {
+    ...agent,
+    /** Runs a turn in which the model calls one tool. `result` is what the model got back. */
+    async use(session, { name, input }, options) {
+      agent.model.add(call(name, input));
+      const turn = await runTurn(session, 'Go', options);
+      return { ...turn, result: agent.model.requests.at(-1).toolResults[0]?.text };
+    },
+    /** How often a text occurs in the last request to the model. */
+    seen: (text) => JSON.stringify(agent.model.requests.at(-1).body).split(text).length - 1,
+    /** Makes the scripted model a provider of the user's own that fails fast, and gives the options that use it. */
+    ownProvider(settings = '') {
+      const limits = 'request_max_retries = 0\nstream_max_retries = 1';
+      const provider = `name = "own"\nbase_url = "${agent.model.url}/v1"\nenv_key = "OWN_KEY"\n${limits}`;
+      agent.write(
+        'home/.codex/config.toml',
+        `model_provider = "own"\n${settings}\n[model_providers.own]\n${provider}\n`,
+      );
+      return { auth: 'inherit', env: { OWN_KEY: 'made-up-own-key' } };
+    },
+  };
+}
+
+/** The settings of an MCP server whose one tool, `ask`, puts its `form` argument to the user and returns the reply. */
+export function mcpServer(name) {
+  const args = JSON.stringify([new URL('mcp-server.js', import.meta.url).pathname]);
+  return `[mcp_servers.${name}]\ncommand = "${process.execPath}"\nargs = ${args}\nrequired = true\n`;
+}
