@@ -1,10 +1,12 @@
 import { ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
 import { claudeProfile } from './claude.js';
+import { codexProfile } from './codex.js';
 import { piProfile } from './pi.js';
 
 const PROFILES = new Map<string, AgentProfile>([
   ['claude', claudeProfile],
+  ['codex', codexProfile],
   ['pi', piProfile],
 ]);
 
