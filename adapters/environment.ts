@@ -3,7 +3,7 @@ import type { AgentSettings } from '../machines/adapter.js';
 /** The host's own settings, and switches of the runtime that it happens to run in. */
 const HOST_ONLY = /^(REINS_|ELECTRON_RUN_AS_NODE$|NODE_OPTIONS$|NODE_CHANNEL_|NODE_UNIQUE_ID$)/;
 
-const CREDENTIAL_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
+const CREDENTIAL_NAME = /(^|[_-])(API_?KEY|AUTHORIZATION|COOKIE|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 
 /** A shorter value would be redacted wherever it occurs by chance. */
 const MIN_SECRET_LENGTH = 8;
@@ -20,10 +20,16 @@ export function callerEnv(env: Record<string, string | undefined>, host: NodeJS.
   return Object.fromEntries(Object.entries(env).filter(passes)) as Record<string, string>;
 }
 
-/** The credentials that an agent is given: those in `auth`, and the variables that are named like one. */
-export function credentialsIn({ auth, env, inheritedEnv }: AgentSettings): string[] {
-  const named = Object.entries({ ...inheritedEnv, ...env }).filter(([name]) => CREDENTIAL_NAME.test(name));
-  return secretsIn([typeof auth === 'string' ? [] : auth, named.map(([, value]) => value)]);
+/** The credentials that an agent is given: those in `auth`, and the variables and headers that are named like one. */
+export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSettings): string[] {
+  const ofServers = Object.values(mcpServers).map((server) => (server.type === 'http' ? server.headers : server.env));
+  const named = [{ ...inheritedEnv, ...env }, ...ofServers]
+    .flatMap(Object.entries)
+    .filter(([name]) => CREDENTIAL_NAME.test(name));
+  return secretsIn([
+    typeof auth === 'string' ? [] : auth,
+    named.map(([, value]) => value.replace(/^(Bearer|Basic) /i, '')),
+  ]);
 }
 
 /** The strings in some JSON that are long enough to redact. */

@@ -1,34 +1,20 @@
 import type { z } from 'zod';
+import type {
+  JsonSchema,
+  McpServer,
+  ModelInfo,
+  Part,
+  Skill,
+  ToolCall,
+  ToolDefinition,
+  ToolResult,
+} from './abilities.js';
+import type { Capabilities } from './capabilities.js';
 import type { ReinsError } from './errors.js';
 import type { AgentEvent } from './events.js';
 import type { ProcessHost } from './process.js';
 import type { Ask, PermissionMode, Reply } from './requests.js';
 import type { Timeouts } from './timeouts.js';
-
-/** How an agent provides a feature. */
-export type Support = 'native' | 'emulated' | 'unsupported';
-
-/** What a kind of agent can do. An option that needs an `unsupported` feature is refused. */
-export interface Capabilities {
-  /** Continuing a conversation in a new process. */
-  resume: Support;
-  /** Making the agent ask, so that modes narrower than `allow-all` hold. */
-  permissions: Support;
-  /** Asking before reads outside the workspace. */
-  confinedReads: Support;
-  /** Telling the model why an action was denied. */
-  denyReason: Support;
-  /** Questions from the agent to a person. */
-  questions: Support;
-  /** Another model for one turn. */
-  turnModel: Support;
-  /** Adding to the agent's own system prompt. */
-  systemPrompt: Support;
-  /** Token counts for each turn. */
-  usage: Support;
-  /** Proving before any model call that a plan login is what will be billed. */
-  subscriptionGuard: Support;
-}
 
 /** Which credential the agent uses. */
 export type Auth = 'subscription' | 'inherit' | { apiKey: string } | { oauthToken: string } | { credential: unknown };
@@ -47,6 +33,18 @@ export interface AgentSettings<Native = unknown> {
   /** The host's variables that may reach an agent. The adapter removes those that concern its own kind. */
   inheritedEnv: Readonly<Record<string, string>>;
   executable?: string;
+  /** `open` resolves only once each is connected, and rejects with `mcp_failed`, naming any that is not. */
+  mcpServers: Readonly<Record<string, McpServer>>;
+  /** Whether the user's own MCP servers load too. */
+  inheritMcpServers: boolean;
+  /** The agent must call these without asking, since `callTool` applies the permission mode. */
+  tools: readonly ToolDefinition[];
+  /** They are laid out in the host's `skillsFolder`. */
+  skills: readonly Skill[];
+  /** The folders in the caller's `skills` that hold the adapter's `skillBundleMarker`. */
+  skillBundles: readonly string[];
+  /** Whether the agent may leave work running, and start turns by itself. */
+  background: boolean;
   providerOptions: Native;
   timeouts: Timeouts;
   /** The largest frame to accept. `spawn` applies it to stdout, and the adapter to any other channel. */
@@ -67,6 +65,17 @@ export interface AgentHost extends ProcessHost {
   readonly signal: AbortSignal;
   /** The conversation to continue. If that is impossible, `open` rejects with `resume_failed`. */
   readonly resume?: Conversation;
+  /**
+   * Whether to branch `resume` rather than continue it. The branch is made in `open`, gets an id of its own, and can be
+   * resumed before its first turn.
+   */
+  readonly fork: boolean;
+  /** If the session has skills: a temporary folder named `skills` that holds `NAME/SKILL.md`. Its parent is private too. */
+  readonly skillsFolder?: string;
+  /** Runs a host tool, after its input check and any approval. It never rejects. The adapter reports the tool's events. */
+  callTool(call: ToolCall): Promise<ToolResult>;
+  /** Reports work that the agent has begun by itself. It is a turn like any other, with no prompt. */
+  beginTurn(): AgentTurn;
   /** Records the conversation's identity. Call it as soon as that is known, and whenever it changes. */
   identify(conversation: Conversation): void;
   /** Publishes an event that belongs to no turn. */
@@ -77,13 +86,22 @@ export interface AgentHost extends ProcessHost {
 
 /** The agent's own terminal signal. `aborted` is its answer to a cancel. */
 export type TurnResult =
-  | { status: 'completed' /** Defaults to the last message. */; text?: string }
+  /** `text` defaults to the last message. `output` is the value that the agent's own support for a schema gave. */
+  | { status: 'completed'; text?: string; output?: unknown }
   | { status: 'aborted' }
   | { status: 'failed'; error: ReinsError };
 
-/** One turn, as its adapter sees it. No method throws, and nothing is published once the turn has ended. */
+/** One prompt, as its adapter sees it; a repair is another. No method throws, and nothing is published once the turn has ended. */
 export interface AgentTurn {
+  /** All the text of `parts`. */
   readonly prompt: string;
+  /** It has images only if the adapter declares `images`. */
+  readonly parts: readonly Part[];
+  /**
+   * The schema of the answer, given only where `structuredOutput` is `native`. Its root is an object. The runtime
+   * validates. Where the agent cannot take this schema, add `instructions` to the prompt and report no `output`.
+   */
+  readonly output?: { schema: JsonSchema; instructions: string };
   /** The model for this turn alone. Absent: the session's. */
   readonly model?: string;
   /** The mode that the runtime applies to this turn's approvals. */
@@ -112,6 +130,14 @@ export interface Connection {
   prompt(turn: AgentTurn): Promise<void>;
   /** Asks the agent to stop the current turn, at most once a turn. Only `turn.end` proves that it did. */
   cancel(): Promise<void>;
+  /**
+   * Gives more text to the running turn, one call at a time. If the agent runs it as a follow-up, `turn.end` waits
+   * for that. It is refused once the turn has ended, and never reaches a later turn.
+   */
+  steer?(text: string): Promise<void>;
+  models?(): Promise<ModelInfo[]>;
+  /** Whether the agent knows of work in the background, which ending its process would lose. */
+  hasBackgroundWork?(): boolean;
   /** Tells the agent to stop its work. The session then ends the processes, whether or not this has settled. */
   close?(): Promise<void>;
 }
@@ -132,7 +158,10 @@ export interface Adapter<Native = unknown> {
   /** The name under which it is registered. */
   readonly kind: string;
   readonly program?: Program;
-  readonly capabilities: Capabilities;
+  /** What it leaves out is `unsupported`, or emulated by the runtime. */
+  readonly capabilities: Partial<Capabilities>;
+  /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */
+  readonly skillBundleMarker?: string;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */
   readonly settingsNames?: readonly string[];
   /** Checks `providerOptions`, which default to `{}`. Use a strict object, so that unknown keys are refused. */

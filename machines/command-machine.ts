@@ -2,8 +2,8 @@ import { setup } from 'xstate';
 import { failureIn, outputIn, step } from './effects.js';
 import type { Timeouts } from './timeouts.js';
 
-/** What a command carries: the answer to a request, or the cancel of the turn. */
-export type CommandSubject = { type: 'answer'; requestId: string } | { type: 'cancel' };
+/** What a command carries: the answer to a request, a steer, or the cancel of the turn. */
+export type CommandSubject = { type: 'answer'; requestId: string } | { type: 'steer' } | { type: 'cancel' };
 
 /** How a command ended. */
 export type CommandResult = 'acknowledged' | 'rejected' | 'uncertain';

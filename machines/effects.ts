@@ -15,8 +15,8 @@ export function action<Params = undefined>(): (args: unknown, params: Params) =>
 }
 
 /** The place of an asynchronous step that `provide` supplies. Until then it never settles. */
-export function step<Input = undefined>(): PromiseActorLogic<void, Input> {
-  return fromPromise<void, Input>(() => new Promise(() => {}));
+export function step<Input = undefined, Output = void>(): PromiseActorLogic<Output, Input> {
+  return fromPromise<Output, Input>(() => new Promise(() => {}));
 }
 
 /** The place of a long-lived actor that `provide` supplies. */

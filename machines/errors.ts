@@ -13,6 +13,8 @@ const RETRYABLE = {
   rate_limit: true,
   overloaded: true,
   model: false,
+  invalid_output: false,
+  mcp_failed: true,
   agent_limit: false,
   agent_error: true,
   timeout: true,
@@ -24,6 +26,7 @@ const RETRYABLE = {
   cancelled: false,
   interrupted: true,
   turn_in_progress: true,
+  turn_not_running: false,
   session_retired: false,
   session_closed: false,
   session_owned: true,
@@ -47,6 +50,7 @@ export interface ErrorInfo {
   uncertain: boolean;
   resetsAt?: number;
   turnId?: string;
+  text?: string;
 }
 
 /** What a `ReinsError` may carry beside its code and message. */
@@ -66,6 +70,8 @@ export class ReinsError extends Error {
   declare readonly resetsAt?: number;
   /** The turn concerned: the active one for `turn_in_progress`. */
   declare readonly turnId?: string;
+  /** For `invalid_output`, the whole of the last answer. */
+  declare readonly text?: string;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
@@ -74,6 +80,7 @@ export class ReinsError extends Error {
     this.uncertain = details.uncertain ?? false;
     if (details.resetsAt !== undefined) this.resetsAt = details.resetsAt;
     if (details.turnId !== undefined) this.turnId = details.turnId;
+    if (details.text !== undefined) this.text = details.text;
   }
 
   /** Rebuilds an error from an event or a stored outcome. */
@@ -93,7 +100,7 @@ export class ReinsError extends Error {
   }
 
   toJSON(): ErrorInfo {
-    const { code, message, retryable, uncertain, resetsAt, turnId } = this;
+    const { code, message, retryable, uncertain, resetsAt, turnId, text } = this;
     return {
       code,
       message,
@@ -101,6 +108,7 @@ export class ReinsError extends Error {
       uncertain,
       ...(resetsAt !== undefined && { resetsAt }),
       ...(turnId !== undefined && { turnId }),
+      ...(text !== undefined && { text }),
     };
   }
 }

@@ -1,3 +1,4 @@
+import type { JsonSchema, Part } from './abilities.js';
 import type { ErrorInfo } from './errors.js';
 import type { Action, Denial, ExpiryReason, PermissionMode, Request, Response } from './requests.js';
 
@@ -26,6 +27,10 @@ export interface OutcomeData {
   status: TurnEnd;
   /** The final answer, or the last message of a turn that ended early. */
   text: string;
+  /** The answer as JSON, if the turn had a schema and completed. */
+  output?: unknown;
+  /** Whether the agent's own support for a schema gave `output`, or it was taken from the text. */
+  outputSource?: 'native' | 'extracted';
   usage: Usage;
   denied: Denial[];
   nativeId?: string;
@@ -34,7 +39,15 @@ export interface OutcomeData {
 
 /** What the caller asked of a turn. */
 export interface TurnInput {
+  /** All the prompt's text. */
   prompt: string;
+  /** The prompt in order, if it has images. */
+  parts?: Part[];
+  /** Set on work that the agent began by itself. */
+  origin?: 'agent';
+  outputSchema?: JsonSchema;
+  repairs?: number;
+  timeoutMs?: number;
   model?: string;
   permissions?: PermissionMode;
   providerOptions?: Record<string, unknown>;
@@ -57,7 +70,15 @@ export interface AgentEventData {
   /** A piece of a tool's input while the model writes it, so before `tool.started`. */
   'tool.input': { toolCallId: string; text: string };
   'tool.progress': Attributed & { toolCallId: string; text?: string; elapsedMs?: number };
-  'tool.completed': Attributed & { toolCallId: string; name: string; output: string; isError: boolean };
+  'tool.completed': Attributed & {
+    toolCallId: string;
+    name: string;
+    output: string;
+    isError: boolean;
+    /** An MCP result's own. */
+    structuredContent?: unknown;
+    _meta?: Record<string, unknown>;
+  };
   'file.changed': Attributed & {
     path: string;
     change: 'created' | 'modified' | 'deleted';
@@ -81,12 +102,13 @@ export interface AgentEventData {
 
 /** The events that the runtime publishes, by type. */
 export interface LifecycleEventData {
-  'session.ready': { agent: string; kind: string; resumed: boolean; nativeId?: string };
+  'session.ready': { agent: string; kind: string; resumed: boolean; nativeId?: string; forkedFrom?: string };
   'session.updated': { nativeId: string };
   'session.retired': { error: ErrorInfo };
   'session.closed': { reason: 'closed' | 'host_died' };
   'turn.queued': TurnInput;
   'turn.started': Record<string, never>;
+  'turn.steered': { text: string };
   'turn.completed': OutcomeData;
   'turn.failed': OutcomeData & { error: ErrorInfo };
   'turn.cancelled': OutcomeData;

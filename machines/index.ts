@@ -1,4 +1,6 @@
+export * from './abilities.js';
 export type * from './adapter.js';
+export * from './capabilities.js';
 export * from './command-machine.js';
 export type { StepFailure } from './effects.js';
 export * from './errors.js';
@@ -11,4 +13,4 @@ export * from './session-machine.js';
 export * from './startup-machine.js';
 export { type Clock, DEFAULT_TIMEOUTS, type Timeouts } from './timeouts.js';
 export { turnMachine } from './turn-machine.js';
-export type { StopReason, TurnCause, TurnEvent, TurnMachineInput, TurnMachineOutput } from './turn-setup.js';
+export type { Review, StopReason, TurnCause, TurnEvent, TurnMachineInput, TurnMachineOutput } from './turn-setup.js';

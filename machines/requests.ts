@@ -20,6 +20,8 @@ export interface ApprovalAsk {
   kind: 'approval';
   tool: string;
   toolCallId?: string;
+  /** The tool call that started the sub-agent which asks. */
+  parentToolCallId?: string;
   input?: unknown;
   action: Action;
 }
@@ -39,6 +41,8 @@ export interface Question {
 export interface QuestionAsk {
   kind: 'question';
   questions: Question[];
+  /** The tool call that started the sub-agent which asks. */
+  parentToolCallId?: string;
   /** The JSON Schema of an MCP form. Its properties are the questions, by id. */
   schema?: Record<string, unknown>;
 }

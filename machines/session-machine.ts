@@ -20,7 +20,7 @@ export interface SessionInput {
 /** What `sessionMachine` reacts to. `lost` is the loss of the agent, or of the right to write. */
 export type SessionEvent =
   | { type: 'ack' }
-  | { type: 'send'; named: boolean; timeoutMs?: number }
+  | { type: 'send'; named: boolean; byAgent: boolean; timeoutMs?: number }
   | { type: 'close'; force: boolean }
   | { type: 'lost' }
   | { type: 'store.failed'; stalled: boolean };
@@ -108,8 +108,16 @@ export const sessionMachine = setup({
             id: 'turn',
             src: 'turn',
             input: ({ context, event }) => {
-              const { named, timeoutMs = context.timeouts.turn } = event as Extract<SessionEvent, { type: 'send' }>;
-              return { timeouts: { ...context.timeouts, turn: timeoutMs }, mustStore: named || context.failStop };
+              const {
+                named,
+                byAgent,
+                timeoutMs = context.timeouts.turn,
+              } = event as Extract<SessionEvent, { type: 'send' }>;
+              return {
+                timeouts: { ...context.timeouts, turn: timeoutMs },
+                mustStore: named || context.failStop,
+                byAgent,
+              };
             },
             onDone: [
               { guard: 'mustEnd', target: '#session.ending' },

@@ -1,5 +1,5 @@
 import type { TurnEnd } from './events.js';
-import { type StopReason, type TurnCause, turnOutput, turnSetup } from './turn-setup.js';
+import { type Review, type StopReason, type TurnCause, turnOutput, turnSetup } from './turn-setup.js';
 
 const endBecause = (cause: TurnCause) =>
   ({ target: '#turn.ending', actions: { type: 'because', params: cause } }) as const;
@@ -13,10 +13,17 @@ const admitted = [
   { target: 'working', actions: 'announceStart' },
 ] as const;
 
+const ended = [
+  { guard: 'needsReview', target: '#turn.active.reviewing' },
+  { target: '#turn.ending', actions: 'noteResult' },
+] as const;
+const reviewed = (review: Review) => ({ type: 'reviewed', params: review }) as const;
+
 /** One prompt and all the work on it. Every way out leads through `ending`, which settles the requests first. */
 export const turnMachine = turnSetup.createMachine({
   id: 'turn',
-  context: ({ input }) => ({ ...input, requests: [], activity: 'quiet', stop: null, cause: 'lost' }),
+  context: ({ input }) => ({ ...input, requests: [], steering: false, activity: 'quiet', stop: null, cause: 'lost' }),
+  entry: 'attach',
   initial: 'active',
   on: { 'xstate.done.actor.request.*': { actions: 'dropRequest' } },
   states: {
@@ -27,10 +34,12 @@ export const turnMachine = turnSetup.createMachine({
         lost: endBecause('lost'),
         close: endBecause('closed'),
         'store.failed': { guard: 'fatal', ...endBecause('lost') },
+        'xstate.done.actor.steer': [{ guard: 'uncertain', ...endBecause('steer_uncertain') }, { actions: 'dropSteer' }],
       },
       states: {
         queued: {
           description: 'Being stored. The agent has not seen the prompt.',
+          always: { guard: 'byAgent', target: 'working', actions: 'announceStart' },
           invoke: { id: 'record', src: 'record', onDone: 'admitting' },
           on: {
             cancel: { target: '#turn.ending', actions: [stopFor('caller'), { type: 'because', params: 'stopped' }] },
@@ -55,7 +64,8 @@ export const turnMachine = turnSetup.createMachine({
           on: {
             'agent.active': { actions: 'noteActivity' },
             'agent.asked': { actions: 'addRequest' },
-            'agent.ended': { target: '#turn.ending', actions: 'noteResult' },
+            'agent.ended': ended,
+            steer: { guard: 'notSteering', actions: 'addSteer' },
             cancel: { target: 'cancelling', actions: stopFor('caller') },
             'xstate.done.actor.request.*': [
               {
@@ -99,14 +109,30 @@ export const turnMachine = turnSetup.createMachine({
               ...endBecause('cancel_uncertain'),
             },
           },
-          on: { 'agent.ended': { target: '#turn.ending', actions: 'noteResult' } },
+          on: { 'agent.ended': ended },
           after: { cancel: endBecause('cancel_uncertain') },
+        },
+        reviewing: {
+          description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',
+          entry: ['expireRequests', 'dropSteer'],
+          invoke: {
+            id: 'review',
+            src: 'review',
+            onDone: [
+              { guard: reviewed('accepted'), ...endBecause('completed') },
+              { guard: 'cancelHeld', ...endBecause('stopped') },
+              { guard: reviewed('again'), target: 'admitting' },
+              endBecause('invalid_output'),
+            ],
+          },
+          on: { cancel: { actions: stopFor('caller') } },
+          after: { command: endBecause('invalid_output') },
         },
       },
     },
     ending: {
       description: 'The result is known, and the open requests expire.',
-      entry: 'expireRequests',
+      entry: ['expireRequests', 'dropSteer'],
       always: [settledAs('completed'), settledAs('failed'), settledAs('cancelled'), settledAs('interrupted')],
     },
     completed: final('The agent reported success.'),

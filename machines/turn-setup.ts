@@ -16,10 +16,12 @@ const RETIRES = {
   agent_failed: false,
   rejected: false,
   not_stored: false,
+  invalid_output: false,
   closed: false,
   lost: true,
   admission_uncertain: true,
   answer_uncertain: true,
+  steer_uncertain: true,
   cancel_uncertain: true,
 } as const;
 
@@ -29,11 +31,16 @@ export type TurnCause = keyof typeof RETIRES;
 /** Whether the agent has said anything since the silence timer was last set, or has a tool running. */
 export type Activity = 'quiet' | 'heard' | 'tool';
 
+/** What follows an answer: the turn's success, another prompt, or failure. */
+export type Review = 'accepted' | 'again' | 'invalid';
+
 /** What `turnMachine` starts with. */
 export interface TurnMachineInput {
   timeouts: Timeouts;
   /** Whether the prompt may be sent only once the turn is in the store. */
   mustStore: boolean;
+  /** Whether the agent began it, so that there is no prompt to send. */
+  byAgent: boolean;
 }
 
 /** What `turnMachine` ends with. */
@@ -50,7 +57,9 @@ export type TurnEvent =
   | { type: 'agent.admitted' }
   | { type: 'agent.active'; activity: Activity }
   | { type: 'agent.asked'; id: string; needsPerson: boolean }
-  | { type: 'agent.ended'; status: TurnResult['status'] }
+  | { type: 'agent.ended'; status: TurnResult['status']; review: boolean }
+  | { type: 'steer' }
+  | { type: 'xstate.done.actor.steer'; output: CommandResult }
   | { type: `xstate.done.actor.request.${string}`; output: RequestOutput }
   | { type: 'cancel' }
   | { type: 'close' }
@@ -60,6 +69,8 @@ export type TurnEvent =
 /** What `turnMachine` remembers. */
 export interface TurnContext extends TurnMachineInput {
   requests: { id: string; needsPerson: boolean }[];
+  /** Whether a steer is on its way. */
+  steering: boolean;
   activity: Activity;
   stop: StopReason | null;
   cause: TurnCause;
@@ -87,12 +98,18 @@ const enqueued = enqueueActions<TurnContext, TurnEvent, undefined, TurnEvent, ne
 const requestEnded =
   (end: RequestOutput['end']) =>
   ({ event }: { event: TurnEvent }): boolean =>
-    'output' in event && event.output.end === end;
+    outputIn<RequestOutput>(event).end === end;
 
 /** The words that the chart in `turn-machine.ts` is written in. */
 export const turnSetup = setup({
   types: {} as { input: TurnMachineInput; context: TurnContext; events: TurnEvent; output: TurnMachineOutput },
-  actors: { record: step(), admit: step(), request: requestMachine, command: commandMachine },
+  actors: {
+    record: step(),
+    admit: step(),
+    review: step<undefined, Review>(),
+    request: requestMachine,
+    command: commandMachine,
+  },
   actions: {
     because: assign((_, cause: TurnCause) => ({ cause })),
     stopFor: assign((_, stop: StopReason) => ({ stop })),
@@ -110,13 +127,22 @@ export const turnSetup = setup({
       return { requests: [...context.requests, request] };
     }),
     dropRequest: enqueued(({ context, event, enqueue }) => {
-      if (!('output' in event)) return;
-      enqueue.assign({ requests: context.requests.filter(({ id }) => id !== event.output.id) });
-      enqueue.stopChild(requestActorId(event.output.id));
+      const ended = outputIn<RequestOutput>(event).id;
+      enqueue.assign({ requests: context.requests.filter(({ id }) => id !== ended) });
+      enqueue.stopChild(requestActorId(ended));
     }),
     expireRequests: enqueued(({ context, enqueue }) => {
       for (const { id } of context.requests) enqueue.sendTo(requestActorId(id), { type: 'expire' });
     }),
+    addSteer: assign(({ context: { timeouts }, spawn }) => {
+      spawn('command', { id: 'steer', input: { subject: { type: 'steer' }, timeouts } });
+      return { steering: true };
+    }),
+    dropSteer: enqueued(({ enqueue }) => {
+      enqueue.assign({ steering: false });
+      enqueue.stopChild('steer');
+    }),
+    attach: action(),
     announceStart: action(),
     resumeClock: action(),
     pauseClock: action(),
@@ -124,6 +150,11 @@ export const turnSetup = setup({
   },
   guards: {
     mustStore: ({ context }) => context.mustStore,
+    byAgent: ({ context }) => context.byAgent,
+    notSteering: ({ context }) => !context.steering,
+    uncertain: ({ event }) => outputIn<CommandResult>(event) === 'uncertain',
+    needsReview: ({ event }) => event.type === 'agent.ended' && event.status === 'completed' && event.review,
+    reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
     fatal: ({ event }) => event.type === 'store.failed' && event.fatal,
     definite: ({ event }) => failureIn(event).uncertain === false,
     cancelHeld: ({ context }) => context.stop !== null,
@@ -144,5 +175,6 @@ export const turnSetup = setup({
     turn: ({ context }) => context.timeouts.turn,
     silence: ({ context }) => context.timeouts.silence ?? MAX_TIMEOUT,
     cancel: ({ context }) => context.timeouts.cancel,
+    command: ({ context }) => context.timeouts.command,
   },
 });

@@ -8,13 +8,13 @@ import type { Store } from '../store/store.js';
 import { builtInAdapters } from './built-in.js';
 import { outcomeFirst, systemClock } from './clock.js';
 import { LiveSessions } from './live-sessions.js';
-import { parse } from './options/parse.js';
+import { parse, systemText } from './options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
-import { systemText } from './options/session-options.js';
 import { Broadcast } from './reading/broadcast.js';
 import { isolate } from './reading/isolated-observable.js';
 import { Registry } from './registry.js';
 import { Runtime } from './runtime.js';
+import { compileTool } from './tools/tool.js';
 
 /** Opens the store and makes a runtime. It starts no process until a session needs one. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
@@ -22,10 +22,12 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     store: choice = ':memory:',
     agents = {},
     adapters = [],
+    tools = {},
     sealKey,
     ...rest
   } = parse(runtimeOptions, options, 'runtime options');
-  const registry = new Registry([...builtInAdapters, ...adapters], agents);
+  const hostTools = await Promise.all(Object.entries(tools).map(([name, tool]) => compileTool(name, tool)));
+  const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
   const services = {

@@ -1,4 +1,6 @@
-export type { Adapter, Auth, Capabilities, Support } from '../machines/adapter.js';
+export type { JsonSchema, ModelInfo } from '../machines/abilities.js';
+export type { Adapter, Auth } from '../machines/adapter.js';
+export type { Capabilities, Support } from '../machines/capabilities.js';
 export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/errors.js';
 export {
   type EventData,
@@ -25,13 +27,25 @@ export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/
 export { type Agent, agent } from './agent.js';
 export * from './built-in.js';
 export { createRuntime, openStore } from './create-runtime.js';
+export type { McpServerOptions } from './options/mcp-servers.js';
+export type { Prompt, PromptPart } from './options/prompt.js';
 export type { Inspector, RuntimeOptions } from './options/runtime-options.js';
-export type { AgentOptions, RequestHandler, SessionOptions, SessionOverrides } from './options/session-options.js';
+export type {
+  AgentOptions,
+  ForkOptions,
+  RequestHandler,
+  SessionOptions,
+  SessionOverrides,
+} from './options/session-options.js';
+export type { SkillOption } from './options/skills.js';
 export type { TurnOptions } from './options/turn-options.js';
 export type { SessionStatus } from './reading/sources.js';
 export type { StreamOptions } from './reading/streams.js';
 export type { RunOptions, RunResult } from './run.js';
 export type { Runtime } from './runtime.js';
+export type { SchemaSource } from './schema/compile-schema.js';
 export type { Session } from './session.js';
 export type { SessionView } from './session-view.js';
+export { type Tool, type ToolContext, tool } from './tools/tool.js';
+export type { TranscriptRow } from './transcript.js';
 export type { Outcome, Turn, TurnText } from './turn.js';

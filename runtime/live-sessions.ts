@@ -7,6 +7,7 @@ import type { StoredSession } from '../store/store.js';
 import { resolveConfig, type SessionConfig } from './options/session-config.js';
 import {
   type AgentOptions,
+  type ForkOptions,
   mergeOptions,
   type SessionOptions,
   type SessionOverrides,
@@ -41,9 +42,29 @@ export class LiveSessions {
 
   /** Starts a new session. `fallbacks` apply where neither the options nor the agent say. */
   async start(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionDriver> {
-    const { adapter, defaults } = this.#services.registry.agent(options.agent);
-    const config = await resolveConfig(adapter, mergeOptions(mergeOptions(fallbacks, defaults), options));
-    return this.#launch(options.id ?? randomUUID(), config, 'create');
+    const { id = randomUUID(), resume, fork = false } = options;
+    if (fork && resume === undefined)
+      throw new ReinsError('invalid_options', 'Invalid session options: "fork" needs "resume".');
+    const source = resume === undefined ? undefined : { conversation: { nativeId: resume }, fork };
+    return this.#launch(id, await this.configOf(options, fallbacks), { mode: 'create', source });
+  }
+
+  /** What a new session with these options would run with. */
+  configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
+    const { registry } = this.#services;
+    const { adapter, defaults } = registry.agent(options.agent);
+    return resolveConfig(adapter, mergeOptions(mergeOptions(fallbacks, defaults), options), registry);
+  }
+
+  /** Starts a session on a branch of another's conversation. One that has had no turn has nothing to branch. */
+  async fork(parent: SessionDriver, overrides: ForkOptions): Promise<SessionDriver> {
+    const { adapter, options } = parent.config;
+    const conversation = parent.startup.history === 'none' ? undefined : parent.conversation;
+    const { id: _id, signal: _signal, resume: _resume, fork: _fork, ...inherited } = options;
+    const own = { ...overrides, resume: conversation?.nativeId };
+    const config = await resolveConfig(adapter, mergeOptions(inherited, own), this.#services.registry);
+    const source = conversation && { conversation, fork: true, sessionId: parent.id };
+    return this.#launch(overrides.id ?? randomUUID(), config, { mode: 'create', source });
   }
 
   /** Takes a stored session. `fallbacks` supply what is never stored. */
@@ -54,7 +75,9 @@ export class LiveSessions {
     if (!stored) throw noSuchSession(id);
     const onRequest = registry.handlerOf(stored.info.agent) ?? fallbacks.onRequest;
     const options = mergeOptions({ ...(await this.optionsOf(stored)), onRequest }, overrides);
-    return this.#launch(id, await resolveConfig(registry.adapter(stored.info.kind), options), 'reopen');
+    return this.#launch(id, await resolveConfig(registry.adapter(stored.info.kind), options, registry), {
+      mode: 'reopen',
+    });
   }
 
   /** A session's row, read once its last owner is out of the way: dead, or done ending its agent. */
@@ -94,15 +117,15 @@ export class LiveSessions {
     await Promise.all(closing);
   }
 
-  async #launch(id: string, config: SessionConfig, mode: StartPlan['mode']): Promise<SessionDriver> {
+  async #launch(id: string, config: SessionConfig, plan: Omit<StartPlan, 'options'>): Promise<SessionDriver> {
     const { signal } = config.options;
     const options = await packOptions(id, config.options, this.#sealer);
     if (this.#closed) throw runtimeClosed();
-    if (this.#drivers.has(id)) throw mode === 'create' ? sessionExists(id) : sessionOwned(id);
+    if (this.#drivers.has(id)) throw plan.mode === 'create' ? sessionExists(id) : sessionOwned(id);
     if (signal?.aborted)
       throw new ReinsError('cancelled', 'The signal had aborted, so nothing was started.', { cause: signal.reason });
 
-    const driver = new SessionDriver(id, config, this.#services, { mode, options });
+    const driver = new SessionDriver(id, config, this.#services, { ...plan, options });
     this.#drivers.set(id, driver);
     const forgotten = driver.ended.then(() => this.#drivers.delete(id));
     const giveUp = (): void => void driver.tell({ type: 'close', force: true });

@@ -2,15 +2,18 @@ import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import type { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
+import type { HostTool } from './tools/tool.js';
 
-/** The adapters and agents of one runtime, by name. An unknown name is an error, never a fallback. */
+/** The adapters, agents and host tools of one runtime, by name. An unknown name is an error, never a fallback. */
 export class Registry {
   readonly #adapters = new Map<string, Adapter>();
   readonly #agents: ReadonlyMap<string, Agent>;
+  readonly #tools: ReadonlyMap<string, HostTool>;
   /** The names of every kind's settings files and folders: one agent must not reconfigure another either. */
   readonly settingsNames: readonly string[];
 
-  constructor(adapters: readonly Adapter[], agents: Record<string, Agent>) {
+  constructor(adapters: readonly Adapter[], agents: Record<string, Agent>, tools: readonly HostTool[]) {
+    this.#tools = new Map(tools.map((tool) => [tool.definition.name, tool]));
     for (const adapter of adapters) {
       if (this.#adapters.has(adapter.kind)) {
         throw new ReinsError('invalid_options', `Two adapters have the kind "${adapter.kind}". Give each its own.`);
@@ -39,6 +42,16 @@ export class Registry {
     if (this.#adapters.has(name)) return { adapter: this.adapter(name), defaults: {} };
     const known = listOf([...this.#agents.keys(), ...this.#adapters.keys()]);
     throw new ReinsError('unknown_agent', `There is no agent "${name}". Use one of: ${known}.`);
+  }
+
+  /** The host tools of these names. */
+  tools(names: readonly string[] = []): Map<string, HostTool> {
+    const unknown = names.find((name) => !this.#tools.has(name));
+    if (unknown === undefined) return new Map(names.map((name) => [name, this.#tools.get(name) as HostTool]));
+    throw new ReinsError(
+      'invalid_options',
+      `There is no host tool "${unknown}". Declare it in the "tools" of createRuntime, which has: ${listOf(this.#tools.keys()) || 'none'}.`,
+    );
   }
 
   /** The handler that an agent is declared with now, since a stored session keeps no functions. */

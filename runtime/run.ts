@@ -3,27 +3,36 @@ import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
+import { resolveMcpServers } from './options/mcp-servers.js';
 import { defined, identifier, parse } from './options/parse.js';
+import type { Prompt } from './options/prompt.js';
 import { resolveFolder } from './options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions, sessionOptions } from './options/session-options.js';
-import { parseTurnProviderOptions, prompt, type TurnOptions, turnOptions } from './options/turn-options.js';
+import { absoluteSkills } from './options/skills.js';
+import { prepareTurn, type TurnOptions, turnOptions } from './options/turn-options.js';
 import type { SessionDriver } from './session/session-driver.js';
-import { Session } from './session.js';
+import { sendTurn } from './session.js';
 import { completed, type Outcome } from './turn.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
-export interface RunOptions extends Omit<SessionOptions, 'id'>, TurnOptions {
+export interface RunOptions<Output = unknown>
+  extends Omit<SessionOptions, 'id'>,
+    Omit<TurnOptions<Output>, 'whenBusy' | 'model'> {
   /** The session to start, or to continue if it exists. */
   sessionId?: string;
 }
 
 /** The outcome of a completed `run`, and where to find it again. */
-export interface RunResult extends Outcome {
+export interface RunResult<Output = unknown> extends Outcome<Output> {
+  output: Output;
   sessionId: string;
   turnId: string;
 }
 
-const runOptions = sessionOptions.extend({ sessionId: identifier.optional(), timeoutMs: turnOptions.shape.timeoutMs });
+const runOptions = sessionOptions.extend({
+  sessionId: identifier.optional(),
+  ...turnOptions.pick({ timeoutMs: true, output: true, repairs: true }).shape,
+});
 
 /** Nobody is present in a `run`, so by default it may only read, and what would be asked is denied. */
 const UNATTENDED: AgentOptions = {
@@ -32,32 +41,38 @@ const UNATTENDED: AgentOptions = {
 };
 
 /** Runs one turn in a session that is closed again before this settles. */
-export async function run(sessions: LiveSessions, text: string, given: RunOptions): Promise<RunResult> {
-  parse(prompt, text, 'prompt');
-  const { id, sessionId, timeoutMs, ...options } = parse(runOptions, given, 'run options');
+export async function run<Output>(
+  sessions: LiveSessions,
+  prompt: Prompt,
+  given: RunOptions<Output>,
+): Promise<RunResult<Output>> {
+  const { id, sessionId, timeoutMs, output, repairs, ...options } = parse(runOptions, given, 'run options');
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
-  const { ofSession, ofTurn } = splitNative(sessions.adapterOf(options.agent, stored), options.providerOptions);
-  const session = new Session(
-    await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored),
-  );
+  const adapter = sessions.adapterOf(options.agent, stored);
+  const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);
+  const { metadata, signal } = options;
+  const ownOptions = { id, timeoutMs, output, repairs, metadata, signal, providerOptions: ofTurn };
+  const prepared = await prepareTurn(adapter, prompt, ownOptions);
+
+  const driver = await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored);
   try {
-    const { metadata, signal } = options;
-    const turn = await session.send(text, { id, timeoutMs, metadata, signal, providerOptions: ofTurn });
-    return { ...completed(await turn.outcome()), sessionId: session.id, turnId: turn.id };
+    // A stored session may come with turns in its queue.
+    const turn = await sendTurn<Output>(driver, Promise.resolve({ ...prepared, whenBusy: 'queue' }));
+    const outcome = completed(await turn.outcome());
+    return { ...outcome, sessionId: driver.id, turnId: turn.id } as RunResult<Output>;
   } finally {
-    await session.close({ force: true });
+    driver.tell({ type: 'close', force: true });
+    await driver.ended;
   }
 }
 
-/** A session's native settings cannot change, so the turn takes those that it can. They are checked before the start. */
+/** A session's native settings cannot change, so the turn takes those that it can. */
 function splitNative(adapter: Adapter, given: object = {}): Record<'ofSession' | 'ofTurn', Record<string, unknown>> {
   const pick = (forTurn: boolean): Record<string, unknown> =>
     Object.fromEntries(
       Object.entries(given).filter(([name]) => Object.hasOwn(adapter.turnOptions?.shape ?? {}, name) === forTurn),
     );
-  const ofTurn = pick(true);
-  parseTurnProviderOptions(adapter, ofTurn);
-  return { ofSession: pick(false), ofTurn };
+  return { ofSession: pick(false), ofTurn: pick(true) };
 }
 
 async function startOrContinue(
@@ -70,6 +85,8 @@ async function startOrContinue(
   // The turn takes `metadata`. Any other option that cannot change must be what it was, so that none is dropped.
   const { metadata: _metadata, ...rest } = defined(options);
   if (rest.cwd !== undefined) rest.cwd = await resolveFolder(rest.cwd);
+  if (rest.skills) rest.skills = absoluteSkills(rest.skills);
+  if (rest.mcpServers) rest.mcpServers = resolveMcpServers(rest.mcpServers);
   const before = new Map<string, unknown>(Object.entries(await sessions.optionsOf(stored)));
   const entries = Object.entries(rest);
   const changed = entries.find(([name, value]) => !(name in OVERRIDABLE) && !agrees(value, before.get(name)));
@@ -82,8 +99,9 @@ async function startOrContinue(
   return sessions.open(stored.info.id, Object.fromEntries(entries.filter(([name]) => name in OVERRIDABLE)), UNATTENDED);
 }
 
-/** `providerOptions` were merged over the agent's, so the stored ones may have more keys. */
+/** Objects were merged over the agent's, so the stored ones may have more keys. */
 function agrees(given: unknown, stored: unknown): boolean {
+  if (Array.isArray(given)) return isDeepStrictEqual(given, stored ?? []);
   if (typeof given !== 'object') return given === stored;
   const before = { ...(stored as object | undefined) };
   return isDeepStrictEqual({ ...before, ...defined(given as object) }, before);

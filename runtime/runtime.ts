@@ -1,13 +1,18 @@
 import type { Observable } from 'rxjs';
+import type { ModelInfo } from '../machines/abilities.js';
 import { ReinsError } from '../machines/errors.js';
 import type { ReinsEvent } from '../machines/events.js';
 import type { Request, Response } from '../machines/requests.js';
 import { noSuchSession, sessionOwned } from '../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../store/store.js';
+import { listModels } from './list-models.js';
 import { listRequests, listSessions } from './listings.js';
 import { type LiveSessions, runtimeClosed } from './live-sessions.js';
 import { identifier, parse } from './options/parse.js';
+import type { Prompt } from './options/prompt.js';
 import {
+  type AgentOptions,
+  agentOptions,
   type SessionOptions,
   type SessionOverrides,
   sessionOptions,
@@ -16,11 +21,11 @@ import {
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
 import { type RunOptions, type RunResult, run } from './run.js';
-import { settledError } from './session/request-driver.js';
 import type { Services } from './session/services.js';
 import { Session } from './session.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
+import { settledError } from './turns/request-driver.js';
 
 /** Runs agents and keeps their sessions. Make one with `createRuntime`. */
 export class Runtime implements AsyncDisposable {
@@ -37,12 +42,15 @@ export class Runtime implements AsyncDisposable {
 
   /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
   async startSession(options: SessionOptions): Promise<Session> {
-    return new Session(await this.#open.start(parse(sessionOptions, options, 'session options')));
+    return new Session(await this.#open.start(parse(sessionOptions, options, 'session options')), this.#sessions);
   }
 
   /** Takes a closed or retired session, and continues its conversation with its stored options. */
   async openSession(id: string, overrides: SessionOverrides = {}): Promise<Session> {
-    return new Session(await this.#open.open(sessionId(id), parse(sessionOverrides, overrides, 'overrides')));
+    return new Session(
+      await this.#open.open(sessionId(id), parse(sessionOverrides, overrides, 'overrides')),
+      this.#sessions,
+    );
   }
 
   /** The reading half of a session, whoever holds it. It starts nothing. */
@@ -67,8 +75,14 @@ export class Runtime implements AsyncDisposable {
   }
 
   /** Runs one turn, and closes its session. Throws unless the turn completes. */
-  async run(prompt: string, options: RunOptions): Promise<RunResult> {
+  async run<Output = unknown>(prompt: Prompt, options: RunOptions<Output>): Promise<RunResult<Output>> {
     return run(this.#open, prompt, options);
+  }
+
+  /** The models that an agent offers with these options. It starts the agent, and makes no session or model call. */
+  async listModels(options: AgentOptions & { agent: string }): Promise<ModelInfo[]> {
+    const given = parse(agentOptions.extend({ agent: identifier }), options, 'options');
+    return listModels(await this.#open.configOf(given), this.#services);
   }
 
   /** Requests; the pending ones unless the filter has a `status`. */

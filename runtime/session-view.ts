@@ -4,6 +4,7 @@ import type { ReinsEvent } from '../machines/events.js';
 import { identifier, parse } from './options/parse.js';
 import type { SessionSource, SessionStatus } from './reading/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from './reading/streams.js';
+import { Transcript, type TranscriptRow } from './transcript.js';
 import { Turn } from './turn.js';
 
 /** The reading half of a session. */
@@ -28,6 +29,18 @@ export class SessionView {
   /** The same events as `events`, as an RxJS observable. */
   observe(options?: StreamOptions): Observable<ReinsEvent> {
     return observe(this.#pages(options));
+  }
+
+  /** What a person would read of the session so far: prompts, messages, tool calls, diffs and decisions. */
+  async transcript(): Promise<TranscriptRow[]> {
+    const transcript = new Transcript();
+    const last = await this.#source.lastSeq();
+    if (last === 0) return [];
+    for await (const event of this.events()) {
+      transcript.add(event);
+      if (event.seq >= last) break;
+    }
+    return structuredClone(transcript.rows);
   }
 
   /** A turn of this session, past or present. Fails with `not_found`. */

@@ -1,55 +1,82 @@
 import { z } from 'zod';
-import type { Capabilities } from '../machines/adapter.js';
+import type { Capabilities } from '../machines/capabilities.js';
+import { ReinsError } from '../machines/errors.js';
+import type { LiveSessions } from './live-sessions.js';
 import { parse } from './options/parse.js';
-import { prompt, type TurnOptions, turnOptions } from './options/turn-options.js';
+import type { Prompt } from './options/prompt.js';
+import { type ForkOptions, forkOptions } from './options/session-options.js';
+import { checkTurnMode, type PreparedTurn, prepareTurn, type TurnOptions } from './options/turn-options.js';
 import { liveSource } from './reading/live-source.js';
-import type { SessionSource } from './reading/sources.js';
-import { send, turnInProgress } from './session/send.js';
 import type { SessionDriver } from './session/session-driver.js';
 import { SessionView } from './session-view.js';
 import { Turn } from './turn.js';
+import { accept, refuseEnded, turnInProgress } from './turns/send.js';
 
 const closeOptions = z.strictObject({ force: z.boolean().default(false) });
 
 /** One conversation with one agent in one workspace, held by this runtime. */
 export class Session extends SessionView implements AsyncDisposable {
   readonly #driver: SessionDriver;
-  readonly #source: SessionSource;
+  readonly #sessions: LiveSessions;
 
-  constructor(driver: SessionDriver) {
-    const source = liveSource(driver);
-    super(source);
+  constructor(driver: SessionDriver, sessions: LiveSessions) {
+    super(liveSource(driver));
     this.#driver = driver;
-    this.#source = source;
+    this.#sessions = sessions;
   }
 
   get capabilities(): Capabilities {
-    return { ...this.#driver.config.adapter.capabilities };
+    return { ...this.#driver.config.capabilities };
   }
 
-  /** Starts a turn, and resolves once it is stored. Fails with `turn_in_progress` while another runs. */
-  async send(text: string, options: TurnOptions = {}): Promise<Turn> {
-    const turn = await send(
-      this.#driver,
-      this.#source,
-      parse(prompt, text, 'prompt'),
-      parse(turnOptions, options, 'turn options'),
-    );
-    return new Turn(this.#source, turn);
+  /** Starts or queues a turn, and resolves once it is stored. */
+  send<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> = {}): Promise<Turn<Output>> {
+    return sendTurn(this.#driver, prepareTurn(this.#driver.config.adapter, prompt, options));
+  }
+
+  /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. */
+  async fork(options: ForkOptions = {}): Promise<Session> {
+    const driver = this.#driver;
+    const overrides = parse(forkOptions, options, 'fork options');
+    if (driver.config.capabilities.fork === 'unsupported') {
+      throw new ReinsError('unsupported', `"${driver.config.adapter.kind}" cannot fork a conversation.`);
+    }
+    // Later sends wait, so that the branch is of the conversation as it is now.
+    return driver.inOrder(async () => {
+      refuseEnded(driver);
+      if (driver.activeTurn) throw turnInProgress(driver.activeTurn.id);
+      return new Session(await this.#sessions.fork(driver, overrides), this.#sessions);
+    });
   }
 
   /**
    * Ends the agent's processes and keeps the session for `openSession`. While a turn runs it fails with
-   * `turn_in_progress`, unless `force` is set, which interrupts the turn.
+   * `turn_in_progress`, unless `force` is set, which interrupts that turn and any that are queued.
    */
   async close(options: { force?: boolean } = {}): Promise<void> {
     const { force } = parse(closeOptions, options, 'close options');
     const driver = this.#driver;
-    if (!driver.tell({ type: 'close', force }) && this.status.state === 'busy') throw turnInProgress(driver.turn?.id);
+    if (!force) await driver.inOrder(async () => {});
+    if (!force && driver.activeTurn && this.status.state === 'busy') throw turnInProgress(driver.activeTurn.id);
+    driver.tell({ type: 'close', force });
     await driver.ended;
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close({ force: true });
   }
+}
+
+/** Sends a turn in its place among the session's calls, however long its images and schema take to read. */
+export async function sendTurn<Output>(driver: SessionDriver, preparing: Promise<PreparedTurn>): Promise<Turn<Output>> {
+  const source = liveSource(driver);
+  preparing.catch(() => {});
+  const turn = await driver.inOrder(async () => {
+    const prepared = await preparing;
+    checkTurnMode(driver.config, prepared.input);
+    return accept(driver, source, prepared);
+  });
+  await driver.journal.synced();
+  if (turn.refusal) throw turn.refusal;
+  return new Turn(source, turn, (await preparing).schema);
 }

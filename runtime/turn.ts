@@ -1,11 +1,16 @@
 import type { Observable } from 'rxjs';
 import { ReinsError } from '../machines/errors.js';
 import { isTerminal, type OutcomeData, type ReinsEvent } from '../machines/events.js';
+import { parse } from './options/parse.js';
+import { someText } from './options/prompt.js';
 import type { SessionSource, TurnSource } from './reading/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from './reading/streams.js';
+import type { Schema } from './schema/compile-schema.js';
 
 /** How a turn ended. A failure is a value here. */
-export interface Outcome extends Omit<OutcomeData, 'error'> {
+export interface Outcome<Output = unknown> extends Omit<OutcomeData, 'error'> {
+  /** The answer as its schema parses it, if the turn had one and completed. */
+  output?: Output;
   /** Set when the status is `failed` or `interrupted`. */
   error?: ReinsError;
 }
@@ -14,13 +19,15 @@ export interface Outcome extends Omit<OutcomeData, 'error'> {
 export type TurnText = AsyncIterable<string> & PromiseLike<string>;
 
 /** One prompt and all the work on it. */
-export class Turn {
+export class Turn<Output = unknown> {
   readonly id: string;
   readonly sessionId: string;
   readonly #session: SessionSource;
   readonly #turn: TurnSource;
+  readonly #schema?: Schema;
 
-  constructor(session: SessionSource, turn: TurnSource) {
+  constructor(session: SessionSource, turn: TurnSource, schema?: Schema) {
+    this.#schema = schema;
     this.id = turn.id;
     this.sessionId = session.id;
     this.#session = session;
@@ -58,9 +65,17 @@ export class Turn {
   }
 
   /** Resolves when the turn has ended, however it did. */
-  async outcome(): Promise<Outcome> {
+  async outcome(): Promise<Outcome<Output>> {
     const { error, ...outcome } = structuredClone((await this.#turn.ended()).outcome);
-    return error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome;
+    // The store holds JSON, so a schema's defaults and transforms are applied on the way out.
+    const parsed = outcome.outputSource && (await this.#schema?.validate(outcome.output));
+    if (parsed && 'value' in parsed) outcome.output = parsed.value;
+    return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as Outcome<Output>;
+  }
+
+  /** Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. */
+  async steer(text: string): Promise<void> {
+    await this.#turn.steer(parse(someText, text, 'steer'));
   }
 
   /** Asks the agent to stop, and resolves at once: false if the turn had ended. `outcome` says whether it stopped. */
@@ -90,7 +105,7 @@ export class Turn {
 }
 
 /** Returns an outcome that is `completed`, and throws the error of any other. */
-export function completed(outcome: Outcome): Outcome {
+export function completed<Output>(outcome: Outcome<Output>): Outcome<Output> {
   if (outcome.status === 'completed') return outcome;
   throw outcome.error ?? new ReinsError('cancelled', 'The turn was cancelled.', { uncertain: true });
 }

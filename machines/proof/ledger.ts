@@ -26,16 +26,20 @@ export interface Ledger {
 /** The ledger of a session that has done nothing. */
 export const EMPTY_LEDGER: Ledger = { turn: null, requests: {}, uncertain: false, process: false };
 
-const UNCERTAIN_DELAYS = ['turnStart', 'command', 'cancel'];
+/** The timeouts of a message to the agent. */
+const isUncertainDelay = (address: string, delay: string | undefined): boolean =>
+  delay === 'turnStart' || delay === 'cancel' || (delay === 'command' && !address.endsWith('/turn'));
 
 /** The ledger after a move and its effects. */
 export function record(before: Ledger, move: { address: string; event: AnyEventObject }, effects: Effect[]): Ledger {
   const { address, event } = move;
   const [delay, result] = [delayOf(event), resultOf(event)];
   const ledger = { ...before };
-  if (event.type === 'lost' || event.error?.uncertain || UNCERTAIN_DELAYS.includes(delay ?? ''))
-    ledger.uncertain = true;
+  if (event.type === 'lost' || event.error?.uncertain || isUncertainDelay(address, delay)) ledger.uncertain = true;
   if (delay === 'release' || result?.id === 'release') ledger.process = false;
+  // A repair is a new prompt, and only the review of an answer can call for one.
+  if (result?.id === 'review' && event.output === 'again' && ledger.turn)
+    ledger.turn = { ...ledger.turn, prompted: false };
   // A reply that the agent certainly refused may be sent again.
   const refused = event.error?.uncertain === false ? /request\.(\w+)/.exec(address)?.[1] : undefined;
   if (refused !== undefined) ledger.requests = { ...ledger.requests, [refused]: false };
@@ -59,6 +63,7 @@ function changeBy({ actor, type, params }: Effect, { turn, requests }: Ledger): 
       return send('prompted');
     case 'deliver start': {
       const subject = params as CommandSubject;
+      if (subject.type === 'steer') return {};
       return subject.type === 'answer' ? reply(subject.requestId) : send('cancelled');
     }
     case 'request start':

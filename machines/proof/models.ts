@@ -44,6 +44,9 @@ function turnEvents({ requests }: TurnContext): AnyEventObject[] {
     ...each('store.failed', 'fatal', BOTH),
     ...each('agent.active', 'activity', ['heard', 'tool']),
     ...each('agent.ended', 'status', ['completed', 'aborted', 'failed']),
+    { type: 'agent.ended', status: 'completed', review: true },
+    ...done('review', ['accepted', 'again', 'invalid']),
+    ...done('steer', commandResults),
     ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: free, needsPerson })),
     ...done('cancel', commandResults),
     ...requests.flatMap(({ id }) =>
@@ -69,7 +72,8 @@ export const lifecycleModels = {
       { timeouts: EVERY_TIMEOUT, failStop: true, anonymous: false },
     ] satisfies SessionInput[],
     events: [
-      ...each('send', 'named', BOTH),
+      ...BOTH.map((named) => ({ type: 'send', named, byAgent: false })),
+      { type: 'send', named: false, byAgent: true },
       ...each('close', 'force', BOTH),
       ...each('store.failed', 'stalled', BOTH),
       ...done('startup', [{ failure: null }, { failure: 'error' }]),
@@ -92,8 +96,8 @@ export const lifecycleModels = {
   turn: {
     machine: turnMachine,
     inputs: [
-      { timeouts, mustStore: false },
-      { timeouts: EVERY_TIMEOUT, mustStore: true },
+      { timeouts, mustStore: false, byAgent: true },
+      { timeouts: EVERY_TIMEOUT, mustStore: true, byAgent: false },
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),
     allow: requestsUpTo(1),

@@ -6,6 +6,9 @@ export const identifier = z
   .string()
   .regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, 'expected 1 to 200 characters, none of them a control character');
 
+/** Text for an argument or a variable, which the system ends at the first NUL. */
+export const systemText = z.string().regex(/^[^\0]*$/, 'expected text without a NUL character');
+
 /** JSON that a caller attaches to a session or a turn. Parsing copies it, so later changes do not reach it. */
 export const metadata = z.record(z.string(), z.unknown()).transform((value, context): Record<string, unknown> => {
   try {

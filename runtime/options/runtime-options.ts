@@ -4,8 +4,8 @@ import type { Adapter } from '../../machines/adapter.js';
 import type { Clock } from '../../machines/timeouts.js';
 import type { Store } from '../../store/store.js';
 import { Agent } from '../agent.js';
-import { callback, identifier } from './parse.js';
-import { systemText } from './session-options.js';
+import { type Tool, toolName, toolShape } from '../tools/tool.js';
+import { callback, identifier, systemText } from './parse.js';
 
 /** What XState takes as `inspect`. */
 export type Inspector = Observer<InspectionEvent> | ((event: InspectionEvent) => void);
@@ -16,6 +16,8 @@ export interface RuntimeOptions {
   store?: string | false | Store;
   /** Agents by name, made with `claude()` or `agent()`. */
   agents?: Record<string, Agent>;
+  /** Host tools by name. A session gets only those that it lists. */
+  tools?: Record<string, Tool>;
   /** More kinds of agent, beside the built-in ones. */
   adapters?: readonly Adapter[];
   /** The source of time for every deadline and timestamp. */
@@ -50,6 +52,10 @@ export const runtimeOptions = z
       error: "expected a path, ':memory:', false or a Store",
     }),
     agents: z.record(identifier, z.instanceof(Agent, { error: 'expected an agent, such as claude() or agent(kind)' })),
+    tools: z.record(toolName, toolShape, {
+      error: ({ code }) =>
+        code === 'invalid_key' ? 'expected a name of a letter, then up to 47 letters, digits, _ or -' : undefined,
+    }),
     adapters: z.array(shaped<Adapter>(adapter)),
     clock: shaped<Clock>(z.looseObject({ now: callback(), setTimeout: callback(), clearTimeout: callback() })),
     inspect: z.custom<Inspector>(

@@ -2,7 +2,9 @@ import { z } from 'zod';
 import type { Auth } from '../../machines/adapter.js';
 import { PERMISSION_MODES, type PermissionMode, type Request, type Response } from '../../machines/requests.js';
 import { MAX_TIMEOUT, type Timeouts } from '../../machines/timeouts.js';
-import { callback, defined, identifier, metadata } from './parse.js';
+import { type McpServerOptions, mcpServers } from './mcp-servers.js';
+import { callback, defined, identifier, metadata, systemText } from './parse.js';
+import { type SkillOption, skillOptions } from './skills.js';
 
 /**
  * Decides a request. A throw or an unsuitable response denies it. `signal` aborts when the request is settled,
@@ -11,10 +13,11 @@ import { callback, defined, identifier, metadata } from './parse.js';
 export type RequestHandler = (request: Request, context: { signal: AbortSignal }) => Response | Promise<Response>;
 
 /** The options of a session that an agent can also hold as defaults. */
-export interface AgentOptions<Native = Record<string, unknown>> {
+export interface AgentOptions<Native = Record<string, unknown>, KnownModel extends string = never> {
   /** The workspace. Default: the host's working directory. */
   cwd?: string;
-  model?: string;
+  /** Known names complete in an editor, and any other passes through. */
+  model?: KnownModel | (string & {});
   /** Adds to the agent's own system prompt. */
   systemPrompt?: string;
   /** Default: `allow-reads`, or `read-only` for `run`. */
@@ -30,6 +33,17 @@ export interface AgentOptions<Native = Record<string, unknown>> {
   inheritEnv?: boolean;
   /** The agent's program: a path, or a name on the `PATH`. */
   executable?: string;
+  /** MCP servers by name. They are stored sealed. */
+  mcpServers?: Record<string, McpServerOptions>;
+  /** Whether the user's own MCP servers load too. Default: false. */
+  inheritMcpServers?: boolean;
+  skills?: SkillOption[];
+  /** The names of the runtime's host tools that this session may use. Default: none. */
+  tools?: string[];
+  /** Lets the agent leave work running, and start turns by itself. */
+  background?: boolean;
+  /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */
+  onResumeFailure?: 'fail' | 'fresh';
   owner?: string;
   org?: string;
   metadata?: Record<string, unknown>;
@@ -54,6 +68,8 @@ export interface SessionOptions extends AgentOptions {
   id?: string;
   /** The agent's own id of a conversation to continue. */
   resume?: string;
+  /** Branches the conversation in `resume`, and leaves it as it is. */
+  fork?: boolean;
   threadId?: string;
   /** Gives up the start. It has no effect once the session has started. */
   signal?: AbortSignal;
@@ -62,11 +78,11 @@ export interface SessionOptions extends AgentOptions {
 /** What `openSession` may change. The changes are stored. */
 export type SessionOverrides = Pick<SessionOptions, keyof typeof OVERRIDABLE>;
 
+/** What a fork may have other than its parent's. */
+export type ForkOptions = Pick<SessionOptions, keyof typeof OVERRIDABLE | keyof typeof OWN_IN_A_FORK>;
+
 /** A timeout in milliseconds. */
 export const timeout = z.int().min(1).max(MAX_TIMEOUT);
-
-/** Text for an argument or a variable, which the system ends at the first NUL. */
-export const systemText = z.string().regex(/^[^\0]*$/, 'expected text without a NUL character');
 
 /** An `AbortSignal`. */
 export const signal = z.instanceof(AbortSignal, { error: 'expected an AbortSignal' });
@@ -96,6 +112,12 @@ const agentShape = {
   ),
   inheritEnv: z.boolean(),
   executable: systemText.min(1),
+  mcpServers,
+  inheritMcpServers: z.boolean(),
+  skills: skillOptions,
+  tools: z.array(identifier),
+  background: z.boolean(),
+  onResumeFailure: z.enum(['fail', 'fresh']),
   owner: identifier,
   org: identifier,
   metadata,
@@ -134,8 +156,11 @@ export const OVERRIDABLE = {
   model: true,
   permissions: true,
   timeouts: true,
+  onResumeFailure: true,
   signal: true,
 } as const;
+
+const OWN_IN_A_FORK = { id: true, threadId: true, owner: true, org: true, metadata: true } as const;
 
 /** Checks `AgentOptions`. */
 export const agentOptions = z.strictObject(agentShape).partial();
@@ -145,6 +170,7 @@ export const sessionOptions = agentOptions.extend({
   agent: identifier,
   id: identifier.optional(),
   resume: identifier.optional(),
+  fork: z.boolean().optional(),
   threadId: identifier.optional(),
   signal: signal.optional(),
 });
@@ -152,7 +178,10 @@ export const sessionOptions = agentOptions.extend({
 /** Checks `SessionOverrides`. */
 export const sessionOverrides = sessionOptions.pick(OVERRIDABLE);
 
-/** Lays options over others. `env`, `timeouts` and `providerOptions` merge by key; all else is replaced. */
+/** Checks `ForkOptions`. */
+export const forkOptions = sessionOptions.pick({ ...OVERRIDABLE, ...OWN_IN_A_FORK });
+
+/** Lays options over others. `env`, `timeouts`, `mcpServers` and `providerOptions` merge by key; all else is replaced. */
 export function mergeOptions<Base extends AgentOptions, Over extends AgentOptions>(
   base: Base,
   over: Over,
@@ -162,6 +191,7 @@ export function mergeOptions<Base extends AgentOptions, Over extends AgentOption
     ...defined(over),
     env: { ...base.env, ...defined(over.env ?? {}) },
     timeouts: { ...base.timeouts, ...defined(over.timeouts ?? {}) },
+    mcpServers: { ...base.mcpServers, ...over.mcpServers },
     providerOptions: { ...base.providerOptions, ...defined(over.providerOptions ?? {}) },
   };
 }

@@ -5,11 +5,12 @@ import type { SessionOptions } from './session-options.js';
 
 /** Splits options for the store. Whatever may hold a secret is sealed, and functions are left out. */
 export async function packOptions(sessionId: string, options: SessionOptions, sealer: Sealer): Promise<StoredOptions> {
-  const { id: _id, signal: _signal, onRequest: _onRequest, auth, env, providerOptions, ...plain } = options;
+  const { id: _id, signal: _signal, onRequest: _onRequest, auth, env, mcpServers, providerOptions, ...plain } = options;
   const orAbsent = (value: object = {}): object | undefined => (Object.keys(value).length > 0 ? value : undefined);
   const secret = defined({
     auth: typeof auth === 'object' ? auth : undefined,
     env: orAbsent(env),
+    mcpServers: orAbsent(mcpServers),
     providerOptions: orAbsent(providerOptions),
   });
   return {

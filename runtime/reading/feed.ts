@@ -41,6 +41,10 @@ export class Feed {
     return this.#recent.at(-1)?.event.at;
   }
 
+  get lastSeq(): number {
+    return this.#head;
+  }
+
   get hasReaders(): boolean {
     return this.#inboxes.size > 0;
   }

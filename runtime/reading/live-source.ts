@@ -9,6 +9,7 @@ export function liveSource(driver: SessionDriver): SessionSource {
     id: driver.id,
     status: () => statusOf(driver),
     pages: (after, signal) => driver.feed.pages(after, signal),
+    lastSeq: async () => driver.feed.lastSeq,
     findTurn: async (turnId) => {
       const cached = driver.turns.find(turnId);
       if (cached) return cached;
@@ -26,7 +27,7 @@ function statusOf(driver: SessionDriver): SessionStatus {
     state,
     durability: driver.journal.failure ? 'degraded' : kept ? 'durable' : 'none',
     nativeId: driver.conversation?.nativeId,
-    turnId: state === 'busy' ? driver.turn?.id : undefined,
+    turnId: state === 'busy' ? driver.activeTurn?.id : undefined,
   });
 }
 

@@ -19,6 +19,7 @@ export interface TurnSource extends StoredTurn {
   ended(): Promise<TurnEnding>;
   /** False if the turn has ended. */
   cancel(): boolean;
+  steer(text: string): Promise<void>;
 }
 
 /** What a session's handle reads from: a session of this runtime, or the store. */
@@ -27,5 +28,7 @@ export interface SessionSource {
   status(): SessionStatus;
   /** The events after a cursor, in pages, until the session ends or `signal` aborts. `'now'` is fixed by this call. */
   pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]>;
+  /** The seq of the latest event that can be read. */
+  lastSeq(): Promise<number>;
   findTurn(turnId: string): Promise<TurnSource | undefined>;
 }

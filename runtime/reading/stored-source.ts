@@ -3,6 +3,7 @@ import { isTerminal, type ReinsEvent } from '../../machines/events.js';
 import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../store/store.js';
 import { defined } from '../options/parse.js';
+import { notRunning } from '../turns/steering.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
 
 /** Another process's commits send no notice, so its session is polled. */
@@ -41,6 +42,10 @@ export class StoredSource implements SessionSource {
     }
   }
 
+  async lastSeq(): Promise<number> {
+    return (await this.#refresh()).lastSeq;
+  }
+
   async findTurn(turnId: string): Promise<TurnSource | undefined> {
     const turn = await this.#store.turn(this.id, turnId);
     return turn && storedTurn(this, turn);
@@ -67,6 +72,7 @@ export function storedTurn(session: SessionSource, record: StoredTurn): TurnSour
       if (!turn.end) throw sessionOwned(session.id);
       return false;
     },
+    steer: () => Promise.reject(turn.end ? notRunning() : sessionOwned(session.id)),
   };
   return turn;
 }

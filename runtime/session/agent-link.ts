@@ -1,17 +1,35 @@
+import { realpath } from 'node:fs/promises';
 import { secretsIn } from '../../adapters/environment.js';
 import type { ProcessScope, ProcessSupervisor } from '../../adapters/process/supervisor.js';
-import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
+import type { McpServer } from '../../machines/abilities.js';
+import type { AgentHost, AgentTurn, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
-import type { AgentEvent } from '../../machines/events.js';
 import { deferred } from '../deferred.js';
 import type { SessionConfig } from '../options/session-config.js';
+import { stageSkills } from './stage-skills.js';
 
-/** What an agent reports outside its turns. */
-export interface LinkListener {
-  identify(conversation: Conversation): void;
-  emit(event: AgentEvent): void;
+/** What an agent reports outside its turns. A link that takes no prompt needs only `lost`. */
+export interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
   lost(error: ReinsError): void;
+  /** The real paths of the folders that hold the session's skills. */
+  skillsAt?(folders: string[]): void;
 }
+
+/** The conversation that a launch continues or branches, if any. */
+export interface LaunchPlan {
+  resume?: Conversation;
+  fork?: boolean;
+}
+
+/** Stands in for a turn whose link has closed. */
+const NO_TURN: AgentTurn = {
+  prompt: '',
+  parts: [],
+  permissions: 'read-only',
+  emit() {},
+  ask: () => () => {},
+  end() {},
+};
 
 /**
  * One launch of an agent: the adapter's connection and the processes that it started. Nothing that the adapter
@@ -33,12 +51,12 @@ export class AgentLink {
       cwd: settings.cwd,
       closeMs: settings.timeouts.close,
       maxFrameBytes: options.maxFrameBytes,
-      secrets: [...credentials, ...secretsIn(settings.env)],
+      secrets: [...credentials, ...secretsIn([settings.env, Object.values(settings.mcpServers).map(secretPartOf)])],
     });
   }
 
   /** Opens the agent. A loss that is reported meanwhile fails it, whatever the adapter's `open` then does. */
-  async open(resume: Conversation | undefined): Promise<void> {
+  async open({ resume, fork = false }: LaunchPlan): Promise<void> {
     const { adapter, settings } = this.#config;
     const { signal } = this.#abort;
     const opening = deferred();
@@ -50,10 +68,15 @@ export class AgentLink {
     const host: AgentHost = {
       signal,
       resume,
+      fork,
+      skillsFolder: await this.#stageSkills(),
       spawn: (spec) => this.#scope.spawn(spec),
       tempDir: () => this.#scope.tempDir(),
-      identify: whileOpen((conversation) => this.#listener.identify(conversation)),
-      emit: whileOpen((event) => this.#listener.emit(event)),
+      identify: whileOpen((conversation) => this.#listener.identify?.(conversation)),
+      emit: whileOpen((event) => this.#listener.emit?.(event)),
+      callTool: async (call) =>
+        (!signal.aborted && this.#listener.callTool?.(call)) || { text: 'The session has ended.', isError: true },
+      beginTurn: () => (!signal.aborted && this.#listener.beginTurn?.()) || NO_TURN,
       lost: whileOpen((error) => (this.#connection ? this.#listener.lost(error) : opening.reject(error))),
     };
     signal.throwIfAborted();
@@ -65,17 +88,25 @@ export class AgentLink {
   }
 
   /** Calls the adapter, unless the link has closed. */
-  async use(call: (connection: Connection) => Promise<void>): Promise<void> {
+  async use<Result>(call: (connection: Connection) => Promise<Result>): Promise<Result> {
     if (!this.#connection || this.#abort.signal.aborted) {
       throw new ReinsError('crashed', 'The agent was closed before it could be told.', { uncertain: true });
     }
-    await call(this.#connection);
+    return call(this.#connection);
   }
 
   /** Ends the agent, once. Resolves when its processes are gone and its adapter has finished closing. */
   close(): Promise<void> {
     this.#closed ??= this.#close();
     return this.#closed;
+  }
+
+  async #stageSkills(): Promise<string | undefined> {
+    const { skills, skillBundles } = this.#config.settings;
+    const staged =
+      skills.length > 0 ? await stageSkills(await realpath(await this.#scope.tempDir()), skills) : undefined;
+    this.#listener.skillsAt?.([...skills.map(({ folder }) => folder), ...skillBundles, ...(staged ? [staged] : [])]);
+    return staged;
   }
 
   async #close(): Promise<void> {
@@ -93,4 +124,9 @@ export class AgentLink {
       // The processes are ended whatever the adapter makes of it.
     }
   }
+}
+
+/** A command's name stays readable in an error, which is often about just that. */
+function secretPartOf(server: McpServer): unknown {
+  return server.type === 'http' ? [server.url, server.headers] : [server.args, server.env];
 }

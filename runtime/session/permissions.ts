@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isAbsolute } from 'node:path';
 import { pathsWithin } from '../../adapters/workspace-paths.js';
 import type { Action, ApprovalAsk, PermissionMode } from '../../machines/requests.js';
 
@@ -18,16 +19,23 @@ const RULINGS: Record<PermissionMode, Record<Reach, Ruling>> = {
 export class Permissions {
   readonly #workspace: string;
   readonly #protectedNames: readonly string[];
+  readonly #readable: string[];
   readonly #grants = new Set<string>();
 
   constructor(workspace: string, settingsNames: readonly string[]) {
     this.#workspace = workspace;
+    this.#readable = [workspace];
     this.#protectedNames = ['.git', ...settingsNames];
   }
 
   /** The grants as they are stored: hashes, since a command may hold a secret. */
   get grants(): string[] {
     return [...this.#grants];
+  }
+
+  /** Lets the files of granted skills be read like the workspace's. Each folder is a real path. */
+  allowReading(folders: readonly string[]): void {
+    this.#readable.splice(1, Number.POSITIVE_INFINITY, ...folders);
   }
 
   /** A grant answers what the mode would ask. It never overrides a refusal. */
@@ -48,9 +56,14 @@ export class Permissions {
 
   #reachOf({ type, paths = [] }: Action): Reach {
     if ((type !== 'read' && type !== 'edit') || paths.length === 0) return 'other';
+    if (type === 'read') return paths.every((path) => this.#isReadable(path)) ? type : 'other';
     const inside = pathsWithin(this.#workspace, paths);
-    if (!inside) return 'other';
-    return type === 'edit' && inside.some((names) => this.#isProtected(names)) ? 'other' : type;
+    return !inside || inside.some((names) => this.#isProtected(names)) ? 'other' : type;
+  }
+
+  /** A relative path is always the workspace's. */
+  #isReadable(path: string): boolean {
+    return (isAbsolute(path) ? this.#readable : [this.#workspace]).some((root) => pathsWithin(root, [path]));
   }
 
   /** A settings folder may be a link to a folder of another name, which is then protected too. */

@@ -10,12 +10,16 @@ import type { Claim, StoredSession } from '../../store/store.js';
 import { deferred } from '../deferred.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
+import { callTool } from '../tools/call-tool.js';
+import { agentTurn } from '../turns/agent-turn.js';
+import { sessionRetired } from '../turns/send.js';
+import { TurnBook } from '../turns/turn-book.js';
+import type { TurnDriver } from '../turns/turn-driver.js';
+import { TurnQueue } from '../turns/turn-queue.js';
 import { AgentLink } from './agent-link.js';
 import { Permissions } from './permissions.js';
 import type { Services } from './services.js';
 import { type StartPlan, StartupDriver } from './startup-driver.js';
-import { TurnBook } from './turn-book.js';
-import type { TurnDriver } from './turn-driver.js';
 import { drivers, wiredSession } from './wiring.js';
 
 /** Joins one session's machine to its agent, its journal and its readers. The machine decides; this carries out. */
@@ -29,6 +33,7 @@ export class SessionDriver {
   readonly journal: Journal;
   readonly feed: Feed;
   readonly turns: TurnBook;
+  readonly queue = new TurnQueue(this);
   readonly permissions: Permissions;
   readonly startup: StartupDriver;
   readonly actor: Actor<typeof wiredSession>;
@@ -39,6 +44,7 @@ export class SessionDriver {
   /** Why the session is retired, which the machine hears of without its text. */
   error?: ReinsError;
   readonly #ended = deferred();
+  #calls: Promise<unknown> = Promise.resolve();
   #reportLoss?: () => void;
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
@@ -73,12 +79,31 @@ export class SessionDriver {
     const input = { timeouts, failStop: options.storeFailure === 'stop', anonymous };
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock, inspect });
     drivers.set(this.actor.system, this);
-    this.actor.subscribe({ complete: () => this.#finish(), error: (error) => void this.#crash(error) });
+    this.actor.subscribe({
+      next: () => this.queue.advance(),
+      complete: () => this.#finish(),
+      error: (error) => void this.#crash(error),
+    });
   }
 
   /** Resolves when the machine has reached a final state. */
   get ended(): Promise<void> {
     return this.#ended.promise;
+  }
+
+  /** The turn that runs, or else the first that waits. */
+  get activeTurn(): TurnDriver | undefined {
+    return this.turn?.isOpen ? this.turn : this.queue.first;
+  }
+
+  /** Runs a caller's calls one after another, in the order in which they were made. */
+  inOrder<Result>(call: () => Promise<Result>): Promise<Result> {
+    const result = this.#calls.then(call);
+    this.#calls = result.then(
+      () => {},
+      () => {},
+    );
+    return result;
   }
 
   /** Sends an event if the machine would take it, and says whether it did. */
@@ -137,6 +162,9 @@ export class SessionDriver {
   }
 
   announceEnd(end: SessionEnd): void {
+    if (end === 'retired') this.queue.clear('failed', sessionRetired(this.id, this.error));
+    else
+      this.queue.clear('interrupted', new ReinsError('interrupted', 'The session was closed before the turn began.'));
     this.journal.append(
       null,
       end === 'closed'
@@ -149,6 +177,9 @@ export class SessionDriver {
     return new AgentLink(this.config, this.services.supervisor, {
       identify: (conversation) => this.#identify(conversation),
       emit: (event) => this.emit(event),
+      callTool: (call) => callTool(this, call),
+      beginTurn: () => agentTurn(this),
+      skillsAt: (folders) => this.permissions.allowReading(folders),
       lost: (error) => this.loseAgent(this.failure(error, 'The agent was lost')),
     });
   }
@@ -182,7 +213,8 @@ export class SessionDriver {
 
   #publish(event: ReinsEvent, bytes: number): void {
     this.feed.push(event, bytes);
-    if (isTerminal(event)) this.turns.end(event);
+    if (event.type === 'turn.started') this.startup.history = 'started';
+    else if (isTerminal(event)) this.turns.end(event);
     else if (event.type === 'request.created') queueMicrotask(() => this.#offer(event.data.id));
   }
 

@@ -4,13 +4,15 @@ import type { AgentEvent } from '../../machines/events.js';
 import type { StartupOutput } from '../../machines/startup-machine.js';
 import type { NewSession, StoredOptions, StoredSession } from '../../store/store.js';
 import { deferred } from '../deferred.js';
-import { supports } from '../options/session-config.js';
+import type { LaunchPlan } from './agent-link.js';
 import type { SessionDriver } from './session-driver.js';
 
 /** How a session comes to be held: as a new row, or by claiming a stored one. */
 export interface StartPlan {
   mode: 'create' | 'reopen';
   options: StoredOptions;
+  /** What a new session continues or branches, and the session whose conversation that is. */
+  source?: { conversation: Conversation; fork: boolean; sessionId?: string };
 }
 
 /** An agent's chatter during its handshake is kept up to this many events. */
@@ -22,12 +24,13 @@ export class StartupDriver {
   readonly offered = deferred();
   /** Settles when the start is over, which on failure is after its rollback. */
   readonly finished = deferred();
+  /** Whether there is a conversation to lose. */
+  history: StoredSession['history'] = 'none';
   readonly #session: SessionDriver;
   readonly #plan: StartPlan;
   /** What the agent said before `session.ready`, which is published first. Undefined from then on. */
   #early: AgentEvent[] | undefined = [];
   #claiming: Promise<unknown> = Promise.resolve();
-  #history: StoredSession['history'] = 'none';
   #resumed = false;
   #error?: ReinsError;
 
@@ -58,24 +61,27 @@ export class StartupDriver {
 
   open(signal: AbortSignal): Promise<void> {
     return this.#noting('The agent could not be started', async () => {
-      const { adapter, options } = this.#session.config;
-      const certain = options.resume !== undefined || this.#history === 'started';
-      const { conversation } = this.#session;
-      const resumable = supports(adapter, 'resume') && conversation !== undefined;
-      if (certain && !resumable) {
+      const session = this.#session;
+      const { adapter, capabilities, options } = session.config;
+      const { conversation } = session;
+      if (this.history === 'none') return this.#launch({});
+      try {
+        if (conversation && capabilities.resume !== 'unsupported') {
+          return await this.#launch({ resume: conversation, fork: this.#plan.source?.fork });
+        }
         throw new ReinsError(
           'resume_failed',
           `"${adapter.kind}" cannot continue this conversation. Start a new session.`,
         );
-      }
-      if (!resumable || (!certain && this.#history === 'none')) return this.#launch(undefined);
-      try {
-        return await this.#launch(conversation);
-      } catch (error) {
-        // No turn is known to have reached the agent, so if it has no such conversation, nothing is lost.
-        if (certain || (error as ReinsError).code !== 'resume_failed') throw error;
-        await this.#session.relink(signal);
-        return this.#launch(undefined);
+      } catch (cause) {
+        const error = session.failure(cause, 'The agent could not be started');
+        // If no turn is known to have reached the agent and it has no such conversation, nothing is lost.
+        const isLoss = this.history === 'started';
+        if (error.code !== 'resume_failed' || (isLoss && options.onResumeFailure !== 'fresh')) throw error;
+        const message = `A new conversation was begun, since the old one could not be continued: ${error.message}`;
+        await session.relink(signal);
+        await this.#launch({});
+        if (isLoss) session.emit({ type: 'warning', data: { code: 'resume_failed', message } });
       }
     });
   }
@@ -93,6 +99,7 @@ export class StartupDriver {
         kind: config.adapter.kind,
         resumed: this.#resumed,
         ...(conversation && { nativeId: conversation.nativeId }),
+        ...(this.#plan.source?.sessionId && { forkedFrom: this.#plan.source.sessionId }),
       },
     });
     for (const event of early) session.emit(event);
@@ -120,27 +127,29 @@ export class StartupDriver {
   async #claim(): Promise<void> {
     const session = this.#session;
     const { store } = session.services;
-    const { resume } = session.config.options;
-    if (resume !== undefined) session.conversation = { nativeId: resume };
+    session.conversation = this.#plan.source?.conversation;
+    if (session.conversation) this.history = 'started';
     await store.recover();
     if (this.#plan.mode === 'create') return store.create(session.claim, this.#newRow());
     const stored = await store.claim(session.claim);
-    this.#history = stored.history;
+    // What came from elsewhere has a history although the session may have had no turn.
+    this.history = session.config.options.resume === undefined ? stored.history : 'started';
     session.restore(stored);
   }
 
-  #launch(resume: Conversation | undefined): Promise<void> {
-    this.#resumed = resume !== undefined;
-    this.#session.conversation = resume;
-    return this.#session.link.open(resume);
+  #launch(plan: LaunchPlan): Promise<void> {
+    this.#resumed = plan.resume !== undefined;
+    this.#session.conversation = plan.fork ? undefined : plan.resume;
+    return this.#session.link.open(plan);
   }
 
   #newRow(): NewSession {
     const { id, config, createdAt } = this.#session;
-    const { agent, cwd, resume, threadId, owner, org, metadata } = config.options;
+    const { agent, cwd, threadId, owner, org, metadata } = config.options;
     const { kind } = config.adapter;
-    const { options } = this.#plan;
-    return { id, agent, kind, cwd, nativeId: resume, threadId, owner, org, metadata, options, createdAt };
+    const { options, source } = this.#plan;
+    const nativeId = source?.fork ? undefined : source?.conversation.nativeId;
+    return { id, agent, kind, cwd, nativeId, threadId, owner, org, metadata, options, createdAt };
   }
 
   async #noting(doing: string, work: () => Promise<void>): Promise<void> {

@@ -7,9 +7,9 @@ import { sessionMachine } from '../../machines/session-machine.js';
 import { startupMachine } from '../../machines/startup-machine.js';
 import { MAX_TIMEOUT } from '../../machines/timeouts.js';
 import { turnMachine } from '../../machines/turn-machine.js';
-import type { RequestDriver } from './request-driver.js';
+import type { RequestDriver } from '../turns/request-driver.js';
+import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
 import type { SessionDriver } from './session-driver.js';
-import type { TurnDriver } from './turn-driver.js';
 
 // Every effect that a chart names is bound here to a driver's method. The charts are provided once for all
 // sessions, and find their driver by actor system, so no prompt, secret or function passes through context or input.
@@ -26,13 +26,14 @@ const request = (scope: Scope, id: string): RequestDriver => turn(scope).request
  * Runs an effect after the transition that invoked it has finished, so that whatever an adapter reports at once
  * meets the new state. An effect whose state has been left by then does not run.
  */
-function step<Input = undefined>(
-  effect: (scope: Scope & { signal: AbortSignal }, input: Input) => Promise<void>,
-): PromiseActorLogic<void, Input> {
-  return fromPromise<void, Input>(async ({ system, input, signal }) => {
+function step<Input = undefined, Output = void>(
+  effect: (scope: Scope & { signal: AbortSignal }, input: Input) => Promise<Output>,
+): PromiseActorLogic<Output, Input> {
+  return fromPromise<Output, Input>(async ({ system, input, signal }) => {
     await undefined;
     try {
-      if (!signal.aborted) await effect({ system, signal }, input);
+      signal.throwIfAborted();
+      return await effect({ system, signal }, input);
     } catch (error) {
       const { code, uncertain } = ReinsError.wrap(error, 'protocol', 'A step failed', { uncertain: true });
       throw { code, uncertain } satisfies StepFailure;
@@ -45,9 +46,10 @@ const synced = step((scope) => session(scope).journal.synced());
 
 const command = commandMachine.provide({
   actors: {
-    deliver: step<CommandSubject>((scope, subject) =>
-      subject.type === 'cancel' ? turn(scope).interrupt() : request(scope, subject.requestId).deliver(),
-    ),
+    deliver: step<CommandSubject>((scope, subject) => {
+      if (subject.type === 'answer') return request(scope, subject.requestId).deliver();
+      return subject.type === 'cancel' ? turn(scope).interrupt() : turn(scope).deliverSteer();
+    }),
   },
 });
 
@@ -62,8 +64,15 @@ const wiredRequest = requestMachine.provide({
 });
 
 const wiredTurn = turnMachine.provide({
-  actors: { record: synced, admit: step((scope) => turn(scope).admit(scope.signal)), request: wiredRequest, command },
+  actors: {
+    record: synced,
+    admit: step((scope) => turn(scope).admit(scope.signal)),
+    review: step((scope) => turn(scope).review()),
+    request: wiredRequest,
+    command,
+  },
   actions: {
+    attach: (scope) => session(scope).queue.begin(scope.self as TurnActor),
     announceStart: (scope) => turn(scope).announceStart(),
     resumeClock: (scope) => turn(scope).clock.resume(),
     pauseClock: (scope) => turn(scope).clock.pause(),

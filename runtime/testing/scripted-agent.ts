@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { Adapter, AgentHost, Capabilities, Connection, Reply } from '../../adapters/index.js';
+import {
+  type Adapter,
+  type AgentHost,
+  BASE_CAPABILITIES,
+  type Capabilities,
+  type Connection,
+  type Reply,
+} from '../../adapters/index.js';
 import { ReinsError } from '../index.js';
 import { type AgentStep, checkSteps, ScriptedTurn } from './scripted-turn.js';
 
@@ -20,15 +27,9 @@ export interface ScriptedAgent extends Adapter {
 
 /** All that an agent can declare, so that no option of the code under test is refused. */
 export const EVERY_CAPABILITY: Capabilities = {
-  resume: 'native',
-  permissions: 'native',
-  confinedReads: 'native',
-  denyReason: 'native',
-  questions: 'native',
-  turnModel: 'native',
-  systemPrompt: 'native',
-  usage: 'native',
-  subscriptionGuard: 'native',
+  ...(Object.fromEntries(Object.keys(BASE_CAPABILITIES).map((name) => [name, 'native'])) as unknown as Capabilities),
+  structuredOutput: 'emulated',
+  steer: 'emulated',
 };
 
 /** Native options are accepted and have no effect. */
@@ -49,13 +50,14 @@ export function scriptedAgent(script: AgentScript, { kind = 'scripted' }: { kind
 
   function connect(host: AgentHost): Connection {
     let current: ScriptedTurn | undefined;
-    host.identify(host.resume ?? { nativeId: randomUUID() });
+    host.identify((!host.fork && host.resume) || { nativeId: randomUUID() });
     return {
       async prompt(turn) {
         const steps = await stepsFor(turn.prompt);
         current = new ScriptedTurn(turn, host, (reply) => replies.push(reply));
         void current.play(steps);
       },
+      models: async () => [{ id: 'scripted', isDefault: true }],
       cancel: async () => current?.cancel(),
     };
   }

@@ -11,6 +11,8 @@ export type AgentStep =
   | { text: string | readonly string[] }
   /** A tool call, which goes through the permission mode. Its `action` defaults to `{ type: 'tool' }`. */
   | { tool: string; action?: Action; input?: unknown; output?: string }
+  /** A call of one of the session's host tools, which really runs. */
+  | { call: string; input?: unknown }
   | { question: string; options?: readonly string[] }
   /** Any other event, such as `usage` or `thinking.delta`. */
   | { emit: AgentEvent }
@@ -30,6 +32,7 @@ const step = z.union([
     .strictObject({ action: z.looseObject({ type: z.string() }), input: z.unknown(), output: z.string() })
     .partial()
     .extend({ tool: z.string() }),
+  z.strictObject({ call: z.string(), input: z.unknown().optional() }),
   z.strictObject({ question: z.string(), options: z.array(z.string()).optional() }),
   z.strictObject({ emit: z.looseObject({ type: z.string() }) }),
   z.strictObject({ until: z.custom<PromiseLike<unknown>>((value) => typeof Object(value).then === 'function') }),
@@ -46,7 +49,7 @@ export function checkSteps(script: AgentStep | readonly AgentStep[]): AgentStep[
   throw new ReinsError(
     'invalid_options',
     `The script's step ${JSON.stringify(steps[bad])} is not valid. ` +
-      'Use a string, or one of text, tool, question, emit, until, fail, hang and crash.',
+      'Use a string, or one of text, tool, call, question, emit, until, fail, hang and crash.',
   );
 }
 
@@ -78,6 +81,7 @@ export class ScriptedTurn {
   async #take(next: Exclude<AgentStep, string>): Promise<void> {
     if ('text' in next) this.#say([next.text].flat());
     else if ('tool' in next) await this.#callTool(next);
+    else if ('call' in next) await this.#callHostTool(next.call, next.input);
     else if ('question' in next) await this.#question(next.question, next.options);
     else if ('emit' in next) this.#turn.emit(next.emit);
     else if ('until' in next) await Promise.allSettled([next.until]);
@@ -109,6 +113,13 @@ export class ScriptedTurn {
       type: 'tool.completed',
       data: { toolCallId, name, output: isError ? 'Denied.' : output, isError },
     });
+  }
+
+  async #callHostTool(name: string, input: unknown): Promise<void> {
+    const toolCallId = randomUUID();
+    this.#turn.emit({ type: 'tool.started', data: { toolCallId, name, input } });
+    const { text: output, isError } = await this.#host.callTool({ name, input, toolCallId });
+    this.#turn.emit({ type: 'tool.completed', data: { toolCallId, name, output, isError } });
   }
 
   async #question(text: string, labels: readonly string[] | undefined): Promise<void> {

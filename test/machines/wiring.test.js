@@ -29,6 +29,8 @@ function possible({ event }, state) {
   // A failed write that a turn may do without also ends the wait for that write, which is two moves.
   const turn = state.tree['session/turn'];
   if (type === 'store.failed' && turn?.matches({ active: 'queued' })) return turn.context.mustStore;
+  // The runtime holds the agent's end back until a steer has settled, and only a caller's turn has a schema.
+  if (type === 'agent.ended') return !turn.context.steering && !(event.review && turn.context.byAgent);
   // Output is reported to the machine only while a silence timeout is set, and then as a second move.
   if (type === 'agent.active') return silence !== undefined;
   return type !== 'agent.admitted' || silence === undefined;
@@ -73,7 +75,14 @@ function eventsOf(path) {
   return types;
 }
 
-const lifecycle = (events) => events.filter(({ type }) => /^(session|turn|request)\./.test(type));
+/** A path on which an answer is reviewed needs a turn with a schema, and with a repair to spare unless it gives up. */
+function withSchema(move, path) {
+  if (move.event.type !== 'send' || !path.some((edge) => edge.move.event.review)) return move;
+  return { ...move, event: { ...move.event, repairs: path.at(-1).move.event.output === 'invalid' ? 0 : 1 } };
+}
+
+const lifecycle = (events) =>
+  events.filter(({ type }) => /^(session|turn|request)\./.test(type) && type !== 'turn.steered');
 const count = (events, pattern) => events.filter(({ type }) => pattern.test(type)).length;
 
 test.each([...paths])('%s', async (_, path) => {
@@ -86,7 +95,7 @@ test.each([...paths])('%s', async (_, path) => {
 
   let state;
   for (const edge of path) {
-    if (!automatic(edge.from.state)) await rig.perform(edge.move);
+    if (!automatic(edge.from.state)) await rig.perform(withSchema(edge.move, path));
     for (state = edge.to; automatic(state.state); ) state = state.edges[0].to;
     expect(rig.states(), describeMove(edge.move)).toEqual(plain(state.state));
   }

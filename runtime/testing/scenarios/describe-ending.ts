@@ -7,6 +7,8 @@ const CAUSES: Record<TurnCause, string> = {
   agent_failed: 'the agent reports a failure',
   rejected: 'the agent refuses the prompt',
   not_stored: 'the turn cannot be stored',
+  invalid_output: 'the answer does not fit its schema',
+  steer_uncertain: 'a steer may not have arrived',
   closed: 'the runtime closes',
   lost: 'the agent crashes',
   admission_uncertain: 'the prompt may not have arrived',

@@ -1,4 +1,4 @@
-import { EVERY_TIMEOUT, exploreLifecycle, type Move, wayTo } from '../../../machines/graph/index.js';
+import { EVERY_TIMEOUT, exploreLifecycle, type Move, resultOf, wayTo } from '../../../machines/graph/index.js';
 import type { TurnMachineOutput } from '../../../machines/index.js';
 import { agent, type Runtime, type TurnEnd } from '../../index.js';
 import type { SimulatedClock } from '../simulated-clock.js';
@@ -17,6 +17,8 @@ export interface ScenarioContext {
 export interface TurnScenario {
   name: string;
   status: TurnEnd;
+  /** The turn machine's word for why. */
+  cause: TurnMachineOutput['cause'];
   /** Whether the agent was given the prompt. */
   prompted: boolean;
   /** Whether the session is retired afterwards. */
@@ -28,16 +30,25 @@ export interface TurnScenario {
   run<Result>(yourCode: (context: ScenarioContext) => Result | Promise<Result>): Promise<Result>;
 }
 
-/**
- * A scenario for every way in which the machines can end a turn. `agents` are the names that your code uses. They
- * all stand for the scenario's agent, even a built-in kind's name.
- */
-export function turnScenarios({ agents = ['scripted'] }: { agents?: readonly string[] } = {}): TurnScenario[] {
+/** What the scenarios must know of your code. */
+export interface ScenarioOptions {
+  /** The agents that it names. They all stand for the scenario's agent, even a built-in kind's name. */
+  agents?: readonly string[];
+  /** If its turns have a schema, a value that fits. That adds the scenario of an answer that does not. */
+  output?: unknown;
+}
+
+/** A scenario for every way in which the machines can end a turn. */
+export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions = {}): TurnScenario[] {
+  const answer = JSON.stringify(output) ?? 'Done.';
   const timeouts = EVERY_TIMEOUT;
   const vertices = exploreLifecycle({
     inputs: [{ timeouts, failStop: false, anonymous: true }],
-    // Your code decides whether a turn has an id, and one request at a time reaches every ending.
-    allow: ({ event }) => !event.named && event.id !== 'b' && event.type !== 'agent.admitted',
+    // Your code decides whether a turn has an id and a schema, and one request at a time reaches every ending.
+    allow: ({ event }, { tree }) =>
+      !(event.named || event.byAgent || event.id === 'b' || event.type === 'agent.admitted') &&
+      !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
+      !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
   });
   const declared = Object.fromEntries(agents.map((name) => [name, agent(PUPPET, { timeouts })]));
 
@@ -54,9 +65,10 @@ export function turnScenarios({ agents = ['scripted'] }: { agents?: readonly str
     scenarios.set(name, {
       name,
       status: ending.status,
+      cause: ending.cause,
       prompted,
       retires: ending.retire,
-      run: async (yourCode) => play(await Rig.create(declared), afterSend, yourCode),
+      run: async (yourCode) => play(await Rig.create(declared, answer), afterSend, yourCode),
     });
   }
   return [...scenarios.values()].sort((a, b) => a.name.localeCompare(b.name));
@@ -73,7 +85,10 @@ async function play<Result>(
     if (!(await Promise.race([caught, result.then(() => false)]))) {
       throw new Error('Your code ended without sending a prompt, so the scenario did not happen.');
     }
-    for (const move of moves) await rig.perform(move);
+    for (const move of moves) {
+      if (move.event.review) rig.answerInProse();
+      else if (resultOf(move.event)?.id !== 'review') await rig.perform(move);
+    }
     rig.free();
     return await result;
   } finally {

@@ -9,14 +9,17 @@ const QUESTION: Ask = { kind: 'question', questions: [{ id: 'q', text: 'Go on?',
 export class Puppet implements Connection {
   readonly nativeId: string;
   gates?: Gates;
+  /** The last message of each turn. */
+  answer: string;
   readonly #host: AgentHost;
   readonly #cwd: string;
   readonly #withdrawals = new Map<string, () => void>();
   #turn?: AgentTurn;
   #toolRuns = false;
 
-  constructor(host: AgentHost, cwd: string) {
-    this.nativeId = host.resume?.nativeId ?? randomUUID();
+  constructor(host: AgentHost, cwd: string, answer: string) {
+    this.nativeId = (!host.fork && host.resume?.nativeId) || randomUUID();
+    this.answer = answer;
     this.#host = host;
     this.#cwd = cwd;
     host.identify({ nativeId: this.nativeId });
@@ -32,8 +35,16 @@ export class Puppet implements Connection {
     await this.gates?.wait('cancel');
   }
 
+  async steer(): Promise<void> {
+    await this.gates?.wait('steer');
+  }
+
   async close(): Promise<void> {
     await this.gates?.wait('release');
+  }
+
+  beginTurn(): void {
+    this.#turn = this.#host.beginTurn();
   }
 
   /** Shows life: the start of a tool, or output with no tool running. */
@@ -61,7 +72,7 @@ export class Puppet implements Connection {
 
   end(status: TurnResult['status']): void {
     if (status === 'completed')
-      this.#turn?.emit({ type: 'message.completed', data: { messageId: 'm', text: 'Done.' } });
+      this.#turn?.emit({ type: 'message.completed', data: { messageId: 'm', text: this.answer } });
     const error = new ReinsError('agent_error', 'The scripted agent reports a failure.');
     this.#turn?.end(status === 'failed' ? { status, error } : { status });
   }

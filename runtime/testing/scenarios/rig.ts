@@ -1,16 +1,20 @@
 import { randomUUID } from 'node:crypto';
+import { first } from 'rxjs';
 import type { AnyActorRef, AnyEventObject } from 'xstate';
+import { z } from 'zod';
 import type { Adapter } from '../../../adapters/index.js';
 import { delayOf, type Move, resultOf } from '../../../machines/graph/index.js';
 import {
   type Agent,
   createRuntime,
+  isTerminal,
   openStore,
   ReinsError,
   type Runtime,
   type Session,
   type SessionOptions,
   type Store,
+  type TurnOptions,
 } from '../../index.js';
 import { ANY_OPTIONS, EVERY_CAPABILITY } from '../scripted-agent.js';
 import { SimulatedClock } from '../simulated-clock.js';
@@ -49,19 +53,21 @@ export class Rig {
   readonly #gated: GatedStore;
   readonly #puppets: Puppet[] = [];
   readonly #passed = new WeakSet<AnyActorRef>();
+  readonly #answer: string;
   #puppet?: Puppet;
   #start?: AbortController;
   #session?: Session;
   #writes: 'stepwise' | 'stalled' | 'free' = 'stepwise';
 
-  private constructor(store: Store) {
+  private constructor(store: Store, answer: string) {
+    this.#answer = answer;
     this.store = store;
     this.#gated = new GatedStore(store, (call) => this.#holds(call));
   }
 
-  /** `agents` are of the kind `puppet`. */
-  static async create(agents: Record<string, Agent> = {}): Promise<Rig> {
-    const rig = new Rig(await openStore(':memory:'));
+  /** `agents` are of the kind `puppet`, and `answer` is the last message of each turn. */
+  static async create(agents: Record<string, Agent> = {}, answer = '{}'): Promise<Rig> {
+    const rig = new Rig(await openStore(':memory:'), answer);
     const options = { store: rig.#gated.store, adapters: [rig.#adapter()], agents, clock: rig.clock };
     rig.runtime = await createRuntime({ ...options, inspect: (event) => rig.#tree.see(event) });
     return rig;
@@ -91,16 +97,28 @@ export class Rig {
     return this.#tree.states();
   }
 
-  /** Makes one move, and resolves when all that follows from it has happened. */
+  /** Makes one move, and resolves when all that follows from it has happened. A `send` with `repairs` has a schema. */
   async perform({ address, event }: Move): Promise<void> {
     const actor = this.#tree.actors().get(address);
     if (!actor) throw new Error(`There is no actor at ${address}.`);
     const request = /request\.(\w+)/.exec(address)?.[1];
     if (delayOf(event) !== undefined) this.clock.fire(actor, event.type);
-    else if (resultOf(event)) this.#endStep(actor, event, request);
+    else if (resultOf(event)) this.#endStep(actor, event, request ? `request.${request}` : actor.id);
     else if (request) this.#moveRequest(request, event);
     else await this.#bringAbout(event);
     await this.#settle();
+  }
+
+  /** Has the agent answer the turn in progress, and each of its repairs, with text that holds no JSON. */
+  answerInProse(): void {
+    const puppet = this.#puppet as Puppet;
+    const ends = this.runtime
+      .observe()
+      .pipe(first((event) => event.sessionId === this.#tree.sessionId && isTerminal(event)));
+    ends.subscribe(() => Object.assign(puppet, { answer: this.#answer }));
+    puppet.answer = 'I would rather not.';
+    this.free();
+    puppet.end('completed');
   }
 
   /** Lets all that waits go on. From then on the agent completes every turn, and the store works. */
@@ -117,7 +135,7 @@ export class Rig {
       capabilities: EVERY_CAPABILITY,
       providerOptions: ANY_OPTIONS,
       open: async ({ cwd }, host) => {
-        const puppet = new Puppet(host, cwd);
+        const puppet = new Puppet(host, cwd, this.#answer);
         this.#puppets.push(puppet);
         if (this.#start && !this.#puppet && this.#writes !== 'free') await this.#take(puppet).wait('open');
         return puppet;
@@ -140,11 +158,12 @@ export class Rig {
     return steps.some((step) => STORE_STEPS[step.id] === call && !this.#passed.has(step));
   }
 
-  #endStep(actor: AnyActorRef, event: AnyEventObject, request: string | undefined): void {
+  #endStep(actor: AnyActorRef, event: AnyEventObject, command: string): void {
     const id = resultOf(event)?.id ?? '';
     const error = event.error && new ReinsError(event.error.code, `The scripted "${id}" step failed.`, event.error);
     const call = STORE_STEPS[id];
-    if (!call) this.#gates.open(id !== 'deliver' ? id : request ? `request.${request}` : 'cancel', error);
+    if (id === 'review') this.#gates.open(id, event.output === 'accepted' ? undefined : new Error('It does not fit.'));
+    else if (!call) this.#gates.open(id === 'deliver' ? command : id, error);
     else if (error) this.#gated.fail(call, error);
     else this.#passed.add(actor.getSnapshot().children[id]);
   }
@@ -159,13 +178,15 @@ export class Rig {
     const puppet = this.#puppet as Puppet;
     switch (event.type) {
       case 'send':
-        return unawaited(this.#session?.send('Go', event.named ? { id: randomUUID() } : {}));
+        return event.byAgent ? puppet.beginTurn() : unawaited(this.#session?.send('Go', this.#turnOptions(event)));
       case 'close':
         if (this.#session) return unawaited(this.#session.close({ force: event.force }));
         return this.#start ? this.#start.abort() : unawaited(this.runtime.close());
-      case 'cancel': {
+      case 'cancel':
+      case 'steer': {
         const view = await this.runtime.viewSession(this.#tree.sessionId);
-        return unawaited((await view.turn(view.status.turnId as string)).cancel());
+        const turn = await view.turn(view.status.turnId as string);
+        return unawaited(event.type === 'cancel' ? turn.cancel() : turn.steer('And also this.'));
       }
       case 'store.failed':
         return this.#failWrite(puppet, event.stalled);
@@ -182,6 +203,20 @@ export class Rig {
       default:
         throw new Error(`The rig cannot bring about "${event.type}".`);
     }
+  }
+
+  #turnOptions({ named, repairs }: AnyEventObject): TurnOptions {
+    const fits = (): Promise<boolean> =>
+      this.#writes === 'free'
+        ? Promise.resolve(true)
+        : this.#gates.wait('review').then(
+            () => true,
+            () => false,
+          );
+    return {
+      ...(named && { id: randomUUID() }),
+      ...(repairs !== undefined && { repairs, output: z.object({}).refine(fits) }),
+    };
   }
 
   async #failWrite(puppet: Puppet, stalled: boolean): Promise<void> {

@@ -2,7 +2,8 @@ import { exploreLifecycle } from 'agent-reins/graph';
 import { turnScenarios } from 'agent-reins/testing';
 import { describe, expect, test } from 'vitest';
 
-const scenarios = turnScenarios({ agents: ['claude'] });
+const output = { type: 'object' };
+const scenarios = turnScenarios({ agents: ['claude'], output: { done: true } });
 
 describe.each(scenarios.map((scenario) => [scenario.name, scenario]))('%s', (_, { run, status, prompted, retires }) => {
   test('happens to a session that has a handler and timeouts of its own', () =>
@@ -11,7 +12,9 @@ describe.each(scenarios.map((scenario) => [scenario.name, scenario]))('%s', (_, 
       const options = { agent: 'claude', permissions: 'allow-all', onRequest, timeouts: { turn: 90_000 } };
       const session = await runtime.startSession({ ...options, providerOptions: { maxTurns: 3 } });
       const outcome = await (
-        await session.send('Go', { id: 'mine' }).catch((error) => ({ outcome: () => ({ status: 'failed', error }) }))
+        await session
+          .send('Go', { id: 'mine', output })
+          .catch((error) => ({ outcome: () => ({ status: 'failed', error }) }))
       ).outcome();
       expect([outcome.status, session.status.state === 'retired']).toEqual([status, retires]);
       if (!prompted && outcome.error) expect(outcome.error.uncertain).toBe(false);
@@ -19,23 +22,22 @@ describe.each(scenarios.map((scenario) => [scenario.name, scenario]))('%s', (_, 
 
   test('leaves a second attempt to complete, unless the runtime has closed', async () => {
     const attempt = (runtime) =>
-      runtime.run('Go', { agent: 'claude' }).then(
+      runtime.run('Go', { agent: 'claude', output }).then(
         ({ text }) => text,
         ({ code }) => code,
       );
     const second = await run(async ({ runtime }) => attempt(runtime).then(() => attempt(runtime)));
-    expect(second).toBe(status === 'interrupted' ? 'runtime_closed' : 'Done.');
+    expect(second).toBe(status === 'interrupted' ? 'runtime_closed' : '{"done":true}');
   });
 });
 
-test('there is a scenario for every cause of an end, with and without a stop', () => {
+test('there is a scenario for every cause that the machines can give, and a schema adds one', () => {
   const edges = exploreLifecycle({ allow: ({ event }) => event.id !== 'b' }).flatMap(({ edges }) => edges);
   const ends = edges
     .flatMap(({ result }) => result.effects)
     .filter(({ actor, type }) => actor === 'turn' && type === 'finish');
-  const reachable = new Set(ends.map(({ params }) => `${params.status} ${params.retire}`));
-  expect(new Set(scenarios.map(({ status, retires }) => `${status} ${retires}`))).toEqual(reachable);
-  expect(scenarios.length).toBeGreaterThanOrEqual(new Set(ends.map(({ params }) => JSON.stringify(params))).size);
+  expect(new Set(scenarios.map(({ cause }) => cause))).toEqual(new Set(ends.map(({ params }) => params.cause)));
+  expect(turnScenarios()).toHaveLength(scenarios.length - 1);
 });
 
 test('only the first turn of several sessions is affected', async () => {

@@ -24,6 +24,7 @@ export class TurnOutput {
   readonly #openTools = new Set<string>();
   /** The text of each message that has deltas and has not completed. */
   readonly #streamed = new Map<string, string>();
+  #usageBefore: Usage = NO_USAGE;
   #lastMessage = '';
   #lastDelta?: Delta;
 
@@ -42,8 +43,16 @@ export class TurnOutput {
     return this.#openTools.size > 0;
   }
 
+  /** An adapter counts each prompt's usage and messages afresh, and a turn may have several. */
+  beginAttempt(): void {
+    this.#usageBefore = this.usage;
+    this.#lastMessage = '';
+    this.#streamed.clear();
+  }
+
   /** Publishes an adapter's event. */
-  add(event: AgentEvent): void {
+  add(given: AgentEvent): void {
+    const event = given.type === 'usage' ? { ...given, data: sum(this.#usageBefore, given.data) } : given;
     if (isDelta(event)) {
       this.#addDelta(event);
       return;
@@ -89,6 +98,15 @@ export class TurnOutput {
   #redactEvent({ type, ...payload }: AgentEvent): AgentEvent {
     return { type, ...this.#redact(payload) } as AgentEvent;
   }
+}
+
+function sum(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cachedInputTokens: a.cachedInputTokens + b.cachedInputTokens,
+    ...((a.costUsd ?? b.costUsd) !== undefined && { costUsd: (a.costUsd ?? 0) + (b.costUsd ?? 0) }),
+  };
 }
 
 /** Leaves out `raw`, which has the text as it came. */

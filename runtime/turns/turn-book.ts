@@ -4,6 +4,7 @@ import type { RequestStatus } from '../../machines/requests.js';
 import type { StoredTurn } from '../../store/store.js';
 import { type Deferred, deferred } from '../deferred.js';
 import type { TurnEnding, TurnSource } from '../reading/sources.js';
+import { notRunning } from './steering.js';
 
 type Settled = Exclude<RequestStatus, 'pending'>;
 
@@ -43,9 +44,9 @@ export class TurnBook {
     return this.#requests.get(requestId);
   }
 
-  add(record: StoredTurn, cancel: () => boolean): LiveTurn {
+  add(record: StoredTurn, controls: Pick<TurnSource, 'cancel' | 'steer'>): LiveTurn {
     const ended = deferred<TurnEnding>();
-    const turn: LiveTurn = { ...record, ended: () => ended.promise, cancel };
+    const turn: LiveTurn = { ...record, ended: () => ended.promise, ...controls };
     this.#pages.set(record.id, { turn, ended, requestIds: [] });
     return turn;
   }
@@ -67,12 +68,18 @@ export class TurnBook {
     turn.end = { seq, outcome: data };
     // Lets go of the driver and all that it holds.
     turn.cancel = () => false;
+    turn.steer = () => Promise.reject(notRunning());
     ended.resolve(turn.end);
     if (++this.#endedCount > this.#capacity) this.#evictOldest();
   }
 
+  #oldestEnded(): [string, Page] {
+    for (const entry of this.#pages) if (entry[1].turn.end) return entry;
+    throw new Error('No turn has ended.');
+  }
+
   #evictOldest(): void {
-    const [id, { requestIds }] = this.#pages.entries().next().value as [string, Page];
+    const [id, { requestIds }] = this.#oldestEnded();
     this.#pages.delete(id);
     for (const requestId of requestIds) this.#requests.delete(requestId);
   }

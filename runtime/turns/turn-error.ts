@@ -27,6 +27,10 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
       return error?.with({ uncertain: true }) ?? unconfirmed('the prompt', 'turnStart', timeouts);
     case 'answer_uncertain':
       return error?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
+    case 'steer_uncertain':
+      return error?.with({ uncertain: true }) ?? unconfirmed('a steer', 'command', timeouts);
+    case 'invalid_output':
+      return error ?? timedOut(`The schema did not judge the answer within ${timeouts.command} ms (timeouts.command).`);
     case 'cancel_uncertain':
       return (
         error?.with({ uncertain: true }) ??

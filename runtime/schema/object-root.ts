@@ -1,0 +1,32 @@
+import type { JsonSchema } from '../../machines/abilities.js';
+
+// Agents take a schema only if its root is an object, so any other is carried in the property `value`.
+
+/** Whether a schema goes to an agent as it is. */
+export function hasObjectRoot(schema: JsonSchema): boolean {
+  return schema.type === 'object' && !schema.anyOf && !schema.oneOf && !schema.allOf;
+}
+
+/** A schema whose root is an object. */
+export function withObjectRoot(schema: JsonSchema): JsonSchema {
+  if (hasObjectRoot(schema)) return schema;
+  const moved = (key: string, value: unknown): unknown =>
+    key === '$ref' && typeof value === 'string'
+      ? value.replace(/^#(?!\/(definitions|\$defs)\/)/, '#/properties/value')
+      : value;
+  const { definitions, $defs, $id: _, ...value } = JSON.parse(JSON.stringify(schema, moved));
+  return {
+    type: 'object',
+    properties: { value },
+    required: ['value'],
+    additionalProperties: false,
+    ...(definitions && { definitions }),
+    ...($defs && { $defs }),
+  };
+}
+
+/** What an answer may stand for: the value inside a wrapper that we asked for, and the answer itself. */
+export function readingsOf(answer: unknown, schema: JsonSchema): unknown[] {
+  const wrapped = !hasObjectRoot(schema) && typeof answer === 'object' && answer !== null && 'value' in answer;
+  return wrapped && Object.keys(answer).length === 1 ? [answer.value, answer] : [answer];
+}

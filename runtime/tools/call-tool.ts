@@ -1,0 +1,85 @@
+import type { ToolCall, ToolResult } from '../../machines/abilities.js';
+import { messageOf } from '../../machines/errors.js';
+import type { Reply } from '../../machines/requests.js';
+import { defined } from '../options/parse.js';
+import type { SessionDriver } from '../session/session-driver.js';
+import type { TurnDriver } from '../turns/turn-driver.js';
+import type { HostTool } from './tool.js';
+
+/** Under the size at which agents cut or refuse a result in ways of their own. */
+const MAX_RESULT_CHARACTERS = 30_000;
+
+/** Runs the model's call of a host tool: checks it, puts it through the permission mode, and bounds it. It never rejects. */
+export async function callTool(session: SessionDriver, call: ToolCall): Promise<ToolResult> {
+  try {
+    const tool = session.config.tools.get(call.name);
+    const { turn } = session;
+    if (!tool) throw new Error(`There is no tool "${call.name}".`);
+    if (!turn?.isOpen) throw new Error('No turn is running.');
+    const checked = await tool.schema.validate(call.input ?? {});
+    if ('issues' in checked) throw new Error(`The input is not valid:\n${checked.issues.join('\n')}`);
+    const signal = AbortSignal.any([turn.signal, ...(call.signal ? [call.signal] : [])]);
+    if (!tool.definition.readOnly) await approval(turn, call, signal);
+    const result = await run(tool, checked.value, turn, signal);
+    return { text: bounded(typeof result === 'string' ? result : (JSON.stringify(result) ?? 'Done.')), isError: false };
+  } catch (error) {
+    return { text: bounded(messageOf(error)), isError: true };
+  }
+}
+
+async function approval(turn: TurnDriver, { name, signal: _, ...call }: ToolCall, signal: AbortSignal): Promise<void> {
+  const reply = await untilAborted<Reply>(signal, (resolve) => {
+    const ask = defined({ kind: 'approval', tool: name, ...call, action: { type: 'tool' } } as const);
+    const withdraw = turn.reports().ask(ask, async (given) => resolve(given));
+    signal.addEventListener('abort', withdraw);
+  });
+  if (reply.type !== 'approve')
+    throw new Error(`The call was denied. ${(reply.type === 'deny' && reply.reason) || ''}`.trim());
+}
+
+async function run(tool: HostTool, input: unknown, turn: TurnDriver, stop: AbortSignal): Promise<unknown> {
+  const { id: sessionId, config, services } = turn.session;
+  const { agent, cwd, threadId, owner, org, metadata } = config.options;
+  const late = new AbortController();
+  const timer = services.clock.setTimeout(
+    () => late.abort(new Error(`The tool took more than ${tool.timeoutMs} ms, and was told to stop.`)),
+    tool.timeoutMs,
+  );
+  const signal = AbortSignal.any([stop, late.signal]);
+  const context = {
+    sessionId,
+    turnId: turn.id,
+    agent,
+    cwd,
+    threadId,
+    owner,
+    org,
+    metadata: structuredClone(metadata),
+    signal,
+  };
+  try {
+    return await untilAborted(signal, (resolve, reject) =>
+      (async () => tool.run(input, context))().then(resolve, reject),
+    );
+  } finally {
+    services.clock.clearTimeout(timer);
+  }
+}
+
+/** A promise that also rejects when the signal aborts, so that work which ignores it holds up nobody. */
+function untilAborted<T>(
+  signal: AbortSignal,
+  work: (resolve: (value: T) => void, reject: (error: unknown) => void) => void,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener('abort', () => reject(signal.reason));
+    work(resolve, reject);
+  });
+}
+
+function bounded(text: string): string {
+  if (text.length <= MAX_RESULT_CHARACTERS) return text;
+  const kept = text.slice(0, MAX_RESULT_CHARACTERS).replace(/[\ud800-\udbff]$/, '');
+  return `${kept}\n[Truncated: ${text.length - kept.length} of ${text.length} characters are left out.]`;
+}

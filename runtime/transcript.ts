@@ -1,0 +1,115 @@
+import {
+  type AgentEventData,
+  isDelta,
+  isTerminal,
+  type OutcomeData,
+  type ReinsEvent,
+  type TurnInput,
+} from '../machines/events.js';
+import type { Action, Request, Response } from '../machines/requests.js';
+
+/** What every row has. `seq` and `at` are those of its first event. */
+interface RowHeader {
+  seq: number;
+  at: number;
+  turnId: string | null;
+  /** The tool call that started the sub-agent whose work this is. */
+  parentToolCallId?: string;
+}
+
+type RowBody =
+  | { type: 'prompt'; text: string; images: number; origin?: TurnInput['origin'] }
+  | { type: 'steer' | 'message' | 'thinking'; text: string }
+  /** It has no `output` while it runs, or if its turn ended first. */
+  | {
+      type: 'tool';
+      toolCallId: string;
+      name: string;
+      input?: unknown;
+      action?: Action;
+      output?: string;
+      isError?: boolean;
+    }
+  | ({ type: 'diff' } & AgentEventData['file.changed'])
+  | { type: 'decision'; request: Request; response?: Response }
+  | { type: 'warning'; text: string }
+  | ({ type: 'end' } & Omit<OutcomeData, 'text' | 'nativeId'>);
+
+/** One thing that a person reads in a session: a union on `type`. */
+export type TranscriptRow = RowHeader & RowBody;
+
+/** Folds events into rows, so that a growing transcript costs each event once. */
+export class Transcript {
+  readonly #rows = new Map<string, TranscriptRow>();
+
+  get rows(): TranscriptRow[] {
+    return [...this.#rows.values()].filter((row) => row.type === 'prompt' || !('text' in row) || row.text !== '');
+  }
+
+  add(event: ReinsEvent): void {
+    const { seq, at, turnId } = event;
+    const keyOf = (type: string, id: string | number): string => JSON.stringify([type, turnId, id]);
+    if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', event.data.messageId));
+    else if (event.type === 'request.resolved' || event.type === 'request.expired') {
+      const row = this.#rows.get(keyOf('decision', event.data.id));
+      if (row?.type !== 'decision') return;
+      row.request = { ...row.request, status: event.type === 'request.resolved' ? 'resolved' : 'expired' };
+      if (event.type === 'request.resolved') row.response = event.data.response;
+    } else {
+      const [body, id = seq] = bodyOf(event) ?? [];
+      if (!body) return;
+      const key = keyOf(body.type, id);
+      const row = this.#rows.get(key);
+      const { parentToolCallId } = event.data as { parentToolCallId?: string };
+      if (isDelta(event) && row && 'text' in row) row.text += event.data.text;
+      else
+        this.#rows.set(key, {
+          seq,
+          at,
+          turnId,
+          ...(parentToolCallId && { parentToolCallId }),
+          ...row,
+          ...body,
+        } as TranscriptRow);
+    }
+  }
+}
+
+/** What an event adds to a row, and that row's id where several events make one. */
+function bodyOf(event: ReinsEvent): [body: RowBody, id?: string] | undefined {
+  if (isTerminal(event)) {
+    const { text: _text, nativeId: _nativeId, ...outcome } = event.data;
+    return [{ type: 'end', ...outcome }];
+  }
+  switch (event.type) {
+    case 'turn.queued': {
+      const { prompt: text, parts = [], origin } = event.data;
+      return [
+        {
+          type: 'prompt',
+          text,
+          images: parts.filter(({ type }) => type === 'image').length,
+          ...(origin && { origin }),
+        },
+      ];
+    }
+    case 'turn.steered':
+      return [{ type: 'steer', text: event.data.text }];
+    case 'message.delta':
+    case 'message.completed':
+      return [{ type: 'message', text: event.data.text }, event.data.messageId];
+    case 'thinking.delta':
+      return [{ type: 'thinking', text: event.data.text }, event.data.messageId];
+    case 'tool.started':
+    case 'tool.completed':
+      return [{ type: 'tool', ...event.data }, event.data.toolCallId];
+    case 'file.changed':
+      return [{ type: 'diff', ...event.data }];
+    case 'request.created':
+      return [{ type: 'decision', request: event.data }, event.data.id];
+    case 'warning':
+      return [{ type: 'warning', text: event.data.message }];
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,81 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { ReinsError } from '../../machines/errors.js';
+import type { TurnInput } from '../../machines/events.js';
+import type { PreparedTurn } from '../options/turn-options.js';
+import type { SessionSource, TurnSource } from '../reading/sources.js';
+import type { SessionDriver } from '../session/session-driver.js';
+import type { LiveTurn } from './turn-book.js';
+
+/** Accepts a turn, or finds the one that has its id already. Calls for one session must not overlap. */
+export async function accept(session: SessionDriver, source: SessionSource, prepared: PreparedTurn): Promise<LiveTurn> {
+  const { id, input } = prepared;
+  const known = id === undefined ? undefined : await findTurn(session, source, id);
+  if (known && !isDeepStrictEqual(identityOf(known.input), identityOf(session.redact(input)))) {
+    throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
+  }
+  return known ?? begin(session, prepared);
+}
+
+/** A retry may well have less time left than the first call had. */
+function identityOf({ timeoutMs: _, ...input }: TurnInput): TurnInput {
+  return input;
+}
+
+async function findTurn(session: SessionDriver, source: SessionSource, id: string): Promise<TurnSource | undefined> {
+  const turn = await source.findTurn(id);
+  if (turn) return turn;
+  const { failure } = session.journal;
+  if (failure) {
+    throw new ReinsError(
+      'store',
+      `A turn with an id of yours is refused while the store fails, as it could run twice. ${failure.message}`,
+      { cause: failure },
+    );
+  }
+  if (session.services.store.retention === 'none' && session.turns.hasEvicted) {
+    throw new ReinsError(
+      'history_unavailable',
+      `Without a store, nothing shows whether turn "${id}" has run. Leave out the id, or raise completedTurnCacheSize.`,
+    );
+  }
+  return undefined;
+}
+
+function begin(session: SessionDriver, { id, input, schema, signal, whenBusy }: PreparedTurn): LiveTurn {
+  refuseEnded(session);
+  if (whenBusy !== 'queue' && session.activeTurn) throw turnInProgress(session.activeTurn.id);
+  if (signal?.aborted) {
+    throw new ReinsError('cancelled', 'The signal had aborted, so nothing was sent.', { cause: signal.reason });
+  }
+  const { turn, driver } = session.queue.add(id ?? randomUUID(), input, { named: id !== undefined, schema });
+  signal?.addEventListener('abort', () => turn.cancel(), { signal: driver.signal });
+  return turn;
+}
+
+/** Throws if a session takes no more calls. */
+export function refuseEnded({ id, actor, error }: SessionDriver): void {
+  const { status, context } = actor.getSnapshot();
+  if (context.end === 'closed') {
+    throw new ReinsError('session_closed', `Session "${id}" is closed. Continue it with openSession().`);
+  }
+  if (context.end === 'retired' || status !== 'active') throw sessionRetired(id, error);
+}
+
+/** The error for work that a retired session will not do. */
+export function sessionRetired(id: string, cause: ReinsError | undefined): ReinsError {
+  return new ReinsError(
+    'session_retired',
+    `Session "${id}" is retired. Check the workspace, then continue it with openSession(). The cause: ${cause?.message}`,
+    { cause },
+  );
+}
+
+/** The error for a call that needs an idle session. */
+export function turnInProgress(turnId: string | undefined): ReinsError {
+  return new ReinsError(
+    'turn_in_progress',
+    `Turn "${turnId}" is still running. Wait for its outcome, cancel it, or send with whenBusy: 'queue'.`,
+    { turnId },
+  );
+}
