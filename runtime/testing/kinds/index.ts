@@ -1,8 +1,12 @@
 import { ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
 import { claudeProfile } from './claude.js';
+import { opencodeProfile } from './opencode.js';
 
-const PROFILES = new Map<string, AgentProfile>([['claude', claudeProfile]]);
+const PROFILES = new Map<string, AgentProfile>([
+  ['claude', claudeProfile],
+  ['opencode', opencodeProfile],
+]);
 
 /** The profile of a built-in kind, whose `tools` let one script serve every agent. */
 export function agentProfile(kind: string): AgentProfile {

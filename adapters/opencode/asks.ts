@@ -1,0 +1,58 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve, sep } from 'node:path';
+import type { Action, Answers, ApprovalAsk, QuestionAsk } from '../../machines/requests.js';
+import { describeCall, describeEdit } from './actions.js';
+import type { Form, Permission } from './frames.js';
+import { GATE } from './gate-plugin.js';
+import type { ToolCall } from './tool-calls.js';
+
+/** A request for permission as an approval. The gate's account of a call counts, as opencode may have repaired it. */
+export function approvalOf(permission: Permission, call: ToolCall, cwd: string): ApprovalAsk {
+  const gated = permission.action === GATE;
+  const tool = (gated && permission.resources[0]) || call.name;
+  const input = (gated ? permission.metadata?.input : call.input) ?? {};
+  const action = gated ? describeCall(tool, input, cwd) : describeOwnRequest(permission, cwd);
+  return { kind: 'approval', tool, toolCallId: call.id, input, action };
+}
+
+function describeOwnRequest(permission: Permission, cwd: string): Action {
+  if (permission.action === 'edit') return describeEdit(permission, cwd);
+  if (permission.action !== 'read') return { type: 'tool' };
+  const paths = permission.resources.map((resource) => resolve(cwd, resource));
+  return { type: 'read', paths: [...paths, ...paths.flatMap((path) => linkedInstructions(path, cwd))] };
+}
+
+/** A read also gives the model each `AGENTS.md` on the way down to its file, wherever a link of that name leads. */
+function linkedInstructions(path: string, cwd: string): string[] {
+  const links: string[] = [];
+  if (!existsSync(path)) return links;
+  for (let folder = realpathSync(path); folder.startsWith(join(cwd, sep)); folder = dirname(folder)) {
+    const file = join(folder, 'AGENTS.md');
+    if (existsSync(file) && realpathSync(file) !== file) links.push(file);
+    if (folder === sep) break;
+  }
+  return links;
+}
+
+/** The form of the `question` tool as a question. Other forms set opencode up, and an answer would be saved. */
+export function questionOf({ metadata, fields }: Form): QuestionAsk | undefined {
+  if (metadata?.kind !== 'question' || !fields?.length) return undefined;
+  const questions = fields.map(({ key, type, title, description, options, custom }) => ({
+    id: key,
+    text: description ?? title ?? key,
+    options: options?.length ? options.map(({ label, description }) => ({ label, description })) : undefined,
+    multiple: type === 'multiselect',
+    freeText: custom ?? !options?.length,
+  }));
+  return { kind: 'question', questions };
+}
+
+/** Answers as a form takes them: by an option's value, and as a list exactly where the field is one. */
+export function encodeAnswers({ fields = [] }: Form, answers: Answers): object {
+  const entries = fields.map(({ key, type, options }) => {
+    const labels = [answers[key] ?? []].flat();
+    const values = labels.map((label) => options?.find((option) => option.label === label)?.value ?? label);
+    return [key, type === 'multiselect' ? values : values[0]];
+  });
+  return Object.fromEntries(entries);
+}

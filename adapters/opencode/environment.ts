@@ -1,0 +1,87 @@
+import { copyFile, mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ReinsError } from '../../machines/errors.js';
+import { loadInstructions } from '../instructions.js';
+import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
+import { keyOf, type OpencodeSettings } from './options.js';
+
+/** Holds the key in `auth`. opencode is told to look nowhere else in its environment for that provider's key. */
+export const KEY_VARIABLE = 'AGENT_REINS_OPENCODE_KEY';
+
+/** What a parent opencode sets for its children. */
+const PARENT_MARKER = /^(AGENT|AI_AGENT|OPENCODE|OPENCODE_(SESSION_ID|TERMINAL|CLIENT|PTY_HANDOFF|SERVER_PASSWORD))$/;
+
+const SWITCHES = {
+  OPENCODE_DISABLE_AUTOUPDATE: '1',
+  // Otherwise an edit to a plugin or to settings would run as soon as it is made.
+  OPENCODE_FILEWATCHER_DISABLE: '1',
+  OPENCODE_DISABLE_FILEWATCHER: '1',
+};
+
+const UNTRUSTED = { OPENCODE_CONFIG_PROJECT_DISABLE: '1', OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
+
+/** These call the model by themselves, between turns. */
+const BACKGROUND_PLUGINS = ['opencode.goal', 'opencode.tool.schedule', 'opencode.warming'];
+
+/** Writes the files that a session's server needs into a private folder, and returns the server's environment. */
+export async function prepareEnvironment(settings: OpencodeSettings, folder: string): Promise<Record<string, string>> {
+  const inherited = Object.entries(settings.inheritedEnv).filter(([name]) => !PARENT_MARKER.test(name));
+  const given = { ...Object.fromEntries(inherited), ...settings.env };
+  const key = keyOf(settings);
+  return {
+    ...given,
+    ...(await moveInlineConfig(given, folder)),
+    ...SWITCHES,
+    ...(!settings.trustWorkspace && UNTRUSTED),
+    ...(key && { [KEY_VARIABLE]: key.value }),
+    OPENCODE_CONFIG_CONTENT: JSON.stringify({
+      plugins: [...BACKGROUND_PLUGINS.map((id) => `-${id}`), await installGate(settings, folder)],
+      share: 'disabled',
+      snapshots: false,
+      // These would run programs of the repository, or code in its settings, after an edit.
+      ...(!settings.trustWorkspace && { formatter: false, lsp: false }),
+      ...(key && onlyProvider(key.provider)),
+    }),
+  };
+}
+
+/** A sub-agent or a turn may name any model, and another provider would be paid with another credential. */
+function onlyProvider(provider: string): object {
+  return {
+    providers: { [provider]: { env: [KEY_VARIABLE] } },
+    policies: [
+      { action: 'provider.use', resource: '*', effect: 'deny' },
+      { action: 'provider.use', resource: provider, effect: 'allow' },
+    ],
+  };
+}
+
+/** Our settings need the variable that outranks the others, so what the caller has in it goes to a file. */
+async function moveInlineConfig(env: Record<string, string>, folder: string): Promise<Record<string, string>> {
+  if (!env.OPENCODE_CONFIG_CONTENT) return {};
+  if (env.OPENCODE_CONFIG) {
+    throw new ReinsError(
+      'invalid_options',
+      'Both OPENCODE_CONFIG and OPENCODE_CONFIG_CONTENT are set, and Reins needs one of them. Merge the two.',
+    );
+  }
+  const file = join(folder, 'opencode.jsonc');
+  await writeFile(file, env.OPENCODE_CONFIG_CONTENT);
+  return { OPENCODE_CONFIG: file };
+}
+
+/** opencode loads a plugin only from a folder of its own. */
+async function installGate(settings: OpencodeSettings, parent: string): Promise<string> {
+  const { cwd, trustWorkspace, systemPrompt = '', providerOptions } = settings;
+  const repository = trustWorkspace ? [] : await loadInstructions(cwd, { namesIn: () => ['AGENTS.md'] });
+  const options: GateOptions = {
+    instructions: [...repository, systemPrompt].join('\n\n').trim(),
+    hiddenVariables: [KEY_VARIABLE, 'OPENCODE_CONFIG_CONTENT', 'OPENCODE_DB'],
+    maxRetries: providerOptions.maxRetries,
+  };
+  const folder = join(parent, 'gate');
+  await mkdir(folder);
+  await copyFile(new URL('gate-plugin.js', import.meta.url), join(folder, 'index.js'));
+  await writeFile(join(folder, GATE_OPTIONS_FILE), JSON.stringify(options));
+  return folder;
+}

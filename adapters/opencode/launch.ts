@@ -1,0 +1,79 @@
+import { randomBytes } from 'node:crypto';
+import type { AgentHost, Program } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import type { ProcessSpec } from '../../machines/process.js';
+import { jsonLines } from '../json-lines.js';
+import { redactor } from '../redact.js';
+import { checkVersion } from '../version.js';
+import { Client } from './client.js';
+import type { OpencodeSettings } from './options.js';
+
+/** The permission modes rest on plugin hooks that no earlier release is known to have. */
+export const OPENCODE: Program = {
+  label: 'opencode',
+  tested: '2.2.5',
+  minimum: '2.2.5',
+  install: 'npm install -g @opencode/cli',
+};
+
+/** With `--stdio` the server ends with its input, and keeps its password from the commands that it runs. */
+const SERVE = ['serve', '--stdio', '--hostname=127.0.0.1', '--port=0'];
+
+type Command = Omit<ProcessSpec, 'args' | 'onLine'>;
+
+/** Starts a server that only this session knows the password of, and resolves once it listens. */
+export async function startServer(
+  { executable = 'opencode', maxFrameBytes }: OpencodeSettings,
+  env: Record<string, string>,
+  host: AgentHost,
+): Promise<Client> {
+  const command: Command = { command: executable, env, installHint: OPENCODE.install };
+  const password = randomBytes(32).toString('hex');
+  const redact = redactor([password]);
+  let announce: (url: string) => void;
+  const listening = new Promise<string>((resolve) => {
+    announce = resolve;
+  });
+  const emit: AgentHost['emit'] = (event) => host.emit(redact(event));
+  const server = await host.spawn({
+    ...command,
+    args: SERVE,
+    env: { ...env, OPENCODE_PASSWORD: password },
+    onLine: jsonLines(({ url }) => typeof url === 'string' && announce(url), emit),
+  });
+  const ended = server.ended.then((error) => ReinsError.fromJSON(redact(error.toJSON())));
+
+  const url = await Promise.race([listening, ended]);
+  if (url instanceof ReinsError) {
+    checkRelease(await reportedVersion(command, host));
+    throw url;
+  }
+  const port = /^http:\/\/127\.0\.0\.1:(\d+)\/?$/.exec(url)?.[1];
+  if (!port) {
+    throw new ReinsError('protocol', `opencode listens on ${redact(url)}, and not on 127.0.0.1. Check "executable".`);
+  }
+  return new Client({ port: Number(port), password, ended, maxFrameBytes, signal: host.signal });
+}
+
+/** Refuses a release that is too old. Version 1 is another program, with another API. */
+export function checkRelease(reported: string | undefined): void {
+  const versionOne = /^(?:opencode )?v?(1\.\d+\.\d+)/.exec(reported ?? '')?.[1];
+  if (versionOne) {
+    throw new ReinsError(
+      'not_installed',
+      `The "opencode" kind needs opencode 2, and found ${versionOne}. Run: ${OPENCODE.install}\nOr keep version 1, ` +
+        `and use the "acp" kind with providerOptions: { command: 'opencode', args: ['acp'] }.`,
+    );
+  }
+  checkVersion(OPENCODE, reported);
+}
+
+/** An old release refuses our arguments, and only this tells that from any other failure to start. */
+async function reportedVersion(command: Command, host: AgentHost): Promise<string | undefined> {
+  let last: string | undefined;
+  const onLine = (line: string): void => {
+    last = line.trim() || last;
+  };
+  await (await host.spawn({ ...command, args: ['--version'], onLine })).ended;
+  return last;
+}

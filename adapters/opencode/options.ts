@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import type { AgentSettings } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+
+/** The schema of opencode's `providerOptions`. None of them widens a permission mode. */
+export const opencodeOptions = z.strictObject({
+  /** Which of opencode's own agents runs the session. */
+  agent: z.string().min(1).default('build'),
+  /** The most times that opencode repeats a failed model call. It stops at 10 by itself. */
+  maxRetries: z.int().nonnegative().optional(),
+});
+
+/** opencode's native settings, as a caller writes them. */
+export type OpencodeProviderOptions = z.input<typeof opencodeOptions>;
+
+/** opencode's native settings, with their defaults filled in. */
+export type OpencodeOptions = z.output<typeof opencodeOptions>;
+
+/** The settings of an opencode session. */
+export type OpencodeSettings = AgentSettings<OpencodeOptions>;
+
+/** A model as opencode's API names it. */
+export interface ModelRef {
+  providerID: string;
+  id: string;
+  variant?: string;
+}
+
+/** Reads `provider/model` or `provider/model#variant`. The model's own name may have slashes. */
+export function parseModel(model: string): ModelRef {
+  const [, providerID, id, variant] = /^([\w.-]+)\/([^#]+)(?:#(.+))?$/.exec(model) ?? [];
+  if (providerID && id) return { providerID, id, variant };
+  const cause = `opencode takes a model as provider/model, and got ${JSON.stringify(model)}`;
+  throw new ReinsError('invalid_options', `${cause}. \`opencode models\` lists them.`);
+}
+
+/** The key in `auth`, with the provider that it is for. Throws for a credential that opencode cannot be given. */
+export function keyOf({ auth, model }: OpencodeSettings): { provider: string; value: string } | undefined {
+  if (typeof auth === 'string') return undefined;
+  if (!('apiKey' in auth)) {
+    const next = "Pass { apiKey }, or run `opencode auth login` and pass 'inherit'";
+    throw new ReinsError('unsupported', `opencode takes no auth.${Object.keys(auth)[0]}. ${next}.`);
+  }
+  if (model !== undefined) return { provider: parseModel(model).providerID, value: auth.apiKey };
+  throw new ReinsError(
+    'invalid_options',
+    'opencode needs "model", as provider/model, to tell which provider auth.apiKey is for.',
+  );
+}
+
+/** Refuses a model or an `auth` that opencode cannot use. */
+export function checkOptions(settings: OpencodeSettings): void {
+  if (settings.model !== undefined) parseModel(settings.model);
+  keyOf(settings);
+}

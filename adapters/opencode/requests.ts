@@ -1,0 +1,96 @@
+import type { Ask, Reply } from '../../machines/requests.js';
+import { approvalOf, encodeAnswers, questionOf } from './asks.js';
+import { type Client, route, unlessMissing } from './client.js';
+import type { Form, Frame, Permission } from './frames.js';
+import type { OpencodeTurn } from './opencode-turn.js';
+
+type Decision = Exclude<Reply, { type: 'cancel' }>;
+type Send = (decision: Decision) => Promise<unknown>;
+
+const UNSERVED: Decision = { type: 'deny', reason: 'Nobody is there to answer this.' };
+
+/** Gives each of opencode's requests exactly one reply, under the session that asked, which may be a sub-agent's. */
+export class Requests {
+  readonly #client: Client;
+  readonly #cwd: string;
+  readonly #pending = new Map<string, { send: Send; withdraw(): void }>();
+  /** After a gap in the stream, a request may be both listed and announced. */
+  readonly #seen = new Set<string>();
+
+  constructor(client: Client, cwd: string) {
+    this.#client = client;
+    this.#cwd = cwd;
+  }
+
+  /** Takes the frames that open and close requests. `turn` is the one that runs, if any. */
+  receive({ type, data }: Frame, turn: OpencodeTurn | undefined): void {
+    if (type === 'permission.asked') {
+      // The gate may still ask for a call that was interrupted.
+      const call = turn?.calls.askedBy(data);
+      this.#serve(data.id, turn, call && approvalOf(data, call, this.#cwd), (reply) => this.#decide(data, reply));
+    } else if (type === 'form.created') {
+      this.#serve(data.form.id, turn, questionOf(data.form), (reply) => this.#answer(data.form, reply));
+    } else if (type === 'permission.replied') this.#withdraw(data.requestID);
+    else if (type === 'form.cancelled' || type === 'form.replied') this.#withdraw(data.id);
+  }
+
+  /** Refuses what is still open when a turn ends. The gate asks nothing more until it has its answer. */
+  endTurn(): void {
+    for (const { send } of this.#pending.values()) refuse(send);
+    this.#pending.clear();
+    this.#seen.clear();
+  }
+
+  #serve(id: string, turn: OpencodeTurn | undefined, ask: Ask | undefined, send: Send): void {
+    if (this.#seen.has(id)) return;
+    this.#seen.add(id);
+    if (!turn || !ask) {
+      refuse(send);
+      return;
+    }
+    // The turn may reply before `ask` returns.
+    this.#pending.set(id, { send, withdraw: () => withdraw() });
+    const withdraw = turn.ask(ask, (reply) => this.#settle(id, reply));
+  }
+
+  async #settle(id: string, reply: Reply): Promise<void> {
+    const pending = this.#pending.get(id);
+    // An interrupt follows a cancel. A refusal that came before it would let the model go on.
+    if (!pending || reply.type === 'cancel') return;
+    this.#pending.delete(id);
+    try {
+      await pending.send(reply).catch(unlessMissing);
+    } catch (error) {
+      this.#pending.set(id, pending);
+      throw error;
+    }
+  }
+
+  #withdraw(id: string): void {
+    const pending = this.#pending.get(id);
+    this.#pending.delete(id);
+    pending?.withdraw();
+  }
+
+  /** Never `always`, which opencode would save for the whole project. */
+  #decide({ sessionID, id }: Permission, reply: Decision): Promise<unknown> {
+    const body = reply.type === 'approve' ? { decision: 'once' } : { decision: 'reject', message: reasonOf(reply) };
+    return this.#client.call('POST', route`/session/${sessionID}/permission/${id}/reply`, body);
+  }
+
+  #answer(form: Form, reply: Decision): Promise<unknown> {
+    const path = route`/session/${form.sessionID}/form/${form.id}`;
+    if (reply.type !== 'answer') return this.#client.call('DELETE', path + route`?message=${reasonOf(reply)}`);
+    return this.#client.call('POST', `${path}/reply`, { answer: encodeAnswers(form, reply.answers) });
+  }
+}
+
+/** A refusal without a reason would end the turn. */
+function reasonOf(reply: Decision): string {
+  return (reply.type === 'deny' && reply.reason) || 'The user did not allow this.';
+}
+
+/** This fails only if the request or the server is gone, and the connection reports the latter. */
+function refuse(send: Send): void {
+  send(UNSERVED).catch(() => {});
+}
