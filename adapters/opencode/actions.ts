@@ -27,20 +27,17 @@ export function describeCall(tool: string, { command, workdir, path, url }: Tool
   }
 }
 
-/** The action of a request to edit, which names every file of a patch and has their diffs. */
-export function describeEdit({ resources, metadata }: Permission, cwd: string): Action {
-  const diff = metadata?.files?.map(({ patch }) => patch).join('');
-  return { type: 'edit', paths: resources.map((resource) => resolve(cwd, resource)), ...(diff && { diff }) };
-}
-
-/** What a request to edit has changed once its tool succeeds. A moved file has no diff under its old name. */
+/** What a request to edit has changed once its tool succeeds. A moved file's old name comes first, with no diff. */
 export function changesOf({ resources, metadata }: Permission, cwd: string): AgentEventData['file.changed'][] {
   const files = metadata?.files;
-  return resources.map((resource) => {
+  const diffOf = (resource?: string) => files?.find(({ file }) => file === resource);
+  return resources.map((resource, index) => {
     const path = resolve(cwd, resource);
-    const file = files?.find((candidate) => candidate.file === resource);
+    const file = diffOf(resource);
     if (!file) return { path, change: files ? 'deleted' : 'modified' };
-    const change = file.status === 'added' ? 'created' : file.status === 'deleted' ? 'deleted' : 'modified';
+    const movedHere = index > 0 && !diffOf(resources[index - 1]);
+    const change =
+      file.status === 'added' || movedHere ? 'created' : file.status === 'deleted' ? 'deleted' : 'modified';
     return { path, change, diff: file.patch };
   });
 }

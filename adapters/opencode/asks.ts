@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Action, Answers, ApprovalAsk, QuestionAsk } from '../../machines/requests.js';
-import { describeCall, describeEdit } from './actions.js';
+import { readWorkspaceFile } from '../workspace-file.js';
+import { describeCall } from './actions.js';
 import type { Form, Permission } from './frames.js';
 import { GATE } from './gate-plugin.js';
 import type { ToolCall } from './tool-calls.js';
@@ -15,11 +16,17 @@ export function approvalOf(permission: Permission, call: ToolCall, cwd: string):
   return { kind: 'approval', tool, toolCallId: call.id, input, action };
 }
 
-function describeOwnRequest(permission: Permission, cwd: string): Action {
-  if (permission.action === 'edit') return describeEdit(permission, cwd);
-  if (permission.action !== 'read') return { type: 'tool' };
-  const paths = permission.resources.map((resource) => resolve(cwd, resource));
-  return { type: 'read', paths: [...paths, ...paths.flatMap((path) => linkedInstructions(path, cwd))] };
+/** A file tool names every path itself, those of a patch included. */
+function describeOwnRequest({ action, resources, metadata }: Permission, cwd: string): Action {
+  const paths = resources.map((resource) => resolve(cwd, resource));
+  if (action === 'read') {
+    return { type: 'read', paths: [...paths, ...paths.flatMap((path) => linkedInstructions(path, cwd))] };
+  }
+  if (action !== 'edit') return { type: 'tool' };
+  // A diff quotes its file and is stored even if the edit is refused, so a file outside the workspace gets none.
+  const quotable = paths.every((path) => !existsSync(path) || readWorkspaceFile(path, cwd) !== undefined);
+  const diff = quotable && metadata?.files?.map(({ patch }) => patch).join('');
+  return { type: 'edit', paths, ...(diff && { diff }) };
 }
 
 /** A read also gives the model each `AGENTS.md` on the way down to its file, wherever a link of that name leads. */

@@ -40,19 +40,8 @@ export async function prepareEnvironment(settings: OpencodeSettings, folder: str
       snapshots: false,
       // These would run programs of the repository, or code in its settings, after an edit.
       ...(!settings.trustWorkspace && { formatter: false, lsp: false }),
-      ...(key && onlyProvider(key.provider)),
+      ...(key && { providers: { [key.provider]: { env: [KEY_VARIABLE] } } }),
     }),
-  };
-}
-
-/** A sub-agent or a turn may name any model, and another provider would be paid with another credential. */
-function onlyProvider(provider: string): object {
-  return {
-    providers: { [provider]: { env: [KEY_VARIABLE] } },
-    policies: [
-      { action: 'provider.use', resource: '*', effect: 'deny' },
-      { action: 'provider.use', resource: provider, effect: 'allow' },
-    ],
   };
 }
 
@@ -77,6 +66,7 @@ async function installGate(settings: OpencodeSettings, parent: string): Promise<
   const options: GateOptions = {
     instructions: [...repository, systemPrompt].join('\n\n').trim(),
     hiddenVariables: [KEY_VARIABLE, 'OPENCODE_CONFIG_CONTENT', 'OPENCODE_DB'],
+    onlyProvider: keyOf(settings)?.provider,
     maxRetries: providerOptions.maxRetries,
   };
   const folder = join(parent, 'gate');

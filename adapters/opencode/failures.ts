@@ -1,6 +1,7 @@
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
 import { codeOfStatus, failuresOf } from '../failures.js';
 import type { AgentError } from './frames.js';
+import { OTHER_PROVIDER } from './gate-plugin.js';
 
 const CODES: Record<string, ErrorCode> = {
   'provider.auth': 'auth',
@@ -30,6 +31,7 @@ export function turnFailure(error: AgentError, acted: boolean): ReinsError {
 }
 
 function codeOf({ type, status, message }: AgentError): ErrorCode {
+  if (message.includes(OTHER_PROVIDER)) return 'billing_route';
   const known = CODES[type] ?? codeOfStatus(status);
   if (known || type !== 'provider.invalid-request') return known ?? 'agent_error';
   return status === 404 ? 'model' : (INVALID_REQUESTS.find(([words]) => words.test(message))?.[1] ?? 'agent_error');

@@ -9,12 +9,17 @@ export const GATE = 'reins';
 /** The file, beside the plugin, that holds its options. */
 export const GATE_OPTIONS_FILE = 'options.json';
 
+/** How a model call that `onlyProvider` stops is reported. */
+export const OTHER_PROVIDER = 'The key in auth is for another provider';
+
 /** What the host tells the plugin. */
 export interface GateOptions {
   /** Added to the system prompt of every agent. */
   instructions: string;
   /** Variables of the server that its commands do not get. */
   hiddenVariables: string[];
+  /** A turn or a sub-agent may name any model, and another provider would be paid with another credential. */
+  onlyProvider?: string;
   maxRetries?: number;
 }
 
@@ -52,7 +57,9 @@ interface Context {
     assert(permission: Permission): Promise<void>;
   };
   session: {
-    hook: Hook<'context', { system: object[] }> & Hook<'retry', { attempt: number; decision: { retry: boolean } }>;
+    hook: Hook<'context', { sessionID: string; system: object[]; tools: object }> &
+      Hook<'model.request', { model: { providerID: string } }> &
+      Hook<'retry', { attempt: number; decision: { retry: boolean } }>;
   };
   shell: { hook: Hook<'create.before', { env: Record<string, unknown> }> };
 }
@@ -68,6 +75,10 @@ async function setup(context: Context): Promise<void> {
   await context.session.hook('context', ({ system }) => {
     if (options.instructions) system.push({ type: 'text', text: options.instructions });
   });
+  await context.session.hook('model.request', ({ model: { providerID } }) => {
+    const { onlyProvider = providerID } = options;
+    if (providerID !== onlyProvider) throw new Error(`${OTHER_PROVIDER}. Choose a model of ${onlyProvider}.`);
+  });
   await context.session.hook('retry', (failure) => {
     // The first retry is attempt 2.
     if (failure.attempt - 1 > (options.maxRetries ?? Infinity)) failure.decision = { retry: false };
@@ -75,7 +86,7 @@ async function setup(context: Context): Promise<void> {
 }
 
 /** Makes each tool call ask the host once. */
-async function gateTools({ tool, permission }: Context): Promise<void> {
+async function gateTools({ tool, permission, session }: Context): Promise<void> {
   // opencode rejects all of a session's open requests together with one of them, so only one is open at a time.
   const queues = new Map<string, Promise<unknown>>();
   const ask = ({ sessionID, agent, action, resources, metadata, source }: Permission): Promise<void> => {
@@ -85,15 +96,24 @@ async function gateTools({ tool, permission }: Context): Promise<void> {
     return answered;
   };
 
+  // opencode looks a tool up only after the next hook, and nobody should be asked about one that does not exist.
+  const offered = new Map<string, object>();
+  await session.hook('context', ({ sessionID, tools }) => {
+    // No rule can hide this one without hiding the edit tools too.
+    Reflect.deleteProperty(tools, 'opencode_worktree_remove');
+    offered.set(sessionID, tools);
+  });
+
   await tool.hook('execute.before', async (call) => {
-    refuseUnfit(call);
     const { sessionID, agent, messageID, id, tool: name, input } = call;
+    if (!Object.hasOwn(offered.get(sessionID) ?? {}, name)) throw new Error(`There is no tool "${name}".`);
+    refuseUnfit(call);
     if (FILE_TOOLS.includes(name) || HARMLESS_TOOLS.includes(name)) return;
     const source = { type: 'tool', messageID, id } as const;
     await ask({ sessionID, agent, source, action: GATE, resources: [name], metadata: { input } });
   });
 
-  // What a rule denies never gets here.
+  // Whatever else a tool asks about is part of the call that was approved above.
   await permission.hook('evaluate', async (request) => {
     if (request.effect === 'deny') return;
     try {

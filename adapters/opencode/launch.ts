@@ -19,14 +19,20 @@ export const OPENCODE: Program = {
 /** With `--stdio` the server ends with its input, and keeps its password from the commands that it runs. */
 const SERVE = ['serve', '--stdio', '--hostname=127.0.0.1', '--port=0'];
 
+/** Servers that set up a new database at the same moment collide, and all but one of them exit. */
+const DATABASE_COLLISION = /SqlError|SQLiteError|DrizzleQueryError/;
+const MAX_LAUNCHES = 3;
+
 type Command = Omit<ProcessSpec, 'args' | 'onLine'>;
 
 /** Starts a server that only this session knows the password of, and resolves once it listens. */
 export async function startServer(
-  { executable = 'opencode', maxFrameBytes }: OpencodeSettings,
+  settings: OpencodeSettings,
   env: Record<string, string>,
   host: AgentHost,
+  launches = 1,
 ): Promise<Client> {
+  const { executable = 'opencode', maxFrameBytes } = settings;
   const command: Command = { command: executable, env, installHint: OPENCODE.install };
   const password = randomBytes(32).toString('hex');
   const redact = redactor([password]);
@@ -45,6 +51,8 @@ export async function startServer(
 
   const url = await Promise.race([listening, ended]);
   if (url instanceof ReinsError) {
+    const again = launches < MAX_LAUNCHES && DATABASE_COLLISION.test(url.message);
+    if (again) return startServer(settings, env, host, launches + 1);
     checkRelease(await reportedVersion(command, host));
     throw url;
   }

@@ -1,11 +1,14 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { ReinsError } from '../../machines/errors.js';
-import { type Client, route } from './client.js';
+import { type Client, Refusal, route } from './client.js';
 import { KEY_VARIABLE } from './environment.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
 import { checkRelease } from './launch.js';
 import { keyOf, type OpencodeSettings } from './options.js';
+
+const POLL_MS = 100;
 
 const Info = z.object({ version: z.string().optional() });
 const Rule = z.object({ action: z.string(), resource: z.string(), effect: z.string() });
@@ -26,8 +29,7 @@ export type NativeAgent = z.output<typeof Agents>[number];
 export async function checkServer(client: Client, settings: OpencodeSettings): Promise<NativeAgent> {
   const here = route`?location[directory]=${settings.cwd}`;
   checkRelease((await client.read(Info, 'GET', '/info')).version);
-  // This route waits until the folder's plugins have loaded, and the next one does not.
-  const agents = await client.read(Agents, 'GET', `/agent${here}`);
+  const agents = await agentsOnceLoaded(client, here);
   const plugins = await client.read(Plugins, 'GET', `/plugin${here}`);
   if (!plugins.some(({ id, state }) => id === GATE && state.status === 'active')) {
     throw new ReinsError(
@@ -51,6 +53,18 @@ export async function checkServer(client: Client, settings: OpencodeSettings): P
   if (agent) return agent;
   const known = agents.map(({ id }) => id).join(', ');
   throw new ReinsError('invalid_options', `opencode has no agent "${wanted}". Set providerOptions.agent to: ${known}.`);
+}
+
+/** This route waits for the folder's plugins to load, but only for some seconds. The start's own deadline ends this. */
+async function agentsOnceLoaded(client: Client, here: string): Promise<NativeAgent[]> {
+  for (;;) {
+    try {
+      return await client.read(Agents, 'GET', `/agent${here}`);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 503)) throw error;
+      await delay(POLL_MS);
+    }
+  }
 }
 
 /**

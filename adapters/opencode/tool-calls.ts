@@ -16,7 +16,8 @@ interface CallRef {
   id: string;
 }
 
-type Attribution = { parentToolCallId?: string };
+/** Marks a sub-agent's work with the call that started it. */
+export type Attribution = { parentToolCallId?: string };
 
 /** The tool calls of one turn. Each starts and completes once, however often it is reported. */
 export class ToolCalls {

@@ -1,7 +1,7 @@
 import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
 import type { JsonObject } from '../json-lines.js';
 import type { DataOf, Frame } from './frames.js';
-import { ToolCalls } from './tool-calls.js';
+import { type Attribution, ToolCalls } from './tool-calls.js';
 
 /** Events that keep opencode's own screens current, or that repeat what another event says. */
 const CHATTER = [
@@ -10,8 +10,6 @@ const CHATTER = [
   /^session\.(execution\.started|step\.(started|streamed)|tool\.input\.ended|compaction\.(started|delta))$/,
   /^shell\.(created|exited|deleted)$/,
 ];
-
-type Attribution = { parentToolCallId?: string };
 
 /**
  * Turns the frames of one turn into our events. It does no I/O. After a gap in the stream it gets the whole turn
@@ -143,7 +141,7 @@ export class Translator {
 export function translateStray(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
   const name = typeof raw.type === 'string' ? raw.type : 'unknown';
   const quiet = frame
-    ? /\.(delta|replied|cancelled|enqueued|delivered)$/.test(name)
+    ? /\.(delta|asked|created|replied|cancelled|enqueued|delivered)$/.test(name)
     : CHATTER.some((names) => names.test(name));
   return quiet ? [] : [{ type: 'provider.event', data: { name }, raw }];
 }
