@@ -1,6 +1,7 @@
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
 import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
+import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
@@ -9,6 +10,10 @@ export type { ClaudeProviderOptions, CodexProviderOptions, PiProviderOptions };
 
 /** The kinds that every runtime has. */
 export const builtInAdapters: readonly Adapter[] = [claudeAdapter, codexAdapter, piAdapter];
+export type { ClaudeProviderOptions, OpencodeProviderOptions };
+
+/** The kinds that every runtime has. */
+export const builtInAdapters: readonly Adapter[] = [claudeAdapter, opencodeAdapter];
 
 /** Declares a Claude Code agent. */
 export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
@@ -23,4 +28,7 @@ export function codex(defaults: AgentOptions<CodexProviderOptions> = {}): Agent 
 /** Declares a Pi agent. */
 export function pi(defaults: AgentOptions<PiProviderOptions> = {}): Agent {
   return new Agent(piAdapter.kind, defaults);
+/** Declares an opencode agent. */
+export function opencode(defaults: AgentOptions<OpencodeProviderOptions> = {}): Agent {
+  return new Agent(opencodeAdapter.kind, defaults);
 }

@@ -8,6 +8,11 @@ const PROFILES = new Map<string, AgentProfile>([
   ['claude', claudeProfile],
   ['codex', codexProfile],
   ['pi', piProfile],
+import { opencodeProfile } from './opencode.js';
+
+const PROFILES = new Map<string, AgentProfile>([
+  ['claude', claudeProfile],
+  ['opencode', opencodeProfile],
 ]);
 
 /** The profile of a built-in kind, whose `tools` let one script serve every agent. */
