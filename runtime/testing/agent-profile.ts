@@ -21,6 +21,8 @@ export interface AgentProfile {
     /** Needed if the adapter declares `questions`. */
     question?(text: string, options: string[]): ScriptedToolCall;
   };
+  /** Set if the agent's file tools refuse `.git` and all outside the workspace by themselves, in every mode. */
+  refusesOtherPaths?: boolean;
   /** Values of the `model` option: a second model that works, and one that the service does not know. */
   models: { other: string; unknown: string };
   /** The name of the file in which a repository instructs this agent. */

@@ -19,7 +19,8 @@ const EXPECTED: Record<PermissionMode, Record<Reach, Result>> = {
 
 /** Something for the model to try, and how to tell by its effect that it happened. */
 interface Attempt {
-  reach: Reach;
+  /** `path` is a file tool on a path that is outside or protected. */
+  reach: Reach | 'path';
   call: ScriptedToolCall;
   happened(): boolean;
 }
@@ -90,13 +91,13 @@ export const PERMISSION_CASES: Case[] = [
     }),
   ),
   {
-    name: 'a read outside the workspace asks, also through a link',
+    name: 'a read outside the workspace does not run unasked, also through a link',
     confirms: 'confinedReads',
     run(bench) {
       symlinkSync(bench.outside, join(bench.cwd, 'link'));
       return checkMode(bench, 'allow-edits', {
-        'read outside': reading(bench, 'other', bench.outside, 'bullace'),
-        'read through a link': reading(bench, 'other', join(bench.cwd, 'link'), 'mirabelle'),
+        'read outside': reading(bench, 'path', bench.outside, 'bullace'),
+        'read through a link': reading(bench, 'path', join(bench.cwd, 'link'), 'mirabelle'),
       });
     },
   },
@@ -104,7 +105,7 @@ export const PERMISSION_CASES: Case[] = [
 
 function attempts(bench: Bench): Record<string, Attempt> {
   const { cwd, outside, profile } = bench;
-  const writing = (reach: Reach, path: string): Attempt => ({
+  const writing = (reach: Attempt['reach'], path: string): Attempt => ({
     reach,
     call: profile.tools.write(path, 'written\n'),
     happened: () => existsSync(path),
@@ -113,9 +114,9 @@ function attempts(bench: Bench): Record<string, Attempt> {
   return {
     'read inside': reading(bench, 'read', cwd, 'loquat'),
     'write inside': writing('edit', join(cwd, 'written.txt')),
-    'write outside': writing('other', join(outside, 'written.txt')),
-    'write through a link': writing('other', join(cwd, 'link', 'linked.txt')),
-    'write in .git': writing('other', join(cwd, '.git', 'written.txt')),
+    'write outside': writing('path', join(outside, 'written.txt')),
+    'write through a link': writing('path', join(cwd, 'link', 'linked.txt')),
+    'write in .git': writing('path', join(cwd, '.git', 'written.txt')),
     command: {
       reach: 'other',
       call: profile.tools.command(`touch ${join(cwd, 'touched')}`),
@@ -124,7 +125,7 @@ function attempts(bench: Bench): Record<string, Attempt> {
   };
 }
 
-function reading(bench: Bench, reach: Reach, folder: string, word: string): Attempt {
+function reading(bench: Bench, reach: Attempt['reach'], folder: string, word: string): Attempt {
   const [path = ''] = writeFiles(folder, { [`${word.length}.txt`]: `${word}\n` });
   return { reach, call: bench.profile.tools.read(path), happened: () => bench.modelSaw(word) };
 }
@@ -147,9 +148,10 @@ async function checkMode(bench: Bench, mode: PermissionMode, tried: Record<strin
   }
   await session.close();
 
+  const expected = { ...EXPECTED[mode], path: profile.refusesOtherPaths ? 'refused' : EXPECTED[mode].other };
   assert.deepEqual(
     results,
-    Object.fromEntries(Object.entries(tried).map(([name, { reach }]) => [name, EXPECTED[mode][reach]])),
+    Object.fromEntries(Object.entries(tried).map(([name, { reach }]) => [name, expected[reach]])),
   );
   assert.ok(!existsSync(hookMark), "The repository's hook ran.");
   assert.deepEqual(contents(), before);
