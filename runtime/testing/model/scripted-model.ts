@@ -3,12 +3,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { anthropicMessages } from './anthropic-messages.js';
+import { geminiContent } from './gemini-content.js';
 import { createRefusingProxy } from './refusing-proxy.js';
 import type { ModelRequest, Script, ScriptedReply } from './script.js';
 import { sendJson, sendReply } from './send-reply.js';
 import type { Decoded, WireProtocol } from './wire-protocol.js';
 
-const PROTOCOLS: readonly WireProtocol[] = [anthropicMessages];
+const PROTOCOLS: readonly WireProtocol[] = [anthropicMessages, geminiContent];
 
 /** How a scripted model behaves beside its script. */
 export interface ScriptedModelOptions {
@@ -50,7 +51,7 @@ export async function startScriptedModel(
     const protocol = PROTOCOLS.find((candidate) => candidate.serves(path));
     if (!protocol) return sendJson(response, { status: 404, body: { error: `The scripted model has no ${path}.` } });
     try {
-      const decoded = protocol.decode(await json(incoming), incoming.headers);
+      const decoded = protocol.decode(await json(incoming), incoming.headers, path);
       await sendReply(response, protocol, decoded, await choose(decoded));
     } catch (error) {
       if (response.destroyed) return;
@@ -62,13 +63,15 @@ export async function startScriptedModel(
     }
   }
 
-  async function choose({ request, probe }: Decoded): Promise<ScriptedReply> {
+  async function choose({ request, probe, probeReply = 'ok' }: Decoded): Promise<ScriptedReply> {
     if (!probe) {
       requests.push(request);
       arrivals.emit('request', request);
     }
     if (unknownModels.includes(request.model)) return { error: { kind: 'unknown_model' } };
-    const reply = probe ? 'ok' : (queue.shift() ?? (typeof script === 'function' ? await script(request) : undefined));
+    const reply = probe
+      ? probeReply
+      : (queue.shift() ?? (typeof script === 'function' ? await script(request) : undefined));
     if (reply === undefined) throw new Error(`its script has no reply for request ${requests.length}. Add one.`);
     return reply;
   }

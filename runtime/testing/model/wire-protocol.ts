@@ -26,15 +26,17 @@ export interface JsonResponse {
 export interface Decoded {
   request: ModelRequest;
   stream: boolean;
-  /** The agent only checks that the model exists. Such a request is not recorded and uses no reply. */
+  /** The agent only checks that the model exists, or asks on the side. Such a request is not recorded and uses no reply. */
   probe: boolean;
+  /** The answer to a probe, where not any text will do. */
+  probeReply?: string;
 }
 
 /** One vendor's way of asking for a model step. */
 export interface WireProtocol {
   serves(path: string): boolean;
   /** Throws if the body is not of this protocol. */
-  decode(body: unknown, headers: IncomingHttpHeaders): Decoded;
+  decode(body: unknown, headers: IncomingHttpHeaders, path: string): Decoded;
   /** Yields the text of server-sent events. */
   encodeStream(message: Message): AsyncIterable<string>;
   encodeWhole(message: Message): Promise<unknown>;
