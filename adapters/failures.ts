@@ -26,8 +26,11 @@ export function codeOfStatus(status: number | null | undefined): ErrorCode | und
 }
 
 /** The maker of one agent's errors. `loginCommand` is the next step after a refused credential. */
-export function failuresOf(loginCommand: string): Failure {
-  const nextSteps = { ...NEXT_STEPS, auth: `Check the credential in auth, or run \`${loginCommand}\`.` };
+export function failuresOf(loginCommand?: string): Failure {
+  const auth = loginCommand
+    ? `Check the credential in auth, or run \`${loginCommand}\`.`
+    : "Check the credential in env, or log in with the agent's own command.";
+  const nextSteps = { ...NEXT_STEPS, auth };
   return (code, cause, details) => {
     const sentence = /[.!?]$/.test(cause) ? cause : `${cause}.`;
     return new ReinsError(code, `${sentence} ${nextSteps[code] ?? ''}`.trimEnd(), details);

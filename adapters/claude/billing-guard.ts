@@ -1,10 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import type { Auth } from '../../machines/adapter.js';
+import type { AgentSettings, Auth } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { parseJsonObject } from '../json-lines.js';
 import { type Folders, isRouting, refuseBareMode } from './environment.js';
 import { type Account, NativeSettings, type SettingsReport } from './frames.js';
-import type { ClaudeSettings } from './options.js';
 
 const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
 
@@ -18,7 +17,7 @@ const SOURCES: Record<string, string> = {
 };
 
 /** Refuses an `auth` that Claude Code cannot use, and an `env` that contradicts it. */
-export function checkAuthOptions({ auth, env }: ClaudeSettings): void {
+export function checkAuthOptions({ auth, env }: AgentSettings): void {
   if (typeof auth === 'object' && 'credential' in auth) {
     throw new ReinsError('unsupported', 'Claude Code takes no auth.credential. Pass { apiKey } or { oauthToken }.');
   }
@@ -39,7 +38,7 @@ export async function checkStateFiles(auth: Auth, { stateFiles }: Folders): Prom
 }
 
 /** Refuses a route in the settings that the started Claude Code reports. Its account does not show an address. */
-export function checkLoadedSettings(auth: Auth, { sources }: SettingsReport): void {
+export function checkLoadedSettings(auth: Auth, { sources }: Pick<SettingsReport, 'sources'>): void {
   for (const { source, settings } of sources) {
     const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
     refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);

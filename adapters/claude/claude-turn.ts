@@ -10,7 +10,7 @@ import type { Frame } from './frames.js';
 import { Translator } from './translator.js';
 
 /** The first retry after a 401 is how Claude Code picks up a refreshed login. */
-const LAST_AUTH_RETRY = 2;
+export const LAST_AUTH_RETRY = 2;
 
 /** One prompt, from its frame to its result. */
 export class ClaudeTurn {

@@ -15,7 +15,7 @@ export interface Evidence {
 }
 
 /** By Claude Code's own words: an `api_error`, a `terminal_reason`, or the `error` of a message. */
-const CODES: Record<string, ErrorCode> = {
+export const CODES: Record<string, ErrorCode> = {
   usage_limit_reached: 'usage_limit',
   max_turns: 'agent_limit',
   prompt_too_long: 'agent_limit',

@@ -13,7 +13,7 @@ export const CLAUDE_CODE: Program = {
  * The built-in tools on offer. The others schedule work, outlive a turn, or act without asking, as the worktree
  * tools do. Naming the wanted ones also keeps out what a later release adds.
  */
-const TOOLS = 'Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,WebSearch,Write';
+export const TOOLS = 'Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,WebFetch,WebSearch,Write';
 
 /** The native mode in which Claude Code asks. Every one of our modes runs on it. */
 export const ASKING_MODE = 'default';
