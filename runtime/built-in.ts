@@ -1,14 +1,23 @@
+import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdapters } from '../adapters/acp/index.js';
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
 
-export type { ClaudeProviderOptions };
+export type { AcpPreset, AcpPresetOptions, AcpProviderOptions, ClaudeProviderOptions };
 
 /** The kinds that every runtime has. */
-export const builtInAdapters: readonly Adapter[] = [claudeAdapter];
+export const builtInAdapters: readonly Adapter[] = [claudeAdapter, ...acpAdapters];
 
 /** Declares a Claude Code agent. */
 export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
   return new Agent(claudeAdapter.kind, defaults);
+}
+
+/** Declares an agent that runs any ACP program, which `providerOptions.command` names. */
+export function acp(defaults: AgentOptions<AcpProviderOptions>): Agent;
+/** Declares an ACP agent that Reins knows how to set up. */
+export function acp(preset: AcpPreset, defaults?: AgentOptions<AcpPresetOptions>): Agent;
+export function acp(first: AcpPreset | AgentOptions<AcpProviderOptions>, defaults: AgentOptions<object> = {}): Agent {
+  return typeof first === 'string' ? new Agent(`acp:${first}`, defaults) : new Agent('acp', first);
 }

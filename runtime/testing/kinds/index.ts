@@ -1,8 +1,14 @@
 import { ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
+import { acpClaudeCodeProfile } from './acp-claude-code.js';
+import { acpGeminiProfile } from './acp-gemini.js';
 import { claudeProfile } from './claude.js';
 
-const PROFILES = new Map<string, AgentProfile>([['claude', claudeProfile]]);
+const PROFILES = new Map<string, AgentProfile>([
+  ['claude', claudeProfile],
+  ['acp:gemini', acpGeminiProfile],
+  ['acp:claude-code', acpClaudeCodeProfile],
+]);
 
 /** The profile of a built-in kind, whose `tools` let one script serve every agent. */
 export function agentProfile(kind: string): AgentProfile {

@@ -1,0 +1,61 @@
+import type { ErrorCode, ReinsError } from '../../machines/errors.js';
+import { codeOfStatus } from '../failures.js';
+import { RpcError } from '../json-rpc.js';
+import { ErrorData } from './frames.js';
+import type { Dialect } from './preset.js';
+
+/** The codes of JSON-RPC and of ACP that we send or read. */
+export const RPC_CODES = {
+  authRequired: -32000,
+  notFound: -32002,
+  invalidParams: -32602,
+  internal: -32603,
+  cancelled: -32800,
+} as const;
+
+const STOPS = new Map<string, [code: ErrorCode, cause: string]>([
+  ['max_tokens', ['agent_limit', 'reached its limit of tokens']],
+  ['max_turn_requests', ['agent_limit', 'reached its limit of steps']],
+  ['refusal', ['agent_error', 'refused to go on']],
+]);
+
+/** The class of an agent's refusal, where it shows one. Some agents pass on the HTTP status of their model service. */
+export function codeOf(error: RpcError, dialect: Dialect): ErrorCode | undefined {
+  return dialect.codeOf?.(error) ?? (error.code === RPC_CODES.authRequired ? 'auth' : codeOfStatus(error.code));
+}
+
+/** An agent's words for a refusal. The useful ones are often in its data. */
+export function wordsOf({ message, data }: RpcError): string {
+  const { details } = ErrorData.parse(data);
+  return details ? `${message}: ${details}` : message;
+}
+
+/** Makes a handler that rethrows a refusal as our error: of the class `code`, unless it is one of a credential. */
+export function refusedAs(dialect: Dialect, code: ErrorCode, doing: string, next = ''): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof RpcError)) throw error;
+    const cause = `${dialect.label} could not ${doing}: ${wordsOf(error)}`;
+    if (codeOf(error, dialect) === 'auth') throw dialect.failure('auth', cause);
+    throw dialect.failure(code, next ? `${cause.replace(/\.$/, '')}. ${next}` : cause);
+  };
+}
+
+/** The error of a refused prompt. `limit` is the plan's limit that the agent reported as reached in this turn. */
+export function promptFailure(
+  error: RpcError,
+  dialect: Dialect,
+  acted: boolean,
+  limit?: { resetsAt?: number },
+): ReinsError {
+  const cause = `${dialect.label} failed: ${wordsOf(error)}`;
+  const code = codeOf(error, dialect) ?? (error.code === RPC_CODES.notFound ? 'crashed' : 'agent_error');
+  if (code === 'rate_limit' && limit)
+    return dialect.failure('usage_limit', cause, { uncertain: acted, resetsAt: limit.resetsAt });
+  return dialect.failure(code, cause, { uncertain: acted });
+}
+
+/** The error of a turn that stopped for another reason than its end or a cancel. */
+export function stopFailure(reason: string, dialect: Dialect, acted: boolean): ReinsError {
+  const [code, cause] = STOPS.get(reason) ?? ['agent_error', `stopped for the unknown reason "${reason}"`];
+  return dialect.failure(code, `${dialect.label} ${cause}`, { uncertain: acted, retryable: false });
+}

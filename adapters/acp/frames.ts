@@ -1,0 +1,127 @@
+import { z } from 'zod';
+
+/** A field that may be absent, null or of a shape that we do not know. */
+function lenient<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
+  return schema.optional().catch(undefined);
+}
+
+const text = lenient(z.string());
+const count = lenient(z.number());
+
+/** The reply to `initialize`. */
+export const Handshake = z.object({
+  protocolVersion: z.number(),
+  agentInfo: lenient(z.object({ version: text })),
+  agentCapabilities: lenient(
+    z.object({
+      loadSession: lenient(z.boolean()),
+      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})) })),
+    }),
+  ),
+});
+export type Handshake = z.output<typeof Handshake>;
+
+/** The reply to `session/new`, `session/load` and `session/resume`. Only the first has an id. */
+export const OpenedSession = z
+  .object({
+    sessionId: text,
+    models: lenient(z.object({ currentModelId: z.string() })),
+    configOptions: lenient(z.array(z.object({ id: z.string(), category: text, currentValue: text }))),
+  })
+  .catch({});
+export type OpenedSession = z.output<typeof OpenedSession>;
+
+const Block = z.object({ type: z.string(), text });
+
+const ToolContent = z.object({ type: z.string(), content: lenient(Block), path: text, oldText: text, newText: text });
+
+/** A tool call, or the fields of one that changed. Paths are read strictly: one left out could be the one outside. */
+const ToolCall = z.object({
+  toolCallId: z.string(),
+  name: text,
+  title: text,
+  kind: text,
+  status: text,
+  content: z.array(ToolContent).nullish(),
+  locations: z.array(z.object({ path: z.string() })).nullish(),
+  rawInput: z.unknown().optional(),
+  rawOutput: z.unknown().optional(),
+  _meta: z.unknown().optional(),
+});
+export type ToolCall = z.output<typeof ToolCall>;
+
+const Update = z.discriminatedUnion('sessionUpdate', [
+  z.object({
+    sessionUpdate: z.enum(['agent_message_chunk', 'agent_thought_chunk']),
+    content: z.object({ type: z.literal('text'), text: z.string() }),
+    messageId: text,
+  }),
+  ToolCall.extend({ sessionUpdate: z.enum(['tool_call', 'tool_call_update']) }),
+  z.object({
+    sessionUpdate: z.literal('usage_update'),
+    cost: lenient(z.object({ amount: z.number(), currency: z.literal('USD') })),
+  }),
+]);
+
+/** An update that we translate, with only the fields that we use. */
+export type Update = z.output<typeof Update>;
+
+/** A piece of a message or of a thought. */
+export type Chunk = Extract<Update, { content: { type: 'text' } }>;
+
+/** The parameters of a `session/update` that we translate. */
+export const SessionUpdate = z.object({ sessionId: z.string(), update: Update });
+
+/** Enough of any `session/update` to name it. */
+export const AnyUpdate = z.object({ update: z.object({ sessionUpdate: z.string() }) });
+
+/** The reply to `session/prompt`. */
+export const PromptReply = z.object({
+  stopReason: z.string(),
+  usage: lenient(
+    z.object({
+      inputTokens: z.number(),
+      outputTokens: z.number(),
+      totalTokens: count,
+      thoughtTokens: count,
+      cachedReadTokens: count,
+      cachedWriteTokens: count,
+    }),
+  ),
+});
+export type PromptReply = z.output<typeof PromptReply>;
+
+/** The parameters of `session/request_permission`. */
+export const PermissionRequest = z.object({
+  toolCall: ToolCall,
+  options: z.array(z.object({ optionId: z.string(), kind: z.string() })),
+});
+export type PermissionRequest = z.output<typeof PermissionRequest>;
+
+const choices = z.array(z.object({ const: z.string(), title: text, description: text })).optional();
+const Choices = z.object({ enum: z.array(z.string()).optional(), oneOf: choices, anyOf: choices });
+
+const FormField = Choices.extend({ type: z.string(), title: text, description: text, items: Choices.optional() });
+
+/** One field of a form. */
+export type FormField = z.output<typeof FormField>;
+
+/** The parameters of an `elicitation/create` that holds a form. */
+export const FormRequest = z.object({
+  mode: z.literal('form'),
+  message: z.string(),
+  requestedSchema: z.object({ properties: z.record(z.string(), FormField).default({}) }),
+});
+export type FormRequest = z.output<typeof FormRequest>;
+
+/** The parameters of `fs/read_text_file`. */
+export const ReadRequest = z.object({ path: z.string(), line: count, limit: count });
+
+/** The parameters of `fs/write_text_file`. */
+export const WriteRequest = z.object({ path: z.string(), content: z.string() });
+
+/** The parameters of `$/cancel_request`. */
+export const Withdrawal = z.object({ requestId: z.union([z.string(), z.number()]) });
+
+/** What agents put in the `data` of an error. */
+export const ErrorData = z.object({ details: text, errorKind: text }).catch({});

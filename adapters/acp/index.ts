@@ -1,0 +1,18 @@
+import type { Adapter } from '../../machines/adapter.js';
+import { openAgent } from './open-agent.js';
+import type { Preset } from './preset.js';
+import { anyCommand } from './presets/any-command.js';
+import { claudeCode } from './presets/claude-code.js';
+import { gemini } from './presets/gemini.js';
+
+export type { AcpPresetOptions, AcpProviderOptions } from './options.js';
+
+/** The name of a preset. Its kind is `acp:` and this name. */
+export type AcpPreset = 'gemini' | 'claude-code';
+
+/** The agents that are driven over the Agent Client Protocol: any command, and the presets. */
+export const acpAdapters: readonly Adapter[] = [toAdapter(anyCommand), toAdapter(gemini), toAdapter(claudeCode)];
+
+function toAdapter<Native>(preset: Preset<Native>): Adapter<Native> {
+  return { ...preset, open: (settings, host) => openAgent(preset, settings, host) };
+}

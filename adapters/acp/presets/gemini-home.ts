@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { userInfo } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { loadInstructions } from '../../instructions.js';
+import { WORD_JOINER } from '../connection.js';
+import type { PresetSettings } from '../options.js';
+import { POLICY } from './gemini-policy.js';
+import { type GeminiSettings, readSettings } from './gemini-settings.js';
+
+/** The user's settings that carry over. None of them runs a program or lets a tool run. */
+const PREFERENCES = ['model', 'modelConfigs', 'privacy', 'telemetry', 'billing'];
+
+const LOGIN_FILES = ['oauth_creds.json', 'google_accounts.json', 'gemini-credentials.json'];
+
+/** What a parent Gemini CLI or its editor sets, and the test switches under which every folder is trusted. */
+const UNWANTED = /^(GEMINI_CLI(_(IN_SHELL|NESTED_SESSION|IDE_\w+|AUTH_OVERRIDE|INTEGRATION_TEST))?|SANDBOX|VITEST)$/;
+
+/** What selects a credential or an address. */
+const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_CLI_CUSTOM_HEADERS)$/;
+
+/**
+ * Fills the private folder that Gemini CLI takes for the user's home, and returns the folder of our policy. It has no
+ * switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
+ */
+export async function buildHome(home: string, settings: PresetSettings): Promise<string> {
+  const realHome = realHomeOf(settings);
+  const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
+  const user = readSettings(join(real, 'settings.json'));
+  const policies = join(own, 'policies');
+  await mkdir(policies, { recursive: true });
+  await writeFile(join(policies, 'reins.toml'), POLICY);
+  await writeFile(join(own, 'settings.json'), JSON.stringify(sessionSettings(user, settings)));
+  await writeFile(join(own, 'GEMINI.md'), await memoryOf(user, settings));
+
+  await mkdir(join(real, 'tmp'), { recursive: true, mode: 0o700 });
+  const inherits = settings.auth === 'inherit';
+  for (const name of ['tmp', 'installation_id', ...(inherits ? LOGIN_FILES : [])]) {
+    if (existsSync(join(real, name))) await symlink(join(real, name), join(own, name));
+  }
+  const keyFile = [join(real, '.env'), join(realHome, '.env')].find((path) => existsSync(path));
+  if (inherits && keyFile) await symlink(keyFile, join(home, '.env'));
+  return policies;
+}
+
+/** The whole environment of a Gemini CLI whose private home is `home`. */
+export function buildEnvironment(home: string, settings: PresetSettings): Record<string, string> {
+  const { inheritedEnv, env, auth, trustWorkspace } = settings;
+  const inherited = Object.entries(inheritedEnv).filter(([name]) => auth === 'inherit' || !ROUTING.test(name));
+  return {
+    ...Object.fromEntries([...inherited, ...Object.entries(env)].filter(([name]) => !UNWANTED.test(name))),
+    GEMINI_CLI_HOME: home,
+    GEMINI_CLI_TRUST_WORKSPACE: `${trustWorkspace}`,
+    // One process starts faster than a launcher and its worker, and its end is the agent's end.
+    GEMINI_CLI_NO_RELAUNCH: 'true',
+    // Its sandbox downloads an image, in which our policy would be missing.
+    GEMINI_SANDBOX: 'false',
+    NO_BROWSER: 'true',
+    ...(typeof auth === 'object' && 'apiKey' in auth && { GEMINI_API_KEY: auth.apiKey }),
+  };
+}
+
+function realHomeOf({ inheritedEnv, env, cwd }: PresetSettings): string {
+  const { GEMINI_CLI_HOME, HOME } = { ...inheritedEnv, ...env };
+  return resolve(cwd, GEMINI_CLI_HOME || HOME || userInfo().homedir);
+}
+
+function sessionSettings(user: GeminiSettings, settings: PresetSettings): object {
+  const { maxAttempts, retryFetchErrors, sessionRetention } = user.general ?? {};
+  return {
+    general: { maxAttempts, retryFetchErrors, sessionRetention },
+    ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
+    context: { fileFiltering: user.context?.fileFiltering },
+    security: { auth: loginOf(user, settings) },
+    advanced: { ignoreLocalEnv: !settings.trustWorkspace },
+    skills: { enabled: false },
+    // Otherwise a fetch shows only the first words of a prompt, which may name further addresses.
+    experimental: { enableAgents: false, directWebFetch: true },
+  };
+}
+
+/** A conversation loads only if the settings name a way to log in. */
+function loginOf(user: GeminiSettings, { auth, inheritedEnv, env }: PresetSettings): object {
+  if (auth !== 'inherit') return { selectedType: 'gemini-api-key' };
+  const { GOOGLE_GENAI_USE_GCA: google, GOOGLE_GENAI_USE_VERTEXAI: vertex } = { ...inheritedEnv, ...env };
+  const selectedType = google === 'true' ? 'oauth-personal' : vertex === 'true' ? 'vertex-ai' : 'gemini-api-key';
+  return { selectedType, ...user.security?.auth };
+}
+
+/** Gemini CLI adds this file to its system prompt. It reads no instructions in a folder that it does not trust. */
+async function memoryOf(
+  user: GeminiSettings,
+  { cwd, trustWorkspace, systemPrompt = '' }: PresetSettings,
+): Promise<string> {
+  const names = [user.context?.fileName, 'GEMINI.md'].flat().filter((name) => typeof name === 'string');
+  const instructions = trustWorkspace
+    ? []
+    : await loadInstructions(cwd, {
+        namesIn: (folder) => (names.some((name) => existsSync(join(folder, name))) ? names : ['AGENTS.md']),
+        importsOf: (text, path) =>
+          [...text.matchAll(/(?:^|\s)@(\S+)/g)].map(([, imported = '']) => resolve(dirname(path), imported)),
+      });
+  // Left as they are, imports would be looked for in the private home.
+  return [...instructions, systemPrompt].join('\n\n').replace(/(?<=^|\s)@/g, `${WORD_JOINER}@`);
+}

@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { ReinsError } from '../../../machines/errors.js';
+import { parseJsonObject } from '../../json-lines.js';
+
+const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).optional().catch(undefined);
+const any = z.unknown().optional();
+
+const GeminiSettings = z.looseObject({
+  general: section({}),
+  security: section({ auth: section({ selectedType: any }) }),
+  context: section({ includeDirectories: any, fileName: any, fileFiltering: any }),
+  tools: section({ disableLLMCorrection: any }),
+  mcpServers: z.record(z.string(), section({ trust: any })).catch({}),
+});
+
+/** A settings file of Gemini CLI. */
+export type GeminiSettings = z.output<typeof GeminiSettings>;
+
+const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
+
+/** Reads a settings file, which may have comments. One that cannot be read gives Gemini CLI no settings either. */
+export function readSettings(path: string): GeminiSettings {
+  const settings = parseJsonObject(readText(path).replace(STRING_OR_COMMENT, '$1').trim() || '{}');
+  if (settings) return GeminiSettings.parse(settings);
+  throw new ReinsError('invalid_options', `${path} is not a JSON object, so Gemini CLI cannot use it. Correct it.`);
+}
+
+/** A file's text, or none if it cannot be read. */
+export function readText(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}

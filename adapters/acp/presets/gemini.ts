@@ -1,0 +1,89 @@
+import { type ErrorCode, ReinsError } from '../../../machines/errors.js';
+import type { AgentEventData } from '../../../machines/events.js';
+import { failuresOf } from '../../failures.js';
+import type { ToolCall } from '../frames.js';
+import { commandOf, type PresetOptions, presetOptions } from '../options.js';
+import type { Dialect, Preset } from '../preset.js';
+import { describeByKind, type ToolUse } from '../tool-use.js';
+import { buildEnvironment, buildHome } from './gemini-home.js';
+import { checkOtherRules } from './gemini-policy.js';
+
+const failure = failuresOf('gemini');
+
+/** Gemini CLI gives a missing model the code 500, and Google gives a bad key the status 400. */
+const CODES: [words: RegExp, code: ErrorCode][] = [
+  [/API_KEY_INVALID|API key not valid/, 'auth'],
+  [/NOT_FOUND|models\/\S+ is not found|Requested entity was not found/, 'model'],
+  [/daily quota|PerDay|credits are depleted/i, 'usage_limit'],
+  [/input token count .*exceeds/i, 'agent_limit'],
+];
+
+const DIALECT: Dialect = {
+  label: 'Gemini CLI',
+  failure,
+  describe,
+  retryIn,
+  codeOf: ({ message }) => CODES.find(([words]) => words.test(message))?.[1],
+  // A missing or revoked Google login starts a login flow, which would read our frames as the user's code.
+  failureIn: (line) =>
+    !line.startsWith('{') && line.includes('visit the following URL to authorize')
+      ? failure('auth', 'Gemini CLI is not logged in to Google')
+      : undefined,
+  hidesEmptyAnswers: true,
+};
+
+/** Gemini CLI in its ACP mode. It is served no files: with that, it cannot create one. */
+export const gemini: Preset<PresetOptions> = {
+  kind: 'acp:gemini',
+  program: { label: 'Gemini CLI', tested: '0.72.0', minimum: '0.72.0', install: 'npm install -g @google/gemini-cli' },
+  capabilities: {
+    resume: 'native',
+    permissions: 'native',
+    confinedReads: 'native',
+    denyReason: 'unsupported',
+    questions: 'unsupported',
+    turnModel: 'native',
+    systemPrompt: 'emulated',
+    usage: 'native',
+    subscriptionGuard: 'unsupported',
+  },
+  settingsNames: ['.gemini', '.geminiignore'],
+  providerOptions: presetOptions,
+  check(settings) {
+    if (typeof settings.auth === 'object' && !('apiKey' in settings.auth)) {
+      throw new ReinsError('unsupported', `Gemini CLI takes no such auth. Pass { apiKey } or 'inherit'.`);
+    }
+    checkOtherRules(settings);
+  },
+  async prepare(settings, host) {
+    const home = await host.tempDir();
+    const policies = await buildHome(home, settings);
+    // The flags replace any other policy paths in a trusted repository's settings.
+    const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];
+    return {
+      command: commandOf(settings) ?? 'gemini',
+      args: [...settings.providerOptions.args, ...own],
+      env: buildEnvironment(home, settings),
+      dialect: DIALECT,
+    };
+  },
+};
+
+/** Gemini CLI sends no name and no input. The name is in the id, and a command or a URL in the title. */
+function describe(call: ToolCall): ToolUse {
+  const { toolCallId, kind, title = '', content } = call;
+  const name = /^(.+)__/.exec(toolCallId)?.[1] ?? /^(.+)[-_]\d+[-_]\d+$/.exec(toolCallId)?.[1];
+  const details = content?.find((item) => item.content?.text)?.content?.text;
+  const url = /^Fetching content from: (.+)/s.exec(title)?.[1];
+  const rawInput = kind === 'execute' ? { command: title, details } : { title, details, url };
+  const use = describeByKind({ ...call, name, rawInput });
+  // It files a search of the web under the same kind as one of the workspace.
+  return name === 'google_web_search' ? { ...use, action: { type: 'network' } } : use;
+}
+
+function retryIn(thought: string): AgentEventData['retry'] | undefined {
+  if (thought.startsWith('_[Stream interrupted.')) return { attempt: 1, reason: 'The stream was interrupted' };
+  const [, attempt, most, reason, seconds] = /^\[Retry (\d+)\/(\d+)\] (.*)\. Retrying in (\d+)s/s.exec(thought) ?? [];
+  if (reason === undefined) return undefined;
+  return { attempt: Number(attempt), maxAttempts: Number(most), delayMs: Number(seconds) * 1000, reason };
+}

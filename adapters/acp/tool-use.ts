@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { z } from 'zod';
+import type { AgentEventData } from '../../machines/events.js';
+import type { Action } from '../../machines/requests.js';
+import { unifiedDiff } from '../unified-diff.js';
+import type { ToolCall } from './frames.js';
+
+/** A tool call in our words. */
+export interface ToolUse {
+  name: string;
+  input?: unknown;
+  action: Action;
+  /** What it changes if it succeeds. */
+  changes: AgentEventData['file.changed'][];
+  parentToolCallId?: string;
+}
+
+const ACTIONS = new Map<string | undefined, Action['type']>([
+  ['read', 'read'],
+  ['search', 'read'],
+  ['edit', 'edit'],
+  ['delete', 'edit'],
+  ['execute', 'command'],
+  ['fetch', 'network'],
+]);
+
+const word = z.string().optional().catch(undefined);
+const Input = z.object({ command: word, url: word }).catch({});
+
+/** Reads a call by the protocol alone. A `move` is a mere `tool`, as nothing says that both its ends are listed. */
+export function describeByKind(call: ToolCall): ToolUse {
+  const { name, title, kind, rawInput } = call;
+  const type = ACTIONS.get(kind) ?? 'tool';
+  const changes = type === 'edit' ? changesOf(call) : [];
+  // A title may leave out what matters, and a grant matches on the command or, failing that, on the input.
+  const input = rawInput ?? { title };
+  return { name: name ?? title ?? kind ?? 'tool', input, action: actionOf(type, call, changes), changes };
+}
+
+function actionOf(type: Action['type'], call: ToolCall, changes: ToolUse['changes']): Action {
+  const { command, url } = Input.parse(call.rawInput);
+  if (type === 'command') return { type, ...(command !== undefined && { command }) };
+  if (type === 'network') return { type, ...(url !== undefined && { url }) };
+  if (type === 'tool') return { type };
+  const paths = [...new Set([...(call.locations ?? []), ...changes].map(({ path }) => path))];
+  const diff = changes.map((change) => change.diff ?? '').join('');
+  return { type, paths, ...(diff && { diff }) };
+}
+
+function changesOf({ kind, content, locations }: ToolCall): ToolUse['changes'] {
+  const change = kind === 'delete' ? 'deleted' : 'modified';
+  const diffs = (content ?? []).flatMap(({ type, path, oldText, newText = '' }): ToolUse['changes'] => {
+    if (type !== 'diff' || path === undefined) return [];
+    // Some agents give a new file an empty old text.
+    const created = change !== 'deleted' && (oldText === undefined || (oldText === '' && !existsSync(path)));
+    const diff = unifiedDiff(path, created ? undefined : oldText, newText);
+    return [{ path, change: created ? 'created' : change, diff }];
+  });
+  return diffs.length > 0 ? diffs : (locations ?? []).map(({ path }) => ({ path, change }));
+}

@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import type { AgentEvent, Usage } from '../../machines/events.js';
+import type { JsonObject } from '../json-lines.js';
+import { AnyUpdate, type Chunk, type PromptReply } from './frames.js';
+import type { Dialect } from './preset.js';
+
+/** Gathers the chunks of one turn into messages. The protocol never says that a message is complete. */
+export class Messages {
+  /** The agent's own ids of the messages so far. */
+  readonly nativeIds = new Set<string>();
+  readonly #dialect: Dialect;
+  #open?: { messageId: string; nativeId?: string; kind: Chunk['sessionUpdate']; text: string };
+
+  constructor(dialect: Dialect) {
+    this.#dialect = dialect;
+  }
+
+  /** The events of a chunk. */
+  add({ sessionUpdate: kind, messageId: nativeId, content: { text } }: Chunk): AgentEvent[] {
+    const isThought = kind === 'agent_thought_chunk';
+    const retry = isThought ? this.#dialect.retryIn?.(text) : undefined;
+    if (retry) return [{ type: 'retry', data: retry }, ...this.discard()];
+    if (text === '') return [];
+    if (nativeId !== undefined) this.nativeIds.add(nativeId);
+    const events = this.#open?.kind === kind && this.#open.nativeId === nativeId ? [] : this.complete();
+    this.#open ??= { messageId: randomUUID(), nativeId, kind, text: '' };
+    if (!isThought) this.#open.text += text;
+    const data = { messageId: this.#open.messageId, text };
+    return [...events, { type: isThought ? 'thinking.delta' : 'message.delta', data }];
+  }
+
+  /** Ends the open message, because something else has begun. */
+  complete(): AgentEvent[] {
+    const { messageId = '', text } = this.#open ?? {};
+    this.#open = undefined;
+    return text ? [{ type: 'message.completed', data: { messageId, text } }] : [];
+  }
+
+  /** Voids the open message: it is cut short, or is a failure that the agent wrote in the model's place. */
+  discard(): AgentEvent[] {
+    const { messageId = '', text } = this.#open ?? {};
+    this.#open = undefined;
+    return text ? [{ type: 'message.discarded', data: { messageId } }] : [];
+  }
+}
+
+/** A frame that we do not translate, under the name of its update or its method. */
+export function providerEvent(raw: JsonObject, prefix = ''): AgentEvent {
+  const name = AnyUpdate.safeParse(raw.params).data?.update.sessionUpdate ?? raw.method;
+  return { type: 'provider.event', data: { name: prefix + (typeof name === 'string' ? name : 'unknown') }, raw };
+}
+
+/** A turn's usage. Agents differ on whether their input counts the cached tokens, and their total tells which. */
+export function usageOf(usage: NonNullable<PromptReply['usage']>): Usage {
+  const { inputTokens, outputTokens, totalTokens, thoughtTokens = 0 } = usage;
+  const { cachedReadTokens = 0, cachedWriteTokens = 0 } = usage;
+  const countsCached = totalTokens === inputTokens + outputTokens;
+  return {
+    inputTokens: inputTokens + (countsCached ? 0 : cachedReadTokens + cachedWriteTokens),
+    outputTokens: outputTokens + thoughtTokens,
+    cachedInputTokens: cachedReadTokens,
+  };
+}

@@ -1,0 +1,106 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { acp, createRuntime } from 'agent-reins';
+import { expect, onTestFinished, test } from 'vitest';
+import { agentPath } from '../../agents/install.js';
+import { call, realAgent, runTurn } from '../../support/real-agent.js';
+import { refusal, responding } from './support.js';
+
+/** Starts a real CLI as the kind `acp`, with the environment that keeps it offline. */
+function startAsUnknown(agent, providerOptions, { env, ...options }) {
+  const { cwd } = agent;
+  return agent.runtime.startSession({
+    agent: 'acp',
+    cwd,
+    inheritEnv: false,
+    env: agent.options({ env }).env,
+    providerOptions,
+    ...options,
+  });
+}
+
+test.each([
+  [{}, refusal('invalid_options', 'providerOptions.command')],
+  [{ providerOptions: { command: 'none' } }, refusal('unsupported', 'allow-reads', 'allow-all', 'trustToAsk')],
+  [{ providerOptions: { command: 'none' }, auth: { apiKey: 'made-up' } }, refusal('unsupported', '"env"')],
+  [
+    { providerOptions: { command: 'none', trustToAsk: true }, systemPrompt: 'Hi' },
+    refusal('unsupported', 'systemPrompt'),
+  ],
+  [{ providerOptions: { command: 'none', trustToAsk: true } }, refusal('not_installed', 'none')],
+  [{ agent: 'acp:gemini', providerOptions: { trustToAsk: true } }, refusal('invalid_options', 'trustToAsk')],
+])('%j is refused by name', async (options, expected) => {
+  const { runtime, cwd } = await realAgent('acp:claude-code');
+  await expect(runtime.startSession({ agent: 'acp', cwd, inheritEnv: false, ...options })).rejects.toMatchObject(
+    expected,
+  );
+});
+
+test('acp() declares a command or a preset, and a missing preset is not downloaded', async () => {
+  const { cwd, home } = await realAgent('acp:claude-code');
+  const agents = { own: acp({ providerOptions: { command: 'none' } }), preset: acp('gemini', { model: 'flash' }) };
+  expect(Object.values(agents).map(({ kind }) => kind)).toEqual(['acp', 'acp:gemini']);
+  const runtime = await createRuntime({ agents });
+  onTestFinished(() => runtime.close());
+  await expect(
+    runtime.startSession({ agent: 'preset', cwd, inheritEnv: false, env: { HOME: home, PATH: home } }),
+  ).rejects.toMatchObject(refusal('not_installed', 'gemini', 'npm install -g @google/gemini-cli'));
+});
+
+test('opencode runs under allow-all, takes no narrower turn, and resumes without its history', async () => {
+  const agent = await realAgent('acp:claude-code', { script: () => 'Done.' });
+  const settings = { baseURL: `${agent.model.url}/v1`, apiKey: 'made-up' };
+  const env = {
+    OPENCODE_DISABLE_AUTOUPDATE: '1',
+    OPENCODE_DISABLE_MODELS_FETCH: '1',
+    OPENCODE_DISABLE_FREE_MODELS: '1',
+    OPENCODE_CONFIG_CONTENT: JSON.stringify({
+      model: 'fake/m1',
+      agents: { title: { disabled: true } },
+      plugins: ['ollama', 'lmstudio', 'vllm'].map((name) => `-opencode.provider.${name}`),
+      providers: { fake: { package: '@opencode/ai/providers/anthropic', settings, models: { m1: {}, m2: {} } } },
+    }),
+  };
+  const session = await startAsUnknown(
+    agent,
+    { command: agentPath('opencode'), args: ['acp'] },
+    { env, permissions: 'allow-all' },
+  );
+  const path = join(agent.cwd, 'a.txt');
+  agent.model.add(call('write', { path, content: 'A\n' }), 'Wrote it.');
+  const first = await runTurn(session, 'Remember quince.');
+  expect([first.text, agent.read('workspace/a.txt')]).toEqual(['Wrote it.', 'A\n']);
+  expect(first.all('file.changed')).toMatchObject([{ path }]);
+  await expect(session.send('Go', { permissions: 'read-only' })).rejects.toMatchObject(
+    refusal('unsupported', 'trustToAsk'),
+  );
+
+  await session.close();
+  const second = await runTurn(await agent.runtime.openSession(session.id), 'Again', { model: 'fake/m2' });
+  expect(second.all('message.completed')).toMatchObject([{ text: 'Done.' }]);
+  expect(agent.model.requests.at(-1).model).toBe('m2');
+  expect(JSON.stringify(agent.model.requests.at(-1).messages)).toMatch(/quince.*Wrote it/);
+});
+
+test('a trusted Gemini CLI edits through our files, with one approval and one report', async () => {
+  const selected = {
+    security: { auth: { selectedType: 'gemini-api-key' } },
+    privacy: { usageStatisticsEnabled: false },
+  };
+  const agent = await realAgent('acp:gemini', { script: () => 'Done.', files: { 'workspace/a.txt': 'Old\n' } });
+  agent.write('home/.gemini/settings.json', selected);
+  const onRequest = responding({ type: 'approve' });
+  const providerOptions = { command: agentPath('acp:gemini'), args: ['--acp'], trustToAsk: true, mode: 'default' };
+  const session = await startAsUnknown(agent, providerOptions, { env: { GEMINI_API_KEY: 'made-up-key' }, onRequest });
+  const path = join(agent.cwd, 'a.txt');
+  agent.model.add(call('write_file', { file_path: path, content: 'New\n' }));
+  const turn = await runTurn(session);
+  expect([turn.text, agent.read('workspace/a.txt')]).toEqual(['Done.', 'New\n']);
+  expect(onRequest.seen).toMatchObject([{ action: { type: 'edit', paths: [path] } }]);
+  // A change that names no tool call is one that Reins wrote.
+  expect(turn.all('file.changed')).toEqual([{ path, change: 'modified', diff: expect.stringContaining('-Old\n+New') }]);
+
+  agent.model.add(call('run_shell_command', { command: 'touch touched' }));
+  const { denied } = await runTurn(session, 'Go', { permissions: 'read-only' });
+  expect([denied.length, existsSync(join(agent.cwd, 'touched'))]).toEqual([1, false]);
+}, 60_000);

@@ -1,0 +1,227 @@
+import { existsSync, mkdirSync, realpathSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, test, vi } from 'vitest';
+import { checkout, readJson } from '../../setup/checkout.js';
+import { call, realAgent, runTurn } from '../../support/real-agent.js';
+import { hostHas, MCP_SERVER, refusal, responding } from './support.js';
+
+vi.setConfig({ testTimeout: 60_000 });
+
+const SETTINGS = 'home/.gemini/settings.json';
+const QUIET = { privacy: { usageStatisticsEnabled: false } };
+const GOOGLE_LOGIN = { ...QUIET, security: { auth: { selectedType: 'oauth-personal' } } };
+
+const setUp = (files) => realAgent('acp:gemini', { script: () => 'Done.', files });
+
+/** Runs a turn in which the model makes one tool call, and adds what the model got back. */
+async function use({ model }, session, name, input) {
+  model.add(call(name, input));
+  return { ...(await runTurn(session)), result: model.requests.at(-1).toolResults[0] };
+}
+
+test('only the wanted tools are offered, and each is asked about or confined', async () => {
+  const agent = await setUp({ 'workspace/a.txt': 'loquat\n', 'outside/secret.txt': 'loquat marzipan\n' });
+  symlinkSync(agent.outside, join(agent.cwd, 'link'));
+  const onRequest = responding({ type: 'deny' });
+  const session = await agent.start({ onRequest });
+  const run = (name, input) => use(agent, session, name, input);
+
+  const url = `${agent.model.url}/page`;
+  await run('run_shell_command', { command: 'cat a.txt' });
+  await run('web_fetch', { url });
+  await run('google_web_search', { query: 'quince' });
+  await run('replace', { file_path: 'a.txt', old_string: 'loquat', new_string: 'sloe', instruction: 'Swap' });
+  expect(onRequest.seen).toMatchObject([
+    { tool: 'run_shell_command', action: { type: 'command', command: 'cat a.txt' } },
+    { tool: 'web_fetch', action: { type: 'network', url } },
+    { tool: 'google_web_search', action: { type: 'network' } },
+    { tool: 'replace', action: { type: 'edit', diff: expect.stringContaining('-loquat\n+sloe') } },
+  ]);
+  expect(agent.model.requests[0].tools.toSorted().join()).toBe(
+    'glob,google_web_search,grep_search,list_directory,read_file,replace,run_shell_command,web_fetch,write_file',
+  );
+
+  expect((await run('grep_search', { pattern: 'loquat' })).result.text).toContain('a.txt');
+  const refused = [
+    ['grep_search', { pattern: 'loquat', dir_path: 'link' }],
+    ['list_directory', { dir_path: agent.outside }],
+    ['invoke_agent', { agent_name: 'generalist', prompt: 'Go' }],
+    ['run_shell_command', { command: 'touch touched', is_background: true }],
+    ['run_shell_command', { command: 'touch touched; gemini' }],
+  ];
+  for (const [name, input] of refused) expect((await run(name, input)).result.isError).toBe(true);
+  expect([onRequest.seen.length, existsSync(join(agent.cwd, 'touched'))]).toEqual([4, false]);
+  expect(JSON.stringify(agent.model.requests)).not.toContain('marzipan');
+});
+
+test('a passed key wins over a saved login and a parent agent, and instructions load with their imports', async () => {
+  const agent = await setUp({
+    'workspace/GEMINI.md': 'See @./more.md and @../outside/secret.md and @./settings.json',
+    'workspace/more.md': 'Mention medlars.',
+    'outside/secret.md': 'marzipan',
+    'home/.gemini/oauth_creds.json': { access_token: 'made-up' },
+  });
+  const saved = `\uFEFF// Mine\r\n${JSON.stringify({ ...GOOGLE_LOGIN, model: { name: 'gemini-2.5-pro' } })}\r\n`;
+  agent.write(SETTINGS, saved);
+  const unwanted = {
+    VITEST: 'true',
+    GEMINI_CLI_IN_SHELL: '1',
+    GEMINI_CLI_AUTH_OVERRIDE: 'vertex-ai',
+    GOOGLE_API_KEY: 'made-up-host',
+  };
+  hostHas({ ...unwanted, GEMINI_API_KEY: 'made-up-host' });
+  const { executable, launch } = agent.spy();
+  const session = await agent.start({ executable, inheritEnv: true });
+  await runTurn(session, '$help');
+
+  const [{ credential, model, system, messages }] = agent.model.requests;
+  expect([credential, model]).toEqual([agent.options().auth.apiKey, 'gemini-2.5-pro']);
+  expect([/Mention medlars/, /marzipan/, /selectedType/].map((text) => text.test(system))).toEqual([
+    true,
+    false,
+    false,
+  ]);
+  expect(messages.at(-1).text).toContain('$help');
+  expect(Object.keys(unwanted).filter((name) => name in launch().env)).toEqual([]);
+  await session.close();
+  expect([agent.read(SETTINGS), existsSync(launch().env.GEMINI_CLI_HOME)]).toEqual([saved, false]);
+  expect(existsSync(join(agent.home, '.gemini/oauth_creds.json'))).toBe(true);
+});
+
+test("by default the user's saved key is used and not the repository's, also after a resume", async () => {
+  const agent = await setUp({
+    'home/.gemini/.env': 'GEMINI_API_KEY=made-up-saved\n',
+    'home/.gemini/oauth_creds.json': {},
+    'workspace/.env': 'GEMINI_API_KEY=made-up-repository\n',
+  });
+  const { executable, launch } = agent.spy();
+  const { auth: _, ...options } = agent.options({ executable });
+  const session = await agent.runtime.startSession(options);
+  const login = (home) => realpathSync(join(home, '.gemini/oauth_creds.json'));
+  expect(login(launch().env.GEMINI_CLI_HOME)).toBe(login(agent.home));
+  await runTurn(session);
+  await session.close();
+  await runTurn(await agent.runtime.openSession(session.id));
+  expect(agent.model.requests.map(({ credential }) => credential)).toEqual(['made-up-saved', 'made-up-saved']);
+});
+
+test.each([
+  ['no key', QUIET],
+  ['a Google login that is gone', GOOGLE_LOGIN],
+])('with %s the start fails with auth, and no login flow runs', async (_, settings) => {
+  const agent = await setUp();
+  agent.write(SETTINGS, settings);
+  await expect(agent.start({ auth: 'inherit' })).rejects.toMatchObject(refusal('auth', 'run `gemini`'));
+});
+
+test('retries, thoughts and failures are told apart, and the session outlives them', async () => {
+  const agent = await setUp();
+  agent.write(SETTINGS, { ...QUIET, general: { maxAttempts: 2 } });
+  const session = await agent.start({ model: 'gemini-2.5-pro' });
+  const play = (...replies) => {
+    agent.model.add(...replies);
+    return runTurn(session);
+  };
+  const broken = await play({ text: 'Half', end: 'cut' }, { thinking: 'Hm', text: 'Whole' });
+  expect(broken).toMatchObject({ status: 'completed', text: 'Whole' });
+  expect(
+    ['retry', 'message.discarded', 'thinking.delta', 'message.completed'].map((type) => broken.all(type).length),
+  ).toEqual([1, 1, 1, 1]);
+
+  const failures = [];
+  for (const error of [
+    { kind: 'auth', status: 401, message: 'No' },
+    { kind: 'usage_limit' },
+    { kind: 'prompt_too_long' },
+  ])
+    failures.push((await play({ error })).error);
+  failures.push((await play({ text: '' }, { text: '' })).error);
+  expect(failures).toMatchObject(
+    ['auth', 'usage_limit', 'agent_limit', 'agent_error'].map((code) => ({ code, uncertain: false })),
+  );
+
+  agent.model.add({ error: { kind: 'rate_limit' } });
+  const turn = await session.send('Go');
+  for await (const { type, data } of turn.events()) {
+    if (type !== 'retry') continue;
+    expect(data).toMatchObject({ attempt: 1, maxAttempts: 2, delayMs: expect.any(Number) });
+    await turn.cancel();
+  }
+  expect((await turn.outcome()).status).toBe('cancelled');
+});
+
+test("a trusted repository's servers run, and its allow rules still do not", async () => {
+  const agent = await setUp({ 'workspace/GEMINI.md': 'Mention medlars.' });
+  const mark = join(agent.outside, 'mark');
+  agent.write('workspace/.gemini/settings.json', {
+    mcpServers: { m: { command: process.execPath, args: [agent.write('server.cjs', MCP_SERVER), mark] } },
+    tools: { allowed: ['run_shell_command', 'mcp_m_mark'] },
+    general: { defaultApprovalMode: 'auto_edit' },
+    adminPolicyPaths: [agent.write('allow.toml', '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n')],
+  });
+  const onRequest = responding({ type: 'deny' });
+  const session = await agent.start({ trustWorkspace: true, onRequest });
+  await use(agent, session, 'mcp_m_mark', {});
+  await use(agent, session, 'run_shell_command', { command: `touch ${mark}` });
+  await use(agent, session, 'write_file', { file_path: 'a.txt', content: 'A\n' });
+  expect(onRequest.seen.map(({ action }) => action.type)).toEqual(['tool', 'command', 'edit']);
+  expect([mark, join(agent.cwd, 'a.txt')].filter(existsSync)).toEqual([]);
+  expect(JSON.stringify(agent.model.requests[0].body)).toContain('Mention medlars.');
+});
+
+test.each([
+  [
+    { mcpServers: { m: { command: 'none', trust: true } } },
+    refusal('invalid_options', 'settings.json sets mcpServers.m.trust'),
+  ],
+  [
+    { context: { includeDirectories: ['..'] } },
+    refusal('invalid_options', 'settings.json sets context.includeDirectories'),
+  ],
+  [
+    { tools: { disableLLMCorrection: false } },
+    refusal('invalid_options', 'settings.json sets tools.disableLLMCorrection'),
+  ],
+  [GOOGLE_LOGIN, refusal('billing_route', 'settings.json selects the login "oauth-personal"')],
+  ['{ "unfinished"', refusal('invalid_options', 'settings.json is not a JSON object')],
+])(
+  "%j in a trusted repository's or the system's settings is refused, and the file is named",
+  async (settings, expected) => {
+    const agent = await setUp();
+    const file = agent.write('workspace/.gemini/settings.json', settings);
+    await expect(agent.start({ trustWorkspace: true })).rejects.toMatchObject(expected);
+    await expect(agent.start({ env: { GEMINI_CLI_SYSTEM_SETTINGS_PATH: file } })).rejects.toMatchObject(expected);
+  },
+);
+
+test.each([
+  [{ auth: 'subscription' }, refusal('unsupported', 'inherit')],
+  [{ auth: { oauthToken: 'made-up' } }, refusal('unsupported', 'apiKey')],
+  [
+    { permissions: 'read-only', providerOptions: { args: ['--include-directories=/'] } },
+    refusal('invalid_options', 'read-only'),
+  ],
+])('%j is refused by name', async (options, expected) => {
+  await expect((await setUp()).start(options)).rejects.toMatchObject(expected);
+});
+
+test('reins run acp:gemini needs only gemini on the PATH and a key', async () => {
+  const agent = await setUp();
+  const { env, executable } = agent.options();
+  mkdirSync(join(agent.root, 'bin'));
+  symlinkSync(executable, join(agent.root, 'bin/gemini'));
+  agent.model.add(call('write_file', { file_path: 'a.txt', content: 'A\n' }), 'Wrote it.');
+  const reins = join(checkout, readJson(checkout, 'package.json').bin.reins);
+  const { stdout } = await execa(
+    process.execPath,
+    [reins, 'run', 'acp:gemini', 'Write', '--permissions', 'allow-edits'],
+    {
+      cwd: agent.cwd,
+      extendEnv: false,
+      stdin: 'ignore',
+      env: { ...env, PATH: `${agent.root}/bin:${env.PATH}`, GEMINI_API_KEY: 'made-up-key' },
+    },
+  );
+  expect([stdout, agent.read('workspace/a.txt')]).toEqual(['Wrote it.', 'A\n']);
+});

@@ -1,0 +1,172 @@
+import { expect, test } from 'vitest';
+import { firstEvent, runTurn } from '../../support/real-agent.js';
+import { refusal, standIn } from './support.js';
+
+const names = (turn) => turn.all('provider.event').map(({ name }) => name);
+
+async function allEvents(session) {
+  await session.close();
+  const events = [];
+  for await (const event of session.events()) events.push(event);
+  return events;
+}
+
+test('what trails the reply joins its turn, and what comes later joins none', async () => {
+  const agent = await standIn(async (cli) => {
+    const first = await cli.next();
+    cli.update({ sessionUpdate: 'tool_call', toolCallId: 'a', title: 'A' });
+    cli.update({ sessionUpdate: 'tool_call', toolCallId: 'b', title: 'B' });
+    cli.say('One', 'm1');
+    cli.end(first);
+    await delay(20);
+    cli.say(' and a tail', 'm1');
+    cli.update({ sessionUpdate: 'tool_call_update', toolCallId: 'a', status: 'completed' });
+    const second = await cli.next();
+    cli.say(' too late', 'm1');
+    cli.update({ sessionUpdate: 'tool_call_update', toolCallId: 'b', status: 'completed' });
+    cli.say('Two', 'm2');
+    cli.end(second);
+  });
+  const session = await agent.start();
+  const [first, second] = [await runTurn(session), await runTurn(session)];
+  expect([first.text, first.all('tool.completed').length]).toEqual(['One and a tail', 1]);
+  expect([second.all('message.delta').map(({ text }) => text), second.all('tool.completed')]).toEqual([['Two'], []]);
+  const late = (await allEvents(session)).find(({ data }) => data.name === 'late/agent_message_chunk');
+  expect(late).toMatchObject({ turnId: null, raw: { params: { update: { content: { text: ' too late' } } } } });
+});
+
+test('an agent that never falls silent after its reply still ends its turn, and is refused what it then asks', async () => {
+  const agent = await standIn(async (cli) => {
+    cli.end(await cli.next());
+    const { outcome } = await cli.ask({ kind: 'execute' });
+    setInterval(() => cli.say(outcome.outcome), 20);
+  });
+  const session = await agent.start({ permissions: 'allow-all' });
+  expect(await runTurn(session)).toMatchObject({ status: 'completed', text: expect.stringMatching(/^cancelled/) });
+});
+
+test('history is dropped, also where it trails the reply to a load', async () => {
+  const agent = await standIn(
+    async (cli) => {
+      const load = await cli.next();
+      cli.say('History');
+      cli.reply(load, null);
+      await delay(20);
+      cli.say('History');
+      await cli.turn(() => load.method);
+    },
+    { handshake: { agentCapabilities: { loadSession: true } }, opens: false },
+  );
+  const session = await agent.start({ resume: 's' });
+  expect((await runTurn(session)).text).toBe('"session/load"');
+  expect(JSON.stringify(await allEvents(session))).not.toContain('History');
+});
+
+test('an agent that advertises no way to resume, or no choice of model, is refused that by name', async () => {
+  const agent = await standIn((cli) => cli.turn(() => 1));
+  await expect(agent.start({ resume: 's' })).rejects.toMatchObject(refusal('resume_failed', 'cannot continue'));
+  await expect(agent.start({ model: 'm' })).rejects.toMatchObject(refusal('unsupported', '"model"'));
+  const session = await agent.start();
+  expect((await runTurn(session, 'Go', { model: 'm' })).error).toMatchObject({ code: 'unsupported', uncertain: false });
+  expect((await runTurn(session)).status).toBe('completed');
+});
+
+test('another version of the protocol is refused', async () => {
+  const agent = await standIn(() => {}, { handshake: { protocolVersion: 2 } });
+  await expect(agent.start()).rejects.toMatchObject(refusal('protocol', 'version 1 of ACP'));
+});
+
+test.each([
+  ['acp:gemini', '@google/gemini-cli'],
+  ['acp:claude-code', '@agentclientprotocol/claude-agent-acp'],
+])('for %s a program that is too old gives its install command, and a newer one runs', async (kind, name) => {
+  const scenario = async (cli) => {
+    for (;;) cli.reply(await cli.next(), {});
+  };
+  const start = async (version) => {
+    const agent = await standIn(scenario, { handshake: { agentInfo: { version } } });
+    return agent.start({ agent: kind, auth: 'inherit', env: { HOME: agent.home }, providerOptions: {} });
+  };
+  await expect(start('0.9.0')).rejects.toMatchObject(refusal('not_installed', 'too old', `npm install -g ${name}`));
+  expect((await start('10.0.0')).status.state).toBe('idle');
+});
+
+test("noise is skipped, and unknown frames and another session's updates pass through raw", async () => {
+  const agent = await standIn((cli) =>
+    cli.turn(async () => {
+      process.stdout.write('Banner\n42\n');
+      cli.update({ sessionUpdate: 'hologram', size: 3 });
+      cli.update({ sessionUpdate: 'agent_message_chunk', content: { type: 'image' } });
+      cli.update({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Child' } }, 'child');
+      cli.send({ method: '_vendor/news' });
+      const terminal = await cli.request('terminal/create', { command: 'true' });
+      return [cli.offered.terminal, terminal.code];
+    }),
+  );
+  const turn = await runTurn(await agent.start({ permissions: 'allow-all' }));
+  expect(turn.text).toBe('[null,-32601]');
+  expect(names(turn)).toEqual([
+    'hologram',
+    'agent_message_chunk',
+    'agent_message_chunk',
+    '_vendor/news',
+    'terminal/create',
+  ]);
+  expect(turn.events.find(({ data }) => data.name === 'hologram').raw.params.update.size).toBe(3);
+});
+
+test('only end_turn is success, and the session outlives every other stop', async () => {
+  const agent = await standIn(async (cli) => {
+    for (;;) {
+      const prompt = await cli.next();
+      cli.end(prompt, prompt.params.prompt[0].text);
+    }
+  });
+  const session = await agent.start();
+  const codes = [];
+  for (const reason of ['max_tokens', 'max_turn_requests', 'refusal', 'new_reason', 'cancelled', 'end_turn'])
+    codes.push((await runTurn(session, reason)).error?.code);
+  expect(codes).toEqual(['agent_limit', 'agent_limit', 'agent_error', 'agent_error', 'agent_error', undefined]);
+});
+
+test('success that is reported while shutting down does not count', async () => {
+  const agent = await standIn(async (cli) => {
+    cli.end(await cli.next());
+    process.exit(143);
+  });
+  expect((await runTurn(await agent.start())).error).toMatchObject({ code: 'crashed', uncertain: true });
+});
+
+test("a running cost becomes each turn's own, and cached tokens count once", async () => {
+  const agent = await standIn(async (cli) => {
+    for (const [amount, totalTokens] of [
+      [1, 15],
+      [3, 19],
+    ]) {
+      const prompt = await cli.next();
+      cli.update({ sessionUpdate: 'usage_update', cost: { amount, currency: 'USD' } });
+      cli.end(prompt, 'end_turn', { usage: { inputTokens: 10, outputTokens: 5, cachedReadTokens: 4, totalTokens } });
+    }
+  });
+  const session = await agent.start();
+  expect([(await runTurn(session)).usage, (await runTurn(session)).usage]).toEqual([
+    { inputTokens: 10, outputTokens: 5, cachedInputTokens: 4, costUsd: 1 },
+    { inputTokens: 14, outputTokens: 5, cachedInputTokens: 4, costUsd: 2 },
+  ]);
+});
+
+test('a cancel is sent once, before the reply to an open request', async () => {
+  const agent = await standIn(async (cli) => {
+    const prompt = await cli.next();
+    const options = [{ kind: 'allow_once', optionId: 'yes' }];
+    cli.send({ id: 'r', method: 'session/request_permission', params: { toolCall: { toolCallId: 't' }, options } });
+    const frames = [await cli.next(), await cli.next()];
+    cli.end(prompt, 'cancelled');
+    await cli.turn((third) => [...frames, third].map(({ method, result }) => method ?? result.outcome.outcome));
+  });
+  const session = await agent.start();
+  const turn = await session.send('Go');
+  await agent.runtime.respond((await firstEvent(turn, 'request.created')).data.id, { type: 'cancel' });
+  expect((await turn.outcome()).status).toBe('cancelled');
+  expect(JSON.parse((await runTurn(session)).text)).toEqual(['session/cancel', 'cancelled', 'session/prompt']);
+});
