@@ -35,9 +35,11 @@ export class AcpTurn {
     this.tools = new ToolCalls(dialect.describe ?? describeByKind);
   }
 
-  /** The agent's own ids of the turn's messages. */
-  get messageIds(): ReadonlySet<string> {
-    return this.#messages.nativeIds;
+  /** Whether an update continues a message or a tool call of this turn. */
+  owns(update: Update): boolean {
+    if ('toolCallId' in update)
+      return update.sessionUpdate === 'tool_call_update' && this.tools.ids.has(update.toolCallId);
+    return 'messageId' in update && this.#messages.nativeIds.has(update.messageId ?? '');
   }
 
   /** Whether the agent may still ask for anything. */
@@ -124,9 +126,9 @@ export class AcpTurn {
 
   #translate(update: Update): AgentEvent[] | undefined {
     if ('toolCallId' in update) {
-      if (update.sessionUpdate === 'tool_call_update' && !this.tools.has(update.toolCallId)) return undefined;
+      if (this.owns(update) && !this.tools.isOpen(update.toolCallId)) return undefined;
       this.#acted = true;
-      const before = update.sessionUpdate === 'tool_call' ? this.#messages.complete() : [];
+      const before = this.owns(update) ? [] : this.#messages.complete();
       return [...before, ...this.tools.update(update, this.#cancelled !== undefined)];
     }
     return update.sessionUpdate === 'usage_update' ? undefined : this.#addChunk(update);

@@ -5,6 +5,7 @@ import { AcpTurn } from './acp-turn.js';
 import { drain } from './drain.js';
 import { SessionUpdate, Withdrawal } from './frames.js';
 import type { ModelSwitch } from './models.js';
+import { withoutCommand } from './plain-text.js';
 import type { Dialect, Launch } from './preset.js';
 import { Requests } from './requests.js';
 import { providerEvent } from './translator.js';
@@ -17,9 +18,6 @@ export interface AcpSession {
   model: string | undefined;
 }
 
-/** Takes up no room, and is no white space. It keeps an agent from reading the next character as a command. */
-export const WORD_JOINER = '\u2060';
-
 /** One agent's process. It routes each frame to our turn, to a request of ours, or to the session. */
 export class AcpConnection implements Connection {
   readonly rpc: JsonRpc;
@@ -28,7 +26,7 @@ export class AcpConnection implements Connection {
   readonly #requests: Requests;
   #session?: AcpSession;
   #turn?: AcpTurn;
-  #earlierMessages: ReadonlySet<string> = new Set();
+  #lastTurn?: AcpTurn;
   #notifications = 0;
   /** What the conversation has cost. After a resume it is unknown until the agent says. */
   #totalUsd: number | undefined;
@@ -56,7 +54,7 @@ export class AcpConnection implements Connection {
     await models.use(given.model ?? model);
     const turn = new AcpTurn(given, this.#dialect, () => this.rpc.notify('session/cancel', { sessionId }));
     this.#turn = turn;
-    const text = /^\s*[/$]/.test(given.prompt) ? WORD_JOINER + given.prompt : given.prompt;
+    const text = withoutCommand(given.prompt);
     const usdBefore = this.#totalUsd;
     const finish = (answer: unknown): Promise<void> => this.#finish(turn, answer, usdBefore);
     void this.rpc
@@ -81,8 +79,8 @@ export class AcpConnection implements Connection {
     this.#requests.cancelAll();
     await drain(() => this.#notifications);
     this.#turn = undefined;
-    this.#earlierMessages = turn.messageIds;
-    const spent = (this.#totalUsd ?? Number.NaN) - (usdBefore ?? Number.NaN);
+    this.#lastTurn = turn;
+    const spent = usdBefore === undefined ? 0 : (this.#totalUsd ?? 0) - usdBefore;
     const result = turn.conclude(answer, spent > 0 ? spent : undefined);
     if (result.status === 'failed' && result.error.code === 'crashed') this.#host.lost(result.error);
     else turn.end(result);
@@ -111,7 +109,7 @@ export class AcpConnection implements Connection {
     const parsed = SessionUpdate.safeParse(params).data;
     const update = parsed?.sessionId === this.#session?.sessionId ? parsed?.update : undefined;
     if (update?.sessionUpdate === 'usage_update') this.#totalUsd = update.cost?.amount ?? this.#totalUsd;
-    const isEarlier = update && 'messageId' in update && this.#earlierMessages.has(update.messageId ?? '');
+    const isEarlier = update && this.#lastTurn?.owns(update) && !this.#turn?.owns(update);
     if (this.#turn && !isEarlier) this.#turn.publish(update, raw);
     else this.#host.emit(providerEvent(raw, update && update.sessionUpdate !== 'usage_update' ? 'late/' : ''));
   }

@@ -48,7 +48,7 @@ export async function openAgent<Native>(
       .request('session/set_mode', { sessionId, modeId: mode })
       .catch(refusedAs(dialect, 'launch_failed', `enter its mode "${mode}"`, 'Check that it has that mode.'));
   }
-  await launch.verify?.(rpc);
+  await launch.verify?.();
   const models = new ModelSwitch(rpc, sessionId, opened, dialect);
   const model = settings.model ?? ResumeState.safeParse(host.resume?.state).data?.model ?? models.current;
   await models.use(model);

@@ -1,15 +1,15 @@
 import type { Adapter, AgentSettings } from '../../machines/adapter.js';
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import type { AgentEvent, AgentEventData } from '../../machines/events.js';
+import type { AgentEvent } from '../../machines/events.js';
 import type { ProcessHost, ProcessSpec } from '../../machines/process.js';
 import type { Failure } from '../failures.js';
-import type { JsonRpc, RpcError } from '../json-rpc.js';
+import type { RpcError } from '../json-rpc.js';
 import type { ToolCall } from './frames.js';
 import type { ToolUse } from './tool-use.js';
 
 /** One kind of ACP agent: an adapter, less the protocol. */
 export interface Preset<Native> extends Omit<Adapter<Native>, 'open'> {
-  /** Prepares a session's process, and starts nothing. */
+  /** Prepares what a session's process needs. */
   prepare(settings: AgentSettings<Native>, host: ProcessHost): Promise<Launch>;
 }
 
@@ -23,7 +23,7 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
   /** More parameters for the call that opens the session. */
   sessionParams?: object;
   /** Refuses the opened session by throwing, before any prompt. */
-  verify?(rpc: JsonRpc): Promise<void>;
+  verify?(): Promise<void>;
 }
 
 /** What an agent says in its own way, where the protocol leaves that open. */
@@ -35,8 +35,8 @@ export interface Dialect {
   describe?(call: ToolCall): ToolUse;
   /** Whether a call needs no approval because all that it does is asked about in turn. */
   isHarmless?(call: ToolCall): boolean;
-  /** The retry that the agent announces in the form of a thought. */
-  retryIn?(thought: string): AgentEventData['retry'] | undefined;
+  /** The events of a retry notice that the agent dresses as a thought. The answer so far is then void. */
+  retryIn?(thought: string): AgentEvent[] | undefined;
   /** What a notification outside the protocol means. */
   extension?(method: string, params: unknown): Extension | undefined;
   /** The class of a refusal. `crashed` means that the session is gone although the process is not. */

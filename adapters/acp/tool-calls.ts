@@ -13,6 +13,8 @@ interface OpenCall {
 
 /** A turn's open tool calls. The protocol sends each in pieces, which are merged here by id. */
 export class ToolCalls {
+  /** The ids of all the calls so far, the finished ones included. */
+  readonly ids = new Set<string>();
   readonly #describe: (call: ToolCall) => ToolUse;
   readonly #open = new Map<string, OpenCall>();
 
@@ -20,13 +22,13 @@ export class ToolCalls {
     this.#describe = describe;
   }
 
-  has(toolCallId: string): boolean {
+  isOpen(toolCallId: string): boolean {
     return this.#open.has(toolCallId);
   }
 
   /** The events of a piece. `stopping` says that the turn is cancelled, when agents call a killed tool completed. */
   update(piece: ToolCall, stopping: boolean): AgentEvent[] {
-    const isFirst = !this.has(piece.toolCallId);
+    const isFirst = !this.isOpen(piece.toolCallId);
     const open = this.#merge(piece);
     const { toolCallId, status = 'pending', rawInput } = open.call;
     // A pending call that began with an empty input is still being written.
@@ -72,6 +74,7 @@ export class ToolCalls {
     const given = Object.entries(piece).filter(([, value]) => value !== undefined && value !== null);
     open.call = { ...open.call, ...Object.fromEntries(given) };
     this.#open.set(piece.toolCallId, open);
+    this.ids.add(piece.toolCallId);
     return open;
   }
 

@@ -19,7 +19,7 @@ export class Messages {
   add({ sessionUpdate: kind, messageId: nativeId, content: { text } }: Chunk): AgentEvent[] {
     const isThought = kind === 'agent_thought_chunk';
     const retry = isThought ? this.#dialect.retryIn?.(text) : undefined;
-    if (retry) return [{ type: 'retry', data: retry }, ...this.discard()];
+    if (retry) return [...retry, ...this.discard()];
     if (text === '') return [];
     if (nativeId !== undefined) this.nativeIds.add(nativeId);
     const events = this.#open?.kind === kind && this.#open.nativeId === nativeId ? [] : this.complete();

@@ -38,7 +38,7 @@ export async function checkStateFiles(auth: Auth, { stateFiles }: Folders): Prom
 }
 
 /** Refuses a route in the settings that the started Claude Code reports. Its account does not show an address. */
-export function checkLoadedSettings(auth: Auth, { sources }: Pick<SettingsReport, 'sources'>): void {
+export function checkLoadedSettings(auth: Auth, { sources }: SettingsReport): void {
   for (const { source, settings } of sources) {
     const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
     refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);

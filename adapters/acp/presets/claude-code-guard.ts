@@ -1,52 +1,53 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { z } from 'zod';
 import type { Auth } from '../../../machines/adapter.js';
 import { ReinsError } from '../../../machines/errors.js';
+import type { ProcessHost, ProcessSpec } from '../../../machines/process.js';
 import { checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
-import { type Account, NativeSettings } from '../../claude/frames.js';
-import { foldersFromRoot } from '../../instructions.js';
+import { ControlChannel } from '../../claude/control-channel.js';
+import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { parseJsonObject } from '../../json-lines.js';
-import { type JsonRpc, RpcError } from '../../json-rpc.js';
 
-const Identity = z.object({ kind: z.string(), detail: z.string().optional(), plan: z.string().optional() });
-const AuthStatus = z.object({
-  state: z.string(),
-  accounts: z.array(z.object({ _meta: z.object({ claudeCode: Identity }) })).default([]),
-});
+/** A Claude Code that shakes hands and does nothing else: no prompt follows, and no hook or server runs. */
+const PROBE = [
+  '--cli',
+  '--print',
+  '--verbose',
+  '--input-format=stream-json',
+  '--output-format=stream-json',
+  '--no-session-persistence',
+  '--strict-mcp-config',
+  '--settings={"disableAllHooks":true,"disableClaudeAiConnectors":true}',
+];
 
-/** Refuses a route in a trusted repository's settings. They are read here, as the adapter reports none. */
-export async function checkRepositorySettings(auth: Auth, cwd: string): Promise<void> {
-  for (const folder of foldersFromRoot(cwd)) {
-    for (const name of ['settings.json', 'settings.local.json']) {
-      const source = join(folder, '.claude', name);
-      // The adapter itself refuses to start on a file that Claude Code cannot parse.
-      const text = await readFile(source, 'utf8').catch(() => '');
-      const settings = NativeSettings.parse(parseJsonObject(text.trim()) ?? {});
-      checkLoadedSettings(auth, { sources: [{ source, settings }] });
-    }
-  }
-}
-
-/** Refuses a started adapter that has no credential, or would use another than `auth` says. */
-export async function checkLogin(auth: Auth, rpc: JsonRpc): Promise<void> {
-  const reply = await rpc.request('auth/status', {}).catch((error) => {
-    if (!(error instanceof RpcError)) throw error;
+/**
+ * Starts the adapter's own Claude Code with a session's environment and settings. The result waits for its handshake,
+ * and refuses a missing credential or another than `auth` says. The adapter's `auth/status` will not do: it reports no
+ * route, and may describe settings that the session does not load.
+ */
+export async function startGuard(
+  host: ProcessHost,
+  program: Omit<ProcessSpec, 'onLine'>,
+  auth: Auth,
+  settingSources: string[],
+): Promise<() => Promise<void>> {
+  const channel = new ControlChannel((line) => probe.write(line));
+  const probe = await host.spawn({
+    ...program,
+    args: [...program.args, ...PROBE, `--setting-sources=${settingSources.join()}`],
+    onLine(line) {
+      const frame = parseFrame(parseJsonObject(line));
+      if (frame?.type === 'control_response') channel.receive(frame.response);
+    },
   });
-  const status = AuthStatus.safeParse(reply).data;
-  const identity = status?.accounts[0]?._meta.claudeCode;
-  if (identity) checkAccount(auth, accountOf(identity));
-  else if (status?.state === 'unauthenticated') checkAccount(auth, { apiProvider: 'firstParty', tokenSource: 'none' });
-  else if (auth !== 'inherit') {
-    const cause = 'claude-agent-acp did not say which credential it uses';
-    throw new ReinsError('billing_route', `${cause}. Update it, or pass auth: 'inherit' to use whatever is set up.`);
-  }
-}
+  void probe.ended.then((error) => channel.fail(error));
 
-/** Claude Code's own account of its credential, as far as the adapter's summary gives it back. */
-function accountOf({ kind, detail, plan }: z.output<typeof Identity>): Account {
-  const apiProvider = 'firstParty';
-  if (kind === 'api_key') return { apiProvider, apiKeySource: detail ?? 'a saved key' };
-  if (kind !== 'account') return { apiProvider: kind };
-  return plan ? { apiProvider, subscriptionType: plan } : { apiProvider, tokenSource: 'CLAUDE_CODE_OAUTH_TOKEN' };
+  return async () => {
+    const handshake = Handshake.safeParse(await channel.request({ subtype: 'initialize' })).data;
+    const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
+    await probe.close();
+    if (!handshake || !report) {
+      throw new ReinsError('protocol', `Claude Code did not report its credential. Run: ${program.installHint}`);
+    }
+    checkLoadedSettings(auth, report);
+    checkAccount(auth, handshake.account);
+  };
 }

@@ -6,6 +6,7 @@ import { proposedDiff } from '../../claude/diffs.js';
 import { buildEnvironment, foldersOf, refuseBareMode } from '../../claude/environment.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
 import { parseFrame, ToolInput } from '../../claude/frames.js';
+import { claudeAdapter } from '../../claude/index.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
@@ -13,10 +14,30 @@ import { Translator } from '../../claude/translator.js';
 import { failuresOf } from '../../failures.js';
 import { loadInstructions } from '../../instructions.js';
 import { ErrorData, type ToolCall } from '../frames.js';
-import { commandOf, type PresetOptions, type PresetSettings, presetOptions } from '../options.js';
+import { commandOf, type PresetOptions, presetOptions } from '../options.js';
 import type { Dialect, Extension, Preset } from '../preset.js';
 import type { ToolUse } from '../tool-use.js';
-import { checkLogin, checkRepositorySettings } from './claude-code-guard.js';
+import { startGuard } from './claude-code-guard.js';
+
+const INSTALL = 'npm install -g @agentclientprotocol/claude-agent-acp@latest';
+
+/** Options of the Claude Agent SDK, which the adapter passes on. */
+const SDK_OPTIONS = {
+  tools: TOOLS.split(','),
+  allowDangerouslySkipPermissions: false,
+  verbatimPrompts: true,
+  // A conversation without a title gets one from a model call of its own.
+  title: 'Reins',
+  extraArgs: { 'disable-slash-commands': null, 'allow-account-switch': null },
+  settings: {
+    // An ask rule outranks allow rules, other modes and Claude Code's own idea of a harmless command.
+    permissions: { ask: [...TOOLS.split(','), 'mcp__*'] },
+    // A hook can answer a request before we see it.
+    disableAllHooks: true,
+    sandbox: { autoAllowBashIfSandboxed: false },
+    disableClaudeAiConnectors: true,
+  },
+};
 
 /** The frames of Claude Code that the adapter is to pass on, as the protocol has no words for them. */
 const RAW_FRAMES = [
@@ -32,12 +53,7 @@ const Meta = z.object({ claudeCode: z.object({ parentToolUseId: z.string() }) })
 /** Claude Code behind its ACP adapter, which brings its own copy of the CLI. */
 export const claudeCode: Preset<PresetOptions> = {
   kind: 'acp:claude-code',
-  program: {
-    label: 'claude-agent-acp',
-    tested: '0.117.1',
-    minimum: '0.117.1',
-    install: 'npm install -g @agentclientprotocol/claude-agent-acp@latest',
-  },
+  program: { label: 'claude-agent-acp', tested: '0.117.1', minimum: '0.117.1', install: INSTALL },
   capabilities: {
     resume: 'native',
     permissions: 'native',
@@ -49,13 +65,13 @@ export const claudeCode: Preset<PresetOptions> = {
     usage: 'native',
     subscriptionGuard: 'native',
   },
-  settingsNames: ['.claude', '.claude.json', '.mcp.json'],
+  settingsNames: claudeAdapter.settingsNames,
   providerOptions: presetOptions,
   check(settings) {
     checkAuthOptions(settings);
     refuseBareMode(settings.env, 'The env option');
   },
-  async prepare(settings) {
+  async prepare(settings, host) {
     const { cwd, auth, trustWorkspace, systemPrompt = '' } = settings;
     const env = {
       ...buildEnvironment({ ...settings, providerOptions: claudeOptions.parse({}) }),
@@ -64,49 +80,26 @@ export const claudeCode: Preset<PresetOptions> = {
     };
     const folders = foldersOf(env, cwd);
     await checkStateFiles(auth, folders);
-    if (trustWorkspace) await checkRepositorySettings(auth, cwd);
     const instructions = trustWorkspace ? [] : await loadInstructions(cwd, CLAUDE_INSTRUCTIONS);
     const append = [...instructions, systemPrompt].join('\n\n').trim() || undefined;
+    const program = { command: commandOf(settings) ?? 'claude-agent-acp', args: settings.providerOptions.args, env };
+    const settingSources = trustWorkspace ? ['project', 'local'] : [];
+    const options = { ...SDK_OPTIONS, settingSources, strictMcpConfig: !trustWorkspace };
     return {
-      command: commandOf(settings) ?? 'claude-agent-acp',
-      args: settings.providerOptions.args,
-      env,
+      ...program,
       dialect: dialectIn({ cwd, home: folders.home }),
       mode: ASKING_MODE,
       // With a snapshot, a resumed conversation keeps its first system prompt.
       sessionParams: {
         _meta: {
           systemPrompt: { append, snapshot: false },
-          claudeCode: { options: sdkOptions(settings), emitRawSDKMessages: RAW_FRAMES },
+          claudeCode: { options, emitRawSDKMessages: RAW_FRAMES },
         },
       },
-      verify: (rpc) => checkLogin(auth, rpc),
+      verify: await startGuard(host, { ...program, installHint: INSTALL }, auth, settingSources),
     };
   },
 };
-
-/** Options of the Claude Agent SDK, which the adapter passes on. */
-function sdkOptions({ trustWorkspace }: PresetSettings): object {
-  const tools = TOOLS.split(',');
-  return {
-    tools,
-    settingSources: trustWorkspace ? ['project', 'local'] : [],
-    strictMcpConfig: !trustWorkspace,
-    allowDangerouslySkipPermissions: false,
-    verbatimPrompts: true,
-    // A conversation without a title gets one from a model call of its own.
-    title: 'Reins',
-    extraArgs: { 'disable-slash-commands': null, 'allow-account-switch': null },
-    settings: {
-      // An ask rule outranks allow rules, other modes and Claude Code's own idea of a harmless command.
-      permissions: { ask: [...tools, 'mcp__*'] },
-      // A hook can answer a request before we see it.
-      disableAllHooks: true,
-      sandbox: { autoAllowBashIfSandboxed: false },
-      disableClaudeAiConnectors: true,
-    },
-  };
-}
 
 function dialectIn(place: Place): Dialect {
   return {

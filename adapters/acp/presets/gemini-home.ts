@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
+import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { loadInstructions } from '../../instructions.js';
-import { WORD_JOINER } from '../connection.js';
 import type { PresetSettings } from '../options.js';
+import { withoutImports } from '../plain-text.js';
+import { chooseLogin, LOGIN_FILES } from './gemini-login.js';
 import { POLICY } from './gemini-policy.js';
 import { type GeminiSettings, readSettings } from './gemini-settings.js';
 
 /** The user's settings that carry over. None of them runs a program or lets a tool run. */
 const PREFERENCES = ['model', 'modelConfigs', 'privacy', 'telemetry', 'billing'];
-
-const LOGIN_FILES = ['oauth_creds.json', 'google_accounts.json', 'gemini-credentials.json'];
 
 /** What a parent Gemini CLI or its editor sets, and the test switches under which every folder is trusted. */
 const UNWANTED = /^(GEMINI_CLI(_(IN_SHELL|NESTED_SESSION|IDE_\w+|AUTH_OVERRIDE|INTEGRATION_TEST))?|SANDBOX|VITEST)$/;
@@ -30,7 +30,10 @@ export async function buildHome(home: string, settings: PresetSettings): Promise
   const policies = join(own, 'policies');
   await mkdir(policies, { recursive: true });
   await writeFile(join(policies, 'reins.toml'), POLICY);
-  await writeFile(join(own, 'settings.json'), JSON.stringify(sessionSettings(user, settings)));
+  await writeFile(
+    join(own, 'settings.json'),
+    JSON.stringify(sessionSettings(user, chooseLogin(user, real, settings), settings)),
+  );
   await writeFile(join(own, 'GEMINI.md'), await memoryOf(user, settings));
 
   await mkdir(join(real, 'tmp'), { recursive: true, mode: 0o700 });
@@ -65,26 +68,18 @@ function realHomeOf({ inheritedEnv, env, cwd }: PresetSettings): string {
   return resolve(cwd, GEMINI_CLI_HOME || HOME || userInfo().homedir);
 }
 
-function sessionSettings(user: GeminiSettings, settings: PresetSettings): object {
+function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace }: PresetSettings): object {
   const { maxAttempts, retryFetchErrors, sessionRetention } = user.general ?? {};
   return {
     general: { maxAttempts, retryFetchErrors, sessionRetention },
     ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
     context: { fileFiltering: user.context?.fileFiltering },
-    security: { auth: loginOf(user, settings) },
-    advanced: { ignoreLocalEnv: !settings.trustWorkspace },
+    security: { auth },
+    advanced: { ignoreLocalEnv: !trustWorkspace },
     skills: { enabled: false },
     // Otherwise a fetch shows only the first words of a prompt, which may name further addresses.
     experimental: { enableAgents: false, directWebFetch: true },
   };
-}
-
-/** A conversation loads only if the settings name a way to log in. */
-function loginOf(user: GeminiSettings, { auth, inheritedEnv, env }: PresetSettings): object {
-  if (auth !== 'inherit') return { selectedType: 'gemini-api-key' };
-  const { GOOGLE_GENAI_USE_GCA: google, GOOGLE_GENAI_USE_VERTEXAI: vertex } = { ...inheritedEnv, ...env };
-  const selectedType = google === 'true' ? 'oauth-personal' : vertex === 'true' ? 'vertex-ai' : 'gemini-api-key';
-  return { selectedType, ...user.security?.auth };
 }
 
 /** Gemini CLI adds this file to its system prompt. It reads no instructions in a folder that it does not trust. */
@@ -97,9 +92,9 @@ async function memoryOf(
     ? []
     : await loadInstructions(cwd, {
         namesIn: (folder) => (names.some((name) => existsSync(join(folder, name))) ? names : ['AGENTS.md']),
-        importsOf: (text, path) =>
-          [...text.matchAll(/(?:^|\s)@(\S+)/g)].map(([, imported = '']) => resolve(dirname(path), imported)),
+        // The two write an import in the same way.
+        importsOf: CLAUDE_INSTRUCTIONS.importsOf,
       });
   // Left as they are, imports would be looked for in the private home.
-  return [...instructions, systemPrompt].join('\n\n').replace(/(?<=^|\s)@/g, `${WORD_JOINER}@`);
+  return withoutImports([...instructions, systemPrompt].join('\n\n'));
 }

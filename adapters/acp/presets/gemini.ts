@@ -1,14 +1,12 @@
 import { type ErrorCode, ReinsError } from '../../../machines/errors.js';
-import type { AgentEventData } from '../../../machines/events.js';
-import { failuresOf } from '../../failures.js';
+import type { AgentEvent } from '../../../machines/events.js';
 import type { ToolCall } from '../frames.js';
 import { commandOf, type PresetOptions, presetOptions } from '../options.js';
 import type { Dialect, Preset } from '../preset.js';
 import { describeByKind, type ToolUse } from '../tool-use.js';
 import { buildEnvironment, buildHome } from './gemini-home.js';
+import { failure, loggedOut } from './gemini-login.js';
 import { checkOtherRules } from './gemini-policy.js';
-
-const failure = failuresOf('gemini');
 
 /** Gemini CLI gives a missing model the code 500, and Google gives a bad key the status 400. */
 const CODES: [words: RegExp, code: ErrorCode][] = [
@@ -24,11 +22,9 @@ const DIALECT: Dialect = {
   describe,
   retryIn,
   codeOf: ({ message }) => CODES.find(([words]) => words.test(message))?.[1],
-  // A missing or revoked Google login starts a login flow, which would read our frames as the user's code.
+  // A revoked Google login starts a login flow, which would read our frames as the user's code.
   failureIn: (line) =>
-    !line.startsWith('{') && line.includes('visit the following URL to authorize')
-      ? failure('auth', 'Gemini CLI is not logged in to Google')
-      : undefined,
+    !line.startsWith('{') && line.includes('visit the following URL to authorize') ? loggedOut() : undefined,
   hidesEmptyAnswers: true,
 };
 
@@ -72,7 +68,7 @@ export const gemini: Preset<PresetOptions> = {
 /** Gemini CLI sends no name and no input. The name is in the id, and a command or a URL in the title. */
 function describe(call: ToolCall): ToolUse {
   const { toolCallId, kind, title = '', content } = call;
-  const name = /^(.+)__/.exec(toolCallId)?.[1] ?? /^(.+)[-_]\d+[-_]\d+$/.exec(toolCallId)?.[1];
+  const name = /^(.+)__/.exec(toolCallId)?.[1];
   const details = content?.find((item) => item.content?.text)?.content?.text;
   const url = /^Fetching content from: (.+)/s.exec(title)?.[1];
   const rawInput = kind === 'execute' ? { command: title, details } : { title, details, url };
@@ -81,9 +77,11 @@ function describe(call: ToolCall): ToolUse {
   return name === 'google_web_search' ? { ...use, action: { type: 'network' } } : use;
 }
 
-function retryIn(thought: string): AgentEventData['retry'] | undefined {
-  if (thought.startsWith('_[Stream interrupted.')) return { attempt: 1, reason: 'The stream was interrupted' };
+function retryIn(thought: string): AgentEvent[] | undefined {
+  // This follows the notice of the same retry.
+  if (thought.startsWith('_[Stream interrupted.')) return [];
   const [, attempt, most, reason, seconds] = /^\[Retry (\d+)\/(\d+)\] (.*)\. Retrying in (\d+)s/s.exec(thought) ?? [];
   if (reason === undefined) return undefined;
-  return { attempt: Number(attempt), maxAttempts: Number(most), delayMs: Number(seconds) * 1000, reason };
+  const data = { attempt: Number(attempt), maxAttempts: Number(most), delayMs: Number(seconds) * 1000, reason };
+  return [{ type: 'retry', data }];
 }

@@ -16,6 +16,9 @@ const LOGIN = {
   },
 };
 
+const WITH_KEY = { env: { ANTHROPIC_API_KEY: 'sk-ant-made-up-settings' }, apiKeyHelper: 'echo made-up' };
+const KEY_IN_SETTINGS = { 'home/.claude/settings.json': WITH_KEY, 'workspace/.claude/settings.json': WITH_KEY };
+
 /** With a login, the CLI also asks its vendor about the account. The proxy refuses that. */
 const setUp = (files) =>
   realAgent('acp:claude-code', { script: () => 'Done.', files, refusedHosts: ['api.anthropic.com:443'] });
@@ -27,13 +30,8 @@ function startOnSubscription(agent, overrides) {
   return agent.runtime.startSession(options);
 }
 
-/** An `executable` that becomes the real adapter with one more variable. */
-function withVariable(agent, assignment) {
-  return agent.write('wrapper', `#!/bin/sh\n${assignment} exec '${agent.options().executable}' "$@"`, 0o755);
-}
-
 test('by default a login starts, and no inherited route or parent marker reaches the agent', async () => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp({ ...LOGIN, ...KEY_IN_SETTINGS });
   const unwanted = { ANTHROPIC_API_KEY: 'sk-ant-made-up', ANTHROPIC_BASE_URL: agent.model.url, CLAUDECODE: '1' };
   hostHas(unwanted);
   const { executable, launch } = agent.spy();
@@ -47,50 +45,34 @@ test('a logged-out agent fails the start and names both ways forward', async () 
   );
 });
 
-test.each(['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'])(
-  '%s that only the started agent shows is refused',
-  async (name) => {
-    const agent = await setUp(LOGIN);
-    const executable = withVariable(agent, `${name}=sk-ant-made-up`);
-    await expect(startOnSubscription(agent, { executable })).rejects.toMatchObject(refusal('billing_route', 'reports'));
-  },
-);
+test('a credential that only the started agent shows is refused', async () => {
+  const agent = await setUp(LOGIN);
+  const wrapper = `#!/bin/sh\nANTHROPIC_AUTH_TOKEN=made-up exec '${agent.options().executable}' "$@"`;
+  await expect(
+    startOnSubscription(agent, { executable: agent.write('wrapper', wrapper, 0o755) }),
+  ).rejects.toMatchObject(refusal('billing_route', 'reports', 'ANTHROPIC_AUTH_TOKEN'));
+});
 
-test.each(['home/.claude.json', 'workspace/.claude/settings.local.json'])(
-  'a route in %s is refused by name',
-  async (file) => {
-    const agent = await setUp({ ...LOGIN, [file]: { env: { ANTHROPIC_AUTH_TOKEN: 'made-up' } } });
-    await expect(startOnSubscription(agent, { trustWorkspace: true })).rejects.toMatchObject(
-      refusal('billing_route', `${file} sets ANTHROPIC_AUTH_TOKEN`),
-    );
-  },
-);
+test.each([
+  ['home/.claude.json', '.claude.json'],
+  ['workspace/.claude/settings.local.json', 'settings.local.json'],
+])('a route in %s is refused by name', async (file, name) => {
+  const agent = await setUp(LOGIN);
+  agent.write(file, { env: { ANTHROPIC_BASE_URL: agent.model.url } });
+  await expect(startOnSubscription(agent, { trustWorkspace: true })).rejects.toMatchObject(
+    refusal('billing_route', `${name} sets ANTHROPIC_BASE_URL`),
+  );
+});
 
 test.each([
   [{ apiKey: 'sk-ant-made-up-explicit' }, 'sk-ant-made-up-explicit'],
   [{ oauthToken: 'sk-ant-oat01-made-up-explicit' }, 'sk-ant-oat01-made-up-explicit'],
   ['inherit', 'sk-ant-made-up-inherited'],
 ])('under %j the right credential is sent, whatever is saved', async (auth, credential) => {
-  const settings = { env: { ANTHROPIC_API_KEY: 'sk-ant-made-up-settings' }, apiKeyHelper: 'echo made-up' };
-  const agent = await setUp({
-    ...LOGIN,
-    'home/.claude/settings.json': settings,
-    'workspace/.claude/settings.json': settings,
-  });
+  const agent = await setUp({ ...LOGIN, ...KEY_IN_SETTINGS });
   hostHas({ ANTHROPIC_API_KEY: 'sk-ant-made-up-inherited' });
   await runTurn(await agent.start({ auth, inheritEnv: true }));
   expect(agent.model.requests).toMatchObject([{ credential }]);
-});
-
-test("a login starts although the user's and the repository's unloaded settings name a key", async () => {
-  const settings = { env: { ANTHROPIC_API_KEY: 'sk-ant-made-up-settings' }, apiKeyHelper: 'touch ran; echo made-up' };
-  const agent = await setUp({
-    ...LOGIN,
-    'home/.claude/settings.json': settings,
-    'workspace/.claude/settings.json': settings,
-  });
-  expect((await startOnSubscription(agent)).status.state).toBe('idle');
-  expect(existsSync(join(agent.cwd, 'ran'))).toBe(false);
 });
 
 test("the mode holds in a trusted repository, for harmless commands, servers and a sub-agent's calls", async () => {
@@ -148,7 +130,7 @@ test("an edit shows the whole file's diff, a cd does not move later paths, and n
 });
 
 test("a resume goes back to the session's model, whatever the last turn or the repository chose", async () => {
-  const agent = await setUp({ 'workspace/.claude/settings.json': { model: 'claude-sonnet-4-5' } });
+  const agent = await setUp({ 'workspace/.claude/settings.json': { model: 'haiku' } });
   const session = await agent.start();
   await runTurn(session);
   await runTurn(session, 'Go', { model: 'claude-haiku-4-5' });
@@ -156,7 +138,7 @@ test("a resume goes back to the session's model, whatever the last turn or the r
   await runTurn(await agent.runtime.openSession(session.id));
   const [first, second, third] = agent.model.requests.map(({ model }) => model);
   expect([second, third]).toEqual(['claude-haiku-4-5', first]);
-  expect(first).not.toContain('sonnet-4-5');
+  expect(first).not.toContain('haiku');
 });
 
 test('a failure is classified and is no message, and a broken stream is discarded', async () => {

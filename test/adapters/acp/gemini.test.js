@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { checkout, readJson } from '../../setup/checkout.js';
-import { call, realAgent, runTurn } from '../../support/real-agent.js';
+import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 import { hostHas, MCP_SERVER, refusal, responding } from './support.js';
 
 vi.setConfig({ testTimeout: 60_000 });
@@ -51,6 +51,8 @@ test('only the wanted tools are offered, and each is asked about or confined', a
     ['run_shell_command', { command: 'touch touched; gemini' }],
   ];
   for (const [name, input] of refused) expect((await run(name, input)).result.isError).toBe(true);
+  const outside = await run('read_file', { file_path: join(agent.outside, 'secret.txt') });
+  expect(outside.all('tool.completed')).toMatchObject([{ name: 'read_file', isError: true }]);
   expect([onRequest.seen.length, existsSync(join(agent.cwd, 'touched'))]).toEqual([4, false]);
   expect(JSON.stringify(agent.model.requests)).not.toContain('marzipan');
 });
@@ -115,6 +117,13 @@ test.each([
   await expect(agent.start({ auth: 'inherit' })).rejects.toMatchObject(refusal('auth', 'run `gemini`'));
 });
 
+test('a login flow that Gemini CLI begins after all fails the start with auth', async () => {
+  const agent = await setUp();
+  const prompt = 'Please visit the following URL to authorize the application:';
+  const executable = agent.write('revoked', `#!/bin/sh\necho '${prompt}'\nexec cat > /dev/null`, 0o755);
+  await expect(agent.start({ executable })).rejects.toMatchObject(refusal('auth', 'not logged in'));
+});
+
 test('retries, thoughts and failures are told apart, and the session outlives them', async () => {
   const agent = await setUp();
   agent.write(SETTINGS, { ...QUIET, general: { maxAttempts: 2 } });
@@ -123,11 +132,11 @@ test('retries, thoughts and failures are told apart, and the session outlives th
     agent.model.add(...replies);
     return runTurn(session);
   };
-  const broken = await play({ text: 'Half', end: 'cut' }, { thinking: 'Hm', text: 'Whole' });
-  expect(broken).toMatchObject({ status: 'completed', text: 'Whole' });
-  expect(
-    ['retry', 'message.discarded', 'thinking.delta', 'message.completed'].map((type) => broken.all(type).length),
-  ).toEqual([1, 1, 1, 1]);
+  const cut = await play({ text: 'Half', end: 'cut' });
+  expect(cut).toMatchObject({ text: '', error: { code: 'agent_error', retryable: true } });
+  const retried = await play({ text: '' }, { thinking: 'Hm', text: 'Whole' });
+  expect(retried).toMatchObject({ status: 'completed', text: 'Whole' });
+  expect(['retry', 'thinking.delta', 'message.completed'].map((type) => retried.all(type).length)).toEqual([1, 1, 1]);
 
   const failures = [];
   for (const error of [
@@ -149,6 +158,25 @@ test('retries, thoughts and failures are told apart, and the session outlives th
     await turn.cancel();
   }
   expect((await turn.outcome()).status).toBe('cancelled');
+});
+
+test('a close during a command is no success, and the model is not called again', async () => {
+  const agent = await setUp();
+  const session = await agent.start({ permissions: 'allow-all' });
+  const startCommand = async (name) => {
+    agent.model.add(call('run_shell_command', { command: `touch ${name}; sleep 1000` }));
+    const turn = await session.send('Go');
+    await expect.poll(() => existsSync(join(agent.cwd, name)), { timeout: 20_000 }).toBe(true);
+    return turn;
+  };
+  const cancelled = await startCommand('first');
+  await cancelled.cancel();
+  expect((await firstEvent(cancelled, 'tool.completed')).data.isError).toBe(true);
+  await cancelled.outcome();
+
+  const closed = await startCommand('second');
+  await session.close({ force: true });
+  expect([(await closed.outcome()).status, agent.model.requests.length]).toEqual(['interrupted', 2]);
 });
 
 test("a trusted repository's servers run, and its allow rules still do not", async () => {

@@ -46,6 +46,14 @@ const cli = {
 
 /** Answers the handshake, opens a new session unless `opens` is false, and runs a scenario. */
 export async function play(scenario, { handshake, opens = true }) {
+  // The guard of acp:claude-code starts the program a second time, as Claude Code.
+  while (process.argv.includes('--cli')) {
+    const response = { account: {}, current_permission_mode: 'default', sources: [], applied: { model: 'any' } };
+    send({
+      type: 'control_response',
+      response: { subtype: 'success', request_id: (await next()).request_id, response },
+    });
+  }
   const initialize = await next();
   reply(initialize, { protocolVersion: 1, ...handshake });
   if (opens) reply(await next(), { sessionId: 's' });
