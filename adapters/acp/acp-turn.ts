@@ -19,7 +19,7 @@ export class AcpTurn {
   readonly #messages: Messages;
   readonly #sendCancel: () => Promise<void>;
   #cancelled?: Promise<void>;
-  #replied = false;
+  #working = true;
   #acted = false;
   #spoke = false;
   #hopeless?: ReinsError;
@@ -44,7 +44,7 @@ export class AcpTurn {
 
   /** Whether the agent may still ask for anything. */
   get isWorking(): boolean {
-    return !this.#replied;
+    return this.#working;
   }
 
   /** Publishes one of the turn's frames. `update` is undefined if it is none that we translate. */
@@ -55,7 +55,7 @@ export class AcpTurn {
     this.emit(...events);
   }
 
-  /** Publishes what the agent said beside the protocol. Its own usage outranks the reply's, which may leave out sub-agents. */
+  /** Publishes what the agent said beside the protocol. Usage there outranks the reply's, which omits sub-agents. */
   extend({ events, hopeless }: Extension): void {
     for (const event of events) {
       if (event.type === 'retry') this.emit(...this.#messages.discard());
@@ -96,7 +96,7 @@ export class AcpTurn {
 
   /** Notes that the agent has replied to the prompt. */
   replied(): void {
-    this.#replied = true;
+    this.#working = false;
   }
 
   /** Publishes what the reply or the refusal completes, and says how the turn ended. */

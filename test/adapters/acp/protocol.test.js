@@ -38,6 +38,8 @@ test('what trails the reply joins its turn, and what comes later joins none', as
 test('an agent that never falls silent after its reply still ends its turn, and is refused what it then asks', async () => {
   const agent = await standIn(async (cli) => {
     cli.end(await cli.next());
+    // The reply to this shows that the host has read the end of the turn.
+    await cli.request('_ping');
     const { outcome } = await cli.ask({ kind: 'execute' });
     setInterval(() => cli.say(outcome.outcome), 20);
   });
