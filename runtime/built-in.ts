@@ -1,19 +1,30 @@
+import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdapters } from '../adapters/acp/index.js';
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
-import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
 import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
+import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
 
-export type { ClaudeProviderOptions, CodexProviderOptions, PiProviderOptions };
+export type {
+  AcpPreset,
+  AcpPresetOptions,
+  AcpProviderOptions,
+  ClaudeProviderOptions,
+  CodexProviderOptions,
+  OpencodeProviderOptions,
+  PiProviderOptions,
+};
 
 /** The kinds that every runtime has. */
-export const builtInAdapters: readonly Adapter[] = [claudeAdapter, codexAdapter, piAdapter];
-export type { ClaudeProviderOptions, OpencodeProviderOptions };
-
-/** The kinds that every runtime has. */
-export const builtInAdapters: readonly Adapter[] = [claudeAdapter, opencodeAdapter];
+export const builtInAdapters: readonly Adapter[] = [
+  claudeAdapter,
+  codexAdapter,
+  piAdapter,
+  opencodeAdapter,
+  ...acpAdapters,
+];
 
 /** Declares a Claude Code agent. */
 export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
@@ -28,7 +39,17 @@ export function codex(defaults: AgentOptions<CodexProviderOptions> = {}): Agent 
 /** Declares a Pi agent. */
 export function pi(defaults: AgentOptions<PiProviderOptions> = {}): Agent {
   return new Agent(piAdapter.kind, defaults);
+}
+
 /** Declares an opencode agent. */
 export function opencode(defaults: AgentOptions<OpencodeProviderOptions> = {}): Agent {
   return new Agent(opencodeAdapter.kind, defaults);
+}
+
+/** Declares an agent that runs any ACP program, which `providerOptions.command` names. */
+export function acp(defaults: AgentOptions<AcpProviderOptions>): Agent;
+/** Declares an ACP agent that Reins knows how to set up. */
+export function acp(preset: AcpPreset, defaults?: AgentOptions<AcpPresetOptions>): Agent;
+export function acp(first: AcpPreset | AgentOptions<AcpProviderOptions>, defaults: AgentOptions<object> = {}): Agent {
+  return typeof first === 'string' ? new Agent(`acp:${first}`, defaults) : new Agent('acp', first);
 }

@@ -58,9 +58,17 @@ function turnEvents({ requests }: TurnContext): AnyEventObject[] {
   ];
 }
 
-/** Bounds the requests that a turn has open at once, to one or two. */
-export function requestsUpTo(count: 1 | 2): NonNullable<Model['allow']> {
-  return ({ type }, { context }) => type !== 'agent.asked' || context.requests.length < count;
+/**
+ * Bounds how much goes on in a turn at once: requests, a steer, and a note of activity, which the runtime sends only
+ * where a silence timeout is set. With two, each can be in any state while any other moves.
+ */
+export function atOnce(count: 1 | 2): NonNullable<Model['allow']> {
+  return ({ type }, { context }) => {
+    const { requests, steering, activity, timeouts } = context as TurnContext;
+    const hasRoom = requests.length + Number(steering) + Number(activity !== 'quiet') < count;
+    if (type === 'agent.active') return timeouts.silence !== undefined && (hasRoom || activity !== 'quiet');
+    return hasRoom || (type !== 'agent.asked' && type !== 'steer');
+  };
 }
 
 /** Every machine of the runtime, by its id. */
@@ -79,6 +87,8 @@ export const lifecycleModels = {
       ...done('startup', [{ failure: null }, { failure: 'error' }]),
       ...done('turn', [{ retire: false }, { retire: true }]),
     ],
+    // Whether a turn must be stored and who began it matter only until its prompt is sent, so they need not combine.
+    allow: ({ type, named, byAgent }, { context }) => type !== 'send' || !(context.failStop && (named || byAgent)),
   },
   startup: {
     machine: startupMachine,
@@ -100,7 +110,7 @@ export const lifecycleModels = {
       { timeouts: EVERY_TIMEOUT, mustStore: true, byAgent: false },
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),
-    allow: requestsUpTo(1),
+    allow: atOnce(1),
     fromParent: ['lost', 'close', 'store.failed'],
   },
   request: {

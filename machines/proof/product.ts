@@ -14,7 +14,7 @@ import { describeEvent, describeState, offeredEvents, resultOf } from '../graph/
 import { cause, isOpenStub, stubLeaves } from '../graph/stubs.js';
 import type { SessionInput } from '../session-machine.js';
 import { type Effect, EMPTY_LEDGER, type Ledger, record } from './ledger.js';
-import { lifecycleModels, type MachineModel, requestsUpTo } from './models.js';
+import { atOnce, lifecycleModels, type MachineModel } from './models.js';
 
 /** The running machines of a session by address, such as `session/turn/request.a/answer`. */
 export type Tree = Record<string, AnyMachineSnapshot>;
@@ -49,10 +49,9 @@ export interface ProductOptions {
   allow?(move: Move, state: ProductState): boolean;
 }
 
-/** With two requests at once, each can be in any state while the other moves. */
 const MODELS: Record<string, MachineModel> = {
   ...lifecycleModels,
-  turn: { ...lifecycleModels.turn, allow: requestsUpTo(2) },
+  turn: { ...lifecycleModels.turn, allow: atOnce(2) },
 };
 
 /** Timeouts are moves here, so no timer ever has to fire. */

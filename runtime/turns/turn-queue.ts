@@ -55,14 +55,16 @@ export class TurnQueue {
     const { first } = this;
     if (!first) return;
     const { named, input } = first.accepted;
-    this.#session.tell({ type: 'send', named, timeoutMs: input.timeoutMs, byAgent: input.origin === 'agent' });
+    const event = { type: 'send', named, timeoutMs: input.timeoutMs, byAgent: input.origin === 'agent' } as const;
+    if (!this.#session.actor.getSnapshot().can(event)) return;
+    // The turn's machine reads its driver's clock as it is made, before any of its actions run.
+    this.#session.turn = first;
+    this.#session.tell(event);
   }
 
   /** Gives the first turn the machine that its session has invoked for it. */
   begin(actor: TurnActor): void {
-    const driver = this.#waiting.shift() as TurnDriver;
-    this.#session.turn = driver;
-    driver.attach(actor);
+    this.#waiting.shift()?.attach(actor);
   }
 
   /** Ends every waiting turn, none of which the agent has seen. */

@@ -31,8 +31,7 @@ function possible({ event }, state) {
   if (type === 'store.failed' && turn?.matches({ active: 'queued' })) return turn.context.mustStore;
   // The runtime holds the agent's end back until a steer has settled, and only a caller's turn has a schema.
   if (type === 'agent.ended') return !turn.context.steering && !(event.review && turn.context.byAgent);
-  // Output is reported to the machine only while a silence timeout is set, and then as a second move.
-  if (type === 'agent.active') return silence !== undefined;
+  // With a silence timeout, the output that proves admission is a second move.
   return type !== 'agent.admitted' || silence === undefined;
 }
 

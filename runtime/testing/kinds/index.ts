@@ -1,18 +1,19 @@
 import { ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
+import { acpClaudeCodeProfile } from './acp-claude-code.js';
+import { acpGeminiProfile } from './acp-gemini.js';
 import { claudeProfile } from './claude.js';
 import { codexProfile } from './codex.js';
+import { opencodeProfile } from './opencode.js';
 import { piProfile } from './pi.js';
 
 const PROFILES = new Map<string, AgentProfile>([
   ['claude', claudeProfile],
   ['codex', codexProfile],
   ['pi', piProfile],
-import { opencodeProfile } from './opencode.js';
-
-const PROFILES = new Map<string, AgentProfile>([
-  ['claude', claudeProfile],
   ['opencode', opencodeProfile],
+  ['acp:gemini', acpGeminiProfile],
+  ['acp:claude-code', acpClaudeCodeProfile],
 ]);
 
 /** The profile of a built-in kind, whose `tools` let one script serve every agent. */
