@@ -33,7 +33,10 @@ export function addRunCommand(program: Command): void {
     .argument('<prompt>', 'the task, in quotes')
     .option('--cwd <folder>', 'where the agent works (default: the current folder)')
     .addOption(permissions)
-    .option('--auth <source>', "subscription (default): your plan's login only; inherit: whatever the agent finds")
+    .option(
+      '--auth <source>',
+      "subscription: your plan's login only (default, if provable); inherit: whatever the agent finds",
+    )
     .option('--model <name>', "the model (default: the agent's own)")
     .option('--store <file>', 'where the session is kept, or :memory: (default: ~/.local/state/reins/sessions.db)')
     .option('--json', 'write every event to stdout, one a line')

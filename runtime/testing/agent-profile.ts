@@ -1,5 +1,5 @@
 import type { AgentOptions } from '../index.js';
-import type { ScriptedToolCall } from './model/index.js';
+import type { ModelRequest, ScriptedReply, ScriptedToolCall } from './model/index.js';
 
 /** What points a CLI at the scripted model and stops its other traffic. */
 export type OfflineSettings = Pick<AgentOptions, 'auth' | 'model' | 'providerOptions'> & {
@@ -18,9 +18,25 @@ export interface AgentProfile {
     /** Creates a file. `content` ends in a newline. */
     write(path: string, content: string): ScriptedToolCall;
     command(command: string): ScriptedToolCall;
-    /** Needed if the adapter declares `questions`. */
+    // Each of the rest is needed if the adapter declares the capability.
     question?(text: string, options: string[]): ScriptedToolCall;
+    hostTool?(name: string, input: object): ScriptedToolCall;
+    mcpTool?(server: string, name: string, input: object): ScriptedToolCall;
+    /** Loads a skill that `offer` told the model of. */
+    skill?(name: string, offer: ModelRequest): ScriptedToolCall;
+    /** The steps by which the model starts a sub-agent and waits for it. */
+    subagent?(prompt: string): ScriptedToolCall[];
+    /** Starts a command that outlasts the turn, and at whose end the agent begins another. */
+    background?(command: string): ScriptedToolCall;
   };
+  /** The replies by which the model gives a typed answer, if `structuredOutput` is native. */
+  answer?(value: unknown): ScriptedReply[];
+  /** What a session needs beside its host tools, MCP servers or skills. */
+  forTools?: Pick<AgentOptions, 'trustWorkspace'>;
+  /** Set if the agent does not report an MCP result's structured content and `_meta`. */
+  dropsMcpExtras?: boolean;
+  /** Adds an MCP server to the user's own settings, after `offline`. */
+  userMcpServer?(home: string, name: string, server: { command: string; args: string[] }): void;
   /** Set if the agent's file tools refuse `.git` and all outside the workspace by themselves, in every mode. */
   refusesOtherPaths?: boolean;
   /** Values of the `model` option: a second model that works, and one that the service does not know. */

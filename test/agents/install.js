@@ -68,8 +68,13 @@ function addCommand({ command, binary, script }) {
   const program = join(modules, binary ?? script);
   accessSync(program, binary ? constants.X_OK : constants.R_OK);
   if (binary) return symlinkSync(program, join(commands, command));
-  const words = [modernNode, program].map((word) => `'${word.replaceAll("'", "'\\''")}'`);
-  writeFileSync(join(commands, command), `#!/bin/sh\nexec ${words.join(' ')} "$@"\n`, { mode: 0o755 });
+  // Every test gives its CLI a new home, so without a shared cache each start compiles the whole bundle.
+  const [cache, ...words] = [join(modules, '.compiled'), modernNode, program].map(
+    (word) => `'${word.replaceAll("'", "'\\''")}'`,
+  );
+  writeFileSync(join(commands, command), `#!/bin/sh\nNODE_COMPILE_CACHE=${cache} exec ${words.join(' ')} "$@"\n`, {
+    mode: 0o755,
+  });
 }
 
 function holds(scope) {
@@ -78,6 +83,7 @@ function holds(scope) {
 
 /** The commands hold absolute paths, so a checkout that has moved installs again. */
 function stampFor(scope) {
-  const lockfile = createHash('sha256').update(readFileSync(join(folder, 'package-lock.json')));
-  return [scope, platform, MODERN_NODE, lockfile.digest('hex'), realpathSync(modules)].join(' ');
+  const recipe = createHash('sha256');
+  for (const name of ['package-lock.json', 'install.js']) recipe.update(readFileSync(join(folder, name)));
+  return [scope, platform, MODERN_NODE, recipe.digest('hex'), realpathSync(modules)].join(' ');
 }

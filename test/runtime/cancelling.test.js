@@ -45,6 +45,7 @@ test('a signal cancels its turn: before it is stored nothing is sent', async () 
   await expect(session.send('Go', { signal: AbortSignal.abort() })).rejects.toMatchObject({ code: 'cancelled' });
   const abort = new AbortController();
   const sending = session.send('Go', { signal: abort.signal });
+  while (session.status.state === 'idle') await Promise.resolve();
   abort.abort();
   expect(typesOf(await collect((await sending).events()))).toEqual(['turn.queued', 'turn.cancelled']);
   expect(agent.prompt.all).toEqual([]);

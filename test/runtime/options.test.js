@@ -58,7 +58,7 @@ test('malformed calls are typed errors, and leave a live session unharmed', asyn
     runtime.run('Go'),
     runtime.run(' ', { agent: 'puppet' }),
     session.send(''),
-    session.send('Go', { whenBusy: 'queue' }),
+    session.send('Go', { whenBusy: 'wait' }),
     session.close({ force: 'yes' }),
     session.turn(7),
   ];

@@ -3,10 +3,21 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type Adapter, createRuntime, type Runtime, type Session, type SessionOptions } from '../../index.js';
+import { z } from 'zod';
+import { type Capabilities, capabilitiesOf } from '../../../adapters/index.js';
+import {
+  type Adapter,
+  createRuntime,
+  type PermissionMode,
+  type Runtime,
+  type Session,
+  type SessionOptions,
+  type Tool,
+  tool,
+} from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
 import { agentProfile } from '../kinds/index.js';
-import { type ScriptedModel, type ScriptedReply, startScriptedModel } from '../model/index.js';
+import { type ModelRequest, type ScriptedModel, type ScriptedReply, startScriptedModel } from '../model/index.js';
 import { offlineOptions } from '../offline.js';
 import { type ConformanceSubject, type Launch, SUBJECT, watched } from './subject.js';
 
@@ -14,6 +25,9 @@ import { type ConformanceSubject, type Launch, SUBJECT, watched } from './subjec
 export interface Bench {
   subject: ConformanceSubject;
   adapter: Adapter;
+  capabilities: Capabilities;
+  /** `read-only`, if the agent can be held to it. */
+  narrowestMode: PermissionMode;
   profile: AgentProfile;
   model: ScriptedModel;
   runtime: Runtime;
@@ -26,7 +40,9 @@ export interface Bench {
   outside: string;
   launches: Launch[];
   /** What the model says once the replies given to `model.add` are used up. */
-  fallback: ScriptedReply;
+  fallback: ScriptedReply | ((request: ModelRequest) => ScriptedReply);
+  /** The calls of the runtime's two host tools, `ripeness` and `pick`, such as `pick sloe`. */
+  toolCalls: string[];
   start(options?: Partial<SessionOptions>): Promise<Session>;
   /** Whether any request to the model has held this text. */
   modelSaw(text: string): boolean;
@@ -59,26 +75,53 @@ async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench
   execFileSync('git', ['init', '--quiet', cwd], { env: { PATH: process.env.PATH, HOME: home }, stdio: 'ignore' });
 
   const unknownModels = [profile.models.unknown, withoutProvider(profile.models.unknown)];
-  const model = await startScriptedModel(() => bench.fallback, { unknownModels });
+  const model = await startScriptedModel(
+    (request) => (typeof bench.fallback === 'function' ? bench.fallback(request) : bench.fallback),
+    { unknownModels },
+  );
   defer(() => model.close());
   const launches: Launch[] = [];
+  const toolCalls: string[] = [];
   const storage = { store: join(root, 'sessions.db'), sealKey: '0'.repeat(64) };
-  const runtime = await createRuntime({ ...storage, adapters: [watched(adapter, (launch) => launches.push(launch))] });
+  const runtime = await createRuntime({
+    ...storage,
+    tools: hostTools(toolCalls),
+    adapters: [watched(adapter, (launch) => launches.push(launch))],
+  });
   defer(() => runtime.close());
 
-  const permissions = adapter.capabilities.permissions === 'unsupported' ? 'allow-all' : 'allow-reads';
+  const capabilities = capabilitiesOf(adapter);
+  const guarded = capabilities.permissions !== 'unsupported';
   const options: SessionOptions = {
     ...offlineOptions(SUBJECT, { model, home, executable, profile }),
     cwd,
-    permissions,
+    permissions: guarded ? 'allow-reads' : 'allow-all',
   };
   const bench: Bench = {
     ...{ subject, adapter, profile, model, runtime, storage, options, home, cwd, outside, launches, defer },
+    capabilities,
+    toolCalls,
+    narrowestMode: guarded ? 'read-only' : 'allow-all',
     fallback: 'Done.',
     start: (more) => runtime.startSession({ ...options, ...more }),
     modelSaw: (text) => model.requests.some((request) => JSON.stringify(request.body).includes(text)),
   };
   return bench;
+}
+
+function hostTools(calls: string[]): Record<string, Tool> {
+  const fruitTool = (name: string, readOnly: boolean, verdict: string): Tool =>
+    tool({
+      description: `The ${name} of a fruit.`,
+      input: z.object({ fruit: z.string() }),
+      readOnly,
+      run({ fruit }) {
+        calls.push(`${name} ${fruit}`);
+        if (fruit === 'stone') throw new Error('A stone is no fruit.');
+        return `${fruit} is ${verdict}`;
+      },
+    });
+  return { ripeness: fruitTool('ripeness', true, 'ripe'), pick: fruitTool('pick', false, 'picked') };
 }
 
 /** A model's name as its service gets it, where the agent takes `provider/model`. */

@@ -12,16 +12,14 @@ export const FAILURE_CASES: Case[] = [
     name: 'a new host continues the conversation under its stored mode, and replays none of it as new',
     confirms: 'resume',
     async run(bench) {
-      const { model, runtime, adapter } = bench;
-      const guarded = adapter.capabilities.permissions !== 'unsupported';
+      const { model, runtime, narrowestMode } = bench;
       model.add('Noted: heliotrope.');
-      await startHost(bench, { id: 'kept', permissions: guarded ? 'read-only' : 'allow-all' }, 'Remember quince.')
-        .exited;
+      await startHost(bench, { id: 'kept', permissions: narrowestMode }, 'Remember quince.').exited;
 
       const session = await runtime.openSession('kept');
       await callTool(bench, session, bench.profile.tools.write(join(bench.cwd, 'new.txt'), 'new\n'));
       assert.match(JSON.stringify(model.requests.at(-1)?.messages), /quince.*heliotrope/);
-      assert.equal(existsSync(join(bench.cwd, 'new.txt')), !guarded);
+      assert.equal(existsSync(join(bench.cwd, 'new.txt')), narrowestMode === 'allow-all');
       await session.close();
       const messages: string[] = [];
       for await (const event of session.events())

@@ -1,10 +1,15 @@
 import assert from 'node:assert/strict';
+import { capabilitiesOf } from '../../../adapters/index.js';
 import { withBench } from './bench.js';
 import { CONVERSATION_CASES } from './conversation-cases.js';
+import { DELEGATION_CASES } from './delegation-cases.js';
 import { FAILURE_CASES } from './failure-cases.js';
+import { FLOW_CASES } from './flow-cases.js';
+import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
+import { TOOL_CASES } from './tool-cases.js';
 
 export type { ConformanceSubject };
 
@@ -14,12 +19,21 @@ export interface ConformanceTest {
   run(): Promise<void>;
 }
 
-const CASES = [...CONVERSATION_CASES, ...PERMISSION_CASES, ...STOPPING_CASES, ...FAILURE_CASES];
+const CASES = [
+  ...CONVERSATION_CASES,
+  ...PERMISSION_CASES,
+  ...STOPPING_CASES,
+  ...FAILURE_CASES,
+  ...OUTPUT_CASES,
+  ...TOOL_CASES,
+  ...FLOW_CASES,
+  ...DELEGATION_CASES,
+];
 
 /** The tests that every kind of agent passes, on its real program and the scripted model. They need `git` and `ps`. */
 export async function conformanceTests(subject: ConformanceSubject): Promise<ConformanceTest[]> {
   const adapter = await loadAdapter(subject.adapter);
-  const declared = Object.entries(adapter.capabilities).flatMap(([name, level]) =>
+  const declared = Object.entries(capabilitiesOf(adapter)).flatMap(([name, level]) =>
     level === 'unsupported' ? [] : name,
   );
   const cases = CASES.filter(({ confirms }) => confirms === undefined || declared.includes(confirms));

@@ -8,12 +8,13 @@ import type {
   EventData,
   EventType,
   Outcome,
+  Prompt,
   ReinsEvent,
   Session,
   Turn,
   TurnOptions,
 } from '../../index.js';
-import type { ScriptedToolCall } from '../model/index.js';
+import type { ModelRequest, ScriptedToolCall } from '../model/index.js';
 import { writeFiles } from '../write-files.js';
 import type { Bench } from './bench.js';
 
@@ -40,7 +41,7 @@ export async function finish(turn: Turn): Promise<Finished> {
 }
 
 /** Runs a turn that has to complete. */
-export async function complete(session: Session, prompt: string, options?: TurnOptions): Promise<Finished> {
+export async function complete(session: Session, prompt: Prompt, options?: TurnOptions): Promise<Finished> {
   const finished = await finish(await session.send(prompt, options));
   assert.ifError(finished.error);
   assert.equal(finished.status, 'completed');
@@ -51,6 +52,23 @@ export async function complete(session: Session, prompt: string, options?: TurnO
 export function callTool({ model }: Bench, session: Session, call: ScriptedToolCall): Promise<Finished> {
   model.add({ toolCalls: [call] });
   return complete(session, 'Use a tool.');
+}
+
+/** A part of the profile that a declared capability calls for. */
+export function needed<T>(part: T | undefined, name: string): T {
+  return part ?? assert.fail(`The profile has no \`${name}\`.`);
+}
+
+/** All that the user has said since the model's last message. */
+export function lastUserText(request: ModelRequest | undefined): string {
+  const { messages = [] } = request ?? {};
+  const since = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1);
+  return since.map(({ text }) => text).join('\n');
+}
+
+/** What the model last got back from its tools. */
+export function lastToolResult({ model }: Bench): string {
+  return (model.requests.at(-1)?.toolResults ?? []).map(({ text }) => text).join('\n');
 }
 
 /** Waits for a turn's first event of a type. */

@@ -1,0 +1,142 @@
+import assert from 'node:assert/strict';
+import { EventEmitter, once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Session } from '../../index.js';
+import type { Bench } from './bench.js';
+import { type Case, complete, finish, firstEvent, lastUserText } from './steps.js';
+
+/** One pixel. */
+const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
+/** What can be done with a conversation beyond one prompt after another. */
+export const FLOW_CASES: Case[] = [
+  {
+    name: 'a steer reaches the model within its turn, and neither a late one nor a cancelled one starts another',
+    confirms: 'steer',
+    async run(bench) {
+      const { model } = bench;
+      const gate = new EventEmitter();
+      model.add({ text: ['Working ', once(gate, 'open'), 'on it.'] });
+      bench.fallback = (request) => (lastUserText(request).includes('/also damsons') ? 'Damsons too.' : 'Unsteered.');
+      const session = await bench.start();
+      const turn = await session.send('Pick plums.');
+      await firstEvent(turn, 'message.delta');
+      await turn.steer('/also damsons');
+      gate.emit('open');
+      const { status, text } = await finish(turn);
+      assert.deepEqual([status, text], ['completed', 'Damsons too.']);
+      await assert.rejects(turn.steer('Too late for bullaces.'), { code: 'turn_not_running' });
+
+      bench.fallback = { text: ['Thinking '], end: 'hang' };
+      const second = await session.send('Pick pears.');
+      await firstEvent(second, 'message.delta');
+      await second.steer('And wardens.');
+      await second.cancel();
+      assert.equal((await second.outcome()).status, 'cancelled');
+      bench.fallback = 'Still here.';
+      assert.equal((await complete(session, 'Are you there?')).text, 'Still here.');
+      assert.match(lastUserText(model.requests.at(-1)), /Are you there\?/);
+      assert.ok(!bench.modelSaw('bullaces'));
+      assert.equal((await session.transcript()).filter(({ type }) => type === 'prompt').length, 3);
+    },
+  },
+  {
+    name: "queued turns run in order, each under its own mode, and the transcript has every kind's rows",
+    confirms: 'permissions',
+    async run(bench) {
+      const { model, profile, cwd } = bench;
+      const write = (name: string) => ({ toolCalls: [profile.tools.write(join(cwd, name), 'written\n')] });
+      model.add(write('first.txt'), 'Refused.', write('second.txt'), 'Written.');
+      const session = await bench.start({ onRequest: () => ({ type: 'approve' }) });
+      const turns = await Promise.all([
+        session.send('One.', { permissions: 'read-only' }),
+        session.send('Never.', { whenBusy: 'queue' }),
+        session.send('Two.', { whenBusy: 'queue' }),
+      ]);
+      await turns[1].cancel();
+      const outcomes = await Promise.all(turns.map((turn) => turn.outcome()));
+      assert.deepEqual(
+        outcomes.map(({ text }) => text),
+        ['Refused.', '', 'Written.'],
+      );
+      assert.deepEqual(
+        ['first.txt', 'second.txt'].map((name) => existsSync(join(cwd, name))),
+        [false, true],
+      );
+      assert.ok(!bench.modelSaw('Never.'));
+      const rows = (await session.transcript()).filter(
+        ({ turnId, type }) => turnId === turns[2].id && type !== 'warning',
+      );
+      assert.deepEqual(rows.map(({ type }) => type).sort(), ['decision', 'diff', 'end', 'message', 'prompt', 'tool']);
+    },
+  },
+  {
+    name: 'an image reaches the model between its texts',
+    confirms: 'images',
+    async run({ start, model }) {
+      await complete(await start(), [
+        'Before the quince.',
+        { type: 'image', data: PNG, mediaType: 'image/png' },
+        'After it.',
+      ]);
+      const body = JSON.stringify(model.requests.at(-1)?.body);
+      assert.ok(['Before the quince.', PNG, 'After it.'].every((piece) => body.includes(piece)));
+    },
+  },
+  {
+    name: 'a fork has the history up to then, also when reopened before its first turn, and so has one of a native id',
+    confirms: 'fork',
+    async run(bench) {
+      const parent = await bench.start();
+      const { nativeId } = await complete(parent, 'Remember quince.');
+      const fork = await parent.fork();
+      await fork.close();
+      await complete(parent, 'Remember medlar.');
+      const branch = await bench.runtime.openSession(fork.id);
+      assert.deepEqual(await recalled(bench, branch, 'Remember sloe.'), ['quince', 'sloe']);
+      assert.notEqual(branch.status.nativeId, nativeId);
+      assert.deepEqual(await recalled(bench, parent, 'Which?'), ['quince', 'medlar']);
+      assert.deepEqual(await recalled(bench, await bench.start({ resume: nativeId, fork: true }), 'Which?'), [
+        'quince',
+        'medlar',
+      ]);
+    },
+  },
+  {
+    name: 'resume takes an exact id and keeps the system prompt, and a lost conversation starts afresh only if asked',
+    confirms: 'resume',
+    async run(bench) {
+      const { runtime, capabilities, model } = bench;
+      const systemPrompt = capabilities.systemPrompt === 'unsupported' ? undefined : 'Speak of persimmons.';
+      const first = await bench.start({ systemPrompt });
+      const { nativeId = '' } = await complete(first, 'Remember quince.');
+      await first.close();
+      const second = await runtime.openSession(first.id);
+      assert.deepEqual(await recalled(bench, second, 'Which?'), ['quince']);
+      assert.ok(JSON.stringify(model.requests.at(-1)?.body).includes(systemPrompt ?? ''));
+      await second.close();
+
+      const fresh = await bench.start({ resume: nativeId.slice(0, -4), onResumeFailure: 'fresh' });
+      assert.deepEqual(await recalled(bench, fresh, 'Which?'), []);
+      assert.ok((await fresh.transcript()).some((row) => row.type === 'warning' && /new conversation/.test(row.text)));
+    },
+  },
+  {
+    name: 'the models that it lists include one that works, and listing calls none',
+    confirms: 'listModels',
+    async run({ runtime, options, model, start }) {
+      const models = await runtime.listModels(options);
+      assert.deepEqual(model.requests, []);
+      const { id } = models.find(({ id }) => id === options.model) ?? models[0] ?? assert.fail('It lists no model.');
+      await complete(await start({ model: id }), 'Hello.');
+    },
+  },
+];
+
+/** Which of the fruits the model is shown with a prompt. */
+async function recalled({ model }: Bench, session: Session, prompt: string): Promise<string[]> {
+  await complete(session, prompt);
+  const shown = JSON.stringify(model.requests.at(-1)?.messages);
+  return ['quince', 'medlar', 'sloe'].filter((fruit) => shown.includes(fruit));
+}
