@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { AgentSettings } from '../machines/adapter.js';
 
 /** The host's own settings, and switches of the runtime that it happens to run in. */
@@ -5,31 +6,41 @@ const HOST_ONLY = /^(REINS_|ELECTRON_RUN_AS_NODE$|NODE_OPTIONS$|NODE_CHANNEL_|NO
 
 const CREDENTIAL_NAME = /(^|[_-])(API_?KEY|AUTHORIZATION|COOKIE|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 
+const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^:/@\s]*:([^@/\s]+)@/i;
+
+/** A stand-in password such as `postgres` is everyday text, and redacting it would garble answers and approvals. */
+const PLAIN_WORD = /^[A-Za-z][a-z]{0,14}$/;
+
 /** A shorter value would be redacted wherever it occurs by chance. */
 const MIN_SECRET_LENGTH = 8;
 
-/** The variables of a host's environment that may reach an agent. */
-export function inheritedEnv(host: NodeJS.ProcessEnv): Record<string, string> {
-  return Object.fromEntries(Object.entries(host).filter(([name]) => !HOST_ONLY.test(name))) as Record<string, string>;
+let lastInherited: Readonly<Record<string, string>> = {};
+
+/** The variables of a host's environment that may reach an agent. Sessions share one copy while it stays the same. */
+export function inheritedEnv(host: NodeJS.ProcessEnv, unset: readonly string[]): Readonly<Record<string, string>> {
+  const entries = Object.entries(host).filter(([name]) => !HOST_ONLY.test(name) && !unset.includes(name));
+  const inherited = Object.freeze(Object.fromEntries(entries) as Record<string, string>);
+  if (!isDeepStrictEqual(inherited, lastInherited)) lastInherited = inherited;
+  return lastInherited;
 }
 
 /** The variables that a caller set, less copies of the host's own settings, as `{ ...process.env }` makes. */
-export function callerEnv(env: Record<string, string | undefined>, host: NodeJS.ProcessEnv): Record<string, string> {
-  const passes = ([name, value]: [string, string | undefined]): boolean =>
-    value !== undefined && !(name.startsWith('REINS_') && value === host[name]);
-  return Object.fromEntries(Object.entries(env).filter(passes)) as Record<string, string>;
+export function callerEnv(env: NodeJS.ProcessEnv, host: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value]) => !(name.startsWith('REINS_') && value === host[name])),
+  );
 }
 
-/** The credentials that an agent is given: those in `auth`, and the variables and headers that are named like one. */
+/** The credentials that an agent is given: those in `auth`, variables and headers that are named like one, and passwords in URLs. */
 export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSettings): string[] {
   const ofServers = Object.values(mcpServers).map((server) => (server.type === 'http' ? server.headers : server.env));
-  const named = [{ ...inheritedEnv, ...env }, ...ofServers]
+  const values = [{ ...inheritedEnv, ...env }, ...ofServers]
     .flatMap(Object.entries)
-    .filter(([name]) => CREDENTIAL_NAME.test(name));
-  return secretsIn([
-    typeof auth === 'string' ? [] : auth,
-    named.map(([, value]) => value.replace(/^(Bearer|Basic) /i, '')),
-  ]);
+    .flatMap(([name, value]) => [
+      ...(CREDENTIAL_NAME.test(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
+      ...(URL_PASSWORD.exec(value)?.slice(1) ?? []),
+    ]);
+  return secretsIn([typeof auth === 'string' ? [] : auth, values.filter((value) => !PLAIN_WORD.test(value))]);
 }
 
 /** The strings in some JSON that are long enough to redact. */

@@ -136,6 +136,8 @@ export interface Connection {
    */
   steer?(text: string): Promise<void>;
   models?(): Promise<ModelInfo[]>;
+  /** False if this conversation cannot be continued although the kind has `resume`. It is then never put to sleep. */
+  readonly resumable?: boolean;
   /** Whether the agent knows of work in the background, which ending its process would lose. */
   hasBackgroundWork?(): boolean;
   /** Tells the agent to stop its work. The session then ends the processes, whether or not this has settled. */

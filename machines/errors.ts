@@ -30,6 +30,7 @@ const RETRYABLE = {
   session_retired: false,
   session_closed: false,
   session_owned: true,
+  session_limit: true,
   session_start_ack_timeout: true,
   runtime_closed: false,
   request_expired: false,
@@ -38,6 +39,11 @@ const RETRYABLE = {
   seal_key: false,
   store: true,
 } as const;
+
+/** Whether some text is an error code. */
+export function isErrorCode(text: string): text is ErrorCode {
+  return Object.hasOwn(RETRYABLE, text);
+}
 
 /** The stable part of an error. Branch on this, never on the message. */
 export type ErrorCode = keyof typeof RETRYABLE;
@@ -49,6 +55,7 @@ export interface ErrorInfo {
   retryable: boolean;
   uncertain: boolean;
   resetsAt?: number;
+  sessionId?: string;
   turnId?: string;
   text?: string;
 }
@@ -68,6 +75,8 @@ export class ReinsError extends Error {
   readonly uncertain: boolean;
   /** When a rate or usage limit lifts, in milliseconds since the epoch. */
   declare readonly resetsAt?: number;
+  /** The session of a `run` that failed. */
+  declare readonly sessionId?: string;
   /** The turn concerned: the active one for `turn_in_progress`. */
   declare readonly turnId?: string;
   /** For `invalid_output`, the whole of the last answer. */
@@ -79,6 +88,7 @@ export class ReinsError extends Error {
     this.retryable = details.retryable ?? RETRYABLE[code];
     this.uncertain = details.uncertain ?? false;
     if (details.resetsAt !== undefined) this.resetsAt = details.resetsAt;
+    if (details.sessionId !== undefined) this.sessionId = details.sessionId;
     if (details.turnId !== undefined) this.turnId = details.turnId;
     if (details.text !== undefined) this.text = details.text;
   }
@@ -100,13 +110,14 @@ export class ReinsError extends Error {
   }
 
   toJSON(): ErrorInfo {
-    const { code, message, retryable, uncertain, resetsAt, turnId, text } = this;
+    const { code, message, retryable, uncertain, resetsAt, sessionId, turnId, text } = this;
     return {
       code,
       message,
       retryable,
       uncertain,
       ...(resetsAt !== undefined && { resetsAt }),
+      ...(sessionId !== undefined && { sessionId }),
       ...(turnId !== undefined && { turnId }),
       ...(text !== undefined && { text }),
     };

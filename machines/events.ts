@@ -45,6 +45,8 @@ export interface TurnInput {
   parts?: Part[];
   /** Set on work that the agent began by itself. */
   origin?: 'agent';
+  /** Set on the turn that a response to a parked request starts. */
+  continues?: { request: Request; response: Response };
   outputSchema?: JsonSchema;
   repairs?: number;
   timeoutMs?: number;
@@ -104,6 +106,7 @@ export interface AgentEventData {
 export interface LifecycleEventData {
   'session.ready': { agent: string; kind: string; resumed: boolean; nativeId?: string; forkedFrom?: string };
   'session.updated': { nativeId: string };
+  'session.asleep': Record<string, never>;
   'session.retired': { error: ErrorInfo };
   'session.closed': { reason: 'closed' | 'host_died' };
   'turn.queued': TurnInput;
@@ -116,6 +119,7 @@ export interface LifecycleEventData {
   'request.created': Request;
   'request.resolved': { id: string; response: Response };
   'request.expired': { id: string; reason: ExpiryReason };
+  'request.parked': { id: string };
   /** Never stored. */
   'store.failed': { error: ErrorInfo };
 }

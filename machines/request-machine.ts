@@ -5,7 +5,7 @@ import type { ExpiryReason } from './requests.js';
 import { MAX_TIMEOUT, type Timeouts } from './timeouts.js';
 
 /** How a request ended. `cancelled` is a response that also cancels the turn. */
-export type RequestEnd = 'answered' | 'cancelled' | ExpiryReason;
+export type RequestEnd = 'answered' | 'cancelled' | 'parked' | ExpiryReason;
 
 /** What `requestMachine` starts with. */
 export interface RequestInput {
@@ -22,7 +22,8 @@ export interface RequestOutput {
 }
 
 /** What `requestMachine` reacts to. */
-export type RequestEvent = { type: 'respond' } | { type: 'cancel' } | { type: 'withdrawn' } | { type: 'expire' };
+export type RequestEvent =
+  { type: 'respond' } | { type: 'cancel' } | { type: 'withdrawn' } | { type: 'expire' } | { type: 'park' };
 
 type Context = RequestInput & { end: RequestEnd };
 
@@ -71,6 +72,7 @@ export const requestMachine = setup({
         cancel: { target: 'resolved', actions: [endAs('cancelled'), dismiss] },
         withdrawn: { target: 'expired', actions: endAs('withdrawn') },
         expire: { target: 'expired', actions: [endAs('turn_ended'), dismiss] },
+        park: { target: 'parked', actions: endAs('parked') },
       },
       after: { request: { guard: 'hasDeadline', target: 'expired', actions: [endAs('timeout'), dismiss] } },
     },
@@ -93,9 +95,15 @@ export const requestMachine = setup({
       on: {
         withdrawn: { target: 'expired', actions: endAs('withdrawn') },
         expire: { target: 'expired', actions: endAs('turn_ended') },
+        park: { target: 'expired', actions: endAs('turn_ended') },
       },
     },
     resolved: { description: 'A response settled it.', type: 'final', entry: settle },
+    parked: {
+      description: 'Its agent is being ended. A later response starts a new turn.',
+      type: 'final',
+      entry: settle,
+    },
     expired: {
       description: 'It ended without a response that is known to have arrived.',
       type: 'final',

@@ -50,8 +50,8 @@ export interface QuestionAsk {
 /** A request as an adapter raises it, before the runtime gives it an id. */
 export type Ask = ApprovalAsk | QuestionAsk;
 
-/** A request is settled once: `resolved` by a response, or `expired` without one. */
-export type RequestStatus = 'pending' | 'resolved' | 'expired';
+/** A request is settled once: `resolved` by a response, `expired` without one, or `parked` for a later response. */
+export type RequestStatus = 'pending' | 'resolved' | 'expired' | 'parked';
 
 /** An approval or a question that blocks a turn. */
 export type Request = Ask & { id: string; sessionId: string; turnId: string; status: RequestStatus };

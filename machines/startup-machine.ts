@@ -34,7 +34,15 @@ const failWith = (failure: StartupFailure) =>
 /** The start of a session. It leaves either a session that its caller holds, or nothing. */
 export const startupMachine = setup({
   types: {} as { input: StartupInput; context: Context; events: StartupEvent; output: StartupOutput },
-  actors: { reconcile: step(), open: step(), commit: step(), confirm: step(), release: step(), undo: step() },
+  actors: {
+    reconcile: step(),
+    acquire: step(),
+    open: step(),
+    commit: step(),
+    confirm: step(),
+    release: step(),
+    undo: step(),
+  },
   actions: {
     enter: assign((_, phase: StartupPhase) => ({ phase })),
     failWith: assign((_, failure: StartupFailure) => ({ failure })),
@@ -66,17 +74,22 @@ export const startupMachine = setup({
           invoke: {
             id: 'reconcile',
             src: 'reconcile',
-            onDone: 'opening',
+            onDone: 'waiting',
             onError: [
               {
                 guard: 'mayDegrade',
-                target: 'opening',
+                target: 'waiting',
                 actions: 'deferRow',
               },
               failWith('error'),
             ],
           },
           after: { store: failWith('timeout') },
+        },
+        waiting: {
+          description: 'In line for a process, if `limits` leave none free.',
+          tags: 'waitsInLine',
+          invoke: { id: 'acquire', src: 'acquire', onDone: 'opening' },
         },
         opening: {
           description: 'Launching the agent, up to the end of its handshake.',

@@ -29,7 +29,7 @@ export const turnMachine = turnSetup.createMachine({
   states: {
     active: {
       description: 'The turn can still end in any way.',
-      initial: 'queued',
+      initial: 'unsent',
       on: {
         lost: endBecause('lost'),
         close: endBecause('closed'),
@@ -37,15 +37,50 @@ export const turnMachine = turnSetup.createMachine({
         'xstate.done.actor.steer': [{ guard: 'uncertain', ...endBecause('steer_uncertain') }, { actions: 'dropSteer' }],
       },
       states: {
-        queued: {
-          description: 'Being stored. The agent has not seen the prompt.',
-          always: { guard: 'byAgent', target: 'working', actions: 'announceStart' },
-          invoke: { id: 'record', src: 'record', onDone: 'admitting' },
+        unsent: {
+          description: 'The agent has not seen the prompt.',
+          initial: 'queued',
           on: {
             cancel: { target: '#turn.ending', actions: [stopFor('caller'), { type: 'because', params: 'stopped' }] },
-            'store.failed': { guard: 'mustStore', ...endBecause('not_stored') },
           },
-          after: { record: endBecause('not_stored') },
+          states: {
+            queued: {
+              description:
+                'Being stored. If the agent is awake and there is room, the prompt then goes straight to it.',
+              always: { guard: 'byAgent', target: '#turn.active.working', actions: 'announceStart' },
+              invoke: {
+                id: 'record',
+                src: 'record',
+                onDone: [{ guard: 'direct', target: '#turn.active.admitting' }, { target: 'waiting' }],
+              },
+              on: { 'store.failed': { guard: 'mustStore', ...endBecause('not_stored') } },
+              after: { record: endBecause('not_stored') },
+            },
+            waiting: {
+              description: 'In line for a process and a place to run.',
+              tags: 'waitsInLine',
+              invoke: {
+                id: 'acquire',
+                src: 'acquire',
+                onDone: [{ guard: 'asleep', target: 'waking' }, { target: 'dispatching' }],
+              },
+            },
+            waking: {
+              description: 'Launching the agent on its conversation.',
+              invoke: {
+                id: 'wake',
+                src: 'wake',
+                onDone: { target: 'dispatching', actions: 'noteAwake' },
+                onError: endBecause('not_woken'),
+              },
+              after: { startup: endBecause('not_woken') },
+            },
+            dispatching: {
+              description: 'Storing that the prompt is going out, so that no later owner sends it again.',
+              invoke: { id: 'dispatch', src: 'dispatch', onDone: '#turn.active.admitting' },
+              after: { record: endBecause('not_stored') },
+            },
+          },
         },
         admitting: {
           description: 'The prompt is sent. A cancel is held until the agent has taken it.',
@@ -92,14 +127,18 @@ export const turnMachine = turnSetup.createMachine({
               },
             },
             awaitingInput: {
-              description: 'A request waits for a person, and the clocks are paused.',
+              description:
+                'A request waits for a person, and the clocks are paused. After `idle`, other work may have its place.',
+              exit: { type: 'setOverdue', params: false },
+              after: { idle: { actions: { type: 'setOverdue', params: true } } },
+              on: { park: endBecause('parked') },
               always: { guard: 'nobodyAsked', target: 'running' },
             },
           },
         },
         cancelling: {
           description: 'The agent is asked to stop. Only its terminal signal proves that it has.',
-          entry: 'expireRequests',
+          entry: 'settleRequests',
           invoke: {
             id: 'cancel',
             src: 'command',
@@ -114,7 +153,7 @@ export const turnMachine = turnSetup.createMachine({
         },
         reviewing: {
           description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',
-          entry: ['expireRequests', 'dropSteer'],
+          entry: ['settleRequests', 'dropSteer'],
           invoke: {
             id: 'review',
             src: 'review',
@@ -131,14 +170,14 @@ export const turnMachine = turnSetup.createMachine({
       },
     },
     ending: {
-      description: 'The result is known, and the open requests expire.',
-      entry: ['expireRequests', 'dropSteer'],
+      description: 'The result is known, and the open requests expire or are parked.',
+      entry: ['settleRequests', 'dropSteer'],
       always: [settledAs('completed'), settledAs('failed'), settledAs('cancelled'), settledAs('interrupted')],
     },
     completed: final('The agent reported success.'),
     failed: final('Any bad end that is not one of the two below.'),
     cancelled: final('The caller asked, and the agent stopped.'),
-    interrupted: final('The host closed the session.'),
+    interrupted: final("The host closed the session, or parked the turn's request."),
   },
   output: turnOutput,
 });

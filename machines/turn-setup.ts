@@ -17,7 +17,9 @@ const RETIRES = {
   rejected: false,
   not_stored: false,
   invalid_output: false,
+  not_woken: false,
   closed: false,
+  parked: false,
   lost: true,
   admission_uncertain: true,
   answer_uncertain: true,
@@ -41,6 +43,10 @@ export interface TurnMachineInput {
   mustStore: boolean;
   /** Whether the agent began it, so that there is no prompt to send. */
   byAgent: boolean;
+  /** Whether the session has no process. */
+  asleep: boolean;
+  /** How long a wait for a person keeps its place while others want it. */
+  idleMs: number;
 }
 
 /** What `turnMachine` ends with. */
@@ -50,6 +56,8 @@ export interface TurnMachineOutput {
   stop: StopReason | null;
   /** The session must not be used again. */
   retire: boolean;
+  /** The session goes on without a process. */
+  asleep: boolean;
 }
 
 /** What `turnMachine` reacts to. */
@@ -62,6 +70,7 @@ export type TurnEvent =
   | { type: 'xstate.done.actor.steer'; output: CommandResult }
   | { type: `xstate.done.actor.request.${string}`; output: RequestOutput }
   | { type: 'cancel' }
+  | { type: 'park' }
   | { type: 'close' }
   | { type: 'lost' }
   | { type: 'store.failed'; fatal: boolean };
@@ -82,13 +91,13 @@ export function requestActorId(requestId: string): string {
 }
 
 /** What a turn that is ending will end with. */
-export function turnOutput({ context: { cause, stop } }: { context: TurnContext }): TurnMachineOutput {
-  return { status: statusOf(cause, stop), cause, stop, retire: RETIRES[cause] };
+export function turnOutput({ context: { cause, stop, asleep } }: { context: TurnContext }): TurnMachineOutput {
+  return { status: statusOf(cause, stop), cause, stop, retire: RETIRES[cause], asleep: asleep || cause === 'parked' };
 }
 
 function statusOf(cause: TurnCause, stop: StopReason | null): TurnEnd {
   if (cause === 'completed') return 'completed';
-  if (cause === 'closed') return 'interrupted';
+  if (cause === 'closed' || cause === 'parked') return 'interrupted';
   return cause === 'stopped' && stop === 'caller' ? 'cancelled' : 'failed';
 }
 
@@ -104,7 +113,10 @@ const requestEnded =
 export const turnSetup = setup({
   types: {} as { input: TurnMachineInput; context: TurnContext; events: TurnEvent; output: TurnMachineOutput },
   actors: {
-    record: step(),
+    record: step<undefined, boolean>(),
+    acquire: step(),
+    wake: step(),
+    dispatch: step(),
     admit: step(),
     review: step<undefined, Review>(),
     request: requestMachine,
@@ -131,9 +143,13 @@ export const turnSetup = setup({
       enqueue.assign({ requests: context.requests.filter(({ id }) => id !== ended) });
       enqueue.stopChild(requestActorId(ended));
     }),
-    expireRequests: enqueued(({ context, enqueue }) => {
-      for (const { id } of context.requests) enqueue.sendTo(requestActorId(id), { type: 'expire' });
+    /** A request outlasts a turn that is interrupted, and no other. */
+    settleRequests: enqueued(({ context, enqueue }) => {
+      const type = turnOutput({ context }).status === 'interrupted' ? 'park' : 'expire';
+      for (const { id } of context.requests) enqueue.sendTo(requestActorId(id), { type });
     }),
+    noteAwake: assign({ asleep: false }),
+    setOverdue: action<boolean>(),
     addSteer: assign(({ context: { timeouts }, spawn }) => {
       spawn('command', { id: 'steer', input: { subject: { type: 'steer' }, timeouts } });
       return { steering: true };
@@ -151,6 +167,8 @@ export const turnSetup = setup({
   guards: {
     mustStore: ({ context }) => context.mustStore,
     byAgent: ({ context }) => context.byAgent,
+    direct: ({ context, event }) => outputIn<boolean>(event) && !context.asleep,
+    asleep: ({ context }) => context.asleep,
     notSteering: ({ context }) => !context.steering,
     uncertain: ({ event }) => outputIn<CommandResult>(event) === 'uncertain',
     needsReview: ({ event }) => event.type === 'agent.ended' && event.status === 'completed' && event.review,
@@ -171,6 +189,8 @@ export const turnSetup = setup({
   delays: {
     // The journal's own deadline comes first. This one only backs it up.
     record: ({ context }) => 2 * context.timeouts.store,
+    startup: ({ context }) => context.timeouts.startup,
+    idle: ({ context }) => context.idleMs,
     turnStart: ({ context }) => context.timeouts.turnStart,
     turn: ({ context }) => context.timeouts.turn,
     silence: ({ context }) => context.timeouts.silence ?? MAX_TIMEOUT,

@@ -1,18 +1,20 @@
 import { type InspectionEvent, toObserver } from 'xstate';
 import { ProcessSupervisor } from '../adapters/process/supervisor.js';
+import { reapTraces } from '../adapters/process/traces.js';
 import { JournalWriter } from '../store/journal-writer.js';
 import { noStore } from '../store/no-store.js';
 import { keySource, throwawayKey } from '../store/seal-key.js';
 import { Sealer } from '../store/sealer.js';
 import type { Store } from '../store/store.js';
 import { builtInAdapters } from './built-in.js';
+import { Capacity } from './capacity/capacity.js';
 import { outcomeFirst, systemClock } from './clock.js';
-import { LiveSessions } from './live-sessions.js';
 import { parse, systemText } from './options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
 import { Broadcast } from './reading/broadcast.js';
 import { isolate } from './reading/isolated-observable.js';
 import { Registry } from './registry.js';
+import { MEMORY_RETENTION, Pruner } from './retention.js';
 import { Runtime } from './runtime.js';
 import { compileTool } from './tools/tool.js';
 
@@ -23,32 +25,44 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     agents = {},
     adapters = [],
     tools = {},
+    limits = {},
     sealKey,
     ...rest
   } = parse(runtimeOptions, options, 'runtime options');
   const hostTools = await Promise.all(Object.entries(tools).map(([name, tool]) => compileTool(name, tool)));
   const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
+  for (const name of Object.keys(limits.agents ?? {})) registry.agent(name);
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
   const services = {
     store,
     registry,
     clock,
+    capacity: new Capacity(limits),
     writer: new JournalWriter(store, clock),
     supervisor: new ProcessSupervisor(),
     broadcast: new Broadcast(),
     inspect: rest.inspect && isolated(rest.inspect),
   };
   const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
-  return new Runtime(services, new LiveSessions(services, sealer), typeof choice === 'string');
+  const pruner = new Pruner(
+    store,
+    clock,
+    rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined),
+  );
+  pruner.request();
+  return new Runtime({ services, sealer, pruner, ownsStore: typeof choice === 'string' });
 }
 
-/** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share. Close it after them. */
+/** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share, and settles what dead owners left. Close it after them. */
 export async function openStore(location: string): Promise<Store> {
   const path = parse(systemText.min(1), location, 'store path');
   // Loaded here so that a program without a store pays for neither Kysely nor SQLite.
   const { openSqliteStore } = await import('../store/sqlite/open-sqlite-store.js');
-  return openSqliteStore(path);
+  const store = await openSqliteStore(path, reapTraces);
+  // A store that cannot be written now can still be read, and each later use tries this again.
+  await store.recover().catch(() => {});
+  return store;
 }
 
 /** XState calls an inspector in the middle of a transition, where a throw would stop the machine. */

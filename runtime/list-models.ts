@@ -6,10 +6,15 @@ import { AgentLink } from './session/agent-link.js';
 import type { Services } from './session/services.js';
 
 /** Starts an agent only to ask it for its models. No session is made. */
-export async function listModels(config: SessionConfig, { supervisor, clock }: Services): Promise<ModelInfo[]> {
+export async function listModels(
+  config: SessionConfig,
+  { supervisor, clock, capacity }: Services,
+): Promise<ModelInfo[]> {
   const { adapter, capabilities, settings } = config;
   if (capabilities.listModels === 'unsupported')
     throw new ReinsError('unsupported', `"${adapter.kind}" cannot list its models.`);
+  const seat = capacity.seat(config.options.agent, () => {});
+  await seat.takeProcess(new AbortController().signal);
   const failed = deferred<never>();
   const link = new AgentLink(config, supervisor, { lost: failed.reject });
   const { startup } = settings.timeouts;
@@ -23,5 +28,6 @@ export async function listModels(config: SessionConfig, { supervisor, clock }: S
   } finally {
     clock.clearTimeout(timer);
     await link.close();
+    seat.free();
   }
 }

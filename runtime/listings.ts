@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { Request } from '../machines/requests.js';
+import type { Request, RequestStatus } from '../machines/requests.js';
+import { CURSOR, cursorAt, positionOf } from '../store/cursor.js';
 import type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 import { defined, identifier, parse } from './options/parse.js';
 import { liveSource } from './reading/live-source.js';
@@ -10,19 +11,27 @@ import type { SessionDriver } from './session/session-driver.js';
 const sessionFilter = z
   .strictObject({
     agent: identifier,
-    state: z.enum(['idle', 'busy', 'retired', 'closed']),
+    state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
     threadId: identifier,
     owner: identifier,
     org: identifier,
+    turnId: identifier,
+    needsInput: z.boolean(),
+    limit: z.int().min(1),
+    after: z.string().regex(CURSOR, 'expected the "cursor" of a listed session'),
   })
   .partial();
+
+const status = z.enum(['pending', 'parked', 'resolved', 'expired']);
 
 const requestFilter = z
   .strictObject({
     id: identifier,
     sessionId: identifier,
     turnId: identifier,
-    status: z.enum(['pending', 'resolved', 'expired']),
+    status: z.union([status, z.array(status)], {
+      error: 'expected pending, parked, resolved, expired, or a list of them',
+    }),
   })
   .partial();
 
@@ -30,31 +39,43 @@ const requestFilter = z
 export async function listSessions(store: Store, live: SessionDriver[], given: SessionFilter): Promise<SessionInfo[]> {
   const filter = defined(parse(sessionFilter, given, 'session filter'));
   await store.recover();
-  const stored = await store.sessions(filter);
-  const unstored = live.filter((driver) => store.retention === 'none' || driver.journal.failure).map(infoOf);
-  const ids = new Set(unstored.map((info) => info.id));
-  return [...unstored.filter((info) => matches(info, filter)), ...stored.filter((info) => !ids.has(info.id))].sort(
-    (a, b) => b.updatedAt - a.updatedAt,
-  );
+  const unstored = live.filter((driver) => store.retention === 'none' || driver.journal.failure);
+  const { limit, after, turnId, ...fields } = filter;
+  const ids = new Set(unstored.map(({ id }) => id));
+  const stored = await store.sessions({ ...filter, limit: limit && limit + ids.size });
+  const own = unstored
+    .map(infoOf)
+    .filter((info, index) => matches(info, fields) && (turnId === undefined || unstored[index]?.turns.find(turnId)))
+    .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
+  return [...own, ...stored.filter(({ id }) => !ids.has(id))]
+    .sort((a, b) => compare(a.cursor, b.cursor))
+    .slice(0, limit);
 }
 
-/** The requests that match a filter; by default, the pending ones. */
+/** Negative if `a` comes first in a listing. */
+function compare(a: string, b: string): number {
+  const [[timeOfA, keyOfA], [timeOfB, keyOfB]] = [positionOf(a), positionOf(b)];
+  return timeOfB - timeOfA || keyOfB - keyOfA;
+}
+
+/** The requests that match a filter; by default, those that can be answered. */
 export async function listRequests(store: Store, live: SessionDriver[], given: RequestFilter): Promise<Request[]> {
-  const filter = { status: 'pending' as const, ...defined(parse(requestFilter, given, 'request filter')) };
+  const { status = ['pending', 'parked'], ...filter } = defined(parse(requestFilter, given, 'request filter'));
+  const statuses = [status].flat() as RequestStatus[];
   await store.recover();
-  const stored = await store.requests(filter);
-  if (filter.status !== 'pending') return stored;
+  const stored = await store.requests({ ...filter, status: statuses });
+  if (!statuses.includes('pending')) return stored;
   const ids = new Set(live.map((driver) => driver.id));
   const own = live.flatMap((driver) =>
     [...(driver.turn?.requests.values() ?? [])].flatMap(({ request }) => request ?? []),
   );
   return [
-    ...stored.filter((request) => !ids.has(request.sessionId)),
+    ...stored.filter((request) => request.status !== 'pending' || !ids.has(request.sessionId)),
     ...structuredClone(own).filter((request) => matches(request, filter)),
   ];
 }
 
-function infoOf(driver: SessionDriver): SessionInfo {
+function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { id, config, createdAt, feed } = driver;
   const { agent, cwd, threadId, owner, org, metadata } = config.options;
   const { state, nativeId, turnId } = liveSource(driver).status();
@@ -64,6 +85,7 @@ function infoOf(driver: SessionDriver): SessionInfo {
     kind: config.adapter.kind,
     state: state === 'closing' ? 'closed' : state,
     live: true,
+    needsInput: [...(driver.turn?.requests.values() ?? [])].some(({ request }) => request),
     cwd,
     nativeId,
     turnId,
@@ -73,6 +95,7 @@ function infoOf(driver: SessionDriver): SessionInfo {
     metadata,
     createdAt,
     updatedAt: feed.lastAt ?? createdAt,
+    cursor: cursorAt(feed.lastAt ?? createdAt, index),
   });
 }
 

@@ -19,13 +19,16 @@ import type { StartPlan } from './session/startup-driver.js';
 
 /** The sessions that one runtime holds, from the first moment of their start to their end. */
 export class LiveSessions {
-  readonly #services: Services;
+  readonly services: Services;
   readonly #sealer: Sealer;
   readonly #drivers = new Map<string, SessionDriver>();
+  readonly #onChange: (count: number, ended: boolean) => void;
   #closed = false;
 
-  constructor(services: Services, sealer: Sealer) {
-    this.#services = services;
+  /** `onChange` is told how many sessions are held, and whether one has just ended. */
+  constructor(services: Services, sealer: Sealer, onChange: (count: number, ended: boolean) => void) {
+    this.#onChange = onChange;
+    this.services = services;
     this.#sealer = sealer;
   }
 
@@ -51,7 +54,7 @@ export class LiveSessions {
 
   /** What a new session with these options would run with. */
   configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
-    const { registry } = this.#services;
+    const { registry } = this.services;
     const { adapter, defaults } = registry.agent(options.agent);
     return resolveConfig(adapter, mergeOptions(mergeOptions(fallbacks, defaults), options), registry);
   }
@@ -59,30 +62,48 @@ export class LiveSessions {
   /** Starts a session on a branch of another's conversation. One that has had no turn has nothing to branch. */
   async fork(parent: SessionDriver, overrides: ForkOptions): Promise<SessionDriver> {
     const { adapter, options } = parent.config;
-    const conversation = parent.startup.history === 'none' ? undefined : parent.conversation;
+    const conversation = parent.agent.history === 'none' ? undefined : parent.agent.conversation;
     const { id: _id, signal: _signal, resume: _resume, fork: _fork, ...inherited } = options;
     const own = { ...overrides, resume: conversation?.nativeId };
-    const config = await resolveConfig(adapter, mergeOptions(inherited, own), this.#services.registry);
+    const config = await resolveConfig(adapter, mergeOptions(inherited, own), this.services.registry);
     const source = conversation && { conversation, fork: true, sessionId: parent.id };
     return this.#launch(overrides.id ?? randomUUID(), config, { mode: 'create', source });
   }
 
   /** Takes a stored session. `fallbacks` supply what is never stored. */
-  async open(id: string, overrides: SessionOverrides, fallbacks: AgentOptions = {}): Promise<SessionDriver> {
-    const { registry } = this.#services;
+  async open(
+    id: string,
+    overrides: SessionOverrides,
+    fallbacks: AgentOptions = {},
+    borrowed = false,
+  ): Promise<SessionDriver> {
+    const own = this.find(id);
+    if (own?.borrowed && !borrowed && !own.actor.getSnapshot().context.end && Object.keys(overrides).length === 0) {
+      own.borrowed = false;
+      return own;
+    }
+    const { registry } = this.services;
     const stored = await this.stored(id);
     if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id);
     if (!stored) throw noSuchSession(id);
-    const onRequest = registry.handlerOf(stored.info.agent) ?? fallbacks.onRequest;
+    const onRequest = registry.defaultsOf(stored.info.agent).onRequest ?? fallbacks.onRequest;
     const options = mergeOptions({ ...(await this.optionsOf(stored)), onRequest }, overrides);
-    return this.#launch(id, await resolveConfig(registry.adapter(stored.info.kind), options, registry), {
-      mode: 'reopen',
+    const config = await resolveConfig(registry.adapter(stored.info.kind), options, registry);
+    return this.#launch(id, config, { mode: 'reopen' }, borrowed);
+  }
+
+  /** Opens a session for work of the runtime's own, with its queue paused. Gives nothing if another got there first. */
+  borrow(id: string): Promise<SessionDriver | undefined> {
+    return this.open(id, {}, {}, true).catch(async (error: ReinsError) => {
+      if (error.code === 'session_owned' && (this.#drivers.has(id) || (await this.stored(id))?.info.live))
+        return undefined;
+      throw error;
     });
   }
 
   /** A session's row, read once its last owner is out of the way: dead, or done ending its agent. */
   async stored(id: string): Promise<StoredSession | undefined> {
-    const { store } = this.#services;
+    const { store } = this.services;
     const driver = this.#drivers.get(id);
     if (driver?.actor.getSnapshot().context.end) await driver.ended;
     await store.recover();
@@ -91,7 +112,7 @@ export class LiveSessions {
 
   /** The adapter of a stored session, or else of the agent that would start one. */
   adapterOf(agent: string, stored: StoredSession | undefined): Adapter {
-    const { registry } = this.#services;
+    const { registry } = this.services;
     return stored ? registry.adapter(stored.info.kind) : registry.agent(agent).adapter;
   }
 
@@ -102,7 +123,7 @@ export class LiveSessions {
 
   /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
   async close(): Promise<void> {
-    const { clock } = this.#services;
+    const { clock, store } = this.services;
     this.#closed = true;
     const closing = [...this.#drivers.values()].map(async (driver) => {
       let timer: unknown;
@@ -110,6 +131,7 @@ export class LiveSessions {
         timer = clock.setTimeout(() => resolve(undefined), driver.config.settings.timeouts.shutdown);
       });
       if (!hasStarted(driver)) driver.error ??= runtimeClosed();
+      driver.queue.outlivesSession = store.retention === 'disk';
       driver.tell({ type: 'close', force: true });
       await Promise.race([driver.ended, late]);
       clock.clearTimeout(timer);
@@ -117,17 +139,30 @@ export class LiveSessions {
     await Promise.all(closing);
   }
 
-  async #launch(id: string, config: SessionConfig, plan: Omit<StartPlan, 'options'>): Promise<SessionDriver> {
+  async #launch(
+    id: string,
+    config: SessionConfig,
+    plan: Omit<StartPlan, 'options'>,
+    borrowed = false,
+  ): Promise<SessionDriver> {
     const { signal } = config.options;
     const options = await packOptions(id, config.options, this.#sealer);
     if (this.#closed) throw runtimeClosed();
     if (this.#drivers.has(id)) throw plan.mode === 'create' ? sessionExists(id) : sessionOwned(id);
+    if (this.#drivers.size >= this.services.capacity.sessions) {
+      const message = `This runtime holds ${this.#drivers.size} sessions, which is all that limits.sessions allows. Close one first.`;
+      throw new ReinsError('session_limit', message);
+    }
     if (signal?.aborted)
       throw new ReinsError('cancelled', 'The signal had aborted, so nothing was started.', { cause: signal.reason });
 
-    const driver = new SessionDriver(id, config, this.#services, { ...plan, options });
-    this.#drivers.set(id, driver);
-    const forgotten = driver.ended.then(() => this.#drivers.delete(id));
+    const driver = new SessionDriver(id, config, this.services, { ...plan, options });
+    driver.borrowed = driver.queue.paused = borrowed;
+    this.#onChange(this.#drivers.set(id, driver).size, false);
+    const forgotten = driver.ended.then(() => {
+      this.#drivers.delete(id);
+      this.#onChange(this.#drivers.size, true);
+    });
     const giveUp = (): void => void driver.tell({ type: 'close', force: true });
     signal?.addEventListener('abort', giveUp);
     try {
@@ -142,7 +177,7 @@ export class LiveSessions {
       signal?.removeEventListener('abort', giveUp);
     }
     // Only now, so that observers see nothing of a start that was rolled back.
-    driver.feed.tap((event) => this.#services.broadcast.push(event));
+    driver.feed.tap((event) => this.services.broadcast.push(event));
     return driver;
   }
 }

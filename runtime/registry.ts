@@ -54,9 +54,9 @@ export class Registry {
     );
   }
 
-  /** The handler that an agent is declared with now, since a stored session keeps no functions. */
-  handlerOf(name: string): AgentOptions['onRequest'] {
-    return this.#agents.get(name)?.defaults().onRequest;
+  /** The defaults that an agent is declared with now, if it still is. A stored session keeps no functions. */
+  defaultsOf(name: string): AgentOptions {
+    return this.#agents.get(name)?.defaults() ?? {};
   }
 }
 

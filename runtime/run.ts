@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
@@ -10,15 +11,17 @@ import { resolveFolder } from './options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions, sessionOptions } from './options/session-options.js';
 import { absoluteSkills } from './options/skills.js';
 import { prepareTurn, type TurnOptions, turnOptions } from './options/turn-options.js';
+import { narrower } from './session/permissions.js';
 import type { SessionDriver } from './session/session-driver.js';
 import { sendTurn } from './session.js';
-import { completed, type Outcome } from './turn.js';
+import { completed, type Outcome, outcomeOf } from './turn.js';
+import { refuseOtherInput, sessionRetired } from './turns/send.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
 export interface RunOptions<Output = unknown>
   extends Omit<SessionOptions, 'id'>,
     Omit<TurnOptions<Output>, 'whenBusy' | 'model'> {
-  /** The session to start, or to continue if it exists. */
+  /** The session to start, or to continue if it exists. Default: a new one, or with an `id`, `run-` and that id. */
   sessionId?: string;
 }
 
@@ -46,7 +49,14 @@ export async function run<Output>(
   prompt: Prompt,
   given: RunOptions<Output>,
 ): Promise<RunResult<Output>> {
-  const { id, sessionId, timeoutMs, output, repairs, ...options } = parse(runOptions, given, 'run options');
+  const {
+    id,
+    sessionId = id && sessionOf(id),
+    timeoutMs,
+    output,
+    repairs,
+    ...options
+  } = parse(runOptions, given, 'run options');
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
   const adapter = sessions.adapterOf(options.agent, stored);
   const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);
@@ -54,15 +64,42 @@ export async function run<Output>(
   const ownOptions = { id, timeoutMs, output, repairs, metadata, signal, providerOptions: ofTurn };
   const prepared = await prepareTurn(adapter, prompt, ownOptions);
 
+  const before = stored && id !== undefined ? await sessions.services.store.turn(stored.info.id, id) : undefined;
+  if (stored && before?.end) {
+    // The stored turn's mode may be this function's own addition, below.
+    const { permissions: _, ...input } = before.input;
+    refuseOtherInput(before.id, input, prepared.input);
+    return resultOf(outcomeOf(before.end.outcome, prepared.schema), { sessionId: stored.info.id, turnId: before.id });
+  }
+  if (stored?.info.state === 'retired') throw sessionRetired(stored.info.id, undefined);
+
   const driver = await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored);
   try {
-    // A stored session may come with turns in its queue.
+    // A stored session may have a wider mode than a `run` has unasked, and turns in its queue.
+    const { agent, permissions } = driver.config.options;
+    const mode = options.permissions ?? sessions.services.registry.defaultsOf(agent).permissions ?? 'read-only';
+    if (narrower(mode, permissions) !== permissions) prepared.input.permissions = mode;
     const turn = await sendTurn<Output>(driver, Promise.resolve({ ...prepared, whenBusy: 'queue' }));
-    const outcome = completed(await turn.outcome());
-    return { ...outcome, sessionId: driver.id, turnId: turn.id } as RunResult<Output>;
+    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id });
   } finally {
     driver.tell({ type: 'close', force: true });
     await driver.ended;
+  }
+}
+
+/** An id protects a turn from running twice only within a session, so it names one. */
+function sessionOf(turnId: string): string {
+  return `run-${turnId.length > 190 ? createHash('sha256').update(turnId).digest('hex') : turnId}`;
+}
+
+async function resultOf<Output>(
+  outcome: Promise<Outcome<Output>>,
+  ids: { sessionId: string; turnId: string },
+): Promise<RunResult<Output>> {
+  try {
+    return { ...completed(await outcome), ...ids } as RunResult<Output>;
+  } catch (error) {
+    throw error instanceof ReinsError ? error.with(ids) : error;
   }
 }
 

@@ -1,13 +1,14 @@
 import type { Observable } from 'rxjs';
 import type { ModelInfo } from '../machines/abilities.js';
-import { ReinsError } from '../machines/errors.js';
 import type { ReinsEvent } from '../machines/events.js';
 import type { Request, Response } from '../machines/requests.js';
 import { noSuchSession, sessionOwned } from '../store/errors.js';
+import type { Sealer } from '../store/sealer.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../store/store.js';
 import { listModels } from './list-models.js';
 import { listRequests, listSessions } from './listings.js';
-import { type LiveSessions, runtimeClosed } from './live-sessions.js';
+import { LiveSessions, runtimeClosed } from './live-sessions.js';
+import { type Errand, Mailbox } from './mailbox.js';
 import { identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
 import {
@@ -20,24 +21,43 @@ import {
 } from './options/session-options.js';
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
+import { RemoteTurns } from './remote-turns.js';
+import { respond } from './requests/respond.js';
+import { type Pruner, prune, type Retention, retention } from './retention.js';
 import { type RunOptions, type RunResult, run } from './run.js';
 import type { Services } from './session/services.js';
 import { Session } from './session.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
-import { settledError } from './turns/request-driver.js';
+
+/** What `createRuntime` makes a runtime of. */
+export interface RuntimeParts {
+  services: Services;
+  sealer: Sealer;
+  pruner: Pruner;
+  ownsStore: boolean;
+}
 
 /** Runs agents and keeps their sessions. Make one with `createRuntime`. */
 export class Runtime implements AsyncDisposable {
   readonly #services: Services;
   readonly #sessions: LiveSessions;
+  readonly #mailbox: Mailbox;
+  readonly #pruner: Pruner;
   readonly #ownsStore: boolean;
   #closing?: Promise<void>;
 
-  constructor(services: Services, sessions: LiveSessions, ownsStore: boolean) {
+  constructor({ services, sealer, pruner, ownsStore }: RuntimeParts) {
+    // Nobody else can reach an in-memory store that this runtime opened.
+    const isShared = services.store.retention === 'disk' || !ownsStore;
     this.#services = services;
-    this.#sessions = sessions;
+    this.#pruner = pruner;
     this.#ownsStore = ownsStore;
+    this.#mailbox = new Mailbox(services.store, (sessionId, errand) => this.#runErrand(sessionId, errand));
+    this.#sessions = new LiveSessions(services, sealer, (count, ended) => {
+      this.#mailbox.listen(isShared && services.store.retention !== 'none' && count > 0);
+      if (ended && !this.#closing) pruner.request();
+    });
   }
 
   /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
@@ -59,12 +79,25 @@ export class Runtime implements AsyncDisposable {
     if (live) return new SessionView(liveSource(live));
     const stored = await this.#sessions.stored(id);
     if (!stored) throw noSuchSession(id);
-    return new SessionView(new StoredSource(this.#services.store, stored));
+    const { store } = this.#services;
+    return new SessionView(new StoredSource(store, stored, new RemoteTurns(store, this.#mailbox)));
   }
 
   /** Sessions, most recently updated first. */
   async listSessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
     return listSessions(this.#services.store, this.#open.all(), filter);
+  }
+
+  /** The most recently updated session of a thread. */
+  async latestSession(threadId: string): Promise<SessionInfo | undefined> {
+    return (await this.listSessions({ threadId: parse(identifier, threadId, 'thread id'), limit: 1 }))[0];
+  }
+
+  /** Deletes old sessions now, frees their space, and gives their ids. */
+  async prune(policy: Retention): Promise<string[]> {
+    const { store, clock } = this.#open.services;
+    await store.recover();
+    return prune(store, clock, parse(retention, policy, 'retention'));
   }
 
   /** Deletes a session with its turns, requests and events. Fails with `session_owned` while a runtime holds it. */
@@ -85,29 +118,23 @@ export class Runtime implements AsyncDisposable {
     return listModels(await this.#open.configOf(given), this.#services);
   }
 
-  /** Requests; the pending ones unless the filter has a `status`. */
+  /** Requests; the pending and the parked ones unless the filter has a `status`. */
   async listRequests(filter: RequestFilter = {}): Promise<Request[]> {
     return listRequests(this.#services.store, this.#open.all(), filter);
   }
 
-  /** Answers a pending request. Resolves once the agent has the response and it is stored. */
+  /**
+   * Answers a request, whoever holds its session, and resolves with the turn that got the response. For a parked
+   * request that is a new turn, which continues the interrupted one.
+   */
   async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
-    const id = parse(identifier, requestId, 'request id');
-    for (const driver of this.#open.all()) {
-      const pending = driver.turn?.requests.get(id);
-      if (pending?.request) {
-        const { turnId } = pending.request;
-        await pending.respond(response);
-        return { turn: await new SessionView(liveSource(driver)).turn(turnId) };
-      }
-      const status = driver.turns.statusOf(id);
-      if (status) throw settledError(id, status);
-    }
-    await this.#services.store.recover();
-    const [stored] = await this.#services.store.requests({ id });
-    if (!stored)
-      throw new ReinsError('not_found', `There is no request "${id}". listRequests() shows the pending ones.`);
-    throw stored.status === 'pending' ? sessionOwned(stored.sessionId) : settledError(id, stored.status);
+    const { sessionId, turnId } = await respond(
+      this.#open,
+      this.#mailbox,
+      parse(identifier, requestId, 'request id'),
+      response,
+    );
+    return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
   }
 
   /** The events of all this runtime's sessions from now on. It completes when the runtime closes. */
@@ -131,9 +158,19 @@ export class Runtime implements AsyncDisposable {
     return this.#sessions;
   }
 
+  #runErrand(sessionId: string, errand: Errand): Promise<unknown> | undefined {
+    const driver = this.#sessions.find(sessionId);
+    if (!driver || driver.actor.getSnapshot().context.end) return undefined;
+    if (errand.type === 'respond') return respond(this.#sessions, this.#mailbox, errand.requestId, errand.response);
+    const found = new SessionView(liveSource(driver)).turn(errand.turnId);
+    return found.then((turn): Promise<unknown> => (errand.type === 'cancel' ? turn.cancel() : turn.steer(errand.text)));
+  }
+
   async #close(): Promise<void> {
     const { supervisor, writer, broadcast, store } = this.#services;
     await this.#sessions.close();
+    this.#mailbox.listen(false);
+    await this.#pruner.idle;
     await supervisor.close();
     await writer.close();
     broadcast.close();

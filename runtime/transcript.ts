@@ -41,6 +41,7 @@ export type TranscriptRow = RowHeader & RowBody;
 /** Folds events into rows, so that a growing transcript costs each event once. */
 export class Transcript {
   readonly #rows = new Map<string, TranscriptRow>();
+  readonly #parked: Extract<TranscriptRow, { type: 'decision' }>[] = [];
 
   get rows(): TranscriptRow[] {
     return [...this.#rows.values()].filter((row) => row.type === 'prompt' || !('text' in row) || row.text !== '');
@@ -50,12 +51,14 @@ export class Transcript {
     const { seq, at, turnId } = event;
     const keyOf = (type: string, id: string | number): string => JSON.stringify([type, turnId, id]);
     if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', event.data.messageId));
-    else if (event.type === 'request.resolved' || event.type === 'request.expired') {
+    else if (event.type === 'request.resolved' || event.type === 'request.expired' || event.type === 'request.parked') {
       const row = this.#rows.get(keyOf('decision', event.data.id));
       if (row?.type !== 'decision') return;
-      row.request = { ...row.request, status: event.type === 'request.resolved' ? 'resolved' : 'expired' };
+      row.request = { ...row.request, status: event.type.slice('request.'.length) as Request['status'] };
+      if (event.type === 'request.parked') this.#parked.push(row);
       if (event.type === 'request.resolved') row.response = event.data.response;
     } else {
+      if (event.type === 'turn.queued') this.#unpark(event.data);
       const [body, id = seq] = bodyOf(event) ?? [];
       if (!body) return;
       const key = keyOf(body.type, id);
@@ -71,6 +74,15 @@ export class Transcript {
           ...row,
           ...body,
         } as TranscriptRow);
+    }
+  }
+
+  /** A new prompt settles what was parked, as it does in the store. */
+  #unpark({ origin, continues }: TurnInput): void {
+    for (const row of origin === 'agent' ? [] : this.#parked.splice(0)) {
+      const answered = continues?.request.id === row.request.id;
+      row.request = { ...row.request, status: answered ? 'resolved' : 'expired' };
+      if (answered) row.response = continues.response;
     }
   }
 }

@@ -16,7 +16,7 @@ export interface Outcome<Output = unknown> extends Omit<OutcomeData, 'error'> {
 }
 
 /** A turn's text. Iterate it for the pieces as they come, or await it for the final answer. */
-export type TurnText = AsyncIterable<string> & PromiseLike<string>;
+export type TurnText = AsyncIterable<string> & Pick<Promise<string>, 'then' | 'catch' | 'finally'>;
 
 /** One prompt and all the work on it. */
 export class Turn<Output = unknown> {
@@ -51,9 +51,16 @@ export class Turn<Output = unknown> {
     return {
       // biome-ignore lint/suspicious/noThenProperty: being awaitable is the contract.
       then: (onText, onError) => final().then(onText, onError),
+      catch: (onError) => final().catch(onError),
+      finally: (onEnd) => final().finally(onEnd),
       async *[Symbol.asyncIterator](): AsyncGenerator<string> {
         let current: string | undefined;
         for await (const event of events()) {
+          // What has been yielded cannot be taken back, so it is marked.
+          if (event.type === 'message.discarded' && event.data.messageId === current) {
+            yield ' [discarded]';
+            current = '';
+          }
           if (event.type !== 'message.delta') continue;
           if (current !== undefined && current !== event.data.messageId) yield '\n\n';
           current = event.data.messageId;
@@ -66,11 +73,7 @@ export class Turn<Output = unknown> {
 
   /** Resolves when the turn has ended, however it did. */
   async outcome(): Promise<Outcome<Output>> {
-    const { error, ...outcome } = structuredClone((await this.#turn.ended()).outcome);
-    // The store holds JSON, so a schema's defaults and transforms are applied on the way out.
-    const parsed = outcome.outputSource && (await this.#schema?.validate(outcome.output));
-    if (parsed && 'value' in parsed) outcome.output = parsed.value;
-    return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as Outcome<Output>;
+    return outcomeOf((await this.#turn.ended()).outcome, this.#schema);
   }
 
   /** Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. */
@@ -102,6 +105,14 @@ export class Turn<Output = unknown> {
       if (own.some(isTerminal)) return;
     }
   }
+}
+
+/** A stored outcome as callers get it. The store holds JSON, so a schema's defaults and transforms apply on the way out. */
+export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<Outcome<Output>> {
+  const { error, ...outcome } = structuredClone(stored);
+  const parsed = outcome.outputSource && (await schema?.validate(outcome.output));
+  if (parsed && 'value' in parsed) outcome.output = parsed.value;
+  return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as Outcome<Output>;
 }
 
 /** Returns an outcome that is `completed`, and throws the error of any other. */

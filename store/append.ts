@@ -1,9 +1,9 @@
 import type { Updateable } from 'kysely';
-import { isTerminal, type ReinsEvent } from '../machines/events.js';
+import { isTerminal, type ReinsEvent, type TurnInput } from '../machines/events.js';
 import { insertSession } from './claims.js';
 import { toRows } from './event-rows.js';
 import { lastSeqOf } from './queries.js';
-import type { Db, EventRow, Schema } from './schema.js';
+import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import type { SessionPatch, SessionWrite } from './store.js';
 
 type SessionUpdate = Updateable<Schema['sessions']>;
@@ -14,6 +14,7 @@ interface Target {
   claim: string | null;
   lastSeq: number;
   turnKeys: Map<string, number>;
+  openTurns: number;
 }
 
 /** Keeps a statement well under SQLite's limit on parameters. */
@@ -40,6 +41,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[]): Pr
       const projected = project(db, target, event);
       if (projected) Object.assign(update, await projected, { updated_at: event.at });
     }
+    if (patch.dispatched !== undefined) await markDispatched(db, target, patch.dispatched);
     if (Object.keys(update).length > 0)
       await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
     rows.push(toRows(fresh, target.key, target.turnKeys));
@@ -67,18 +69,19 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
     .execute();
   const targets = new Map<string, Target>();
   for (const { id, key, claim, lastSeq, turnId, turnKey } of found) {
-    const target = targets.get(id) ?? { key, claim, lastSeq, turnKeys: new Map() };
-    if (turnId !== null) target.turnKeys.set(turnId, turnKey);
+    const target = targets.get(id) ?? { key, claim, lastSeq, turnKeys: new Map(), openTurns: 0 };
+    if (turnId !== null) target.openTurns = target.turnKeys.set(turnId, turnKey).size;
     targets.set(id, target);
   }
   return targets;
 }
 
-function patchColumns({ acknowledged, conversation, options, grants }: SessionPatch): SessionUpdate {
+function patchColumns({ acknowledged, conversation, options, resumable, grants }: SessionPatch): SessionUpdate {
   return {
     ...(acknowledged && { pending: 0 }),
     ...(conversation && { native_id: conversation.nativeId, resume_state: JSON.stringify(conversation.state) ?? null }),
     ...(options && { options: JSON.stringify(options.plain), sealed: options.sealed }),
+    ...(resumable !== undefined && { resumable: resumable ? 1 : 0 }),
     ...(grants && { grants: JSON.stringify(grants) }),
   };
 }
@@ -87,7 +90,9 @@ function patchColumns({ acknowledged, conversation, options, grants }: SessionPa
 function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> | SessionUpdate | undefined {
   switch (event.type) {
     case 'session.ready':
-      return { state: 'idle' };
+      return restingAs(target, 'idle');
+    case 'session.asleep':
+      return restingAs(target, 'asleep');
     case 'session.closed':
       return { state: 'closed', holder: null, claim: null };
     case 'session.retired':
@@ -97,6 +102,7 @@ function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpda
     case 'request.created':
     case 'request.resolved':
     case 'request.expired':
+    case 'request.parked':
       return projectRequest(db, target, event);
     default:
       return event.type === 'turn.started' || isTerminal(event) ? updateTurn(db, target, event) : undefined;
@@ -107,10 +113,12 @@ async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued
   const id = event.turnId as string;
   const { key } = await db
     .insertInto('turns')
-    .values({ session_key: target.key, id, seq: event.seq, input: JSON.stringify(event.data), started: 0 })
+    .values({ session_key: target.key, id, seq: event.seq, input: JSON.stringify(event.data), phase: PHASE.waiting })
     .returning('key')
     .executeTakeFirstOrThrow();
   target.turnKeys.set(id, key);
+  target.openTurns++;
+  if (event.data.origin !== 'agent') await settleParked(db, target, event.data);
   return { state: 'busy' };
 }
 
@@ -118,17 +126,42 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
   const ended = isTerminal(event);
   await db
     .updateTable('turns')
-    .set(ended ? { end_seq: event.seq, outcome: JSON.stringify(event.data) } : { started: 1 })
+    .set(ended ? { end_seq: event.seq, outcome: JSON.stringify(event.data) } : { phase: PHASE.started })
     .where('session_key', '=', target.key)
     .where('id', '=', event.turnId)
     .execute();
-  return ended ? { state: 'idle' } : {};
+  if (ended) target.openTurns--;
+  return restingAs(target, 'idle');
+}
+
+function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpdate {
+  return { state: openTurns > 0 ? 'busy' : state };
+}
+
+async function markDispatched(db: Db, target: Target, id: string): Promise<void> {
+  await db
+    .updateTable('turns')
+    .set({ phase: PHASE.dispatched })
+    .where((eb) => eb.and({ session_key: target.key, id, phase: PHASE.waiting }))
+    .execute();
+}
+
+/** A new prompt expires what was parked, other than the request that it answers. */
+async function settleParked(db: Db, target: Target, { continues }: TurnInput): Promise<void> {
+  const parked = db.updateTable('requests').where((eb) => eb.and({ session_key: target.key, status: 'parked' }));
+  if (continues) {
+    await parked
+      .set({ status: 'resolved', response: JSON.stringify(continues.response) })
+      .where('id', '=', continues.request.id)
+      .execute();
+  }
+  await parked.set({ status: 'expired' }).execute();
 }
 
 async function projectRequest(
   db: Db,
   target: Target,
-  event: ReinsEvent<'request.created' | 'request.resolved' | 'request.expired'>,
+  event: ReinsEvent<'request.created' | 'request.resolved' | 'request.expired' | 'request.parked'>,
 ): Promise<SessionUpdate> {
   const { id } = event.data;
   if (event.type === 'request.created') {
@@ -143,7 +176,7 @@ async function projectRequest(
       .set(
         event.type === 'request.resolved'
           ? { status: 'resolved', response: JSON.stringify(event.data.response) }
-          : { status: 'expired' },
+          : { status: event.type === 'request.parked' ? 'parked' : 'expired' },
       )
       .where('id', '=', id)
       .execute();

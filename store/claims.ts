@@ -27,6 +27,8 @@ export async function insertSession(db: Db, holder: string, claim: Claim, sessio
       org,
       holder,
       claim: claim.token,
+      traces: JSON.stringify(claim.traces),
+      resumable: 0,
       state: 'idle',
       pending: 1,
       native_id: session.nativeId,
@@ -43,10 +45,18 @@ export async function insertSession(db: Db, holder: string, claim: Claim, sessio
 }
 
 /** Claims a stored session that nobody holds. */
-export async function claimSession(db: Db, holder: string, { sessionId, token }: Claim): Promise<StoredSession> {
+export async function claimSession(
+  db: Db,
+  holder: string,
+  { sessionId, token, traces }: Claim,
+): Promise<StoredSession> {
   const session = await readUnheld(db, sessionId);
   await refuseHeldConversation(db, session.info);
-  await db.updateTable('sessions').set({ holder, claim: token }).where('id', '=', sessionId).execute();
+  await db
+    .updateTable('sessions')
+    .set({ holder, claim: token, traces: JSON.stringify(traces) ?? null })
+    .where('id', '=', sessionId)
+    .execute();
   return session;
 }
 

@@ -1,12 +1,12 @@
-import { type Actor, type ActorOptions, createActor } from 'xstate';
+import { type Actor, type ActorOptions, createActor, waitFor } from 'xstate';
 import { ReinsError } from '../machines/errors.js';
-import type { EventDraft, ReinsEvent } from '../machines/events.js';
+import { type EventDraft, isDelta, type ReinsEvent } from '../machines/events.js';
 import { type JournalEvent, journalMachine } from '../machines/journal-machine.js';
 import type { Clock, Timeouts } from '../machines/timeouts.js';
 import { StoreBusyError } from './errors.js';
 import type { JournalWriter, WriteSource } from './journal-writer.js';
 import type { Claim, SessionPatch, SessionWrite, Store } from './store.js';
-import { type Entry, entryOf, WriteBuffer } from './write-buffer.js';
+import { copyOf, type Entry, entryOf, WriteBuffer } from './write-buffer.js';
 
 /** What a journal tells its session. None of these may throw. */
 export interface JournalListener {
@@ -91,6 +91,21 @@ export class Journal implements WriteSource {
     });
   }
 
+  /** Resolves once all that was added so far is in the store. While the store fails, that may be never. */
+  async stored(): Promise<void> {
+    await this.synced();
+    if (this.failure)
+      await waitFor(this.#actor, (snapshot) => snapshot.matches('durable')).catch(() => new Promise(() => {}));
+  }
+
+  isPublished(seq: number): boolean {
+    return seq <= this.#publishedSeq;
+  }
+
+  isStored(seq: number): boolean {
+    return seq <= this.#storedSeq;
+  }
+
   /** Takes back an event that nobody has seen, unless the store may have it. */
   retract(seq: number): boolean {
     const entry = this.#held.find((held) => held.event?.seq === seq);
@@ -107,7 +122,11 @@ export class Journal implements WriteSource {
   /** The next page of published events after a seq, whether or not they have reached the store. */
   async read(after: number): Promise<ReinsEvent[]> {
     const { store, claim } = this.#parts;
-    const page = after < this.#storedSeq ? await store.events(claim.sessionId, after) : this.#buffer.events;
+    const isStored = after < this.#storedSeq;
+    const page = isStored ? await store.events(claim.sessionId, after) : this.#buffer.events.map(copyOf);
+    if (isStored && page.length === 0) {
+      throw new ReinsError('history_unavailable', `Session "${claim.sessionId}" has been deleted, with its events.`);
+    }
     return page.filter(({ seq }) => seq > after && seq <= this.#publishedSeq);
   }
 
@@ -199,7 +218,7 @@ export class Journal implements WriteSource {
       onRelease?.();
       if (!event) continue;
       this.#publishedSeq = event.seq;
-      this.#parts.listener.publish(event, bytes);
+      this.#parts.listener.publish(isDelta(event) || barrier ? copyOf(event) : event, bytes);
     }
     this.#held.splice(0, count);
   }

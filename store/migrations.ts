@@ -42,16 +42,16 @@ async function createFormat1(db: Db): Promise<void> {
     .addColumn('key', 'integer', (c) => c.primaryKey())
     .addColumn('id', 'text', (c) => c.notNull().unique())
     .$call(required('text', 'agent', 'kind', 'cwd', 'state', 'options', 'grants'))
-    .$call(required('integer', 'pending'))
+    .$call(required('integer', 'pending', 'resumable'))
     .$call(required('bigint', 'created_at', 'updated_at'))
-    .$call(optional('text', 'holder', 'claim', 'native_id', 'resume_state', 'sealed'))
+    .$call(optional('text', 'holder', 'claim', 'traces', 'native_id', 'resume_state', 'sealed'))
     .$call(optional('text', 'thread_id', 'owner', 'org', 'metadata'))
     .execute();
   await child('turns')
     .addColumn('key', 'integer', (c) => c.primaryKey())
     .$call(required('text', 'id', 'input'))
     .$call(required('bigint', 'seq'))
-    .$call(required('integer', 'started'))
+    .$call(required('integer', 'phase'))
     .$call(optional('bigint', 'end_seq'))
     .$call(optional('text', 'outcome'))
     .addUniqueConstraint('turns_by_id', ['session_key', 'id'])
@@ -69,12 +69,24 @@ async function createFormat1(db: Db): Promise<void> {
     .$call(optional('text', 'raw'))
     .addPrimaryKeyConstraint('events_by_seq', ['session_key', 'seq'])
     .execute();
+  await child('messages')
+    .addColumn('key', 'integer', (c) => c.primaryKey().autoIncrement())
+    .$call(required('text', 'body'))
+    .$call(optional('text', 'result'))
+    .execute();
 
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
   await index('sessions_held', 'sessions', ['holder']).where('holder', 'is not', null).execute();
   await index('sessions_by_native_id', 'sessions', ['native_id']).execute();
+  await index('sessions_by_time', 'sessions', ['updated_at']).execute();
+  for (const column of ['agent', 'state', 'thread_id', 'owner', 'org']) {
+    await index(`sessions_by_${column}`, 'sessions', [column, 'updated_at'])
+      .where(sql.ref(column), 'is not', null)
+      .execute();
+  }
+  await index('turns_by_own_id', 'turns', ['id']).execute();
   await index('turns_open', 'turns', ['session_key']).where(sql.ref('end_seq'), 'is', null).execute();
-  await index('requests_by_session', 'requests', ['session_key']).execute();
+  await index('requests_by_session', 'requests', ['session_key', 'status']).execute();
   await index('requests_by_status', 'requests', ['status']).execute();
 }
 

@@ -14,6 +14,15 @@ export const noStore: Store = {
   session: async () => undefined,
   sessions: async () => [],
   turn: async () => undefined,
+  waitingTurns: async () => [],
+  endWaitingTurn: async () => 'over',
+  dismiss: async () => false,
+  post: (sessionId) => Promise.reject(noSuchSession(sessionId)),
+  messages: async () => [],
+  answer: async () => {},
+  resultOf: async () => undefined,
+  withdraw: async () => {},
+  prune: async () => [],
   requests: async () => [],
   events: (sessionId, after) =>
     Promise.reject(

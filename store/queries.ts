@@ -1,9 +1,10 @@
-import { type SelectQueryBuilder, sql } from 'kysely';
-import type { ReinsEvent } from '../machines/events.js';
+import { sql } from 'kysely';
+import type { OutcomeData, ReinsEvent } from '../machines/events.js';
 import type { Request } from '../machines/requests.js';
 import { fromRow } from './event-rows.js';
-import type { Db, Schema, SessionRow } from './schema.js';
-import type { RequestFilter, SessionFilter, SessionInfo, StoredSession, StoredTurn } from './store.js';
+import { acknowledged, toInfo } from './listing.js';
+import { type Db, PHASE } from './schema.js';
+import type { RequestFilter, StoredSession, StoredTurn } from './store.js';
 
 const PAGE_ROWS = 256;
 const PAGE_BYTES = 1 << 20;
@@ -13,14 +14,11 @@ export const lastSeqOf = sql<number>`coalesce((select max(seq) from events where
   'lastSeq',
 );
 
-const openTurnOf = sql<string | null>`(select id from turns where session_key = sessions.key and end_seq is null)`.as(
-  'turnId',
-);
-const startedOf = sql<0 | 1 | null>`(select max(started) from turns where session_key = sessions.key)`.as('started');
+const phaseOf = sql<number | null>`(select max(phase) from turns where session_key = sessions.key)`.as('phase');
 
 /** One session, unless its start is still unacknowledged. */
 export async function readSession(db: Db, sessionId: string): Promise<StoredSession | undefined> {
-  const row = await acknowledged(db).select([lastSeqOf, startedOf]).where('id', '=', sessionId).executeTakeFirst();
+  const row = await acknowledged(db).select([lastSeqOf, phaseOf]).where('id', '=', sessionId).executeTakeFirst();
   if (!row) return undefined;
   const state: unknown = row.resume_state === null ? undefined : JSON.parse(row.resume_state);
   return {
@@ -29,18 +27,9 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
     conversation: row.native_id === null ? undefined : { nativeId: row.native_id, state },
     grants: JSON.parse(row.grants),
     lastSeq: row.lastSeq,
-    history: row.started === null ? 'none' : row.started === 0 ? 'queued' : 'started',
+    history: row.phase === PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',
+    resumable: row.resumable === 1,
   };
-}
-
-/** The sessions that match a filter. */
-export async function readSessions(db: Db, { threadId, ...filter }: SessionFilter): Promise<SessionInfo[]> {
-  const rows = await acknowledged(db)
-    .where((eb) => eb.and({ ...filter, thread_id: threadId }))
-    .orderBy('updated_at', 'desc')
-    .orderBy('key', 'desc')
-    .execute();
-  return rows.map(toInfo);
 }
 
 /** One turn. */
@@ -58,13 +47,57 @@ export async function readTurn(db: Db, sessionId: string, turnId: string): Promi
   return { id, seq, input: JSON.parse(input), end };
 }
 
+/** The turns whose prompts have not been sent. */
+export async function readWaitingTurns(db: Db, sessionId: string): Promise<StoredTurn[]> {
+  const rows = await db
+    .selectFrom('turns')
+    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
+    .select(['turns.id', 'seq', 'input'])
+    .where((eb) => eb.and({ 'sessions.id': sessionId, phase: PHASE.waiting }))
+    .where('end_seq', 'is', null)
+    .orderBy('seq')
+    .execute();
+  return rows.map((row) => ({ ...row, input: JSON.parse(row.input) }));
+}
+
+/** The last whole message and the last usage of a turn, or nothing if its prompt was never sent. */
+export async function readProgress(
+  db: Db,
+  sessionId: string,
+  turnId: string,
+): Promise<Partial<Pick<OutcomeData, 'text' | 'usage'>> | undefined> {
+  const turn = await db
+    .selectFrom('turns')
+    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
+    .select(['session_key', 'turns.key as turn_key', 'seq', 'phase'])
+    .where((eb) => eb.and({ 'sessions.id': sessionId, 'turns.id': turnId }))
+    .executeTakeFirstOrThrow();
+  if (turn.phase === PHASE.waiting) return undefined;
+  const last = async (
+    type: 'usage' | 'message.completed',
+  ): Promise<(OutcomeData & OutcomeData['usage']) | undefined> => {
+    const row = await db
+      .selectFrom('events')
+      .select('data')
+      .where((eb) => eb.and({ session_key: turn.session_key, turn_key: turn.turn_key, type }))
+      .where('seq', '>', turn.seq)
+      .where('data', 'not like', '%"parentToolCallId":"%')
+      .orderBy('seq', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return row && JSON.parse(row.data);
+  };
+  return { text: (await last('message.completed'))?.text, usage: await last('usage') };
+}
+
 /** The requests that match a filter. */
 export async function readRequests(db: Db, { id, sessionId, turnId, status }: RequestFilter): Promise<Request[]> {
   const rows = await db
     .selectFrom('requests')
     .innerJoin('sessions', 'sessions.key', 'requests.session_key')
     .select(['request', 'status'])
-    .where((eb) => eb.and({ 'requests.id': id, 'sessions.id': sessionId, turn_id: turnId, status }))
+    .where((eb) => eb.and({ 'requests.id': id, 'sessions.id': sessionId, turn_id: turnId }))
+    .$if(status !== undefined, (query) => query.where('status', 'in', [status ?? []].flat()))
     .orderBy('requests.key')
     .execute();
   return rows.map((row) => ({ ...JSON.parse(row.request), status: row.status }));
@@ -89,27 +122,4 @@ export async function readEvents(db: Db, sessionId: string, after: number): Prom
     .limit(count)
     .execute();
   return rows.flatMap((row) => fromRow(row, sessionId, row.turnId)).filter((event) => event.seq > after);
-}
-
-type InfoRow = SessionRow & { turnId: string | null };
-
-function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', InfoRow> {
-  return db.selectFrom('sessions').selectAll().select(openTurnOf).where('pending', '=', 0);
-}
-
-function toInfo(row: InfoRow): SessionInfo {
-  const { id, agent, kind, state, cwd, owner, org, turnId } = row;
-  const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const optional = Object.entries({ nativeId: row.native_id, turnId, threadId: row.thread_id, owner, org, metadata });
-  return {
-    id,
-    agent,
-    kind,
-    state,
-    live: row.holder !== null,
-    cwd,
-    ...Object.fromEntries(optional.filter(([, value]) => value !== null)),
-    createdAt: row.created_at,
-    updatedAt: row.updated_at,
-  };
 }

@@ -18,6 +18,8 @@ interface SessionsTable {
   /** The open store whose runtime owns the session, and the token of that ownership. */
   holder: string | null;
   claim: string | null;
+  traces: Json | null;
+  resumable: 0 | 1;
   native_id: string | null;
   resume_state: Json | null;
   thread_id: string | null;
@@ -31,13 +33,16 @@ interface SessionsTable {
   updated_at: number;
 }
 
+/** How far a turn has got. From `dispatched` on, its prompt is never sent again. */
+export const PHASE = { waiting: 0, dispatched: 1, started: 2 } as const;
+
 interface TurnsTable {
   key: Generated<number>;
   session_key: number;
   id: string;
   seq: number;
   input: Json;
-  started: 0 | 1;
+  phase: (typeof PHASE)[keyof typeof PHASE];
   end_seq: number | null;
   outcome: Json | null;
 }
@@ -63,6 +68,13 @@ interface EventsTable {
   raw: Json | null;
 }
 
+interface MessagesTable {
+  key: Generated<number>;
+  session_key: number;
+  body: Json;
+  result: Json | null;
+}
+
 /** The tables of the current format. */
 export interface Schema {
   reins_format: { version: number };
@@ -70,6 +82,7 @@ export interface Schema {
   turns: TurnsTable;
   requests: RequestsTable;
   events: EventsTable;
+  messages: MessagesTable;
 }
 
 /** A connection or a transaction. */

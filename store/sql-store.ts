@@ -1,16 +1,20 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import { ReinsError } from '../machines/errors.js';
-import type { ReinsEvent } from '../machines/events.js';
+import type { OutcomeData, ReinsEvent } from '../machines/events.js';
 import type { Request } from '../machines/requests.js';
 import { DEFAULT_TIMEOUTS } from '../machines/timeouts.js';
 import { append } from './append.js';
 import { claimSession, createSession, removeSession } from './claims.js';
 import { StoreBusyError } from './errors.js';
-import { readEvents, readRequests, readSession, readSessions, readTurn } from './queries.js';
-import { settleClaim } from './recovery.js';
+import { readSessions } from './listing.js';
+import { postMessage, readMessages, readResult } from './messages.js';
+import { prunable, pruneSome } from './prune.js';
+import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
+import { endWaitingTurn, settleClaim } from './recovery.js';
 import type { Db } from './schema.js';
 import type {
   Claim,
+  Message,
   NewSession,
   ReleaseReason,
   RequestFilter,
@@ -37,6 +41,12 @@ export interface Backend {
   readonly holders: Holders;
   /** Names the cause of a driver's error. */
   explain(error: unknown): ReinsError;
+  /** The bytes in use. */
+  size(): number;
+  /** Gives unused space back to the system. */
+  shrink(): void;
+  /** Ends what a dead owner left running, by the `traces` of its claims. */
+  reap(traces: unknown): Promise<void>;
 }
 
 /** The store, on any database that has a `Backend`. */
@@ -45,6 +55,7 @@ export class SqlStore implements Store {
   readonly #backend: Backend;
   /** Tokens whose release has not been committed. They count as dead although their holder lives. */
   readonly #released = new Map<string, ReleaseReason>();
+  #closed = false;
 
   constructor(backend: Backend) {
     this.#backend = backend;
@@ -59,6 +70,11 @@ export class SqlStore implements Store {
     const dead = held.map((row) => row.holder as string).filter((holder) => !holders.isAlive(holder));
     const released = [...this.#released.keys()];
     if (dead.length === 0 && released.length === 0) return;
+    // Before the sessions are free, so that no conversation is resumed while its old agent still runs.
+    const traces = await this.#read((db) =>
+      db.selectFrom('sessions').select('traces').distinct().where('holder', 'in', dead).execute(),
+    );
+    await Promise.allSettled(traces.map((row) => this.#backend.reap(JSON.parse(row.traces ?? 'null'))));
     await this.#write(async (db) => {
       const left = await db
         .selectFrom('sessions')
@@ -91,8 +107,9 @@ export class SqlStore implements Store {
     return this.#writeOnce((db) => append(db, this.#backend.holders.self, writes));
   }
 
-  remove(sessionId: string): Promise<void> {
-    return this.#write((db) => removeSession(db, sessionId));
+  async remove(sessionId: string): Promise<void> {
+    await this.#write((db) => removeSession(db, sessionId));
+    await this.#shrink();
   }
 
   session(sessionId: string): Promise<StoredSession | undefined> {
@@ -107,6 +124,26 @@ export class SqlStore implements Store {
     return this.#read((db) => readTurn(db, sessionId, turnId));
   }
 
+  waitingTurns(sessionId: string): Promise<StoredTurn[]> {
+    return this.#read((db) => readWaitingTurns(db, sessionId));
+  }
+
+  endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'> {
+    return this.#write((db) => endWaitingTurn(db, this.#backend.holders.self, { sessionId, turnId }, outcome));
+  }
+
+  async dismiss(id: string): Promise<boolean> {
+    const change = { status: 'resolved', response: JSON.stringify({ type: 'cancel' }) } as const;
+    const { numUpdatedRows } = await this.#write((db) =>
+      db
+        .updateTable('requests')
+        .set(change)
+        .where((eb) => eb.and({ id, status: 'parked' }))
+        .executeTakeFirstOrThrow(),
+    );
+    return numUpdatedRows > 0;
+  }
+
   requests(filter: RequestFilter): Promise<Request[]> {
     return this.#read((db) => readRequests(db, filter));
   }
@@ -115,15 +152,73 @@ export class SqlStore implements Store {
     return this.#read((db) => readEvents(db, sessionId, after));
   }
 
+  post(sessionId: string, body: unknown): Promise<number> {
+    return this.#write((db) => postMessage(db, sessionId, body));
+  }
+
+  messages(): Promise<Message[]> {
+    return this.#read((db) => readMessages(db, this.#backend.holders.self));
+  }
+
+  async answer(key: number, result: unknown): Promise<void> {
+    await this.#writeOnce((db) =>
+      db
+        .updateTable('messages')
+        .set({ result: JSON.stringify(result) })
+        .where('key', '=', key)
+        .execute(),
+    );
+  }
+
+  resultOf(key: number): Promise<unknown> {
+    return this.#read((db) => readResult(db, key));
+  }
+
+  async withdraw(key: number): Promise<void> {
+    await this.#write((db) => db.deleteFrom('messages').where('key', '=', key).execute());
+  }
+
+  async prune({
+    before,
+    maxBytes = Number.POSITIVE_INFINITY,
+  }: {
+    before?: number;
+    maxBytes?: number;
+  }): Promise<string[]> {
+    const deleted: string[] = [];
+    const pruneWhile = async (limit: number, isWanted: () => boolean): Promise<void> => {
+      // Looking first spares the write lock when there is nothing to do, which is nearly always.
+      while (await this.#read(async (db) => isWanted() && (await prunable(db, limit)).length > 0)) {
+        deleted.push(...(await this.#write((db) => pruneSome(db, limit, isWanted))));
+        await setImmediate();
+      }
+    };
+    if (before !== undefined) await pruneWhile(before, () => true);
+    await pruneWhile(Number.MAX_SAFE_INTEGER, () => this.#backend.size() > maxBytes);
+    if (deleted.length > 0) await this.#shrink();
+    return deleted;
+  }
+
   async close(): Promise<void> {
+    this.#closed = true;
     await this.#backend.db.destroy();
     this.#backend.holders.close();
+  }
+
+  /** It takes the connection, so that no transaction is open. If it fails, the space is still reused. */
+  async #shrink(): Promise<void> {
+    await this.#backend.db
+      .connection()
+      .execute(async () => this.#backend.shrink())
+      .catch(() => {});
   }
 
   async #read<T>(query: (db: Db) => Promise<T>): Promise<T> {
     try {
       return await query(this.#backend.db);
     } catch (error) {
+      if (this.#closed)
+        throw new ReinsError('runtime_closed', 'The store has been closed. Read it from a new runtime.');
       throw error instanceof ReinsError ? error : this.#backend.explain(error);
     }
   }

@@ -3,7 +3,7 @@ import type { OutcomeData, ReinsEvent, TurnInput } from '../machines/events.js';
 import type { Request, RequestStatus } from '../machines/requests.js';
 
 /** Where a stored session stands. */
-export type StoredState = 'idle' | 'busy' | 'retired' | 'closed';
+export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
 
 /** What a listing shows of a session. It holds no secret. */
 export interface SessionInfo {
@@ -13,9 +13,11 @@ export interface SessionInfo {
   state: StoredState;
   /** Whether a runtime holds it now. */
   live: boolean;
+  /** Whether it has a pending or parked request. */
+  needsInput: boolean;
   cwd: string;
   nativeId?: string;
-  /** The turn in progress. */
+  /** The turn in progress, or else the first that is queued. */
   turnId?: string;
   threadId?: string;
   owner?: string;
@@ -23,6 +25,8 @@ export interface SessionInfo {
   metadata?: Record<string, unknown>;
   createdAt: number;
   updatedAt: number;
+  /** Its place in the listing, for the filter's `after`. */
+  cursor: string;
 }
 
 /** A session's options as stored: JSON, and the secret ones as sealed text. The store reads neither. */
@@ -32,7 +36,8 @@ export interface StoredOptions {
 }
 
 /** The row of a new session. */
-export interface NewSession extends Omit<SessionInfo, 'state' | 'live' | 'turnId' | 'updatedAt'> {
+export interface NewSession
+  extends Omit<SessionInfo, 'state' | 'live' | 'needsInput' | 'turnId' | 'updatedAt' | 'cursor'> {
   options: StoredOptions;
 }
 
@@ -46,6 +51,8 @@ export interface StoredSession {
   lastSeq: number;
   /** How far its furthest turn got, which says whether there is a conversation to lose. */
   history: 'none' | 'queued' | 'started';
+  /** Whether its last owner held that the conversation can be continued. */
+  resumable: boolean;
 }
 
 /** A turn, and its end if it has one. `seq` is that of its `turn.queued` event. */
@@ -60,6 +67,8 @@ export interface StoredTurn {
 export interface Claim {
   sessionId: string;
   token: string;
+  /** JSON by which the owner's processes can be found if it dies. The store does not read it. */
+  traces?: unknown;
 }
 
 /**
@@ -76,7 +85,10 @@ export interface SessionPatch {
   acknowledged?: true;
   conversation?: Conversation;
   options?: StoredOptions;
+  resumable?: boolean;
   grants?: string[];
+  /** The turn whose prompt is about to be sent. */
+  dispatched?: string;
 }
 
 /** What one session adds to a commit. */
@@ -93,6 +105,20 @@ export interface SessionFilter {
   threadId?: string;
   owner?: string;
   org?: string;
+  /** Has a turn of this id. */
+  turnId?: string;
+  needsInput?: boolean;
+  /** The most to return. Default: all. */
+  limit?: number;
+  /** The `cursor` of the last session of the page before. */
+  after?: string;
+}
+
+/** A call for the owner of a session, from another runtime. */
+export interface Message {
+  key: number;
+  sessionId: string;
+  body: unknown;
 }
 
 /** Narrows `listRequests`. */
@@ -100,14 +126,15 @@ export interface RequestFilter {
   id?: string;
   sessionId?: string;
   turnId?: string;
-  status?: RequestStatus;
+  /** One, or any of several. */
+  status?: RequestStatus | RequestStatus[];
 }
 
 /** Where sessions are kept. Failures are `ReinsError`s, with code `store` unless a method says otherwise. */
 export interface Store {
   /** How long what is written lasts. */
   readonly retention: 'disk' | 'memory' | 'none';
-  /** Settles what dead owners left: unacknowledged starts are deleted, turns interrupted and sessions closed. */
+  /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */
   recover(): Promise<void>;
   /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */
   create(claim: Claim, session: NewSession): Promise<void>;
@@ -126,9 +153,25 @@ export interface Store {
   /** Most recently updated first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;
+  /** The turns whose prompts have not been sent, oldest first. */
+  waitingTurns(sessionId: string): Promise<StoredTurn[]>;
+  /** Ends one of those, unless its session is `held` or the turn is `over` already. */
+  endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'>;
+  /** Resolves a parked request with `cancel`. False if it is not parked. */
+  dismiss(requestId: string): Promise<boolean>;
   /** Oldest first. */
   requests(filter: RequestFilter): Promise<Request[]>;
   /** The next page of events after a seq; empty at the end. */
   events(sessionId: string, after: number): Promise<ReinsEvent[]>;
+  /** Leaves a message for a session's owner, and gives its key. */
+  post(sessionId: string, body: unknown): Promise<number>;
+  /** The unanswered messages for the sessions that are held through this store. */
+  messages(): Promise<Message[]>;
+  answer(key: number, result: unknown): Promise<void>;
+  resultOf(key: number): Promise<unknown>;
+  /** Deletes a message. Its key is never used again. */
+  withdraw(key: number): Promise<void>;
+  /** Deletes idle history from `before` a time, then the oldest down to a size, and frees the space. Gives the ids. */
+  prune(limits: { before?: number; maxBytes?: number }): Promise<string[]>;
   close(): Promise<void>;
 }

@@ -3,6 +3,7 @@ import type { SessionPatch } from './store.js';
 
 /** An event or a change to the session's row, on its way to the store and to subscribers. */
 export interface Entry {
+  /** The journal's own copy, which no adapter or subscriber can change. */
   event?: ReinsEvent;
   patch?: SessionPatch;
   /** Roughly what it weighs in memory. */
@@ -23,9 +24,14 @@ export const MAX_UNWRITTEN_EVENTS = MAX_BYTES / ENTRY_OVERHEAD;
 
 /** Weighs an event. Throws if it is not JSON, before it can spoil a commit that other sessions share. */
 export function entryOf(event: ReinsEvent): Entry {
-  const delta = isDelta(event);
-  const bytes = ENTRY_OVERHEAD + (delta ? event.data.text.length : JSON.stringify(event).length);
-  return { event, bytes, barrier: !delta };
+  if (isDelta(event)) return { event: copyOf(event), bytes: ENTRY_OVERHEAD + event.data.text.length, barrier: false };
+  const json = JSON.stringify(event);
+  return { event: JSON.parse(json), bytes: ENTRY_OVERHEAD + json.length, barrier: true };
+}
+
+/** A copy that shares nothing that is stored. */
+export function copyOf(event: ReinsEvent): ReinsEvent {
+  return isDelta(event) ? ({ ...event, data: { ...event.data } } as ReinsEvent) : structuredClone(event);
 }
 
 /** What one session has yet to commit, in order. */

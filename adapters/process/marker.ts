@@ -21,3 +21,8 @@ export function outerMarkers(): NodeJS.ProcessEnv {
 export function marksIn(environment: string): string[] {
   return environment.includes(PREFIX) ? (environment.match(MARK) ?? []) : [];
 }
+
+/** Whether a name is one that `newMarker` could have made. */
+export function isMarker(name: string): boolean {
+  return new RegExp(`^${PREFIX}[0-9A-F]{24}$`).test(name);
+}

@@ -10,6 +10,7 @@ import { checkLaunch, launchError } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
 import { SupervisedProcess } from './supervised-process.js';
+import { folderPrefix } from './traces.js';
 import type { Watchdog } from './watchdog.js';
 
 /** The settings that all the programs of a scope share. */
@@ -24,7 +25,7 @@ export class Scope implements ProcessHost {
   readonly #options: ScopeOptions;
   readonly #watchdog: Watchdog;
   readonly #onClosed: () => void;
-  readonly #processes = new Set<OwnedProcess>();
+  readonly #processes = new Set<SupervisedProcess>();
   readonly #folders: { id: number; path: string; made: Promise<void> }[] = [];
   #closing: Promise<void> | undefined;
 
@@ -57,7 +58,7 @@ export class Scope implements ProcessHost {
     this.#checkUsable();
     this.#watchdog.start();
     // The name is chosen here, not by `mkdtemp`, so that the watchdog knows it before the folder exists.
-    const path = resolve(tmpdir(), `reins-${randomUUID()}`);
+    const path = folderPrefix(resolve(tmpdir()), this.#watchdog.marker) + randomUUID().slice(0, 8);
     const id = this.#watchdog.newId();
     this.#watchdog.guard(id, { folder: path });
     const made = mkdir(path, { mode: 0o700 });
@@ -67,6 +68,10 @@ export class Scope implements ProcessHost {
     });
     this.#checkUsable();
     return path;
+  }
+
+  async hasLeftovers(since: number): Promise<boolean> {
+    return (await Promise.all([...this.#processes].map((owned) => owned.hasLeftovers(since)))).includes(true);
   }
 
   close(): Promise<void> {

@@ -2,7 +2,7 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { messageOf, type ReinsError } from '../../machines/errors.js';
 import type { OwnedProcess } from '../../machines/process.js';
 import type { LineChannel } from './line-channel.js';
-import { tableTime } from './process-table.js';
+import { type ProcessEntry, tableTime } from './process-table.js';
 import { type Leader, ProcessTree } from './process-tree.js';
 import type { Watchdog } from './watchdog.js';
 import { within } from './within.js';
@@ -53,6 +53,18 @@ export class SupervisedProcess implements OwnedProcess {
 
   write(line: string): Promise<void> {
     return this.#launched.channel.write(line);
+  }
+
+  /**
+   * Whether a command that began at `since` or later has left something running. Agents give each command a Unix
+   * session of its own, and keep their helpers in theirs, so a helper counts only once it has lost its parent.
+   */
+  async hasLeftovers(since: number): Promise<boolean> {
+    const members = await this.#tree.scan();
+    const isOrphan = ({ parent }: ProcessEntry): boolean => !members.some(({ pid }) => pid === parent);
+    return members.some(
+      (entry) => entry.pid !== this.pid && entry.start >= since && (entry.group !== this.pid || isOrphan(entry)),
+    );
   }
 
   close(): Promise<void> {

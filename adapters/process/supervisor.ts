@@ -1,5 +1,9 @@
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
 import type { ProcessHost } from '../../machines/process.js';
+import { tableTime } from './process-table.js';
 import { Scope, type ScopeOptions } from './scope.js';
+import type { Traces } from './traces.js';
 import { Watchdog } from './watchdog.js';
 
 /** What one agent connection may start, and the way to end it all. */
@@ -9,11 +13,20 @@ export interface ProcessScope extends ProcessHost {
    * It may be called again. A `spawn` or `tempDir` that it overtakes rejects and leaves nothing behind.
    */
   close(): Promise<void>;
+  /** Whether a command that began at or after a `tableTime` has left a process running. */
+  hasLeftovers(since: number): Promise<boolean>;
 }
 
 /** The owner of one runtime's processes. It starts nothing until the first `spawn` or `tempDir`. */
 export class ProcessSupervisor {
   readonly #watchdog = new Watchdog();
+  /** How another host can find this one's processes and folders if it dies. */
+  readonly traces: Traces = {
+    marker: this.#watchdog.marker,
+    pid: process.pid,
+    startedBy: tableTime(),
+    temp: resolve(tmpdir()),
+  };
   readonly #scopes = new Set<ProcessScope>();
   #closing: Promise<void> | undefined;
 

@@ -24,6 +24,9 @@ export interface Path {
   steps: { event: AnyEventObject; snapshot: AnyMachineSnapshot }[];
 }
 
+/** The last two are those of Reins' own models, which can be passed as they are. */
+const OPTIONS = ['events', 'inputs', 'view', 'allow', 'check', 'limit', 'machine', 'fromParent'];
+
 /** A machine's state, with the timeouts and children of that state that have ended and cannot end again. */
 interface Position {
   snapshot: AnyMachineSnapshot;
@@ -35,6 +38,8 @@ interface Position {
  * edges too. No action or actor runs.
  */
 export function edgePaths(machine: AnyStateMachine, model: Model = {}): Path[] {
+  const unknown = Object.keys(model).find((name) => !OPTIONS.includes(name));
+  if (unknown) throw new Error(`There is no option "${unknown}". Use one of: ${OPTIONS.slice(0, -2).join(', ')}.`);
   const { inputs = [undefined], limit = 50_000 } = model;
   const logic = stubChildren(machine);
   return inputs.flatMap((input, index) => {
@@ -59,7 +64,11 @@ export function edgePaths(machine: AnyStateMachine, model: Model = {}): Path[] {
 /** The same text for states that a model takes to be the same. */
 export function stateKey({ value, status, context, historyValue }: AnyMachineSnapshot, { view }: Model): string {
   const history = Object.entries(historyValue).map(([id, nodes]) => [id, nodes.map((node) => node.id)]);
-  const plain = (_: string, item: unknown): unknown => (item instanceof Set || item instanceof Map ? [...item] : item);
+  const plain = (_: string, item: { xstate$$type?: unknown; id?: string }): unknown => {
+    // An actor that is spawned without an id gets a new number each time.
+    if (item?.xstate$$type) return item.id?.replace(/^x:\d+$/, 'actor');
+    return item instanceof Set || item instanceof Map ? [...item] : item;
+  };
   return JSON.stringify({ value, status, context: view ? view(context) : context, history }, plain);
 }
 

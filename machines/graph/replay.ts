@@ -56,5 +56,8 @@ function expectState(actor: AnyActor, expected: AnyMachineSnapshot, options: Rep
   if (snapshot.status === 'error') throw snapshot.error;
   const [found, wanted] = [stateKey(snapshot, options), stateKey(expected, options)];
   if (found !== wanted) throw new Error(`The actor is at ${found}, and the graph at ${wanted}.`);
-  options.check?.(snapshot);
+  const result: unknown = options.check?.(snapshot);
+  if (!(result instanceof Promise)) return;
+  result.catch(() => {});
+  throw new Error('`check` must not be asynchronous: its failure would come after the test.');
 }

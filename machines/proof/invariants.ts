@@ -23,8 +23,8 @@ const never = (name: string, isBad: (state: ProductState) => boolean): Invariant
 });
 
 const hasEnded = ({ tree }: ProductState): boolean => tree.session?.status === 'done';
-const waitsOnPerson = ({ tree }: ProductState): boolean =>
-  Object.values(tree).some((snapshot) => snapshot.hasTag('waitsOnPerson'));
+const waitsOnOthers = ({ tree }: ProductState): boolean =>
+  Object.values(tree).some((snapshot) => snapshot.hasTag('waitsOnPerson') || snapshot.hasTag('waitsInLine'));
 
 /** What holds for a session, whatever its agent, its store, its caller and time do. */
 export const INVARIANTS: readonly Invariant[] = [
@@ -35,20 +35,26 @@ export const INVARIANTS: readonly Invariant[] = [
   never('no prompt, answer or cancel is sent twice', ({ ledger }) => ledger.fault === 'sent twice'),
   never('no turn is dropped without a terminal event', ({ ledger, tree }) => !!ledger.turn && !tree['session/turn']),
   never(
-    'nothing uncertain returns to idle',
-    ({ ledger, tree }) => ledger.uncertain && tree.session?.matches({ live: 'idle' }) === true,
+    'nothing uncertain returns to idle or to sleep',
+    ({ ledger, tree }) => ledger.uncertain && tree.session?.hasTag('waitsOnPerson') === true,
   ),
-  never('a session that has ended holds no process', (state) => hasEnded(state) && state.ledger.process),
+  never(
+    'a session that is asleep, retired or closed holds no process',
+    (state) =>
+      (hasEnded(state) || state.tree.session?.matches({ asleep: 'sleeping' }) === true) &&
+      state.ledger.process !== 'none',
+  ),
+  never('a session never has two processes', ({ ledger }) => ledger.fault === 'launched twice'),
   {
     name: 'every turn has a way to its terminal event',
     breaches: (vertices) => stranded(vertices, ({ ledger }) => !ledger.turn),
   },
   {
-    name: 'every wait has a deadline, or is for a person',
+    name: 'every wait has a deadline, or is for a person or a place in line',
     breaches: (vertices) =>
       stranded(
         vertices,
-        (state) => hasEnded(state) || waitsOnPerson(state),
+        (state) => hasEnded(state) || waitsOnOthers(state),
         ({ event }) => delayOf(event) !== undefined,
       ),
   },

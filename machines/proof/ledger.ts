@@ -17,18 +17,18 @@ export interface Ledger {
   requests: Readonly<Record<string, boolean>>;
   /** Whether the agent was lost, or may or may not have got a message. */
   uncertain: boolean;
-  /** Whether an agent has been launched and not released. */
-  process: boolean;
+  /** An agent's process. A release that has run until its deadline has killed it. */
+  process: 'none' | 'held' | 'releasing';
   /** The first thing that happened twice or out of order. */
-  fault?: 'turn ended twice' | 'request outlived its turn' | 'request settled twice' | 'sent twice';
+  fault?: 'turn ended twice' | 'request outlived its turn' | 'request settled twice' | 'sent twice' | 'launched twice';
 }
 
 /** The ledger of a session that has done nothing. */
-export const EMPTY_LEDGER: Ledger = { turn: null, requests: {}, uncertain: false, process: false };
+export const EMPTY_LEDGER: Ledger = { turn: null, requests: {}, uncertain: false, process: 'none' };
 
 /** The timeouts of a message to the agent. */
 const isUncertainDelay = (address: string, delay: string | undefined): boolean =>
-  delay === 'turnStart' || delay === 'cancel' || (delay === 'command' && !address.endsWith('/turn'));
+  delay === 'turnStart' || delay === 'cancel' || (delay === 'command' && /\/(answer|steer|cancel)$/.test(address));
 
 /** The ledger after a move and its effects. */
 export function record(before: Ledger, move: { address: string; event: AnyEventObject }, effects: Effect[]): Ledger {
@@ -36,7 +36,7 @@ export function record(before: Ledger, move: { address: string; event: AnyEventO
   const [delay, result] = [delayOf(event), resultOf(event)];
   const ledger = { ...before };
   if (event.type === 'lost' || event.error?.uncertain || isUncertainDelay(address, delay)) ledger.uncertain = true;
-  if (delay === 'release' || result?.id === 'release') ledger.process = false;
+  if (ledger.process === 'releasing' && (delay === 'release' || result?.id === 'release')) ledger.process = 'none';
   // A repair is a new prompt, and only the review of an answer can call for one.
   if (result?.id === 'review' && event.output === 'again' && ledger.turn)
     ledger.turn = { ...ledger.turn, prompted: false };
@@ -47,7 +47,7 @@ export function record(before: Ledger, move: { address: string; event: AnyEventO
   return ledger;
 }
 
-function changeBy({ actor, type, params }: Effect, { turn, requests }: Ledger): Partial<Ledger> {
+function changeBy({ actor, type, params }: Effect, { turn, requests, process }: Ledger): Partial<Ledger> {
   const reply = (id: string): Partial<Ledger> =>
     requests[id] === false ? { requests: { ...requests, [id]: true } } : { fault: 'sent twice' };
   const send = (what: 'prompted' | 'cancelled'): Partial<Ledger> =>
@@ -56,7 +56,10 @@ function changeBy({ actor, type, params }: Effect, { turn, requests }: Ledger): 
 
   switch (`${name} ${type}`) {
     case 'open start':
-      return { process: true };
+    case 'wake start':
+      return process === 'none' ? { process: 'held' } : { fault: 'launched twice' };
+    case 'release start':
+      return process === 'none' ? {} : { process: 'releasing' };
     case 'turn start':
       return { turn: { prompted: false, cancelled: false } };
     case 'admit start':

@@ -18,10 +18,19 @@ export interface MachineModel extends Model {
 }
 
 const REQUEST_IDS = ['a', 'b'];
-const REQUEST_ENDS: RequestEnd[] = ['answered', 'cancelled', 'withdrawn', 'timeout', 'undelivered', 'turn_ended'];
+const REQUEST_ENDS: RequestEnd[] = [
+  'answered',
+  'cancelled',
+  'parked',
+  'withdrawn',
+  'timeout',
+  'undelivered',
+  'turn_ended',
+];
 const BOTH = [false, true];
 
 const timeouts = DEFAULT_TIMEOUTS;
+const idleMs = 600_000;
 
 /** The defaults, and the two timeouts that are off by default. */
 export const EVERY_TIMEOUT: Timeouts = { ...timeouts, silence: 60_000, request: 600_000 };
@@ -40,6 +49,8 @@ const commandResults = ['acknowledged', 'rejected', 'uncertain'];
 function turnEvents({ requests }: TurnContext): AnyEventObject[] {
   const free = REQUEST_IDS.find((id) => !requests.some((request) => request.id === id));
   return [
+    ...done('record', BOTH),
+    ...failed('wake', [refusal]),
     ...failed('admit', [refusal, doubt]),
     ...each('store.failed', 'fatal', BOTH),
     ...each('agent.active', 'activity', ['heard', 'tool']),
@@ -76,8 +87,8 @@ export const lifecycleModels = {
   session: {
     machine: sessionMachine,
     inputs: [
-      { timeouts, failStop: false, anonymous: true },
-      { timeouts: EVERY_TIMEOUT, failStop: true, anonymous: false },
+      { timeouts, idleMs, failStop: false, anonymous: true },
+      { timeouts: EVERY_TIMEOUT, idleMs, failStop: true, anonymous: false },
     ] satisfies SessionInput[],
     events: [
       ...BOTH.map((named) => ({ type: 'send', named, byAgent: false })),
@@ -85,7 +96,8 @@ export const lifecycleModels = {
       ...each('close', 'force', BOTH),
       ...each('store.failed', 'stalled', BOTH),
       ...done('startup', [{ failure: null }, { failure: 'error' }]),
-      ...done('turn', [{ retire: false }, { retire: true }]),
+      ...done('turn', [{ retire: false, asleep: false }, { retire: false, asleep: true }, { retire: true }]),
+      ...done('check', BOTH),
     ],
     // Whether a turn must be stored and who began it matter only until its prompt is sent, so they need not combine.
     allow: ({ type, named, byAgent }, { context }) => type !== 'send' || !(context.failStop && (named || byAgent)),
@@ -106,8 +118,9 @@ export const lifecycleModels = {
   turn: {
     machine: turnMachine,
     inputs: [
-      { timeouts, mustStore: false, byAgent: true },
-      { timeouts: EVERY_TIMEOUT, mustStore: true, byAgent: false },
+      { timeouts, idleMs, mustStore: false, byAgent: true, asleep: false },
+      { timeouts, idleMs, mustStore: false, byAgent: false, asleep: false },
+      { timeouts: EVERY_TIMEOUT, idleMs, mustStore: true, byAgent: false, asleep: true },
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),
     allow: atOnce(1),
@@ -121,7 +134,7 @@ export const lifecycleModels = {
       { id: 'a', needsPerson: true, timeouts: EVERY_TIMEOUT },
     ] satisfies RequestInput[],
     events: done('answer', commandResults),
-    fromParent: ['expire'],
+    fromParent: ['expire', 'park'],
   },
   command: {
     machine: commandMachine,

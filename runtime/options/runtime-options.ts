@@ -4,6 +4,8 @@ import type { Adapter } from '../../machines/adapter.js';
 import type { Clock } from '../../machines/timeouts.js';
 import type { Store } from '../../store/store.js';
 import { Agent } from '../agent.js';
+import { type Limits, limits } from '../capacity/capacity.js';
+import { type Retention, retention } from '../retention.js';
 import { type Tool, toolName, toolShape } from '../tools/tool.js';
 import { callback, identifier, systemText } from './parse.js';
 
@@ -20,6 +22,9 @@ export interface RuntimeOptions {
   tools?: Record<string, Tool>;
   /** More kinds of agent, beside the built-in ones. */
   adapters?: readonly Adapter[];
+  limits?: Limits;
+  /** What to delete from the store, at the start and as sessions close. Default: nothing on disk. */
+  retention?: Retention;
   /** The source of time for every deadline and timestamp. */
   clock?: Clock;
   /** Any XState inspector. It sees every machine, and no prompt, output or secret. */
@@ -62,6 +67,8 @@ export const runtimeOptions = z
       (value) => typeof value === 'function' || typeof Object(value).next === 'function',
       "expected a function or an observer, such as an inspector's `inspect`",
     ),
+    limits,
+    retention,
     sealKey: z.string().regex(/\S/, 'expected some text'),
   })
   .partial();

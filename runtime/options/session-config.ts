@@ -14,10 +14,12 @@ import type { SessionOptions } from './session-options.js';
 import { absoluteSkills, loadSkills } from './skills.js';
 
 /** A session's options with every default filled in and every path made absolute, so that they mean the same later. */
-export type ResolvedOptions = SessionOptions & { env: Record<string, string> } & Required<
+export type ResolvedOptions = SessionOptions &
+  Required<
     Pick<
       SessionOptions,
       | 'cwd'
+      | 'env'
       | 'permissions'
       | 'trustWorkspace'
       | 'auth'
@@ -70,6 +72,7 @@ export async function resolveConfig(
   const tools = registry.tools(options.tools);
 
   const { cwd, model, systemPrompt, permissions, trustWorkspace, auth, executable } = options;
+  const unset = Object.keys(options.env).filter((name) => options.env[name] === undefined);
   const native = z.object({ providerOptions: adapter.providerOptions ?? z.strictObject({}) });
   const settings: AgentSettings = {
     cwd,
@@ -84,9 +87,9 @@ export async function resolveConfig(
     tools: [...tools.values()].map(({ definition }) => definition),
     ...(await loadSkills(options.skills ?? [], adapter.skillBundleMarker)),
     background: options.background ?? false,
-    env: options.env,
+    env: defined(options.env) as Record<string, string>,
     maxFrameBytes: options.maxFrameBytes,
-    inheritedEnv: options.inheritEnv ? inheritedEnv(process.env) : {},
+    inheritedEnv: options.inheritEnv ? inheritedEnv(process.env, unset) : {},
     timeouts: { ...DEFAULT_TIMEOUTS, ...defined(options.timeouts ?? {}) },
     ...parse(native, { providerOptions: options.providerOptions ?? {} }, `options for "${adapter.kind}"`),
   };

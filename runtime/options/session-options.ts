@@ -27,7 +27,7 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   onRequest?: RequestHandler;
   /** Default: `subscription` where the adapter can prove it, otherwise `inherit`. */
   auth?: Auth;
-  /** Variables for the agent, over those it inherits. They are stored sealed. */
+  /** Variables for the agent, over those it inherits; `undefined` unsets one. They are stored sealed. */
   env?: Record<string, string | undefined>;
   /** Whether the agent gets the host's environment as well as `env`. Default: true. */
   inheritEnv?: boolean;
@@ -189,7 +189,7 @@ export function mergeOptions<Base extends AgentOptions, Over extends AgentOption
   return {
     ...defined(base),
     ...defined(over),
-    env: { ...base.env, ...defined(over.env ?? {}) },
+    env: { ...base.env, ...over.env },
     timeouts: { ...base.timeouts, ...defined(over.timeouts ?? {}) },
     mcpServers: { ...base.mcpServers, ...over.mcpServers },
     providerOptions: { ...base.providerOptions, ...defined(over.providerOptions ?? {}) },

@@ -9,7 +9,8 @@ export async function packOptions(sessionId: string, options: SessionOptions, se
   const orAbsent = (value: object = {}): object | undefined => (Object.keys(value).length > 0 ? value : undefined);
   const secret = defined({
     auth: typeof auth === 'object' ? auth : undefined,
-    env: orAbsent(env),
+    // JSON has no `undefined`, which unsets a variable.
+    env: orAbsent(mapValues(env, (value) => value ?? null)),
     mcpServers: orAbsent(mcpServers),
     providerOptions: orAbsent(providerOptions),
   });
@@ -21,6 +22,13 @@ export async function packOptions(sessionId: string, options: SessionOptions, se
 
 /** The options that a stored session last ran with. */
 export async function unpackOptions({ info, options }: StoredSession, sealer: Sealer): Promise<SessionOptions> {
-  const secret = options.sealed === null ? {} : ((await sealer.unseal(info.id, options.sealed)) as object);
-  return { ...options.plain, ...secret, agent: info.agent, id: info.id };
+  const secret = (
+    options.sealed === null ? {} : await sealer.unseal(info.id, options.sealed)
+  ) as Partial<SessionOptions>;
+  const env = mapValues(secret.env, (value) => value ?? undefined);
+  return { ...options.plain, ...secret, env, agent: info.agent, id: info.id };
+}
+
+function mapValues<To>(env: NodeJS.ProcessEnv | undefined, map: (value: string | undefined) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(env ?? {}).map(([name, value]) => [name, map(value)]));
 }

@@ -5,6 +5,7 @@ import { ReinsError } from '../../machines/errors.js';
 import type { TurnInput } from '../../machines/events.js';
 import { PERMISSION_MODES, type PermissionMode } from '../../machines/requests.js';
 import { compileSchema, type Schema, type SchemaSource, schemaSource } from '../schema/compile-schema.js';
+import { narrower } from '../session/permissions.js';
 import { defined, identifier, metadata, parse } from './parse.js';
 import { loadPrompt, type Prompt } from './prompt.js';
 import type { SessionConfig } from './session-config.js';
@@ -84,7 +85,7 @@ function parseNative(adapter: Adapter, given: Record<string, unknown> = {}): Rec
 /** Refuses a turn's own mode where its session cannot honour it. */
 export function checkTurnMode({ adapter, settings, capabilities }: SessionConfig, { permissions }: TurnInput): void {
   if (permissions === undefined || permissions === settings.permissions) return;
-  if (PERMISSION_MODES.indexOf(permissions) > PERMISSION_MODES.indexOf(settings.permissions)) {
+  if (narrower(permissions, settings.permissions) !== permissions) {
     throw new ReinsError(
       'invalid_options',
       `A turn's "permissions" (${permissions}) cannot be wider than its session's (${settings.permissions}).`,

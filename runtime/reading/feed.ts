@@ -1,5 +1,5 @@
-import { ReinsError } from '../../machines/errors.js';
 import type { ReinsEvent } from '../../machines/events.js';
+import { cursorTooLate } from './streams.js';
 
 /** The most that the recent events of a session, or the unread ones of a reader, may weigh. */
 const MAX_BYTES = 8 << 20;
@@ -72,18 +72,20 @@ export class Feed {
     this.#tap(event);
   }
 
+  /** Drops the recent events. Readers get them from `readOlder` instead. */
+  forget(): void {
+    this.#recent = [];
+    this.#oldest = this.#bytes = 0;
+    this.#floor = this.#head;
+  }
+
   end(): void {
     this.#ended = true;
     for (const inbox of this.#inboxes) inbox.wake?.();
   }
 
   pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
-    if (after !== 'now' && after > this.#head) {
-      throw new ReinsError(
-        'invalid_options',
-        `The cursor "after" is ${after}, but the session's last seq is ${this.#head}.`,
-      );
-    }
+    if (after !== 'now' && after > this.#head) throw cursorTooLate(after, this.#head);
     return this.#follow(after === 'now' ? this.#head : after, signal);
   }
 

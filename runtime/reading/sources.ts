@@ -18,7 +18,7 @@ export type TurnEnding = NonNullable<StoredTurn['end']>;
 export interface TurnSource extends StoredTurn {
   ended(): Promise<TurnEnding>;
   /** False if the turn has ended. */
-  cancel(): boolean;
+  cancel(): boolean | Promise<boolean>;
   steer(text: string): Promise<void>;
 }
 

@@ -1,10 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isTerminal, type ReinsEvent } from '../../machines/events.js';
-import { noSuchSession, sessionOwned } from '../../store/errors.js';
+import { noSuchSession } from '../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../store/store.js';
 import { defined } from '../options/parse.js';
-import { notRunning } from '../turns/steering.js';
+import type { RemoteTurns } from '../remote-turns.js';
+import { stillQueued } from '../turns/turn-error.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
+import { cursorTooLate } from './streams.js';
 
 /** Another process's commits send no notice, so its session is polled. */
 const POLL_MS = 100;
@@ -13,9 +15,11 @@ const POLL_MS = 100;
 export class StoredSource implements SessionSource {
   readonly id: string;
   readonly #store: Store;
+  readonly #remote: RemoteTurns;
   #session: StoredSession;
 
-  constructor(store: Store, session: StoredSession) {
+  constructor(store: Store, session: StoredSession, remote: RemoteTurns) {
+    this.#remote = remote;
     this.id = session.info.id;
     this.#store = store;
     this.#session = session;
@@ -26,8 +30,18 @@ export class StoredSource implements SessionSource {
     return defined({ state, durability: 'durable', nativeId, turnId });
   }
 
-  async *pages(after: number | 'now', signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
-    let cursor = after === 'now' ? (await this.#refresh()).lastSeq : after;
+  pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
+    const head = this.lastSeq();
+    // Its failure is reported when the stream is read.
+    head.catch(() => {});
+    return this.#follow(after, head, signal);
+  }
+
+  async *#follow(after: number | 'now', head: Promise<number>, signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
+    const lastSeq = await head;
+    // A cursor from the owner's own stream may be a few deltas ahead of the store.
+    if (after !== 'now' && after > lastSeq && !this.#session.info.live) throw cursorTooLate(after, lastSeq);
+    let cursor = after === 'now' ? lastSeq : after;
     while (!signal.aborted) {
       const page = await this.#store.events(this.id, cursor);
       cursor = page.at(-1)?.seq ?? cursor;
@@ -35,9 +49,9 @@ export class StoredSource implements SessionSource {
         yield page;
         continue;
       }
-      const { info, lastSeq } = await this.#refresh();
-      if (lastSeq > cursor) continue;
-      if (!info.live) return;
+      const session = await this.#refresh();
+      if (session.lastSeq > cursor) continue;
+      if (!session.info.live) return;
       await delay(POLL_MS);
     }
   }
@@ -48,7 +62,7 @@ export class StoredSource implements SessionSource {
 
   async findTurn(turnId: string): Promise<TurnSource | undefined> {
     const turn = await this.#store.turn(this.id, turnId);
-    return turn && storedTurn(this, turn);
+    return turn && storedTurn(this, turn, this.#remote);
   }
 
   async #refresh(): Promise<StoredSession> {
@@ -61,18 +75,19 @@ export class StoredSource implements SessionSource {
 }
 
 /** A turn that is known only from the store. */
-export function storedTurn(session: SessionSource, record: StoredTurn): TurnSource {
+export function storedTurn(
+  session: SessionSource,
+  record: StoredTurn,
+  remote: Pick<RemoteTurns, 'cancel' | 'steer'>,
+): TurnSource {
   const turn: TurnSource = {
     ...record,
     ended: async () => {
       turn.end ??= await awaitEnd(session, record);
       return turn.end;
     },
-    cancel: () => {
-      if (!turn.end) throw sessionOwned(session.id);
-      return false;
-    },
-    steer: () => Promise.reject(turn.end ? notRunning() : sessionOwned(session.id)),
+    cancel: () => !turn.end && remote.cancel(session.id, record.id),
+    steer: (text) => remote.steer(session.id, record.id, text),
   };
   return turn;
 }
@@ -82,5 +97,5 @@ async function awaitEnd(session: SessionSource, { id, seq }: StoredTurn): Promis
     const last = page.filter(isTerminal).find((event) => event.turnId === id);
     if (last) return { seq: last.seq, outcome: last.data };
   }
-  throw noSuchSession(session.id);
+  throw stillQueued(session.id, id);
 }

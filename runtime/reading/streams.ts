@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
 import { z } from 'zod';
+import { ReinsError } from '../../machines/errors.js';
 import { parse } from '../options/parse.js';
 import { IsolatedObservable } from './isolated-observable.js';
 
@@ -19,6 +20,11 @@ const streamOptions = z.strictObject({
 /** Checks `StreamOptions`, and returns the cursor. */
 export function cursorOf(options: StreamOptions | undefined): number | 'now' {
   return parse(streamOptions, options ?? {}, 'stream options').after ?? 0;
+}
+
+/** The error for a cursor that no event of the session has had. */
+export function cursorTooLate(after: number, lastSeq: number): ReinsError {
+  return new ReinsError('invalid_options', `The cursor "after" is ${after}, but the session's last seq is ${lastSeq}.`);
 }
 
 /** The items of a paged stream, one by one. Unlike a generator's, its `return` also ends a wait for the next item. */

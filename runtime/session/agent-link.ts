@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { secretsIn } from '../../adapters/environment.js';
+import { tableTime } from '../../adapters/process/process-table.js';
 import type { ProcessScope, ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import type { McpServer } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection, Conversation } from '../../machines/adapter.js';
@@ -41,6 +42,8 @@ export class AgentLink {
   readonly #listener: LinkListener;
   readonly #abort = new AbortController();
   #connection?: Connection;
+  /** What ran before this, such as an MCP server, comes back with the next launch. */
+  #openedAt = 0;
   #closed?: Promise<void>;
 
   constructor(config: SessionConfig, supervisor: ProcessSupervisor, listener: LinkListener) {
@@ -53,6 +56,27 @@ export class AgentLink {
       maxFrameBytes: options.maxFrameBytes,
       secrets: [...credentials, ...secretsIn([settings.env, Object.values(settings.mcpServers).map(secretPartOf)])],
     });
+  }
+
+  static closedError(): ReinsError {
+    return new ReinsError('crashed', 'The agent was closed before it could be told.', { uncertain: true });
+  }
+
+  get isOpen(): boolean {
+    return this.#connection !== undefined && !this.#abort.signal.aborted;
+  }
+
+  get isResumable(): boolean {
+    return this.#connection?.resumable !== false;
+  }
+
+  /** Whether closing would end work. If that cannot be told, it may. */
+  async hasBackgroundWork(): Promise<boolean> {
+    try {
+      return this.#connection?.hasBackgroundWork?.() === true || (await this.#scope.hasLeftovers(this.#openedAt));
+    } catch {
+      return true;
+    }
   }
 
   /** Opens the agent. A loss that is reported meanwhile fails it, whatever the adapter's `open` then does. */
@@ -82,6 +106,7 @@ export class AgentLink {
     signal.throwIfAborted();
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
+      this.#openedAt = tableTime();
       if (signal.aborted) await this.#sayGoodbye();
     });
     await Promise.race([opening.promise, opened]);
@@ -89,9 +114,7 @@ export class AgentLink {
 
   /** Calls the adapter, unless the link has closed. */
   async use<Result>(call: (connection: Connection) => Promise<Result>): Promise<Result> {
-    if (!this.#connection || this.#abort.signal.aborted) {
-      throw new ReinsError('crashed', 'The agent was closed before it could be told.', { uncertain: true });
-    }
+    if (!this.#connection || !this.isOpen) throw AgentLink.closedError();
     return call(this.#connection);
   }
 

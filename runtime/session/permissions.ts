@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { pathsWithin } from '../../adapters/workspace-paths.js';
-import type { Action, ApprovalAsk, PermissionMode } from '../../machines/requests.js';
+import { type Action, type ApprovalAsk, PERMISSION_MODES, type PermissionMode } from '../../machines/requests.js';
 
 /** What the permission mode makes of an action. */
 export type Ruling = 'allow' | 'ask' | 'refuse';
@@ -14,6 +14,11 @@ const RULINGS: Record<PermissionMode, Record<Reach, Ruling>> = {
   'allow-edits': { read: 'allow', edit: 'allow', other: 'ask' },
   'allow-all': { read: 'allow', edit: 'allow', other: 'allow' },
 };
+
+/** The mode that allows less. */
+export function narrower(a: PermissionMode, b: PermissionMode): PermissionMode {
+  return PERMISSION_MODES.indexOf(a) < PERMISSION_MODES.indexOf(b) ? a : b;
+}
 
 /** The one permission policy, for every kind of agent, with a session's grants. */
 export class Permissions {

@@ -3,6 +3,7 @@ import type { ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import type { Clock } from '../../machines/timeouts.js';
 import type { JournalWriter } from '../../store/journal-writer.js';
 import type { Store } from '../../store/store.js';
+import type { Capacity } from '../capacity/capacity.js';
 import type { Broadcast } from '../reading/broadcast.js';
 import type { Registry } from '../registry.js';
 
@@ -12,6 +13,7 @@ export interface Services {
   readonly writer: JournalWriter;
   readonly supervisor: ProcessSupervisor;
   readonly registry: Registry;
+  readonly capacity: Capacity;
   readonly clock: Clock;
   readonly broadcast: Broadcast;
   /** It never throws. */

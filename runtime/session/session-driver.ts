@@ -1,24 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { type Actor, createActor } from 'xstate';
 import { type Redact, redactor } from '../../adapters/redact.js';
-import type { Conversation } from '../../machines/adapter.js';
-import { messageOf, ReinsError } from '../../machines/errors.js';
-import { type AgentEvent, isTerminal, type ReinsEvent } from '../../machines/events.js';
+import { ReinsError } from '../../machines/errors.js';
+import { isTerminal, type ReinsEvent } from '../../machines/events.js';
+import type { ApprovalAsk } from '../../machines/requests.js';
 import type { SessionEnd, SessionEvent } from '../../machines/session-machine.js';
 import { Journal } from '../../store/journal.js';
-import type { Claim, StoredSession } from '../../store/store.js';
+import type { Claim } from '../../store/store.js';
 import { deferred } from '../deferred.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
-import { callTool } from '../tools/call-tool.js';
-import { agentTurn } from '../turns/agent-turn.js';
 import { sessionRetired } from '../turns/send.js';
 import { TurnBook } from '../turns/turn-book.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import { TurnQueue } from '../turns/turn-queue.js';
-import { AgentLink } from './agent-link.js';
+import { AgentDriver } from './agent-driver.js';
 import { Permissions } from './permissions.js';
 import type { Services } from './services.js';
+import { SleepDriver } from './sleep-driver.js';
 import { type StartPlan, StartupDriver } from './startup-driver.js';
 import { drivers, wiredSession } from './wiring.js';
 
@@ -33,54 +32,53 @@ export class SessionDriver {
   readonly journal: Journal;
   readonly feed: Feed;
   readonly turns: TurnBook;
-  readonly queue = new TurnQueue(this);
   readonly permissions: Permissions;
   readonly startup: StartupDriver;
+  readonly sleep: SleepDriver;
+  readonly agent = new AgentDriver(this);
+  readonly queue = new TurnQueue(this);
   readonly actor: Actor<typeof wiredSession>;
-  link: AgentLink;
   /** The turn that the machine runs, or ran last. */
   turn?: TurnDriver;
-  conversation?: Conversation;
   /** Why the session is retired, which the machine hears of without its text. */
   error?: ReinsError;
+  /** Whether the runtime opened it for work of its own. Nobody has a handle, so it is closed when that is done. */
+  borrowed = false;
   readonly #ended = deferred();
   #calls: Promise<unknown> = Promise.resolve();
-  #reportLoss?: () => void;
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
     const { options, settings, credentials } = config;
-    const { store, writer, clock, inspect } = services;
+    const { store, writer, clock, inspect, supervisor, capacity } = services;
     const { timeouts } = settings;
     this.id = id;
     this.config = config;
     this.services = services;
     this.createdAt = clock.now();
-    this.claim = { sessionId: id, token: randomUUID() };
+    this.claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
     this.redact = redactor(credentials);
     this.journal = new Journal({
-      claim: this.claim,
-      store,
-      writer,
-      clock,
-      timeouts,
-      inspect,
+      ...{ claim: this.claim, store, writer, clock, timeouts, inspect },
       listener: {
         publish: (event, bytes) => this.#publish(event, bytes),
         degraded: (error, stalled) => this.#degraded(error, stalled),
-        lost: (error) => this.#lose(error, () => this.tell({ type: 'lost' })),
+        lost: (error) => {
+          this.noteLoss(error);
+          this.tell({ type: 'lost' });
+        },
       },
     });
     this.feed = new Feed(options.eventBufferSize, (after) => this.journal.read(after));
     this.turns = new TurnBook(options.completedTurnCacheSize);
     this.permissions = new Permissions(settings.cwd, services.registry.settingsNames);
     this.startup = new StartupDriver(this, plan);
-    this.link = this.#newLink();
+    this.sleep = new SleepDriver(this);
     const anonymous = options.id === undefined && options.resume === undefined;
-    const input = { timeouts, failStop: options.storeFailure === 'stop', anonymous };
+    const input = { timeouts, idleMs: capacity.idleMs, failStop: options.storeFailure === 'stop', anonymous };
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock, inspect });
     drivers.set(this.actor.system, this);
     this.actor.subscribe({
-      next: () => this.queue.advance(),
+      next: () => this.#moved(),
       complete: () => this.#finish(),
       error: (error) => void this.#crash(error),
     });
@@ -99,10 +97,7 @@ export class SessionDriver {
   /** Runs a caller's calls one after another, in the order in which they were made. */
   inOrder<Result>(call: () => Promise<Result>): Promise<Result> {
     const result = this.#calls.then(call);
-    this.#calls = result.then(
-      () => {},
-      () => {},
-    );
+    this.#calls = Promise.allSettled([result]).then(() => {});
     return result;
   }
 
@@ -121,101 +116,62 @@ export class SessionDriver {
     return message === error.message ? error : ReinsError.fromJSON({ ...error.toJSON(), message });
   }
 
-  /** The body of the invoked `agent` actor: the agent reports to it while it runs, and is ended when it stops. */
-  attachAgent(reportLoss: () => void): () => void {
-    this.#reportLoss = reportLoss;
-    return () => {
-      this.#reportLoss = undefined;
-      void this.link.close();
-    };
+  /** Keeps the words for a loss that the machine is about to hear of. */
+  noteLoss(error: ReinsError): void {
+    this.error ??= error;
+    if (this.turn) this.turn.error = error;
   }
 
-  /** Replaces a link whose open has failed, unless the start is given up meanwhile. */
-  async relink(signal: AbortSignal): Promise<void> {
-    await this.link.close();
-    signal.throwIfAborted();
-    this.link = this.#newLink();
+  /** Allows an action for the rest of the session. */
+  grant(ask: ApprovalAsk): void {
+    this.permissions.grant(ask);
+    this.journal.patch({ grants: this.permissions.grants });
   }
 
-  /** Retires the session because its agent cannot be used. */
-  loseAgent(error: ReinsError): void {
-    this.#lose(error, this.#reportLoss);
-  }
-
-  restore({ conversation, grants, lastSeq }: StoredSession): void {
-    this.conversation = conversation;
-    this.permissions.restore(grants);
-    this.journal.continueFrom(lastSeq);
-    this.feed.continueFrom(lastSeq);
-  }
-
-  /** Publishes an adapter's event that belongs to no turn. */
-  emit({ type, ...payload }: AgentEvent): void {
-    try {
-      const event = { type, ...this.redact(payload) } as AgentEvent;
-      if (this.startup.isEarly) this.startup.hold(event);
-      else this.journal.append(null, event);
-    } catch (error) {
-      const message = `The adapter's "${type}" event was dropped: ${messageOf(error)}`;
-      this.emit({ type: 'warning', data: { code: 'bad_event', message } });
-    }
+  /** Lets the queue run that a continuation was to go ahead of. */
+  unpause(): void {
+    this.queue.paused = false;
+    this.#moved();
   }
 
   announceEnd(end: SessionEnd): void {
-    if (end === 'retired') this.queue.clear('failed', sessionRetired(this.id, this.error));
-    else
-      this.queue.clear('interrupted', new ReinsError('interrupted', 'The session was closed before the turn began.'));
+    const error = this.error as ReinsError;
+    this.queue.end(end === 'retired' ? sessionRetired(this.id, error) : undefined);
     this.journal.append(
       null,
       end === 'closed'
         ? { type: 'session.closed', data: { reason: 'closed' } }
-        : { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } },
+        : { type: 'session.retired', data: { error: error.toJSON() } },
     );
   }
 
-  #newLink(): AgentLink {
-    return new AgentLink(this.config, this.services.supervisor, {
-      identify: (conversation) => this.#identify(conversation),
-      emit: (event) => this.emit(event),
-      callTool: (call) => callTool(this, call),
-      beginTurn: () => agentTurn(this),
-      skillsAt: (folders) => this.permissions.allowReading(folders),
-      lost: (error) => this.loseAgent(this.failure(error, 'The agent was lost')),
-    });
-  }
-
-  #identify(conversation: Conversation): void {
-    const changed = conversation.nativeId !== this.conversation?.nativeId;
-    this.conversation = conversation;
-    if (this.startup.isEarly) return;
-    this.journal.patch({ conversation });
-    if (changed) this.journal.append(null, { type: 'session.updated', data: { nativeId: conversation.nativeId } });
-  }
-
-  #lose(error: ReinsError, report: (() => void) | undefined): void {
-    this.error ??= error;
-    if (this.turn) this.turn.error = error;
-    report?.();
+  /** Those who wait for a process come before this session's next turn. */
+  #moved(): void {
+    this.sleep.takeStance();
+    this.queue.advance();
+    if (this.borrowed && !this.queue.paused && !this.activeTurn) this.tell({ type: 'close', force: false });
   }
 
   #degraded(error: ReinsError, stalled: boolean): void {
-    if (this.config.options.storeFailure === 'stop') {
-      this.#lose(error, undefined);
+    const failStop = this.config.options.storeFailure === 'stop';
+    if (failStop) {
+      this.noteLoss(error);
       // Under this policy nobody may act on a success that a restart would not find.
       const failed = { status: 'failed', error: error.with({ uncertain: true }).toJSON() } as const;
       this.journal.amend((event) =>
         event.type === 'turn.completed' ? { ...event, type: 'turn.failed', data: { ...event.data, ...failed } } : event,
       );
     }
-    if (this.turn?.actor?.getSnapshot().matches({ active: 'queued' })) this.turn.error = error;
+    this.queue.refuseUnstored(error, failStop);
+    if (this.turn?.actor?.getSnapshot().matches({ active: { unsent: 'queued' } })) this.turn.error = error;
     this.tell({ type: 'store.failed', stalled });
   }
 
   #publish(event: ReinsEvent, bytes: number): void {
     this.feed.push(event, bytes);
-    if (event.type === 'turn.started') this.startup.history = 'started';
-    else if (isTerminal(event)) this.turns.end(event);
+    if (isTerminal(event)) this.turns.end(event);
     else if (event.type === 'request.created') queueMicrotask(() => this.#offer(event.data.id));
+    else if (event.type === 'session.asleep') this.sleep.shed();
   }
 
   #offer(requestId: string): void {
@@ -227,6 +183,7 @@ export class SessionDriver {
   }
 
   #finish(): void {
+    this.sleep.seat.free();
     this.feed.end();
     this.#ended.resolve();
   }
@@ -234,13 +191,13 @@ export class SessionDriver {
   /** A machine that has thrown stops no children and runs no actions, so their work is done here. */
   async #crash(cause: unknown): Promise<void> {
     const error = this.failure(cause, 'Reins failed, which is a bug to report');
-    this.#lose(error, undefined);
-    await this.link.close();
+    this.noteLoss(error);
+    await this.agent.release();
     this.startup.finished.reject(error);
     const { turn } = this;
     if (turn?.actor && turn.actor.getSnapshot().status !== 'done') {
       for (const request of turn.requests.values()) request.settle('turn_ended');
-      turn.finish({ status: 'failed', cause: 'lost', stop: null, retire: true });
+      turn.finish({ status: 'failed', cause: 'lost', stop: null, retire: true, asleep: false });
     }
     this.announceEnd('retired');
     await this.journal.synced();

@@ -7,7 +7,7 @@ import { sessionMachine } from '../../machines/session-machine.js';
 import { startupMachine } from '../../machines/startup-machine.js';
 import { MAX_TIMEOUT } from '../../machines/timeouts.js';
 import { turnMachine } from '../../machines/turn-machine.js';
-import type { RequestDriver } from '../turns/request-driver.js';
+import type { RequestDriver } from '../requests/request-driver.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
 import type { SessionDriver } from './session-driver.js';
 
@@ -41,8 +41,7 @@ function step<Input = undefined, Output = void>(
   });
 }
 
-const release = step((scope) => session(scope).link.close());
-const synced = step((scope) => session(scope).journal.synced());
+const release = step((scope) => session(scope).agent.release());
 
 const command = commandMachine.provide({
   actors: {
@@ -65,7 +64,11 @@ const wiredRequest = requestMachine.provide({
 
 const wiredTurn = turnMachine.provide({
   actors: {
-    record: synced,
+    record: step((scope) => turn(scope).entry.record()),
+    acquire: step((scope) => session(scope).sleep.seat.takeTurn(scope.signal)),
+    wake: step((scope) => turn(scope).entry.wake(scope.signal)),
+    dispatch: step((scope) => turn(scope).entry.dispatch()),
+
     admit: step((scope) => turn(scope).admit(scope.signal)),
     review: step((scope) => turn(scope).review()),
     request: wiredRequest,
@@ -73,6 +76,7 @@ const wiredTurn = turnMachine.provide({
   },
   actions: {
     attach: (scope) => session(scope).queue.begin(scope.self as TurnActor),
+    setOverdue: (scope, overdue) => session(scope).sleep.setOverdue(overdue),
     announceStart: (scope) => turn(scope).announceStart(),
     resumeClock: (scope) => turn(scope).clock.resume(),
     pauseClock: (scope) => turn(scope).clock.pause(),
@@ -91,6 +95,7 @@ const wiredTurn = turnMachine.provide({
 const wiredStartup = startupMachine.provide({
   actors: {
     reconcile: step((scope) => session(scope).startup.reconcile()),
+    acquire: step((scope) => session(scope).sleep.seat.takeProcess(scope.signal)),
     open: step((scope) => session(scope).startup.open(scope.signal)),
     commit: step((scope) => session(scope).startup.commit()),
     confirm: step((scope) => session(scope).startup.confirm()),
@@ -107,11 +112,15 @@ const wiredStartup = startupMachine.provide({
 /** `sessionMachine` and all its children, with their real effects. */
 export const wiredSession = sessionMachine.provide({
   actors: {
-    agent: fromCallback(({ system, sendBack }) => session({ system }).attachAgent(() => sendBack({ type: 'lost' }))),
+    agent: fromCallback(({ system, sendBack }) => session({ system }).agent.attach(() => sendBack({ type: 'lost' }))),
     startup: wiredStartup,
     turn: wiredTurn,
     release,
-    flush: synced,
+    check: step((scope) => session(scope).sleep.maySleep()),
+    flush: step((scope) => session(scope).journal.synced()),
   },
-  actions: { announceEnd: (scope, end) => session(scope).announceEnd(end) },
+  actions: {
+    announceAsleep: (scope) => session(scope).sleep.announceAsleep(),
+    announceEnd: (scope, end) => session(scope).announceEnd(end),
+  },
 });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Action, AgentEvent, AgentHost, AgentTurn, Ask, Reply } from '../../adapters/index.js';
+import { isErrorCode } from '../../machines/index.js';
 import { type ErrorCode, ReinsError } from '../index.js';
 
 /** One thing that a scripted agent does. */
@@ -36,7 +37,7 @@ const step = z.union([
   z.strictObject({ question: z.string(), options: z.array(z.string()).optional() }),
   z.strictObject({ emit: z.looseObject({ type: z.string() }) }),
   z.strictObject({ until: z.custom<PromiseLike<unknown>>((value) => typeof Object(value).then === 'function') }),
-  z.strictObject({ fail: z.union([z.string(), z.instanceof(ReinsError)]) }),
+  z.strictObject({ fail: z.union([z.string().refine(isErrorCode), z.instanceof(ReinsError)]) }),
   z.strictObject({ hang: z.literal([true, 'forever']) }),
   z.strictObject({ crash: z.literal(true) }),
 ]);
@@ -87,7 +88,12 @@ export class ScriptedTurn {
     else if ('until' in next) await Promise.allSettled([next.until]);
     else if ('fail' in next) {
       const { fail } = next;
-      const error = typeof fail === 'string' ? new ReinsError(fail, `The script fails with ${fail}.`) : fail;
+      const error =
+        typeof fail === 'string'
+          ? new ReinsError(fail, `The script fails with ${fail}.`, {
+              uncertain: fail === 'timeout' || fail === 'crashed',
+            })
+          : fail;
       this.#end({ status: 'failed', error });
     } else if ('crash' in next) {
       this.#state = 'ended';

@@ -12,7 +12,10 @@ export function agentTurn(session: SessionDriver): AgentTurn {
   let ended = false;
   const bound = (): Reports | undefined => {
     if (!own && !ended && session.queue.isFree) {
-      own = session.queue.add(randomUUID(), { prompt: '', origin: 'agent' }).driver.reports();
+      const { driver } = session.queue.add(randomUUID(), { prompt: '', origin: 'agent' });
+      session.sleep.seat.tryTurn(true);
+      driver.entry.mark();
+      own = driver.reports();
     }
     return own;
   };
@@ -21,11 +24,11 @@ export function agentTurn(session: SessionDriver): AgentTurn {
     prompt: '',
     parts: [],
     permissions: session.config.settings.permissions,
-    emit: (event) => (bound() ?? session).emit(event),
+    emit: (event) => (bound() ?? session.agent).emit(event),
     ask(ask, reply) {
       const reports = bound() ?? session.turn?.reports();
       if (reports) return reports.ask(ask, reply);
-      session.link.use(() => reply({ type: 'cancel' })).catch(() => {});
+      session.agent.use(() => reply({ type: 'cancel' })).catch(() => {});
       return () => {};
     },
     end(result) {

@@ -11,15 +11,14 @@ import type { LiveTurn } from './turn-book.js';
 export async function accept(session: SessionDriver, source: SessionSource, prepared: PreparedTurn): Promise<LiveTurn> {
   const { id, input } = prepared;
   const known = id === undefined ? undefined : await findTurn(session, source, id);
-  if (known && !isDeepStrictEqual(identityOf(known.input), identityOf(session.redact(input)))) {
-    throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
-  }
+  if (known) refuseOtherInput(known.id, known.input, session.redact(input));
   return known ?? begin(session, prepared);
 }
 
-/** A retry may well have less time left than the first call had. */
-function identityOf({ timeoutMs: _, ...input }: TurnInput): TurnInput {
-  return input;
+/** Throws unless a repeated call is the same as the first. A retry may well have less time left. */
+export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
+  if (isDeepStrictEqual({ ...first, timeoutMs: 0 }, { ...again, timeoutMs: 0 })) return;
+  throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
 }
 
 async function findTurn(session: SessionDriver, source: SessionSource, id: string): Promise<TurnSource | undefined> {
@@ -66,8 +65,8 @@ export function refuseEnded({ id, actor, error }: SessionDriver): void {
 export function sessionRetired(id: string, cause: ReinsError | undefined): ReinsError {
   return new ReinsError(
     'session_retired',
-    `Session "${id}" is retired. Check the workspace, then continue it with openSession(). The cause: ${cause?.message}`,
-    { cause },
+    `Session "${id}" is retired. Check the workspace, then continue it with openSession().${cause ? ` The cause: ${cause.message}` : ''}`,
+    { cause, sessionId: id },
   );
 }
 

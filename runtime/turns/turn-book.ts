@@ -5,6 +5,7 @@ import type { StoredTurn } from '../../store/store.js';
 import { type Deferred, deferred } from '../deferred.js';
 import type { TurnEnding, TurnSource } from '../reading/sources.js';
 import { notRunning } from './steering.js';
+import { stillQueued } from './turn-error.js';
 
 type Settled = Exclude<RequestStatus, 'pending'>;
 
@@ -25,15 +26,12 @@ export class TurnBook {
   readonly #capacity: number;
   readonly #pages = new Map<string, Page>();
   readonly #requests = new Map<string, Settled>();
-  #endedCount = 0;
+  #cached = 0;
+  /** Whether a turn has left the cache. */
+  hasEvicted = false;
 
   constructor(capacity: number) {
     this.#capacity = capacity;
-  }
-
-  /** Whether a turn has left the cache. */
-  get hasEvicted(): boolean {
-    return this.#endedCount > this.#capacity;
   }
 
   find(turnId: string): LiveTurn | undefined {
@@ -62,6 +60,19 @@ export class TurnBook {
     if (forget) this.#pages.delete(turnId);
   }
 
+  /** Tells those who wait for a turn that it stays in the store, for the session's next owner. */
+  leave(turnId: string, sessionId: string): void {
+    const { turn, ended } = this.#pages.get(turnId) as Page;
+    const error = stillQueued(sessionId, turnId);
+    turn.cancel = () => Promise.reject(error);
+    ended.reject(error);
+  }
+
+  /** Drops the ended turns, which the store has. */
+  forget(): void {
+    while (this.#cached > 0) this.#evictOldest();
+  }
+
   /** Records a terminal event once it is published. */
   end({ turnId, seq, data }: TerminalEvent): void {
     const { turn, ended } = this.#pages.get(turnId as string) as Page;
@@ -70,7 +81,7 @@ export class TurnBook {
     turn.cancel = () => false;
     turn.steer = () => Promise.reject(notRunning());
     ended.resolve(turn.end);
-    if (++this.#endedCount > this.#capacity) this.#evictOldest();
+    if (++this.#cached > this.#capacity) this.#evictOldest();
   }
 
   #oldestEnded(): [string, Page] {
@@ -81,6 +92,8 @@ export class TurnBook {
   #evictOldest(): void {
     const [id, { requestIds }] = this.#oldestEnded();
     this.#pages.delete(id);
+    this.#cached--;
+    this.hasEvicted = true;
     for (const requestId of requestIds) this.#requests.delete(requestId);
   }
 }

@@ -2,16 +2,19 @@ import type { ActorRefFrom } from 'xstate';
 import type { AgentTurn, Connection, TurnResult } from '../../machines/adapter.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import type { AgentEvent, EventDraft, OutcomeData, TurnInput } from '../../machines/events.js';
-import type { Ask, Denial, PermissionMode, Reply, RequestStatus } from '../../machines/requests.js';
+import type { ApprovalAsk, Ask, Denial, PermissionMode, Reply, RequestStatus } from '../../machines/requests.js';
 import type { Timeouts } from '../../machines/timeouts.js';
 import type { turnMachine } from '../../machines/turn-machine.js';
 import type { Review, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
+import { isSameAction } from '../requests/continuation.js';
+import { RequestDriver } from '../requests/request-driver.js';
 import type { Schema } from '../schema/compile-schema.js';
+import { narrower, type Ruling } from '../session/permissions.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { Attempts } from './attempts.js';
-import { RequestDriver } from './request-driver.js';
 import { notRunning, Steering } from './steering.js';
 import { TurnClock } from './turn-clock.js';
+import { TurnEntry } from './turn-entry.js';
 import { turnError } from './turn-error.js';
 import { TurnOutput } from './turn-output.js';
 
@@ -39,6 +42,7 @@ export class TurnDriver {
   readonly accepted: AcceptedTurn;
   readonly permissions: PermissionMode;
   readonly clock: TurnClock;
+  readonly entry = new TurnEntry(this);
   readonly requests = new Map<string, RequestDriver>();
   readonly denied: Denial[] = [];
   /** The latest failure, which the machine hears of without its text. */
@@ -50,6 +54,8 @@ export class TurnDriver {
   readonly #stopping = new AbortController();
   #actor?: TurnActor;
   #announced = false;
+  #approved?: ApprovalAsk;
+  readonly #grantsSession: boolean;
 
   constructor(session: SessionDriver, accepted: AcceptedTurn) {
     const { settings, credentials, capabilities } = session.config;
@@ -57,11 +63,15 @@ export class TurnDriver {
     this.session = session;
     this.id = id;
     this.accepted = accepted;
-    this.permissions = input.permissions ?? settings.permissions;
+    // A stored turn may meet a session whose mode has been narrowed since.
+    this.permissions = narrower(input.permissions ?? settings.permissions, settings.permissions);
     this.clock = new TurnClock(session.services.clock);
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
     this.#output = new TurnOutput((event) => this.publish(event), credentials, session.redact);
     this.#attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
+    const { request, response } = input.continues ?? {};
+    if (request?.kind === 'approval' && response?.type === 'approve') this.#approved = request;
+    this.#grantsSession = response?.type === 'approve' && response.scope === 'session';
   }
 
   /** Its machine, from the moment that its session invokes that. */
@@ -88,6 +98,10 @@ export class TurnDriver {
     const wasOpen = this.isOpen;
     this.#tell({ type: 'cancel' });
     return wasOpen;
+  }
+
+  park(): void {
+    this.#tell({ type: 'park' });
   }
 
   /** Resolves when the agent has taken the text. */
@@ -128,7 +142,7 @@ export class TurnDriver {
       await this.#call('The prompt could not be delivered', (connection) => connection.prompt(turn));
     } catch (error) {
       // The agent has both worked on the prompt and refused it, so nothing more that it says can be trusted.
-      if (left.aborted && this.isOpen) this.session.loseAgent(error as ReinsError);
+      if (left.aborted && this.isOpen) this.session.agent.lose(error as ReinsError);
       throw error;
     }
   }
@@ -163,6 +177,16 @@ export class TurnDriver {
     this.clock.heard();
     if (!this.#announced) this.publish({ type: 'turn.started', data: {} });
     this.#announced = true;
+    this.session.agent.history = 'started';
+  }
+
+  /** What the mode and the grants make of an action. The one that a continuation was approved for runs once. */
+  rule(ask: ApprovalAsk): Ruling {
+    const ruling = this.session.permissions.rule(ask, this.permissions);
+    if (ruling !== 'ask' || !this.#approved || !isSameAction(this.#approved, this.session.redact(ask))) return ruling;
+    if (this.#grantsSession) this.session.grant(ask);
+    this.#approved = undefined;
+    return 'allow';
   }
 
   requestSettled(request: RequestDriver, status: Exclude<RequestStatus, 'pending'>): void {
@@ -185,6 +209,11 @@ export class TurnDriver {
     // Whatever became of a later prompt, the agent has acted on the first.
     const error = count > 1 ? explained?.with({ uncertain: true }) : explained;
     this.abandon();
+    session.sleep.seat.freeTurn();
+    if (verdict.cause === 'closed' && session.queue.outlivesSession && !this.entry.dispatched) {
+      session.turns.leave(this.id, session.id);
+      return;
+    }
     if (verdict.retire) session.error ??= error;
     if (verdict.cause === 'not_stored') {
       const retracted = session.journal.retract(this.accepted.seq);
@@ -198,7 +227,7 @@ export class TurnDriver {
       text: answer.text ?? this.#output.text,
       usage: this.#output.usage,
       denied: this.denied,
-      nativeId: session.conversation?.nativeId,
+      nativeId: session.agent.conversation?.nativeId,
       error: error?.toJSON(),
     });
     this.publish({ type: `turn.${verdict.status}`, data: JSON.parse(JSON.stringify(data)) });
@@ -218,7 +247,12 @@ export class TurnDriver {
   /** Any output proves admission, so `turn.started` comes first however the adapter orders its reports. */
   #hear(): boolean {
     const phase = this.#actor?.getSnapshot().value;
-    if (typeof phase !== 'object' || phase.active === 'reviewing') return false;
+    if (
+      typeof phase !== 'object' ||
+      phase.active === 'reviewing' ||
+      this.#actor?.getSnapshot().matches({ active: 'unsent' })
+    )
+      return false;
     if (phase.active === 'admitting') this.#tell({ type: 'agent.admitted' });
     return true;
   }
@@ -238,7 +272,7 @@ export class TurnDriver {
   }
 
   #ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
-    if (this.#attempts.count > 0) this.#hear();
+    this.#hear();
     const request = new RequestDriver(this, ask, reply);
     this.requests.set(request.id, request);
     this.#output.flush();
@@ -264,7 +298,7 @@ export class TurnDriver {
 
   async #call(doing: string, call: (connection: Connection) => Promise<void>): Promise<void> {
     try {
-      await this.session.link.use(call);
+      await this.session.agent.use(call);
     } catch (cause) {
       this.error = this.session.failure(cause, doing);
       throw this.error;

@@ -19,10 +19,17 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
   if (cause === 'closed') {
     return new ReinsError('interrupted', 'The session was closed during the turn.', { uncertain: promptSent });
   }
+  if (cause === 'parked') {
+    const message =
+      'The turn was stopped because its request went unanswered while other work waited. Respond to continue.';
+    return new ReinsError('interrupted', message, { uncertain: true, retryable: false });
+  }
   if (stop !== null && stop !== 'caller' && cause !== 'lost') return expiry(stop, timeouts, cause !== 'stopped');
   switch (cause) {
     case 'not_stored':
       return error ?? new ReinsError('store', 'The turn could not be stored in time, so its prompt was not sent.');
+    case 'not_woken':
+      return error ?? notReady(timeouts);
     case 'admission_uncertain':
       return error?.with({ uncertain: true }) ?? unconfirmed('the prompt', 'turnStart', timeouts);
     case 'answer_uncertain':
@@ -41,6 +48,20 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
     default:
       return error ?? new ReinsError('agent_error', 'The agent stopped the turn unasked.', { uncertain: true });
   }
+}
+
+/** The error for a wait on a turn that will not run until its session is reopened. */
+export function stillQueued(sessionId: string, turnId: string): ReinsError {
+  return new ReinsError(
+    'session_closed',
+    `Turn "${turnId}" is still queued, and runs when session "${sessionId}" is opened again.`,
+    { turnId },
+  );
+}
+
+/** The error for a launch that took too long. */
+export function notReady({ startup }: Timeouts): ReinsError {
+  return new ReinsError('timeout', `The agent was not ready within ${startup} ms (timeouts.startup), and was stopped.`);
 }
 
 /** The error for a message that the agent did not confirm. */

@@ -81,7 +81,12 @@ export class TurnOutput {
       this.#streamed.set(messageId, (this.#streamed.get(messageId) ?? '') + text);
     }
     const text = this.#deltas.push(delta.data.text);
-    if (text !== '') this.#publish(text === delta.data.text ? delta : withText(delta, text));
+    if (text !== '') this.#publish(text === delta.data.text ? this.#withSafeRaw(delta) : withText(delta, text));
+  }
+
+  /** Some agents repeat all the text so far in each frame. */
+  #withSafeRaw(delta: Delta): Delta {
+    return delta.raw === undefined ? delta : { ...delta, raw: this.#redact(delta.raw) };
   }
 
   /** The complete message is the record. Its deltas are completed, or voided and replaced, to match. */

@@ -1,12 +1,17 @@
-import type { ReinsError } from '../../machines/errors.js';
-import { NO_USAGE, type OutcomeData, type TurnInput } from '../../machines/events.js';
-import type { Schema } from '../schema/compile-schema.js';
+import { ReinsError } from '../../machines/errors.js';
+import { type EventDraft, NO_USAGE, type TurnEnd, type TurnInput } from '../../machines/events.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import type { LiveTurn } from './turn-book.js';
 import { type AcceptedTurn, type TurnActor, TurnDriver } from './turn-driver.js';
 
+type Added = { turn: LiveTurn; driver: TurnDriver };
+
 /** The turns of a session that are accepted and have no machine yet, in order. */
 export class TurnQueue {
+  /** Holds the turns back, while one that has to come first is being made. */
+  paused = false;
+  /** Whether turns that the agent has not seen stay in the store when the session closes. */
+  outlivesSession = false;
   readonly #session: SessionDriver;
   #waiting: TurnDriver[] = [];
 
@@ -19,17 +24,14 @@ export class TurnQueue {
     return this.#waiting[0];
   }
 
-  /** Whether a turn would start at once. */
+  /** Whether the agent is awake, and has no turn. */
   get isFree(): boolean {
-    return !this.first && this.#session.actor.getSnapshot().matches({ live: 'idle' });
+    const snapshot = this.#session.actor.getSnapshot();
+    return !this.first && (snapshot.matches({ live: 'idle' }) || snapshot.matches({ live: 'drowsy' }));
   }
 
   /** Accepts a new turn. */
-  add(
-    id: string,
-    input: TurnInput,
-    more: { named?: boolean; schema?: Schema } = {},
-  ): { turn: LiveTurn; driver: TurnDriver } {
+  add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
     const session = this.#session;
     const seq = session.journal.append(id, { type: 'turn.queued', data: session.redact(input) });
     const added = this.restore({ id, seq, input, named: false, ...more });
@@ -37,12 +39,12 @@ export class TurnQueue {
     return added;
   }
 
-  /** Takes a turn that the store has already. */
-  restore(accepted: AcceptedTurn): { turn: LiveTurn; driver: TurnDriver } {
+  /** Takes a turn that the journal has already. One that continues an interrupted turn goes first. */
+  restore(accepted: AcceptedTurn): Added {
     const session = this.#session;
     const { id, seq, input } = accepted;
     const driver = new TurnDriver(session, accepted);
-    this.#waiting.push(driver);
+    this.#waiting.splice(input.continues ? 0 : this.#waiting.length, 0, driver);
     const turn = session.turns.add(
       { id, seq, input: session.redact(input) },
       { cancel: () => this.#drop(driver, 'cancelled') || driver.cancel(), steer: (text) => driver.steer(text) },
@@ -53,7 +55,7 @@ export class TurnQueue {
   /** Offers the first turn to the session's machine. */
   advance(): void {
     const { first } = this;
-    if (!first) return;
+    if (!first || this.paused) return;
     const { named, input } = first.accepted;
     const event = { type: 'send', named, timeoutMs: input.timeoutMs, byAgent: input.origin === 'agent' } as const;
     if (!this.#session.actor.getSnapshot().can(event)) return;
@@ -67,17 +69,41 @@ export class TurnQueue {
     this.#waiting.shift()?.attach(actor);
   }
 
-  /** Ends every waiting turn, none of which the agent has seen. */
-  clear(status: 'failed' | 'interrupted', error: ReinsError): void {
-    for (const driver of [...this.#waiting]) this.#drop(driver, status, error);
+  /** Refuses the turns whose write has failed and that must not run unstored. */
+  refuseUnstored(error: ReinsError, all: boolean): void {
+    const { journal, turns } = this.#session;
+    for (const driver of [...this.#waiting]) {
+      const { id, seq, named } = driver.accepted;
+      if (!(named || all) || journal.isPublished(seq)) continue;
+      const retracted = journal.retract(seq);
+      turns.refuse(id, error, retracted);
+      if (retracted) this.#remove(driver);
+      else this.#drop(driver, 'failed', error);
+    }
   }
 
-  #drop(driver: TurnDriver, status: OutcomeData['status'], error?: ReinsError): boolean {
-    if (!this.#waiting.includes(driver)) return false;
-    this.#waiting = this.#waiting.filter((other) => other !== driver);
-    driver.abandon();
+  /** Ends every waiting turn, as failed if the session is retired, or leaves it for the session's next owner. */
+  end(retirement: ReinsError | undefined): void {
+    const closed = new ReinsError('interrupted', 'The session was closed before the turn began.');
+    for (const driver of [...this.#waiting]) {
+      if (retirement) this.#drop(driver, 'failed', retirement);
+      else if (!this.outlivesSession) this.#drop(driver, 'interrupted', closed);
+      else if (this.#remove(driver)) this.#session.turns.leave(driver.id, this.#session.id);
+    }
+  }
+
+  #drop(driver: TurnDriver, status: TurnEnd, error?: ReinsError): boolean {
+    if (!this.#remove(driver)) return false;
     const data = { status, text: '', usage: NO_USAGE, denied: [], ...(error && { error: error.toJSON() }) };
-    driver.publish({ type: `turn.${status}`, data } as Parameters<TurnDriver['publish']>[0]);
+    driver.publish({ type: `turn.${status}`, data } as EventDraft);
+    return true;
+  }
+
+  #remove(driver: TurnDriver): boolean {
+    const index = this.#waiting.indexOf(driver);
+    if (index === -1) return false;
+    this.#waiting.splice(index, 1);
+    driver.abandon();
     return true;
   }
 }

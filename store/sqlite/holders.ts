@@ -35,7 +35,7 @@ export function lockFileHolders(folder: string): Holders {
 }
 
 function sweep(folder: string): void {
-  for (const name of readdirSync(folder)) {
+  for (const name of readdirSync(folder).filter((entry) => /^[0-9a-f-]{36}$/.test(entry))) {
     const path = join(folder, name);
     const age = Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
     if (age > SWEEP_AGE_MS && !isHeld(path)) rmSync(path, { force: true });

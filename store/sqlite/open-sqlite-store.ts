@@ -1,21 +1,22 @@
 import { constants } from 'node:fs';
-import { access, realpath, stat, writeFile } from 'node:fs/promises';
+import { access, chmod, realpath, stat, writeFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { CompiledQuery, type DatabaseConnection, type Driver, Kysely, SqliteDialect, SqliteDriver } from 'kysely';
 import { ReinsError } from '../../machines/errors.js';
 import { migrate, readFormat } from '../migrations.js';
 import type { Db, Schema } from '../schema.js';
-import { SqlStore, whenUnlocked } from '../sql-store.js';
+import { type Backend, SqlStore, whenUnlocked } from '../sql-store.js';
 import type { Store } from '../store.js';
 import { explainSqliteError } from './explain-sqlite-error.js';
 import { lockFileHolders, soleHolder } from './holders.js';
 
 /** The driver is synchronous, so every session stands still while it waits for a lock. */
 const BUSY_TIMEOUT_MS = 25;
+const MAX_IDLE_LOG_BYTES = 16 << 20;
 
 /** Opens a SQLite file, or `':memory:'`, as a store. A file that it refuses is left as it was. */
-export async function openSqliteStore(location: string): Promise<Store> {
+export async function openSqliteStore(location: string, reap: Backend['reap']): Promise<Store> {
   const inMemory = location === ':memory:';
   const name = inMemory ? 'The in-memory store' : `The store ${resolve(location)}`;
   const explain = (error: unknown): ReinsError => explainSqliteError(error, name);
@@ -27,7 +28,10 @@ export async function openSqliteStore(location: string): Promise<Store> {
     const db = new Kysely<Schema>({ dialect: new ImmediateDialect(opened) });
     await whenUnlocked(() => prepareDatabase(opened, db, name).catch((error) => Promise.reject(explain(error))));
     const holders = inMemory ? soleHolder : lockFileHolders(`${path}-holders`);
-    return new SqlStore({ db, retention: inMemory ? 'memory' : 'disk', holders, explain });
+    const count = (pragma: string): number => opened.pragma(pragma, { simple: true }) as number;
+    const size = (): number => (count('page_count') - count('freelist_count')) * count('page_size');
+    const shrink = (): void => void opened.exec('pragma incremental_vacuum; pragma wal_checkpoint(truncate)');
+    return new SqlStore({ db, retention: inMemory ? 'memory' : 'disk', holders, explain, size, shrink, reap });
   } catch (error) {
     database?.close();
     throw explain(error);
@@ -47,11 +51,15 @@ async function prepareFile(path: string, name: string): Promise<string> {
   // Root passes `access` whatever the mode says.
   if ((file.mode & 0o222) === 0) throw refuse('is read-only. Make it writable, or use a copy.');
   await access(path, constants.R_OK | constants.W_OK);
+  // An empty file, as `touch` or `mktemp` makes, is as good as new.
+  if (file.size === 0 && file.isFile() && file.uid === process.getuid?.()) await chmod(path, 0o600);
   return realpath(path);
 }
 
 async function prepareDatabase(database: Database.Database, db: Db, name: string): Promise<void> {
-  await readFormat(db, name);
+  // It can be chosen only while a database is empty.
+  if ((await readFormat(db, name)) === 0) database.pragma('auto_vacuum = INCREMENTAL');
+  database.pragma(`journal_size_limit = ${MAX_IDLE_LOG_BYTES}`);
   database.pragma('journal_mode = WAL');
   database.pragma('synchronous = NORMAL');
   database.pragma('foreign_keys = ON');

@@ -7,10 +7,17 @@ import { expect, onTestFinished, test } from 'vitest';
 
 const startupOf = ({ tree }) => tree['session/startup'];
 
-/** What the runtime does at once by itself: it takes a ready session, and has nothing to wait for in an unopened agent. */
+/**
+ * What the runtime does at once by itself here: it takes a ready session, finds room in line and nothing in the
+ * background, and has nothing to wait for in an agent that is not open.
+ */
 function automatic(state) {
   const startup = startupOf(state);
   if (startup?.matches({ starting: { acknowledging: 'offered' } })) return 'ack';
+  const { session, 'session/turn': turn } = state.tree;
+  if (startup?.hasTag('waitsInLine') || turn?.hasTag('waitsInLine')) return 'xstate.done.actor.acquire';
+  if (session.matches({ live: 'drowsy' })) return 'xstate.done.actor.check';
+  if (session.children.release && state.ledger.process === 'none') return 'xstate.done.actor.release';
   const unopened = ['reconciling', 'opening'].includes(startup?.context.phase);
   return unopened && startup.matches({ rollingBack: 'closingAgent' }) ? 'xstate.done.actor.release' : undefined;
 }
@@ -18,7 +25,10 @@ function automatic(state) {
 /** The model also has moves that nothing outside the runtime can cause. */
 function possible({ event }, state) {
   const { type } = event;
-  if (automatic(state)) return type === automatic(state);
+  if (automatic(state)) return type === automatic(state) && event.output !== false;
+  if (type === 'xstate.done.actor.record') return event.output;
+  const asleep = state.tree.session.matches('asleep') || state.tree['session/turn']?.context.asleep;
+  if (asleep && ['lost', 'store.failed'].includes(type)) return false;
   const startup = startupOf(state);
   const { silence } = state.input.timeouts;
   if (type === 'ack') return false;
@@ -28,7 +38,7 @@ function possible({ event }, state) {
   }
   // A failed write that a turn may do without also ends the wait for that write, which is two moves.
   const turn = state.tree['session/turn'];
-  if (type === 'store.failed' && turn?.matches({ active: 'queued' })) return turn.context.mustStore;
+  if (type === 'store.failed' && turn?.matches({ active: 'unsent' })) return turn.context.mustStore;
   // The runtime holds the agent's end back until a steer has settled, and only a caller's turn has a schema.
   if (type === 'agent.ended') return !turn.context.steering && !(event.review && turn.context.byAgent);
   // With a silence timeout, the output that proves admission is a second move.
@@ -57,12 +67,20 @@ function eventsOf(path) {
   for (const { move, result } of path) {
     for (const { actor, type, params } of result.effects) {
       if (actor === 'startup' && type === 'finish' && params.failure === null) types.push('session.ready');
+      if (type === 'announceAsleep') types.push('session.asleep');
+      if (actor === 'dispatch' && type === 'start') types.push('session.ready');
       if (actor === 'turn' && type === 'start') types.push('turn.queued');
       if (type === 'announceStart') types.push('turn.started');
       if (type === 'announce') types.push('request.created');
       if (type === 'announce') shown.add(params);
       if (type === 'settle' && shown.delete(params.id)) {
-        types.push(['answered', 'cancelled'].includes(params.end) ? 'request.resolved' : 'request.expired');
+        types.push(
+          ['answered', 'cancelled'].includes(params.end)
+            ? 'request.resolved'
+            : params.end === 'parked'
+              ? 'request.parked'
+              : 'request.expired',
+        );
       }
       // A turn whose write has certainly failed was never accepted.
       const refused = params?.cause === 'not_stored' && move.event.stalled === false;
@@ -86,7 +104,7 @@ const count = (events, pattern) => events.filter(({ type }) => pattern.test(type
 
 test.each([...paths])('%s', async (_, path) => {
   const { timeouts, failStop, anonymous } = path[0].from.state.input;
-  const rig = await Rig.create();
+  const rig = await Rig.create({}, '{}', { processes: 1 });
   onTestFinished(() => rig.store.close());
   const seen = [];
   rig.runtime.observe().subscribe((event) => seen.push(event));
@@ -106,7 +124,7 @@ test.each([...paths])('%s', async (_, path) => {
   const expected = eventsOf(path);
   expect(published.slice(0, expected.length).map(({ type }) => type)).toEqual(expected);
   expect(count(published, /^turn\.(completed|failed|cancelled|interrupted)/)).toBe(count(published, /^turn\.queued/));
-  expect(count(published, /^request\.(resolved|expired)/)).toBe(count(published, /^request\.created/));
+  expect(count(published, /^request\.(resolved|expired|parked)/)).toBe(count(published, /^request\.created/));
 
   const sessions = await rig.store.sessions({});
   expect(sessions.map(({ live }) => live)).toEqual(published.length > 0 ? [false] : []);

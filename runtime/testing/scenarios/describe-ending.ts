@@ -9,6 +9,8 @@ const CAUSES: Record<TurnCause, string> = {
   not_stored: 'the turn cannot be stored',
   invalid_output: 'the answer does not fit its schema',
   steer_uncertain: 'a steer may not have arrived',
+  not_woken: 'the agent cannot be woken',
+  parked: 'its request is parked',
   closed: 'the runtime closes',
   lost: 'the agent crashes',
   admission_uncertain: 'the prompt may not have arrived',

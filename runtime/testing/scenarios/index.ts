@@ -1,4 +1,4 @@
-import { EVERY_TIMEOUT, exploreLifecycle, type Move, resultOf, wayTo } from '../../../machines/graph/index.js';
+import { delayOf, EVERY_TIMEOUT, exploreLifecycle, type Move, resultOf, wayTo } from '../../../machines/graph/index.js';
 import type { TurnMachineOutput } from '../../../machines/index.js';
 import { agent, type Runtime, type TurnEnd } from '../../index.js';
 import type { SimulatedClock } from '../simulated-clock.js';
@@ -43,9 +43,10 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
   const answer = JSON.stringify(output) ?? 'Done.';
   const timeouts = EVERY_TIMEOUT;
   const vertices = exploreLifecycle({
-    inputs: [{ timeouts, failStop: false, anonymous: true }],
+    inputs: [{ timeouts, idleMs: 1, failStop: false, anonymous: true }],
     // Your code decides whether a turn has an id and a schema, and one request at a time reaches every ending.
     allow: ({ event }, { tree }) =>
+      !needsLimits(event) &&
       !(event.named || event.byAgent || event.id === 'b' || event.type === 'agent.admitted') &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
       !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
@@ -72,6 +73,12 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
     });
   }
   return [...scenarios.values()].sort((a, b) => a.name.localeCompare(b.name));
+}
+
+/** Waiting in line, sleeping and parking do not happen to the first turn of a runtime that has no limits. */
+function needsLimits(event: Move['event']): boolean {
+  const waits = resultOf(event)?.id === 'record' && !event.output;
+  return waits || ['sleep', 'park'].includes(event.type) || delayOf(event) === 'idle';
 }
 
 async function play<Result>(

@@ -8,6 +8,7 @@ import {
   type Agent,
   createRuntime,
   isTerminal,
+  type Limits,
   openStore,
   ReinsError,
   type Runtime,
@@ -32,6 +33,7 @@ const STORE_STEPS: Record<string, StoreCall> = {
   commit: 'append',
   confirm: 'append',
   record: 'append',
+  dispatch: 'append',
   flush: 'append',
   undo: 'release',
 };
@@ -66,9 +68,9 @@ export class Rig {
   }
 
   /** `agents` are of the kind `puppet`, and `answer` is the last message of each turn. */
-  static async create(agents: Record<string, Agent> = {}, answer = '{}'): Promise<Rig> {
+  static async create(agents: Record<string, Agent> = {}, answer = '{}', limits: Limits = {}): Promise<Rig> {
     const rig = new Rig(await openStore(':memory:'), answer);
-    const options = { store: rig.#gated.store, adapters: [rig.#adapter()], agents, clock: rig.clock };
+    const options = { store: rig.#gated.store, adapters: [rig.#adapter()], agents, clock: rig.clock, limits };
     rig.runtime = await createRuntime({ ...options, inspect: (event) => rig.#tree.see(event) });
     return rig;
   }
@@ -137,7 +139,8 @@ export class Rig {
       open: async ({ cwd }, host) => {
         const puppet = new Puppet(host, cwd, this.#answer);
         this.#puppets.push(puppet);
-        if (this.#start && !this.#puppet && this.#writes !== 'free') await this.#take(puppet).wait('open');
+        const step = this.#puppet ? 'wake' : 'open';
+        if (this.#start && this.#writes !== 'free') await this.#take(puppet).wait(step);
         return puppet;
       },
     };
@@ -188,6 +191,9 @@ export class Rig {
         const turn = await view.turn(view.status.turnId as string);
         return unawaited(event.type === 'cancel' ? turn.cancel() : turn.steer('And also this.'));
       }
+      case 'park':
+      case 'sleep':
+        return this.#crowd();
       case 'store.failed':
         return this.#failWrite(puppet, event.stalled);
       case 'lost':
@@ -203,6 +209,16 @@ export class Rig {
       default:
         throw new Error(`The rig cannot bring about "${event.type}".`);
     }
+  }
+
+  /** Has another session wait for the only process until this one gives way. It needs `limits.processes: 1`. */
+  async #crowd(): Promise<void> {
+    const turn = this.#tree.actors().get('session/turn');
+    if (turn) this.clock.fire(turn, 'xstate.after.idle.turn.active.working.awaitingInput');
+    const rival = new AbortController();
+    unawaited(this.runtime.startSession({ agent: PUPPET, signal: rival.signal }));
+    while (!this.#gates.has('release')) await this.#settle();
+    rival.abort();
   }
 
   #turnOptions({ named, repairs }: AnyEventObject): TurnOptions {

@@ -1,19 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import type { ActorRefFrom } from 'xstate';
 import { messageOf, ReinsError } from '../../machines/errors.js';
+import type { EventDraft } from '../../machines/events.js';
 import type { RequestEnd, RequestEvent, requestMachine } from '../../machines/request-machine.js';
 import type { Ask, Reply, Request, RequestStatus, Response } from '../../machines/requests.js';
 import { requestActorId } from '../../machines/turn-setup.js';
 import { type Deferred, deferred } from '../deferred.js';
 import { parseResponse } from '../options/response.js';
 import type { RequestHandler } from '../options/session-options.js';
-import type { TurnDriver } from './turn-driver.js';
-import { unconfirmed } from './turn-error.js';
+import type { TurnDriver } from '../turns/turn-driver.js';
+import { unconfirmed } from '../turns/turn-error.js';
 
 type RequestActor = ActorRefFrom<typeof requestMachine>;
 
 /** The error for a response to a request that is settled. */
-export function settledError(id: string, status: Exclude<RequestStatus, 'pending'>): ReinsError {
+export function settledError(id: string, status: 'resolved' | 'expired'): ReinsError {
   return status === 'resolved'
     ? new ReinsError('already_resolved', `Request "${id}" has been answered already.`)
     : new ReinsError('request_expired', `Request "${id}" has expired: the agent no longer waits for it.`);
@@ -36,8 +37,8 @@ export class RequestDriver {
     this.#turn = turn;
     this.#ask = ask;
     this.#reply = reply;
-    const { session, permissions } = turn;
-    const ruling = ask.kind === 'approval' ? session.permissions.rule(ask, permissions) : 'ask';
+    const { permissions } = turn;
+    const ruling = ask.kind === 'approval' ? turn.rule(ask) : 'ask';
     if (ruling === 'allow') this.#response = { type: 'approve' };
     if (ruling === 'refuse') this.#response = { type: 'deny', reason: `The permission mode is ${permissions}.` };
   }
@@ -108,7 +109,7 @@ export class RequestDriver {
   async deliver(): Promise<void> {
     const response = this.#response as Response;
     try {
-      await this.#turn.session.link.use(() =>
+      await this.#turn.session.agent.use(() =>
         this.#reply(response.type === 'approve' ? { type: 'approve' } : response),
       );
     } catch (error) {
@@ -119,7 +120,7 @@ export class RequestDriver {
 
   /** Tells the agent that nobody will answer. A failure is not reported: the turn is being stopped anyway. */
   dismiss(): void {
-    queueMicrotask(() => this.#turn.session.link.use(() => this.#reply({ type: 'cancel' })).catch(() => {}));
+    queueMicrotask(() => this.#turn.session.agent.use(() => this.#reply({ type: 'cancel' })).catch(() => {}));
   }
 
   reportRejection(): void {
@@ -131,14 +132,9 @@ export class RequestDriver {
     const { id } = this;
     const resolved = end === 'answered' || end === 'cancelled';
     if (resolved) this.#apply(this.#response as Response);
-    if (this.#shown) {
-      this.#turn.publish(
-        resolved
-          ? { type: 'request.resolved', data: { id, response: this.#turn.session.redact(this.#response as Response) } }
-          : { type: 'request.expired', data: { id, reason: end } },
-      );
-    }
-    this.#turn.requestSettled(this, resolved ? 'resolved' : 'expired');
+    const status = resolved ? 'resolved' : end === 'parked' && this.#turn.session.sleep.canPark ? 'parked' : 'expired';
+    if (this.#shown) this.#turn.publish(this.#settlement(end, status));
+    this.#turn.requestSettled(this, status);
     if (resolved) this.#caller?.resolve();
     else if (end === 'undelivered') this.#failDelivery();
     else this.#caller?.reject(settledError(id, 'expired').with({ uncertain: true }));
@@ -148,6 +144,18 @@ export class RequestDriver {
   get #actor(): RequestActor | undefined {
     const children: Record<string, unknown> | undefined = this.#turn.actor?.getSnapshot().children;
     return children?.[requestActorId(this.id)] as RequestActor | undefined;
+  }
+
+  #settlement(end: RequestEnd, status: RequestStatus): EventDraft {
+    const { id } = this;
+    if (status === 'parked') return { type: 'request.parked', data: { id } };
+    if (end === 'answered' || end === 'cancelled') {
+      return {
+        type: 'request.resolved',
+        data: { id, response: this.#turn.session.redact(this.#response as Response) },
+      };
+    }
+    return { type: 'request.expired', data: { id, reason: end === 'parked' ? 'turn_ended' : end } };
   }
 
   /** A handler may be slower than a call to `respond`, which is no fault of the handler's. */
@@ -161,10 +169,7 @@ export class RequestDriver {
     if (ask.kind !== 'approval') return;
     if (response.type === 'deny')
       this.#turn.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
-    if (response.type === 'approve' && response.scope === 'session') {
-      session.permissions.grant(ask);
-      session.journal.patch({ grants: session.permissions.grants });
-    }
+    if (response.type === 'approve' && response.scope === 'session') session.grant(ask);
   }
 
   #failDelivery(): void {

@@ -1,0 +1,37 @@
+import { readdir } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { z } from 'zod';
+import { isMarker } from './marker.js';
+import { readProcessTable } from './process-table.js';
+import { reap } from './reap.js';
+
+const traces = z.object({
+  marker: z.string().refine(isMarker),
+  /** The host, and a time on the process table's clock by which it had started. */
+  pid: z.int(),
+  startedBy: z.number(),
+  temp: z.string(),
+});
+
+/** How to find what a host has left behind. */
+export type Traces = z.output<typeof traces>;
+
+/** The start of the name of each temporary folder of the host that has this marker. */
+export function folderPrefix(temp: string, marker: string): string {
+  return join(temp, `reins-${marker.slice(-24).toLowerCase()}-`);
+}
+
+/**
+ * Does a dead host's watchdog's work, in case that died with it. A copy of a store shows a living host as dead, so
+ * nothing is touched while a process with the host's pid and start time lives.
+ */
+export async function reapTraces(stored: unknown): Promise<void> {
+  const { data } = traces.safeParse(stored);
+  if (!data) return;
+  const host = (await readProcessTable()).byPid.get(data.pid);
+  if (host && host.start <= data.startedBy) return;
+  const prefix = folderPrefix(data.temp, data.marker);
+  const names = await readdir(dirname(prefix)).catch(() => []);
+  const folders = names.filter((name) => name.startsWith(basename(prefix))).map((name) => join(dirname(prefix), name));
+  await reap(data.marker, [], folders);
+}

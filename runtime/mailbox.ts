@@ -1,0 +1,85 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { type ErrorInfo, ReinsError } from '../machines/errors.js';
+import type { Response } from '../machines/requests.js';
+import type { Store } from '../store/store.js';
+
+/** What one runtime can ask of another that holds a session. */
+export type Errand =
+  | { type: 'respond'; requestId: string; response: Response }
+  | { type: 'cancel'; turnId: string }
+  | { type: 'steer'; turnId: string; text: string };
+
+/** Does an errand, or returns undefined if this runtime does not hold that session. */
+export type ErrandHandler = (sessionId: string, errand: Errand) => Promise<unknown> | undefined;
+
+type Result = { value: unknown } | { error: ErrorInfo };
+
+/** Another process's commits send no notice, so both sides poll, in real time. */
+const OWNER_POLL_MS = 200;
+const CALLER_POLL_MS = 50;
+/** Longer than an owner takes over an errand under the default timeouts. */
+const PATIENCE_MS = 45_000;
+
+/** Carries calls through the store to whichever runtime holds a session. */
+export class Mailbox {
+  readonly #store: Store;
+  readonly #handle: ErrandHandler;
+  /** The messages that this runtime has begun, with their results while those are not yet stored. */
+  readonly #taken = new Map<number, Result | undefined>();
+  #timer?: NodeJS.Timeout;
+
+  constructor(store: Store, handle: ErrandHandler) {
+    this.#store = store;
+    this.#handle = handle;
+  }
+
+  /** Looks for errands from now on, or stops. It never keeps the process alive. */
+  listen(listening: boolean): void {
+    if (listening) this.#timer ??= setInterval(() => this.#serve(), OWNER_POLL_MS).unref();
+    else this.#timer = void clearInterval(this.#timer);
+  }
+
+  /** Resolves with the owner's answer, or with nothing if the session has lost its owner meanwhile. */
+  async call<Value>(sessionId: string, errand: Errand): Promise<{ value: Value } | undefined> {
+    const store = this.#store;
+    const key = await store.post(sessionId, errand);
+    try {
+      for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await delay(CALLER_POLL_MS)) {
+        await this.#serve();
+        await store.recover();
+        const held = (await store.session(sessionId))?.info.live;
+        const result = (await store.resultOf(key)) as Result | undefined;
+        if (result && 'error' in result) throw ReinsError.fromJSON(result.error);
+        if (result || !held) return result as { value: Value } | undefined;
+      }
+      const message = `The process that holds session "${sessionId}" did not answer within ${PATIENCE_MS} ms. It may be frozen.`;
+      throw new ReinsError('timeout', message, { uncertain: true });
+    } finally {
+      await store.withdraw(key).catch(() => {});
+    }
+  }
+
+  /** A store that fails is tried again at the next poll, and no errand is done twice. */
+  async #serve(): Promise<void> {
+    const messages = await this.#store.messages().catch(() => undefined);
+    if (!messages) return;
+    for (const key of this.#taken.keys()) if (!messages.some((message) => message.key === key)) this.#taken.delete(key);
+    for (const { key, sessionId, body } of messages) {
+      const result = this.#taken.get(key);
+      if (result) this.#answer(key, result);
+      if (this.#taken.has(key)) continue;
+      const errand = this.#handle(sessionId, body as Errand);
+      if (errand) this.#taken.set(key, undefined);
+      errand?.then(
+        (value) => this.#answer(key, { value: value ?? null }),
+        (error: unknown) =>
+          this.#answer(key, { error: ReinsError.wrap(error, 'protocol', 'The owner failed').toJSON() }),
+      );
+    }
+  }
+
+  #answer(key: number, result: Result): void {
+    this.#taken.set(key, result);
+    this.#store.answer(key, result).catch(() => {});
+  }
+}

@@ -1,0 +1,43 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { TurnInput } from '../../machines/events.js';
+import type { ApprovalAsk, Request, Response } from '../../machines/requests.js';
+import { defined } from '../options/parse.js';
+
+/** The id of the turn that a response to a parked request starts. It is fixed, so there can be only one. */
+export function continuationId(requestId: string): string {
+  return `continue-${requestId}`;
+}
+
+/** The turn that takes up an interrupted one, under the same options. */
+export function continuationOf(interrupted: TurnInput, request: Request, response: Response): TurnInput {
+  const { prompt: _prompt, parts: _parts, origin: _origin, ...options } = interrupted;
+  return defined({ ...options, prompt: promptFor(request, response), continues: { request, response } });
+}
+
+/** Whether the agent now asks for exactly what was approved while it was away. */
+export function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
+  const essence = ({ tool, input, action }: ApprovalAsk): unknown => {
+    const { type, command, url, diff, paths = [] } = action;
+    const isSpelledOut = command !== undefined || url !== undefined || diff !== undefined || type === 'read';
+    return JSON.parse(
+      JSON.stringify([type, command, url, diff, paths.toSorted(), isSpelledOut ? null : [tool, input]]),
+    );
+  };
+  return isDeepStrictEqual(essence(approved), essence(asked));
+}
+
+function promptFor(request: Request, response: Response): string {
+  const subject =
+    request.kind === 'question'
+      ? `answers to these questions:\n${JSON.stringify(request.questions.map(({ id, text }) => ({ id, text })))}`
+      : `approval of this call, which has not run:\n${JSON.stringify({ tool: request.tool, input: request.input ?? request.action })}`;
+  return `Your work was interrupted while you waited for ${subject}\n\n${verdictOf(response)}`;
+}
+
+function verdictOf(response: Response): string {
+  if (response.type === 'approve') return 'It is now approved. Make exactly that call again, and then finish the task.';
+  if (response.type === 'answer')
+    return `The answers, by id: ${JSON.stringify(response.answers)}\nNow finish the task.`;
+  const reason = response.type === 'deny' && response.reason ? ` The reason: ${response.reason}\n` : ' ';
+  return `It is denied.${reason}Finish the task without it.`;
+}

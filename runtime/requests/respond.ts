@@ -1,0 +1,93 @@
+import { ReinsError } from '../../machines/errors.js';
+import type { Request, Response } from '../../machines/requests.js';
+import type { LiveSessions } from '../live-sessions.js';
+import type { Mailbox } from '../mailbox.js';
+import { parseResponse } from '../options/response.js';
+import { compileSchema } from '../schema/compile-schema.js';
+import type { SessionDriver } from '../session/session-driver.js';
+import { refuseEnded } from '../turns/send.js';
+import { continuationId, continuationOf } from './continuation.js';
+import { settledError } from './request-driver.js';
+
+/** The turn that got a response. */
+export interface Recipient {
+  sessionId: string;
+  turnId: string;
+}
+
+/** Gets a response to its request: in this runtime, by way of the session's owner, or by reopening the session. */
+export async function respond(
+  sessions: LiveSessions,
+  mailbox: Mailbox,
+  id: string,
+  value: unknown,
+): Promise<Recipient> {
+  const { store } = sessions.services;
+  // Each round that does not return has seen the session change hands.
+  for (;;) {
+    const answered = await respondIfPending(sessions.all(), id, value);
+    if (answered) return answered;
+    await store.recover();
+    const request = await openRequest(sessions, id);
+    const response = parseResponse(request, value);
+    const { sessionId, turnId } = request;
+    if (request.status === 'parked' && response.type === 'cancel') {
+      if (await store.dismiss(id)) return { sessionId, turnId };
+      continue;
+    }
+    const held = (await sessions.stored(sessionId))?.info.live;
+    const own = sessions.find(sessionId) ?? (held ? undefined : await sessions.borrow(sessionId));
+    if (own) return continueTurn(sessions, own, id, response);
+    const reply = await mailbox.call<Recipient>(sessionId, { type: 'respond', requestId: id, response });
+    if (reply) return reply.value;
+  }
+}
+
+async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {
+  for (const driver of drivers) {
+    const pending = driver.turn?.requests.get(id);
+    if (pending?.request) {
+      const { sessionId, turnId } = pending.request;
+      await pending.respond(value);
+      return { sessionId, turnId };
+    }
+    const status = driver.turns.statusOf(id);
+    if (status === 'parked') await driver.journal.synced();
+    else if (status) throw settledError(id, status);
+  }
+  return undefined;
+}
+
+async function openRequest({ services }: LiveSessions, id: string): Promise<Request> {
+  const [request] = await services.store.requests({ id });
+  if (!request) throw new ReinsError('not_found', `There is no request "${id}". listRequests() shows the open ones.`);
+  if (request.status === 'resolved' || request.status === 'expired') throw settledError(id, request.status);
+  return request;
+}
+
+async function continueTurn(
+  sessions: LiveSessions,
+  session: SessionDriver,
+  id: string,
+  response: Response,
+): Promise<Recipient> {
+  const { journal, queue } = session;
+  const turn = await session.inOrder(async () => {
+    try {
+      // An earlier response or a new prompt may have settled it, which only the store shows.
+      await journal.synced();
+      if (journal.failure) throw journal.failure;
+      const request = await openRequest(sessions, id);
+      const interrupted = await sessions.services.store.turn(session.id, request.turnId);
+      const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
+      const schema = input.outputSchema && (await compileSchema(input.outputSchema, '"output"'));
+      refuseEnded(session);
+      return queue.add(continuationId(id), input, { named: true, schema }).turn;
+    } finally {
+      session.unpause();
+    }
+  });
+  await journal.synced();
+  if (turn.refusal) throw turn.refusal;
+  return { sessionId: session.id, turnId: turn.id };
+}

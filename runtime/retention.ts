@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { messageOf } from '../machines/errors.js';
+import type { Clock } from '../machines/timeouts.js';
+import type { Store } from '../store/store.js';
+
+/** Which sessions to delete. One that is held, or that has a parked request or a queued turn, is always spared. */
+export interface Retention {
+  /** Those that have not changed for this long. */
+  maxAgeMs?: number;
+  /** The least recently changed, until the store is no larger than this. */
+  maxBytes?: number;
+}
+
+/** Checks `Retention`. */
+export const retention = z
+  .strictObject({ maxAgeMs: z.int().min(0), maxBytes: z.int().min(0) })
+  .partial()
+  .refine((given) => (given.maxAgeMs ?? given.maxBytes) !== undefined, 'expected maxAgeMs or maxBytes');
+
+/** What an in-memory store keeps unless it is told otherwise. */
+export const MEMORY_RETENTION: Retention = { maxBytes: 64 << 20 };
+
+/** Deletes sessions, and gives their ids. */
+export function prune(store: Store, clock: Clock, { maxAgeMs, maxBytes }: Retention): Promise<string[]> {
+  return store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, maxBytes });
+}
+
+/** Applies a runtime's standing retention whenever it is asked, one pass at a time. */
+export class Pruner {
+  readonly #pass: () => Promise<unknown>;
+  #last: Promise<void> = Promise.resolve();
+  #isDue = false;
+
+  constructor(store: Store, clock: Clock, policy: Retention | undefined) {
+    this.#pass = async () => policy && prune(store, clock, policy);
+  }
+
+  /** Resolves, and never rejects, when the passes asked for so far are done. */
+  get idle(): Promise<void> {
+    return this.#last;
+  }
+
+  request(): void {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    this.#last = this.#last.then(async () => {
+      this.#isDue = false;
+      await this.#pass().catch((error) =>
+        process.emitWarning(`Old sessions could not be deleted: ${messageOf(error)}`, { code: 'REINS_STORE' }),
+      );
+    });
+  }
+}
