@@ -24,12 +24,14 @@ export const someText = z.string().regex(/\S/, 'expected some text');
 
 const MAX_IMAGE_BYTES = 20 << 20;
 
+const NOT_DATA = 'expected bytes, or base64 without a data: prefix';
+
 const mediaType = z.enum(IMAGE_TYPES);
 const textPart = z.strictObject({ type: z.literal('text'), text: z.string() });
 const filePart = z.strictObject({ type: z.literal('image'), path: systemText.min(1), mediaType: mediaType.optional() });
 const dataPart = z.strictObject({
   type: z.literal('image', "expected 'text' or 'image'"),
-  data: z.union([z.instanceof(Uint8Array), z.base64()], { error: 'expected bytes, or base64 without a data: prefix' }),
+  data: z.union([z.instanceof(Uint8Array), z.base64(NOT_DATA)], NOT_DATA),
   mediaType,
 });
 

@@ -31,7 +31,7 @@ export class SleepDriver {
   }
 
   setOverdue(overdue: boolean): void {
-    this.#session.services.clock.clearTimeout(this.#overdue?.recheck);
+    if (this.#overdue?.recheck) this.#session.services.clock.clearTimeout(this.#overdue.recheck);
     this.#overdue = overdue && this.canPark ? {} : undefined;
     this.takeStance();
   }

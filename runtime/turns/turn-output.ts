@@ -26,6 +26,7 @@ export class TurnOutput {
   readonly #streamed = new Map<string, string>();
   #usageBefore: Usage = NO_USAGE;
   #lastMessage = '';
+  #lastMessageId = '';
   #lastDelta?: Delta;
 
   constructor(publish: (event: EventDraft) => void, credentials: readonly string[], redact: Redact) {
@@ -36,7 +37,7 @@ export class TurnOutput {
 
   /** The last message, whole or as far as it got. */
   get text(): string {
-    return [...this.#streamed.values()].at(-1) ?? this.#lastMessage;
+    return this.#streamed.get(this.#lastMessageId) ?? this.#lastMessage;
   }
 
   get hasOpenTool(): boolean {
@@ -78,6 +79,7 @@ export class TurnOutput {
     this.#lastDelta = delta;
     if (delta.type === 'message.delta') {
       const { messageId, text } = delta.data;
+      this.#lastMessageId = messageId;
       this.#streamed.set(messageId, (this.#streamed.get(messageId) ?? '') + text);
     }
     const text = this.#deltas.push(delta.data.text);

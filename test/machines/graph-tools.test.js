@@ -160,3 +160,20 @@ test('a diagram nests states, merges arrows, and keeps odd names as text', () =>
       class s3 final"
   `);
 });
+
+test('an actor that is spawned without an id does not tell states apart', () => {
+  const machine = setup({ actors: { child: fromPromise(async () => {}) } }).createMachine({
+    context: { child: null },
+    initial: 'a',
+    states: {
+      a: { on: { go: { target: 'b', actions: assign({ child: ({ spawn }) => spawn('child') }) } } },
+      b: { on: { back: 'a' } },
+    },
+  });
+  expectProved(machine);
+});
+
+test('a mistyped option and a check that could fail unseen are refused', () => {
+  expect(() => transitionTests(door, { checks() {} })).toThrow('There is no option "checks"');
+  expect(transitionTests(door, { check: async () => {} })[0].run).toThrow('must not be asynchronous');
+});

@@ -64,14 +64,28 @@ const MUTANTS = [
     'session',
     'ending',
     (state) => (state.initial = 'recording'),
-    'a session that has ended',
+    'a session that is asleep',
+  ],
+  [
+    'a release is only waited for',
+    'session',
+    'asleep.releasing',
+    (state) => delete state.invoke,
+    'a session that is asleep',
+  ],
+  [
+    'an agent that is awake is woken',
+    'turn',
+    'active.unsent.waiting',
+    (state) => delete state.invoke.onDone[0].guard,
+    'a session never has two',
   ],
   [
     'a failed start keeps its agent',
     'startup',
     'rollingBack',
     (state) => (state.initial = 'freeingId'),
-    'a session that',
+    'a session that is asleep',
   ],
   [
     'a message to nobody',
@@ -102,7 +116,7 @@ describe('a broken machine is caught', () => {
   test('the error is a shortest trace', () => {
     const machine = mutateTree('startup', 'starting.committing', (state) => delete state.after);
     expect(() => proveLifecycle({ ...small, machine })).toThrow(
-      /:\n {2}1\. startup: reconcile done → .*\n {2}2\. startup: open done → session live.starting, startup starting.committing$/,
+      /:\n {2}1\. startup: reconcile done → .*\n {2}2\. .*\n {2}3\. startup: open done → session live.starting, startup starting.committing$/,
     );
   });
 
@@ -110,7 +124,7 @@ describe('a broken machine is caught', () => {
     const model = lifecycleModels.request;
     const shadowed = mutate(model.machine, 'raised', (state) => state.always.push({ target: 'expired' }));
     expect(transitionTests(shadowed, model).at(-1).run).toThrow(
-      /1 of 13 .*\n.*request\.raised: always #2 → request\.expired/,
+      /1 of \d+ .*\n.*request\.raised: always #2 → request\.expired/,
     );
   });
 

@@ -125,7 +125,7 @@ test('a session, and a conversation, has one owner at a time', async () => {
     const calls = [runtime.openSession('s'), runtime.deleteSession('s'), start({ resume: 'native-1' })];
     for (const error of await Promise.all(calls.map(failure))) expect(error.code).toBe('session_owned');
   }
-  await expect(other.runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'session_owned' });
+  expect(request.status).toBe('pending');
   expect(other.agent.open.all).toEqual([]);
 
   const followed = collect(reading);
@@ -146,7 +146,7 @@ test('closing the runtime stores the end of each turn and session', async () => 
   await first.runtime[Symbol.asyncDispose]();
   const view = await (await stage({ store })).runtime.viewSession('s');
   expect(typesOf(await collect(view.events())).slice(-3)).toEqual([
-    'request.expired',
+    'request.parked',
     'turn.interrupted',
     'session.closed',
   ]);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { failure, refusal, settle, stage } from '../support/puppet.js';
+import { MAKE, scripted } from '../support/scripted.js';
 
 test('run is read-only by default, and closes its session before it settles', async () => {
   const { runtime, agent, cwd } = await stage();
@@ -60,8 +61,30 @@ test('run continues the session that it names, repeats nothing, and drops no opt
     settings: { model: 'big', permissions: 'read-only' },
     host: { resume: { nativeId: 'native-1' } },
   });
-  await expect(runtime.run('Go', { ...options, systemPrompt: 'New' })).rejects.toMatchObject({
+  await expect(runtime.run('Go', { ...options, id: 'three', systemPrompt: 'New' })).rejects.toMatchObject({
     code: 'conflict',
     message: expect.stringContaining('"systemPrompt"'),
   });
+});
+
+test('a run that names no mode is read-only, also on a session that has a wider one', async () => {
+  const { run } = await scripted(() => MAKE);
+  expect((await run('Go', { sessionId: 's', permissions: 'allow-all' })).denied).toEqual([]);
+  expect((await run('Go', { sessionId: 's' })).denied).toHaveLength(1);
+});
+
+test('an id alone keeps a run from happening twice, and the repeat starts no agent', async () => {
+  const { run, launches } = await scripted(['Deployed.']);
+  expect(await run('Deploy', { id: 'job' })).toEqual(await run('Deploy', { id: 'job' }));
+  await expect(run('Destroy', { id: 'job' })).rejects.toMatchObject({ code: 'conflict' });
+  expect(launches).toHaveLength(1);
+});
+
+test("a run's error names its session, which only openSession takes out of retirement", async () => {
+  const { runtime, run } = await scripted([{ crash: true }, 'Back.']);
+  const { sessionId, turnId } = await failure(run('Go'));
+  await expect(run('Go', { sessionId })).rejects.toMatchObject({ code: 'session_retired' });
+  await expect(run('Go', { sessionId, id: turnId })).rejects.toMatchObject({ code: 'crashed' });
+  await (await runtime.openSession(sessionId)).close();
+  expect((await run('Go', { sessionId })).text).toBe('Back.');
 });

@@ -5,6 +5,7 @@ import { agent as declare, ReinsError } from 'agent-reins';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { collect, failure, scratch, stage } from '../support/puppet.js';
+import { scripted } from '../support/scripted.js';
 
 const KEY = 'sk-made-up-0123456789';
 const TOKEN = 'ghp_made"up\\token';
@@ -94,4 +95,27 @@ test('the default key is a private file in the config folder, made only when the
   const last = await stage({ store, sealKey: undefined });
   await last.runtime.openSession('s');
   expect(last.agent.open.all[0].settings.auth).toEqual({ apiKey: KEY });
+});
+
+test("a password in a URL and a delta's frame are redacted, and a plain word is left alone", async () => {
+  const env = { POSTGRES_PASSWORD: 'postgres', DATABASE_URL: 'pg://app:s3cr3t-pw@db/app' };
+  const delta = { type: 'message.delta', data: { messageId: 'm', text: '.' }, raw: { soFar: 's3cr3t-pw' } };
+  const session = await (await scripted([[{ emit: delta }, 'postgres:16 with s3cr3t-pw']])).start({ env });
+  const turn = await session.send('Go');
+  expect(await turn.text()).toBe('postgres:16 with [redacted]');
+  expect(JSON.stringify(await collect(turn.events()))).not.toContain('s3cr3t');
+});
+
+test('a variable set to undefined is not inherited, also after a reopening', async () => {
+  vi.stubEnv('GH_TOKEN', 'made-up-token');
+  const { runtime, start, launches } = await scripted([]);
+  const session = await start({ env: { GH_TOKEN: undefined } });
+  await session.close();
+  await runtime.openSession(session.id);
+  await start();
+  expect(launches.map(({ settings }) => 'GH_TOKEN' in { ...settings.inheritedEnv, ...settings.env })).toEqual([
+    false,
+    false,
+    true,
+  ]);
 });

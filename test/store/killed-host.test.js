@@ -28,16 +28,21 @@ test("a killed host's turn is interrupted, nothing is sent again, and no seq tha
   expect(await runtime.listSessions()).toMatchObject([{ state: 'busy', live: true, turnId: 't' }]);
   const outcome = (await (await runtime.viewSession('s')).turn('t')).outcome();
   await kill();
-  expect(await outcome).toMatchObject({ status: 'interrupted', error: { uncertain: true } });
+  expect(await outcome).toMatchObject({
+    status: 'interrupted',
+    text: 'So far.',
+    usage: { inputTokens: 900 },
+    error: { uncertain: true },
+  });
   expect(await runtime.listSessions()).toMatchObject([{ state: 'closed', live: false }]);
-  expect(await runtime.listRequests()).toEqual([]);
+  expect(await runtime.listRequests()).toMatchObject([{ status: 'parked' }]);
 
   const session = await runtime.openSession('s');
   expect((await (await session.send('Go', { id: 't' })).outcome()).status).toBe('interrupted');
   await session.close();
   const after = await collect(session.events({ after: lastSeen }));
   expect(typesOf(after)).toEqual([
-    'request.expired',
+    'request.parked',
     'turn.interrupted',
     'session.closed',
     'session.ready',

@@ -7,6 +7,7 @@ import { FAILURE_CASES } from './failure-cases.js';
 import { FLOW_CASES } from './flow-cases.js';
 import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
+import { RECOVERY_CASES } from './recovery-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
 import { TOOL_CASES } from './tool-cases.js';
@@ -28,6 +29,7 @@ const CASES = [
   ...TOOL_CASES,
   ...FLOW_CASES,
   ...DELEGATION_CASES,
+  ...RECOVERY_CASES,
 ];
 
 /** The tests that every kind of agent passes, on its real program and the scripted model. They need `git` and `ps`. */
@@ -36,7 +38,9 @@ export async function conformanceTests(subject: ConformanceSubject): Promise<Con
   const declared = Object.entries(capabilitiesOf(adapter)).flatMap(([name, level]) =>
     level === 'unsupported' ? [] : name,
   );
-  const cases = CASES.filter(({ confirms }) => confirms === undefined || declared.includes(confirms));
+  const cases = CASES.filter(({ confirms, needs }) =>
+    [confirms, needs].every((name) => !name || declared.includes(name)),
+  );
   const unconfirmed = declared.filter((name) => !cases.some(({ confirms }) => confirms === name));
   return [
     {

@@ -23,6 +23,8 @@ export interface Case {
   name: string;
   /** The capability that it confirms. It runs only for an adapter that declares it. */
   confirms?: keyof Capabilities;
+  /** Another capability without which it does not run. */
+  needs?: keyof Capabilities;
   run(bench: Bench): Promise<void>;
 }
 

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkout } from '../../setup/checkout.js';
+import { agentSections } from './agents.js';
 import { machineSections } from './machines.js';
 
 /** The pages that have generated sections. */
-export const PAGES = { 'docs/machines.md': machineSections };
+export const PAGES = { 'docs/agents.md': agentSections, 'docs/machines.md': machineSections };
 
 /** A page as it is, and as it should be. Each section lies between `<!-- generated: NAME -->` and `<!-- end -->`. */
 export function regenerate(page) {
