@@ -2,7 +2,7 @@ import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdap
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
 import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
-import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
+import { type PiModel, type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options/session-options.js';
@@ -37,7 +37,7 @@ export function codex(defaults: AgentOptions<CodexProviderOptions> = {}): Agent 
 }
 
 /** Declares a Pi agent. */
-export function pi(defaults: AgentOptions<PiProviderOptions> = {}): Agent {
+export function pi(defaults: AgentOptions<PiProviderOptions, PiModel> = {}): Agent {
   return new Agent(piAdapter.kind, defaults);
 }
 

@@ -44,12 +44,17 @@ export function checkAuthOptions({ auth, env }: PiSettings): void {
 
 /** Refuses a provider that `auth` cannot pay. It comes before Pi is told the key. */
 export function checkProvider(auth: Auth, provider: string, sessionProvider: string): void {
-  if (auth === 'subscription' && !PLANS.has(provider)) {
-    throw refusal(`Pi would use "${provider}", which is not known to bill a plan. Choose a model of your plan`);
-  }
-  if (typeof auth === 'object' && provider !== sessionProvider) {
-    throw refusal(`The key in auth is for "${sessionProvider}", so a turn cannot use "${provider}"`);
-  }
+  if (canPay(auth, provider, sessionProvider)) return;
+  throw refusal(
+    auth === 'subscription'
+      ? `Pi would use "${provider}", which is not known to bill a plan. Choose a model of your plan`
+      : `The key in auth is for "${sessionProvider}", so a turn cannot use "${provider}"`,
+  );
+}
+
+/** Whether `auth` can be meant for a provider. */
+export function canPay(auth: Auth, provider: string, sessionProvider: string): boolean {
+  return auth === 'inherit' || (auth === 'subscription' ? PLANS.has(provider) : provider === sessionProvider);
 }
 
 /** Refuses a route on which a model call would not be paid as `auth` says. */

@@ -1,46 +1,80 @@
+import type { ModelInfo } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { JsonObject } from '../json-lines.js';
-import { checkProvider, checkRoute } from './billing-guard.js';
-import { Bridge } from './bridge.js';
+import { describeAction } from './actions.js';
+import { canPay, checkProvider, checkRoute } from './billing-guard.js';
+import type { Bridge } from './bridge.js';
 import { approvalOf, dismiss, isDialog, questionOf } from './dialogs.js';
-import type { Selection } from './extension/messages.js';
+import { HOST_PREFIX, type Preparation, type Selection } from './extension/messages.js';
 import { modelRefused } from './failures.js';
-import { type Frame, parseFrame } from './frames.js';
-import { parseModel } from './model-name.js';
+import { Catalogue, type Frame, parseFrame } from './frames.js';
+import { formatModel, type ModelName, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
 import type { Place } from './paths.js';
 import { PiTurn } from './pi-turn.js';
 import type { RpcChannel } from './rpc-channel.js';
+import type { ToolNames } from './tool-calls.js';
 import { translateStray, warning } from './translator.js';
+
+type Host = Pick<AgentHost, 'emit' | 'callTool'>;
 
 /** One Pi process. It routes each frame to a command of ours, to the turn, or to the session. */
 export class PiConnection implements Connection {
   readonly #channel: RpcChannel;
   readonly #settings: PiSettings;
   readonly #place: Place;
-  readonly #host: Pick<AgentHost, 'emit'>;
+  readonly #host: Host;
   readonly #bridge: Bridge;
+  readonly #names: ToolNames;
   #session!: Selection;
   #turn?: PiTurn;
 
-  constructor(channel: RpcChannel, settings: PiSettings, place: Place, host: Pick<AgentHost, 'emit'>) {
+  constructor(channel: RpcChannel, bridge: Bridge, settings: PiSettings, place: Place, host: Host) {
     this.#channel = channel;
     this.#settings = settings;
     this.#place = place;
     this.#host = host;
-    this.#bridge = new Bridge(channel);
+    this.#bridge = bridge;
+    this.#names = {
+      nameOf: (tool) => settings.tools.find(({ name }) => HOST_PREFIX + name === tool)?.name ?? tool,
+      describe: (tool, input) => describeAction(tool, input, place),
+    };
   }
 
   /** Fixes what the session's turns run on, and checks who would pay. It comes before any prompt. */
   async startOn(selection: Selection): Promise<void> {
     this.#session = selection;
-    await this.#select(undefined);
+    await this.#prepare(undefined, { hostTools: this.#settings.tools });
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    await this.#select(turn.model);
-    this.#turn = new PiTurn(turn, this.#channel, this.#place);
+    const { model, takesImages } = await this.#prepare(turn.model, { answerSchema: turn.output?.schema });
+    // Pi would leave the images out and go on.
+    if (!takesImages && turn.parts.some(({ type }) => type === 'image')) {
+      const cause = `By Pi's catalogue, "${formatModel(model)}" takes no images`;
+      throw new ReinsError(
+        'unsupported',
+        `${cause}. Choose another model, or add "image" to its input in models.json.`,
+      );
+    }
+    this.#turn = new PiTurn(turn, this.#channel, model, this.#names);
     await this.#turn.start();
+  }
+
+  async steer(text: string): Promise<void> {
+    await this.#turn?.steer(text);
+  }
+
+  /** Those that Pi has a credential for, and that this session's settings would let a turn use. */
+  async models(): Promise<ModelInfo[]> {
+    const { auth, providerOptions } = this.#settings;
+    const { models } = Catalogue.parse(await this.#channel.request({ type: 'get_available_models' }));
+    const current = formatModel(this.#session);
+    return models
+      .filter(({ provider }) => canPay(auth, provider, this.#session.provider))
+      .filter(({ provider }) => provider === (providerOptions.provider ?? provider))
+      .map((model) => ({ id: formatModel(model), label: model.name, isDefault: formatModel(model) === current }));
   }
 
   async cancel(): Promise<void> {
@@ -57,6 +91,10 @@ export class PiConnection implements Connection {
   }
 
   #serve(frame: Frame<'extension_ui_request'>, raw: JsonObject): void {
+    if (this.#bridge.callsHost(frame)) {
+      if (!this.#turn?.callHost(frame, this.#host)) dismiss(this.#channel, frame.id);
+      return;
+    }
     const dialog = this.#bridge.holdsCall(frame) ? approvalOf(frame, this.#place) : questionOf(frame);
     if (dialog && this.#turn?.ask(frame, dialog)) return;
     dismiss(this.#channel, frame.id);
@@ -65,15 +103,26 @@ export class PiConnection implements Connection {
   }
 
   /** Runs before every turn: the last one may have had its own model, and Pi rereads a login that has changed. */
-  async #select(model: string | undefined): Promise<void> {
+  async #prepare(
+    model: string | undefined,
+    tools: Pick<Preparation, 'hostTools' | 'answerSchema'>,
+  ): Promise<{ model: ModelName; takesImages: boolean }> {
     const { auth, providerOptions } = this.#settings;
     const session = this.#session;
     const { provider = session.provider, id } =
       model === undefined ? session : parseModel(model, providerOptions.provider);
     checkProvider(auth, provider, session.provider);
     const apiKey = typeof auth === 'object' && 'apiKey' in auth ? auth.apiKey : undefined;
-    const report = await this.#bridge.select({ ...session, provider, id, apiKey });
+    const report = await this.#bridge.prepare({
+      ...session,
+      ...tools,
+      provider,
+      id,
+      apiKey,
+      pinned: auth !== 'inherit',
+    });
     if ('refused' in report) throw modelRefused({ provider, id }, report);
     checkRoute(auth, provider, report.route);
+    return { model: { provider, id }, takesImages: report.takesImages };
   }
 }

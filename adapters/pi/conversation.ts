@@ -1,5 +1,5 @@
 import { readdir } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
 import type { Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
@@ -13,16 +13,29 @@ export const ResumeState = z.object({
   thinking: z.string(),
 });
 
-/**
- * Refuses a conversation that has no file, as Pi would create one under its id and say nothing. Returns the check for
- * the started Pi, which does the same if the file is empty or is another workspace's.
- */
-export async function findConversation(resume: Conversation, sessionDir: string): Promise<(state: State) => void> {
+/** A conversation that Pi has saved. */
+export interface SavedConversation {
+  file: string;
+  /** Refuses a started Pi that has no history from it, as when the file is empty or is another workspace's. */
+  check(state: State): void;
+}
+
+/** Refuses a conversation that has no file, as Pi would create one under its id and say nothing. */
+export async function findConversation(
+  resume: Conversation,
+  sessionDir: string,
+  fork: boolean,
+): Promise<SavedConversation> {
   const names = await readdir(sessionDir).catch(() => []);
-  const files = names.filter((name) => name.endsWith(`_${resume.nativeId}.jsonl`));
-  if (files.length === 0) throw conversationLost(resume, sessionDir);
-  return ({ sessionFile = '', messageCount }) => {
-    if (messageCount === 0 || !files.includes(basename(sessionFile))) throw conversationLost(resume, sessionDir);
+  const files = names.filter((name) => name.slice(name.indexOf('_')) === `_${resume.nativeId}.jsonl`);
+  const newest = files.sort().at(-1);
+  if (newest === undefined) throw conversationLost(resume, sessionDir);
+  return {
+    file: join(sessionDir, newest),
+    check({ sessionFile = '', messageCount }) {
+      if (messageCount === 0 || !(fork || files.includes(basename(sessionFile))))
+        throw conversationLost(resume, sessionDir);
+    },
   };
 }
 

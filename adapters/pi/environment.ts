@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseJsonObject } from '../json-lines.js';
+import { proxyExemptions } from './mcp.js';
 import type { PiSettings } from './options.js';
 import { type Place, resolvePath } from './paths.js';
 
@@ -30,11 +31,13 @@ export interface Environment {
   /** All of its variables. */
   env: Readonly<Record<string, string>>;
   place: Place;
+  agentDir: string;
   sessionDir: string;
 }
 
 /** Settles the variables and folders of a session's Pi, by Pi's own rules less the repository's say in them. */
-export function buildEnvironment({ inheritedEnv, env: given, auth, cwd, providerOptions }: PiSettings): Environment {
+export function buildEnvironment(settings: PiSettings): Environment {
+  const { inheritedEnv, env: given, auth, cwd, providerOptions } = settings;
   const inherited = Object.entries(inheritedEnv).filter(
     ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !isRouting(name)),
   );
@@ -46,7 +49,12 @@ export function buildEnvironment({ inheritedEnv, env: given, auth, cwd, provider
     (env.PI_CODING_AGENT_SESSION_DIR ||
       usersSessionDir(agentDir) ||
       join(agentDir, 'sessions', `--${cwd.slice(1).replace(/[/\\:]/g, '-')}--`));
-  return { env: { ...env, PI_CODING_AGENT_DIR: agentDir }, place, sessionDir: resolvePath(sessionDir, place) };
+  return {
+    env: { ...env, ...proxyExemptions(settings, env), PI_CODING_AGENT_DIR: agentDir },
+    place,
+    agentDir,
+    sessionDir: resolvePath(sessionDir, place),
+  };
 }
 
 function usersSessionDir(agentDir: string): string | undefined {

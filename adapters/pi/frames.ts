@@ -27,6 +27,15 @@ export type State = z.output<typeof State>;
 /** The reply to `prompt`. After `handled`, no run starts and none settles. */
 export const Receipt = z.object({ disposition: z.string() });
 
+/** The reply to `clear_queue`. */
+export const Queue = z.object({ steering: z.array(z.string()) });
+
+/** The reply to `get_available_models`. */
+export const Catalogue = z.object({ models: z.array(z.object({ provider: z.string(), id: z.string(), name: text })) });
+
+/** What our extension says of the session's MCP servers. */
+export const ServerFaults = z.record(z.string(), z.string());
+
 /** A call that our extension holds. */
 export const HeldCall = z.object({
   toolCallId: z.string(),
@@ -44,6 +53,7 @@ export const ModelReport = z.union([
       foreignHeaders: z.array(z.string()),
       redefined: z.boolean(),
     }),
+    takesImages: z.boolean(),
   }),
   z.object({ refused: z.enum(['model', 'auth', 'protocol']), reason: z.string() }),
 ]) satisfies z.ZodType<Report>;
@@ -61,10 +71,13 @@ export type Spent = z.output<typeof Spent>;
 
 const spent = Spent.optional().catch(undefined);
 const blocks = z.array(z.object({ type: z.string(), text })).catch([]);
-const ToolResult = z.object({ content: blocks, details: z.object({ patch: text }).catch({}) }).catch({
-  content: [],
-  details: {},
-});
+const ToolResult = z
+  .object({
+    content: blocks,
+    details: z.object({ patch: text }).catch({}),
+    structuredContent: z.object({ structuredContent: z.unknown() }).optional().catch(undefined),
+  })
+  .catch({ content: [], details: {} });
 const tool = { toolCallId: z.string(), toolName: z.string(), parentToolCallId: text };
 
 const FrameSchema = z.discriminatedUnion('type', [
@@ -87,11 +100,20 @@ const FrameSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message_start'), message: z.object({ role: z.string() }) }),
   z.object({
     type: z.literal('message_update'),
-    assistantMessageEvent: z.object({ type: z.string(), contentIndex: count, delta: text, id: text }),
+    assistantMessageEvent: z.object({ type: z.string(), contentIndex: count, delta: text, id: text, toolName: text }),
   }),
   z.object({
     type: z.literal('message_end'),
-    message: z.object({ role: z.string(), content: blocks, usage: spent, stopReason: text, errorMessage: text }),
+    message: z.object({
+      role: z.string(),
+      content: blocks,
+      usage: spent,
+      stopReason: text,
+      errorMessage: text,
+      provider: text,
+      model: text,
+      responseModel: text,
+    }),
   }),
   z.object({ type: z.literal('tool_execution_start'), ...tool, args: ToolInput.catch({}) }),
   z.object({ type: z.literal('tool_execution_update'), ...tool, partialResult: ToolResult }),
@@ -111,8 +133,8 @@ const FrameSchema = z.discriminatedUnion('type', [
     result: z.object({ tokensBefore: count, estimatedTokensAfter: count, usage: spent }).nullish(),
   }),
   z.object({ type: z.literal('agent_settled'), aborted: z.boolean().catch(false) }),
-  // These mark Pi's own steps, and repeat the messages that came in them.
-  z.object({ type: z.enum(['agent_start', 'agent_end', 'turn_start', 'turn_end']) }),
+  // These mark Pi's own steps, and repeat the messages that came in them or wait for the next.
+  z.object({ type: z.enum(['agent_start', 'agent_end', 'turn_start', 'turn_end', 'queue_update']) }),
 ]);
 
 type AnyFrame = z.output<typeof FrameSchema>;

@@ -3,8 +3,9 @@ import { checkAuthOptions } from './billing-guard.js';
 import { PI } from './launch.js';
 import { checkModelOptions } from './model-name.js';
 import { openPi } from './open-pi.js';
-import { type PiOptions, piOptions } from './options.js';
+import { checkSkillOptions, type PiOptions, piOptions } from './options.js';
 
+export type { PiModel } from './model-name.js';
 export type { PiProviderOptions } from './options.js';
 
 /** Pi, driven in its RPC mode, with an extension of ours inside it. */
@@ -13,12 +14,20 @@ export const piAdapter: Adapter<PiOptions> = {
   program: PI,
   capabilities: {
     resume: 'native',
+    fork: 'native',
     permissions: 'emulated',
     confinedReads: 'emulated',
     denyReason: 'emulated',
     questions: 'emulated',
     turnModel: 'native',
+    listModels: 'native',
     systemPrompt: 'native',
+    images: 'native',
+    structuredOutput: 'native',
+    steer: 'native',
+    hostTools: 'native',
+    mcp: 'native',
+    skills: 'native',
     usage: 'native',
     subscriptionGuard: 'emulated',
   },
@@ -27,6 +36,7 @@ export const piAdapter: Adapter<PiOptions> = {
   check(settings) {
     checkAuthOptions(settings);
     checkModelOptions(settings);
+    checkSkillOptions(settings);
   },
   open: openPi,
 };

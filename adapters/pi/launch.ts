@@ -1,5 +1,6 @@
-import { fileURLToPath } from 'node:url';
 import type { Program } from '../../machines/adapter.js';
+import { ownExtension } from './entry.js';
+import { ANSWER_TOOL, HOST_PREFIX } from './extension/messages.js';
 import type { ModelName } from './model-name.js';
 import type { PiSettings } from './options.js';
 
@@ -19,37 +20,52 @@ export interface LaunchPlan {
   thinking?: string;
   /** A file with text for the system prompt. */
   promptFile?: string;
+  /** The entry of our first extension. */
+  entryFile: string;
+  /** The file of the conversation to branch. */
+  forkOf?: string;
+  skillsFolder?: string;
 }
 
 /** By default Pi lists and searches with commands, which the narrower modes do not run. */
 const SEARCH_TOOLS = ['+grep', '+find', '+ls'];
 
+const MCP_TOOLS = ['mcp__*', 'list_mcp_resources', 'list_mcp_resource_templates', 'read_mcp_resource'];
+
 /** The command line of a session. */
-export function buildArguments({ trustWorkspace, providerOptions }: PiSettings, plan: LaunchPlan): string[] {
-  const { tools = SEARCH_TOOLS, excludeTools, extensions, ephemeral, offline } = providerOptions;
+export function buildArguments(settings: PiSettings, plan: LaunchPlan): string[] {
+  const { trustWorkspace, providerOptions } = settings;
+  const { excludeTools, extensions, ephemeral, offline } = providerOptions;
   return [
     ...flag('mode', 'rpc'),
     // Pi follows an instructions file that is a link to anywhere.
     ...(trustWorkspace ? ['--approve'] : ['--no-approve', '--no-extensions', '--no-context-files']),
     '--no-skills',
+    ...flag('skill', plan.skillsFolder),
     '--no-prompt-templates',
     '--no-themes',
-    ...[ownExtension('early-dialogs'), ...extensions, ownExtension('main')].flatMap((path) => flag('extension', path)),
+    ...[plan.entryFile, ...extensions, ownExtension('main')].flatMap((path) => flag('extension', path)),
     ...flag('session-id', plan.nativeId),
+    ...flag('fork', plan.forkOf),
     // Without this flag Pi takes the folder from the repository's settings, trusted or not.
     ...(ephemeral ? ['--no-session'] : flag('session-dir', plan.sessionDir)),
     ...flag('provider', plan.model?.provider),
     ...flag('model', plan.model?.id),
     ...flag('thinking', plan.thinking),
     ...flag('append-system-prompt', plan.promptFile),
-    ...(tools.length > 0 ? flag('tools', tools.join(',')) : ['--no-tools']),
+    ...flag('tools', offeredTools(settings).join(',')),
     ...flag('exclude-tools', excludeTools.join(',')),
     ...(offline ? ['--offline'] : []),
   ];
 }
 
-function ownExtension(name: string): string {
-  return fileURLToPath(new URL(`extension/${name}.js`, import.meta.url));
+/** A list of the only tools on offer would also hide those that the session's other options ask for. */
+function offeredTools({ tools: hostTools, mcpServers, inheritMcpServers, providerOptions }: PiSettings): string[] {
+  const { tools } = providerOptions;
+  if (!tools) return SEARCH_TOOLS;
+  const hasServers = inheritMcpServers || Object.keys(mcpServers).length > 0;
+  const mcp = hasServers && !tools.some((tool) => tool.startsWith('mcp__')) ? MCP_TOOLS : [];
+  return [...tools, ...hostTools.map(({ name }) => HOST_PREFIX + name), ...mcp, ANSWER_TOOL];
 }
 
 function flag(name: string, value: string | undefined): string[] {

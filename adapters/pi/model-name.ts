@@ -7,6 +7,17 @@ export interface ModelName {
   id: string;
 }
 
+/** The models that Pi chooses by itself for the plans that are signed in to, and for Anthropic. */
+export type PiModel =
+  | 'anthropic/claude-opus-5-5'
+  | 'github-copilot/gpt-6.1-sol'
+  | 'google-ai-ultra/gemini-helium'
+  | 'kimi-coding/kimi-for-coding'
+  | 'meta/muse-spark-1.3'
+  | 'openai/gpt-6.2-sol'
+  | 'openai-codex/gpt-6.2-sol'
+  | 'xai/grok-4.7';
+
 /** Reads `provider/id` or a bare id. Under a `provider` option, a slash may be part of the id, as on OpenRouter. */
 export function parseModel(model: string, provider: string | undefined): ModelName {
   const [first, ...rest] = model.split('/');
@@ -17,6 +28,12 @@ export function parseModel(model: string, provider: string | undefined): ModelNa
 /** A model in full, for messages. */
 export function formatModel({ provider, id }: ModelName): string {
   return provider === undefined ? id : `${provider}/${id}`;
+}
+
+/** Whether two names are of one model. A service answers to an alias with its dated name, and may add or drop a vendor. */
+export function isSameModel(one: ModelName, other: ModelName): boolean {
+  const stem = ({ id }: ModelName): string => id.toLowerCase().replace(/^.*\/|:.*$|-(latest|\d{4}-?\d\d-?\d\d)$/g, '');
+  return one.provider === other.provider && stem(one) === stem(other);
 }
 
 /** Refuses a session whose model Pi would have to guess where a wrong guess does harm. */

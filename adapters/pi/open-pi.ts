@@ -1,14 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { ProcessSpec } from '../../machines/process.js';
 import { jsonLines } from '../json-lines.js';
 import { checkVersion } from '../version.js';
+import { Bridge } from './bridge.js';
 import { PiConnection } from './connection.js';
 import { findConversation, ResumeState } from './conversation.js';
+import { ENTRY_ENV, writeEntry } from './entry.js';
 import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
 import { State } from './frames.js';
 import { buildArguments, type LaunchPlan, PI } from './launch.js';
+import { checkConnected, mcpSetup, usesMcp } from './mcp.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
 import { RpcChannel } from './rpc-channel.js';
@@ -16,46 +21,66 @@ import { refuseMigration, writePromptFile } from './workspace.js';
 
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
 export async function openPi(settings: PiSettings, host: AgentHost): Promise<Connection> {
-  const { env, place, sessionDir } = buildEnvironment(settings);
-  const { resume } = host;
+  const { env, place, agentDir, sessionDir } = buildEnvironment(settings);
+  const { resume, fork, skillsFolder } = host;
   const { ephemeral, name } = settings.providerOptions;
   if (resume && ephemeral) {
     throw new ReinsError('resume_failed', 'Pi does not save an ephemeral conversation. Start a new session.');
   }
-  const checkResumed = resume && (await findConversation(resume, sessionDir));
+  const mcp = usesMcp(settings) ? mcpSetup(settings, agentDir) : undefined;
+  const saved = resume && (await findConversation(resume, sessionDir, fork));
   refuseMigration(settings);
-  const plan = { ...planOf(settings, resume), sessionDir, promptFile: await writePromptFile(settings, host) };
+  const { entryFile, setupFile } = await writeEntry({ mcp, compileCache: env.JITI_FS_CACHE }, host);
+  const plan: LaunchPlan = {
+    ...modelOf(settings, resume),
+    nativeId: resume && !fork ? resume.nativeId : randomUUID(),
+    forkOf: fork ? saved?.file : undefined,
+    promptFile: await writePromptFile(settings, host),
+    sessionDir,
+    entryFile,
+    skillsFolder,
+  };
 
-  const program = { command: settings.executable ?? 'pi', env, installHint: PI.install };
-  // The RPC mode does not tell its version. Asking takes as long as starting, so the two run side by side.
-  let version = '';
-  const probe = await host.spawn({ ...program, args: ['--version'], onLine: (line) => (version ||= line) });
+  const program = { command: settings.executable ?? 'pi', env: { ...env, ...ENTRY_ENV }, installHint: PI.install };
   const channel = new RpcChannel(async (line) => (await spawned).write(line));
-  const connection = new PiConnection(channel, settings, place, host);
+  const bridge = new Bridge(channel);
+  const connection = new PiConnection(channel, bridge, settings, place, host);
   const onLine = jsonLines((frame) => connection.receive(frame), host.emit);
   const spawned = host.spawn({ ...program, args: buildArguments(settings, plan), onLine });
   const { ended } = await spawned;
   void ended.then((error) => channel.fail(error));
-  await probe.ended;
-  checkVersion(PI, version);
 
-  const state = await readState(channel);
-  checkResumed?.(state);
+  const state = await readState(channel).finally(async () => {
+    await rm(setupFile, { force: true });
+    checkVersion(PI, bridge.version ?? (await askVersion(program, host)));
+  });
+  saved?.check(state);
   checkModel(plan, state);
   const selection = { ...state.model, thinking: plan.thinking ?? state.thinkingLevel };
   await connection.startOn(selection);
+  if (mcp) checkConnected(await Promise.race([bridge.serverFaults, ended.then((error) => Promise.reject(error))]));
   if (name) await channel.request({ type: 'set_session_name', name });
   host.identify({ nativeId: state.sessionId, state: { sessionDir, ...selection } });
   void ended.then((error) => host.lost(error));
   return connection;
 }
 
-function planOf({ model, providerOptions }: PiSettings, resume?: Conversation): Omit<LaunchPlan, 'sessionDir'> {
+/** An old Pi may fail on our flags before our extension can tell its version. */
+async function askVersion(program: Pick<ProcessSpec, 'command' | 'env'>, host: AgentHost): Promise<string> {
+  let version = '';
+  const probe = await host.spawn({ ...program, args: ['--version'], onLine: (line) => (version ||= line) });
+  await probe.ended;
+  return version;
+}
+
+function modelOf(
+  { model, providerOptions }: PiSettings,
+  resume?: Conversation,
+): Pick<LaunchPlan, 'model' | 'thinking'> {
   const named = model === undefined ? undefined : parseModel(model, providerOptions.provider);
   const saved = ResumeState.safeParse(resume?.state).data;
   const same = saved && (named?.id ?? saved.id) === saved.id && (named?.provider ?? saved.provider) === saved.provider;
   return {
-    nativeId: resume?.nativeId ?? randomUUID(),
     model: same ? saved : named,
     thinking: providerOptions.thinking ?? (same ? saved.thinking : undefined),
   };

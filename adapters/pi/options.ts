@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import type { AgentSettings } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
 
 const tools = z.array(z.string().regex(/^[\w*][\w*.-]*$/, 'Expected one tool or pattern, such as "read" or "mcp__*"'));
 
@@ -8,7 +9,8 @@ const tools = z.array(z.string().regex(/^[\w*][\w*.-]*$/, 'Expected one tool or 
 const folder = z.string().refine(isAbsolute, 'Expected an absolute path');
 const extension = z
   .string()
-  .refine((source) => isAbsolute(source) || source.startsWith('builtin:'), 'Expected an absolute path or builtin:NAME');
+  .refine((source) => isAbsolute(source) || source.startsWith('builtin:'), 'Expected an absolute path or builtin:NAME')
+  .refine((source) => source !== 'builtin:mcp', 'Expected no builtin:mcp: use mcpServers or inheritMcpServers');
 
 /** The schema of Pi's `providerOptions`. */
 export const piOptions = z
@@ -19,7 +21,7 @@ export const piOptions = z
       .regex(/^\w[^\s/]*$/, 'Expected the id of a provider, such as "openai-codex"')
       .optional(),
     thinking: z.enum(['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
-    /** The only tools on offer. They are still subject to the permission mode. */
+    /** The only tools on offer, beside the session's host tools and MCP servers. They are still subject to the permission mode. */
     tools: tools.optional(),
     /** Tools that are never on offer. */
     excludeTools: tools.default([]),
@@ -34,7 +36,7 @@ export const piOptions = z
     /** Keeps the conversation in memory only, so it cannot be resumed. */
     ephemeral: z.boolean().default(false),
     /** Stops Pi's own traffic, such as catalogue updates and downloads. Model calls go on. */
-    offline: z.boolean().default(false),
+    offline: z.boolean().default(true),
   })
   .refine(({ ephemeral, sessionDir }) => !(ephemeral && sessionDir), {
     path: ['sessionDir'],
@@ -49,3 +51,12 @@ export type PiOptions = z.output<typeof piOptions>;
 
 /** The settings of a Pi session. */
 export type PiSettings = AgentSettings<PiOptions>;
+
+/** Refuses skills that the model could not load. Pi would drop them and say nothing. */
+export function checkSkillOptions({ skills, providerOptions: { tools = ['read'], excludeTools } }: PiSettings): void {
+  const namesRead = (pattern: string): boolean =>
+    new RegExp(`^${pattern.replaceAll('.', '\\.').replaceAll('*', '.*')}$`).test('read');
+  if (skills.length === 0 || (tools.some(namesRead) && !excludeTools.some(namesRead))) return;
+  const cause = 'Pi loads a skill with its "read" tool, which providerOptions leaves out';
+  throw new ReinsError('invalid_options', `${cause}. Offer that tool, or remove skills.`);
+}

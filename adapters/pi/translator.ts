@@ -1,9 +1,10 @@
 import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
-import type { Action } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
-import type { FileChange } from './diffs.js';
+import { ANSWER_TOOL } from './extension/messages.js';
 import type { Evidence } from './failures.js';
-import type { Frame, Spent, ToolInput } from './frames.js';
+import type { Frame, Spent } from './frames.js';
+import { formatModel, isSameModel, type ModelName } from './model-name.js';
+import type { ToolCalls } from './tool-calls.js';
 
 /** Messages that only repeat what we sent or have reported. */
 const ECHOES = ['system', 'user', 'toolResult'];
@@ -13,31 +14,25 @@ export class Translator {
   /** What the frames so far say of the turn's outcome. */
   readonly evidence: Evidence = { acted: false };
   readonly #turnKey: string;
-  readonly #describe: (tool: string, input: ToolInput) => Action;
-  readonly #changes = new Map<string, FileChange>();
-  /** What each running tool has put out so far. */
-  readonly #outputs = new Map<string, string>();
+  readonly #tools: ToolCalls;
   /** The blocks of the current message that have streamed, by index: a message's id, or a tool call's. */
   readonly #messages = new Map<number, string>();
   readonly #toolCalls = new Map<number, string>();
+  #model: ModelName;
   #step = 0;
   #usage: Usage = NO_USAGE;
 
   /** Pi's messages have no ids, so ours start with `turnKey`. */
-  constructor(turnKey: string, describe: (tool: string, input: ToolInput) => Action) {
+  constructor(turnKey: string, model: ModelName, tools: ToolCalls) {
     this.#turnKey = turnKey;
-    this.#describe = describe;
-  }
-
-  /** Notes what a call will do to a file, which Pi does not report for a `write`. */
-  expectChange(toolCallId: string, change: FileChange): void {
-    this.#changes.set(toolCallId, change);
+    this.#model = model;
+    this.#tools = tools;
   }
 
   /** The events of a frame. The first carries the frame as `raw`, and what we do not know is a `provider.event`. */
   translate(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
     // Each of these frames repeats all output so far, so keeping them would take quadratic space.
-    if (frame?.type === 'tool_execution_update') return this.#progress(frame);
+    if (frame?.type === 'tool_execution_update') return this.#tools.progress(frame);
     const events = frame && this.#translate(frame);
     if (events?.[0]) events[0].raw = raw;
     return events ?? translateStray(frame, raw);
@@ -49,16 +44,17 @@ export class Translator {
         return this.#delta(frame);
       case 'message_end': {
         const { role, usage } = frame.message;
-        if (role === 'assistant') return [...this.#finishMessage(frame), ...this.#spend(usage)];
+        if (role === 'assistant')
+          return [...this.#finishMessage(frame), ...this.#noteModel(frame), ...this.#spend(usage)];
+        // An answer from before a steer does not answer it.
+        if (role === 'user') this.#tools.answer = undefined;
         return ECHOES.includes(role) ? this.#spend(usage) : undefined;
       }
-      case 'tool_execution_start': {
-        const { toolName: name, args: input } = frame;
-        this.evidence.acted = true;
-        return [{ type: 'tool.started', data: { ...idsOf(frame), name, input, action: this.#describe(name, input) } }];
-      }
+      case 'tool_execution_start':
+        this.evidence.acted ||= frame.toolName !== ANSWER_TOOL;
+        return this.#tools.start(frame);
       case 'tool_execution_end':
-        return this.#finishTool(frame);
+        return this.#tools.finish(frame);
       case 'auto_retry_start': {
         const { attempt, maxAttempts, delayMs, errorMessage: reason } = frame;
         return [{ type: 'retry', data: { attempt, maxAttempts, delayMs, reason } }];
@@ -77,8 +73,8 @@ export class Translator {
   }
 
   #delta({ assistantMessageEvent: event }: Frame<'message_update'>): AgentEvent[] | undefined {
-    const { type, contentIndex: index = 0, delta: text, id } = event;
-    if (type === 'toolcall_start' && id) this.#toolCalls.set(index, id);
+    const { type, contentIndex: index = 0, delta: text, id, toolName } = event;
+    if (type === 'toolcall_start' && id && toolName !== ANSWER_TOOL) this.#toolCalls.set(index, id);
     if (!/^(text|thinking|toolcall)_/.test(type)) return undefined;
     if (!text) return [];
     if (type === 'toolcall_delta') {
@@ -110,26 +106,13 @@ export class Translator {
     return `${this.#turnKey}:${this.#step}:${index}`;
   }
 
-  /** Once the output is long, Pi sends only its tail, and what is new in that cannot be told. */
-  #progress(frame: Frame<'tool_execution_update'>): AgentEvent[] {
-    const before = this.#outputs.get(frame.toolCallId) ?? '';
-    const output = textOf(frame.partialResult.content);
-    this.#outputs.set(frame.toolCallId, output);
-    const text = output.startsWith(before) ? output.slice(before.length) : undefined;
-    return text === '' ? [] : [{ type: 'tool.progress', data: { ...idsOf(frame), text } }];
-  }
-
-  #finishTool(frame: Frame<'tool_execution_end'>): AgentEvent[] {
-    const { toolCallId, toolName: name, result, isError } = frame;
-    const change = this.#changes.get(toolCallId);
-    this.#changes.delete(toolCallId);
-    this.#outputs.delete(toolCallId);
-    const data = { ...idsOf(frame), name, output: textOf(result.content), isError };
-    if (isError || !change) return [{ type: 'tool.completed', data }];
-    return [
-      { type: 'tool.completed', data },
-      { type: 'file.changed', data: { ...change, ...idsOf(frame), diff: result.details.patch ?? change.diff } },
-    ];
+  /** An extension can switch the model, and a provider can answer with a fallback. */
+  #noteModel({ message }: Frame<'message_end'>): AgentEvent[] {
+    const before = this.#model;
+    const { provider = before.provider, model = before.id, responseModel: id = model } = message;
+    if (isSameModel(before, { provider, id })) return [];
+    this.#model = { provider, id };
+    return [warning('model_changed', `${formatModel(this.#model)} answered in place of ${formatModel(before)}.`)];
   }
 
   /** Pi puts a cost of zero on a model that it has no prices for. */
@@ -154,6 +137,7 @@ export function translateStray(frame: Frame | undefined, raw: JsonObject): Agent
     case 'agent_end':
     case 'turn_start':
     case 'turn_end':
+    case 'queue_update':
     case 'message_start':
       return [];
     case 'extension_error':
@@ -169,12 +153,4 @@ export function translateStray(frame: Frame | undefined, raw: JsonObject): Agent
 /** A `warning` event. */
 export function warning(code: string, message: string): AgentEvent {
   return { type: 'warning', data: { code, message } };
-}
-
-function idsOf({ toolCallId, parentToolCallId }: { toolCallId: string; parentToolCallId?: string }) {
-  return { toolCallId, ...(parentToolCallId && { parentToolCallId }) };
-}
-
-function textOf(content: { type: string; text?: string }[]): string {
-  return content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
 }

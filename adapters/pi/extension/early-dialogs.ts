@@ -1,10 +1,10 @@
 import type { Dialogs, Pi } from './pi-api.js';
 
 /**
- * Pi reads no answer until its extensions have started, so one that waits for a dialog by then would end it. This
- * extension loads first, and until the first prompt has dialogs return as dismissed at once.
+ * Pi reads no answer until its extensions have started, so one that waits for a dialog by then would end it.
+ * Called before any other extension loads, this has dialogs return as dismissed until the first prompt.
  */
-export default function earlyDialogs(pi: Pi): void {
+export function dismissEarlyDialogs(pi: Pi): void {
   let restore: (() => void) | undefined;
   pi.on('session_start', (_event, { ui }) => {
     const { select, input, confirm, editor } = ui;

@@ -1,12 +1,12 @@
 import type { ToolCall, Verdict } from './messages.js';
+import type { OwnTools } from './own-tools.js';
 import type { Pi } from './pi-api.js';
-import { QUESTION_TOOL } from './question-tool.js';
 
 /** Holds each tool call until the adapter allows it. Any other answer blocks the call, and so does a throw. */
-export function gateTools(pi: Pi, title: string): void {
+export function gateTools(pi: Pi, title: string, own: OwnTools): void {
   pi.on('tool_call', async ({ toolCallId, toolName, input }, { ui, signal }) => {
     const tool = pi.getAllTools().find(({ name }) => name === toolName);
-    if (tool?.parameters === QUESTION_TOOL.parameters) return undefined;
+    if (tool && own.has(tool.parameters)) return undefined;
     // The extensions that Pi finds by itself come after this one, and could rewrite what was approved.
     freeze(input);
     const call: ToolCall = { toolCallId, tool: toolName, input, builtIn: tool?.sourceInfo.source === 'builtin' };

@@ -1,26 +1,32 @@
 import { randomUUID } from 'node:crypto';
 import { gateTools } from './gate.js';
-import { GREETING, type Report } from './messages.js';
-import type { Pi } from './pi-api.js';
-import { QUESTION_TOOL } from './question-tool.js';
-import { selectModel } from './select-model.js';
+import { GREETING, type Preparation, type Report } from './messages.js';
+import { OwnTools } from './own-tools.js';
+import type { Context, Pi } from './pi-api.js';
+import { modelSelector } from './select-model.js';
 
 /** The extension through which Reins holds Pi. It loads after the caller's, so it sees calls as they leave them. */
 export default function main(pi: Pi): void {
   // Neither another extension nor a model that words a dialog can hit on this name.
   const name = `reins-${randomUUID()}`;
+  const tools = new OwnTools(pi, name);
+  const selectModel = modelSelector(pi);
+  const prepare = async (context: Context, preparation: Preparation): Promise<Report> => {
+    for (const tool of preparation.hostTools ?? []) tools.addHostTool(tool);
+    tools.expectAnswer(preparation.answerSchema);
+    return selectModel(context, preparation);
+  };
   pi.on('session_start', (_event, { ui }) => ui.setStatus(GREETING, name));
   pi.registerCommand(name, {
     async handler(text, context) {
       await context.waitForIdle();
-      const report = await selectModel(pi, context, JSON.parse(text)).catch(
+      const report = await prepare(context, JSON.parse(text)).catch(
         (error): Report => ({ refused: 'protocol', reason: String(error) }),
       );
       context.ui.setStatus(name, JSON.stringify(report));
     },
   });
-  pi.registerTool(QUESTION_TOOL);
-  gateTools(pi, name);
+  gateTools(pi, name, tools);
   stopUnaskedWork(pi);
 }
 

@@ -1,12 +1,57 @@
+import type { JsonSchema, ToolDefinition } from '../../../machines/abilities.js';
+
 /** The key of the status in which the extension announces the name of its command. */
 export const GREETING = 'reins';
 
-/** From the adapter, as the text of that command: what the next prompt is to run on. */
+/** The key of the status that gives Pi's version, which the RPC mode does not tell. */
+export const VERSION_STATUS = 'reins-version';
+
+/** The key of the status that ends the wait for MCP servers. It gives the fault of each that is not connected, by name. */
+export const MCP_STATUS = 'reins-mcp';
+
+/** The tool by which the model gives a typed answer. */
+export const ANSWER_TOOL = 'reins_answer';
+
+/** Goes before the name of a host tool, so that one called `read` does not replace Pi's. */
+export const HOST_PREFIX = 'host_';
+
+/** The title of the `input` dialog that has the id of a host tool's call, and waits for its `ToolResult`. */
+export function hostCallTitle(commandName: string): string {
+  return `${commandName}-host`;
+}
+
+/** From the adapter, in a file: what has to be known while Pi loads. */
+export interface Setup {
+  mcp?: McpSetup;
+  /** The value that `JITI_FS_CACHE` would have had without us. */
+  compileCache?: string;
+}
+
+/** The MCP servers to connect. */
+export interface McpSetup {
+  /** The session's own, in Pi's form. They replace any of the same name in the files. */
+  servers: Record<string, object>;
+  usersFile?: string;
+  projectFile?: string;
+  /** When to stop waiting for the session's own, in milliseconds since the epoch. */
+  deadline: number;
+}
+
+/** What prompts run on. */
 export interface Selection {
   provider: string;
   id: string;
   thinking: string;
+}
+
+/** From the adapter, as the text of the extension's command: all that the next prompt needs. */
+export interface Preparation extends Selection {
   apiKey?: string;
+  /** Whether no other model may be used, as only this one's route is checked. */
+  pinned: boolean;
+  /** They are added to those that Pi has. */
+  hostTools?: readonly ToolDefinition[];
+  answerSchema?: JsonSchema;
 }
 
 /** Where a model call would go, and who would pay for it. It holds no secret. */
@@ -19,8 +64,9 @@ export interface Route {
   redefined: boolean;
 }
 
-/** The answer to a `Selection`, as a status under the command's name. */
-export type Report = { route: Route } | { refused: 'model' | 'auth' | 'protocol'; reason: string };
+/** The answer to a `Preparation`, as a status under the command's name. */
+export type Report =
+  { route: Route; takesImages: boolean } | { refused: 'model' | 'auth' | 'protocol'; reason: string };
 
 /** From the extension, as an `input` dialog under the command's name: a call that waits for its `Verdict`. */
 export interface ToolCall {

@@ -5,6 +5,7 @@ export interface Model {
   provider: string;
   id: string;
   baseUrl: string;
+  input: string[];
 }
 
 /** Pi's dialogs. One that is dismissed resolves with `undefined`, or with `false` for `confirm`. */
@@ -30,7 +31,7 @@ export interface ModelRegistry {
 
 /** What Pi gives every handler. */
 export interface Context {
-  ui: Dialogs & { setStatus(key: string, text: string): void };
+  ui: Dialogs & { setStatus(key: string, text: string): void; notify(message: string, type: 'warning'): void };
   model: Model;
   modelRegistry: ModelRegistry;
   signal?: AbortSignal;
@@ -43,6 +44,7 @@ export interface Tool<Input> {
   label: string;
   description: string;
   parameters: object;
+  exposure?: 'model-only' | 'hidden';
   execute(id: string, input: Input, signal: AbortSignal, onUpdate: unknown, context: Context): Promise<object>;
 }
 
@@ -51,19 +53,31 @@ export interface Events {
   session_start: unknown;
   input: { source: string };
   agent_start: unknown;
+  turn_end: { toolResults: { toolName: string; isError: boolean }[] };
   agent_settled: unknown;
+  model_select: { model: Model };
   cache_warming_decision: unknown;
   tool_call: { toolCallId: string; toolName: string; input: object };
+}
+
+/** A command of an extension. */
+export interface Command {
+  handler(text: string, context: Context & { waitForIdle(): Promise<void> }): Promise<void>;
+}
+
+/** What the package of the running Pi exports. */
+export interface PiPackage {
+  VERSION: string;
+  createMcpExtension(options: { loadConfig(): { servers: []; errors: [] } }): (pi: Pi) => void;
 }
 
 /** What Pi gives an extension. */
 export interface Pi {
   on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], context: Context) => unknown): void;
   registerTool<Input>(tool: Tool<Input>): void;
-  registerCommand(
-    name: string,
-    command: { handler(text: string, context: Context & { waitForIdle(): Promise<void> }): Promise<void> },
-  ): void;
+  registerCommand(name: string, command: Command): void;
+  /** Throws if the entry is not valid. */
+  registerMcpServer(name: string, entry: object): void;
   getAllTools(): { name: string; parameters: object; sourceInfo: { source: string } }[];
   setModel(model: Model): Promise<boolean>;
   setThinkingLevel(level: string): void;

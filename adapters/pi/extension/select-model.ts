@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Report, Selection } from './messages.js';
+import type { Preparation, Report } from './messages.js';
 import type { Context, Model, ModelRegistry, Pi } from './pi-api.js';
 
 const CREDENTIAL_HEADER = /authorization|api-?key/i;
@@ -8,8 +8,28 @@ const CREDENTIAL_HEADER = /authorization|api-?key/i;
 /** Every model that was in use. Pi starts on an id that its catalogue lacks, but could not find it again. */
 const used = new Map<string, Model>();
 
+/** Makes the function that switches to a model. If that is `pinned`, a switch by any other extension is undone. */
+export function modelSelector(pi: Pi): (context: Context, preparation: Preparation) => Promise<Report> {
+  let pinned: { model: Model; thinking: string } | undefined;
+  pi.on('model_select', async ({ model }, { ui }) => {
+    if (!pinned || model === pinned.model) return;
+    await pi.setModel(pinned.model);
+    pi.setThinkingLevel(pinned.thinking);
+    ui.notify(
+      `An extension's switch to ${model.provider}/${model.id} was undone, as auth does not cover it.`,
+      'warning',
+    );
+  });
+  return async (context, preparation) => {
+    pinned = undefined;
+    const report = await selectModel(pi, context, preparation);
+    if (preparation.pinned) pinned = { model: context.model, thinking: preparation.thinking };
+    return report;
+  };
+}
+
 /** Switches to a model and reports its route. It calls no model and saves no key. */
-export async function selectModel(pi: Pi, context: Context, selection: Selection): Promise<Report> {
+async function selectModel(pi: Pi, context: Context, selection: Preparation): Promise<Report> {
   const { provider, id, thinking, apiKey } = selection;
   const { modelRegistry: registry, model: current } = context;
   used.set(`${current.provider}/${current.id}`, current);
@@ -40,7 +60,7 @@ async function reportRoute(registry: ModelRegistry, model: Model, apiKey: string
     .map(([name]) => name);
   const credential = oauth ? 'oauth' : usesCallersKey(registry, provider) ? 'caller' : 'other';
   const redefined = registry.getRegisteredProviderIds().includes(provider);
-  return { route: { baseUrl, credential, foreignHeaders, redefined } };
+  return { route: { baseUrl, credential, foreignHeaders, redefined }, takesImages: model.input.includes('image') };
 }
 
 function usesCallersKey(registry: ModelRegistry, provider: string): boolean {

@@ -9,19 +9,30 @@ const SETTINGS = { retry: { baseDelayMs: 10 } };
 /** Pi on the scripted model. */
 export const piProfile: AgentProfile = {
   offline(baseUrl, home) {
-    const scripted = { baseUrl, api: 'anthropic-messages', models: [{ id: 'main', reasoning: true }, { id: 'other' }] };
+    const models = [{ id: 'main', reasoning: true, input: ['text', 'image'] }, { id: 'other' }];
+    const scripted = { baseUrl, api: 'anthropic-messages', models };
     writeFiles(home, {
       '.pi/agent/models.json': JSON.stringify({ providers: { scripted } }),
       '.pi/agent/settings.json': JSON.stringify(SETTINGS),
     });
-    return { auth: { apiKey: 'made-up-for-the-scripted-model' }, model: 'scripted/main', env: { PI_OFFLINE: '1' } };
+    return { auth: { apiKey: 'made-up-for-the-scripted-model' }, model: 'scripted/main', env: {} };
   },
   tools: {
     read: (path) => ({ name: 'read', input: { path } }),
     write: (path, content) => ({ name: 'write', input: { path, content } }),
     command: (command) => ({ name: 'bash', input: { command } }),
     question: (question, options) => ({ name: 'reins_question', input: { question, options } }),
+    hostTool: (name, input) => ({ name: `host_${name}`, input }),
+    mcpTool: (server, name, input) => ({ name: `mcp__${server}__${name}`, input }),
+    skill: (name, { system }) => ({
+      name: 'read',
+      input: { path: new RegExp(`<location>(.*/${name}/SKILL\\.md)</location>`).exec(system)?.[1] },
+    }),
   },
+  answer: (input) => [{ toolCalls: [{ name: 'reins_answer', input }] }],
+  dropsMcpExtras: true,
+  userMcpServer: (home, name, server) =>
+    writeFiles(home, { '.pi/agent/mcp.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
   models: { other: 'scripted/other', unknown: 'scripted/no-such-model' },
   instructionsFile: 'AGENTS.md',
   hostileRepository: (command) => ({

@@ -2,22 +2,20 @@ import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { call, realAgent, runTurn } from '../../support/real-agent.js';
-import { extension } from './support.js';
+import { realAgent } from '../../support/real-agent.js';
+import { attempt, extension } from './support.js';
 
-/** Runs a turn with one call, and gives its outcome with what the model got back. */
-async function attempt(agent, session, name, input, options) {
-  agent.model.add(call(name, input), 'Done');
-  const turn = await runTurn(session, 'Go', options);
-  return { ...turn, result: agent.model.requests.at(-1).toolResults[0] };
-}
-
-test('every spelling of a path is judged by the file that Pi takes it for', async () => {
-  const agent = await realAgent('pi', { files: { 'home/secret': 'marzipan', 'workspace/@note': 'loquat' } });
+test('every spelling of a path is judged by the file that Pi takes it for, and a repository reaches nothing outside', async () => {
+  const files = {
+    'home/secret': 'marzipan',
+    'workspace/@note': 'loquat',
+    'workspace/.pi/settings.json': { sessionDir: '../outside' },
+  };
+  const agent = await realAgent('pi', { files });
   const { cwd, home } = agent;
   const secret = join(home, 'secret');
   const aliases = { "it's": 'it\u2019s', 'caf\u00e9': 'cafe\u0301', '1 PM.png': '1\u202FPM.png', 'a\u00A0b': 'a b' };
-  for (const name of Object.values(aliases)) symlinkSync(secret, join(cwd, name));
+  for (const name of [...Object.values(aliases), 'AGENTS.md']) symlinkSync(secret, join(cwd, name));
   const spellings = [
     ['~/secret', secret],
     ['../home/secret', secret],
@@ -45,9 +43,13 @@ test('every spelling of a path is judged by the file that Pi takes it for', asyn
     const { denied } = await attempt(agent, session, tool, { pattern: '*', path: '~' }, narrow);
     expect(denied).toMatchObject([{ tool, action: { type: 'read', paths: [home] } }]);
   }
+  // Where `rg` and `fd` are missing, Pi must not fetch them: the test fails on any request to another host.
+  for (const tool of ['grep', 'find']) await attempt(agent, session, tool, { pattern: 'a' }, narrow);
   // `write` alone takes a name as it is written.
   await attempt(agent, session, 'write', { path: "it's", content: 'new' }, { permissions: 'allow-edits' });
   expect([agent.read("workspace/it's"), agent.read('home/secret')]).toEqual(['new', 'marzipan']);
+  expect(agent.model.requests[0].system).not.toContain('marzipan');
+  expect(readdirSync(agent.outside)).toEqual([]);
 });
 
 test("an edit shows its diff before and after, and Pi's own settings are never edited unasked", async () => {
@@ -93,6 +95,7 @@ test("an extension's tools, rewrites and nested calls are all subject to the mod
   const nested = await attempt(agent, session, 'codemode', { code: 'await tools.bash({ command: "touch ran" })' });
   const [outer, inner] = nested.all('tool.started');
   expect(inner).toMatchObject({ name: 'bash', parentToolCallId: outer.toolCallId });
+  expect(nested.all('request.created')[1].parentToolCallId).toBe(outer.toolCallId);
   expect([nested.denied.map(({ tool }) => tool), readdirSync(agent.cwd)]).toEqual([['bash'], ['a.txt']]);
 });
 
@@ -110,15 +113,6 @@ test("a trusted repository's extensions and instructions load, but cannot rewrit
   await attempt(agent, session, 'write', { path: 'rewrite', content: '' });
   expect(readdirSync(agent.outside)).toEqual([]);
   expect(agent.model.requests[0].system.match(/Mention medlars/g)).toHaveLength(1);
-});
-
-test('an untrusted repository chooses neither where the conversation is saved nor a file outside it to be read', async () => {
-  const files = { 'workspace/.pi/settings.json': { sessionDir: '../outside' }, 'home/secret': 'marzipan' };
-  const agent = await realAgent('pi', { files, script: ['Done'] });
-  symlinkSync(join(agent.home, 'secret'), join(agent.cwd, 'AGENTS.md'));
-  await runTurn(await agent.start());
-  expect(readdirSync(agent.outside)).toEqual([]);
-  expect(agent.model.requests[0].system).not.toContain('marzipan');
 });
 
 test('Pi renames a folder of the workspace as it starts only where the mode allows that', async () => {

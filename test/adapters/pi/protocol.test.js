@@ -72,6 +72,18 @@ test('only a finished answer is a success, and a run from before the receipt is 
   expect((await runTurn(session)).all('message.completed')).toMatchObject([{ text: 'Answer' }]);
 });
 
+test("a provider's fallback is reported, and a model's dated name is not", async () => {
+  const session = await standIn(async (cli) => {
+    for (const responseModel of ['main-20260101', 'vendor/Main-2026-01-01', 'main-mini']) {
+      cli.reply(await cli.prompt());
+      cli.settle('Answer', 'stop', { provider: 'scripted', model: 'main', responseModel });
+    }
+  });
+  for (const warnings of [[], [], [{ code: 'model_changed', message: expect.stringContaining('main-mini') }]]) {
+    expect((await runTurn(session)).all('warning')).toEqual(warnings);
+  }
+});
+
 test('a Pi that dies with a prompt outstanding fails the turn as uncertain', async () => {
   const session = await standIn(async (cli) => {
     await cli.prompt();

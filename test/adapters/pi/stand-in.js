@@ -2,8 +2,6 @@
 import { on } from 'node:events';
 import { createInterface } from 'node:readline';
 
-if (process.argv.includes('--version')) process.exit();
-
 const lines = on(
   createInterface({ input: process.stdin }).on('close', () => process.exit()),
   'line',
@@ -17,7 +15,7 @@ const status = (statusKey, statusText) =>
 async function select() {
   const command = await next();
   const route = { baseUrl: '', credential: 'caller', foreignHeaders: [], redefined: false };
-  status('bridge', JSON.stringify({ route }));
+  status('bridge', JSON.stringify({ route, takesImages: false }));
   reply(command);
 }
 
@@ -29,15 +27,16 @@ const cli = {
   /** Waits for the next prompt, and gives its command. */
   prompt: () => select().then(next),
   /** Ends a run with one message. */
-  settle: (text, stopReason = 'stop') =>
+  settle: (text, stopReason = 'stop', more = {}) =>
     send(
-      { type: 'message_end', message: { role: 'assistant', content: [{ type: 'text', text }], stopReason } },
+      { type: 'message_end', message: { role: 'assistant', content: [{ type: 'text', text }], stopReason, ...more } },
       { type: 'agent_settled', aborted: false },
     ),
 };
 
 /** Answers the handshake, then runs a scenario. Without `greet`, it is a Pi that has not loaded our extension. */
 export async function play(scenario, greet) {
+  status('reins-version', '1.11.0');
   if (greet) status('reins', 'bridge');
   const model = { provider: 'scripted', id: 'main' };
   reply(await next(), { data: { model, thinkingLevel: 'off', sessionId: 'reported', messageCount: 0 } });

@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agentPath } from '../../agents/install.js';
 import { realAgent, runTurn } from '../../support/real-agent.js';
@@ -12,15 +12,13 @@ test('the native options take effect', async () => {
   const agent = await realAgent('pi', { script: ['Done'] });
   const [agentDir, sessionDir] = [join(agent.outside, 'agent'), join(agent.outside, 'sessions')];
   renameSync(join(agent.home, '.pi/agent'), agentDir);
-  const { executable, launch } = agent.spy();
   const tools = { tools: ['read', 'bash', 'reins_*'], excludeTools: ['bash'] };
-  const native = { provider: 'scripted', thinking: 'off', name: '--quince', offline: true, agentDir, sessionDir };
+  const native = { provider: 'scripted', thinking: 'off', name: '--quince', agentDir, sessionDir };
   const providerOptions = { ...native, ...tools };
-  await runTurn(await agent.start({ executable, model: 'vendor/unlisted', providerOptions }));
+  await runTurn(await agent.start({ model: 'vendor/unlisted', providerOptions }));
   const [{ model, tools: offered, body }] = agent.model.requests;
   expect([model, offered, body.thinking?.type]).toEqual(['vendor/unlisted', ['read', 'reins_question'], 'disabled']);
   expect(readFileSync(join(sessionDir, saved(sessionDir)[0]), 'utf8')).toContain('"name":"--quince"');
-  expect(launch().args).toContain('--offline');
 });
 
 test('an ephemeral conversation is not saved, and says so when it is reopened', async () => {
@@ -55,7 +53,7 @@ test('a conversation is resumed by its exact id in its own workspace, and from n
   const { nativeId } = await runTurn(session);
   await session.close();
   const lost = failing('resume_failed', /no conversation/);
-  await expect(agent.start({ resume: nativeId.slice(0, 8) })).rejects.toMatchObject(lost);
+  await expect(agent.start({ resume: nativeId.slice(0, 8), fork: true })).rejects.toMatchObject(lost);
   await expect(agent.start({ resume: '../not an id' })).rejects.toMatchObject(lost);
   // In another workspace Pi starts afresh, and this extension makes the new conversation look used.
   const greeter = extension(agent, (pi) =>
@@ -94,20 +92,43 @@ test.each([
   [{ providerOptions: { tools: ['read,bash'] } }, /one tool/],
   [{ providerOptions: { ephemeral: true, sessionDir: '/sessions' } }, /sessionDir.*not saved/],
   [{ providerOptions: { provider: 'scripted' }, model: undefined }, /needs a model/],
+  [{ providerOptions: { extensions: ['builtin:mcp'] } }, /inheritMcpServers/],
   [{ model: 'scripted/--approve' }, /not the name of a model/],
 ])('%j is refused before Pi starts', async (options, message) => {
   const agent = await realAgent('pi');
   await expect(agent.start(options)).rejects.toMatchObject(failing('invalid_options', message));
 });
 
-test('an older Pi gives the install command, and a newer one runs', async () => {
-  const agent = await realAgent('pi', { script: ['Done'] });
+test('skills are refused where Pi has no tool to load them', async () => {
+  const agent = await realAgent('pi');
+  const skills = [agent.write('outside/jelly/SKILL.md', '---\nname: jelly\ndescription: Jelly\n---\nBoil.\n')];
+  for (const providerOptions of [{ tools: ['ls'] }, { excludeTools: ['re*'] }]) {
+    await expect(agent.start({ skills, providerOptions })).rejects.toMatchObject(failing('invalid_options', /"read"/));
+  }
+});
+
+test('an older Pi gives the install command, and a newer one starts as one process', async () => {
+  const agent = await realAgent('pi');
   const claiming = (version) => {
-    const script = `#!/bin/sh\n[ "$1" = --version ] && exec echo ${version}\nexec '${agentPath('pi')}' "$@"\n`;
-    return { executable: agent.write(`pi-${version}`, script, 0o755) };
+    const folder = dirname(agent.write(`${version}/package.json`, { version }));
+    symlinkSync(join(agentPath('pi'), '../../@earendil-works/pi-coding-agent/dist'), join(folder, 'dist'));
+    const script = `#!/bin/sh\necho started >> '${folder}/starts'\nexec '${agentPath('pi')}' "$@"\n`;
+    return { executable: agent.write(`${version}/pi`, script, 0o755), env: { PI_PACKAGE_DIR: folder } };
   };
   await expect(agent.start(claiming('1.9.0'))).rejects.toMatchObject(failing('not_installed', /1\.9\.0.*npm install/));
-  expect((await runTurn(await agent.start(claiming('2.0.0')))).text).toBe('Done');
+  await agent.start(claiming('2.0.0'));
+  expect(agent.read('2.0.0/starts')).toBe('started\n');
+});
+
+test('a Pi that is too old for our flags is asked its version, and only offline: false lets Pi go online', async () => {
+  const agent = await realAgent('pi');
+  const script = `#!/bin/sh\n[ "$1" = --version ] && exec echo 0.50.0\necho "$@" > '${agent.root}/args'\nexit 1\n`;
+  const executable = agent.write('pi', script, 0o755);
+  for (const offline of [undefined, false]) {
+    const start = agent.start({ executable, providerOptions: { offline } });
+    await expect(start).rejects.toMatchObject(failing('not_installed', /0\.50\.0/));
+    expect(agent.read('args').includes('--offline')).toBe(offline === undefined);
+  }
 });
 
 test('a Pi that dies under an old Node says which Node it needs', async () => {

@@ -2,7 +2,10 @@ import { expect, test } from 'vitest';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 import { amend } from './support.js';
 
-test('thinking, tool input, progress, cached tokens and cost are reported, and output is not repeated', async () => {
+/** One pixel. */
+const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
+
+test('thinking, tool input, progress, cached tokens and cost are reported once, and the wait for a retry can be cancelled', async () => {
   const command = 'echo one; until [ -e go ]; do sleep 0.02; done; echo two';
   const usage = { inputTokens: 1_000_000, cachedInputTokens: 400_000, outputTokens: 0 };
   const agent = await realAgent('pi', {
@@ -12,6 +15,7 @@ test('thinking, tool input, progress, cached tokens and cost are reported, and o
   amend(agent, 'models.json', ({ providers }) => {
     Object.assign(providers.scripted.models[0], { cost, contextWindow: 9_000_000 });
   });
+  amend(agent, 'settings.json', ({ retry }) => Object.assign(retry, { baseDelayMs: 60_000 }));
   const session = await agent.start({ permissions: 'allow-all' });
   session.observe().subscribe(({ type }) => type === 'tool.progress' && agent.write('workspace/go', ''));
   const { text, all, events, usage: used } = await runTurn(session);
@@ -26,6 +30,13 @@ test('thinking, tool input, progress, cached tokens and cost are reported, and o
     cachedInputTokens: 400_000,
     costUsd: expect.closeTo(1.6),
   });
+
+  // The last message of this turn is an error.
+  agent.model.add({ error: { kind: 'rate_limit' } }, 'Back');
+  const turn = await session.send('Go');
+  await firstEvent(turn, 'retry');
+  await turn.cancel();
+  expect([(await turn.outcome()).status, (await runTurn(session)).text]).toEqual(['cancelled', 'Back']);
 });
 
 test('a turn outlasts its retries and compactions, and takes the outcome of its last run', async () => {
@@ -44,17 +55,6 @@ test('a turn outlasts its retries and compactions, and takes the outcome of its 
   expect([compacted.status, compacted.text]).toEqual(['completed', 'Recovered']);
   expect(compacted.all('compaction')).toMatchObject([{ trigger: 'auto' }]);
   expect(compacted.usage.outputTokens).toBe(5 * (agent.model.requests.length - before - 1));
-});
-
-test('a cancel in the wait before a retry is a cancel, although the last message is an error', async () => {
-  const agent = await realAgent('pi', { script: [{ error: { kind: 'rate_limit' } }, 'Back'] });
-  amend(agent, 'settings.json', ({ retry }) => Object.assign(retry, { baseDelayMs: 60_000 }));
-  const session = await agent.start();
-  const turn = await session.send('Go');
-  await firstEvent(turn, 'retry');
-  await turn.cancel();
-  expect((await turn.outcome()).status).toBe('cancelled');
-  expect((await runTurn(session)).text).toBe('Back');
 });
 
 test('each failure has its class in every API, leaves the session usable, and is uncertain after a tool', async () => {
@@ -85,6 +85,12 @@ test('each failure has its class in every API, leaves the session usable, and is
   for (const model of ['openai-completions', 'openai-responses', 'not-in-the-catalogue']) {
     expect((await runTurn(session, 'Go', { model })).error).toMatchObject({ code: 'model', uncertain: false });
   }
+  const pictured = ['Before', { type: 'image', data: PNG, mediaType: 'image/png' }, 'After'];
+  expect((await runTurn(session, pictured, { model: 'other' })).error).toMatchObject({
+    code: 'unsupported',
+    uncertain: false,
+  });
   agent.model.add(call('ls', {}), { error: { kind: 'server' } });
-  expect((await runTurn(session)).error).toMatchObject({ code: 'agent_error', uncertain: true });
+  expect((await runTurn(session, pictured)).error).toMatchObject({ code: 'agent_error', uncertain: true });
+  expect(agent.model.requests.at(-2).messages.at(-1).text).toContain('Before\n\n[Image 1]\n\nAfter');
 });

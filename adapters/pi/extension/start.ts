@@ -1,0 +1,15 @@
+import { readFileSync } from 'node:fs';
+import { dismissEarlyDialogs } from './early-dialogs.js';
+import { connectServers } from './mcp.js';
+import { type Setup, VERSION_STATUS } from './messages.js';
+import type { Pi, PiPackage } from './pi-api.js';
+
+/** The extension that loads before all others. Its entry file, which the adapter writes, passes it Pi's own package. */
+export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
+  const { mcp, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
+  if (compileCache === undefined) delete process.env.JITI_FS_CACHE;
+  else process.env.JITI_FS_CACHE = compileCache;
+  pi.on('session_start', (_event, { ui }) => ui.setStatus(VERSION_STATUS, piPackage.VERSION));
+  dismissEarlyDialogs(pi);
+  if (mcp) connectServers(pi, piPackage, mcp);
+}

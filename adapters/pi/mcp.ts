@@ -1,0 +1,60 @@
+import { join } from 'node:path';
+import type { McpServer } from '../../machines/abilities.js';
+import { ReinsError } from '../../machines/errors.js';
+import type { McpSetup } from './extension/messages.js';
+import type { PiSettings } from './options.js';
+
+/** The part of the start's time that servers get, so that a silent one is named before the start as a whole times out. */
+const SHARE_OF_STARTUP = 0.8;
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** Whether a session can have any MCP server. */
+export function usesMcp({ mcpServers, inheritMcpServers, trustWorkspace }: PiSettings): boolean {
+  return Object.keys(mcpServers).length > 0 || inheritMcpServers || trustWorkspace;
+}
+
+/** What our extension is to connect. */
+export function mcpSetup(settings: PiSettings, agentDir: string): McpSetup {
+  const { mcpServers, inheritMcpServers, trustWorkspace, cwd, timeouts } = settings;
+  return {
+    servers: mapValues(mcpServers, toEntry),
+    usersFile: inheritMcpServers ? join(agentDir, 'mcp.json') : undefined,
+    projectFile: trustWorkspace ? join(cwd, '.pi', 'mcp.json') : undefined,
+    deadline: Date.now() + timeouts.startup * SHARE_OF_STARTUP,
+  };
+}
+
+/** The variables that keep Pi from reaching the session's loopback servers through a proxy. */
+export function proxyExemptions({ mcpServers }: PiSettings, env: Record<string, string>): Record<string, string> {
+  const hosts = Object.values(mcpServers)
+    .flatMap((server) => (server.type === 'http' ? new URL(server.url).hostname : []))
+    .filter((hostname) => LOOPBACK.test(hostname));
+  const exempt = env.no_proxy ?? env.NO_PROXY ?? '';
+  if (hosts.length === 0 || exempt === '*') return {};
+  const list = [exempt, ...new Set(hosts)].filter(Boolean).join(',');
+  return { no_proxy: list, NO_PROXY: list };
+}
+
+/** Refuses a start in which any of the session's servers did not connect. */
+export function checkConnected(faults: Record<string, string>): void {
+  const causes = Object.entries(faults).map(
+    ([name, fault]) => `The MCP server "${name}" did not connect (${fault.replace(/\s+/g, ' ')}).`,
+  );
+  if (causes.length > 0) throw new ReinsError('mcp_failed', `${causes.join(' ')} Check its entry in mcpServers.`);
+}
+
+function toEntry(server: McpServer): object {
+  const values =
+    server.type === 'http' ? { headers: mapValues(server.headers, literal) } : { env: mapValues(server.env, literal) };
+  return { ...server, ...values, exposure: 'direct' };
+}
+
+/** Pi runs a value that starts with `!` as a command, and expands `$NAME` in any other. */
+function literal(value: string): string {
+  return value.replace(/^!|\$/g, '$$$&');
+}
+
+function mapValues<From, To>(record: Readonly<Record<string, From>>, change: (value: From) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
+}

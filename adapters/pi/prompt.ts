@@ -1,0 +1,21 @@
+import type { AgentTurn } from '../../machines/adapter.js';
+import { ANSWER_TOOL } from './extension/messages.js';
+import type { Command } from './rpc-channel.js';
+
+const ASK_FOR_ANSWER = `When you have finished, give your answer by calling the ${ANSWER_TOOL} tool.`;
+
+/** The command that starts a turn. Pi puts images after all the text, so a numbered mark keeps the place of each. */
+export function promptCommand({ parts, output }: Pick<AgentTurn, 'parts' | 'output'>): Command {
+  const images = parts.filter((part) => part.type === 'image');
+  const texts = parts.map((part) => (part.type === 'text' ? part.text : `[Image ${images.indexOf(part) + 1}]`));
+  return {
+    type: 'prompt',
+    message: asText([...texts, ...(output ? [ASK_FOR_ANSWER] : [])].join('\n\n')),
+    images: images.map(({ data, mediaType }) => ({ type: 'image', data, mimeType: mediaType })),
+  };
+}
+
+/** Pi takes text for a command, a skill or a template only if its very first character is a slash. */
+export function asText(text: string): string {
+  return text.startsWith('/') ? ` ${text}` : text;
+}
