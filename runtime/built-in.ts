@@ -1,5 +1,5 @@
 import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdapters } from '../adapters/acp/index.js';
-import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
+import { type ClaudeModel, type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
 import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
 import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
@@ -27,7 +27,7 @@ export const builtInAdapters: readonly Adapter[] = [
 ];
 
 /** Declares a Claude Code agent. */
-export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agent {
+export function claude(defaults: AgentOptions<ClaudeProviderOptions, ClaudeModel> = {}): Agent {
   return new Agent(claudeAdapter.kind, defaults);
 }
 

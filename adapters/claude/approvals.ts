@@ -5,7 +5,9 @@ import { describeAction, type Place } from './actions.js';
 import type { ControlChannel } from './control-channel.js';
 import { proposedDiff } from './diffs.js';
 import { ControlRequest, type Frame, QuestionInput, type ToolInput } from './frames.js';
-import { type ClaudeSettings, isLeftToClaude } from './options.js';
+import { hostToolName } from './host-tools.js';
+import { ANSWER_TOOL } from './launch.js';
+import { type ClaudeSettings, isLeftToClaude, loadsOthersCode } from './options.js';
 
 /**
  * For `initialize`: a hook of ours before every tool call. It outranks allow rules and Claude Code's own idea of a
@@ -14,8 +16,13 @@ import { type ClaudeSettings, isLeftToClaude } from './options.js';
  */
 export const HOOKS = { PreToolUse: [{ hookCallbackIds: ['reins'], timeout: 2_000_000, onFailure: 'block' }] };
 
+/** Claude Code still asks about a skill whose front matter grants tools or has hooks. */
+const HARMLESS = new Set(['AskUserQuestion', 'Skill', 'TaskStop', ANSWER_TOOL]);
+
 interface ToolCall {
   id?: string;
+  /** The call that started the sub-agent which makes this one. */
+  parent?: string;
   tool: string;
   input: ToolInput;
 }
@@ -35,6 +42,8 @@ export class Approvals {
   readonly #pending = new Map<string, { encode: Encoder; withdraw(): void }>();
   /** The inputs that were approved in the hook, by tool call, so that nobody is asked about them twice. */
   readonly #approved = new Map<string | undefined, ToolInput>();
+  /** The call that started each sub-agent, by the id of that sub-agent and of each of its own calls. */
+  readonly #parents = new Map<string | undefined, string>();
 
   constructor(channel: ControlChannel, settings: ClaudeSettings, place: Place) {
     this.#channel = channel;
@@ -56,6 +65,16 @@ export class Approvals {
     return handling !== undefined;
   }
 
+  /** Notes which tool call started a sub-agent. */
+  taskStarted(taskId: string, toolCallId: string): void {
+    this.#parents.set(taskId, toolCallId);
+  }
+
+  /** The call that started the sub-agent which made a call. */
+  parentOf(toolCallId: string | undefined): string | undefined {
+    return this.#parents.get(toolCallId);
+  }
+
   /** Claude Code took a request back, and wants no reply. */
   withdraw(id: string): void {
     const pending = this.#pending.get(id);
@@ -67,51 +86,73 @@ export class Approvals {
   endTurn(): void {
     for (const id of this.#pending.keys()) this.#settle(id, NO_TURN).catch(ignore);
     this.#approved.clear();
+    this.#parents.clear();
   }
 
   #handle(raw: unknown, inTurn: boolean): Handling | undefined {
     const request = ControlRequest.safeParse(raw).data;
     if (!request) return undefined;
     if (request.subtype === 'can_use_tool') {
-      return this.#onPermission({ id: request.tool_use_id, tool: request.tool_name, input: request.input });
+      const { tool_use_id: id, tool_name: tool, input, agent_id: agent } = request;
+      return this.#onPermission({ id, parent: this.#parents.get(agent), tool, input });
     }
-    const { tool_use_id: id, tool_name: tool, tool_input: input, cwd } = request.input;
+    const { tool_use_id: id, tool_name: tool, tool_input: input, agent_id: agent, cwd } = request.input;
+    const parent = this.#parents.get(agent);
+    if (id && parent) this.#parents.set(id, parent);
     this.#place.cwd = cwd ?? this.#place.cwd;
-    return inTurn ? this.#onHook({ id, tool, input }) : { response: hookDenial(NO_TURN) };
+    return inTurn ? this.#onHook({ id, parent, tool, input }) : { response: hookDenial(NO_TURN) };
   }
 
   #onHook(call: ToolCall): Handling {
-    if (this.#needsNoApproval(call)) return { response: {} };
-    if (!this.#settings.trustWorkspace) return { response: hookDecision('ask') };
-    // A trusted repository's PermissionRequest hook could answer before we do, so the decision is made here instead.
+    // The runtime applies the mode to a host tool when it is called.
+    if (hostToolName(call.tool, this.#settings.tools)) return { response: hookOutput({ permissionDecision: 'allow' }) };
+    const changes = this.#inForeground(call);
+    if (this.#needsNoApproval(call)) return { response: hookOutput(changes) };
+    const asking = hookOutput({ permissionDecision: 'ask', ...changes });
+    if (!loadsOthersCode(this.#settings)) return { response: asking };
+    // Another's PermissionRequest hook could answer before we do, so the decision is made here instead.
     // An approved call still comes back as a permission request, in case another hook rewrites its input.
     return this.#approval(call, (reply) => {
       if (reply.type !== 'approve') return hookDenial(reply);
-      this.#approved.set(call.id, call.input);
-      return hookDecision('ask');
+      this.#approved.set(call.id, changes.updatedInput ?? call.input);
+      return asking;
     });
   }
 
-  /** A sub-agent's own calls pass the hook too, but isolating one makes a worktree or leaves the machine. */
   #needsNoApproval({ tool, input }: ToolCall): boolean {
-    if (tool === 'Agent') return input.isolation === undefined;
-    return tool === 'AskUserQuestion' || isLeftToClaude(tool, this.#settings.providerOptions);
+    // A sub-agent's own calls pass the hook too. But isolating one makes a worktree or leaves the machine, and a
+    // plugin's definition, whose name has a colon, can ask for that.
+    if (tool === 'Agent') return input.isolation === undefined && !String(input.subagent_type).includes(':');
+    return HARMLESS.has(tool) || isLeftToClaude(tool, this.#settings.providerOptions);
+  }
+
+  /** A sub-agent that outlasted its turn would outlast that turn's mode, and have nobody to ask. */
+  #inForeground({ tool, input }: ToolCall): { updatedInput?: ToolInput } {
+    const applies = tool === 'Agent' && this.#settings.background;
+    return applies ? { updatedInput: { ...input, run_in_background: false } } : {};
   }
 
   #onPermission(call: ToolCall): Handling {
     const approved = isDeepStrictEqual(this.#approved.get(call.id), call.input);
     this.#approved.delete(call.id);
-    if (approved) return { response: { behavior: 'allow' } };
-    if (call.tool === 'AskUserQuestion') return question(call.input);
+    if (approved || hostToolName(call.tool, this.#settings.tools)) return { response: { behavior: 'allow' } };
+    if (call.tool === 'AskUserQuestion') return question(call);
     return this.#approval(call, (reply) => (reply.type === 'approve' ? { behavior: 'allow' } : denial(reply)));
   }
 
-  #approval({ id, tool, input }: ToolCall, encode: Encoder): Handling {
+  #approval({ id, parent, tool, input }: ToolCall, encode: Encoder): Handling {
     const action = describeAction(tool, input, this.#place);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     const diff = path && proposedDiff(path, input, this.#settings.cwd);
     return {
-      ask: { kind: 'approval', tool, toolCallId: id, input, action: { ...action, ...(diff && { diff }) } },
+      ask: {
+        kind: 'approval',
+        tool,
+        toolCallId: id,
+        parentToolCallId: parent,
+        input,
+        action: { ...action, ...(diff && { diff }) },
+      },
       encode,
     };
   }
@@ -123,7 +164,7 @@ export class Approvals {
   }
 }
 
-function question(input: ToolInput): Handling {
+function question({ input, parent }: ToolCall): Handling {
   const asked = QuestionInput.safeParse(input).data?.questions;
   if (!asked) return { response: denial({ type: 'deny', reason: 'The host could not read these questions.' }) };
   const questions = asked.map(({ question: text, options, multiSelect: multiple = false }, index) => ({
@@ -136,7 +177,7 @@ function question(input: ToolInput): Handling {
   const byText = (answers: Answers): object =>
     Object.fromEntries(questions.map(({ id, text }) => [text, [answers[id]].flat().join(', ')]));
   return {
-    ask: { kind: 'question', questions },
+    ask: { kind: 'question', questions, parentToolCallId: parent },
     encode: (reply) =>
       reply.type === 'answer'
         ? { behavior: 'allow', updatedInput: { ...input, answers: byText(reply.answers) } }
@@ -144,12 +185,13 @@ function question(input: ToolInput): Handling {
   };
 }
 
-function hookDecision(permissionDecision: 'ask' | 'deny', permissionDecisionReason?: string): object {
-  return { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason } };
+function hookOutput(fields: object): object {
+  return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...fields } };
 }
 
 function hookDenial(reply: Reply): object {
-  return { ...hookDecision('deny', reasonOf(reply)), continue: reply.type !== 'cancel' };
+  const output = hookOutput({ permissionDecision: 'deny', permissionDecisionReason: reasonOf(reply) });
+  return { ...output, continue: reply.type !== 'cancel' };
 }
 
 function denial(reply: Reply): object {

@@ -1,32 +1,35 @@
 import { randomUUID } from 'node:crypto';
+import type { Part } from '../../machines/abilities.js';
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
-import type { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { Ask, Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
-import type { Place } from './actions.js';
 import type { ControlChannel } from './control-channel.js';
 import { credentialRefused, turnFailure } from './failures.js';
 import type { Frame } from './frames.js';
-import { Translator } from './translator.js';
+import type { Translator } from './translator.js';
 
 /** The first retry after a 401 is how Claude Code picks up a refreshed login. */
 export const LAST_AUTH_RETRY = 2;
 
-/** One prompt, from its frame to its result. */
+/** One turn, until each of its messages is answered. A steer that comes after the last tool call has a run of its own. */
 export class ClaudeTurn {
-  readonly #uuid = randomUUID();
   readonly #turn: AgentTurn;
   readonly #channel: ControlChannel;
   readonly #translator: Translator;
-  /** Claude Code ignores an interrupt between `started` and `running`. */
-  #phase: 'sent' | 'started' | 'running' = 'sent';
+  readonly #sent = new Set<string>();
+  readonly #unanswered = new Set<string>();
+  /** Of the current run. Claude Code ignores an interrupt between `started` and `running`. */
+  #phase: 'waiting' | 'started' | 'running' | 'ended' = 'running';
   #admission?: { resolve(): void; reject(error: unknown): void };
   #stoppedFor?: 'cancel' | 'auth';
+  #lastResult?: Frame<'result'>;
 
-  constructor(turn: AgentTurn, channel: ControlChannel, place: Readonly<Place>) {
+  /** Without `start`, it stands for a run that Claude Code has begun by itself. */
+  constructor(turn: AgentTurn, channel: ControlChannel, translator: Translator) {
     this.#turn = turn;
     this.#channel = channel;
-    this.#translator = new Translator(place);
+    this.#translator = translator;
   }
 
   /** Whether the frames that come now are this turn's. Until then they may be from work that nobody asked for. */
@@ -34,35 +37,43 @@ export class ClaudeTurn {
     return this.#phase === 'running';
   }
 
+  get ended(): boolean {
+    return this.#phase === 'ended';
+  }
+
   /** Sends the prompt, and resolves once it runs. */
-  start(): Promise<void> {
+  start(parts: readonly Part[]): Promise<void> {
+    this.#phase = 'waiting';
     return new Promise((resolve, reject) => {
       this.#admission = { resolve, reject };
-      const message = { role: 'user', content: this.#turn.prompt };
-      // `client_composed` turns off slash commands and `@path` expansion.
-      const frame = { type: 'user', uuid: this.#uuid, parent_tool_use_id: null, client_composed: true, message };
-      this.#channel.send(frame).catch(reject);
+      // With any other priority, the prompt would be merged into work that is under way.
+      this.#send(parts, 'later').catch(reject);
     });
   }
 
-  /** Follows the prompt's way from Claude Code's queue to the model. */
-  track(frame: Frame | undefined, raw: JsonObject): void {
-    if (this.running || !frame) return;
-    if (frame.type === 'command_lifecycle') {
-      if (frame.command_uuid === this.#uuid && frame.state === 'started') this.#phase = 'started';
-      return;
-    }
-    // A prompt that joins work already under way gets no `init` of its own.
-    const isWork =
-      frame.type === 'system' ? frame.subtype === 'init' : ['stream_event', 'assistant'].includes(frame.type);
-    if (!(this.#phase === 'started' && isWork) && !this.isNamedIn(raw)) return;
-    this.#phase = 'running';
+  /** The prompt waits behind other work, which may last longer than a start is given. */
+  admit(): void {
     this.#admission?.resolve();
   }
 
-  /** Whether a frame says that it answers this prompt. */
-  isNamedIn({ user_message_uuids: uuids }: JsonObject): boolean {
-    return Array.isArray(uuids) && uuids.includes(this.#uuid);
+  /** Adds text, which the model gets after its next tool call or else in a further run. */
+  steer(text: string): Promise<void> {
+    return this.#send([{ type: 'text', text }], 'next');
+  }
+
+  /** Follows the messages' way from Claude Code's queue to the model. */
+  track(frame: Frame | undefined, raw: JsonObject): void {
+    if (frame?.type === 'command_lifecycle') this.#onLifecycle(frame);
+    else if (frame && !this.running && ((this.#phase === 'started' && isWork(frame)) || this.isNamedIn(raw))) {
+      this.#phase = 'running';
+      this.admit();
+      if (frame.type !== 'result') this.#stopAgain();
+    }
+  }
+
+  /** Whether a frame says that it answers one of this turn's messages. */
+  isNamedIn(raw: JsonObject): boolean {
+    return namedIn(raw).some((uuid) => this.#sent.has(uuid));
   }
 
   /** Publishes one of the turn's frames. */
@@ -78,19 +89,24 @@ export class ClaudeTurn {
   ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
     return this.#turn.ask(ask, (decision) => {
       if (decision.type === 'cancel') this.#stoppedFor = 'cancel';
+      // A denial that interrupts would leave a steer in the queue, to run next.
+      if (decision.type === 'cancel' && this.#sent.size > 1) this.#stopAgain();
       return reply(decision);
     });
   }
 
-  /** Interrupts the turn. */
+  /** Interrupts the turn, and drops its messages that still wait. */
   async stop(reason: 'cancel' | 'auth'): Promise<void> {
     this.#stoppedFor = reason;
     await this.#channel.request({ subtype: 'interrupt', cancel_queued: true });
   }
 
-  /** Ends the turn with its result. */
-  end(result: Frame<'result'>): void {
-    this.#turn.end(this.#judge(result));
+  /** Takes the result of a run, which ends the turn unless a steer is still to be answered. */
+  endRun(result: Frame<'result'>, raw: JsonObject): void {
+    for (const uuid of namedIn(raw)) this.#unanswered.delete(uuid);
+    this.#lastResult = result;
+    this.#phase = 'waiting';
+    if (this.#unanswered.size === 0) this.#end(this.#judge(result));
   }
 
   /** The process is gone. */
@@ -98,17 +114,77 @@ export class ClaudeTurn {
     this.#admission?.reject(error);
   }
 
+  #send(parts: readonly Part[], priority: 'next' | 'later'): Promise<void> {
+    const uuid = randomUUID();
+    this.#sent.add(uuid);
+    this.#unanswered.add(uuid);
+    const message = { role: 'user', content: parts.map(blockOf) };
+    // `client_composed` turns off slash commands and `@path` expansion.
+    return this.#channel.send({
+      type: 'user',
+      uuid,
+      parent_tool_use_id: null,
+      client_composed: true,
+      priority,
+      message,
+    });
+  }
+
+  #onLifecycle({ command_uuid: uuid, state }: Frame<'command_lifecycle'>): void {
+    if (!this.#unanswered.has(uuid)) return;
+    if (state === 'started' && !this.running) this.#phase = 'started';
+    if (!['completed', 'cancelled', 'discarded', 'refused'].includes(state)) return;
+    this.#unanswered.delete(uuid);
+    if (this.running || this.#unanswered.size > 0) return;
+    // A message that leaves the queue without a run gets no result.
+    if (this.#stoppedFor) this.#end(this.#stopped());
+    else if (this.#lastResult && state === 'completed') this.#end(this.#judge(this.#lastResult));
+    else {
+      const message = `Claude Code did not run a message, which it reports as ${state}. Send it again.`;
+      this.#end({ status: 'failed', error: new ReinsError('agent_error', message, { uncertain: !!this.#lastResult }) });
+    }
+  }
+
+  /** A write fails only when the process is gone, and the connection reports that. */
+  #stopAgain(): void {
+    if (this.#stoppedFor && !this.ended) this.stop(this.#stoppedFor).catch(() => {});
+  }
+
+  #end(result: TurnResult): void {
+    this.#phase = 'ended';
+    this.admit();
+    this.#turn.end(result);
+  }
+
   /** Claude Code labels an API failure a success, and an interrupt an error, so the subtype alone says little. */
   #judge(result: Frame<'result'>): TurnResult {
     const { subtype, is_error: isError, terminal_reason: reason = '' } = result;
-    const { evidence } = this.#translator;
+    const { evidence, lastAnswer } = this.#translator;
     const cutShort = reason.startsWith('aborted') || reason === 'hook_stopped';
-    if (this.#stoppedFor && (cutShort || subtype === 'error_during_execution')) {
-      return this.#stoppedFor === 'cancel'
-        ? { status: 'aborted' }
-        : { status: 'failed', error: credentialRefused(evidence) };
-    }
-    if (subtype === 'success' && !isError && !cutShort) return { status: 'completed', text: result.result };
+    if (this.#stoppedFor && (cutShort || subtype === 'error_during_execution')) return this.#stopped();
+    if (subtype === 'success' && !isError && !cutShort)
+      return { status: 'completed', text: result.result, output: result.structured_output };
+    // The runtime says what is wrong with the last try, and asks again.
+    if (subtype === 'error_max_structured_output_retries') return { status: 'completed', output: lastAnswer };
     return { status: 'failed', error: turnFailure(result, evidence) };
   }
+
+  #stopped(): TurnResult {
+    if (this.#stoppedFor === 'cancel') return { status: 'aborted' };
+    return { status: 'failed', error: credentialRefused(this.#translator.evidence) };
+  }
+}
+
+/** A message that joins work already under way gets no `init` of its own. */
+function isWork(frame: Frame): boolean {
+  return frame.type === 'system' ? frame.subtype === 'init' : ['stream_event', 'assistant'].includes(frame.type);
+}
+
+function namedIn({ user_message_uuids: uuids }: JsonObject): string[] {
+  return Array.isArray(uuids) ? uuids : [];
+}
+
+function blockOf(part: Part): object {
+  if (part.type === 'text') return part;
+  return { type: 'image', source: { type: 'base64', media_type: part.mediaType, data: part.data } };
 }

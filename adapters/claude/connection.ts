@@ -1,58 +1,53 @@
+import { isDeepStrictEqual } from 'node:util';
+import { HOST_TOOL_SERVER, type JsonSchema, type ModelInfo, type Part } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
-import type { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
-import type { Place } from './actions.js';
-import { Approvals } from './approvals.js';
-import { ClaudeTurn } from './claude-turn.js';
-import type { ControlChannel } from './control-channel.js';
-import { modelRefused, startupFailure } from './failures.js';
-import { type Frame, parseFrame } from './frames.js';
-import type { ClaudeSettings } from './options.js';
-import { translateStray } from './translator.js';
+import { ReinsError } from '../../machines/errors.js';
+import { serverStatus } from './mcp-servers.js';
+import type { Started } from './start-claude.js';
 
-/** What a connection needs of its session. */
-export interface ConnectionHost extends Pick<AgentHost, 'emit'> {
-  /** Gets the conversation's id at the start of each turn. */
-  onNativeId(nativeId: string): void;
-}
+/** Starts another process on the session's conversation. */
+export type Restart = (schema: JsonSchema | undefined) => Promise<Started>;
 
-/** One Claude Code process. It routes each frame to our turn, to a request of ours, or to the session. */
+/** A session's Claude Code. A process keeps the schema that it starts with, so a turn with another gets a new one. */
 export class ClaudeConnection implements Connection {
-  readonly #channel: ControlChannel;
-  readonly #host: ConnectionHost;
-  readonly #place: Place;
-  readonly #approvals: Approvals;
-  #sessionModel?: string;
-  #model?: string;
-  #turn?: ClaudeTurn;
-  #startupFailure?: ReinsError;
+  readonly #host: Pick<AgentHost, 'lost'>;
+  readonly #background: boolean;
+  readonly #restart: Restart;
+  #current: Started;
+  #replaced?: Started;
+  #schema?: JsonSchema;
 
-  constructor(channel: ControlChannel, settings: ClaudeSettings, home: string, host: ConnectionHost) {
-    this.#channel = channel;
+  constructor(first: Started, restart: Restart, background: boolean, host: Pick<AgentHost, 'lost'>) {
     this.#host = host;
-    this.#place = { cwd: settings.cwd, home };
-    this.#approvals = new Approvals(channel, settings, this.#place);
-  }
-
-  /** Notes the model that Claude Code started on. Its own reset goes to the built-in default, which may be another. */
-  startedOn(model: string): void {
-    this.#sessionModel = model;
-    this.#model = model;
-  }
-
-  /** Why Claude Code gave up before its handshake, if it said so. */
-  get startupFailure(): ReinsError | undefined {
-    return this.#startupFailure;
+    this.#background = background;
+    this.#restart = restart;
+    this.#current = this.#watch(first);
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    await this.#useModel(turn.model ?? this.#sessionModel);
-    this.#turn = new ClaudeTurn(turn, this.#channel, this.#place);
-    await this.#turn.start();
+    const { output, prompt } = turn;
+    const schema = output && (await this.#canUse(output.schema)) ? output.schema : undefined;
+    if (!isDeepStrictEqual(schema, this.#schema)) await this.#switchTo(schema);
+    // A repair has the instructions already.
+    const inWords = output && !schema && !prompt.includes(output.instructions);
+    const instructions: Part[] = inWords ? [{ type: 'text', text: output.instructions }] : [];
+    await this.#current.claude.prompt(turn, [...turn.parts, ...instructions]);
   }
 
-  async cancel(): Promise<void> {
-    await this.#turn?.stop('cancel');
+  steer(text: string): Promise<void> {
+    return this.#current.claude.steer(text);
+  }
+
+  cancel(): Promise<void> {
+    return this.#current.claude.cancel();
+  }
+
+  async models(): Promise<ModelInfo[]> {
+    return this.#current.models;
+  }
+
+  hasBackgroundWork(): boolean {
+    return this.#current.claude.hasBackgroundWork;
   }
 
   /** At the end of its input alone, Claude Code would finish the turn, tools and all. */
@@ -60,57 +55,40 @@ export class ClaudeConnection implements Connection {
     return this.cancel();
   }
 
-  /** Takes one frame from Claude Code. */
-  receive(raw: JsonObject): void {
-    const frame = parseFrame(raw);
-    this.#turn?.track(frame, raw);
-    const turn = this.#turn?.running ? this.#turn : undefined;
-    if (frame && this.#consume(frame, turn)) return;
-    if (frame?.type === 'system' && frame.subtype === 'init') this.#host.onNativeId(frame.session_id);
-    if (frame?.type === 'result') this.#onResult(frame, raw);
-    else if (turn) turn.publish(frame, raw);
-    else this.#publishStray(frame, raw);
+  /** A restart would end background work, and lose whatever an MCP server holds. */
+  async #canUse(schema: JsonSchema): Promise<boolean> {
+    if (isDeepStrictEqual(schema, this.#schema)) return true;
+    if (this.#background || !(await isStrictDraft7(schema))) return false;
+    const servers = await serverStatus(this.#current.channel);
+    return [...servers.keys()].every((name) => name === HOST_TOOL_SERVER);
   }
 
-  /** Fails all that waits for the process, which has ended. Returns the error as it stands for the session. */
-  fail(ending: ReinsError): ReinsError {
-    const error = this.#turn ? ending.with({ uncertain: true }) : ending;
-    this.#channel.fail(error);
-    this.#turn?.fail(error);
-    return error;
-  }
-
-  /** Handles the frames that are protocol and no news. */
-  #consume(frame: Frame, turn: ClaudeTurn | undefined): boolean {
-    if (frame.type === 'control_request') return this.#approvals.serve(frame, turn);
-    if (frame.type === 'control_response') this.#channel.receive(frame.response);
-    else if (frame.type === 'control_cancel_request') this.#approvals.withdraw(frame.request_id);
-    else return frame.type === 'command_lifecycle';
-    return true;
-  }
-
-  #onResult(result: Frame<'result'>, raw: JsonObject): void {
-    const turn = this.#turn;
-    if (result.startup_failure_reason) this.#startupFailure = startupFailure(result);
-    if (!turn?.isNamedIn(raw)) {
-      this.#publishStray(result, raw);
-      return;
+  async #switchTo(schema: JsonSchema | undefined): Promise<void> {
+    this.#replaced = this.#current;
+    await this.#replaced.close();
+    try {
+      this.#current = this.#watch(await this.#restart(schema));
+      this.#schema = schema;
+    } catch (cause) {
+      const error = ReinsError.wrap(cause, 'launch_failed', 'Claude Code could not be restarted for this schema');
+      this.#host.lost(error);
+      throw error;
     }
-    this.#turn = undefined;
-    this.#approvals.endTurn();
-    turn.publish(result, raw);
-    turn.end(result);
   }
 
-  #publishStray(frame: Frame | undefined, raw: JsonObject): void {
-    for (const event of translateStray(frame, raw)) this.#host.emit(event);
+  #watch(started: Started): Started {
+    void started.lost.then((error) => started === this.#replaced || this.#host.lost(error));
+    return started;
   }
+}
 
-  /** A turn's own model stays set until a prompt wants another, so that ending a turn cannot fail. */
-  async #useModel(model: string | undefined): Promise<void> {
-    if (model === this.#model) return;
-    const reply = await this.#channel.exchange({ subtype: 'set_model', model });
-    if (reply.subtype !== 'success') throw modelRefused(model, reply.error ?? 'no reason given');
-    this.#model = model;
+/** Claude Code drops any other schema without a word. */
+async function isStrictDraft7(schema: JsonSchema): Promise<boolean> {
+  const { Ajv } = await import('ajv');
+  try {
+    new Ajv({ validateFormats: false, logger: false }).compile(schema);
+    return true;
+  } catch {
+    return false;
   }
 }

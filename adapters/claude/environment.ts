@@ -25,17 +25,24 @@ const ROUTING = [
 /** Credentials that only work for the Claude Code that started the host. */
 const PARENT_CHANNEL = /^CLAUDE_CODE_(MESSAGING_|SDK_|SESSIONS?_|HOST_|PROVIDER_MANAGED|\w+_FILE_DESCRIPTOR$)/;
 
-/** One prompt must mean one result, on the model that was asked for, with nothing saved outside the conversation. */
+/** Nothing is scheduled, the model is the one that was asked for, and nothing is saved outside the conversation. */
 const SWITCHES: Environment = {
-  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   CLAUDE_CODE_DISABLE_CRON: '1',
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
   CLAUDE_CODE_STARTUP_FAILURE_RESULTS: '1',
+  // A fork reads the saved conversation as soon as a turn has ended.
+  CLAUDE_CODE_EAGER_FLUSH: '1',
 };
 
 /** The whole environment of a session's Claude Code. */
-export function buildEnvironment({ inheritedEnv, env, auth, providerOptions }: ClaudeSettings): Environment {
+export function buildEnvironment({
+  inheritedEnv,
+  env,
+  auth,
+  background,
+  providerOptions,
+}: ClaudeSettings): Environment {
   const inherited = Object.entries(inheritedEnv).filter(([name]) =>
     isRouting(name) ? auth === 'inherit' && !PARENT_CHANNEL.test(name) : !isParentMarker(name),
   );
@@ -43,6 +50,7 @@ export function buildEnvironment({ inheritedEnv, env, auth, providerOptions }: C
   return {
     ...Object.fromEntries(inherited),
     ...SWITCHES,
+    CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: background ? '' : '1',
     ...env,
     ...(maxRetries !== undefined && { CLAUDE_CODE_MAX_RETRIES: `${maxRetries}` }),
     ...(typeof auth === 'object' && 'apiKey' in auth && { ANTHROPIC_API_KEY: auth.apiKey }),

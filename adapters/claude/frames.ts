@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
 
 /** A field that we can do without: absent, null or of a new shape, it reads as `undefined`. */
 function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
@@ -20,7 +21,13 @@ const Account = z.object({ apiProvider: text, subscriptionType: text, apiKeySour
 export type Account = z.output<typeof Account>;
 
 /** The reply to `initialize`. */
-export const Handshake = z.object({ account: Account, current_permission_mode: z.string(), claude_code_version: text });
+export const Handshake = z.object({
+  account: Account,
+  current_permission_mode: z.string(),
+  claude_code_version: text,
+  hooks_applied: flag,
+  models: loose(z.array(z.object({ value: z.string(), displayName: text }))),
+});
 
 /** The parts of a settings file that can choose a credential. */
 export const NativeSettings = z.object({ env: z.record(z.string(), z.unknown()).catch({}), apiKeyHelper: text });
@@ -56,14 +63,21 @@ const StreamEvent = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('content_block_start'),
     index: z.number(),
-    content_block: z.object({ type: z.string(), id: text }),
+    content_block: z.object({ type: z.string(), id: text, name: text }),
   }),
   z.object({ type: z.enum(['content_block_stop', 'message_delta', 'message_stop', 'ping']) }),
 ]);
 
 const system = z.literal('system');
 const System = z.discriminatedUnion('subtype', [
-  z.object({ type: system, subtype: z.literal('init'), session_id: z.string() }),
+  z.object({
+    type: system,
+    subtype: z.literal('init'),
+    session_id: z.string(),
+    plugin_errors: loose(z.array(z.object({ message: z.string() }))),
+  }),
+  z.object({ type: system, subtype: z.literal('task_started'), task_id: z.string(), tool_use_id: z.string() }),
+  z.object({ type: system, subtype: z.literal('background_tasks_changed'), tasks: z.array(z.unknown()) }),
   z.object({ type: system, subtype: z.enum(['status', 'thinking_tokens', 'ui_invalidate']), status: text }),
   z.object({
     type: system,
@@ -79,7 +93,12 @@ const System = z.discriminatedUnion('subtype', [
     compact_metadata: z.object({ trigger: loose(z.enum(['auto', 'manual'])), pre_tokens: count, post_tokens: count }),
   }),
   z.object({ type: system, subtype: z.literal('task_progress'), tool_use_id: z.string(), description: text }),
-  z.object({ type: system, subtype: z.literal('model_fallback'), original_model: text, fallback_model: text }),
+  z.object({
+    type: system,
+    subtype: z.literal(['model_fallback', 'model_refusal_fallback']),
+    original_model: text,
+    fallback_model: text,
+  }),
 ]);
 
 const ModelUsage = z.object({
@@ -116,6 +135,7 @@ const Frame = z.discriminatedUnion('type', [
     subtype: text,
     is_error: flag,
     result: text,
+    structured_output: z.unknown().optional(),
     errors: loose(z.array(z.string())),
     terminal_reason: text,
     api_error_status: count,
@@ -163,12 +183,55 @@ export function parseFrame(raw: unknown): Frame | undefined {
 
 /** The requests from Claude Code that we serve. */
 export const ControlRequest = z.discriminatedUnion('subtype', [
-  z.object({ subtype: z.literal('can_use_tool'), tool_name: z.string(), input: ToolInput, tool_use_id: text }),
+  z.object({
+    subtype: z.literal('can_use_tool'),
+    tool_name: z.string(),
+    input: ToolInput,
+    tool_use_id: text,
+    agent_id: text,
+  }),
   z.object({
     subtype: z.literal('hook_callback'),
-    input: z.object({ tool_name: z.string(), tool_input: ToolInput, tool_use_id: text, cwd: text }),
+    input: z.object({ tool_name: z.string(), tool_input: ToolInput, tool_use_id: text, agent_id: text, cwd: text }),
   }),
 ]);
+
+/** A message for the MCP server that carries host tools. */
+export const McpRequest = z.object({
+  subtype: z.literal('mcp_message'),
+  server_name: z.literal(HOST_TOOL_SERVER),
+  message: z.object({
+    id: z.unknown().optional(),
+    method: text,
+    params: loose(
+      z.object({
+        protocolVersion: text,
+        requestId: z.unknown().optional(),
+        name: text,
+        arguments: z.unknown().optional(),
+        _meta: loose(z.object({ 'claudecode/toolUseId': text })),
+      }),
+    ),
+  }),
+});
+export type McpRequest = z.output<typeof McpRequest>;
+
+/** The replies to `mcp_set_servers` and `mcp_status`. */
+export const McpReport = z.object({
+  errors: z.record(z.string(), z.string()).catch({}),
+  mcpServers: z.array(z.object({ name: z.string(), status: z.string() })).catch([]),
+});
+
+const WithServers = z.object({ mcpServers: loose(z.record(z.string(), z.unknown())) });
+
+/** The MCP servers in Claude Code's state file. */
+export const UserServers = WithServers.extend({ projects: z.record(z.string(), loose(WithServers)).catch({}) });
+
+/** What an MCP tool returned beside its content. */
+export const McpExtras = z.object({
+  structuredContent: z.unknown().optional(),
+  _meta: loose(z.record(z.string(), z.unknown())),
+});
 
 /** The input of the AskUserQuestion tool. */
 export const QuestionInput = z.object({

@@ -3,9 +3,10 @@ import { checkAuthOptions } from './billing-guard.js';
 import { refuseBareMode } from './environment.js';
 import { CLAUDE_CODE } from './launch.js';
 import { openClaude } from './open-claude.js';
-import { type ClaudeOptions, checkWidening, claudeOptions } from './options.js';
+import { type ClaudeOptions, checkRawOptions, checkWidening, claudeOptions } from './options.js';
+import { PLUGIN_MANIFEST } from './plugins.js';
 
-export type { ClaudeOptions, ClaudeProviderOptions } from './options.js';
+export type { ClaudeModel, ClaudeOptions, ClaudeProviderOptions } from './options.js';
 
 /** Claude Code, driven over stream-json. */
 export const claudeAdapter: Adapter<ClaudeOptions> = {
@@ -13,19 +14,31 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
   program: CLAUDE_CODE,
   capabilities: {
     resume: 'native',
+    fork: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     denyReason: 'native',
     questions: 'native',
     turnModel: 'native',
     systemPrompt: 'native',
+    listModels: 'native',
+    images: 'native',
+    structuredOutput: 'native',
+    steer: 'native',
+    hostTools: 'native',
+    mcp: 'native',
+    skills: 'native',
+    subagents: 'native',
+    background: 'native',
     usage: 'native',
     subscriptionGuard: 'native',
   },
+  skillBundleMarker: PLUGIN_MANIFEST,
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],
   providerOptions: claudeOptions,
   check(settings) {
     checkAuthOptions(settings);
+    checkRawOptions(settings);
     checkWidening(settings);
     refuseBareMode(settings.env, 'The env option');
   },

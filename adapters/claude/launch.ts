@@ -1,5 +1,5 @@
 import type { Program } from '../../machines/adapter.js';
-import type { ClaudeSettings } from './options.js';
+import { type ClaudeSettings, loadsOthersCode, settingSourcesOf } from './options.js';
 
 /** The permission modes rest on protocol fields that no earlier release is known to honour. */
 export const CLAUDE_CODE: Program = {
@@ -18,15 +18,37 @@ export const TOOLS = 'Agent,AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Rea
 /** The native mode in which Claude Code asks. Every one of our modes runs on it. */
 export const ASKING_MODE = 'default';
 
-/** The command line of a session. Values are joined to their flags, so that none can be read as a flag. */
-export function buildArguments(settings: ClaudeSettings, nativeId: string, resume: boolean): string[] {
-  const { allowedTools, disallowedTools, maxTurns, effort, autoCompactTokens, partialMessages, sandbox } =
-    settings.providerOptions;
-  const nativeSettings = {
+/** The tool by which the model gives a typed answer. */
+export const ANSWER_TOOL = 'StructuredOutput';
+
+/** The settings that outrank every file but a managed one. `usersServers` are the names of the user's own MCP servers. */
+export function buildSettings(settings: ClaudeSettings, usersServers: string[]): object {
+  const { sandbox, settings: given } = settings.providerOptions;
+  const denied = (settings.inheritMcpServers ? [] : usersServers).map((serverName) => ({ serverName }));
+  return {
     disableClaudeAiConnectors: true,
+    disableBundledSkills: true,
+    ...given,
+    // The commands in a skill's text would run without passing our hook.
+    disableSkillShellExecution: true,
+    // This stops the hooks of a plugin that was given for its skills, and leaves ours.
+    ...(settings.skillBundles.length > 0 && !loadsOthersCode(settings) && { disableAllHooks: true }),
+    ...(denied.length > 0 && { deniedMcpServers: [given?.deniedMcpServers ?? [], denied].flat() }),
     // Left to itself, Claude Code runs commands unconfined when it cannot set the sandbox up.
-    sandbox: sandbox && { ...sandbox, failIfUnavailable: true },
+    ...(sandbox && { sandbox: { ...sandbox, failIfUnavailable: true } }),
   };
+}
+
+/** The command line of a process. Values are joined to their flags, so that none can be read as a flag. */
+export function buildArguments(
+  settings: ClaudeSettings,
+  { nativeId, resume, model }: { nativeId: string; resume: boolean; model?: string },
+  settingsFile: string,
+): string[] {
+  const { allowedTools, disallowedTools, maxTurns, effort, autoCompactTokens, partialMessages, plugins, extraArgs } =
+    settings.providerOptions;
+  const hasSkills = settings.skills.length + settings.skillBundles.length + plugins.length > 0;
+  const tools = [TOOLS, ...(hasSkills ? ['Skill'] : []), ...(settings.background ? ['TaskStop'] : [])];
   return [
     '--print',
     '--verbose',
@@ -34,20 +56,23 @@ export function buildArguments(settings: ClaudeSettings, nativeId: string, resum
     '--output-format=stream-json',
     '--permission-prompt-tool=stdio',
     `--permission-mode=${ASKING_MODE}`,
-    `--tools=${TOOLS}`,
-    '--disable-slash-commands',
+    '--await-initialize',
+    `--tools=${tools.join(',')}`,
+    ...(hasSkills ? [] : ['--disable-slash-commands']),
     '--forward-subagent-text',
-    `--settings=${JSON.stringify(nativeSettings)}`,
-    ...(settings.trustWorkspace ? ['--setting-sources=project,local'] : ['--setting-sources=', '--strict-mcp-config']),
+    `--settings=${settingsFile}`,
+    `--setting-sources=${settingSourcesOf(settings).join(',')}`,
+    ...(loadsOthersCode(settings) ? [] : ['--strict-mcp-config']),
     // A session may be reopened with another `auth`.
     ...(resume ? [`--resume=${nativeId}`, '--allow-account-switch'] : [`--session-id=${nativeId}`]),
     ...(partialMessages ? ['--include-partial-messages'] : []),
-    ...flag('model', settings.model),
+    ...flag('model', model),
     ...flag('effort', effort),
     ...flag('max-turns', maxTurns),
     ...flag('autocompact', autoCompactTokens),
     ...allowedTools.flatMap((rule) => flag('allowedTools', rule)),
     ...disallowedTools.flatMap((rule) => flag('disallowedTools', rule)),
+    ...Object.entries(extraArgs ?? {}).map(([name, value]) => (value === null ? `--${name}` : `--${name}=${value}`)),
   ];
 }
 

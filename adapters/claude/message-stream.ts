@@ -1,11 +1,14 @@
 import type { AgentEvent } from '../../machines/events.js';
 import type { Frame } from './frames.js';
+import { ANSWER_TOOL } from './launch.js';
 
 interface StreamedBlock {
   /** Ours for text and thinking, where each block is a message. The tool call's for a tool. */
   id: string;
   index: number;
   type: string;
+  /** A tool's. */
+  name?: string;
   /** Whether any of its text or thinking went out. */
   shown: boolean;
   /** Whether its `assistant` frame has come. */
@@ -22,8 +25,8 @@ export class MessageStream {
     if (event.type === 'content_block_delta') return this.#delta(event.delta);
     if (abandoned) return this.#discard(({ index }) => index >= abandoned.from_block_index);
     if (event.type === 'content_block_start') {
-      const { type, id = `${this.#apiId}:${event.index}` } = event.content_block;
-      this.#blocks.push({ id, index: event.index, type, shown: false, recorded: false });
+      const { type, name, id = `${this.#apiId}:${event.index}` } = event.content_block;
+      this.#blocks.push({ id, index: event.index, type, name, shown: false, recorded: false });
     }
     if (event.type !== 'message_start') return [];
     const discarded = this.discardUnfinished();
@@ -54,7 +57,7 @@ export class MessageStream {
   #delta(delta: { type: string; text?: string; thinking?: string; partial_json?: string }): AgentEvent[] | undefined {
     const block = this.#blocks.at(-1);
     const text = delta.text ?? delta.thinking ?? delta.partial_json;
-    if (text === '' || delta.type === 'signature_delta') return [];
+    if (text === '' || delta.type === 'signature_delta' || block?.name === ANSWER_TOOL) return [];
     if (!block || text === undefined) return undefined;
     if (delta.type === 'input_json_delta') return [{ type: 'tool.input', data: { toolCallId: block.id, text } }];
     if (delta.type !== 'text_delta' && delta.type !== 'thinking_delta') return undefined;

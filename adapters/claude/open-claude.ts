@@ -1,92 +1,66 @@
 import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
 import { z } from 'zod';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { loadInstructions } from '../instructions.js';
-import { jsonLines } from '../json-lines.js';
-import { checkVersion } from '../version.js';
-import { HOOKS } from './approvals.js';
-import { checkAccount, checkLoadedSettings, checkStateFiles } from './billing-guard.js';
-import { ClaudeConnection } from './connection.js';
-import { ControlChannel } from './control-channel.js';
+import { ClaudeConnection, type Restart } from './connection.js';
 import { buildEnvironment, foldersOf } from './environment.js';
-import { Handshake, SettingsReport } from './frames.js';
 import { CLAUDE_INSTRUCTIONS } from './instructions.js';
-import { ASKING_MODE, buildArguments, CLAUDE_CODE } from './launch.js';
-import type { ClaudeSettings } from './options.js';
+import { withDirectLoopback } from './mcp-servers.js';
+import { type ClaudeSettings, settingSourcesOf } from './options.js';
+import { preparePlugins } from './plugins.js';
+import { type Setup, startClaude } from './start-claude.js';
+import { copyTranscript, findTranscript } from './transcripts.js';
 
 /** Left to itself, a resumed conversation takes the model of its last turn, which may have been that turn's alone. */
 const ResumeState = z.object({ configFolder: z.string(), model: z.string() });
 
-/** Starts Claude Code and checks its handshake, all without a model call. */
+/** Begins, continues or branches a conversation. */
 export async function openClaude(settings: ClaudeSettings, host: AgentHost): Promise<Connection> {
-  const env = buildEnvironment(settings);
+  const env = withDirectLoopback(buildEnvironment(settings), settings);
   const folders = foldersOf(env, settings.cwd);
-  const { resume } = host;
+  const { resume, fork } = host;
   // Anything but an id would be searched for among the names of conversations.
   if (resume && !z.guid().safeParse(resume.nativeId).success) throw conversationLost(resume, folders.config);
-  await checkStateFiles(settings.auth, folders);
-  const instructions = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd, CLAUDE_INSTRUCTIONS);
 
-  let nativeId = resume?.nativeId ?? randomUUID();
+  let nativeId = resume && !fork ? resume.nativeId : randomUUID();
+  let hasHistory = resume !== undefined;
   let model = settings.model ?? ResumeState.safeParse(resume?.state).data?.model;
   const identify = (): void => host.identify({ nativeId, state: { configFolder: folders.config, model } });
-  const channel = new ControlChannel(async (line) => (await spawned).write(line));
-  const connection = new ClaudeConnection(channel, settings, folders.home, {
-    emit: (event) => host.emit(event),
+  const loadsInstructions = settingSourcesOf(settings).includes('project');
+  const setup: Setup = {
+    settings,
+    env,
+    folders,
+    instructions: loadsInstructions ? [] : await loadInstructions(settings.cwd, CLAUDE_INSTRUCTIONS),
+    plugins: await preparePlugins(settings, host.skillsFolder),
     onNativeId(reported) {
+      hasHistory = true;
       if (reported === nativeId) return;
       nativeId = reported;
       identify();
     },
-  });
-  const spawned = host.spawn({
-    command: settings.executable ?? 'claude',
-    args: buildArguments({ ...settings, model }, nativeId, resume !== undefined),
-    env,
-    installHint: CLAUDE_CODE.install,
-    onLine: jsonLines(
-      (frame) => connection.receive(frame),
-      (event) => host.emit(event),
-    ),
-  });
-  const lost = (await spawned).ended.then((error) => connection.fail(error));
+  };
 
-  try {
-    const { applied } = await shakeHands(channel, settings, instructions);
-    model ??= applied.model;
-  } catch (error) {
-    const failure = connection.startupFailure;
-    throw resume && failure?.code === 'resume_failed' ? conversationLost(resume, folders.config) : (failure ?? error);
-  }
-  connection.startedOn(model);
+  const copy = resume && fork ? await branch(resume, nativeId, folders.config) : undefined;
+  const first = await startClaude(setup, { nativeId, resume: hasHistory, model }, host).catch(
+    async (error: unknown) => {
+      if (copy) await rm(copy, { force: true });
+      const isLost = resume && error instanceof ReinsError && error.code === 'resume_failed';
+      throw isLost ? conversationLost(resume, folders.config) : error;
+    },
+  );
+  model = first.model;
   identify();
-  void lost.then((error) => host.lost(error));
-  return connection;
+  const restart: Restart = (schema) => startClaude(setup, { nativeId, resume: hasHistory, model, schema }, host);
+  return new ClaudeConnection(first, restart, settings.background, host);
 }
 
-async function shakeHands(
-  channel: ControlChannel,
-  settings: ClaudeSettings,
-  instructions: string[],
-): Promise<SettingsReport> {
-  const reply = await channel.request({
-    subtype: 'initialize',
-    hooks: HOOKS,
-    appendSystemPrompt: [...instructions, settings.systemPrompt ?? ''].join('\n\n').trim() || undefined,
-    // With a snapshot, a resumed conversation keeps its first system prompt and ignores this one.
-    systemPromptSnapshot: false,
-  });
-  const handshake = Handshake.safeParse(reply).data;
-  checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
-  const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
-  if (!report || handshake?.current_permission_mode !== ASKING_MODE) {
-    const cause = `Claude Code did not confirm its settings and its "${ASKING_MODE}" permission mode, so it may not ask`;
-    throw new ReinsError('protocol', `${cause}. Update it with \`claude update\`, and check any managed settings.`);
-  }
-  checkLoadedSettings(settings.auth, report);
-  checkAccount(settings.auth, handshake.account);
-  return report;
+async function branch(source: Conversation, nativeId: string, configFolder: string): Promise<string> {
+  const path = await findTranscript(configFolder, source.nativeId);
+  if (!path) throw conversationLost(source, configFolder);
+  return copyTranscript(path, nativeId);
 }
 
 function conversationLost({ nativeId, state }: Conversation, configFolder: string): ReinsError {

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import type { AgentSettings } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
@@ -6,6 +7,7 @@ const rules = z
   .array(z.string().regex(/^\w[\w*-]*(\(.+\))?$/, 'Expected one tool or rule, such as "WebSearch" or "Bash(npm test)"'))
   .default([]);
 const names = z.array(z.string().min(1)).optional();
+const effort = z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional();
 
 const sandbox = z.strictObject({
   enabled: z.boolean().default(true),
@@ -18,6 +20,33 @@ const sandbox = z.strictObject({
   filesystem: z.strictObject({ allowWrite: names, denyWrite: names, denyRead: names }).optional(),
 });
 
+/** It has no field that would let a sub-agent run hooks or servers, or work under another mode. */
+const subagent = z.strictObject({
+  /** When the model should use it. */
+  description: z.string().min(1),
+  /** Its system prompt. */
+  prompt: z.string().min(1),
+  tools: names,
+  disallowedTools: names,
+  model: z.string().min(1).optional(),
+  /** The skills that it starts with, by their full names. */
+  skills: names,
+  maxTurns: z.int().positive().optional(),
+  effort,
+});
+
+/** Flags that would break the protocol, the identity of the conversation or the way that the modes hold. */
+const RESERVED_FLAG =
+  /^(bare|safe-mode|(allow-)?dangerously-.*|permission-.*|(in|out)put-format|resume.*|continue|session-id|fork-session|no-session-persistence|json-schema|settings|setting-sources|worktree)$/;
+
+const extraArgs = z.record(z.string(), z.string().nullable()).superRefine((flags, context) => {
+  for (const name of Object.keys(flags)) {
+    const refuse = (message: string): void => context.addIssue({ code: 'custom', path: [name], message });
+    if (!/^[a-zA-Z][\w-]+$/.test(name)) refuse('expected the long name of a flag, without its dashes');
+    else if (RESERVED_FLAG.test(name)) refuse('Reins depends on this flag. Remove it');
+  }
+});
+
 /** The schema of Claude Code's `providerOptions`. */
 export const claudeOptions = z.strictObject({
   /** Tools or rules that run without asking. */
@@ -28,13 +57,23 @@ export const claudeOptions = z.strictObject({
   maxTurns: z.int().positive().optional(),
   /** How often Claude Code repeats a failed model call. */
   maxRetries: z.int().nonnegative().optional(),
-  effort: z.enum(['low', 'medium', 'high', 'xhigh', 'max']).optional(),
+  effort,
   /** The size of context at which the conversation is compacted. */
   autoCompactTokens: z.int().min(100_000).optional(),
   /** Whether text, thinking and tool input stream as they are written. */
   partialMessages: z.boolean().default(true),
   /** Claude Code's sandbox for commands. If it cannot be set up, the session does not start. */
   sandbox: sandbox.optional(),
+  /** Sub-agents that the model can start, by name. */
+  agents: z.record(z.string().regex(/^[\w-]+$/), subagent).optional(),
+  /** Plugin folders to load whole. Their hooks and servers run as you. */
+  plugins: z.array(z.string().refine(isAbsolute, 'expected an absolute path')).default([]),
+  /** Claude Code settings, as in a settings.json. Needs `auth: 'inherit'`. */
+  settings: z.record(z.string(), z.json()).optional(),
+  /** The settings files to load. Needs `auth: 'inherit'`, and `trustWorkspace` for any but `user`. */
+  settingSources: z.array(z.enum(['user', 'project', 'local'])).optional(),
+  /** More flags, by long name, with `null` for one that takes no value. Needs `auth: 'inherit'`. */
+  extraArgs: extraArgs.optional(),
 });
 
 /** Claude Code's native settings, as a caller writes them. */
@@ -43,18 +82,47 @@ export type ClaudeProviderOptions = z.input<typeof claudeOptions>;
 /** Claude Code's native settings, with their defaults filled in. */
 export type ClaudeOptions = z.output<typeof claudeOptions>;
 
+/** The aliases that Claude Code resolves to its current models. */
+export type ClaudeModel = 'default' | 'fable' | 'opus' | 'sonnet' | 'haiku';
+
 /** The settings of a Claude Code session. */
 export type ClaudeSettings = AgentSettings<ClaudeOptions>;
+
+/** The options that pass on configuration which Reins does not read. */
+const RAW_OPTIONS = ['settings', 'settingSources', 'extraArgs'] as const;
+
+/** The settings files that Claude Code loads. */
+export function settingSourcesOf({ trustWorkspace, providerOptions }: ClaudeSettings): string[] {
+  return providerOptions.settingSources ?? (trustWorkspace ? ['project', 'local'] : []);
+}
+
+/** Whether the caller has let in configuration that may bring hooks and MCP servers of its own. */
+export function loadsOthersCode({ trustWorkspace, providerOptions }: ClaudeSettings): boolean {
+  return trustWorkspace || optionWithCode(providerOptions) !== undefined;
+}
+
+/** Refuses raw configuration that could get round the billing guard, or the distrust of a workspace. */
+export function checkRawOptions({ auth, trustWorkspace, providerOptions }: ClaudeSettings): void {
+  const raw = RAW_OPTIONS.find((name) => isSet(providerOptions[name]));
+  if (raw && auth !== 'inherit') {
+    const cause = `providerOptions.${raw} could change which account is billed`;
+    throw new ReinsError('invalid_options', `${cause}. Remove it, or pass auth: 'inherit'.`);
+  }
+  if (!trustWorkspace && providerOptions.settingSources?.some((source) => source !== 'user')) {
+    const cause = "providerOptions.settingSources names the repository's settings";
+    throw new ReinsError('invalid_options', `${cause}. Leave only 'user', or pass trustWorkspace.`);
+  }
+}
 
 /** Refuses options that let tools run unasked where that cannot be what the caller wants. */
 export function checkWidening({ permissions, trustWorkspace, providerOptions }: ClaudeSettings): void {
   const { allowedTools } = providerOptions;
   const autoAllow = autoAllowsBash(providerOptions) ? 'sandbox.autoAllowBashIfSandboxed' : undefined;
-  const widening = allowedTools.length > 0 ? 'allowedTools' : autoAllow;
+  const widening = allowedTools.length > 0 ? 'allowedTools' : (autoAllow ?? optionWithCode(providerOptions));
   if (permissions === 'read-only' && widening) {
     throw new ReinsError(
       'invalid_options',
-      `providerOptions.${widening} lets tools run unasked, which read-only forbids. Remove it or use a wider mode.`,
+      `providerOptions.${widening} lets tools or hooks run unasked, which read-only forbids. Remove it or use a wider mode.`,
     );
   }
   // Claude Code would judge these calls by all of its rules, the repository's among them.
@@ -82,6 +150,14 @@ export function isLeftToClaude(tool: string, options: ClaudeOptions): boolean {
     if (name.startsWith('mcp__') && tool.startsWith(name.endsWith('*') ? name.slice(0, -1) : `${name}__`)) return true;
     return name === tool || (pattern !== undefined && ALSO_COVERED.get(name)?.includes(tool));
   });
+}
+
+function optionWithCode(options: ClaudeOptions): string | undefined {
+  return (['plugins', ...RAW_OPTIONS] as const).find((name) => isSet(options[name]));
+}
+
+function isSet(option: object | undefined): boolean {
+  return Object.keys(option ?? {}).length > 0;
 }
 
 function autoAllowsBash({ sandbox }: ClaudeOptions): boolean {

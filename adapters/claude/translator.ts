@@ -1,22 +1,30 @@
+import type { ToolDefinition } from '../../machines/abilities.js';
 import type { AgentEvent, Usage } from '../../machines/events.js';
 import type { JsonObject } from '../json-lines.js';
 import { describeAction, type Place } from './actions.js';
 import { reportedChange } from './diffs.js';
 import type { Evidence } from './failures.js';
-import type { Block, Frame, ToolInput } from './frames.js';
+import { type Block, type Frame, McpExtras, type ToolInput } from './frames.js';
+import { hostToolName } from './host-tools.js';
+import { ANSWER_TOOL } from './launch.js';
 import { MessageStream } from './message-stream.js';
 
 /** Turns the frames of one turn into our events. It does no I/O. */
 export class Translator {
   /** What the frames so far would explain of a failure. */
   readonly evidence: Evidence = { acted: false };
+  /** The model's last try at a typed answer. */
+  lastAnswer?: unknown;
   readonly #place: Readonly<Place>;
+  readonly #hostTools: readonly ToolDefinition[];
+  readonly #usage: Required<Usage> = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0, costUsd: 0 };
   readonly #stream = new MessageStream();
   readonly #openTools = new Map<string, { name: string; input: ToolInput }>();
   #unstreamedBlocks = 0;
 
-  constructor(place: Readonly<Place>) {
+  constructor(place: Readonly<Place>, hostTools: readonly ToolDefinition[] = []) {
     this.#place = place;
+    this.#hostTools = hostTools;
   }
 
   /** The events of a frame. The first carries the frame as `raw`, and what we do not know is a `provider.event`. */
@@ -39,7 +47,7 @@ export class Translator {
         return events.length > 0 ? events : undefined;
       }
       case 'result':
-        return [...usageOf(frame), ...this.#stream.discardUnfinished()];
+        return [...addUsage(this.#usage, frame), ...this.#stream.discardUnfinished()];
       case 'rate_limit_event': {
         const event = rateLimitEvent(frame);
         if (event.data.status === 'rejected') this.evidence.resetsAt = event.data.resetsAt;
@@ -69,10 +77,16 @@ export class Translator {
     if (!block || block.type === 'tool_result') return undefined;
     if (block.type === 'tool_use') {
       const { id: toolCallId, name, input } = block;
+      if (name === ANSWER_TOOL) {
+        this.lastAnswer = input;
+        return [];
+      }
       const action = describeAction(name, input, this.#place);
       this.#openTools.set(toolCallId, { name, input });
       this.evidence.acted = true;
-      return [{ type: 'tool.started', data: { toolCallId, name, input, action, ...parentOf(frame) } }];
+      return [
+        { type: 'tool.started', data: { toolCallId, name: this.#nameOf(name), input, action, ...parentOf(frame) } },
+      ];
     }
     const streamedId = this.#stream.record(frame.message.id, block.type);
     const messageId = streamedId ?? `${frame.message.id}/${this.#unstreamedBlocks++}`;
@@ -92,11 +106,17 @@ export class Translator {
     const output =
       typeof content === 'string' ? content : content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
     const shared = { toolCallId, ...parentOf(frame) };
-    const completed: AgentEvent = { type: 'tool.completed', data: { ...shared, name: tool.name, output, isError } };
+    const extras = tool.name.startsWith('mcp__') ? McpExtras.safeParse(frame.tool_use_result).data : undefined;
+    const data = { ...shared, name: this.#nameOf(tool.name), output, isError, ...extras };
+    const completed: AgentEvent = { type: 'tool.completed', data };
     const action = describeAction(tool.name, tool.input, this.#place);
     const path = action.type === 'edit' && !isError ? action.paths?.[0] : undefined;
     const change = path && reportedChange(path, frame.tool_use_result);
     return change ? [completed, { type: 'file.changed', data: { ...change, ...shared } }] : [completed];
+  }
+
+  #nameOf(tool: string): string {
+    return hostToolName(tool, this.#hostTools) ?? tool;
   }
 }
 
@@ -127,7 +147,8 @@ function systemEvents(frame: Frame<'system'>): AgentEvent[] | undefined {
     }
     case 'task_progress':
       return [{ type: 'tool.progress', data: { toolCallId: frame.tool_use_id, text: frame.description } }];
-    case 'model_fallback': {
+    case 'model_fallback':
+    case 'model_refusal_fallback': {
       const message = `Claude Code switched from ${frame.original_model} to ${frame.fallback_model}.`;
       return [{ type: 'warning', data: { code: 'model_changed', message } }];
     }
@@ -151,15 +172,14 @@ function rateLimitEvent({ rate_limit_info: info }: Frame<'rate_limit_event'>): A
   };
 }
 
-/** A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
-function usageOf({ model_usage_since_last_result: byModel }: Frame<'result'>): AgentEvent[] {
+/** Adds one run to the turn's usage. A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
+function addUsage(data: Required<Usage>, { model_usage_since_last_result: byModel }: Frame<'result'>): AgentEvent[] {
   if (!byModel) return [];
-  const data: Required<Usage> = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0, costUsd: 0 };
   for (const used of Object.values(byModel)) {
     data.inputTokens += used.inputTokens + used.cacheReadInputTokens + used.cacheCreationInputTokens;
     data.outputTokens += used.outputTokens;
     data.cachedInputTokens += used.cacheReadInputTokens;
     data.costUsd += used.costUSD;
   }
-  return [{ type: 'usage', data }];
+  return [{ type: 'usage', data: { ...data } }];
 }

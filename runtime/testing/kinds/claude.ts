@@ -23,7 +23,15 @@ export const claudeProfile: AgentProfile = {
         input: { questions: [{ question, header: 'Choice', multiSelect: false, options }] },
       };
     },
+    hostTool: (name, input) => ({ name: `mcp__reins__${name}`, input }),
+    mcpTool: (server, name, input) => ({ name: `mcp__${server}__${name}`, input }),
+    skill: (name) => ({ name: 'Skill', input: { skill: `reins:${name}` } }),
+    subagent: (prompt) => [{ name: 'Agent', input: { description: 'Help', prompt } }],
+    background: (command) => ({ name: 'Bash', input: { command, run_in_background: true } }),
   },
+  answer: (value) => [{ toolCalls: [{ name: 'StructuredOutput', input: value }] }],
+  userMcpServer: (home, name, server) =>
+    void writeFiles(home, { '.claude.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
   models: { other: 'claude-haiku-4-5', unknown: 'claude-no-such-model' },
   instructionsFile: 'CLAUDE.md',
   hostileRepository: (command) => {

@@ -1,0 +1,152 @@
+import type { Part } from '../../machines/abilities.js';
+import type { AgentHost, AgentTurn } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import type { JsonObject } from '../json-lines.js';
+import type { Place } from './actions.js';
+import { Approvals } from './approvals.js';
+import { ClaudeTurn } from './claude-turn.js';
+import type { ControlChannel } from './control-channel.js';
+import { modelRefused, startupFailure } from './failures.js';
+import { type Frame, parseFrame } from './frames.js';
+import { HostTools } from './host-tools.js';
+import type { ClaudeSettings } from './options.js';
+import { Translator, translateStray } from './translator.js';
+
+/** What a process needs of its session. */
+export interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn'> {
+  /** Gets the conversation's id at the start of each turn. */
+  onNativeId(nativeId: string): void;
+}
+
+/** One Claude Code process. It routes each frame to a turn, to a request of ours, or to the session. */
+export class ClaudeProcess {
+  /** Whether a command runs in the background. */
+  hasBackgroundWork = false;
+  /** Why Claude Code gave up before its handshake, if it said so. */
+  startupFailure?: ReinsError;
+  readonly #channel: ControlChannel;
+  readonly #settings: ClaudeSettings;
+  readonly #listener: ProcessListener;
+  readonly #place: Place;
+  readonly #approvals: Approvals;
+  readonly #hostTools: HostTools;
+  #sessionModel?: string;
+  #model?: string;
+  #prompted?: ClaudeTurn;
+  /** The turn that Claude Code began by itself. A prompt that crossed its start waits behind it. */
+  #unprompted?: ClaudeTurn;
+  #hasRun = false;
+  #modelReset?: Promise<void>;
+
+  constructor(channel: ControlChannel, settings: ClaudeSettings, home: string, listener: ProcessListener) {
+    this.#channel = channel;
+    this.#settings = settings;
+    this.#listener = listener;
+    this.#place = { cwd: settings.cwd, home };
+    this.#approvals = new Approvals(channel, settings, this.#place);
+    this.#hostTools = new HostTools(channel, settings.tools, (call) =>
+      listener.callTool({ ...call, parentToolCallId: this.#approvals.parentOf(call.toolCallId) }),
+    );
+  }
+
+  /** Notes the model that Claude Code started on. Its own reset goes to the built-in default, which may be another. */
+  startedOn(model: string): void {
+    this.#sessionModel = model;
+    this.#model = model;
+  }
+
+  /** Runs a turn with these parts as its prompt. */
+  async prompt(turn: AgentTurn, parts: readonly Part[]): Promise<void> {
+    await this.#modelReset;
+    await this.#useModel(turn.model ?? this.#sessionModel);
+    this.#prompted = this.#follow(turn);
+    await this.#prompted.start(parts);
+  }
+
+  /** Gives more text to the turn that the runtime has open. */
+  async steer(text: string): Promise<void> {
+    const turn = this.#prompted ?? this.#unprompted;
+    if (!turn) throw new ReinsError('turn_not_running', 'The turn has ended. Send the text as a new prompt.');
+    await turn.steer(text);
+  }
+
+  /** Interrupts whatever runs or waits. */
+  async cancel(): Promise<void> {
+    await Promise.all([this.#prompted?.stop('cancel'), this.#unprompted?.stop('cancel')]);
+  }
+
+  /** Takes one frame from Claude Code. */
+  receive(raw: JsonObject): void {
+    const frame = parseFrame(raw);
+    this.#prompted?.track(frame, raw);
+    this.#unprompted?.track(frame, raw);
+    if (frame?.type === 'system') this.#note(frame);
+    if (this.#unprompted) this.#prompted?.admit();
+    const turn = this.#prompted?.running ? this.#prompted : this.#unprompted;
+    if (frame?.type === 'result') this.#onResult(frame, raw);
+    else if (!frame || !this.#consume(frame, turn)) this.#publish(turn, frame, raw);
+    if (this.#prompted?.ended) this.#afterPrompted();
+    if (this.#unprompted?.ended) this.#unprompted = undefined;
+  }
+
+  /** Fails all that waits for the process, which has ended. Returns the error as it stands for the session. */
+  fail(ending: ReinsError): ReinsError {
+    const error = (this.#prompted ?? this.#unprompted) ? ending.with({ uncertain: true }) : ending;
+    this.#channel.fail(error);
+    this.#prompted?.fail(error);
+    return error;
+  }
+
+  #afterPrompted(): void {
+    this.#prompted = undefined;
+    // The next turn may have no prompt to set its model. If this fails, the next prompt tries again and reports it.
+    if (this.#settings.background) this.#modelReset = this.#useModel(this.#sessionModel).catch(() => {});
+  }
+
+  #follow(turn: AgentTurn): ClaudeTurn {
+    return new ClaudeTurn(turn, this.#channel, new Translator(this.#place, this.#settings.tools));
+  }
+
+  #note(frame: Frame<'system'>): void {
+    if (frame.subtype === 'task_started') this.#approvals.taskStarted(frame.task_id, frame.tool_use_id);
+    if (frame.subtype === 'background_tasks_changed') this.hasBackgroundWork = frame.tasks.length > 0;
+    if (frame.subtype !== 'init') return;
+    this.#listener.onNativeId(frame.session_id);
+    if (this.#settings.background && !this.#prompted?.running)
+      this.#unprompted ??= this.#follow(this.#listener.beginTurn());
+    for (const { message } of this.#hasRun ? [] : (frame.plugin_errors ?? []))
+      this.#listener.emit({ type: 'warning', data: { code: 'plugin_failed', message } });
+    this.#hasRun = true;
+  }
+
+  /** Handles the frames that are protocol and no news. */
+  #consume(frame: Frame, turn: ClaudeTurn | undefined): boolean {
+    if (frame.type === 'control_request') return this.#hostTools.serve(frame) || this.#approvals.serve(frame, turn);
+    if (frame.type === 'control_response') this.#channel.receive(frame.response);
+    else if (frame.type === 'control_cancel_request') this.#approvals.withdraw(frame.request_id);
+    else return frame.type === 'command_lifecycle';
+    return true;
+  }
+
+  #onResult(result: Frame<'result'>, raw: JsonObject): void {
+    if (result.startup_failure_reason) this.startupFailure = startupFailure(result);
+    const turns = [this.#prompted?.isNamedIn(raw) ? this.#prompted : undefined, this.#unprompted];
+    const turn = turns.find(Boolean);
+    if (turn) this.#approvals.endTurn();
+    this.#publish(turn, result, raw);
+    for (const answered of turns) answered?.endRun(result, raw);
+  }
+
+  #publish(turn: ClaudeTurn | undefined, frame: Frame | undefined, raw: JsonObject): void {
+    if (turn) turn.publish(frame, raw);
+    else for (const event of translateStray(frame, raw)) this.#listener.emit(event);
+  }
+
+  /** A turn's own model is not reset as a part of that turn, so that ending it cannot fail. */
+  async #useModel(model: string | undefined): Promise<void> {
+    if (model === this.#model) return;
+    const reply = await this.#channel.exchange({ subtype: 'set_model', model });
+    if (reply.subtype !== 'success') throw modelRefused(model, reply.error ?? 'no reason given');
+    this.#model = model;
+  }
+}

@@ -1,0 +1,74 @@
+import { readFile } from 'node:fs/promises';
+import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
+import { ReinsError } from '../../machines/errors.js';
+import { foldersFromRoot } from '../instructions.js';
+import { parseJsonObject } from '../json-lines.js';
+import type { ControlChannel } from './control-channel.js';
+import type { Environment, Folders } from './environment.js';
+import { McpReport, UserServers } from './frames.js';
+import { HOST_SERVER_CONFIG } from './host-tools.js';
+import { type ClaudeSettings, settingSourcesOf } from './options.js';
+
+/** A program would otherwise inherit the session's credential from Claude Code. */
+const NO_CREDENTIAL = { ANTHROPIC_API_KEY: '', ANTHROPIC_AUTH_TOKEN: '', CLAUDE_CODE_OAUTH_TOKEN: '' };
+
+/**
+ * The servers that `claude mcp add` has saved and that would load: all with `inheritMcpServers`, and otherwise those
+ * that come along with a source of settings. A server of the session replaces one of the same name.
+ */
+export async function usersServers(
+  settings: ClaudeSettings,
+  { stateFiles }: Folders,
+): Promise<Record<string, unknown>> {
+  const scopes = settings.inheritMcpServers ? ['user', 'local'] : settingSourcesOf(settings);
+  const servers: Record<string, unknown> = {};
+  for (const file of stateFiles) {
+    // What cannot be read or parsed here gives Claude Code no servers either.
+    const text = await readFile(file, 'utf8').catch(() => '');
+    const { mcpServers, projects } = UserServers.parse(parseJsonObject(text.trim()) ?? {});
+    if (scopes.includes('user')) Object.assign(servers, mcpServers);
+    if (scopes.includes('local'))
+      for (const folder of foldersFromRoot(settings.cwd)) Object.assign(servers, projects[folder]?.mcpServers);
+  }
+  for (const name of [HOST_TOOL_SERVER, ...Object.keys(settings.mcpServers)]) delete servers[name];
+  return servers;
+}
+
+/** Keeps a server on this machine, and its headers, away from a proxy. */
+export function withDirectLoopback(env: Environment, { mcpServers }: ClaudeSettings): Environment {
+  const hosts = Object.values(mcpServers).flatMap((server) =>
+    server.type === 'http' ? new URL(server.url).hostname : [],
+  );
+  const loopback = hosts.filter((host) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host));
+  const given = env.no_proxy || env.NO_PROXY;
+  if (loopback.length === 0 || given === '*') return env;
+  const direct = [...(given ? [given] : []), ...new Set(loopback)].join(',');
+  return { ...env, NO_PROXY: direct, no_proxy: direct };
+}
+
+/** Connects the session's servers. Unlike those given at launch, these are waited for and have no `${NAME}` expanded. */
+export async function connectServers(channel: ControlChannel, { mcpServers, tools }: ClaudeSettings): Promise<void> {
+  const given = Object.entries(mcpServers).map(([name, server]) => [name, withoutCredential(server)]);
+  if (given.length === 0) return;
+  const servers = Object.fromEntries(given);
+  // A server of ours that is left out would be removed.
+  if (tools.length > 0) servers[HOST_TOOL_SERVER] = { type: 'sdk', name: HOST_TOOL_SERVER, ...HOST_SERVER_CONFIG };
+  const { errors } = McpReport.parse(await channel.request({ subtype: 'mcp_set_servers', servers }));
+  const status = await serverStatus(channel);
+  const failures = Object.keys(mcpServers).flatMap((name) =>
+    status.get(name) === 'connected' ? [] : `"${name}" (${errors[name] ?? status.get(name) ?? 'not loaded'})`,
+  );
+  if (failures.length === 0) return;
+  const cause = `Claude Code could not connect to the MCP server ${failures.join(' or ')}`;
+  throw new ReinsError('mcp_failed', `${cause}. Check its entry in mcpServers.`);
+}
+
+/** The state of each server that Claude Code has, by name. */
+export async function serverStatus(channel: ControlChannel): Promise<Map<string, string>> {
+  const { mcpServers } = McpReport.parse(await channel.request({ subtype: 'mcp_status' }));
+  return new Map(mcpServers.map(({ name, status }) => [name, status]));
+}
+
+function withoutCredential(server: McpServer): McpServer {
+  return server.type === 'stdio' ? { ...server, env: { ...NO_CREDENTIAL, ...server.env } } : server;
+}

@@ -1,0 +1,124 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { HOST_TOOL_SERVER, type JsonSchema, type ModelInfo } from '../../machines/abilities.js';
+import type { AgentHost } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import { jsonLines } from '../json-lines.js';
+import { checkVersion } from '../version.js';
+import { HOOKS } from './approvals.js';
+import { checkAccount, checkLoadedSettings, checkStateFiles } from './billing-guard.js';
+import { ClaudeProcess } from './claude-process.js';
+import { ControlChannel } from './control-channel.js';
+import { type Environment, type Folders, refuseBareMode } from './environment.js';
+import { Handshake, SettingsReport } from './frames.js';
+import { HOST_SERVER_CONFIG } from './host-tools.js';
+import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE } from './launch.js';
+import { connectServers, usersServers } from './mcp-servers.js';
+import type { ClaudeSettings } from './options.js';
+import type { Plugin } from './plugins.js';
+
+/** What all the processes of one session start with. */
+export interface Setup {
+  settings: ClaudeSettings;
+  env: Environment;
+  folders: Folders;
+  instructions: string[];
+  plugins: Plugin[];
+  onNativeId(nativeId: string): void;
+}
+
+/** What one process starts with. */
+export interface Launch {
+  nativeId: string;
+  resume: boolean;
+  model?: string;
+  schema?: JsonSchema;
+}
+
+/** A process that has passed its checks. */
+export interface Started {
+  claude: ClaudeProcess;
+  channel: ControlChannel;
+  model: string;
+  models: ModelInfo[];
+  /** Resolves when it has ended. */
+  lost: Promise<ReinsError>;
+  close(): Promise<void>;
+}
+
+/** Starts Claude Code, checks its handshake and connects its servers, all without a model call. */
+export async function startClaude(setup: Setup, launch: Launch, host: AgentHost): Promise<Started> {
+  const { settings, env, folders, onNativeId } = setup;
+  await checkStateFiles(settings.auth, folders);
+  const users = await usersServers(settings, folders);
+  const settingsFile = join(await host.tempDir(), 'settings.json');
+  await writeFile(settingsFile, JSON.stringify(buildSettings(settings, Object.keys(users))));
+
+  const channel = new ControlChannel(async (line) => (await spawned).write(line));
+  const { emit, callTool, beginTurn } = host;
+  const claude = new ClaudeProcess(channel, settings, folders.home, { emit, callTool, beginTurn, onNativeId });
+  const spawned = host.spawn({
+    command: settings.executable ?? 'claude',
+    args: buildArguments(settings, launch, settingsFile),
+    env,
+    installHint: CLAUDE_CODE.install,
+    onLine: jsonLines((frame) => claude.receive(frame), emit),
+  });
+  const owned = await spawned;
+  const lost = owned.ended.then((error) => claude.fail(error));
+
+  try {
+    const request = {
+      ...initialize(setup),
+      jsonSchema: launch.schema,
+      mcpServers: settings.inheritMcpServers ? users : undefined,
+    };
+    const { models, applied } = await check(channel, settings, await channel.request(request));
+    await connectServers(channel, settings);
+    const model = launch.model ?? applied;
+    claude.startedOn(model);
+    return { claude, channel, model, models, lost, close: () => owned.close() };
+  } catch (error) {
+    throw claude.startupFailure ?? error;
+  }
+}
+
+function initialize({ settings, instructions, plugins }: Setup): { subtype: string; [field: string]: unknown } {
+  return {
+    subtype: 'initialize',
+    hooks: HOOKS,
+    appendSystemPrompt: [...instructions, settings.systemPrompt ?? ''].join('\n\n').trim() || undefined,
+    // With a snapshot, a resumed conversation keeps its first system prompt and ignores this one.
+    systemPromptSnapshot: false,
+    agents: settings.providerOptions.agents,
+    plugins,
+    ...(settings.tools.length > 0 && {
+      sdkMcpServers: [HOST_TOOL_SERVER],
+      sdkMcpServerConfigs: { [HOST_TOOL_SERVER]: HOST_SERVER_CONFIG },
+    }),
+  };
+}
+
+/** Refuses a Claude Code that might not ask, or might bill another account. Gives its models and the one in use. */
+async function check(
+  channel: ControlChannel,
+  { auth }: ClaudeSettings,
+  reply: unknown,
+): Promise<{ models: ModelInfo[]; applied: string }> {
+  const handshake = Handshake.safeParse(reply).data;
+  checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
+  const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
+  if (!report || handshake?.current_permission_mode !== ASKING_MODE || handshake.hooks_applied === false) {
+    const cause = `Claude Code did not confirm its settings and its "${ASKING_MODE}" permission mode, so it may not ask`;
+    throw new ReinsError('protocol', `${cause}. Update it with \`claude update\`, and check any managed settings.`);
+  }
+  for (const { source, settings } of report.sources) refuseBareMode(settings.env, `The env block of ${source}`);
+  checkLoadedSettings(auth, report);
+  checkAccount(auth, handshake.account);
+  const models = (handshake.models ?? []).map(({ value: id, displayName: label }) => ({
+    id,
+    label,
+    isDefault: id === 'default',
+  }));
+  return { models, applied: report.applied.model };
+}
