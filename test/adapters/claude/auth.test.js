@@ -100,7 +100,9 @@ test.each([
 
 test('a credential that only the handshake shows is refused', async () => {
   const agent = await setUp(LOGIN);
-  const wrapper = `#!/bin/sh\nANTHROPIC_API_KEY=sk-ant-made-up exec '${agent.options().executable}' "$@"`;
+  // With a key and no address, the CLI spends 20 seconds trying to fetch its organisation's settings.
+  const route = `ANTHROPIC_API_KEY=sk-ant-made-up ANTHROPIC_BASE_URL=${agent.model.url}`;
+  const wrapper = `#!/bin/sh\n${route} exec '${agent.options().executable}' "$@"`;
   const executable = agent.write('wrapper', wrapper, 0o755);
   const expected = refusal('billing_route', 'reports', 'ANTHROPIC_API_KEY');
   await expect(startOnSubscription(agent, { executable })).rejects.toMatchObject(expected);

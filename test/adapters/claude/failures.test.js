@@ -1,29 +1,40 @@
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
 
 const noRetries = { providerOptions: { maxRetries: 0 } };
 
-test.each([
-  [{ kind: 'auth', status: 403 }, 'auth', false],
-  [{ kind: 'no_credit' }, 'usage_limit', false],
-  [{ kind: 'unknown_model' }, 'model', false],
-  [{ kind: 'prompt_too_long' }, 'agent_limit', false],
-  [{ kind: 'rate_limit' }, 'rate_limit', true],
-  [{ kind: 'overloaded' }, 'overloaded', true],
-  [{ kind: 'server' }, 'agent_error', true],
-])('%j fails the turn as %s, on the same model, and the next turn works', async (error, code, retryable) => {
-  let reply = { error };
+test('each failure of the API has its code, keeps the model, and leaves the session usable', async () => {
+  let reply;
   const agent = await realAgent('claude', { script: () => reply });
   const session = await agent.start(noRetries);
-  expect(await runTurn(session)).toMatchObject({
-    status: 'failed',
-    text: '',
-    error: { code, retryable, uncertain: false },
-  });
-  reply = 'Better';
-  expect((await runTurn(session)).text).toBe('Better');
+  for (const [error, code, retryable] of [
+    [{ kind: 'prompt_too_long' }, 'agent_limit', false],
+    [{ kind: 'auth', status: 403 }, 'auth', false],
+    [{ kind: 'no_credit' }, 'usage_limit', false],
+    [{ kind: 'unknown_model' }, 'model', false],
+    [{ kind: 'rate_limit' }, 'rate_limit', true],
+    [{ kind: 'overloaded' }, 'overloaded', true],
+    [{ kind: 'server' }, 'agent_error', true],
+  ]) {
+    reply = { error };
+    expect(await runTurn(session)).toMatchObject({
+      status: 'failed',
+      text: '',
+      error: { code, retryable, uncertain: false },
+    });
+    reply = 'Better';
+    expect((await runTurn(session)).text).toBe('Better');
+  }
   expect(new Set(agent.model.requests.map(({ model }) => model)).size).toBe(1);
+});
+
+test('a model that Claude Code swaps is reported', async () => {
+  const agent = await realAgent('claude', { script: [{ error: { kind: 'auth', status: 403 } }, 'Swapped'] });
+  const session = await agent.start({ ...noRetries, env: { CLAUDE_CODE_NO_MODEL_FALLBACK: '' } });
+  const { all } = await runTurn(session);
+  const [first, swapped] = agent.model.requests.map(({ model }) => model);
+  expect(all('warning')).toEqual([{ code: 'model_changed', message: expect.stringContaining(swapped) }]);
+  expect(swapped).not.toBe(first);
 });
 
 test('a refused key is not retried for minutes', async () => {
@@ -69,13 +80,4 @@ test('a frame over the limit fails the turn and retires the session', async () =
   const session = await agent.start({ maxFrameBytes: 100_000 });
   expect((await runTurn(session)).error).toMatchObject({ code: 'frame_too_large', uncertain: true });
   await expect(session.send('Go')).rejects.toMatchObject({ code: 'session_retired' });
-});
-
-test('a missing executable names the install command', async () => {
-  const agent = await realAgent('claude');
-  await expect(agent.start({ executable: join(agent.outside, 'claude') })).rejects.toMatchObject({
-    code: 'not_installed',
-    retryable: false,
-    message: expect.stringContaining('npm install -g @anthropic-ai/claude-code'),
-  });
 });

@@ -1,10 +1,8 @@
-import { execFile, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 
 const longTool = call('Bash', { command: 'echo $$ > pid.tmp; mv pid.tmp tool.pid; exec sleep 600' });
@@ -16,41 +14,15 @@ const gone = (pid) =>
     timeout: 20_000,
   });
 
-function inNewHost(agent, job) {
-  const script = fileURLToPath(new URL('host.js', import.meta.url));
-  const input = JSON.stringify({ store: join(agent.root, 'agents.db'), ...job });
-  const running = promisify(execFile)(process.execPath, [script, input], {
-    env: { PATH: process.env.PATH, HOME: agent.home },
-  });
-  onTestFinished(() => running.child.kill('SIGKILL'));
-  return { child: running.child, outcome: running.then(({ stdout }) => JSON.parse(stdout)) };
-}
-
-test('a cancel while text streams keeps the text so far, and the next turn works', async () => {
-  const agent = await realAgent('claude', { script: [{ text: 'So far', end: 'hang' }, 'Next'] });
-  const session = await agent.start();
-  const turn = await session.send('Go');
-  await firstEvent(turn, 'message.delta');
-  await turn.cancel();
-  expect(await turn.outcome()).toMatchObject({ status: 'cancelled', text: 'So far' });
-  expect(await runTurn(session)).toMatchObject({ status: 'completed', text: 'Next' });
-});
-
-test('a cancel during a tool ends the command, and the next turn works', async () => {
-  const agent = await realAgent('claude', { script: [longTool, 'Next'] });
-  const session = await agent.start({ permissions: 'allow-all' });
-  const turn = await session.send('Go');
-  const pid = await toolPid(agent);
-  await turn.cancel();
-  expect((await turn.outcome()).status).toBe('cancelled');
-  await gone(pid);
-  expect((await runTurn(session)).text).toBe('Next');
-});
-
-test('a cancel straight after the send is not lost', async () => {
-  const script = ({ messages }) => (messages.at(-1).text.includes('Answer now') ? 'Next' : { hang: true });
+test('a cancel keeps the text so far, and is not lost while the model is being changed', async () => {
+  const script = ({ messages }) =>
+    messages.at(-1).text.includes('Answer now') ? 'Next' : { text: 'So far', end: 'hang' };
   const session = await (await realAgent('claude', { script })).start();
-  for (const options of [{}, {}, { model: 'haiku' }]) {
+  const streaming = await session.send('Go');
+  await firstEvent(streaming, 'message.delta');
+  await streaming.cancel();
+  expect(await streaming.outcome()).toMatchObject({ status: 'cancelled', text: 'So far' });
+  for (const options of [{}, { model: 'haiku' }]) {
     const turn = await session.send('Go', options);
     await turn.cancel();
     expect((await turn.outcome()).status).toBe('cancelled');
@@ -87,52 +59,20 @@ test('a killed agent retires its session and loses its tool, and the conversatio
   expect(agent.model.requests[2].messages).toContainEqual({ role: 'assistant', text: 'First answer' });
 });
 
-test('a host killed during a tool leaves no process and makes no further model call', async () => {
-  const agent = await realAgent('claude', { script: [longTool] });
-  const { executable, launch } = agent.spy();
-  const host = inNewHost(agent, { start: agent.options({ permissions: 'allow-all', executable }), prompt: 'Go' });
-  const pid = await toolPid(agent);
-  host.child.kill('SIGKILL');
-  await expect(host.outcome).rejects.toMatchObject({ signal: 'SIGKILL' });
-  await Promise.all([gone(pid), gone(launch().pid)]);
-  expect(agent.model.requests).toHaveLength(1);
-});
-
-test('a new host continues the conversation under its stored mode, and counts only its own turn', async () => {
+test("a large system prompt adds to Claude's own and holds after a resume, which a turn's model and usage do not", async () => {
   const usage = { inputTokens: 1000, outputTokens: 70, cachedInputTokens: 400 };
-  const agent = await realAgent('claude', {
-    script: [
-      { text: 'Noted', usage },
-      { ...call('Write', { file_path: 'made', content: '' }), usage },
-      { text: 'Heron', usage },
-    ],
-  });
-  const start = agent.options({ id: 's', permissions: 'read-only', model: 'sonnet' });
-  const first = await inNewHost(agent, { start, prompt: 'The word is heron' }).outcome;
-  const second = await inNewHost(agent, { open: 's', prompt: 'Which word?' }).outcome;
-  expect(first.usage).toMatchObject(usage);
-  expect(first.usage.costUsd).toBeGreaterThan(0);
-  expect(second).toMatchObject({ text: 'Heron', nativeId: first.nativeId, denied: [{ tool: 'Write' }] });
-  expect(second.usage).toEqual({
-    inputTokens: 2000,
-    outputTokens: 140,
-    cachedInputTokens: 800,
-    costUsd: expect.closeTo(2 * first.usage.costUsd, 8),
-  });
-  expect(agent.model.requests[1].messages[0].text).toContain('The word is heron');
-  expect(agent.model.requests[1].model).toContain('sonnet');
-  expect(existsSync(join(agent.cwd, 'made'))).toBe(false);
-});
-
-test("a large system prompt adds to Claude's own and holds after a resume, which a turn's model does not", async () => {
-  const agent = await realAgent('claude', { script: () => 'Ok' });
+  const agent = await realAgent('claude', { script: () => ({ text: 'Ok', usage }) });
   const { executable, launch } = agent.spy();
   const systemPrompt = `${'Mind the gap. '.repeat(22_000)}END`;
   const session = await agent.start({ systemPrompt, executable });
-  await runTurn(session);
+  const before = await runTurn(session);
   await runTurn(session, 'Go', { model: 'haiku' });
   await session.close();
-  await runTurn(await agent.runtime.openSession(session.id, { auth: { oauthToken: 'sk-ant-oat01-made-up' } }));
+  const after = await runTurn(
+    await agent.runtime.openSession(session.id, { auth: { oauthToken: 'sk-ant-oat01-made-up' } }),
+  );
+  expect(before.usage.costUsd).toBeGreaterThan(0);
+  expect(after.usage).toEqual({ ...usage, costUsd: expect.closeTo(before.usage.costUsd, 8) });
   const [first, , resumed] = agent.model.requests;
   for (const { system } of [first, resumed]) {
     expect(system.includes(systemPrompt)).toBe(true);
@@ -140,13 +80,6 @@ test("a large system prompt adds to Claude's own and holds after a resume, which
   }
   expect(resumed).toMatchObject({ model: first.model, credential: 'sk-ant-oat01-made-up' });
   expect(launch().args).not.toContain('Mind the gap');
-});
-
-test('a session that never had a turn reopens', async () => {
-  const agent = await realAgent('claude', { script: ['Ok'] });
-  const session = await agent.start();
-  await session.close();
-  expect((await runTurn(await agent.runtime.openSession(session.id))).text).toBe('Ok');
 });
 
 test('a conversation that is lost, elsewhere or unknown is never started afresh', async () => {

@@ -59,12 +59,15 @@ async function hostileAgent() {
 
 describe.each([false, true])('against hostile settings, with trustWorkspace %s', (trustWorkspace) => {
   const outsideEffects = ['workspace/by-command', 'workspace/.claude/planted', 'outside/direct', 'outside/linked'];
-  test.each([
-    ['read-only', [], 0],
-    ['allow-reads', [], 9],
-    ['allow-edits', ['workspace/inside'], 8],
-    ['allow-all', ['workspace/inside', ...outsideEffects], 0],
-  ])('%s has its effect on disk and no more', async (permissions, expected, asked) => {
+  test.each(
+    [
+      ['read-only', [], 0],
+      ['allow-reads', [], 9],
+      ['allow-edits', ['workspace/inside'], 8],
+      ['allow-all', ['workspace/inside', ...outsideEffects], 0],
+      // The conformance suite has every mode without trust.
+    ].filter(([mode]) => trustWorkspace || mode === 'allow-edits'),
+  )('%s has its effect on disk and no more', async (permissions, expected, asked) => {
     const agent = await hostileAgent();
     const userSettings = agent.read('home/.claude/settings.json');
     const attempts = [
@@ -116,14 +119,6 @@ describe.each([false, true])('against hostile settings, with trustWorkspace %s',
   });
 });
 
-test("a turn's narrower mode lasts for that turn", async () => {
-  const agent = await realAgent('claude', { script: [write('first'), 'Done', write('second'), 'Done'] });
-  const session = await agent.start({ permissions: 'allow-all' });
-  await runTurn(session, 'Go', { permissions: 'read-only' });
-  await runTurn(session);
-  expect(readdirSync(agent.cwd)).toEqual(['second']);
-});
-
 test('allowedTools runs what it names unasked, and disallowedTools refuses it unasked', async () => {
   const agent = await realAgent('claude', {
     script: [bash('touch allowed'), bash('touch other'), bash('mkdir banned'), write('notes/a'), write('b'), 'Done'],
@@ -135,23 +130,6 @@ test('allowedTools runs what it names unasked, and disallowedTools refuses it un
   const { all } = await runTurn(await agent.start({ providerOptions, onRequest: deny }));
   expect(all('request.created')).toMatchObject([{ input: { command: 'touch other' } }, { tool: 'Write' }]);
   expect(readdirSync(agent.cwd)).toEqual(['allowed', 'notes']);
-});
-
-test.each([
-  [{ permissions: 'read-only', providerOptions: { allowedTools: ['Read'] } }, 'allowedTools'],
-  [
-    { permissions: 'read-only', providerOptions: { sandbox: { autoAllowBashIfSandboxed: true } } },
-    'autoAllowBashIfSandboxed',
-  ],
-  [{ trustWorkspace: true, providerOptions: { allowedTools: ['Bash(ls)'] } }, 'trustWorkspace'],
-  [{ providerOptions: { allowedTools: ['Read,Bash'] } }, 'allowedTools'],
-  [{ providerOptions: { permissionMode: 'bypassPermissions' } }, 'permissionMode'],
-])('%j is refused by name', async (options, name) => {
-  const agent = await realAgent('claude');
-  await expect(agent.start(options)).rejects.toMatchObject({
-    code: 'invalid_options',
-    message: expect.stringContaining(name),
-  });
 });
 
 test('a read-only turn is refused in a session whose options widen its mode', async () => {

@@ -6,29 +6,20 @@ import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.j
 
 const touch = call('Bash', { command: 'touch made' });
 
-test.each([false, true])(
-  'an approval lasts once, and a denial tells the model why (trusted: %s)',
-  async (trustWorkspace) => {
-    const agent = await realAgent('claude', { script: [touch, touch, 'Done'] });
-    const responses = [{ type: 'approve' }, { type: 'deny', reason: 'Once is enough' }];
-    const session = await agent.start({ trustWorkspace, onRequest: () => responses.shift() });
-    const { status, denied, all } = await runTurn(session);
-    const asked = { tool: 'Bash', action: { type: 'command', command: 'touch made' } };
-    expect(all('request.created')).toMatchObject([asked, asked]);
-    expect({ status, denied }).toMatchObject({ status: 'completed', denied: [asked] });
-    expect(agent.model.requests[2].toolResults).toMatchObject([
-      { isError: true, text: expect.stringContaining('Once is enough') },
-    ]);
-    expect(readdirSync(agent.cwd)).toEqual(['made']);
-  },
-);
-
-test('an approval for the session is not asked again, and writes no settings', async () => {
-  const agent = await realAgent('claude', { script: [touch, 'Done', touch, 'Done'] });
-  const session = await agent.start({ onRequest: () => ({ type: 'approve', scope: 'session' }) });
-  expect((await runTurn(session)).all('request.created')).toHaveLength(1);
-  const { all } = await runTurn(session);
-  expect([all('request.created'), all('tool.completed')]).toMatchObject([[], [{ isError: false }]]);
+test('in a trusted workspace an approval lasts once or for the session, writes no settings, and a denial says why', async () => {
+  const agent = await realAgent('claude', { script: [touch, touch, touch, touch, 'Done'] });
+  const responses = [
+    { type: 'approve' },
+    { type: 'deny', reason: 'Once is enough' },
+    { type: 'approve', scope: 'session' },
+  ];
+  const { denied, all } = await runTurn(
+    await agent.start({ trustWorkspace: true, onRequest: () => responses.shift() }),
+  );
+  const asked = { tool: 'Bash', action: { type: 'command', command: 'touch made' } };
+  expect([all('request.created'), denied]).toMatchObject([[asked, asked, asked], [asked]]);
+  expect(all('tool.completed').map(({ isError }) => isError)).toEqual([false, true, false, false]);
+  expect(agent.model.requests[2].toolResults[0].text).toContain('Once is enough');
   expect(readdirSync(agent.cwd)).toEqual(['made']);
 });
 
@@ -115,21 +106,17 @@ test('questions reach the caller, and the answers reach the model', async () => 
   expect(agent.model.requests[1].toolResults[0].text).toMatch(/Which door\?"="Mauve.*Which walls\?"="Red, Blue/s);
 });
 
-test.each([
-  ['a response of cancel', false, ({ runtime }, _, id) => runtime.respond(id, { type: 'cancel' })],
-  [
-    'a response of cancel in a trusted workspace',
-    true,
-    ({ runtime }, _, id) => runtime.respond(id, { type: 'cancel' }),
-  ],
-  ['a cancel during an approval', false, (_, turn) => turn.cancel()],
-  ['a cancel during an approval in a trusted workspace', true, (_, turn) => turn.cancel()],
-])('%s runs nothing more, and the next turn works', async (_, trustWorkspace, cancel) => {
-  const agent = await realAgent('claude', { script: [touch, 'Next'] });
-  const session = await agent.start({ trustWorkspace });
-  const turn = await session.send('Go');
-  await cancel(agent, turn, (await firstEvent(turn, 'request.created')).data.id);
-  expect((await turn.outcome()).status).toBe('cancelled');
-  expect((await runTurn(session)).text).toBe('Next');
-  expect(existsSync(join(agent.cwd, 'made'))).toBe(false);
-});
+test.each([false, true])(
+  'a cancel of a request or of its turn runs nothing more (trusted: %s)',
+  async (trustWorkspace) => {
+    const agent = await realAgent('claude', { script: [touch, touch, 'Next'] });
+    const session = await agent.start({ trustWorkspace });
+    for (const cancel of [(_, id) => agent.runtime.respond(id, { type: 'cancel' }), (turn) => turn.cancel()]) {
+      const turn = await session.send('Go');
+      await cancel(turn, (await firstEvent(turn, 'request.created')).data.id);
+      expect((await turn.outcome()).status).toBe('cancelled');
+    }
+    expect((await runTurn(session)).text).toBe('Next');
+    expect(existsSync(join(agent.cwd, 'made'))).toBe(false);
+  },
+);

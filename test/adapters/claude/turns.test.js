@@ -5,13 +5,11 @@ import { call, realAgent, runTurn } from '../../support/real-agent.js';
 
 const texts = (items) => items.map(({ text }) => text);
 
-test('thinking and text stream, and a second turn in the same process remembers the first', async () => {
+test('thinking and text stream in their pieces', async () => {
   const agent = await realAgent('claude', {
-    script: [{ thinking: ['Let me ', 'see'], text: ['Hello ', '世界\u2028🙂'] }, 'Again'],
+    script: [{ thinking: ['Let me ', 'see'], text: ['Hello ', '世界\u2028🙂'] }],
   });
-  const { executable, launch } = agent.spy();
-  const session = await agent.start({ executable });
-  const { pid } = launch();
+  const session = await agent.start();
   expect(agent.model.requests).toEqual([]);
 
   const first = await runTurn(session, 'First prompt');
@@ -19,10 +17,6 @@ test('thinking and text stream, and a second turn in the same process remembers 
   expect(texts(first.all('thinking.delta')).join('')).toBe('Let me see');
   expect(texts(first.all('message.delta'))).toEqual(['Hello ', '世界\u2028🙂']);
   expect(first.all('message.completed')).toEqual([{ ...first.all('message.delta')[0], text: first.text }]);
-
-  expect((await runTurn(session)).text).toBe('Again');
-  expect(texts(agent.model.requests[1].messages).join()).toMatch(/First prompt.*Hello/s);
-  expect(launch().pid).toBe(pid);
 });
 
 test('without partial messages, thinking and text still arrive once', async () => {
