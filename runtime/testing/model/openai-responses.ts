@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { text as joined } from 'node:stream/consumers';
 import { z } from 'zod';
 import type { ScriptedError, ScriptedErrorKind, ScriptedToolCall } from './script.js';
+import { checkStrictSchema } from './strict-mode.js';
 import type { Decoded, JsonResponse, Message, Part, WireProtocol } from './wire-protocol.js';
 
 /**
@@ -38,6 +39,9 @@ const Body = z.object({
   model: z.string(),
   stream: z.boolean().default(false),
   instructions: z.string().nullish(),
+  text: z
+    .object({ format: z.object({ strict: z.boolean().nullish(), schema: z.unknown().optional() }).nullish() })
+    .nullish(),
   tools: z.array(Tool).default([]),
   input: z.preprocess(
     (input) => (typeof input === 'string' ? [{ role: 'user', content: input }] : input),
@@ -46,7 +50,8 @@ const Body = z.object({
 });
 
 function decode(body: unknown, headers: IncomingHttpHeaders): Decoded {
-  const { model, stream, instructions, tools, input } = Body.parse(body);
+  const { model, stream, instructions, tools, input, text } = Body.parse(body);
+  if (text?.format?.strict) checkStrictSchema(text.format.schema);
   const latest = input.slice(
     input.findLastIndex(({ role, type }) => role === 'assistant' || type.endsWith('_call')) + 1,
   );
@@ -58,8 +63,8 @@ function decode(body: unknown, headers: IncomingHttpHeaders): Decoded {
       role === 'user' || role === 'assistant' ? [{ role, text: content ?? '' }] : [],
     ),
     tools: [...tools, ...input.flatMap((item) => item.tools)].flatMap(namesOf),
-    toolResults: latest.flatMap(({ call_id: toolCallId, output: text = '' }) =>
-      toolCallId ? [{ toolCallId, text, isError: false }] : [],
+    toolResults: latest.flatMap(({ call_id: toolCallId, output = '' }) =>
+      toolCallId ? [{ toolCallId, text: output, isError: false }] : [],
     ),
     credential: headers.authorization?.replace(/^Bearer /, ''),
     body,

@@ -85,3 +85,22 @@ test('a WebSocket is turned down, which is no failure of the script', async () =
   const [response] = await once(request(`${model.url}/v1/responses`, { headers }).end(), 'response');
   expect([response.resume().statusCode, model.failures]).toEqual([426, []]);
 });
+
+test('a strict schema is refused where the service would refuse it', async () => {
+  const { post } = await start(() => 'Fine.');
+  const status = async (schema, strict = true) => (await post({ text: { format: { strict, schema } } })).status;
+  const holding = (a) => ({ type: 'object', properties: { a }, required: ['a'], additionalProperties: false });
+  const text = { type: 'string' };
+  const refused = [
+    { type: 'array', items: text },
+    { ...holding(text), required: [] },
+    holding({ ...holding(text), additionalProperties: undefined }),
+    ...[{}, { oneOf: [text] }, { type: 'array' }, { $ref: '#', description: 'x' }, { ...text, format: 'uri' }].map(
+      holding,
+    ),
+  ];
+  expect(await Promise.all(refused.map((schema) => status(schema)))).toEqual(refused.map(() => 400));
+  expect([await status(holding({ anyOf: [text, { $ref: '#' }] })), await status(refused[0], false)]).toEqual([
+    200, 200,
+  ]);
+});
