@@ -1,6 +1,6 @@
 import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdapters } from '../adapters/acp/index.js';
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
-import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
+import { type CodexModel, type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
 import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
 import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
 import type { Adapter } from '../machines/adapter.js';
@@ -32,7 +32,7 @@ export function claude(defaults: AgentOptions<ClaudeProviderOptions> = {}): Agen
 }
 
 /** Declares a Codex agent. */
-export function codex(defaults: AgentOptions<CodexProviderOptions> = {}): Agent {
+export function codex(defaults: AgentOptions<CodexProviderOptions, CodexModel> = {}): Agent {
   return new Agent(codexAdapter.kind, defaults);
 }
 

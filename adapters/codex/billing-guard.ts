@@ -25,8 +25,15 @@ export function checkAuthOptions({ auth, env }: CodexSettings): void {
  * Logs a started Codex in with the session's key, if it has one, and refuses it if its settings or its login say
  * otherwise than `auth`. Gives the provider to pin the thread to.
  */
-export async function authenticate(auth: Auth, env: Environment, config: NativeConfig, query: Query): Promise<string> {
-  const provider = config.model_provider ?? OPENAI;
+export async function authenticate(
+  settings: CodexSettings,
+  env: Environment,
+  config: NativeConfig,
+  query: Query,
+): Promise<string> {
+  const { auth } = settings;
+  const chosen = settings.providerOptions.config?.model_provider;
+  const provider = typeof chosen === 'string' ? chosen : (config.model_provider ?? OPENAI);
   const rerouting = Object.entries({
     model_provider: provider !== OPENAI,
     // The caller's own address replaces this one.
@@ -38,7 +45,8 @@ export async function authenticate(auth: Auth, env: Environment, config: NativeC
   if (key) await logIn(key, config, query);
 
   const { authMethod, requiresOpenaiAuth } = await query('getAuthStatus', {}, AuthStatus);
-  if (!authMethod && (requiresOpenaiAuth || auth === 'subscription')) {
+  // Codex answers for the provider in its files, not for one that only the thread gets.
+  if (!authMethod && ((requiresOpenaiAuth && !chosen) || auth === 'subscription')) {
     throw new ReinsError('auth', `Codex is not logged in. Run \`codex login\`. ${OTHER_WAYS}`);
   }
   if (auth === 'inherit' || authMethod === (key ? 'apikey' : 'chatgpt')) return provider;

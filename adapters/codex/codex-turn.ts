@@ -1,26 +1,29 @@
+import type { ToolCall } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, TurnResult } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { AgentEvent } from '../../machines/events.js';
-import type { PermissionMode, Reply } from '../../machines/requests.js';
+import type { Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { type JsonRpc, RpcError, type RpcRequest } from '../json-rpc.js';
 import { readWorkspaceFile } from '../workspace-file.js';
-import { inputRefused, turnFailure } from './failures.js';
-import type { AsyncQuestions, Notice, ServerRequest } from './frames.js';
+import type { Commands } from './commands.js';
+import { ignoreLoss, ignoreRefusal, inputRefused, turnFailure } from './failures.js';
+import type { Address, AsyncQuestions, Notice, ServerRequest } from './frames.js';
 import { developerMessage } from './instructions.js';
 import { patchAction } from './patches.js';
 import { StartedTurn } from './replies.js';
 import { describeAsyncQuestions, describeRequest } from './requests.js';
-import type { Policy } from './sandbox.js';
+import { type StrictSchema, strictSchema } from './strict-schema.js';
+import { SubAgents } from './sub-agents.js';
+import { inputOf, runSettings, type Thread } from './thread.js';
 import { Translator } from './translator.js';
 
-/** A loaded thread, and what its turns run with unless they say otherwise. */
-export interface Thread {
-  id: string;
-  cwd: string;
-  model: string;
-  effort?: string | null;
-  policy(mode: PermissionMode): Policy;
+/** What the turns of a connection share. */
+export interface TurnContext {
+  thread: Thread;
+  rpc: JsonRpc;
+  host: AgentHost;
+  commands: Commands;
 }
 
 /** One of Codex's own turns. */
@@ -32,40 +35,55 @@ interface Run {
 }
 
 /**
- * One prompt, to its end. That is one run of Codex's, unless the model asks a question without waiting: the turn then
- * stays open for the answer, which joins the run or starts another.
+ * One prompt, to its end. That is one run of Codex's, but the turn stays open for its sub-agents and for the answer to
+ * a question that the model asked without waiting. Such an answer, or a steer, joins the run or starts another.
  */
 export class CodexTurn {
+  /** Resolves when the turn is no longer open. */
+  readonly ended: Promise<void>;
   readonly #turn: AgentTurn;
   readonly #thread: Thread;
   readonly #rpc: JsonRpc;
   readonly #host: AgentHost;
-  readonly #translator = new Translator();
+  readonly #commands: Commands;
+  readonly #translator: Translator;
+  readonly #subAgents: SubAgents;
+  readonly #strict?: StrictSchema;
   readonly #runs: Run[] = [];
   /** How to take back each of Codex's requests that waits for a reply. */
   readonly #requests = new Map<unknown, () => void>();
   #phase: 'working' | 'cancelling' | 'ending' | 'ended' = 'working';
   #admission?: { resolve(): void; reject(error: unknown): void };
+  #announceEnd?: () => void;
+  #answer = '';
+  #cutShort = false;
   #unanswered = 0;
   #starting = 0;
   #held: (() => void)[] = [];
 
-  constructor(turn: AgentTurn, thread: Thread, rpc: JsonRpc, host: AgentHost) {
+  constructor(turn: AgentTurn, { thread, rpc, host, commands }: TurnContext) {
     this.#turn = turn;
     this.#thread = thread;
     this.#rpc = rpc;
     this.#host = host;
+    this.#commands = commands;
+    this.#translator = new Translator(thread.nameTool);
+    this.#subAgents = new SubAgents(rpc, thread.nameTool);
+    this.#strict = turn.output && strictSchema(turn.output.schema);
+    this.ended = new Promise((resolve) => {
+      this.#announceEnd = resolve;
+    });
   }
 
   get open(): boolean {
     return this.#phase !== 'ended';
   }
 
-  /** Sends the prompt, and resolves once an interrupt would take effect. */
-  start(): Promise<void> {
+  /** Sends the prompt, or other content, and resolves once an interrupt would take effect. */
+  start(content: object = { input: inputOf(this.#turn, this.#strict) }): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#admission = { resolve, reject };
-      this.#say(this.#turn.prompt).catch((error) => this.fail(error));
+      this.#run(content).catch((error) => this.fail(error));
     });
   }
 
@@ -73,6 +91,7 @@ export class CodexTurn {
   fail(error: unknown): void {
     this.#phase = 'ended';
     this.#admission?.reject(error);
+    this.#announceEnd?.();
   }
 
   /** Keeps a frame back while a run's id is on its way, as nothing else tells whose the frame is. */
@@ -81,9 +100,28 @@ export class CodexTurn {
     return this.#starting > 0;
   }
 
-  /** Whether a frame with this turn id, or with none, concerns this turn. */
-  has(runId: string | undefined): boolean {
-    return runId === undefined || this.#runs.some(({ id }) => id === runId);
+  /** Whether a frame concerns this turn, as one that names no thread and no run does. */
+  has(address: Address): boolean {
+    const { threadId = this.#thread.id, turnId } = address;
+    if (threadId !== this.#thread.id) return this.#subAgents.has(address);
+    return turnId === undefined || this.#runs.some(({ id }) => id === turnId);
+  }
+
+  /** Takes a run that has started on another thread as a sub-agent's, unless it is too late for that. */
+  adopt(threadId: string, runId: string): boolean {
+    if (this.#phase === 'ending' || this.#phase === 'ended') return false;
+    this.#subAgents.adopt(threadId, runId);
+    if (this.#phase === 'cancelling') this.#subAgents.interrupt().catch(ignoreLoss);
+    return true;
+  }
+
+  /** The ids of an MCP call that has started, for the one request that it makes. */
+  claimCall(name: string, input: unknown): Pick<ToolCall, 'toolCallId' | 'parentToolCallId'> | undefined {
+    for (const threadId of [this.#thread.id, ...this.#subAgents.threadIds]) {
+      const toolCallId = this.#translatorOf(threadId).claimCall(name, input);
+      if (toolCallId) return { toolCallId, ...this.#subAgents.attribution(threadId) };
+    }
+    return undefined;
   }
 
   /** Publishes an event. That would prove admission, so until the run has started it goes to the session. */
@@ -92,60 +130,89 @@ export class CodexTurn {
   }
 
   /** Takes one of the turn's notifications. */
-  notice(notice: Notice | undefined, runId: string | undefined, raw: JsonObject): void {
-    const run = this.#runs.find(({ id }) => id === runId);
-    if (run && !run.started && (notice?.method === 'turn/started' || notice?.method === 'turn/completed')) {
-      run.started = true;
-      this.#admission?.resolve();
-      if (this.#phase === 'cancelling') this.cancel().catch(ignore);
-    }
-    for (const event of this.#translator.translate(notice, raw)) this.emit(event);
+  notice(notice: Notice | undefined, address: Address, raw: JsonObject): void {
+    this.#subAgents.link(notice);
     if (notice?.method === 'serverRequest/resolved') this.#requests.get(notice.params.requestId)?.();
-    if (notice?.method === 'item/completed' && notice.params.item.type === 'agentMessage') {
-      if (notice.params.item.questions) this.#askAsync(notice.params.item.questions);
-    }
-    if (run && notice?.method === 'turn/completed') {
-      run.result = this.#judge(notice);
-      this.#endIfDone();
-    }
+    if (!this.#subAgents.has(address)) this.#noticeOwn(notice, address.turnId, raw);
+    else for (const event of this.#subAgents.translate(notice, address, raw)) this.emit(event);
+    if (notice?.method === 'turn/completed') this.#endIfDone();
   }
 
   /** Raises one of Codex's requests on the turn. */
-  serve(known: ServerRequest, request: RpcRequest): void {
+  serve(known: ServerRequest, { threadId = this.#thread.id }: Address, request: RpcRequest): void {
+    const translator = this.#translatorOf(threadId);
     const textOf = (path: string): string | undefined => readWorkspaceFile(path, this.#thread.cwd);
-    const { ask, encode } = describeRequest(known, (id) => patchAction(this.#translator.changesOf(id), textOf));
+    const { ask, encode } = describeRequest(known, {
+      patchOf: (id) => patchAction(translator.changesOf(id), textOf),
+      nameTool: this.#thread.nameTool,
+      claimCall: (name, input) => translator.claimCall(name, input),
+    });
     // The turn may reply before `ask` returns.
     this.#requests.set(request.id, () => withdraw());
-    const withdraw = this.#turn.ask(ask, async (reply) => {
+    const withdraw = this.#turn.ask({ ...ask, ...this.#subAgents.attribution(threadId) }, async (reply) => {
       const result = encode(reply);
       this.#requests.delete(request.id);
-      await this.#explain(reply);
+      await this.#explain(reply, threadId);
       await request.reply(result);
     });
   }
 
-  /** Interrupts the run, now or as soon as it has started. */
+  /** Gives the model more text. */
+  async steer(text: string): Promise<void> {
+    if (this.#phase !== 'working') {
+      throw new ReinsError('turn_not_running', 'The turn ended before Codex took the steer. Send it as a new prompt.');
+    }
+    await this.#say(text).finally(() => this.#endSoon());
+  }
+
+  /** Interrupts the run, now or as soon as it has started, and the sub-agents. */
   async cancel(): Promise<void> {
     if (this.#phase === 'working') this.#phase = 'cancelling';
     const run = this.#runs.at(-1);
-    if (!run?.started || run.result) return this.#endIfDone();
+    const params = run?.started && !run.result && { threadId: this.#thread.id, turnId: run.id };
+    this.#endIfDone();
     // A refusal means that the run has just ended, and its `turn/completed` says how.
-    await this.#rpc.request('turn/interrupt', { threadId: this.#thread.id, turnId: run.id }).catch(ignoreRefusal);
+    await Promise.all([
+      params && this.#rpc.request('turn/interrupt', params).catch(ignoreRefusal),
+      this.#subAgents.interrupt(),
+    ]);
   }
 
-  /** Every setting of a run lasts for the later ones, so each run sends them all. */
-  async #say(text: string): Promise<void> {
-    const { id: threadId, ...thread } = this.#thread;
-    const { model = thread.model, providerOptions, permissions } = this.#turn;
-    // Only in this form can the effort go back to the model's own.
-    const settings = { model, reasoning_effort: providerOptions?.effort ?? thread.effort ?? null };
-    const params = { threadId, input: [{ type: 'text', text }], collaborationMode: { mode: 'default', settings } };
+  #translatorOf(threadId: string): Translator {
+    return this.#subAgents.translatorOf(threadId) ?? this.#translator;
+  }
+
+  #noticeOwn(notice: Notice | undefined, runId: string | undefined, raw: JsonObject): void {
+    const run = this.#runs.find(({ id }) => id === runId);
+    if (run && !run.started && (notice?.method === 'turn/started' || notice?.method === 'turn/completed')) {
+      run.started = true;
+      this.#admission?.resolve();
+      if (this.#phase === 'cancelling') this.cancel().catch(ignoreLoss);
+    }
+    for (const event of this.#translator.translate(notice, raw)) this.emit(event);
+    if (notice?.method === 'item/completed' && notice.params.item.type === 'agentMessage') {
+      const { questions, text } = notice.params.item;
+      if (questions) this.#askAsync(questions);
+      else this.#answer = text;
+    }
+    if (run && notice?.method === 'turn/completed') {
+      run.result = this.#judge(notice);
+      const isLast = run === this.#runs.at(-1);
+      if (isLast && run.result.status !== 'completed') this.cancel().catch(ignoreLoss);
+    }
+  }
+
+  #say(text: string): Promise<void> {
+    return this.#run({ input: [{ type: 'text', text }] });
+  }
+
+  /** Unlike `turn/steer`, this cannot miss a run that is just ending: it joins the run or starts another. */
+  async #run(content: object): Promise<void> {
+    const params = { ...content, ...runSettings(this.#thread, this.#turn, this.#strict) };
     this.#starting++;
     try {
-      const { id } = StartedTurn.parse(
-        await this.#rpc.request('turn/start', { ...params, ...thread.policy(permissions) }),
-      ).turn;
-      if (!this.has(id)) this.#runs.push({ id, started: false });
+      const { id } = StartedTurn.parse(await this.#rpc.request('turn/start', params)).turn;
+      if (!this.has({ turnId: id })) this.#runs.push({ id, started: false });
     } catch (error) {
       throw error instanceof RpcError ? inputRefused(error.message) : error;
     } finally {
@@ -160,54 +227,65 @@ export class CodexTurn {
       // An answer to a turn that is being stopped must not start another run.
       if (reply.type === 'cancel' || this.#phase !== 'working') return;
       try {
-        await (reply.type === 'answer' ? this.#say(answerText(reply.answers)) : this.#explain(reply));
+        await (reply.type === 'answer' ? this.#say(answerText(reply.answers)) : this.#explain(reply, this.#thread.id));
         this.#unanswered--;
       } finally {
-        // The runtime must first record the reply, or the turn's end would expire its request.
-        setImmediate(() => this.#endIfDone());
+        this.#endSoon();
       }
     });
   }
 
   /** No reply to Codex can carry a reason, so it goes to the model as a message after the tool's result. */
-  async #explain(reply: Reply): Promise<void> {
+  async #explain(reply: Reply, threadId: string): Promise<void> {
     if (reply.type !== 'deny' || !reply.reason) return;
-    const message = developerMessage(this.#thread.id, `Your request was declined. The reason: ${reply.reason}`);
-    await this.#rpc.request('thread/inject_items', message).catch(ignoreRefusal);
+    const tell = (id: string, whose: string): Promise<unknown> =>
+      this.#rpc.request(
+        'thread/inject_items',
+        developerMessage(id, `${whose} request was declined. The reason: ${reply.reason}`),
+      );
+    // The sub-agents of most models take messages only from other agents.
+    await tell(threadId, 'Your')
+      .catch(() => threadId !== this.#thread.id && tell(this.#thread.id, "A sub-agent's"))
+      .catch(ignoreRefusal);
   }
 
   #judge({ params: { turn } }: Notice<'turn/completed'>): TurnResult {
-    if (turn.status === 'completed') return { status: 'completed' };
+    if (turn.status === 'completed') return { status: 'completed', output: this.#strict?.read(this.#answer) };
     if (turn.status === 'interrupted') return { status: 'aborted' };
     return { status: 'failed', error: turnFailure(turn.error, this.#translator.evidence) };
+  }
+
+  /** The runtime must first record what it has delivered, or the turn's end would expire that. */
+  #endSoon(): void {
+    setImmediate(() => this.#endIfDone());
   }
 
   #endIfDone(): void {
     const result = this.#runs.at(-1)?.result;
     if (!result || this.#starting > 0 || this.#phase === 'ending' || this.#phase === 'ended') return;
-    const waits = result.status === 'completed' && this.#unanswered > 0;
-    if (waits && this.#phase === 'working') return;
+    if (this.#subAgents.busy || this.#unanswered > 0) {
+      if (this.#phase === 'working') return;
+      this.#cutShort = true;
+      if (this.#subAgents.busy) return;
+    }
     this.#phase = 'ending';
-    void this.#end(waits ? { status: 'aborted' } : result);
+    void this.#end(this.#cutShort && result.status === 'completed' ? { status: 'aborted' } : result);
   }
 
-  /** Neither an interrupt nor the end of a run stops a command. */
   async #end(result: TurnResult): Promise<void> {
+    // Codex refuses for a sub-agent that the model has closed.
+    const stopOf = (threadId: string): Promise<unknown> =>
+      this.#rpc.request('thread/backgroundTerminals/clean', { threadId }).catch(ignoreRefusal);
     try {
-      await this.#rpc.request('thread/backgroundTerminals/clean', { threadId: this.#thread.id });
+      await Promise.all([this.#commands.stop(this.#thread.id), ...this.#subAgents.threadIds.map(stopOf)]);
     } catch (error) {
       this.#host.lost(ReinsError.wrap(error, 'protocol', 'Codex did not stop its commands', { uncertain: true }));
       return;
     }
-    for (const event of this.#translator.abandonTools()) this.emit(event);
+    for (const event of this.#subAgents.abandonTools()) this.emit(event);
+    for (const event of this.#translator.abandonTools(this.#commands.kept)) this.emit(event);
     this.#phase = 'ended';
     this.#turn.end(result);
+    this.#announceEnd?.();
   }
 }
-
-function ignoreRefusal(error: unknown): void {
-  if (!(error instanceof RpcError)) throw error;
-}
-
-/** A request fails otherwise only when the process is gone, and the connection reports that. */
-function ignore(): void {}

@@ -1,27 +1,36 @@
+import type { ModelInfo, ToolCall, ToolResult } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
-import type { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { JsonObject } from '../json-lines.js';
 import { JsonRpc, type RpcRequest } from '../json-rpc.js';
-import { CodexTurn, type Thread } from './codex-turn.js';
-import { addressOf, parseNotice, parseRequest } from './frames.js';
-import { describeRequest } from './requests.js';
+import { CodexTurn } from './codex-turn.js';
+import { Commands } from './commands.js';
+import { ignoreLoss } from './failures.js';
+import { type Address, addressOf, parseNotice, parseRequest } from './frames.js';
+import { Model, pagesOf } from './replies.js';
+import { refusalOf } from './requests.js';
+import type { Thread } from './thread.js';
 import { translateStray } from './translator.js';
 import { UsageMeter } from './usage-meter.js';
 
-/** One app server with one thread. It routes each frame to our turn or to the session. */
+/** One app server with one thread and its sub-agents. It routes each frame to our turn or to the session. */
 export class CodexConnection implements Connection {
   readonly rpc: JsonRpc;
   readonly #host: AgentHost;
+  readonly #commands: Commands;
   readonly #meter = new UsageMeter();
   #thread?: Thread;
   #turn?: CodexTurn;
+  /** Set while a prompt waits for another turn to give way. */
+  #givingWay?: Promise<unknown>;
 
-  constructor(write: (line: string) => Promise<void>, host: AgentHost) {
+  constructor(write: (line: string) => Promise<void>, host: AgentHost, background: boolean) {
     this.#host = host;
     this.rpc = new JsonRpc(write, {
       request: (request) => this.#inOrder(() => this.#serve(request)),
-      notification: (_method, params, raw) => this.#inOrder(() => this.#notice(params, raw)),
+      notification: (_method, params, raw) => this.#inOrder(() => this.#notice(addressOf(params), raw)),
     });
+    this.#commands = new Commands(this.rpc, background);
   }
 
   /** Takes the thread that the start has loaded. */
@@ -29,14 +38,45 @@ export class CodexConnection implements Connection {
     this.#thread = thread;
   }
 
-  prompt(turn: AgentTurn): Promise<void> {
-    this.#meter.reset();
-    this.#turn = new CodexTurn(turn, this.#thread as Thread, this.rpc, this.#host);
-    return this.#turn.start();
+  async prompt(turn: AgentTurn): Promise<void> {
+    // The prompt would join a run that news began just before it. That gives way, and the news stays in the history.
+    if (this.#turn?.open) {
+      this.#givingWay = Promise.all([this.#turn.cancel(), this.#turn.ended]);
+      await this.#givingWay;
+      this.#givingWay = undefined;
+    }
+    return this.#begin(turn).start();
+  }
+
+  async steer(text: string): Promise<void> {
+    if (this.#givingWay) await this.#givingWay;
+    await this.#turn?.steer(text);
   }
 
   async cancel(): Promise<void> {
+    if (this.#givingWay) await this.#givingWay;
     await this.#turn?.cancel();
+  }
+
+  async models(): Promise<ModelInfo[]> {
+    const models = await pagesOf(this.rpc, 'model/list', {}, Model);
+    return models.map(({ model: id, displayName: label, isDefault }) => ({ id, label, isDefault }));
+  }
+
+  hasBackgroundWork(): boolean {
+    return this.#commands.kept.size > 0 || this.#commands.hasNews;
+  }
+
+  /** Runs a host tool as the call that Codex has announced. */
+  async callTool(call: ToolCall): Promise<ToolResult> {
+    const turn = this.#turn;
+    let ids = turn?.claimCall(call.name, call.input);
+    if (!ids) {
+      // The call comes over HTTP and may overtake its announcement, which any reply then follows.
+      await this.rpc.request('thread/loaded/list', {}).catch(ignoreLoss);
+      ids = turn?.claimCall(call.name, call.input);
+    }
+    return this.#host.callTool({ ...call, ...ids });
   }
 
   /** Fails all that waits for the process, which has ended. Returns the error as it stands for the session. */
@@ -47,40 +87,63 @@ export class CodexConnection implements Connection {
     return error;
   }
 
+  #begin(turn: AgentTurn): CodexTurn {
+    this.#meter.reset();
+    const context = { thread: this.#thread as Thread, rpc: this.rpc, host: this.#host, commands: this.#commands };
+    this.#turn = new CodexTurn(turn, context);
+    // The runtime's next prompt, if it has one, comes first.
+    void this.#turn.ended.then(() => setImmediate(() => this.#tellNews()));
+    return this.#turn;
+  }
+
+  /** Begins a turn in which the model hears of the commands that have ended in the background. */
+  #tellNews(): void {
+    if (!this.#commands.hasNews || this.#turn?.open || this.#givingWay) return;
+    const turn = this.#host.beginTurn();
+    const toolOutput = { name: 'exec_command', output: this.#commands.takeNews() };
+    this.#begin(turn)
+      .start({ input: [], toolOutput })
+      .catch((cause) =>
+        turn.end({ status: 'failed', error: ReinsError.wrap(cause, 'protocol', 'Codex began no turn') }),
+      );
+  }
+
   #inOrder(route: () => void): void {
     if (!this.#turn?.hold(route)) route();
   }
 
-  /** Our turn, unless a frame names another thread or another turn. */
-  #turnOf(params: unknown): CodexTurn | undefined {
-    const { threadId, turnId } = addressOf(params);
-    const ours = this.#turn?.open && (threadId ?? this.#thread?.id) === this.#thread?.id && this.#turn.has(turnId);
-    return ours ? this.#turn : undefined;
+  #turnOf(address: Address): CodexTurn | undefined {
+    return this.#turn?.open && this.#turn.has(address) ? this.#turn : undefined;
   }
 
-  #notice(params: unknown, raw: JsonObject): void {
+  #notice(address: Address, raw: JsonObject): void {
     const notice = parseNotice(raw);
-    const turn = this.#turnOf(params);
-    const { threadId, turnId } = addressOf(params);
+    const { threadId, turnId } = address;
+    if (threadId === this.#thread?.id) this.#commands.notice(notice);
+    else if (notice?.method === 'turn/started' && threadId && turnId && !this.#turn?.adopt(threadId, turnId)) {
+      // A sub-agent has started too late for its turn.
+      this.rpc.request('turn/interrupt', { threadId, turnId }).catch(ignoreLoss);
+    }
+    const turn = this.#turnOf(address);
     if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
-      // A resume replays the total, possibly before the thread is attached.
-      if (turn) turn.emit({ type: 'usage', data: this.#meter.add(total, last), raw });
-      else if (!this.#thread || threadId === this.#thread.id) this.#meter.skipTo(total);
-    } else if (turn) turn.notice(notice, turnId, raw);
+      if (turn) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), raw });
+      else this.#meter.skipTo(threadId, total);
+    } else if (turn) turn.notice(notice, address, raw);
     else for (const event of translateStray(notice, raw)) this.#host.emit(event);
+    this.#tellNews();
   }
 
-  /** A write fails only when the process is gone, and `fail` reports that. */
   #serve(request: RpcRequest): void {
     const known = parseRequest(request.raw);
-    const turn = this.#turnOf(request.params);
+    const address = addressOf(request.params);
+    const turn = this.#turnOf(address);
     if (known && turn) {
-      turn.serve(known, request);
+      turn.serve(known, address, request);
       return;
     }
-    const denial = known && describeRequest(known, () => ({ type: 'edit' })).encode({ type: 'deny' });
-    (denial ? request.reply(denial) : request.refuse('The host does not support this request.')).catch(() => {});
+    const refusal = known ? request.reply(refusalOf(known)) : request.refuse('The host does not support this request.');
+    refusal.catch(ignoreLoss);
     (turn ?? this.#host).emit({ type: 'provider.event', data: { name: request.method }, raw: request.raw });
   }
 }

@@ -12,11 +12,25 @@ const PARENT_MARKER =
   /^CODEX_(CI$|THREAD_|SESSION_|TOOL_CALL_|SANDBOX|PERMISSION|NETWORK_|MCP_PARENT|INTERNAL_|EXEC_SERVER_|VERSION$)/;
 
 /** The whole environment of a session's Codex. A key in `auth` is not in it, where commands could read it. */
-export function buildEnvironment({ inheritedEnv, env, auth }: CodexSettings): Environment {
+export function buildEnvironment(settings: CodexSettings): Environment {
+  const { inheritedEnv, env, auth } = settings;
   const inherited = Object.entries(inheritedEnv).filter(
     ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !ROUTING.test(name)),
   );
-  return { ...Object.fromEntries(inherited), ...env };
+  const whole = { ...Object.fromEntries(inherited), ...env };
+  return { ...whole, ...aroundProxy(settings, whole) };
+}
+
+/** Codex would send the calls and the token of an MCP server on loopback to the user's proxy. */
+function aroundProxy({ tools, mcpServers }: CodexSettings, env: Environment): Environment {
+  const hosts = Object.values(mcpServers)
+    .flatMap((server) => (server.type === 'http' ? new URL(server.url).hostname.replace(/^\[|\]$/g, '') : []))
+    .filter((host) => /^(localhost|127(\.\d+){3}|::1)$/.test(host));
+  if (tools.length > 0) hosts.push('127.0.0.1');
+  const adding = (list = ''): string =>
+    list === '*' ? list : [...new Set([...list.split(','), ...hosts])].filter(Boolean).join();
+  if (hosts.length === 0) return {};
+  return { NO_PROXY: adding(env.NO_PROXY ?? env.no_proxy), no_proxy: adding(env.no_proxy ?? env.NO_PROXY) };
 }
 
 /** The names of the variables that could change who is billed. */

@@ -1,5 +1,6 @@
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
 import { codeOfStatus, failuresOf } from '../failures.js';
+import { RpcError } from '../json-rpc.js';
 import type { TurnError } from './frames.js';
 
 /** What a turn showed before it failed. */
@@ -50,3 +51,11 @@ export function inputRefused(reason: string): ReinsError {
   const code = /exceeds the maximum length/.test(reason) ? 'agent_limit' : 'agent_error';
   return failure(code, `Codex refused the input: ${reason}`, { retryable: false });
 }
+
+/** Catches Codex's refusal of a request, and no other error. */
+export function ignoreRefusal(error: unknown): void {
+  if (!(error instanceof RpcError)) throw error;
+}
+
+/** Catches the error of a message that may be refused. It fails otherwise only when the process is gone, which is reported. */
+export function ignoreLoss(): void {}

@@ -34,8 +34,26 @@ const Item = z.discriminatedUnion('type', [
   z.object({ type: z.literal(['userMessage', 'contextCompaction']), id }),
   z.object({ type: z.literal('agentMessage'), id, text: z.string(), questions: loose(AsyncQuestions) }),
   z.object({ type: z.literal('reasoning'), id, summary: z.array(z.string()).catch([]) }),
-  z.object({ type: z.literal('commandExecution'), id, status: text, command: id, cwd: text, aggregatedOutput: text }),
+  z.object({
+    type: z.literal('commandExecution'),
+    id,
+    status: text,
+    command: id,
+    cwd: text,
+    aggregatedOutput: text,
+    exitCode: count,
+  }),
   z.object({ type: z.literal('fileChange'), id, status: text, changes: z.array(Change) }),
+  z.object({ type: z.literal('webSearch'), id, query: text, action: loose(z.object({ url: text })) }),
+  z.object({ type: z.literal('subAgentActivity'), id, kind: z.string(), agentThreadId: id, agentPath: text }),
+  z.object({
+    type: z.literal('collabAgentToolCall'),
+    id,
+    status: text,
+    tool: z.string(),
+    prompt: text,
+    receiverThreadIds: z.array(id).catch([]),
+  }),
   z.object({ type: z.literal('imageView'), id, path: z.string() }),
   z.object({
     type: z.literal('mcpToolCall'),
@@ -44,7 +62,13 @@ const Item = z.discriminatedUnion('type', [
     server: z.string(),
     tool: z.string(),
     arguments: z.unknown(),
-    result: loose(z.object({ content: z.array(z.object({ type: z.string(), text })) })),
+    result: loose(
+      z.object({
+        content: z.array(z.object({ type: z.string(), text })),
+        structuredContent: z.unknown().optional(),
+        _meta: loose(object),
+      }),
+    ),
     error: loose(z.object({ message: z.string() })),
   }),
 ]);
@@ -133,8 +157,14 @@ export function parseRequest(raw: unknown): ServerRequest | undefined {
 
 const Address = z.object({ threadId: text, turnId: text, turn: loose(z.object({ id })) }).catch({});
 
+/** The thread and the run that a frame concerns. */
+export interface Address {
+  threadId?: string;
+  turnId?: string;
+}
+
 /** The thread and the turn that any frame's parameters name, known or not. */
-export function addressOf(params: unknown): { threadId?: string; turnId?: string } {
+export function addressOf(params: unknown): Address {
   const { threadId, turnId, turn } = Address.parse(params);
   return { threadId, turnId: turnId ?? turn?.id };
 }

@@ -3,8 +3,9 @@ import { checkAuthOptions } from './billing-guard.js';
 import { CODEX } from './launch.js';
 import { openCodex } from './open-codex.js';
 import { type CodexOptions, checkWidening, codexOptions, codexTurnOptions } from './options.js';
+import { checkRawConfig } from './raw-config.js';
 
-export type { CodexProviderOptions } from './options.js';
+export type { CodexModel, CodexProviderOptions } from './options.js';
 
 /** Codex, driven through `codex app-server`. */
 export const codexAdapter: Adapter<CodexOptions> = {
@@ -12,12 +13,22 @@ export const codexAdapter: Adapter<CodexOptions> = {
   program: CODEX,
   capabilities: {
     resume: 'native',
+    fork: 'native',
     permissions: 'native',
     confinedReads: 'unsupported',
     denyReason: 'emulated',
     questions: 'native',
     turnModel: 'native',
+    listModels: 'native',
     systemPrompt: 'native',
+    images: 'native',
+    structuredOutput: 'native',
+    steer: 'native',
+    hostTools: 'emulated',
+    mcp: 'native',
+    skills: 'native',
+    subagents: 'native',
+    background: 'emulated',
     usage: 'native',
     subscriptionGuard: 'native',
   },
@@ -27,6 +38,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
   check(settings) {
     checkAuthOptions(settings);
     checkWidening(settings);
+    checkRawConfig(settings);
   },
   open: openCodex,
 };

@@ -12,7 +12,7 @@ export const CODEX: Program = {
   install: 'npm install -g @openai/codex',
 };
 
-/** Each of these can act without asking, or work on after its turn. */
+/** Most of these can act without asking, or work on after their turn. */
 const FEATURES_OFF = [
   'apps',
   'browser_use',
@@ -22,12 +22,14 @@ const FEATURES_OFF = [
   'goals',
   'image_generation',
   'memories',
-  'multi_agent_v2',
+  // A skill's name alone does not tell the model when to use it.
+  'omit_skill_descriptions',
   'plugins',
   'skill_mcp_dependency_install',
   'tool_suggest',
   // With this one, a turn never ends while the model's service is unreachable.
   'unbounded_connection_retries',
+  'wake_on_agent_messages',
 ];
 
 /** The ways in which Codex asks. */
@@ -41,11 +43,13 @@ const FEATURES_ON = [
 const SETTINGS = [
   ...FEATURES_ON.map((name) => `features.${name}=true`),
   ...FEATURES_OFF.map((name) => `features.${name}=false`),
-  'agents.enabled=false',
   'web_search="disabled"',
   'notify=[]',
   'suppress_unstable_features_warning=true',
 ];
+
+/** The names of the settings that every session has. */
+export const PINNED = [...SETTINGS.map((setting) => setting.replace(/=.*/, '')), 'features.hooks'];
 
 /** The command line of a session. Its settings outrank the user's and the repository's, and are saved nowhere. */
 export function buildArguments({ cwd, trustWorkspace, auth }: CodexSettings, env: Environment): string[] {

@@ -4,6 +4,7 @@ import type { AgentHost, Connection, Conversation } from '../../machines/adapter
 import { ReinsError } from '../../machines/errors.js';
 import { jsonLines } from '../json-lines.js';
 import { type JsonRpc, RpcError } from '../json-rpc.js';
+import { serveTools } from '../tool-server.js';
 import { checkVersion } from '../version.js';
 import { authenticate } from './billing-guard.js';
 import { CodexConnection } from './connection.js';
@@ -11,9 +12,12 @@ import { apiKeyOf, buildEnvironment } from './environment.js';
 import { developerInstructions, developerMessage } from './instructions.js';
 import { isolate } from './isolation.js';
 import { buildArguments, CODEX } from './launch.js';
+import { type McpPlan, planMcp } from './mcp-servers.js';
 import type { CodexSettings } from './options.js';
+import { rawConfig } from './raw-config.js';
 import { ConfigReport, Handshake, LoadedThread, type Query } from './replies.js';
 import { chooseProfiles, policyFor } from './sandbox.js';
+import { offerSkills } from './skills.js';
 
 /**
  * Left to itself, a resumed thread takes the model of its last turn, which may have been that turn's alone.
@@ -27,7 +31,7 @@ const INITIALIZE = { clientInfo: { name: 'reins', version: '1' }, capabilities: 
 /** Starts Codex, checks its settings and login, and loads a thread, all without a model call. */
 export async function openCodex(settings: CodexSettings, host: AgentHost): Promise<Connection> {
   const env = buildEnvironment(settings);
-  const connection = new CodexConnection(async (line) => (await spawned).write(line), host);
+  const connection = new CodexConnection(async (line) => (await spawned).write(line), host, settings.background);
   const { rpc } = connection;
   const spawned = host.spawn({
     command: settings.executable ?? 'codex',
@@ -46,10 +50,17 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   checkVersion(CODEX, userAgent);
   await rpc.notify('initialized');
   const report = await query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport);
-  const modelProvider = await authenticate(settings.auth, env, report.config, query);
+  const modelProvider = await authenticate(settings, env, report.config, query);
   const profiles = await chooseProfiles(report.layers, host);
   const instructions = await developerInstructions(settings, report.config);
   const saved = ResumeState.safeParse(host.resume?.state).data;
+  const toolHost = { signal: host.signal, callTool: connection.callTool.bind(connection) };
+  const mcp = planMcp(
+    settings,
+    report,
+    settings.tools.length > 0 ? await serveTools(settings.tools, toolHost) : undefined,
+  );
+  const { effort = report.config.model_reasoning_effort, reasoningSummary, webSearch } = settings.providerOptions;
 
   // A thread starts confined, and each turn sets its own policy.
   const params = {
@@ -61,14 +72,19 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     developerInstructions: instructions || undefined,
     config: {
       ...(await isolate(settings, report, query)),
+      skills: await offerSkills(settings, host.skillsFolder, query),
+      mcp_servers: mcp.config,
+      web_search: webSearch,
+      model_reasoning_summary: reasoningSummary,
       permissions: profiles.definitions,
       // An address that was meant for a key must not get a plan's token.
       openai_base_url: (apiKeyOf(settings.auth, env) && env.OPENAI_BASE_URL) || undefined,
+      ...rawConfig(settings),
     },
   };
   const loaded = host.resume
-    ? await resumeThread(query, host.resume, params, home)
-    : await query('thread/start', params, LoadedThread);
+    ? await continueThread(query, host, params, home, mcp)
+    : await query('thread/start', params, LoadedThread, mcp.failure);
   checkEcho(params, loaded);
 
   const { thread, model } = loaded;
@@ -77,13 +93,13 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   if (host.resume && instructions && hash !== saved?.instructions) {
     await query('thread/inject_items', developerMessage(thread.id, instructions), z.unknown());
   }
-  const effort = settings.providerOptions.effort ?? report.config.model_reasoning_effort;
   connection.attach({
     id: thread.id,
     cwd: settings.cwd,
     model,
     effort,
     policy: (mode) => policyFor(mode, settings.providerOptions, profiles),
+    nameTool: mcp.nameTool,
   });
   host.identify({ nativeId: thread.id, state: { home, model, instructions: hash } });
   void lost.then((error) => host.lost(error));
@@ -106,12 +122,14 @@ function queriesTo(rpc: JsonRpc): Query {
   };
 }
 
-async function resumeThread(
+async function continueThread(
   query: Query,
-  { nativeId, state }: Conversation,
+  { resume, fork }: AgentHost,
   params: object,
   home: string | null | undefined,
+  mcp: McpPlan,
 ): Promise<LoadedThread> {
+  const { nativeId, state } = resume as Conversation;
   const savedIn = ResumeState.safeParse(state).data?.home ?? home;
   const next =
     savedIn === home
@@ -123,12 +141,12 @@ async function resumeThread(
       `Codex cannot continue "${nativeId}" from ${home}: ${why.replace(/\.$/, '')}. ${next}`,
     );
   const loaded = await query(
-    'thread/resume',
+    fork ? 'thread/fork' : 'thread/resume',
     { ...params, threadId: nativeId, excludeTurns: true },
     LoadedThread,
-    failed,
+    (why) => mcp.failure(why) ?? failed(why),
   );
-  if (loaded.thread.id !== nativeId) throw failed(`it opened "${loaded.thread.id}" instead`);
+  if (!fork && loaded.thread.id !== nativeId) throw failed(`it opened "${loaded.thread.id}" instead`);
   return loaded;
 }
 

@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import type { JsonRpc } from '../json-rpc.js';
 
 /** Sends a request during the start, and gives its checked reply. `refused` makes the error of a refusal. */
 export type Query = <T>(
   method: string,
   params: object | undefined,
   reply: z.ZodType<T>,
-  refused?: (reason: string) => Error,
+  refused?: (reason: string) => Error | undefined,
 ) => Promise<T>;
 
 const text = z.string().nullish();
@@ -52,15 +53,20 @@ export const ConfigReport = z.object({
 });
 export type ConfigReport = z.output<typeof ConfigReport>;
 
+const Skills = z.object({
+  skills: z.array(z.object({ path: z.string() })),
+  errors: z.array(z.object({ path: z.string(), message: z.string() })).catch([]),
+});
+
 /** The reply to `skills/list`. */
-export const SkillList = z.object({ data: z.array(z.object({ skills: z.array(z.object({ path: z.string() })) })) });
+export const SkillList = z.object({ data: z.array(Skills) });
 
 const Hook = z.object({ key: z.string(), eventName: z.string(), source: z.string(), currentHash: z.string() });
 
 /** The reply to `hooks/list`. */
 export const HookList = z.object({ data: z.array(z.object({ hooks: z.array(Hook) })) });
 
-/** The reply to `thread/start` and to `thread/resume`. */
+/** The reply to `thread/start`, `thread/resume` and `thread/fork`. */
 export const LoadedThread = z.object({
   thread: z.object({ id: z.string() }),
   model: z.string(),
@@ -74,3 +80,16 @@ export type LoadedThread = z.output<typeof LoadedThread>;
 
 /** The reply to `turn/start`. */
 export const StartedTurn = z.object({ turn: z.object({ id: z.string() }) });
+
+/** An entry of `model/list`. */
+export const Model = z.object({ model: z.string(), displayName: z.string(), isDefault: z.boolean() });
+
+/** An entry of `thread/backgroundTerminals/list`. */
+export const Terminal = z.object({ itemId: z.string(), processId: z.string() });
+
+/** All the entries of a list that Codex gives in pages. */
+export async function pagesOf<T>(rpc: JsonRpc, method: string, params: object, entry: z.ZodType<T>): Promise<T[]> {
+  const page = z.object({ data: z.array(entry), nextCursor: text });
+  const { data, nextCursor: cursor } = page.parse(await rpc.request(method, params));
+  return cursor ? [...data, ...(await pagesOf(rpc, method, { ...params, cursor }, entry))] : data;
+}

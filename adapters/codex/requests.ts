@@ -1,7 +1,7 @@
 import type { Action, Answers, Ask, Reply } from '../../machines/requests.js';
 import { describeForm } from './forms.js';
 import type { AsyncQuestions, ServerRequest } from './frames.js';
-import { mcpToolName } from './tools.js';
+import type { ToolNamer } from './mcp-servers.js';
 
 /** One of Codex's requests in our words, and how to put a reply in its words. */
 export interface Handling {
@@ -10,8 +10,24 @@ export interface Handling {
   encode(reply: Reply): object;
 }
 
-/** Translates a request. `patchOf` says what the patch with an item's id would do. */
-export function describeRequest({ method, params }: ServerRequest, patchOf: (itemId: string) => Action): Handling {
+/** What a request leaves out of the call that it is about. */
+export interface Calls {
+  /** What the patch with an item's id would do. */
+  patchOf(itemId: string): Action;
+  nameTool: ToolNamer;
+  /** The id of an MCP call. */
+  claimCall(name: string, input: unknown): string | undefined;
+}
+
+const NO_CALLS: Calls = { patchOf: () => ({ type: 'edit' }), nameTool: (_, tool) => tool, claimCall: () => undefined };
+
+/** The reply to a request that belongs to no turn. */
+export function refusalOf(request: ServerRequest): object {
+  return describeRequest(request, NO_CALLS).encode({ type: 'deny' });
+}
+
+/** Translates a request. */
+export function describeRequest({ method, params }: ServerRequest, calls: Calls): Handling {
   switch (method) {
     case 'item/commandExecution/requestApproval': {
       const { itemId: toolCallId, networkApprovalContext: target, ...input } = params;
@@ -22,7 +38,7 @@ export function describeRequest({ method, params }: ServerRequest, patchOf: (ite
     }
     case 'item/fileChange/requestApproval': {
       const { itemId: toolCallId, ...input } = params;
-      const action = patchOf(toolCallId);
+      const action = calls.patchOf(toolCallId);
       return { ask: { kind: 'approval', tool: 'apply_patch', toolCallId, input, action }, encode: decision };
     }
     case 'item/permissions/requestApproval': {
@@ -38,7 +54,7 @@ export function describeRequest({ method, params }: ServerRequest, patchOf: (ite
     case 'item/tool/requestUserInput':
       return questionsOf(params);
     case 'mcpServer/elicitation/request':
-      return elicitation(params);
+      return elicitation(params, calls);
   }
 }
 
@@ -69,12 +85,13 @@ function questionsOf(params: ServerRequest<'item/tool/requestUserInput'>['params
 }
 
 /** This one request is both Codex's approval of an MCP tool and a server's own form. */
-function elicitation(params: ServerRequest<'mcpServer/elicitation/request'>['params']): Handling {
+function elicitation(params: ServerRequest<'mcpServer/elicitation/request'>['params'], calls: Calls): Handling {
   const { serverName, message, url, requestedSchema, _meta: meta } = params;
   if (meta?.codex_approval_kind === 'mcp_tool_call') {
-    const tool = mcpToolName(serverName, meta.tool_name ?? message);
+    const tool = calls.nameTool(serverName, meta.tool_name ?? message);
+    const toolCallId = calls.claimCall(tool, meta.tool_params);
     return {
-      ask: { kind: 'approval', tool, input: meta.tool_params, action: { type: 'tool' } },
+      ask: { kind: 'approval', tool, toolCallId, input: meta.tool_params, action: { type: 'tool' } },
       encode: (reply) => ({ action: verdict(reply), content: reply.type === 'approve' ? {} : null }),
     };
   }

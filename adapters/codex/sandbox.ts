@@ -30,12 +30,12 @@ const BUILT_IN: Profiles['ids'] = {
 
 /**
  * Below `allow-all`, commands run unasked only in a sandbox that can do nothing but read, and every patch asks. With no
- * sandbox everything asks, which is how we refuse a script that an ended turn left running.
+ * sandbox everything asks, whatever the caller's policy: a sub-agent or a script keeps it into later, narrower turns.
  */
 export function policyFor(mode: PermissionMode, options: CodexOptions, { ids }: Profiles): Policy {
   const unconfined = mode === 'allow-all' && options.sandbox === undefined;
   return {
-    approvalPolicy: options.approvalPolicy ?? (unconfined ? 'untrusted' : 'on-request'),
+    approvalPolicy: unconfined ? 'untrusted' : (options.approvalPolicy ?? 'on-request'),
     approvalsReviewer: 'user',
     permissions: ids[options.sandbox ?? (unconfined ? 'danger-full-access' : 'read-only')],
   };

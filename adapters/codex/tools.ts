@@ -1,5 +1,6 @@
 import type { Action } from '../../machines/requests.js';
 import type { Item } from './frames.js';
+import type { ToolNamer } from './mcp-servers.js';
 import { patchAction } from './patches.js';
 
 /** A tool call under the name that the model knows it by. `output` and `isError` count once it has completed. */
@@ -9,10 +10,19 @@ export interface ToolCall {
   action: Action;
   output: string;
   isError: boolean;
+  /** An MCP result's own. */
+  extras?: { structuredContent?: unknown; _meta?: Record<string, unknown> };
 }
 
+/** Codex reports these calls by their effect. A sub-agent's own end is no call. */
+const ACTIVITIES = new Map([
+  ['started', 'spawn_agent'],
+  ['interacted', 'send_message'],
+  ['interrupted', 'interrupt_agent'],
+]);
+
 /** The tool call that an item is, if it is one. */
-export function toolCallOf(item: Item): ToolCall | undefined {
+export function toolCallOf(item: Item, nameTool: ToolNamer): ToolCall | undefined {
   const isError = 'status' in item && item.status !== 'completed';
   switch (item.type) {
     case 'commandExecution': {
@@ -30,14 +40,26 @@ export function toolCallOf(item: Item): ToolCall | undefined {
     case 'mcpToolCall': {
       const { server, tool, result, error, arguments: input } = item;
       const output = error?.message ?? result?.content.map(({ type, text }) => text ?? `[${type}]`).join('\n') ?? '';
-      return { name: mcpToolName(server, tool), input, action: { type: 'tool' }, output, isError };
+      const { structuredContent = null, _meta } = result ?? {};
+      const extras = { ...(structuredContent !== null && { structuredContent }), ...(_meta && { _meta }) };
+      return { name: nameTool(server, tool), input, action: { type: 'tool' }, output, isError, extras };
+    }
+    case 'webSearch': {
+      // Codex says what was searched for only afterwards.
+      const output = item.action?.url ?? item.query ?? '';
+      return { name: 'web_search', input: {}, action: { type: 'network' }, output, isError };
+    }
+    case 'subAgentActivity': {
+      const name = ACTIVITIES.get(item.kind);
+      return name
+        ? { name, input: { agent: item.agentPath }, action: { type: 'tool' }, output: '', isError }
+        : undefined;
+    }
+    case 'collabAgentToolCall': {
+      const name = item.tool === 'wait' ? 'wait_agent' : item.tool.replace(/[A-Z]/g, '_$&').toLowerCase();
+      return { name, input: { prompt: item.prompt }, action: { type: 'tool' }, output: '', isError };
     }
     default:
       return undefined;
   }
-}
-
-/** The name of an MCP server's tool. */
-export function mcpToolName(server: string, tool: string): string {
-  return `mcp__${server}__${tool}`;
 }

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { AgentEvent } from '../../machines/events.js';
 import type { JsonObject } from '../json-lines.js';
 import type { Evidence } from './failures.js';
 import type { Change, Item, Notice } from './frames.js';
+import type { ToolNamer } from './mcp-servers.js';
 import { fileChanges } from './patches.js';
 import { toolCallOf } from './tools.js';
 
@@ -9,6 +11,7 @@ import { toolCallOf } from './tools.js';
 const CHATTER: ReadonlySet<unknown> = new Set([
   'remoteControl/status/changed',
   'serverRequest/resolved',
+  'skills/changed',
   'thread/readState/changed',
   'thread/settings/updated',
   'thread/started',
@@ -21,10 +24,15 @@ const CHATTER: ReadonlySet<unknown> = new Set([
 export class Translator {
   /** What the notifications so far would explain of a failure. */
   readonly evidence: Evidence = { acted: false };
-  readonly #openTools = new Map<string, { name: string; item: Item }>();
+  readonly #openTools = new Map<string, { name: string; item: Item; claimed?: boolean }>();
   readonly #openMessages = new Set<string>();
   readonly #streamedThoughts = new Set<string>();
+  readonly #nameTool: ToolNamer;
   #retries = 0;
+
+  constructor(nameTool: ToolNamer) {
+    this.#nameTool = nameTool;
+  }
 
   /** The events of a notification. The first carries it as `raw`, and what we do not know is a `provider.event`. */
   translate(notice: Notice | undefined, raw: JsonObject): AgentEvent[] {
@@ -42,13 +50,23 @@ export class Translator {
     return item?.type === 'fileChange' ? item.changes : [];
   }
 
-  /** Completes the tool calls that the turn's end has cut off, as Codex does not. */
-  abandonTools(): AgentEvent[] {
-    const output = 'The turn ended before this finished.';
-    return [...this.#openTools].map(([toolCallId, { name }]) => ({
-      type: 'tool.completed',
-      data: { toolCallId, name, output, isError: true },
-    }));
+  /** The id of an MCP call that has started, once. Neither its approval request nor the call itself names it. */
+  claimCall(name: string, input: unknown): string | undefined {
+    for (const [id, call] of this.#openTools) {
+      if (call.claimed || call.name !== name || call.item.type !== 'mcpToolCall') continue;
+      call.claimed = isDeepStrictEqual(call.item.arguments ?? {}, input ?? {});
+      if (call.claimed) return id;
+    }
+    return undefined;
+  }
+
+  /** Completes the tool calls that the turn's end has cut off, as Codex does not, and those that are `kept` running. */
+  abandonTools(kept: ReadonlySet<string> = new Set()): AgentEvent[] {
+    return [...this.#openTools].map(([toolCallId, { name }]) => {
+      const isError = !kept.has(toolCallId);
+      const output = isError ? 'The turn ended before this finished.' : 'This goes on in the background.';
+      return { type: 'tool.completed', data: { toolCallId, name, output, isError } };
+    });
   }
 
   #translate({ method, params }: Notice): AgentEvent[] | undefined {
@@ -86,7 +104,9 @@ export class Translator {
   }
 
   #started(item: Item): AgentEvent[] {
-    const call = toolCallOf(item);
+    // A steer breaks off the message that is being written.
+    if (item.type === 'userMessage') return this.#discardOpenMessages();
+    const call = toolCallOf(item, this.#nameTool);
     if (!call) return [];
     const { name, input, action } = call;
     this.evidence.acted = true;
@@ -104,16 +124,16 @@ export class Translator {
       const text = item.summary.join('\n\n');
       return this.#streamedThoughts.delete(item.id) || text === '' ? [] : [thought(item.id, text)];
     }
-    const call = toolCallOf(item);
+    const call = toolCallOf(item, this.#nameTool);
     if (!call) return [];
-    const { name, output, isError } = call;
+    const { name, output, isError, extras } = call;
     const toolCallId = item.id;
     const started = this.#openTools.has(toolCallId) ? [] : this.#started(item);
     this.#openTools.delete(toolCallId);
     const changes = item.type === 'fileChange' && !isError ? item.changes.flatMap(fileChanges) : [];
     return [
       ...started,
-      { type: 'tool.completed', data: { toolCallId, name, output, isError } },
+      { type: 'tool.completed', data: { toolCallId, name, output, isError, ...extras } },
       ...changes.map((change): AgentEvent => ({ type: 'file.changed', data: { ...change, toolCallId } })),
     ];
   }

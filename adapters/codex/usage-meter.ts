@@ -1,8 +1,8 @@
 import { NO_USAGE, type Usage } from '../../machines/events.js';
 
-/** Turns a thread's running totals, which last across resumes and are often repeated, into one turn's usage. */
+/** Turns the running totals of threads, which last across resumes and are often repeated, into one turn's usage. */
 export class UsageMeter {
-  #total?: Usage;
+  readonly #totals = new Map<string | undefined, Usage>();
   #turn: Usage = NO_USAGE;
 
   /** Starts a turn at zero. */
@@ -11,16 +11,16 @@ export class UsageMeter {
   }
 
   /** Takes a total that no running turn of ours has caused. */
-  skipTo(total: Usage): void {
-    this.#total = total;
+  skipTo(threadId: string | undefined, total: Usage): void {
+    this.#totals.set(threadId, total);
   }
 
   /** Takes a total with the last model call's share of it, and gives the turn's usage so far. */
-  add(total: Usage, last: Usage): Usage {
-    const before = this.#total ?? sum(total, last, -1);
+  add(threadId: string | undefined, total: Usage, last: Usage): Usage {
+    const before = this.#totals.get(threadId) ?? sum(total, last, -1);
     const restarted = total.inputTokens < before.inputTokens;
     this.#turn = sum(this.#turn, restarted ? total : sum(total, before, -1), 1);
-    this.#total = total;
+    this.#totals.set(threadId, total);
     return this.#turn;
   }
 }

@@ -11,11 +11,15 @@ function inScript(tool: string, input: unknown): ScriptedToolCall {
   return { name: 'exec', input: `text(await tools.${tool}(${JSON.stringify(input)}))` };
 }
 
+function read(path: string): ScriptedToolCall {
+  return inScript('exec_command', { cmd: `cat '${path.replaceAll("'", "'\\''")}'` });
+}
+
 /** Codex on the scripted model, with its default model. */
 export const codexProfile: AgentProfile = {
   offline: (url) => ({ auth: { apiKey: 'sk-made-up-for-the-scripted-model' }, env: { OPENAI_BASE_URL: `${url}/v1` } }),
   tools: {
-    read: (path) => inScript('exec_command', { cmd: `cat '${path.replaceAll("'", "'\\''")}'` }),
+    read,
     write: (path, content) =>
       inScript(
         'apply_patch',
@@ -30,6 +34,20 @@ export const codexProfile: AgentProfile = {
         questions: [{ id: 'choice', header: 'Choice', question, options }],
       });
     },
+    hostTool: (name, input) => inScript(`mcp__reins__${name}`, input),
+    mcpTool: (server, name, input) => inScript(`mcp__${server}__${name}`, input),
+    // Codex lists the folders that hold skills, and the model reads the file.
+    skill: (name, { system }) => read(`${/`r\d+` = `(.*\/skills)`/.exec(system)?.[1]}/${name}/SKILL.md`),
+    subagent: (message) => [
+      { name: 'collaboration.spawn_agent', input: { task_name: 'helper', message, fork_turns: 'none' } },
+      { name: 'collaboration.wait_agent', input: {} },
+    ],
+    background: (cmd) => inScript('exec_command', { cmd, yield_time_ms: 250 }),
+  },
+  answer: (value) => [JSON.stringify(value)],
+  userMcpServer(home, name, { command, args }) {
+    const program = `command = ${JSON.stringify(command)}\nargs = ${JSON.stringify(args)}\n`;
+    writeFiles(home, { '.codex/config.toml': `[mcp_servers.${name}]\n${program}` });
   },
   models: { other: 'gpt-6.2-astra', unknown: 'gpt-no-such-model' },
   instructionsFile: 'AGENTS.md',

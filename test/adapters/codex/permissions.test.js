@@ -133,11 +133,11 @@ test('the native sandbox and policy widen or narrow a mode, and never change the
   expect([readdirSync(cwd), existsSync(join(home, '.codex/config.toml'))]).toEqual([['.git', 'wide'], false]);
 });
 
-test("the user's servers, notifier, skills, sub-agents, goals and web search are off", async () => {
+test("the user's servers, notifier, skills, goals and web search are off", async () => {
   const { start, use, write, outside, model, seen } = await realCodex({
     files: { 'home/.agents/skills/jam/SKILL.md': '---\nname: jam\ndescription: Jam\n---\nBoil the damsons.' },
   });
-  const features = '[features]\ngoals = true\n[features.multi_agent_v2]\nenabled = true\n[agents]\nenabled = true';
+  const features = '[features]\ngoals = true';
   const server = `[mcp_servers."my.own"]\ncommand = "touch"\nargs = ["${outside}/server"]`;
   write(
     'home/.codex/config.toml',
@@ -158,7 +158,7 @@ test("the user's servers, notifier, skills, sub-agents, goals and web search are
     'view_image',
     'write_stdin',
   ]);
-  expect(model.requests.at(-1).tools.join()).not.toMatch(/agent|goal|web/);
+  expect(model.requests.at(-1).tools.join()).not.toMatch(/goal|web/);
   expect([seen('damsons'), readdirSync(outside)]).toEqual([0, []]);
 });
 

@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { agentProfile } from 'agent-reins/testing';
+import { onTestFinished } from 'vitest';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
 
 /** Calls from a script, as Codex's default models make them. */
@@ -11,6 +14,9 @@ export const patch = (...lines) => ({
   name: 'apply_patch',
   input: ['*** Begin Patch', ...lines, '*** End Patch\n'].join('\n'),
 });
+
+/** An MCP server as an option. */
+export const FORMS = { command: process.execPath, args: [new URL('mcp-server.js', import.meta.url).pathname] };
 
 export const approve = () => ({ type: 'approve' });
 export const deny = () => ({ type: 'deny' });
@@ -41,8 +47,22 @@ export async function realCodex(setup) {
   };
 }
 
+/** A command that runs until `finish` is called or it is killed. `started` and `ended` resolve when it has. */
+export async function longCommand() {
+  const server = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  const started = once(server, 'connection').then(([socket]) => socket.resume());
+  return {
+    cmd: `exec 3<>/dev/tcp/127.0.0.1/${server.address().port}; cat <&3`,
+    started,
+    ended: started.then((socket) => once(socket, 'close')),
+    finish: async (output) => (await started).end(output),
+  };
+}
+
 /** The settings of an MCP server whose one tool, `ask`, puts its `form` argument to the user and returns the reply. */
 export function mcpServer(name) {
-  const args = JSON.stringify([new URL('mcp-server.js', import.meta.url).pathname]);
+  const args = JSON.stringify(FORMS.args);
   return `[mcp_servers.${name}]\ncommand = "${process.execPath}"\nargs = ${args}\nrequired = true\n`;
 }

@@ -1,29 +1,36 @@
-import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { codex, createRuntime } from 'agent-reins';
 import { expect, onTestFinished, test } from 'vitest';
 import { call, runTurn } from '../../support/real-agent.js';
-import { patch, realCodex, sandboxed } from './support.js';
+import { longCommand, patch, realCodex, sandboxed } from './support.js';
 
 /** Codex keeps a request's first effort, for the cache's sake, and notes each change among its input. */
 const effortOf = ({ body }) =>
   (body.input.findLast((item) => item.type === 'configuration_update') ?? body).reasoning.effort;
 
-test('a declared agent streams its reasoning apart from its answer', async () => {
+test('a declared agent reports reasoning, a broken stream and a swapped model apart from its answer', async () => {
   const { options, model } = await realCodex();
   const { agent: _, ...defaults } = options();
-  const runtime = await createRuntime({ agents: { coder: codex(defaults) } });
+  const runtime = await createRuntime({
+    agents: { coder: codex({ ...defaults, providerOptions: { reasoningSummary: 'detailed' } }) },
+  });
   onTestFinished(() => runtime.close());
   model.add({ thinking: ['Let me ', 'see'], text: 'Answer' });
-  const { text, all } = await runTurn(await runtime.startSession({ agent: 'coder' }));
+  const session = await runtime.startSession({ agent: 'coder' });
+  const { text, all } = await runTurn(session);
   expect([
     text,
     all('thinking.delta')
       .map((delta) => delta.text)
       .join(''),
   ]).toEqual(['Answer', 'Let me see']);
-  expect(all('provider.event')).toEqual([]);
+  expect([all('provider.event'), model.requests[0].body.reasoning.summary]).toEqual([[], 'detailed']);
+
+  model.add({ text: 'Half a', end: 'cut' }, { text: 'Whole.', headers: { 'openai-model': 'gpt-5.5' } });
+  const retried = await runTurn(session);
+  expect([retried.text, retried.all('retry')]).toMatchObject(['Whole.', [{ attempt: 1 }]]);
+  expect(retried.all('message.discarded')).toEqual([{ messageId: retried.all('message.delta')[0].messageId }]);
+  expect(retried.all('warning')).toContainEqual({ code: 'model_changed', message: expect.stringContaining('gpt-5.5') });
 });
 
 test("a turn's effort lasts for that turn, whether or not the session has one", async () => {
@@ -95,24 +102,11 @@ test('plain tool calls report their output, their failure and each change to a f
 
 test('a command that the model leaves running ends with its turn', async () => {
   const { start, model } = await realCodex();
-  const server = createServer().listen(0, '127.0.0.1');
-  onTestFinished(() => server.close());
-  await once(server, 'listening');
-  const connected = once(server, 'connection');
-  const cmd = `'${process.execPath}' -e "require('net').connect(${server.address().port}, '127.0.0.1').resume()"`;
-  const ended = connected.then(([socket]) => once(socket.resume(), 'close'));
-  model.add(call('exec_command', { cmd, yield_time_ms: 250 }), { text: [connected, 'It runs.'] });
+  const { cmd, started, ended } = await longCommand();
+  model.add(call('exec_command', { cmd, yield_time_ms: 250 }), { text: [started, 'It runs.'] });
   const { status, all } = await runTurn(await start({ permissions: 'allow-all' }));
   expect([status, all('tool.completed')]).toMatchObject(['completed', [{ isError: true }]]);
   await ended;
-});
-
-test('a broken stream is a retry, and its half message is discarded', async () => {
-  const { start, model } = await realCodex();
-  model.add({ text: 'Half a', end: 'cut' }, 'Whole.');
-  const { status, text, all } = await runTurn(await start());
-  expect([status, text, all('retry')]).toMatchObject(['completed', 'Whole.', [{ attempt: 1 }]]);
-  expect(all('message.discarded')).toEqual([{ messageId: all('message.delta')[0].messageId }]);
 });
 
 test('a compaction is reported, and its tokens count once', async () => {
