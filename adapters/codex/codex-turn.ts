@@ -79,6 +79,11 @@ export class CodexTurn {
     return this.#phase !== 'ended';
   }
 
+  /** Whether the model's call is being broken off, with no tool call before it. */
+  get breaksOff(): boolean {
+    return !this.#translator.evidence.acted && (this.#phase === 'cancelling' || this.#translator.isWriting);
+  }
+
   /** Sends the prompt, or other content, and resolves once an interrupt would take effect. */
   start(content: object = { input: inputOf(this.#turn, this.#strict) }): Promise<void> {
     return new Promise((resolve, reject) => {
@@ -276,8 +281,9 @@ export class CodexTurn {
     // Codex refuses for a sub-agent that the model has closed.
     const stopOf = (threadId: string): Promise<unknown> =>
       this.#rpc.request('thread/backgroundTerminals/clean', { threadId }).catch(ignoreRefusal);
+    const own = this.#commands.stop(this.#thread.id, result.status === 'completed');
     try {
-      await Promise.all([this.#commands.stop(this.#thread.id), ...this.#subAgents.threadIds.map(stopOf)]);
+      await Promise.all([own, ...this.#subAgents.threadIds.map(stopOf)]);
     } catch (error) {
       this.#host.lost(ReinsError.wrap(error, 'protocol', 'Codex did not stop its commands', { uncertain: true }));
       return;

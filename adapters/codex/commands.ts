@@ -7,13 +7,15 @@ const MAX_OUTPUT = 10_000;
 
 /**
  * The commands of the session's own thread. Neither an interrupt nor the end of a run stops one. With `background`,
- * those of a run that completed go on, and Codex does not tell the model of their end, so that is kept here.
+ * those of a turn that completed go on, and Codex does not tell the model of their end, so that is kept here.
  */
 export class Commands {
   readonly #rpc: JsonRpc;
   readonly #background: boolean;
   /** Those of the current run that have not ended. */
   readonly #running = new Set<string>();
+  /** Those that the current turn's completed runs have left. */
+  readonly #left = new Set<string>();
   readonly #kept = new Set<string>();
   readonly #news: string[] = [];
 
@@ -36,26 +38,34 @@ export class Commands {
     return this.#news.splice(0).join('\n\n');
   }
 
+  /** Takes back news that the model had no time to act on. */
+  putBack(news: string): void {
+    this.#news.unshift(news);
+  }
+
   /** Takes any notification of the thread. */
   notice(notice: Notice | undefined): void {
     if (notice?.method === 'turn/completed') {
       if (this.#background && notice.params.turn.status === 'completed')
-        for (const id of this.#running) this.#kept.add(id);
+        for (const id of this.#running) this.#left.add(id);
       this.#running.clear();
     }
     if (notice?.method !== 'item/started' && notice?.method !== 'item/completed') return;
     const { item } = notice.params;
     if (item.type !== 'commandExecution') return;
+    const drop = (ids: Set<string>): boolean => ids.delete(item.id);
     if (notice.method === 'item/started') this.#running.add(item.id);
-    else if (!this.#running.delete(item.id) && this.#kept.delete(item.id) && item.status !== 'declined') {
+    else if (!drop(this.#running) && (drop(this.#left) || drop(this.#kept)) && item.status !== 'declined') {
       const { command, exitCode, aggregatedOutput: output = '' } = item;
       const ending = `A command that you left running has ended with exit code ${exitCode ?? 'unknown'}: ${command}`;
       this.#news.push(`${ending}\nOutput:\n${output.slice(-MAX_OUTPUT).replace(/^[\udc00-\udfff]/, '')}`);
     }
   }
 
-  /** Stops all that are not kept. */
-  async stop(threadId: string): Promise<void> {
+  /** Ends a turn, and stops all that are not kept. */
+  async stop(threadId: string, completed: boolean): Promise<void> {
+    if (completed) for (const id of this.#left) this.#kept.add(id);
+    this.#left.clear();
     if (this.#kept.size === 0) return void (await this.#rpc.request('thread/backgroundTerminals/clean', { threadId }));
     const terminals = await pagesOf(this.#rpc, 'thread/backgroundTerminals/list', { threadId }, Terminal);
     for (const { itemId, processId } of terminals) {

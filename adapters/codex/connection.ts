@@ -21,6 +21,7 @@ export class CodexConnection implements Connection {
   readonly #meter = new UsageMeter();
   #thread?: Thread;
   #turn?: CodexTurn;
+  #lastNews = '';
   /** Set while a prompt waits for another turn to give way. */
   #givingWay?: Promise<unknown>;
 
@@ -39,8 +40,9 @@ export class CodexConnection implements Connection {
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    // The prompt would join a run that news began just before it. That gives way, and the news stays in the history.
+    // The prompt would join a run that news began just before it. That gives way, and is begun again later.
     if (this.#turn?.open) {
+      this.#commands.putBack(this.#lastNews);
       this.#givingWay = Promise.all([this.#turn.cancel(), this.#turn.ended]);
       await this.#givingWay;
       this.#givingWay = undefined;
@@ -100,7 +102,8 @@ export class CodexConnection implements Connection {
   #tellNews(): void {
     if (!this.#commands.hasNews || this.#turn?.open || this.#givingWay) return;
     const turn = this.#host.beginTurn();
-    const toolOutput = { name: 'exec_command', output: this.#commands.takeNews() };
+    this.#lastNews = this.#commands.takeNews();
+    const toolOutput = { name: 'exec_command', output: this.#lastNews };
     this.#begin(turn)
       .start({ input: [], toolOutput })
       .catch((cause) =>
@@ -127,7 +130,9 @@ export class CodexConnection implements Connection {
     const turn = this.#turnOf(address);
     if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
-      if (turn) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), raw });
+      // Codex tells a fork's first total only with its whole history, but repeats it when a call is broken off.
+      const inherited = this.#host.fork && !this.#meter.knows(threadId) && turn?.breaksOff;
+      if (turn && !inherited) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), raw });
       else this.#meter.skipTo(threadId, total);
     } else if (turn) turn.notice(notice, address, raw);
     else for (const event of translateStray(notice, raw)) this.#host.emit(event);

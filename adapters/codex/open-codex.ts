@@ -74,6 +74,8 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
       ...(await isolate(settings, report, query)),
       skills: await offerSkills(settings, host.skillsFolder, query),
       mcp_servers: mcp.config,
+      // Otherwise the first turn goes ahead without a server in Codex's settings that takes over a second to start.
+      mcp_optional_startup_grace_ms: 0,
       web_search: webSearch,
       model_reasoning_summary: reasoningSummary,
       permissions: profiles.definitions,

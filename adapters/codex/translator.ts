@@ -34,6 +34,11 @@ export class Translator {
     this.#nameTool = nameTool;
   }
 
+  /** Whether a message has begun and not completed. */
+  get isWriting(): boolean {
+    return this.#openMessages.size > 0;
+  }
+
   /** The events of a notification. The first carries it as `raw`, and what we do not know is a `provider.event`. */
   translate(notice: Notice | undefined, raw: JsonObject): AgentEvent[] {
     const events = (notice && this.#translate(notice)) ?? translateStray(notice, raw);

@@ -10,6 +10,11 @@ export class UsageMeter {
     this.#turn = NO_USAGE;
   }
 
+  /** Whether a thread has had a total. */
+  knows(threadId: string | undefined): boolean {
+    return this.#totals.has(threadId);
+  }
+
   /** Takes a total that no running turn of ours has caused. */
   skipTo(threadId: string | undefined, total: Usage): void {
     this.#totals.set(threadId, total);

@@ -1,7 +1,7 @@
-import { EventEmitter, once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { createRuntime, tool } from 'agent-reins';
 import { expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
 import { call, firstEvent, runTurn } from '../../support/real-agent.js';
 import { longCommand, realCodex, tools } from './support.js';
 
@@ -94,7 +94,7 @@ test("a role in the user's settings does not widen a sub-agent's mode, and its f
 });
 
 test('a background command survives the cancel of a later turn, and its end is never the answer to a prompt', async () => {
-  const { start, use, model, seen } = await realCodex();
+  const { start, use, model } = await realCodex();
   const session = await start({ background: true, permissions: 'allow-all' });
   const [kept, cut] = [await longCommand(), await longCommand()];
   expect((await use(session, tools.background(kept.cmd))).all('tool.completed')).toMatchObject([{ isError: false }]);
@@ -104,20 +104,18 @@ test('a background command survives the cancel of a later turn, and its end is n
   await cancelled.cancel();
   await Promise.all([cut.ended, cancelled.outcome()]);
 
-  const gate = new EventEmitter();
-  model.add({ text: ['Busy', once(gate, 'open')] }, 'Next.', 'Heard.');
+  // The command ends between an answer and its repair.
   const events = session.events({ after: 'now' });
-  const turns = [await session.send('One.'), await session.send('Two.', { whenBusy: 'queue' })];
-  await firstEvent(turns[0], 'message.delta');
-  await kept.finish('Jam has set.');
+  let heard;
+  const output = z.object({ set: z.boolean() }).refine(async ({ set }) => {
+    heard ??= Promise.all([model.nextRequest(), kept.finish('Jam has set.')]);
+    await heard;
+    return set;
+  });
+  model.add('{"set":false}', { hang: true }, '{"set":true}', 'Heard.');
+  await session.send('Well?', { output });
   const answers = [];
-  for await (const { type, data, raw } of events) {
-    if (raw?.params?.item?.type === 'commandExecution') gate.emit('open');
-    if (type === 'turn.completed' && answers.push(data.text) === 3) break;
-  }
-  expect([answers, seen('Jam has set.'), seen('A command that you left running')]).toEqual([
-    ['Busy', 'Next.', 'Heard.'],
-    1,
-    1,
-  ]);
+  for await (const { type, data } of events) if (type === 'turn.completed' && answers.push(data.text) === 2) break;
+  expect(answers).toEqual(['{"set":true}', 'Heard.']);
+  expect(model.requests.at(-1).body.input.at(-1).output).toMatch(/exit code 0.*Jam has set/s);
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { call, runTurn } from '../../support/real-agent.js';
 import { realCodex } from './support.js';
 
-test('each failure of the service has its code, and leaves the session usable', async () => {
+test('each failure of the service has its code, and leaves the session usable, and one that is down is not waited for', async () => {
   let reply;
   const { start, model, ownProvider } = await realCodex({ script: () => reply });
   const session = await start(ownProvider());
@@ -38,11 +38,6 @@ test('each failure of the service has its code, and leaves the session usable', 
     uncertain: false,
   });
   expect((await runTurn(session)).text).toBe('Back.');
-});
-
-test('a service that is down fails the turn instead of being waited for', async () => {
-  const { start, model, ownProvider } = await realCodex();
-  const session = await start(ownProvider());
   await model.close();
   expect((await runTurn(session)).error).toMatchObject({ code: 'agent_error', retryable: true });
 });

@@ -2,7 +2,7 @@ import { createRuntime, tool } from 'agent-reins';
 import { startScriptedModel } from 'agent-reins/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { runTurn } from '../../support/real-agent.js';
-import { approve, FORMS, realCodex } from './support.js';
+import { approve, FORMS, realCodex, tools } from './support.js';
 
 const invalid = (words) => ({ code: 'invalid_options', message: expect.stringContaining(words) });
 
@@ -50,10 +50,10 @@ test("raw config needs 'inherit', can name a provider, and changes nothing that 
     features: { view_image: false },
   };
   await runTurn(await starting(config, { model: 'gpt-5.5', env: { OWN_KEY: 'made-up-own-key' } }));
-  const [{ credential, body, tools }] = model.requests;
+  const [{ credential, body, tools: offered }] = model.requests;
   expect([credential, body.text.verbosity]).toEqual(['made-up-own-key', 'high']);
   expect(JSON.stringify(body)).not.toMatch(/create_goal/);
-  expect([tools.includes('exec_command'), tools.includes('view_image')]).toEqual([true, false]);
+  expect([offered.includes('exec_command'), offered.includes('view_image')]).toEqual([true, false]);
 });
 
 test("host tools reach a fork of a thread that had none, past a proxy, and a user's server of the same name stays apart", async () => {
@@ -78,6 +78,15 @@ test("host tools reach a fork of a thread that had none, past a proxy, and a use
   expect(all('request.created')).toMatchObject([
     { tool: 'mcp__forms__ask', toolCallId: all('tool.started')[0].toolCallId },
   ]);
+});
+
+test("the first turn waits for a slow server of the user's", async () => {
+  const args = JSON.stringify(['-c', 'sleep 1.5; exec "$@"', 'sh', FORMS.command, ...FORMS.args]);
+  const { start, use } = await realCodex({
+    files: { 'home/.codex/config.toml': `[mcp_servers.slow]\ncommand = "sh"\nargs = ${args}\n` },
+  });
+  const session = await start({ inheritMcpServers: true, permissions: 'read-only' });
+  expect((await use(session, tools.mcpTool('slow', 'ask', {}))).denied).toMatchObject([{ tool: 'mcp__slow__ask' }]);
 });
 
 test('a broken server fails a resume by its name, without the key in its address', async () => {

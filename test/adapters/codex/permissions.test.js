@@ -10,33 +10,30 @@ const ESCALATED = { sandbox_permissions: 'require_escalated', justification: 'Ma
 const fetching = ({ url }) =>
   `'${process.execPath}' -e "fetch('${url}/ping').then((r) => console.log('got', r.status))"`;
 
-test('a command that does not ask can only read, and an approved one can write and connect', async () => {
-  const { start, use, cwd, model } = await realCodex({ files: { 'workspace/note': 'loquat' } });
+test('a command that does not ask can only read, even by a rule saved meanwhile, and an approved one can write and connect', async () => {
+  const { start, use, cwd, model, write } = await realCodex({ files: { 'workspace/note': 'loquat' } });
   const session = await start({ permissions: 'allow-edits', onRequest: approve });
+  write('home/.codex/rules/default.rules', ALLOW_RULES);
+  await use(session, sandboxed('touch a'));
   const unasked = await use(session, sandboxed(`cat note; touch a; ${fetching(model)}`));
   expect([unasked.all('request.created'), existsSync(join(cwd, 'a'))]).toEqual([[], false]);
   expect(unasked.result).toMatch(/loquat.*fetch failed/s);
   expect((await use(session, tools.command(`touch a && ${fetching(model)}`))).result).toContain('got 404');
 });
 
-test("a turn's narrower mode holds, and the session's returns after it", async () => {
+test("a turn's narrower mode holds, also for a script that an earlier turn left running, and then the session's returns", async () => {
   const { start, use, cwd } = await realCodex();
-  const session = await start({ permissions: 'allow-all', model: 'gpt-5.5' });
-  await use(session, sandboxed('touch before'));
-  for (const call of [sandboxed('touch a'), sandboxed('touch b', ESCALATED), patch('*** Add File: c', '+c')])
-    await use(session, call, { permissions: 'read-only' });
-  await use(session, sandboxed('touch after'));
-  expect(readdirSync(cwd)).toEqual(['after', 'before']);
-});
-
-test('a script that outlives an allow-all turn can do nothing in the next', async () => {
-  const { start, use, cwd, model } = await realCodex();
   const session = await start({ permissions: 'allow-all' });
+  const narrow = { permissions: 'read-only' };
+  await use(session, sandboxed('touch before'));
   const input = `yield_control(); await new Promise((r) => setTimeout(r, 1000)); text(await tools.exec_command({ cmd: 'touch late' }))`;
   await use(session, { name: 'exec', input });
-  await use(session, { name: 'wait', input: { cell_id: '1', yield_time_ms: 10_000 } }, { permissions: 'read-only' });
-  expect(model.requests.at(-1).toolResults[0].text).toMatch(/rejected/i);
-  expect(readdirSync(cwd)).toEqual([]);
+  const waited = await use(session, { name: 'wait', input: { cell_id: '1', yield_time_ms: 10_000 } }, narrow);
+  expect(waited.result).toMatch(/rejected/i);
+  for (const call of [sandboxed('touch a'), sandboxed('touch b', ESCALATED), patch('*** Add File: c', '+c')])
+    await use(session, call, narrow);
+  await use(session, sandboxed('touch after'));
+  expect(readdirSync(cwd)).toEqual(['after', 'before']);
 });
 
 test.each([
@@ -64,14 +61,6 @@ test.each([
   const warnings = [];
   for await (const { type, data } of session.events()) if (type === 'warning') warnings.push(data);
   expect(warnings).toContainEqual({ code: 'rules_confined', message: expect.stringContaining(join(root, rules)) });
-});
-
-test('a rule that the user saves during a session does not reach it', async () => {
-  const { start, use, cwd, write } = await realCodex();
-  const session = await start();
-  write('home/.codex/rules/default.rules', ALLOW_RULES);
-  await use(session, sandboxed('touch a'));
-  expect(readdirSync(cwd)).toEqual([]);
 });
 
 test('a request for write access asks even under allow-edits, and a grant lasts for its turn', async () => {

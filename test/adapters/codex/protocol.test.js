@@ -56,6 +56,35 @@ test("another thread's or another turn's work never joins or ends the turn, even
   expect([status, all('message.completed')]).toMatchObject(['completed', [{ text: 'Ours' }]]);
 });
 
+test('a sub-agent that starts during a cancel, or after its turn, is interrupted', async () => {
+  const session = await standIn(async (cli) => {
+    const interrupted = [];
+    const interrupt = async () => {
+      const { id, method, params } = await cli.next();
+      interrupted.push(`${method} ${params.threadId}`);
+      cli.send({ id, result: {} });
+    };
+    await cli.begin();
+    await interrupt();
+    cli.notify('turn/started', { threadId: 'during' });
+    await interrupt();
+    cli.notify('turn/completed', { threadId: 'during', turn: { status: 'interrupted' } });
+    cli.notify('turn/completed', { turn: { status: 'interrupted' } });
+    const cleans = [await cli.next(), await cli.next()];
+    cli.notify('turn/started', { threadId: 'after' });
+    await interrupt();
+    for (const { id } of cleans) cli.send({ id, result: {} });
+    await cli.begin('V');
+    cli.say(interrupted.join(), { turnId: 'V' });
+    await cli.end('completed', 'V');
+  });
+  const turn = await session.send('Go');
+  await firstEvent(turn, 'turn.started');
+  await turn.cancel();
+  expect((await turn.outcome()).status).toBe('cancelled');
+  expect((await runTurn(session)).text).toBe('turn/interrupt T,turn/interrupt during,turn/interrupt after');
+});
+
 test('a request that is unknown, malformed or not of this turn gets one refusal', async () => {
   const session = await standIn(async (cli) => {
     await cli.begin();

@@ -26,7 +26,7 @@ test('a response of cancel ends the turn, for an approval and for a question', a
   expect([(await runTurn(session)).status, readdirSync(cwd)]).toEqual(['completed', []]);
 });
 
-test('a question that the model asks in passing holds the turn open, and its answer continues it', async () => {
+test('a question that the model asks in passing holds the turn open until an answer, a cancel or a denial', async () => {
   const { start, runtime, model } = await realCodex();
   const session = await start();
   let release;
@@ -47,11 +47,8 @@ test('a question that the model asks in passing holds the turn open, and its ans
     expect(model.requests.at(-1).messages.at(-1)).toEqual({ role: 'user', text: '> Which?\nBlue' });
   }
   release();
-});
 
-test('a turn that waits only for an answer can be cancelled, or completed by declining', async () => {
-  const { start, runtime, model } = await realCodex();
-  const session = await start();
+  const asked = model.requests.length;
   const waiting = async () => {
     model.add(ASK_IN_PASSING, 'I will wait.');
     const turn = await session.send('Paint it.');
@@ -64,7 +61,7 @@ test('a turn that waits only for an answer can be cancelled, or completed by dec
   const declined = await waiting();
   await runtime.respond((await firstEvent(declined, 'request.created')).data.id, deny());
   expect(await declined.outcome()).toMatchObject({ status: 'completed', text: 'I will wait.' });
-  expect(model.requests).toHaveLength(4);
+  expect(model.requests).toHaveLength(asked + 4);
 });
 
 test('an MCP form is a question with its schema, and only answers that fit reach the server', async () => {
