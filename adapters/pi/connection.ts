@@ -42,6 +42,10 @@ export class PiConnection implements Connection {
     };
   }
 
+  get resumable(): boolean {
+    return !this.#settings.providerOptions.ephemeral;
+  }
+
   /** Fixes what the session's turns run on, and checks who would pay. It comes before any prompt. */
   async startOn(selection: Selection): Promise<void> {
     this.#session = selection;
