@@ -1,7 +1,7 @@
 import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdapters } from '../adapters/acp/index.js';
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
-import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
+import { type OpencodeModel, type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
 import { type PiProviderOptions, piAdapter } from '../adapters/pi/index.js';
 import type { Adapter } from '../machines/adapter.js';
 import { Agent } from './agent.js';
@@ -42,7 +42,7 @@ export function pi(defaults: AgentOptions<PiProviderOptions> = {}): Agent {
 }
 
 /** Declares an opencode agent. */
-export function opencode(defaults: AgentOptions<OpencodeProviderOptions> = {}): Agent {
+export function opencode(defaults: AgentOptions<OpencodeProviderOptions, OpencodeModel> = {}): Agent {
   return new Agent(opencodeAdapter.kind, defaults);
 }
 

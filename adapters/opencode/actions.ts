@@ -4,7 +4,8 @@ import type { Action } from '../../machines/requests.js';
 import type { Permission, ToolInput } from './frames.js';
 
 /** What a tool call would do. A tool that we do not know is a `tool`, which no mode but `allow-all` runs unasked. */
-export function describeCall(tool: string, { command, workdir, path, url }: ToolInput, cwd: string): Action {
+export function describeCall(tool: string, input: ToolInput, cwd: string): Action {
+  const { command, workdir, path, url, patchText } = input;
   switch (tool) {
     case 'shell':
       if (typeof command !== 'string') return { type: 'tool' };
@@ -16,8 +17,9 @@ export function describeCall(tool: string, { command, workdir, path, url }: Tool
       return { type: 'read', paths: expand(path ?? '.', cwd) };
     case 'write':
     case 'edit':
-    case 'patch':
       return { type: 'edit', paths: expand(path, cwd) };
+    case 'patch':
+      return { type: 'edit', paths: [...new Set(pathsOfPatch(patchText).flatMap((each) => expand(each, cwd)))] };
     case 'webfetch':
       return { type: 'network', ...(typeof url === 'string' && { url }) };
     case 'websearch':
@@ -40,6 +42,14 @@ export function changesOf({ resources, metadata }: Permission, cwd: string): Age
       file.status === 'added' || movedHere ? 'created' : file.status === 'deleted' ? 'deleted' : 'modified';
     return { path, change, diff: file.patch };
   });
+}
+
+/** Every line that opencode could take for a header counts, even one that is only a hunk's context. */
+function pathsOfPatch(text: unknown): string[] {
+  const header = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$/s;
+  return String(text)
+    .split('\n')
+    .flatMap((line) => header.exec(line.trim())?.[1]?.trim() ?? []);
 }
 
 /** A path in the home folder keeps its `~`, and so counts as outside the workspace. */

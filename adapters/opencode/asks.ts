@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Action, Answers, ApprovalAsk, QuestionAsk } from '../../machines/requests.js';
 import { readWorkspaceFile } from '../workspace-file.js';
+import { pathsWithin } from '../workspace-paths.js';
 import { describeCall } from './actions.js';
 import type { Form, Permission } from './frames.js';
 import { GATE } from './gate-plugin.js';
@@ -14,6 +15,19 @@ export function approvalOf(permission: Permission, call: ToolCall, cwd: string):
   const input = (gated ? permission.metadata?.input : call.input) ?? {};
   const action = gated ? describeCall(tool, input, cwd) : describeOwnRequest(permission, cwd);
   return { kind: 'approval', tool, toolCallId: call.id, input, action };
+}
+
+/**
+ * Whether a request goes through without the runtime, so that each call is put to it once. A host tool is judged when
+ * it reaches the host. An edit is judged at its own request, which has a diff, but opencode reads the files before
+ * that, and its errors tell the model about them. So one that leaves the workspace is judged at the gate.
+ */
+export function isWaived(permission: Permission, { action }: ApprovalAsk, call: ToolCall, cwd: string): boolean {
+  const { type, paths = [] } = action;
+  if (permission.action === GATE && call.hostTool !== undefined) return true;
+  if (type !== 'edit' || paths.length === 0) return false;
+  if (permission.action === GATE) return pathsWithin(cwd, paths) !== undefined;
+  return paths.every((path) => call.approvedPaths?.includes(path));
 }
 
 /** A file tool names every path itself, those of a patch included. */

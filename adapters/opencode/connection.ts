@@ -1,89 +1,120 @@
 import { z } from 'zod';
+import type { ModelInfo, ToolCall } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { JsonObject } from '../json-lines.js';
 import { type Client, route } from './client.js';
 import { dataOf, parseFrame } from './frames.js';
+import { listModels } from './models.js';
 import { OpencodeTurn } from './opencode-turn.js';
-import { parseModel } from './options.js';
+import { keyOf, type OpencodeSettings, parseModel } from './options.js';
 import { Requests } from './requests.js';
-import { pendingFrames } from './stored-frames.js';
-import { translateStray } from './translator.js';
+import { pendingFrames, storedFrames } from './stored-frames.js';
+import { type Place, translateStray } from './translator.js';
+import { Turns } from './turns.js';
 
-const Inbox = dataOf(z.array(z.object({ id: z.string() })));
+const Inbox = dataOf(z.array(z.object({ id: z.string(), type: z.string() })));
+const Shells = dataOf(z.array(z.object({ id: z.string(), status: z.string() })));
 
-/** A conversation on a server. */
-export interface Place {
-  sessionID: string;
-  cwd: string;
-  /** The model of a turn that names none. */
-  model: string;
-}
-
-/** One conversation on its own server. It routes each frame to our turn, to a request, or to the session. */
+/** One conversation on its own server. It routes each frame to a turn, to a request, or to the session. */
 export class OpencodeConnection implements Connection {
   readonly #client: Client;
   readonly #place: Place;
-  readonly #host: Pick<AgentHost, 'emit'>;
+  readonly #settings: OpencodeSettings;
+  readonly #host: AgentHost;
   readonly #requests: Requests;
-  #turn?: OpencodeTurn;
-  #model?: string;
+  readonly #turns: Turns;
+  /** The commands that run now. */
+  #shells = new Set<string>();
+  /** The server's time of the latest frame. */
+  #heardAt?: number;
 
-  constructor(client: Client, place: Place, host: Pick<AgentHost, 'emit'>) {
+  constructor(client: Client, place: Place, settings: OpencodeSettings, host: AgentHost) {
     this.#client = client;
     this.#place = place;
+    this.#settings = settings;
     this.#host = host;
-    this.#requests = new Requests(client, place.cwd);
+    this.#requests = new Requests(client, place.cwd, (error) => host.lost(error));
+    this.#turns = new Turns(place.sessionID, {
+      begin: settings.background ? (at) => new OpencodeTurn(host.beginTurn(), client, place, at) : undefined,
+      ending: () => this.#requests.endTurn(),
+    });
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    const { sessionID, cwd, model } = this.#place;
-    await this.#useModel(turn.model ?? model);
+    const { sessionID, model } = this.#place;
+    // Set each time, as the last turn or a plugin may have left another.
+    await this.#client.call('POST', route`/session/${sessionID}/model`, { model: parseModel(turn.model ?? model) });
     await this.#emptyInbox();
-    this.#turn = new OpencodeTurn(turn, this.#client, sessionID, cwd);
-    await this.#turn.start();
+    const own = new OpencodeTurn(turn, this.#client, this.#place);
+    this.#turns.waiting = own;
+    await own.start(this.#turns.running !== undefined).catch((error: unknown) => {
+      this.#turns.waiting = undefined;
+      throw error;
+    });
   }
 
   async cancel(): Promise<void> {
-    await this.#turn?.cancel();
+    await this.#current?.cancel();
+  }
+
+  async steer(text: string): Promise<void> {
+    if (this.#current) return this.#current.steer(text);
+    throw new ReinsError('turn_not_running', 'The turn ended before opencode took the steer. Send it as a new prompt.');
+  }
+
+  models(): Promise<ModelInfo[]> {
+    return listModels(this.#client, this.#place.cwd, keyOf(this.#settings)?.provider);
+  }
+
+  hasBackgroundWork(): boolean {
+    return this.#settings.background && this.#shells.size > 0;
+  }
+
+  /** The ids of the call that a host tool is run for. */
+  claim({ name, input }: ToolCall): Partial<ToolCall> | undefined {
+    return this.#turns.running?.calls.claim(name, input);
   }
 
   /** Takes one frame from the stream. */
   receive(raw: JsonObject): void {
     const frame = parseFrame(raw);
-    const result = frame && this.#turn?.track(frame);
-    if (result) {
-      const ended = this.#turn;
-      this.#turn = undefined;
-      this.#requests.endTurn();
-      ended?.end(result);
-      return;
-    }
-    const turn = this.#turn?.running ? this.#turn : undefined;
-    if (turn) turn.publish(frame, raw);
+    if (frame?.created) this.#heardAt = frame.created;
+    if (frame?.type === 'shell.created') this.#shells.add(frame.data.info.id);
+    if (frame?.type === 'shell.exited' || frame?.type === 'shell.deleted') this.#shells.delete(frame.data.id);
+    if (frame && this.#turns.follow(frame)) return;
+    const { running } = this.#turns;
+    if (running) running.publish(frame, raw);
     else for (const event of translateStray(frame, raw)) this.#host.emit(event);
-    if (frame) this.#requests.receive(frame, turn);
+    if (frame) this.#requests.receive(frame, running);
   }
 
   /** Makes up for the frames that were sent while no stream was open. */
   async catchUp(): Promise<void> {
-    const turn = this.#turn;
+    const { sessionID, cwd } = this.#place;
+    const { background } = this.#settings;
     // In this order, the call that a listed request is for is among the stored ones.
-    const pending = await pendingFrames(this.#client, this.#place.cwd);
-    for (const frame of [...((await turn?.recall()) ?? []), ...pending]) this.receive(frame);
+    const pending = await pendingFrames(this.#client, cwd);
+    const turn = this.#turns.running ?? this.#turns.waiting;
+    const since = (await turn?.rewind()) ?? (background ? this.#heardAt : undefined);
+    const stored = since === undefined ? [] : await storedFrames(this.#client, sessionID, since);
+    if (background) {
+      const shells = await this.#client.read(Shells, 'GET', route`/shell?location[directory]=${cwd}`);
+      this.#shells = new Set(shells.flatMap(({ id, status }) => (status === 'running' ? id : [])));
+    }
+    for (const frame of [...stored, ...pending]) this.receive(frame);
   }
 
-  /** A turn's own model stays set until a prompt wants another, so that ending a turn cannot fail. */
-  async #useModel(model: string): Promise<void> {
-    if (model === this.#model) return;
-    await this.#client.call('POST', route`/session/${this.#place.sessionID}/model`, { model: parseModel(model) });
-    this.#model = model;
+  /** The turn that the caller sees. */
+  get #current(): OpencodeTurn | undefined {
+    return this.#turns.waiting ?? this.#turns.running;
   }
 
-  /** A prompt that a failure or a crash kept from the model would otherwise run with the next one. */
+  /** A prompt that a crash kept from the model would otherwise run with the next one. opencode's own notices stay. */
   async #emptyInbox(): Promise<void> {
     const inbox = route`/session/${this.#place.sessionID}/inbox`;
-    for (const { id } of await this.#client.read(Inbox, 'GET', inbox)) {
-      await this.#client.call('DELETE', inbox + route`/${id}`);
+    for (const { id, type } of await this.#client.read(Inbox, 'GET', inbox)) {
+      if (type !== 'synthetic') await this.#client.call('DELETE', inbox + route`/${id}`);
     }
   }
 }

@@ -1,5 +1,7 @@
 import { copyFile, mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
+import type { AgentHost } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { loadInstructions } from '../instructions.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
@@ -16,6 +18,8 @@ const SWITCHES = {
   // Otherwise an edit to a plugin or to settings would run as soon as it is made.
   OPENCODE_FILEWATCHER_DISABLE: '1',
   OPENCODE_DISABLE_FILEWATCHER: '1',
+  // This indexes the workspace at each start, for the file picker of opencode's own screens.
+  OPENCODE_DISABLE_FFF: '1',
 };
 
 const UNTRUSTED = { OPENCODE_CONFIG_PROJECT_DISABLE: '1', OPENCODE_DISABLE_PROJECT_CONFIG: '1' };
@@ -24,7 +28,9 @@ const UNTRUSTED = { OPENCODE_CONFIG_PROJECT_DISABLE: '1', OPENCODE_DISABLE_PROJE
 const BACKGROUND_PLUGINS = ['opencode.goal', 'opencode.tool.schedule', 'opencode.warming'];
 
 /** Writes the files that a session's server needs into a private folder, and returns the server's environment. */
-export async function prepareEnvironment(settings: OpencodeSettings, folder: string): Promise<Record<string, string>> {
+export async function prepareEnvironment(settings: OpencodeSettings, host: AgentHost): Promise<Record<string, string>> {
+  const folder = await host.tempDir();
+  const pluginsOff = [...BACKGROUND_PLUGINS, ...(settings.inheritMcpServers ? [] : ['opencode.config.mcp'])];
   const inherited = Object.entries(settings.inheritedEnv).filter(([name]) => !PARENT_MARKER.test(name));
   const given = { ...Object.fromEntries(inherited), ...settings.env };
   const key = keyOf(settings);
@@ -35,7 +41,8 @@ export async function prepareEnvironment(settings: OpencodeSettings, folder: str
     ...(!settings.trustWorkspace && UNTRUSTED),
     ...(key && { [KEY_VARIABLE]: key.value }),
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
-      plugins: [...BACKGROUND_PLUGINS.map((id) => `-${id}`), await installGate(settings, folder)],
+      plugins: [...pluginsOff.map((id) => `-${id}`), await installGate(settings, folder)],
+      ...(host.skillsFolder && { skills: [host.skillsFolder] }),
       share: 'disabled',
       snapshots: false,
       // These would run programs of the repository, or code in its settings, after an edit.
@@ -61,13 +68,23 @@ async function moveInlineConfig(env: Record<string, string>, folder: string): Pr
 
 /** opencode loads a plugin only from a folder of its own. */
 async function installGate(settings: OpencodeSettings, parent: string): Promise<string> {
-  const { cwd, trustWorkspace, systemPrompt = '', providerOptions } = settings;
+  const {
+    cwd,
+    trustWorkspace,
+    systemPrompt = '',
+    providerOptions,
+    background,
+    inheritMcpServers,
+    mcpServers,
+  } = settings;
   const repository = trustWorkspace ? [] : await loadInstructions(cwd, { namesIn: () => ['AGENTS.md'] });
   const options: GateOptions = {
     instructions: [...repository, systemPrompt].join('\n\n').trim(),
     hiddenVariables: [KEY_VARIABLE, 'OPENCODE_CONFIG_CONTENT', 'OPENCODE_DB'],
     onlyProvider: keyOf(settings)?.provider,
     maxRetries: providerOptions.maxRetries,
+    background,
+    onlyServers: inheritMcpServers ? undefined : [...Object.keys(mcpServers), HOST_TOOL_SERVER],
   };
   const folder = join(parent, 'gate');
   await mkdir(folder);

@@ -69,14 +69,16 @@ const spent = { tokens: loose(Tokens), cost: count };
 const content = z.array(z.object({ type: z.string(), text })).catch([]);
 
 function frame<const Type extends string, Data extends z.ZodRawShape>(types: Type[], data: Data) {
-  return z.object({ type: z.literal(types), data: z.object(data) });
+  return z.object({ type: z.literal(types), id: text, created: count, data: z.object(data) });
 }
 
 const Frame = z.discriminatedUnion('type', [
   frame(['session.inbox.enqueued', 'session.inbox.delivered'], { ...session, inboxID: z.string() }),
-  frame(['session.execution.succeeded', 'session.execution.interrupted'], session),
+  frame(['session.execution.succeeded'], session),
+  frame(['session.execution.interrupted'], session),
   frame(['session.execution.failed'], { ...session, error: AgentError }),
-  frame(['session.step.ended', 'session.step.failed'], { ...step, ...spent }),
+  frame(['session.step.started'], { ...step, model: z.object({ providerID: z.string(), id: z.string() }) }),
+  frame(['session.step.ended', 'session.step.failed'], { ...step, ...spent, finish: text }),
   frame(['session.text.started', 'session.reasoning.started'], block),
   frame(['session.text.delta', 'session.reasoning.delta'], { ...block, delta: z.string() }),
   frame(['session.text.ended', 'session.reasoning.ended'], { ...block, text: z.string() }),
@@ -84,7 +86,7 @@ const Frame = z.discriminatedUnion('type', [
   frame(['session.tool.input.delta'], { ...call, delta: z.string() }),
   frame(['session.tool.called'], { ...call, input: ToolInput }),
   frame(['session.tool.progress'], { ...call, metadata: z.object({ sessionID: text }) }),
-  frame(['session.tool.success'], { ...call, content }),
+  frame(['session.tool.success'], { ...call, content, metadata: loose(z.object({ structuredContent: z.unknown() })) }),
   frame(['session.tool.failed'], { ...call, error: AgentError }),
   frame(['session.retry.scheduled'], { ...session, attempt: z.number(), at: z.number(), error: AgentError }),
   frame(['session.compaction.ended'], { ...session, ...spent, text, reason: loose(z.enum(['auto', 'manual'])) }),
@@ -92,10 +94,15 @@ const Frame = z.discriminatedUnion('type', [
   frame(['permission.replied'], { requestID: z.string() }),
   frame(['form.created'], { form: Form }),
   frame(['form.cancelled', 'form.replied'], { id: z.string() }),
+  frame(['shell.created'], { info: z.object({ id: z.string() }) }),
+  frame(['shell.exited', 'shell.deleted'], { id: z.string() }),
 ]);
 
 /** An event that we know, with only the fields in use. */
 export type Frame = z.output<typeof Frame>;
+
+/** The frame that ends an execution. */
+export type Ending = Extract<Frame, { type: `session.execution.${string}` }>;
 
 /** The data of one type of frame. */
 export type DataOf<Type extends Frame['type'], F = Frame> = F extends { type: infer T; data: infer Data }

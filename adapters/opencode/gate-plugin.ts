@@ -16,18 +16,22 @@ export const OTHER_PROVIDER = 'The key in auth is for another provider';
 export interface GateOptions {
   /** Added to the system prompt of every agent. */
   instructions: string;
-  /** Variables of the server that its commands do not get. */
+  /** Variables of the server that its commands and MCP servers do not get. */
   hiddenVariables: string[];
   /** A turn or a sub-agent may name any model, and another provider would be paid with another credential. */
   onlyProvider?: string;
   maxRetries?: number;
+  /** Whether commands may run in the background. */
+  background: boolean;
+  /** The MCP servers that may start. Absent: all. */
+  onlyServers?: string[];
 }
 
 /** These ask by themselves, as `read` or `edit`, once they know which files they will touch. */
 const FILE_TOOLS = ['read', 'write', 'edit', 'patch'];
 
-/** These have no effect of their own. A sub-agent's calls pass the gate too. */
-const HARMLESS_TOOLS = ['question', 'subagent', 'todowrite'];
+/** These do nothing before they ask, or have no effect of their own. A sub-agent's calls pass the gate too. */
+const UNGATED_TOOLS = ['read', 'question', 'skill', 'subagent', 'todowrite'];
 
 interface Permission {
   sessionID: string;
@@ -47,16 +51,33 @@ interface ToolCall {
   input: { background?: unknown; path?: unknown; patchText?: unknown } | null;
 }
 
+interface ToolEnd {
+  tool: string;
+  result?: { output?: unknown; metadata?: object };
+}
+
+interface ServerEditor {
+  list(): [name: string, config: unknown][];
+  update(name: string, edit: (config: { type: string; codemode?: boolean; environment?: object }) => void): void;
+  remove(name: string): void;
+}
+
 type Hook<Name, Event> = (name: Name, handler: (event: Event) => unknown) => Promise<unknown>;
 
 /** The part of opencode's plugin API that is used here. */
 interface Context {
-  tool: { hook: Hook<'execute.before', ToolCall> };
+  tool: {
+    hook: Hook<'execute.before', ToolCall> & Hook<'execute.after', ToolEnd>;
+    list(): Promise<{ id: string; options?: { namespace?: string } }[]>;
+  };
+  mcp: { transform(edit: (servers: ServerEditor) => void): Promise<unknown> };
+  rpc: { register(definition: object, handlers: Record<string, () => Promise<unknown>>): Promise<unknown> };
   permission: {
     hook: Hook<'evaluate', Permission & { effect: string; message?: string }>;
     assert(permission: Permission): Promise<void>;
   };
   session: {
+    get(session: { sessionID: string }): Promise<{ parentID?: string }>;
     hook: Hook<'context', { sessionID: string; system: object[]; tools: object }> &
       Hook<'model.request', { model: { providerID: string } }> &
       Hook<'retry', { attempt: number; decision: { retry: boolean } }>;
@@ -68,7 +89,8 @@ export default { id: GATE, setup };
 
 async function setup(context: Context): Promise<void> {
   const options: GateOptions = JSON.parse(await readFile(new URL(GATE_OPTIONS_FILE, import.meta.url), 'utf8'));
-  await gateTools(context);
+  await gateTools(context, options);
+  await adaptMcp(context, options);
   await context.shell.hook('create.before', ({ env }) => {
     for (const name of options.hiddenVariables) delete env[name];
   });
@@ -85,8 +107,8 @@ async function setup(context: Context): Promise<void> {
   });
 }
 
-/** Makes each tool call ask the host once. */
-async function gateTools({ tool, permission, session }: Context): Promise<void> {
+/** Makes each tool call ask the host. */
+async function gateTools({ tool, permission, session }: Context, options: GateOptions): Promise<void> {
   // opencode rejects all of a session's open requests together with one of them, so only one is open at a time.
   const queues = new Map<string, Promise<unknown>>();
   const ask = ({ sessionID, agent, action, resources, metadata, source }: Permission): Promise<void> => {
@@ -107,8 +129,13 @@ async function gateTools({ tool, permission, session }: Context): Promise<void> 
   await tool.hook('execute.before', async (call) => {
     const { sessionID, agent, messageID, id, tool: name, input } = call;
     if (!Object.hasOwn(offered.get(sessionID) ?? {}, name)) throw new Error(`There is no tool "${name}".`);
-    refuseUnfit(call);
-    if (FILE_TOOLS.includes(name) || HARMLESS_TOOLS.includes(name)) return;
+    refuseBackslash(call);
+    if ((name === 'shell' || name === 'subagent') && input?.background) {
+      // A sub-agent that ran or woke after its turn would be under no turn's mode.
+      const allowed = options.background && name === 'shell' && !(await session.get({ sessionID })).parentID;
+      if (!allowed) throw new Error('Background work is off. Run this in the foreground.');
+    }
+    if (UNGATED_TOOLS.includes(name)) return;
     const source = { type: 'tool', messageID, id } as const;
     await ask({ sessionID, agent, source, action: GATE, resources: [name], metadata: { input } });
   });
@@ -127,11 +154,32 @@ async function gateTools({ tool, permission, session }: Context): Promise<void> 
   });
 }
 
-function refuseUnfit({ tool, input }: ToolCall): void {
-  if ((tool === 'shell' || tool === 'subagent') && input?.background) {
-    throw new Error('Background work is off. Run this in the foreground.');
-  }
-  // opencode reports a backslash in a path as a slash, so the host would judge another file than the one touched.
+/** Chooses the MCP servers, makes their tools ordinary ones, and lets the host see which tools are in place. */
+async function adaptMcp({ mcp, tool, rpc }: Context, { onlyServers, hiddenVariables }: GateOptions): Promise<void> {
+  const blanks = Object.fromEntries(hiddenVariables.map((name) => [name, '']));
+  await mcp.transform((servers) => {
+    for (const [name] of servers.list()) {
+      if (onlyServers && !onlyServers.includes(name)) servers.remove(name);
+      servers.update(name, (server) => {
+        server.codemode = false;
+        if (server.type === 'local') server.environment = { ...blanks, ...server.environment };
+      });
+    }
+  });
+
+  // Of a result, only the content and the metadata reach the event stream.
+  await tool.hook('execute.after', async ({ tool: name, result }) => {
+    if (typeof result?.output !== 'object' || result.output === null) return;
+    const server = (await tool.list()).find(({ id }) => id === name)?.options?.namespace;
+    if (server) result.metadata = { ...result.metadata, structuredContent: result.output };
+  });
+
+  const methods = { tools: { input: {}, output: {} } };
+  await rpc.register({ id: GATE, methods, events: {} }, { tools: async () => (await tool.list()).map(({ id }) => id) });
+}
+
+/** opencode reports a backslash in a path as a slash, so the host would judge another file than the one touched. */
+function refuseBackslash({ tool, input }: ToolCall): void {
   const patchHeaders = String(input?.patchText).match(/^[^\S\n]*\*\*\*[^\n]*/gm) ?? [];
   if (FILE_TOOLS.includes(tool) && [String(input?.path), ...patchHeaders].some((text) => text.includes('\\'))) {
     throw new Error('This tool takes no path with a backslash.');

@@ -5,63 +5,107 @@ import type { Ask, Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { type Client, route } from './client.js';
 import { failure, turnFailure } from './failures.js';
-import { dataOf, type Frame } from './frames.js';
-import { storedFrames } from './stored-frames.js';
+import { dataOf, type Ending, type Frame } from './frames.js';
 import type { ToolCalls } from './tool-calls.js';
-import { Translator } from './translator.js';
+import { type Place, Translator } from './translator.js';
 
 const Receipt = dataOf(z.object({ time: z.object({ created: z.number() }) }));
 
-/**
- * One prompt, from the inbox to the end of the execution that takes it. An execution has no id and may start without
- * a prompt of ours, so only what follows the delivery is this turn's.
- */
+const STEER_DROPPED = 'The turn ended before opencode took a steer, so the model did not get that text.';
+
+/** A prompt or a steer. `queue` holds it until the model has given its answer, and `steer` until the next step. */
+interface Input {
+  id: string;
+  text: string;
+  files?: { uri: string }[];
+  delivery: 'steer' | 'queue';
+}
+
+/** One turn: what it has put in the inbox, and the events of its frames. */
 export class OpencodeTurn {
-  readonly #id = `msg_${randomUUID().replaceAll('-', '')}`;
+  /** How far its prompt has come. Work that opencode began has none, and runs from the start. */
+  phase: 'sent' | 'enqueued' | 'running';
   readonly #turn: AgentTurn;
   readonly #client: Client;
-  readonly #sessionID: string;
+  readonly #path: string;
   readonly #translator: Translator;
-  #phase: 'sent' | 'enqueued' | 'running' = 'sent';
-  #receipt?: Promise<z.output<typeof Receipt>>;
+  readonly #undelivered = new Map<string, Input>();
+  #since?: number;
+  /** The latest request to the inbox. It never rejects. */
+  #sending?: Promise<unknown>;
   #admit?: () => void;
   #cancelled = false;
 
-  constructor(turn: AgentTurn, client: Client, sessionID: string, cwd: string) {
+  /** `begunAt` is the time at which opencode began the work by itself. */
+  constructor(turn: AgentTurn, client: Client, place: Place, begunAt?: number) {
+    this.phase = begunAt === undefined ? 'sent' : 'running';
     this.#turn = turn;
     this.#client = client;
-    this.#sessionID = sessionID;
-    this.#translator = new Translator(sessionID, cwd);
-  }
-
-  /** Whether the frames that come now are this turn's. */
-  get running(): boolean {
-    return this.#phase === 'running';
+    this.#path = route`/session/${place.sessionID}`;
+    this.#translator = new Translator(place, begunAt === undefined ? (turn.model ?? place.model) : undefined);
+    this.#since = begunAt;
   }
 
   get calls(): ToolCalls {
     return this.#translator.calls;
   }
 
-  /** Sends the prompt, and resolves once it runs or has failed to. The server's answer says only that it is stored. */
-  start(): Promise<void> {
-    const body = { id: this.#id, text: this.#turn.prompt };
+  get hasUndelivered(): boolean {
+    return this.#undelivered.size > 0;
+  }
+
+  /** Whether the model has given its answer, and nothing of this turn is left for it. */
+  get answered(): boolean {
+    return this.#translator.answered && !this.hasUndelivered;
+  }
+
+  /**
+   * Sends the prompt, and resolves once it runs or has failed to: the server's answer says only that it is stored.
+   * `behind` other work, which may take long, that has to do.
+   */
+  start(behind: boolean): Promise<void> {
+    const { prompt, parts } = this.#turn;
+    const files = parts.flatMap((part) =>
+      part.type === 'image' ? { uri: `data:${part.mediaType};base64,${part.data}` } : [],
+    );
     return new Promise((resolve, reject) => {
       this.#admit = resolve;
-      this.#receipt = this.#client.read(Receipt, 'POST', route`/session/${this.#sessionID}/prompt`, body);
-      this.#receipt.catch(reject);
+      const sent = this.#send({ id: newId(), text: prompt, files, delivery: behind ? 'queue' : 'steer' }, !behind);
+      sent.then(() => behind && resolve(), reject);
     });
   }
 
-  /** Follows the prompt's way through the inbox. Returns the turn's result, if this frame is its end. */
-  track(frame: Frame): TurnResult | undefined {
-    const { type, data } = frame;
-    if (!('sessionID' in data) || data.sessionID !== this.#sessionID) return undefined;
-    if ('inboxID' in data && data.inboxID === this.#id && !this.running) {
-      this.#phase = type === 'session.inbox.delivered' ? 'running' : 'enqueued';
-      if (this.running) this.#admit?.();
+  /** A steer wakes nothing by itself, or one that crossed a failure or a cancel would run outside the turn. */
+  steer(text: string): Promise<void> {
+    return this.#send({ id: newId(), text, delivery: this.phase === 'running' ? 'steer' : 'queue' }, false);
+  }
+
+  /** Whether an item of the inbox is this turn's. */
+  sent(inboxID: string): boolean {
+    return this.#undelivered.has(inboxID);
+  }
+
+  /** Notes that an item of this turn has reached the model. */
+  delivered(inboxID: string): void {
+    this.#undelivered.delete(inboxID);
+    this.#translator.noteInput();
+    this.phase = 'running';
+    this.#admit?.();
+  }
+
+  /** Starts an execution for what the last one left in the inbox. Gives the turn's result if there will be none. */
+  async proceed(): Promise<TurnResult | undefined> {
+    await this.#sending;
+    const [next] = this.#undelivered.values();
+    if (this.#cancelled) return { status: 'aborted' };
+    if (!next) return this.completed();
+    try {
+      // An id that the inbox has already is not stored again.
+      await this.#send(next, true);
+      return undefined;
+    } catch (error) {
+      return { status: 'failed', error: (await this.#client.explain(error)).with({ uncertain: true }) };
     }
-    return this.#phase === 'sent' ? undefined : this.#judge(frame);
   }
 
   /** Publishes one of the turn's frames. */
@@ -69,43 +113,71 @@ export class OpencodeTurn {
     for (const event of this.#translator.translate(frame, raw)) this.#turn.emit(event);
   }
 
-  /** Raises a request on the turn. */
-  ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
-    return this.#turn.ask(ask, reply);
+  /** Raises a request of one of the turn's sessions. */
+  ask(sessionID: string, ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
+    return this.#turn.ask({ ...ask, ...this.#translator.attributionOf(sessionID) }, reply);
   }
 
-  /** The turn's frames so far, for when some were lost. */
-  async recall(): Promise<JsonObject[]> {
+  /** Prepares for the turn's frames to come again. Gives the time of its first, unless the server has none. */
+  async rewind(): Promise<number | undefined> {
     this.#translator.noteGap();
-    const receipt = await this.#receipt?.catch(() => undefined);
-    if (!receipt) return [];
-    const enqueued = { type: 'session.inbox.enqueued', data: { sessionID: this.#sessionID, inboxID: this.#id } };
-    return [enqueued, ...(await storedFrames(this.#client, this.#sessionID, receipt.time.created))];
+    await this.#sending;
+    if (this.#since !== undefined && this.phase === 'sent') this.phase = 'enqueued';
+    return this.#since;
   }
 
   /** Interrupts the turn, its command and its sub-agents. */
   async cancel(): Promise<void> {
     this.#cancelled = true;
-    await this.#client.call('POST', route`/session/${this.#sessionID}/interrupt`);
+    await this.#sending;
+    await this.#client.call('POST', `${this.#path}/interrupt`);
   }
 
-  end(result: TurnResult): void {
+  completed(): TurnResult {
+    return { status: 'completed', text: this.#translator.answer || undefined };
+  }
+
+  /** What the end of an execution means for this turn. */
+  resultOf({ type, data }: Ending): TurnResult {
+    const { acted } = this.calls;
+    if (type === 'session.execution.succeeded') return this.completed();
+    if (type === 'session.execution.failed') return { status: 'failed', error: turnFailure(data.error, acted) };
+    if (this.#cancelled) return { status: 'aborted' };
+    return { status: 'failed', error: failure('agent_error', 'opencode stopped the turn', { uncertain: acted }) };
+  }
+
+  /** Ends the turn, at once unless it has something to take out of the inbox, where the next execution would find it. */
+  async end(result: TurnResult): Promise<void> {
+    if (this.hasUndelivered) {
+      await this.#sending;
+      const ids = [...this.#undelivered.keys()];
+      // Whatever stays is removed before the next prompt.
+      await Promise.allSettled(ids.map((id) => this.#client.call('DELETE', this.#path + route`/inbox/${id}`)));
+      if (ids.length > (this.phase === 'running' ? 0 : 1)) {
+        this.#turn.emit({ type: 'warning', data: { code: 'steer_dropped', message: STEER_DROPPED } });
+      }
+    }
     this.#turn.end(result);
     this.#admit?.();
   }
 
-  #judge({ type, data }: Frame): TurnResult | undefined {
-    const { acted } = this.calls;
-    switch (type) {
-      case 'session.execution.succeeded':
-        return this.running ? { status: 'completed', text: this.#translator.answer || undefined } : undefined;
-      case 'session.execution.failed':
-        return { status: 'failed', error: turnFailure(data.error, acted) };
-      case 'session.execution.interrupted':
-        if (this.#cancelled) return { status: 'aborted' };
-        return { status: 'failed', error: failure('agent_error', 'opencode stopped the turn', { uncertain: acted }) };
-      default:
-        return undefined;
-    }
+  #send(input: Input, resume: boolean): Promise<void> {
+    const isNew = !this.sent(input.id);
+    this.#undelivered.set(input.id, input);
+    const sent = this.#client.read(Receipt, 'POST', `${this.#path}/prompt`, { ...input, resume }).then(
+      ({ time }) => {
+        this.#since ??= time.created;
+      },
+      (error: unknown) => {
+        if (isNew) this.#undelivered.delete(input.id);
+        throw error;
+      },
+    );
+    this.#sending = Promise.allSettled([this.#sending, sent]);
+    return sent;
   }
+}
+
+function newId(): string {
+  return `msg_${randomUUID().replaceAll('-', '')}`;
 }

@@ -19,6 +19,12 @@ export type OpencodeOptions = z.output<typeof opencodeOptions>;
 /** The settings of an opencode session. */
 export type OpencodeSettings = AgentSettings<OpencodeOptions>;
 
+/** Names that an editor completes. `listModels` gives all that are on offer. */
+export type OpencodeModel =
+  | `anthropic/claude-${'opus-5-5' | 'sonnet-5-5' | 'haiku-5-5'}`
+  | `openai/gpt-${'6.1-sol' | '6.1-terra' | '6-luna' | '5.5'}`
+  | `google/gemini-${'pro' | 'flash'}-latest`;
+
 /** A model as opencode's API names it. */
 export interface ModelRef {
   providerID: string;
@@ -48,8 +54,13 @@ export function keyOf({ auth, model }: OpencodeSettings): { provider: string; va
   );
 }
 
-/** Refuses a model or an `auth` that opencode cannot use. */
+/** Refuses a model, an `auth` or the name of an MCP server that opencode cannot use. */
 export function checkOptions(settings: OpencodeSettings): void {
   if (settings.model !== undefined) parseModel(settings.model);
   keyOf(settings);
+  // A tool is named `server_tool`, and those with these beginnings are turned off or taken for host tools.
+  const reserved = Object.keys(settings.mcpServers).find((name) => /^(opencode|experimental|reins)(_|$)/.test(name));
+  if (reserved) {
+    throw new ReinsError('invalid_options', `The name "${reserved}" is taken in opencode. Rename that MCP server.`);
+  }
 }

@@ -1,5 +1,6 @@
+import type { ReinsError } from '../../machines/errors.js';
 import type { Ask, Reply } from '../../machines/requests.js';
-import { approvalOf, encodeAnswers, questionOf } from './asks.js';
+import { approvalOf, encodeAnswers, isWaived, questionOf } from './asks.js';
 import { type Client, route, unlessMissing } from './client.js';
 import type { Form, Frame, Permission } from './frames.js';
 import type { OpencodeTurn } from './opencode-turn.js';
@@ -13,23 +14,23 @@ const UNSERVED: Decision = { type: 'deny', reason: 'Nobody is there to answer th
 export class Requests {
   readonly #client: Client;
   readonly #cwd: string;
+  readonly #lost: (error: ReinsError) => void;
   readonly #pending = new Map<string, { send: Send; withdraw(): void }>();
   /** After a gap in the stream, a request may be both listed and announced. */
   readonly #seen = new Set<string>();
 
-  constructor(client: Client, cwd: string) {
+  /** `lost` hears of a reply that could not be sent, where the runtime does not wait for it. */
+  constructor(client: Client, cwd: string, lost: (error: ReinsError) => void) {
+    this.#lost = lost;
     this.#client = client;
     this.#cwd = cwd;
   }
 
   /** Takes the frames that open and close requests. `turn` is the one that runs, if any. */
   receive({ type, data }: Frame, turn: OpencodeTurn | undefined): void {
-    if (type === 'permission.asked') {
-      // The gate may still ask for a call that was interrupted.
-      const call = turn?.calls.askedBy(data);
-      this.#serve(data.id, turn, call && approvalOf(data, call, this.#cwd), (reply) => this.#decide(data, reply));
-    } else if (type === 'form.created') {
-      this.#serve(data.form.id, turn, questionOf(data.form), (reply) => this.#answer(data.form, reply));
+    if (type === 'permission.asked') this.#approve(data, turn);
+    else if (type === 'form.created') {
+      this.#serve(data.form, turn, questionOf(data.form), (reply) => this.#answer(data.form, reply));
     } else if (type === 'permission.replied') this.#withdraw(data.requestID);
     else if (type === 'form.cancelled' || type === 'form.replied') this.#withdraw(data.id);
   }
@@ -41,16 +42,35 @@ export class Requests {
     this.#seen.clear();
   }
 
-  #serve(id: string, turn: OpencodeTurn | undefined, ask: Ask | undefined, send: Send): void {
-    if (this.#seen.has(id)) return;
-    this.#seen.add(id);
+  #approve(permission: Permission, turn: OpencodeTurn | undefined): void {
+    // The gate may still ask for a call that was interrupted.
+    const call = turn?.calls.askedBy(permission);
+    const ask = call && approvalOf(permission, call, this.#cwd);
+    if (ask && isWaived(permission, ask, call, this.#cwd)) {
+      if (!this.#isNew(permission.id)) return;
+      call.expected = permission.metadata?.input ?? {};
+      this.#decide(permission, { type: 'approve' }).catch(unlessMissing).catch(this.#lost);
+      return;
+    }
+    this.#serve(permission, turn, ask, (reply) => {
+      if (call && reply.type === 'approve') call.approvedPaths = ask?.action.paths;
+      return this.#decide(permission, reply);
+    });
+  }
+
+  #isNew(id: string): boolean {
+    return !this.#seen.has(id) && Boolean(this.#seen.add(id));
+  }
+
+  #serve({ id, sessionID }: Form | Permission, turn: OpencodeTurn | undefined, ask: Ask | undefined, send: Send): void {
+    if (!this.#isNew(id)) return;
     if (!turn || !ask) {
       refuse(send);
       return;
     }
     // The turn may reply before `ask` returns.
     this.#pending.set(id, { send, withdraw: () => withdraw() });
-    const withdraw = turn.ask(ask, (reply) => this.#settle(id, reply));
+    const withdraw = turn.ask(sessionID, ask, (reply) => this.#settle(id, reply));
   }
 
   async #settle(id: string, reply: Reply): Promise<void> {
@@ -80,8 +100,11 @@ export class Requests {
 
   #answer(form: Form, reply: Decision): Promise<unknown> {
     const path = route`/session/${form.sessionID}/form/${form.id}`;
-    if (reply.type !== 'answer') return this.#client.call('DELETE', path + route`?message=${reasonOf(reply)}`);
-    return this.#client.call('POST', `${path}/reply`, { answer: encodeAnswers(form, reply.answers) });
+    if (reply.type === 'answer') {
+      return this.#client.call('POST', `${path}/reply`, { answer: encodeAnswers(form, reply.answers) });
+    }
+    // An MCP server's form is the folder's, and no session's.
+    return this.#client.call('DELETE', path + route`?message=${reasonOf(reply)}&location[directory]=${this.#cwd}`);
   }
 }
 

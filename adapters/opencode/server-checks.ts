@@ -6,21 +6,16 @@ import { KEY_VARIABLE } from './environment.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
 import { checkRelease } from './launch.js';
+import { Ref } from './models.js';
 import { keyOf, type OpencodeSettings } from './options.js';
 
 const POLL_MS = 100;
 
 const Info = z.object({ version: z.string().optional() });
 const Rule = z.object({ action: z.string(), resource: z.string(), effect: z.string() });
-const Ref = z.object({ providerID: z.string(), id: z.string(), variant: z.string().optional() });
 const Agents = dataOf(z.array(z.object({ id: z.string(), model: Ref.optional(), permissions: z.array(Rule) })));
 const Plugins = dataOf(z.array(z.object({ id: z.string().optional(), state: z.object({ status: z.string() }) })));
 const Integration = dataOf(z.object({ connections: z.array(z.object({ name: z.string().optional() })) }));
-const Models = dataOf(z.array(Ref.extend({ cost: z.array(z.object({ input: z.number() })) })));
-const NamedModel = z.object({ providerID: z.string(), model: z.string(), variant: z.string().optional() });
-const Config = z.array(
-  z.object({ info: z.object({ model: z.union([z.string(), NamedModel]).optional() }).optional() }),
-);
 
 /** One of opencode's own agents, as its settings define it. */
 export type NativeAgent = z.output<typeof Agents>[number];
@@ -65,27 +60,4 @@ async function agentsOnceLoaded(client: Client, here: string): Promise<NativeAge
       await delay(POLL_MS);
     }
   }
-}
-
-/**
- * The model of a session that names none: the one in opencode's settings, or else the newest of a provider that is set
- * up. opencode's own default can be a free hosted model, which would send the workspace where nobody chose to.
- */
-export async function defaultModel(client: Client, agent: NativeAgent, cwd: string): Promise<string> {
-  if (agent.model) return nameOf(agent.model);
-  const here = route`?location[directory]=${cwd}`;
-  const config = await client.read(Config, 'GET', `/config${here}`);
-  const named = config.findLast(({ info }) => info?.model)?.info?.model;
-  if (named) return typeof named === 'string' ? named : nameOf({ ...named, id: named.model });
-  const models = await client.read(Models, 'GET', `/model${here}`);
-  const model = models.find(({ providerID, cost }) => providerID !== 'opencode' || cost.some(({ input }) => input > 0));
-  if (model) return nameOf(model);
-  throw new ReinsError(
-    'auth',
-    'opencode is not logged in to any provider. Run `opencode auth login`, or pass "model" and auth: { apiKey }.',
-  );
-}
-
-function nameOf({ providerID, id, variant }: z.output<typeof Ref>): string {
-  return `${providerID}/${id}${variant ? `#${variant}` : ''}`;
 }

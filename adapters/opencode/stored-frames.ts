@@ -16,6 +16,7 @@ const Message = z.looseObject({
   type: z.string(),
   time: z.object({ created: z.number() }),
   content: z.array(Part).catch([]),
+  metadata: Fields.catch({}),
 });
 const Page = z.object({ data: z.array(Message), cursor: z.object({ next: z.string().nullish() }) });
 const Children = dataOf(z.array(z.object({ id: z.string(), title: z.string().optional() })));
@@ -45,12 +46,13 @@ export async function storedFrames(client: Client, sessionID: string, since: num
   const messages = await messagesSince(client, sessionID, since);
   const children = await childrenOf(client, sessionID, messages);
   const frames: JsonObject[] = [];
-  const add = (type: string, data: object): void => {
-    frames.push({ type: `session.${type}`, data: { ...data, sessionID } });
-  };
 
   for (const { id, type, content, ...rest } of messages) {
-    if (type === 'user') add('inbox.delivered', { inboxID: id });
+    const add = (name: string, data: object): void => {
+      frames.push({ type: `session.${name}`, id, created: rest.time.created, data: { ...data, sessionID } });
+    };
+    if (type === 'user' || (type === 'synthetic' && rest.metadata.source === 'shell'))
+      add('inbox.delivered', { inboxID: id });
     if (type === 'idle') add(`execution.${rest.outcome}`, rest);
     if (type === 'compaction' && rest.status === 'completed') add('compaction.ended', { ...rest, text: rest.summary });
     if (type !== 'assistant') continue;

@@ -1,15 +1,23 @@
 import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
 import type { JsonObject } from '../json-lines.js';
 import type { DataOf, Frame } from './frames.js';
-import { type Attribution, ToolCalls } from './tool-calls.js';
+import { parseModel } from './options.js';
+import { type Attribution, type Toolbox, ToolCalls } from './tool-calls.js';
 
 /** Events that keep opencode's own screens current, or that repeat what another event says. */
 const CHATTER = [
   /^(agent|command|config|integration|model|plugin|project|provider|reference|skill|websearch)\.updated$/,
   /^session\.(created|synthetic|(usage|instructions)\.updated|(model|agent)\.selected|inbox\.cancelled)$/,
-  /^session\.(execution\.started|step\.(started|streamed)|tool\.input\.ended|compaction\.(started|delta))$/,
-  /^shell\.(created|exited|deleted)$/,
+  /^session\.(execution\.started|step\.streamed|tool\.input\.ended|compaction\.(started|delta))$/,
+  /^mcp\.(tools|prompts|resources)\.changed$/,
 ];
+
+/** A conversation on a server. */
+export interface Place extends Toolbox {
+  sessionID: string;
+  /** The model of a turn that names none. */
+  model: string;
+}
 
 /**
  * Turns the frames of one turn into our events. It does no I/O. After a gap in the stream it gets the whole turn
@@ -17,8 +25,10 @@ const CHATTER = [
  */
 export class Translator {
   readonly calls: ToolCalls;
-  /** The text since the last tool call. opencode goes on in a new message when one is cut short. */
+  /** The text since the last tool call or steer. opencode goes on in a new message when one is cut short. */
   answer = '';
+  /** Whether the model's last step called no tool and was not cut short. */
+  answered = false;
   /** The conversation itself and its sub-agents, by session id. */
   readonly #sessions: Map<string, Attribution>;
   /** The blocks whose deltas have all arrived so far. */
@@ -26,10 +36,24 @@ export class Translator {
   readonly #thoughtLengths = new Map<string, number>();
   readonly #done = new Set<string>();
   #usage: Required<Usage> = { ...NO_USAGE, costUsd: 0 };
+  #model?: string;
 
-  constructor(sessionID: string, cwd: string) {
-    this.calls = new ToolCalls(cwd);
-    this.#sessions = new Map([[sessionID, {}]]);
+  /** `model` is the one that was asked for, if any. */
+  constructor(place: Place, model: string | undefined) {
+    this.calls = new ToolCalls(place);
+    this.#sessions = new Map([[place.sessionID, {}]]);
+    this.#model = model && plainName(parseModel(model));
+  }
+
+  /** The mark of a session's work, if that is a sub-agent. */
+  attributionOf(sessionID: string): Attribution | undefined {
+    return this.#sessions.get(sessionID);
+  }
+
+  /** The model has been given a prompt or a steer, so its answer is still to come. */
+  noteInput(): void {
+    this.answer = '';
+    this.answered = false;
   }
 
   /** Frames were lost. The rest of each open block is held back until it is whole, so that no text has a hole. */
@@ -49,6 +73,8 @@ export class Translator {
   #translate({ type, data }: Frame, parent: Attribution): AgentEvent[] {
     const own = parent.parentToolCallId === undefined;
     switch (type) {
+      case 'session.step.started':
+        return own ? this.#checkModel(plainName(data.model)) : [];
       case 'session.text.started':
       case 'session.reasoning.started':
         // A delta cannot be attributed, and a sub-agent's finished text follows anyway.
@@ -73,12 +99,12 @@ export class Translator {
         return [{ type: 'message.completed', data: { messageId, text: data.text, ...parent } }];
       }
       case 'session.tool.input.started':
-        this.calls.name(data, data.name);
+        this.calls.name(data, data.name, parent);
         return [];
       case 'session.tool.input.delta':
         return own ? this.calls.write(data, data.delta) : [];
       case 'session.tool.called':
-        return this.calls.start(data, data.input, parent);
+        return this.calls.start(data, data.input);
       case 'session.tool.progress':
         if (data.metadata.sessionID) this.#sessions.set(data.metadata.sessionID, { parentToolCallId: data.id });
         return [];
@@ -88,7 +114,9 @@ export class Translator {
         const output = failed
           ? data.error.message
           : data.content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
-        const events = this.calls.end(data, output, failed, parent);
+        const structuredContent = failed ? undefined : data.metadata?.structuredContent;
+        const result = { output, isError: failed, ...(structuredContent !== undefined && { structuredContent }) };
+        const events = this.calls.end(data, result);
         if (own && events.length > 0) this.answer = '';
         return events;
       }
@@ -97,7 +125,9 @@ export class Translator {
         return [];
       case 'session.step.ended':
       case 'session.step.failed':
-        return data.tokens && this.#isNew(data.assistantMessageID) ? this.#spend(data) : [];
+        if (!data.tokens || !this.#isNew(data.assistantMessageID)) return [];
+        if (own) this.answered = data.finish === 'stop';
+        return this.#spend(data);
       case 'session.compaction.ended':
         if (!this.#isNew(`${data.sessionID}/${data.text}`)) return [];
         return [
@@ -116,6 +146,13 @@ export class Translator {
 
   #isNew(key: string): boolean {
     return !this.#done.has(key) && Boolean(this.#done.add(key));
+  }
+
+  #checkModel(used: string): AgentEvent[] {
+    const expected = this.#model ?? used;
+    this.#model = used;
+    const message = `opencode changed the model from ${expected} to ${used}.`;
+    return used === expected ? [] : [{ type: 'warning', data: { code: 'model_changed', message } }];
   }
 
   #think(messageId: string, text: string): AgentEvent[] {
@@ -141,9 +178,13 @@ export class Translator {
 export function translateStray(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
   const name = typeof raw.type === 'string' ? raw.type : 'unknown';
   const quiet = frame
-    ? /\.(delta|asked|created|replied|cancelled|enqueued|delivered)$/.test(name)
+    ? /\.(delta|step\.started|asked|created|replied|cancelled|enqueued|delivered|exited|deleted)$/.test(name)
     : CHATTER.some((names) => names.test(name));
   return quiet ? [] : [{ type: 'provider.event', data: { name }, raw }];
+}
+
+function plainName({ providerID, id }: DataOf<'session.step.started'>['model']): string {
+  return `${providerID}/${id}`;
 }
 
 /** Text and reasoning are numbered apart. */
