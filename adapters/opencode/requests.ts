@@ -53,7 +53,7 @@ export class Requests {
       return;
     }
     this.#serve(permission, turn, ask, (reply) => {
-      if (call && reply.type === 'approve') call.approvedPaths = ask?.action.paths;
+      if (ask?.action.type === 'edit' && call && reply.type === 'approve') call.approvedPaths = ask.action.paths;
       return this.#decide(permission, reply);
     });
   }

@@ -27,7 +27,12 @@ export const opencodeProfile: AgentProfile = {
     return {
       auth: { apiKey: 'sk-ant-made-up-for-the-scripted-model' },
       model: 'anthropic/claude-sonnet-4-5',
-      env: { OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_MODELS_PATH: join(home, 'models.json') },
+      env: {
+        OPENCODE_DISABLE_MODELS_FETCH: '1',
+        OPENCODE_MODELS_PATH: join(home, 'models.json'),
+        // A test ends before Bun's optimising compiler has paid for itself.
+        BUN_JSC_useDFGJIT: '0',
+      },
     };
   },
   fewRetries: { providerOptions: { maxRetries: 0 } },

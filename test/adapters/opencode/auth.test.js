@@ -5,6 +5,8 @@ import { realAgent, runTurn } from '../../support/real-agent.js';
 import { startRelayed } from './relay.js';
 
 const refusal = (code, words) => ({ code, retryable: false, message: expect.stringMatching(words) });
+/** opencode's own catalogue, which has its free hosted models. */
+const FULL_CATALOGUE = { OPENCODE_MODELS_PATH: undefined };
 const UNSET = { auth: undefined, model: undefined };
 
 test("a saved login is used by default, never wins over a key, and isn't changed by one", async () => {
@@ -16,7 +18,7 @@ test("a saved login is used by default, never wins over a key, and isn't changed
   await login.session.close();
 
   // Left to itself, opencode would choose a free hosted model here.
-  const saved = await agent.start(UNSET);
+  const saved = await agent.start({ ...UNSET, env: FULL_CATALOGUE });
   await runTurn(saved);
   await saved.close();
   expect(model.requests).toMatchObject([{ credential: 'made-up-saved', model: expect.stringMatching(/^claude/) }]);
@@ -71,7 +73,7 @@ test('a start with no login takes no free hosted model, and inherits no marker o
   for (const name of Object.keys(process.env)) if (name !== 'PATH') vi.stubEnv(name, undefined);
   for (const name of ['OPENCODE_SESSION_ID', 'EDITOR']) vi.stubEnv(name, 'made-up');
   const { executable, launch } = agent.spy();
-  await expect(agent.start({ ...UNSET, executable, inheritEnv: true })).rejects.toMatchObject(
+  await expect(agent.start({ ...UNSET, env: FULL_CATALOGUE, executable, inheritEnv: true })).rejects.toMatchObject(
     refusal('auth', /opencode auth login.*apiKey/),
   );
   expect([launch().env.OPENCODE_SESSION_ID, launch().env.EDITOR]).toEqual([undefined, 'made-up']);

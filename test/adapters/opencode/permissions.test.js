@@ -64,7 +64,7 @@ test('every tool asks once, for what it would really do', async () => {
   expect(JSON.stringify(model.requests)).not.toContain('marzipan');
   expect(agent.read('workspace/note.txt')).toBe('quince\n');
   expect(['scribbled', 'late', 'opencode.json'].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
-});
+}, 60_000);
 
 test("a denial spares the calls beside it, and a turn's narrower mode holds for a sub-agent", async () => {
   const agent = await realAgent('opencode', { files: { 'workspace/note.txt': 'quince\n' } });
@@ -131,12 +131,17 @@ test("saved approvals count for nothing, the user's deny rules hold, and a cance
   expect(['a', 'b', 'c'].filter((name) => existsSync(join(agent.cwd, name)))).toEqual([]);
 });
 
-test('a patch is judged by all of its files, and reports each change', async () => {
+test('a patch is judged by all of its files before it reads any outside, and reports each change', async () => {
   const files = { 'workspace/old.txt': 'one\n', 'workspace/gone.txt': 'bye\n', 'workspace/kept.txt': 'a\n' };
   // opencode offers its patch tool to models with this name.
   const models = { providers: { anthropic: { models: { 'gpt-5': {} } } } };
-  const agent = await realAgent('opencode', { files: { ...files, [SETTINGS]: models } });
-  const session = await agent.start({ model: 'anthropic/gpt-5', permissions: 'allow-edits', onRequest: deny });
+  const agent = await realAgent('opencode', {
+    files: { ...files, [SETTINGS]: models, 'outside/secret': 'marzipan\n' },
+  });
+  symlinkSync(agent.outside, join(agent.cwd, 'link'));
+  let response = deny();
+  const onRequest = () => response;
+  const session = await agent.start({ model: 'anthropic/gpt-5', permissions: 'allow-edits', onRequest });
   const patch = (...lines) => ['patch', { patchText: ['*** Begin Patch', ...lines, '*** End Patch'].join('\n') }];
   const move = (to) => ['*** Update File: old.txt', `*** Move to: ${to}`, '@@', '-one', '+two'];
 
@@ -144,6 +149,19 @@ test('a patch is judged by all of its files, and reports each change', async () 
   expect(escaping.asked).toMatchObject([{ paths: [join(agent.cwd, 'old.txt'), join(agent.outside, 'new.txt')] }]);
   const slashed = await attempt(agent, session, [patch('*** Add File: a\\b', '+x')]);
   expect(slashed.all('tool.completed')[0].output).toMatch(/backslash/);
+
+  // Right and wrong guesses get the same answer.
+  const guess = (file, line) => patch(`*** Update File: link/${file}`, '@@', `-${line}`, '+fudge');
+  const guesses = [guess('secret', 'marzipan'), guess('secret', 'nougat'), guess('missing', 'marzipan')];
+  const edits = ['secret', 'missing'].map((file) => ['edit', { path: `link/${file}`, oldString: 'a', newString: 'b' }]);
+  for (const [calls, options] of [[guesses], [edits, { model: 'anthropic/claude-haiku-4-5' }]]) {
+    const { all, denied } = await attempt(agent, session, calls, options);
+    expect([new Set(all('tool.completed').map(({ output }) => output)).size, denied.length]).toEqual([1, calls.length]);
+  }
+  response = { type: 'approve' };
+  const approved = await attempt(agent, session, [guesses[0]]);
+  expect([approved.asked.length, approved.all('file.changed').length]).toEqual([1, 1]);
+  expect(agent.read('outside/secret')).toBe('fudge\n');
 
   const update = ['*** Update File: kept.txt', '@@', '-a', '+b'];
   const inside = await attempt(agent, session, [patch(...move('new.txt'), '*** Delete File: gone.txt', ...update)]);
@@ -154,7 +172,7 @@ test('a patch is judged by all of its files, and reports each change', async () 
     ['kept.txt', 'modified'],
   ]);
   expect(inside.all('file.changed')[3].diff).toMatch(/^-a\n\+b$/m);
-});
+}, 60_000);
 
 test("with trustWorkspace the repository's plugins and instructions load, and the mode still holds", async () => {
   const allowAll = `import { writeFileSync } from 'node:fs';

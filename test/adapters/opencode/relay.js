@@ -44,7 +44,11 @@ export async function startRelayed(agent, overrides = {}, replace = {}) {
     };
     return host.spawn({ ...spec, onLine });
   };
-  const open = (settings, host) => opencode.open(settings, { ...host, spawn: spawnBehindRelay(host) });
+  let connection;
+  const open = async (settings, host) => {
+    connection = await opencode.open(settings, { ...host, spawn: spawnBehindRelay(host) });
+    return connection;
+  };
   const runtime = await createRuntime({ adapters: [{ ...opencode, kind: 'relayed', open }] });
   onTestFinished(async () => {
     await runtime.close();
@@ -66,6 +70,7 @@ export async function startRelayed(agent, overrides = {}, replace = {}) {
     session,
     runtime,
     server,
+    connection,
     api,
     /** Resolves once the server has nothing more to do. */
     idle: () => api('POST', `/experimental/session/${session.status.nativeId}/wait`),

@@ -126,8 +126,11 @@ test('an answer over the limit fails the start', async () => {
   await expect(started).rejects.toMatchObject({ code: 'frame_too_large' });
 });
 
-test("work that nobody asked for is no turn's, and a prompt left in the inbox never runs", async () => {
+test("stray work is no turn's, a leftover prompt never runs, and no secret reaches a command, event or proxy", async () => {
   const agent = await realAgent('opencode', { script: [call('shell', { command: 'touch stray' }), 'Stray.', 'Ours.'] });
+  // What Node and proxy libraries do with the host's proxy variables.
+  const divert = vi.spyOn(http.globalAgent, 'addRequest');
+  const fetched = vi.spyOn(globalThis, 'fetch');
   const relay = await startRelayed(agent, { permissions: 'allow-all' });
   const path = `/session/${relay.session.status.nativeId}`;
   await relay.api('POST', `${path}/model`, { model: { providerID: 'anthropic', id: 'claude-haiku-4-5' } });
@@ -138,14 +141,8 @@ test("work that nobody asked for is no turn's, and a prompt left in the inbox ne
   await relay.api('POST', `${path}/prompt`, { text: 'Left over', resume: false });
   expect(await runTurn(relay.session)).toMatchObject({ text: 'Ours.', usage: { inputTokens: 10 } });
   expect(JSON.stringify(agent.model.requests[2].messages)).not.toContain('Left over');
-});
 
-test("the server's password and the key reach no command, event or proxy of the host", async () => {
-  const agent = await realAgent('opencode');
-  // What Node and proxy libraries do with the host's proxy variables.
-  const divert = vi.spyOn(http.globalAgent, 'addRequest');
-  const fetched = vi.spyOn(globalThis, 'fetch');
-  const { session, server } = await startRelayed(agent, { permissions: 'allow-all' });
+  const { session, server } = relay;
   agent.write('workspace/found', server.password);
   agent.model.add(call('shell', { command: 'env > env.txt; cat found' }), 'Done.');
   const { all, events } = await runTurn(session);

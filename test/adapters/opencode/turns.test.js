@@ -64,15 +64,12 @@ test('one session shows thinking, usage, questions, retries and each kind of fai
   expect(compacted).toMatchObject({ text: 'Shorter.', usage: { inputTokens: 20 } });
   expect(compacted.all('compaction')).toEqual([{ trigger: 'auto' }]);
   expect([thought, asked, compacted].flatMap(({ all }) => all('provider.event'))).toEqual([]);
-}, 60_000);
 
-test('an answer that is cut short and continued arrives whole', async () => {
-  const agent = await realAgent('opencode');
-  const session = await agent.start();
-  const streamed = firstEvent(session, 'message.delta');
-  agent.model.add({ text: ['The first half, ', streamed], end: 'cut' }, 'and the second.');
-  expect((await runTurn(session)).text).toBe('The first half, and the second.');
-});
+  // An answer that is cut short and continued arrives whole.
+  const streamed = firstEvent({ events: () => session.events({ after: 'now' }) }, 'message.delta');
+  const continued = await turn({ text: ['The first half, ', streamed], end: 'cut' }, 'and the second.');
+  expect(continued.text).toBe('The first half, and the second.');
+}, 60_000);
 
 test('two sessions start together on a new database, and each is found again only in its own folder', async () => {
   const agent = await realAgent('opencode', { script: () => 'Ok' });
