@@ -6,7 +6,7 @@ export class Agent {
   readonly kind: string;
   readonly #defaults: AgentOptions;
 
-  constructor(kind: string, defaults: AgentOptions<object>) {
+  constructor(kind: string, defaults: AgentOptions<object, string>) {
     this.kind = parse(identifier, kind, 'kind of agent');
     this.#defaults = parse(agentOptions, defaults, `options for "${kind}"`);
   }

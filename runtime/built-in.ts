@@ -1,4 +1,10 @@
-import { type AcpPreset, type AcpPresetOptions, type AcpProviderOptions, acpAdapters } from '../adapters/acp/index.js';
+import {
+  type AcpModels,
+  type AcpPreset,
+  type AcpPresetOptions,
+  type AcpProviderOptions,
+  acpAdapters,
+} from '../adapters/acp/index.js';
 import { type ClaudeProviderOptions, claudeAdapter } from '../adapters/claude/index.js';
 import { type CodexProviderOptions, codexAdapter } from '../adapters/codex/index.js';
 import { type OpencodeProviderOptions, opencodeAdapter } from '../adapters/opencode/index.js';
@@ -49,7 +55,13 @@ export function opencode(defaults: AgentOptions<OpencodeProviderOptions> = {}): 
 /** Declares an agent that runs any ACP program, which `providerOptions.command` names. */
 export function acp(defaults: AgentOptions<AcpProviderOptions>): Agent;
 /** Declares an ACP agent that Reins knows how to set up. */
-export function acp(preset: AcpPreset, defaults?: AgentOptions<AcpPresetOptions>): Agent;
-export function acp(first: AcpPreset | AgentOptions<AcpProviderOptions>, defaults: AgentOptions<object> = {}): Agent {
+export function acp<Preset extends AcpPreset>(
+  preset: Preset,
+  defaults?: AgentOptions<AcpPresetOptions, AcpModels[Preset]>,
+): Agent;
+export function acp(
+  first: AcpPreset | AgentOptions<AcpProviderOptions>,
+  defaults: AgentOptions<object, string> = {},
+): Agent {
   return typeof first === 'string' ? new Agent(`acp:${first}`, defaults) : new Agent('acp', first);
 }

@@ -1,38 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import type { ToolCall as HostCall, Part, ToolDefinition, ToolResult } from '../../machines/abilities.js';
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
 import type { ReinsError } from '../../machines/errors.js';
-import type { AgentEvent } from '../../machines/events.js';
+import type { AgentEvent, Usage } from '../../machines/events.js';
 import type { Ask, Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { RpcError } from '../json-rpc.js';
 import { promptFailure, stopFailure } from './failures.js';
 import { type Chunk, PromptReply, type ToolCall, type Update } from './frames.js';
+import { modelChanged } from './models.js';
 import type { Dialect, Extension } from './preset.js';
+import { Steers } from './steers.js';
 import { ToolCalls } from './tool-calls.js';
 import { describeByKind, type ToolUse } from './tool-use.js';
-import { Messages, providerEvent, usageOf } from './translator.js';
+import { Messages, providerEvent, sumOf, usageOf } from './translator.js';
 
-/** One prompt, from its request until the updates that trail its reply are in. */
+/** What a turn needs of its connection. */
+export interface TurnContext {
+  dialect: Dialect;
+  hostTools: readonly ToolDefinition[];
+  /** The model that the agent was given. */
+  model: string | undefined;
+  /** What the conversation had cost before, if that is known. */
+  usdBefore: number | undefined;
+  sendCancel(): Promise<void>;
+}
+
+/** One prompt, or work that the agent began itself, until the updates that trail its end are in. */
 export class AcpTurn {
   readonly tools: ToolCalls;
+  readonly steers = new Steers();
+  readonly ended: Promise<void>;
+  /** Whether no prompt began it, so that no reply will end it. */
+  isUnprompted = false;
+  /** Whether the agent stopped because it had finished. */
+  endedWell = false;
   readonly #turn: AgentTurn;
-  readonly #dialect: Dialect;
   readonly #messages: Messages;
-  readonly #sendCancel: () => Promise<void>;
+  readonly #context: TurnContext;
+  #onEnd?: () => void;
   #cancelled?: Promise<void>;
   #working = true;
   #acted = false;
   #spoke = false;
   #hopeless?: ReinsError;
-  #hasUsage = false;
+  #usage?: Usage;
+  /** Where the agent is in its runs. It may make several for one prompt. */
+  #run: 'first' | 'between' | 'later' | 'own' = 'first';
   /** The plan's limit that refused a model call, if one did. */
   #limit?: { resetsAt?: number };
 
-  constructor(turn: AgentTurn, dialect: Dialect, sendCancel: () => Promise<void>) {
+  constructor(turn: AgentTurn, context: TurnContext) {
+    const { dialect, hostTools } = context;
     this.#turn = turn;
-    this.#dialect = dialect;
-    this.#sendCancel = sendCancel;
+    this.#context = context;
+    this.ended = new Promise((resolve) => {
+      this.#onEnd = resolve;
+    });
     this.#messages = new Messages(dialect);
-    this.tools = new ToolCalls(dialect.describe ?? describeByKind);
+    this.tools = new ToolCalls(dialect.describe ?? describeByKind, hostTools);
   }
 
   /** Whether an update continues a message or a tool call of this turn. */
@@ -47,6 +73,11 @@ export class AcpTurn {
     return this.#working;
   }
 
+  /** Whether the agent had begun a further run when it replied. That one is then work of its own. */
+  get isOvertaken(): boolean {
+    return this.#run === 'own' || (this.endedWell && this.#run === 'later');
+  }
+
   /** Publishes one of the turn's frames. `update` is undefined if it is none that we translate. */
   publish(update: Update | undefined, raw: JsonObject): void {
     const events = (update && this.#translate(update)) ?? [providerEvent(raw)];
@@ -56,12 +87,19 @@ export class AcpTurn {
   }
 
   /** Publishes what the agent said beside the protocol. Usage there outranks the reply's, which omits sub-agents. */
-  extend({ events, hopeless }: Extension): void {
+  extend({ events, hopeless, extras, began, ended }: Extension): void {
+    if (ended) this.#run = 'between';
+    else if (began && !this.#working) this.#run = 'own';
+    else if (began && this.#run === 'between') this.#run = 'later';
+    if (extras) this.tools.expect(extras);
     for (const event of events) {
       if (event.type === 'retry') this.emit(...this.#messages.discard());
       if (event.type === 'rate_limit' && event.data.status === 'rejected') this.#limit = event.data;
-      this.#hasUsage ||= event.type === 'usage';
-      this.emit(event);
+      if (event.type !== 'usage') this.emit(event);
+      else {
+        this.#usage = this.#usage ? sumOf(this.#usage, event.data) : event.data;
+        this.emit({ ...event, data: this.#usage });
+      }
     }
     this.#hopeless ??= hopeless;
     // A write fails only when the process is gone, and the connection reports that.
@@ -80,6 +118,20 @@ export class AcpTurn {
     return proposal;
   }
 
+  /** Runs a host tool and reports it. An agent's own report may lack the input, or reword the result. */
+  async callTool(call: HostCall, run: (call: HostCall) => Promise<ToolResult>): Promise<ToolResult> {
+    const { name, input } = call;
+    const ids = this.tools.claim(name, input) ?? { toolCallId: randomUUID() };
+    this.#acted = true;
+    this.emit(...this.#messages.complete(), {
+      type: 'tool.started',
+      data: { ...ids, name, input, action: { type: 'tool' } },
+    });
+    const result = await run({ ...call, ...ids });
+    this.emit({ type: 'tool.completed', data: { ...ids, name, output: result.text, isError: result.isError } });
+    return result;
+  }
+
   /** Raises a request. An agent that heard of a cancel only in the reply would go on to call its model. */
   ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
     this.#acted = true;
@@ -90,26 +142,33 @@ export class AcpTurn {
 
   /** Tells the agent to stop, once, unless it has. */
   async cancel(): Promise<void> {
-    if (this.isWorking) this.#cancelled ??= this.#sendCancel();
+    if (this.isWorking) this.#cancelled ??= this.#context.sendCancel();
     await this.#cancelled;
   }
 
-  /** Notes that the agent has replied to the prompt. */
-  replied(): void {
-    this.#working = false;
+  /** Takes the agent's reply, and gives the steers that it missed. If there are any, the turn goes on with them. */
+  replied(answer: unknown): Part[] {
+    this.endedWell = !this.#cancelled && PromptReply.safeParse(answer).data?.stopReason === 'end_turn';
+    const missed = this.endedWell ? this.steers.missed.splice(0) : [];
+    this.#working = missed.length > 0;
+    if (this.#working) this.isUnprompted = false;
+    return missed;
   }
 
   /** Publishes what the reply or the refusal completes, and says how the turn ended. */
-  conclude(answer: unknown, costUsd: number | undefined): TurnResult {
-    const dialect = this.#dialect;
+  conclude(answer: unknown, totalUsd = 0): TurnResult {
+    const { dialect, model, usdBefore = totalUsd } = this.#context;
+    const costUsd = totalUsd - usdBefore;
     if (answer instanceof RpcError) {
       this.emit(...this.#messages.discard());
       return { status: 'failed', error: promptFailure(answer, dialect, this.#acted, this.#limit) };
     }
     const { stopReason = 'none', usage } = PromptReply.safeParse(answer).data ?? {};
     this.emit(...this.#messages.complete());
-    if (usage && !this.#hasUsage)
-      this.emit({ type: 'usage', data: { ...usageOf(usage), ...(costUsd !== undefined && { costUsd }) } });
+    const substitute = model && dialect.substituteIn?.(answer, model);
+    if (substitute) this.emit(modelChanged(dialect, model, substitute));
+    if (usage && !this.#usage)
+      this.emit({ type: 'usage', data: { ...usageOf(usage), ...(costUsd > 0 && { costUsd }) } });
     if (stopReason === 'cancelled') {
       const error = this.#hopeless?.with({ uncertain: this.#acted });
       return error ? { status: 'failed', error } : { status: 'aborted' };
@@ -122,6 +181,7 @@ export class AcpTurn {
 
   end(result: TurnResult): void {
     this.#turn.end(result);
+    this.#onEnd?.();
   }
 
   #translate(update: Update): AgentEvent[] | undefined {

@@ -1,12 +1,14 @@
-import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
+import type { ModelInfo, Part, ToolCall, ToolResult } from '../../machines/abilities.js';
+import type { AgentHost, AgentSettings, AgentTurn, Connection } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { JsonObject } from '../json-lines.js';
 import { JsonRpc, RpcError, type RpcRequest } from '../json-rpc.js';
 import { AcpTurn } from './acp-turn.js';
 import { drain } from './drain.js';
-import { SessionUpdate, Withdrawal } from './frames.js';
+import { ConfigUpdate, SessionUpdate, Withdrawal } from './frames.js';
 import type { ModelSwitch } from './models.js';
-import { withoutCommand } from './plain-text.js';
-import type { Dialect, Launch } from './preset.js';
+import type { Launch } from './preset.js';
+import { blocksOf } from './prompt.js';
 import { Requests } from './requests.js';
 import { providerEvent } from './translator.js';
 
@@ -16,26 +18,34 @@ export interface AcpSession {
   models: ModelSwitch;
   /** The model of a turn that names none. */
   model: string | undefined;
+  takesImages: boolean;
 }
 
 /** One agent's process. It routes each frame to our turn, to a request of ours, or to the session. */
 export class AcpConnection implements Connection {
   readonly rpc: JsonRpc;
+  readonly steer?: (text: string) => Promise<void>;
   readonly #host: AgentHost;
-  readonly #dialect: Dialect;
+  readonly #launch: Launch;
+  readonly #settings: AgentSettings;
   readonly #requests: Requests;
   #session?: AcpSession;
   #turn?: AcpTurn;
   #lastTurn?: AcpTurn;
+  #preamble: string | undefined;
   #notifications = 0;
+  #tasks = 0;
   /** What the conversation has cost. After a resume it is unknown until the agent says. */
   #totalUsd: number | undefined;
 
-  constructor(write: (line: string) => Promise<void>, launch: Launch, workspace: string, host: AgentHost) {
+  constructor(write: (line: string) => Promise<void>, launch: Launch, settings: AgentSettings, host: AgentHost) {
     this.#host = host;
-    this.#dialect = launch.dialect;
-    this.#requests = new Requests(launch, workspace);
+    this.#launch = launch;
+    this.#settings = settings;
+    this.#preamble = launch.preamble;
+    this.#requests = new Requests(launch, settings);
     this.#totalUsd = host.resume ? undefined : 0;
+    if (launch.dialect.steers) this.steer = (text) => this.#steer(text);
     this.rpc = new JsonRpc(write, {
       request: (request) => this.#onRequest(request),
       notification: (method, params, raw) => this.#onNotification(method, params, raw),
@@ -44,27 +54,39 @@ export class AcpConnection implements Connection {
 
   /** Ends the start. Updates before this are dropped: they replay history, or echo our own settings. */
   async begin(session: AcpSession): Promise<void> {
-    if (this.#host.resume) await drain(() => this.#notifications);
+    if (this.#host.resume && !this.#launch.dialect.repliesLast) await drain(() => this.#notifications);
     this.#session = session;
   }
 
   /** The protocol acknowledges no prompt, but a cancel that is written after it is read after it. */
   async prompt(given: AgentTurn): Promise<void> {
-    const { sessionId, models, model } = this.#session as AcpSession;
+    const { models, model, takesImages } = this.#opened;
+    if (!takesImages && given.parts.some(({ type }) => type === 'image'))
+      throw new ReinsError('unsupported', `${this.#launch.dialect.label} takes no images. Send text alone.`);
     await models.use(given.model ?? model);
-    const turn = new AcpTurn(given, this.#dialect, () => this.rpc.notify('session/cancel', { sessionId }));
-    this.#turn = turn;
-    const text = withoutCommand(given.prompt);
-    const usdBefore = this.#totalUsd;
-    const finish = (answer: unknown): Promise<void> => this.#finish(turn, answer, usdBefore);
-    void this.rpc
-      .request('session/prompt', { sessionId, prompt: [{ type: 'text', text }] })
-      // Any other rejection is the end of the process, which is reported by itself.
-      .then(finish, (error) => (error instanceof RpcError ? finish(error) : undefined));
+    // The agent may have begun work of its own just before.
+    while (this.#turn) await this.#turn.ended;
+    const preamble: Part[] = this.#preamble ? [{ type: 'text', text: this.#preamble }] : [];
+    this.#preamble = undefined;
+    this.#send(this.#open(given), [...preamble, ...given.parts]);
   }
 
   async cancel(): Promise<void> {
     await this.#turn?.cancel();
+  }
+
+  async models(): Promise<ModelInfo[]> {
+    return this.#opened.models.list();
+  }
+
+  hasBackgroundWork(): boolean {
+    return this.#tasks > 0;
+  }
+
+  /** Runs a call that reached the server of the host tools. */
+  callTool(call: ToolCall): Promise<ToolResult> {
+    const run = (named: ToolCall): Promise<ToolResult> => this.#host.callTool(named);
+    return this.#turn?.callTool(call, run) ?? run(call);
   }
 
   /** At the end of its input alone, an agent may go on with its turn. */
@@ -74,16 +96,50 @@ export class AcpConnection implements Connection {
     return cancelled;
   }
 
-  async #finish(turn: AcpTurn, answer: unknown, usdBefore: number | undefined): Promise<void> {
-    turn.replied();
+  get #opened(): AcpSession {
+    return this.#session as AcpSession;
+  }
+
+  #open(given: AgentTurn): AcpTurn {
+    const { sessionId, models } = this.#opened;
+    this.#turn = new AcpTurn(given, {
+      dialect: this.#launch.dialect,
+      hostTools: this.#settings.tools,
+      model: models.current,
+      usdBefore: this.#totalUsd,
+      sendCancel: () => this.rpc.notify('session/cancel', { sessionId }),
+    });
+    return this.#turn;
+  }
+
+  #send(turn: AcpTurn, parts: readonly Part[]): void {
+    const finish = (answer: unknown): Promise<void> => this.#finish(turn, answer);
+    void this.rpc
+      .request('session/prompt', { sessionId: this.#opened.sessionId, prompt: blocksOf(parts) })
+      // Any other rejection is the end of the process, which is reported by itself.
+      .then(finish, (error) => (error instanceof RpcError ? finish(error) : undefined));
+  }
+
+  async #steer(text: string): Promise<void> {
+    if (this.#turn?.isWorking) return this.#turn.steers.send(this.rpc, this.#opened.sessionId, text);
+    throw new ReinsError(
+      'turn_not_running',
+      'The turn ended before the agent took the steer. Send it as a new prompt.',
+    );
+  }
+
+  async #finish(turn: AcpTurn, answer: unknown): Promise<void> {
+    if (turn.steers.inFlight) await turn.steers.inFlight;
+    const followUp = turn.replied(answer);
     this.#requests.cancelAll();
-    await drain(() => this.#notifications);
+    if (followUp.length > 0) return this.#send(turn, followUp);
+    if (!turn.endedWell || !this.#launch.dialect.repliesLast) await drain(() => this.#notifications);
     this.#turn = undefined;
     this.#lastTurn = turn;
-    const spent = usdBefore === undefined ? 0 : (this.#totalUsd ?? 0) - usdBefore;
-    const result = turn.conclude(answer, spent > 0 ? spent : undefined);
-    if (result.status === 'failed' && result.error.code === 'crashed') this.#host.lost(result.error);
-    else turn.end(result);
+    const result = turn.conclude(answer, this.#totalUsd);
+    if (result.status === 'failed' && result.error.code === 'crashed') return this.#host.lost(result.error);
+    turn.end(result);
+    if (turn.isOvertaken) this.#open(this.#host.beginTurn()).isUnprompted = true;
   }
 
   #onRequest(request: RpcRequest): void {
@@ -100,15 +156,22 @@ export class AcpConnection implements Connection {
   }
 
   #onExtension(method: string, params: unknown, raw: JsonObject): void {
-    const extension = this.#turn && this.#dialect.extension?.(method, params);
-    if (extension) this.#turn?.extend(extension);
-    else (this.#turn ?? this.#host).emit(providerEvent(raw));
+    const extension = this.#launch.dialect.extension?.(method, params);
+    this.#tasks = extension?.tasks ?? this.#tasks;
+    if (extension?.began && !this.#turn && this.#session) this.#open(this.#host.beginTurn()).isUnprompted = true;
+    const turn = this.#turn;
+    if (extension && turn) turn.extend(extension);
+    else (turn ?? this.#host).emit(providerEvent(raw));
+    if (extension?.ended && turn?.isUnprompted && turn.isWorking) void this.#finish(turn, extension.ended);
   }
 
   #onUpdate(params: unknown, raw: JsonObject): void {
     const parsed = SessionUpdate.safeParse(params).data;
-    const update = parsed?.sessionId === this.#session?.sessionId ? parsed?.update : undefined;
+    const { sessionId, models } = this.#opened;
+    const update = parsed?.sessionId === sessionId ? parsed.update : undefined;
     if (update?.sessionUpdate === 'usage_update') this.#totalUsd = update.cost?.amount ?? this.#totalUsd;
+    const config = parsed ? undefined : ConfigUpdate.safeParse(params).data;
+    if (config?.sessionId === sessionId) this.#turn?.emit(...models.notice(config.update.configOptions));
     const isEarlier = update && this.#lastTurn?.owns(update) && !this.#turn?.owns(update);
     if (this.#turn && !isEarlier) this.#turn.publish(update, raw);
     else this.#host.emit(providerEvent(raw, update && update.sessionUpdate !== 'usage_update' ? 'late/' : ''));

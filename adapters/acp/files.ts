@@ -1,6 +1,7 @@
 import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, isAbsolute, join } from 'node:path';
 import type { z } from 'zod';
+import type { AgentSettings } from '../../machines/adapter.js';
 import type { AgentEventData } from '../../machines/events.js';
 import { RpcError } from '../json-rpc.js';
 import { unifiedDiff } from '../unified-diff.js';
@@ -16,11 +17,15 @@ export interface PlannedWrite {
   apply(): void;
 }
 
-/** The text that an agent asks for. Every mode allows a read inside the workspace, and none is served outside it. */
-export function readText({ path, line = 1, limit }: z.output<typeof ReadRequest>, workspace: string): string {
-  const target = locate(path, workspace);
+/** The text that an agent asks for. Every mode allows a read in the workspace or a skill, and no other is served. */
+export function readText(
+  { path, line = 1, limit }: z.output<typeof ReadRequest>,
+  { cwd, skills }: AgentSettings,
+): string {
+  const root = skills.find(({ folder }) => isAbsolute(path) && pathsWithin(folder, [path]))?.folder ?? cwd;
+  const target = locate(path, root);
   if (!existsSync(target)) throw new RpcError({ code: RPC_CODES.notFound, message: `Resource not found: ${path}` });
-  const text = readWorkspaceFile(target, workspace);
+  const text = readWorkspaceFile(target, root);
   if (text === undefined) throw refusal(`${path} is not a readable file of up to 1 MiB.`);
   const first = Math.max(line, 1) - 1;
   return text

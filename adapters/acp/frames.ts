@@ -15,18 +15,38 @@ export const Handshake = z.object({
   agentCapabilities: lenient(
     z.object({
       loadSession: lenient(z.boolean()),
-      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})) })),
+      promptCapabilities: lenient(z.object({ image: lenient(z.boolean()) })),
+      mcpCapabilities: lenient(z.object({ http: lenient(z.boolean()) })),
+      sessionCapabilities: lenient(z.object({ resume: lenient(z.object({})), fork: lenient(z.object({})) })),
     }),
   ),
 });
 export type Handshake = z.output<typeof Handshake>;
 
-/** The reply to `session/new`, `session/load` and `session/resume`. Only the first has an id. */
+const Choice = z.object({ value: z.string(), name: text });
+const ChoiceOrGroup = z.union([Choice, z.object({ options: z.array(Choice) }).transform(({ options }) => options)]);
+
+const ConfigOption = z.object({
+  id: z.string(),
+  category: text,
+  currentValue: text,
+  options: lenient(z.array(ChoiceOrGroup).transform((choices) => choices.flat())),
+});
+
+/** One of a session's settings. Choices that come in groups are taken out of them. */
+export type ConfigOption = z.output<typeof ConfigOption>;
+
+/** The reply to a call that opens a session. Only a new one or a fork has an id. */
 export const OpenedSession = z
   .object({
     sessionId: text,
-    models: lenient(z.object({ currentModelId: z.string() })),
-    configOptions: lenient(z.array(z.object({ id: z.string(), category: text, currentValue: text }))),
+    models: lenient(
+      z.object({
+        currentModelId: z.string(),
+        availableModels: lenient(z.array(z.object({ modelId: z.string(), name: text }))),
+      }),
+    ),
+    configOptions: lenient(z.array(ConfigOption)),
   })
   .catch({});
 export type OpenedSession = z.output<typeof OpenedSession>;
@@ -55,6 +75,7 @@ const Update = z.discriminatedUnion('sessionUpdate', [
     sessionUpdate: z.enum(['agent_message_chunk', 'agent_thought_chunk']),
     content: z.object({ type: z.literal('text'), text: z.string() }),
     messageId: text,
+    _meta: z.unknown().optional(),
   }),
   ToolCall.extend({ sessionUpdate: z.enum(['tool_call', 'tool_call_update']) }),
   z.object({
@@ -71,6 +92,15 @@ export type Chunk = Extract<Update, { content: { type: 'text' } }>;
 
 /** The parameters of a `session/update` that we translate. */
 export const SessionUpdate = z.object({ sessionId: z.string(), update: Update });
+
+/** The parameters of a `session/update` that announces the session's settings. */
+export const ConfigUpdate = z.object({
+  sessionId: z.string(),
+  update: z.object({ sessionUpdate: z.literal('config_option_update'), configOptions: z.array(ConfigOption) }),
+});
+
+/** The reply to a steer that reached the running turn. */
+export const SteerReply = z.object({ outcome: z.literal('injected') });
 
 /** Enough of any `session/update` to name it. */
 export const AnyUpdate = z.object({ update: z.object({ sessionUpdate: z.string() }) });
@@ -110,6 +140,7 @@ export type FormField = z.output<typeof FormField>;
 export const FormRequest = z.object({
   mode: z.literal('form'),
   message: z.string(),
+  toolCallId: text,
   requestedSchema: z.object({ properties: z.record(z.string(), FormField).default({}) }),
 });
 export type FormRequest = z.output<typeof FormRequest>;

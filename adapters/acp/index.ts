@@ -10,6 +10,12 @@ export type { AcpPresetOptions, AcpProviderOptions } from './options.js';
 /** The name of a preset. Its kind is `acp:` and this name. */
 export type AcpPreset = 'gemini' | 'claude-code';
 
+/** The model names that complete in an editor, by preset. Any other passes through. */
+export interface AcpModels {
+  gemini: 'auto' | 'pro' | 'flash' | 'flash-lite';
+  'claude-code': 'default' | 'fable' | 'opus' | 'sonnet' | 'haiku';
+}
+
 /** The agents that are driven over the Agent Client Protocol: any command, and the presets. */
 export const acpAdapters: readonly Adapter[] = [toAdapter(anyCommand), toAdapter(gemini), toAdapter(claudeCode)];
 

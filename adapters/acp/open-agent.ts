@@ -1,12 +1,16 @@
 import { z } from 'zod';
+import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
 import type { AgentHost, AgentSettings, Connection, Program } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { jsonLines } from '../json-lines.js';
 import type { JsonRpc } from '../json-rpc.js';
+import { serveTools } from '../tool-server.js';
 import { checkVersion } from '../version.js';
 import { AcpConnection } from './connection.js';
 import { refusedAs } from './failures.js';
 import { Handshake, OpenedSession } from './frames.js';
+import { checkServers } from './mcp-check.js';
+import { bypassingProxy, type Servers, serverParams } from './mcp-servers.js';
 import { ModelSwitch } from './models.js';
 import type { Launch, Preset } from './preset.js';
 
@@ -21,9 +25,16 @@ export async function openAgent<Native>(
   settings: AgentSettings<Native>,
   host: AgentHost,
 ): Promise<Connection> {
-  const launch = await preset.prepare(settings, host);
-  const { command, args, env, dialect, mode } = launch;
-  const connection = new AcpConnection(async (line) => (await spawned).write(line), launch, settings.cwd, host);
+  const servers = await serversOf(settings, { signal: host.signal, callTool: (call) => connection.callTool(call) });
+  const launch = await preset.prepare(settings, host, servers);
+  const { command, args, dialect, mode } = launch;
+  const env = bypassingProxy(launch.env, servers);
+  const connection: AcpConnection = new AcpConnection(
+    async (line) => (await spawned).write(line),
+    launch,
+    settings,
+    host,
+  );
   const { rpc } = connection;
   const receive = jsonLines(
     (frame) => rpc.receive(frame),
@@ -41,8 +52,11 @@ export async function openAgent<Native>(
   const spawned = host.spawn({ command, args, env, installHint: preset.program?.install, onLine });
   void (await spawned).ended.then(lose);
 
-  const handshake = await shakeHands(rpc, launch, preset.program);
-  const { sessionId, opened } = await openSession(rpc, launch, handshake, settings.cwd, host.resume?.nativeId);
+  const [handshake] = await Promise.all([
+    shakeHands(rpc, launch, preset.program),
+    checkServers(settings, launch.serverEnv ?? env, host),
+  ]);
+  const { sessionId, opened } = await openSession(rpc, launch, handshake, settings.cwd, host);
   if (mode !== undefined) {
     await rpc
       .request('session/set_mode', { sessionId, modeId: mode })
@@ -53,8 +67,16 @@ export async function openAgent<Native>(
   const model = settings.model ?? ResumeState.safeParse(host.resume?.state).data?.model ?? models.current;
   await models.use(model);
   host.identify({ nativeId: sessionId, state: { model } });
-  await connection.begin({ sessionId, models, model });
+  const takesImages = handshake.agentCapabilities?.promptCapabilities?.image === true;
+  await connection.begin({ sessionId, models, model, takesImages });
   return connection;
+}
+
+async function serversOf(
+  { mcpServers, tools }: AgentSettings,
+  host: Parameters<typeof serveTools>[1],
+): Promise<Servers> {
+  return tools.length > 0 ? { ...mcpServers, [HOST_TOOL_SERVER]: await serveTools(tools, host) } : mcpServers;
 }
 
 async function shakeHands(
@@ -80,26 +102,36 @@ async function shakeHands(
 
 async function openSession(
   rpc: JsonRpc,
-  { dialect, sessionParams }: Launch,
-  { agentCapabilities: offers }: Handshake,
+  { dialect, sessionParams, servers = {}, branch }: Launch,
+  handshake: Handshake,
   cwd: string,
-  resumeId: string | undefined,
+  { resume, fork }: AgentHost,
 ): Promise<{ sessionId: string; opened: OpenedSession }> {
-  const params = { cwd, mcpServers: [], ...sessionParams };
-  if (resumeId === undefined) {
-    const reply = await rpc.request('session/new', params).catch(refusedAs(dialect, 'launch_failed', 'open a session'));
+  const params = { cwd, mcpServers: serverParams(servers, handshake, dialect.label), ...sessionParams };
+  const named = (reply: unknown, known?: string): { sessionId: string; opened: OpenedSession } => {
     const opened = OpenedSession.parse(reply);
-    if (opened.sessionId) return { sessionId: opened.sessionId, opened };
+    const sessionId = known ?? opened.sessionId;
+    if (sessionId) return { sessionId, opened };
     throw new ReinsError('protocol', `${dialect.label} gave its session no id. Check that the command speaks ACP.`);
-  }
-  // A load replays the whole history, and a resume does not.
-  const method = offers?.sessionCapabilities?.resume ? 'session/resume' : offers?.loadSession && 'session/load';
-  if (!method) {
-    throw new ReinsError('resume_failed', `${dialect.label} cannot continue a conversation. Start a new session.`);
-  }
+  };
+  if (!resume)
+    return named(await rpc.request('session/new', params).catch(refusedAs(dialect, 'launch_failed', 'open a session')));
+
+  const forks = fork && branch === undefined;
+  const sessionId = branch ?? resume.nativeId;
+  const doing = `${fork ? 'branch' : 'continue'} the conversation "${resume.nativeId}" in ${cwd}`;
   const next = 'Open it with the folder and the HOME that it had, or start a new session.';
   const reply = await rpc
-    .request(method, { ...params, sessionId: resumeId })
-    .catch(refusedAs(dialect, 'resume_failed', `continue the conversation "${resumeId}" in ${cwd}`, next));
-  return { sessionId: resumeId, opened: OpenedSession.parse(reply) };
+    .request(methodOf(handshake, forks, dialect.label), { ...params, sessionId })
+    .catch(refusedAs(dialect, 'resume_failed', doing, next));
+  return named(reply, forks ? undefined : sessionId);
+}
+
+function methodOf({ agentCapabilities: offers }: Handshake, forks: boolean, label: string): string {
+  if (forks && offers?.sessionCapabilities?.fork) return 'session/fork';
+  if (forks) throw new ReinsError('unsupported', `${label} cannot branch a conversation. Continue it, or start anew.`);
+  // A load replays the whole history, and a resume does not.
+  if (offers?.sessionCapabilities?.resume) return 'session/resume';
+  if (offers?.loadSession) return 'session/load';
+  throw new ReinsError('resume_failed', `${label} cannot continue a conversation. Start a new session.`);
 }

@@ -1,16 +1,17 @@
-import type { Adapter, AgentSettings } from '../../machines/adapter.js';
+import type { Adapter, AgentHost, AgentSettings } from '../../machines/adapter.js';
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import type { AgentEvent } from '../../machines/events.js';
-import type { ProcessHost, ProcessSpec } from '../../machines/process.js';
+import type { AgentEvent, AgentEventData } from '../../machines/events.js';
+import type { ProcessSpec } from '../../machines/process.js';
 import type { Failure } from '../failures.js';
 import type { RpcError } from '../json-rpc.js';
 import type { ToolCall } from './frames.js';
+import type { Servers } from './mcp-servers.js';
 import type { ToolUse } from './tool-use.js';
 
 /** One kind of ACP agent: an adapter, less the protocol. */
 export interface Preset<Native> extends Omit<Adapter<Native>, 'open'> {
-  /** Prepares what a session's process needs. */
-  prepare(settings: AgentSettings<Native>, host: ProcessHost): Promise<Launch>;
+  /** Prepares what a session's process needs. `servers` are the caller's, and the one that carries the host tools. */
+  prepare(settings: AgentSettings<Native>, host: AgentHost, servers: Servers): Promise<Launch>;
 }
 
 /** How to start one agent and open its session. */
@@ -20,6 +21,14 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
   mode?: string;
   /** Whether the agent may read and write the workspace through us. */
   serveFiles?: boolean;
+  /** The servers to hand over by the protocol. */
+  servers?: Servers;
+  /** The variables that the agent passes on to a server's program, if not all of `env`. */
+  serverEnv?: Launch['env'];
+  /** Goes in front of the first prompt. */
+  preamble?: string;
+  /** The conversation to continue in place of the host's: a copy of it, for an agent that cannot fork. */
+  branch?: string;
   /** More parameters for the call that opens the session. */
   sessionParams?: object;
   /** Refuses the opened session by throwing, before any prompt. */
@@ -33,6 +42,8 @@ export interface Dialect {
   failure: Failure;
   /** What a tool call would do. The default goes by its kind and locations. */
   describe?(call: ToolCall): ToolUse;
+  /** The tool call that started the sub-agent from which an update with this `_meta` comes. */
+  parentIn?(meta: unknown): string | undefined;
   /** Whether a call needs no approval because all that it does is asked about in turn. */
   isHarmless?(call: ToolCall): boolean;
   /** The events of a retry notice that the agent dresses as a thought. The answer so far is then void. */
@@ -45,11 +56,29 @@ export interface Dialect {
   failureIn?(line: string): ReinsError | undefined;
   /** Whether the agent reports a blocked or empty answer of its model as a turn that ended well. */
   hidesEmptyAnswers?: boolean;
+  /** The model that a prompt's reply shows to have answered in place of `asked`. */
+  substituteIn?(reply: unknown, asked: string): string | undefined;
+  /** Whether the agent sends all of a replay, or of a turn that ends well, before its reply. */
+  repliesLast?: boolean;
+  /** Whether the agent takes `_session/steering`. */
+  steers?: boolean;
 }
 
 /** The meaning of one of an agent's own notifications. */
 export interface Extension {
+  /** A `usage` among them counts only what was used since the last. */
   events: AgentEvent[];
   /** A failure that the agent would go on retrying. The turn is stopped, and fails with this. */
   hopeless?: ReinsError;
+  /** What an MCP server gave beside its text, ahead of the update that completes the call. */
+  extras?: McpExtras;
+  /** Set when the agent starts to work, for a prompt or by itself. */
+  began?: boolean;
+  /** Set when it stops: what it would have replied to a prompt, or the `RpcError` of its refusal. */
+  ended?: object;
+  /** How many tasks now run in the background. */
+  tasks?: number;
 }
+
+/** The parts of an MCP result that the protocol has no place for. */
+export type McpExtras = Pick<AgentEventData['tool.completed'], 'toolCallId' | 'structuredContent' | '_meta'>;

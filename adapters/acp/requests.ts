@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { AgentSettings } from '../../machines/adapter.js';
 import { messageOf } from '../../machines/errors.js';
 import type { Ask, Reply } from '../../machines/requests.js';
 import { RpcError, type RpcRequest } from '../json-rpc.js';
@@ -6,6 +7,7 @@ import type { AcpTurn } from './acp-turn.js';
 import { RPC_CODES } from './failures.js';
 import { planWrite, readText } from './files.js';
 import { FormRequest, PermissionRequest, ReadRequest, WriteRequest } from './frames.js';
+import { isHostCall } from './host-tools.js';
 import type { Launch } from './preset.js';
 import { readForm } from './questions.js';
 
@@ -20,12 +22,12 @@ const CANCELLED = { outcome: { outcome: 'cancelled' } };
 /** Gives each of the agent's requests exactly one reply, from the turn where a decision is needed. */
 export class Requests {
   readonly #launch: Launch;
-  readonly #workspace: string;
+  readonly #settings: AgentSettings;
   readonly #pending = new Map<RpcRequest['id'], { request: RpcRequest; encode: Encoder; withdraw(): void }>();
 
-  constructor(launch: Launch, workspace: string) {
+  constructor(launch: Launch, settings: AgentSettings) {
     this.#launch = launch;
-    this.#workspace = workspace;
+    this.#settings = settings;
   }
 
   /** Serves a request, whichever session it names: a sub-agent may have its own. False if the method is unknown. */
@@ -66,10 +68,10 @@ export class Requests {
     if (method === 'session/request_permission')
       return turn ? this.#onPermission(parse(PermissionRequest, params), turn) : { result: CANCELLED };
     if (method === 'elicitation/create')
-      return turn ? onForm(parse(FormRequest, params)) : { result: { action: 'cancel' } };
+      return turn ? onForm(parse(FormRequest, params), turn) : { result: { action: 'cancel' } };
     if (!this.#launch.serveFiles) return undefined;
     if (method === 'fs/read_text_file')
-      return { result: { content: readText(parse(ReadRequest, params), this.#workspace) } };
+      return { result: { content: readText(parse(ReadRequest, params), this.#settings) } };
     return method === 'fs/write_text_file' ? this.#onWrite(parse(WriteRequest, params), turn) : undefined;
   }
 
@@ -88,9 +90,11 @@ export class Requests {
       turn.emit({ type: 'warning', data: { code: 'approval_refused', message } });
       return { result: reject };
     }
-    if (this.#launch.dialect.isHarmless?.(call)) return { result: allow };
+    // A host tool's call meets the mode when it arrives.
+    if (isHostCall(call, this.#settings.tools) || this.#launch.dialect.isHarmless?.(call)) return { result: allow };
+    const { name: tool, input, action, parentToolCallId } = use;
     return {
-      ask: { kind: 'approval', tool: use.name, toolCallId, input: use.input, action: use.action },
+      ask: { kind: 'approval', tool, toolCallId, input, action, ...(parentToolCallId && { parentToolCallId }) },
       encode(reply) {
         if (reply.type !== 'approve') return reply.type === 'cancel' ? CANCELLED : reject;
         turn.tools.approve(toolCallId);
@@ -101,7 +105,7 @@ export class Requests {
 
   #onWrite(params: z.output<typeof WriteRequest>, turn: AcpTurn | undefined): Handling {
     if (!turn) throw new Error('No turn is running.');
-    const { change, apply } = planWrite(params, this.#workspace);
+    const { change, apply } = planWrite(params, this.#settings.cwd);
     const { path, diff } = change;
     const encode: Encoder = (reply) => {
       if (reply.type !== 'approve') throw new Error((reply.type === 'deny' && reply.reason) || 'The write was denied.');
@@ -126,11 +130,11 @@ export class Requests {
   }
 }
 
-function onForm(request: FormRequest): Handling {
+function onForm(request: FormRequest, turn: AcpTurn): Handling {
   const { questions, fill } = readForm(request);
   if (questions.length === 0) return { result: { action: 'decline' } };
   return {
-    ask: { kind: 'question', questions },
+    ask: { kind: 'question', questions, ...turn.tools.parentOf(request.toolCallId) },
     encode: (reply) =>
       reply.type === 'answer'
         ? { action: 'accept', content: fill(reply.answers) }

@@ -1,5 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ToolDefinition } from '../../machines/abilities.js';
 import type { AgentEvent } from '../../machines/events.js';
 import type { ToolCall } from './frames.js';
+import { hostToolNamed } from './host-tools.js';
+import type { McpExtras } from './preset.js';
 import type { ToolUse } from './tool-use.js';
 
 interface OpenCall {
@@ -9,6 +13,9 @@ interface OpenCall {
   /** The files whose change has been reported already. */
   reported: Set<string>;
   approved?: boolean;
+  extras?: McpExtras;
+  /** Set once the call has reached a host tool, whose own input and result are then reported in its place. */
+  claimed?: boolean;
 }
 
 /** A turn's open tool calls. The protocol sends each in pieces, which are merged here by id. */
@@ -16,10 +23,12 @@ export class ToolCalls {
   /** The ids of all the calls so far, the finished ones included. */
   readonly ids = new Set<string>();
   readonly #describe: (call: ToolCall) => ToolUse;
+  readonly #hostTools: readonly ToolDefinition[];
   readonly #open = new Map<string, OpenCall>();
 
-  constructor(describe: (call: ToolCall) => ToolUse) {
+  constructor(describe: (call: ToolCall) => ToolUse, hostTools: readonly ToolDefinition[]) {
     this.#describe = describe;
+    this.#hostTools = hostTools;
   }
 
   isOpen(toolCallId: string): boolean {
@@ -34,9 +43,11 @@ export class ToolCalls {
     // A pending call that began with an empty input is still being written.
     if (status === 'pending' && (!isFirst || JSON.stringify(rawInput) === '{}')) return [];
     const use = open.use ?? this.#describe(open.call);
+    const isOver = status === 'completed' || status === 'failed';
+    if (isOver) this.#open.delete(toolCallId);
+    if (open.claimed || (!isOver && this.#hostToolOf(use))) return [];
     const events = this.#announce(open, use);
-    if (status === 'completed' || status === 'failed')
-      return [...events, ...this.#complete(open, use, status === 'failed', stopping)];
+    if (isOver) return [...events, ...this.#complete(open, use, status === 'failed', stopping)];
     const text = isFirst ? '' : textOf(piece);
     return text ? [...events, { type: 'tool.progress', data: { toolCallId, text, ...parentOf(use) } }] : events;
   }
@@ -45,7 +56,30 @@ export class ToolCalls {
   propose(piece: ToolCall): { call: ToolCall; use: ToolUse; events: AgentEvent[] } {
     const open = this.#merge(piece);
     const use = this.#describe(open.call);
-    return { call: open.call, use, events: this.#announce(open, use) };
+    return { call: open.call, use, events: this.#hostToolOf(use) ? [] : this.#announce(open, use) };
+  }
+
+  /** The open call that a host tool's call belongs to, if the agent has shown one. Not every agent shows an input. */
+  claim(name: string, input: unknown): { toolCallId: string; parentToolCallId?: string } | undefined {
+    const waiting = [...this.#open.values()].filter(
+      ({ call, use, claimed }) => !use && !claimed && this.#hostToolOf(this.#describe(call)) === name,
+    );
+    const open = waiting.find(({ call }) => isDeepStrictEqual(call.rawInput, input)) ?? waiting[0];
+    if (!open) return undefined;
+    open.claimed = true;
+    return { toolCallId: open.call.toolCallId, ...parentOf(this.#describe(open.call)) };
+  }
+
+  /** The sub-agent's tool call that an open call was made under, if any. */
+  parentOf(toolCallId = ''): { parentToolCallId?: string } {
+    const open = this.#open.get(toolCallId);
+    return open ? parentOf(open.use ?? this.#describe(open.call)) : {};
+  }
+
+  /** Keeps the extras of a call's result for when it completes. */
+  expect(extras: McpExtras): void {
+    const open = this.#open.get(extras.toolCallId);
+    if (open) open.extras = extras;
   }
 
   approve(toolCallId: string): void {
@@ -61,6 +95,10 @@ export class ToolCalls {
   /** Notes that we wrote a file for the agent, and reported that. */
   wrote(path: string): void {
     for (const { reported } of this.#editsOf(path)) reported.add(path);
+  }
+
+  #hostToolOf({ name, action }: ToolUse): string | undefined {
+    return action.type === 'tool' ? hostToolNamed(name, this.#hostTools) : undefined;
   }
 
   #editsOf(path: string): OpenCall[] {
@@ -86,16 +124,15 @@ export class ToolCalls {
     return isNew ? [{ type: 'tool.started', data }] : [];
   }
 
-  #complete({ call, reported }: OpenCall, use: ToolUse, failed: boolean, stopping: boolean): AgentEvent[] {
+  #complete({ call, reported, extras }: OpenCall, use: ToolUse, failed: boolean, stopping: boolean): AgentEvent[] {
     const { toolCallId, rawOutput } = call;
-    this.#open.delete(toolCallId);
     const shared = { toolCallId, ...parentOf(use) };
     const output = typeof rawOutput === 'string' ? rawOutput : textOf(call);
     const isError = failed || (stopping && use.action.type === 'command');
     // An edit that did not ask may show its diff only now.
     const { changes } = use.action.type === 'edit' && !use.action.diff ? this.#describe(call) : use;
     return [
-      { type: 'tool.completed', data: { ...shared, name: use.name, output, isError } },
+      { type: 'tool.completed', data: { ...extras, ...shared, name: use.name, output, isError } },
       ...changes
         .filter(({ path }) => !failed && !reported.has(path))
         .map((change): AgentEvent => ({ type: 'file.changed', data: { ...change, ...shared } })),

@@ -16,8 +16,14 @@ export class Messages {
   }
 
   /** The events of a chunk. */
-  add({ sessionUpdate: kind, messageId: nativeId, content: { text } }: Chunk): AgentEvent[] {
+  add({ sessionUpdate: kind, messageId: nativeId, content: { text }, _meta }: Chunk): AgentEvent[] {
     const isThought = kind === 'agent_thought_chunk';
+    const parentToolCallId = this.#dialect.parentIn?.(_meta);
+    // A sub-agent's text comes whole, and its thoughts cannot be attributed.
+    if (parentToolCallId)
+      return isThought
+        ? []
+        : [{ type: 'message.completed', data: { messageId: randomUUID(), text, parentToolCallId } }];
     const retry = isThought ? this.#dialect.retryIn?.(text) : undefined;
     if (retry) return [...retry, ...this.discard()];
     if (text === '') return [];
@@ -48,6 +54,16 @@ export class Messages {
 export function providerEvent(raw: JsonObject, prefix = ''): AgentEvent {
   const name = AnyUpdate.safeParse(raw.params).data?.update.sessionUpdate ?? raw.method;
   return { type: 'provider.event', data: { name: prefix + (typeof name === 'string' ? name : 'unknown') }, raw };
+}
+
+/** Two usages as one. */
+export function sumOf(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cachedInputTokens: a.cachedInputTokens + b.cachedInputTokens,
+    costUsd: (a.costUsd ?? 0) + (b.costUsd ?? 0),
+  };
 }
 
 /** A turn's usage. Agents differ on whether their input counts the cached tokens, and their total tells which. */

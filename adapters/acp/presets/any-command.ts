@@ -1,5 +1,6 @@
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import type { z } from 'zod';
+import type { Skill } from '../../../machines/abilities.js';
 import { ReinsError } from '../../../machines/errors.js';
 import { failuresOf } from '../../failures.js';
 import { acpOptions, commandOf } from '../options.js';
@@ -10,12 +11,18 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
   kind: 'acp',
   capabilities: {
     resume: 'native',
+    fork: 'native',
     permissions: 'native',
     confinedReads: 'unsupported',
     denyReason: 'unsupported',
     questions: 'native',
     turnModel: 'native',
+    listModels: 'native',
     systemPrompt: 'unsupported',
+    images: 'native',
+    hostTools: 'native',
+    mcp: 'native',
+    skills: 'emulated',
     // Counts are passed on where an agent gives them, but the protocol does not oblige it to.
     usage: 'unsupported',
     subscriptionGuard: 'unsupported',
@@ -37,12 +44,22 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
       );
     }
   },
-  async prepare(settings) {
+  async prepare(settings, _host, servers) {
     const command = commandOf(settings) as string;
     const { args, mode, serveFiles } = settings.providerOptions;
     const dialect = { label: `The ACP agent ${basename(command)}`, failure: failuresOf() };
     // An agent built on Claude Code would take the host for its parent.
     const { CLAUDECODE: _, ...inherited } = settings.inheritedEnv;
-    return { command, args, env: { ...inherited, ...settings.env }, dialect, mode, serveFiles };
+    const env = { ...inherited, ...settings.env };
+    return { command, args, env, dialect, mode, serveFiles, servers, preamble: offerOf(settings.skills) };
   },
 };
+
+/** The protocol has no skills and no system prompt, so the model is told where to read them. */
+function offerOf(skills: readonly Skill[]): string | undefined {
+  if (skills.length === 0) return undefined;
+  const lines = skills.map(
+    ({ name, description, folder }) => `- ${name} (${join(folder, 'SKILL.md')}): ${description}`,
+  );
+  return `You have these skills. When one fits a task, read its file first and follow it.\n${lines.join('\n')}\n\n`;
+}

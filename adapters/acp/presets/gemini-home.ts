@@ -2,12 +2,14 @@ import { existsSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { McpServer } from '../../../machines/abilities.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { loadInstructions } from '../../instructions.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
 import { chooseLogin, LOGIN_FILES } from './gemini-login.js';
-import { POLICY } from './gemini-policy.js';
+import { SERVER_FILES, serverSettings } from './gemini-mcp.js';
+import { policyOf } from './gemini-policy.js';
 import { type GeminiSettings, readSettings } from './gemini-settings.js';
 
 /** The user's settings that carry over. None of them runs a program or lets a tool run. */
@@ -19,26 +21,40 @@ const UNWANTED = /^(GEMINI_CLI(_(IN_SHELL|NESTED_SESSION|IDE_\w+|AUTH_OVERRIDE|I
 /** What selects a credential or an address. */
 const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_CLI_CUSTOM_HEADERS)$/;
 
+/** The skills that come with Gemini CLI. The policy refuses them, and this keeps them from being offered. */
+const BUILT_IN_SKILLS = ['antigravity-support', 'skill-creator'];
+
+/** What the host has set up for a session. */
+interface Provided {
+  toolServer?: McpServer;
+  skillsFolder?: string;
+}
+
 /**
  * Fills the private folder that Gemini CLI takes for the user's home, and returns the folder of our policy. It has no
  * switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
  */
-export async function buildHome(home: string, settings: PresetSettings): Promise<string> {
+export async function buildHome(home: string, settings: PresetSettings, provided: Provided): Promise<string> {
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
   const user = readSettings(join(real, 'settings.json'));
   const policies = join(own, 'policies');
   await mkdir(policies, { recursive: true });
-  await writeFile(join(policies, 'reins.toml'), POLICY);
+  await writeFile(join(policies, 'reins.toml'), policyOf(settings));
   await writeFile(
     join(own, 'settings.json'),
-    JSON.stringify(sessionSettings(user, chooseLogin(user, real, settings), settings)),
+    JSON.stringify({
+      ...sessionSettings(user, chooseLogin(user, real, settings), settings),
+      ...serverSettings(user, settings, provided.toolServer),
+    }),
   );
   await writeFile(join(own, 'GEMINI.md'), await memoryOf(user, settings));
+  if (provided.skillsFolder) await symlink(provided.skillsFolder, join(own, 'skills'));
 
   await mkdir(join(real, 'tmp'), { recursive: true, mode: 0o700 });
   const inherits = settings.auth === 'inherit';
-  for (const name of ['tmp', 'installation_id', ...(inherits ? LOGIN_FILES : [])]) {
+  const optional = [...(inherits ? LOGIN_FILES : []), ...(settings.inheritMcpServers ? SERVER_FILES : [])];
+  for (const name of ['tmp', 'installation_id', ...optional]) {
     if (existsSync(join(real, name))) await symlink(join(real, name), join(own, name));
   }
   const keyFile = [join(real, '.env'), join(realHome, '.env')].find((path) => existsSync(path));
@@ -68,15 +84,19 @@ function realHomeOf({ inheritedEnv, env, cwd }: PresetSettings): string {
   return resolve(cwd, GEMINI_CLI_HOME || HOME || userInfo().homedir);
 }
 
-function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace }: PresetSettings): object {
+function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace, skills }: PresetSettings): object {
   const { maxAttempts, retryFetchErrors, sessionRetention } = user.general ?? {};
   return {
     general: { maxAttempts, retryFetchErrors, sessionRetention },
     ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
-    context: { fileFiltering: user.context?.fileFiltering },
+    // Its file tools refuse any other folder, and a skill's supporting files are links into these.
+    context: { fileFiltering: user.context?.fileFiltering, includeDirectories: skills.map(({ folder }) => folder) },
     security: { auth },
     advanced: { ignoreLocalEnv: !trustWorkspace },
-    skills: { enabled: false },
+    skills: {
+      enabled: skills.length > 0,
+      disabled: BUILT_IN_SKILLS.filter((name) => !skills.some((skill) => skill.name === name)),
+    },
     // Otherwise a fetch shows only the first words of a prompt, which may name further addresses.
     experimental: { enableAgents: false, directWebFetch: true },
   };

@@ -5,11 +5,11 @@ import type { PresetSettings } from '../options.js';
 import { type GeminiSettings, readSettings, readText } from './gemini-settings.js';
 
 /**
- * Our rules, at the top of their tier. Naming the wanted tools keeps out sub-agents and skills, whose calls do not
+ * Our rules, at the top of their tier. Naming the wanted tools keeps out sub-agents, whose calls do not
  * reach an ACP client, and whatever a later release adds. A rule for the shell needs a pattern: without one, Gemini CLI
  * runs the commands that it deems harmless. The search tools name no path, and Gemini CLI confines them itself.
  */
-export const POLICY = `
+const POLICY = `
 [[rule]]
 toolName = "run_shell_command"
 argsPattern = '"is_background":true'
@@ -37,6 +37,18 @@ toolName = "*"
 decision = "deny"
 priority = 997
 `;
+
+/** The policy of a session. Of the skills that Gemini CLI finds, only the session's own load. */
+export function policyOf({ skills }: PresetSettings): string {
+  if (skills.length === 0) return POLICY;
+  return `${POLICY}
+[[rule]]
+toolName = "activate_skill"
+argsPattern = '"name":"(${skills.map(({ name }) => name).join('|')})"'
+decision = "allow"
+priority = 998
+`;
+}
 
 const SYSTEM_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
 
@@ -69,7 +81,7 @@ export function checkOtherRules(settings: PresetSettings): void {
 }
 
 /** The settings that Gemini CLI loads beside ours. */
-function settingsFiles({ cwd, trustWorkspace, inheritedEnv, env }: PresetSettings): string[] {
+export function settingsFiles({ cwd, trustWorkspace, inheritedEnv, env }: PresetSettings): string[] {
   const variables = { ...inheritedEnv, ...env };
   const system = variables.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM_FOLDER, 'settings.json');
   const defaults = variables.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(dirname(system), 'system-defaults.json');

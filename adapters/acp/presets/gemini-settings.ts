@@ -5,12 +5,14 @@ import { parseJsonObject } from '../../json-lines.js';
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).optional().catch(undefined);
 const any = z.unknown().optional();
+const names = z.array(z.string()).optional().catch(undefined);
 
 const GeminiSettings = z.looseObject({
   general: section({}),
   security: section({ auth: section({ selectedType: any }) }),
   context: section({ includeDirectories: any, fileName: any, fileFiltering: any }),
   tools: section({ disableLLMCorrection: any }),
+  mcp: section({ allowed: names, excluded: names }),
   mcpServers: z.record(z.string(), section({ trust: any })).catch({}),
 });
 

@@ -1,11 +1,15 @@
+import { z } from 'zod';
+import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
 import { type ErrorCode, ReinsError } from '../../../machines/errors.js';
 import type { AgentEvent } from '../../../machines/events.js';
 import type { ToolCall } from '../frames.js';
 import { commandOf, type PresetOptions, presetOptions } from '../options.js';
 import type { Dialect, Preset } from '../preset.js';
 import { describeByKind, type ToolUse } from '../tool-use.js';
+import { checkExactId, copyConversation } from './gemini-conversations.js';
 import { buildEnvironment, buildHome } from './gemini-home.js';
 import { failure, loggedOut } from './gemini-login.js';
+import { checkServerOptions, literalServers, withoutSecrets } from './gemini-mcp.js';
 import { checkOtherRules } from './gemini-policy.js';
 
 /** Gemini CLI gives a missing model the code 500, and Google gives a bad key the status 400. */
@@ -15,6 +19,11 @@ const CODES: [words: RegExp, code: ErrorCode][] = [
   [/daily quota|PerDay|credits are depleted/i, 'usage_limit'],
   [/input token count .*exceeds/i, 'agent_limit'],
 ];
+
+const McpMeta = z.object({ 'gemini-cli': z.object({ mcp: z.object({ server_name: z.string() }) }) });
+const Quota = z.object({
+  _meta: z.object({ quota: z.object({ model_usage: z.array(z.object({ model: z.string() })) }) }),
+});
 
 const DIALECT: Dialect = {
   label: 'Gemini CLI',
@@ -26,6 +35,12 @@ const DIALECT: Dialect = {
   failureIn: (line) =>
     !line.startsWith('{') && line.includes('visit the following URL to authorize') ? loggedOut() : undefined,
   hidesEmptyAnswers: true,
+  // An alias leaves the choice to Gemini CLI.
+  substituteIn: (reply, asked) =>
+    asked.startsWith('gemini-')
+      ? Quota.safeParse(reply).data?._meta.quota.model_usage.find(({ model }) => !model.startsWith(asked))?.model
+      : undefined,
+  repliesLast: true,
 };
 
 /** Gemini CLI in its ACP mode. It is served no files: with that, it cannot create one. */
@@ -34,12 +49,18 @@ export const gemini: Preset<PresetOptions> = {
   program: { label: 'Gemini CLI', tested: '0.72.0', minimum: '0.72.0', install: 'npm install -g @google/gemini-cli' },
   capabilities: {
     resume: 'native',
+    fork: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     denyReason: 'unsupported',
     questions: 'unsupported',
     turnModel: 'native',
+    listModels: 'native',
     systemPrompt: 'emulated',
+    images: 'native',
+    hostTools: 'native',
+    mcp: 'native',
+    skills: 'native',
     usage: 'native',
     subscriptionGuard: 'unsupported',
   },
@@ -49,18 +70,25 @@ export const gemini: Preset<PresetOptions> = {
     if (typeof settings.auth === 'object' && !('apiKey' in settings.auth)) {
       throw new ReinsError('unsupported', `Gemini CLI takes no such auth. Pass { apiKey } or 'inherit'.`);
     }
+    checkServerOptions(settings);
     checkOtherRules(settings);
   },
-  async prepare(settings, host) {
+  async prepare(settings, host, { [HOST_TOOL_SERVER]: toolServer, ...servers }) {
+    const { resume, fork, skillsFolder } = host;
+    if (resume) checkExactId(resume.nativeId);
     const home = await host.tempDir();
-    const policies = await buildHome(home, settings);
+    const policies = await buildHome(home, settings, { toolServer, skillsFolder });
+    const env = buildEnvironment(home, settings);
     // The flags replace any other policy paths in a trusted repository's settings.
     const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];
     return {
       command: commandOf(settings) ?? 'gemini',
       args: [...settings.providerOptions.args, ...own],
-      env: buildEnvironment(home, settings),
-      dialect: DIALECT,
+      env,
+      dialect: { ...DIALECT, isHarmless: (call) => toolServer !== undefined && serverOf(call) === HOST_TOOL_SERVER },
+      servers: literalServers(servers),
+      serverEnv: withoutSecrets(env),
+      branch: resume && fork ? await copyConversation(home, resume.nativeId) : undefined,
     };
   },
 };
@@ -75,6 +103,10 @@ function describe(call: ToolCall): ToolUse {
   const use = describeByKind({ ...call, name, rawInput });
   // It files a search of the web under the same kind as one of the workspace.
   return name === 'google_web_search' ? { ...use, action: { type: 'network' } } : use;
+}
+
+function serverOf({ _meta }: ToolCall): string | undefined {
+  return McpMeta.safeParse(_meta).data?.['gemini-cli'].mcp.server_name;
 }
 
 function retryIn(thought: string): AgentEvent[] | undefined {

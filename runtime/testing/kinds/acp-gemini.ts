@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
 import { writeFiles } from '../write-files.js';
@@ -24,6 +24,15 @@ export const acpGeminiProfile: AgentProfile = {
     read: (path) => ({ name: 'read_file', input: { file_path: path } }),
     write: (path, content) => ({ name: 'write_file', input: { file_path: path, content } }),
     command: (command) => ({ name: 'run_shell_command', input: { command } }),
+    hostTool: (name, input) => ({ name: `mcp_reins_${name}`, input }),
+    mcpTool: (server, name, input) => ({ name: `mcp_${server}_${name}`, input }),
+    skill: (name) => ({ name: 'activate_skill', input: { name } }),
+  },
+  forTools: { trustWorkspace: true },
+  dropsMcpExtras: true,
+  userMcpServer(home, name, server) {
+    const settings = JSON.parse(readFileSync(join(home, '.gemini', 'settings.json'), 'utf8'));
+    writeFiles(home, { '.gemini/settings.json': JSON.stringify({ ...settings, mcpServers: { [name]: server } }) });
   },
   refusesOtherPaths: true,
   models: { other: 'gemini-2.5-pro', unknown: 'gemini-no-such-model' },

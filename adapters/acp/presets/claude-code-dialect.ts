@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { describeAction, type Place } from '../../claude/actions.js';
+import { LAST_AUTH_RETRY } from '../../claude/claude-turn.js';
+import { proposedDiff } from '../../claude/diffs.js';
+import { CODES, credentialRefused } from '../../claude/failures.js';
+import { parseFrame, ToolInput } from '../../claude/frames.js';
+import { Translator } from '../../claude/translator.js';
+import { failuresOf } from '../../failures.js';
+import { RpcError } from '../../json-rpc.js';
+import { ErrorData, type ToolCall } from '../frames.js';
+import type { PresetSettings } from '../options.js';
+import type { Dialect, Extension } from '../preset.js';
+import type { ToolUse } from '../tool-use.js';
+
+const anyObject = z.record(z.string(), z.unknown());
+const RawFrame = z.object({ message: anyObject });
+const Meta = z.object({ claudeCode: z.object({ parentToolUseId: z.string() }) });
+const Tasks = z.object({ subtype: z.literal('background_tasks_changed'), tasks: z.array(z.unknown()) });
+
+const Result = z.object({
+  type: z.literal('result'),
+  is_error: z.boolean(),
+  result: z.string().optional(),
+  terminal_reason: z.string().nullish(),
+  api_error_status: z.number().nullish(),
+});
+
+const McpResult = z.object({
+  message: z.object({ content: z.tuple([z.object({ tool_use_id: z.string() })], z.unknown()) }),
+  tool_use_result: z.object({ structuredContent: z.unknown().optional(), _meta: anyObject.optional() }),
+});
+
+/** The frames of Claude Code that the adapter is to pass on, as the protocol has no words for them. */
+export function rawFramesFor({ background, mcpServers, inheritMcpServers, trustWorkspace }: PresetSettings): object[] {
+  const subtypes = ['api_retry', 'compact_boundary', 'model_fallback'];
+  if (background) subtypes.push('init', 'background_tasks_changed');
+  const types = ['rate_limit_event', 'result'];
+  // These repeat every tool's result, so they are asked for only where one may be a server's.
+  if (inheritMcpServers || trustWorkspace || Object.keys(mcpServers).length > 0) types.push('user');
+  return [...subtypes.map((subtype) => ({ type: 'system', subtype })), ...types.map((type) => ({ type }))];
+}
+
+/** How Claude Code's adapter speaks. */
+export function dialectIn(place: Place): Dialect {
+  return {
+    label: 'Claude Code',
+    failure: failuresOf('claude auth login'),
+    describe: (call) => describe(call, place),
+    parentIn,
+    // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
+    isHarmless: (call) => call.name === 'Skill' || (call.name === 'Agent' && inputOf(call).isolation === undefined),
+    extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, place) : undefined),
+    codeOf({ message, data }) {
+      if (/prompt is too long/i.test(message)) return 'agent_limit';
+      if (/process exited unexpectedly|session has ended/.test(message)) return 'crashed';
+      return CODES[ErrorData.parse(data).errorKind ?? ''];
+    },
+    repliesLast: true,
+    steers: true,
+  };
+}
+
+function readRawFrame(params: unknown, place: Place): Extension {
+  const { message = {} } = RawFrame.safeParse(params).data ?? {};
+  if (message.type === 'user') return { events: [], extras: extrasIn(message) };
+  if (message.subtype === 'init') return { events: [], began: true };
+  const events = new Translator(place).translate(parseFrame(message), message);
+  const refused = events.some(
+    ({ type, data }) => type === 'retry' && data.reason === 'authentication_failed' && data.attempt >= LAST_AUTH_RETRY,
+  );
+  return {
+    events,
+    hopeless: refused ? credentialRefused({ acted: false }) : undefined,
+    ended: replyIn(message),
+    tasks: Tasks.safeParse(message).data?.tasks.length,
+  };
+}
+
+function extrasIn(frame: unknown): Extension['extras'] {
+  const { data } = McpResult.safeParse(frame);
+  return data && { ...data.tool_use_result, toolCallId: data.message.content[0].tool_use_id };
+}
+
+function replyIn(frame: unknown): object | undefined {
+  const { data } = Result.safeParse(frame);
+  if (!data) return undefined;
+  if (data.terminal_reason?.startsWith('aborted')) return { stopReason: 'cancelled' };
+  return data.is_error
+    ? new RpcError({ code: data.api_error_status, message: data.result })
+    : { stopReason: 'end_turn' };
+}
+
+/** The adapter's own diffs hold only the changed fragment, and its locations do not cover every path. */
+function describe(call: ToolCall, place: Place): ToolUse {
+  const { name = 'tool' } = call;
+  const input = inputOf(call);
+  const action = describeAction(name, input, place);
+  const use = { name, input, parentToolCallId: parentIn(call._meta) };
+  const path = action.type === 'edit' ? action.paths?.[0] : undefined;
+  if (path === undefined) return { ...use, action, changes: [] };
+  const diff = proposedDiff(path, input, place.cwd);
+  const change = diff?.startsWith('--- /dev/null') ? 'created' : 'modified';
+  return { ...use, action: { ...action, diff }, changes: [{ path, change, diff }] };
+}
+
+function parentIn(meta: unknown): string | undefined {
+  return Meta.safeParse(meta).data?.claudeCode.parentToolUseId;
+}
+
+function inputOf({ rawInput }: ToolCall): ToolInput {
+  return ToolInput.catch({}).parse(rawInput);
+}

@@ -1,0 +1,57 @@
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { z } from 'zod';
+import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
+import { MAX_TIMEOUT } from '../../../machines/timeouts.js';
+import type { Folders } from '../../claude/environment.js';
+import { parseJsonObject } from '../../json-lines.js';
+import { mapValues, type Servers } from '../mcp-servers.js';
+import type { PresetSettings } from '../options.js';
+
+/** The file that makes a folder a plugin. */
+export const PLUGIN_MANIFEST = '.claude-plugin/plugin.json';
+
+const Scope = z.object({ mcpServers: z.record(z.string(), z.unknown()).catch({}) });
+const State = Scope.extend({ projects: z.record(z.string(), Scope).catch({}) });
+
+/** A session's plugins: those among its skills, and one that is made of the loose skills. */
+export async function pluginsOf({ skillBundles }: PresetSettings, skillsFolder?: string): Promise<object[]> {
+  const roots = [...skillBundles];
+  if (skillsFolder) {
+    const manifest = join(dirname(skillsFolder), PLUGIN_MANIFEST);
+    await mkdir(dirname(manifest), { recursive: true });
+    await writeFile(manifest, JSON.stringify({ name: 'reins' }));
+    roots.push(dirname(skillsFolder));
+  }
+  return roots.map((path) => ({ type: 'local', path }));
+}
+
+/**
+ * A session's servers as options of the SDK, which has two that the protocol lacks: `alwaysLoad` has the first turn
+ * wait for a server, and `timeout` lets a host tool wait for its approval.
+ */
+export function nativeServers(servers: Servers): Record<string, object> {
+  const entries = Object.entries(mapValues(servers, literal)).map(([name, server]) => [
+    name,
+    {
+      ...server,
+      ...(server.type === 'stdio' && { args: server.args.map(literal) }),
+      ...(name === HOST_TOOL_SERVER && { timeout: MAX_TIMEOUT }),
+      alwaysLoad: true,
+    },
+  ]);
+  return Object.fromEntries(entries);
+}
+
+/** The servers that the user has saved: for every folder, and for this one alone. */
+export async function usersServers(cwd: string, { stateFiles }: Folders): Promise<Record<'all' | 'local', object>> {
+  const texts = await Promise.all(stateFiles.map((file) => readFile(file, 'utf8').catch(() => '')));
+  const states = texts.map((text) => State.parse(parseJsonObject(text.trim()) ?? {}));
+  const local = Object.assign({}, ...states.map(({ projects }) => projects[cwd]?.mcpServers));
+  return { all: Object.assign({}, ...states.map(({ mcpServers }) => mcpServers), local), local };
+}
+
+/** Claude Code expands `${NAME}` once and has no escape, so the `$` is given as the default of an unset variable. */
+function literal(value: string): string {
+  return value.replace(/\$(?=\{)/g, () => `\${REINS_UNSET:-$}`);
+}
