@@ -12,7 +12,7 @@ import { agentPath } from '../agents/install.js';
  * everything is closed and removed, and the test fails if the script ran out or the agent tried to reach any host
  * but those in `refusedHosts`.
  */
-export async function realAgent(kind, { script, unknownModels, files = {}, refusedHosts = [] } = {}) {
+export async function realAgent(kind, { script, unknownModels, files = {}, refusedHosts = [], tools } = {}) {
   const executable = agentPath(kind);
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')));
   const [home, cwd, outside] = ['home', 'workspace', 'outside'].map((name) => join(root, name));
@@ -25,7 +25,7 @@ export async function realAgent(kind, { script, unknownModels, files = {}, refus
   for (const [path, content] of Object.entries(files)) write(path, content);
 
   const model = await startScriptedModel(script, { unknownModels });
-  const runtime = await createRuntime();
+  const runtime = await createRuntime({ tools });
   onTestFinished(async () => {
     await runtime.close();
     await model.close();

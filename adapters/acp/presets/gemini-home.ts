@@ -24,17 +24,11 @@ const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_CLI_CUS
 /** The skills that come with Gemini CLI. The policy refuses them, and this keeps them from being offered. */
 const BUILT_IN_SKILLS = ['antigravity-support', 'skill-creator'];
 
-/** What the host has set up for a session. */
-interface Provided {
-  toolServer?: McpServer;
-  skillsFolder?: string;
-}
-
 /**
  * Fills the private folder that Gemini CLI takes for the user's home, and returns the folder of our policy. It has no
  * switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
  */
-export async function buildHome(home: string, settings: PresetSettings, provided: Provided): Promise<string> {
+export async function buildHome(home: string, settings: PresetSettings, toolServer?: McpServer): Promise<string> {
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
   const user = readSettings(join(real, 'settings.json'));
@@ -45,11 +39,11 @@ export async function buildHome(home: string, settings: PresetSettings, provided
     join(own, 'settings.json'),
     JSON.stringify({
       ...sessionSettings(user, chooseLogin(user, real, settings), settings),
-      ...serverSettings(user, settings, provided.toolServer),
+      ...serverSettings(user, settings, toolServer),
     }),
   );
   await writeFile(join(own, 'GEMINI.md'), await memoryOf(user, settings));
-  if (provided.skillsFolder) await symlink(provided.skillsFolder, join(own, 'skills'));
+  await writeSkills(join(own, 'skills'), settings);
 
   await mkdir(join(real, 'tmp'), { recursive: true, mode: 0o700 });
   const inherits = settings.auth === 'inherit';
@@ -79,6 +73,14 @@ export function buildEnvironment(home: string, settings: PresetSettings): Record
   };
 }
 
+/** The host's own layout will not do: Gemini CLI reads no file through a link that leads out of the workspace. */
+async function writeSkills(root: string, { skills }: PresetSettings): Promise<void> {
+  for (const { name, text, folder } of skills) {
+    await mkdir(join(root, name), { recursive: true });
+    await writeFile(join(root, name, 'SKILL.md'), `${text}\n\nThe files of this skill are in ${folder}\n`);
+  }
+}
+
 function realHomeOf({ inheritedEnv, env, cwd }: PresetSettings): string {
   const { GEMINI_CLI_HOME, HOME } = { ...inheritedEnv, ...env };
   return resolve(cwd, GEMINI_CLI_HOME || HOME || userInfo().homedir);
@@ -89,7 +91,7 @@ function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace, s
   return {
     general: { maxAttempts, retryFetchErrors, sessionRetention },
     ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
-    // Its file tools refuse any other folder, and a skill's supporting files are links into these.
+    // Its file tools refuse any other folder.
     context: { fileFiltering: user.context?.fileFiltering, includeDirectories: skills.map(({ folder }) => folder) },
     security: { auth },
     advanced: { ignoreLocalEnv: !trustWorkspace },

@@ -74,10 +74,10 @@ export const gemini: Preset<PresetOptions> = {
     checkOtherRules(settings);
   },
   async prepare(settings, host, { [HOST_TOOL_SERVER]: toolServer, ...servers }) {
-    const { resume, fork, skillsFolder } = host;
+    const { resume, fork } = host;
     if (resume) checkExactId(resume.nativeId);
     const home = await host.tempDir();
-    const policies = await buildHome(home, settings, { toolServer, skillsFolder });
+    const policies = await buildHome(home, settings, toolServer);
     const env = buildEnvironment(home, settings);
     // The flags replace any other policy paths in a trusted repository's settings.
     const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];

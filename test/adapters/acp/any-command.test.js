@@ -4,7 +4,7 @@ import { acp, createRuntime } from 'agent-reins';
 import { expect, onTestFinished, test } from 'vitest';
 import { agentPath } from '../../agents/install.js';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
-import { refusal, responding } from './support.js';
+import { MCP_SERVER, PICK, refusal, responding } from './support.js';
 
 /** Starts a real CLI as the kind `acp`, with the environment that keeps it offline. */
 function startAsUnknown(agent, providerOptions, { env, ...options }) {
@@ -47,8 +47,13 @@ test('acp() declares a command or a preset, and a missing preset is not download
   ).rejects.toMatchObject(refusal('not_installed', 'gemini', 'npm install -g @google/gemini-cli'));
 });
 
-test('opencode runs under allow-all, takes no narrower turn, and resumes without its history', async () => {
-  const agent = await realAgent('acp:claude-code', { script: () => 'Done.' });
+test('opencode runs with tools, servers and skills, takes no narrower turn, and forks without a replay', async () => {
+  const agent = await realAgent('acp:claude-code', { script: () => 'Done.', tools: { pick: PICK } });
+  const skill = agent.write('outside/jelly/SKILL.md', '---\nname: jelly\ndescription: For medlars\n---\nBoil.');
+  const server = {
+    command: process.execPath,
+    args: [agent.write('server.cjs', MCP_SERVER), join(agent.outside, 'mark')],
+  };
   const settings = { baseURL: `${agent.model.url}/v1`, apiKey: 'made-up' };
   const env = {
     OPENCODE_DISABLE_AUTOUPDATE: '1',
@@ -64,7 +69,7 @@ test('opencode runs under allow-all, takes no narrower turn, and resumes without
   const session = await startAsUnknown(
     agent,
     { command: agentPath('opencode'), args: ['acp'] },
-    { env, permissions: 'allow-all' },
+    { env, permissions: 'allow-all', tools: ['pick'], mcpServers: { m: server }, skills: [skill] },
   );
   const path = join(agent.cwd, 'a.txt');
   agent.model.add(call('write', { path, content: 'A\n' }), 'Wrote it.');
@@ -75,12 +80,21 @@ test('opencode runs under allow-all, takes no narrower turn, and resumes without
     refusal('unsupported', 'trustToAsk'),
   );
 
-  await session.close();
-  const second = await runTurn(await agent.runtime.openSession(session.id), 'Again', { model: 'fake/m2' });
+  expect(JSON.stringify(agent.model.requests[0].messages)).toContain(`${skill}): For medlars`);
+  agent.model.add(call('execute', { code: 'await tools.m.mark(); return tools.reins.pick({ fruit: "haw" })' }));
+  const used = await runTurn(session);
+  expect(used.all('tool.completed')).toMatchObject([
+    { name: 'pick', output: 'haw is picked' },
+    { name: 'execute', isError: false },
+  ]);
+  expect(existsSync(join(agent.outside, 'mark'))).toBe(true);
+
+  const second = await runTurn(await session.fork(), 'Again', { model: 'fake/m2' });
   expect(second.all('message.completed')).toMatchObject([{ text: 'Done.' }]);
   expect(agent.model.requests.at(-1).model).toBe('m2');
   expect(JSON.stringify(agent.model.requests.at(-1).messages)).toMatch(/quince.*Wrote it/);
-});
+  expect(second.nativeId).not.toBe(first.nativeId);
+}, 60_000);
 
 test('a trusted Gemini CLI edits through our files, with one approval and one report', async () => {
   const selected = {

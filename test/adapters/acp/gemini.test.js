@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { checkout, readJson } from '../../setup/checkout.js';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
-import { hostHas, MCP_SERVER, refusal, responding } from './support.js';
+import { hostHas, MCP_SERVER, PICK, PLACEHOLDERS, refusal, responding } from './support.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 
@@ -12,12 +12,12 @@ const SETTINGS = 'home/.gemini/settings.json';
 const QUIET = { privacy: { usageStatisticsEnabled: false } };
 const GOOGLE_LOGIN = { ...QUIET, security: { auth: { selectedType: 'oauth-personal' } } };
 
-const setUp = (files) => realAgent('acp:gemini', { script: () => 'Done.', files });
+const setUp = (files) => realAgent('acp:gemini', { script: () => 'Done.', files, tools: { pick: PICK } });
 
 /** Runs a turn in which the model makes one tool call, and adds what the model got back. */
-async function use({ model }, session, name, input) {
+async function use({ model }, session, name, input, options) {
   model.add(call(name, input));
-  return { ...(await runTurn(session)), result: model.requests.at(-1).toolResults[0] };
+  return { ...(await runTurn(session, 'Go', options)), result: model.requests.at(-1).toolResults[0] };
 }
 
 test('only the wanted tools are offered, and each is asked about or confined', async () => {
@@ -57,11 +57,13 @@ test('only the wanted tools are offered, and each is asked about or confined', a
   expect(JSON.stringify(agent.model.requests)).not.toContain('marzipan');
 });
 
-test('a passed key wins over a saved login and a parent agent, and instructions load with their imports', async () => {
+test('a passed key wins over a saved login and a parent agent, and instructions and skills load with their files', async () => {
   const agent = await setUp({
     'workspace/GEMINI.md': 'See @./more.md and @../outside/secret.md and @./settings.json',
     'workspace/more.md': 'Mention medlars.',
     'outside/secret.md': 'marzipan',
+    'outside/jelly/SKILL.md': '---\nname: jelly\ndescription: Jelly\n---\nBoil.',
+    'outside/jelly/notes.txt': 'Greengage',
     'home/.gemini/oauth_creds.json': { access_token: 'made-up' },
   });
   const saved = `\uFEFF// Mine\r\n${JSON.stringify({ ...GOOGLE_LOGIN, model: { name: 'gemini-2.5-pro' } })}\r\n`;
@@ -74,7 +76,7 @@ test('a passed key wins over a saved login and a parent agent, and instructions 
   };
   hostHas({ ...unwanted, GEMINI_API_KEY: 'made-up-host' });
   const { executable, launch } = agent.spy();
-  const session = await agent.start({ executable, inheritEnv: true });
+  const session = await agent.start({ executable, inheritEnv: true, skills: [join(agent.outside, 'jelly')] });
   await runTurn(session, '$help');
 
   const [{ credential, model, system, messages }] = agent.model.requests;
@@ -86,6 +88,21 @@ test('a passed key wins over a saved login and a parent agent, and instructions 
   ]);
   expect(messages.at(-1).text).toContain('$help');
   expect(Object.keys(unwanted).filter((name) => name in launch().env)).toEqual([]);
+
+  expect(system).not.toMatch(/skill-creator|antigravity/);
+  const loaded = await use(agent, session, 'activate_skill', { name: 'jelly' });
+  const [, folder] = /files of this skill are in ([\w/-]+)/.exec(loaded.result.text);
+  expect((await use(agent, session, 'read_file', { file_path: join(folder, 'notes.txt') })).result.text).toContain(
+    'Greengage',
+  );
+  const written = await use(
+    agent,
+    session,
+    'write_file',
+    { file_path: join(agent.outside, 'jelly/new'), content: '' },
+    { permissions: 'read-only' },
+  );
+  expect(written.denied).toHaveLength(1);
   await session.close();
   expect([agent.read(SETTINGS), existsSync(launch().env.GEMINI_CLI_HOME)]).toEqual([saved, false]);
   expect(existsSync(join(agent.home, '.gemini/oauth_creds.json'))).toBe(true);
@@ -124,10 +141,10 @@ test('a login flow that Gemini CLI begins after all fails the start with auth', 
   await expect(agent.start({ executable })).rejects.toMatchObject(refusal('auth', 'not logged in'));
 });
 
-test('retries, thoughts and failures are told apart, and the session outlives them', async () => {
+test('retries, thoughts and failures are told apart, the session outlives them, and a close during a command is no success', async () => {
   const agent = await setUp();
   agent.write(SETTINGS, { ...QUIET, general: { maxAttempts: 2 } });
-  const session = await agent.start({ model: 'gemini-2.5-pro' });
+  const session = await agent.start({ model: 'gemini-2.5-pro', permissions: 'allow-all' });
   const play = (...replies) => {
     agent.model.add(...replies);
     return runTurn(session);
@@ -158,11 +175,12 @@ test('retries, thoughts and failures are told apart, and the session outlives th
     await turn.cancel();
   }
   expect((await turn.outcome()).status).toBe('cancelled');
-});
 
-test('a close during a command is no success, and the model is not called again', async () => {
-  const agent = await setUp();
-  const session = await agent.start({ permissions: 'allow-all' });
+  const swapped = await runTurn(session, 'Go', { model: 'gemini-3.5-flash' });
+  const message = `Gemini CLI switched from gemini-3.5-flash to ${agent.model.requests.at(-1).model}.`;
+  expect([retried.all('warning'), swapped.all('warning')]).toEqual([[], [{ code: 'model_changed', message }]]);
+
+  const asked = agent.model.requests.length;
   const startCommand = async (name) => {
     agent.model.add(call('run_shell_command', { command: `touch ${name}; sleep 1000` }));
     const turn = await session.send('Go');
@@ -176,10 +194,10 @@ test('a close during a command is no success, and the model is not called again'
 
   const closed = await startCommand('second');
   await session.close({ force: true });
-  expect([(await closed.outcome()).status, agent.model.requests.length]).toEqual(['interrupted', 2]);
+  expect([(await closed.outcome()).status, agent.model.requests.length]).toEqual(['interrupted', asked + 2]);
 });
 
-test("a trusted repository's servers run, and its allow rules still do not", async () => {
+test("a trusted repository's servers run, but neither its allow rules nor the user's, and no proxy sees a host tool", async () => {
   const agent = await setUp({ 'workspace/GEMINI.md': 'Mention medlars.' });
   const mark = join(agent.outside, 'mark');
   agent.write('workspace/.gemini/settings.json', {
@@ -188,14 +206,33 @@ test("a trusted repository's servers run, and its allow rules still do not", asy
     general: { defaultApprovalMode: 'auto_edit' },
     adminPolicyPaths: [agent.write('allow.toml', '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 999\n')],
   });
-  const onRequest = responding({ type: 'deny' });
-  const session = await agent.start({ trustWorkspace: true, onRequest });
+  const response = { type: 'deny' };
+  const onRequest = responding(response);
+  const server = { command: process.execPath, args: [join(agent.root, 'server.cjs'), mark] };
+  agent.write(SETTINGS, { ...QUIET, mcpServers: { users: { ...server, trust: true } } });
+  const session = await agent.start({
+    trustWorkspace: true,
+    onRequest,
+    inheritMcpServers: true,
+    mcpServers: { reins_pick: { ...server, env: { TEXT: PLACEHOLDERS } } },
+    tools: ['pick'],
+    env: { NO_PROXY: 'localhost', no_proxy: 'localhost' },
+  });
+  await use(agent, session, 'mcp_users_mark', {});
+  await use(agent, session, 'mcp_reins_pick_mark', {});
   await use(agent, session, 'mcp_m_mark', {});
   await use(agent, session, 'run_shell_command', { command: `touch ${mark}` });
   await use(agent, session, 'write_file', { file_path: 'a.txt', content: 'A\n' });
-  expect(onRequest.seen.map(({ action }) => action.type)).toEqual(['tool', 'command', 'edit']);
+  expect(onRequest.seen.map(({ action }) => action.type)).toEqual(['tool', 'tool', 'tool', 'command', 'edit']);
   expect([mark, join(agent.cwd, 'a.txt')].filter(existsSync)).toEqual([]);
   expect(JSON.stringify(agent.model.requests[0].body)).toContain('Mention medlars.');
+
+  response.type = 'approve';
+  await use(agent, session, 'mcp_reins_pick_mark', {});
+  expect(agent.read('outside/mark')).toBe(PLACEHOLDERS);
+  const picked = await use(agent, session, 'mcp_reins_pick', { fruit: 'haw' });
+  expect(picked.all('tool.started')).toMatchObject([{ name: 'pick', input: { fruit: 'haw' } }]);
+  expect(picked.all('tool.completed')).toMatchObject([{ name: 'pick', output: 'haw is picked' }]);
 });
 
 test.each([
@@ -224,14 +261,34 @@ test.each([
 );
 
 test.each([
+  [{ tools: ['pick'] }, refusal('unsupported', '"tools"', 'trustWorkspace')],
+  [{ mcpServers: { m: { command: 'none' } } }, refusal('unsupported', '"mcpServers"', 'trustWorkspace')],
+  [{ inheritMcpServers: true }, refusal('unsupported', '"inheritMcpServers"', 'trustWorkspace')],
+  [
+    { trustWorkspace: true, mcpServers: { m: { command: 'none', env: { PYTHONPATH: '.' } } } },
+    refusal('unsupported', 'PYTHONPATH', '"m"'),
+  ],
+  [{ resume: 'latest' }, refusal('resume_failed', 'exact id')],
+  [{ resume: 'gone', fork: true }, refusal('resume_failed', '"gone"')],
   [{ auth: 'subscription' }, refusal('unsupported', 'inherit')],
   [{ auth: { oauthToken: 'made-up' } }, refusal('unsupported', 'apiKey')],
   [
     { permissions: 'read-only', providerOptions: { args: ['--include-directories=/'] } },
     refusal('invalid_options', 'read-only'),
   ],
-])('%j is refused by name', async (options, expected) => {
-  await expect((await setUp()).start(options)).rejects.toMatchObject(expected);
+])('%j is refused by name, before a process starts', async (options, expected) => {
+  await expect((await setUp()).start({ ...options, executable: '/none' })).rejects.toMatchObject(expected);
+});
+
+test.each([
+  { mcp: { excluded: ['reins'] } },
+  { mcp: { allowed: ['m'] } },
+  { mcpServers: { reins: { command: 'none' } } },
+])('%j in a trusted repository cannot keep out or replace the host tools unnoticed', async (settings) => {
+  const agent = await setUp({ 'workspace/.gemini/settings.json': settings });
+  await expect(agent.start({ trustWorkspace: true, tools: ['pick'] })).rejects.toMatchObject(
+    refusal('mcp_failed', 'settings.json', '"reins"'),
+  );
 });
 
 test('reins run acp:gemini needs only gemini on the PATH and a key', async () => {

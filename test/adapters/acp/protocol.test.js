@@ -1,6 +1,8 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { firstEvent, runTurn } from '../../support/real-agent.js';
-import { refusal, standIn } from './support.js';
+import { PICK, refusal, standIn } from './support.js';
 
 const names = (turn) => turn.all('provider.event').map(({ name }) => name);
 
@@ -64,13 +66,87 @@ test('history is dropped, also where it trails the reply to a load', async () =>
   expect(JSON.stringify(await allEvents(session))).not.toContain('History');
 });
 
-test('an agent that advertises no way to resume, or no choice of model, is refused that by name', async () => {
-  const agent = await standIn((cli) => cli.turn(() => 1));
+test('what an agent does not advertise is refused by name', async () => {
+  const agent = await standIn((cli) => cli.turn(() => 1), { tools: { pick: PICK } });
   await expect(agent.start({ resume: 's' })).rejects.toMatchObject(refusal('resume_failed', 'cannot continue'));
   await expect(agent.start({ model: 'm' })).rejects.toMatchObject(refusal('unsupported', '"model"'));
+  await expect(agent.start({ resume: 's', fork: true })).rejects.toMatchObject(refusal('unsupported', 'cannot branch'));
+  await expect(agent.start({ tools: ['pick'] })).rejects.toMatchObject(refusal('unsupported', 'HTTP', '"tools"'));
+  await expect(agent.runtime.listModels(agent.options())).rejects.toMatchObject(refusal('unsupported', 'no models'));
   const session = await agent.start();
+  const image = { type: 'image', mediaType: 'image/png', data: 'iVBORw0KGgo=' };
+  expect((await runTurn(session, ['Go', image])).error).toMatchObject({
+    ...refusal('unsupported', 'images'),
+    uncertain: false,
+  });
   expect((await runTurn(session, 'Go', { model: 'm' })).error).toMatchObject({ code: 'unsupported', uncertain: false });
   expect((await runTurn(session)).status).toBe('completed');
+});
+
+test('grouped models are listed, and one that the agent swaps in is reported and then undone', async () => {
+  const agent = await standIn(
+    async (cli) => {
+      const options = [{ group: 'g', options: [{ value: 'a', name: 'A' }, { value: 'b' }] }];
+      const config = (currentValue) => ({ configOptions: [{ id: 'model', currentValue, options }] });
+      cli.reply(await cli.next(), { sessionId: 's', ...config('a') });
+      await cli.turn(() => {
+        for (const model of 'abb') cli.update({ sessionUpdate: 'config_option_update', ...config(model) });
+        return 1;
+      });
+      const undoing = await cli.next();
+      cli.reply(undoing, config('a'));
+      await cli.turn(() => undoing.params.value);
+    },
+    { opens: false },
+  );
+  expect(await agent.runtime.listModels(agent.options())).toEqual([
+    { id: 'a', label: 'A', isDefault: true },
+    { id: 'b', isDefault: false },
+  ]);
+  const session = await agent.start();
+  expect((await runTurn(session)).all('warning')).toMatchObject([refusal('model_changed', 'from a to b')]);
+  expect((await runTurn(session)).text).toBe('"a"');
+});
+
+test('a steer that finds the agent idle follows as a prompt of the same turn', async () => {
+  const agent = await standIn(async (cli) => {
+    cli.reply(await cli.next(), {});
+    const [prompt, steer] = [await cli.next(), await cli.next()];
+    cli.end(prompt);
+    cli.reply(steer, { outcome: 'promptRequired' });
+    await cli.turn(({ params }) => params.prompt[0].text);
+  });
+  const session = await agent.start({
+    agent: 'acp:claude-code',
+    auth: 'inherit',
+    env: { HOME: agent.home },
+    providerOptions: {},
+  });
+  const turn = await session.send('Go');
+  await turn.steer('More');
+  expect(await turn.text()).toBe('"More"');
+});
+
+test('each server that does not shake hands is named with its cause, and no secret', async () => {
+  const agent = await standIn(() => {}, { handshake: { agentCapabilities: { mcpCapabilities: { http: true } } } });
+  const server = createServer((request, response) => response.writeHead(request.url === '/page' ? 200 : 403).end('Hi'));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const mcpServers = {
+    missing: { command: 'no-such-server' },
+    locked: { url: `${url}/?key=marzipan` },
+    page: { url: `${url}/page` },
+    mute: { command: process.execPath, args: ['-e', 'process.stdin.resume()'] },
+  };
+  const error = await agent.start({ mcpServers, timeouts: { startup: 5000 } }).catch((error) => error);
+  expect(error).toMatchObject(
+    refusal('mcp_failed', '"missing"', 'no-such-server', '"locked"', '403', '"page"', 'not MCP', '"mute"', 'no answer'),
+  );
+  expect(error.message).not.toContain('marzipan');
+
+  const proxied = await agent.start({ mcpServers: { far: { url: 'https://mcp.invalid' } }, env: { HTTPS_PROXY: url } });
+  expect((await allEvents(proxied)).map(({ data }) => data.code)).toContain('mcp_unchecked');
 });
 
 test('another version of the protocol is refused', async () => {

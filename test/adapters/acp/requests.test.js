@@ -102,14 +102,14 @@ const fileClient = async (cli) => {
   for (;;) {
     await cli.turn(async ({ params }) => {
       const results = [];
-      for (const request of JSON.parse(params.prompt[0].text))
+      for (const request of JSON.parse(params.prompt.at(-1).text))
         results.push(await cli.request(`fs/${'content' in request ? 'write' : 'read'}_text_file`, request));
       return results;
     });
   }
 };
 
-test('files are served inside the workspace only, by real path, even under allow-all', async () => {
+test('files are served inside the workspace only, and read in a skill, by real path, even under allow-all', async () => {
   const agent = await standIn(fileClient, { files: { 'workspace/a': '1\r\n2\r\n3', 'outside/secret': 'Secret' } });
   const { cwd, outside } = agent;
   symlinkSync(outside, join(cwd, 'link'));
@@ -118,7 +118,10 @@ test('files are served inside the workspace only, by real path, even under allow
     ...[join(outside, 'secret'), join(cwd, 'link/secret'), `${cwd}/../outside/secret`].map((path) => ({ path })),
     ...[join(outside, 'new'), join(cwd, 'link/new'), join(cwd, 'dangling'), cwd].map((path) => ({ path, content: '' })),
   ];
-  const session = await agent.start({ permissions: 'allow-all' });
+  const skill = agent.write('outside/jelly/SKILL.md', '---\nname: jelly\ndescription: Jelly\n---\nBoil.');
+  escapes.push({ path: skill, content: '' }, { path: `${outside}/jelly/../secret` });
+  const session = await agent.start({ permissions: 'allow-all', skills: [skill] });
+  expect(await answerOf(session, JSON.stringify([{ path: skill, line: 5 }]))).toEqual([{ content: 'Boil.' }]);
   expect(await answerOf(session, JSON.stringify(escapes))).toMatchObject(escapes.map(() => ({ code: -32602 })));
   expect(existsSync(join(outside, 'new'))).toBe(false);
 
