@@ -38,8 +38,9 @@ const endsSession = ({ event }: Entry): boolean =>
 /** Numbers one session's events, and publishes each once it is stored, or at once if it is a delta. */
 export class Journal implements WriteSource {
   readonly #parts: JournalParts;
-  readonly #actor: Actor<typeof journalMachine>;
   readonly #buffer = new WriteBuffer();
+  /** Absent while the journal rests, which is as good as `durable`. */
+  #actor?: Actor<typeof journalMachine>;
   #held: Held[] = [];
   #seq = 0;
   #storedSeq = 0;
@@ -48,21 +49,11 @@ export class Journal implements WriteSource {
 
   constructor(parts: JournalParts) {
     this.#parts = parts;
-    const { claim, clock, timeouts, inspect } = parts;
-    this.#actor = createActor(journalMachine, {
-      id: `journal:${claim.sessionId}`,
-      input: { timeouts },
-      clock,
-      inspect,
-    });
-    this.#actor.on('degraded', ({ stalled }) => this.#degrade(stalled));
-    this.#actor.subscribe(() => this.#release());
-    this.#actor.start();
   }
 
   /** Why writes are failing, if they are. */
   get failure(): ReinsError | undefined {
-    return this.#actor.getSnapshot().matches('degraded') ? this.#error : undefined;
+    return this.#actor?.getSnapshot().matches('degraded') ? this.#error : undefined;
   }
 
   /** Continues the numbering of a stored session. */
@@ -95,7 +86,7 @@ export class Journal implements WriteSource {
   async stored(): Promise<void> {
     await this.synced();
     if (this.failure)
-      await waitFor(this.#actor, (snapshot) => snapshot.matches('durable')).catch(() => new Promise(() => {}));
+      await waitFor(this.#machine(), (snapshot) => snapshot.matches('durable')).catch(() => new Promise(() => {}));
   }
 
   isPublished(seq: number): boolean {
@@ -133,6 +124,13 @@ export class Journal implements WriteSource {
   /** Writes no more. What is not stored stays readable, and what is added from now on is only published. */
   close(): void {
     this.#tell({ type: 'close' });
+  }
+
+  /** Stops the machine until the next event, if all is stored. It is a quarter of a sleeping session's memory. */
+  rest(): void {
+    if (!this.#buffer.isEmpty || !this.#actor?.getSnapshot().matches('durable')) return;
+    this.#actor.stop();
+    this.#actor = undefined;
   }
 
   begin(): SessionWrite | undefined {
@@ -188,7 +186,7 @@ export class Journal implements WriteSource {
   }
 
   get #isClosed(): boolean {
-    return this.#actor.getSnapshot().matches('closed');
+    return this.#actor?.getSnapshot().matches('closed') === true;
   }
 
   #stamp(turnId: string | null, draft: EventDraft): ReinsEvent {
@@ -207,13 +205,27 @@ export class Journal implements WriteSource {
   }
 
   #tell(event: JournalEvent): void {
-    if (!this.#isClosed && this.#actor.getSnapshot().can(event)) this.#actor.send(event);
+    if (!this.#isClosed && this.#machine().getSnapshot().can(event)) this.#machine().send(event);
+  }
+
+  #machine(): Actor<typeof journalMachine> {
+    if (this.#actor) return this.#actor;
+    const { claim, clock, timeouts, inspect } = this.#parts;
+    this.#actor = createActor(journalMachine, {
+      id: `journal:${claim.sessionId}`,
+      input: { timeouts },
+      clock,
+      inspect,
+    });
+    this.#actor.on('degraded', ({ stalled }) => this.#degrade(stalled));
+    this.#actor.subscribe(() => this.#release());
+    return this.#actor.start();
   }
 
   #release(): void {
     let count = 0;
     for (const { event, bytes, barrier, onRelease } of this.#held) {
-      if (barrier && !this.#actor.getSnapshot().hasTag('publishesUnstored')) break;
+      if (barrier && !this.#actor?.getSnapshot().hasTag('publishesUnstored')) break;
       count++;
       onRelease?.();
       if (!event) continue;

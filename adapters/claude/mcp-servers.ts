@@ -4,7 +4,7 @@ import { ReinsError } from '../../machines/errors.js';
 import { foldersFromRoot } from '../instructions.js';
 import { parseJsonObject } from '../json-lines.js';
 import type { ControlChannel } from './control-channel.js';
-import type { Environment, Folders } from './environment.js';
+import type { Folders } from './environment.js';
 import { McpReport, UserServers } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';
@@ -32,18 +32,6 @@ export async function usersServers(
   }
   for (const name of [HOST_TOOL_SERVER, ...Object.keys(settings.mcpServers)]) delete servers[name];
   return servers;
-}
-
-/** Keeps a server on this machine, and its headers, away from a proxy. */
-export function withDirectLoopback(env: Environment, { mcpServers }: ClaudeSettings): Environment {
-  const hosts = Object.values(mcpServers).flatMap((server) =>
-    server.type === 'http' ? new URL(server.url).hostname : [],
-  );
-  const loopback = hosts.filter((host) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(host));
-  const given = env.no_proxy || env.NO_PROXY;
-  if (loopback.length === 0 || given === '*') return env;
-  const direct = [...(given ? [given] : []), ...new Set(loopback)].join(',');
-  return { ...env, NO_PROXY: direct, no_proxy: direct };
 }
 
 /** Connects the session's servers. Unlike those given at launch, these are waited for and have no `${NAME}` expanded. */

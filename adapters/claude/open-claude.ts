@@ -4,10 +4,10 @@ import { z } from 'zod';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { loadInstructions } from '../instructions.js';
+import { proxyExemptions } from '../proxy.js';
 import { ClaudeConnection, type Restart } from './connection.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import { CLAUDE_INSTRUCTIONS } from './instructions.js';
-import { withDirectLoopback } from './mcp-servers.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';
 import { preparePlugins } from './plugins.js';
 import { type Setup, startClaude } from './start-claude.js';
@@ -18,7 +18,8 @@ const ResumeState = z.object({ configFolder: z.string(), model: z.string() });
 
 /** Begins, continues or branches a conversation. */
 export async function openClaude(settings: ClaudeSettings, host: AgentHost): Promise<Connection> {
-  const env = withDirectLoopback(buildEnvironment(settings), settings);
+  const own = buildEnvironment(settings);
+  const env = { ...own, ...proxyExemptions(own, settings.mcpServers) };
   const folders = foldersOf(env, settings.cwd);
   const { resume, fork } = host;
   // Anything but an id would be searched for among the names of conversations.

@@ -1,4 +1,5 @@
 import type { Auth } from '../../machines/adapter.js';
+import { proxyExemptions } from '../proxy.js';
 import type { CodexSettings } from './options.js';
 
 /** The variables of a process. */
@@ -18,19 +19,7 @@ export function buildEnvironment(settings: CodexSettings): Environment {
     ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !ROUTING.test(name)),
   );
   const whole = { ...Object.fromEntries(inherited), ...env };
-  return { ...whole, ...aroundProxy(settings, whole) };
-}
-
-/** Codex would send the calls and the token of an MCP server on loopback to the user's proxy. */
-function aroundProxy({ tools, mcpServers }: CodexSettings, env: Environment): Environment {
-  const hosts = Object.values(mcpServers)
-    .flatMap((server) => (server.type === 'http' ? new URL(server.url).hostname.replace(/^\[|\]$/g, '') : []))
-    .filter((host) => /^(localhost|127(\.\d+){3}|::1)$/.test(host));
-  if (tools.length > 0) hosts.push('127.0.0.1');
-  const adding = (list = ''): string =>
-    list === '*' ? list : [...new Set([...list.split(','), ...hosts])].filter(Boolean).join();
-  if (hosts.length === 0) return {};
-  return { NO_PROXY: adding(env.NO_PROXY ?? env.no_proxy), no_proxy: adding(env.no_proxy ?? env.NO_PROXY) };
+  return { ...whole, ...proxyExemptions(whole, settings.mcpServers, settings.tools.length > 0) };
 }
 
 /** The names of the variables that could change who is billed. */

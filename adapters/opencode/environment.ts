@@ -4,6 +4,7 @@ import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
 import type { AgentHost } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { loadInstructions } from '../instructions.js';
+import { proxyExemptions } from '../proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
 import { keyOf, type OpencodeSettings } from './options.js';
 
@@ -37,6 +38,7 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
   return {
     ...given,
     ...(await moveInlineConfig(given, folder)),
+    ...proxyExemptions(given, settings.mcpServers, true),
     ...SWITCHES,
     ...(!settings.trustWorkspace && UNTRUSTED),
     ...(key && { [KEY_VARIABLE]: key.value }),

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseJsonObject } from '../json-lines.js';
-import { proxyExemptions } from './mcp.js';
+import { proxyExemptions } from '../proxy.js';
 import type { PiSettings } from './options.js';
 import { type Place, resolvePath } from './paths.js';
 
@@ -50,7 +50,7 @@ export function buildEnvironment(settings: PiSettings): Environment {
       usersSessionDir(agentDir) ||
       join(agentDir, 'sessions', `--${cwd.slice(1).replace(/[/\\:]/g, '-')}--`));
   return {
-    env: { ...env, ...proxyExemptions(settings, env), PI_CODING_AGENT_DIR: agentDir },
+    env: { ...env, ...proxyExemptions(env, settings.mcpServers), PI_CODING_AGENT_DIR: agentDir },
     place,
     agentDir,
     sessionDir: resolvePath(sessionDir, place),

@@ -7,8 +7,6 @@ import type { PiSettings } from './options.js';
 /** The part of the start's time that servers get, so that a silent one is named before the start as a whole times out. */
 const SHARE_OF_STARTUP = 0.8;
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
 /** Whether a session can have any MCP server. */
 export function usesMcp({ mcpServers, inheritMcpServers, trustWorkspace }: PiSettings): boolean {
   return Object.keys(mcpServers).length > 0 || inheritMcpServers || trustWorkspace;
@@ -23,17 +21,6 @@ export function mcpSetup(settings: PiSettings, agentDir: string): McpSetup {
     projectFile: trustWorkspace ? join(cwd, '.pi', 'mcp.json') : undefined,
     deadline: Date.now() + timeouts.startup * SHARE_OF_STARTUP,
   };
-}
-
-/** The variables that keep Pi from reaching the session's loopback servers through a proxy. */
-export function proxyExemptions({ mcpServers }: PiSettings, env: Record<string, string>): Record<string, string> {
-  const hosts = Object.values(mcpServers)
-    .flatMap((server) => (server.type === 'http' ? new URL(server.url).hostname : []))
-    .filter((hostname) => LOOPBACK.test(hostname));
-  const exempt = env.no_proxy ?? env.NO_PROXY ?? '';
-  if (hosts.length === 0 || exempt === '*') return {};
-  const list = [exempt, ...new Set(hosts)].filter(Boolean).join(',');
-  return { no_proxy: list, NO_PROXY: list };
 }
 
 /** Refuses a start in which any of the session's servers did not connect. */

@@ -50,7 +50,8 @@ export class SleepDriver {
 
   /** Lets go of what the store can give back. */
   shed(): void {
-    const { feed, turns, services } = this.#session;
+    const { feed, turns, journal, services } = this.#session;
+    queueMicrotask(() => journal.rest());
     if (services.store.retention === 'none') return;
     feed.forget();
     turns.forget();
