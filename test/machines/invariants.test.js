@@ -99,7 +99,7 @@ const MUTANTS = [
 /** One input and one request at a time are enough to show each of these. */
 const small = {
   inputs: lifecycleModels.session.inputs.slice(0, 1),
-  allow: ({ event }) => event.id !== 'b' && !event.named,
+  allow: ({ event }) => event.id !== 'b' && !event.named && !event.byAgent && !event.review && event.type !== 'steer',
 };
 
 describe('a broken machine is caught', () => {

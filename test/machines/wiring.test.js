@@ -22,6 +22,10 @@ function automatic(state) {
   return unopened && startup.matches({ rollingBack: 'closingAgent' }) ? 'xstate.done.actor.release' : undefined;
 }
 
+/** After such a move the agent is not open either, which the state alone does not show. */
+const endsWaking = ({ from, result }) =>
+  from.state.tree['session/turn']?.children.wake && result.tree.session.children.release;
+
 /** The model also has moves that nothing outside the runtime can cause. */
 function possible({ event }, state) {
   const { type } = event;
@@ -41,6 +45,8 @@ function possible({ event }, state) {
   if (type === 'store.failed' && turn?.matches({ active: 'unsent' })) return turn.context.mustStore;
   // The runtime holds the agent's end back until a steer has settled, and only a caller's turn has a schema.
   if (type === 'agent.ended') return !turn.context.steering && !(event.review && turn.context.byAgent);
+  // The two requests are alike, so a path ends where only the second is left.
+  if (state.tree['session/turn/request.b'] && !state.tree['session/turn/request.a']) return false;
   // With a silence timeout, the output that proves admission is a second move.
   return type !== 'agent.admitted' || silence === undefined;
 }
@@ -49,8 +55,9 @@ function possible({ event }, state) {
 const paths = new Map();
 for (const edge of exploreLifecycle({ allow: possible }).flatMap(({ edges }) => edges)) {
   const { state } = edge.from;
-  const name = `${state.input.failStop ? 'stop' : 'degrade'}: ${describeTree(state.tree)} | ${describeMove(edge.move)} | ${describeTree(edge.result.tree)}`;
-  if (!automatic(state) && !paths.has(name)) paths.set(name, [...wayTo(edge.from), edge]);
+  const name = `${describeTree(state.tree)} | ${describeMove(edge.move)} | ${describeTree(edge.result.tree)}`;
+  const way = wayTo(edge.from);
+  if (!automatic(state) && !paths.has(name) && !way.some(endsWaking)) paths.set(name, [...way, edge]);
 }
 
 const plain = ({ tree }) =>
@@ -113,7 +120,8 @@ test.each([...paths])('%s', async (_, path) => {
   let state;
   for (const edge of path) {
     if (!automatic(edge.from.state)) await rig.perform(withSchema(edge.move, path));
-    for (state = edge.to; automatic(state.state); ) state = state.edges[0].to;
+    state = endsWaking(edge) ? edge.to.edges.find(({ move }) => move.event.actorId === 'release').to : edge.to;
+    while (automatic(state.state)) state = state.edges[0].to;
     expect(rig.states(), describeMove(edge.move)).toEqual(plain(state.state));
   }
   rig.free();

@@ -71,10 +71,8 @@ export class Puppet implements Connection {
   }
 
   end(status: TurnResult['status']): void {
-    if (status === 'completed')
-      this.#turn?.emit({ type: 'message.completed', data: { messageId: 'm', text: this.answer } });
     const error = new ReinsError('agent_error', 'The scripted agent reports a failure.');
-    this.#turn?.end(status === 'failed' ? { status, error } : { status });
+    this.#turn?.end(status === 'failed' ? { status, error } : { status, text: this.answer });
   }
 
   crash(): void {
