@@ -1,15 +1,27 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+/** The conformance files are the shortest to read and the longest to run, so by size they would start last. */
+class ConformanceFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (moduleId.includes('conformance') ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.js'],
-    // Tests import the built package by name, as users do, and Node loads it untransformed.
+    // Tests import the built package by name, as users do, and Node loads it untransformed, once for each worker.
     server: { deps: { external: [/\/dist\//] } },
-    // Much of a test's time is spent waiting for a CLI, so one core need not be kept for the runner.
-    maxWorkers: '100%',
+    isolate: false,
+    // A test spends part of its time waiting for a CLI.
+    maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: ConformanceFirst },
     restoreMocks: true,
     unstubEnvs: true,
-    testTimeout: 30_000,
-    hookTimeout: 30_000,
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
   },
 });

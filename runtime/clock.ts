@@ -33,3 +33,15 @@ export function outcomeFirst(clock: Clock): Clock {
     },
   };
 }
+
+/** Makes the timers that an `outcomeFirst` clock sets while `isIdle` holds not keep the process alive. */
+export function unrefWhile(clock: Clock, isIdle: () => boolean): Clock {
+  return {
+    ...clock,
+    setTimeout(callback, ms) {
+      const handle = clock.setTimeout(callback, ms) as Handle;
+      if (isIdle()) (handle.timer as Partial<NodeJS.Timeout> | undefined)?.unref?.();
+      return handle;
+    },
+  };
+}

@@ -7,6 +7,7 @@ import type { ApprovalAsk } from '../../machines/requests.js';
 import type { SessionEnd, SessionEvent } from '../../machines/session-machine.js';
 import { Journal } from '../../store/journal.js';
 import type { Claim } from '../../store/store.js';
+import { unrefWhile } from '../clock.js';
 import { deferred } from '../deferred.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
@@ -75,7 +76,8 @@ export class SessionDriver {
     this.sleep = new SleepDriver(this);
     const anonymous = options.id === undefined && options.resume === undefined;
     const input = { timeouts, idleMs: capacity.idleMs, failStop: options.storeFailure === 'stop', anonymous };
-    this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock, inspect });
+    const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
+    this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
     drivers.set(this.actor.system, this);
     this.actor.subscribe({
       next: () => this.#moved(),

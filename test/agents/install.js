@@ -31,6 +31,9 @@ const AGENTS = {
   'acp:claude-code': { command: 'claude-agent-acp', script: '@agentclientprotocol/claude-agent-acp/dist/index.js' },
 };
 
+/** Spares a process that lives for a second or two its many small garbage collections and its optimiser. */
+const SHORT_LIVED = '--min-semi-space-size=64 --max-semi-space-size=64 --max-opt=1';
+
 /** The Node 24 that a full install brings. */
 export const modernNode = join(modules, '.node', 'bin', 'node');
 
@@ -69,12 +72,16 @@ function addCommand({ command, binary, script }) {
   accessSync(program, binary ? constants.X_OK : constants.R_OK);
   if (binary) return symlinkSync(program, join(commands, command));
   // Every test gives its CLI a new home, so without a shared cache each start compiles the whole bundle.
-  const [cache, ...words] = [join(modules, '.compiled'), modernNode, program].map(
+  const [cache, node, file] = [join(modules, '.compiled'), modernNode, program].map(
     (word) => `'${word.replaceAll("'", "'\\''")}'`,
   );
-  writeFileSync(join(commands, command), `#!/bin/sh\nNODE_COMPILE_CACHE=${cache} exec ${words.join(' ')} "$@"\n`, {
-    mode: 0o755,
-  });
+  writeFileSync(
+    join(commands, command),
+    `#!/bin/sh\nNODE_COMPILE_CACHE=${cache} exec ${node} ${SHORT_LIVED} ${file} "$@"\n`,
+    {
+      mode: 0o755,
+    },
+  );
 }
 
 function holds(scope) {

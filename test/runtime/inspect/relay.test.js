@@ -55,7 +55,7 @@ test('after a long run the backlog is bounded, and still has the sessions that a
   const { all } = await view(inspector.url);
   await inspector.close();
   const messages = await all;
-  expect(statesOf(messages, 'session:alive')).toEqual([{ live: 'idle' }]);
+  expect(statesOf(messages, 'session:alive')).toEqual([{ live: { idle: 'resting' } }]);
   expect(messages.some(({ name }) => name === 'session:gone-0')).toBe(false);
   expect(messages.length).toBeLessThan(5_100);
 });
