@@ -84,11 +84,13 @@ async function splitFrontMatter(text: string): Promise<{ fields: Record<string, 
     /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)([\s\S]*)/.exec(text.replace(/\r\n?/g, '\n')) ?? [];
   if (head === undefined) throw new Error('its SKILL.md must begin with front matter between two lines of ---.');
   const { parse } = await import('yaml');
-  // People write plain sentences here, whose ": " and " #" YAML would take for a mapping and a comment.
-  const quoted = head.replace(
-    /^(name|description):[ \t]+([^"'|>\s].*?)[ \t]*$(?!\n[ \t]+\S)/gm,
-    (_, key, value) => `${key}: ${JSON.stringify(value)}`,
-  );
+  // People paste no-break spaces and write plain sentences here, whose ": " and " #" YAML would take for a mapping and a comment.
+  const quoted = head
+    .replaceAll('\u00a0', ' ')
+    .replace(
+      /^(name|description):[ \t]+([^"'|>\s].*?)[ \t]*$(?!\n[ \t]+\S)/gm,
+      (_, key, value) => `${key}: ${JSON.stringify(value)}`,
+    );
   return { fields: Object(parse(quoted, { logLevel: 'error' })), body };
 }
 

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TurnInput } from '../../machines/events.js';
 import type { ApprovalAsk, Request, Response } from '../../machines/requests.js';
 import { defined } from '../options/parse.js';
+import type { SessionDriver } from '../session/session-driver.js';
 
 /** The id of the turn that a response to a parked request starts. It is fixed, so there can be only one. */
 export function continuationId(requestId: string): string {
@@ -14,8 +15,28 @@ export function continuationOf(interrupted: TurnInput, request: Request, respons
   return defined({ ...options, prompt: promptFor(request, response), continues: { request, response } });
 }
 
-/** Whether the agent now asks for exactly what was approved while it was away. */
-export function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
+/** The approval that a continuation was started by, which is good for one use. */
+export class LateApproval {
+  readonly #session: SessionDriver;
+  #unused?: TurnInput['continues'];
+
+  constructor(session: SessionDriver, { continues }: TurnInput) {
+    this.#session = session;
+    this.#unused = continues;
+  }
+
+  /** Spends it, if the agent asks for exactly what was approved. */
+  covers(ask: ApprovalAsk): boolean {
+    const { request, response } = this.#unused ?? {};
+    if (request?.kind !== 'approval' || response?.type !== 'approve') return false;
+    if (!isSameAction(request, this.#session.redact(ask))) return false;
+    if (response.scope === 'session') this.#session.grant(ask);
+    this.#unused = undefined;
+    return true;
+  }
+}
+
+function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
   const essence = ({ tool, input, action }: ApprovalAsk): unknown => {
     const { type, command, url, diff, paths = [] } = action;
     const isSpelledOut = command !== undefined || url !== undefined || diff !== undefined || type === 'read';

@@ -6,7 +6,7 @@ import type { ApprovalAsk, Ask, Denial, PermissionMode, Reply, RequestStatus } f
 import type { Timeouts } from '../../machines/timeouts.js';
 import type { turnMachine } from '../../machines/turn-machine.js';
 import type { Review, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
-import { isSameAction } from '../requests/continuation.js';
+import { LateApproval } from '../requests/continuation.js';
 import { RequestDriver } from '../requests/request-driver.js';
 import type { Schema } from '../schema/compile-schema.js';
 import { narrower, type Ruling } from '../session/permissions.js';
@@ -52,10 +52,9 @@ export class TurnDriver {
   readonly #attempts: Attempts;
   readonly #steering = new Steering();
   readonly #stopping = new AbortController();
+  readonly #lateApproval: LateApproval;
   #actor?: TurnActor;
   #announced = false;
-  #approved?: ApprovalAsk;
-  readonly #grantsSession: boolean;
 
   constructor(session: SessionDriver, accepted: AcceptedTurn) {
     const { settings, credentials, capabilities } = session.config;
@@ -69,9 +68,7 @@ export class TurnDriver {
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
     this.#output = new TurnOutput((event) => this.publish(event), credentials, session.redact);
     this.#attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
-    const { request, response } = input.continues ?? {};
-    if (request?.kind === 'approval' && response?.type === 'approve') this.#approved = request;
-    this.#grantsSession = response?.type === 'approve' && response.scope === 'session';
+    this.#lateApproval = new LateApproval(session, input);
   }
 
   /** Its machine, from the moment that its session invokes that. */
@@ -180,13 +177,10 @@ export class TurnDriver {
     this.session.agent.history = 'started';
   }
 
-  /** What the mode and the grants make of an action. The one that a continuation was approved for runs once. */
+  /** What the mode and the grants make of an action. */
   rule(ask: ApprovalAsk): Ruling {
     const ruling = this.session.permissions.rule(ask, this.permissions);
-    if (ruling !== 'ask' || !this.#approved || !isSameAction(this.#approved, this.session.redact(ask))) return ruling;
-    if (this.#grantsSession) this.session.grant(ask);
-    this.#approved = undefined;
-    return 'allow';
+    return ruling === 'ask' && this.#lateApproval.covers(ask) ? 'allow' : ruling;
   }
 
   requestSettled(request: RequestDriver, status: Exclude<RequestStatus, 'pending'>): void {

@@ -31,6 +31,7 @@ const SKILL = '---\nname: jelly\ndescription: Makes jelly\n---\nBoil it.\n';
 
 test.each([
   ['as it is', SKILL],
+  ['with no-break spaces', SKILL.replaceAll(': ', ':\u00a0')],
   ['with CRLF and a BOM', `\ufeff${SKILL.replaceAll('\n', '\r\n')}`],
   [
     'with quotes, trailing space and a blank first line',

@@ -1,5 +1,6 @@
 // Compiled, never run. Each expected error shows that a type is the real one rather than `any`.
-import { claude, createRuntime, type TurnEnd } from 'agent-reins';
+import { claude, createRuntime, type TurnEnd, tool } from 'agent-reins';
+import { z } from 'zod';
 
 const runtime = await createRuntime({ agents: { coder: claude({ providerOptions: { maxTurns: 3 } }) } });
 const turn = await (await runtime.startSession({ agent: 'coder' })).send('Go');
@@ -16,3 +17,11 @@ await runtime.startSession({ agent: 'coder', permissions: 'everything' });
 
 // @ts-expect-error: native options are typed.
 claude({ providerOptions: { maxTurns: 'three' } });
+
+const { output } = await runtime.run('Count', { agent: 'coder', output: z.object({ count: z.number() }) });
+export const count: number = output.count;
+// @ts-expect-error: the schema types the result.
+output.total;
+
+// @ts-expect-error: the schema types the input.
+tool({ description: 'Shout', input: z.object({ id: z.number() }), run: ({ id }) => id.toUpperCase() });
