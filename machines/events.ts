@@ -47,6 +47,8 @@ export interface TurnInput {
   origin?: 'agent';
   /** Set on the turn that a response to a parked request starts. */
   continues?: { request: Request; response: Response };
+  /** Set if a credential was taken out of this record of the input. */
+  redacted?: true;
   outputSchema?: JsonSchema;
   repairs?: number;
   timeoutMs?: number;

@@ -17,19 +17,33 @@ import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
 
+/** How the runtime itself opens a session. */
+interface OpenManner {
+  /** They supply what is never stored. */
+  fallbacks?: AgentOptions;
+  borrowed?: boolean;
+  /** Whether an override of the mode is left out of the store. */
+  keepStoredMode?: boolean;
+}
+
 /** The sessions that one runtime holds, from the first moment of their start to their end. */
 export class LiveSessions {
   readonly services: Services;
   readonly #sealer: Sealer;
   readonly #drivers = new Map<string, SessionDriver>();
   readonly #onChange: (count: number, ended: boolean) => void;
-  #closed = false;
+  readonly #closing = new AbortController();
 
   /** `onChange` is told how many sessions are held, and whether one has just ended. */
   constructor(services: Services, sealer: Sealer, onChange: (count: number, ended: boolean) => void) {
     this.#onChange = onChange;
     this.services = services;
     this.#sealer = sealer;
+  }
+
+  /** Aborts, with `runtime_closed`, when the runtime begins to close. */
+  get closing(): AbortSignal {
+    return this.#closing.signal;
   }
 
   /** The sessions whose start has finished. */
@@ -41,6 +55,11 @@ export class LiveSessions {
   find(id: string): SessionDriver | undefined {
     const driver = this.#drivers.get(id);
     return driver && hasStarted(driver) ? driver : undefined;
+  }
+
+  /** Resolves once no start of this session is under way here. */
+  async whenStarted(id: string): Promise<void> {
+    await Promise.allSettled([this.#drivers.get(id)?.startup.finished.promise]);
   }
 
   /** Starts a new session. `fallbacks` apply where neither the options nor the agent say. */
@@ -70,13 +89,9 @@ export class LiveSessions {
     return this.#launch(overrides.id ?? randomUUID(), config, { mode: 'create', source });
   }
 
-  /** Takes a stored session. `fallbacks` supply what is never stored. */
-  async open(
-    id: string,
-    overrides: SessionOverrides,
-    fallbacks: AgentOptions = {},
-    borrowed = false,
-  ): Promise<SessionDriver> {
+  /** Takes a stored session. */
+  async open(id: string, overrides: SessionOverrides, manner: OpenManner = {}): Promise<SessionDriver> {
+    const { fallbacks = {}, borrowed = false, keepStoredMode = false } = manner;
     const own = this.find(id);
     if (own?.borrowed && !borrowed && !own.actor.getSnapshot().context.end && Object.keys(overrides).length === 0) {
       own.borrowed = false;
@@ -87,14 +102,20 @@ export class LiveSessions {
     if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id);
     if (!stored) throw noSuchSession(id);
     const onRequest = registry.defaultsOf(stored.info.agent).onRequest ?? fallbacks.onRequest;
-    const options = mergeOptions({ ...(await this.optionsOf(stored)), onRequest }, overrides);
+    const before = await this.optionsOf(stored);
+    const options = mergeOptions({ ...before, onRequest }, overrides);
     const config = await resolveConfig(registry.adapter(stored.info.kind), options, registry);
-    return this.#launch(id, config, { mode: 'reopen' }, borrowed);
+    return this.#launch(
+      id,
+      config,
+      { mode: 'reopen' },
+      { borrowed, storedMode: keepStoredMode ? before.permissions : undefined },
+    );
   }
 
   /** Opens a session for work of the runtime's own, with its queue paused. Gives nothing if another got there first. */
   borrow(id: string): Promise<SessionDriver | undefined> {
-    return this.open(id, {}, {}, true).catch(async (error: ReinsError) => {
+    return this.open(id, {}, { borrowed: true }).catch(async (error: ReinsError) => {
       if (error.code === 'session_owned' && (this.#drivers.has(id) || (await this.stored(id))?.info.live))
         return undefined;
       throw error;
@@ -124,7 +145,7 @@ export class LiveSessions {
   /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
   async close(): Promise<void> {
     const { clock, store } = this.services;
-    this.#closed = true;
+    this.#closing.abort(runtimeClosed());
     const closing = [...this.#drivers.values()].map(async (driver) => {
       let timer: unknown;
       const late = new Promise((resolve) => {
@@ -143,11 +164,11 @@ export class LiveSessions {
     id: string,
     config: SessionConfig,
     plan: Omit<StartPlan, 'options'>,
-    borrowed = false,
+    { borrowed = false, storedMode = config.options.permissions } = {},
   ): Promise<SessionDriver> {
     const { signal } = config.options;
-    const options = await packOptions(id, config.options, this.#sealer);
-    if (this.#closed) throw runtimeClosed();
+    const options = await packOptions(id, { ...config.options, permissions: storedMode }, this.#sealer);
+    this.closing.throwIfAborted();
     if (this.#drivers.has(id)) throw plan.mode === 'create' ? sessionExists(id) : sessionOwned(id);
     if (this.#drivers.size >= this.services.capacity.sessions) {
       const message = `This runtime holds ${this.#drivers.size} sessions, which is all that limits.sessions allows. Close one first.`;

@@ -17,12 +17,15 @@ export const retention = z
   .partial()
   .refine((given) => (given.maxAgeMs ?? given.maxBytes) !== undefined, 'expected maxAgeMs or maxBytes');
 
-/** What an in-memory store keeps unless it is told otherwise. */
-export const MEMORY_RETENTION: Retention = { maxBytes: 64 << 20 };
+/** `spared` is how many of the newest sessions stay in any case. */
+type Policy = Retention & { spared?: number };
+
+/** What an in-memory store keeps by default. A session that has just ended stays, however large the live ones are. */
+export const MEMORY_RETENTION: Policy = { maxBytes: 64 << 20, spared: 10 };
 
 /** Deletes sessions, and gives their ids. */
-export function prune(store: Store, clock: Clock, { maxAgeMs, maxBytes }: Retention): Promise<string[]> {
-  return store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, maxBytes });
+export function prune(store: Store, clock: Clock, { maxAgeMs, ...rest }: Policy): Promise<string[]> {
+  return store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, ...rest });
 }
 
 /** Applies a runtime's standing retention whenever it is asked, one pass at a time. */
@@ -31,7 +34,7 @@ export class Pruner {
   #last: Promise<void> = Promise.resolve();
   #isDue = false;
 
-  constructor(store: Store, clock: Clock, policy: Retention | undefined) {
+  constructor(store: Store, clock: Clock, policy: Policy | undefined) {
     this.#pass = async () => policy && prune(store, clock, policy);
   }
 

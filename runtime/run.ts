@@ -10,8 +10,7 @@ import type { Prompt } from './options/prompt.js';
 import { resolveFolder } from './options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions, sessionOptions } from './options/session-options.js';
 import { absoluteSkills } from './options/skills.js';
-import { prepareTurn, type TurnOptions, turnOptions } from './options/turn-options.js';
-import { narrower } from './session/permissions.js';
+import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from './options/turn-options.js';
 import type { SessionDriver } from './session/session-driver.js';
 import { sendTurn } from './session.js';
 import { completed, type Outcome, outcomeOf } from './turn.js';
@@ -66,24 +65,29 @@ export async function run<Output>(
 
   const before = stored && id !== undefined ? await sessions.services.store.turn(stored.info.id, id) : undefined;
   if (stored && before?.end) {
-    // The stored turn's mode may be this function's own addition, below.
-    const { permissions: _, ...input } = before.input;
-    refuseOtherInput(before.id, input, prepared.input);
+    if (!before.input.redacted) refuseOtherInput(before.id, before.input, prepared.input);
     return resultOf(outcomeOf(before.end.outcome, prepared.schema), { sessionId: stored.info.id, turnId: before.id });
   }
   if (stored?.info.state === 'retired') throw sessionRetired(stored.info.id, undefined);
+  if (stored) await refuseQueue(sessions, stored.info.id, prepared);
 
   const driver = await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored);
   try {
-    // A stored session may have a wider mode than a `run` has unasked, and turns in its queue.
-    const { agent, permissions } = driver.config.options;
-    const mode = options.permissions ?? sessions.services.registry.defaultsOf(agent).permissions ?? 'read-only';
-    if (narrower(mode, permissions) !== permissions) prepared.input.permissions = mode;
-    const turn = await sendTurn<Output>(driver, Promise.resolve({ ...prepared, whenBusy: 'queue' }));
+    const turn = await sendTurn<Output>(driver, Promise.resolve(prepared));
     return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id });
   } finally {
     driver.tell({ type: 'close', force: true });
     await driver.ended;
+  }
+}
+
+/** Others' queued turns would run under this call's mode, with nobody present, or be ended by its close. */
+async function refuseQueue({ services }: LiveSessions, sessionId: string, { id, input }: PreparedTurn): Promise<void> {
+  for (const waiting of await services.store.waitingTurns(sessionId)) {
+    if (waiting.id === id && !waiting.input.redacted) refuseOtherInput(id, waiting.input, input);
+    if (waiting.id === id) continue;
+    const message = `Session "${sessionId}" has queued turns. Let them run with openSession(), or cancel them.`;
+    throw new ReinsError('turn_in_progress', message, { sessionId, turnId: waiting.id });
   }
 }
 
@@ -133,7 +137,11 @@ async function startOrContinue(
       `Session "${stored.info.id}" exists with another "${changed[0]}", which cannot change. Leave it out, or use a new sessionId.`,
     );
   }
-  return sessions.open(stored.info.id, Object.fromEntries(entries.filter(([name]) => name in OVERRIDABLE)), UNATTENDED);
+  // The mode is this call's alone, whatever the session's is.
+  const permissions =
+    options.permissions ?? sessions.services.registry.defaultsOf(options.agent).permissions ?? 'read-only';
+  const overrides = { ...Object.fromEntries(entries.filter(([name]) => name in OVERRIDABLE)), permissions };
+  return sessions.open(stored.info.id, overrides, { fallbacks: UNATTENDED, keepStoredMode: true });
 }
 
 /** Objects were merged over the agent's, so the stored ones may have more keys. */

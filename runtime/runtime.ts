@@ -113,9 +113,17 @@ export class Runtime implements AsyncDisposable {
   }
 
   /** The models that an agent offers with these options. It starts the agent, and makes no session or model call. */
-  async listModels(options: AgentOptions & { agent: string }): Promise<ModelInfo[]> {
-    const given = parse(agentOptions.extend({ agent: identifier }), options, 'options');
-    return listModels(await this.#open.configOf(given), this.#services);
+  async listModels(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<ModelInfo[]> {
+    const given = parse(
+      agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape),
+      options,
+      'options',
+    );
+    return listModels(
+      await this.#open.configOf(given),
+      this.#services,
+      AbortSignal.any([this.#sessions.closing, ...(given.signal ? [given.signal] : [])]),
+    );
   }
 
   /** Requests; the pending and the parked ones unless the filter has a `status`. */

@@ -58,7 +58,7 @@ export class Transcript {
       if (event.type === 'request.parked') this.#parked.push(row);
       if (event.type === 'request.resolved') row.response = event.data.response;
     } else {
-      if (event.type === 'turn.queued') this.#unpark(event.data);
+      if (event.type === 'turn.queued' || event.type === 'turn.started') this.#unpark(event.data);
       const [body, id = seq] = bodyOf(event) ?? [];
       if (!body) return;
       const key = keyOf(body.type, id);
@@ -78,8 +78,8 @@ export class Transcript {
   }
 
   /** A new prompt settles what was parked, as it does in the store. */
-  #unpark({ origin, continues }: TurnInput): void {
-    for (const row of origin === 'agent' ? [] : this.#parked.splice(0)) {
+  #unpark({ continues }: Partial<TurnInput>): void {
+    for (const row of this.#parked.splice(0)) {
       const answered = continues?.request.id === row.request.id;
       row.request = { ...row.request, status: answered ? 'resolved' : 'expired' };
       if (answered) row.response = continues.response;

@@ -118,20 +118,39 @@ async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued
     .executeTakeFirstOrThrow();
   target.turnKeys.set(id, key);
   target.openTurns++;
-  if (event.data.origin !== 'agent') await settleParked(db, target, event.data);
+  await settleParked(db, target, event.data);
   return { state: 'busy' };
 }
 
 async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> {
   const ended = isTerminal(event);
+  const own = { session_key: target.key, id: event.turnId as string };
   await db
     .updateTable('turns')
     .set(ended ? { end_seq: event.seq, outcome: JSON.stringify(event.data) } : { phase: PHASE.started })
-    .where('session_key', '=', target.key)
-    .where('id', '=', event.turnId)
+    .where((eb) => eb.and(own))
     .execute();
   if (ended) target.openTurns--;
+  // A turn that was queued before a request was parked is a new prompt too.
+  else await settleParked(db, target, {});
+  if (event.type === 'turn.failed' || event.type === 'turn.interrupted') await parkAgain(db, own);
   return restingAs(target, 'idle');
+}
+
+/** A continuation that fails unsent has not used up its response. */
+async function parkAgain(db: Db, own: { session_key: number; id: string }): Promise<void> {
+  const turn = await db
+    .selectFrom('turns')
+    .select('input')
+    .where((eb) => eb.and({ ...own, phase: PHASE.waiting }))
+    .executeTakeFirst();
+  const { continues }: TurnInput = JSON.parse(turn?.input ?? '{}');
+  if (continues)
+    await db
+      .updateTable('requests')
+      .set({ status: 'parked', response: null })
+      .where('id', '=', continues.request.id)
+      .execute();
 }
 
 function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpdate {
@@ -147,7 +166,7 @@ async function markDispatched(db: Db, target: Target, id: string): Promise<void>
 }
 
 /** A new prompt expires what was parked, other than the request that it answers. */
-async function settleParked(db: Db, target: Target, { continues }: TurnInput): Promise<void> {
+async function settleParked(db: Db, target: Target, { continues }: Partial<TurnInput>): Promise<void> {
   const parked = db.updateTable('requests').where((eb) => eb.and({ session_key: target.key, status: 'parked' }));
   if (continues) {
     await parked

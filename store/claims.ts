@@ -60,13 +60,8 @@ export async function claimSession(
   return session;
 }
 
-/** Deletes a stored session that nobody holds. Its turns, requests and events go with it. */
-export async function removeSession(db: Db, sessionId: string): Promise<void> {
-  await readUnheld(db, sessionId);
-  await db.deleteFrom('sessions').where('id', '=', sessionId).execute();
-}
-
-async function readUnheld(db: Db, sessionId: string): Promise<StoredSession> {
+/** A stored session that nobody holds. */
+export async function readUnheld(db: Db, sessionId: string): Promise<StoredSession> {
   const session = await readSession(db, sessionId);
   if (!session) throw noSuchSession(sessionId);
   if (session.info.live) throw sessionOwned(sessionId);

@@ -1,12 +1,14 @@
 import { hasOpenRequest } from './listing.js';
 import type { Db } from './schema.js';
+import type { Claim } from './store.js';
 
-/** Few enough that one transaction holds up no other session for long. */
-const SESSIONS_PER_STEP = 20;
+// A session is deleted in steps, each a short transaction, since one long one would hold up every other session.
 
-/** The least recently changed sessions that nobody holds and that have no work waiting, changed before a time. */
-export async function prunable(db: Db, before: number): Promise<string[]> {
-  const rows = await db
+const ROWS_PER_STEP = 5_000;
+
+/** The least recently changed session that nobody holds and that has no work waiting, other than the `spared` newest. */
+export async function firstPrunable(db: Db, before: number, spared: number): Promise<string | undefined> {
+  const candidates = db
     .selectFrom('sessions')
     .select('id')
     .where('holder', 'is', null)
@@ -18,21 +20,37 @@ export async function prunable(db: Db, before: number): Promise<string[]> {
           selectFrom('turns').select('key').whereRef('session_key', '=', 'sessions.key').where('end_seq', 'is', null),
         ),
       ),
-    )
+    );
+  const rows = await candidates
     .orderBy('updated_at')
     .orderBy('key')
-    .limit(SESSIONS_PER_STEP)
+    .limit(spared + 1)
     .execute();
-  return rows.map(({ id }) => id);
+  return rows.length > spared ? rows[0]?.id : undefined;
 }
 
-/** Deletes some of those, for as long as `isWanted` says so, inside the caller's transaction. Gives their ids. */
-export async function pruneSome(db: Db, before: number, isWanted: () => boolean): Promise<string[]> {
-  const deleted: string[] = [];
-  for (const id of await prunable(db, before)) {
-    if (!isWanted()) break;
-    await db.deleteFrom('sessions').where('id', '=', id).execute();
-    deleted.push(id);
+/** Hides a session, as a start that was never acknowledged is hidden. If its deletion is cut off, recovery finishes it. */
+export async function condemn(db: Db, holder: string, { sessionId, token }: Claim): Promise<void> {
+  await db
+    .updateTable('sessions')
+    .set({ pending: 1, holder, claim: token, traces: null })
+    .where('id', '=', sessionId)
+    .execute();
+}
+
+/** Deletes some rows of a condemned session, and says whether it is gone. */
+export async function eraseSome(db: Db, { sessionId, token }: Claim): Promise<boolean> {
+  const key = db
+    .selectFrom('sessions')
+    .select('key')
+    .where((eb) => eb.and({ id: sessionId, claim: token }));
+  for (const table of ['events', 'turns'] as const) {
+    const rows = db.selectFrom(table).select('seq').where('session_key', '=', key);
+    const last = await rows.orderBy('seq').offset(ROWS_PER_STEP).limit(1).executeTakeFirst();
+    if (!last) continue;
+    await db.deleteFrom(table).where('session_key', '=', key).where('seq', '<', last.seq).execute();
+    return false;
   }
-  return deleted;
+  await db.deleteFrom('sessions').where('key', '=', key).execute();
+  return true;
 }

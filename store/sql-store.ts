@@ -1,14 +1,15 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import { ReinsError } from '../machines/errors.js';
 import type { OutcomeData, ReinsEvent } from '../machines/events.js';
 import type { Request } from '../machines/requests.js';
 import { DEFAULT_TIMEOUTS } from '../machines/timeouts.js';
 import { append } from './append.js';
-import { claimSession, createSession, removeSession } from './claims.js';
+import { claimSession, createSession, readUnheld } from './claims.js';
 import { StoreBusyError } from './errors.js';
 import { readSessions } from './listing.js';
 import { postMessage, readMessages, readResult } from './messages.js';
-import { prunable, pruneSome } from './prune.js';
+import { condemn, eraseSome, firstPrunable } from './prune.js';
 import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import { endWaitingTurn, settleClaim } from './recovery.js';
 import type { Db } from './schema.js';
@@ -43,11 +44,14 @@ export interface Backend {
   explain(error: unknown): ReinsError;
   /** The bytes in use. */
   size(): number;
-  /** Gives unused space back to the system. */
-  shrink(): void;
+  /** Gives some unused space back to the system, and says whether that was all. */
+  shrink(): boolean;
   /** Ends what a dead owner left running, by the `traces` of its claims. */
   reap(traces: unknown): Promise<void>;
 }
+
+/** Few enough that settling a dead fleet holds up no living session. */
+const CLAIMS_PER_STEP = 100;
 
 /** The store, on any database that has a `Backend`. */
 export class SqlStore implements Store {
@@ -75,16 +79,20 @@ export class SqlStore implements Store {
       db.selectFrom('sessions').select('traces').distinct().where('holder', 'in', dead).execute(),
     );
     await Promise.allSettled(traces.map((row) => this.#backend.reap(JSON.parse(row.traces ?? 'null'))));
-    await this.#write(async (db) => {
+    const settleSome = async (db: Db): Promise<boolean> => {
       const left = await db
         .selectFrom('sessions')
         .select(['id as sessionId', 'claim as token'])
+        .where('holder', 'is not', null)
         .where((eb) => eb.or([eb('holder', 'in', dead), eb('claim', 'in', released)]))
+        .limit(CLAIMS_PER_STEP)
         .$narrowType<Claim>()
         .execute();
       for (const claim of left)
         await settleClaim(db, holders.self, claim, this.#released.get(claim.token) ?? 'lostEvents');
-    });
+      return left.length < CLAIMS_PER_STEP;
+    };
+    while (!(await this.#write(settleSome))) await setImmediate();
     for (const token of released) this.#released.delete(token);
   }
 
@@ -108,7 +116,7 @@ export class SqlStore implements Store {
   }
 
   async remove(sessionId: string): Promise<void> {
-    await this.#write((db) => removeSession(db, sessionId));
+    await this.#erase(async (db) => (await readUnheld(db, sessionId)).info.id);
     await this.#shrink();
   }
 
@@ -178,23 +186,16 @@ export class SqlStore implements Store {
     await this.#write((db) => db.deleteFrom('messages').where('key', '=', key).execute());
   }
 
-  async prune({
-    before,
-    maxBytes = Number.POSITIVE_INFINITY,
-  }: {
-    before?: number;
-    maxBytes?: number;
-  }): Promise<string[]> {
+  async prune(limits: Parameters<Store['prune']>[0]): Promise<string[]> {
+    const { before = Number.MIN_SAFE_INTEGER, maxBytes = Number.POSITIVE_INFINITY, spared = 0 } = limits;
+    const choose = (db: Db): Promise<string | undefined> =>
+      firstPrunable(db, this.#backend.size() > maxBytes ? Number.MAX_SAFE_INTEGER : before, spared);
     const deleted: string[] = [];
-    const pruneWhile = async (limit: number, isWanted: () => boolean): Promise<void> => {
-      // Looking first spares the write lock when there is nothing to do, which is nearly always.
-      while (await this.#read(async (db) => isWanted() && (await prunable(db, limit)).length > 0)) {
-        deleted.push(...(await this.#write((db) => pruneSome(db, limit, isWanted))));
-        await setImmediate();
-      }
-    };
-    if (before !== undefined) await pruneWhile(before, () => true);
-    await pruneWhile(Number.MAX_SAFE_INTEGER, () => this.#backend.size() > maxBytes);
+    // Looking first spares the write lock when there is nothing to do, which is nearly always.
+    while ((await this.#read(choose)) !== undefined) {
+      deleted.push(...(await this.#erase(choose)));
+      await setImmediate();
+    }
     if (deleted.length > 0) await this.#shrink();
     return deleted;
   }
@@ -205,12 +206,27 @@ export class SqlStore implements Store {
     this.#backend.holders.close();
   }
 
+  /** Deletes the session that `choose` names under the write lock, if any, and gives its id. */
+  async #erase(choose: (db: Db) => Promise<string | undefined>): Promise<string[]> {
+    const token = randomUUID();
+    const claim = await this.#write(async (db) => {
+      const sessionId = await choose(db);
+      if (sessionId !== undefined) await condemn(db, this.#backend.holders.self, { sessionId, token });
+      return sessionId === undefined ? undefined : { sessionId, token };
+    });
+    try {
+      while (claim && !(await this.#write((db) => eraseSome(db, claim)))) await setImmediate();
+    } catch (error) {
+      this.#released.set(token, 'notStarted');
+      throw error;
+    }
+    return claim ? [claim.sessionId] : [];
+  }
+
   /** It takes the connection, so that no transaction is open. If it fails, the space is still reused. */
   async #shrink(): Promise<void> {
-    await this.#backend.db
-      .connection()
-      .execute(async () => this.#backend.shrink())
-      .catch(() => {});
+    const step = (): Promise<boolean> => this.#backend.db.connection().execute(async () => this.#backend.shrink());
+    while (!(await step().catch(() => true))) await setImmediate();
   }
 
   async #read<T>(query: (db: Db) => Promise<T>): Promise<T> {

@@ -171,7 +171,7 @@ export interface Store {
   resultOf(key: number): Promise<unknown>;
   /** Deletes a message. Its key is never used again. */
   withdraw(key: number): Promise<void>;
-  /** Deletes idle history from `before` a time, then the oldest down to a size, and frees the space. Gives the ids. */
-  prune(limits: { before?: number; maxBytes?: number }): Promise<string[]>;
+  /** Deletes idle history from `before` a time, then the oldest down to a size, but for the `spared` newest. Gives the ids. */
+  prune(limits: { before?: number; maxBytes?: number; spared?: number }): Promise<string[]>;
   close(): Promise<void>;
 }

@@ -4,14 +4,9 @@ import type { ApprovalAsk, Request, Response } from '../../machines/requests.js'
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
 
-/** The id of the turn that a response to a parked request starts. It is fixed, so there can be only one. */
-export function continuationId(requestId: string): string {
-  return `continue-${requestId}`;
-}
-
 /** The turn that takes up an interrupted one, under the same options. */
 export function continuationOf(interrupted: TurnInput, request: Request, response: Response): TurnInput {
-  const { prompt: _prompt, parts: _parts, origin: _origin, ...options } = interrupted;
+  const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
   return defined({ ...options, prompt: promptFor(request, response), continues: { request, response } });
 }
 
@@ -39,7 +34,7 @@ export class LateApproval {
 function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
   const essence = ({ tool, input, action }: ApprovalAsk): unknown => {
     const { type, command, url, diff, paths = [] } = action;
-    const isSpelledOut = command !== undefined || url !== undefined || diff !== undefined || type === 'read';
+    const isSpelledOut = command !== undefined || diff !== undefined || (type === 'read' && paths.length > 0);
     return JSON.parse(
       JSON.stringify([type, command, url, diff, paths.toSorted(), isSpelledOut ? null : [tool, input]]),
     );

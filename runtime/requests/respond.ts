@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { ReinsError } from '../../machines/errors.js';
 import type { Request, Response } from '../../machines/requests.js';
 import type { LiveSessions } from '../live-sessions.js';
@@ -6,7 +7,7 @@ import { parseResponse } from '../options/response.js';
 import { compileSchema } from '../schema/compile-schema.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { refuseEnded } from '../turns/send.js';
-import { continuationId, continuationOf } from './continuation.js';
+import { continuationOf } from './continuation.js';
 import { settledError } from './request-driver.js';
 
 /** The turn that got a response. */
@@ -35,6 +36,7 @@ export async function respond(
       if (await store.dismiss(id)) return { sessionId, turnId };
       continue;
     }
+    await sessions.whenStarted(sessionId);
     const held = (await sessions.stored(sessionId))?.info.live;
     const own = sessions.find(sessionId) ?? (held ? undefined : await sessions.borrow(sessionId));
     if (own) return continueTurn(sessions, own, id, response);
@@ -82,7 +84,7 @@ async function continueTurn(
       const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
       const schema = input.outputSchema && (await compileSchema(input.outputSchema, '"output"'));
       refuseEnded(session);
-      return queue.add(continuationId(id), input, { named: true, schema }).turn;
+      return queue.add(randomUUID(), input, { named: true, schema }).turn;
     } finally {
       session.unpause();
     }

@@ -11,6 +11,8 @@ export class SleepDriver {
   readonly #session: SessionDriver;
   /** The wait for a person that has lasted `idleMs`, while it lasts. */
   #overdue?: { recheck?: unknown };
+  /** From the moment that a turn is told to park until the session sleeps. */
+  #parking = false;
 
   constructor(session: SessionDriver) {
     this.#session = session;
@@ -43,6 +45,7 @@ export class SleepDriver {
   }
 
   announceAsleep(): void {
+    this.#parking = false;
     this.seat.free();
     this.#session.turn = undefined;
     this.#session.journal.append(null, { type: 'session.asleep', data: {} });
@@ -60,7 +63,7 @@ export class SleepDriver {
   get #stance(): Stance {
     const snapshot = this.#session.actor.getSnapshot();
     if (snapshot.matches({ live: { idle: 'resting' } })) return this.#session.agent.isResumable ? 'spare' : 'using';
-    if (snapshot.matches({ live: 'drowsy' }) || !snapshot.matches('live')) return 'leaving';
+    if (this.#parking || snapshot.matches({ live: 'drowsy' }) || !snapshot.matches('live')) return 'leaving';
     return this.#overdue && !this.#overdue.recheck ? 'overdue' : 'using';
   }
 
@@ -73,8 +76,9 @@ export class SleepDriver {
     const { agent, services } = this.#session;
     const dispensable = await agent.isDispensable();
     if (this.#overdue !== wait) return;
-    if (dispensable) return this.#session.turn?.park();
-    wait.recheck = services.clock.setTimeout(() => this.setOverdue(true), RECHECK_MS);
+    this.#parking = dispensable;
+    if (dispensable) this.#session.turn?.park();
+    else wait.recheck = services.clock.setTimeout(() => this.setOverdue(true), RECHECK_MS);
     this.takeStance();
   }
 }

@@ -11,8 +11,14 @@ import type { LiveTurn } from './turn-book.js';
 export async function accept(session: SessionDriver, source: SessionSource, prepared: PreparedTurn): Promise<LiveTurn> {
   const { id, input } = prepared;
   const known = id === undefined ? undefined : await findTurn(session, source, id);
-  if (known) refuseOtherInput(known.id, known.input, session.redact(input));
+  if (known) refuseOtherInput(known.id, known.input, recordOf(session, input));
   return known ?? begin(session, prepared);
+}
+
+/** A turn's input as it is published and stored. */
+export function recordOf({ redact }: SessionDriver, input: TurnInput): TurnInput {
+  const record = redact(input);
+  return isDeepStrictEqual(record, input) ? record : { ...record, redacted: true };
 }
 
 /** Throws unless a repeated call is the same as the first. A retry may well have less time left. */

@@ -1,6 +1,7 @@
 import { ReinsError } from '../../machines/errors.js';
 import { type EventDraft, NO_USAGE, type TurnEnd, type TurnInput } from '../../machines/events.js';
 import type { SessionDriver } from '../session/session-driver.js';
+import { recordOf } from './send.js';
 import type { LiveTurn } from './turn-book.js';
 import { type AcceptedTurn, type TurnActor, TurnDriver } from './turn-driver.js';
 
@@ -33,7 +34,7 @@ export class TurnQueue {
   /** Accepts a new turn. */
   add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
     const session = this.#session;
-    const seq = session.journal.append(id, { type: 'turn.queued', data: session.redact(input) });
+    const seq = session.journal.append(id, { type: 'turn.queued', data: recordOf(session, input) });
     const added = this.restore({ id, seq, input, named: false, ...more });
     this.advance();
     return added;
@@ -46,7 +47,7 @@ export class TurnQueue {
     const driver = new TurnDriver(session, accepted);
     this.#waiting.splice(input.continues ? 0 : this.#waiting.length, 0, driver);
     const turn = session.turns.add(
-      { id, seq, input: session.redact(input) },
+      { id, seq, input: recordOf(session, input) },
       { cancel: () => this.#drop(driver, 'cancelled') || driver.cancel(), steer: (text) => driver.steer(text) },
     );
     return { turn, driver };
@@ -55,10 +56,18 @@ export class TurnQueue {
   /** Offers the first turn to the session's machine. */
   advance(): void {
     const { first } = this;
-    if (!first || this.paused) return;
+    const snapshot = this.#session.actor.getSnapshot();
+    if (!first || this.paused || snapshot.matches({ live: 'starting' })) return;
     const { named, input } = first.accepted;
+    if (input.redacted) {
+      const message =
+        'The prompt held a credential, which is not stored, so it could not be sent after a restart. Send it again.';
+      this.#drop(first, 'failed', new ReinsError('invalid_options', message));
+      this.advance();
+      return;
+    }
     const event = { type: 'send', named, timeoutMs: input.timeoutMs, byAgent: input.origin === 'agent' } as const;
-    if (!this.#session.actor.getSnapshot().can(event)) return;
+    if (!snapshot.can(event)) return;
     // The turn's machine reads its driver's clock as it is made, before any of its actions run.
     this.#session.turn = first;
     this.#session.tell(event);

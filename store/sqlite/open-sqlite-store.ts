@@ -13,6 +13,7 @@ import { lockFileHolders, soleHolder } from './holders.js';
 
 /** The driver is synchronous, so every session stands still while it waits for a lock. */
 const BUSY_TIMEOUT_MS = 25;
+const PAGES_PER_SHRINK = 2_000;
 const MAX_IDLE_LOG_BYTES = 16 << 20;
 
 /** Opens a SQLite file, or `':memory:'`, as a store. A file that it refuses is left as it was. */
@@ -30,7 +31,11 @@ export async function openSqliteStore(location: string, reap: Backend['reap']): 
     const holders = inMemory ? soleHolder : lockFileHolders(`${path}-holders`);
     const count = (pragma: string): number => opened.pragma(pragma, { simple: true }) as number;
     const size = (): number => (count('page_count') - count('freelist_count')) * count('page_size');
-    const shrink = (): void => void opened.exec('pragma incremental_vacuum; pragma wal_checkpoint(truncate)');
+    const shrink = (): boolean => {
+      const free = count('freelist_count');
+      opened.exec(`pragma incremental_vacuum(${PAGES_PER_SHRINK}); pragma wal_checkpoint(truncate)`);
+      return [0, free].includes(count('freelist_count'));
+    };
     return new SqlStore({ db, retention: inMemory ? 'memory' : 'disk', holders, explain, size, shrink, reap });
   } catch (error) {
     database?.close();

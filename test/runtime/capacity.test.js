@@ -229,3 +229,38 @@ test('whatever the mix of work, the limits hold and every turn ends', () =>
     ),
     { seed: 6, numRuns: 40 },
   ));
+
+test('one waiter parks one request, and a response whose agent cannot be woken can be given again', async () => {
+  const script = (prompt) => (prompt === 'other' ? 'Other.' : [MAKE, 'Built.']);
+  const inner = await scripted(script);
+  let broken = false;
+  const open = (...args) =>
+    broken ? Promise.reject(new ReinsError('auth', 'Logged out.')) : inner.agent.open(...args);
+  const { runtime, clock, start, run } = await scripted([], {
+    adapter: { open },
+    limits: { processes: 2, idleMs: 1000 },
+  });
+  for (const session of [await start(), await start()])
+    await firstOf((await session.send('Build')).events(), 'request.created');
+  await clock.advance(1000);
+  await run('other');
+  const [parked, ...others] = await runtime.listRequests();
+  expect([parked, ...others].map(({ status }) => status)).toEqual(['parked', 'pending']);
+
+  broken = true;
+  expect((await (await runtime.respond(parked.id, { type: 'approve' })).turn.outcome()).error.code).toBe('auth');
+  broken = false;
+  expect(await (await runtime.respond(parked.id, { type: 'approve' })).turn.text()).toBe('Built.');
+});
+
+test("a listing's wait for a process ends with its signal or its runtime", async () => {
+  const { runtime, start, clock, launches } = await scripted([{ hang: true }], { limits: { processes: 1 } });
+  await (await start()).send('Go');
+  const abort = new AbortController();
+  const waits = [abort.signal, undefined].map((signal) => failure(runtime.listModels({ agent: 'scripted', signal })));
+  await clock.advance(0);
+  abort.abort();
+  expect((await waits[0]).code).toBe('cancelled');
+  await runtime.close();
+  expect([(await waits[1]).code, launches.length]).toEqual(['runtime_closed', 1]);
+});

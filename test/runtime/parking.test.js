@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { collect, failure, firstOf, scratch, typesOf } from '../support/puppet.js';
 import { gate, MAKE, scripted } from '../support/scripted.js';
 
@@ -133,4 +133,36 @@ test("another runtime's response, steer and cancel reach the owner, with its err
   expect((await turn.outcome()).status).toBe('cancelled');
   await expect(turn.steer('More')).rejects.toMatchObject({ code: 'turn_not_running' });
   expect(other.launches).toEqual([]);
+});
+
+test.each([
+  ['a read that names no path', { type: 'read' }],
+  ['a URL', { type: 'network', url: 'https://example.test/' }],
+])('the approval of %s covers only the same call', async (_, action) => {
+  const call = (input) => ({ tool: 'any', action, input });
+  const { runtime, request } = await restarted(call('harmless'), [call('harmful')]);
+  const { turn } = await runtime.respond(request.id, { type: 'approve' });
+  expect((await firstOf(turn.events(), 'request.created')).data.input).toBe('harmful');
+});
+
+test('a run leaves a stored queue alone, and a queued turn expires what was parked when it starts', async () => {
+  const { runtime, run, agent, request } = await restarted(MAKE, ['Fine.'], { queued: ['never mind'] });
+  await expect(run('Go', { sessionId: 's', permissions: 'allow-all' })).rejects.toMatchObject({
+    code: 'turn_in_progress',
+  });
+  await (await (await runtime.openSession('s')).turn('never mind')).outcome();
+  await expect(runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'request_expired' });
+  expect(agent.prompts).toEqual(['never mind']);
+});
+
+test('a stored prompt that lost a credential is failed rather than sent altered', async () => {
+  vi.stubEnv('DB_PASSWORD', 'made-up-password');
+  const { runtime, agent } = await restarted(MAKE, ['Fine.'], { queued: ['use made-up-password', 'next'] });
+  const session = await runtime.openSession('s');
+  await (await session.turn('next')).outcome();
+  expect((await (await session.turn('use made-up-password')).outcome()).error).toMatchObject({
+    uncertain: false,
+    message: expect.stringContaining('held a credential'),
+  });
+  expect(agent.prompts).toEqual(['next']);
 });

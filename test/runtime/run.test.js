@@ -88,3 +88,11 @@ test("a run's error names its session, which only openSession takes out of retir
   await (await runtime.openSession(sessionId)).close();
   expect((await run('Go', { sessionId })).text).toBe('Back.');
 });
+
+test("a run's mode is not left on a stored session", async () => {
+  const { runtime, start, run, launches } = await scripted(['Done.']);
+  await (await start({ id: 's' })).close();
+  await run('Go', { sessionId: 's', permissions: 'allow-all' });
+  await runtime.openSession('s');
+  expect(launches.map(({ settings }) => settings.permissions)).toEqual(['allow-reads', 'allow-all', 'allow-reads']);
+});

@@ -83,14 +83,19 @@ test('nothing on disk is deleted unasked, and pruning frees the disk while it sp
   await expect(runtime.prune({})).rejects.toThrow(/expected maxAgeMs or maxBytes/);
 });
 
-test('the in-memory store drops its oldest closed sessions past 64 MiB, and their history is then an error', async () => {
+test('the in-memory store drops its oldest closed sessions past 64 MiB, but for the last ten, and their history is then an error', async () => {
   const { runtime, start, run, clock } = await scripted(big);
   const oldest = await start({ eventBufferSize: 1 });
   await (await oldest.send('10')).outcome();
   await oldest.close();
-  for (let count = 0; count < 5; count++) await run('2000000', { sessionId: `s${count}` });
+  const live = await start({ id: 'live' });
+  for (let count = 0; count < 5; count++) await (await live.send('2000000')).outcome();
+  for (let count = 0; count < 9; count++) await run('1');
   await clock.advance(0);
-  expect(idsOf(await runtime.listSessions())).toEqual(['s4', 's3', 's2', 's1']);
+  expect(await runtime.listSessions()).toHaveLength(11);
+  await run('1');
+  await clock.advance(0);
+  expect(idsOf(await runtime.listSessions())).not.toContain(oldest.id);
   await expect(collect(oldest.events())).rejects.toMatchObject({ code: 'history_unavailable' });
 });
 
@@ -126,4 +131,23 @@ test('an empty file is made private, a stray file among the locks is ignored, an
   vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
   expect(await (await scripted([], { store })).runtime.listSessions()).toHaveLength(1);
   expect(statSync(store).mode & 0o777).toBe(0o600);
+});
+
+test('a long session is deleted whole, in steps between which others are served', async () => {
+  const store = join(scratch(), 'agents.db');
+  const { runtime, run } = await scripted(
+    [Array(12_000).fill({ emit: { type: 'provider.event', data: { name: 'x' } } })],
+    { store },
+  );
+  await run('Go', { sessionId: 'long' });
+  const database = new Database(store, { readonly: true });
+  const counts = new Set();
+  let done = false;
+  const deleting = runtime.deleteSession('long').finally(() => (done = true));
+  for (; !done; await new Promise(setImmediate))
+    counts.add(database.prepare('select count(*) from events').pluck().get());
+  await deleting;
+  counts.add(database.prepare('select count(*) from events').pluck().get());
+  database.close();
+  expect([counts.size >= 3, [...counts].at(-1), await runtime.listSessions()]).toEqual([true, 0, []]);
 });
