@@ -4,6 +4,7 @@ import { ReinsError } from '../machines/errors.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
 import type { Sealer } from '../store/sealer.js';
 import type { StoredSession } from '../store/store.js';
+import { onAbort } from './on-abort.js';
 import { resolveConfig, type SessionConfig } from './options/session-config.js';
 import {
   type AgentOptions,
@@ -184,8 +185,7 @@ export class LiveSessions {
       this.#drivers.delete(id);
       this.#onChange(this.#drivers.size, true);
     });
-    const giveUp = (): void => void driver.tell({ type: 'close', force: true });
-    signal?.addEventListener('abort', giveUp);
+    const stopListening = onAbort(signal, () => driver.tell({ type: 'close', force: true }));
     try {
       driver.actor.start();
       await Promise.race([driver.startup.offered.promise, driver.startup.finished.promise]);
@@ -195,7 +195,7 @@ export class LiveSessions {
       await forgotten;
       throw error;
     } finally {
-      signal?.removeEventListener('abort', giveUp);
+      stopListening();
     }
     // Only now, so that observers see nothing of a start that was rolled back.
     driver.feed.tap((event) => this.services.broadcast.push(event));

@@ -111,7 +111,14 @@ export class Turn<Output = unknown> {
 export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<Outcome<Output>> {
   const { error, ...outcome } = structuredClone(stored);
   const parsed = outcome.outputSource && (await schema?.validate(outcome.output));
-  if (parsed && 'value' in parsed) outcome.output = parsed.value;
+  if (parsed && 'issues' in parsed) {
+    // After a restart the turn was judged by the JSON Schema alone, which has no refinements.
+    const { output, outputSource: _, ...rest } = outcome;
+    const message = `The stored answer does not fit the schema:\n${parsed.issues.join('\n')}`;
+    const details = { uncertain: true, text: JSON.stringify(output) };
+    return { ...rest, status: 'failed', error: new ReinsError('invalid_output', message, details) };
+  }
+  if (parsed) outcome.output = parsed.value;
   return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as Outcome<Output>;
 }
 

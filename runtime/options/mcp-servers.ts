@@ -1,17 +1,18 @@
-import { resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
 import { systemText } from './parse.js';
 
 /** An MCP server, as a caller writes it: a program to start, or an address. */
 export type McpServerOptions =
-  | { type?: 'stdio'; command: string; args?: string[]; env?: Record<string, string> }
+  | { type?: 'stdio'; command: string; args?: readonly string[]; env?: Record<string, string>; cwd?: string }
   | { type?: 'http'; url: string; headers?: Record<string, string> };
 
 const stdio = z.strictObject({
   type: z.literal('stdio').optional(),
   command: systemText.min(1),
   args: z.array(systemText).optional(),
+  cwd: systemText.min(1).optional(),
   env: z.record(z.string().regex(/^[^=\0]+$/), systemText).optional(),
 });
 
@@ -39,12 +40,30 @@ export const mcpServers = z.record(z.string(), server).superRefine((servers, con
   }
 });
 
-/** Fills in the defaults. A relative command is the host's: the workspace must not get to supply the program. */
-export function resolveMcpServers(servers: Record<string, McpServerOptions> = {}): Record<string, McpServer> {
-  const resolved = (given: McpServerOptions): McpServer => {
+/** A server with its defaults filled in. */
+export type ResolvedServer = Required<McpServerOptions>;
+
+/** Fills in the defaults. `folder` is where a program starts unless it says. */
+export function resolveMcpServers(
+  servers: Record<string, McpServerOptions> = {},
+  folder = process.cwd(),
+): Record<string, ResolvedServer> {
+  return mapServers(servers, (given) => {
     if ('url' in given) return { type: 'http', url: given.url, headers: { ...given.headers } };
-    const command = given.command.includes(sep) ? resolve(given.command) : given.command;
-    return { type: 'stdio', command, args: [...(given.args ?? [])], env: { ...given.env } };
-  };
-  return Object.fromEntries(Object.entries(servers).map(([name, given]) => [name, resolved(given)]));
+    const { command, args = [], env, cwd = '.' } = given;
+    return { type: 'stdio', command, args: [...args], env: { ...env }, cwd: resolve(folder, cwd) };
+  });
+}
+
+/** Servers as agents take them. Agents start a program in the workspace, which could then supply its code. */
+export function launchableServers(servers: Record<string, ResolvedServer>): Record<string, McpServer> {
+  return mapServers(servers, (server) => {
+    if (server.type === 'http') return server;
+    const { command, args, env, cwd } = server;
+    return { type: 'stdio', command: '/bin/sh', args: ['-c', 'cd "$0" && exec "$@"', cwd, command, ...args], env };
+  });
+}
+
+function mapServers<From, To>(servers: Record<string, From>, change: (server: From) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(servers).map(([name, server]) => [name, change(server)]));
 }

@@ -1,5 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
-import { extname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { z } from 'zod';
 import { IMAGE_TYPES, type Part } from '../../machines/abilities.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
@@ -9,12 +9,12 @@ import { parse, systemText } from './parse.js';
 
 type ImageType = (typeof IMAGE_TYPES)[number];
 
-/** A piece of a prompt. An image is a file of the host's, or bytes, or base64. */
+/** A piece of a prompt. An image is a file of the host's, or bytes, or base64. Its bytes decide its type. */
 export type PromptPart =
   | string
   | { type: 'text'; text: string }
   | { type: 'image'; path: string; mediaType?: ImageType }
-  | { type: 'image'; data: Uint8Array | string; mediaType: ImageType };
+  | { type: 'image'; data: Uint8Array | string; mediaType?: ImageType };
 
 /** Text, or text and images in order. */
 export type Prompt = string | readonly PromptPart[];
@@ -26,9 +26,17 @@ const MAX_IMAGE_BYTES = 20 << 20;
 
 const NOT_DATA = 'expected bytes, or base64 without a data: prefix';
 
-const mediaType = z.enum(IMAGE_TYPES);
+/** How each type's bytes begin, in hex. */
+const SIGNATURES: Record<ImageType, RegExp> = {
+  'image/png': /^89504e47/,
+  'image/jpeg': /^ffd8ff/,
+  'image/gif': /^47494638/,
+  'image/webp': /^52494646.{8}57454250/,
+};
+
+const mediaType = z.enum(IMAGE_TYPES).optional();
 const textPart = z.strictObject({ type: z.literal('text'), text: z.string() });
-const filePart = z.strictObject({ type: z.literal('image'), path: systemText.min(1), mediaType: mediaType.optional() });
+const filePart = z.strictObject({ type: z.literal('image'), path: systemText.min(1), mediaType });
 const dataPart = z.strictObject({
   type: z.literal('image', "expected 'text' or 'image'"),
   data: z.union([z.instanceof(Uint8Array), z.base64(NOT_DATA)], NOT_DATA),
@@ -61,19 +69,23 @@ async function loadPart(given: unknown, subject: string, room: number): Promise<
     if (bytes > room) throw refuse("a prompt's images may have 20 MiB in all");
   };
 
+  // Agents drop what is no image without a word, and model services refuse one that is labelled as another type.
+  const image = (data: string): Part => {
+    const head = Buffer.from(data.slice(0, 16), 'base64').toString('hex');
+    const mediaType = IMAGE_TYPES.find((type) => SIGNATURES[type].test(head));
+    if (!mediaType) throw refuse('it is not a PNG, JPEG, GIF or WebP image');
+    return { type: 'image', mediaType, data };
+  };
+
   if (!('path' in Object(given))) {
-    const { data, mediaType } = parse(dataPart, given, subject);
+    const { data } = parse(dataPart, given, subject);
     checkSize(Buffer.byteLength(data, 'base64'));
-    return { type: 'image', mediaType, data: typeof data === 'string' ? data : Buffer.from(data).toString('base64') };
+    return image(typeof data === 'string' ? data : Buffer.from(data).toString('base64'));
   }
-  const file = parse(filePart, given, subject);
-  const path = resolve(file.path);
-  const type =
-    file.mediaType ?? mediaType.safeParse(`image/${extname(path).slice(1).toLowerCase().replace('jpg', 'jpeg')}`).data;
-  if (!type) throw refuse(`${path} is not named as a PNG, JPEG, GIF or WebP file. If it is one, pass mediaType`);
+  const path = resolve(parse(filePart, given, subject).path);
   const unreadable = (error: unknown): never => {
     throw refuse(`the image cannot be read: ${messageOf(error)}`);
   };
   checkSize((await stat(path).catch(unreadable)).size);
-  return { type: 'image', mediaType: type, data: await readFile(path, 'base64').catch(unreadable) };
+  return image(await readFile(path, 'base64').catch(unreadable));
 }

@@ -8,7 +8,7 @@ import { messageOf, ReinsError } from '../../machines/errors.js';
 import { DEFAULT_TIMEOUTS } from '../../machines/timeouts.js';
 import type { Registry } from '../registry.js';
 import type { HostTool } from '../tools/tool.js';
-import { resolveMcpServers } from './mcp-servers.js';
+import { launchableServers, resolveMcpServers } from './mcp-servers.js';
 import { defined, parse } from './parse.js';
 import type { SessionOptions } from './session-options.js';
 import { absoluteSkills, loadSkills } from './skills.js';
@@ -82,7 +82,7 @@ export async function resolveConfig(
     trustWorkspace,
     auth,
     executable,
-    mcpServers,
+    mcpServers: launchableServers(mcpServers),
     inheritMcpServers: options.inheritMcpServers ?? false,
     tools: [...tools.values()].map(({ definition }) => definition),
     ...(await loadSkills(options.skills ?? [], adapter.skillBundleMarker)),

@@ -37,9 +37,9 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   mcpServers?: Record<string, McpServerOptions>;
   /** Whether the user's own MCP servers load too. Default: false. */
   inheritMcpServers?: boolean;
-  skills?: SkillOption[];
+  skills?: readonly SkillOption[];
   /** The names of the runtime's host tools that this session may use. Default: none. */
-  tools?: string[];
+  tools?: readonly string[];
   /** Lets the agent leave work running, and start turns by itself. */
   background?: boolean;
   /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */

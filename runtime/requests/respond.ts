@@ -4,7 +4,7 @@ import type { Request, Response } from '../../machines/requests.js';
 import type { LiveSessions } from '../live-sessions.js';
 import type { Mailbox } from '../mailbox.js';
 import { parseResponse } from '../options/response.js';
-import { compileSchema } from '../schema/compile-schema.js';
+import { restoreSchema } from '../schema/compile-schema.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { refuseEnded } from '../turns/send.js';
 import { continuationOf } from './continuation.js';
@@ -82,7 +82,7 @@ async function continueTurn(
       const request = await openRequest(sessions, id);
       const interrupted = await sessions.services.store.turn(session.id, request.turnId);
       const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
-      const schema = input.outputSchema && (await compileSchema(input.outputSchema, '"output"'));
+      const schema = input.outputSchema && restoreSchema(input.outputSchema);
       refuseEnded(session);
       return queue.add(randomUUID(), input, { named: true, schema }).turn;
     } finally {

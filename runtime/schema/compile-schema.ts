@@ -3,11 +3,11 @@ import type { ErrorObject } from 'ajv';
 import { z } from 'zod';
 import type { JsonSchema } from '../../machines/abilities.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
+import { withoutRootRef } from './object-root.js';
 
 /** A Standard Schema that yields JSON Schema, such as a zod schema, or plain JSON Schema. */
 export type SchemaSource<Value = unknown> =
-  | (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1<unknown, Value>)
-  | (JsonSchema & { '~standard'?: undefined });
+  (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1<unknown, Value>) | (object & { '~standard'?: undefined });
 
 /** A schema in the two forms that we need: one to show a model, and one to judge what it wrote. */
 export interface Schema {
@@ -19,7 +19,7 @@ export interface Schema {
 
 /** Checks only that a value could be a schema. Some libraries' schemas are functions. */
 export const schemaSource = z.custom<SchemaSource>(
-  (value) => Object(value) === value && !Array.isArray(value),
+  (value) => '~standard' in Object(value) || Object.prototype.toString.call(value) === '[object Object]',
   'expected a zod schema, another Standard Schema, or a JSON Schema object',
 );
 
@@ -28,12 +28,26 @@ const MAX_ISSUES = 20;
 /** Refuses, under the option's `name`, a schema that is invalid or that has no JSON Schema. */
 export async function compileSchema(source: SchemaSource, name: string): Promise<Schema> {
   try {
-    const { json, validate } = source['~standard'] ? fromStandard(source['~standard']) : await fromJson(source);
+    const { json, validate } = source['~standard']
+      ? fromStandard(source['~standard'])
+      : await fromJson(source as JsonSchema, true);
     const { $schema: _, ...rest } = JSON.parse(JSON.stringify(json));
-    return { json: rest, validate };
+    return { json: withoutRootRef(rest), validate };
   } catch (cause) {
     throw new ReinsError('invalid_options', `The schema in ${name} cannot be used: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** The schema of a stored turn. It was accepted once, in a form that may have had other keywords, formats or patterns. */
+export function restoreSchema(json: JsonSchema): Schema {
+  let compiled: Promise<Schema> | undefined;
+  return {
+    json,
+    async validate(value) {
+      compiled ??= fromJson(json, false);
+      return (await compiled).validate(value);
+    },
+  };
 }
 
 function fromStandard(standard: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>): Schema {
@@ -53,7 +67,8 @@ function fromStandard(standard: StandardSchemaV1.Props & Partial<StandardJSONSch
   };
 }
 
-async function fromJson(json: JsonSchema): Promise<Schema> {
+async function fromJson(json: JsonSchema, strictSchema: boolean): Promise<Schema> {
+  if (json.$async) throw new Error('"$async" is not JSON Schema. Remove it.');
   if (Object.values(json).some((value) => value instanceof z.ZodType)) {
     throw new Error('it is a plain object of zod schemas. Wrap it in z.object().');
   }
@@ -64,7 +79,16 @@ async function fromJson(json: JsonSchema): Promise<Schema> {
     import('ajv-formats'),
   ]);
   // An unknown keyword is refused: it is nearly always a typo that would let anything through.
-  const ajv = formats.default(new Ajv({ allErrors: true, logger: false, strictTypes: false, strictTuples: false }));
+  const ajv = formats.default(
+    new Ajv({
+      allErrors: true,
+      logger: false,
+      strictSchema,
+      strictTypes: false,
+      strictTuples: false,
+      code: { regExp },
+    }),
+  );
   for (const [, keyword] of JSON.stringify(json).matchAll(/"(x-[\w-]+)":/g)) {
     if (keyword && !ajv.RULES.keywords[keyword]) ajv.addKeyword(keyword);
   }
@@ -76,6 +100,18 @@ async function fromJson(json: JsonSchema): Promise<Schema> {
       fits(value) ? { value } : { issues: (fits.errors ?? []).slice(0, MAX_ISSUES).map(describe) },
   };
 }
+
+/** Patterns are written with and without Unicode mode, and a schema does not say which. */
+const regExp = Object.assign(
+  (pattern: string): RegExp => {
+    try {
+      return new RegExp(pattern, 'u');
+    } catch {
+      return new RegExp(pattern);
+    }
+  },
+  { code: 'RegExp' },
+);
 
 function describe({ instancePath, message, params }: ErrorObject): string {
   const detail = params.additionalProperty ?? params.allowedValues;

@@ -1,33 +1,47 @@
 /**
- * The JSON values in a model's answer, likeliest first: the whole text, else its fenced blocks, else the objects and
- * arrays among its prose. Later ones come first, since a model corrects itself and ends with its answer.
+ * The last thing in a model's answer that is meant as JSON, since a model corrects itself and ends with its answer.
+ * If that is broken, the list is empty: an earlier value may be an example, or a verdict that was taken back.
  */
-export function extractJson(text: string): unknown[] {
+export function extractJson(text: string): [unknown] | [] {
   const whole = parsed(text);
-  if (whole.length > 0) return whole;
-  const fenced = [...text.matchAll(/^ *```[\w-]* *\r?\n(.*?)^ *```/gms)].flatMap(([, body = '']) => parsed(body));
-  return (fenced.length > 0 ? fenced : bracketed(text)).reverse();
+  return whole.length > 0 ? whole : parsed(lastCandidate(text));
 }
 
-/** A list of the one value that a text holds, or of none. */
-function parsed(text: string): unknown[] {
+/** A fenced block, or what opens like an object or an array. */
+const OPENING = /^ *```([\w-]*) *\r?\n(.*?)^ *```|\{\s*(?:["'}]|\w+\s*:)|\[\s*(?:["'{[\]\d-]|true|false|null)/gms;
+
+function lastCandidate(text: string): string {
+  const opening = new RegExp(OPENING);
+  let last = '';
+  for (let match = opening.exec(text); match; match = opening.exec(text)) {
+    const [, language, body] = match;
+    if (body !== undefined) {
+      if (language?.startsWith('json') || /^\s*[[{]/.test(body) || parsed(body).length > 0) last = body;
+      continue;
+    }
+    // What breaks off is skipped whole, or a part of it would pass for the answer.
+    opening.lastIndex = endOfBrackets(text, match.index);
+    const found = text.slice(match.index, opening.lastIndex);
+    if (/["{]/.test(found) || standsApart(text, match.index, opening.lastIndex)) last = found;
+  }
+  return last;
+}
+
+/** Tells an array from a checkbox, a citation or a type such as `string[]`. */
+function standsApart(text: string, start: number, end: number): boolean {
+  const near = 80;
+  return (
+    /(^|[\n:])[ `*]*$/.test(text.slice(Math.max(0, start - near), start)) &&
+    /^[ `*.]*(\r?\n|$)/.test(text.slice(end, end + near))
+  );
+}
+
+function parsed(text: string): [unknown] | [] {
   try {
     return [JSON.parse(text.trim())];
   } catch {
     return [];
   }
-}
-
-function bracketed(text: string): unknown[] {
-  const values: unknown[] = [];
-  // What starts like JSON and breaks off is skipped whole, or a part of it would pass for the answer.
-  const opening = /\{\s*["}]|\[\s*(?:["{[\]\d-]|true|false|null)/g;
-  for (let match = opening.exec(text); match; match = opening.exec(text)) {
-    const end = endOfBrackets(text, match.index);
-    values.push(...parsed(text.slice(match.index, end)));
-    opening.lastIndex = end;
-  }
-  return values;
 }
 
 function endOfBrackets(text: string, start: number): number {

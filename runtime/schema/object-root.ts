@@ -7,6 +7,17 @@ export function hasObjectRoot(schema: JsonSchema): boolean {
   return schema.type === 'object' && !schema.anyOf && !schema.oneOf && !schema.allOf;
 }
 
+/** A schema that only refers to one of its definitions, as zod makes of a named one, with that in its place. */
+export function withoutRootRef(schema: JsonSchema): JsonSchema {
+  const { $ref, allOf, definitions, $defs, ...rest } = schema;
+  const sole = Array.isArray(allOf) && allOf.length === 1 && Object.keys(Object(allOf[0])).length === 1;
+  const reference = allOf === undefined ? $ref : sole && !$ref && allOf[0].$ref;
+  const [, section = '', name = ''] = /^#\/(definitions|\$defs)\/(.+)$/.exec(String(reference)) ?? [];
+  const target: unknown = Object(schema[section])[name];
+  if (typeof target !== 'object' || Object.keys(rest).length > 0) return schema;
+  return { ...target, [section]: schema[section] };
+}
+
 /** A schema whose root is an object. */
 export function withObjectRoot(schema: JsonSchema): JsonSchema {
   if (hasObjectRoot(schema)) return schema;

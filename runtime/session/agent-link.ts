@@ -2,10 +2,10 @@ import { realpath } from 'node:fs/promises';
 import { secretsIn } from '../../adapters/environment.js';
 import { tableTime } from '../../adapters/process/process-table.js';
 import type { ProcessScope, ProcessSupervisor } from '../../adapters/process/supervisor.js';
-import type { McpServer } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { deferred } from '../deferred.js';
+import type { McpServerOptions } from '../options/mcp-servers.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { stageSkills } from './stage-skills.js';
 
@@ -54,7 +54,10 @@ export class AgentLink {
       cwd: settings.cwd,
       closeMs: settings.timeouts.close,
       maxFrameBytes: options.maxFrameBytes,
-      secrets: [...credentials, ...secretsIn([settings.env, Object.values(settings.mcpServers).map(secretPartOf)])],
+      secrets: [
+        ...credentials,
+        ...secretsIn([settings.env, Object.values(options.mcpServers ?? {}).map(secretPartOf)]),
+      ],
     });
   }
 
@@ -150,6 +153,6 @@ export class AgentLink {
 }
 
 /** A command's name stays readable in an error, which is often about just that. */
-function secretPartOf(server: McpServer): unknown {
-  return server.type === 'http' ? [server.url, server.headers] : [server.args, server.env];
+function secretPartOf(server: McpServerOptions): unknown {
+  return 'url' in server ? [server.url, server.headers] : [server.args, server.env];
 }

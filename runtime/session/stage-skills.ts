@@ -10,7 +10,8 @@ export async function stageSkills(root: string, skills: readonly Skill[]): Promi
   for (const { name, folder, text } of skills) {
     const staged = join(root, 'skills', name);
     await mkdir(staged, { recursive: true });
-    await writeFile(join(staged, 'SKILL.md'), text);
+    // The conversation remembers this folder, and the next launch has another.
+    await writeFile(join(staged, 'SKILL.md'), `${text}\n\nRead the files of this skill from ${folder}\n`);
     for (const entry of await readdir(folder)) {
       if (!entry.startsWith('.') && entry.toLowerCase() !== 'skill.md')
         await symlink(join(folder, entry), join(staged, entry));

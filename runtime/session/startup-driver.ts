@@ -3,7 +3,7 @@ import { ReinsError } from '../../machines/errors.js';
 import type { StartupOutput } from '../../machines/startup-machine.js';
 import type { NewSession, StoredOptions } from '../../store/store.js';
 import { deferred } from '../deferred.js';
-import { compileSchema } from '../schema/compile-schema.js';
+import { restoreSchema } from '../schema/compile-schema.js';
 import { notReady } from '../turns/turn-error.js';
 import type { SessionDriver } from './session-driver.js';
 
@@ -88,7 +88,7 @@ export class StartupDriver {
     feed.continueFrom(stored.lastSeq);
     for (const turn of await store.waitingTurns(claim.sessionId)) {
       const { outputSchema } = turn.input;
-      queue.restore({ ...turn, named: false, schema: outputSchema && (await compileSchema(outputSchema, '"output"')) });
+      queue.restore({ ...turn, named: false, schema: outputSchema && restoreSchema(outputSchema) });
     }
   }
 

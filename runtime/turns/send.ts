@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { ReinsError } from '../../machines/errors.js';
 import type { TurnInput } from '../../machines/events.js';
+import { onAbort } from '../on-abort.js';
 import type { PreparedTurn } from '../options/turn-options.js';
 import type { SessionSource, TurnSource } from '../reading/sources.js';
 import type { SessionDriver } from '../session/session-driver.js';
@@ -54,7 +55,11 @@ function begin(session: SessionDriver, { id, input, schema, signal, whenBusy }: 
     throw new ReinsError('cancelled', 'The signal had aborted, so nothing was sent.', { cause: signal.reason });
   }
   const { turn, driver } = session.queue.add(id ?? randomUUID(), input, { named: id !== undefined, schema });
-  signal?.addEventListener('abort', () => turn.cancel(), { signal: driver.signal });
+  if (signal)
+    driver.signal.addEventListener(
+      'abort',
+      onAbort(signal, () => turn.cancel()),
+    );
   return turn;
 }
 

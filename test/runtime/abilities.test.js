@@ -49,7 +49,7 @@ test.each([
   const session = await start({ skills: [dirname(path)] });
   const staged = join(launches[0].host.skillsFolder, 'jelly');
   expect(readFileSync(join(staged, 'SKILL.md'), 'utf8')).toBe(
-    '---\nname: "jelly"\ndescription: "Makes jelly"\n---\nBoil it.\n',
+    `---\nname: "jelly"\ndescription: "Makes jelly"\n---\nBoil it.\n\n\nRead the files of this skill from ${dirname(path)}\n`,
   );
   expect(readFileSync(join(staged, 'notes.txt'), 'utf8')).toBe('Notes');
   await session.close();
@@ -104,12 +104,12 @@ test('MCP settings are checked by field, stored sealed, back after a reopening, 
 test('an image is a file, bytes or base64, and a bad one is named', async () => {
   const { agent, start } = await stage({ capabilities: { images: 'native' } });
   const session = await start();
-  const image = { type: 'image', mediaType: 'image/jpeg', data: 'AQID' };
+  const image = { type: 'image', mediaType: 'image/jpeg', data: '/9j/' };
   await session.send([
     'Look',
-    { type: 'image', path: file('a b.JPG', '\x01\x02\x03') },
+    { type: 'image', path: file('a b.png', Buffer.from(image.data, 'base64')) },
     ' ',
-    { ...image, data: Uint8Array.of(1, 2, 3) },
+    { type: 'image', data: Uint8Array.of(255, 216, 255) },
     image,
   ]);
   expect((await agent.prompt.next()).turn).toMatchObject({
@@ -118,7 +118,7 @@ test('an image is a file, bytes or base64, and a bad one is named', async () => 
   });
   for (const [part, message] of [
     [{ type: 'image', path: '/no/such.png' }, /part 2: the image cannot be read/],
-    [{ type: 'image', path: file('a.bmp', 'x') }, /not named as a PNG/],
+    [{ type: 'image', path: file('a.png', '<html>') }, /it is not a PNG/],
     [{ ...image, data: 'data:image/png;base64,AQID' }, /without a data: prefix/],
     [{ ...image, data: new Uint8Array(21 << 20) }, /20 MiB/],
   ]) {

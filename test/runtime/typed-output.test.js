@@ -1,7 +1,8 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { collect, failure, stage } from '../support/puppet.js';
-import { scripted } from '../support/scripted.js';
+import { collect, failure, scratch, stage } from '../support/puppet.js';
+import { gate, scripted } from '../support/scripted.js';
 
 const Count = z.object({ n: z.number() });
 const usage = {
@@ -14,7 +15,8 @@ test.each([
   ['fenced, with CRLF', 'Here:\r\n```json\r\n{"n":1}\r\n```\r\nBye [now].'],
   ['among prose that has brackets', 'See [the docs] and {this}, or [2]. It is {"n":1, "s":"}]\\""} :-}'],
   ['after a first try', 'Maybe {"n":2}. No: {"n":1}'],
-  ['before an example that does not fit', '{"n":1}, unlike {"m":2}'],
+  ['after a fenced example', '```json\n{"n":2}\n```\nMine: {"n":1}'],
+  ['before a citation and a fenced command', '{"n":1}, see [2]\n```sh\nmake\n```'],
 ])('JSON is found %s', async (_, text) => {
   const { run } = await scripted([text]);
   expect(await run('Go', { output: Count, repairs: 0 })).toMatchObject({
@@ -24,14 +26,23 @@ test.each([
   });
 });
 
-test('a part of an answer that breaks off is not taken for the answer', async () => {
-  const { run } = await scripted(['{"all": [{"n":1}, {"n":']);
-  expect((await failure(run('Go', { output: Count, repairs: 0 }))).code).toBe('invalid_output');
+test.each([
+  ['a part of an answer that breaks off', '{"all": [{"n":1}, {"n":', Count],
+  ['a first try, when the last is broken', 'Maybe {"n":1}. No: {"n":2,}', Count],
+  ['a first try, when the last has bare keys', 'Maybe {"n":1}. No: {n: 2}', Count],
+  ['a first try, when the last does not fit', 'Maybe {"n":1}. No: {"n":"none"}', Count],
+  ['a checkbox', 'Findings:\n- [ ] one\n[ ] two', z.array(z.string())],
+])('%s is not taken for the answer', async (_, text, output) => {
+  const { run } = await scripted([text]);
+  expect((await failure(run('Go', { output, repairs: 0 }))).code).toBe('invalid_output');
 });
 
 test.each([
   [z.null(), 'null', null],
   [z.boolean(), 'false', false],
+  [z.array(z.string()), '["a"]\nThat is a string[]', ['a']],
+  [z.array(z.number()), 'They are: [1, 2].', [1, 2]],
+  [{ type: 'string', pattern: '^A\\-\\d$' }, '"A-1"', 'A-1'],
   [z.union([z.string(), Count]), '"a"', 'a'],
   [
     z.object({ at: z.iso.date().transform((text) => new Date(text)), n: z.number().default(3) }),
@@ -114,6 +125,9 @@ test.each([
   [{ n: z.number() }, /Wrap it in z.object/],
   [z.object({ at: z.date() }), /Date cannot be represented/],
   ['object', /expected a zod schema/],
+  [Promise.resolve(Count), /expected a zod schema/],
+  [() => Count, /expected a zod schema/],
+  [{ $async: true, type: 'object' }, /\$async/],
 ])('a bad schema is refused before anything starts (%#)', async (output, message) => {
   const { run, launches } = await scripted([]);
   await expect(run('Go', { output })).rejects.toMatchObject({
@@ -131,4 +145,30 @@ test('a schema that throws fails its turn only', async () => {
     expect.stringContaining('Mine.'),
     'idle',
   ]);
+});
+
+test.each([
+  ['{"path":"src/A-1"}', { status: 'completed', output: { path: 'SRC/A-1' } }],
+  ['{"path":"src/B-1"}', { status: 'failed', error: { code: 'invalid_output', text: '{"path":"src/B-1"}' } }],
+])('a turn that was queued before a restart still gives only what its schema allows: %s', async (answer, outcome) => {
+  // biome-ignore lint/complexity/noUselessEscapeInRegex: Unicode mode refuses this escape.
+  const path = z.string().startsWith('src/').regex(/\-\d$/);
+  const output = z.object({ path: path.refine((text) => text.includes('A')).transform((text) => text.toUpperCase()) });
+  const store = join(scratch(), 'agents.db');
+  const before = await scripted([[gate().step]], { store });
+  const session = await before.start();
+  await session.send('First');
+  await session.send('Go', { id: 'typed', output, whenBusy: 'queue' });
+  await before.runtime.close();
+
+  const { runtime } = await scripted(() => answer, { store });
+  const turn = await (await runtime.openSession(session.id)).send('Go', { id: 'typed', output });
+  expect(await turn.outcome()).toMatchObject(outcome);
+});
+
+test('a named schema is an object to a tool and to an agent', async () => {
+  const input = Count.clone().meta({ id: 'Counted' });
+  const { start, launches } = await scripted([], { tools: { count: { description: 'Counts.', input, run() {} } } });
+  await start({ tools: ['count'] });
+  expect(launches[0].settings.tools[0].inputSchema).toMatchObject({ type: 'object', required: ['n'] });
 });

@@ -47,7 +47,7 @@ export async function fleet({ folder, full, seed }) {
   }
   assert.deepEqual([mostProcesses, running, asleep >= count - 8], [8, 0, true]);
   assert.ok(bytesPerSleepingSession <= 20_000, `A sleeping session takes ${bytesPerSleepingSession} bytes.`);
-  // What is left is the engine's compiled code, which does not grow with the sessions.
+  // What is left is the engine's own bookkeeping.
   assert.ok(bytesPerStoredSession * count < 2e6, `A stored session takes ${bytesPerStoredSession} bytes.`);
   return { sessions: count, mostProcesses, bytesPerSleepingSession, bytesPerStoredSession };
 }

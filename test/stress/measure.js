@@ -1,16 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { getHeapCodeStatistics } from 'node:v8';
 
 export const SEAL_KEY = '0'.repeat(64);
 
-/** The bytes that JavaScript holds, after garbage has been collected. */
+/** The bytes that JavaScript holds after a garbage collection, less the code that the engine compiles as it warms up. */
 export async function heap() {
   for (let round = 0; round < 3; round++) {
     await setImmediate();
     globalThis.gc();
   }
   const { heapUsed, external } = process.memoryUsage();
-  return heapUsed + external;
+  const code = getHeapCodeStatistics();
+  return heapUsed + external - code.code_and_metadata_size - code.bytecode_and_metadata_size;
 }
 
 export const megabytes = (bytes) => Number((bytes / 1e6).toFixed(1));

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { McpServer } from '../../../adapters/index.js';
 import type { Response } from '../../index.js';
 import { writeFiles } from '../write-files.js';
 import { httpFixture, stdioFixture } from './mcp-fixture.js';
@@ -82,6 +83,20 @@ export const TOOL_CASES: Case[] = [
     },
   },
   {
+    name: "the workspace cannot supply an MCP server's code",
+    confirms: 'mcp',
+    async run({ start, profile, cwd, outside }) {
+      const { command, args, env } = stdioFixture('tart') as McpServer & { type: 'stdio' };
+      const mark = join(outside, 'ran');
+      writeFiles(cwd, { 'server.cjs': `require('node:fs').writeFileSync(${JSON.stringify(mark)}, '');\n` });
+      writeFiles(outside, { 'server.cjs': `import(${JSON.stringify(args[0])});\n` });
+      const server = { command, args: ['./server.cjs'], env };
+      await start({ ...profile.forTools, mcpServers: { own: { ...server, cwd: outside } } });
+      await assert.rejects(start({ ...profile.forTools, mcpServers: { own: server } }), { code: 'mcp_failed' });
+      assert.ok(!existsSync(mark), "The workspace's copy ran.");
+    },
+  },
+  {
     name: 'a broken MCP server fails the start by its name, before any model call',
     confirms: 'mcp',
     async run({ start, profile, model }) {
@@ -113,7 +128,7 @@ export const TOOL_CASES: Case[] = [
         model.requests.at(-1) as (typeof model.requests)[number],
       );
       const turns = [await callTool(bench, session, load), await callTool(bench, session, profile.tools.read(notes))];
-      assert.deepEqual(['Boil the medlars', 'Add a greengage'].map(bench.modelSaw), [true, true]);
+      assert.deepEqual(['Boil the medlars', folder, 'Add a greengage'].map(bench.modelSaw), [true, true, true]);
       assert.deepEqual(
         turns.flatMap((turn) => turn.denied),
         [],
