@@ -1,6 +1,9 @@
 import { availableParallelism } from 'node:os';
-import { defineConfig } from 'vitest/config';
+import { posix } from 'node:path';
+import { defaultExclude, defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
+
+const SUITES = ['executors'];
 
 /** The conformance files are the shortest to read and the longest to run, so by size they would start last. */
 class ConformanceFirst extends BaseSequencer {
@@ -12,7 +15,12 @@ class ConformanceFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.js'],
+    // What needs programs that a machine may lack has a command of its own, which names its folder in `SUITE`.
+    include: [posix.join('test', process.env.SUITE ?? '', '**/*.test.js')],
+    exclude: [
+      ...defaultExclude,
+      ...SUITES.filter((name) => name !== process.env.SUITE).map((name) => `test/${name}/**`),
+    ],
     // Tests import the built package by name, as users do, and Node loads it untransformed, once for each worker.
     server: { deps: { external: [/\/dist\//] } },
     isolate: false,

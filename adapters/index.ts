@@ -5,6 +5,7 @@ export { type ErrorCode, ReinsError } from '../machines/errors.js';
 export type { AgentEvent, Usage } from '../machines/events.js';
 export type * from '../machines/process.js';
 export type { Action, Ask, Question, Reply } from '../machines/requests.js';
+export { requirePorts } from './executors/ports.js';
 export { type JsonObject, jsonLines } from './json-lines.js';
 export { JsonRpc, RpcError, type RpcHandlers, type RpcRequest } from './json-rpc.js';
 export { LineSplitter } from './process/line-splitter.js';

@@ -6,7 +6,7 @@ import type { Server, Tool } from '@modelcontextprotocol/server';
 import { HOST_TOOL_SERVER, type McpServer, type ToolDefinition } from '../machines/abilities.js';
 import type { AgentHost } from '../machines/adapter.js';
 
-type Host = Pick<AgentHost, 'callTool' | 'signal'>;
+type Host = Pick<AgentHost, 'callTool' | 'signal' | 'offerPort'>;
 
 /**
  * Offers a session's host tools as an MCP server on loopback, behind a token of its own, until the session's process
@@ -27,7 +27,7 @@ export async function serveTools(tools: readonly ToolDefinition[], host: Host): 
   host.signal.throwIfAborted();
   host.signal.addEventListener('abort', () => server.closeAllConnections());
   await once(server.listen({ port: 0, host: '127.0.0.1', signal: host.signal }), 'listening', { signal: host.signal });
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
+  const url = `http://127.0.0.1:${await host.offerPort((server.address() as AddressInfo).port)}/mcp`;
   return { type: 'http', url, headers: { Authorization: authorization } };
 }
 

@@ -1,5 +1,5 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { relative, sep } from 'node:path';
+import type { Files } from '../machines/process.js';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -7,13 +7,7 @@ const MAX_BYTES = 1024 * 1024;
  * The text of a regular file of up to 1 MiB whose real path is under `root`, itself a real path. Anything else gives
  * `undefined`: a repository chooses these paths, and they may lead to a secret or to a pipe that never ends.
  */
-export function readWorkspaceFile(path: string, root: string): string | undefined {
-  try {
-    const real = realpathSync(path);
-    const stats = statSync(real);
-    const inside = relative(root, real).split(sep)[0] !== '..';
-    return inside && stats.isFile() && stats.size <= MAX_BYTES ? readFileSync(real, 'utf8') : undefined;
-  } catch {
-    return undefined;
-  }
+export async function readWorkspaceFile(files: Files, path: string, root: string): Promise<string | undefined> {
+  const real = await files.realPath(path).catch(() => undefined);
+  return real && relative(root, real).split(sep)[0] !== '..' ? files.read(real, MAX_BYTES) : undefined;
 }

@@ -12,17 +12,23 @@ import type {
 import type { Capabilities } from './capabilities.js';
 import type { ReinsError } from './errors.js';
 import type { AgentEvent } from './events.js';
-import type { ProcessHost } from './process.js';
+import type { PortAccess, ProcessHost } from './process.js';
 import type { Ask, PermissionMode, Reply } from './requests.js';
 import type { Timeouts } from './timeouts.js';
 
 /** Which credential the agent uses. */
 export type Auth = 'subscription' | 'inherit' | { apiKey: string } | { oauthToken: string } | { credential: unknown };
 
-/** A session's options as its adapter gets them: checked, with defaults filled in. */
+/**
+ * A session's options as its adapter gets them: checked, with defaults filled in. Paths are those of the place where
+ * the agent runs. `check` gets them before that is reached, so there `cwd`, `home` and `inheritedEnv` are not final.
+ */
 export interface AgentSettings<Native = unknown> {
   /** The workspace, as a real path. */
   cwd: string;
+  /** The home that the agent has if its variables name none. */
+  home: string;
+  ports: PortAccess;
   model?: string;
   systemPrompt?: string;
   permissions: PermissionMode;
@@ -114,8 +120,9 @@ export interface AgentTurn {
    * Raises a request. The runtime applies the permission mode, asks the caller if it must, and calls `reply`, which
    * settles as `Connection` describes. It replies `cancel` to a request that the turn no longer wants.
    * Call the returned function if the agent takes the request back; no reply follows then.
+   * A request may be a promise, while files are read for its diff. If that rejects, the reply is a denial.
    */
-  ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void;
+  ask(ask: Ask | Promise<Ask>, reply: (reply: Reply) => Promise<void>): () => void;
   /** Ends the turn. */
   end(result: TurnResult): void;
 }
@@ -147,6 +154,8 @@ export interface Connection {
 /** The program that an adapter drives. */
 export interface Program {
   label: string;
+  /** Its usual command. It is installed if this is found, and prints a version when given `--version`. */
+  command: string;
   /** The version that the adapter's tests run on. A newer one is allowed. */
   tested: string;
   /** An older version is refused. */
@@ -155,11 +164,33 @@ export interface Program {
   install: string;
 }
 
+/** A way in which an agent takes a credential. */
+export interface CredentialRoute {
+  /** The key of `auth` that holds it. */
+  auth: 'apiKey' | 'oauthToken' | 'credential';
+  /** The variable or the call by which the agent gets it. */
+  via: string;
+}
+
+/** What an agent keeps in a home folder. Paths are relative to that. */
+export interface HomeLayout {
+  /** The variables that would send the agent elsewhere. A session with a home of its own does not inherit them. */
+  variables?: readonly string[];
+  /** The files that let it start with nobody present, by path. */
+  bootstrap?: Readonly<Record<string, string>>;
+  /** The JSON files that it writes itself. A bootstrap or seed file at such a path is merged into what is there. */
+  merges?: readonly string[];
+  /** Its saved login: a `file` in a `folder`, which `variable` can move, as `command` makes it. */
+  login?: { folder: string; file: string; variable?: string; command: string };
+}
+
 /** The code for one kind of agent. */
 export interface Adapter<Native = unknown> {
   /** The name under which it is registered. */
   readonly kind: string;
   readonly program?: Program;
+  readonly credentials?: readonly CredentialRoute[];
+  readonly home?: HomeLayout;
   /** What it leaves out is `unsupported`, or emulated by the runtime. */
   readonly capabilities: Partial<Capabilities>;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */
@@ -170,7 +201,7 @@ export interface Adapter<Native = unknown> {
   readonly providerOptions?: z.ZodType<Native>;
   /** Checks a turn's `providerOptions`: a strict object whose output is JSON. Without it, a turn takes none. */
   readonly turnOptions?: z.ZodObject;
-  /** Refuses settings by throwing a `ReinsError`. It runs before anything starts, and for a turn's own mode. */
+  /** Refuses settings by throwing a `ReinsError`. It reads no file, and runs before anything starts and for a turn's own mode. */
   check?(settings: AgentSettings<Native>): void;
   /** Starts the agent and resolves when it is ready for a prompt. It makes no model call. */
   open(settings: AgentSettings<Native>, host: AgentHost): Promise<Connection>;

@@ -37,6 +37,8 @@ const RETRYABLE = {
   already_resolved: false,
   history_unavailable: false,
   seal_key: false,
+  workspace: false,
+  unsaved_work: false,
   store: true,
 } as const;
 

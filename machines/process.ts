@@ -28,9 +28,41 @@ export interface OwnedProcess {
   close(): Promise<void>;
 }
 
-/** What a session lends its adapter for starting programs. The session cleans up all of it. */
+/**
+ * The files as the agent sees them, which may be in a sandbox or on another machine. Paths are absolute. A call
+ * rejects if the files are out of reach, so a missing file is never confused with a lost link.
+ */
+export interface Files {
+  /** What a path leads to. A link that leads nowhere is `other`. */
+  typeOf(path: string): Promise<'file' | 'folder' | 'other' | undefined>;
+  /** The text of a regular file. Undefined for anything else, and for one that cannot be read or is over `maxBytes`. */
+  read(path: string, maxBytes?: number): Promise<string | undefined>;
+  /** The names in a folder; none if it cannot be listed. */
+  list(path: string): Promise<string[]>;
+  /** Where a path leads, link by link, whether or not it exists. Rejects for a loop of links. */
+  realPath(path: string): Promise<string>;
+  /** Writes a file, and makes its folders. What is new is private, unless `mode` lets others read it. */
+  write(path: string, data: string | Uint8Array, mode?: number): Promise<void>;
+  /** Makes a private folder and those above it. */
+  makeFolder(path: string): Promise<void>;
+  link(target: string, path: string): Promise<void>;
+  /** Removes a file or a whole folder, if it exists. */
+  remove(path: string): Promise<void>;
+}
+
+/** What a session lends its adapter of the place where the agent runs. The session cleans up all of it. */
 export interface ProcessHost {
+  readonly files: Files;
   spawn(spec: ProcessSpec): Promise<OwnedProcess>;
   /** A private folder for files that the agent must read, removed when the session's process ends. */
   tempDir(): Promise<string>;
+  /** Lets programs that are spawned later read a folder of the host's, and gives the path at which they find it. */
+  share(folder: string): Promise<string>;
+  /** The port on the host's 127.0.0.1 that leads to a port on the agent's. */
+  reachPort(port: number): Promise<number>;
+  /** The port on the agent's 127.0.0.1 that leads to a port on the host's. */
+  offerPort(port: number): Promise<number>;
 }
+
+/** How the host and an agent reach each other's loopback: it is the same, through `reachPort` and `offerPort`, or not at all. */
+export type PortAccess = 'shared' | 'forwarded' | 'none';

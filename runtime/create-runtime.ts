@@ -6,11 +6,13 @@ import { noStore } from '../store/no-store.js';
 import { keySource, throwawayKey } from '../store/seal-key.js';
 import { Sealer } from '../store/sealer.js';
 import type { Store } from '../store/store.js';
+import { AgentDirectory } from './agents/directory.js';
 import { builtInAdapters } from './built-in.js';
 import { Capacity } from './capacity/capacity.js';
 import { outcomeFirst, systemClock } from './clock.js';
 import { parse, systemText } from './options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
+import { discardHome, Homes } from './places/homes.js';
 import { Broadcast } from './reading/broadcast.js';
 import { isolate } from './reading/isolated-observable.js';
 import { Registry } from './registry.js';
@@ -31,27 +33,35 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   } = parse(runtimeOptions, options, 'runtime options');
   const hostTools = await Promise.all(Object.entries(tools).map(([name, tool]) => compileTool(name, tool)));
   const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
-  for (const name of Object.keys(limits.agents ?? {})) registry.agent(name);
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
+  const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
+  const supervisor = new ProcessSupervisor();
+  const directory = new AgentDirectory(registry, store, sealer);
+  await directory.checkNames(Object.keys(limits.agents ?? {})).catch(async (error: unknown) => {
+    if (typeof choice === 'string') await store.close();
+    throw error;
+  });
   const services = {
     store,
     registry,
+    directory,
+    sealer,
+    homes: new Homes(rest.stateDir, store, supervisor),
     clock,
     capacity: new Capacity(limits),
     writer: new JournalWriter(store, clock),
-    supervisor: new ProcessSupervisor(),
+    supervisor,
     broadcast: new Broadcast(),
     inspect: rest.inspect && isolated(rest.inspect),
   };
-  const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
   const pruner = new Pruner(
     store,
     clock,
     rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined),
   );
   pruner.request();
-  return new Runtime({ services, sealer, pruner, ownsStore: typeof choice === 'string' });
+  return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
 }
 
 /** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share, and settles what dead owners left. Close it after them. */
@@ -59,7 +69,7 @@ export async function openStore(location: string): Promise<Store> {
   const path = parse(systemText.min(1), location, 'store path');
   // Loaded here so that a program without a store pays for neither Kysely nor SQLite.
   const { openSqliteStore } = await import('../store/sqlite/open-sqlite-store.js');
-  const store = await openSqliteStore(path, reapTraces);
+  const store = await openSqliteStore(path, { reap: reapTraces, discard: discardHome });
   // A store that cannot be written now can still be read, and each later use tries this again.
   await store.recover().catch(() => {});
   return store;

@@ -25,10 +25,12 @@ export {
 export type { Clock, Timeouts } from '../machines/timeouts.js';
 export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export { type Agent, agent } from './agent.js';
+export type { AgentChanges, AgentInfo, Agents, KindInfo, NewAgent } from './agents/agents.js';
 export * from './built-in.js';
 export type { Limits, WorkLimits } from './capacity/capacity.js';
 export { createRuntime, openStore } from './create-runtime.js';
 export type { McpServerOptions } from './options/mcp-servers.js';
+export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './options/place-options.js';
 export type { Prompt, PromptPart } from './options/prompt.js';
 export type { Inspector, RuntimeOptions } from './options/runtime-options.js';
 export type {
@@ -40,6 +42,7 @@ export type {
 } from './options/session-options.js';
 export type { SkillOption } from './options/skills.js';
 export type { TurnOptions } from './options/turn-options.js';
+export type { Worktree } from './places/worktree.js';
 export type { SessionStatus } from './reading/sources.js';
 export type { StreamOptions } from './reading/streams.js';
 export type { Retention } from './retention.js';

@@ -6,11 +6,8 @@ import { AgentLink } from './session/agent-link.js';
 import type { Services } from './session/services.js';
 
 /** Starts an agent only to ask it for its models. No session is made. */
-export async function listModels(
-  config: SessionConfig,
-  { supervisor, clock, capacity }: Services,
-  signal: AbortSignal,
-): Promise<ModelInfo[]> {
+export async function listModels(config: SessionConfig, services: Services, signal: AbortSignal): Promise<ModelInfo[]> {
+  const { clock, capacity } = services;
   const { adapter, capabilities, settings } = config;
   if (capabilities.listModels === 'unsupported')
     throw new ReinsError('unsupported', `"${adapter.kind}" cannot list its models.`);
@@ -22,7 +19,7 @@ export async function listModels(
     );
   signal.addEventListener('abort', giveUp);
   if (signal.aborted) giveUp();
-  const link = new AgentLink(config, supervisor, { lost: failed.reject });
+  const link = new AgentLink(config, services, { lost: failed.reject });
   const { startup } = settings.timeouts;
   const late = new ReinsError('timeout', `The agent did not list its models within ${startup} ms (timeouts.startup).`);
   let timer: unknown;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Request, RequestStatus } from '../machines/requests.js';
 import { CURSOR, cursorAt, positionOf } from '../store/cursor.js';
 import type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
-import { defined, identifier, parse } from './options/parse.js';
+import { defined, identifier, parse, systemText } from './options/parse.js';
 import { liveSource } from './reading/live-source.js';
 import type { SessionDriver } from './session/session-driver.js';
 
@@ -12,6 +12,7 @@ const sessionFilter = z
   .strictObject({
     agent: identifier,
     state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
+    cwd: systemText,
     threadId: identifier,
     owner: identifier,
     org: identifier,
@@ -77,7 +78,8 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
 
 function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { id, config, createdAt, feed } = driver;
-  const { agent, cwd, threadId, owner, org, metadata } = config.options;
+  const { cwd } = driver.agent;
+  const { agent, threadId, owner, org, metadata } = config.options;
   const { state, nativeId, turnId } = liveSource(driver).status();
   return defined({
     id,

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
-import type { Sealer } from '../store/sealer.js';
 import type { StoredSession } from '../store/store.js';
 import { onAbort } from './on-abort.js';
 import { resolveConfig, type SessionConfig } from './options/session-config.js';
@@ -13,7 +12,7 @@ import {
   type SessionOptions,
   type SessionOverrides,
 } from './options/session-options.js';
-import { packOptions, unpackOptions } from './options/stored-options.js';
+import { type KeptOptions, packOptions, unpackOptions } from './options/stored-options.js';
 import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
@@ -30,16 +29,14 @@ interface OpenManner {
 /** The sessions that one runtime holds, from the first moment of their start to their end. */
 export class LiveSessions {
   readonly services: Services;
-  readonly #sealer: Sealer;
   readonly #drivers = new Map<string, SessionDriver>();
   readonly #onChange: (count: number, ended: boolean) => void;
   readonly #closing = new AbortController();
 
   /** `onChange` is told how many sessions are held, and whether one has just ended. */
-  constructor(services: Services, sealer: Sealer, onChange: (count: number, ended: boolean) => void) {
+  constructor(services: Services, onChange: (count: number, ended: boolean) => void) {
     this.#onChange = onChange;
     this.services = services;
-    this.#sealer = sealer;
   }
 
   /** Aborts, with `runtime_closed`, when the runtime begins to close. */
@@ -73,10 +70,15 @@ export class LiveSessions {
   }
 
   /** What a new session with these options would run with. */
-  configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
-    const { registry } = this.services;
-    const { adapter, defaults } = registry.agent(options.agent);
-    return resolveConfig(adapter, mergeOptions(mergeOptions(fallbacks, defaults), options), registry);
+  async configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
+    const { registry, directory } = this.services;
+    const { adapter, defaults } = await directory.resolve(options.agent);
+    return resolveConfig(adapter, overriding(mergeOptions(fallbacks, defaults), options), registry);
+  }
+
+  /** The defaults that an agent has now, if it still exists. */
+  async defaultsOf(agent: string): Promise<AgentOptions> {
+    return (await this.services.directory.find(agent))?.defaults ?? {};
   }
 
   /** Starts a session on a branch of another's conversation. One that has had no turn has nothing to branch. */
@@ -84,8 +86,11 @@ export class LiveSessions {
     const { adapter, options } = parent.config;
     const conversation = parent.agent.history === 'none' ? undefined : parent.agent.conversation;
     const { id: _id, signal: _signal, resume: _resume, fork: _fork, ...inherited } = options;
-    const own = { ...overrides, resume: conversation?.nativeId };
-    const config = await resolveConfig(adapter, mergeOptions(inherited, own), this.services.registry);
+    if (options.copyLogin) {
+      throw new ReinsError('unsupported', 'A fork shares its home, so a session with "copyLogin" cannot have one.');
+    }
+    const own = { ...overrides, agent: options.agent, resume: conversation?.nativeId };
+    const config = await resolveConfig(adapter, overriding(inherited, own), this.services.registry);
     const source = conversation && { conversation, fork: true, sessionId: parent.id };
     return this.#launch(overrides.id ?? randomUUID(), config, { mode: 'create', source });
   }
@@ -102,15 +107,15 @@ export class LiveSessions {
     const stored = await this.stored(id);
     if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id);
     if (!stored) throw noSuchSession(id);
-    const onRequest = registry.defaultsOf(stored.info.agent).onRequest ?? fallbacks.onRequest;
+    const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
     const before = await this.optionsOf(stored);
-    const options = mergeOptions({ ...before, onRequest }, overrides);
+    const options = overriding({ ...before, onRequest }, { ...overrides, agent: before.agent });
     const config = await resolveConfig(registry.adapter(stored.info.kind), options, registry);
     return this.#launch(
       id,
       config,
-      { mode: 'reopen' },
-      { borrowed, storedMode: keepStoredMode ? before.permissions : undefined },
+      { mode: 'reopen', storedMode: keepStoredMode ? before.permissions : undefined },
+      borrowed,
     );
   }
 
@@ -133,14 +138,14 @@ export class LiveSessions {
   }
 
   /** The adapter of a stored session, or else of the agent that would start one. */
-  adapterOf(agent: string, stored: StoredSession | undefined): Adapter {
-    const { registry } = this.services;
-    return stored ? registry.adapter(stored.info.kind) : registry.agent(agent).adapter;
+  async adapterOf(agent: string, stored: StoredSession | undefined): Promise<Adapter> {
+    const { registry, directory } = this.services;
+    return stored ? registry.adapter(stored.info.kind) : (await directory.resolve(agent)).adapter;
   }
 
   /** The options that a stored session last ran with. */
-  optionsOf(stored: StoredSession): Promise<SessionOptions> {
-    return unpackOptions(stored, this.#sealer);
+  async optionsOf({ info: { id, agent }, options }: StoredSession): Promise<KeptOptions> {
+    return { ...(await unpackOptions(id, options, this.services.sealer)), agent, id };
   }
 
   /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
@@ -165,10 +170,14 @@ export class LiveSessions {
     id: string,
     config: SessionConfig,
     plan: Omit<StartPlan, 'options'>,
-    { borrowed = false, storedMode = config.options.permissions } = {},
+    borrowed = false,
   ): Promise<SessionDriver> {
-    const { signal } = config.options;
-    const options = await packOptions(id, { ...config.options, permissions: storedMode }, this.#sealer);
+    const { signal, permissions } = config.options;
+    const options = await packOptions(
+      id,
+      { ...config.options, permissions: plan.storedMode ?? permissions },
+      this.services.sealer,
+    );
     this.closing.throwIfAborted();
     if (this.#drivers.has(id)) throw plan.mode === 'create' ? sessionExists(id) : sessionOwned(id);
     if (this.#drivers.size >= this.services.capacity.sessions) {
@@ -206,6 +215,13 @@ export class LiveSessions {
 /** The error for a call on a runtime that is closed. */
 export function runtimeClosed(): ReinsError {
   return new ReinsError('runtime_closed', 'The runtime is closed. Make a new one with createRuntime().');
+}
+
+/** A session that is given a credential of its own no longer follows its stored agent's. */
+function overriding(base: Partial<KeptOptions>, over: SessionOptions): KeptOptions {
+  const { storedAgent } = base;
+  const own = storedAgent && over.auth !== undefined && { storedAgent: { ...storedAgent, lendsAuth: false } };
+  return { ...mergeOptions(base, over), ...own };
 }
 
 function hasStarted({ actor }: SessionDriver): boolean {

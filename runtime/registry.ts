@@ -35,13 +35,25 @@ export class Registry {
     );
   }
 
+  /** Every adapter, in the order of registration. */
+  get adapters(): Adapter[] {
+    return [...this.#adapters.values()];
+  }
+
+  get declared(): { name: string; kind: string }[] {
+    return [...this.#agents].map(([name, { kind }]) => ({ name, kind }));
+  }
+
+  /** The names of the declared agents and of the kinds. */
+  get names(): string[] {
+    return [...new Set([...this.#agents.keys(), ...this.#adapters.keys()])];
+  }
+
   /** A declared agent, or a kind as an agent with no defaults. */
-  agent(name: string): { adapter: Adapter; defaults: AgentOptions } {
+  agent(name: string): { adapter: Adapter; defaults: AgentOptions } | undefined {
     const declared = this.#agents.get(name);
-    if (declared) return { adapter: this.adapter(declared.kind), defaults: declared.defaults() };
-    if (this.#adapters.has(name)) return { adapter: this.adapter(name), defaults: {} };
-    const known = listOf([...this.#agents.keys(), ...this.#adapters.keys()]);
-    throw new ReinsError('unknown_agent', `There is no agent "${name}". Use one of: ${known}.`);
+    const adapter = this.#adapters.get(declared?.kind ?? name);
+    return adapter && { adapter, defaults: declared?.defaults() ?? {} };
   }
 
   /** The host tools of these names. */
@@ -53,13 +65,8 @@ export class Registry {
       `There is no host tool "${unknown}". Declare it in the "tools" of createRuntime, which has: ${listOf(this.#tools.keys()) || 'none'}.`,
     );
   }
-
-  /** The defaults that an agent is declared with now, if it still is. A stored session keeps no functions. */
-  defaultsOf(name: string): AgentOptions {
-    return this.#agents.get(name)?.defaults() ?? {};
-  }
 }
 
 function listOf(names: Iterable<string>): string {
-  return [...new Set(names)].join(', ');
+  return [...names].join(', ');
 }

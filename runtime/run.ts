@@ -4,12 +4,10 @@ import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
-import { resolveMcpServers } from './options/mcp-servers.js';
 import { defined, identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
-import { resolveFolder } from './options/session-config.js';
+import { absoluteOptions } from './options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions, sessionOptions } from './options/session-options.js';
-import { absoluteSkills } from './options/skills.js';
 import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from './options/turn-options.js';
 import type { SessionDriver } from './session/session-driver.js';
 import { sendTurn } from './session.js';
@@ -57,7 +55,7 @@ export async function run<Output>(
     ...options
   } = parse(runOptions, given, 'run options');
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
-  const adapter = sessions.adapterOf(options.agent, stored);
+  const adapter = await sessions.adapterOf(options.agent, stored);
   const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);
   const { metadata, signal } = options;
   const ownOptions = { id, timeoutMs, output, repairs, metadata, signal, providerOptions: ofTurn };
@@ -125,11 +123,12 @@ async function startOrContinue(
 
   // The turn takes `metadata`. Any other option that cannot change must be what it was, so that none is dropped.
   const { metadata: _metadata, ...rest } = defined(options);
-  if (rest.cwd !== undefined) rest.cwd = await resolveFolder(rest.cwd);
-  if (rest.skills) rest.skills = absoluteSkills(rest.skills);
-  if (rest.mcpServers) rest.mcpServers = resolveMcpServers(rest.mcpServers);
-  const before = new Map<string, unknown>(Object.entries(await sessions.optionsOf(stored)));
-  const entries = Object.entries(rest);
+  const kept = await sessions.optionsOf(stored);
+  const absolute = new Map<string, unknown>(
+    Object.entries(await absoluteOptions({ executor: kept.executor, ...rest })),
+  );
+  const before = new Map<string, unknown>(Object.entries(kept));
+  const entries = Object.entries(rest).map(([name, value]) => [name, absolute.get(name) ?? value] as const);
   const changed = entries.find(([name, value]) => !(name in OVERRIDABLE) && !agrees(value, before.get(name)));
   if (changed) {
     throw new ReinsError(
@@ -138,8 +137,7 @@ async function startOrContinue(
     );
   }
   // The mode is this call's alone, whatever the session's is.
-  const permissions =
-    options.permissions ?? sessions.services.registry.defaultsOf(options.agent).permissions ?? 'read-only';
+  const permissions = options.permissions ?? (await sessions.defaultsOf(options.agent)).permissions ?? 'read-only';
   const overrides = { ...Object.fromEntries(entries.filter(([name]) => name in OVERRIDABLE)), permissions };
   return sessions.open(stored.info.id, overrides, { fallbacks: UNATTENDED, keepStoredMode: true });
 }

@@ -3,8 +3,8 @@ import type { ModelInfo } from '../machines/abilities.js';
 import type { ReinsEvent } from '../machines/events.js';
 import type { Request, Response } from '../machines/requests.js';
 import { noSuchSession, sessionOwned } from '../store/errors.js';
-import type { Sealer } from '../store/sealer.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../store/store.js';
+import { Agents } from './agents/agents.js';
 import { listModels } from './list-models.js';
 import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
@@ -19,6 +19,7 @@ import {
   sessionOptions,
   sessionOverrides,
 } from './options/session-options.js';
+import { Worktree } from './places/worktree.js';
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
 import { RemoteTurns } from './remote-turns.js';
@@ -33,13 +34,14 @@ import type { Turn } from './turn.js';
 /** What `createRuntime` makes a runtime of. */
 export interface RuntimeParts {
   services: Services;
-  sealer: Sealer;
   pruner: Pruner;
   ownsStore: boolean;
 }
 
 /** Runs agents and keeps their sessions. Make one with `createRuntime`. */
 export class Runtime implements AsyncDisposable {
+  /** The stored agents, and the kinds that there are. */
+  readonly agents: Agents;
   readonly #services: Services;
   readonly #sessions: LiveSessions;
   readonly #mailbox: Mailbox;
@@ -47,14 +49,15 @@ export class Runtime implements AsyncDisposable {
   readonly #ownsStore: boolean;
   #closing?: Promise<void>;
 
-  constructor({ services, sealer, pruner, ownsStore }: RuntimeParts) {
+  constructor({ services, pruner, ownsStore }: RuntimeParts) {
     // Nobody else can reach an in-memory store that this runtime opened.
     const isShared = services.store.retention === 'disk' || !ownsStore;
     this.#services = services;
+    this.agents = new Agents(() => this.#open.services);
     this.#pruner = pruner;
     this.#ownsStore = ownsStore;
     this.#mailbox = new Mailbox(services.store, (sessionId, errand) => this.#runErrand(sessionId, errand));
-    this.#sessions = new LiveSessions(services, sealer, (count, ended) => {
+    this.#sessions = new LiveSessions(services, (count, ended) => {
       this.#mailbox.listen(isShared && services.store.retention !== 'none' && count > 0);
       if (ended && !this.#closing) pruner.request();
     });
@@ -91,6 +94,11 @@ export class Runtime implements AsyncDisposable {
   /** The most recently updated session of a thread. */
   async latestSession(threadId: string): Promise<SessionInfo | undefined> {
     return (await this.listSessions({ threadId: parse(identifier, threadId, 'thread id'), limit: 1 }))[0];
+  }
+
+  /** The git worktree of a session, whoever holds it. Fails with `not_found` if it has none. */
+  async worktree(id: string): Promise<Worktree> {
+    return Worktree.of(sessionId(id), () => this.#open);
   }
 
   /** Deletes old sessions now, frees their space, and gives their ids. */

@@ -25,6 +25,11 @@ export class Session extends SessionView implements AsyncDisposable {
     this.#sessions = sessions;
   }
 
+  /** The folder that the agent works in: its worktree, if it has one. */
+  get cwd(): string {
+    return this.#driver.agent.cwd;
+  }
+
   get capabilities(): Capabilities {
     return { ...this.#driver.config.capabilities };
   }

@@ -76,11 +76,12 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
   return targets;
 }
 
-function patchColumns({ acknowledged, conversation, options, resumable, grants }: SessionPatch): SessionUpdate {
+function patchColumns({ acknowledged, conversation, options, place, resumable, grants }: SessionPatch): SessionUpdate {
   return {
     ...(acknowledged && { pending: 0 }),
     ...(conversation && { native_id: conversation.nativeId, resume_state: JSON.stringify(conversation.state) ?? null }),
     ...(options && { options: JSON.stringify(options.plain), sealed: options.sealed }),
+    ...(place && { cwd: place.cwd, home: place.home ?? null }),
     ...(resumable !== undefined && { resumable: resumable ? 1 : 0 }),
     ...(grants && { grants: JSON.stringify(grants) }),
   };

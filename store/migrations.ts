@@ -45,7 +45,14 @@ async function createFormat1(db: Db): Promise<void> {
     .$call(required('integer', 'pending', 'resumable'))
     .$call(required('bigint', 'created_at', 'updated_at'))
     .$call(optional('text', 'holder', 'claim', 'traces', 'native_id', 'resume_state', 'sealed'))
-    .$call(optional('text', 'thread_id', 'owner', 'org', 'metadata'))
+    .$call(optional('text', 'thread_id', 'owner', 'org', 'metadata', 'home'))
+    .execute();
+  await table('agents')
+    .addColumn('id', 'text', (c) => c.primaryKey())
+    .addColumn('name', 'text', (c) => c.notNull().unique())
+    .$call(required('text', 'kind', 'home', 'options'))
+    .$call(required('bigint', 'created_at', 'updated_at'))
+    .$call(optional('text', 'sealed'))
     .execute();
   await child('turns')
     .addColumn('key', 'integer', (c) => c.primaryKey())
@@ -78,6 +85,7 @@ async function createFormat1(db: Db): Promise<void> {
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
   await index('sessions_held', 'sessions', ['holder']).where('holder', 'is not', null).execute();
   await index('sessions_by_native_id', 'sessions', ['native_id']).execute();
+  await index('sessions_by_home', 'sessions', ['home']).where(sql.ref('home'), 'is not', null).execute();
   await index('sessions_by_time', 'sessions', ['updated_at']).execute();
   for (const column of ['agent', 'state', 'thread_id', 'owner', 'org']) {
     await index(`sessions_by_${column}`, 'sessions', [column, 'updated_at'])

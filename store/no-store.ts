@@ -32,5 +32,9 @@ export const noStore: Store = {
           "Read from 'now', raise eventBufferSize, or use a store.",
       ),
     ),
+  agents: async () => [],
+  saveAgent: () =>
+    Promise.reject(new ReinsError('unsupported', 'Without a store no agent can be saved. Declare it in "agents".')),
+  removeAgent: async () => false,
   close: async () => {},
 };

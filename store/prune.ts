@@ -29,13 +29,15 @@ export async function firstPrunable(db: Db, before: number, spared: number): Pro
   return rows.length > spared ? rows[0]?.id : undefined;
 }
 
-/** Hides a session, as a start that was never acknowledged is hidden. If its deletion is cut off, recovery finishes it. */
-export async function condemn(db: Db, holder: string, { sessionId, token }: Claim): Promise<void> {
-  await db
+/** Hides a session like an unacknowledged start, so that recovery finishes a deletion that is cut off. Gives its home. */
+export async function condemn(db: Db, holder: string, { sessionId, token }: Claim): Promise<string | null> {
+  const { home } = await db
     .updateTable('sessions')
     .set({ pending: 1, holder, claim: token, traces: null })
     .where('id', '=', sessionId)
-    .execute();
+    .returning('home')
+    .executeTakeFirstOrThrow();
+  return home;
 }
 
 /** Deletes some rows of a condemned session, and says whether it is gone. */

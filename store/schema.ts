@@ -26,9 +26,22 @@ interface SessionsTable {
   owner: string | null;
   org: string | null;
   metadata: Json | null;
+  /** A home folder that Reins made, which goes when no session or agent has it. */
+  home: string | null;
   options: Json;
   sealed: string | null;
   grants: Json;
+  created_at: number;
+  updated_at: number;
+}
+
+interface AgentsTable {
+  id: string;
+  name: string;
+  kind: string;
+  home: string;
+  options: Json;
+  sealed: string | null;
   created_at: number;
   updated_at: number;
 }
@@ -79,6 +92,7 @@ interface MessagesTable {
 export interface Schema {
   reins_format: { version: number };
   sessions: SessionsTable;
+  agents: AgentsTable;
   turns: TurnsTable;
   requests: RequestsTable;
   events: EventsTable;

@@ -17,8 +17,13 @@ export function keySource(sealKey: string | undefined): KeySource {
   if (sealKey !== undefined) return { name: 'the sealKey option', read: () => derive(sealKey) };
   const variable = process.env.REINS_SEAL_KEY;
   if (variable) return { name: 'REINS_SEAL_KEY', read: () => derive(variable) };
-  const path = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'reins', 'seal.key');
+  const path = keyFilePath();
   return { name: `the key file ${path}`, read: async (create) => derive(await readKeyFile(path, create)) };
+}
+
+/** Where the user's key file is, or would be. */
+export function keyFilePath(): string {
+  return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'reins', 'seal.key');
 }
 
 /** The key for a store that ends with the process, which needs no file. */

@@ -22,7 +22,7 @@ export class Sealer {
   }
 
   /** Opens what `seal` made. Fails with `seal_key`. */
-  async unseal(subject: string, sealed: string): Promise<unknown> {
+  async unseal(subject: string, sealed: string, name = subject): Promise<unknown> {
     const key = await this.#loadKey(false);
     try {
       const [nonce, tag, body] = sealed
@@ -34,7 +34,7 @@ export class Sealer {
     } catch (cause) {
       throw new ReinsError(
         'seal_key',
-        `The secrets of "${subject}" were sealed with another key than ${this.#source.name}. ` +
+        `The secrets of "${name}" were sealed with another key than ${this.#source.name}. ` +
           'Pass that key as sealKey or REINS_SEAL_KEY. Nothing was changed.',
         { cause },
       );

@@ -4,6 +4,7 @@ import { ReinsError } from '../machines/errors.js';
 import type { OutcomeData, ReinsEvent } from '../machines/events.js';
 import type { Request } from '../machines/requests.js';
 import { DEFAULT_TIMEOUTS } from '../machines/timeouts.js';
+import { isHomeUsed, readAgents, writeAgent } from './agents.js';
 import { append } from './append.js';
 import { claimSession, createSession, readUnheld } from './claims.js';
 import { StoreBusyError } from './errors.js';
@@ -14,6 +15,7 @@ import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } fro
 import { endWaitingTurn, settleClaim } from './recovery.js';
 import type { Db } from './schema.js';
 import type {
+  AgentRecord,
   Claim,
   Message,
   NewSession,
@@ -35,8 +37,17 @@ export interface Holders {
   close(): void;
 }
 
+/** Clears away what belongs to rows and is not in the database. */
+export interface Janitor {
+  /** Ends what a dead owner left running, by the `traces` of its claims. */
+  reap(traces: unknown): Promise<void>;
+  /** Removes a home that no row has any more. It never rejects. */
+  discard(home: string, store: Store): Promise<void>;
+}
+
 /** What differs between databases. Its transactions take the write lock when they begin. */
-export interface Backend {
+export interface Backend extends Janitor {
+  readonly file?: string;
   readonly db: Db;
   readonly retention: Store['retention'];
   readonly holders: Holders;
@@ -46,8 +57,6 @@ export interface Backend {
   size(): number;
   /** Gives some unused space back to the system, and says whether that was all. */
   shrink(): boolean;
-  /** Ends what a dead owner left running, by the `traces` of its claims. */
-  reap(traces: unknown): Promise<void>;
 }
 
 /** Few enough that settling a dead fleet holds up no living session. */
@@ -56,6 +65,7 @@ const CLAIMS_PER_STEP = 100;
 /** The store, on any database that has a `Backend`. */
 export class SqlStore implements Store {
   readonly retention: Store['retention'];
+  readonly file?: string;
   readonly #backend: Backend;
   /** Tokens whose release has not been committed. They count as dead although their holder lives. */
   readonly #released = new Map<string, ReleaseReason>();
@@ -64,6 +74,7 @@ export class SqlStore implements Store {
   constructor(backend: Backend) {
     this.#backend = backend;
     this.retention = backend.retention;
+    this.file = backend.file;
   }
 
   async recover(): Promise<void> {
@@ -200,6 +211,22 @@ export class SqlStore implements Store {
     return deleted;
   }
 
+  agents(filter?: Parameters<Store['agents']>[0]): Promise<AgentRecord[]> {
+    return this.#read((db) => readAgents(db, filter));
+  }
+
+  saveAgent(agent: AgentRecord, replaces?: number): Promise<boolean> {
+    return this.#write((db) => writeAgent(db, agent, replaces));
+  }
+
+  async removeAgent(name: string): Promise<boolean> {
+    const removed = await this.#write((db) =>
+      db.deleteFrom('agents').where('name', '=', name).returning('home').executeTakeFirst(),
+    );
+    await this.#discardIfUnused(removed?.home);
+    return removed !== undefined;
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await this.#backend.db.destroy();
@@ -211,8 +238,8 @@ export class SqlStore implements Store {
     const token = randomUUID();
     const claim = await this.#write(async (db) => {
       const sessionId = await choose(db);
-      if (sessionId !== undefined) await condemn(db, this.#backend.holders.self, { sessionId, token });
-      return sessionId === undefined ? undefined : { sessionId, token };
+      if (sessionId === undefined) return undefined;
+      return { sessionId, token, home: await condemn(db, this.#backend.holders.self, { sessionId, token }) };
     });
     try {
       while (claim && !(await this.#write((db) => eraseSome(db, claim)))) await setImmediate();
@@ -220,7 +247,12 @@ export class SqlStore implements Store {
       this.#released.set(token, 'notStarted');
       throw error;
     }
+    await this.#discardIfUnused(claim?.home);
     return claim ? [claim.sessionId] : [];
+  }
+
+  async #discardIfUnused(home: string | null | undefined): Promise<void> {
+    if (home && !(await this.#read((db) => isHomeUsed(db, home)))) await this.#backend.discard(home, this);
   }
 
   /** It takes the connection, so that no transaction is open. If it fails, the space is still reused. */

@@ -55,6 +55,17 @@ export interface StoredSession {
   resumable: boolean;
 }
 
+/** A stored agent. Its `id` is never used again, although its name may be. */
+export interface AgentRecord {
+  id: string;
+  name: string;
+  kind: string;
+  home: string;
+  options: StoredOptions;
+  createdAt: number;
+  updatedAt: number;
+}
+
 /** A turn, and its end if it has one. `seq` is that of its `turn.queued` event. */
 export interface StoredTurn {
   id: string;
@@ -85,6 +96,8 @@ export interface SessionPatch {
   acknowledged?: true;
   conversation?: Conversation;
   options?: StoredOptions;
+  /** Where it works, which is known only once its agent has been launched. */
+  place?: { cwd: string; home?: string };
   resumable?: boolean;
   grants?: string[];
   /** The turn whose prompt is about to be sent. */
@@ -102,6 +115,7 @@ export interface SessionWrite {
 export interface SessionFilter {
   agent?: string;
   state?: StoredState;
+  cwd?: string;
   threadId?: string;
   owner?: string;
   org?: string;
@@ -134,6 +148,8 @@ export interface RequestFilter {
 export interface Store {
   /** How long what is written lasts. */
   readonly retention: 'disk' | 'memory' | 'none';
+  /** The real path of its database, if that is a file. */
+  readonly file?: string;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */
   recover(): Promise<void>;
   /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */
@@ -173,5 +189,11 @@ export interface Store {
   withdraw(key: number): Promise<void>;
   /** Deletes idle history from `before` a time, then the oldest down to a size, but for the `spared` newest. Gives the ids. */
   prune(limits: { before?: number; maxBytes?: number; spared?: number }): Promise<string[]>;
+  /** By name. */
+  agents(filter?: { id?: string; name?: string }): Promise<AgentRecord[]>;
+  /** Inserts an agent, or replaces the one that was last updated at `replaces`. False if another write came first. */
+  saveAgent(agent: AgentRecord, replaces?: number): Promise<boolean>;
+  /** False if there is none. */
+  removeAgent(name: string): Promise<boolean>;
   close(): Promise<void>;
 }

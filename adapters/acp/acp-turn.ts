@@ -3,6 +3,7 @@ import type { ToolCall as HostCall, Part, ToolDefinition, ToolResult } from '../
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
 import type { ReinsError } from '../../machines/errors.js';
 import type { AgentEvent, Usage } from '../../machines/events.js';
+import type { Files } from '../../machines/process.js';
 import type { Ask, Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { RpcError } from '../json-rpc.js';
@@ -11,13 +12,14 @@ import { type Chunk, PromptReply, type ToolCall, type Update } from './frames.js
 import { modelChanged } from './models.js';
 import type { Dialect, Extension } from './preset.js';
 import { Steers } from './steers.js';
-import { ToolCalls } from './tool-calls.js';
-import { describeByKind, type ToolUse } from './tool-use.js';
+import { type Proposal, ToolCalls } from './tool-calls.js';
+import { describeByKind } from './tool-use.js';
 import { Messages, providerEvent, sumOf, usageOf } from './translator.js';
 
 /** What a turn needs of its connection. */
 export interface TurnContext {
   dialect: Dialect;
+  files: Files;
   hostTools: readonly ToolDefinition[];
   /** The model that the agent was given. */
   model: string | undefined;
@@ -51,14 +53,14 @@ export class AcpTurn {
   #limit?: { resetsAt?: number };
 
   constructor(turn: AgentTurn, context: TurnContext) {
-    const { dialect, hostTools } = context;
+    const { dialect, hostTools, files } = context;
     this.#turn = turn;
     this.#context = context;
     this.ended = new Promise((resolve) => {
       this.#onEnd = resolve;
     });
     this.#messages = new Messages(dialect);
-    this.tools = new ToolCalls(dialect.describe ?? describeByKind, hostTools);
+    this.tools = new ToolCalls(dialect.describe ?? describeByKind, hostTools, files);
   }
 
   /** Whether an update continues a message or a tool call of this turn. */
@@ -111,7 +113,7 @@ export class AcpTurn {
   }
 
   /** Takes the tool call in a request for permission. */
-  propose(piece: ToolCall): { call: ToolCall; use: ToolUse } {
+  propose(piece: ToolCall): Proposal {
     const { events, ...proposal } = this.tools.propose(piece);
     this.#acted = true;
     this.emit(...this.#messages.complete(), ...events);
@@ -133,7 +135,7 @@ export class AcpTurn {
   }
 
   /** Raises a request. An agent that heard of a cancel only in the reply would go on to call its model. */
-  ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
+  ask(ask: Ask | Promise<Ask>, reply: (reply: Reply) => Promise<void>): () => void {
     this.#acted = true;
     return this.#turn.ask(ask, async (decision) => {
       await Promise.all([decision.type === 'cancel' && this.cancel(), reply(decision)]);

@@ -45,7 +45,7 @@ export class AcpConnection implements Connection {
     this.#launch = launch;
     this.#settings = settings;
     this.#preamble = launch.preamble;
-    this.#requests = new Requests(launch, settings);
+    this.#requests = new Requests(launch, settings, host.files);
     this.#totalUsd = host.resume ? undefined : 0;
     if (launch.dialect.steers) this.steer = (text) => this.#steer(text);
     this.rpc = new JsonRpc(write, {
@@ -65,6 +65,7 @@ export class AcpConnection implements Connection {
     const { models, model, takesImages } = this.#opened;
     if (!takesImages && given.parts.some(({ type }) => type === 'image'))
       throw new ReinsError('unsupported', `${this.#launch.dialect.label} takes no images. Send text alone.`);
+    this.#launch.checkMode?.(given.permissions);
     await models.use(given.model ?? model);
     // The agent may have begun work of its own just before.
     while (this.#turn) await this.#turn.ended;
@@ -106,6 +107,7 @@ export class AcpConnection implements Connection {
     const { sessionId, models } = this.#opened;
     this.#turn = new AcpTurn(given, {
       dialect: this.#launch.dialect,
+      files: this.#host.files,
       hostTools: this.#settings.tools,
       model: models.current,
       usdBefore: this.#totalUsd,

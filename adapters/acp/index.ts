@@ -1,5 +1,6 @@
 import type { Adapter } from '../../machines/adapter.js';
 import { openAgent } from './open-agent.js';
+import { checkPlace, type PresetOptions } from './options.js';
 import type { Preset } from './preset.js';
 import { anyCommand } from './presets/any-command.js';
 import { claudeCode } from './presets/claude-code.js';
@@ -19,6 +20,13 @@ export interface AcpModels {
 /** The agents that are driven over the Agent Client Protocol: any command, and the presets. */
 export const acpAdapters: readonly Adapter[] = [toAdapter(anyCommand), toAdapter(gemini), toAdapter(claudeCode)];
 
-function toAdapter<Native>(preset: Preset<Native>): Adapter<Native> {
-  return { ...preset, open: (settings, host) => openAgent(preset, settings, host) };
+function toAdapter<Native extends PresetOptions>(preset: Preset<Native>): Adapter<Native> {
+  return {
+    ...preset,
+    check(settings) {
+      checkPlace(settings);
+      preset.check?.(settings);
+    },
+    open: (settings, host) => openAgent(preset, settings, host),
+  };
 }

@@ -16,7 +16,7 @@ const SHARE_OF_STARTUP = 0.9;
  * word for a server that an agent could not connect. `env` is what the agent would give a server's program.
  */
 export async function checkServers(
-  { mcpServers, timeouts }: AgentSettings,
+  { mcpServers, timeouts, ports }: AgentSettings,
   env: Readonly<Record<string, string>>,
   host: AgentHost,
 ): Promise<void> {
@@ -26,9 +26,10 @@ export async function checkServers(
   const check = async ([name, server]: [string, McpServer]): Promise<string[]> => {
     try {
       if (server.type === 'stdio') await greetProgram({ ...server, env: { ...env, ...server.env } }, host, signal);
-      else if (!mayBeProxied(server.url, env)) await greetAddress(server, signal);
+      else if (ports === 'shared' && !mayBeProxied(server.url, env)) await greetAddress(server, signal);
       else {
-        const message = `The MCP server "${name}" was not checked, as the agent may reach it through a proxy.`;
+        const route = ports === 'shared' ? 'may reach it through a proxy' : 'reaches it from another machine';
+        const message = `The MCP server "${name}" was not checked, as the agent ${route}.`;
         host.emit({ type: 'warning', data: { code: 'mcp_unchecked', message } });
       }
       return [];

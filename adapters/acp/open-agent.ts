@@ -26,7 +26,7 @@ export async function openAgent<Native>(
   settings: AgentSettings<Native>,
   host: AgentHost,
 ): Promise<Connection> {
-  const servers = await serversOf(settings, { signal: host.signal, callTool: (call) => connection.callTool(call) });
+  const servers = await serversOf(settings, { ...host, callTool: (call) => connection.callTool(call) });
   const launch = await preset.prepare(settings, host, servers);
   const { command, args, dialect, mode } = launch;
   const env = { ...launch.env, ...proxyExemptions(launch.env, servers) };

@@ -1,6 +1,8 @@
-import { resolve, sep } from 'node:path';
+import { isAbsolute, resolve, sep } from 'node:path';
 import { z } from 'zod';
 import type { AgentSettings } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import { requirePorts } from '../executors/ports.js';
 
 /** The schema of a preset's `providerOptions`. */
 export const presetOptions = z.strictObject({
@@ -31,6 +33,19 @@ export type PresetOptions = z.output<typeof presetOptions>;
 
 /** The settings of a preset's session. */
 export type PresetSettings = AgentSettings<PresetOptions>;
+
+/** Refuses what an agent on another machine cannot be given. */
+export function checkPlace(settings: PresetSettings): void {
+  const { tools, ports, providerOptions } = settings;
+  if (tools.length > 0) requirePorts(settings, 'The "tools" option of an ACP agent');
+  const { command = '' } = providerOptions;
+  if (ports !== 'shared' && command.includes(sep) && !isAbsolute(command)) {
+    throw new ReinsError(
+      'invalid_options',
+      'On another machine, providerOptions.command is a name or an absolute path.',
+    );
+  }
+}
 
 /** The program that the caller chose, if any. A relative path is the host's: the workspace must not supply it. */
 export function commandOf({ executable, providerOptions }: PresetSettings): string | undefined {

@@ -2,6 +2,7 @@ import type { Adapter, AgentHost, AgentSettings } from '../../machines/adapter.j
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
 import type { AgentEvent, AgentEventData } from '../../machines/events.js';
 import type { ProcessSpec } from '../../machines/process.js';
+import type { PermissionMode } from '../../machines/requests.js';
 import type { Failure } from '../failures.js';
 import type { RpcError } from '../json-rpc.js';
 import type { ToolCall } from './frames.js';
@@ -33,6 +34,8 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
   sessionParams?: object;
   /** Refuses the opened session by throwing, before any prompt. */
   verify?(): Promise<void>;
+  /** Refuses a turn's mode by throwing, if what the process has loaded would not let it hold. */
+  checkMode?(mode: PermissionMode): void;
 }
 
 /** What an agent says in its own way, where the protocol leaves that open. */

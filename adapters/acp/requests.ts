@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { AgentSettings } from '../../machines/adapter.js';
 import { messageOf } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
 import type { Ask, Reply } from '../../machines/requests.js';
 import { RpcError, type RpcRequest } from '../json-rpc.js';
 import type { AcpTurn } from './acp-turn.js';
@@ -10,12 +11,16 @@ import { FormRequest, PermissionRequest, ReadRequest, WriteRequest } from './fra
 import { isHostCall } from './host-tools.js';
 import type { Launch } from './preset.js';
 import { readForm } from './questions.js';
+import type { ToolUse } from './tool-use.js';
 
 /** Gives the result for the agent, or throws its refusal. */
-type Encoder = (reply: Reply) => object;
+type Encoder = (reply: Reply) => object | Promise<object>;
 
-/** A request is answered at once, or once the turn has decided. */
-type Handling = { result: object } | { ask: Ask; encode: Encoder };
+/** A request that waits for the turn to decide, or with no `ask` counts as approved. */
+type Decision = { ask?: Ask | Promise<Ask>; encode: Encoder };
+
+/** A request is answered without the turn, or by a decision, which may wait for a look at the files. */
+type Handling = { result: object | Promise<object> } | Decision | Promise<Decision>;
 
 const CANCELLED = { outcome: { outcome: 'cancelled' } };
 
@@ -23,9 +28,13 @@ const CANCELLED = { outcome: { outcome: 'cancelled' } };
 export class Requests {
   readonly #launch: Launch;
   readonly #settings: AgentSettings;
+  readonly #files: Files;
   readonly #pending = new Map<RpcRequest['id'], { request: RpcRequest; encode: Encoder; withdraw(): void }>();
+  /** The latest work on served files. It never rejects. */
+  #fileWork: Promise<unknown> = Promise.resolve();
 
-  constructor(launch: Launch, settings: AgentSettings) {
+  constructor(launch: Launch, settings: AgentSettings, files: Files) {
+    this.#files = files;
     this.#launch = launch;
     this.#settings = settings;
   }
@@ -35,12 +44,9 @@ export class Requests {
     try {
       const handling = this.#handle(request, turn);
       if (!handling) request.refuse('The host does not support this method.').catch(ignore);
-      else if ('result' in handling) request.reply(handling.result).catch(ignore);
-      else {
-        // The turn may reply before `ask` returns.
-        this.#pending.set(request.id, { request, encode: handling.encode, withdraw: () => withdraw?.() });
-        const withdraw = turn?.ask(handling.ask, (reply) => this.#settle(request.id, reply));
-      }
+      else if (handling instanceof Promise) this.#decideLater(request, handling, turn);
+      else if ('result' in handling) answer(request, () => handling.result).catch(ignore);
+      else this.#decide(request, handling, turn);
       return handling !== undefined;
     } catch (error) {
       refuse(request, error).catch(ignore);
@@ -64,19 +70,49 @@ export class Requests {
     }
   }
 
+  #decide(request: RpcRequest, { ask, encode }: Decision, turn: AcpTurn | undefined): void {
+    // The turn may reply before `ask` returns.
+    this.#pending.set(request.id, { request, encode, withdraw: () => withdraw?.() });
+    const withdraw = ask && turn?.ask(ask, (reply) => this.#settle(request.id, reply));
+    if (!ask) this.#settle(request.id, { type: 'approve' }).catch(ignore);
+  }
+
+  /** The request may be withdrawn or cancelled meanwhile. */
+  #decideLater(request: RpcRequest, decision: Promise<Decision>, turn: AcpTurn | undefined): void {
+    const encode = (): never => {
+      throw new RpcError({ code: RPC_CODES.cancelled, message: 'Request cancelled' });
+    };
+    this.#pending.set(request.id, { request, encode, withdraw: ignore });
+    decision
+      .then((found) => this.#pending.has(request.id) && this.#decide(request, found, turn))
+      .catch((error: unknown) => {
+        this.#pending.delete(request.id);
+        refuse(request, error).catch(ignore);
+      });
+  }
+
+  /** An agent need not wait for one reply before its next request, and two writes must not mix. */
+  #inOrder<T>(work: () => Promise<T>): Promise<T> {
+    const done = this.#fileWork.then(work);
+    this.#fileWork = done.catch(ignore);
+    return done;
+  }
+
   #handle({ method, params }: RpcRequest, turn: AcpTurn | undefined): Handling | undefined {
     if (method === 'session/request_permission')
       return turn ? this.#onPermission(parse(PermissionRequest, params), turn) : { result: CANCELLED };
     if (method === 'elicitation/create')
       return turn ? onForm(parse(FormRequest, params), turn) : { result: { action: 'cancel' } };
     if (!this.#launch.serveFiles) return undefined;
-    if (method === 'fs/read_text_file')
-      return { result: { content: readText(parse(ReadRequest, params), this.#settings) } };
+    if (method === 'fs/read_text_file') {
+      const wanted = parse(ReadRequest, params);
+      return { result: this.#inOrder(async () => ({ content: await readText(this.#files, wanted, this.#settings) })) };
+    }
     return method === 'fs/write_text_file' ? this.#onWrite(parse(WriteRequest, params), turn) : undefined;
   }
 
   #onPermission({ toolCall, options }: PermissionRequest, turn: AcpTurn): Handling {
-    const { call, use } = turn.propose(toolCall);
+    const { call, use, inspected } = turn.propose(toolCall);
     const { toolCallId } = call;
     // Ids and order differ between agents. An "always" would outlast the decision, and may be saved in settings.
     const choose = (kind: string): object | undefined => {
@@ -92,9 +128,16 @@ export class Requests {
     }
     // A host tool's call meets the mode when it arrives.
     if (isHostCall(call, this.#settings.tools) || this.#launch.dialect.isHarmless?.(call)) return { result: allow };
-    const { name: tool, input, action, parentToolCallId } = use;
+    const askOf = ({ name: tool, input, action, parentToolCallId }: ToolUse): Ask => ({
+      kind: 'approval',
+      tool,
+      toolCallId,
+      input,
+      action,
+      ...(parentToolCallId && { parentToolCallId }),
+    });
     return {
-      ask: { kind: 'approval', tool, toolCallId, input, action, ...(parentToolCallId && { parentToolCallId }) },
+      ask: inspected?.then(askOf) ?? askOf(use),
       encode(reply) {
         if (reply.type !== 'approve') return reply.type === 'cancel' ? CANCELLED : reject;
         turn.tools.approve(toolCallId);
@@ -103,18 +146,19 @@ export class Requests {
     };
   }
 
-  #onWrite(params: z.output<typeof WriteRequest>, turn: AcpTurn | undefined): Handling {
+  async #onWrite(params: z.output<typeof WriteRequest>, turn: AcpTurn | undefined): Promise<Decision> {
     if (!turn) throw new Error('No turn is running.');
-    const { change, apply } = planWrite(params, this.#settings.cwd);
+    const isApproved = turn.tools.takeWrite(params.path);
+    const { change, apply } = await this.#inOrder(() => planWrite(this.#files, params, this.#settings.cwd));
     const { path, diff } = change;
-    const encode: Encoder = (reply) => {
+    const encode: Encoder = async (reply) => {
       if (reply.type !== 'approve') throw new Error((reply.type === 'deny' && reply.reason) || 'The write was denied.');
-      apply();
+      await this.#inOrder(apply);
       turn.tools.wrote(path);
       turn.emit({ type: 'file.changed', data: change });
       return {};
     };
-    if (turn.tools.mayWrite(path)) return { result: encode({ type: 'approve' }) };
+    if (isApproved) return { encode };
     const action = { type: 'edit' as const, paths: [path], diff };
     return { ask: { kind: 'approval', tool: 'fs/write_text_file', action }, encode };
   }
@@ -122,11 +166,17 @@ export class Requests {
   async #settle(id: RpcRequest['id'], reply: Reply): Promise<void> {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
-    try {
-      return pending?.request.reply(pending.encode(reply));
-    } catch (error) {
-      return pending && refuse(pending.request, error);
-    }
+    if (pending) await answer(pending.request, () => pending.encode(reply));
+  }
+}
+
+/** Sends a result, at once if it is there, or else the refusal that takes its place. */
+async function answer(request: RpcRequest, resultOf: () => object | Promise<object>): Promise<void> {
+  try {
+    const result = resultOf();
+    return request.reply(result instanceof Promise ? await result : result);
+  } catch (error) {
+    return refuse(request, error);
   }
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolDefinition } from '../../machines/abilities.js';
 import type { AgentEvent } from '../../machines/events.js';
+import type { Files } from '../../machines/process.js';
 import type { ToolCall } from './frames.js';
 import { hostToolNamed } from './host-tools.js';
 import type { McpExtras } from './preset.js';
@@ -12,10 +13,18 @@ interface OpenCall {
   use?: ToolUse;
   /** The files whose change has been reported already. */
   reported: Set<string>;
-  approved?: boolean;
+  /** The files that its approval still lets the agent write through us. */
+  writable?: Set<string>;
   extras?: McpExtras;
   /** Set once the call has reached a host tool, whose own input and result are then reported in its place. */
   claimed?: boolean;
+}
+
+/** A call that asks for permission. `inspected` is its `use` once its files have been read, if it needs them. */
+export interface Proposal {
+  call: ToolCall;
+  use: ToolUse;
+  inspected?: Promise<ToolUse>;
 }
 
 /** A turn's open tool calls. The protocol sends each in pieces, which are merged here by id. */
@@ -24,9 +33,11 @@ export class ToolCalls {
   readonly ids = new Set<string>();
   readonly #describe: (call: ToolCall) => ToolUse;
   readonly #hostTools: readonly ToolDefinition[];
+  readonly #files: Files;
   readonly #open = new Map<string, OpenCall>();
 
-  constructor(describe: (call: ToolCall) => ToolUse, hostTools: readonly ToolDefinition[]) {
+  constructor(describe: (call: ToolCall) => ToolUse, hostTools: readonly ToolDefinition[], files: Files) {
+    this.#files = files;
     this.#describe = describe;
     this.#hostTools = hostTools;
   }
@@ -46,6 +57,7 @@ export class ToolCalls {
     const isOver = status === 'completed' || status === 'failed';
     if (isOver) this.#open.delete(toolCallId);
     if (open.claimed || (!isOver && this.#hostToolOf(use))) return [];
+    if (!open.use && !isOver) this.#inspect(open, use);
     const events = this.#announce(open, use);
     if (isOver) return [...events, ...this.#complete(open, use, status === 'failed', stopping)];
     const text = isFirst ? '' : textOf(piece);
@@ -53,10 +65,11 @@ export class ToolCalls {
   }
 
   /** Takes the piece that comes with a request for permission, which is the last word on what would be done. */
-  propose(piece: ToolCall): { call: ToolCall; use: ToolUse; events: AgentEvent[] } {
+  propose(piece: ToolCall): Proposal & { events: AgentEvent[] } {
     const open = this.#merge(piece);
     const use = this.#describe(open.call);
-    return { call: open.call, use, events: this.#hostToolOf(use) ? [] : this.#announce(open, use) };
+    const events = this.#hostToolOf(use) ? [] : this.#announce(open, use);
+    return { call: open.call, use, inspected: this.#inspect(open, use), events };
   }
 
   /** The open call that a host tool's call belongs to, if the agent has shown one. Not every agent shows an input. */
@@ -84,17 +97,28 @@ export class ToolCalls {
 
   approve(toolCallId: string): void {
     const open = this.#open.get(toolCallId);
-    if (open) open.approved = true;
+    if (open?.use?.action.type !== 'edit') return;
+    open.writable = new Set(open.use.action.paths?.filter((path) => !open.reported.has(path)));
   }
 
-  /** Whether an edit of this file is approved, still open, and has not written it yet. */
-  mayWrite(path: string): boolean {
-    return this.#editsOf(path).some(({ approved, reported }) => approved && !reported.has(path));
+  /** Whether an edit of this file is approved and still open. An approval covers one write, which this uses up. */
+  takeWrite(path: string): boolean {
+    return this.#editsOf(path).filter(({ writable }) => writable?.delete(path)).length > 0;
   }
 
   /** Notes that we wrote a file for the agent, and reported that. */
   wrote(path: string): void {
     for (const { reported } of this.#editsOf(path)) reported.add(path);
+  }
+
+  /** Later frames do not wait for the files, so a call that asks nothing may end on its first account. */
+  #inspect(open: OpenCall, use: ToolUse): Promise<ToolUse> | undefined {
+    const inspected = use.inspect?.(this.#files);
+    const keep = (found: ToolUse): void => {
+      if (open.use === use) open.use = found;
+    };
+    inspected?.then(keep, () => {});
+    return inspected;
   }
 
   #hostToolOf({ name, action }: ToolUse): string | undefined {

@@ -1,6 +1,6 @@
-import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import type { AgentEventData } from '../../machines/events.js';
+import type { Files } from '../../machines/process.js';
 import type { Action } from '../../machines/requests.js';
 import { unifiedDiff } from '../unified-diff.js';
 import type { ToolCall } from './frames.js';
@@ -13,6 +13,8 @@ export interface ToolUse {
   /** What it changes if it succeeds. */
   changes: AgentEventData['file.changed'][];
   parentToolCallId?: string;
+  /** Gives a fuller account from its files, for as long as the tool has not run. */
+  inspect?(files: Files): Promise<ToolUse>;
 }
 
 const ACTIONS = new Map<string | undefined, Action['type']>([
@@ -29,9 +31,24 @@ const Input = z.object({ command: word, url: word }).catch({});
 
 /** Reads a call by the protocol alone. A `move` is a mere `tool`, as nothing says that both its ends are listed. */
 export function describeByKind(call: ToolCall): ToolUse {
+  const use = describeGiven(call, []);
+  // Some agents give a new file an empty old text.
+  const unsure = (call.content ?? []).flatMap(({ path, oldText }) => (oldText === '' && path) || []);
+  if (unsure.length === 0) return use;
+  const inspect = async (files: Files): Promise<ToolUse> => {
+    const types = await Promise.all(unsure.map((path) => files.typeOf(path)));
+    return describeGiven(
+      call,
+      unsure.filter((_, index) => types[index]),
+    );
+  };
+  return { ...use, inspect };
+}
+
+function describeGiven(call: ToolCall, existing: string[]): ToolUse {
   const { name, title, kind, rawInput } = call;
   const type = ACTIONS.get(kind) ?? 'tool';
-  const changes = type === 'edit' ? changesOf(call) : [];
+  const changes = type === 'edit' ? changesOf(call, existing) : [];
   // A title may leave out what matters, and a grant matches on the command or, failing that, on the input.
   const input = rawInput ?? { title };
   return { name: name ?? title ?? kind ?? 'tool', input, action: actionOf(type, call, changes), changes };
@@ -47,12 +64,11 @@ function actionOf(type: Action['type'], call: ToolCall, changes: ToolUse['change
   return { type, paths, ...(diff && { diff }) };
 }
 
-function changesOf({ kind, content, locations }: ToolCall): ToolUse['changes'] {
+function changesOf({ kind, content, locations }: ToolCall, existing: string[]): ToolUse['changes'] {
   const change = kind === 'delete' ? 'deleted' : 'modified';
   const diffs = (content ?? []).flatMap(({ type, path, oldText, newText = '' }): ToolUse['changes'] => {
     if (type !== 'diff' || path === undefined) return [];
-    // Some agents give a new file an empty old text.
-    const created = change !== 'deleted' && (oldText === undefined || (oldText === '' && !existsSync(path)));
+    const created = change !== 'deleted' && (oldText === undefined || (oldText === '' && !existing.includes(path)));
     const diff = unifiedDiff(path, created ? undefined : oldText, newText);
     return [{ path, change: created ? 'created' : change, diff }];
   });

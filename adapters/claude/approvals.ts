@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentTurn } from '../../machines/adapter.js';
+import type { Files } from '../../machines/process.js';
 import type { Answers, Ask, Reply } from '../../machines/requests.js';
 import { describeAction, type Place } from './actions.js';
 import type { ControlChannel } from './control-channel.js';
@@ -30,7 +31,7 @@ interface ToolCall {
 type Encoder = (reply: Reply) => object;
 
 /** A request is answered at once, or once the turn has decided. */
-type Handling = { response: object } | { ask: Ask; encode: Encoder };
+type Handling = { response: object } | { ask: Ask | Promise<Ask>; encode: Encoder };
 
 const NO_TURN: Reply = { type: 'deny', reason: 'No turn is running.' };
 
@@ -39,13 +40,15 @@ export class Approvals {
   readonly #channel: ControlChannel;
   readonly #settings: ClaudeSettings;
   readonly #place: Place;
+  readonly #files: Files;
   readonly #pending = new Map<string, { encode: Encoder; withdraw(): void }>();
   /** The inputs that were approved in the hook, by tool call, so that nobody is asked about them twice. */
   readonly #approved = new Map<string | undefined, ToolInput>();
   /** The call that started each sub-agent, by the id of that sub-agent and of each of its own calls. */
   readonly #parents = new Map<string | undefined, string>();
 
-  constructor(channel: ControlChannel, settings: ClaudeSettings, place: Place) {
+  constructor(channel: ControlChannel, settings: ClaudeSettings, place: Place, files: Files) {
+    this.#files = files;
     this.#channel = channel;
     this.#settings = settings;
     this.#place = place;
@@ -56,8 +59,10 @@ export class Approvals {
     const handling = this.#handle(request, turn !== undefined);
     if (!handling) this.#channel.refuse(id, 'The host does not support this request.').catch(ignore);
     else if ('response' in handling) this.#channel.reply(id, handling.response).catch(ignore);
-    else if (!turn) this.#channel.reply(id, handling.encode(NO_TURN)).catch(ignore);
-    else {
+    else if (!turn) {
+      Promise.resolve(handling.ask).catch(ignore);
+      this.#channel.reply(id, handling.encode(NO_TURN)).catch(ignore);
+    } else {
       // The turn may reply before `ask` returns.
       this.#pending.set(id, { encode: handling.encode, withdraw: () => withdraw() });
       const withdraw = turn.ask(handling.ask, (reply) => this.#settle(id, reply));
@@ -143,18 +148,10 @@ export class Approvals {
   #approval({ id, parent, tool, input }: ToolCall, encode: Encoder): Handling {
     const action = describeAction(tool, input, this.#place);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
-    const diff = path && proposedDiff(path, input, this.#settings.cwd);
-    return {
-      ask: {
-        kind: 'approval',
-        tool,
-        toolCallId: id,
-        parentToolCallId: parent,
-        input,
-        action: { ...action, ...(diff && { diff }) },
-      },
-      encode,
-    };
+    const ask = { kind: 'approval', tool, toolCallId: id, parentToolCallId: parent, input, action } as const;
+    if (!path) return { ask, encode };
+    const diffing = proposedDiff(this.#files, path, input, this.#settings.cwd);
+    return { ask: diffing.then((diff) => (diff ? { ...ask, action: { ...action, diff } } : ask)), encode };
   }
 
   async #settle(id: string, reply: Reply): Promise<void> {

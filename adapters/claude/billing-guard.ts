@@ -1,6 +1,6 @@
-import { readFile } from 'node:fs/promises';
 import type { AgentSettings, Auth } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
 import { parseJsonObject } from '../json-lines.js';
 import { type Folders, isRouting, refuseBareMode } from './environment.js';
 import { type Account, NativeSettings, type SettingsReport } from './frames.js';
@@ -26,10 +26,10 @@ export function checkAuthOptions({ auth, env }: AgentSettings): void {
 }
 
 /** Refuses to start if Claude Code would take a route, or its bare mode, from its own state file. */
-export async function checkStateFiles(auth: Auth, { stateFiles }: Folders): Promise<void> {
+export async function checkStateFiles(files: Files, auth: Auth, { stateFiles }: Folders): Promise<void> {
   for (const file of stateFiles) {
     // What cannot be read or parsed here gives Claude Code no variables either.
-    const text = await readFile(file, 'utf8').catch(() => '');
+    const text = (await files.read(file)) ?? '';
     const { env } = NativeSettings.parse(parseJsonObject(text.trim()) ?? {});
     const where = `The env block of ${file}`;
     refuseBareMode(env, where);

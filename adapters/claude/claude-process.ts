@@ -13,7 +13,7 @@ import type { ClaudeSettings } from './options.js';
 import { Translator, translateStray } from './translator.js';
 
 /** What a process needs of its session. */
-export interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn'> {
+export interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn' | 'files'> {
   /** Gets the conversation's id at the start of each turn. */
   onNativeId(nativeId: string): void;
 }
@@ -43,7 +43,7 @@ export class ClaudeProcess {
     this.#settings = settings;
     this.#listener = listener;
     this.#place = { cwd: settings.cwd, home };
-    this.#approvals = new Approvals(channel, settings, this.#place);
+    this.#approvals = new Approvals(channel, settings, this.#place, listener.files);
     this.#hostTools = new HostTools(channel, settings.tools, (call) =>
       listener.callTool({ ...call, parentToolCallId: this.#approvals.parentOf(call.toolCallId) }),
     );

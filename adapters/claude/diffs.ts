@@ -1,13 +1,18 @@
-import { existsSync } from 'node:fs';
 import type { AgentEventData } from '../../machines/events.js';
+import type { Files } from '../../machines/process.js';
 import { unifiedDiff } from '../unified-diff.js';
 import { readWorkspaceFile } from '../workspace-file.js';
 import { EditResult, type ToolInput } from './frames.js';
 
 /** The diff that a Write or an Edit would make. An existing file outside the workspace is not read, and has none. */
-export function proposedDiff(path: string, input: ToolInput, workspace: string): string | undefined {
-  const exists = existsSync(path);
-  const before = exists ? readWorkspaceFile(path, workspace) : '';
+export async function proposedDiff(
+  files: Files,
+  path: string,
+  input: ToolInput,
+  workspace: string,
+): Promise<string | undefined> {
+  const exists = (await files.typeOf(path)) !== undefined;
+  const before = exists ? await readWorkspaceFile(files, path, workspace) : '';
   if (before === undefined) return undefined;
   const { content, old_string, new_string, replace_all } = input;
   if (typeof old_string !== 'string' || typeof new_string !== 'string') {

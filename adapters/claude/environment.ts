@@ -1,4 +1,3 @@
-import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import { ReinsError } from '../../machines/errors.js';
 import type { ClaudeSettings } from './options.js';
@@ -88,9 +87,9 @@ export interface Folders {
   stateFiles: string[];
 }
 
-/** The folders of a Claude Code that runs in `cwd` with `env`. */
-export function foldersOf(env: Environment, cwd: string): Folders {
-  const home = resolve(cwd, env.HOME || userInfo().homedir);
+/** The folders of a session's Claude Code, given its whole environment. */
+export function foldersOf(env: Environment, { cwd, home: usual }: Pick<ClaudeSettings, 'cwd' | 'home'>): Folders {
+  const home = resolve(cwd, env.HOME || usual);
   const chosen = env.CLAUDE_CONFIG_DIR && resolve(cwd, env.CLAUDE_CONFIG_DIR);
   const config = chosen || join(home, '.claude');
   return { home, config, stateFiles: [join(chosen || home, '.claude.json'), join(config, '.config.json')] };

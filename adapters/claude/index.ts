@@ -12,6 +12,22 @@ export type { ClaudeModel, ClaudeOptions, ClaudeProviderOptions } from './option
 export const claudeAdapter: Adapter<ClaudeOptions> = {
   kind: 'claude',
   program: CLAUDE_CODE,
+  credentials: [
+    { auth: 'apiKey', via: 'ANTHROPIC_API_KEY' },
+    { auth: 'oauthToken', via: 'CLAUDE_CODE_OAUTH_TOKEN' },
+  ],
+  home: {
+    variables: ['CLAUDE_CONFIG_DIR'],
+    // A session needs none of this. It lets a person run `claude` in that home without its first-run questions.
+    bootstrap: { '.claude.json': '{"hasCompletedOnboarding":true}' },
+    merges: ['.claude.json', '.claude/settings.json'],
+    login: {
+      folder: '.claude',
+      file: '.credentials.json',
+      variable: 'CLAUDE_CONFIG_DIR',
+      command: 'claude auth login',
+    },
+  },
   capabilities: {
     resume: 'native',
     fork: 'emulated',

@@ -1,15 +1,13 @@
-import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import type { InstructionRules } from '../instructions.js';
+import { type InstructionRules, presentIn } from '../instructions.js';
 
 const NAMES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 
 /** The files that Claude Code would load itself, if it were to load the repository's settings too. */
 export const CLAUDE_INSTRUCTIONS: InstructionRules = {
-  async namesIn(folder) {
-    const names = NAMES.some((name) => existsSync(join(folder, name))) ? NAMES : ['AGENTS.md'];
-    const rules = await readdir(join(folder, '.claude/rules')).catch(() => []);
+  async namesIn(folder, files) {
+    const names = (await presentIn(files, folder, NAMES)).length > 0 ? NAMES : ['AGENTS.md'];
+    const rules = await files.list(join(folder, '.claude/rules'));
     const ruleNames = rules.filter((rule) => rule.endsWith('.md')).map((rule) => `.claude/rules/${rule}`);
     return [...names, ...ruleNames.sort()];
   },

@@ -4,6 +4,7 @@ import { type ClaudeSettings, loadsOthersCode, settingSourcesOf } from './option
 /** The permission modes rest on protocol fields that no earlier release is known to honour. */
 export const CLAUDE_CODE: Program = {
   label: 'Claude Code',
+  command: 'claude',
   tested: '2.1.358',
   minimum: '2.1.358',
   install: 'npm install -g @anthropic-ai/claude-code',

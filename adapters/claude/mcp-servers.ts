@@ -1,6 +1,6 @@
-import { readFile } from 'node:fs/promises';
 import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
 import { foldersFromRoot } from '../instructions.js';
 import { parseJsonObject } from '../json-lines.js';
 import type { ControlChannel } from './control-channel.js';
@@ -17,6 +17,7 @@ const NO_CREDENTIAL = { ANTHROPIC_API_KEY: '', ANTHROPIC_AUTH_TOKEN: '', CLAUDE_
  * that come along with a source of settings. A server of the session replaces one of the same name.
  */
 export async function usersServers(
+  files: Files,
   settings: ClaudeSettings,
   { stateFiles }: Folders,
 ): Promise<Record<string, unknown>> {
@@ -24,11 +25,12 @@ export async function usersServers(
   const servers: Record<string, unknown> = {};
   for (const file of stateFiles) {
     // What cannot be read or parsed here gives Claude Code no servers either.
-    const text = await readFile(file, 'utf8').catch(() => '');
+    const text = (await files.read(file)) ?? '';
     const { mcpServers, projects } = UserServers.parse(parseJsonObject(text.trim()) ?? {});
     if (scopes.includes('user')) Object.assign(servers, mcpServers);
     if (scopes.includes('local'))
-      for (const folder of foldersFromRoot(settings.cwd)) Object.assign(servers, projects[folder]?.mcpServers);
+      for (const folder of await foldersFromRoot(files, settings.cwd))
+        Object.assign(servers, projects[folder]?.mcpServers);
   }
   for (const name of [HOST_TOOL_SERVER, ...Object.keys(settings.mcpServers)]) delete servers[name];
   return servers;

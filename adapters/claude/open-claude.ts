@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { rm } from 'node:fs/promises';
 import { z } from 'zod';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
 import { loadInstructions } from '../instructions.js';
 import { proxyExemptions } from '../proxy.js';
 import { ClaudeConnection, type Restart } from './connection.js';
@@ -20,8 +20,8 @@ const ResumeState = z.object({ configFolder: z.string(), model: z.string() });
 export async function openClaude(settings: ClaudeSettings, host: AgentHost): Promise<Connection> {
   const own = buildEnvironment(settings);
   const env = { ...own, ...proxyExemptions(own, settings.mcpServers) };
-  const folders = foldersOf(env, settings.cwd);
-  const { resume, fork } = host;
+  const folders = foldersOf(env, settings);
+  const { resume, fork, files } = host;
   // Anything but an id would be searched for among the names of conversations.
   if (resume && !z.guid().safeParse(resume.nativeId).success) throw conversationLost(resume, folders.config);
 
@@ -34,8 +34,8 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
     settings,
     env,
     folders,
-    instructions: loadsInstructions ? [] : await loadInstructions(settings.cwd, CLAUDE_INSTRUCTIONS),
-    plugins: await preparePlugins(settings, host.skillsFolder),
+    instructions: loadsInstructions ? [] : await loadInstructions(files, settings.cwd, CLAUDE_INSTRUCTIONS),
+    plugins: await preparePlugins(settings, host),
     onNativeId(reported) {
       hasHistory = true;
       if (reported === nativeId) return;
@@ -44,10 +44,10 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
     },
   };
 
-  const copy = resume && fork ? await branch(resume, nativeId, folders.config) : undefined;
+  const copy = resume && fork ? await branch(files, resume, nativeId, folders.config) : undefined;
   const first = await startClaude(setup, { nativeId, resume: hasHistory, model }, host).catch(
     async (error: unknown) => {
-      if (copy) await rm(copy, { force: true });
+      if (copy) await files.remove(copy);
       const isLost = resume && error instanceof ReinsError && error.code === 'resume_failed';
       throw isLost ? conversationLost(resume, folders.config) : error;
     },
@@ -58,10 +58,10 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   return new ClaudeConnection(first, restart, settings.background, host);
 }
 
-async function branch(source: Conversation, nativeId: string, configFolder: string): Promise<string> {
-  const path = await findTranscript(configFolder, source.nativeId);
+async function branch(files: Files, source: Conversation, nativeId: string, configFolder: string): Promise<string> {
+  const path = await findTranscript(files, configFolder, source.nativeId);
   if (!path) throw conversationLost(source, configFolder);
-  return copyTranscript(path, nativeId);
+  return copyTranscript(files, path, nativeId);
 }
 
 function conversationLost({ nativeId, state }: Conversation, configFolder: string): ReinsError {

@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import type { AgentHost } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { ClaudeSettings } from './options.js';
 
@@ -15,17 +14,15 @@ export interface Plugin {
 }
 
 /** The session's plugins. Loose skills become one, named `reins`, in the private parent of their folder. */
-export async function preparePlugins(settings: ClaudeSettings, skillsFolder: string | undefined): Promise<Plugin[]> {
+export async function preparePlugins(settings: ClaudeSettings, { files, skillsFolder }: AgentHost): Promise<Plugin[]> {
   const { plugins } = settings.providerOptions;
-  const missing = plugins.find((path) => !existsSync(path));
-  if (missing) {
-    throw new ReinsError('invalid_options', `The plugin ${missing} (providerOptions.plugins) does not exist.`);
+  for (const path of plugins) {
+    if (await files.typeOf(path)) continue;
+    throw new ReinsError('invalid_options', `The plugin ${path} (providerOptions.plugins) does not exist.`);
   }
   const forSkills = [...settings.skillBundles];
   if (skillsFolder) {
-    const manifest = join(dirname(skillsFolder), PLUGIN_MANIFEST);
-    await mkdir(dirname(manifest), { recursive: true });
-    await writeFile(manifest, JSON.stringify({ name: 'reins' }));
+    await files.write(join(dirname(skillsFolder), PLUGIN_MANIFEST), JSON.stringify({ name: 'reins' }));
     forSkills.push(dirname(skillsFolder));
   }
   return [...new Set([...forSkills, ...plugins])].map((path) => ({

@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HOST_TOOL_SERVER, type JsonSchema, type ModelInfo } from '../../machines/abilities.js';
 import type { AgentHost } from '../../machines/adapter.js';
@@ -49,16 +48,16 @@ export interface Started {
 /** Starts Claude Code, checks its handshake and connects its servers, all without a model call. */
 export async function startClaude(setup: Setup, launch: Launch, host: AgentHost): Promise<Started> {
   const { settings, env, folders, onNativeId } = setup;
-  await checkStateFiles(settings.auth, folders);
-  const users = await usersServers(settings, folders);
+  const { emit, callTool, beginTurn, files } = host;
+  await checkStateFiles(files, settings.auth, folders);
+  const users = await usersServers(files, settings, folders);
   const settingsFile = join(await host.tempDir(), 'settings.json');
-  await writeFile(settingsFile, JSON.stringify(buildSettings(settings, Object.keys(users))));
+  await files.write(settingsFile, JSON.stringify(buildSettings(settings, Object.keys(users))));
 
   const channel = new ControlChannel(async (line) => (await spawned).write(line));
-  const { emit, callTool, beginTurn } = host;
-  const claude = new ClaudeProcess(channel, settings, folders.home, { emit, callTool, beginTurn, onNativeId });
+  const claude = new ClaudeProcess(channel, settings, folders.home, { emit, callTool, beginTurn, files, onNativeId });
   const spawned = host.spawn({
-    command: settings.executable ?? 'claude',
+    command: settings.executable ?? CLAUDE_CODE.command,
     args: buildArguments(settings, launch, settingsFile),
     env,
     installHint: CLAUDE_CODE.install,

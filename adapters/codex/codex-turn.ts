@@ -2,15 +2,14 @@ import type { ToolCall } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, TurnResult } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { AgentEvent } from '../../machines/events.js';
-import type { Reply } from '../../machines/requests.js';
+import type { Ask, Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { type JsonRpc, RpcError, type RpcRequest } from '../json-rpc.js';
-import { readWorkspaceFile } from '../workspace-file.js';
 import type { Commands } from './commands.js';
 import { ignoreLoss, ignoreRefusal, inputRefused, turnFailure } from './failures.js';
 import type { Address, AsyncQuestions, Notice, ServerRequest } from './frames.js';
 import { developerMessage } from './instructions.js';
-import { patchAction } from './patches.js';
+import { proposedPatch } from './patches.js';
 import { StartedTurn } from './replies.js';
 import { describeAsyncQuestions, describeRequest } from './requests.js';
 import { type StrictSchema, strictSchema } from './strict-schema.js';
@@ -146,15 +145,15 @@ export class CodexTurn {
   /** Raises one of Codex's requests on the turn. */
   serve(known: ServerRequest, { threadId = this.#thread.id }: Address, request: RpcRequest): void {
     const translator = this.#translatorOf(threadId);
-    const textOf = (path: string): string | undefined => readWorkspaceFile(path, this.#thread.cwd);
     const { ask, encode } = describeRequest(known, {
-      patchOf: (id) => patchAction(translator.changesOf(id), textOf),
+      patchOf: (id) => proposedPatch(this.#host.files, translator.changesOf(id), this.#thread.cwd),
       nameTool: this.#thread.nameTool,
       claimCall: (name, input) => translator.claimCall(name, input),
     });
+    const attribute = (bare: Ask): Ask => ({ ...bare, ...this.#subAgents.attribution(threadId) });
     // The turn may reply before `ask` returns.
     this.#requests.set(request.id, () => withdraw());
-    const withdraw = this.#turn.ask({ ...ask, ...this.#subAgents.attribution(threadId) }, async (reply) => {
+    const withdraw = this.#turn.ask(ask instanceof Promise ? ask.then(attribute) : attribute(ask), async (reply) => {
       const result = encode(reply);
       this.#requests.delete(request.id);
       await this.#explain(reply, threadId);

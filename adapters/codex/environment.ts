@@ -1,4 +1,7 @@
+import { join, resolve } from 'node:path';
 import type { Auth } from '../../machines/adapter.js';
+import type { ProcessHost } from '../../machines/process.js';
+import { isWithin } from '../executors/mounts.js';
 import { proxyExemptions } from '../proxy.js';
 import type { CodexSettings } from './options.js';
 
@@ -20,6 +23,20 @@ export function buildEnvironment(settings: CodexSettings): Environment {
   );
   const whole = { ...Object.fromEntries(inherited), ...env };
   return { ...whole, ...proxyExemptions(whole, settings.mcpServers, settings.tools.length > 0) };
+}
+
+/**
+ * With its folder under `TMPDIR`, as in a home that the runtime makes for a store in memory, Codex makes no helper links,
+ * and cannot sandbox with an older bwrap. It then gets another `TMPDIR`, unless confined commands could rewrite the links.
+ */
+export async function withUsableTemp(
+  env: Environment,
+  settings: CodexSettings,
+  host: ProcessHost,
+): Promise<Environment> {
+  if (settings.env.TMPDIR || settings.providerOptions.sandbox === 'workspace-write') return env;
+  const folder = resolve(settings.cwd, env.CODEX_HOME || join(env.HOME || settings.home, '.codex'));
+  return isWithin(env.TMPDIR || '/tmp', folder) ? { ...env, TMPDIR: await host.tempDir() } : env;
 }
 
 /** The names of the variables that could change who is billed. */

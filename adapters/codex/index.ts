@@ -1,4 +1,5 @@
 import type { Adapter } from '../../machines/adapter.js';
+import { requirePorts } from '../executors/ports.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { CODEX } from './launch.js';
 import { openCodex } from './open-codex.js';
@@ -11,6 +12,11 @@ export type { CodexModel, CodexProviderOptions } from './options.js';
 export const codexAdapter: Adapter<CodexOptions> = {
   kind: 'codex',
   program: CODEX,
+  credentials: [{ auth: 'apiKey', via: 'account/login/start' }],
+  home: {
+    variables: ['CODEX_HOME', 'CODEX_SQLITE_HOME'],
+    login: { folder: '.codex', file: 'auth.json', variable: 'CODEX_HOME', command: 'codex login' },
+  },
   capabilities: {
     resume: 'native',
     fork: 'native',
@@ -39,6 +45,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
     checkAuthOptions(settings);
     checkWidening(settings);
     checkRawConfig(settings);
+    if (settings.tools.length > 0) requirePorts(settings, 'A host tool on Codex');
   },
   open: openCodex,
 };

@@ -1,14 +1,17 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { loadInstructions } from '../instructions.js';
+import type { Files } from '../../machines/process.js';
+import { loadInstructions, presentIn } from '../instructions.js';
 import type { CodexSettings } from './options.js';
 import type { NativeConfig } from './replies.js';
 
 /** What is added to Codex's own instructions. It reads no `AGENTS.md` in a repository that it does not trust. */
-export async function developerInstructions(settings: CodexSettings, config: NativeConfig): Promise<string> {
+export async function developerInstructions(
+  files: Files,
+  settings: CodexSettings,
+  config: NativeConfig,
+): Promise<string> {
   const names = ['AGENTS.override.md', 'AGENTS.md', ...(config.project_doc_fallback_filenames ?? [])];
-  const namesIn = (folder: string): string[] => names.filter((name) => existsSync(join(folder, name))).slice(0, 1);
-  const ofRepository = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd, { namesIn });
+  const namesIn = async (folder: string): Promise<string[]> => (await presentIn(files, folder, names)).slice(0, 1);
+  const ofRepository = settings.trustWorkspace ? [] : await loadInstructions(files, settings.cwd, { namesIn });
   return [config.developer_instructions, ...ofRepository, settings.systemPrompt].filter(Boolean).join('\n\n');
 }
 

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { Program } from '../../machines/adapter.js';
+import type { Files } from '../../machines/process.js';
 import { foldersFromRoot } from '../instructions.js';
 import { apiKeyOf, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
@@ -7,6 +8,7 @@ import type { CodexSettings } from './options.js';
 /** The permission modes rest on settings that no earlier release is known to honour. */
 export const CODEX: Program = {
   label: 'Codex',
+  command: 'codex',
   tested: '0.177.4',
   minimum: '0.177.4',
   install: 'npm install -g @openai/codex',
@@ -52,10 +54,14 @@ const SETTINGS = [
 export const PINNED = [...SETTINGS.map((setting) => setting.replace(/=.*/, '')), 'features.hooks'];
 
 /** The command line of a session. Its settings outrank the user's and the repository's, and are saved nowhere. */
-export function buildArguments({ cwd, trustWorkspace, auth }: CodexSettings, env: Environment): string[] {
+export async function buildArguments(
+  files: Files,
+  { cwd, trustWorkspace, auth }: CodexSettings,
+  env: Environment,
+): Promise<string[]> {
   const settings = [
     ...SETTINGS,
-    trustWorkspace ? trust(foldersFromRoot(cwd), 'trusted') : trust(foldersUpFrom(cwd), 'untrusted'),
+    trustWorkspace ? trust(await foldersFromRoot(files, cwd), 'trusted') : trust(foldersUpFrom(cwd), 'untrusted'),
     ...(trustWorkspace ? [] : ['features.hooks=false']),
     // With a key, the saved login is neither read nor written.
     ...(apiKeyOf(auth, env) ? ['cli_auth_credentials_store="ephemeral"'] : []),

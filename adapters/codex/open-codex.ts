@@ -8,7 +8,7 @@ import { serveTools } from '../tool-server.js';
 import { checkVersion } from '../version.js';
 import { authenticate } from './billing-guard.js';
 import { CodexConnection } from './connection.js';
-import { apiKeyOf, buildEnvironment } from './environment.js';
+import { apiKeyOf, buildEnvironment, withUsableTemp } from './environment.js';
 import { developerInstructions, developerMessage } from './instructions.js';
 import { isolate } from './isolation.js';
 import { buildArguments, CODEX } from './launch.js';
@@ -30,12 +30,13 @@ const INITIALIZE = { clientInfo: { name: 'reins', version: '1' }, capabilities: 
 
 /** Starts Codex, checks its settings and login, and loads a thread, all without a model call. */
 export async function openCodex(settings: CodexSettings, host: AgentHost): Promise<Connection> {
-  const env = buildEnvironment(settings);
+  const env = await withUsableTemp(buildEnvironment(settings), settings, host);
+  const args = await buildArguments(host.files, settings, env);
   const connection = new CodexConnection(async (line) => (await spawned).write(line), host, settings.background);
   const { rpc } = connection;
   const spawned = host.spawn({
-    command: settings.executable ?? 'codex',
-    args: buildArguments(settings, env),
+    command: settings.executable ?? CODEX.command,
+    args,
     env,
     installHint: CODEX.install,
     onLine: jsonLines(
@@ -52,9 +53,9 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const report = await query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport);
   const modelProvider = await authenticate(settings, env, report.config, query);
   const profiles = await chooseProfiles(report.layers, host);
-  const instructions = await developerInstructions(settings, report.config);
+  const instructions = await developerInstructions(host.files, settings, report.config);
   const saved = ResumeState.safeParse(host.resume?.state).data;
-  const toolHost = { signal: host.signal, callTool: connection.callTool.bind(connection) };
+  const toolHost = { signal: host.signal, offerPort: host.offerPort, callTool: connection.callTool.bind(connection) };
   const mcp = planMcp(
     settings,
     report,

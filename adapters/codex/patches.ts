@@ -1,12 +1,25 @@
 import type { AgentEventData } from '../../machines/events.js';
+import type { Files } from '../../machines/process.js';
 import type { Action } from '../../machines/requests.js';
 import { unifiedDiff } from '../unified-diff.js';
+import { readWorkspaceFile } from '../workspace-file.js';
 import type { Change } from './frames.js';
 
-/** What a patch would do. An `add` overwrites a file that exists, which only `textOf` can reveal. */
-export function patchAction(changes: Change[], textOf?: (path: string) => string | undefined): Action {
+/** The text of files, by path. */
+type Texts = ReadonlyMap<string, string | undefined>;
+
+/** What a patch would do. An `add` overwrites a file that exists, which only `before` can reveal. */
+export function patchAction(changes: Change[], before?: Texts): Action {
   const paths = changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path]));
-  return { type: 'edit', paths, diff: changes.map((change) => diffOf(change, textOf)).join('') };
+  return { type: 'edit', paths, diff: changes.map((change) => diffOf(change, before)).join('') };
+}
+
+/** What a patch that waits for approval would do to the workspace as it is now. */
+export function proposedPatch(files: Files, changes: Change[], workspace: string): Action | Promise<Action> {
+  const added = changes.filter(({ kind }) => kind.type === 'add');
+  if (added.length === 0) return patchAction(changes);
+  const reads = added.map(async ({ path }) => [path, await readWorkspaceFile(files, path, workspace)] as const);
+  return Promise.all(reads).then((texts) => patchAction(changes, new Map(texts)));
 }
 
 /** What one file of an applied patch did. A move deletes one file and creates another. */
@@ -22,8 +35,8 @@ export function fileChanges(change: Change): AgentEventData['file.changed'][] {
   return [{ path, change: ({ add: 'created', delete: 'deleted', update: 'modified' } as const)[kind.type], diff }];
 }
 
-function diffOf({ path, kind, diff }: Change, textOf?: (path: string) => string | undefined): string {
-  if (kind.type === 'add') return unifiedDiff(path, textOf?.(path), diff);
+function diffOf({ path, kind, diff }: Change, before?: Texts): string {
+  if (kind.type === 'add') return unifiedDiff(path, before?.get(path), diff);
   if (kind.type === 'delete') return unifiedDiff(path, diff, '').replace(`+++ ${path}`, '+++ /dev/null');
   const note = `\n\nMoved to: ${kind.move_path}`;
   return `--- ${path}\n+++ ${kind.move_path ?? path}\n${diff.endsWith(note) ? diff.slice(0, -note.length) : diff}`;

@@ -5,7 +5,7 @@ import type { ToolNamer } from './mcp-servers.js';
 
 /** One of Codex's requests in our words, and how to put a reply in its words. */
 export interface Handling {
-  ask: Ask;
+  ask: Ask | Promise<Ask>;
   /** Throws `invalid_response` for a reply that cannot be sent. */
   encode(reply: Reply): object;
 }
@@ -13,13 +13,17 @@ export interface Handling {
 /** What a request leaves out of the call that it is about. */
 export interface Calls {
   /** What the patch with an item's id would do. */
-  patchOf(itemId: string): Action;
+  patchOf(itemId: string): Action | Promise<Action>;
   nameTool: ToolNamer;
   /** The id of an MCP call. */
   claimCall(name: string, input: unknown): string | undefined;
 }
 
-const NO_CALLS: Calls = { patchOf: () => ({ type: 'edit' }), nameTool: (_, tool) => tool, claimCall: () => undefined };
+const NO_CALLS: Calls = {
+  patchOf: () => ({ type: 'edit' }),
+  nameTool: (_, tool) => tool,
+  claimCall: () => undefined,
+};
 
 /** The reply to a request that belongs to no turn. */
 export function refusalOf(request: ServerRequest): object {
@@ -38,8 +42,9 @@ export function describeRequest({ method, params }: ServerRequest, calls: Calls)
     }
     case 'item/fileChange/requestApproval': {
       const { itemId: toolCallId, ...input } = params;
-      const action = calls.patchOf(toolCallId);
-      return { ask: { kind: 'approval', tool: 'apply_patch', toolCallId, input, action }, encode: decision };
+      const askOf = (action: Action): Ask => ({ kind: 'approval', tool: 'apply_patch', toolCallId, input, action });
+      const patch = calls.patchOf(toolCallId);
+      return { ask: patch instanceof Promise ? patch.then(askOf) : askOf(patch), encode: decision };
     }
     case 'item/permissions/requestApproval': {
       const { itemId: toolCallId, ...input } = params;

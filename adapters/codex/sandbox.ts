@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { AgentHost } from '../../machines/adapter.js';
+import type { Files } from '../../machines/process.js';
 import type { PermissionMode } from '../../machines/requests.js';
 import type { CodexOptions } from './options.js';
 import type { Layer } from './replies.js';
@@ -46,7 +46,7 @@ export function policyFor(mode: PermissionMode, options: CodexOptions, { ids }: 
  * inside if the profile denies reading some path, so where there are rules, ours deny an empty folder.
  */
 export async function chooseProfiles(layers: Layer[], host: AgentHost): Promise<Profiles> {
-  const files = (await Promise.all(layers.map(ruleFilesOf))).flat();
+  const files = (await Promise.all(layers.map((layer) => ruleFilesOf(host.files, layer)))).flat();
   if (files.length === 0) return { ids: BUILT_IN };
   const message =
     `Codex cannot be told to skip ${files.join(', ')}. In a sandbox, a command that a rule allows therefore stays ` +
@@ -65,10 +65,10 @@ export async function chooseProfiles(layers: Layer[], host: AgentHost): Promise<
   };
 }
 
-async function ruleFilesOf({ name: { file, dotCodexFolder } }: Layer): Promise<string[]> {
+async function ruleFilesOf(files: Files, { name: { file, dotCodexFolder } }: Layer): Promise<string[]> {
   const folder = dotCodexFolder ?? (file && dirname(file));
   if (!folder) return [];
   // A folder that cannot be listed gives Codex no rules either.
-  const names = await readdir(join(folder, 'rules')).catch(() => []);
+  const names = await files.list(join(folder, 'rules'));
   return names.filter((name) => name.endsWith('.rules')).map((name) => join(folder, 'rules', name));
 }

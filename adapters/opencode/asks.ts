@@ -1,5 +1,5 @@
-import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
+import type { Files } from '../../machines/process.js';
 import type { Action, Answers, ApprovalAsk, QuestionAsk } from '../../machines/requests.js';
 import { readWorkspaceFile } from '../workspace-file.js';
 import { pathsWithin } from '../workspace-paths.js';
@@ -9,11 +9,16 @@ import { GATE } from './gate-plugin.js';
 import type { ToolCall } from './tool-calls.js';
 
 /** A request for permission as an approval. The gate's account of a call counts, as opencode may have repaired it. */
-export function approvalOf(permission: Permission, call: ToolCall, cwd: string): ApprovalAsk {
+export async function approvalOf(
+  files: Files,
+  permission: Permission,
+  call: ToolCall,
+  cwd: string,
+): Promise<ApprovalAsk> {
   const gated = permission.action === GATE;
   const tool = (gated && permission.resources[0]) || call.name;
   const input = (gated ? permission.metadata?.input : call.input) ?? {};
-  const action = gated ? describeCall(tool, input, cwd) : describeOwnRequest(permission, cwd);
+  const action = gated ? describeCall(tool, input, cwd) : await describeOwnRequest(files, permission, cwd);
   return { kind: 'approval', tool, toolCallId: call.id, input, action };
 }
 
@@ -22,34 +27,50 @@ export function approvalOf(permission: Permission, call: ToolCall, cwd: string):
  * it reaches the host. An edit is judged at its own request, which has a diff, but opencode reads the files before
  * that, and its errors tell the model about them. So one that leaves the workspace is judged at the gate.
  */
-export function isWaived(permission: Permission, { action }: ApprovalAsk, call: ToolCall, cwd: string): boolean {
+export async function isWaived(
+  files: Files,
+  permission: Permission,
+  { action }: ApprovalAsk,
+  call: ToolCall,
+  cwd: string,
+): Promise<boolean> {
   const { type, paths = [] } = action;
   if (permission.action === GATE && call.hostTool !== undefined) return true;
   if (type !== 'edit' || paths.length === 0) return false;
-  if (permission.action === GATE) return pathsWithin(cwd, paths) !== undefined;
+  if (permission.action === GATE) return (await pathsWithin(files, cwd, paths)) !== undefined;
   return paths.every((path) => call.approvedPaths?.includes(path));
 }
 
 /** A file tool names every path itself, those of a patch included. */
-function describeOwnRequest({ action, resources, metadata }: Permission, cwd: string): Action {
+async function describeOwnRequest(
+  files: Files,
+  { action, resources, metadata }: Permission,
+  cwd: string,
+): Promise<Action> {
   const paths = resources.map((resource) => resolve(cwd, resource));
   if (action === 'read') {
-    return { type: 'read', paths: [...paths, ...paths.flatMap((path) => linkedInstructions(path, cwd))] };
+    const links = await Promise.all(paths.map((path) => linkedInstructions(files, path, cwd)));
+    return { type: 'read', paths: [...paths, ...links.flat()] };
   }
   if (action !== 'edit') return { type: 'tool' };
   // A diff quotes its file and is stored even if the edit is refused, so a file outside the workspace gets none.
-  const quotable = paths.every((path) => !existsSync(path) || readWorkspaceFile(path, cwd) !== undefined);
+  const isQuotable = async (path: string): Promise<boolean> =>
+    !(await files.typeOf(path)) || (await readWorkspaceFile(files, path, cwd)) !== undefined;
+  const quotable = (await Promise.all(paths.map(isQuotable))).every(Boolean);
   const diff = quotable && metadata?.files?.map(({ patch }) => patch).join('');
   return { type: 'edit', paths, ...(diff && { diff }) };
 }
 
 /** A read also gives the model each `AGENTS.md` on the way down to its file, wherever a link of that name leads. */
-function linkedInstructions(path: string, cwd: string): string[] {
+async function linkedInstructions(files: Files, path: string, cwd: string): Promise<string[]> {
   const links: string[] = [];
-  if (!existsSync(path)) return links;
-  for (let folder = realpathSync(path); folder.startsWith(join(cwd, sep)); folder = dirname(folder)) {
+  if (!(await files.typeOf(path))) return links;
+  // A loop of links stays as it is named, and the runtime takes that for outside the workspace.
+  const start = await files.realPath(path).catch(() => path);
+  for (let folder = start; folder.startsWith(join(cwd, sep)); folder = dirname(folder)) {
     const file = join(folder, 'AGENTS.md');
-    if (existsSync(file) && realpathSync(file) !== file) links.push(file);
+    const real = await files.realPath(file).catch(() => undefined);
+    if (real === undefined || (real !== file && (await files.typeOf(real)))) links.push(file);
     if (folder === sep) break;
   }
   return links;

@@ -8,7 +8,7 @@ import { type Redact, redactor } from '../redact.js';
 /** How long a broken request waits for the exit that would explain it. */
 const EXIT_MS = 1000;
 
-/** A server that has begun to listen on 127.0.0.1. */
+/** A server that has begun to listen. `port` leads to it from the host's 127.0.0.1. */
 export interface Server {
   port: number;
   password: string;

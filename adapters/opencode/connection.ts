@@ -34,7 +34,7 @@ export class OpencodeConnection implements Connection {
     this.#place = place;
     this.#settings = settings;
     this.#host = host;
-    this.#requests = new Requests(client, place.cwd, (error) => host.lost(error));
+    this.#requests = new Requests(client, host.files, place.cwd, (error) => host.lost(error));
     this.#turns = new Turns(place.sessionID, {
       begin: settings.background ? (at) => new OpencodeTurn(host.beginTurn(), client, place, at) : undefined,
       ending: () => this.#requests.endTurn(),

@@ -1,8 +1,9 @@
-import { copyFile, mkdir, writeFile } from 'node:fs/promises';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
 import type { AgentHost } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
 import { loadInstructions } from '../instructions.js';
 import { proxyExemptions } from '../proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
@@ -37,13 +38,13 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
   const key = keyOf(settings);
   return {
     ...given,
-    ...(await moveInlineConfig(given, folder)),
+    ...(await moveInlineConfig(host.files, given, folder)),
     ...proxyExemptions(given, settings.mcpServers, true),
     ...SWITCHES,
     ...(!settings.trustWorkspace && UNTRUSTED),
     ...(key && { [KEY_VARIABLE]: key.value }),
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
-      plugins: [...pluginsOff.map((id) => `-${id}`), await installGate(settings, folder)],
+      plugins: [...pluginsOff.map((id) => `-${id}`), await installGate(host.files, settings, folder)],
       ...(host.skillsFolder && { skills: [host.skillsFolder] }),
       share: 'disabled',
       snapshots: false,
@@ -55,7 +56,11 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
 }
 
 /** Our settings need the variable that outranks the others, so what the caller has in it goes to a file. */
-async function moveInlineConfig(env: Record<string, string>, folder: string): Promise<Record<string, string>> {
+async function moveInlineConfig(
+  files: Files,
+  env: Record<string, string>,
+  folder: string,
+): Promise<Record<string, string>> {
   if (!env.OPENCODE_CONFIG_CONTENT) return {};
   if (env.OPENCODE_CONFIG) {
     throw new ReinsError(
@@ -64,12 +69,12 @@ async function moveInlineConfig(env: Record<string, string>, folder: string): Pr
     );
   }
   const file = join(folder, 'opencode.jsonc');
-  await writeFile(file, env.OPENCODE_CONFIG_CONTENT);
+  await files.write(file, env.OPENCODE_CONFIG_CONTENT);
   return { OPENCODE_CONFIG: file };
 }
 
 /** opencode loads a plugin only from a folder of its own. */
-async function installGate(settings: OpencodeSettings, parent: string): Promise<string> {
+async function installGate(files: Files, settings: OpencodeSettings, parent: string): Promise<string> {
   const {
     cwd,
     trustWorkspace,
@@ -79,7 +84,7 @@ async function installGate(settings: OpencodeSettings, parent: string): Promise<
     inheritMcpServers,
     mcpServers,
   } = settings;
-  const repository = trustWorkspace ? [] : await loadInstructions(cwd, { namesIn: () => ['AGENTS.md'] });
+  const repository = trustWorkspace ? [] : await loadInstructions(files, cwd, { namesIn: () => ['AGENTS.md'] });
   const options: GateOptions = {
     instructions: [...repository, systemPrompt].join('\n\n').trim(),
     hiddenVariables: [KEY_VARIABLE, 'OPENCODE_CONFIG_CONTENT', 'OPENCODE_DB'],
@@ -89,8 +94,7 @@ async function installGate(settings: OpencodeSettings, parent: string): Promise<
     onlyServers: inheritMcpServers ? undefined : [...Object.keys(mcpServers), HOST_TOOL_SERVER],
   };
   const folder = join(parent, 'gate');
-  await mkdir(folder);
-  await copyFile(new URL('gate-plugin.js', import.meta.url), join(folder, 'index.js'));
-  await writeFile(join(folder, GATE_OPTIONS_FILE), JSON.stringify(options));
+  await files.write(join(folder, 'index.js'), await readFile(new URL('gate-plugin.js', import.meta.url)));
+  await files.write(join(folder, GATE_OPTIONS_FILE), JSON.stringify(options));
   return folder;
 }

@@ -1,4 +1,5 @@
 import type { Adapter } from '../../machines/adapter.js';
+import { KEY_VARIABLE } from './environment.js';
 import { OPENCODE } from './launch.js';
 import { openOpencode } from './open-opencode.js';
 import { checkOptions, type OpencodeOptions, opencodeOptions } from './options.js';
@@ -9,6 +10,9 @@ export type { OpencodeModel, OpencodeOptions, OpencodeProviderOptions } from './
 export const opencodeAdapter: Adapter<OpencodeOptions> = {
   kind: 'opencode',
   program: OPENCODE,
+  credentials: [{ auth: 'apiKey', via: KEY_VARIABLE }],
+  // Its logins are rows in the database of its conversations, so there is no file to lend.
+  home: { variables: ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_DB', 'OPENCODE_TEST_HOME'] },
   capabilities: {
     resume: 'native',
     fork: 'native',

@@ -11,6 +11,7 @@ import type { OpencodeSettings } from './options.js';
 /** The permission modes rest on plugin hooks that no earlier release is known to have. */
 export const OPENCODE: Program = {
   label: 'opencode',
+  command: 'opencode',
   tested: '2.2.5',
   minimum: '2.2.5',
   install: 'npm install -g @opencode/cli',
@@ -32,7 +33,7 @@ export async function startServer(
   host: AgentHost,
   launches = 1,
 ): Promise<Client> {
-  const { executable = 'opencode', maxFrameBytes } = settings;
+  const { executable = OPENCODE.command, maxFrameBytes } = settings;
   const command: Command = { command: executable, env, installHint: OPENCODE.install };
   const password = randomBytes(32).toString('hex');
   const redact = redactor([password]);
@@ -60,7 +61,7 @@ export async function startServer(
   if (!port) {
     throw new ReinsError('protocol', `opencode listens on ${redact(url)}, and not on 127.0.0.1. Check "executable".`);
   }
-  return new Client({ port: Number(port), password, ended, maxFrameBytes, signal: host.signal });
+  return new Client({ port: await host.reachPort(Number(port)), password, ended, maxFrameBytes, signal: host.signal });
 }
 
 /** Refuses a release that is too old. Version 1 is another program, with another API. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { AgentSettings } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import { requirePorts } from '../executors/ports.js';
 
 /** The schema of opencode's `providerOptions`. None of them widens a permission mode. */
 export const opencodeOptions = z.strictObject({
@@ -54,8 +55,9 @@ export function keyOf({ auth, model }: OpencodeSettings): { provider: string; va
   );
 }
 
-/** Refuses a model, an `auth` or the name of an MCP server that opencode cannot use. */
+/** Refuses an executor, a model, an `auth` or the name of an MCP server that opencode cannot use. */
 export function checkOptions(settings: OpencodeSettings): void {
+  requirePorts(settings, "opencode's server");
   if (settings.model !== undefined) parseModel(settings.model);
   keyOf(settings);
   // A tool is named `server_tool`, and those with these beginnings are turned off or taken for host tools.

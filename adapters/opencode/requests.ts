@@ -1,9 +1,11 @@
-import type { ReinsError } from '../../machines/errors.js';
-import type { Ask, Reply } from '../../machines/requests.js';
+import { messageOf, type ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
+import type { ApprovalAsk, Ask, Reply } from '../../machines/requests.js';
 import { approvalOf, encodeAnswers, isWaived, questionOf } from './asks.js';
 import { type Client, route, unlessMissing } from './client.js';
 import type { Form, Frame, Permission } from './frames.js';
 import type { OpencodeTurn } from './opencode-turn.js';
+import type { ToolCall } from './tool-calls.js';
 
 type Decision = Exclude<Reply, { type: 'cancel' }>;
 type Send = (decision: Decision) => Promise<unknown>;
@@ -13,6 +15,7 @@ const UNSERVED: Decision = { type: 'deny', reason: 'Nobody is there to answer th
 /** Gives each of opencode's requests exactly one reply, under the session that asked, which may be a sub-agent's. */
 export class Requests {
   readonly #client: Client;
+  readonly #files: Files;
   readonly #cwd: string;
   readonly #lost: (error: ReinsError) => void;
   readonly #pending = new Map<string, { send: Send; withdraw(): void }>();
@@ -20,16 +23,17 @@ export class Requests {
   readonly #seen = new Set<string>();
 
   /** `lost` hears of a reply that could not be sent, where the runtime does not wait for it. */
-  constructor(client: Client, cwd: string, lost: (error: ReinsError) => void) {
+  constructor(client: Client, files: Files, cwd: string, lost: (error: ReinsError) => void) {
     this.#lost = lost;
     this.#client = client;
+    this.#files = files;
     this.#cwd = cwd;
   }
 
   /** Takes the frames that open and close requests. `turn` is the one that runs, if any. */
   receive({ type, data }: Frame, turn: OpencodeTurn | undefined): void {
-    if (type === 'permission.asked') this.#approve(data, turn);
-    else if (type === 'form.created') {
+    if (type === 'permission.asked' && this.#isNew(data.id)) this.#approve(data, turn);
+    else if (type === 'form.created' && this.#isNew(data.form.id)) {
       this.#serve(data.form, turn, questionOf(data.form), (reply) => this.#answer(data.form, reply));
     } else if (type === 'permission.replied') this.#withdraw(data.requestID);
     else if (type === 'form.cancelled' || type === 'form.replied') this.#withdraw(data.id);
@@ -45,15 +49,36 @@ export class Requests {
   #approve(permission: Permission, turn: OpencodeTurn | undefined): void {
     // The gate may still ask for a call that was interrupted.
     const call = turn?.calls.askedBy(permission);
-    const ask = call && approvalOf(permission, call, this.#cwd);
-    if (ask && isWaived(permission, ask, call, this.#cwd)) {
-      if (!this.#isNew(permission.id)) return;
-      call.expected = permission.metadata?.input ?? {};
-      this.#decide(permission, { type: 'approve' }).catch(unlessMissing).catch(this.#lost);
+    const send: Send = (reply) => this.#decide(permission, reply);
+    if (!turn || !call) {
+      refuse(send);
       return;
     }
+    // It may be withdrawn, or its turn may end, while its files are read.
+    this.#pending.set(permission.id, { send, withdraw() {} });
+    this.#judge(permission, call, turn).catch(this.#lost);
+  }
+
+  async #judge(permission: Permission, call: ToolCall, turn: OpencodeTurn): Promise<void> {
+    const { id } = permission;
+    let ask: ApprovalAsk;
+    let waived: boolean;
+    try {
+      ask = await approvalOf(this.#files, permission, call, this.#cwd);
+      waived = await isWaived(this.#files, permission, ask, call, this.#cwd);
+    } catch (error) {
+      return this.#settle(id, {
+        type: 'deny',
+        reason: `The host could not tell what this would do: ${messageOf(error)}`,
+      });
+    }
+    if (!this.#pending.has(id)) return;
+    if (waived) {
+      call.expected = permission.metadata?.input ?? {};
+      return this.#settle(id, { type: 'approve' });
+    }
     this.#serve(permission, turn, ask, (reply) => {
-      if (ask?.action.type === 'edit' && call && reply.type === 'approve') call.approvedPaths = ask.action.paths;
+      if (ask.action.type === 'edit' && reply.type === 'approve') call.approvedPaths = ask.action.paths;
       return this.#decide(permission, reply);
     });
   }
@@ -63,7 +88,6 @@ export class Requests {
   }
 
   #serve({ id, sessionID }: Form | Permission, turn: OpencodeTurn | undefined, ask: Ask | undefined, send: Send): void {
-    if (!this.#isNew(id)) return;
     if (!turn || !ask) {
       refuse(send);
       return;

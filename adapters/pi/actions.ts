@@ -1,33 +1,50 @@
+import type { Files } from '../../machines/process.js';
 import type { Action } from '../../machines/requests.js';
 import type { ToolInput } from './frames.js';
-import { findPath, type Place, resolvePath } from './paths.js';
+import { type Place, readingsOf, resolvePath } from './paths.js';
 
-/** What a call of one of Pi's own tools would do. Any other is a `tool`, which only `allow-all` runs unasked. */
-export function describeAction(tool: string, { command, path }: ToolInput, place: Place): Action {
+/**
+ * What a call of one of Pi's own tools would do. Any other is a `tool`, which only `allow-all` runs unasked.
+ * It is a promise only for a path that has several spellings, among which the files decide.
+ */
+export function describeAction(
+  files: Files,
+  tool: string,
+  { command, path }: ToolInput,
+  place: Place,
+): Action | Promise<Action> {
   switch (tool) {
     case 'bash':
     case 'powershell':
       return typeof command === 'string' ? { type: 'command', command } : { type: 'tool' };
     case 'read':
-      return { type: 'read', paths: locate(findPath, path, place) };
+      return choose(files, 'read', locate(readingsOf, path, place));
     case 'grep':
     case 'find':
     case 'ls':
-      return { type: 'read', paths: locate(findPath, path || '.', place) };
+      return choose(files, 'read', locate(readingsOf, path || '.', place));
     case 'edit':
-      return { type: 'edit', paths: locate(findPath, path, place) };
+      return choose(files, 'edit', locate(readingsOf, path, place));
     case 'write':
-      return { type: 'edit', paths: locate(resolvePath, path, place) };
+      return { type: 'edit', paths: locate((written) => [resolvePath(written, place)], path, place) };
     default:
       return { type: 'tool' };
   }
 }
 
 /** A path that cannot be resolved is left out, and the action then counts as outside the workspace. */
-function locate(resolver: typeof resolvePath, path: unknown, place: Place): string[] {
+function locate(resolver: typeof readingsOf, path: unknown, place: Place): string[] {
   try {
-    return typeof path === 'string' ? [resolver(path, place)] : [];
+    return typeof path === 'string' ? resolver(path, place) : [];
   } catch {
     return [];
   }
+}
+
+function choose(files: Files, type: 'read' | 'edit', readings: string[]): Action | Promise<Action> {
+  if (readings.length < 2) return { type, paths: readings };
+  return Promise.all(readings.map((path) => files.typeOf(path))).then(
+    (found) => ({ type, paths: [readings[Math.max(0, found.findIndex(Boolean))] as string] }),
+    () => ({ type, paths: [] }),
+  );
 }

@@ -1,6 +1,7 @@
 import type { ModelInfo } from '../../machines/abilities.js';
 import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { Action } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { describeAction } from './actions.js';
 import { canPay, checkProvider, checkRoute } from './billing-guard.js';
@@ -17,7 +18,7 @@ import type { RpcChannel } from './rpc-channel.js';
 import type { ToolNames } from './tool-calls.js';
 import { translateStray, warning } from './translator.js';
 
-type Host = Pick<AgentHost, 'emit' | 'callTool'>;
+type Host = Pick<AgentHost, 'emit' | 'callTool' | 'files'>;
 
 /** One Pi process. It routes each frame to a command of ours, to the turn, or to the session. */
 export class PiConnection implements Connection {
@@ -29,6 +30,9 @@ export class PiConnection implements Connection {
   readonly #names: ToolNames;
   #session!: Selection;
   #turn?: PiTurn;
+  #starting: Action = { type: 'tool' };
+  /** The frames that wait while the files are asked which path a starting call means. */
+  #held?: JsonObject[];
 
   constructor(channel: RpcChannel, bridge: Bridge, settings: PiSettings, place: Place, host: Host) {
     this.#channel = channel;
@@ -38,7 +42,7 @@ export class PiConnection implements Connection {
     this.#bridge = bridge;
     this.#names = {
       nameOf: (tool) => settings.tools.find(({ name }) => HOST_PREFIX + name === tool)?.name ?? tool,
-      describe: (tool, input) => describeAction(tool, input, place),
+      startingAction: () => this.#starting,
     };
   }
 
@@ -87,7 +91,31 @@ export class PiConnection implements Connection {
 
   /** Takes one frame from Pi. */
   receive(raw: JsonObject): void {
+    if (this.#held) {
+      this.#held.push(raw);
+      return;
+    }
     const frame = parseFrame(raw);
+    if (frame?.type === 'tool_execution_start') this.#startCall(frame, raw);
+    else this.#route(frame, raw);
+  }
+
+  #startCall(frame: Frame<'tool_execution_start'>, raw: JsonObject): void {
+    const start = (action: Action): void => {
+      const held = this.#held ?? [];
+      this.#held = undefined;
+      this.#starting = action;
+      this.#route(frame, raw);
+      for (const next of held) this.receive(next);
+    };
+    const action = describeAction(this.#host.files, frame.toolName, frame.args, this.#place);
+    if (action instanceof Promise) {
+      this.#held = [];
+      void action.then(start);
+    } else start(action);
+  }
+
+  #route(frame: Frame | undefined, raw: JsonObject): void {
     if (frame?.type === 'response' && this.#channel.receive(frame)) return;
     if (frame?.type === 'extension_ui_request' && this.#bridge.receive(frame)) return;
     if (frame?.type === 'extension_ui_request' && isDialog(frame)) this.#serve(frame, raw);
@@ -99,10 +127,12 @@ export class PiConnection implements Connection {
       if (!this.#turn?.callHost(frame, this.#host)) dismiss(this.#channel, frame.id);
       return;
     }
-    const dialog = this.#bridge.holdsCall(frame) ? approvalOf(frame, this.#place) : questionOf(frame);
-    if (dialog && this.#turn?.ask(frame, dialog)) return;
+    const asked = this.#turn?.ask(frame, (calls) =>
+      this.#bridge.holdsCall(frame) ? approvalOf(frame, this.#host.files, this.#place, calls) : questionOf(frame),
+    );
+    if (asked) return;
     dismiss(this.#channel, frame.id);
-    const why = dialog ? 'no turn was running' : 'Reins does not know its kind';
+    const why = this.#turn?.isOver === false ? 'Reins does not know its kind' : 'no turn was running';
     this.#host.emit({ ...warning('dialog_dismissed', `An extension's dialog was dismissed, as ${why}.`), raw });
   }
 

@@ -1,8 +1,8 @@
-import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import type { Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
 import type { State } from './frames.js';
 
 /** Left to itself, a resumed conversation runs as its last turn did, whose model may have been that turn's alone. */
@@ -22,18 +22,19 @@ export interface SavedConversation {
 
 /** Refuses a conversation that has no file, as Pi would create one under its id and say nothing. */
 export async function findConversation(
+  files: Files,
   resume: Conversation,
   sessionDir: string,
   fork: boolean,
 ): Promise<SavedConversation> {
-  const names = await readdir(sessionDir).catch(() => []);
-  const files = names.filter((name) => name.slice(name.indexOf('_')) === `_${resume.nativeId}.jsonl`);
-  const newest = files.sort().at(-1);
+  const names = await files.list(sessionDir);
+  const own = names.filter((name) => name.slice(name.indexOf('_')) === `_${resume.nativeId}.jsonl`);
+  const newest = own.sort().at(-1);
   if (newest === undefined) throw conversationLost(resume, sessionDir);
   return {
     file: join(sessionDir, newest),
     check({ sessionFile = '', messageCount }) {
-      if (messageCount === 0 || !(fork || files.includes(basename(sessionFile))))
+      if (messageCount === 0 || !(fork || own.includes(basename(sessionFile))))
         throw conversationLost(resume, sessionDir);
     },
   };

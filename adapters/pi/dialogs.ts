@@ -1,21 +1,21 @@
 import type { AgentTurn } from '../../machines/adapter.js';
+import type { Files } from '../../machines/process.js';
 import type { Action, Ask, Reply } from '../../machines/requests.js';
 import { parseJsonObject } from '../json-lines.js';
 import { describeAction } from './actions.js';
-import { type FileChange, proposedChange } from './diffs.js';
+import { proposedChange } from './diffs.js';
 import type { Verdict } from './extension/messages.js';
 import { type Frame, HeldCall } from './frames.js';
 import type { Place } from './paths.js';
 import type { RpcChannel } from './rpc-channel.js';
+import type { ToolCalls } from './tool-calls.js';
 
 type UiRequest = Frame<'extension_ui_request'>;
 
 /** A dialog as a request, and the way back from its reply to Pi's answer. */
 export interface Dialog {
-  ask: Ask;
+  ask: Ask | Promise<Ask>;
   encode(reply: Reply): object;
-  /** What the call will do to a file if it runs. */
-  change?: FileChange;
 }
 
 const DISMISSED = { cancelled: true };
@@ -32,24 +32,30 @@ export function dismiss(channel: RpcChannel, id: string): void {
   channel.answer(id, DISMISSED).catch(() => {});
 }
 
-/** The approval of a call that our extension holds. */
-export function approvalOf({ placeholder = '' }: UiRequest, place: Place): Dialog | undefined {
+/** The approval of a call that our extension holds. `calls` is told what it will do to a file if it runs. */
+export function approvalOf(
+  { placeholder = '' }: UiRequest,
+  files: Files,
+  place: Place,
+  calls: ToolCalls,
+): Dialog | undefined {
   const call = HeldCall.safeParse(parseJsonObject(placeholder)).data;
   if (!call) return undefined;
   const { toolCallId, tool, input, builtIn } = call;
-  const action: Action = builtIn ? describeAction(tool, input, place) : { type: 'tool' };
-  const path = action.type === 'edit' ? action.paths?.[0] : undefined;
-  const change = path === undefined ? undefined : proposedChange(tool, path, input, place.cwd);
+  const parentToolCallId = calls.find(toolCallId)?.parentToolCallId;
+  const ask = { kind: 'approval', tool, toolCallId, ...(parentToolCallId && { parentToolCallId }), input } as const;
+  const withDiff = async (action: Action): Promise<Ask> => {
+    const path = action.type === 'edit' ? action.paths?.[0] : undefined;
+    if (path === undefined) return { ...ask, action };
+    const change = await proposedChange(files, tool, path, input, place.cwd);
+    calls.expectChange(toolCallId, change);
+    return { ...ask, action: { ...action, ...(change.diff && { diff: change.diff }) } };
+  };
+  const action: Action | Promise<Action> = builtIn ? describeAction(files, tool, input, place) : { type: 'tool' };
   return {
-    ask: {
-      kind: 'approval',
-      tool,
-      toolCallId,
-      input,
-      action: { ...action, ...(change?.diff && { diff: change.diff }) },
-    },
+    ask:
+      action instanceof Promise || action.type === 'edit' ? Promise.resolve(action).then(withDiff) : { ...ask, action },
     encode: (reply) => ({ value: JSON.stringify(verdictOf(reply)) }),
-    change,
   };
 }
 

@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
 import type { AgentEventData } from '../../machines/events.js';
+import type { Files } from '../../machines/process.js';
 import { unifiedDiff } from '../unified-diff.js';
 import { readWorkspaceFile } from '../workspace-file.js';
 import { Edits, type ToolInput } from './frames.js';
@@ -8,9 +8,15 @@ import { Edits, type ToolInput } from './frames.js';
 export type FileChange = AgentEventData['file.changed'];
 
 /** The change that a `write` or an `edit` would make. An existing file outside the workspace is not read. */
-export function proposedChange(tool: string, path: string, input: ToolInput, workspace: string): FileChange {
-  const exists = existsSync(path);
-  const before = exists ? readWorkspaceFile(path, workspace) : undefined;
+export async function proposedChange(
+  files: Files,
+  tool: string,
+  path: string,
+  input: ToolInput,
+  workspace: string,
+): Promise<FileChange> {
+  const exists = (await files.typeOf(path)) !== undefined;
+  const before = exists ? await readWorkspaceFile(files, path, workspace) : undefined;
   const after = tool === 'write' ? input.content : before && applyEdits(before, input.edits);
   const known = typeof after === 'string' && (!exists || before !== undefined);
   // An edit keeps the line ends of the file, whichever it names.

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Files } from '../../machines/process.js';
 import { parseJsonObject } from '../json-lines.js';
 import { proxyExemptions } from '../proxy.js';
 import type { PiSettings } from './options.js';
@@ -36,18 +35,18 @@ export interface Environment {
 }
 
 /** Settles the variables and folders of a session's Pi, by Pi's own rules less the repository's say in them. */
-export function buildEnvironment(settings: PiSettings): Environment {
+export async function buildEnvironment(files: Files, settings: PiSettings): Promise<Environment> {
   const { inheritedEnv, env: given, auth, cwd, providerOptions } = settings;
   const inherited = Object.entries(inheritedEnv).filter(
     ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !isRouting(name)),
   );
   const env = { ...Object.fromEntries(inherited), ...given };
-  const place = { cwd, home: resolve(cwd, env.HOME || userInfo().homedir) };
+  const place = { cwd, home: resolve(cwd, env.HOME || settings.home) };
   const agentDir = resolvePath(providerOptions.agentDir ?? (env.PI_CODING_AGENT_DIR || '~/.pi/agent'), place);
   const sessionDir =
     providerOptions.sessionDir ??
     (env.PI_CODING_AGENT_SESSION_DIR ||
-      usersSessionDir(agentDir) ||
+      (await usersSessionDir(files, agentDir)) ||
       join(agentDir, 'sessions', `--${cwd.slice(1).replace(/[/\\:]/g, '-')}--`));
   return {
     env: { ...env, ...proxyExemptions(env, settings.mcpServers), PI_CODING_AGENT_DIR: agentDir },
@@ -57,11 +56,8 @@ export function buildEnvironment(settings: PiSettings): Environment {
   };
 }
 
-function usersSessionDir(agentDir: string): string | undefined {
-  try {
-    const folder = parseJsonObject(readFileSync(join(agentDir, 'settings.json'), 'utf8').trim())?.sessionDir;
-    return typeof folder === 'string' ? folder : undefined;
-  } catch {
-    return undefined;
-  }
+async function usersSessionDir(files: Files, agentDir: string): Promise<string | undefined> {
+  const text = (await files.read(join(agentDir, 'settings.json'))) ?? '';
+  const folder = parseJsonObject(text.trim())?.sessionDir;
+  return typeof folder === 'string' ? folder : undefined;
 }

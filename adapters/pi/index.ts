@@ -12,6 +12,12 @@ export type { PiProviderOptions } from './options.js';
 export const piAdapter: Adapter<PiOptions> = {
   kind: 'pi',
   program: PI,
+  credentials: [{ auth: 'apiKey', via: 'setRuntimeApiKey' }],
+  home: {
+    variables: ['PI_CODING_AGENT_DIR', 'PI_CODING_AGENT_SESSION_DIR'],
+    merges: ['.pi/agent/settings.json'],
+    login: { folder: '.pi/agent', file: 'auth.json', variable: 'PI_CODING_AGENT_DIR', command: 'pi auth login' },
+  },
   capabilities: {
     resume: 'native',
     fork: 'native',

@@ -1,5 +1,4 @@
 import type { Program } from '../../machines/adapter.js';
-import { ownExtension } from './entry.js';
 import { ANSWER_TOOL, HOST_PREFIX } from './extension/messages.js';
 import type { ModelName } from './model-name.js';
 import type { PiSettings } from './options.js';
@@ -7,6 +6,7 @@ import type { PiSettings } from './options.js';
 /** The permission modes rest on how this release's tools resolve a path. */
 export const PI: Program = {
   label: 'Pi',
+  command: 'pi',
   tested: '1.11.0',
   minimum: '1.11.0',
   install: 'npm install -g @earendil-works/pi-coding-agent',
@@ -22,6 +22,8 @@ export interface LaunchPlan {
   promptFile?: string;
   /** The entry of our first extension. */
   entryFile: string;
+  /** Our last extension. */
+  mainFile: string;
   /** The file of the conversation to branch. */
   forkOf?: string;
   skillsFolder?: string;
@@ -44,7 +46,7 @@ export function buildArguments(settings: PiSettings, plan: LaunchPlan): string[]
     ...flag('skill', plan.skillsFolder),
     '--no-prompt-templates',
     '--no-themes',
-    ...[plan.entryFile, ...extensions, ownExtension('main')].flatMap((path) => flag('extension', path)),
+    ...[plan.entryFile, ...extensions, plan.mainFile].flatMap((path) => flag('extension', path)),
     ...flag('session-id', plan.nativeId),
     ...flag('fork', plan.forkOf),
     // Without this flag Pi takes the folder from the repository's settings, trusted or not.

@@ -19,7 +19,7 @@ export function mcpSetup(settings: PiSettings, agentDir: string): McpSetup {
     servers: mapValues(mcpServers, toEntry),
     usersFile: inheritMcpServers ? join(agentDir, 'mcp.json') : undefined,
     projectFile: trustWorkspace ? join(cwd, '.pi', 'mcp.json') : undefined,
-    deadline: Date.now() + timeouts.startup * SHARE_OF_STARTUP,
+    waitMs: timeouts.startup * SHARE_OF_STARTUP,
   };
 }
 

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { rm } from 'node:fs/promises';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { ProcessSpec } from '../../machines/process.js';
@@ -21,16 +20,16 @@ import { refuseMigration, writePromptFile } from './workspace.js';
 
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
 export async function openPi(settings: PiSettings, host: AgentHost): Promise<Connection> {
-  const { env, place, agentDir, sessionDir } = buildEnvironment(settings);
-  const { resume, fork, skillsFolder } = host;
+  const { resume, fork, skillsFolder, files } = host;
+  const { env, place, agentDir, sessionDir } = await buildEnvironment(files, settings);
   const { ephemeral, name } = settings.providerOptions;
   if (resume && ephemeral) {
     throw new ReinsError('resume_failed', 'Pi does not save an ephemeral conversation. Start a new session.');
   }
   const mcp = usesMcp(settings) ? mcpSetup(settings, agentDir) : undefined;
-  const saved = resume && (await findConversation(resume, sessionDir, fork));
-  refuseMigration(settings);
-  const { entryFile, setupFile } = await writeEntry({ mcp, compileCache: env.JITI_FS_CACHE }, host);
+  const saved = resume && (await findConversation(files, resume, sessionDir, fork));
+  await refuseMigration(files, settings);
+  const { entryFile, setupFile, mainFile } = await writeEntry({ mcp, compileCache: env.JITI_FS_CACHE }, host);
   const plan: LaunchPlan = {
     ...modelOf(settings, resume),
     nativeId: resume && !fork ? resume.nativeId : randomUUID(),
@@ -38,10 +37,15 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
     promptFile: await writePromptFile(settings, host),
     sessionDir,
     entryFile,
+    mainFile,
     skillsFolder,
   };
 
-  const program = { command: settings.executable ?? 'pi', env: { ...env, ...ENTRY_ENV }, installHint: PI.install };
+  const program = {
+    command: settings.executable ?? PI.command,
+    env: { ...env, ...ENTRY_ENV },
+    installHint: PI.install,
+  };
   const channel = new RpcChannel(async (line) => (await spawned).write(line));
   const bridge = new Bridge(channel);
   const connection = new PiConnection(channel, bridge, settings, place, host);
@@ -51,7 +55,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   void ended.then((error) => channel.fail(error));
 
   const state = await readState(channel).finally(async () => {
-    await rm(setupFile, { force: true });
+    await files.remove(setupFile);
     checkVersion(PI, bridge.version ?? (await askVersion(program, host)));
   });
   saved?.check(state);

@@ -1,4 +1,3 @@
-import { lstatSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -17,14 +16,12 @@ export function resolvePath(path: string, { cwd, home }: Place): string {
 }
 
 /**
- * A path as Pi's other tools take it: the first of its spellings that exists, or else as it is written. A name that
- * is missing from the workspace can so stand for a link that leads out of it.
+ * What a path may mean to Pi's other tools, as it is written first. They take the first that exists, so a name that is
+ * missing from the workspace can stand for a link that leads out of it.
  */
-export function findPath(path: string, place: Place): string {
-  const written = resolvePath(path, place);
+export function readingsOf(path: string, place: Place): string[] {
   const candidates = spellings(path.startsWith('file://') ? fileURLToPath(path) : path);
-  const found = candidates.map((spelling) => resolvePath(spelling, place));
-  return found.find((candidate) => lstatSync(candidate, { throwIfNoEntry: false })) ?? written;
+  return [...new Set([path, ...candidates].map((spelling) => resolvePath(spelling, place)))];
 }
 
 /** In the order that Pi tries them. They are what macOS makes of the names of screenshots. */

@@ -33,6 +33,10 @@ export class PiTurn {
     this.#dialogs = new OpenDialogs(channel, turn, () => void this.stop().catch(ignore));
   }
 
+  get isOver(): boolean {
+    return this.#phase === 'ended';
+  }
+
   /** Sends the prompt, and resolves once Pi has taken it. */
   async start(): Promise<void> {
     const reply = await this.#send(promptCommand(this.#turn));
@@ -54,17 +58,11 @@ export class PiTurn {
     if (isHandled(data)) throw promptRefused('an extension took the steer, so the model did not get it');
   }
 
-  /** Raises a dialog as a request. False if the turn is over. */
-  ask(frame: Frame<'extension_ui_request'>, dialog: Dialog): boolean {
-    if (this.#phase === 'ended') return false;
-    let { ask } = dialog;
-    if (ask.kind === 'approval' && ask.toolCallId) {
-      if (dialog.change) this.#tools.expectChange(ask.toolCallId, dialog.change);
-      const parentToolCallId = this.#tools.find(ask.toolCallId)?.parentToolCallId;
-      if (parentToolCallId) ask = { ...ask, parentToolCallId };
-    }
-    this.#dialogs.open(frame, { ...dialog, ask });
-    return true;
+  /** Raises a dialog as a request. False if the turn is over, or if `read` makes nothing of it. */
+  ask(frame: Frame<'extension_ui_request'>, read: (calls: ToolCalls) => Dialog | undefined): boolean {
+    const dialog = this.isOver ? undefined : read(this.#tools);
+    if (dialog) this.#dialogs.open(frame, dialog);
+    return dialog !== undefined;
   }
 
   /** Runs the call of a host tool that a dialog names, and answers with its result. False if it is not this turn's. */

@@ -3,13 +3,14 @@ import type { AgentEvent } from '../../machines/events.js';
 import type { Action } from '../../machines/requests.js';
 import type { FileChange } from './diffs.js';
 import { ANSWER_TOOL } from './extension/messages.js';
-import type { Frame, ToolInput } from './frames.js';
+import type { Frame } from './frames.js';
 
 /** What a session knows of the tools that Pi names. */
 export interface ToolNames {
   /** A host tool's bare name, or else Pi's. */
   nameOf(tool: string): string;
-  describe(tool: string, input: ToolInput): Action;
+  /** What the call that is starting would do. */
+  startingAction(): Action;
 }
 
 interface Running {
@@ -46,7 +47,7 @@ export class ToolCalls {
     const call = { ...idsOf(frame), name: this.#names.nameOf(tool), input };
     this.#running.set(frame.toolCallId, { call, output: '' });
     if (tool === ANSWER_TOOL) return [];
-    return [{ type: 'tool.started', data: { ...call, action: this.#names.describe(tool, input) } }];
+    return [{ type: 'tool.started', data: { ...call, action: this.#names.startingAction() } }];
   }
 
   /** Once the output is long, Pi sends only its tail, and what is new in that cannot be told. */

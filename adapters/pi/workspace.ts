@@ -1,32 +1,32 @@
-import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ReinsError } from '../../machines/errors.js';
-import type { ProcessHost } from '../../machines/process.js';
-import { type InstructionRules, loadInstructions } from '../instructions.js';
+import type { Files, ProcessHost } from '../../machines/process.js';
+import { type InstructionRules, loadInstructions, presentIn } from '../instructions.js';
 import type { PiSettings } from './options.js';
 
 const NAMES = ['AGENTS.override.md', 'AGENTS.md', 'AGENTS.MD', 'CLAUDE.md', 'CLAUDE.MD'];
 
 /** Pi takes the first of these that a folder has. */
 const INSTRUCTIONS: InstructionRules = {
-  namesIn: (folder) => NAMES.filter((name) => existsSync(join(folder, name))).slice(0, 1),
+  namesIn: async (folder, files) => (await presentIn(files, folder, NAMES)).slice(0, 1),
 };
 
 /** Writes what is added to Pi's system prompt to a private file, if there is anything, and returns its path. */
 export async function writePromptFile(settings: PiSettings, host: ProcessHost): Promise<string | undefined> {
-  const instructions = settings.trustWorkspace ? [] : await loadInstructions(settings.cwd, INSTRUCTIONS);
+  const instructions = settings.trustWorkspace ? [] : await loadInstructions(host.files, settings.cwd, INSTRUCTIONS);
   const text = [...instructions, settings.systemPrompt ?? ''].join('\n\n').trim();
   if (text === '') return undefined;
   const path = join(await host.tempDir(), 'system-prompt.md');
-  await writeFile(path, text, { mode: 0o600 });
+  await host.files.write(path, text);
   return path;
 }
 
 /** Refuses a workspace that Pi would change just by starting in it, which no flag prevents. */
-export function refuseMigration({ cwd, permissions }: PiSettings): void {
+export async function refuseMigration(files: Files, { cwd, permissions }: PiSettings): Promise<void> {
   const [old, current] = [join(cwd, '.pi', 'commands'), join(cwd, '.pi', 'prompts')];
-  if (permissions === 'allow-all' || !existsSync(old) || existsSync(current)) return;
+  // To Pi, a link that leads nowhere is not there.
+  const exists = async (path: string): Promise<boolean> => ((await files.typeOf(path)) ?? 'other') !== 'other';
+  if (permissions === 'allow-all' || !(await exists(old)) || (await exists(current))) return;
   const cause = `Pi would rename ${old} to ${current} as it starts, which ${permissions} does not allow`;
   throw new ReinsError('launch_failed', `${cause}. Rename the folder yourself.`);
 }

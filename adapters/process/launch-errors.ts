@@ -7,11 +7,18 @@ import type { ProcessSpec } from '../../machines/process.js';
 const DEFAULT_PATH = '/usr/bin:/bin';
 const SHEBANG_BYTES = 256;
 
+/** Where a caller can say where a program is. */
+export type PathOption = 'executable' | 'executor' | 'PATH';
+
 /**
- * Throws if the program cannot start. The system would report a missing folder, program and interpreter all as
+ * Gives the paths of a program and its interpreters, or throws if it cannot start. The system would report a missing folder, program and interpreter all as
  * `ENOENT`, and a missing `#!/usr/bin/env` interpreter only as an exit.
  */
-export async function checkLaunch(spec: ProcessSpec, cwd: string): Promise<void> {
+export async function checkLaunch(
+  spec: Pick<ProcessSpec, 'command' | 'env' | 'installHint'>,
+  cwd: string,
+  option: PathOption = 'executable',
+): Promise<string[]> {
   const { command, env, installHint } = spec;
   const folder = await inspect(cwd, 'folder');
   if (folder !== 'usable') {
@@ -25,20 +32,21 @@ export async function checkLaunch(spec: ProcessSpec, cwd: string): Promise<void>
     throw new ReinsError(
       'not_installed',
       `${command} was not found${command.includes('/') ? '' : ' on the PATH'}. ` +
-        `${install}, or give its path in the \`executable\` option.`,
+        `${install}, or ${option === 'PATH' ? 'add its folder to the PATH' : `give its path in the \`${option}\` option`}.`,
     );
   }
   if (!program.usable) {
     throw cannotStart(command, `${program.path} is not executable. Check that it is a file, and its permissions.`);
   }
 
+  const paths = [program.path];
   for (const interpreter of await interpretersOf(program.path)) {
-    if (await locate(interpreter, env, cwd)) continue;
-    throw cannotStart(
-      command,
-      `its interpreter ${JSON.stringify(interpreter)} was not found. Install it, or correct the script's first line.`,
-    );
+    const found = await locate(interpreter, env, cwd);
+    const fault = `its interpreter ${JSON.stringify(interpreter)} was not found`;
+    if (!found) throw cannotStart(command, `${fault}. Install it, or correct the script's first line.`);
+    paths.push(found.path);
   }
+  return paths;
 }
 
 /** Describes a failed spawn by its code alone, since the original error quotes arguments or variables. */

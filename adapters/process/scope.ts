@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import type { execa } from 'execa';
 import { messageOf, ReinsError } from '../../machines/errors.js';
-import type { OwnedProcess, ProcessHost, ProcessSpec } from '../../machines/process.js';
-import { checkLaunch, launchError } from './launch-errors.js';
+import type { OwnedProcess, ProcessSpec } from '../../machines/process.js';
+import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
 import { SupervisedProcess } from './supervised-process.js';
@@ -15,17 +15,26 @@ import type { Watchdog } from './watchdog.js';
 
 /** The settings that all the programs of a scope share. */
 export interface ScopeOptions extends ChannelOptions {
-  cwd: string;
   /** How long a close may take, from the end of stdin to the kill. */
   closeMs: number;
 }
 
-/** The processes and temporary folders of one agent connection. */
-export class Scope implements ProcessHost {
+/** How one program runs. */
+export interface Manner {
+  cwd: string;
+  option?: PathOption;
+  /** Set if its first child is the init of a PID namespace, which adopts orphans. */
+  hasInit?: boolean;
+  /** Set if it is no agent, so nothing that it starts is an agent's work. */
+  ours?: boolean;
+}
+
+/** The local processes and temporary files of one agent connection. */
+export class Scope {
   readonly #options: ScopeOptions;
   readonly #watchdog: Watchdog;
   readonly #onClosed: () => void;
-  readonly #processes = new Set<SupervisedProcess>();
+  readonly #processes = new Map<SupervisedProcess, Manner>();
   readonly #folders: { id: number; path: string; made: Promise<void> }[] = [];
   #closing: Promise<void> | undefined;
 
@@ -35,21 +44,21 @@ export class Scope implements ProcessHost {
     this.#onClosed = onClosed;
   }
 
-  async spawn(spec: ProcessSpec): Promise<OwnedProcess> {
+  async spawn(spec: ProcessSpec, manner: Manner): Promise<OwnedProcess> {
     this.#checkUsable();
-    const [{ execa }] = await Promise.all([import('execa'), checkLaunch(spec, this.#options.cwd)]);
+    const [{ execa }] = await Promise.all([import('execa'), checkLaunch(spec, manner.cwd, manner.option)]);
     // Nothing is awaited from here until the process is on record, so a close cannot miss it.
     this.#checkUsable();
     this.#watchdog.start();
     const id = this.#watchdog.newId();
-    const subprocess = this.#launch(execa, spec, id);
+    const subprocess = this.#launch(execa, spec, manner.cwd, id);
     const { pid } = subprocess;
     if (pid === undefined) throw launchError(spec.command, await subprocess.catch((error: unknown) => error));
 
     const child = subprocess as unknown as ChildProcessWithoutNullStreams;
     const channel = new LineChannel(child, spec, this.#options);
     const owned = new SupervisedProcess({ child, pid, channel, watchdog: this.#watchdog, id }, this.#options.closeMs);
-    this.#processes.add(owned);
+    this.#processes.set(owned, manner);
     void owned.ended.then(() => owned.close()).then(() => this.#processes.delete(owned));
     return owned;
   }
@@ -70,17 +79,33 @@ export class Scope implements ProcessHost {
     return path;
   }
 
-  async hasLeftovers(since: number): Promise<boolean> {
-    return (await Promise.all([...this.#processes].map((owned) => owned.hasLeftovers(since)))).includes(true);
+  removeAtEnd(path: string): void {
+    this.#checkUsable();
+    this.#watchdog.start();
+    const id = this.#watchdog.newId();
+    this.#watchdog.guard(id, { folder: path });
+    this.#folders.push({ id, path, made: Promise.resolve() });
   }
 
+  /** Whether a command that began at or after a `tableTime` has left a process running. */
+  async hasLeftovers(since: number): Promise<boolean> {
+    const checks = [...this.#processes].map(
+      ([owned, { ours, hasInit }]) => !ours && owned.hasLeftovers(since, hasInit),
+    );
+    return (await Promise.all(checks)).includes(true);
+  }
+
+  /**
+   * Resolves, and never rejects, when every process and descendant is gone and the temporary files are removed.
+   * It may be called again. A `spawn` or `tempDir` that it overtakes rejects and leaves nothing behind.
+   */
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
   }
 
   async #close(): Promise<void> {
-    await Promise.all([...this.#processes].map((owned) => owned.close()));
+    await Promise.all([...this.#processes.keys()].map((owned) => owned.close()));
     for (const { id, path, made } of this.#folders) {
       await made.then(
         () => removeFolder(path),
@@ -91,10 +116,10 @@ export class Scope implements ProcessHost {
     this.#onClosed();
   }
 
-  #launch(run: typeof execa, { command, args, env }: ProcessSpec, id: number): ReturnType<typeof execa> {
+  #launch(run: typeof execa, { command, args, env }: ProcessSpec, cwd: string, id: number): ReturnType<typeof execa> {
     try {
       return run(command, args, {
-        cwd: this.#options.cwd,
+        cwd,
         env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
         extendEnv: false,
         detached: true,

@@ -59,11 +59,17 @@ export class SupervisedProcess implements OwnedProcess {
    * Whether a command that began at `since` or later has left something running. Agents give each command a Unix
    * session of its own, and keep their helpers in theirs, so a helper counts only once it has lost its parent.
    */
-  async hasLeftovers(since: number): Promise<boolean> {
-    const members = await this.#tree.scan();
+  async hasLeftovers(since: number, hasInit = false): Promise<boolean> {
+    const all = await this.#tree.scan();
+    const firstChildOf = (pid?: number): ProcessEntry | undefined =>
+      all.filter(({ parent }) => parent === pid).sort((a, b) => a.start - b.start)[0];
+    const init = hasInit ? firstChildOf(this.pid) : undefined;
+    const agent = init ? firstChildOf(init.pid)?.pid : this.pid;
+    const members = all.filter((entry) => entry !== init);
     const isOrphan = ({ parent }: ProcessEntry): boolean => !members.some(({ pid }) => pid === parent);
     return members.some(
-      (entry) => entry.pid !== this.pid && entry.start >= since && (entry.group !== this.pid || isOrphan(entry)),
+      (entry) =>
+        ![this.pid, agent].includes(entry.pid) && entry.start >= since && (entry.group !== this.pid || isOrphan(entry)),
     );
   }
 

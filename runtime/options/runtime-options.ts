@@ -31,6 +31,8 @@ export interface RuntimeOptions {
   inspect?: Inspector;
   /** Seals stored secrets. Default: `REINS_SEAL_KEY`, else a key file in the user's config folder. */
   sealKey?: string;
+  /** Holds the worktrees and home folders that Reins makes. Default: `reins` in the user's state folder. */
+  stateDir?: string;
 }
 
 const support = z.enum(['native', 'emulated', 'unsupported']);
@@ -68,6 +70,7 @@ export const runtimeOptions = z
       "expected a function or an observer, such as an inspector's `inspect`",
     ),
     limits,
+    stateDir: systemText.min(1),
     retention,
     sealKey: z.string().regex(/\S/, 'expected some text'),
   })

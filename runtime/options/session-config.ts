@@ -1,8 +1,9 @@
 import { realpath, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { resolve, sep } from 'node:path';
 import { z } from 'zod';
 import { callerEnv, credentialsIn, inheritedEnv } from '../../adapters/environment.js';
-import type { Adapter, AgentSettings } from '../../machines/adapter.js';
+import type { Adapter, AgentSettings, Auth } from '../../machines/adapter.js';
 import { type Capabilities, capabilitiesOf } from '../../machines/capabilities.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import { DEFAULT_TIMEOUTS } from '../../machines/timeouts.js';
@@ -10,11 +11,13 @@ import type { Registry } from '../registry.js';
 import type { HostTool } from '../tools/tool.js';
 import { launchableServers, resolveMcpServers } from './mcp-servers.js';
 import { defined, parse } from './parse.js';
+import { checkPlaceOptions, isRemote, portAccessOf, resolvePaths } from './place-options.js';
 import type { SessionOptions } from './session-options.js';
 import { absoluteSkills, loadSkills } from './skills.js';
+import type { KeptOptions } from './stored-options.js';
 
 /** A session's options with every default filled in and every path made absolute, so that they mean the same later. */
-export type ResolvedOptions = SessionOptions &
+export type ResolvedOptions = KeptOptions &
   Required<
     Pick<
       SessionOptions,
@@ -44,57 +47,78 @@ export interface SessionConfig {
 }
 
 /** Applies the defaults, and refuses whatever the adapter or the machine cannot honour. It starts nothing. */
-export async function resolveConfig(
-  adapter: Adapter,
-  given: SessionOptions,
-  registry: Registry,
-): Promise<SessionConfig> {
+export async function resolveConfig(adapter: Adapter, given: KeptOptions, registry: Registry): Promise<SessionConfig> {
   const capabilities = capabilitiesOf(adapter);
-  const mcpServers = resolveMcpServers(given.mcpServers);
+  checkPlaceOptions(adapter, given);
   const options: ResolvedOptions = {
     permissions: 'allow-reads',
     trustWorkspace: false,
-    auth: capabilities.subscriptionGuard === 'unsupported' ? 'inherit' : 'subscription',
+    auth: defaultAuth(capabilities),
     inheritEnv: true,
     storeFailure: 'degrade',
     eventBufferSize: 1_000,
     completedTurnCacheSize: 1_000,
     maxFrameBytes: 64 << 20,
     ...given,
-    mcpServers,
-    ...(given.skills && { skills: absoluteSkills(given.skills) }),
+    ...(await absoluteOptions(given)),
     env: callerEnv(given.env ?? {}, process.env),
-    cwd: await resolveFolder(given.cwd ?? '.'),
-    // A relative path is the host's. The workspace must not get to supply the program.
-    ...(given.executable?.includes(sep) && { executable: resolve(given.executable) }),
   };
   refuseUnsupported(adapter.kind, capabilities, options);
   const tools = registry.tools(options.tools);
 
   const { cwd, model, systemPrompt, permissions, trustWorkspace, auth, executable } = options;
-  const unset = Object.keys(options.env).filter((name) => options.env[name] === undefined);
   const native = z.object({ providerOptions: adapter.providerOptions ?? z.strictObject({}) });
   const settings: AgentSettings = {
     cwd,
+    home: homedir(),
+    ports: portAccessOf(options.executor),
     model,
     systemPrompt,
     permissions,
     trustWorkspace,
     auth,
     executable,
-    mcpServers: launchableServers(mcpServers),
+    mcpServers: launchableServers(resolveMcpServers(options.mcpServers)),
     inheritMcpServers: options.inheritMcpServers ?? false,
     tools: [...tools.values()].map(({ definition }) => definition),
     ...(await loadSkills(options.skills ?? [], adapter.skillBundleMarker)),
     background: options.background ?? false,
     env: defined(options.env) as Record<string, string>,
     maxFrameBytes: options.maxFrameBytes,
-    inheritedEnv: options.inheritEnv ? inheritedEnv(process.env, unset) : {},
+    inheritedEnv: isRemote(options.executor) ? {} : inheritedBy(options, process.env),
     timeouts: { ...DEFAULT_TIMEOUTS, ...defined(options.timeouts ?? {}) },
     ...parse(native, { providerOptions: options.providerOptions ?? {} }, `options for "${adapter.kind}"`),
   };
   adapter.check?.(settings);
   return { adapter, capabilities, options, tools, settings, credentials: credentialsIn(settings) };
+}
+
+/** The `auth` of a session that sets none. */
+export function defaultAuth({ subscriptionGuard }: Capabilities): Auth {
+  return subscriptionGuard === 'unsupported' ? 'inherit' : 'subscription';
+}
+
+/** The options that name paths, as they are stored. A relative path is the host's, never the workspace's. */
+export async function absoluteOptions(given: Partial<KeptOptions>): Promise<Partial<KeptOptions> & { cwd: string }> {
+  const { cwd = '.', skills, executable, mcpServers, executor } = given;
+  const remote = isRemote(executor);
+  return {
+    cwd: remote ? resolve(cwd) : await resolveFolder(cwd),
+    mcpServers: resolveMcpServers(mcpServers, remote ? sep : undefined),
+    ...(skills && { skills: absoluteSkills(skills) }),
+    ...(executable?.includes(sep) && { executable: resolve(executable) }),
+    ...resolvePaths(given),
+  };
+}
+
+/** The variables of the place where it runs that a session's agent gets, less any named in `dropped`. */
+export function inheritedBy(
+  { env, inheritEnv }: ResolvedOptions,
+  from: NodeJS.ProcessEnv,
+  dropped: readonly string[] = [],
+): AgentSettings['inheritedEnv'] {
+  const unset = Object.keys(env).filter((name) => env[name] === undefined);
+  return inheritEnv ? inheritedEnv(from, [...unset, ...dropped]) : {};
 }
 
 function refuseUnsupported(kind: string, capabilities: Capabilities, options: ResolvedOptions): void {
@@ -120,7 +144,7 @@ function refuseUnsupported(kind: string, capabilities: Capabilities, options: Re
 }
 
 /** The real path of a workspace. */
-export async function resolveFolder(cwd: string): Promise<string> {
+async function resolveFolder(cwd: string): Promise<string> {
   const refuse = (reason: string, cause?: unknown): ReinsError =>
     new ReinsError('invalid_options', `The folder ${resolve(cwd)} ("cwd") ${reason}.`, { cause });
   const path = await realpath(cwd).catch((error: NodeJS.ErrnoException) => {

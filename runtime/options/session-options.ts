@@ -4,6 +4,15 @@ import { PERMISSION_MODES, type PermissionMode, type Request, type Response } fr
 import { MAX_TIMEOUT, type Timeouts } from '../../machines/timeouts.js';
 import { type McpServerOptions, mcpServers } from './mcp-servers.js';
 import { callback, defined, identifier, metadata, systemText } from './parse.js';
+import {
+  type ExecutorOptions,
+  executorOptions,
+  type LoginSource,
+  loginSource,
+  seedFiles,
+  type WorkspaceOptions,
+  workspaceOptions,
+} from './place-options.js';
 import { type SkillOption, skillOptions } from './skills.js';
 
 /**
@@ -14,8 +23,16 @@ export type RequestHandler = (request: Request, context: { signal: AbortSignal }
 
 /** The options of a session that an agent can also hold as defaults. */
 export interface AgentOptions<Native = Record<string, unknown>, KnownModel extends string = never> {
-  /** The workspace. Default: the host's working directory. */
+  /** The folder to work in. Default: the host's working directory. On another machine it is needed, and absolute. */
   cwd?: string;
+  /** Which files the agent works on. Default: `cwd` as it is. */
+  workspace?: WorkspaceOptions;
+  /** Where the agent runs. Default: as a child of the host. */
+  executor?: ExecutorOptions;
+  /** Files for the session's own home, by relative path. They are stored sealed. */
+  seed?: Record<string, string>;
+  /** Lends the session's own home a copy of a local login while its agent runs. */
+  copyLogin?: LoginSource;
   /** Known names complete in an editor, and any other passes through. */
   model?: KnownModel | (string & {});
   /** Adds to the agent's own system prompt. */
@@ -91,6 +108,10 @@ const secret = systemText.trim().min(1);
 
 const agentShape = {
   cwd: systemText.min(1),
+  workspace: workspaceOptions,
+  executor: executorOptions,
+  seed: seedFiles,
+  copyLogin: loginSource,
   model: identifier,
   systemPrompt: z.string(),
   permissions: z.enum(PERMISSION_MODES),

@@ -1,11 +1,43 @@
 import type { Sealer } from '../../store/sealer.js';
-import type { StoredOptions, StoredSession } from '../../store/store.js';
+import type { StoredOptions } from '../../store/store.js';
 import { defined } from './parse.js';
+import { isRemote } from './place-options.js';
 import type { SessionOptions } from './session-options.js';
 
+/** Where a session's first launch has put it. Its later launches and its forks go to the same place. */
+export interface Place {
+  /** A real path. */
+  cwd: string;
+  /** The home that Reins made for it, or for its stored agent. */
+  home?: string;
+  worktree?: WorktreeInfo;
+}
+
+/** A git worktree that Reins made. */
+export interface WorktreeInfo {
+  path: string;
+  branch: string;
+  /** The commit that it started from. */
+  base: string;
+  /** The repository's own git folder. */
+  gitDir: string;
+}
+
+/** A session's options, with what the runtime records beside them. */
+export interface KeptOptions extends SessionOptions {
+  place?: Place;
+  /** The stored agent that it started on, and whether the credential is that agent's. */
+  storedAgent?: { id: string; home: string; lendsAuth: boolean };
+}
+
 /** Splits options for the store. Whatever may hold a secret is sealed, and functions are left out. */
-export async function packOptions(sessionId: string, options: SessionOptions, sealer: Sealer): Promise<StoredOptions> {
-  const { id: _id, signal: _signal, onRequest: _onRequest, auth, env, mcpServers, providerOptions, ...plain } = options;
+export async function packOptions(
+  subject: string,
+  options: Partial<KeptOptions>,
+  sealer: Sealer,
+): Promise<StoredOptions> {
+  const { id: _id, signal: _signal, onRequest: _onRequest, ...data } = options;
+  const { auth, env, mcpServers, providerOptions, seed, executor, ...plain } = data;
   const orAbsent = (value: object = {}): object | undefined => (Object.keys(value).length > 0 ? value : undefined);
   const secret = defined({
     auth: typeof auth === 'object' ? auth : undefined,
@@ -13,20 +45,24 @@ export async function packOptions(sessionId: string, options: SessionOptions, se
     env: orAbsent(mapValues(env, (value) => value ?? null)),
     mcpServers: orAbsent(mcpServers),
     providerOptions: orAbsent(providerOptions),
+    seed,
+    executor: executor && isRemote(executor) ? executor : undefined,
   });
   return {
-    plain: { ...plain, ...(typeof auth === 'string' && { auth }) },
-    sealed: orAbsent(secret) ? await sealer.seal(sessionId, secret) : null,
+    plain: { ...plain, ...(typeof auth === 'string' && { auth }), ...(executor && !secret.executor && { executor }) },
+    sealed: orAbsent(secret) ? await sealer.seal(subject, secret) : null,
   };
 }
 
-/** The options that a stored session last ran with. */
-export async function unpackOptions({ info, options }: StoredSession, sealer: Sealer): Promise<SessionOptions> {
-  const secret = (
-    options.sealed === null ? {} : await sealer.unseal(info.id, options.sealed)
-  ) as Partial<SessionOptions>;
-  const env = mapValues(secret.env, (value) => value ?? undefined);
-  return { ...options.plain, ...secret, env, agent: info.agent, id: info.id };
+/** Joins what `packOptions` split. `name` stands for the subject in an error. */
+export async function unpackOptions(
+  subject: string,
+  { plain, sealed }: StoredOptions,
+  sealer: Sealer,
+  name?: string,
+): Promise<Partial<KeptOptions>> {
+  const secret = (sealed === null ? {} : await sealer.unseal(subject, sealed, name)) as Partial<KeptOptions>;
+  return { ...plain, ...secret, env: mapValues(secret.env, (value) => value ?? undefined) };
 }
 
 function mapValues<To>(env: NodeJS.ProcessEnv | undefined, map: (value: string | undefined) => To): Record<string, To> {

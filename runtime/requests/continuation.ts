@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TurnInput } from '../../machines/events.js';
 import type { ApprovalAsk, Request, Response } from '../../machines/requests.js';
 import { defined } from '../options/parse.js';
+import type { Reach } from '../session/permissions.js';
 import type { SessionDriver } from '../session/session-driver.js';
 
 /** The turn that takes up an interrupted one, under the same options. */
@@ -21,11 +22,11 @@ export class LateApproval {
   }
 
   /** Spends it, if the agent asks for exactly what was approved. */
-  covers(ask: ApprovalAsk): boolean {
+  covers(ask: ApprovalAsk, reach: Reach): boolean {
     const { request, response } = this.#unused ?? {};
     if (request?.kind !== 'approval' || response?.type !== 'approve') return false;
     if (!isSameAction(request, this.#session.redact(ask))) return false;
-    if (response.scope === 'session') this.#session.grant(ask);
+    if (response.scope === 'session') this.#session.grant(ask, reach);
     this.#unused = undefined;
     return true;
   }

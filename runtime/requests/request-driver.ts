@@ -8,6 +8,7 @@ import { requestActorId } from '../../machines/turn-setup.js';
 import { type Deferred, deferred } from '../deferred.js';
 import { parseResponse } from '../options/response.js';
 import type { RequestHandler } from '../options/session-options.js';
+import type { Reach } from '../session/permissions.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import { unconfirmed } from '../turns/turn-error.js';
 
@@ -25,6 +26,7 @@ export class RequestDriver {
   readonly id = randomUUID();
   readonly #turn: TurnDriver;
   readonly #ask: Ask;
+  readonly #reach: Reach;
   readonly #reply: (reply: Reply) => Promise<void>;
   readonly #settled = new AbortController();
   /** The request as callers see it. One that the permission mode decides is never shown. */
@@ -33,12 +35,13 @@ export class RequestDriver {
   #caller?: Deferred<void>;
   #deliveryError?: ReinsError;
 
-  constructor(turn: TurnDriver, ask: Ask, reply: (reply: Reply) => Promise<void>) {
+  constructor(turn: TurnDriver, ask: Ask, reach: Reach, reply: (reply: Reply) => Promise<void>) {
     this.#turn = turn;
     this.#ask = ask;
+    this.#reach = reach;
     this.#reply = reply;
     const { permissions } = turn;
-    const ruling = ask.kind === 'approval' ? turn.rule(ask) : 'ask';
+    const ruling = ask.kind === 'approval' ? turn.rule(ask, reach) : 'ask';
     if (ruling === 'allow') this.#response = { type: 'approve' };
     if (ruling === 'refuse') this.#response = { type: 'deny', reason: `The permission mode is ${permissions}.` };
   }
@@ -169,7 +172,7 @@ export class RequestDriver {
     if (ask.kind !== 'approval') return;
     if (response.type === 'deny')
       this.#turn.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
-    if (response.type === 'approve' && response.scope === 'session') session.grant(ask);
+    if (response.type === 'approve' && response.scope === 'session') session.grant(ask, this.#reach);
   }
 
   #failDelivery(): void {

@@ -1,7 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Conversation } from '../../machines/adapter.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import type { AgentEvent } from '../../machines/events.js';
-import type { StoredSession } from '../../store/store.js';
+import type { StoredOptions, StoredSession } from '../../store/store.js';
+import { defaultAuth, resolveConfig } from '../options/session-config.js';
+import { unmakePlace } from '../places/enter.js';
 import { callTool } from '../tools/call-tool.js';
 import { agentTurn } from '../turns/agent-turn.js';
 import { AgentLink, type LaunchPlan } from './agent-link.js';
@@ -20,10 +23,20 @@ export class AgentDriver {
   /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
   #early?: AgentEvent[];
   #resumed = false;
+  /** Whether its place was made for this session, and not found or inherited. */
+  #madePlace = false;
+  /** The options to store, if the latest launch has changed them. */
+  #changedOptions?: StoredOptions;
   #reportLoss?: () => void;
 
   constructor(session: SessionDriver) {
     this.#session = session;
+  }
+
+  /** The folder that it works in. */
+  get cwd(): string {
+    const { place, cwd } = this.#session.config.options;
+    return place?.cwd ?? cwd;
   }
 
   /** Whether the agent is open. */
@@ -51,7 +64,10 @@ export class AgentDriver {
     const session = this.#session;
     const explain = (cause: unknown): ReinsError =>
       session.failure(cause, 'The agent could not be started').with({ uncertain: false });
+    const before = session.config;
     try {
+      await this.#refreshAuth();
+      signal.throwIfAborted();
       await this.#launch(this.#plan(fork));
     } catch (cause) {
       const error = explain(cause);
@@ -64,6 +80,7 @@ export class AgentDriver {
       const message = `A new conversation was begun, since the old one could not be continued: ${error.message}`;
       if (isLoss) this.emit({ type: 'warning', data: { code: 'resume_failed', message } });
     }
+    if (session.config !== before) this.#changedOptions = await session.startup.packOptions();
   }
 
   /** Stores how to resume, and publishes `session.ready` and what has waited for it. */
@@ -72,7 +89,9 @@ export class AgentDriver {
     const { conversation } = this;
     const early = this.#early ?? [];
     this.#early = undefined;
-    journal.patch({ conversation, resumable: this.isResumable });
+    journal.patch({ conversation, place: config.options.place, resumable: this.isResumable });
+    if (this.#changedOptions) journal.patch({ options: this.#changedOptions });
+    this.#changedOptions = undefined;
     const data = { agent: config.options.agent, kind: config.adapter.kind, resumed: this.#resumed };
     const ids = { ...(conversation && { nativeId: conversation.nativeId }), ...(forkedFrom && { forkedFrom }) };
     journal.append(null, { type: 'session.ready', data: { ...data, ...ids } });
@@ -91,7 +110,15 @@ export class AgentDriver {
   async release(): Promise<void> {
     const link = this.#link;
     await link?.close();
-    if (this.#link === link && link?.isResumable) this.#link = undefined;
+    if (this.#link !== link) return;
+    this.#session.permissions.territory = undefined;
+    if (link?.isResumable) this.#link = undefined;
+  }
+
+  /** Removes the worktree and the home that were made for a start which has failed. */
+  async unmakePlace(): Promise<void> {
+    await this.#link?.entering;
+    if (this.#madePlace) await unmakePlace(this.#session.config, this.#session.services);
   }
 
   /** Retires the session because its agent cannot be used. */
@@ -112,6 +139,18 @@ export class AgentDriver {
     }
   }
 
+  /** A stored agent that has been removed leaves the session with the credential that it last had. */
+  async #refreshAuth(): Promise<void> {
+    const session = this.#session;
+    const { adapter, options, capabilities } = session.config;
+    const { directory, registry } = session.services;
+    const agent = options.storedAgent?.lendsAuth && (await directory.byId(options.storedAgent.id));
+    if (!agent) return;
+    const { auth = defaultAuth(capabilities) } = agent;
+    if (!isDeepStrictEqual(auth, options.auth))
+      session.config = await resolveConfig(adapter, { ...options, auth }, registry);
+  }
+
   #plan(fork: boolean): LaunchPlan {
     const { adapter, capabilities } = this.#session.config;
     if (this.history === 'none') return {};
@@ -123,7 +162,7 @@ export class AgentDriver {
   async #launch(plan: LaunchPlan): Promise<void> {
     const session = this.#session;
     let named = plan.fork ? undefined : plan.resume;
-    const link: AgentLink = new AgentLink(session.config, session.services.supervisor, {
+    const link: AgentLink = new AgentLink(session.config, session.services, {
       identify: (conversation) => {
         named = conversation;
         if (link.isOpen) this.#identify(conversation);
@@ -131,7 +170,14 @@ export class AgentDriver {
       emit: (event) => this.emit(event),
       callTool: (call) => callTool(session, call),
       beginTurn: () => agentTurn(session),
-      skillsAt: (folders) => session.permissions.allowReading(folders),
+      placed: (place) => {
+        this.#madePlace = true;
+        session.config = { ...session.config, options: { ...session.config.options, place } };
+      },
+      entered: (territory, secrets) => {
+        session.permissions.territory = territory;
+        session.keepSecret(secrets);
+      },
       lost: (error) => this.lose(session.failure(error, 'The agent was lost')),
     });
     this.#link = link;

@@ -1,19 +1,23 @@
-import { realpath } from 'node:fs/promises';
-import { secretsIn } from '../../adapters/environment.js';
-import { tableTime } from '../../adapters/process/process-table.js';
-import type { ProcessScope, ProcessSupervisor } from '../../adapters/process/supervisor.js';
+import type { Executor } from '../../adapters/executors/executor.js';
+import type { Scope } from '../../adapters/process/scope.js';
 import type { AgentHost, AgentTurn, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { deferred } from '../deferred.js';
-import type { McpServerOptions } from '../options/mcp-servers.js';
 import type { SessionConfig } from '../options/session-config.js';
+import type { Place } from '../options/stored-options.js';
+import { scopeFor } from '../places/connect.js';
+import { enter } from '../places/enter.js';
+import type { Territory } from './permissions.js';
+import type { Services } from './services.js';
 import { stageSkills } from './stage-skills.js';
 
 /** What an agent reports outside its turns. A link that takes no prompt needs only `lost`. */
 export interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
   lost(error: ReinsError): void;
-  /** The real paths of the folders that hold the session's skills. */
-  skillsAt?(folders: string[]): void;
+  /** The session has been given a place. Without this, what a launch makes ends with it. */
+  placed?(place: Place): void;
+  /** The agent is about to start, with these credentials. */
+  entered?(territory: Territory, secrets: string[]): void;
 }
 
 /** The conversation that a launch continues or branches, if any. */
@@ -37,28 +41,22 @@ const NO_TURN: AgentTurn = {
  * reports after `close` is passed on, so a message from an old connection cannot reach a newer one.
  */
 export class AgentLink {
+  /** Resolves when its place is no longer being made, which cannot be stopped halfway. */
+  entering?: Promise<unknown>;
   readonly #config: SessionConfig;
-  readonly #scope: ProcessScope;
+  readonly #services: Services;
+  readonly #scope: Scope;
   readonly #listener: LinkListener;
   readonly #abort = new AbortController();
   #connection?: Connection;
-  /** What ran before this, such as an MCP server, comes back with the next launch. */
-  #openedAt = 0;
+  #executor?: Executor;
   #closed?: Promise<void>;
 
-  constructor(config: SessionConfig, supervisor: ProcessSupervisor, listener: LinkListener) {
-    const { settings, options, credentials } = config;
+  constructor(config: SessionConfig, services: Services, listener: LinkListener) {
     this.#config = config;
+    this.#services = services;
     this.#listener = listener;
-    this.#scope = supervisor.scope({
-      cwd: settings.cwd,
-      closeMs: settings.timeouts.close,
-      maxFrameBytes: options.maxFrameBytes,
-      secrets: [
-        ...credentials,
-        ...secretsIn([settings.env, Object.values(options.mcpServers ?? {}).map(secretPartOf)]),
-      ],
-    });
+    this.#scope = scopeFor(config, services);
   }
 
   static closedError(): ReinsError {
@@ -76,7 +74,7 @@ export class AgentLink {
   /** Whether closing would end work. If that cannot be told, it may. */
   async hasBackgroundWork(): Promise<boolean> {
     try {
-      return this.#connection?.hasBackgroundWork?.() === true || (await this.#scope.hasLeftovers(this.#openedAt));
+      return this.#connection?.hasBackgroundWork?.() === true || (await this.#executor?.hasLeftovers()) === true;
     } catch {
       return true;
     }
@@ -84,8 +82,21 @@ export class AgentLink {
 
   /** Opens the agent. A loss that is reported meanwhile fails it, whatever the adapter's `open` then does. */
   async open({ resume, fork = false }: LaunchPlan): Promise<void> {
-    const { adapter, settings } = this.#config;
+    const { adapter } = this.#config;
     const { signal } = this.#abort;
+    const entering = enter(this.#config, this.#services, this.#scope, this.#listener.placed);
+    this.entering = entering.catch(() => {});
+    const { executor, settings, secrets } = await entering;
+    const { files } = executor;
+    this.#executor = executor;
+    const skillsFolder = settings.skills.length > 0 ? await stageSkills(executor, settings.skills) : undefined;
+    const readable = [
+      ...settings.skills.map(({ folder }) => folder),
+      ...settings.skillBundles,
+      skillsFolder ?? [],
+    ].flat();
+    signal.throwIfAborted();
+    this.#listener.entered?.({ files, workspace: settings.cwd, readable }, secrets);
     const opening = deferred();
     const whileOpen =
       <T>(report: (value: T) => void) =>
@@ -96,9 +107,13 @@ export class AgentLink {
       signal,
       resume,
       fork,
-      skillsFolder: await this.#stageSkills(),
-      spawn: (spec) => this.#scope.spawn(spec),
-      tempDir: () => this.#scope.tempDir(),
+      skillsFolder,
+      files,
+      spawn: (spec) => executor.spawn(spec, settings.cwd),
+      tempDir: () => executor.tempDir(),
+      share: (folder) => executor.share(folder),
+      reachPort: (port) => executor.reachPort(port),
+      offerPort: (port) => executor.offerPort(port),
       identify: whileOpen((conversation) => this.#listener.identify?.(conversation)),
       emit: whileOpen((event) => this.#listener.emit?.(event)),
       callTool: async (call) =>
@@ -106,11 +121,10 @@ export class AgentLink {
       beginTurn: () => (!signal.aborted && this.#listener.beginTurn?.()) || NO_TURN,
       lost: whileOpen((error) => (this.#connection ? this.#listener.lost(error) : opening.reject(error))),
     };
-    signal.throwIfAborted();
+    void executor.lost?.then(host.lost);
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
-      this.#openedAt = tableTime();
-      if (signal.aborted) await this.#sayGoodbye();
+      await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]);
   }
@@ -127,20 +141,13 @@ export class AgentLink {
     return this.#closed;
   }
 
-  async #stageSkills(): Promise<string | undefined> {
-    const { skills, skillBundles } = this.#config.settings;
-    const staged =
-      skills.length > 0 ? await stageSkills(await realpath(await this.#scope.tempDir()), skills) : undefined;
-    this.#listener.skillsAt?.([...skills.map(({ folder }) => folder), ...skillBundles, ...(staged ? [staged] : [])]);
-    return staged;
-  }
-
   async #close(): Promise<void> {
     // The caller may be a machine in mid-transition, which must not run an adapter's code.
     await undefined;
     const goodbye = this.#sayGoodbye();
     this.#abort.abort();
-    await Promise.all([goodbye, this.#scope.close()]);
+    const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
+    await Promise.all([goodbye, ended, this.entering]);
   }
 
   async #sayGoodbye(): Promise<void> {
@@ -150,9 +157,4 @@ export class AgentLink {
       // The processes are ended whatever the adapter makes of it.
     }
   }
-}
-
-/** A command's name stays readable in an error, which is often about just that. */
-function secretPartOf(server: McpServerOptions): unknown {
-  return 'url' in server ? [server.url, server.headers] : [server.args, server.env];
 }

@@ -2,8 +2,11 @@ import type { InspectionEvent } from 'xstate';
 import type { ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import type { Clock } from '../../machines/timeouts.js';
 import type { JournalWriter } from '../../store/journal-writer.js';
+import type { Sealer } from '../../store/sealer.js';
 import type { Store } from '../../store/store.js';
+import type { AgentDirectory } from '../agents/directory.js';
 import type { Capacity } from '../capacity/capacity.js';
+import type { Homes } from '../places/homes.js';
 import type { Broadcast } from '../reading/broadcast.js';
 import type { Registry } from '../registry.js';
 
@@ -13,6 +16,9 @@ export interface Services {
   readonly writer: JournalWriter;
   readonly supervisor: ProcessSupervisor;
   readonly registry: Registry;
+  readonly directory: AgentDirectory;
+  readonly sealer: Sealer;
+  readonly homes: Homes;
   readonly capacity: Capacity;
   readonly clock: Clock;
   readonly broadcast: Broadcast;

@@ -16,7 +16,7 @@ import { TurnBook } from '../turns/turn-book.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import { TurnQueue } from '../turns/turn-queue.js';
 import { AgentDriver } from './agent-driver.js';
-import { Permissions } from './permissions.js';
+import { Permissions, type Reach } from './permissions.js';
 import type { Services } from './services.js';
 import { SleepDriver } from './sleep-driver.js';
 import { type StartPlan, StartupDriver } from './startup-driver.js';
@@ -25,11 +25,14 @@ import { drivers, wiredSession } from './wiring.js';
 /** Joins one session's machine to its agent, its journal and its readers. The machine decides; this carries out. */
 export class SessionDriver {
   readonly id: string;
-  readonly config: SessionConfig;
+  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
+  config: SessionConfig;
   readonly services: Services;
   readonly createdAt: number;
   readonly claim: Claim;
-  readonly redact: Redact;
+  /** Every credential that its agent has been given. */
+  readonly credentials: string[] = [];
+  readonly redact: Redact = (value) => this.#redact(value);
   readonly journal: Journal;
   readonly feed: Feed;
   readonly turns: TurnBook;
@@ -46,6 +49,7 @@ export class SessionDriver {
   /** Whether the runtime opened it for work of its own. Nobody has a handle, so it is closed when that is done. */
   borrowed = false;
   readonly #ended = deferred();
+  #redact: Redact = (value) => value;
   #calls: Promise<unknown> = Promise.resolve();
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
@@ -57,7 +61,7 @@ export class SessionDriver {
     this.services = services;
     this.createdAt = clock.now();
     this.claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
-    this.redact = redactor(credentials);
+    this.keepSecret(credentials);
     this.journal = new Journal({
       ...{ claim: this.claim, store, writer, clock, timeouts, inspect },
       listener: {
@@ -71,7 +75,7 @@ export class SessionDriver {
     });
     this.feed = new Feed(options.eventBufferSize, (after) => this.journal.read(after));
     this.turns = new TurnBook(options.completedTurnCacheSize);
-    this.permissions = new Permissions(settings.cwd, services.registry.settingsNames);
+    this.permissions = new Permissions(services.registry.settingsNames);
     this.startup = new StartupDriver(this, plan);
     this.sleep = new SleepDriver(this);
     const anonymous = options.id === undefined && options.resume === undefined;
@@ -124,9 +128,15 @@ export class SessionDriver {
     if (this.turn) this.turn.error = error;
   }
 
+  /** Has credentials redacted from now on. */
+  keepSecret(credentials: readonly string[]): void {
+    this.credentials.push(...credentials.filter((secret) => !this.credentials.includes(secret)));
+    this.#redact = redactor(this.credentials);
+  }
+
   /** Allows an action for the rest of the session. */
-  grant(ask: ApprovalAsk): void {
-    this.permissions.grant(ask);
+  grant(ask: ApprovalAsk, reach: Reach): void {
+    this.permissions.grant(ask, reach);
     this.journal.patch({ grants: this.permissions.grants });
   }
 

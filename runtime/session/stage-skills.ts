@@ -1,21 +1,22 @@
-import { mkdir, readdir, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Skill } from '../../machines/abilities.js';
+import type { ProcessHost } from '../../machines/process.js';
 
 /**
- * Lays skills out as `root/skills/NAME/SKILL.md`, the form in which every agent finds them, and returns `root/skills`.
- * Supporting files are linked, since a skill's folder may be a whole repository.
+ * Lays skills out in a temporary folder as `skills/NAME/SKILL.md`, the form in which every agent finds them, and returns
+ * the real path of `skills`. Supporting files are linked, since a skill's folder may be a whole repository.
  */
-export async function stageSkills(root: string, skills: readonly Skill[]): Promise<string> {
+export async function stageSkills(
+  host: Pick<ProcessHost, 'files' | 'tempDir'>,
+  skills: readonly Skill[],
+): Promise<string> {
+  const { files } = host;
+  const root = join(await files.realPath(await host.tempDir()), 'skills');
   for (const { name, folder, text } of skills) {
-    const staged = join(root, 'skills', name);
-    await mkdir(staged, { recursive: true });
     // The conversation remembers this folder, and the next launch has another.
-    await writeFile(join(staged, 'SKILL.md'), `${text}\n\nRead the files of this skill from ${folder}\n`);
-    for (const entry of await readdir(folder)) {
-      if (!entry.startsWith('.') && entry.toLowerCase() !== 'skill.md')
-        await symlink(join(folder, entry), join(staged, entry));
-    }
+    await files.write(join(root, name, 'SKILL.md'), `${text}\n\nRead the files of this skill from ${folder}\n`);
+    const entries = (await files.list(folder)).filter((entry) => !/^(\.|skill\.md$)/i.test(entry));
+    await Promise.all(entries.map((entry) => files.link(join(folder, entry), join(root, name, entry))));
   }
-  return join(root, 'skills');
+  return root;
 }

@@ -1,8 +1,10 @@
 import type { Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
+import type { PermissionMode } from '../../machines/requests.js';
 import type { StartupOutput } from '../../machines/startup-machine.js';
 import type { NewSession, StoredOptions } from '../../store/store.js';
 import { deferred } from '../deferred.js';
+import { packOptions } from '../options/stored-options.js';
 import { restoreSchema } from '../schema/compile-schema.js';
 import { notReady } from '../turns/turn-error.js';
 import type { SessionDriver } from './session-driver.js';
@@ -11,6 +13,8 @@ import type { SessionDriver } from './session-driver.js';
 export interface StartPlan {
   mode: 'create' | 'reopen';
   options: StoredOptions;
+  /** The mode to store, if the session's own is for this opening alone. */
+  storedMode?: PermissionMode;
   /** What a new session continues or branches, and the session whose conversation that is. */
   source?: { conversation: Conversation; fork: boolean; sessionId?: string };
 }
@@ -29,6 +33,13 @@ export class StartupDriver {
   constructor(session: SessionDriver, plan: StartPlan) {
     this.#session = session;
     this.#plan = plan;
+  }
+
+  /** The session's options as they are now, for the store. */
+  packOptions(): Promise<StoredOptions> {
+    const { id, config, services } = this.#session;
+    const { storedMode = config.options.permissions } = this.#plan;
+    return packOptions(id, { ...config.options, permissions: storedMode }, services.sealer);
   }
 
   reconcile(): Promise<void> {
@@ -60,10 +71,13 @@ export class StartupDriver {
 
   /** A claim that outlasted its budget may still land, so the release waits for it. */
   async undo(): Promise<void> {
-    const { journal, claim, services } = this.#session;
+    const { journal, claim, services, agent } = this.#session;
     journal.close();
     await this.#claiming;
-    await services.store.release(claim, this.#plan.mode === 'create' ? 'notStarted' : 'notReopened');
+    await Promise.all([
+      services.store.release(claim, this.#plan.mode === 'create' ? 'notStarted' : 'notReopened'),
+      this.#plan.mode === 'create' && agent.unmakePlace(),
+    ]);
   }
 
   finish(output: StartupOutput): void {

@@ -39,7 +39,8 @@ async function approval(turn: TurnDriver, { name, signal: _, ...call }: ToolCall
 
 async function run(tool: HostTool, input: unknown, turn: TurnDriver, stop: AbortSignal): Promise<unknown> {
   const { id: sessionId, config, services } = turn.session;
-  const { agent, cwd, threadId, owner, org, metadata } = config.options;
+  const { cwd } = turn.session.agent;
+  const { agent, threadId, owner, org, metadata } = config.options;
   const late = new AbortController();
   const timer = services.clock.setTimeout(
     () => late.abort(new Error(`The tool took more than ${tool.timeoutMs} ms, and was told to stop.`)),

@@ -7,9 +7,10 @@ import type { Timeouts } from '../../machines/timeouts.js';
 import type { turnMachine } from '../../machines/turn-machine.js';
 import type { Review, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
 import { LateApproval } from '../requests/continuation.js';
-import { RequestDriver } from '../requests/request-driver.js';
+import { raise } from '../requests/raise.js';
+import type { RequestDriver } from '../requests/request-driver.js';
 import type { Schema } from '../schema/compile-schema.js';
-import { narrower, type Ruling } from '../session/permissions.js';
+import { narrower, type Reach, type Ruling } from '../session/permissions.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { Attempts } from './attempts.js';
 import { notRunning, Steering } from './steering.js';
@@ -57,7 +58,7 @@ export class TurnDriver {
   #announced = false;
 
   constructor(session: SessionDriver, accepted: AcceptedTurn) {
-    const { settings, credentials, capabilities } = session.config;
+    const { settings, capabilities } = session.config;
     const { id, input, schema } = accepted;
     this.session = session;
     this.id = id;
@@ -66,7 +67,7 @@ export class TurnDriver {
     this.permissions = narrower(input.permissions ?? settings.permissions, settings.permissions);
     this.clock = new TurnClock(session.services.clock);
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
-    this.#output = new TurnOutput((event) => this.publish(event), credentials, session.redact);
+    this.#output = new TurnOutput((event) => this.publish(event), session.credentials, session.redact);
     this.#attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
     this.#lateApproval = new LateApproval(session, input);
   }
@@ -178,9 +179,18 @@ export class TurnDriver {
   }
 
   /** What the mode and the grants make of an action. */
-  rule(ask: ApprovalAsk): Ruling {
-    const ruling = this.session.permissions.rule(ask, this.permissions);
-    return ruling === 'ask' && this.#lateApproval.covers(ask) ? 'allow' : ruling;
+  rule(ask: ApprovalAsk, reach: Reach): Ruling {
+    const ruling = this.session.permissions.rule(ask, reach, this.permissions);
+    return ruling === 'ask' && this.#lateApproval.covers(ask, reach) ? 'allow' : ruling;
+  }
+
+  /** Gives a request to the machine. False if the turn no longer wants one. */
+  take(request: RequestDriver): boolean {
+    this.requests.set(request.id, request);
+    this.#output.flush();
+    const taken = this.#tell({ type: 'agent.asked', id: request.id, needsPerson: request.needsPerson });
+    if (!taken) this.requests.delete(request.id);
+    return taken;
   }
 
   requestSettled(request: RequestDriver, status: Exclude<RequestStatus, 'pending'>): void {
@@ -265,16 +275,9 @@ export class TurnDriver {
     if (this.#actor?.getSnapshot().context.activity !== activity) this.#tell({ type: 'agent.active', activity });
   }
 
-  #ask(ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
+  #ask(ask: Ask | Promise<Ask>, reply: (reply: Reply) => Promise<void>): () => void {
     this.#hear();
-    const request = new RequestDriver(this, ask, reply);
-    this.requests.set(request.id, request);
-    this.#output.flush();
-    if (!this.#tell({ type: 'agent.asked', id: request.id, needsPerson: request.needsPerson })) {
-      this.requests.delete(request.id);
-      request.dismiss();
-    }
-    return () => request.withdraw();
+    return raise(this, ask, reply);
   }
 
   #end(result: TurnResult): void {

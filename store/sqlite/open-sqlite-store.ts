@@ -6,7 +6,7 @@ import { CompiledQuery, type DatabaseConnection, type Driver, Kysely, SqliteDial
 import { ReinsError } from '../../machines/errors.js';
 import { migrate, readFormat } from '../migrations.js';
 import type { Db, Schema } from '../schema.js';
-import { type Backend, SqlStore, whenUnlocked } from '../sql-store.js';
+import { type Janitor, SqlStore, whenUnlocked } from '../sql-store.js';
 import type { Store } from '../store.js';
 import { explainSqliteError } from './explain-sqlite-error.js';
 import { lockFileHolders, soleHolder } from './holders.js';
@@ -17,7 +17,7 @@ const PAGES_PER_SHRINK = 2_000;
 const MAX_IDLE_LOG_BYTES = 16 << 20;
 
 /** Opens a SQLite file, or `':memory:'`, as a store. A file that it refuses is left as it was. */
-export async function openSqliteStore(location: string, reap: Backend['reap']): Promise<Store> {
+export async function openSqliteStore(location: string, janitor: Janitor): Promise<Store> {
   const inMemory = location === ':memory:';
   const name = inMemory ? 'The in-memory store' : `The store ${resolve(location)}`;
   const explain = (error: unknown): ReinsError => explainSqliteError(error, name);
@@ -36,7 +36,16 @@ export async function openSqliteStore(location: string, reap: Backend['reap']): 
       opened.exec(`pragma incremental_vacuum(${PAGES_PER_SHRINK}); pragma wal_checkpoint(truncate)`);
       return [0, free].includes(count('freelist_count'));
     };
-    return new SqlStore({ db, retention: inMemory ? 'memory' : 'disk', holders, explain, size, shrink, reap });
+    return new SqlStore({
+      db,
+      retention: inMemory ? 'memory' : 'disk',
+      holders,
+      explain,
+      size,
+      shrink,
+      ...janitor,
+      ...(!inMemory && { file: path }),
+    });
   } catch (error) {
     database?.close();
     throw explain(error);

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
 import { offlineHost } from '../setup/offline-host.js';
 import { call } from '../support/real-agent.js';
+import { commit } from '../support/repository.js';
 
 const namesIn = (folder, ending) => readdirSync(join(checkout, folder)).filter((name) => name.endsWith(ending));
 const pages = ['README.md', ...namesIn('docs', '.md').map((name) => `docs/${name}`)];
@@ -24,6 +25,7 @@ async function project() {
     script: () => 'This is the scripted answer.',
     files: { 'workspace/package.json': { type: 'module' } },
   });
+  commit(host.cwd, { '.gitignore': 'node_modules\n' });
   const modules = join(host.cwd, 'node_modules');
   mkdirSync(modules);
   symlinkSync(checkout, join(modules, 'agent-reins'));

@@ -93,6 +93,7 @@ test('a session grant covers the same action only, outlives the process, and nev
   const unnamed = approval({ type: 'command' }, 'shell', { script: 'a' });
   for (const ask of [RUN_COMMAND, edit('a'), unnamed]) {
     work.ask(ask);
+    await settle();
     await runtime.respond((await runtime.listRequests())[0].id, { type: 'approve', scope: 'session' });
   }
   await session.close({ force: true });

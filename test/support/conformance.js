@@ -2,8 +2,8 @@ import { conformanceTests } from 'agent-reins/testing';
 import { test } from 'vitest';
 import { agentPath } from '../agents/install.js';
 
-/** Declares the conformance suite for a built-in kind, on its pinned CLI. */
-export async function conforms(kind) {
-  for (const { name, run } of await conformanceTests({ adapter: kind, executable: agentPath(kind) }))
-    test(name, run, 90_000);
+/** Declares the conformance suite for a built-in kind, on its pinned CLI, or `only` the cases whose names match. */
+export async function conforms(kind, { executor, only = /./ } = {}) {
+  for (const { name, run } of await conformanceTests({ adapter: kind, executable: agentPath(kind), executor }))
+    if (only.test(name)) test(name, run, 90_000);
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Files } from '../../../machines/process.js';
 import { describeAction, type Place } from '../../claude/actions.js';
 import { LAST_AUTH_RETRY } from '../../claude/claude-turn.js';
 import { proposedDiff } from '../../claude/diffs.js';
@@ -98,9 +99,12 @@ function describe(call: ToolCall, place: Place): ToolUse {
   const use = { name, input, parentToolCallId: parentIn(call._meta) };
   const path = action.type === 'edit' ? action.paths?.[0] : undefined;
   if (path === undefined) return { ...use, action, changes: [] };
-  const diff = proposedDiff(path, input, place.cwd);
-  const change = diff?.startsWith('--- /dev/null') ? 'created' : 'modified';
-  return { ...use, action: { ...action, diff }, changes: [{ path, change, diff }] };
+  const inspect = async (files: Files): Promise<ToolUse> => {
+    const diff = await proposedDiff(files, path, input, place.cwd);
+    const change = diff?.startsWith('--- /dev/null') ? 'created' : 'modified';
+    return { ...use, action: { ...action, diff }, changes: [{ path, change, diff }] };
+  };
+  return { ...use, action, changes: [{ path, change: 'modified' }], inspect };
 }
 
 function parentIn(meta: unknown): string | undefined {

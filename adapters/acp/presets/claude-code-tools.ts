@@ -1,7 +1,7 @@
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
+import type { Files } from '../../../machines/process.js';
 import { MAX_TIMEOUT } from '../../../machines/timeouts.js';
 import type { Folders } from '../../claude/environment.js';
 import { parseJsonObject } from '../../json-lines.js';
@@ -15,12 +15,14 @@ const Scope = z.object({ mcpServers: z.record(z.string(), z.unknown()).catch({})
 const State = Scope.extend({ projects: z.record(z.string(), Scope).catch({}) });
 
 /** A session's plugins: those among its skills, and one that is made of the loose skills. */
-export async function pluginsOf({ skillBundles }: PresetSettings, skillsFolder?: string): Promise<object[]> {
+export async function pluginsOf(
+  files: Files,
+  { skillBundles }: PresetSettings,
+  skillsFolder?: string,
+): Promise<object[]> {
   const roots = [...skillBundles];
   if (skillsFolder) {
-    const manifest = join(dirname(skillsFolder), PLUGIN_MANIFEST);
-    await mkdir(dirname(manifest), { recursive: true });
-    await writeFile(manifest, JSON.stringify({ name: 'reins' }));
+    await files.write(join(dirname(skillsFolder), PLUGIN_MANIFEST), JSON.stringify({ name: 'reins' }));
     roots.push(dirname(skillsFolder));
   }
   return roots.map((path) => ({ type: 'local', path }));
@@ -44,9 +46,13 @@ export function nativeServers(servers: Servers): Record<string, object> {
 }
 
 /** The servers that the user has saved: for every folder, and for this one alone. */
-export async function usersServers(cwd: string, { stateFiles }: Folders): Promise<Record<'all' | 'local', object>> {
-  const texts = await Promise.all(stateFiles.map((file) => readFile(file, 'utf8').catch(() => '')));
-  const states = texts.map((text) => State.parse(parseJsonObject(text.trim()) ?? {}));
+export async function usersServers(
+  files: Files,
+  cwd: string,
+  { stateFiles }: Folders,
+): Promise<Record<'all' | 'local', object>> {
+  const texts = await Promise.all(stateFiles.map((file) => files.read(file)));
+  const states = texts.map((text = '') => State.parse(parseJsonObject(text.trim()) ?? {}));
   const local = Object.assign({}, ...states.map(({ projects }) => projects[cwd]?.mcpServers));
   return { all: Object.assign({}, ...states.map(({ mcpServers }) => mcpServers), local), local };
 }

@@ -11,12 +11,15 @@ import { dialectIn, rawFramesFor } from './claude-code-dialect.js';
 import { startGuard } from './claude-code-guard.js';
 import { nativeServers, PLUGIN_MANIFEST, pluginsOf, usersServers } from './claude-code-tools.js';
 
+const COMMAND = 'claude-agent-acp';
 const INSTALL = 'npm install -g @agentclientprotocol/claude-agent-acp@latest';
 
 /** Claude Code behind its ACP adapter, which brings its own copy of the CLI. */
 export const claudeCode: Preset<PresetOptions> = {
   kind: 'acp:claude-code',
-  program: { label: 'claude-agent-acp', tested: '0.117.1', minimum: '0.117.1', install: INSTALL },
+  program: { label: COMMAND, command: COMMAND, tested: '0.117.1', minimum: '0.117.1', install: INSTALL },
+  credentials: claudeAdapter.credentials,
+  home: claudeAdapter.home,
   capabilities: {
     resume: 'native',
     fork: 'native',
@@ -54,14 +57,15 @@ export const claudeCode: Preset<PresetOptions> = {
       CLAUDE_CODE_EAGER_FLUSH: '1',
     };
     if (settings.background) delete env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS;
-    const folders = foldersOf(env, cwd);
-    await checkStateFiles(auth, folders);
-    const instructions = trustWorkspace ? [] : await loadInstructions(cwd, CLAUDE_INSTRUCTIONS);
+    const { files } = host;
+    const folders = foldersOf(env, settings);
+    await checkStateFiles(files, auth, folders);
+    const instructions = trustWorkspace ? [] : await loadInstructions(files, cwd, CLAUDE_INSTRUCTIONS);
     const append = [...instructions, systemPrompt].join('\n\n').trim() || undefined;
-    const program = { command: commandOf(settings) ?? 'claude-agent-acp', args: settings.providerOptions.args, env };
+    const program = { command: commandOf(settings) ?? COMMAND, args: settings.providerOptions.args, env };
     const settingSources = trustWorkspace ? ['project', 'local'] : [];
-    const plugins = await pluginsOf(settings, host.skillsFolder);
-    const users = await usersServers(cwd, folders);
+    const plugins = await pluginsOf(files, settings, host.skillsFolder);
+    const users = await usersServers(files, cwd, folders);
     // The source `local` brings along what the user has saved for this folder.
     const keptOut = inheritMcpServers ? [] : Object.keys(users.local).filter((name) => !Object.hasOwn(servers, name));
     const options = {

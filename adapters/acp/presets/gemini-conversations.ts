@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ReinsError } from '../../../machines/errors.js';
+import type { Files } from '../../../machines/process.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
 const SHORT_ID = 8;
@@ -12,20 +12,20 @@ export function checkExactId(id: string): void {
 }
 
 /** Saves a conversation again under a new id, and gives that. Gemini CLI has no fork. */
-export async function copyConversation(home: string, id: string): Promise<string> {
+export async function copyConversation(files: Files, home: string, id: string): Promise<string> {
   const projects = join(home, '.gemini', 'tmp');
   const field = (value: string): string => `"sessionId":${JSON.stringify(value)}`;
   const ending = (value: string): string => `-${value.slice(0, SHORT_ID)}.jsonl`;
   const branch = randomUUID();
   let found = false;
-  for (const project of await readdir(projects)) {
+  for (const project of await files.list(projects)) {
     const folder = join(projects, project, 'chats');
     // Each load leaves a further file under the id, and Gemini CLI chooses among them.
-    for (const name of (await readdir(folder).catch(() => [])).filter((name) => name.endsWith(ending(id)))) {
-      const text = await readFile(join(folder, name), 'utf8');
-      if (!text.includes(field(id))) continue;
+    for (const name of (await files.list(folder)).filter((name) => name.endsWith(ending(id)))) {
+      const text = await files.read(join(folder, name));
+      if (!text?.includes(field(id))) continue;
       const copy = join(folder, name.slice(0, -ending(id).length) + ending(branch));
-      await writeFile(copy, text.replaceAll(field(id), field(branch)), { mode: 0o600 });
+      await files.write(copy, text.replaceAll(field(id), field(branch)));
       found = true;
     }
   }

@@ -1,10 +1,8 @@
-import { existsSync } from 'node:fs';
-import { mkdir, symlink, writeFile } from 'node:fs/promises';
-import { userInfo } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { McpServer } from '../../../machines/abilities.js';
+import type { Files } from '../../../machines/process.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
-import { loadInstructions } from '../../instructions.js';
+import { loadInstructions, presentIn } from '../../instructions.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
 import { chooseLogin, LOGIN_FILES } from './gemini-login.js';
@@ -28,31 +26,33 @@ const BUILT_IN_SKILLS = ['antigravity-support', 'skill-creator'];
  * Fills the private folder that Gemini CLI takes for the user's home, and returns the folder of our policy. It has no
  * switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
  */
-export async function buildHome(home: string, settings: PresetSettings, toolServer?: McpServer): Promise<string> {
+export async function buildHome(
+  files: Files,
+  home: string,
+  settings: PresetSettings,
+  toolServer?: McpServer,
+): Promise<string> {
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
-  const user = readSettings(join(real, 'settings.json'));
-  const policies = join(own, 'policies');
-  await mkdir(policies, { recursive: true });
-  await writeFile(join(policies, 'reins.toml'), policyOf(settings));
-  await writeFile(
-    join(own, 'settings.json'),
-    JSON.stringify({
-      ...sessionSettings(user, chooseLogin(user, real, settings), settings),
-      ...serverSettings(user, settings, toolServer),
-    }),
-  );
-  await writeFile(join(own, 'GEMINI.md'), await memoryOf(user, settings));
-  await writeSkills(join(own, 'skills'), settings);
-
-  await mkdir(join(real, 'tmp'), { recursive: true, mode: 0o700 });
+  const user = await readSettings(files, join(real, 'settings.json'));
   const inherits = settings.auth === 'inherit';
   const optional = [...(inherits ? LOGIN_FILES : []), ...(settings.inheritMcpServers ? SERVER_FILES : [])];
-  for (const name of ['tmp', 'installation_id', ...optional]) {
-    if (existsSync(join(real, name))) await symlink(join(real, name), join(own, name));
-  }
-  const keyFile = [join(real, '.env'), join(realHome, '.env')].find((path) => existsSync(path));
-  if (inherits && keyFile) await symlink(keyFile, join(home, '.env'));
+  const linked = await presentIn(files, real, ['installation_id', ...optional]);
+  const [keyFile] = inherits ? await presentIn(files, realHome, ['.gemini/.env', '.env']) : [];
+  const login = chooseLogin(user, keyFile ? [...linked, '.env'] : linked, settings);
+
+  const policies = join(own, 'policies');
+  await files.write(join(policies, 'reins.toml'), policyOf(settings));
+  await files.write(
+    join(own, 'settings.json'),
+    JSON.stringify({ ...sessionSettings(user, login, settings), ...serverSettings(user, settings, toolServer) }),
+  );
+  await files.write(join(own, 'GEMINI.md'), await memoryOf(files, user, settings));
+  await writeSkills(files, join(own, 'skills'), settings);
+
+  await files.makeFolder(join(real, 'tmp'));
+  for (const name of ['tmp', ...linked]) await files.link(join(real, name), join(own, name));
+  if (keyFile) await files.link(join(realHome, keyFile), join(home, '.env'));
   return policies;
 }
 
@@ -74,16 +74,15 @@ export function buildEnvironment(home: string, settings: PresetSettings): Record
 }
 
 /** The host's own layout will not do: Gemini CLI reads no file through a link that leads out of the workspace. */
-async function writeSkills(root: string, { skills }: PresetSettings): Promise<void> {
+async function writeSkills(files: Files, root: string, { skills }: PresetSettings): Promise<void> {
   for (const { name, text, folder } of skills) {
-    await mkdir(join(root, name), { recursive: true });
-    await writeFile(join(root, name, 'SKILL.md'), `${text}\n\nThe files of this skill are in ${folder}\n`);
+    await files.write(join(root, name, 'SKILL.md'), `${text}\n\nThe files of this skill are in ${folder}\n`);
   }
 }
 
-function realHomeOf({ inheritedEnv, env, cwd }: PresetSettings): string {
+function realHomeOf({ inheritedEnv, env, cwd, home }: PresetSettings): string {
   const { GEMINI_CLI_HOME, HOME } = { ...inheritedEnv, ...env };
-  return resolve(cwd, GEMINI_CLI_HOME || HOME || userInfo().homedir);
+  return resolve(cwd, GEMINI_CLI_HOME || HOME || home);
 }
 
 function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace, skills }: PresetSettings): object {
@@ -106,14 +105,15 @@ function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace, s
 
 /** Gemini CLI adds this file to its system prompt. It reads no instructions in a folder that it does not trust. */
 async function memoryOf(
+  files: Files,
   user: GeminiSettings,
   { cwd, trustWorkspace, systemPrompt = '' }: PresetSettings,
 ): Promise<string> {
   const names = [user.context?.fileName, 'GEMINI.md'].flat().filter((name) => typeof name === 'string');
   const instructions = trustWorkspace
     ? []
-    : await loadInstructions(cwd, {
-        namesIn: (folder) => (names.some((name) => existsSync(join(folder, name))) ? names : ['AGENTS.md']),
+    : await loadInstructions(files, cwd, {
+        namesIn: async (folder) => ((await presentIn(files, folder, names)).length > 0 ? names : ['AGENTS.md']),
         // The two write an import in the same way.
         importsOf: CLAUDE_INSTRUCTIONS.importsOf,
       });

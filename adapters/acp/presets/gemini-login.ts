@@ -1,14 +1,16 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { ReinsError } from '../../../machines/errors.js';
+import { ReinsError } from '../../../machines/errors.js';
 import { failuresOf } from '../../failures.js';
 import type { PresetSettings } from '../options.js';
+import type { OtherSettings } from './gemini-policy.js';
 import type { GeminiSettings } from './gemini-settings.js';
 
-const GOOGLE_LOGIN = 'oauth_creds.json';
+/** The file in `~/.gemini` that holds a Google login. */
+export const GOOGLE_LOGIN = 'oauth_creds.json';
+
+const SAVED_KEY = 'gemini-credentials.json';
 
 /** The files in `~/.gemini` that hold a login or a saved key. */
-export const LOGIN_FILES = [GOOGLE_LOGIN, 'google_accounts.json', 'gemini-credentials.json'];
+export const LOGIN_FILES = [GOOGLE_LOGIN, 'google_accounts.json', SAVED_KEY];
 
 /** The variables under which a Google login needs no file. */
 const ELSEWHERE = [
@@ -25,14 +27,34 @@ export function loggedOut(): ReinsError {
   return failure('auth', 'Gemini CLI is not logged in to Google');
 }
 
-/** A session's `security.auth` setting. It always names a type, as a conversation does not load without one. */
-export function chooseLogin(user: GeminiSettings, folder: string, { auth, inheritedEnv, env }: PresetSettings): object {
+/** Refuses settings beside ours that would outrank the caller's key. */
+export function checkKeyIsUsed(others: OtherSettings, { auth }: PresetSettings): void {
+  for (const [file, { security }] of others) {
+    const login = security?.auth?.selectedType ?? 'gemini-api-key';
+    if (auth === 'inherit' || login === 'gemini-api-key') continue;
+    const cause = `${file} selects the login "${login}", which would replace the key in auth`;
+    throw new ReinsError('billing_route', `${cause}. Remove that, or pass auth: 'inherit'.`);
+  }
+}
+
+/**
+ * A session's `security.auth` setting. It always names a type, as a conversation does not load without one.
+ * `saved` names the user's files that the session gets, with `.env` for a file of keys.
+ */
+export function chooseLogin(
+  user: GeminiSettings,
+  saved: string[],
+  { auth, inheritedEnv, env }: PresetSettings,
+): object {
   if (auth !== 'inherit') return { selectedType: 'gemini-api-key' };
   const variables = { ...inheritedEnv, ...env };
   const { GOOGLE_GENAI_USE_GCA: google, GOOGLE_GENAI_USE_VERTEXAI: vertex } = variables;
-  const selectedType = google === 'true' ? 'oauth-personal' : vertex === 'true' ? 'vertex-ai' : 'gemini-api-key';
+  const mayHaveKey = variables.GEMINI_API_KEY || saved.includes(SAVED_KEY) || saved.includes('.env');
+  // A copied login comes without the setting that selects it.
+  const usual = saved.includes(GOOGLE_LOGIN) && !mayHaveKey ? 'oauth-personal' : 'gemini-api-key';
+  const selectedType = google === 'true' ? 'oauth-personal' : vertex === 'true' ? 'vertex-ai' : usual;
   const login = { selectedType, ...user.security?.auth };
-  const hasGoogleLogin = existsSync(join(folder, GOOGLE_LOGIN)) || ELSEWHERE.some((name) => variables[name]);
+  const hasGoogleLogin = saved.includes(GOOGLE_LOGIN) || ELSEWHERE.some((name) => variables[name]);
   if (login.selectedType === 'oauth-personal' && !hasGoogleLogin) throw loggedOut();
   return login;
 }

@@ -3,8 +3,8 @@ import { ReinsError } from '../../../machines/errors.js';
 import { MAX_TIMEOUT } from '../../../machines/timeouts.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
-import { settingsFiles } from './gemini-policy.js';
-import { type GeminiSettings, readSettings } from './gemini-settings.js';
+import type { OtherSettings } from './gemini-policy.js';
+import type { GeminiSettings } from './gemini-settings.js';
 
 /** The files in `~/.gemini` that say which of the user's servers are off, and hold their logins. */
 export const SERVER_FILES = ['mcp-server-enablement.json', 'mcp-oauth-tokens.json'];
@@ -18,7 +18,7 @@ const SECRET_NAME = /TOKEN|SECRET|PASSW|KEY|AUTH|CRED|PRIVATE|CERT/i;
 /** Refuses servers and host tools that Gemini CLI would leave out, or start differently, without a word. */
 export function checkServerOptions(settings: PresetSettings): void {
   const { mcpServers, tools, inheritMcpServers, trustWorkspace } = settings;
-  const names = [...Object.keys(mcpServers), ...(tools.length > 0 ? [HOST_TOOL_SERVER] : [])];
+  const names = serverNames(settings);
   if (names.length === 0 && !inheritMcpServers) return;
   if (!trustWorkspace) {
     const option = tools.length > 0 ? 'tools' : names.length > 0 ? 'mcpServers' : 'inheritMcpServers';
@@ -31,9 +31,12 @@ export function checkServerOptions(settings: PresetSettings): void {
     const cause = `Gemini CLI does not pass ${variable} to the MCP server "${name}"`;
     throw new ReinsError('unsupported', `${cause}. Set it in a script that starts the server.`);
   }
-  for (const file of settingsFiles(settings)) {
-    const found = readSettings(file);
-    const name = names.find((name) => shutsOut(found, name));
+}
+
+/** Refuses settings beside ours that would keep out one of the session's servers. */
+export function checkServersLoad(others: OtherSettings, settings: PresetSettings): void {
+  for (const [file, found] of others) {
+    const name = serverNames(settings).find((name) => shutsOut(found, name));
     if (name === undefined) continue;
     const cause = `${file} keeps out or replaces the MCP server "${name}"`;
     throw new ReinsError('mcp_failed', `${cause}. Change its mcp.allowed, mcp.excluded or mcpServers.`);
@@ -60,6 +63,10 @@ export function literalServers(servers: Servers): Servers {
 /** An environment without what Gemini CLI keeps from a server's program. */
 export function withoutSecrets(env: Readonly<Record<string, string>>): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !SECRET_NAME.test(name)));
+}
+
+function serverNames({ mcpServers, tools }: PresetSettings): string[] {
+  return [...Object.keys(mcpServers), ...(tools.length > 0 ? [HOST_TOOL_SERVER] : [])];
 }
 
 function shutsOut({ mcp, mcpServers }: GeminiSettings, name: string): boolean {

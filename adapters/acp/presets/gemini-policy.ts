@@ -1,8 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { ReinsError } from '../../../machines/errors.js';
+import type { Files } from '../../../machines/process.js';
+import type { PermissionMode } from '../../../machines/requests.js';
 import type { PresetSettings } from '../options.js';
-import { type GeminiSettings, readSettings, readText } from './gemini-settings.js';
+import { type GeminiSettings, readSettings } from './gemini-settings.js';
 
 /**
  * Our rules, at the top of their tier. Naming the wanted tools keeps out sub-agents, whose calls do not
@@ -50,42 +51,58 @@ priority = 998
 `;
 }
 
-const SYSTEM_FOLDER = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
-
 const WIDENING_FLAG = /^--(include-?directories|(admin-?)?policy|skip-?trust)/i;
 
-/** Refuses what would outrank our rules or the caller's key, and cannot be switched off. */
-export function checkOtherRules(settings: PresetSettings): void {
-  const { permissions, auth, providerOptions } = settings;
+/** The settings that Gemini CLI loads beside ours, by file. */
+export type OtherSettings = ReadonlyMap<string, GeminiSettings>;
+
+/** Refuses an argument that would outrank our rules. */
+export function checkArguments({ permissions, providerOptions }: PresetSettings): void {
   const flag = providerOptions.args.find((argument) => WIDENING_FLAG.test(argument));
   if (flag && permissions === 'read-only') {
     const cause = `${flag} in providerOptions.args can widen the mode, which read-only forbids`;
     throw new ReinsError('invalid_options', `${cause}. Remove it or use a wider mode.`);
   }
-  const refuse = (file: string, what: string): never => {
-    const cause = `${file} ${what}, so Gemini CLI would not ask as ${permissions} requires`;
-    throw new ReinsError('invalid_options', `${cause}. Remove that, or use allow-all.`);
-  };
-  for (const file of settingsFiles(settings)) {
-    const found = readSettings(file);
-    const login = found.security?.auth?.selectedType ?? 'gemini-api-key';
-    if (auth !== 'inherit' && login !== 'gemini-api-key') {
-      const cause = `${file} selects the login "${login}", which would replace the key in auth`;
-      throw new ReinsError('billing_route', `${cause}. Remove that, or pass auth: 'inherit'.`);
-    }
-    const name = permissions === 'allow-all' ? undefined : wideningSetting(found);
-    if (name) refuse(file, `sets ${name}`);
-  }
-  const allowing = permissions === 'allow-all' ? undefined : systemPolicies().find(hasAllowRule);
-  if (allowing) refuse(allowing, 'has a rule that allows');
 }
 
-/** The settings that Gemini CLI loads beside ours. */
-export function settingsFiles({ cwd, trustWorkspace, inheritedEnv, env }: PresetSettings): string[] {
+/** Reads what would outrank our rules and cannot be switched off. The result refuses a mode that would then not hold. */
+export async function modeGuard(
+  files: Files,
+  others: OtherSettings,
+  settings: PresetSettings,
+): Promise<(mode: PermissionMode) => void> {
+  const faults = [...others].flatMap(([file, found]) => {
+    const name = wideningSetting(found);
+    return name ? `${file} sets ${name}` : [];
+  });
+  const policies = join(systemFolder(settings), 'policies');
+  for (const name of await files.list(policies)) {
+    const file = join(policies, name);
+    if (name.endsWith('.toml') && hasAllowRule(await files.read(file))) faults.push(`${file} has a rule that allows`);
+  }
+  return (mode) => {
+    if (mode === 'allow-all' || faults.length === 0) return;
+    const cause = `${faults[0]}, so Gemini CLI would not ask as ${mode} requires`;
+    throw new ReinsError('invalid_options', `${cause}. Remove that, or use allow-all.`);
+  };
+}
+
+/** Reads the system's settings, and those of a trusted repository. */
+export async function readOtherSettings(files: Files, settings: PresetSettings): Promise<OtherSettings> {
+  const { cwd, trustWorkspace, inheritedEnv, env } = settings;
   const variables = { ...inheritedEnv, ...env };
-  const system = variables.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM_FOLDER, 'settings.json');
+  const system = variables.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(systemFolder(settings), 'settings.json');
   const defaults = variables.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(dirname(system), 'system-defaults.json');
-  return [system, defaults, ...(trustWorkspace ? [join(cwd, '.gemini', 'settings.json')] : [])];
+  const paths = [system, defaults, ...(trustWorkspace ? [join(cwd, '.gemini', 'settings.json')] : [])];
+  return new Map(
+    await Promise.all(paths.map(async (path) => [path, await readSettings(files, resolve(cwd, path))] as const)),
+  );
+}
+
+/** An agent that does not share the host's loopback is on another machine, and that runs Linux. */
+function systemFolder({ ports }: PresetSettings): string {
+  const onMac = process.platform === 'darwin' && ports === 'shared';
+  return onMac ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
 }
 
 function wideningSetting({ mcpServers, context, tools }: GeminiSettings): string | undefined {
@@ -96,12 +113,6 @@ function wideningSetting({ mcpServers, context, tools }: GeminiSettings): string
   return (tools?.disableLLMCorrection ?? true) === true ? undefined : 'tools.disableLLMCorrection';
 }
 
-function systemPolicies(): string[] {
-  const folder = join(SYSTEM_FOLDER, 'policies');
-  const names = existsSync(folder) ? readdirSync(folder) : [];
-  return names.filter((name) => name.endsWith('.toml')).map((name) => join(folder, name));
-}
-
-function hasAllowRule(file: string): boolean {
-  return /^[^#\n]*decision["']?\s*=\s*["']+allow/m.test(readText(file));
+function hasAllowRule(policy = ''): boolean {
+  return /^[^#\n]*decision["']?\s*=\s*["']+allow/m.test(policy);
 }

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { ReinsError } from '../../../machines/errors.js';
+import type { Files } from '../../../machines/process.js';
 import { parseJsonObject } from '../../json-lines.js';
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).optional().catch(undefined);
@@ -22,17 +22,9 @@ export type GeminiSettings = z.output<typeof GeminiSettings>;
 const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
 
 /** Reads a settings file, which may have comments. One that cannot be read gives Gemini CLI no settings either. */
-export function readSettings(path: string): GeminiSettings {
-  const settings = parseJsonObject(readText(path).replace(STRING_OR_COMMENT, '$1').trim() || '{}');
+export async function readSettings(files: Files, path: string): Promise<GeminiSettings> {
+  const text = (await files.read(path)) ?? '';
+  const settings = parseJsonObject(text.replace(STRING_OR_COMMENT, '$1').trim() || '{}');
   if (settings) return GeminiSettings.parse(settings);
   throw new ReinsError('invalid_options', `${path} is not a JSON object, so Gemini CLI cannot use it. Correct it.`);
-}
-
-/** A file's text, or none if it cannot be read. */
-export function readText(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
-  }
 }

@@ -8,9 +8,11 @@ import type { Dialect, Preset } from '../preset.js';
 import { describeByKind, type ToolUse } from '../tool-use.js';
 import { checkExactId, copyConversation } from './gemini-conversations.js';
 import { buildEnvironment, buildHome } from './gemini-home.js';
-import { failure, loggedOut } from './gemini-login.js';
-import { checkServerOptions, literalServers, withoutSecrets } from './gemini-mcp.js';
-import { checkOtherRules } from './gemini-policy.js';
+import { checkKeyIsUsed, failure, GOOGLE_LOGIN, loggedOut } from './gemini-login.js';
+import { checkServerOptions, checkServersLoad, literalServers, withoutSecrets } from './gemini-mcp.js';
+import { checkArguments, modeGuard, readOtherSettings } from './gemini-policy.js';
+
+const COMMAND = 'gemini';
 
 /** Gemini CLI gives a missing model the code 500, and Google gives a bad key the status 400. */
 const CODES: [words: RegExp, code: ErrorCode][] = [
@@ -46,7 +48,15 @@ const DIALECT: Dialect = {
 /** Gemini CLI in its ACP mode. It is served no files: with that, it cannot create one. */
 export const gemini: Preset<PresetOptions> = {
   kind: 'acp:gemini',
-  program: { label: 'Gemini CLI', tested: '0.72.0', minimum: '0.72.0', install: 'npm install -g @google/gemini-cli' },
+  program: {
+    label: 'Gemini CLI',
+    command: COMMAND,
+    tested: '0.72.0',
+    minimum: '0.72.0',
+    install: 'npm install -g @google/gemini-cli',
+  },
+  credentials: [{ auth: 'apiKey', via: 'GEMINI_API_KEY' }],
+  home: { variables: ['GEMINI_CLI_HOME'], login: { folder: '.gemini', file: GOOGLE_LOGIN, command: COMMAND } },
   capabilities: {
     resume: 'native',
     fork: 'emulated',
@@ -71,24 +81,30 @@ export const gemini: Preset<PresetOptions> = {
       throw new ReinsError('unsupported', `Gemini CLI takes no such auth. Pass { apiKey } or 'inherit'.`);
     }
     checkServerOptions(settings);
-    checkOtherRules(settings);
+    checkArguments(settings);
   },
   async prepare(settings, host, { [HOST_TOOL_SERVER]: toolServer, ...servers }) {
-    const { resume, fork } = host;
+    const { resume, fork, files } = host;
     if (resume) checkExactId(resume.nativeId);
+    const others = await readOtherSettings(files, settings);
+    checkServersLoad(others, settings);
+    checkKeyIsUsed(others, settings);
+    const checkMode = await modeGuard(files, others, settings);
+    checkMode(settings.permissions);
     const home = await host.tempDir();
-    const policies = await buildHome(home, settings, toolServer);
+    const policies = await buildHome(files, home, settings, toolServer);
     const env = buildEnvironment(home, settings);
     // The flags replace any other policy paths in a trusted repository's settings.
     const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];
     return {
-      command: commandOf(settings) ?? 'gemini',
+      command: commandOf(settings) ?? COMMAND,
       args: [...settings.providerOptions.args, ...own],
       env,
+      checkMode,
       dialect: { ...DIALECT, isHarmless: (call) => toolServer !== undefined && serverOf(call) === HOST_TOOL_SERVER },
       servers: literalServers(servers),
       serverEnv: withoutSecrets(env),
-      branch: resume && fork ? await copyConversation(home, resume.nativeId) : undefined,
+      branch: resume && fork ? await copyConversation(files, home, resume.nativeId) : undefined,
     };
   },
 };

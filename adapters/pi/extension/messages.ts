@@ -33,8 +33,8 @@ export interface McpSetup {
   servers: Record<string, object>;
   usersFile?: string;
   projectFile?: string;
-  /** When to stop waiting for the session's own, in milliseconds since the epoch. */
-  deadline: number;
+  /** How long after Pi's start to wait for the session's own. Pi's clock may differ from the host's. */
+  waitMs: number;
 }
 
 /** What prompts run on. */

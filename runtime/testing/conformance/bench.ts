@@ -67,7 +67,7 @@ export async function withBench(
 }
 
 async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench['defer']): Promise<Bench> {
-  const { executable, profile = agentProfile(adapter.kind) } = subject;
+  const { executable, executor, profile = agentProfile(adapter.kind) } = subject;
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')));
   defer(() => rmSync(root, { recursive: true, force: true }));
   const [home, cwd, outside] = [join(root, 'home'), join(root, 'workspace'), join(root, 'outside')];
@@ -95,6 +95,8 @@ async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench
   const options: SessionOptions = {
     ...offlineOptions(SUBJECT, { model, home, executable, profile }),
     cwd,
+    // What a mode lets through has to show on disk.
+    executor: executor?.type === 'sandbox' ? { ...executor, writable: [outside, join(cwd, '.git')] } : executor,
     permissions: guarded ? 'allow-reads' : 'allow-all',
   };
   const bench: Bench = {

@@ -1,5 +1,5 @@
 import type { ProcessSpec } from '../../../adapters/index.js';
-import { type Adapter, builtInAdapters, ReinsError } from '../../index.js';
+import { type Adapter, builtInAdapters, type ExecutorOptions, ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
 
 /** The agent that the conformance suite tests. */
@@ -9,6 +9,8 @@ export interface ConformanceSubject {
   /** Needed unless the kind is built in. */
   profile?: AgentProfile;
   executable?: string;
+  /** It has to show this machine's files and ports, as ssh to loopback does. */
+  executor?: ExecutorOptions;
 }
 
 /** A program that an adapter started. */

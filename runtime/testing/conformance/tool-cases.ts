@@ -5,7 +5,7 @@ import type { McpServer } from '../../../adapters/index.js';
 import type { Response } from '../../index.js';
 import { writeFiles } from '../write-files.js';
 import { httpFixture, stdioFixture } from './mcp-fixture.js';
-import { type Case, callTool, complete, lastToolResult, needed } from './steps.js';
+import { type Case, callTool, complete, lastToolResult, lastUserText, needed } from './steps.js';
 
 /** Host tools, MCP servers and skills. */
 export const TOOL_CASES: Case[] = [
@@ -114,7 +114,7 @@ export const TOOL_CASES: Case[] = [
     async run(bench) {
       const { profile, model } = bench;
       const folder = join(bench.outside, 'my skills', 'gelée');
-      const [skill = '', notes = ''] = writeFiles(folder, {
+      const [skill = ''] = writeFiles(folder, {
         'SKILL.md':
           '---\r\nname: jelly\r\ndescription: Use for: quince jelly\r\n---\r\nBoil the medlars. See notes.txt.\r\n',
         'notes.txt': 'Add a greengage.\n',
@@ -127,8 +127,13 @@ export const TOOL_CASES: Case[] = [
         'jelly',
         model.requests.at(-1) as (typeof model.requests)[number],
       );
-      const turns = [await callTool(bench, session, load), await callTool(bench, session, profile.tools.read(notes))];
-      assert.deepEqual(['Boil the medlars', folder, 'Add a greengage'].map(bench.modelSaw), [true, true, true]);
+      const loaded = await callTool(bench, session, load);
+      // Where the model is told that the files are, which on another machine is a copy.
+      const [, told = folder] =
+        /this skill (?:from|are in) ([^\n\\"]*)/.exec(lastUserText(model.requests.at(-1)) + lastToolResult(bench)) ??
+        [];
+      const turns = [loaded, await callTool(bench, session, profile.tools.read(join(told, 'notes.txt')))];
+      assert.deepEqual(['Boil the medlars', 'Add a greengage'].map(bench.modelSaw), [true, true]);
       assert.deepEqual(
         turns.flatMap((turn) => turn.denied),
         [],

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
 import type { ScriptedToolCall } from '../model/index.js';
@@ -17,7 +17,12 @@ function read(path: string): ScriptedToolCall {
 
 /** Codex on the scripted model, with its default model. */
 export const codexProfile: AgentProfile = {
-  offline: (url) => ({ auth: { apiKey: 'sk-made-up-for-the-scripted-model' }, env: { OPENAI_BASE_URL: `${url}/v1` } }),
+  offline(url, home) {
+    // With its own folder under TMPDIR, Codex makes no helper links, which it needs to sandbox with an older system bwrap.
+    const TMPDIR = join(home, 'tmp');
+    mkdirSync(TMPDIR, { recursive: true });
+    return { auth: { apiKey: 'sk-made-up-for-the-scripted-model' }, env: { OPENAI_BASE_URL: `${url}/v1`, TMPDIR } };
+  },
   tools: {
     read,
     write: (path, content) =>

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import { first } from 'rxjs';
 import type { AnyActorRef, AnyEventObject } from 'xstate';
 import { z } from 'zod';
@@ -203,6 +204,7 @@ export class Rig {
         return puppet.act(event.activity ?? 'heard');
       case 'agent.asked':
         puppet.ask(event.id, event.needsPerson);
+        await setImmediate();
         return this.#tree.nameRequest(event.id);
       case 'agent.ended':
         return puppet.end(event.status);

@@ -260,6 +260,30 @@ test.each([
   },
 );
 
+test('settings that only allow-all tolerates fail a turn in a narrower mode, before any model call', async () => {
+  const agent = await setUp({ 'workspace/.gemini/settings.json': { tools: { disableLLMCorrection: false } } });
+  const session = await agent.start({ trustWorkspace: true, permissions: 'allow-all' });
+  const { error } = await runTurn(session, 'Go', { permissions: 'read-only' });
+  expect(error).toMatchObject(refusal('invalid_options', 'tools.disableLLMCorrection', 'read-only'));
+  expect(agent.model.requests).toEqual([]);
+  expect((await runTurn(session)).status).toBe('completed');
+});
+
+test('a copied Google login is selected, although no setting comes with it', async () => {
+  const agent = await setUp();
+  const copyLogin = { file: agent.write('outside/login.json', {}) };
+  const args = ['-c', 'cat "$GEMINI_CLI_HOME/.gemini/settings.json" > seen.json'];
+  const options = {
+    auth: 'inherit',
+    copyLogin,
+    executable: '/bin/sh',
+    providerOptions: { args },
+    env: { HOME: undefined },
+  };
+  await expect(agent.start(options)).rejects.toThrow('exited');
+  expect(JSON.parse(agent.read('workspace/seen.json')).security.auth).toEqual({ selectedType: 'oauth-personal' });
+});
+
 test.each([
   [{ tools: ['pick'] }, refusal('unsupported', '"tools"', 'trustWorkspace')],
   [{ mcpServers: { m: { command: 'none' } } }, refusal('unsupported', '"mcpServers"', 'trustWorkspace')],

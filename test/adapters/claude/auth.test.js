@@ -1,5 +1,7 @@
+import { readdirSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { realAgent, runTurn } from '../../support/real-agent.js';
+import { gate } from '../../support/scripted.js';
 
 const LOGIN = {
   'home/.claude/.credentials.json': {
@@ -159,4 +161,24 @@ test.each([
   ],
 ])('%j is refused by name', async (options, expected) => {
   await expect((await setUp()).start(options)).rejects.toMatchObject(expected);
+});
+
+test('two stored agents send their own keys at the same time, and keep their conversations apart', async () => {
+  const { step, open } = gate();
+  const { runtime, model, options } = await realAgent('claude', {
+    script({ credential }) {
+      if (model.requests.length === 2) open();
+      return { text: [step.until, credential.slice(-4)] };
+    },
+  });
+  const { agent: kind, ...defaults } = options({ env: { HOME: undefined } });
+  const save = (name) => runtime.agents.save({ ...defaults, name, kind, auth: { apiKey: `sk-ant-made-up-${name}` } });
+  const agents = [await save('work'), await save('home')];
+  const results = await Promise.all(agents.map(({ name }) => runtime.run('Go', { agent: name })));
+  expect(results.map(({ text }) => text)).toEqual(['work', 'home']);
+  const saved = ({ home }) =>
+    readdirSync(`${home}/.claude/projects`, { recursive: true })
+      .join()
+      .match(/[\w-]+(?=\.jsonl)/g);
+  expect(agents.map(saved)).toEqual(results.map(({ nativeId }) => [nativeId]));
 });

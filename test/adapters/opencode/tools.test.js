@@ -77,3 +77,18 @@ test("an MCP server may not have a name that would pass its tools off as the hos
   const started = (await realAgent('opencode')).start({ mcpServers: { reins_x: server('empty') } });
   await expect(started).rejects.toMatchObject({ code: 'invalid_options', message: expect.stringMatching(/reins_x/) });
 });
+
+test('a broken MCP server is named with its cause, and without its secrets', async () => {
+  const agent = await realAgent('opencode');
+  const mcpServers = {
+    gone: { command: 'no-such-server' },
+    loud: {
+      command: 'sh',
+      args: ['-c', 'echo "It refused $0 and $PASS" >&2', 'marzipan-1'],
+      env: { PASS: 'marzipan-2' },
+    },
+  };
+  const { code, message } = await agent.start({ mcpServers }).catch((error) => error);
+  expect([code, message]).toEqual(['mcp_failed', expect.stringMatching(/"gone".*no-such-server.*"loud".*It refused/s)]);
+  expect(message).not.toContain('marzipan');
+}, 60_000);

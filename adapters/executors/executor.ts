@@ -1,0 +1,35 @@
+import type { ReinsError } from '../../machines/errors.js';
+import type { OwnedProcess, ProcessHost, ProcessSpec } from '../../machines/process.js';
+
+/** The variables of a process. */
+export type Variables = Readonly<Record<string, string>>;
+
+/** How a short command ended. */
+export interface Ran {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** Where one launch of an agent runs. It carries bytes, and knows no agent's protocol. */
+export interface Executor extends Omit<ProcessHost, 'spawn'> {
+  /** The variables of the user there. */
+  readonly env: NodeJS.ProcessEnv;
+  /** The home of the user there. */
+  readonly home: string;
+  /** The folder there for what Reins keeps beside its store. */
+  readonly stateDir: string;
+  /** Resolves if the way to it breaks. */
+  readonly lost?: Promise<ReinsError>;
+  spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess>;
+  /** Runs a command of ours to its end. Its code is 127 if it is not installed. */
+  run(command: readonly string[]): Promise<Ran>;
+  /** Has a file removed when the launch ends, even by the host's death. */
+  removeAtEnd(path: string): Promise<void>;
+  /** Notes what runs now, such as MCP servers, as coming back with the next launch. */
+  noteOpened(): Promise<void>;
+  /** Whether a command has left a process running since then. */
+  hasLeftovers(): Promise<boolean>;
+  /** Ends what the scope that it was made on cannot see. It never rejects. */
+  close(): Promise<void>;
+}

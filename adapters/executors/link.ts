@@ -1,0 +1,130 @@
+import { randomBytes } from 'node:crypto';
+import { ReinsError } from '../../machines/errors.js';
+import type { Files, OwnedProcess } from '../../machines/process.js';
+import type { Ran, Variables } from './executor.js';
+import { LINK_SCRIPT, NOTHING } from './link-script.js';
+import { quote } from './shell-words.js';
+
+/** Starts a `sh` at the far end, whose stdout goes to `onLine`. */
+export type StartShell = (onLine: (line: string) => void) => Promise<OwnedProcess>;
+
+/** What the far end says of itself. */
+export interface FarEnd {
+  /** A private folder, which it removes when the link ends. */
+  temp: string;
+  env: Variables;
+}
+
+const BEATS_PER_PATIENCE = 4;
+
+/** A shell in a sandbox or on another machine. It does one operation at a time, and cleans up when the host is gone. */
+export class Link {
+  /** The variable that marks the programs which are started beside this link. */
+  readonly mark = `AGENT_REINS_LINK_${randomBytes(12).toString('hex').toUpperCase()}`;
+  readonly files: Files = filesOf(this);
+  /** Resolves when the shell has ended. */
+  readonly ended: Promise<ReinsError>;
+  readonly #shell: Promise<OwnedProcess>;
+  readonly #waiting = new Map<string, { resolve(ran: Ran): void; reject(error: unknown): void }>();
+  #lastId = 0;
+
+  constructor(start: StartShell) {
+    this.#shell = start((line) => this.#receive(line));
+    this.ended = this.#shell.then(
+      ({ ended }) => ended,
+      (error: ReinsError) => error,
+    );
+    void this.ended.then((error) => {
+      for (const { reject } of this.#waiting.values()) reject(error);
+    });
+  }
+
+  /** With a `patienceMs`, the far end also ends the link's programs, and does so when it hears nothing for that long. */
+  async open(patienceMs = 0): Promise<FarEnd> {
+    await this.#send(`mark=${this.mark}\n${LINK_SCRIPT}\nopen_link ${Math.ceil(patienceMs / 1000)}`);
+    const [temp = '', ...entries] = (await this.ask('describe')).split('\0');
+    if (patienceMs > 0) {
+      const beat = (): void => void this.#send(': > "$temp/heard"').catch(() => {});
+      const beats = setInterval(beat, patienceMs / BEATS_PER_PATIENCE).unref();
+      void this.ended.then(() => clearInterval(beats));
+    }
+    const pairs = entries.flatMap((entry) => {
+      const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(entry) ?? [];
+      return name ? [[name, value]] : [];
+    });
+    return { temp, env: Object.fromEntries(pairs) };
+  }
+
+  /** Runs a program, or a function of the script. */
+  run(...words: readonly (string | number)[]): Promise<Ran> {
+    const id = String(++this.#lastId);
+    return new Promise((resolve, reject) => {
+      const line = `serve ${id} ${quote(...words)}`;
+      this.#waiting.set(id, { resolve, reject });
+      this.#send(line).catch(reject);
+    });
+  }
+
+  /** The output of an operation that has to succeed. */
+  async ask(...words: readonly (string | number)[]): Promise<string> {
+    return (await this.find(...words)) ?? '';
+  }
+
+  /** The output of an operation, or undefined if it found nothing. */
+  async find(...words: readonly (string | number)[]): Promise<string | undefined> {
+    const { code, stdout, stderr } = await this.run(...words);
+    if (code !== 0 && code !== NOTHING) throw new Error(stderr.trim() || `${words[0]} exited with ${code}`);
+    return code === 0 ? stdout : undefined;
+  }
+
+  async removeAtEnd(path: string): Promise<void> {
+    await this.ask('eval', `printf '%s\\n' ${quote(`rm -f ${quote(path)}`)} >> "$temp/undo"`);
+  }
+
+  /** Resolves when the far end has cleaned up, or cannot be heard from. */
+  async close(): Promise<void> {
+    await this.#send('exit').catch(() => {});
+    await this.ended;
+  }
+
+  /** The braces keep a line that is cut off from running. */
+  async #send(commands: string): Promise<void> {
+    await (await this.#shell).write(`{ ${commands}\n}`);
+  }
+
+  /** Any other line is from a login script. */
+  #receive(line: string): void {
+    const [mark, id = '', code, ...outputs] = line.split(' ');
+    if (mark !== this.mark || outputs.length !== 2) return;
+    const [stdout = '', stderr = ''] = outputs.map((output) => Buffer.from(output, 'base64').toString());
+    this.#waiting.get(id)?.resolve({ code: Number(code), stdout, stderr });
+    this.#waiting.delete(id);
+  }
+}
+
+/** The error for a link that did not open. */
+export function unreachable(what: string, cause: unknown): ReinsError {
+  if (cause instanceof ReinsError && cause.code !== 'crashed') return cause;
+  return new ReinsError('launch_failed', `${what}: ${(cause as Error).message}`, { cause });
+}
+
+function filesOf(link: Link): Files {
+  const act = async (...words: string[]): Promise<void> => void (await link.ask(...words));
+  return {
+    typeOf: (path) => link.find('type_of', path) as ReturnType<Files['typeOf']>,
+    read: (path, maxBytes = Number.MAX_SAFE_INTEGER) => link.find('read_file', path, maxBytes),
+    list: async (path) => (await link.ask('list', path)).split('/').slice(0, -1),
+    realPath: (path) => link.ask('real_path', path),
+    write: (path, data, mode = 0o600) =>
+      act(
+        'write_file',
+        path,
+        Buffer.from(data).toString('base64'),
+        mode & 0o044 ? '022' : '077',
+        mode & 0o100 ? 'x' : '',
+      ),
+    makeFolder: (path) => act('make_folder', path),
+    link: (target, path) => act('ln', '-s', '--', target, path),
+    remove: (path) => act('rm', '-rf', path),
+  };
+}

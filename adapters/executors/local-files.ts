@@ -1,0 +1,42 @@
+import { lstatSync, readlinkSync } from 'node:fs';
+import { lstat, mkdir, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { dirname, isAbsolute, join, sep } from 'node:path';
+import type { Files } from '../../machines/process.js';
+
+/** The kernel gives up after as many links. */
+export const MAX_LINKS = 40;
+
+const absent = (): undefined => undefined;
+
+/** The host's own files. */
+export const localFiles: Files = {
+  async typeOf(path) {
+    const stats = await stat(path).catch(() => lstat(path).catch(absent));
+    return stats && (stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'other');
+  },
+  async read(path, maxBytes = Number.POSITIVE_INFINITY) {
+    const stats = await stat(path).catch(absent);
+    return stats?.isFile() && stats.size <= maxBytes ? readFile(path, 'utf8').catch(absent) : undefined;
+  },
+  list: (path) => readdir(path).catch(() => []),
+  realPath: async (path) => follow(sep, path, { links: MAX_LINKS }),
+  async write(path, data, mode = 0o600) {
+    await mkdir(dirname(path), { recursive: true, mode: mode & 0o044 ? 0o777 : 0o700 });
+    await writeFile(path, data, { mode });
+  },
+  makeFolder: async (path) => void (await mkdir(path, { recursive: true, mode: 0o700 })),
+  link: (target, path) => symlink(target, path),
+  remove: (path) => rm(path, { recursive: true, force: true }),
+};
+
+/** Synchronous, so that a permission is decided in the turn of the event loop that asks for it, which a simulated clock relies on. */
+function follow(base: string, path: string, budget: { links: number }): string {
+  let current = isAbsolute(path) ? sep : base;
+  for (const name of path.split(sep)) {
+    const next = join(current, name);
+    if (!lstatSync(next, { throwIfNoEntry: false })?.isSymbolicLink()) current = next;
+    else if (budget.links-- > 0) current = follow(current, readlinkSync(next), budget);
+    else throw new Error(`${path} has too many symbolic links`);
+  }
+  return current;
+}

@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { ReinsError } from '../../machines/errors.js';
+import type { OwnedProcess, ProcessSpec } from '../../machines/process.js';
+import { checkLaunch } from '../process/launch-errors.js';
+import type { Scope } from '../process/scope.js';
+import { within } from '../process/within.js';
+import type { Executor } from './executor.js';
+import { Link, unreachable } from './link.js';
+import { accessAt, type Mount, mountArguments } from './mounts.js';
+import { planMounts, type SandboxPaths } from './sandbox-plan.js';
+
+const ISOLATION = [
+  ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--cap-drop', 'ALL'],
+  // Root needs this one to set up a further sandbox, as some agents do for their commands.
+  ...(process.getuid?.() === 0 ? ['--cap-add', 'CAP_SETFCAP'] : []),
+];
+
+const INSTALL = 'apt-get install bubblewrap';
+const LINK_CLOSE_MS = 2_000;
+
+/**
+ * Runs programs under bubblewrap. Their files are read and written from inside as well, so that a link which the agent
+ * has made leads the host to nothing that the agent could not reach itself.
+ */
+export async function sandboxExecutor(local: Executor, scope: Scope, paths: SandboxPaths): Promise<Executor> {
+  const refuse = (cause: unknown): never => {
+    throw unreachable('The sandbox cannot be enforced here, so nothing was started', cause);
+  };
+  if (process.platform !== 'linux')
+    throw new ReinsError('unsupported', 'The sandbox needs Linux. Nothing was started.');
+  const hostEnv = { PATH: local.env.PATH ?? '/usr/bin:/bin' };
+  const wrapper = { command: 'bwrap', env: hostEnv, installHint: INSTALL };
+  const [bwrap = ''] = await checkLaunch(wrapper, '/', 'PATH').catch(refuse);
+  const scratch = await realpath(await scope.tempDir());
+  const mounts = await planMounts({ ...paths, writable: [...paths.writable, scratch] });
+
+  const link = new Link((onLine) => {
+    const args = [...ISOLATION, ...mountArguments(mounts), '--', '/bin/sh'];
+    return scope.spawn(
+      { command: bwrap, args, env: { ...hostEnv, TMPDIR: scratch }, onLine },
+      { cwd: '/', ours: true },
+    );
+  });
+  await link.open().catch(refuse);
+  const programs = new Set<OwnedProcess>();
+
+  async function spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess> {
+    const { own, links } = await revealing(await checkLaunch(spec, cwd), mounts);
+    const view = mountArguments([...mounts, ...own], links);
+    const args = [...ISOLATION, '--die-with-parent', ...view, '--chdir', cwd, '--', spec.command, ...spec.args];
+    const program = await scope.spawn({ ...spec, command: bwrap, args }, { cwd, hasInit: true });
+    programs.add(program);
+    return program;
+  }
+
+  return {
+    ...local,
+    files: link.files,
+    lost: link.ended,
+    spawn,
+    run: (command) => link.run(...command),
+    async tempDir() {
+      const path = join(scratch, randomUUID().slice(0, 8));
+      await link.files.makeFolder(path);
+      return path;
+    },
+    async share(folder) {
+      const path = await realpath(folder);
+      if (isUnseen(mounts, path)) mounts.push({ path, access: 'readable' });
+      return path;
+    },
+    removeAtEnd: (path) => link.removeAtEnd(path),
+    async close() {
+      await Promise.all([...programs].map((program) => program.close()));
+      await within(LINK_CLOSE_MS, link.close());
+    },
+  };
+}
+
+/** What shows a program and its interpreters where they are hidden: the file, or all the packages beside it. */
+async function revealing(found: string[], mounts: Mount[]): Promise<{ own: Mount[]; links: Map<string, string> }> {
+  const own: Mount[] = [];
+  const links = new Map<string, string>();
+  for (const given of found) {
+    const path = join(await realpath(dirname(given)), basename(given));
+    // The agent may have put it there, as a link to what it wants to see.
+    if ([given, path].some((place) => accessAt(mounts, place) === 'writable')) continue;
+    const real = await realpath(path);
+    const root = /^.*?\/node_modules(?=\/)/.exec(real)?.[0] ?? real;
+    if (isUnseen(mounts, real)) own.push({ path: root, access: 'readable' });
+    if (given !== real && isUnseen([...mounts, ...own], given)) links.set(given, real);
+  }
+  return { own, links };
+}
+
+function isUnseen(mounts: readonly Mount[], path: string): boolean {
+  return !['readable', 'writable'].includes(accessAt(mounts, path));
+}

@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer } from 'node:net';
+import { ReinsError } from '../../machines/errors.js';
+import type { OwnedProcess } from '../../machines/process.js';
+import type { Scope } from '../process/scope.js';
+import type { Variables } from './executor.js';
+import { quote } from './shell-words.js';
+import type { Transport } from './transport.js';
+
+/** Where and how the system's ssh connects. */
+export interface SshTarget {
+  host: string;
+  user?: string;
+  port?: number;
+  identityFile?: string;
+  configFile?: string;
+  /** Settings as in `ssh_config`. */
+  options?: Record<string, string>;
+}
+
+/** Of two values for a setting, ssh takes the first, so these hold whatever the user's files say. */
+const PINNED = {
+  BatchMode: 'yes',
+  RequestTTY: 'no',
+  RemoteCommand: 'none',
+  ForwardAgent: 'no',
+  ForwardX11: 'no',
+  GatewayPorts: 'no',
+  ControlPersist: 'no',
+  // Relative, since a socket's path has room for only about 100 bytes.
+  ControlPath: 'socket',
+  ServerAliveCountMax: '3',
+};
+
+/** One connection, which the first program opens and the rest share. It gives up after `patienceMs` of silence. */
+export async function sshTransport(
+  scope: Scope,
+  target: SshTarget,
+  env: Variables,
+  patienceMs: number,
+): Promise<Transport> {
+  const { host, user, port, identityFile, configFile, options = {} } = target;
+  const cwd = await scope.tempDir();
+  const settings = [PINNED, { ServerAliveInterval: Math.ceil(patienceMs / 4000) }, options].flatMap(Object.entries);
+  const flags = Object.entries({ l: user, p: port, i: identityFile, F: configFile });
+  const args = [
+    ...settings.flatMap(([name, value]) => ['-o', `${name}=${value}`]),
+    ...flags.flatMap(([name, value]) => (value === undefined ? [] : [`-${name}`, String(value)])),
+  ];
+  const ssh = (own: string[], command: string[], onLine: (line: string) => void): Promise<OwnedProcess> =>
+    scope.spawn(
+      { command: 'ssh', args: [...own, ...args, '--', host, ...command], env, onLine },
+      { cwd, option: 'PATH' },
+    );
+  let isFirst = true;
+
+  async function forward(flag: '-L' | '-R', listen: number, to: number): Promise<string> {
+    let reply = '';
+    const request = ['-O', 'forward', flag, `127.0.0.1:${listen}:127.0.0.1:${to}`];
+    const end = await (await ssh(request, [], (line) => (reply = line))).ended;
+    if (end.message.includes('exited with code 0.')) return reply;
+    throw new ReinsError(
+      'launch_failed',
+      `${host} did not forward a port. Check its AllowTcpForwarding. ${end.message}`,
+    );
+  }
+
+  return {
+    name: host,
+    start(words, onLine) {
+      // The user's own forwardings would collide between sessions, and are not the agent's to use.
+      const own = ['-o', `ControlMaster=${isFirst ? 'yes' : 'no'}`, '-o', 'ClearAllForwardings=yes'];
+      isFirst = false;
+      return ssh(own, [`exec ${quote(...words)}`], onLine);
+    },
+    async reachPort(far) {
+      const near = await freePort();
+      await forward('-L', near, far);
+      return near;
+    },
+    offerPort: async (near) => Number(await forward('-R', 0, near)),
+  };
+}
+
+/** ssh can choose a port only at the far end. */
+async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}

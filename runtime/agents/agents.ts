@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import { localFiles } from '../../adapters/executors/local-files.js';
+import type { Adapter, CredentialRoute } from '../../machines/adapter.js';
+import { type Capabilities, capabilitiesOf } from '../../machines/capabilities.js';
+import { ReinsError } from '../../machines/errors.js';
+import type { AgentRecord } from '../../store/store.js';
+import { defined, identifier, parse } from '../options/parse.js';
+import { absoluteOptions, defaultAuth, resolveConfig } from '../options/session-config.js';
+import { type AgentOptions, agentOptions } from '../options/session-options.js';
+import { packOptions } from '../options/stored-options.js';
+import type { Services } from '../session/services.js';
+
+/** The defaults that can be stored. In `update`, one that is `undefined` is removed. */
+export type AgentChanges = Omit<AgentOptions, 'onRequest'>;
+
+/** An agent to store. */
+export interface NewAgent extends AgentChanges {
+  name: string;
+  kind: string;
+}
+
+type AuthType = 'subscription' | 'inherit' | CredentialRoute['auth'];
+
+/** What a listing shows of a stored agent. It has no credential, and none of the defaults that may hold one. */
+export interface AgentInfo extends Omit<NewAgent, 'auth' | 'env' | 'mcpServers' | 'providerOptions' | 'seed'> {
+  /** The sort of credential that it has. Absent: the kind's default. */
+  authType?: AuthType;
+  /** Its own home folder, which holds its login and conversations. */
+  home: string;
+  createdAt: number;
+  updatedAt: number;
+}
+
+/** What an adapter says of itself. */
+export interface KindInfo extends Pick<Adapter, 'kind' | 'program' | 'home'> {
+  label: string;
+  credentials: CredentialRoute[];
+  defaultAuth: AuthType;
+  capabilities: Capabilities;
+}
+
+const changes = agentOptions.omit({ onRequest: true });
+const newAgent = changes.extend({ name: identifier, kind: identifier });
+
+/** The agents that are kept in a runtime's store. */
+export class Agents {
+  readonly #services: () => Services;
+
+  /** `services` throws once the runtime is closed. */
+  constructor(services: () => Services) {
+    this.#services = services;
+  }
+
+  /** The kinds that this runtime can run, as for a picker. */
+  kinds(): KindInfo[] {
+    return this.#services().registry.adapters.map((adapter) => {
+      const { kind, program, home, credentials = [] } = adapter;
+      const capabilities = capabilitiesOf(adapter);
+      const own = { label: program?.label ?? kind, defaultAuth: defaultAuth(capabilities) as AuthType };
+      return structuredClone(defined({ kind, ...own, program, credentials: [...credentials], home, capabilities }));
+    });
+  }
+
+  /** The agents that the `agents` option declares. */
+  declared(): { name: string; kind: string }[] {
+    return this.#services().registry.declared;
+  }
+
+  /** The stored agents, by name. It needs no seal key. */
+  async list(): Promise<AgentInfo[]> {
+    return (await this.#services().store.agents()).map(infoOf);
+  }
+
+  /** Stores an agent. One of the same name and kind gets these defaults in place of its own, and keeps its home. */
+  async save(agent: NewAgent): Promise<AgentInfo> {
+    const { name, kind, ...defaults } = parse(newAgent, agent, 'agent');
+    if (this.#services().registry.agent(name)) {
+      throw new ReinsError('conflict', `"${name}" is the name of a kind or of a declared agent. Choose another.`);
+    }
+    return this.#write(name, async (before) => {
+      if (!before || before.kind === kind) return { kind, defaults };
+      throw new ReinsError('conflict', `Agent "${name}" exists with the kind "${before.kind}". Remove it first.`);
+    });
+  }
+
+  /** Changes some of an agent's defaults. Its sessions get a new credential at their next launch, and keep all else. */
+  async update(name: string, given: AgentChanges): Promise<AgentInfo> {
+    const parsed = parse(changes, given, 'agent');
+    return this.#write(parse(identifier, name, 'agent name'), async (before) => {
+      if (!before) throw noSuchAgent(name);
+      return { kind: before.kind, defaults: { ...(await this.#services().directory.open(before)), ...parsed } };
+    });
+  }
+
+  /** Its sessions go on with the credential that they last had, and its home goes with the last of them. */
+  async remove(name: string): Promise<void> {
+    if (!(await this.#services().store.removeAgent(parse(identifier, name, 'agent name')))) throw noSuchAgent(name);
+  }
+
+  async #write(
+    name: string,
+    decide: (before?: AgentRecord) => Promise<{ kind: string; defaults: AgentChanges }>,
+  ): Promise<AgentInfo> {
+    const { store, registry, directory, sealer, homes, clock } = this.#services();
+    // Each round that does not return has lost to another writer.
+    for (;;) {
+      const all = await store.agents();
+      const before = all.find((record) => record.name === name);
+      const { kind, defaults } = await decide(before);
+      await resolveConfig(registry.adapter(kind), { ...defined(defaults), agent: name }, registry);
+      // Sealing with a wrong key would replace a credential, or leave a store that no one key opens.
+      const sealed = [before, ...all].find((record) => record?.options.sealed);
+      if (sealed) await directory.open(sealed);
+
+      const id = before?.id ?? randomUUID();
+      const options = await packOptions(id, await asStored(defined(defaults)), sealer);
+      const { auth } = defaults;
+      options.plain.authType = typeof auth === 'object' ? Object.keys(auth)[0] : auth;
+      const updatedAt = Math.max(clock.now(), (before?.updatedAt ?? -1) + 1);
+      const home = before?.home ?? (await homes.pathOf(`agent-${id}`));
+      const record = { id, name, kind, home, options, createdAt: before?.createdAt ?? updatedAt, updatedAt };
+      if (!(await store.saveAgent(record, before?.updatedAt))) continue;
+      await localFiles.makeFolder(home);
+      return infoOf(record);
+    }
+  }
+}
+
+/** Paths are made absolute, so that they mean the same to every host. */
+async function asStored(defaults: AgentChanges): Promise<AgentChanges> {
+  const absolute = Object.entries(await absoluteOptions(defaults)).filter(([name]) => name in defaults);
+  return { ...defaults, ...Object.fromEntries(absolute) };
+}
+
+function infoOf({ name, kind, home, options, createdAt, updatedAt }: AgentRecord): AgentInfo {
+  const { auth: _, ...plain } = options.plain;
+  return defined({ name, kind, ...plain, home, createdAt, updatedAt });
+}
+
+function noSuchAgent(name: string): ReinsError {
+  return new ReinsError('not_found', `There is no stored agent "${name}".`);
+}

@@ -1,0 +1,3 @@
+import { conformsElsewhere } from './conformance.js';
+
+await conformsElsewhere('acp:gemini');

@@ -1,0 +1,214 @@
+import { once } from 'node:events';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { failure, firstOf, scratch } from '../support/puppet.js';
+import { freePort, startSshd } from './sshd.js';
+import { commandLines, doomedHost, eventually, litter, shells } from './support.js';
+
+const sshd = await startSshd();
+const ODD = `it's "$(echo no)" \`$HOME\` \\n \n é`;
+let folders = 0;
+
+/** A folder with an awkward name, which only the far side has. */
+function farFolder() {
+  const folder = join(sshd.far, `${++folders} ${ODD}`);
+  sshd.sh('mkdir "$1"', folder);
+  return folder;
+}
+
+const farTemp = () => sshd.sh('ls -A "$1/tmp"', sshd.far);
+
+/** A way to the sshd that can fall silent, as a cut cable does, or close. */
+async function cable() {
+  const sockets = [];
+  const server = createServer((near) => {
+    const far = connect(sshd.executor.port, '127.0.0.1');
+    for (const socket of [near, far]) sockets.push(socket.on('error', () => {}));
+    near.pipe(far, { end: false }).pipe(near, { end: false });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const each = (act) => () => sockets.forEach(act);
+  const close = each((socket) => socket.destroy());
+  onTestFinished(() => close(server.close()));
+  return {
+    executor: { ...sshd.executor, port: server.address().port, timeoutMs: 4000 },
+    close,
+    cut: each((socket) => socket.unpipe()),
+  };
+}
+
+describe.each([
+  ['ssh', sshd.executor],
+  ['a command prefix', sshd.prefixed],
+])('through %s', (_, executor) => {
+  test("paths, arguments and variables arrive as text, with the far side's environment and no secret in a command line", async () => {
+    vi.stubEnv('ONLY_HERE', 'yes');
+    const cwd = farFolder();
+    const SECRET = `made-up-${ODD}\n`;
+    const session = await (await shells({ executor, cwd })).start({ systemPrompt: ODD, env: { VALUE: SECRET } });
+    expect(await session.sh('printf "%s|" "$PWD" "$1" "$VALUE" "$HOME" "$ONLY_HERE"')).toBe(
+      `ok:${cwd}|${ODD}|${SECRET}|${sshd.home}||`,
+    );
+    expect(commandLines().filter((line) => line.includes('made-up-it'))).toEqual([]);
+    await session.close();
+    expect(farTemp()).toBe('');
+  });
+
+  test('its files are those of the far side', async () => {
+    const cwd = farFolder();
+    const { start, hosts } = await shells({ executor, cwd });
+    await start();
+    const { files } = hosts[0];
+    const [file, big] = [join(cwd, 'new', ODD), 'é\n'.repeat(300_000)];
+    await files.write(file, big);
+    await files.link(`new/${ODD}`, join(cwd, '.link'));
+    await files.link('loop', join(cwd, 'loop'));
+    sshd.sh('mkfifo "$1/pipe"', cwd);
+    const at = (name) => join(cwd, name);
+    expect([await files.read(at('.link')), await files.read(file, 10), await files.read(at('pipe'))]).toEqual([
+      big,
+      undefined,
+      undefined,
+    ]);
+    expect(await Promise.all(['.link', 'new', 'loop', 'none'].map((name) => files.typeOf(at(name))))).toEqual([
+      'file',
+      'folder',
+      'other',
+      undefined,
+    ]);
+    expect([await files.list(cwd), await files.list(at('new')), await files.list(at('none'))]).toEqual([
+      ['.link', 'loop', 'new', 'pipe'],
+      [ODD],
+      [],
+    ]);
+    expect(await files.realPath(`${cwd}/.link/../none/x`)).toBe(at('new/none/x'));
+    await expect(files.realPath(at('loop'))).rejects.toThrow(/too many/);
+    await expect(files.write('/proc/none', '')).rejects.toThrow(/none/);
+    expect([sshd.sh('stat -c %a "$1"', file), existsSync(cwd)]).toEqual(['600\n', false]);
+  });
+
+  test('a close ends every process there, and no other', async () => {
+    const { start } = await shells({ executor, cwd: farFolder(), timeouts: { close: 2000 } });
+    const [first, second] = [litter(), litter()];
+    const [session, other] = [await start(), await start()];
+    await Promise.all([session.sh(first.command), other.sh(second.command)]);
+    await eventually(() => [first.count(), second.count()]).toEqual([3, 3]);
+    await session.close();
+    await eventually(() => [first.count(), second.count()]).toEqual([0, 3]);
+  });
+
+  test('a killed host leaves no process, temporary file or lent login', async () => {
+    const file = join(scratch(), 'login');
+    writeFileSync(file, 'lent');
+    const { command, count } = litter();
+    const { host, answer } = await doomedHost({ executor, cwd: farFolder(), copyLogin: { file } }, `${command} echo ~`);
+    const left = () => [count(), sshd.sh('ls "$1/.shell"', answer.slice('ok:'.length)), farTemp() !== ''];
+    await eventually(left).toEqual([3, 'login\n', true]);
+    host.kill('SIGKILL');
+    await eventually(left).toEqual([0, '', false]);
+  });
+
+  test('a worktree, a home and a skill are made there', async () => {
+    const cwd = farFolder();
+    sshd.sh('cd "$1"; git init -q; git -c user.name=T -c user.email=t@example.test commit -qm x --allow-empty', cwd);
+    const skill = join(scratch(), 'helper');
+    mkdirSync(skill);
+    writeFileSync(join(skill, 'SKILL.md'), '---\ndescription: Helps\n---\n');
+    writeFileSync(join(skill, 'run'), '#!/bin/sh\necho helped\n', { mode: 0o755 });
+    writeFileSync(join(skill, '.env'), 'KEY=made-up');
+    const { start, runtime, hosts } = await shells({ executor, cwd });
+    const session = await start({ workspace: { type: 'worktree' }, seed: { note: 'seeded\n' }, skills: [skill] });
+    expect(await session.sh(`cp ~/note .; ${hosts[0].skillsFolder}/helper/run; find ${sshd.home} -name .env`)).toBe(
+      'ok:helped',
+    );
+    await session.close();
+    const worktree = await runtime.worktree(session.id);
+    expect(await worktree.diff()).toContain('+seeded');
+    expect((await failure(worktree.remove())).code).toBe('unsaved_work');
+    await worktree.remove({ force: true });
+    expect(sshd.sh('git -C "$1" branch --list "reins/*"; ls "$2/.local/state/reins/worktrees"', cwd, sshd.home)).toBe(
+      '',
+    );
+  });
+
+  test('a session sleeps unless a command has left a process', async () => {
+    const { start } = await shells({ executor, cwd: farFolder() }, { limits: { idleMs: 1500 } });
+    const busy = await start();
+    await busy.sh('sleep 600 > /dev/null 2>&1 &');
+    const quiet = await start();
+    await quiet.sh('true');
+    await firstOf(quiet.events({ after: 'now' }), 'session.asleep');
+    expect([busy.status.state, await quiet.sh('echo awake')]).toEqual(['idle', 'ok:awake']);
+  });
+
+  test.each([
+    [{ cwd: 'relative' }, 'invalid_options', /as an absolute path/],
+    [{ cwd: '/no/such' }, 'invalid_options', /no folder \/no\/such/],
+    [{ executable: 'no-such' }, 'not_installed', /no-such was not found on.*get a shell/],
+    [{ env: { 'a.b': 'c' } }, 'unsupported', /cannot set the variable "a.b"/],
+  ])('%j is refused with its cause', async (options, code, message) => {
+    const { start } = await shells({ executor, cwd: '/' });
+    expect(await failure(start(options))).toMatchObject({ code, message: expect.stringMatching(message) });
+    expect(farTemp()).toBe('');
+  });
+});
+
+test.each(['close', 'cut'])(
+  'a link that is %s retires the session, and the far side cleans up by itself',
+  async (fault) => {
+    const way = await cable();
+    const session = await (
+      await shells({ executor: way.executor, cwd: farFolder(), timeouts: { close: 1000 } })
+    ).start();
+    const { command, count } = litter();
+    await session.sh(command);
+    const turn = await session.send('sleep 600');
+    await firstOf(turn.events(), 'turn.started');
+    await eventually(count).toBe(3);
+    way[fault]();
+    expect((await turn.outcome()).error).toMatchObject({ code: 'crashed', uncertain: true });
+    await eventually(() => [count(), farTemp(), session.status.state]).toEqual([0, '', 'retired']);
+  },
+);
+
+test('ports are reached in both directions over ssh, and a kind that needs one is refused behind a prefix', async () => {
+  const { start, hosts, runtime } = await shells({ executor: sshd.executor, cwd: '/' });
+  await start();
+  const server = createServer((socket) => socket.end('Hello')).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  const roundTrip = await hosts[0].reachPort(await hosts[0].offerPort(server.address().port));
+  expect(roundTrip).not.toBe(server.address().port);
+  expect(await text(connect(roundTrip, '127.0.0.1'))).toBe('Hello');
+  const refused = runtime.startSession({
+    agent: 'opencode',
+    cwd: '/',
+    executor: sshd.prefixed,
+    executable: '/no/such',
+  });
+  expect(await failure(refused)).toMatchObject({ code: 'unsupported', message: expect.stringMatching(/needs a port/) });
+});
+
+test.each([
+  ['nobody listens', async () => ({ port: await freePort() }), /Connection refused/],
+  ['the key is wrong', () => ({ identityFile: '/dev/null' }), /Permission denied/],
+  ['the host is unknown', () => ({ options: { UserKnownHostsFile: '/dev/null' } }), /Host key verification failed/],
+  ['the name is a flag', () => ({ host: '-oProxyCommand=x' }), /leading dash/],
+])('ssh asks nothing and names the cause when %s', async (_, change, message) => {
+  const { start, runtime } = await shells({ executor: { ...sshd.executor, ...(await change()) }, cwd: '/' });
+  expect((await failure(start())).message).toMatch(message);
+  expect(await runtime.listSessions()).toEqual([]);
+});
+
+test("a remote executor's settings are stored sealed", async () => {
+  const executor = { type: 'command', prefix: [...sshd.prefixed.prefix, 'TOKEN=made-up-token'] };
+  const folder = scratch();
+  const { start, runtime, store } = await shells({ executor, cwd: '/' }, { folder });
+  await start();
+  await runtime.close();
+  expect(readdirSync(folder)).not.toContain('agents.db-wal');
+  expect(readFileSync(store, 'latin1')).not.toContain('made-up-token');
+});

@@ -1,0 +1,148 @@
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { failure, firstOf, scratch } from '../support/puppet.js';
+import { commit } from '../support/repository.js';
+import { doomedHost, eventually, litter, shells } from './support.js';
+
+const executor = { type: 'sandbox' };
+
+/** A folder that a sandbox shows, unlike those in /tmp. */
+function inPlainView() {
+  const folder = mkdtempSync('/var/lib/reins-test-');
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+/** The user's home holds a secret and the workspace. */
+async function sandboxed(options) {
+  const root = inPlainView();
+  const [home, cwd] = [join(root, 'user'), join(root, 'user', `it's "my" $WORK`)];
+  commit(cwd, { 'a.txt': 'one\n' });
+  writeFileSync(join(home, 'secret'), 'made-up');
+  vi.stubEnv('HOME', home);
+  return { ...(await shells({ executor, cwd }, { folder: root, ...options })), root, home, cwd };
+}
+
+test('only the workspace and its own home take writes, and the rest of the home and the store are hidden', async () => {
+  const { start, root, home, cwd, store, stateDir } = await sandboxed();
+  const { sh } = await start();
+  expect(await sh('echo two >> a.txt && echo x > "$HOME/note" && echo x > /tmp/scratch && git status --short')).toBe(
+    'ok: M a.txt',
+  );
+  expect(readFileSync(join(cwd, 'a.txt'), 'utf8')).toBe('one\ntwo\n');
+  for (const path of [
+    `${root}/new`,
+    `${home}/new`,
+    `${stateDir}/new`,
+    '/etc/new',
+    '.git/hooks/pre-commit',
+    '.git/config',
+  ]) {
+    expect(await sh(`echo x >> ${path}`)).toMatch(/^failed:.*Read-only/);
+  }
+  expect(await sh(`mv .git gone || mount -o remount,rw / || umount ${home}`)).toMatch(/^failed/);
+  expect(await sh(`ls -A ${home}; cat ${store} ${store}-wal 2> /dev/null; ls -A /run`)).toBe(`ok:it's "my" $WORK`);
+  expect(await sh(`grep -l made-up /proc/*/root${home}/secret || kill -0 ${process.pid}`)).toMatch(/^failed/);
+  expect(await sh('ls /proc | grep -c "^[0-9]"')).toMatch(/^ok:\d$/);
+  expect(await (await start()).sh('cat "$HOME/note" /tmp/scratch "$HOME"/../*/note')).not.toMatch(/^x$/m);
+});
+
+test('a workspace in /tmp has no writable folder above it', async () => {
+  const cwd = join(scratch(), 'work');
+  mkdirSync(cwd);
+  const { sh } = await (await shells({ executor, cwd })).start();
+  expect([await sh('touch here'), await sh('touch ../beside')]).toEqual(['ok:', expect.stringMatching(/Read-only/)]);
+});
+
+test('further paths can be shown, opened and hidden', async () => {
+  const { start, root, home } = await sandboxed();
+  const cache = join(home, 'cache');
+  mkdirSync(cache);
+  writeFileSync(join(root, 'token'), 'made-up');
+  const { sh } = await start({
+    executor: { ...executor, readable: ['~/secret'], writable: [cache], hidden: [join(root, 'token')] },
+  });
+  expect(await sh(`touch ${cache}/new; cat ${root}/token 2> /dev/null; cat ${home}/secret`)).toBe('ok:made-up');
+  expect(readdirSync(cache)).toEqual(['new']);
+});
+
+test('a program and a skill in the hidden home are shown, and nothing beside them', async () => {
+  const { start, home, hosts } = await sandboxed();
+  for (const folder of ['bin', 'lib/node_modules/tool', 'skill']) mkdirSync(join(home, folder), { recursive: true });
+  writeFileSync(join(home, 'lib/node_modules/tool/main'), '#!/bin/sh\nexec sh "$@"\n', { mode: 0o755 });
+  symlinkSync('../lib/node_modules/tool/main', join(home, 'bin/tool'));
+  for (const name of ['bin/other', 'skill/notes']) writeFileSync(join(home, name), 'text');
+  writeFileSync(join(home, 'skill/SKILL.md'), '---\ndescription: Helps\n---\n');
+  const { sh } = await start({
+    executable: 'tool',
+    env: { PATH: `${home}/bin:/usr/bin:/bin` },
+    skills: [join(home, 'skill')],
+  });
+  expect(await sh(`ls ${home}/bin; cat ${hosts[0].skillsFolder}/skill/notes`)).toBe('ok:tool\ntext');
+});
+
+test('a link that the agent leaves in its home leads the host nowhere', async () => {
+  const { start, home, root } = await sandboxed();
+  writeFileSync(join(home, 'login'), 'the original');
+  writeFileSync(join(root, 'lent'), 'lent');
+  const session = await start({ copyLogin: { file: join(root, 'lent') } });
+  expect(await session.sh(`cat ~/.shell/login && rm -r ~/.shell && ln -s ${home} ~/.shell`)).toBe('ok:lent');
+  await session.close();
+  expect(readFileSync(join(home, 'login'), 'utf8')).toBe('the original');
+});
+
+test('a killed host takes every process and a lent login with it, even a daemon with no environment', async () => {
+  const cwd = scratch();
+  const file = join(cwd, 'login');
+  writeFileSync(file, 'lent');
+  const { command, count } = litter();
+  const { host, answer } = await doomedHost(
+    { executor, cwd, copyLogin: { file } },
+    `${command.replace('setsid', 'env -i setsid')} echo ~`,
+  );
+  const copy = join(answer.slice('ok:'.length), '.shell/login');
+  await eventually(() => [count(), existsSync(copy)]).toEqual([3, true]);
+  host.kill('SIGKILL');
+  await eventually(() => [count(), existsSync(copy)]).toEqual([0, false]);
+});
+
+test('a session sleeps unless a command has left a process', async () => {
+  const { start } = await sandboxed({ limits: { idleMs: 300 } });
+  const busy = await start();
+  await busy.sh('sleep 0.05; sleep 600 > /dev/null 2>&1 &');
+  const quiet = await start();
+  await quiet.sh('true');
+  await firstOf(quiet.events({ after: 'now' }), 'session.asleep');
+  expect(busy.status.state).toBe('idle');
+});
+
+test.each([
+  ['is missing', undefined, 'not_installed', /apt-get install bubblewrap/],
+  [
+    'has no namespaces',
+    'echo "bwrap: No permissions to create new namespace" >&2; exit 1',
+    'launch_failed',
+    /cannot be enforced.*No permissions/s,
+  ],
+])('nothing starts where bubblewrap %s', async (_, script, code, message) => {
+  const { start, hosts, root } = await sandboxed();
+  if (script) writeFileSync(join(root, 'bwrap'), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  vi.stubEnv('PATH', root);
+  expect(await failure(start())).toMatchObject({ code, message: expect.stringMatching(message) });
+  expect(hosts).toEqual([]);
+});
+
+test("the user's whole home is refused as a workspace", async () => {
+  const { start, home } = await sandboxed();
+  expect((await failure(start({ cwd: home }))).message).toMatch(/holds your whole home/);
+});
