@@ -25,7 +25,7 @@ export {
 export type { Clock, Timeouts } from '../machines/timeouts.js';
 export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export { type Agent, agent } from './agent.js';
-export type { AgentChanges, AgentInfo, Agents, KindInfo, NewAgent } from './agents/agents.js';
+export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './agents/agents.js';
 export * from './built-in.js';
 export type { Limits, WorkLimits } from './capacity/capacity.js';
 export { createRuntime, openStore } from './create-runtime.js';
@@ -50,7 +50,7 @@ export type { RunOptions, RunResult } from './run.js';
 export type { Runtime } from './runtime.js';
 export type { SchemaSource } from './schema/compile-schema.js';
 export type { Session } from './session.js';
-export type { SessionView } from './session-view.js';
+export type { SessionView, Snapshot } from './session-view.js';
 export { type Tool, type ToolContext, tool } from './tools/tool.js';
-export type { TranscriptRow } from './transcript.js';
+export { Transcript, type TranscriptRow } from './transcript.js';
 export type { Outcome, Turn, TurnText } from './turn.js';

@@ -10,6 +10,7 @@ import type { SessionDriver } from './session/session-driver.js';
 
 const sessionFilter = z
   .strictObject({
+    id: identifier,
     agent: identifier,
     state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
     cwd: systemText,
@@ -48,9 +49,12 @@ export async function listSessions(store: Store, live: SessionDriver[], given: S
     .map(infoOf)
     .filter((info, index) => matches(info, fields) && (turnId === undefined || unstored[index]?.turns.find(turnId)))
     .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
-  return [...own, ...stored.filter(({ id }) => !ids.has(id))]
-    .sort((a, b) => compare(a.cursor, b.cursor))
-    .slice(0, limit);
+  // A `run` may hold a session under a mode that is not stored.
+  const modes = new Map(live.map(({ id, config }) => [id, config.options.permissions]));
+  const others = stored
+    .filter(({ id }) => !ids.has(id))
+    .map((info) => ({ ...info, permissions: modes.get(info.id) ?? info.permissions }));
+  return [...own, ...others].sort((a, b) => compare(a.cursor, b.cursor)).slice(0, limit);
 }
 
 /** Negative if `a` comes first in a listing. */
@@ -79,7 +83,7 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
 function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { id, config, createdAt, feed } = driver;
   const { cwd } = driver.agent;
-  const { agent, threadId, owner, org, metadata } = config.options;
+  const { agent, threadId, owner, org, metadata, permissions, model, place } = config.options;
   const { state, nativeId, turnId } = liveSource(driver).status();
   return defined({
     id,
@@ -89,6 +93,9 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     live: true,
     needsInput: [...(driver.turn?.requests.values() ?? [])].some(({ request }) => request),
     cwd,
+    sourceCwd: place?.worktree && config.options.cwd,
+    permissions,
+    model,
     nativeId,
     turnId,
     threadId,

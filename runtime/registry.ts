@@ -40,8 +40,8 @@ export class Registry {
     return [...this.#adapters.values()];
   }
 
-  get declared(): { name: string; kind: string }[] {
-    return [...this.#agents].map(([name, { kind }]) => ({ name, kind }));
+  get declared(): [name: string, agent: Agent][] {
+    return [...this.#agents];
   }
 
   /** The names of the declared agents and of the kinds. */

@@ -76,6 +76,15 @@ export class Runtime implements AsyncDisposable {
     );
   }
 
+  /** A session that this runtime holds, whichever of its callers started it. It opens nothing. */
+  async heldSession(id: string): Promise<Session | undefined> {
+    await this.#open.whenStarted(sessionId(id));
+    const driver = this.#sessions.find(id);
+    if (!driver || driver.actor.getSnapshot().context.end) return undefined;
+    driver.borrowed = false;
+    return new Session(driver, this.#sessions);
+  }
+
   /** The reading half of a session, whoever holds it. It starts nothing. */
   async viewSession(id: string): Promise<SessionView> {
     const live = this.#open.find(sessionId(id));

@@ -7,6 +7,12 @@ import { cursorOf, iterate, observe, type Pages, type StreamOptions } from './re
 import { Transcript, type TranscriptRow } from './transcript.js';
 import { Turn } from './turn.js';
 
+/** A transcript, and the `seq` of the last event that it includes. */
+export interface Snapshot {
+  rows: TranscriptRow[];
+  seq: number;
+}
+
 /** The reading half of a session. */
 export class SessionView {
   readonly id: string;
@@ -33,14 +39,26 @@ export class SessionView {
 
   /** What a person would read of the session so far: prompts, messages, tool calls, diffs and decisions. */
   async transcript(): Promise<TranscriptRow[]> {
+    return (await this.snapshot()).rows;
+  }
+
+  /** The transcript and its place among the events. `new Transcript(rows)` continues it from `events({ after: seq })`. */
+  async snapshot(): Promise<Snapshot> {
     const transcript = new Transcript();
-    const last = await this.#source.lastSeq();
-    if (last === 0) return [];
+    const last = await this.lastSeq();
+    if (last === 0) return { rows: [], seq: 0 };
+    let seq = 0;
     for await (const event of this.events()) {
       transcript.add(event);
-      if (event.seq >= last) break;
+      seq = event.seq;
+      if (seq >= last) break;
     }
-    return structuredClone(transcript.rows);
+    return { rows: structuredClone(transcript.rows), seq };
+  }
+
+  /** The `seq` of the latest event that can be read. */
+  lastSeq(): Promise<number> {
+    return this.#source.lastSeq();
   }
 
   /** A turn of this session, past or present. Fails with `not_found`. */

@@ -19,7 +19,8 @@ interface RowHeader {
 
 type RowBody =
   | { type: 'prompt'; text: string; images: number; origin?: TurnInput['origin'] }
-  | { type: 'steer' | 'message' | 'thinking'; text: string }
+  | { type: 'steer'; text: string }
+  | { type: 'message' | 'thinking'; messageId: string; text: string }
   /** It has no `output` while it runs, or if its turn ended first. */
   | {
       type: 'tool';
@@ -43,25 +44,32 @@ export class Transcript {
   readonly #rows = new Map<string, TranscriptRow>();
   readonly #parked: Extract<TranscriptRow, { type: 'decision' }>[] = [];
 
+  /** It continues from the rows of a snapshot, of which it takes a copy. */
+  constructor(rows: readonly TranscriptRow[] = []) {
+    for (const row of structuredClone(rows)) {
+      this.#rows.set(keyOf(row.type, row.turnId, idOf(row) ?? row.seq), row);
+      if (row.type === 'decision' && row.request.status === 'parked') this.#parked.push(row);
+    }
+  }
+
   get rows(): TranscriptRow[] {
     return [...this.#rows.values()].filter((row) => row.type === 'prompt' || !('text' in row) || row.text !== '');
   }
 
   add(event: ReinsEvent): void {
     const { seq, at, turnId } = event;
-    const keyOf = (type: string, id: string | number): string => JSON.stringify([type, turnId, id]);
-    if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', event.data.messageId));
+    if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', turnId, event.data.messageId));
     else if (event.type === 'request.resolved' || event.type === 'request.expired' || event.type === 'request.parked') {
-      const row = this.#rows.get(keyOf('decision', event.data.id));
+      const row = this.#rows.get(keyOf('decision', turnId, event.data.id));
       if (row?.type !== 'decision') return;
       row.request = { ...row.request, status: event.type.slice('request.'.length) as Request['status'] };
       if (event.type === 'request.parked') this.#parked.push(row);
       if (event.type === 'request.resolved') row.response = event.data.response;
     } else {
       if (event.type === 'turn.queued' || event.type === 'turn.started') this.#unpark(event.data);
-      const [body, id = seq] = bodyOf(event) ?? [];
+      const body = bodyOf(event);
       if (!body) return;
-      const key = keyOf(body.type, id);
+      const key = keyOf(body.type, turnId, idOf(body) ?? seq);
       const row = this.#rows.get(key);
       const { parentToolCallId } = event.data as { parentToolCallId?: string };
       if (isDelta(event) && row && 'text' in row) row.text += event.data.text;
@@ -87,40 +95,45 @@ export class Transcript {
   }
 }
 
-/** What an event adds to a row, and that row's id where several events make one. */
-function bodyOf(event: ReinsEvent): [body: RowBody, id?: string] | undefined {
+function keyOf(type: RowBody['type'], turnId: string | null, id: string | number): string {
+  return JSON.stringify([type, turnId, id]);
+}
+
+/** The id of a row that several events make. */
+function idOf(row: RowBody): string | undefined {
+  if (row.type === 'message' || row.type === 'thinking') return row.messageId;
+  if (row.type === 'tool') return row.toolCallId;
+  return row.type === 'decision' ? row.request.id : undefined;
+}
+
+/** What an event adds to a row. */
+function bodyOf(event: ReinsEvent): RowBody | undefined {
   if (isTerminal(event)) {
     const { text: _text, nativeId: _nativeId, ...outcome } = event.data;
-    return [{ type: 'end', ...outcome }];
+    return { type: 'end', ...outcome };
   }
   switch (event.type) {
     case 'turn.queued': {
       const { prompt: text, parts = [], origin } = event.data;
-      return [
-        {
-          type: 'prompt',
-          text,
-          images: parts.filter(({ type }) => type === 'image').length,
-          ...(origin && { origin }),
-        },
-      ];
+      const images = parts.filter(({ type }) => type === 'image').length;
+      return { type: 'prompt', text, images, ...(origin && { origin }) };
     }
     case 'turn.steered':
-      return [{ type: 'steer', text: event.data.text }];
+      return { type: 'steer', text: event.data.text };
     case 'message.delta':
     case 'message.completed':
-      return [{ type: 'message', text: event.data.text }, event.data.messageId];
+      return { type: 'message', messageId: event.data.messageId, text: event.data.text };
     case 'thinking.delta':
-      return [{ type: 'thinking', text: event.data.text }, event.data.messageId];
+      return { type: 'thinking', messageId: event.data.messageId, text: event.data.text };
     case 'tool.started':
     case 'tool.completed':
-      return [{ type: 'tool', ...event.data }, event.data.toolCallId];
+      return { type: 'tool', ...event.data };
     case 'file.changed':
-      return [{ type: 'diff', ...event.data }];
+      return { type: 'diff', ...event.data };
     case 'request.created':
-      return [{ type: 'decision', request: event.data }, event.data.id];
+      return { type: 'decision', request: event.data };
     case 'warning':
-      return [{ type: 'warning', text: event.data.message }];
+      return { type: 'warning', text: event.data.message };
     default:
       return undefined;
   }

@@ -10,6 +10,20 @@ const openTurnOf = sql<
   string | null
 >`(select id from turns where session_key = sessions.key and end_seq is null order by phase desc, seq limit 1)`;
 
+/** As JSON. A turn that has no outcome yet counts with its latest `usage` event. */
+const usageOf = sql<string>`(
+  select json_object(
+    'inputTokens', total(used ->> 'inputTokens'),
+    'outputTokens', total(used ->> 'outputTokens'),
+    'cachedInputTokens', total(used ->> 'cachedInputTokens'),
+    'costUsd', sum(used ->> 'costUsd'))
+  from (
+    select coalesce(outcome -> 'usage', (
+      select data from events
+      where session_key = turns.session_key and seq > turns.seq and turn_key = turns.key and type = 'usage'
+      order by seq desc limit 1)) as used
+    from turns where session_key = sessions.key))`;
+
 type InfoRow = SessionRow & { turnId: string | null; needsInput: SqlBool };
 
 /** The sessions whose start has been acknowledged. */
@@ -33,14 +47,26 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
   }
   if (after !== undefined) query = query.where(sql<SqlBool>`(updated_at, key) < (${sql.join(positionOf(after))})`);
   if (limit !== undefined) query = query.limit(limit);
-  return (await query.orderBy('updated_at', 'desc').orderBy('key', 'desc').execute()).map(toInfo);
+  const rows = await query.select(usageOf.as('usage')).orderBy('updated_at', 'desc').orderBy('key', 'desc').execute();
+  return rows.map((row) => ({ ...toInfo(row), usage: JSON.parse(row.usage, (_, value) => value ?? undefined) }));
 }
 
 /** What a listing shows of a row. */
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const optional = Object.entries({ nativeId: row.native_id, turnId, threadId: row.thread_id, owner, org, metadata });
+  const { permissions, model = null, place, cwd: source } = JSON.parse(row.options);
+  const sourceCwd = place?.worktree ? source : null;
+  const optional = Object.entries({
+    sourceCwd,
+    model,
+    nativeId: row.native_id,
+    turnId,
+    threadId: row.thread_id,
+    owner,
+    org,
+    metadata,
+  });
   return {
     id,
     agent,
@@ -49,6 +75,7 @@ export function toInfo(row: InfoRow): SessionInfo {
     live: row.holder !== null,
     needsInput: Boolean(row.needsInput),
     cwd,
+    permissions,
     ...Object.fromEntries(optional.filter(([, value]) => value !== null)),
     createdAt: row.created_at,
     updatedAt: row.updated_at,

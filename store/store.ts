@@ -1,6 +1,6 @@
 import type { Conversation } from '../machines/adapter.js';
-import type { OutcomeData, ReinsEvent, TurnInput } from '../machines/events.js';
-import type { Request, RequestStatus } from '../machines/requests.js';
+import type { OutcomeData, ReinsEvent, TurnInput, Usage } from '../machines/events.js';
+import type { PermissionMode, Request, RequestStatus } from '../machines/requests.js';
 
 /** Where a stored session stands. */
 export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
@@ -16,6 +16,12 @@ export interface SessionInfo {
   /** Whether it has a pending or parked request. */
   needsInput: boolean;
   cwd: string;
+  /** The folder that it was started on, if it works in a worktree of that. */
+  sourceCwd?: string;
+  permissions: PermissionMode;
+  model?: string;
+  /** The total of its turns, the running one included. Absent without a store, or while that fails. */
+  usage?: Usage;
   nativeId?: string;
   /** The turn in progress, or else the first that is queued. */
   turnId?: string;
@@ -29,7 +35,7 @@ export interface SessionInfo {
   cursor: string;
 }
 
-/** A session's options as stored: JSON, and the secret ones as sealed text. The store reads neither. */
+/** A session's options as stored: JSON, and the secret ones as sealed text. The store reads only what a listing shows. */
 export interface StoredOptions {
   plain: Record<string, unknown>;
   sealed: string | null;
@@ -37,7 +43,7 @@ export interface StoredOptions {
 
 /** The row of a new session. */
 export interface NewSession
-  extends Omit<SessionInfo, 'state' | 'live' | 'needsInput' | 'turnId' | 'updatedAt' | 'cursor'> {
+  extends Omit<SessionInfo, 'state' | 'live' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'> {
   options: StoredOptions;
 }
 
@@ -113,6 +119,7 @@ export interface SessionWrite {
 
 /** Narrows `listSessions`. Every field that is set must match. */
 export interface SessionFilter {
+  id?: string;
   agent?: string;
   state?: StoredState;
   cwd?: string;

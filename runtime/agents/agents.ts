@@ -31,6 +31,9 @@ export interface AgentInfo extends Omit<NewAgent, 'auth' | 'env' | 'mcpServers' 
   updatedAt: number;
 }
 
+/** What a listing shows of an agent that is declared in code. */
+export type DeclaredAgent = Pick<NewAgent, 'name' | 'kind' | 'cwd' | 'model' | 'permissions' | 'owner'>;
+
 /** What an adapter says of itself. */
 export interface KindInfo extends Pick<Adapter, 'kind' | 'program' | 'home'> {
   label: string;
@@ -62,8 +65,11 @@ export class Agents {
   }
 
   /** The agents that the `agents` option declares. */
-  declared(): { name: string; kind: string }[] {
-    return this.#services().registry.declared;
+  declared(): DeclaredAgent[] {
+    return this.#services().registry.declared.map(([name, agent]) => {
+      const { cwd, model, permissions, owner } = agent.defaults();
+      return defined({ name, kind: agent.kind, cwd, model, permissions, owner });
+    });
   }
 
   /** The stored agents, by name. It needs no seal key. */
