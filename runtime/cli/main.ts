@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { EXIT } from './exit-codes.js';
 import { addRunCommand } from './run-command.js';
+import { addServeCommand } from './serve-command.js';
 import { plainText } from './terminal-text.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
@@ -20,6 +21,7 @@ const program = new Command('reins')
   .exitOverride();
 
 addRunCommand(program);
+addServeCommand(program);
 
 try {
   await program.parseAsync();

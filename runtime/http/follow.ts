@@ -1,0 +1,88 @@
+import { filter, firstValueFrom, fromEvent, merge, takeUntil, timer } from 'rxjs';
+import { z } from 'zod';
+import { ReinsError, type ReinsEvent } from '../index.js';
+import { absent, check } from './errors.js';
+import type { Scope } from './route.js';
+import type { SessionBody, SnapshotBody } from './schemas.js';
+import { type Frame, until } from './sse.js';
+
+/** Another process sends no notice when it reopens a session. */
+const POLL_MS = 1_000;
+
+const seq = z.string().regex(/^\d{1,15}$/, 'expected the id of an event');
+
+/** The ways in which a request for a stream says where to begin. */
+export const resumable = {
+  query: z.strictObject({ after: seq.optional().describe('The last seq that you have. Last-Event-ID overrides it.') }),
+  headers: z.object({ 'Last-Event-ID': seq.optional() }),
+};
+
+/** The seq after which a client wants to go on, if it names one. Refuses one that the session never reached. */
+export async function cursorOf(
+  scope: Scope,
+  id: string,
+  request: Request,
+  after?: string,
+): Promise<number | undefined> {
+  const { live } = await scope.sessions.get(id);
+  const given = request.headers.get('last-event-id') || after;
+  if (given === undefined) return undefined;
+  const cursor = Number(check(seq, given, 'Last-Event-ID'));
+  const view = await scope.runtime.viewSession(id);
+  // The view of a live session judges a cursor at once. Another process may be a little ahead of the store.
+  if (live) await view.events({ after: cursor }).return?.();
+  else if (cursor > (await view.lastSeq())) {
+    throw new ReinsError('invalid_options', `The session has no event ${cursor}. Attach again without Last-Event-ID.`);
+  }
+  return cursor;
+}
+
+/** A session with its transcript so far. */
+export async function snapshotOf({ runtime, sessions }: Scope, id: string): Promise<SnapshotBody> {
+  await sessions.get(id);
+  const snapshot = await (await runtime.viewSession(id)).snapshot();
+  // Read last, so that its status is no older than the rows.
+  return { session: await sessions.get(id), ...snapshot };
+}
+
+/** An event for a client. `raw` is left out: it is large, and a replay from the store may not have it. */
+export function frameOf({ raw: _, ...event }: ReinsEvent): Frame {
+  return { id: event.seq, data: event };
+}
+
+/** A snapshot, unless there is a cursor, and then every later event, through closings and reopenings. */
+export async function* follow(
+  scope: Scope,
+  id: string,
+  after: number | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<Frame> {
+  const first = await scope.sessions.get(id);
+  let cursor = after ?? 0;
+  if (after === undefined) {
+    const snapshot = await snapshotOf(scope, id);
+    cursor = snapshot.seq;
+    yield { id: cursor, event: 'snapshot', data: snapshot };
+  }
+  while (!signal.aborted) {
+    // Listening begins before the read, so that a reopening between the two is not missed.
+    const stirred = nextStir(scope, id, signal);
+    refuseSuccessor(first, await scope.sessions.get(id));
+    const view = await scope.runtime.viewSession(id);
+    for await (const event of until(signal, view.events({ after: cursor }))) {
+      cursor = event.seq;
+      yield frameOf(event);
+    }
+    await stirred;
+  }
+}
+
+/** The id of a deleted session may be used again, and the cursor means nothing in the new one. */
+function refuseSuccessor(first: SessionBody, now: SessionBody): void {
+  if (first.createdAt !== now.createdAt) throw absent('session', first.id);
+}
+
+function nextStir({ runtime }: Scope, id: string, signal: AbortSignal): Promise<unknown> {
+  const own = runtime.observe().pipe(filter(({ sessionId }) => sessionId === id));
+  return firstValueFrom(merge(own, timer(POLL_MS)).pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: null });
+}

@@ -1,0 +1,105 @@
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { cors } from 'hono/cors';
+import { z } from 'zod';
+import { ReinsError, type Runtime } from '../index.js';
+import { absent, check, describeError, HttpError } from './errors.js';
+import { authenticate, checkSite, type Grant } from './guards.js';
+import { type HandlerOptions, settingsOf } from './options.js';
+import type { Route, Scope } from './route.js';
+import { agentRoutes } from './routes/agents.js';
+import { machineRoutes } from './routes/machines.js';
+import { requestRoutes } from './routes/requests.js';
+import { sessionRoutes } from './routes/sessions.js';
+import { turnRoutes } from './routes/turns.js';
+import { ScopedAgents } from './scoped-agents.js';
+import { ScopedSessions } from './scoped-sessions.js';
+import { Underway } from './underway.js';
+
+/** The HTTP API of one runtime. */
+export interface Handler {
+  /** Answers a request. It needs no `this`, and never rejects. */
+  fetch(request: Request): Promise<Response>;
+  /** The bearer token that clients must send. Absent if `authorize` alone decides. */
+  readonly token?: string;
+}
+
+const ROUTES = [...sessionRoutes, ...turnRoutes, ...requestRoutes, ...agentRoutes, ...machineRoutes];
+
+const NO_QUERY = z.strictObject({});
+
+/** Makes the HTTP API of a runtime, which stays yours to close. Nothing listens until you mount it or call `listen`. */
+export function createHandler(runtime: Runtime, options: HandlerOptions = {}): Handler {
+  const settings = settingsOf(options);
+  const { basePath, origins, maxBodyBytes, token } = settings;
+  const underway = new Underway();
+  const app = new Hono<{ Variables: { grant: Grant } }>();
+
+  app.use(async (context, next) => {
+    context.header('cache-control', 'no-store');
+    context.header('x-content-type-options', 'nosniff');
+    checkSite(context.req.raw, settings);
+    await next();
+  });
+  // A browser's preflight carries no token.
+  if (origins.length > 0) app.use(cors({ origin: origins, maxAge: 600 }));
+  app.use(async (context, next) => {
+    context.set('grant', await authenticate(context.req.raw, settings));
+    await next();
+  });
+  app.use(bodyLimit({ maxSize: maxBodyBytes, onError: () => refuseBody(maxBodyBytes) }));
+
+  for (const route of ROUTES) {
+    app.on(route.method, basePath + route.path.replaceAll(/\{(\w+)\}/g, ':$1'), (context) => {
+      const grant = context.get('grant');
+      const agents = new ScopedAgents(runtime, settings, grant, underway);
+      const sessions = new ScopedSessions({ runtime, settings, grant, agents, underway });
+      return answer(route, { runtime, settings, grant, agents, sessions }, context);
+    });
+  }
+  app.get(`${basePath}/openapi.json`, async (context) => {
+    const { openApiOf } = await import('./openapi.js');
+    return context.json(openApiOf(ROUTES, basePath));
+  });
+  app.notFound((context) => failure(absent('route', `${context.req.method} ${context.req.path}`), context));
+  app.onError(failure);
+
+  return {
+    // Hono passes on a throw that is no Error.
+    fetch: async (request) => Promise.resolve(app.fetch(request)).catch(bareFailure),
+    token,
+  };
+}
+
+async function answer(route: Route, scope: Scope, context: Context): Promise<Response> {
+  const { req } = context;
+  const query = check(route.query ?? NO_QUERY, req.query(), 'query');
+  const body = route.body && check(route.body, jsonOf(await req.text()), 'body');
+  const reply = await route.handle(scope, { params: req.param(), query, body, request: req.raw });
+  if (reply instanceof Response) return context.newResponse(reply.body, reply);
+  return route.reply ? context.json(reply, route.status ?? 200) : context.body(null, 204);
+}
+
+/** The Content-Type is not asked for, since a form cannot send a bearer token. */
+function jsonOf(text: string): unknown {
+  try {
+    return JSON.parse(text || '{}');
+  } catch {
+    // The parser's own message quotes the text, which may hold a credential.
+    throw new ReinsError('invalid_options', 'The body is not valid JSON. Send one JSON object, in UTF-8.');
+  }
+}
+
+function refuseBody(limit: number): never {
+  throw new HttpError('too_large', `The body is over this server's limit of ${limit} bytes. Send less.`);
+}
+
+function failure(error: unknown, context: Context): Response {
+  const response = bareFailure(error);
+  return context.newResponse(response.body, response);
+}
+
+function bareFailure(error: unknown): Response {
+  const { status, body } = describeError(error);
+  return Response.json(body, { status, headers: status === 401 ? { 'www-authenticate': 'Bearer' } : {} });
+}

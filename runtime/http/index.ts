@@ -1,0 +1,13 @@
+export { createHandler, type Handler } from './handler.js';
+export { type Listener, type ListenOptions, listen } from './listen.js';
+export { type MachineWatch, watchMachines } from './machine-watch.js';
+export type { Authorize, Caller, HandlerOptions } from './options.js';
+export type {
+  AgentBody,
+  ChartBody,
+  ChoicesBody,
+  ErrorBody,
+  MachinesBody,
+  SessionBody,
+  SnapshotBody,
+} from './schemas.js';

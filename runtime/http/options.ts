@@ -1,0 +1,91 @@
+import { randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import { PERMISSION_MODES, type PermissionMode } from '../index.js';
+import { check } from './errors.js';
+import { MachineWatch } from './machine-watch.js';
+import { Roots } from './roots.js';
+import { name } from './schemas.js';
+
+/** Who a request is from. */
+export interface Caller {
+  /** All that it starts gets this `owner`, and all that has another looks absent. */
+  owner: string;
+  /** Default: the handler's `manageAgents`. */
+  manageAgents?: boolean;
+}
+
+type Verdict = Caller | false | null | undefined;
+
+/** Says whose a bearer token is, or refuses it by giving nothing. It must not read the body. A throw is a 500. */
+export type Authorize = (token: string, request: Request) => Verdict | Promise<Verdict>;
+
+/** The options of `createHandler`. */
+export interface HandlerOptions {
+  /** The bearer token. Default: `REINS_TOKEN`, else a random one. With `authorize` there is none by default. */
+  token?: string;
+  authorize?: Authorize;
+  /** The folders under which sessions may work. Default: the host's working directory. */
+  roots?: readonly string[];
+  /** The widest mode that a session may have. Default: `allow-edits`. */
+  maxPermissions?: PermissionMode;
+  /** The kinds and declared agents on offer, beside the stored agents. Default: all. */
+  agents?: readonly string[];
+  /** Whether clients may add, change and remove stored agents. Default: false. */
+  manageAgents?: boolean;
+  /** The names by which the server may be reached, beside those of loopback. */
+  hosts?: readonly string[];
+  /** The origins of other sites whose pages may call it. */
+  origins?: readonly string[];
+  /** Default: 8 MiB. */
+  maxBodyBytes?: number;
+  /** What every path begins with. Default: `/api`. */
+  basePath?: string;
+  /** What `watchMachines()` gave, whose `inspect` the runtime has. */
+  machines?: MachineWatch;
+}
+
+const token = z.string().regex(/^[!-~]{16,}$/, 'expected 16 or more ASCII characters, with no space');
+
+const host = z
+  .string()
+  .regex(/^([\w.-]+|\[[\da-f:.]+\])$/i, 'expected a host name, with no scheme or port')
+  .toLowerCase();
+
+const origin = z
+  .url({ protocol: /^https?$/, error: 'expected an origin such as https://example.com' })
+  .transform((url) => new URL(url).origin);
+
+const handlerOptions = z.strictObject({
+  token: token.optional(),
+  authorize: z.custom<Authorize>((value) => typeof value === 'function', 'expected a function').optional(),
+  roots: z.array(z.string().min(1)).min(1).default(['.']),
+  maxPermissions: z.enum(PERMISSION_MODES).default('allow-edits'),
+  agents: z.array(name).optional(),
+  manageAgents: z.boolean().default(false),
+  hosts: z.array(host).default([]),
+  origins: z.array(origin).default([]),
+  maxBodyBytes: z
+    .int()
+    .min(1)
+    .default(8 << 20),
+  basePath: z
+    .string()
+    .regex(/^(\/[\w.~-]+)*\/?$/, 'expected a path such as /api')
+    .transform((path) => path.replace(/\/$/, ''))
+    .default('/api'),
+  machines: z.instanceof(MachineWatch, { error: 'expected what watchMachines() gives' }).optional(),
+});
+
+/** `HandlerOptions`, checked and with every default. */
+export type Settings = Omit<z.output<typeof handlerOptions>, 'roots'> & { roots: Roots };
+
+/** Checks the operator's options. */
+export function settingsOf(options: HandlerOptions): Settings {
+  const given = check(handlerOptions, options, 'HTTP options');
+  return { ...given, roots: new Roots(given.roots), token: given.token ?? (given.authorize ? undefined : ownToken()) };
+}
+
+function ownToken(): string {
+  const { REINS_TOKEN } = process.env;
+  return REINS_TOKEN ? check(token, REINS_TOKEN.trim(), 'REINS_TOKEN') : randomBytes(32).toString('base64url');
+}

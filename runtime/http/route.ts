@@ -1,0 +1,41 @@
+import type { z } from 'zod';
+import type { Runtime } from '../index.js';
+import type { Grant } from './guards.js';
+import type { Settings } from './options.js';
+import type { ScopedAgents } from './scoped-agents.js';
+import type { ScopedSessions } from './scoped-sessions.js';
+
+/** All that a route may use for one caller. It finds sessions and agents only through their scoped forms. */
+export interface Scope {
+  runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession'>;
+  settings: Settings;
+  grant: Grant;
+  sessions: ScopedSessions;
+  agents: ScopedAgents;
+}
+
+type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
+
+/** One operation. The router and the OpenAPI document are both made from these. */
+export interface Route<Path extends string = string, Query = unknown, Body = unknown, Reply = unknown> {
+  /** The `operationId`. */
+  name: string;
+  method: 'get' | 'post' | 'patch' | 'delete';
+  path: Path;
+  summary: string;
+  query?: z.ZodType<Query> & z.ZodObject;
+  headers?: z.ZodObject;
+  body?: z.ZodType<Body>;
+  /** The schema of a JSON reply, or the description of an event stream. With neither, the reply is a 204. */
+  reply?: z.ZodType<Reply> | string;
+  status?: 201 | 202;
+  handle(
+    scope: Scope,
+    input: { params: Record<ParamsOf<Path>, string>; query: Query; body: Body; request: Request },
+  ): Promise<NoInfer<Reply> | Response>;
+}
+
+/** Declares a route, with its handler typed by its schemas. */
+export function route<Path extends string, Query, Body, Reply = void>(spec: Route<Path, Query, Body, Reply>): Route {
+  return spec as Route;
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { cursorOf, frameOf, resumable } from '../follow.js';
+import { route } from '../route.js';
+import { metadata, name, turn } from '../schemas.js';
+import { eventStream, until } from '../sse.js';
+
+/** An image is sent as bytes. A path would let a client read the host's files. */
+const part = z.discriminatedUnion('type', [
+  z.strictObject({ type: z.literal('text'), text: z.string() }),
+  z.strictObject({ type: z.literal('image'), data: z.string().describe('Base64.') }),
+]);
+
+/** Prompting, following, steering and cancelling. */
+export const turnRoutes = [
+  route({
+    name: 'sendPrompt',
+    method: 'post',
+    path: '/sessions/{id}/turns',
+    summary: 'Send a prompt, and reopen the session if need be',
+    body: z.strictObject({
+      prompt: z.union([z.string(), z.array(part)], {
+        error: 'expected text, or a list of text and base64 image parts',
+      }),
+      id: name.optional().describe('Makes the call safe to repeat.'),
+      whenBusy: z.enum(['reject', 'queue']).optional(),
+      metadata: metadata.optional(),
+    }),
+    reply: turn,
+    status: 202,
+    async handle({ sessions }, { params, body: { prompt, ...options } }) {
+      const { sessionId, id } = await (await sessions.open(params.id)).send(prompt, options);
+      return { sessionId, turnId: id };
+    },
+  }),
+  route({
+    name: 'followTurn',
+    method: 'get',
+    path: '/sessions/{id}/turns/{turnId}/events',
+    summary: 'Follow one turn',
+    ...resumable,
+    reply: "The turn's events, up to the terminal one, which has its outcome.",
+    async handle(scope, { params: { id, turnId }, query, request }) {
+      const after = await cursorOf(scope, id, request, query.after);
+      const found = await scope.sessions.turn(id, turnId);
+      return eventStream(async function* (signal) {
+        for await (const event of until(signal, found.events({ after }))) yield frameOf(event);
+      });
+    },
+  }),
+  route({
+    name: 'steerTurn',
+    method: 'post',
+    path: '/sessions/{id}/turns/{turnId}/steer',
+    summary: 'Give a running turn more text',
+    body: z.strictObject({ text: z.string() }),
+    async handle({ sessions }, { params: { id, turnId }, body }) {
+      await sessions.checkDrivable(id);
+      await (await sessions.turn(id, turnId)).steer(body.text);
+    },
+  }),
+  route({
+    name: 'cancelTurn',
+    method: 'post',
+    path: '/sessions/{id}/turns/{turnId}/cancel',
+    summary: 'Ask the agent to stop a turn',
+    reply: z.object({ cancelling: z.boolean().describe('False if the turn had ended.') }),
+    handle: async ({ sessions }, { params: { id, turnId } }) => ({
+      cancelling: await (await sessions.turn(id, turnId)).cancel(),
+    }),
+  }),
+];

@@ -1,0 +1,234 @@
+import { z } from 'zod';
+import { PERMISSION_MODES, type TranscriptRow } from '../index.js';
+
+// What clients send is checked by these schemas. What they get is typed by them, and the OpenAPI document has both.
+
+/** An id or a name. */
+export const name = z
+  .string()
+  .min(1)
+  .max(200)
+  .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), 'expected no control character');
+
+/** A permission mode. */
+export const mode = z.enum(PERMISSION_MODES).meta({ id: 'PermissionMode' });
+
+/** JSON of the client's own. */
+export const metadata = z.record(z.string(), z.unknown());
+
+/** All that a client may set of a session. */
+export const newSession = z.strictObject({
+  agent: name,
+  cwd: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Under a root, or relative to the first. Default: the agent's, or that root."),
+  model: name.optional(),
+  permissions: mode.optional(),
+  threadId: name.optional(),
+  metadata: metadata.optional(),
+});
+
+/** A decision on a request. */
+export const response = z
+  .discriminatedUnion('type', [
+    z.strictObject({ type: z.literal('approve'), scope: z.enum(['once', 'session']).optional() }),
+    z.strictObject({ type: z.literal('deny'), reason: z.string().optional() }),
+    z.strictObject({
+      type: z.literal('answer'),
+      answers: z.record(z.string(), z.union([z.string(), z.array(z.string())])),
+    }),
+    z.strictObject({ type: z.literal('cancel') }),
+  ])
+  .meta({ id: 'Response' });
+
+/** Every failure. */
+export const errorBody = z
+  .object({
+    error: z.object({
+      code: z.string(),
+      message: z.string(),
+      retryable: z.boolean(),
+      uncertain: z.boolean(),
+      resetsAt: z.number().optional(),
+      turnId: z.string().optional(),
+    }),
+  })
+  .meta({ id: 'Error' });
+
+/** Where a session stands. */
+export const sessionState = z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']);
+
+/** A session in a listing. */
+export const session = z
+  .object({
+    id: z.string(),
+    agent: z.string(),
+    kind: z.string(),
+    state: sessionState,
+    live: z.boolean(),
+    needsInput: z.boolean(),
+    cwd: z.string(),
+    sourceCwd: z.string().optional(),
+    permissions: mode,
+    aboveCeiling: z.boolean().describe('If so, it can be read, cancelled and closed, but not prompted or answered.'),
+    model: z.string().optional(),
+    usage: z
+      .object({
+        inputTokens: z.int(),
+        outputTokens: z.int(),
+        cachedInputTokens: z.int(),
+        costUsd: z.number().optional(),
+      })
+      .optional(),
+    nativeId: z.string().optional(),
+    turnId: z.string().optional(),
+    threadId: z.string().optional(),
+    owner: z.string().optional(),
+    org: z.string().optional(),
+    metadata: metadata.optional(),
+    createdAt: z.number(),
+    updatedAt: z.number(),
+    cursor: z.string(),
+  })
+  .meta({ id: 'Session' });
+
+/** A session with its transcript. */
+export const snapshot = z
+  .object({
+    session,
+    rows: z.array(
+      z
+        .object({ type: z.string(), seq: z.int(), at: z.number(), turnId: z.string().nullable() })
+        .meta({ additionalProperties: true, description: 'A transcript row. Its other fields depend on its type.' }),
+    ),
+    seq: z.int(),
+  })
+  .meta({ id: 'Snapshot' });
+
+/** Names a turn. */
+export const turn = z.object({ sessionId: z.string(), turnId: z.string() }).meta({ id: 'Turn' });
+
+const requestHeader = z.object({
+  id: z.string(),
+  sessionId: z.string(),
+  turnId: z.string(),
+  status: z.enum(['pending', 'parked', 'resolved', 'expired']),
+  parentToolCallId: z.string().optional(),
+});
+
+/** An approval or a question. */
+export const request = z
+  .discriminatedUnion('kind', [
+    requestHeader.extend({
+      kind: z.literal('approval'),
+      tool: z.string(),
+      toolCallId: z.string().optional(),
+      input: z.unknown().optional(),
+      action: z.object({
+        type: z.enum(['read', 'edit', 'command', 'network', 'tool']),
+        command: z.string().optional(),
+        paths: z.array(z.string()).optional(),
+        diff: z.string().optional(),
+        url: z.string().optional(),
+      }),
+    }),
+    requestHeader.extend({
+      kind: z.literal('question'),
+      questions: z.array(
+        z.object({
+          id: z.string(),
+          text: z.string(),
+          options: z.array(z.object({ label: z.string(), description: z.string().optional() })).optional(),
+          multiple: z.boolean(),
+          freeText: z.boolean(),
+        }),
+      ),
+      schema: metadata.optional(),
+    }),
+  ])
+  .meta({ id: 'Request' });
+
+/** An agent on offer. */
+export const agent = z
+  .object({
+    name: z.string(),
+    kind: z.string(),
+    source: z.enum(['kind', 'declared', 'stored']),
+    editable: z.boolean(),
+    cwd: z.string().optional(),
+    model: z.string().optional(),
+    permissions: mode.optional(),
+    authType: z.string().optional(),
+  })
+  .meta({ id: 'Agent' });
+
+/** What a client may choose. */
+export const choices = z.object({
+  owner: z.string().optional(),
+  agents: z.array(agent),
+  kinds: z.array(
+    z.object({
+      kind: z.string(),
+      label: z.string(),
+      defaultAuth: z.string(),
+      credentials: z.array(z.object({ auth: z.enum(['apiKey', 'oauthToken', 'credential']), via: z.string() })),
+      capabilities: z.record(z.string(), z.enum(['native', 'emulated', 'unsupported'])),
+    }),
+  ),
+  roots: z.array(z.string()),
+  maxPermissions: mode,
+  permissions: z.array(mode),
+  manageAgents: z.boolean(),
+  watchesMachines: z.boolean(),
+});
+
+/** A machine's definition. Its states are listed parents first, from the root. */
+export const chart = z.object({
+  id: z.string(),
+  states: z.array(
+    z.object({
+      id: z.string(),
+      key: z.string(),
+      parent: z.string().optional(),
+      type: z.enum(['atomic', 'compound', 'parallel', 'final', 'history']),
+      initial: z.string().optional(),
+      description: z.string().optional(),
+    }),
+  ),
+  transitions: z.array(z.object({ source: z.string(), targets: z.array(z.string()), label: z.string() })),
+});
+
+const stateIds = z.array(z.string());
+
+/** What a session's machines are doing. */
+export const machines = z.object({
+  actors: z.array(z.object({ id: z.string(), machine: z.string(), running: z.boolean(), states: stateIds })),
+  transitions: z.array(
+    z.object({
+      index: z.int(),
+      at: z.number(),
+      actor: z.string(),
+      machine: z.string(),
+      event: z.string(),
+      from: stateIds,
+      to: stateIds,
+    }),
+  ),
+});
+
+/** The body of every failure. */
+export type ErrorBody = z.infer<typeof errorBody>;
+/** A session as the API gives it. */
+export type SessionBody = z.infer<typeof session>;
+/** The body of a transcript, and the data of a `snapshot` event. */
+export type SnapshotBody = Omit<z.infer<typeof snapshot>, 'rows'> & { rows: TranscriptRow[] };
+/** An agent as the API gives it. */
+export type AgentBody = z.infer<typeof agent>;
+/** The body of `GET /options`. */
+export type ChoicesBody = z.infer<typeof choices>;
+/** One machine of `GET /machines`. */
+export type ChartBody = z.infer<typeof chart>;
+/** The body of `GET /sessions/{id}/machines`. */
+export type MachinesBody = z.infer<typeof machines>;

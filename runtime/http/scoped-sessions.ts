@@ -1,0 +1,139 @@
+import type { z } from 'zod';
+import {
+  type Request as AgentRequest,
+  PERMISSION_MODES,
+  type PermissionMode,
+  type RequestFilter,
+  type Runtime,
+  type Session,
+  type SessionFilter,
+  type SessionInfo,
+  type Turn,
+} from '../index.js';
+import { absent, HttpError } from './errors.js';
+import type { Grant } from './guards.js';
+import type { Settings } from './options.js';
+import { name, type newSession, type SessionBody } from './schemas.js';
+import type { ScopedAgents } from './scoped-agents.js';
+import type { Underway } from './underway.js';
+
+interface Parts {
+  runtime: Runtime;
+  settings: Settings;
+  grant: Grant;
+  agents: ScopedAgents;
+  underway: Underway;
+}
+
+/** The modes up to a ceiling. */
+export function modesUpTo(ceiling: PermissionMode): PermissionMode[] {
+  return PERMISSION_MODES.slice(0, PERMISSION_MODES.indexOf(ceiling) + 1);
+}
+
+/** The sessions as one caller sees them. Those of other owners and those outside the roots look absent. */
+export class ScopedSessions {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async list(filter: SessionFilter & { limit: number }): Promise<SessionBody[]> {
+    const { runtime, settings, grant } = this.#parts;
+    const found: SessionInfo[] = [];
+    let { after } = filter;
+    do {
+      const page = await runtime.listSessions({ ...filter, after, owner: grant.owner });
+      found.push(...page.filter(({ cwd, sourceCwd = cwd }) => settings.roots.contain(sourceCwd)));
+      after = page[filter.limit - 1]?.cursor;
+    } while (after !== undefined && found.length < filter.limit);
+    return found.slice(0, filter.limit).map((info) => this.#bodyOf(info));
+  }
+
+  /** Fails with `not_found`. */
+  async get(id: string): Promise<SessionBody> {
+    const session = await this.#find(id);
+    if (!session) throw absent('session', id);
+    return session;
+  }
+
+  /** Fails with `not_found`. */
+  async turn(id: string, turnId: string): Promise<Turn> {
+    await this.get(id);
+    return (await this.#parts.runtime.viewSession(id)).turn(turnId);
+  }
+
+  async requests(filter: RequestFilter): Promise<AgentRequest[]> {
+    const requests = await this.#parts.runtime.listRequests(filter);
+    const ids = [...new Set(requests.map(({ sessionId }) => sessionId))];
+    const visible = new Set(await Promise.all(ids.map(async (id) => (await this.#find(id))?.id)));
+    return requests.filter(({ sessionId }) => visible.has(sessionId));
+  }
+
+  /** A request, settled or not. Fails with `not_found`. */
+  async request(id: string): Promise<AgentRequest> {
+    const status: RequestFilter['status'] = ['pending', 'parked', 'resolved', 'expired'];
+    const [request] = name.safeParse(id).success ? await this.requests({ id, status }) : [];
+    if (!request) throw absent('request', id);
+    return request;
+  }
+
+  async start(given: z.infer<typeof newSession>): Promise<SessionBody> {
+    const { runtime, settings, grant, agents } = this.#parts;
+    const { maxPermissions, roots } = settings;
+    if (given.permissions && this.#isAbove(given.permissions)) {
+      throw new HttpError('forbidden', `This server allows no mode above ${maxPermissions}. Choose a narrower one.`);
+    }
+    const { key, agent } = await agents.resolve(given.agent);
+    const wanted = given.permissions ?? agent.permissions ?? 'allow-reads';
+    const { id } = await runtime.startSession({
+      ...given,
+      agent: key,
+      cwd: await roots.admit(given.cwd ?? agent.cwd ?? '.'),
+      permissions: this.#isAbove(wanted) ? maxPermissions : wanted,
+      owner: grant.owner,
+    });
+    return this.get(id);
+  }
+
+  /** The latest session of a thread, which is started if there is none. */
+  ofThread(threadId: string, options: () => z.infer<typeof newSession>): Promise<SessionBody> {
+    const { underway, grant } = this.#parts;
+    return underway.inOrder(
+      ['thread', grant.owner, threadId],
+      async () => (await this.list({ threadId, limit: 1 }))[0] ?? this.start({ ...options(), threadId }),
+    );
+  }
+
+  /** Must pass before any text or decision of a client's reaches a session's agent, however it came to be stored. */
+  async checkDrivable(id: string): Promise<void> {
+    const { maxPermissions, roots } = this.#parts.settings;
+    const { aboveCeiling, permissions, cwd, sourceCwd = cwd } = await this.get(id);
+    if (aboveCeiling) {
+      throw new HttpError(
+        'forbidden',
+        `Session "${id}" has the mode ${permissions}, and this server allows none above ${maxPermissions}. Start a new session.`,
+      );
+    }
+    await roots.readmit(sourceCwd);
+  }
+
+  /** A session to prompt, which is reopened if need be. */
+  async open(id: string): Promise<Session> {
+    const { runtime, underway } = this.#parts;
+    await this.checkDrivable(id);
+    return underway.inOrder(['session', id], async () => (await runtime.heldSession(id)) ?? runtime.openSession(id));
+  }
+
+  async #find(id: string): Promise<SessionBody | undefined> {
+    return name.safeParse(id).success ? (await this.list({ id, limit: 2 }))[0] : undefined;
+  }
+
+  #isAbove(mode: PermissionMode): boolean {
+    return !modesUpTo(this.#parts.settings.maxPermissions).includes(mode);
+  }
+
+  #bodyOf(info: SessionInfo): SessionBody {
+    return { ...info, agent: this.#parts.agents.nameOf(info.agent), aboveCeiling: this.#isAbove(info.permissions) };
+  }
+}
