@@ -3,6 +3,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { cors } from 'hono/cors';
 import { z } from 'zod';
 import { ReinsError, type Runtime } from '../index.js';
+import { chatRoutes } from './chat/routes.js';
 import { absent, check, describeError, HttpError } from './errors.js';
 import { authenticate, checkSite, type Grant } from './guards.js';
 import { type HandlerOptions, settingsOf } from './options.js';
@@ -24,7 +25,7 @@ export interface Handler {
   readonly token?: string;
 }
 
-const ROUTES = [...sessionRoutes, ...turnRoutes, ...requestRoutes, ...agentRoutes, ...machineRoutes];
+const ROUTES = [...sessionRoutes, ...turnRoutes, ...requestRoutes, ...agentRoutes, ...machineRoutes, ...chatRoutes];
 
 const NO_QUERY = z.strictObject({});
 

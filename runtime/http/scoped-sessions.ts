@@ -97,11 +97,11 @@ export class ScopedSessions {
   }
 
   /** The latest session of a thread, which is started if there is none. */
-  ofThread(threadId: string, options: () => z.infer<typeof newSession>): Promise<SessionBody> {
+  ofThread(threadId: string, options: z.infer<typeof newSession>): Promise<SessionBody> {
     const { underway, grant } = this.#parts;
     return underway.inOrder(
       ['thread', grant.owner, threadId],
-      async () => (await this.list({ threadId, limit: 1 }))[0] ?? this.start({ ...options(), threadId }),
+      async () => (await this.list({ threadId, limit: 1 }))[0] ?? this.start({ ...options, threadId }),
     );
   }
 

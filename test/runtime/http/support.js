@@ -32,6 +32,7 @@ export function clientOf(fetch, origin, token = TOKEN) {
   };
   const api = {
     fetch,
+    origin,
     send,
     call,
     get: (path, headers) => call('GET', path, undefined, headers),

@@ -1,0 +1,106 @@
+import { z } from 'zod';
+import { type PromptPart, ReinsError } from '../../index.js';
+import { absent, check } from '../errors.js';
+import { route, type Scope } from '../route.js';
+import { name, newSession } from '../schemas.js';
+import { messageStream } from './message-stream.js';
+
+const part = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  url: z.string().optional(),
+  state: z.string().optional(),
+  approval: z.object({ id: z.string(), approved: z.boolean().optional(), reason: z.string().optional() }).optional(),
+});
+
+const uiMessage = z.object({ id: name, role: z.enum(['user', 'assistant']), parts: z.array(part) });
+
+const chatBody = newSession.omit({ threadId: true }).extend({
+  id: name.describe("The chat's id, which is its session's threadId."),
+  messages: z.array(z.unknown()).min(1).describe('UI messages. Only the last is read: the agent has the others.'),
+  trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
+  messageId: z.string().optional(),
+});
+
+type UiMessage = z.infer<typeof uiMessage>;
+
+const STREAM = "The AI SDK's UI message stream, up to the end of the turn or its next approval.";
+
+/** The endpoint for the AI SDK's `useChat`. */
+export const chatRoutes = [
+  route({
+    name: 'chat',
+    method: 'post',
+    path: '/chat',
+    summary: 'Send a message or a decision from useChat',
+    body: chatBody,
+    reply: STREAM,
+    async handle(scope, { body }) {
+      if (body.trigger === 'regenerate-message') {
+        throw new ReinsError(
+          'unsupported',
+          "An agent's work cannot be taken back and regenerated. Send a new message.",
+        );
+      }
+      const last = check(uiMessage, body.messages.at(-1), 'last message');
+      return last.role === 'user' ? prompt(scope, body, last) : decide(scope, body.id, last);
+    },
+  }),
+  route({
+    name: 'resumeChat',
+    method: 'get',
+    path: '/chat/{id}/stream',
+    summary: "Replay and follow a chat's running turn. It is a 204 if there is none",
+    reply: STREAM,
+    async handle(scope, { params }) {
+      const [session] = await scope.sessions.list({ threadId: params.id, limit: 1 });
+      if (!session?.live || session.turnId === undefined) return new Response(null, { status: 204 });
+      return messageStream(scope, await scope.sessions.turn(session.id, session.turnId));
+    },
+  }),
+];
+
+async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiMessage): Promise<Response> {
+  const { sessions, settings } = scope;
+  const { id: threadId, agent, cwd, model, permissions, metadata } = body;
+  const parts = message.parts.flatMap(promptPartOf);
+  const info = await sessions.ofThread(threadId, { agent, cwd, model, permissions, metadata });
+  const folder = info.sourceCwd ?? info.cwd;
+  if (info.agent !== agent || (cwd !== undefined && (await settings.roots.admit(cwd)) !== folder)) {
+    throw new ReinsError(
+      'conflict',
+      `This chat is with "${info.agent}" in ${folder}. Start a new one to change either.`,
+    );
+  }
+  const session = await sessions.open(info.id);
+  const options = { id: message.id, permissions, model: model === info.model ? undefined : model };
+  return messageStream(scope, await session.send(parts, options));
+}
+
+function promptPartOf({ type, text = '', url = '' }: z.infer<typeof part>): PromptPart[] {
+  if (type !== 'file') return type === 'text' ? [text] : [];
+  const [prefix] = /^data:[^,]*;base64,/.exec(url) ?? [];
+  if (prefix) return [{ type: 'image', data: url.slice(prefix.length) }];
+  throw new ReinsError('unsupported', 'This server fetches no file. Attach an image as a base64 data URL.');
+}
+
+async function decide(scope: Scope, threadId: string, { parts }: UiMessage): Promise<Response> {
+  const { runtime, sessions } = scope;
+  const { approval } = parts.findLast(({ state }) => state === 'approval-responded') ?? {};
+  if (!approval) {
+    throw new ReinsError('invalid_options', "The last message must be the user's, or have a decision on an approval.");
+  }
+  const { id, approved, reason } = approval;
+  const { kind, sessionId, turnId } = await sessions.request(id);
+  if (kind !== 'approval' || (await sessions.get(sessionId)).threadId !== threadId) throw absent('request', id);
+  await sessions.checkDrivable(sessionId);
+  const asked = await sessions.turn(sessionId, turnId);
+  const { turn } = await runtime
+    .respond(id, approved ? { type: 'approve' } : { type: 'deny', reason })
+    .catch((error: ReinsError) => {
+      // It was settled elsewhere, and the rest of the turn shows how.
+      if (error.code === 'already_resolved' || error.code === 'request_expired') return { turn: asked };
+      throw error;
+    });
+  return messageStream(scope, turn, { turn: asked, approvalId: id });
+}

@@ -1,0 +1,106 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { scratch } from '../../support/puppet.js';
+import { gate, MAKE } from '../../support/scripted.js';
+import { chatOf, outline } from './chat.js';
+import { byName, piece, refused, served } from './support.js';
+
+const emit = (type, data) => ({ emit: { type, data } });
+
+test('the AI SDK client streams a turn, approves one call, denies another and goes on in the same session', async () => {
+  const thought = emit('thinking.delta', { messageId: 't', text: 'Hm.' });
+  const { api, agent } = await served([
+    [thought, { text: ['I will ', 'build.'] }, { ...MAKE, output: 'ok' }, MAKE, 'Built.'],
+    'Again.',
+  ]);
+  const chat = chatOf(api);
+  await chat.sendMessage({ text: 'Build' });
+  expect(outline(chat)).toEqual(['Hm.', 'I will build.', 'shell approval-requested']);
+  await chat.decide({ approved: true });
+  await chat.decide({ approved: false, reason: 'Once is enough' });
+  expect(outline(chat)).toEqual(['Hm.', 'I will build.', 'shell output-available', 'shell output-denied', 'Built.']);
+  expect(agent.replies).toEqual([{ type: 'approve' }, { type: 'deny', reason: 'Once is enough' }]);
+
+  await chat.sendMessage({ text: 'More' });
+  expect(chat.messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user', 'assistant']);
+  expect([chat.error, outline(chat), agent.prompts]).toEqual([undefined, ['Again.'], ['Build', 'More']]);
+  const { sessions } = (await api.get('/sessions')).body;
+  expect(sessions).toMatchObject([{ id: chat.lastMessage.metadata.sessionId, threadId: chat.id }]);
+});
+
+test('an approval is sent although another call is still running', async () => {
+  const slow = { toolCallId: 'slow', name: 'task' };
+  const { api } = await served([
+    [emit('tool.started', slow), MAKE, emit('tool.completed', { ...slow, output: '', isError: false })],
+  ]);
+  const chat = chatOf(api);
+  await chat.sendMessage({ text: 'Go' });
+  await chat.decide({ approved: true });
+  expect(outline(chat)).toEqual(['task output-available', 'shell output-available']);
+});
+
+test('a client that reloads gets the running turn whole, and answers its question', async () => {
+  const { step, open } = gate();
+  const { api } = await served([[piece('One, '), step, piece('two.'), { question: 'Which?' }, 'Thanks.']]);
+  const first = chatOf(api);
+  const sending = first.sendMessage({ text: 'Go' });
+  await first.shows('One, ');
+  await first.stop();
+  await sending;
+
+  const reloaded = chatOf(api, { id: first.id, messages: first.messages });
+  const resuming = reloaded.resumeStream();
+  open();
+  await reloaded.shows('data-question pending');
+  await api.post(`/requests/${reloaded.lastMessage.parts.at(-1).id}/response`, {
+    type: 'answer',
+    answers: { q: 'This' },
+  });
+  await resuming;
+  expect(reloaded.messages).toHaveLength(2);
+  expect(outline(reloaded)).toEqual(['One, two.', 'data-question resolved', 'Thanks.']);
+  expect((await api.get(`/chat/${first.id}/stream`)).status).toBe(204);
+});
+
+test('an approval is decided after a restart, or after someone else has decided it', async () => {
+  const place = { cwd: scratch(), store: join(scratch(), 'agents.db') };
+  const before = await served([MAKE], place);
+  const first = chatOf(before.api);
+  await first.sendMessage({ text: 'Go' });
+  await before.runtime.close();
+
+  const { api, runtime } = await served([[MAKE, { tool: 'other' }, 'Built.']], place);
+  const chat = chatOf(api, { id: first.id, messages: first.messages });
+  await chat.decide({ approved: true });
+  await runtime.respond((await runtime.listRequests())[0].id, { type: 'deny' });
+  await chat.decide({ approved: true });
+  expect(outline(chat)).toEqual(['shell output-error', 'shell output-available', 'other output-denied', 'Built.']);
+});
+
+test('a failed turn is an error in the chat, and what cannot be honoured is refused', async () => {
+  const { api } = await served([[piece('So'), { fail: 'rate_limit' }]]);
+  const chat = chatOf(api);
+  await chat.sendMessage({ text: 'Go' });
+  expect([chat.status, chat.error.message]).toEqual(['error', expect.stringContaining('rate_limit')]);
+
+  const send = (more, parts = [{ type: 'text', text: 'Go' }]) =>
+    api.post('/chat', { id: chat.id, agent: 'scripted', messages: [{ id: 'new', role: 'user', parts }], ...more });
+  expect(await send({ trigger: 'regenerate-message' })).toMatchObject(refused(400, 'unsupported'));
+  expect(await send({}, [{ type: 'file', url: 'file:///picture.png' }])).toMatchObject(refused(400, 'unsupported'));
+  expect(await send({ agent: 'other' })).toMatchObject(refused(409, 'conflict'));
+  expect(await send({ env: {} })).toMatchObject(refused(400, 'invalid_options', 'env'));
+  expect(await send({ permissions: 'allow-all' })).toMatchObject(refused(400, 'invalid_options', 'wider'));
+  expect(await send({ id: 'other', permissions: 'allow-all' })).toMatchObject(refused(403, 'forbidden'));
+});
+
+test("two owners' chats of one id are apart", async () => {
+  const { as, agent } = await served([MAKE, 'Hello.'], { http: { authorize: byName } });
+  const ada = chatOf(as('ada'), { id: 'chat', token: 'ada' });
+  await ada.sendMessage({ text: 'Go' });
+  expect((await as('bob').get('/chat/chat/stream')).status).toBe(204);
+  const bob = chatOf(as('bob'), { id: 'chat', token: 'bob', messages: ada.messages });
+  await bob.decide({ approved: true });
+  expect([JSON.parse(bob.error.message).error.code, agent.replies]).toEqual(['not_found', []]);
+  await bob.sendMessage({ text: 'Hi' });
+  expect(outline(bob)).toEqual(['Hello.']);
+});

@@ -1,0 +1,78 @@
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+import { call } from '../../support/real-agent.js';
+import { reinsHost } from '../cli/reins.js';
+import { chatOf, outline } from './chat.js';
+import { clientOf, TOKEN } from './support.js';
+
+/** Starts `reins serve` on a free port. */
+async function serve(host, env) {
+  const server = host.reins(['serve', '--port', '0', '--auth', 'inherit'], { env });
+  const printed = once(server.child.stdout, 'data');
+  let notes = '';
+  server.child.stderr.on('data', (text) => {
+    notes += text;
+  });
+  await server.shows('Ctrl-C');
+  return { ...server, url: (await printed)[0].trim(), token: /Token: (\S+)/.exec(notes)[1] };
+}
+
+const touch = (name) => ({ name: 'Bash', input: { command: `echo made > ${name}` } });
+
+test('curl runs a turn with an approval on Claude Code, and another after the server was stopped in mid-turn', async () => {
+  const host = await reinsHost({
+    script: [call('Bash', touch('one').input), 'Made it.', { text: 'Half', end: 'hang' }, 'Back.'],
+  });
+  let server = await serve(host);
+  const curl = async (path, body) => {
+    const args = ['-sS', '--fail-with-body', '-H', `Authorization: Bearer ${server.token}`, server.url + path];
+    const env = { PATH: process.env.PATH };
+    return (await promisify(execFile)('curl', [...args, ...(body ? ['-d', JSON.stringify(body)] : [])], { env }))
+      .stdout;
+  };
+  const api = () => clientOf(fetch, new URL(server.url).origin, server.token);
+  const { id } = JSON.parse(await curl('/sessions', { agent: 'claude' }));
+  const { turnId } = JSON.parse(await curl(`/sessions/${id}/turns`, { prompt: 'Make a file' }));
+  await api().turn(id, turnId).until('request.created');
+  const [request] = JSON.parse(await curl('/requests')).requests;
+  expect(request.action.command).toBe('echo made > one');
+  await curl(`/requests/${request.id}/response`, { type: 'approve' });
+  expect(await curl(`/sessions/${id}/turns/${turnId}/events`)).toMatch(/turn\.completed.*Made it\..*\n\n$/);
+  expect(host.read('workspace/one')).toBe('made\n');
+
+  await (await api().prompt(id)).until('turn.started');
+  const stream = await api().attach(`/sessions/${id}/events`);
+  await stream.until('snapshot');
+  await expect.poll(() => host.model.requests.length, { timeout: 30_000 }).toBe(3);
+  server.child.kill('SIGTERM');
+  await stream.until('turn.interrupted');
+  expect(await server.done).toMatchObject({ code: 0, stderr: expect.not.stringContaining('Warning') });
+
+  server = await serve(host);
+  expect((await (await api().prompt(id)).until('turn.completed')).data.text).toBe('Back.');
+  expect(JSON.stringify(host.model.requests.at(-1).messages)).toContain('Make a file');
+});
+
+test("the AI SDK client decides each of Claude Code's parallel calls", async () => {
+  const host = await reinsHost({
+    script: [{ text: 'Two files.', toolCalls: [touch('one'), touch('two')] }, 'Made one.'],
+  });
+  const server = await serve(host, { REINS_TOKEN: TOKEN });
+  const chat = chatOf(clientOf(fetch, new URL(server.url).origin), { agent: 'claude' });
+  await chat.sendMessage({ text: 'Make files' });
+  await chat.decide({ approved: true });
+  await chat.decide({ approved: false });
+  expect(outline(chat)).toEqual(['Two files.', 'Bash output-available', 'Bash output-denied', 'Made one.']);
+  expect(host.read('workspace/one')).toBe('made\n');
+  expect(() => host.read('workspace/two')).toThrow(/ENOENT/);
+  server.child.kill('SIGINT');
+  expect(await server.done).toMatchObject({ code: 0, text: expect.not.stringContaining(TOKEN) });
+});
+
+test('a root that is no folder is a usage error', async () => {
+  const { reins } = await reinsHost();
+  const { code, text } = await reins(['serve', '--port', '0', '--root', 'missing']).done;
+  expect([code, text]).toEqual([2, expect.stringMatching(/^error: The root .*missing is not a folder/)]);
+});
