@@ -10,7 +10,7 @@ const openTurnOf = sql<
   string | null
 >`(select id from turns where session_key = sessions.key and end_seq is null order by phase desc, seq limit 1)`;
 
-/** As JSON. A turn that has no outcome yet counts with its latest `usage` event. */
+/** As JSON. A turn with no outcome yet, or one nested too deeply for SQLite, counts with its latest `usage` event. */
 const usageOf = sql<string>`(
   select json_object(
     'inputTokens', total(used ->> 'inputTokens'),
@@ -18,7 +18,7 @@ const usageOf = sql<string>`(
     'cachedInputTokens', total(used ->> 'cachedInputTokens'),
     'costUsd', sum(used ->> 'costUsd'))
   from (
-    select coalesce(outcome -> 'usage', (
+    select coalesce(iif(json_valid(outcome), outcome, null) -> 'usage', (
       select data from events
       where session_key = turns.session_key and seq > turns.seq and turn_key = turns.key and type = 'usage'
       order by seq desc limit 1)) as used

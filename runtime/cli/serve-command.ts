@@ -72,8 +72,6 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
     agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
     inspect: machines.inspect,
   });
-  // A request waits for a client, so the warning that nothing listens would be wrong.
-  runtime.observe().subscribe();
   const handler = createHandler(runtime, { roots, maxPermissions, manageAgents, hosts, origins, machines });
   await using server = await listen(handler, { port, host });
 

@@ -34,6 +34,8 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   const settings = settingsOf(options);
   const { basePath, origins, maxBodyBytes, token } = settings;
   const underway = new Underway();
+  // A request waits for a client, so the runtime's warning that nothing listens would be wrong.
+  runtime.observe().subscribe();
   const app = new Hono<{ Variables: { grant: Grant } }>();
 
   app.use(async (context, next) => {

@@ -13,8 +13,16 @@ export const name = z
 /** A permission mode. */
 export const mode = z.enum(PERMISSION_MODES).meta({ id: 'PermissionMode' });
 
-/** JSON of the client's own. */
-export const metadata = z.record(z.string(), z.unknown());
+const MAX_DEPTH = 32;
+
+function fits(value: unknown, depth: number): boolean {
+  return typeof value !== 'object' || (depth > 0 && Object.values(value ?? {}).every((item) => fits(item, depth - 1)));
+}
+
+/** JSON of the client's own. What is nested deeply enough to overflow the stack would spoil every listing. */
+export const metadata = z
+  .record(z.string(), z.unknown())
+  .refine((value) => fits(value, MAX_DEPTH), `expected at most ${MAX_DEPTH} levels of nesting`);
 
 /** All that a client may set of a session. */
 export const newSession = z.strictObject({
@@ -76,9 +84,9 @@ export const session = z
     model: z.string().optional(),
     usage: z
       .object({
-        inputTokens: z.int(),
-        outputTokens: z.int(),
-        cachedInputTokens: z.int(),
+        inputTokens: z.number(),
+        outputTokens: z.number(),
+        cachedInputTokens: z.number(),
         costUsd: z.number().optional(),
       })
       .optional(),
@@ -172,6 +180,7 @@ export const choices = z.object({
     z.object({
       kind: z.string(),
       label: z.string(),
+      addable: z.boolean().describe('Whether you may store an agent of this kind.'),
       defaultAuth: z.string(),
       credentials: z.array(z.object({ auth: z.enum(['apiKey', 'oauthToken', 'credential']), via: z.string() })),
       capabilities: z.record(z.string(), z.enum(['native', 'emulated', 'unsupported'])),

@@ -43,6 +43,11 @@ export class ScopedAgents {
     return this.#runtime.agents.kinds();
   }
 
+  /** Whether the operator offers a kind or a declared agent. */
+  isOffered(name: string): boolean {
+    return this.#settings.agents?.includes(name) ?? true;
+  }
+
   async list(): Promise<AgentBody[]> {
     return (await this.#offers()).map(({ agent }) => agent);
   }
@@ -64,6 +69,7 @@ export class ScopedAgents {
   /** It never replaces an agent, which would drop the defaults that only the operator can set. */
   async add(name: string, kind: string, changes: Changes): Promise<AgentBody> {
     this.#checkGrant();
+    if (!this.isOffered(kind)) throw new HttpError('forbidden', `The kind "${kind}" is not on offer. Choose another.`);
     const key = this.#prefix + name;
     return this.#underway.inOrder(['agent', key], async () => {
       if ((await this.list()).some((agent) => agent.name === name)) {
@@ -99,7 +105,6 @@ export class ScopedAgents {
     const { agents } = this.#runtime;
     const { owner } = this.#grant;
     const isVisible = (agent: DeclaredAgent): boolean => owner === undefined || (agent.owner ?? owner) === owner;
-    const isOffered = ({ name }: DeclaredAgent): boolean => this.#settings.agents?.includes(name) ?? true;
     const declared = agents.declared();
     const kinds = agents.kinds().map(({ kind }) => ({ name: kind, kind }));
     const bare = kinds.filter(({ name }) => !declared.some((agent) => agent.name === name));
@@ -108,9 +113,9 @@ export class ScopedAgents {
     return [
       ...stored.filter(isVisible).map((agent) => this.#offer(agent, 'stored')),
       ...declared
-        .filter((agent) => isVisible(agent) && isOffered(agent))
+        .filter((agent) => isVisible(agent) && this.isOffered(agent.name))
         .map((agent) => this.#offer(agent, 'declared')),
-      ...bare.filter(isOffered).map((agent) => this.#offer(agent, 'kind')),
+      ...bare.filter(({ name }) => this.isOffered(name)).map((agent) => this.#offer(agent, 'kind')),
     ];
   }
 

@@ -13,7 +13,7 @@ import {
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
-import { name, type newSession, type SessionBody } from './schemas.js';
+import { name, type newSession, type SessionBody, session as sessionBody } from './schemas.js';
 import type { ScopedAgents } from './scoped-agents.js';
 import type { Underway } from './underway.js';
 
@@ -133,7 +133,9 @@ export class ScopedSessions {
     return !modesUpTo(this.#parts.settings.maxPermissions).includes(mode);
   }
 
+  /** The schema drops what it does not name, so clients get no field of the runtime's by accident. */
   #bodyOf(info: SessionInfo): SessionBody {
-    return { ...info, agent: this.#parts.agents.nameOf(info.agent), aboveCeiling: this.#isAbove(info.permissions) };
+    const agent = this.#parts.agents.nameOf(info.agent);
+    return sessionBody.parse({ ...info, agent, aboveCeiling: this.#isAbove(info.permissions) });
   }
 }

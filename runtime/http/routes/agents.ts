@@ -29,6 +29,7 @@ export const agentRoutes = [
       agents: await agents.list(),
       kinds: agents.kinds().map(({ kind, label, defaultAuth, credentials, capabilities }) => ({
         ...{ kind, label, defaultAuth, credentials },
+        addable: grant.manageAgents && agents.isOffered(kind),
         capabilities: { ...capabilities },
       })),
       roots: roots.paths,

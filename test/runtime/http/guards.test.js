@@ -91,6 +91,8 @@ test('a client sets no option beyond its six, and no image by path', async () =>
     const reply = await api.post('/sessions', { agent: 'scripted', [name]: value });
     expect(reply).toMatchObject(refused(400, 'invalid_options', `"${name}"`));
   }
+  const deep = `{"agent":"scripted","metadata":{"a":${'['.repeat(3_000)}${']'.repeat(3_000)}}}`;
+  expect(await api.post('/sessions', deep)).toMatchObject(refused(400, 'invalid_options', 'nesting'));
   expect(launches).toEqual([]);
   const { id } = await api.start();
   for (const body of [{ prompt: [{ type: 'image', path: 'a.png' }] }, { prompt: 'Go', providerOptions: {} }]) {
@@ -172,6 +174,12 @@ test('managing agents is a grant of its own, and only those on offer start', asy
   expect(await api.post('/sessions', { agent: 'scripted' })).toMatchObject(
     refused(400, 'unknown_agent', 'kept, safe.'),
   );
+});
+
+test('a kind that is not on offer cannot be had by storing an agent of it', async () => {
+  const { api } = await served(undefined, { http: { agents: ['claude'], manageAgents: true } });
+  expect(await api.post('/agents', { name: 'new', kind: 'scripted' })).toMatchObject(FORBIDDEN);
+  expect((await api.get('/options')).body.kinds.filter(({ addable }) => addable)).toMatchObject([{ kind: 'claude' }]);
 });
 
 test("that grant covers name, kind, credential and model, and keeps the operator's other defaults", async () => {

@@ -125,8 +125,7 @@ test('the OpenAPI document has the routes, with the schemas that check them', as
   const { schema } = paths['/sessions'].post.requestBody.content['application/json'];
   expect(Object.keys(schema.properties)).toEqual(['agent', 'cwd', 'model', 'permissions', 'threadId', 'metadata']);
   expect(schema.additionalProperties).toBe(false);
-  const session = await api.start({ model: 'm', threadId: 't', metadata: {} });
-  expect(Object.keys(components.schemas.Session.properties)).toEqual(expect.arrayContaining(Object.keys(session)));
+  expect(Object.keys(await api.start())).toEqual(expect.arrayContaining(components.schemas.Session.required));
   expect(paths['/sessions/{id}/events'].get.parameters.map(({ name }) => name)).toEqual([
     'id',
     'after',
