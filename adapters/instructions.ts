@@ -44,8 +44,8 @@ export async function foldersFromRoot(files: Files, cwd: string): Promise<string
   return folders;
 }
 
-/** Those of some names that a folder has, in their order. */
+/** Those of some names that are files in a folder, in their order. */
 export async function presentIn(files: Files, folder: string, names: readonly string[]): Promise<string[]> {
   const types = await Promise.all(names.map((name) => files.typeOf(join(folder, name))));
-  return names.filter((_, index) => types[index]);
+  return names.filter((_, index) => types[index] === 'file');
 }
