@@ -1,0 +1,3 @@
+// The peers resolve only from this folder.
+export const claudeSdk = () => import('@anthropic-ai/claude-agent-sdk');
+export const codexSdk = () => import('@openai/codex-sdk');
