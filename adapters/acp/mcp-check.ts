@@ -35,7 +35,7 @@ export async function checkServers(
       return [];
     } catch (error) {
       const cause = late.aborted ? `no answer within ${ms} ms (timeouts.startup)` : messageOf(error);
-      return [`The MCP server "${name}" did not connect: ${cause.replace(/\.$/, '')}.`];
+      return [`The MCP server "${name}" did not connect: ${cause.replaceAll('\n', ' ').replace(/\.$/, '')}.`];
     }
   };
   const failures = (await Promise.all(Object.entries(mcpServers).map(check))).flat();
