@@ -8,8 +8,8 @@ import { mayBeProxied } from './mcp-servers.js';
 
 const HELLO = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'reins', version: '1' } };
 
-/** A silent server is named shortly before the whole start would time out. */
-const SHARE_OF_STARTUP = 0.9;
+/** A silent server has to be named before the whole start times out, and reaching an executor takes part of that time. */
+const SHARE_OF_STARTUP = 0.5;
 
 /**
  * Shakes hands with each of the caller's servers, and throws `mcp_failed` for those that do not. The protocol has no
@@ -34,7 +34,7 @@ export async function checkServers(
       }
       return [];
     } catch (error) {
-      const cause = late.aborted ? `no answer within ${ms} ms (timeouts.startup)` : messageOf(error);
+      const cause = late.aborted ? `no answer within ${ms} ms (half of timeouts.startup)` : messageOf(error);
       return [`The MCP server "${name}" did not connect: ${cause.replaceAll('\n', ' ').replace(/\.$/, '')}.`];
     }
   };
