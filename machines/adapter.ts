@@ -197,6 +197,8 @@ export interface Adapter<Native = unknown> {
   readonly skillBundleMarker?: string;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */
   readonly settingsNames?: readonly string[];
+  /** Session options that it cannot honour. A caller who sets one is told its name, and then `instead`. */
+  readonly refuses?: { options: readonly string[]; instead: string };
   /** Checks `providerOptions`, which default to `{}`. Use a strict object, so that unknown keys are refused. */
   readonly providerOptions?: z.ZodType<Native>;
   /** Checks a turn's `providerOptions`: a strict object whose output is JSON. Without it, a turn takes none. */

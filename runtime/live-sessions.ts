@@ -4,7 +4,7 @@ import { ReinsError } from '../machines/errors.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
 import type { StoredSession } from '../store/store.js';
 import { onAbort } from './on-abort.js';
-import { resolveConfig, type SessionConfig } from './options/session-config.js';
+import { refuseOptions, resolveConfig, type SessionConfig } from './options/session-config.js';
 import {
   type AgentOptions,
   type ForkOptions,
@@ -73,7 +73,9 @@ export class LiveSessions {
   async configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
     const { registry, directory } = this.services;
     const { adapter, defaults } = await directory.resolve(options.agent);
-    return resolveConfig(adapter, overriding(mergeOptions(fallbacks, defaults), options), registry);
+    const given = overriding(mergeOptions(fallbacks, defaults), options);
+    refuseOptions(adapter, given);
+    return resolveConfig(adapter, given, registry);
   }
 
   /** The defaults that an agent has now, if it still exists. */
@@ -89,6 +91,7 @@ export class LiveSessions {
     if (options.copyLogin) {
       throw new ReinsError('unsupported', 'A fork shares its home, so a session with "copyLogin" cannot have one.');
     }
+    refuseOptions(adapter, overrides);
     const own = { ...overrides, agent: options.agent, resume: conversation?.nativeId };
     const config = await resolveConfig(adapter, overriding(inherited, own), this.services.registry);
     const source = conversation && { conversation, fork: true, sessionId: parent.id };
@@ -110,7 +113,9 @@ export class LiveSessions {
     const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
     const before = await this.optionsOf(stored);
     const options = overriding({ ...before, onRequest }, { ...overrides, agent: before.agent });
-    const config = await resolveConfig(registry.adapter(stored.info.kind), options, registry);
+    const adapter = registry.adapter(stored.info.kind);
+    refuseOptions(adapter, overrides);
+    const config = await resolveConfig(adapter, options, registry);
     return this.#launch(
       id,
       config,

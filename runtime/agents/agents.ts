@@ -5,7 +5,7 @@ import { type Capabilities, capabilitiesOf } from '../../machines/capabilities.j
 import { ReinsError } from '../../machines/errors.js';
 import type { AgentRecord } from '../../store/store.js';
 import { defined, identifier, parse } from '../options/parse.js';
-import { absoluteOptions, defaultAuth, resolveConfig } from '../options/session-config.js';
+import { absoluteOptions, defaultAuth, refuseOptions, resolveConfig } from '../options/session-config.js';
 import { type AgentOptions, agentOptions } from '../options/session-options.js';
 import { packOptions } from '../options/stored-options.js';
 import type { Services } from '../session/services.js';
@@ -113,6 +113,7 @@ export class Agents {
       const all = await store.agents();
       const before = all.find((record) => record.name === name);
       const { kind, defaults } = await decide(before);
+      refuseOptions(registry.adapter(kind), defaults);
       await resolveConfig(registry.adapter(kind), { ...defined(defaults), agent: name }, registry);
       // Sealing with a wrong key would replace a credential, or leave a store that no one key opens.
       const sealed = [before, ...all].find((record) => record?.options.sealed);

@@ -1,6 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve, sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { callerEnv, credentialsIn, inheritedEnv } from '../../adapters/environment.js';
 import type { Adapter, AgentSettings, Auth } from '../../machines/adapter.js';
@@ -91,6 +92,15 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
   };
   adapter.check?.(settings);
   return { adapter, capabilities, options, tools, settings, credentials: credentialsIn(settings) };
+}
+
+/** Throws for an option in the adapter's `refuses`. It takes what a caller set, since stored options hold defaults too. */
+export function refuseOptions({ kind, refuses }: Adapter, given: object): void {
+  // Merging leaves an empty object where nothing was set.
+  const set = Object.entries(defined(given)).filter(([, value]) => !isDeepStrictEqual(value, {}));
+  const names = set.filter(([name]) => refuses?.options.includes(name)).map(([name]) => `"${name}"`);
+  if (names.length > 0)
+    throw new ReinsError('unsupported', `"${kind}" takes no ${names.join(' or ')}. ${refuses?.instead}`);
 }
 
 /** The `auth` of a session that sets none. */
