@@ -82,7 +82,10 @@ export interface AgentHost extends ProcessHost {
   callTool(call: ToolCall): Promise<ToolResult>;
   /** Reports work that the agent has begun by itself. It is a turn like any other, with no prompt. */
   beginTurn(): AgentTurn;
-  /** Records the conversation's identity. Call it as soon as that is known, and whenever it changes. */
+  /**
+   * Records the conversation's identity. Call it as soon as that is known, and whenever it changes. It is still heard
+   * during the connection's `close`, for state that exists only once the agent has stopped.
+   */
   identify(conversation: Conversation): void;
   /** Publishes an event that belongs to no turn. */
   emit(event: AgentEvent): void;

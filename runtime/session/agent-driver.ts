@@ -162,10 +162,11 @@ export class AgentDriver {
   async #launch(plan: LaunchPlan): Promise<void> {
     const session = this.#session;
     let named = plan.fork ? undefined : plan.resume;
+    let opened = false;
     const link: AgentLink = new AgentLink(session.config, session.services, {
       identify: (conversation) => {
         named = conversation;
-        if (link.isOpen) this.#identify(conversation);
+        if (opened && this.#link === link) this.#identify(conversation);
       },
       emit: (event) => this.emit(event),
       callTool: (call) => callTool(session, call),
@@ -184,6 +185,7 @@ export class AgentDriver {
     this.#early = [];
     await link.open(plan);
     if (!link.isOpen) return;
+    opened = true;
     this.conversation = named;
     this.#resumed = plan.resume !== undefined;
     if (!this.#resumed) this.history = 'none';

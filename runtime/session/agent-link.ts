@@ -38,7 +38,8 @@ const NO_TURN: AgentTurn = {
 
 /**
  * One launch of an agent: the adapter's connection and the processes that it started. Nothing that the adapter
- * reports after `close` is passed on, so a message from an old connection cannot reach a newer one.
+ * reports after `close` is passed on, so a message from an old connection cannot reach a newer one. The exception is
+ * the state in which it leaves its conversation.
  */
 export class AgentLink {
   /** Resolves when its place is no longer being made, which cannot be stopped halfway. */
@@ -51,6 +52,8 @@ export class AgentLink {
   #connection?: Connection;
   #executor?: Executor;
   #closed?: Promise<void>;
+  /** Whether the adapter has finished closing. */
+  #isOver = false;
 
   constructor(config: SessionConfig, services: Services, listener: LinkListener) {
     this.#config = config;
@@ -114,7 +117,7 @@ export class AgentLink {
       share: (folder) => executor.share(folder),
       reachPort: (port) => executor.reachPort(port),
       offerPort: (port) => executor.offerPort(port),
-      identify: whileOpen((conversation) => this.#listener.identify?.(conversation)),
+      identify: (conversation) => void (!this.#isOver && this.#listener.identify?.(conversation)),
       emit: whileOpen((event) => this.#listener.emit?.(event)),
       callTool: async (call) =>
         (!signal.aborted && this.#listener.callTool?.(call)) || { text: 'The session has ended.', isError: true },
@@ -144,7 +147,9 @@ export class AgentLink {
   async #close(): Promise<void> {
     // The caller may be a machine in mid-transition, which must not run an adapter's code.
     await undefined;
-    const goodbye = this.#sayGoodbye();
+    const goodbye = this.#sayGoodbye().then(() => {
+      this.#isOver = true;
+    });
     this.#abort.abort();
     const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
     await Promise.all([goodbye, ended, this.entering]);
