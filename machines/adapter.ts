@@ -57,7 +57,7 @@ export interface AgentSettings<Native = unknown> {
   maxFrameBytes: number;
 }
 
-/** How to find a conversation again. It is stored unsealed, so it holds no secret. */
+/** How to find a conversation again. It is stored as it is, so a secret goes through the host's `seal`. */
 export interface Conversation {
   /** The agent's own id for it. */
   nativeId: string;
@@ -87,6 +87,10 @@ export interface AgentHost extends ProcessHost {
    * during the connection's `close`, for state that exists only once the agent has stopped.
    */
   identify(conversation: Conversation): void;
+  /** Encrypts JSON with the runtime's key, so that a conversation's `state` can hold it. Rejects with `seal_key`. */
+  seal(value: unknown): Promise<string>;
+  /** Opens what `seal` made for the same kind. Rejects with `seal_key`. */
+  unseal(sealed: string): Promise<unknown>;
   /** Publishes an event that belongs to no turn. */
   emit(event: AgentEvent): void;
   /** Reports that the connection is unusable. The session is retired. */

@@ -101,6 +101,7 @@ export class AgentLink {
     signal.throwIfAborted();
     this.#listener.entered?.({ files, workspace: settings.cwd, readable }, secrets);
     const opening = deferred();
+    const subject = `conversation:${adapter.kind}`;
     const whileOpen =
       <T>(report: (value: T) => void) =>
       (value: T): void => {
@@ -118,6 +119,8 @@ export class AgentLink {
       reachPort: (port) => executor.reachPort(port),
       offerPort: (port) => executor.offerPort(port),
       identify: (conversation) => void (!this.#isOver && this.#listener.identify?.(conversation)),
+      seal: (value) => this.#services.sealer.seal(subject, value),
+      unseal: (sealed) => this.#services.sealer.unseal(subject, sealed, adapter.kind),
       emit: whileOpen((event) => this.#listener.emit?.(event)),
       callTool: async (call) =>
         (!signal.aborted && this.#listener.callTool?.(call)) || { text: 'The session has ended.', isError: true },
