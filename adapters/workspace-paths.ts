@@ -6,7 +6,7 @@ import type { Files } from '../machines/process.js';
  * Programs differ on whether `link/..` follows the link first, so both readings must stay inside.
  */
 export async function pathsWithin(
-  files: Files,
+  files: Pick<Files, 'realPath'>,
   workspace: string,
   paths: readonly string[],
 ): Promise<string[][] | undefined> {

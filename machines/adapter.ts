@@ -12,7 +12,7 @@ import type {
 import type { Capabilities } from './capabilities.js';
 import type { ReinsError } from './errors.js';
 import type { AgentEvent } from './events.js';
-import type { PortAccess, ProcessHost } from './process.js';
+import type { Files, PortAccess, ProcessHost } from './process.js';
 import type { Ask, PermissionMode, Reply } from './requests.js';
 import type { Timeouts } from './timeouts.js';
 
@@ -152,6 +152,8 @@ export interface Connection {
   models?(): Promise<ModelInfo[]>;
   /** False if this conversation cannot be continued although the kind has `resume`. It is then never put to sleep. */
   readonly resumable?: boolean;
+  /** The workspace of an agent that has files of its own. The permission policy follows paths there, not in `cwd`. */
+  readonly workspace?: { path: string; files: Pick<Files, 'realPath'> };
   /** Whether the agent knows of work in the background, which ending its process would lose. */
   hasBackgroundWork?(): boolean;
   /** Tells the agent to stop its work. The session then ends the processes, whether or not this has settled. */

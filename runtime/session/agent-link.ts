@@ -16,7 +16,7 @@ export interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit
   lost(error: ReinsError): void;
   /** The session has been given a place. Without this, what a launch makes ends with it. */
   placed?(place: Place): void;
-  /** The agent is about to start, with these credentials. */
+  /** The agent is about to start with these credentials, or has turned out to have files of its own. */
   entered?(territory: Territory, secrets: string[]): void;
 }
 
@@ -130,6 +130,8 @@ export class AgentLink {
     void executor.lost?.then(host.lost);
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
+      const { workspace: own } = connection;
+      if (own && !signal.aborted) this.#listener.entered?.({ files: own.files, workspace: own.path, readable: [] }, []);
       await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]);

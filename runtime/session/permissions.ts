@@ -24,7 +24,7 @@ export function narrower(a: PermissionMode, b: PermissionMode): PermissionMode {
 
 /** The files of one launch. Each folder is a real path. */
 export interface Territory {
-  files: Files;
+  files: Pick<Files, 'realPath'>;
   workspace: string;
   /** The folders of granted skills, which may be read like the workspace. */
   readable: readonly string[];
