@@ -1,3 +1,4 @@
+export { type HarnessAgentLike, type HarnessOptions, harnessAdapter } from '../adapters/harness/index.js';
 export type { JsonSchema, ModelInfo } from '../machines/abilities.js';
 export type { Adapter, Auth } from '../machines/adapter.js';
 export type { Capabilities, Support } from '../machines/capabilities.js';

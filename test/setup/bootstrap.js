@@ -1,6 +1,7 @@
 // Readies a checkout for `npm start` and `npm test`: dependencies, the build and the pinned agent CLIs. Each step does
 // nothing where its result is current. It imports no package, since it runs before any is installed.
 import { execFileSync, spawnSync } from 'node:child_process';
+import { installHarness } from '../adapters/harness/packages/install.js';
 import { installAgents } from '../agents/install.js';
 import { build } from './build.js';
 import { checkout } from './checkout.js';
@@ -17,7 +18,9 @@ try {
     npm('rebuild', 'better-sqlite3', '--ignore-scripts=false');
   }
   build();
-  installAgents({ claudeOnly: process.argv.includes('--claude-only') });
+  const claudeOnly = process.argv.includes('--claude-only');
+  installAgents({ claudeOnly });
+  if (!claudeOnly) installHarness();
 } catch (error) {
   console.error(`\nThe checkout could not be set up. ${error.message}`);
   process.exitCode = 1;

@@ -1,0 +1,51 @@
+import type { Adapter } from '../../machines/adapter.js';
+import { ReinsError } from '../../machines/errors.js';
+import { type HarnessAgent, type HarnessAgentLike, traitsOf } from './harness-agent.js';
+
+export type { HarnessAgentLike };
+
+/** The options of `harnessAdapter`. */
+export interface HarnessOptions {
+  /** The name to start its sessions by. Default: `harness:` and the harness's id, such as `harness:pi`. */
+  kind?: string;
+}
+
+const REFUSED = [
+  ...['cwd', 'workspace', 'executor', 'seed', 'copyLogin', 'trustWorkspace'],
+  ...['executable', 'env', 'inheritEnv', 'auth', 'model', 'maxFrameBytes'],
+];
+
+/** Makes an adapter, for the `adapters` of `createRuntime`, of an AI SDK `HarnessAgent`. */
+export function harnessAdapter(agent: HarnessAgentLike, options: HarnessOptions = {}): Adapter {
+  const traits = traitsOf(agent);
+  const { kind = `harness:${agent.harnessId}`, ...others } = options;
+  const [unknown] = Object.keys(others);
+  if (unknown) {
+    throw new ReinsError(
+      'invalid_options',
+      `harnessAdapter() takes only "kind", not "${unknown}". Set that on the HarnessAgent.`,
+    );
+  }
+  return {
+    kind,
+    capabilities: {
+      resume: traits.resumable ? 'native' : 'unsupported',
+      // An agent that does not ask is refused by `check`, which can say how to make it.
+      permissions: 'native',
+      denyReason: 'native',
+      usage: 'native',
+    },
+    refuses: {
+      options: REFUSED,
+      instead: 'The HarnessAgent has its own sandbox, model and credentials. Set them there.',
+    },
+    check({ permissions }) {
+      if (!traits.unasked || permissions === 'allow-all') return;
+      throw new ReinsError(
+        'unsupported',
+        `The HarnessAgent of "${kind}" acts without asking, so ${permissions} would not hold. ${traits.unasked}, or set "permissions" to allow-all.`,
+      );
+    },
+    open: async (_settings, host) => (await import('./connection.js')).openHarness(agent as HarnessAgent, traits, host),
+  };
+}

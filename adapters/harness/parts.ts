@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import type { Usage } from '../../machines/events.js';
+import type { Action } from '../../machines/requests.js';
+
+const count = z.number().catch(0);
+const call = z.object({
+  toolCallId: z.string(),
+  toolName: z.string(),
+  input: z.unknown().optional(),
+  providerExecuted: z.boolean().optional(),
+});
+
+/** The parts of an AI SDK stream that mean something to Reins. */
+export const streamPart = z.discriminatedUnion('type', [
+  z.object({ type: z.enum(['text-delta', 'reasoning-delta']), id: z.string(), text: z.string() }),
+  z.object({ type: z.literal('text-end'), id: z.string() }),
+  z.object({ type: z.literal('tool-input-delta'), id: z.string(), delta: z.string() }),
+  call.extend({ type: z.literal('tool-call') }),
+  call.extend({ type: z.literal('tool-result'), output: z.unknown().optional(), preliminary: z.boolean().optional() }),
+  call.extend({ type: z.literal('tool-error'), error: z.unknown().optional() }),
+  z.object({
+    type: z.literal('tool-approval-request'),
+    approvalId: z.string(),
+    toolCall: call,
+    isAutomatic: z.boolean().optional(),
+  }),
+  z.object({
+    type: z.literal('finish'),
+    finishReason: z.string(),
+    totalUsage: z
+      .object({
+        inputTokens: count,
+        outputTokens: count,
+        inputTokenDetails: z.object({ cacheReadTokens: count, cacheWriteTokens: count }).optional(),
+      })
+      .optional(),
+  }),
+  z.object({ type: z.literal('error'), error: z.unknown().optional() }),
+  z.object({
+    type: z.enum([
+      'start',
+      'start-step',
+      'finish-step',
+      'abort',
+      'text-start',
+      'reasoning-start',
+      'reasoning-end',
+      'tool-input-start',
+      'tool-input-end',
+      'tool-approval-response',
+    ]),
+  }),
+]);
+
+/** One of `streamPart`. */
+export type Part = z.infer<typeof streamPart>;
+
+/** The part of one type. */
+export type PartOf<Type extends Part['type']> = Extract<Part, { type: Type }>;
+
+/** A call of a tool. */
+export type Call = z.infer<typeof call>;
+
+/** Whether the model made up the tool. Pi says so in a result that is not marked as an error. */
+export function isUnknownTool({ toolName, output }: PartOf<'tool-result'>): boolean {
+  return output === `Tool ${toolName} not found`;
+}
+
+const text = z.string().optional().catch(undefined);
+const targets = z.object({ command: text, file_path: text, notebook_path: text, path: text }).catch({});
+
+/** What a call would do, by the kind that its harness gives the tool. */
+export function actionOf({ input }: Call, kind: string | undefined): Action {
+  const { command, ...named } = targets.parse(input);
+  const paths = Object.values(named).filter((path) => path !== undefined);
+  if (kind === 'bash') return { type: 'command', command };
+  if (kind === 'edit') return { type: 'edit', paths };
+  return kind === 'readonly' && paths.length > 0 ? { type: 'read', paths } : { type: 'tool' };
+}
+
+/** A turn's usage, and the total to count the next from. Pi reports the whole conversation's, and its cache apart. */
+export function usageOf(
+  harnessId: string,
+  { totalUsage }: PartOf<'finish'>,
+  before: Usage,
+): { turn: Usage; total: Usage } {
+  const { inputTokens = 0, outputTokens = 0, inputTokenDetails: cache } = totalUsage ?? {};
+  const total = { inputTokens, outputTokens, cachedInputTokens: cache?.cacheReadTokens ?? 0 };
+  if (harnessId !== 'pi') return { turn: total, total };
+  total.inputTokens += total.cachedInputTokens + (cache?.cacheWriteTokens ?? 0);
+  const since = (name: keyof typeof total): number => Math.max(0, total[name] - before[name]);
+  return {
+    turn: {
+      inputTokens: since('inputTokens'),
+      outputTokens: since('outputTokens'),
+      cachedInputTokens: since('cachedInputTokens'),
+    },
+    total,
+  };
+}

@@ -1,0 +1,108 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { harnessAdapter } from 'agent-reins';
+import { bash, calls, first, heard, outcomeOf, projectIn, write } from './steps.js';
+
+export const TURN_CASES = {
+  async 'a turn streams thinking, text and tools, and counts its own tokens'({ start, model }) {
+    const usage = { inputTokens: 100, outputTokens: 7, cachedInputTokens: 60 };
+    model.add({ thinking: 'Hm.', usage, ...calls(write('a.txt')) }, { text: ['Do', 'ne.'] }, 'Again.');
+    const session = await start({ permissions: 'allow-all' }, { permissionMode: 'allow-all' });
+    const turn = await session.send('Go');
+    const events = await Array.fromAsync(turn.events());
+    const dataOf = (type) => events.filter((event) => event.type === type).map(({ data }) => data);
+    const textOf = (type) => dataOf(type).reduce((all, { text }) => all + text, '');
+    assert.deepEqual([textOf('thinking.delta'), textOf('message.delta')], ['Hm.', 'Done.']);
+    assert.deepEqual(
+      dataOf('tool.started').map(({ action }) => action),
+      [{ type: 'edit', paths: ['a.txt'] }],
+    );
+    assert.deepEqual(
+      dataOf('tool.completed').map(({ output, isError }) => [output, isError]),
+      [['Wrote a.txt', false]],
+    );
+    assert.deepEqual(dataOf('file.changed'), [{ path: 'a.txt', change: 'created' }]);
+    assert.deepEqual(dataOf('provider.event'), []);
+    assert.partialDeepStrictEqual(await turn.outcome(), {
+      status: 'completed',
+      text: 'Done.',
+      usage: { inputTokens: 110, outputTokens: 12, cachedInputTokens: 60 },
+    });
+    assert.deepEqual((await outcomeOf(session, 'More')).usage, {
+      inputTokens: 10,
+      outputTokens: 5,
+      cachedInputTokens: 0,
+    });
+  },
+
+  async 'a cancel stops a stream, and a turn that waits for approval'({ start, model, root }) {
+    const session = await start();
+    model.add({ text: 'Thinking it ov', end: 'hang' }, calls(bash('touch ran'), write('ran')));
+    for (const type of ['message.delta', 'request.created']) {
+      const turn = await session.send('Go');
+      await first(turn, type);
+      await turn.cancel();
+      assert.equal((await turn.outcome()).status, 'cancelled');
+    }
+    model.add('Still here.');
+    assert.equal((await outcomeOf(session, 'Hello?')).text, 'Still here.');
+    assert.equal(existsSync(join(projectIn(root), 'ran')), false);
+  },
+
+  async 'a steer follows within the same turn'({ start, model }) {
+    const rest = Promise.withResolvers();
+    model.add({ text: ['One', rest.promise] }, 'Two');
+    const turn = await (await start()).send('Count');
+    await first(turn, 'message.delta');
+    await turn.steer('Go on');
+    rest.resolve();
+    assert.equal((await turn.outcome()).text, 'Two');
+    assert.match(heard(model).at(-1), /Go on/);
+  },
+
+  async "a model's refusal fails the turn and not the session"({ start, model }) {
+    model.add({ error: { kind: 'auth' } }, 'Better.');
+    const session = await start();
+    assert.equal((await outcomeOf(session, 'Go')).error.code, 'auth');
+    assert.equal((await outcomeOf(session, 'Go')).text, 'Better.');
+  },
+
+  async 'a tool that nobody can answer gives the model an error'({ start, model, sdk }) {
+    model.add(calls({ name: 'pick', input: {} }), 'Never mind.');
+    const session = await start({ permissions: 'allow-all' }, { tools: { pick: { inputSchema: sdk.z.object({}) } } });
+    assert.equal((await outcomeOf(session, 'Go')).text, 'Never mind.');
+    assert.match(model.requests[1].toolResults[0].text, /Nobody is here/);
+  },
+
+  async 'an option that cannot be honoured is refused by name'({ open, model, root }) {
+    const runtime = await open();
+    const options = {
+      ...{
+        cwd: root,
+        workspace: { type: 'worktree' },
+        executor: { type: 'sandbox' },
+        seed: { a: '' },
+        copyLogin: true,
+      },
+      ...{ env: { A: '1' }, inheritEnv: false, auth: { apiKey: 'key' }, model: 'other', executable: 'pi' },
+      ...{ trustWorkspace: true, systemPrompt: 'Be brief.', mcpServers: { a: { command: 'a' } }, background: true },
+    };
+    for (const [name, value] of Object.entries(options)) {
+      const refusal = { code: 'unsupported', message: new RegExp(`"${name}"`) };
+      await assert.rejects(runtime.startSession({ agent: 'boxed', [name]: value }), refusal);
+    }
+    await assert.rejects(runtime.agents.save({ name: 'mine', kind: 'boxed', model: 'other' }), /"model"/);
+    model.add('Hello.');
+    const { sessionId } = await runtime.run('Hi', { agent: 'boxed' });
+    await assert.rejects(runtime.openSession(sessionId, { model: 'other' }), /"model"/);
+  },
+
+  async 'the factory names its kind, and refuses what could never run'({ agent }) {
+    assert.equal(harnessAdapter(agent()).kind, 'harness:pi');
+    assert.throws(() => harnessAdapter({}), /needs a HarnessAgent/);
+    assert.throws(() => harnessAdapter(agent({ sandbox: undefined })), /"sandbox"/);
+    assert.throws(() => harnessAdapter(agent({ stopWhen: () => true })), /"stopWhen"/);
+    assert.throws(() => harnessAdapter(agent(), { model: 'other' }), /"model"/);
+  },
+};
