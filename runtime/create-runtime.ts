@@ -33,6 +33,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   } = parse(runtimeOptions, options, 'runtime options');
   const hostTools = await Promise.all(Object.entries(tools).map(([name, tool]) => compileTool(name, tool)));
   const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
+  const telemetry = rest.telemetry ? await import('./telemetry/session-trace.js') : undefined;
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
   const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
@@ -53,6 +54,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     writer: new JournalWriter(store, clock),
     supervisor,
     broadcast: new Broadcast(),
+    Trace: telemetry?.SessionTrace,
     inspect: rest.inspect && isolated(rest.inspect),
   };
   const pruner = new Pruner(

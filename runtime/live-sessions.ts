@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
+import { isDelta } from '../machines/events.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
 import type { StoredSession } from '../store/store.js';
 import { onAbort } from './on-abort.js';
@@ -212,7 +213,10 @@ export class LiveSessions {
       stopListening();
     }
     // Only now, so that observers see nothing of a start that was rolled back.
-    driver.feed.tap((event) => this.services.broadcast.push(event));
+    driver.feed.tap((event) => {
+      if (driver.trace && !isDelta(event)) driver.trace.take(event);
+      this.services.broadcast.push(event);
+    });
     return driver;
   }
 }

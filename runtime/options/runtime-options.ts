@@ -29,6 +29,8 @@ export interface RuntimeOptions {
   clock?: Clock;
   /** Any XState inspector. It sees every machine, and no prompt, output or secret. */
   inspect?: Inspector;
+  /** Reports spans and metrics to the registered OpenTelemetry SDK, with no prompt, output or secret. Default: false. */
+  telemetry?: boolean;
   /** Seals stored secrets. Default: `REINS_SEAL_KEY`, else a key file in the user's config folder. */
   sealKey?: string;
   /** Holds the worktrees and home folders that Reins makes. Default: `reins` in the user's state folder. */
@@ -69,6 +71,7 @@ export const runtimeOptions = z
       (value) => typeof value === 'function' || typeof Object(value).next === 'function',
       "expected a function or an observer, such as an inspector's `inspect`",
     ),
+    telemetry: z.boolean(),
     limits,
     stateDir: systemText.min(1),
     retention,

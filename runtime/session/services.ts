@@ -9,6 +9,7 @@ import type { Capacity } from '../capacity/capacity.js';
 import type { Homes } from '../places/homes.js';
 import type { Broadcast } from '../reading/broadcast.js';
 import type { Registry } from '../registry.js';
+import type { SessionTrace } from '../telemetry/session-trace.js';
 
 /** What all the sessions of one runtime share. */
 export interface Services {
@@ -22,6 +23,8 @@ export interface Services {
   readonly capacity: Capacity;
   readonly clock: Clock;
   readonly broadcast: Broadcast;
+  /** Absent unless `telemetry` is set. */
+  readonly Trace?: typeof SessionTrace;
   /** It never throws. */
   readonly inspect?: (event: InspectionEvent) => void;
 }

@@ -11,6 +11,7 @@ import { unrefWhile } from '../clock.js';
 import { deferred } from '../deferred.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
+import type { SessionTrace } from '../telemetry/session-trace.js';
 import { sessionRetired } from '../turns/send.js';
 import { TurnBook } from '../turns/turn-book.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
@@ -41,6 +42,7 @@ export class SessionDriver {
   readonly sleep: SleepDriver;
   readonly agent = new AgentDriver(this);
   readonly queue = new TurnQueue(this);
+  readonly trace?: SessionTrace;
   readonly actor: Actor<typeof wiredSession>;
   /** The turn that the machine runs, or ran last. */
   turn?: TurnDriver;
@@ -78,6 +80,8 @@ export class SessionDriver {
     this.permissions = new Permissions(services.registry.settingsNames);
     this.startup = new StartupDriver(this, plan);
     this.sleep = new SleepDriver(this);
+    const traced = { id, agent: options.agent, kind: config.adapter.kind, model: options.model };
+    this.trace = services.Trace && new services.Trace(traced);
     const anonymous = options.id === undefined && options.resume === undefined;
     const input = { timeouts, idleMs: capacity.idleMs, failStop: options.storeFailure === 'stop', anonymous };
     const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });

@@ -54,7 +54,9 @@ function begin(session: SessionDriver, { id, input, schema, signal, whenBusy }: 
   if (signal?.aborted) {
     throw new ReinsError('cancelled', 'The signal had aborted, so nothing was sent.', { cause: signal.reason });
   }
-  const { turn, driver } = session.queue.add(id ?? randomUUID(), input, { named: id !== undefined, schema });
+  const turnId = id ?? randomUUID();
+  session.trace?.sending(turnId);
+  const { turn, driver } = session.queue.add(turnId, input, { named: id !== undefined, schema });
   if (signal)
     driver.signal.addEventListener(
       'abort',
