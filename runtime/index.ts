@@ -23,7 +23,7 @@ export {
   type Response,
 } from '../machines/requests.js';
 export type { Clock, Timeouts } from '../machines/timeouts.js';
-export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
+export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export { type Agent, agent } from './agent.js';
 export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './agents/agents.js';
 export * from './built-in.js';

@@ -83,6 +83,7 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
 function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { id, config, createdAt, feed } = driver;
   const { cwd } = driver.agent;
+  const { pid, hostname } = driver.services.supervisor.traces;
   const { agent, threadId, owner, org, metadata, permissions, model, place } = config.options;
   const { state, nativeId, turnId } = liveSource(driver).status();
   return defined({
@@ -91,6 +92,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     kind: config.adapter.kind,
     state: state === 'closing' ? 'closed' : state,
     live: true,
+    heldBy: { pid, hostname },
     needsInput: [...(driver.turn?.requests.values() ?? [])].some(({ request }) => request),
     cwd,
     sourceCwd: place?.worktree && config.options.cwd,

@@ -105,7 +105,7 @@ export class LiveSessions {
     }
     const { registry } = this.services;
     const stored = await this.stored(id);
-    if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id);
+    if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id, stored?.info.heldBy);
     if (!stored) throw noSuchSession(id);
     const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
     const before = await this.optionsOf(stored);

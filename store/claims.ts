@@ -1,4 +1,5 @@
 import { noSuchSession, sessionExists, sessionOwned } from './errors.js';
+import { heldByOf } from './listing.js';
 import { readSession } from './queries.js';
 import type { Db } from './schema.js';
 import type { Claim, NewSession, StoredSession } from './store.js';
@@ -64,7 +65,7 @@ export async function claimSession(
 export async function readUnheld(db: Db, sessionId: string): Promise<StoredSession> {
   const session = await readSession(db, sessionId);
   if (!session) throw noSuchSession(sessionId);
-  if (session.info.live) throw sessionOwned(sessionId);
+  if (session.info.live) throw sessionOwned(sessionId, session.info.heldBy);
   return session;
 }
 
@@ -73,9 +74,9 @@ async function refuseHeldConversation(db: Db, { kind, nativeId }: { kind: string
   if (nativeId === undefined) return;
   const other = await db
     .selectFrom('sessions')
-    .select('id')
+    .select(['id', 'holder', 'traces'])
     .where((eb) => eb.and({ kind, native_id: nativeId }))
     .where('holder', 'is not', null)
     .executeTakeFirst();
-  if (other) throw sessionOwned(other.id);
+  if (other) throw sessionOwned(other.id, heldByOf(other));
 }

@@ -1,4 +1,5 @@
 import { ReinsError } from '../machines/errors.js';
+import type { HeldBy } from './store.js';
 
 /** Another connection holds the write lock. Unlike other failures, this is worth waiting out. */
 export class StoreBusyError extends ReinsError {
@@ -16,10 +17,12 @@ export function noSuchSession(sessionId: string): ReinsError {
 }
 
 /** The error for a session that a live runtime holds. */
-export function sessionOwned(sessionId: string): ReinsError {
+export function sessionOwned(sessionId: string, heldBy?: HeldBy): ReinsError {
+  const holder = heldBy ? `process ${heldBy.pid} on ${heldBy.hostname}` : 'a running runtime';
   return new ReinsError(
     'session_owned',
-    `Session "${sessionId}" is open in a running runtime. Close it there first, or read it with viewSession().`,
+    `Session "${sessionId}" is open in ${holder}. Close it there first, or read it with viewSession().`,
+    { sessionId },
   );
 }
 

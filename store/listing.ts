@@ -1,7 +1,7 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { cursorAt, positionOf } from './cursor.js';
 import type { Db, Schema, SessionRow } from './schema.js';
-import type { SessionFilter, SessionInfo } from './store.js';
+import type { HeldBy, SessionFilter, SessionInfo } from './store.js';
 
 /** Whether the `sessions` row in scope has a request that waits for a response. */
 export const hasOpenRequest = sql<SqlBool>`exists (select 1 from requests where session_key = sessions.key and status in ('pending', 'parked'))`;
@@ -51,6 +51,13 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
   return rows.map((row) => ({ ...toInfo(row), usage: JSON.parse(row.usage, (_, value) => value ?? undefined) }));
 }
 
+/** Who holds a row. Its traces outlast the claim. */
+export function heldByOf({ holder, traces }: Pick<SessionRow, 'holder' | 'traces'>): HeldBy | undefined {
+  if (holder === null || traces === null) return undefined;
+  const { pid, hostname } = JSON.parse(traces) as HeldBy;
+  return { pid, hostname };
+}
+
 /** What a listing shows of a row. */
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
@@ -60,6 +67,7 @@ export function toInfo(row: InfoRow): SessionInfo {
   const optional = Object.entries({
     sourceCwd,
     model,
+    heldBy: heldByOf(row) ?? null,
     nativeId: row.native_id,
     turnId,
     threadId: row.thread_id,

@@ -5,6 +5,12 @@ import type { PermissionMode, Request, RequestStatus } from '../machines/request
 /** Where a stored session stands. */
 export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
 
+/** The process whose runtime holds a session. */
+export interface HeldBy {
+  pid: number;
+  hostname: string;
+}
+
 /** What a listing shows of a session. It holds no secret. */
 export interface SessionInfo {
   id: string;
@@ -13,6 +19,8 @@ export interface SessionInfo {
   state: StoredState;
   /** Whether a runtime holds it now. */
   live: boolean;
+  /** Who holds it, while it is live. */
+  heldBy?: HeldBy;
   /** Whether it has a pending or parked request. */
   needsInput: boolean;
   cwd: string;
@@ -43,7 +51,7 @@ export interface StoredOptions {
 
 /** The row of a new session. */
 export interface NewSession
-  extends Omit<SessionInfo, 'state' | 'live' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'> {
+  extends Omit<SessionInfo, 'state' | 'live' | 'heldBy' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'> {
   options: StoredOptions;
 }
 
@@ -84,8 +92,8 @@ export interface StoredTurn {
 export interface Claim {
   sessionId: string;
   token: string;
-  /** JSON by which the owner's processes can be found if it dies. The store does not read it. */
-  traces?: unknown;
+  /** JSON by which the owner's processes can be found if it dies. The store reads only who that is. */
+  traces?: HeldBy;
 }
 
 /**

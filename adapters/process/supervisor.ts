@@ -1,4 +1,4 @@
-import { tmpdir } from 'node:os';
+import { hostname, tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { tableTime } from './process-table.js';
 import { Scope, type ScopeOptions } from './scope.js';
@@ -8,10 +8,11 @@ import { Watchdog } from './watchdog.js';
 /** The owner of one runtime's processes. It starts nothing until the first `spawn` or `tempDir`. */
 export class ProcessSupervisor {
   readonly #watchdog = new Watchdog();
-  /** How another host can find this one's processes and folders if it dies. */
-  readonly traces: Traces = {
+  /** How another host can name this one, and find its processes and folders if it dies. */
+  readonly traces: Traces & { hostname: string } = {
     marker: this.#watchdog.marker,
     pid: process.pid,
+    hostname: hostname(),
     startedBy: tableTime(),
     temp: resolve(tmpdir()),
   };

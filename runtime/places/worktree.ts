@@ -55,7 +55,7 @@ export class Worktree {
     const { executor, worktree, cwd } = this.#located;
     const sessions = this.#sessions();
     const open = (await listSessions(sessions.services.store, sessions.all(), { cwd })).find(({ live }) => live);
-    if (open) throw sessionOwned(open.id);
+    if (open) throw sessionOwned(open.id, open.heldBy);
     await visit(executor, sessions.services, (machine) => removeWorktree(machine, worktree, force));
   }
 }
