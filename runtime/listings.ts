@@ -11,6 +11,7 @@ import type { SessionDriver } from './session/session-driver.js';
 const sessionFilter = z
   .strictObject({
     id: identifier,
+    idPrefix: identifier,
     agent: identifier,
     state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
     cwd: systemText,
@@ -29,6 +30,7 @@ const status = z.enum(['pending', 'parked', 'resolved', 'expired']);
 const requestFilter = z
   .strictObject({
     id: identifier,
+    idPrefix: identifier,
     sessionId: identifier,
     turnId: identifier,
     status: z.union([status, z.array(status)], {
@@ -110,6 +112,9 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
   });
 }
 
-function matches(item: object, filter: object): boolean {
-  return Object.entries(filter).every(([name, value]) => (item as Record<string, unknown>)[name] === value);
+function matches(item: { id: string }, { idPrefix = '', ...filter }: { idPrefix?: string }): boolean {
+  return (
+    item.id.startsWith(idPrefix) &&
+    Object.entries(filter).every(([name, value]) => (item as Record<string, unknown>)[name] === value)
+  );
 }

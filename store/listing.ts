@@ -1,4 +1,4 @@
-import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
+import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { cursorAt, positionOf } from './cursor.js';
 import type { Db, Schema, SessionRow } from './schema.js';
 import type { HeldBy, SessionFilter, SessionInfo } from './store.js';
@@ -26,6 +26,11 @@ const usageOf = sql<string>`(
 
 type InfoRow = SessionRow & { turnId: string | null; needsInput: SqlBool };
 
+/** Whether a column starts with some text. `like` would ignore case, and take `_` and `%` for wildcards. */
+export function startsWith(column: string, prefix: string): Expression<SqlBool> {
+  return sql`substr(${sql.ref(column)}, 1, length(${prefix})) = ${prefix}`;
+}
+
 /** The sessions whose start has been acknowledged. */
 export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', InfoRow> {
   return db
@@ -37,8 +42,9 @@ export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', Inf
 
 /** A page of the sessions that match a filter. */
 export async function readSessions(db: Db, filter: SessionFilter): Promise<SessionInfo[]> {
-  const { threadId, turnId, needsInput, limit, after, ...columns } = filter;
+  const { idPrefix, threadId, turnId, needsInput, limit, after, ...columns } = filter;
   let query = acknowledged(db).where((eb) => eb.and({ ...columns, thread_id: threadId }));
+  if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
   if (turnId !== undefined)
     query = query.where('key', 'in', db.selectFrom('turns').select('session_key').where('id', '=', turnId));
   if (needsInput !== undefined) {

@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { OutcomeData, ReinsEvent } from '../machines/events.js';
 import type { Request } from '../machines/requests.js';
 import { fromRow } from './event-rows.js';
-import { acknowledged, toInfo } from './listing.js';
+import { acknowledged, startsWith, toInfo } from './listing.js';
 import { type Db, PHASE } from './schema.js';
 import type { RequestFilter, StoredSession, StoredTurn } from './store.js';
 
@@ -91,12 +91,14 @@ export async function readProgress(
 }
 
 /** The requests that match a filter. */
-export async function readRequests(db: Db, { id, sessionId, turnId, status }: RequestFilter): Promise<Request[]> {
+export async function readRequests(db: Db, filter: RequestFilter): Promise<Request[]> {
+  const { id, idPrefix, sessionId, turnId, status } = filter;
   const rows = await db
     .selectFrom('requests')
     .innerJoin('sessions', 'sessions.key', 'requests.session_key')
     .select(['request', 'status'])
     .where((eb) => eb.and({ 'requests.id': id, 'sessions.id': sessionId, turn_id: turnId }))
+    .$if(idPrefix !== undefined, (query) => query.where(startsWith('requests.id', idPrefix ?? '')))
     .$if(status !== undefined, (query) => query.where('status', 'in', [status ?? []].flat()))
     .orderBy('requests.key')
     .execute();

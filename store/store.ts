@@ -128,6 +128,8 @@ export interface SessionWrite {
 /** Narrows `listSessions`. Every field that is set must match. */
 export interface SessionFilter {
   id?: string;
+  /** The start of its id. */
+  idPrefix?: string;
   agent?: string;
   state?: StoredState;
   cwd?: string;
@@ -153,6 +155,8 @@ export interface Message {
 /** Narrows `listRequests`. */
 export interface RequestFilter {
   id?: string;
+  /** The start of its id. */
+  idPrefix?: string;
   sessionId?: string;
   turnId?: string;
   /** One, or any of several. */
