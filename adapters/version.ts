@@ -1,9 +1,14 @@
 import type { Program } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 
+/** The version in a program's words about itself. */
+export function versionIn(text: string): string | undefined {
+  return /\d+\.\d+\.\d+/.exec(text)?.[0];
+}
+
 /** Refuses a program that is older than the adapter can drive. A newer one runs, as does one with no clear version. */
 export function checkVersion({ label, minimum, install }: Program, reported: string | undefined): void {
-  const found = /\d+\.\d+\.\d+/.exec(reported ?? '')?.[0];
+  const found = versionIn(reported ?? '');
   if (found === undefined || found.localeCompare(minimum, 'en', { numeric: true }) >= 0) return;
   throw new ReinsError(
     'not_installed',

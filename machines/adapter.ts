@@ -65,6 +65,14 @@ export interface Conversation {
   state?: unknown;
 }
 
+/** How an agent's model calls would be paid for. */
+export interface Billing {
+  /** `api` is billed by use. `none` is for an agent that would not start. */
+  route: 'subscription' | 'api' | 'unknown' | 'none';
+  /** The credential that was found, such as a plan's name or a variable's. It is never a secret. */
+  source?: string;
+}
+
 /** The session, as its adapter sees it. No method throws, and calls after the session ends are ignored. */
 export interface AgentHost extends ProcessHost {
   /** Aborts when the session ends or its start is given up. */
@@ -88,6 +96,11 @@ export interface AgentHost extends ProcessHost {
   emit(event: AgentEvent): void;
   /** Reports that the connection is unusable. The session is retired. */
   lost(error: ReinsError): void;
+  /**
+   * Present only in a diagnosis. Call it once the credential has passed its checks, and before the agent saves a
+   * conversation. Alone among these methods it throws, which ends `open`.
+   */
+  endDiagnosis?(billing: Billing): never;
 }
 
 /** The agent's own terminal signal. `aborted` is its answer to a cancel. */

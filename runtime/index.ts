@@ -1,5 +1,5 @@
 export type { JsonSchema, ModelInfo } from '../machines/abilities.js';
-export type { Adapter, Auth } from '../machines/adapter.js';
+export type { Adapter, Auth, Billing } from '../machines/adapter.js';
 export type { Capabilities, Support } from '../machines/capabilities.js';
 export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/errors.js';
 export {
@@ -29,6 +29,7 @@ export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent
 export * from './built-in.js';
 export type { Limits, WorkLimits } from './capacity/capacity.js';
 export { createRuntime, openStore } from './create-runtime.js';
+export type { Diagnosis } from './diagnose.js';
 export type { McpServerOptions } from './options/mcp-servers.js';
 export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './options/place-options.js';
 export type { Prompt, PromptPart } from './options/prompt.js';

@@ -5,7 +5,8 @@ import type { Request, Response } from '../machines/requests.js';
 import { noSuchSession, sessionOwned } from '../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../store/store.js';
 import { Agents } from './agents/agents.js';
-import { listModels } from './list-models.js';
+import { listModels } from './consult.js';
+import { type Diagnosis, diagnose } from './diagnose.js';
 import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
 import { type Errand, Mailbox } from './mailbox.js';
@@ -30,6 +31,8 @@ import type { Services } from './session/services.js';
 import { Session } from './session.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
+
+const consultOptions = agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape);
 
 /** What `createRuntime` makes a runtime of. */
 export interface RuntimeParts {
@@ -131,16 +134,14 @@ export class Runtime implements AsyncDisposable {
 
   /** The models that an agent offers with these options. It starts the agent, and makes no session or model call. */
   async listModels(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<ModelInfo[]> {
-    const given = parse(
-      agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape),
-      options,
-      'options',
-    );
-    return listModels(
-      await this.#open.configOf(given),
-      this.#services,
-      AbortSignal.any([this.#sessions.closing, ...(given.signal ? [given.signal] : [])]),
-    );
+    const given = parse(consultOptions, options, 'options');
+    return listModels(await this.#open.configOf(given), this.#services, this.#untilClosed(given.signal));
+  }
+
+  /** Whether an agent could start with these options, and who would pay. It makes no session, conversation or model call. */
+  async diagnose(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<Diagnosis> {
+    const given = parse(consultOptions, options, 'options');
+    return diagnose(this.#open, given, this.#untilClosed(given.signal));
   }
 
   /** Requests; the pending and the parked ones unless the filter has a `status`. */
@@ -181,6 +182,10 @@ export class Runtime implements AsyncDisposable {
   get #open(): LiveSessions {
     if (this.#closing) throw runtimeClosed();
     return this.#sessions;
+  }
+
+  #untilClosed(signal?: AbortSignal): AbortSignal {
+    return AbortSignal.any([this.#sessions.closing, ...(signal ? [signal] : [])]);
   }
 
   #runErrand(sessionId: string, errand: Errand): Promise<unknown> | undefined {

@@ -1,4 +1,4 @@
-import type { AgentSettings, Auth } from '../../machines/adapter.js';
+import type { AgentSettings, Auth, Billing } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { Files } from '../../machines/process.js';
 import { parseJsonObject } from '../json-lines.js';
@@ -54,6 +54,17 @@ export function checkAccount(auth: Auth, account: Account): void {
   if (auth === 'inherit' || (apiProvider === 'firstParty' && uses(auth, account))) return;
   const found = `Claude Code reports ${JSON.stringify(account)}`;
   throw new ReinsError('billing_route', `${found}, so it may not use ${describe(auth)}. ${OTHER_WAYS}`);
+}
+
+/** How an account is paid. A bearer token may be a plan's or a gateway's, and Claude Code does not say which. */
+export function billingOf(account: Account): Billing {
+  const { apiProvider, subscriptionType, apiKeySource, tokenSource } = account;
+  if (apiProvider !== 'firstParty') return { route: 'unknown', source: apiProvider };
+  if (uses('subscription', account)) return { route: 'subscription', source: subscriptionType };
+  if (uses({ apiKey: '' }, account)) return { route: 'api', source: apiKeySource };
+  if (uses({ oauthToken: '' }, account)) return { route: 'subscription', source: tokenSource };
+  const isKeyAlone = apiKeySource && (tokenSource ?? 'none') === 'none';
+  return isKeyAlone ? { route: 'api', source: apiKeySource } : { route: 'unknown', source: tokenSource ?? apiKeySource };
 }
 
 function uses(auth: Exclude<Auth, 'inherit'>, { subscriptionType, apiKeySource, tokenSource }: Account): boolean {

@@ -5,11 +5,11 @@ import { ReinsError } from '../../machines/errors.js';
 import { jsonLines } from '../json-lines.js';
 import { checkVersion } from '../version.js';
 import { HOOKS } from './approvals.js';
-import { checkAccount, checkLoadedSettings, checkStateFiles } from './billing-guard.js';
+import { billingOf, checkAccount, checkLoadedSettings, checkStateFiles } from './billing-guard.js';
 import { ClaudeProcess } from './claude-process.js';
 import { ControlChannel } from './control-channel.js';
 import { type Environment, type Folders, refuseBareMode } from './environment.js';
-import { Handshake, SettingsReport } from './frames.js';
+import { type Account, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
 import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE } from './launch.js';
 import { connectServers, usersServers } from './mcp-servers.js';
@@ -72,7 +72,8 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
       jsonSchema: launch.schema,
       mcpServers: settings.inheritMcpServers ? users : undefined,
     };
-    const { models, applied } = await check(channel, settings, await channel.request(request));
+    const { models, applied, account } = await check(channel, settings, await channel.request(request));
+    host.endDiagnosis?.(billingOf(account));
     await connectServers(channel, settings);
     const model = launch.model ?? applied;
     claude.startedOn(model);
@@ -103,7 +104,7 @@ async function check(
   channel: ControlChannel,
   { auth }: ClaudeSettings,
   reply: unknown,
-): Promise<{ models: ModelInfo[]; applied: string }> {
+): Promise<{ models: ModelInfo[]; applied: string; account: Account }> {
   const handshake = Handshake.safeParse(reply).data;
   checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
   const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
@@ -119,5 +120,5 @@ async function check(
     label,
     isDefault: id === 'default',
   }));
-  return { models, applied: report.applied.model };
+  return { models, applied: report.applied.model, account: handshake.account };
 }
