@@ -1,12 +1,34 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { EXIT } from './exit-codes.js';
-import { addRunCommand } from './run-command.js';
+import { addAgentsCommand } from './commands/agents.js';
+import { addCancelCommand } from './commands/cancel.js';
+import { addChatCommand } from './commands/chat.js';
+import { addDoctorCommand } from './commands/doctor.js';
+import { addPruneCommand } from './commands/prune.js';
+import { addRequestsCommand } from './commands/requests.js';
+import { addRespondCommand } from './commands/respond.js';
+import { addRunCommand } from './commands/run.js';
+import { addSessionsCommand } from './commands/sessions.js';
+import { addShowCommand } from './commands/show.js';
+import { addWorktreeCommand } from './commands/worktree.js';
+import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
 import { addServeCommand } from './serve-command.js';
 import { plainText } from './terminal-text.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+
+const HELP = `
+Examples:
+  reins doctor
+  reins run claude "Fix the failing test"
+  reins chat codex
+  reins show 3f2a --follow      # the start of an id is enough
+
+${EXIT_CODES_HELP}`;
+
+/** The value of a mistaken option, such as `--api-key=…`, may be a secret. */
+const withoutValue = (text: string): string => text.replace(/(unknown option '--[^=']*)=.*'/, "$1'");
 
 // With stderr gone there is nowhere left to report to, and a turn can go on without it.
 process.stderr.on('error', () => {});
@@ -16,11 +38,22 @@ const program = new Command('reins')
   .version(version, '-V, --version', 'show the version')
   .helpOption('-h, --help', 'show this help')
   .helpCommand('help [command]', "show a command's options, examples and exit codes")
-  .addHelpText('after', '\nExample:\n  reins run claude "Fix the failing test"')
-  .configureOutput({ outputError: (text, write) => write(plainText(text)) })
+  .addHelpText('after', HELP)
+  .configureHelp({ subcommandTerm: (command) => command.name() })
+  .configureOutput({ outputError: (text, write) => write(plainText(withoutValue(text))) })
   .exitOverride();
 
 addRunCommand(program);
+addChatCommand(program);
+addSessionsCommand(program);
+addShowCommand(program);
+addRequestsCommand(program);
+addRespondCommand(program);
+addCancelCommand(program);
+addWorktreeCommand(program);
+addAgentsCommand(program);
+addPruneCommand(program);
+addDoctorCommand(program);
 addServeCommand(program);
 
 try {

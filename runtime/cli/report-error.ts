@@ -8,14 +8,26 @@ const REWORDINGS: [RegExp, string][] = [
   [/, or give its path in the `executable` option/, ''],
   [/\("cwd"\)/, '(--cwd)'],
   [/ The session is retired: [^.]*\./, ''],
+  [/read it with viewSession\(\)/, 'use `reins show`, `reins respond` or `reins cancel`, which work from here'],
+  [/with openSession\(\)/, 'with --session'],
+  [/listSessions\(\)/, '`reins sessions`'],
+  [/listRequests\(\)/, '`reins requests`'],
+  [/pass force/, 'pass --force'],
+  [/The schema in "?output"?/, 'The schema (--schema)'],
+  [/, or pass "model" and auth: \{ apiKey \}/, ''],
 ];
 
 const USE_A_KEY = "To pay by API key, put the key in the agent's environment variable and pass --auth inherit.";
 
+/** A message of the library's in the command's terms. */
+export function reword(message: string): string {
+  return REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), message);
+}
+
 /** Prints an error's cause and next step. */
 export function reportError(screen: Screen, { code, message, uncertain, resetsAt }: ReinsError): void {
-  screen.note(`error: ${REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), message)}`, 'red');
-  if (code === 'auth' || code === 'billing_route') screen.note(USE_A_KEY);
-  if (resetsAt !== undefined) screen.note(`The limit lifts at ${new Date(resetsAt).toLocaleString()}.`);
-  if (uncertain) screen.note('The agent may have acted. Check the folder before you run this again.');
+  screen.explain(`error: ${reword(message)}`, 'red');
+  if (code === 'auth' || code === 'billing_route') screen.explain(USE_A_KEY);
+  if (resetsAt !== undefined) screen.explain(`The limit lifts at ${new Date(resetsAt).toLocaleString()}.`);
+  if (uncertain) screen.explain('The agent may have acted. Check the folder before you run this again.');
 }

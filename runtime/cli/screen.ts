@@ -1,9 +1,14 @@
+import wrapAnsi from 'wrap-ansi';
+import { Spinner } from './spinner.js';
 import { plainText } from './terminal-text.js';
 
 const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 
-/** How a note looks where there is colour. */
+/** How text looks where there is colour. */
 export type Style = keyof typeof STYLES;
+
+/** Some text and its look. */
+export type Span = [text: string, style?: Style];
 
 /** The only way to stdout and stderr. It keeps escapes out of both, and a note off the end of an unfinished line. */
 export class Screen {
@@ -11,22 +16,50 @@ export class Screen {
   readonly canAsk = process.stdin.isTTY === true && process.stderr.isTTY === true;
   /** Whether stdout goes to a person rather than to a file or a program. */
   readonly isLive = process.stdout.isTTY === true;
-  readonly #hasColour = process.stderr.isTTY === true && process.stderr.hasColors();
+  readonly #spinner = new Spinner(
+    (text) => paint(process.stderr, [text, 'dim']),
+    () => !this.#unfinished?.isTTY,
+  );
   #unfinished?: NodeJS.WriteStream;
+
+  /** How many columns a line of stdout may take. A file or a pipe has no limit. */
+  get width(): number {
+    return process.stdout.columns || Number.POSITIVE_INFINITY;
+  }
 
   /** Writes to stdout. */
   write(text: string): void {
     const plain = plainText(text);
     if (plain === '') return;
+    this.#spinner.erase();
     process.stdout.write(plain);
     this.#unfinished = plain.endsWith('\n') ? undefined : process.stdout;
   }
 
+  /** Writes a whole line to stdout. */
+  print(...spans: Span[]): void {
+    this.#line(process.stdout, spans.map((span) => paint(process.stdout, span)).join(''));
+  }
+
   /** Writes whole lines to stderr. */
   note(text: string, style?: Style): void {
-    this.finishLine();
-    const plain = plainText(text);
-    process.stderr.write(style && this.#hasColour ? `\x1b[${STYLES[style]}m${plain}\x1b[0m\n` : `${plain}\n`);
+    this.#line(process.stderr, paint(process.stderr, [text, style]));
+  }
+
+  /** A note in sentences, which a terminal breaks between words. */
+  explain(text: string, style?: Style): void {
+    this.note(wrap(text, process.stderr.columns || Number.POSITIVE_INFINITY), style);
+  }
+
+  /** Shows a spinner on a terminal until the next call. With no label it shows none. */
+  busy(label?: string, since = Date.now()): void {
+    this.#spinner.show(label, since);
+  }
+
+  /** Shows a spinner during some work. */
+  async during<Result>(label: string, work: Promise<Result>): Promise<Result> {
+    this.busy(label);
+    return work.finally(() => this.busy());
   }
 
   /** Records that the terminal has left its cursor within a line, as after a prompt or `^C`. */
@@ -35,7 +68,23 @@ export class Screen {
   }
 
   finishLine(): void {
-    this.#unfinished?.write('\n');
+    // A spinner's line, with any `^C` on it, is used again.
+    if (!this.#spinner.erase() || !this.#unfinished?.isTTY) this.#unfinished?.write('\n');
     this.#unfinished = undefined;
   }
+
+  #line(stream: NodeJS.WriteStream, text: string): void {
+    this.finishLine();
+    stream.write(`${text}\n`);
+  }
+}
+
+/** Breaks the lines that are too long between words. A long word, such as a path, stays whole. */
+export function wrap(text: string, width: number): string {
+  return plainText(text).replace(/^.+$/gm, (line) => (line.length > width ? wrapAnsi(line, width) : line));
+}
+
+function paint(stream: NodeJS.WriteStream, [text, style]: Span): string {
+  const plain = plainText(text);
+  return style && stream.isTTY && stream.hasColors() ? `\x1b[${STYLES[style]}m${plain}\x1b[0m` : plain;
 }

@@ -5,8 +5,10 @@ import type { Screen } from './screen.js';
 export class Stop {
   /** Set by the first reason to stop. */
   exitCode?: number;
+  /** Whether an agent works for this process. Otherwise Ctrl-C has nothing to explain. */
+  hasAgent = false;
   readonly #screen: Screen;
-  readonly #cancel = new AbortController();
+  #cancel = new AbortController();
   readonly #force = new AbortController();
 
   constructor(screen: Screen) {
@@ -31,9 +33,28 @@ export class Stop {
     if (this.force.aborted) return;
     const again = this.cancel.aborted;
     this.#screen.leaveUnfinished();
-    this.#screen.note(again ? 'Closing the agent.' : 'Cancelling. Press Ctrl-C again to close the agent.', 'yellow');
+    if (!this.hasAgent) this.#screen.finishLine();
+    else
+      this.#screen.note(again ? 'Closing the agent.' : 'Cancelling. Press Ctrl-C again to close the agent.', 'yellow');
     if (again) this.#force.abort();
     this.#end(EXIT.SIGINT);
+  }
+
+  /** Forgets a single Ctrl-C, once the turn that it cancelled is over. */
+  carryOn(): void {
+    if (this.exitCode !== EXIT.SIGINT || this.force.aborted) return;
+    this.exitCode = undefined;
+    this.#cancel = new AbortController();
+  }
+
+  /** Waits for some work that takes no signal, and rejects with the reason of `cancel` if that comes first. */
+  race<Result>(work: Promise<Result>): Promise<Result> {
+    const { cancel } = this;
+    return new Promise((resolve, reject) => {
+      work.then(resolve, reject);
+      if (cancel.aborted) reject(cancel.reason);
+      cancel.addEventListener('abort', () => reject(cancel.reason));
+    });
   }
 
   #loseOutput(error: NodeJS.ErrnoException): void {

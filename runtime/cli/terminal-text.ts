@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import stringWidth from 'string-width';
 
 /** Controls other than newline and tab, and the two overrides of text direction. */
 const ACTIVE = /[^\P{Cc}\n\t]|[\u202d\u202e]/gu;
@@ -25,11 +26,23 @@ export function summary(text: string): string {
   return exactText(line) + (line.length < whole.length ? ' …' : '');
 }
 
-/** One line of JSON that parses to the same value and is safe to print. `JSON.stringify` escapes only C0 controls. */
-export function jsonLine(value: unknown): string {
+/** A line cut to some columns, with a mark at the end that gave way. */
+export function clip(line: string, width: number, cut: 'start' | 'end' = 'end'): string {
+  if (stringWidth(line) <= width) return line;
+  const characters = cut === 'end' ? [...line] : [...line].reverse();
+  let left = width - 1;
+  const kept = characters.filter((character) => {
+    left -= stringWidth(character);
+    return left >= 0;
+  });
+  return cut === 'end' ? `${kept.join('')}…` : `…${kept.reverse().join('')}`;
+}
+
+/** JSON, on one line unless indented, that parses to the same value and is safe to print. `JSON.stringify` escapes only C0 controls. */
+export function jsonLine(value: unknown, indent = 0): string {
   const escaped = (character: string): string =>
     character.replace(/[\s\S]/g, (unit) => `\\u${hex(unit.charCodeAt(0))}`);
-  return `${JSON.stringify(value).replace(UNSEEN, escaped)}\n`;
+  return `${JSON.stringify(value, null, indent).replace(UNSEEN, escaped)}\n`;
 }
 
 function hex(code: number): string {

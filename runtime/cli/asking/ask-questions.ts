@@ -1,13 +1,14 @@
-import type { Answers, Question, Response } from '../index.js';
+import type { Answers, Question, Response } from '../../index.js';
+import type { Screen, Span } from '../screen.js';
+import { exactText } from '../terminal-text.js';
 import type { ReadLine } from './read-line.js';
-import type { Screen } from './screen.js';
-import { exactText } from './terminal-text.js';
 
 /** Asks an agent's questions one by one. Ctrl-D declines them all. */
 export async function askQuestions(questions: Question[], screen: Screen, read: ReadLine): Promise<Response> {
   const answers: Answers = {};
   for (const question of questions) {
-    show(question, screen);
+    screen.note('');
+    showQuestion(question, (...line) => screen.note(...line));
     let answer: Answers[string] | undefined;
     while (answer === undefined) {
       const line = await read(promptFor(question));
@@ -19,10 +20,11 @@ export async function askQuestions(questions: Question[], screen: Screen, read: 
   return { type: 'answer', answers };
 }
 
-function show({ text, options = [] }: Question, screen: Screen): void {
-  screen.note(`\n${exactText(text)}`, 'bold');
+/** Prints a question and its numbered options. */
+export function showQuestion({ text, options = [] }: Question, print: (...line: Span) => void): void {
+  print(exactText(text), 'bold');
   options.forEach(({ label, description }, index) => {
-    screen.note(exactText(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}`));
+    print(exactText(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}`));
   });
 }
 
@@ -32,7 +34,7 @@ function promptFor({ options = [], multiple, freeText }: Question): string {
 }
 
 /** The chosen labels, or else the line itself where that is allowed. `undefined` means to ask again. */
-function parseAnswer({ options = [], multiple, freeText }: Question, line: string): Answers[string] | undefined {
+export function parseAnswer({ options = [], multiple, freeText }: Question, line: string): Answers[string] | undefined {
   const labels = line
     .split(/[\s,]+/)
     .map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1]?.label : undefined));

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import type { OpenInspector } from '../inspect/index.js';
-import type { Screen } from './screen.js';
-import type { Stop } from './stop.js';
+import type { OpenInspector } from '../../inspect/index.js';
+import type { Screen } from '../screen.js';
+import type { Stop } from '../stop.js';
 
 /** Opens the inspector for `--inspect`, and a browser too if a person is present. */
 export async function startInspecting(screen: Screen): Promise<OpenInspector> {
-  const { openInspector } = await import('../inspect/index.js');
+  const { openInspector } = await import('../../inspect/index.js');
   const inspector = await openInspector({ browser: screen.canAsk });
   screen.note(`Inspector: ${inspector.url}`, 'cyan');
   return inspector;

@@ -1,7 +1,18 @@
-import { isTerminal, type ReinsEvent } from '../index.js';
+import { isTerminal, type ReinsEvent } from '../../index.js';
+import type { Screen, Span } from '../screen.js';
+import { plainText, summary } from '../terminal-text.js';
 import { describeCall, shortPath } from './describe-call.js';
-import type { Screen, Style } from './screen.js';
-import { plainText, summary } from './terminal-text.js';
+
+/** What a printer shows, and where. */
+export interface Printing {
+  workspace: string;
+  /** Whether messages are shown. Default: true. */
+  messages?: boolean;
+  /** Whether a terminal gets text as it comes. Default: true. */
+  stream?: boolean;
+  /** Takes each line of progress, in place of stderr. */
+  progress?(line: Span): void;
+}
 
 /**
  * Prints a turn for people: its messages to stdout, and its progress to stderr. A terminal gets text as it comes. A
@@ -9,29 +20,35 @@ import { plainText, summary } from './terminal-text.js';
  */
 export class EventPrinter {
   readonly #screen: Screen;
-  readonly #workspace: string;
+  readonly #printing: Required<Printing>;
   /** The text of each unfinished message that is not written yet. */
   readonly #held = new Map<string, string>();
   #lastWritten?: string;
 
-  constructor(screen: Screen, workspace: string) {
+  constructor(screen: Screen, printing: Printing) {
     this.#screen = screen;
-    this.#workspace = workspace;
+    this.#printing = { messages: true, stream: true, progress: (line) => screen.note(...line), ...printing };
   }
 
   print(event: ReinsEvent): void {
     if (event.type === 'message.delta') this.#add(event.data.messageId, event.data.text);
     else if (event.type === 'message.completed') this.#finish(event.data.messageId);
     else if (event.type === 'message.discarded') this.#discard(event.data.messageId);
-    else if (isTerminal(event)) for (const id of this.#held.keys()) this.#finish(id);
+    else if (isTerminal(event)) this.flush();
     else {
-      const progress = progressOf(event, this.#workspace);
-      if (progress) this.#screen.note(...progress);
+      const progress = progressOf(event, this.#printing.workspace);
+      if (progress) this.#printing.progress(progress);
     }
   }
 
+  /** Writes what there is of the unfinished messages. */
+  flush(): void {
+    for (const id of this.#held.keys()) this.#finish(id);
+    this.#screen.finishLine();
+  }
+
   #add(id: string, text: string): void {
-    if (this.#screen.isLive) this.#write(id, text);
+    if (this.#screen.isLive && this.#printing.stream) this.#write(id, text);
     else this.#held.set(id, (this.#held.get(id) ?? '') + text);
   }
 
@@ -43,11 +60,11 @@ export class EventPrinter {
 
   #discard(id: string): void {
     this.#held.delete(id);
-    if (this.#lastWritten === id) this.#screen.note('! That message broke off. Disregard it.', 'yellow');
+    if (this.#lastWritten === id) this.#printing.progress(['! That message broke off. Disregard it.', 'yellow']);
   }
 
   #write(id: string, text: string): void {
-    if (text === '') return;
+    if (text === '' || !this.#printing.messages) return;
     if (this.#lastWritten !== undefined && this.#lastWritten !== id) {
       this.#screen.finishLine();
       this.#screen.write('\n');
@@ -57,7 +74,7 @@ export class EventPrinter {
   }
 }
 
-function progressOf({ type, data }: ReinsEvent, workspace: string): [text: string, style: Style] | undefined {
+function progressOf({ type, data }: ReinsEvent, workspace: string): Span | undefined {
   switch (type) {
     case 'tool.started':
       return [`• ${describeCall(data.name, data.action, workspace)}`, 'cyan'];

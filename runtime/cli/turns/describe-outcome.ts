@@ -1,5 +1,5 @@
-import type { Outcome, TurnEnd } from '../index.js';
-import type { Screen } from './screen.js';
+import prettyMs from 'pretty-ms';
+import type { Outcome, TurnEnd } from '../../index.js';
 
 const ENDS: Record<TurnEnd, string> = {
   completed: 'Completed in',
@@ -8,13 +8,13 @@ const ENDS: Record<TurnEnd, string> = {
   interrupted: 'Interrupted after',
 };
 
-/** Says how a turn ended, what it used, and which session holds it. */
-export function reportOutcome(screen: Screen, { status, usage }: Outcome, sessionId: string, elapsedMs: number): void {
+/** How a turn ended and what it used, in one line. */
+export function describeOutcome({ status, usage }: Pick<Outcome, 'status' | 'usage'>, elapsedMs: number): string {
   const { inputTokens, outputTokens, costUsd } = usage;
-  const parts = [`${ENDS[status]} ${(elapsedMs / 1000).toFixed(1)} s`];
+  const parts = [`${ENDS[status]} ${prettyMs(elapsedMs, { secondsDecimalDigits: elapsedMs < 60_000 ? 1 : 0 })}`];
   if (inputTokens + outputTokens > 0) {
     parts.push(`${inputTokens.toLocaleString('en')} tokens in, ${outputTokens.toLocaleString('en')} out`);
   }
   if (costUsd) parts.push(`about $${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`);
-  screen.note(`\n${parts.join(' · ')}\nSession ${sessionId}`, 'dim');
+  return parts.join(' · ');
 }

@@ -1,7 +1,7 @@
-import type { Action, Request, Response } from '../index.js';
+import type { Action, Request, Response } from '../../index.js';
+import type { Screen, Span, Style } from '../screen.js';
+import { exactText, summary } from '../terminal-text.js';
 import type { ReadLine } from './read-line.js';
-import type { Screen, Style } from './screen.js';
-import { exactText, summary } from './terminal-text.js';
 
 type Approval = Extract<Request, { kind: 'approval' }>;
 
@@ -18,12 +18,9 @@ const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim
 
 /** Shows all of what a tool call would do, and asks whether it may. Only a typed yes approves. */
 export async function askApproval(request: Approval, screen: Screen, read: ReadLine): Promise<Response> {
-  const { wants, grant } = WORDS[request.action.type];
-  screen.note(`\n${summary(request.tool)} wants ${wants}:`, 'bold');
-  // The margin keeps the agent's lines from passing for ours.
-  for (const line of exactText(subjectOf(request)).replace(/\n$/, '').split('\n')) {
-    screen.note(`│ ${line}`, request.action.diff ? DIFF_STYLES[line.charAt(0)] : undefined);
-  }
+  const { grant } = WORDS[request.action.type];
+  screen.note('');
+  showApproval(request, (...line) => screen.note(...line));
   screen.note(`y: allow once · s: allow ${grant} for the session · n: deny`, 'dim');
   for (;;) {
     const answer = (await read('Allow? [y/s/n] '))?.toLowerCase() ?? 'n';
@@ -31,6 +28,20 @@ export async function askApproval(request: Approval, screen: Screen, read: ReadL
     if (answer === 's' || answer === 'session') return { type: 'approve', scope: 'session' };
     if (answer === 'n' || answer === 'no') return { type: 'deny' };
   }
+}
+
+/** Prints all of what a tool call would do. */
+export function showApproval(request: Approval, print: (...line: Span) => void): void {
+  print(`${summary(request.tool)} wants ${WORDS[request.action.type].wants}:`, 'bold');
+  // The margin keeps the agent's lines from passing for ours.
+  for (const line of exactText(subjectOf(request)).replace(/\n$/, '').split('\n')) {
+    print(`│ ${line}`, request.action.diff ? styleOfDiff(line) : undefined);
+  }
+}
+
+/** The colour of a line of a diff. */
+export function styleOfDiff(line: string): Style | undefined {
+  return DIFF_STYLES[line.charAt(0)];
 }
 
 /** With no command or diff, the tool's whole input is the only full account of it. */

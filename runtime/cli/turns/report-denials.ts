@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import type { Action, Denial, PermissionMode, Question } from '../index.js';
+import type { Action, Denial, PermissionMode, Question } from '../../index.js';
+import type { Screen } from '../screen.js';
+import { summary } from '../terminal-text.js';
 import { describeCall } from './describe-call.js';
-import type { Screen } from './screen.js';
-import { summary } from './terminal-text.js';
 
 interface Refusals {
   denied: Denial[];

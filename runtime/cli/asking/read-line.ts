@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import type { Screen } from './screen.js';
+import type { Screen } from '../screen.js';
 
 /** Reads a line, trimmed. It gives `undefined` after Ctrl-D, or once the line is no longer wanted. */
 export type ReadLine = (prompt: string) => Promise<string | undefined>;
@@ -10,16 +10,19 @@ interface Reading {
   signal: AbortSignal;
   /** Called for Ctrl-C, which a terminal in raw mode sends as a key rather than as a signal. */
   interrupt(): void;
+  /** Whether what is typed stays off the screen. */
+  hidden?: boolean;
 }
 
 const CTRL_C = 3;
 const DRAIN_MS = 50;
 
 /** Reads one line from the terminal, with line editing. */
-export function readLine(prompt: string, { screen, signal, interrupt }: Reading): Promise<string | undefined> {
+export function readLine(prompt: string, { screen, signal, interrupt, hidden }: Reading): Promise<string | undefined> {
   if (signal.aborted || !process.stdin.readable) return Promise.resolve(undefined);
   return new Promise((resolve) => {
-    const lines = createInterface({ input: process.stdin, output: process.stderr, prompt, signal });
+    const echo = hidden ? { terminal: true } : { output: process.stderr };
+    const lines = createInterface({ input: process.stdin, ...echo, prompt, signal });
     let line: string | undefined;
     lines.on('SIGINT', () => {
       lines.close();
@@ -32,9 +35,10 @@ export function readLine(prompt: string, { screen, signal, interrupt }: Reading)
       lines.close();
     });
     lines.once('close', () => {
-      if (line === undefined) screen.leaveUnfinished();
+      if (line === undefined || hidden) screen.leaveUnfinished();
       resolve(line);
     });
+    if (hidden) process.stderr.write(prompt);
     lines.prompt();
   });
 }

@@ -1,0 +1,66 @@
+import { type Question, ReinsError, type Request, type Response } from '../../index.js';
+import { idWord } from '../ids.js';
+import type { Context } from '../with-runtime.js';
+import { askApproval } from './ask-approval.js';
+import { askQuestions } from './ask-questions.js';
+import { discardTypeAhead, type ReadLine, readLine } from './read-line.js';
+
+const NOBODY: Response = { type: 'deny', reason: 'Nobody is present to answer. Go on without this.' };
+
+/** Gives each request a response: the person's on a terminal, and otherwise a denial, unless it is to wait. */
+export class RequestDesk {
+  /** The questions that there was no terminal to ask on. */
+  readonly unanswered: Question[] = [];
+  /** Whether requests are denied without anyone being asked. */
+  readonly deniesAll: boolean;
+  readonly #context: Context;
+  /** For each request, what closes its prompt once no response is wanted. */
+  readonly #closers = new Map<string, AbortController>();
+
+  constructor(context: Context, wait: boolean) {
+    this.#context = context;
+    this.deniesAll = !context.screen.canAsk && !wait;
+    context.runtime.observe().subscribe(({ type, data }) => {
+      if (type === 'request.resolved' || type === 'request.expired') this.#closerOf(data.id).abort(type);
+    });
+  }
+
+  /** Resolves once the request has its response, no longer wants one, or is left for `reins respond`. */
+  async attend(request: Request): Promise<void> {
+    const { runtime, screen, stop } = this.#context;
+    const signal = AbortSignal.any([this.#closerOf(request.id).signal, stop.cancel]);
+    if (signal.aborted) return;
+    if (!screen.canAsk && !this.deniesAll) {
+      screen.note(`? Waiting for: reins respond ${idWord(request.id)}`, 'yellow');
+      return;
+    }
+    if (this.deniesAll && request.kind === 'question') this.unanswered.push(...request.questions);
+    const response = this.deniesAll ? NOBODY : await askAbout(request, this.#context, signal);
+    if (signal.reason === 'request.resolved') screen.note('Answered elsewhere.', 'dim');
+    if (signal.aborted) return;
+    await runtime.respond(request.id, response).catch((error: unknown) => {
+      // Either the request has just ended, or the turn fails and its outcome says why.
+      const moot =
+        error instanceof ReinsError && (error.uncertain || signal.aborted || error.code === 'already_resolved');
+      if (!moot) throw error;
+    });
+  }
+
+  #closerOf(id: string): AbortController {
+    const closer = this.#closers.get(id) ?? new AbortController();
+    this.#closers.set(id, closer);
+    return closer;
+  }
+}
+
+/** Asks the person at the terminal. Once `signal` has aborted, the response means nothing. */
+export async function askAbout(request: Request, { screen, stop }: Context, signal: AbortSignal): Promise<Response> {
+  const interrupt = (): void => stop.interrupt();
+  const read: ReadLine = (prompt) => readLine(prompt, { screen, signal, interrupt });
+  screen.busy();
+  await discardTypeAhead(interrupt);
+  if (signal.aborted) return NOBODY;
+  return request.kind === 'approval'
+    ? askApproval(request, screen, read)
+    : askQuestions(request.questions, screen, read);
+}

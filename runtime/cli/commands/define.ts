@@ -1,0 +1,98 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { PERMISSION_MODES } from '../../index.js';
+
+/** What the help says of a command. */
+export interface About {
+  /** Its line in the list of commands. */
+  summary: string;
+  description: string;
+  /** What comes between the options and the examples. */
+  notes?: string;
+  examples: string[];
+  exitCodes?: string;
+}
+
+/** The table of modes, for a command that takes `--permissions`. */
+export const MODES_HELP = `Permission modes:
+  read-only    read inside the folder, and refuse all else
+  allow-reads  read inside the folder, and ask about all else
+  allow-edits  read and edit inside the folder, and ask about all else
+  allow-all    never ask`;
+
+/** Adds a command, with its arguments as in `show <session>`, its own options and `--store`. */
+export function define(parent: Command, usage: string, about: About, options: Option[] = []): Command {
+  const { summary, description, notes, examples, exitCodes } = about;
+  const command = parent.command(usage).summary(summary).description(description);
+  const store = new Option(
+    '--store <file>',
+    'where sessions and agents are kept, or :memory: (default: ~/.local/state/reins/sessions.db)',
+  );
+  for (const option of [...options, store]) command.addOption(option);
+  const name = [parent.parent?.name(), parent.name(), command.name()].filter(Boolean).join(' ');
+  const sections = [notes, ['Examples:', ...examples].join('\n  '), exitCodes].filter(Boolean);
+  return command
+    .configureHelp({ optionDescription: describeOption })
+    .showHelpAfterError(`Usage: ${name} ${command.usage()}\nSee ${name} --help.`)
+    .addHelpText('after', `\n${sections.join('\n\n')}`);
+}
+
+/** `--json`, for a command that lists things. */
+export function jsonOption(description = 'write a JSON array in place of the table'): Option {
+  return new Option('--json', description);
+}
+
+/** `--permissions`. It has no default here, as an agent or a session may bring its own. */
+export function permissionsOption(): Option {
+  return new Option('--permissions <mode>', 'what the agent may do unasked (default: allow-reads)').choices(
+    PERMISSION_MODES,
+  );
+}
+
+/** `--auth`, for a command that starts an agent. Check it with `checkAuth`. */
+export function authOption(): Option {
+  return new Option(
+    '--auth <source>',
+    "subscription: your plan's login only (default, if provable); inherit: whatever the agent finds",
+  );
+}
+
+/** Commander's own check would repeat the value, which may be a key. */
+export function checkAuth(command: Command): void {
+  if ([undefined, 'subscription', 'inherit'].includes(command.opts().auth)) return;
+  command.error('error: --auth takes subscription or inherit. Put a key in the environment and pass inherit.');
+}
+
+/** `--wait`, for a command that runs a turn. */
+export function waitOption(): Option {
+  return new Option('--wait', 'with no terminal, leave requests for reins respond rather than deny them');
+}
+
+/** The options that choose a session. */
+export function sessionOptions(): Option[] {
+  return [
+    new Option('--session <id>', 'continue this session, or start one with this name'),
+    new Option('--cwd <folder>', 'where the agent works (default: the current folder)'),
+    new Option('--worktree', 'work in a new git worktree of that folder'),
+    new Option('--sandbox', 'let the agent write only there and in a home of its own'),
+    permissionsOption(),
+    authOption(),
+    new Option('--model <name>', "the model (default: the agent's own)"),
+    waitOption(),
+    new Option('--inspect', "show the session's machines in Stately's inspector"),
+  ];
+}
+
+/** Parses a number with one of some units, such as `30d`. The unit `''` allows a bare whole number. */
+export function quantity(units: Record<string, number>, example: string): (text: string) => number {
+  return (text) => {
+    const [, number, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
+    const value = Math.round(Number(number) * (Object.hasOwn(units, unit) ? (units[unit] as number) : Number.NaN));
+    if (Number.isSafeInteger(value)) return value;
+    throw new InvalidArgumentError(`Give it like ${example}.`);
+  };
+}
+
+/** Leaves out an option's choices, which the help explains in a table of their own. */
+function describeOption({ description, defaultValue }: Option): string {
+  return defaultValue === undefined ? description : `${description} (default: ${defaultValue})`;
+}

@@ -1,0 +1,52 @@
+import { type Command, Option } from 'commander';
+import { fromEvent, lastValueFrom, takeUntil, takeWhile, tap } from 'rxjs';
+import type { ReinsEvent } from '../../index.js';
+import { EXIT } from '../exit-codes.js';
+import { findSession } from '../ids.js';
+import { tildePath } from '../table.js';
+import { jsonLine } from '../terminal-text.js';
+import { TranscriptPrinter } from '../turns/transcript-printer.js';
+import { type CommonFlags, type Context, withRuntime } from '../with-runtime.js';
+import { type About, define, jsonOption } from './define.js';
+
+interface Flags extends CommonFlags {
+  follow?: boolean;
+  full?: boolean;
+}
+
+const ABOUT: About = {
+  summary: "print a session's transcript",
+  description: "Print a session's prompts, messages, tool calls and decisions, whoever has it open.",
+  examples: ['reins show 3f2a', 'reins show 3f2a --follow', 'reins show 3f2a --full | less'],
+};
+
+/** Adds `reins show`. */
+export function addShowCommand(program: Command): void {
+  define(program, 'show <session>', ABOUT, [
+    new Option('-f, --follow', 'go on until the session closes'),
+    new Option('--full', "include tools' output and diffs"),
+    jsonOption("write the transcript's rows as a JSON array; with --follow, every event, one a line"),
+  ]).action((id: string, flags: Flags) => withRuntime(flags, (context) => show(context, id, flags)));
+}
+
+async function show({ runtime, screen, stop }: Context, given: string, flags: Flags): Promise<number> {
+  const { follow = false, full = false, json } = flags;
+  const { id, agent, cwd } = await findSession(runtime, given);
+  const session = await runtime.viewSession(id);
+  if (json && !follow) {
+    screen.write(jsonLine(await session.transcript()));
+    return EXIT.completed;
+  }
+  if (!json) screen.note(`${agent} · ${tildePath(cwd)}`, 'dim');
+  const last = follow ? Number.POSITIVE_INFINITY : await session.lastSeq();
+  const printer = new TranscriptPrinter(screen, { workspace: cwd, follow, full });
+  stop.cancel.throwIfAborted();
+  const shown = session.observe().pipe(
+    takeWhile(({ seq }) => seq < last, true),
+    takeUntil(fromEvent(stop.cancel, 'abort')),
+    tap((event: ReinsEvent) => (json ? screen.write(jsonLine(event)) : printer.print(event))),
+  );
+  await lastValueFrom(shown, { defaultValue: undefined });
+  printer.finish();
+  return EXIT.completed;
+}

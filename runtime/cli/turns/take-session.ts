@@ -1,0 +1,132 @@
+import { realpath } from 'node:fs/promises';
+import {
+  type PermissionMode,
+  ReinsError,
+  type Runtime,
+  type Session,
+  type SessionInfo,
+  type Worktree,
+} from '../../index.js';
+import { choose, idWord, isGenerated } from '../ids.js';
+import { tildePath } from '../table.js';
+import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
+import { TurnWatcher, type Watching } from './turn-watcher.js';
+
+/** The options of `run` and `chat` that choose a session. */
+export interface SessionFlags extends CommonFlags {
+  session?: string;
+  cwd?: string;
+  worktree?: boolean;
+  sandbox?: boolean;
+  permissions?: PermissionMode;
+  auth?: 'subscription' | 'inherit';
+  model?: string;
+  wait?: boolean;
+}
+
+/** A session that this process holds. */
+export interface Taken {
+  session: Session;
+  watcher: TurnWatcher;
+  isNew: boolean;
+  worktree?: Worktree;
+}
+
+/** A session has these from its start. */
+const FIXED = ['cwd', 'worktree', 'sandbox'] as const;
+const MIN_ABBREVIATION = 4;
+const LOOKS_GENERATED = /^[0-9a-f]{8}(-[0-9a-f-]*)?$/;
+
+/** Starts the session that the command line describes, or continues the one that it names. */
+export async function takeSession(
+  context: Context,
+  agent: string | undefined,
+  flags: SessionFlags,
+  format: Watching['format'],
+): Promise<Taken> {
+  const { runtime, screen, stop } = context;
+  const stored = flags.session === undefined ? undefined : await findNamed(runtime, flags.session, agent);
+  const name = stored?.agent ?? agent;
+  if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
+  const { cwd, permissions, auth, model, wait } = flags;
+  const options = { permissions, auth, model, signal: stop.cancel };
+  if (stored) await checkContinuable(runtime, stored, agent, flags);
+  stop.hasAgent = true;
+  const opening = stored
+    ? runtime.openSession(stored.id, options)
+    : runtime.startSession({
+        ...{ ...options, agent: name, id: flags.session, cwd },
+        ...(flags.worktree && { workspace: { type: 'worktree' } }),
+        ...(flags.sandbox && { executor: { type: 'sandbox' } }),
+      });
+  const session = await screen.during(`Starting ${name}`, opening);
+  stop.force.addEventListener('abort', () => void session.close({ force: true }));
+  const worktree = await worktreeOf(runtime, session.id);
+  if (format !== 'json') {
+    const place = worktree ? `worktree ${worktree.branch}` : tildePath(session.cwd);
+    const parts = [name, session.permissions, flags.sandbox && 'sandbox', stored && 'continued', place];
+    screen.note(parts.filter(Boolean).join(' · '), 'dim');
+  }
+  const after = stored ? await session.lastSeq() : 0;
+  const watching = { session, after, workspace: session.cwd, permissions: session.permissions, format, wait };
+  return { session, watcher: new TurnWatcher(context, watching), isNew: !stored, worktree };
+}
+
+/** Closes a session that got no turn. If it is new, nothing is kept of it. */
+export async function giveBack({ runtime }: Context, { session, isNew, worktree }: Taken): Promise<void> {
+  await session.close({ force: true });
+  if (!isNew) return;
+  await worktree?.remove();
+  await runtime.deleteSession(session.id);
+}
+
+/** The lines that say where a session's work can be found again. */
+export function whereToFind({ session, worktree }: Taken, command: 'run' | 'chat'): string {
+  const id = idWord(session.id);
+  const lines = [`Continue with: reins ${command} --session ${id}${command === 'run' ? ' "…"' : ''}`];
+  if (worktree) lines.push(`See its changes: reins worktree diff ${id}`);
+  return lines.join('\n');
+}
+
+/**
+ * With an agent, a name that no session has starts one. So a name is then never taken for the start of a longer name,
+ * and what looks like a generated id is never taken for a new name.
+ */
+async function findNamed(runtime: Runtime, given: string, agent?: string): Promise<SessionInfo | undefined> {
+  const matches = await runtime.listSessions({ idPrefix: given });
+  if (agent === undefined) return choose('session', given, matches);
+  const meant = matches.filter(({ id }) => id === given || (isGenerated(id) && given.length >= MIN_ABBREVIATION));
+  return meant.length > 0 || LOOKS_GENERATED.test(given) ? choose('session', given, meant) : undefined;
+}
+
+async function checkContinuable(
+  runtime: Runtime,
+  stored: SessionInfo,
+  agent: string | undefined,
+  flags: SessionFlags,
+): Promise<void> {
+  const id = idWord(stored.id);
+  if (agent !== undefined && agent !== stored.agent) {
+    throw usageError(`Session ${id} is with "${stored.agent}", not "${agent}". Leave the agent out.`);
+  }
+  const has = {
+    cwd: async () => (await realpath(flags.cwd ?? '').catch(() => '')) === stored.cwd,
+    worktree: async () => (await worktreeOf(runtime, stored.id)) !== undefined,
+    sandbox: async () => false,
+  };
+  for (const name of FIXED) {
+    if (!flags[name] || (await has[name]())) continue;
+    throw usageError(`Session ${id} keeps the place that it started in. Leave out --${name}, or start a new session.`);
+  }
+  // It would run first, under this command's options.
+  if (stored.turnId !== undefined && !stored.live) {
+    throw new ReinsError('turn_in_progress', `Session ${id} has a queued turn. Drop it with \`reins cancel ${id}\`.`);
+  }
+}
+
+function worktreeOf(runtime: Runtime, id: string): Promise<Worktree | undefined> {
+  return runtime.worktree(id).catch((error: ReinsError) => {
+    if (error.code !== 'not_found') throw error;
+    return undefined;
+  });
+}

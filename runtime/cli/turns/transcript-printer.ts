@@ -1,0 +1,97 @@
+import { isTerminal, type ReinsEvent, type Response } from '../../index.js';
+import { idWord } from '../ids.js';
+import { reword } from '../report-error.js';
+import type { Screen, Span } from '../screen.js';
+import { exactText, summary } from '../terminal-text.js';
+import { describeRequest } from './describe-call.js';
+import { describeOutcome } from './describe-outcome.js';
+import { EventPrinter } from './event-printer.js';
+
+/** How much a transcript shows. */
+export interface Showing {
+  workspace: string;
+  follow: boolean;
+  /** Whether tools' output and diffs are shown. */
+  full: boolean;
+}
+
+/** Prints a session to stdout: what `run` shows of each turn, and what the person said and decided. */
+export class TranscriptPrinter {
+  readonly #screen: Screen;
+  readonly #showing: Showing;
+  #turn: EventPrinter;
+  #began = 0;
+
+  constructor(screen: Screen, showing: Showing) {
+    this.#screen = screen;
+    this.#showing = showing;
+    this.#turn = this.#newTurn();
+  }
+
+  print(event: ReinsEvent): void {
+    this.#turn.print(event);
+    const line = this.#lineOf(event);
+    if (line) this.#screen.print(line);
+    if (event.type === 'turn.queued' || event.type === 'turn.started') this.#began = event.at;
+    if (event.type === 'turn.started' || event.type === 'request.resolved') this.#busy('Working');
+    if (event.type === 'request.created') this.#busy(`Waiting for: reins respond ${idWord(event.data.id)}`);
+    if (!isTerminal(event)) return;
+    this.#screen.busy();
+    this.#screen.print([`\n${describeOutcome(event.data, event.at - this.#began)}`, 'dim']);
+    if (event.data.error) this.#screen.print([reword(event.data.error.message), 'red']);
+    this.#turn = this.#newTurn();
+  }
+
+  /** Prints what there is of an unfinished message. */
+  finish(): void {
+    this.#turn.flush();
+  }
+
+  #busy(label: string): void {
+    if (this.#showing.follow) this.#screen.busy(label, this.#began);
+  }
+
+  #newTurn(): EventPrinter {
+    const { workspace, follow } = this.#showing;
+    return new EventPrinter(this.#screen, { workspace, stream: follow, progress: (line) => this.#screen.print(line) });
+  }
+
+  #lineOf({ type, data }: ReinsEvent): Span | undefined {
+    const { workspace, full } = this.#showing;
+    switch (type) {
+      case 'turn.queued': {
+        const gap = this.#began ? '\n' : '';
+        if (data.continues) return [`${gap}> Taken up again: ${describeResponse(data.continues.response)}\n`, 'bold'];
+        return [`${gap}${margin('> ', data.origin ? '(begun by the agent)' : data.prompt)}\n`, 'bold'];
+      }
+      case 'turn.steered':
+        return [margin('> ', data.text), 'bold'];
+      case 'request.created':
+        return [`  ? ${idWord(data.id)} ${describeRequest(data, workspace)}`, 'yellow'];
+      case 'request.resolved':
+        return [`  → ${idWord(data.id)} ${describeResponse(data.response)}`, 'dim'];
+      case 'request.expired':
+        return [`  → ${idWord(data.id)} expired`, 'dim'];
+      case 'request.parked':
+        return [`  → ${idWord(data.id)} parked`, 'dim'];
+      case 'tool.completed':
+        return full && data.output ? [margin('  │ ', data.output), 'dim'] : undefined;
+      case 'file.changed':
+        return full && data.diff ? [margin('  │ ', exactText(data.diff)), 'dim'] : undefined;
+      default:
+        return undefined;
+    }
+  }
+}
+
+/** A response in a few words. */
+export function describeResponse(response: Response): string {
+  if (response.type === 'approve') return response.scope === 'session' ? 'approved for the session' : 'approved';
+  if (response.type === 'deny') return response.reason ? `denied: ${summary(response.reason)}` : 'denied';
+  if (response.type === 'cancel') return 'cancelled';
+  return `answered: ${summary(Object.values(response.answers).flat().join(', '))}`;
+}
+
+function margin(mark: string, text: string): string {
+  return mark + text.trimEnd().replaceAll('\n', `\n${mark}`);
+}

@@ -1,0 +1,58 @@
+import { createRuntime, type ErrorCode, ReinsError, type Runtime } from '../index.js';
+import type { OpenInspector } from '../inspect/index.js';
+import { defaultStore } from './default-store.js';
+import { EXIT } from './exit-codes.js';
+import { reportError } from './report-error.js';
+import { Screen } from './screen.js';
+import { Stop } from './stop.js';
+import { startInspecting, stopInspecting } from './turns/inspecting.js';
+
+/** What a command works with. */
+export interface Context {
+  runtime: Runtime;
+  screen: Screen;
+  stop: Stop;
+}
+
+/** The options that most commands have. */
+export interface CommonFlags {
+  store?: string;
+  json?: boolean;
+  inspect?: boolean;
+}
+
+const EXIT_FOR: Partial<Record<ErrorCode, number>> = {
+  invalid_options: EXIT.usage,
+  invalid_response: EXIT.usage,
+  unknown_agent: EXIT.usage,
+  not_found: EXIT.usage,
+  session_owned: EXIT.owned,
+};
+
+/** Does a command's work, reports its error, and sets the exit code once every process has ended. */
+export async function withRuntime(flags: CommonFlags, work: (context: Context) => Promise<number>): Promise<void> {
+  const screen = new Screen();
+  const stop = new Stop(screen);
+  let runtime: Runtime | undefined;
+  let inspector: OpenInspector | undefined;
+  let code: number;
+  try {
+    inspector = flags.inspect ? await startInspecting(screen) : undefined;
+    runtime = await createRuntime({ store: flags.store ?? (await defaultStore()), inspect: inspector?.inspect });
+    code = await work({ runtime, screen, stop });
+  } catch (error) {
+    if (error instanceof ReinsError && !stop.cancel.aborted) reportError(screen, error);
+    else if (!(error instanceof ReinsError) && error !== stop.cancel.reason) throw error;
+    code = EXIT_FOR[(error as ReinsError).code] ?? EXIT.failed;
+  } finally {
+    screen.busy();
+    await runtime?.close();
+  }
+  process.exitCode = stop.exitCode ?? code;
+  if (inspector) await stopInspecting(inspector, screen, stop);
+}
+
+/** The error for a command line that is wrong. */
+export function usageError(message: string): ReinsError {
+  return new ReinsError('invalid_options', message);
+}
