@@ -69,7 +69,7 @@ export interface Conversation {
 export interface Billing {
   /** `api` is billed by use. `none` is for an agent that would not start. */
   route: 'subscription' | 'api' | 'unknown' | 'none';
-  /** The credential that was found, such as a plan's name or a variable's. It is never a secret. */
+  /** The credential, if one was found: such as a plan's name or a variable's. It is never a secret. */
   source?: string;
 }
 

@@ -53,8 +53,7 @@ export async function diagnose(
     if (!seen.billing) problem = ReinsError.wrap(error, 'launch_failed', 'The agent could not start');
   }
   const { installed = problem?.code === 'not_installed' ? false : undefined, version, auth, billing } = seen;
-  const hasLogin = billing && (billing.route !== 'unknown' || billing.source !== undefined);
-  const login = hasLogin ? 'found' : problem?.code === 'auth' ? 'missing' : 'unknown';
+  const login = billing?.source ? 'found' : problem?.code === 'auth' ? 'missing' : 'unknown';
   return defined({
     ...{ agent: options.agent, kind, label: program?.label ?? kind, installed, version, tested: program?.tested },
     auth,

@@ -57,6 +57,8 @@ export async function openAgent<Native>(
     shakeHands(rpc, launch, preset.program),
     checkServers(settings, launch.serverEnv ?? env, host),
   ]);
+  // The protocol tells of a login only by opening a session. A preset that knows more has ended the diagnosis already.
+  host.endDiagnosis?.({ route: 'unknown' });
   const { sessionId, opened } = await openSession(rpc, launch, handshake, settings.cwd, host);
   if (mode !== undefined) {
     await rpc

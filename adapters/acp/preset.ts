@@ -33,7 +33,7 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
   /** More parameters for the call that opens the session. */
   sessionParams?: object;
   /** Refuses the opened session by throwing, before any prompt. */
-  verify?(): Promise<void>;
+  verify?(): Promise<unknown>;
   /** Refuses a turn's mode by throwing, if what the process has loaded would not let it hold. */
   checkMode?(mode: PermissionMode): void;
 }

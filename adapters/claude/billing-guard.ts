@@ -59,12 +59,15 @@ export function checkAccount(auth: Auth, account: Account): void {
 /** How an account is paid. A bearer token may be a plan's or a gateway's, and Claude Code does not say which. */
 export function billingOf(account: Account): Billing {
   const { apiProvider, subscriptionType, apiKeySource, tokenSource } = account;
-  if (apiProvider !== 'firstParty') return { route: 'unknown', source: apiProvider };
+  // Another provider's credential is not looked for before a model call.
+  if (apiProvider !== 'firstParty') return { route: 'unknown' };
   if (uses('subscription', account)) return { route: 'subscription', source: subscriptionType };
   if (uses({ apiKey: '' }, account)) return { route: 'api', source: apiKeySource };
   if (uses({ oauthToken: '' }, account)) return { route: 'subscription', source: tokenSource };
   const isKeyAlone = apiKeySource && (tokenSource ?? 'none') === 'none';
-  return isKeyAlone ? { route: 'api', source: apiKeySource } : { route: 'unknown', source: tokenSource ?? apiKeySource };
+  return isKeyAlone
+    ? { route: 'api', source: apiKeySource }
+    : { route: 'unknown', source: tokenSource ?? apiKeySource };
 }
 
 function uses(auth: Exclude<Auth, 'inherit'>, { subscriptionType, apiKeySource, tokenSource }: Account): boolean {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Auth } from '../../machines/adapter.js';
+import type { Auth, Billing } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { apiKeyOf, type Environment, routingNames } from './environment.js';
 import type { CodexSettings } from './options.js';
@@ -23,14 +23,14 @@ export function checkAuthOptions({ auth, env }: CodexSettings): void {
 
 /**
  * Logs a started Codex in with the session's key, if it has one, and refuses it if its settings or its login say
- * otherwise than `auth`. Gives the provider to pin the thread to.
+ * otherwise than `auth`. Gives the provider to pin the thread to, and who pays.
  */
 export async function authenticate(
   settings: CodexSettings,
   env: Environment,
   config: NativeConfig,
   query: Query,
-): Promise<string> {
+): Promise<{ modelProvider: string; billing: Billing }> {
   const { auth } = settings;
   const chosen = settings.providerOptions.config?.model_provider;
   const provider = typeof chosen === 'string' ? chosen : (config.model_provider ?? OPENAI);
@@ -49,9 +49,20 @@ export async function authenticate(
   if (!authMethod && ((requiresOpenaiAuth && !chosen) || auth === 'subscription')) {
     throw new ReinsError('auth', `Codex is not logged in. Run \`codex login\`. ${OTHER_WAYS}`);
   }
-  if (auth === 'inherit' || authMethod === (key ? 'apikey' : 'chatgpt')) return provider;
+  if (auth === 'inherit' || authMethod === (key ? 'apikey' : 'chatgpt')) {
+    const billing = billingOf(authMethod, provider === OPENAI, rerouting.length > 0);
+    return { modelProvider: provider, billing };
+  }
   const cause = `Codex reports the login "${authMethod}", so it may not use ${describe(auth)}`;
   throw new ReinsError('billing_route', `${cause}. ${OTHER_WAYS}`);
+}
+
+/** Another provider does not use the login, and another address may charge in its own way. */
+function billingOf(authMethod: string | null | undefined, usesLogin: boolean, isRerouted: boolean): Billing {
+  if (!authMethod || !usesLogin) return { route: 'unknown' };
+  if (authMethod === 'apikey') return { route: 'api', source: 'an API key' };
+  if (authMethod !== 'chatgpt') return { route: 'unknown', source: authMethod };
+  return { route: isRerouted ? 'unknown' : 'subscription', source: 'a ChatGPT login' };
 }
 
 /** The key travels over stdin and stays in memory. In any other store it would replace the user's saved login. */

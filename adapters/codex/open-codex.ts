@@ -51,7 +51,8 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   checkVersion(CODEX, userAgent);
   await rpc.notify('initialized');
   const report = await query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport);
-  const modelProvider = await authenticate(settings, env, report.config, query);
+  const { modelProvider, billing } = await authenticate(settings, env, report.config, query);
+  host.endDiagnosis?.(billing);
   const profiles = await chooseProfiles(report.layers, host);
   const instructions = await developerInstructions(host.files, settings, report.config);
   const saved = ResumeState.safeParse(host.resume?.state).data;

@@ -31,6 +31,9 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
   const agent = await checkServer(client, settings);
   const found = host.resume && (await findSession(client, host.resume.nativeId, cwd));
   const model = settings.model ?? stored?.model ?? (await defaultModel(client, agent, cwd));
+  // opencode does not say which of its own credentials a model would use.
+  const key = keyOf(settings);
+  host.endDiagnosis?.(key ? { route: 'api', source: `a key for ${key.provider}` } : { route: 'unknown' });
   let connection: OpencodeConnection | undefined;
   // Before the conversation is made, so that a broken server leaves none behind.
   await connectServers(client, settings, {

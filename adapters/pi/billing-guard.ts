@@ -1,4 +1,4 @@
-import type { Auth } from '../../machines/adapter.js';
+import type { Auth, Billing } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { isRouting } from './environment.js';
 import type { Route } from './extension/messages.js';
@@ -62,6 +62,14 @@ export function checkRoute(auth: Auth, provider: string, route: Route): void {
   if (auth === 'inherit') return;
   const fault = headerFault(route) ?? (auth === 'subscription' ? planFault(provider, route) : keyFault(route));
   if (fault) throw refusal(`For "${provider}", ${fault}`);
+}
+
+/** Who pays on a route. Any other login, and a key of Pi's own, may be for a plan or for a local model. */
+export function billingOf(provider: string, route: Route): Billing {
+  const source = `${route.credential === 'oauth' ? 'a login' : 'a key'} for ${provider}`;
+  if (headerFault(route)) return { route: 'unknown', source };
+  if (PLANS.has(provider) && !planFault(provider, route)) return { route: 'subscription', source };
+  return { route: route.credential === 'caller' ? 'api' : 'unknown', source };
 }
 
 function headerFault({ foreignHeaders: names }: Route): string | undefined {

@@ -1,10 +1,10 @@
 import type { ModelInfo } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
+import type { AgentHost, AgentTurn, Billing, Connection } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { Action } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { describeAction } from './actions.js';
-import { canPay, checkProvider, checkRoute } from './billing-guard.js';
+import { billingOf, canPay, checkProvider, checkRoute } from './billing-guard.js';
 import type { Bridge } from './bridge.js';
 import { approvalOf, dismiss, isDialog, questionOf } from './dialogs.js';
 import { HOST_PREFIX, type Preparation, type Selection } from './extension/messages.js';
@@ -51,9 +51,9 @@ export class PiConnection implements Connection {
   }
 
   /** Fixes what the session's turns run on, and checks who would pay. It comes before any prompt. */
-  async startOn(selection: Selection): Promise<void> {
+  async startOn(selection: Selection): Promise<Billing> {
     this.#session = selection;
-    await this.#prepare(undefined, { hostTools: this.#settings.tools });
+    return (await this.#prepare(undefined, { hostTools: this.#settings.tools })).billing;
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
@@ -140,7 +140,7 @@ export class PiConnection implements Connection {
   async #prepare(
     model: string | undefined,
     tools: Pick<Preparation, 'hostTools' | 'answerSchema'>,
-  ): Promise<{ model: ModelName; takesImages: boolean }> {
+  ): Promise<{ model: ModelName; takesImages: boolean; billing: Billing }> {
     const { auth, providerOptions } = this.#settings;
     const session = this.#session;
     const { provider = session.provider, id } =
@@ -157,6 +157,6 @@ export class PiConnection implements Connection {
     });
     if ('refused' in report) throw modelRefused({ provider, id }, report);
     checkRoute(auth, provider, report.route);
-    return { model: { provider, id }, takesImages: report.takesImages };
+    return { model: { provider, id }, takesImages: report.takesImages, billing: billingOf(provider, report.route) };
   }
 }

@@ -61,7 +61,8 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   saved?.check(state);
   checkModel(plan, state);
   const selection = { ...state.model, thinking: plan.thinking ?? state.thinkingLevel };
-  await connection.startOn(selection);
+  const billing = await connection.startOn(selection);
+  host.endDiagnosis?.(billing);
   if (mcp) checkConnected(await Promise.race([bridge.serverFaults, ended.then((error) => Promise.reject(error))]));
   if (name) await channel.request({ type: 'set_session_name', name });
   host.identify({ nativeId: state.sessionId, state: { sessionDir, ...selection } });

@@ -1,7 +1,7 @@
-import type { Auth } from '../../../machines/adapter.js';
+import type { Auth, Billing } from '../../../machines/adapter.js';
 import { ReinsError } from '../../../machines/errors.js';
 import type { ProcessHost, ProcessSpec } from '../../../machines/process.js';
-import { checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
+import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
 import { ControlChannel } from '../../claude/control-channel.js';
 import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { parseJsonObject } from '../../json-lines.js';
@@ -28,7 +28,7 @@ export async function startGuard(
   program: Omit<ProcessSpec, 'onLine'>,
   auth: Auth,
   settingSources: string[],
-): Promise<() => Promise<void>> {
+): Promise<() => Promise<Billing>> {
   const channel = new ControlChannel((line) => probe.write(line));
   const probe = await host.spawn({
     ...program,
@@ -49,5 +49,6 @@ export async function startGuard(
     }
     checkLoadedSettings(auth, report);
     checkAccount(auth, handshake.account);
+    return billingOf(handshake.account);
   };
 }

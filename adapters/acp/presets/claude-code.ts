@@ -74,6 +74,8 @@ export const claudeCode: Preset<PresetOptions> = {
       plugins,
       mcpServers: { ...(inheritMcpServers && users.all), ...nativeServers(servers) },
     };
+    const verify = await startGuard(host, { ...program, installHint: INSTALL }, auth, settingSources);
+    host.endDiagnosis?.(await verify());
     return {
       ...program,
       dialect: dialectIn({ cwd, home: folders.home }),
@@ -85,7 +87,7 @@ export const claudeCode: Preset<PresetOptions> = {
           claudeCode: { options, emitRawSDKMessages: rawFramesFor(settings) },
         },
       },
-      verify: await startGuard(host, { ...program, installHint: INSTALL }, auth, settingSources),
+      verify,
     };
   },
 };

@@ -1,11 +1,12 @@
 import { join, resolve } from 'node:path';
 import type { McpServer } from '../../../machines/abilities.js';
+import type { Billing } from '../../../machines/adapter.js';
 import type { Files } from '../../../machines/process.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { loadInstructions, presentIn } from '../../instructions.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
-import { chooseLogin, LOGIN_FILES } from './gemini-login.js';
+import { billingOf, chooseLogin, LOGIN_FILES } from './gemini-login.js';
 import { SERVER_FILES, serverSettings } from './gemini-mcp.js';
 import { policyOf } from './gemini-policy.js';
 import { type GeminiSettings, readSettings } from './gemini-settings.js';
@@ -23,15 +24,15 @@ const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_CLI_CUS
 const BUILT_IN_SKILLS = ['antigravity-support', 'skill-creator'];
 
 /**
- * Fills the private folder that Gemini CLI takes for the user's home, and returns the folder of our policy. It has no
- * switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
+ * Fills the private folder that Gemini CLI takes for the user's home, and gives the folder of our policy and who pays. It
+ * has no switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
  */
 export async function buildHome(
   files: Files,
   home: string,
   settings: PresetSettings,
   toolServer?: McpServer,
-): Promise<string> {
+): Promise<{ policies: string; billing(): Billing }> {
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
   const user = await readSettings(files, join(real, 'settings.json'));
@@ -39,7 +40,8 @@ export async function buildHome(
   const optional = [...(inherits ? LOGIN_FILES : []), ...(settings.inheritMcpServers ? SERVER_FILES : [])];
   const linked = await presentIn(files, real, ['installation_id', ...optional]);
   const [keyFile] = inherits ? await presentIn(files, realHome, ['.gemini/.env', '.env']) : [];
-  const login = chooseLogin(user, keyFile ? [...linked, '.env'] : linked, settings);
+  const saved = keyFile ? [...linked, '.env'] : linked;
+  const login = chooseLogin(user, saved, settings);
 
   const policies = join(own, 'policies');
   await files.write(join(policies, 'reins.toml'), policyOf(settings));
@@ -53,7 +55,7 @@ export async function buildHome(
   await files.makeFolder(join(real, 'tmp'));
   for (const name of ['tmp', ...linked]) await files.link(join(real, name), join(own, name));
   if (keyFile) await files.link(join(realHome, keyFile), join(home, '.env'));
-  return policies;
+  return { policies, billing: () => billingOf(login.selectedType, saved, settings) };
 }
 
 /** The whole environment of a Gemini CLI whose private home is `home`. */

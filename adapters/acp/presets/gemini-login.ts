@@ -1,3 +1,4 @@
+import type { Billing } from '../../../machines/adapter.js';
 import { ReinsError } from '../../../machines/errors.js';
 import { failuresOf } from '../../failures.js';
 import type { PresetSettings } from '../options.js';
@@ -45,7 +46,7 @@ export function chooseLogin(
   user: GeminiSettings,
   saved: string[],
   { auth, inheritedEnv, env }: PresetSettings,
-): object {
+): { selectedType: unknown } {
   if (auth !== 'inherit') return { selectedType: 'gemini-api-key' };
   const variables = { ...inheritedEnv, ...env };
   const { GOOGLE_GENAI_USE_GCA: google, GOOGLE_GENAI_USE_VERTEXAI: vertex } = variables;
@@ -57,4 +58,15 @@ export function chooseLogin(
   const hasGoogleLogin = saved.includes(GOOGLE_LOGIN) || ELSEWHERE.some((name) => variables[name]);
   if (login.selectedType === 'oauth-personal' && !hasGoogleLogin) throw loggedOut();
   return login;
+}
+
+/** Who pays under a type of login. It throws if there is certainly no credential. */
+export function billingOf(type: unknown, saved: string[], { auth, inheritedEnv, env }: PresetSettings): Billing {
+  // A Google account may be on a plan, on the free tier, or billed to a project.
+  if (type === 'oauth-personal') return { route: 'unknown', source: 'a Google login' };
+  if (type !== 'gemini-api-key') return { route: 'unknown' };
+  if (auth !== 'inherit' || { ...inheritedEnv, ...env }.GEMINI_API_KEY)
+    return { route: 'api', source: 'GEMINI_API_KEY' };
+  if (saved.includes(SAVED_KEY) || saved.includes('.env')) return { route: 'unknown' };
+  throw failure('auth', 'Gemini CLI has no login and no GEMINI_API_KEY');
 }

@@ -92,7 +92,9 @@ export const gemini: Preset<PresetOptions> = {
     const checkMode = await modeGuard(files, others, settings);
     checkMode(settings.permissions);
     const home = await host.tempDir();
-    const policies = await buildHome(files, home, settings, toolServer);
+    const { policies, billing } = await buildHome(files, home, settings, toolServer);
+    // Gemini CLI saves a conversation as soon as it starts.
+    host.endDiagnosis?.(billing());
     const env = buildEnvironment(home, settings);
     // The flags replace any other policy paths in a trusted repository's settings.
     const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];
