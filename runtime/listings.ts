@@ -86,7 +86,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { id, config, createdAt, feed } = driver;
   const { cwd } = driver.agent;
   const { pid, hostname } = driver.services.supervisor.traces;
-  const { agent, threadId, owner, org, metadata, permissions, model, place } = config.options;
+  const { agent, threadId, owner, org, metadata, permissions, model, place, executor } = config.options;
   const { state, nativeId, turnId } = liveSource(driver).status();
   return defined({
     id,
@@ -98,6 +98,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     needsInput: [...(driver.turn?.requests.values() ?? [])].some(({ request }) => request),
     cwd,
     sourceCwd: place?.worktree && config.options.cwd,
+    sandboxed: executor?.type === 'sandbox' || undefined,
     permissions,
     model,
     nativeId,

@@ -68,10 +68,11 @@ export function heldByOf({ holder, traces }: Pick<SessionRow, 'holder' | 'traces
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const { permissions, model = null, place, cwd: source } = JSON.parse(row.options);
+  const { permissions, model = null, place, executor, cwd: source } = JSON.parse(row.options);
   const sourceCwd = place?.worktree ? source : null;
   const optional = Object.entries({
     sourceCwd,
+    sandboxed: executor?.type === 'sandbox' || null,
     model,
     heldBy: heldByOf(row) ?? null,
     nativeId: row.native_id,

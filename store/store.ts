@@ -26,6 +26,8 @@ export interface SessionInfo {
   cwd: string;
   /** The folder that it was started on, if it works in a worktree of that. */
   sourceCwd?: string;
+  /** Set if its agent runs in the sandbox. */
+  sandboxed?: true;
   permissions: PermissionMode;
   model?: string;
   /** The total of its turns, the running one included. Absent without a store, or while that fails. */
@@ -51,7 +53,10 @@ export interface StoredOptions {
 
 /** The row of a new session. */
 export interface NewSession
-  extends Omit<SessionInfo, 'state' | 'live' | 'heldBy' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'> {
+  extends Omit<
+    SessionInfo,
+    'state' | 'live' | 'heldBy' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'
+  > {
   options: StoredOptions;
 }
 

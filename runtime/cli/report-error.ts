@@ -12,6 +12,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/with openSession\(\)/, 'with --session'],
   [/listSessions\(\)/, '`reins sessions`'],
   [/listRequests\(\)/, '`reins requests`'],
+  [/, or name it in "copyLogin"/, ''],
   [/pass force/, 'pass --force'],
   [/The schema in "?output"?/, 'The schema (--schema)'],
   [/, or pass "model" and auth: \{ apiKey \}/, ''],

@@ -20,9 +20,11 @@ export async function offlineHost(setup) {
   };
 }
 
-/** With `terminal`, the program runs on a pseudo-terminal, and all that it shows arrives as `stdout`. */
-function launch(argv, { terminal = false, ...options }) {
-  const [command, ...args] = terminal ? onTerminal(argv) : argv;
+/** With `terminal`, the program runs on a pseudo-terminal, and all that it shows arrives as `stdout`. It has no width but `columns`. */
+function launch(argv, { terminal = false, columns = 0, ...options }) {
+  const [command, ...args] = terminal
+    ? onTerminal(columns ? ['sh', '-c', `stty cols ${columns}; exec "$@"`, 'sh', ...argv] : argv)
+    : argv;
   const child = spawn(command, args, options);
   const output = { stdout: '', stderr: '' };
   for (const name of Object.keys(output)) {

@@ -74,6 +74,7 @@ export function sessionOptions(): Option[] {
     new Option('--cwd <folder>', 'where the agent works (default: the current folder)'),
     new Option('--worktree', 'work in a new git worktree of that folder'),
     new Option('--sandbox', 'let the agent write only there and in a home of its own'),
+    new Option('--copy-login', 'lend the sandbox your login, which its commands can read'),
     permissionsOption(),
     authOption(),
     new Option('--model <name>', "the model (default: the agent's own)"),

@@ -16,9 +16,9 @@ type Finding = Diagnosis & { withInherit?: Billing };
 
 const ROUTES: Record<Billing['route'], string> = {
   subscription: 'your subscription',
-  api: 'by use',
+  api: 'pay as you go',
   unknown: 'unknown',
-  none: 'nothing, as it would not start',
+  none: 'none until this is fixed',
 };
 
 const LOGINS: Record<Diagnosis['login'], string> = { found: 'found', missing: 'not logged in', unknown: 'unknown' };
@@ -55,7 +55,7 @@ async function doctor(context: Context, named: string[], { auth, json }: Flags):
   }
   const ready = findings.filter(({ problem }) => !problem).length;
   if (json) screen.write(jsonLine(findings));
-  else if (findings.length > 1) screen.print([`\n${ready} of ${findings.length} ready.`]);
+  else if (findings.length > 1) screen.print([`\n${ready} of ${findings.length} can start.`]);
   return ready >= Math.max(1, named.length) ? EXIT.completed : EXIT.failed;
 }
 
@@ -72,11 +72,15 @@ function isAboutLogin(problem: ErrorInfo | undefined): boolean {
 
 function printFinding(screen: Screen, finding: Finding, isFirst: boolean): void {
   const { agent, label, installed, version = 'unknown', tested, login, billing, problem, fix, withInherit } = finding;
-  const mark: Span = !problem ? ['✓', 'green'] : installed === false ? ['-', 'dim'] : ['✗', 'red'];
-  screen.print([isFirst ? '' : '\n'], mark, [` ${agent}`, 'bold'], [`  ${label}`, 'dim']);
+  screen.print(
+    [isFirst ? '' : '\n'],
+    markOf(finding),
+    [` ${agent}`, 'bold'],
+    [label === agent ? '' : `  ${label}`, 'dim'],
+  );
   const field = (name: string, text: string, style?: Style): void => {
     // A command stays on one line, so that it can be copied.
-    const lines = wrap(text, text === fix ? Number.POSITIVE_INFINITY : screen.width - LABEL_WIDTH);
+    const lines = wrap(text, name === 'Fix' ? Number.POSITIVE_INFINITY : screen.width - LABEL_WIDTH);
     screen.print(
       [`  ${name}`.padEnd(LABEL_WIDTH), 'dim'],
       [lines.replaceAll('\n', `\n${' '.repeat(LABEL_WIDTH)}`), style],
@@ -86,12 +90,17 @@ function printFinding(screen: Screen, finding: Finding, isFirst: boolean): void 
   field('Version', `${installed === false ? 'not installed' : version}${note}`);
   if (installed !== false) {
     field('Login', LOGINS[login]);
-    if (!problem) field('Billing', describeBilling(billing));
+    field('Billing', describeBilling(billing));
   }
   const isSaid = installed === false || (login === 'missing' && fix !== undefined);
   if (problem && !isSaid) field('Problem', reword(problem.message));
-  if (fix) field('Fix', fix, 'cyan');
-  if (withInherit) field('Or', `pass --auth inherit. Billing is then ${describeBilling(withInherit)}`);
+  if (fix) field('Fix', `$ ${fix}`, 'cyan');
+  if (withInherit) field('Or', `use --auth inherit · billing: ${describeBilling(withInherit)}`);
+}
+
+function markOf({ problem, installed, login }: Diagnosis): Span {
+  if (problem) return installed === false ? ['-', 'dim'] : ['✗', 'red'];
+  return login === 'found' ? ['✓', 'green'] : ['?', 'yellow'];
 }
 
 function describeBilling({ route, source }: Billing): string {

@@ -102,7 +102,7 @@ async function respond(context: Context, request: Request, response: Response, {
   const after = await (await runtime.viewSession(sessionId)).lastSeq();
   stop.force.addEventListener('abort', () => void runtime.close());
   const { turn } = await screen.during('Responding', runtime.respond(request.id, response));
-  const { cwd, heldBy } = await findSession(runtime, sessionId);
+  const { cwd, heldBy, permissions } = await findSession(runtime, sessionId);
   screen.note(`${describeRequest(request, cwd)} → ${describeResponse(response)}`);
   const isElsewhere = heldBy && (heldBy.pid !== process.pid || heldBy.hostname !== hostname());
   if (turn.id === request.turnId || isElsewhere) return EXIT.completed;
@@ -114,7 +114,7 @@ async function respond(context: Context, request: Request, response: Response, {
     session,
     after,
     workspace: cwd,
-    permissions: 'allow-reads',
+    permissions,
     format: 'text',
     wait,
   });

@@ -87,7 +87,9 @@ async function promptOf({ screen, stop }: Context, words: string[]): Promise<str
   if (parts.length > 1)
     throw usageError('The prompt is more than one argument. Put it in quotes: reins run <agent> "<prompt>".');
   if (isAsked || (parts.length === 0 && !process.stdin.isTTY)) {
-    parts.push((await readText(process.stdin, 'Stdin', stop.cancel)).trimEnd());
+    const reading = readText(process.stdin, 'Stdin', stop.cancel);
+    if (process.stdin.isTTY) screen.note('Type the text, and end it with Ctrl-D.', 'dim');
+    parts.push((await (process.stdin.isTTY ? reading : screen.during('Reading stdin', reading))).trimEnd());
   } else if (fstatSync(0).isFIFO() || fstatSync(0).isFile()) {
     screen.note('! Stdin is not read. To add it to the prompt, end with the argument -.', 'yellow');
   }

@@ -24,7 +24,7 @@ const ABOUT: About = {
 
 const TABLE: Listing<SessionInfo> = {
   headings: ['ID', 'AGENT', 'STATE', 'OWNER', 'UPDATED', 'FOLDER'],
-  row: (info) => [shortId(info.id), info.agent, stateOf(info), ownerOf(info), ago(info.updatedAt), tildePath(info.cwd)],
+  row: (info) => [shortId(info.id), info.agent, stateOf(info), ownerOf(info), ago(info.updatedAt), folderOf(info)],
   empty: 'No sessions. `reins run` and `reins chat` start one.',
   cut: 'start',
 };
@@ -54,6 +54,10 @@ export function addSessionsCommand(program: Command): void {
 function stateOf({ state, needsInput }: SessionInfo): Span {
   if (needsInput) return ['needs input', 'yellow'];
   return [state, state === 'busy' ? 'green' : state === 'retired' ? 'red' : undefined];
+}
+
+function folderOf({ cwd, sourceCwd }: SessionInfo): string {
+  return sourceCwd ? `${tildePath(sourceCwd)} (worktree)` : tildePath(cwd);
 }
 
 function ownerOf({ heldBy }: SessionInfo): string {

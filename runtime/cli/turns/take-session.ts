@@ -7,7 +7,7 @@ import {
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
-import { choose, idWord, isGenerated } from '../ids.js';
+import { choose, findSession, idWord, isGenerated } from '../ids.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';
@@ -18,6 +18,7 @@ export interface SessionFlags extends CommonFlags {
   cwd?: string;
   worktree?: boolean;
   sandbox?: boolean;
+  copyLogin?: boolean;
   permissions?: PermissionMode;
   auth?: 'subscription' | 'inherit';
   model?: string;
@@ -32,8 +33,6 @@ export interface Taken {
   worktree?: Worktree;
 }
 
-/** A session has these from its start. */
-const FIXED = ['cwd', 'worktree', 'sandbox'] as const;
 const MIN_ABBREVIATION = 4;
 const LOOKS_GENERATED = /^[0-9a-f]{8}(-[0-9a-f-]*)?$/;
 
@@ -50,25 +49,30 @@ export async function takeSession(
   if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
   const { cwd, permissions, auth, model, wait } = flags;
   const options = { permissions, auth, model, signal: stop.cancel };
-  if (stored) await checkContinuable(runtime, stored, agent, flags);
+  if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
+  if (stored) await checkContinuable(stored, agent, flags);
   stop.hasAgent = true;
   const opening = stored
     ? runtime.openSession(stored.id, options)
     : runtime.startSession({
         ...{ ...options, agent: name, id: flags.session, cwd },
         ...(flags.worktree && { workspace: { type: 'worktree' } }),
-        ...(flags.sandbox && { executor: { type: 'sandbox' } }),
+        ...(flags.sandbox && { executor: { type: 'sandbox' }, copyLogin: flags.copyLogin }),
       });
-  const session = await screen.during(`Starting ${name}`, opening);
+  const session = await screen.during(`Starting ${name}`, opening).catch((error: ReinsError) => {
+    if (error.code !== 'auth' || stored || !flags.sandbox || flags.copyLogin) throw error;
+    throw new ReinsError('auth', `${name} has no login in the sandbox. Pass --copy-login to lend it yours.`);
+  });
   stop.force.addEventListener('abort', () => void session.close({ force: true }));
-  const worktree = await worktreeOf(runtime, session.id);
+  const { permissions: mode, sourceCwd, sandboxed } = await findSession(runtime, session.id);
+  const worktree = sourceCwd ? await runtime.worktree(session.id) : undefined;
   if (format !== 'json') {
     const place = worktree ? `worktree ${worktree.branch}` : tildePath(session.cwd);
-    const parts = [name, session.permissions, flags.sandbox && 'sandbox', stored && 'continued', place];
+    const parts = [name, mode, sandboxed && 'sandbox', stored && 'continued', place];
     screen.note(parts.filter(Boolean).join(' · '), 'dim');
   }
   const after = stored ? await session.lastSeq() : 0;
-  const watching = { session, after, workspace: session.cwd, permissions: session.permissions, format, wait };
+  const watching = { session, after, workspace: session.cwd, permissions: mode, format, wait };
   return { session, watcher: new TurnWatcher(context, watching), isNew: !stored, worktree };
 }
 
@@ -99,34 +103,22 @@ async function findNamed(runtime: Runtime, given: string, agent?: string): Promi
   return meant.length > 0 || LOOKS_GENERATED.test(given) ? choose('session', given, meant) : undefined;
 }
 
-async function checkContinuable(
-  runtime: Runtime,
-  stored: SessionInfo,
-  agent: string | undefined,
-  flags: SessionFlags,
-): Promise<void> {
+async function checkContinuable(stored: SessionInfo, agent: string | undefined, flags: SessionFlags): Promise<void> {
   const id = idWord(stored.id);
   if (agent !== undefined && agent !== stored.agent) {
     throw usageError(`Session ${id} is with "${stored.agent}", not "${agent}". Leave the agent out.`);
   }
-  const has = {
-    cwd: async () => (await realpath(flags.cwd ?? '').catch(() => '')) === stored.cwd,
-    worktree: async () => (await worktreeOf(runtime, stored.id)) !== undefined,
-    sandbox: async () => false,
-  };
-  for (const name of FIXED) {
-    if (!flags[name] || (await has[name]())) continue;
-    throw usageError(`Session ${id} keeps the place that it started in. Leave out --${name}, or start a new session.`);
+  const cwd = flags.cwd && (await realpath(flags.cwd).catch(() => flags.cwd));
+  const changed = [
+    cwd && cwd !== (stored.sourceCwd ?? stored.cwd) && '--cwd',
+    flags.worktree && !stored.sourceCwd && '--worktree',
+    flags.sandbox && !stored.sandboxed && '--sandbox',
+  ].find(Boolean);
+  if (changed) {
+    throw usageError(`Session ${id} keeps the place that it started in. Leave out ${changed}, or start a new session.`);
   }
   // It would run first, under this command's options.
   if (stored.turnId !== undefined && !stored.live) {
     throw new ReinsError('turn_in_progress', `Session ${id} has a queued turn. Drop it with \`reins cancel ${id}\`.`);
   }
-}
-
-function worktreeOf(runtime: Runtime, id: string): Promise<Worktree | undefined> {
-  return runtime.worktree(id).catch((error: ReinsError) => {
-    if (error.code !== 'not_found') throw error;
-    return undefined;
-  });
 }

@@ -21,6 +21,8 @@ export class TranscriptPrinter {
   readonly #showing: Showing;
   #turn: EventPrinter;
   #began = 0;
+  /** Whether the agent has shown anything since the prompt, which a blank line follows. */
+  #hasWork = false;
 
   constructor(screen: Screen, showing: Showing) {
     this.#screen = screen;
@@ -35,11 +37,13 @@ export class TranscriptPrinter {
     if (event.type === 'turn.queued' || event.type === 'turn.started') this.#began = event.at;
     if (event.type === 'turn.started' || event.type === 'request.resolved') this.#busy('Working');
     if (event.type === 'request.created') this.#busy(`Waiting for: reins respond ${idWord(event.data.id)}`);
+    this.#hasWork ||= event.type === 'message.delta' || event.type === 'tool.started';
     if (!isTerminal(event)) return;
     this.#screen.busy();
-    this.#screen.print([`\n${describeOutcome(event.data, event.at - this.#began)}`, 'dim']);
+    this.#screen.print([`${this.#hasWork ? '\n' : ''}${describeOutcome(event.data, event.at - this.#began)}`, 'dim']);
     if (event.data.error) this.#screen.print([reword(event.data.error.message), 'red']);
     this.#turn = this.#newTurn();
+    this.#hasWork = false;
   }
 
   /** Prints what there is of an unfinished message. */

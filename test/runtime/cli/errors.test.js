@@ -9,10 +9,24 @@ test('--version and --help answer on stdout', async () => {
   expect(stdout).toMatch(/Examples:\n {2}reins run [\s\S]*Exit codes:\n {2}0 /);
 });
 
+test.each(['chat', 'sessions', 'show', 'requests', 'respond', 'cancel', 'agents add', 'worktree', 'prune', 'doctor'])(
+  'reins %s --help has examples, and fits 80 columns',
+  async (command) => {
+    const { stdout } = await (await reinsHost()).reins([...command.split(' '), '--help']).done;
+    expect(stdout).toContain('Examples:\n  ');
+    expect(stdout).not.toMatch(/.{81}/);
+  },
+);
+
 test.each([
   [[], 'Usage: reins'],
-  [['run', 'claude'], "missing required argument 'prompt'"],
-  [['run', 'claude', ' '], 'the prompt is empty'],
+  [['run'], 'Name an agent and a task'],
+  [['chat'], 'Name an agent'],
+  [['show', 'nope'], 'There is no session "nope"'],
+  [['run', 'claude', 'Go', '--session', '0123abcd'], 'There is no session "0123abcd"'],
+  [['prune'], '--older-than 30d'],
+  [['prune', '--older-than', '3m'], 'like 90min'],
+  [['run', 'claude', ' '], 'The prompt is empty'],
   [['run', 'claude', 'Fix', 'it'], '"<prompt>"'],
   [['run', 'claude', 'Go', '--permissions', 'all'], 'read-only, allow-reads, allow-edits, allow-all'],
   [['run', 'cluade', 'Go'], 'There is no agent "cluade". Use one of: claude'],

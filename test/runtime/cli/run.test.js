@@ -1,0 +1,96 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { call } from '../../support/real-agent.js';
+import { reinsHost } from './reins.js';
+
+const SCHEMA = { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] };
+
+function piped(run, input) {
+  run.child.stdin.on('error', () => {}).end(input);
+  return run.done;
+}
+
+test('the prompt comes from stdin, or is added to, and --session continues by name', async () => {
+  const host = await reinsHost({ script: ['One', 'Two'] });
+  await piped(host.run(['--session', 'job']), '\ufeffFirst\r\ntask\r\n');
+  const second = await piped(host.reins(['run', '--session', 'jo', 'Second', '-']), 'more');
+  expect(second).toMatchObject({ code: 0, stdout: 'Two\n' });
+  const prompts = (await host.json('show', 'job')).filter(({ type }) => type === 'prompt').map(({ text }) => text);
+  expect(prompts).toEqual(['First\ntask', 'Second\n\nmore']);
+  expect(host.model.requests[1].messages.map(({ text }) => text)).toContain('One');
+  for (const args of [
+    ['codex', 'Go'],
+    ['Go', '--worktree'],
+    ['Go', '--cwd', host.outside],
+  ]) {
+    expect((await host.reins(['run', '--session', 'job', ...args]).done).code).toBe(2);
+  }
+});
+
+test.each(
+  [
+    ['', 'empty'],
+    [Buffer.from([0xff, 0xfe, 65, 0]), 'not UTF-8'],
+    [Buffer.alloc(11 << 20, 'x'), 'limit of 10 MiB'],
+  ].map(([input, cause]) => [cause, input]),
+)('stdin is refused: %s', async (cause, input) => {
+  const host = await reinsHost();
+  expect(await piped(host.run([]), input)).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+test('with --schema, stdout is the JSON answer alone, however the file was saved', async () => {
+  const host = await reinsHost({ script: [{ text: 'Counting.', ...call('StructuredOutput', { n: 2 }) }] });
+  const file = host.write('schema.json', `\ufeff${JSON.stringify(SCHEMA, null, 2).replaceAll('\n', '\r\n')}`);
+  const { code, stdout } = await host.run(['Count', '--schema', file]).done;
+  expect([code, JSON.parse(stdout)]).toEqual([0, { n: 2 }]);
+});
+
+test.each([
+  ['{"type":', 'not valid JSON'],
+  ['[]', 'not a JSON Schema'],
+  ['{"tpye":"object"}', '(--schema) cannot be used'],
+])('the schema %s is refused, and no session is left', async (text, cause) => {
+  const host = await reinsHost();
+  const { code, stderr } = await host.run(['Go', '--schema', host.write('schema.json', text)]).done;
+  expect([code, stderr, await host.stored()]).toEqual([2, expect.stringContaining(cause), []]);
+});
+
+test('a worktree keeps the work apart, gives an exact patch, and is not removed with unsaved work', async () => {
+  const host = await reinsHost({ script: [call('Bash', { command: "printf 'a\\r\\n' > made" }), 'Done'] });
+  const git = (args, input) => execFileSync('git', args.split(' '), { cwd: host.cwd, input });
+  git('init -q');
+  git('-c user.name=T -c user.email=t@example.com commit -q --allow-empty -m Start');
+  const { stderr } = await host.run(['Go', '--worktree', '--permissions', 'allow-all']).done;
+  const [, id] = /reins worktree diff (\w+)/.exec(stderr);
+  expect(existsSync(join(host.cwd, 'made'))).toBe(false);
+  git('apply --whitespace=nowarn', (await host.reins(['worktree', 'diff', id]).done).stdout);
+  expect(host.read('workspace/made')).toBe('a\r\n');
+
+  const { path } = await host.json('worktree', 'path', id);
+  expect(await host.reins(['worktree', 'remove', id]).done).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('pass --force'),
+  });
+  expect(existsSync(path)).toBe(true);
+  await host.reins(['worktree', 'remove', id, '--force']).done;
+  expect(existsSync(path)).toBe(false);
+});
+
+test.runIf(process.platform === 'linux')('--sandbox keeps writes inside the folder', async () => {
+  const host = await reinsHost();
+  host.model.add(call('Bash', { command: `touch in; touch ${host.outside}/out` }), 'Done', 'Again');
+  const args = ['Go', '--session', 'job', '--sandbox', '--permissions', 'allow-all'];
+  expect((await host.run(args).done).code).toBe(0);
+  expect((await host.run(args).done).stderr).toContain('sandbox · continued');
+  expect((await host.reins(['run', 'claude', 'Go', '--sandbox']).done).stderr).toContain('--copy-login');
+  expect([join(host.cwd, 'in'), join(host.outside, 'out')].map(existsSync)).toEqual([true, false]);
+});
+
+test('a terminal shows a spinner with the elapsed time', async () => {
+  const host = await reinsHost();
+  const run = host.run(['Go'], { terminal: true, columns: 80 });
+  host.model.add({ text: [run.shows('Working · '), 'Done'] });
+  expect((await run.done).stdout).toContain('\r\x1b[KDone');
+});
