@@ -30,6 +30,7 @@ export function parseJson(text: string, name: string, { secret = false } = {}): 
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw usageError(`${name} is not valid JSON${secret ? '' : `: ${(error as Error).message}`}. Correct it.`);
+    const detail = secret ? '' : ` (${(error as Error).message.replace(/\s+/g, ' ')})`;
+    throw usageError(`${name} is not valid JSON${detail}. Correct it.`);
   }
 }
