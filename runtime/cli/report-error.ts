@@ -13,6 +13,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/listSessions\(\)/, '`reins sessions`'],
   [/listRequests\(\)/, '`reins requests`'],
   [/, or name it in "copyLogin"/, ''],
+  [/Set providerOptions\.command/, 'Store it with `reins agents add` and --executable'],
   [/pass force/, 'pass --force'],
   [/The schema in "?output"?/, 'The schema (--schema)'],
   [/, or pass "model" and auth: \{ apiKey \}/, ''],

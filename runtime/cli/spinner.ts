@@ -5,7 +5,9 @@ const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const FRAME_MS = 100;
 /** Quick work, and the gaps in a stream of text, show no spinner. */
 const QUIET_MS = 400;
-const CLEAR_LINE = '\r\x1b[K';
+
+/** Empties the line that the cursor is on, and goes to its start. */
+export const CLEAR_LINE = '\r\x1b[K';
 
 /** A line on stderr with a label and the elapsed time. It leaves stdin and the cursor alone, as prompts need them. */
 export class Spinner {

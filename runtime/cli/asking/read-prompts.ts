@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { CLEAR_LINE } from '../spinner.js';
 import type { Context } from '../with-runtime.js';
 
 const PROMPT = '> ';
@@ -49,6 +50,8 @@ function readPrompt({ screen, stop }: Context, memory: Memory): Promise<string |
   const finish = (): void => {
     text = lines.join('\n');
     memory.draft = editor.line;
+    // The next prompt shows it.
+    if (memory.draft) stderr.write(CLEAR_LINE);
     editor.close();
   };
   stdin.on('keypress', onKey);
