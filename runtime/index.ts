@@ -1,6 +1,6 @@
 export { type HarnessAgentLike, type HarnessOptions, harnessAdapter } from '../adapters/harness/index.js';
 export type { JsonSchema, ModelInfo } from '../machines/abilities.js';
-export type { Adapter, Auth } from '../machines/adapter.js';
+export type { Adapter, Auth, Billing } from '../machines/adapter.js';
 export type { Capabilities, Support } from '../machines/capabilities.js';
 export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/errors.js';
 export {
@@ -24,12 +24,13 @@ export {
   type Response,
 } from '../machines/requests.js';
 export type { Clock, Timeouts } from '../machines/timeouts.js';
-export type { RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
+export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export { type Agent, agent } from './agent.js';
 export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './agents/agents.js';
 export * from './built-in.js';
 export type { Limits, WorkLimits } from './capacity/capacity.js';
 export { createRuntime, openStore } from './create-runtime.js';
+export type { Diagnosis } from './diagnose.js';
 export type { McpServerOptions } from './options/mcp-servers.js';
 export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './options/place-options.js';
 export type { Prompt, PromptPart } from './options/prompt.js';

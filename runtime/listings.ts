@@ -11,6 +11,7 @@ import type { SessionDriver } from './session/session-driver.js';
 const sessionFilter = z
   .strictObject({
     id: identifier,
+    idPrefix: identifier,
     agent: identifier,
     state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
     cwd: systemText,
@@ -29,6 +30,7 @@ const status = z.enum(['pending', 'parked', 'resolved', 'expired']);
 const requestFilter = z
   .strictObject({
     id: identifier,
+    idPrefix: identifier,
     sessionId: identifier,
     turnId: identifier,
     status: z.union([status, z.array(status)], {
@@ -83,7 +85,8 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
 function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { id, config, createdAt, feed } = driver;
   const { cwd } = driver.agent;
-  const { agent, threadId, owner, org, metadata, permissions, model, place } = config.options;
+  const { pid, hostname } = driver.services.supervisor.traces;
+  const { agent, threadId, owner, org, metadata, permissions, model, place, executor } = config.options;
   const { state, nativeId, turnId } = liveSource(driver).status();
   return defined({
     id,
@@ -91,9 +94,11 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     kind: config.adapter.kind,
     state: state === 'closing' ? 'closed' : state,
     live: true,
+    heldBy: { pid, hostname },
     needsInput: [...(driver.turn?.requests.values() ?? [])].some(({ request }) => request),
     cwd,
     sourceCwd: place?.worktree && config.options.cwd,
+    sandboxed: executor?.type === 'sandbox' || undefined,
     permissions,
     model,
     nativeId,
@@ -108,6 +113,9 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
   });
 }
 
-function matches(item: object, filter: object): boolean {
-  return Object.entries(filter).every(([name, value]) => (item as Record<string, unknown>)[name] === value);
+function matches(item: { id: string }, { idPrefix = '', ...filter }: { idPrefix?: string }): boolean {
+  return (
+    item.id.startsWith(idPrefix) &&
+    Object.entries(filter).every(([name, value]) => (item as Record<string, unknown>)[name] === value)
+  );
 }

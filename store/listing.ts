@@ -1,7 +1,7 @@
-import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
+import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { cursorAt, positionOf } from './cursor.js';
 import type { Db, Schema, SessionRow } from './schema.js';
-import type { SessionFilter, SessionInfo } from './store.js';
+import type { HeldBy, SessionFilter, SessionInfo } from './store.js';
 
 /** Whether the `sessions` row in scope has a request that waits for a response. */
 export const hasOpenRequest = sql<SqlBool>`exists (select 1 from requests where session_key = sessions.key and status in ('pending', 'parked'))`;
@@ -26,6 +26,11 @@ const usageOf = sql<string>`(
 
 type InfoRow = SessionRow & { turnId: string | null; needsInput: SqlBool };
 
+/** Whether a column starts with some text. `like` would ignore case, and take `_` and `%` for wildcards. */
+export function startsWith(column: string, prefix: string): Expression<SqlBool> {
+  return sql`substr(${sql.ref(column)}, 1, length(${prefix})) = ${prefix}`;
+}
+
 /** The sessions whose start has been acknowledged. */
 export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', InfoRow> {
   return db
@@ -37,8 +42,9 @@ export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', Inf
 
 /** A page of the sessions that match a filter. */
 export async function readSessions(db: Db, filter: SessionFilter): Promise<SessionInfo[]> {
-  const { threadId, turnId, needsInput, limit, after, ...columns } = filter;
+  const { idPrefix, threadId, turnId, needsInput, limit, after, ...columns } = filter;
   let query = acknowledged(db).where((eb) => eb.and({ ...columns, thread_id: threadId }));
+  if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
   if (turnId !== undefined)
     query = query.where('key', 'in', db.selectFrom('turns').select('session_key').where('id', '=', turnId));
   if (needsInput !== undefined) {
@@ -51,15 +57,24 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
   return rows.map((row) => ({ ...toInfo(row), usage: JSON.parse(row.usage, (_, value) => value ?? undefined) }));
 }
 
+/** Who holds a row. Its traces outlast the claim. */
+export function heldByOf({ holder, traces }: Pick<SessionRow, 'holder' | 'traces'>): HeldBy | undefined {
+  if (holder === null || traces === null) return undefined;
+  const { pid, hostname } = JSON.parse(traces) as HeldBy;
+  return { pid, hostname };
+}
+
 /** What a listing shows of a row. */
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const { permissions, model = null, place, cwd: source } = JSON.parse(row.options);
+  const { permissions, model = null, place, executor, cwd: source } = JSON.parse(row.options);
   const sourceCwd = place?.worktree ? source : null;
   const optional = Object.entries({
     sourceCwd,
+    sandboxed: executor?.type === 'sandbox' || null,
     model,
+    heldBy: heldByOf(row) ?? null,
     nativeId: row.native_id,
     turnId,
     threadId: row.thread_id,

@@ -5,6 +5,12 @@ import type { PermissionMode, Request, RequestStatus } from '../machines/request
 /** Where a stored session stands. */
 export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
 
+/** The process whose runtime holds a session. */
+export interface HeldBy {
+  pid: number;
+  hostname: string;
+}
+
 /** What a listing shows of a session. It holds no secret. */
 export interface SessionInfo {
   id: string;
@@ -13,11 +19,15 @@ export interface SessionInfo {
   state: StoredState;
   /** Whether a runtime holds it now. */
   live: boolean;
+  /** Who holds it, while it is live. */
+  heldBy?: HeldBy;
   /** Whether it has a pending or parked request. */
   needsInput: boolean;
   cwd: string;
   /** The folder that it was started on, if it works in a worktree of that. */
   sourceCwd?: string;
+  /** Set if its agent runs in the sandbox. */
+  sandboxed?: true;
   permissions: PermissionMode;
   model?: string;
   /** The total of its turns, the running one included. Absent without a store, or while that fails. */
@@ -43,7 +53,10 @@ export interface StoredOptions {
 
 /** The row of a new session. */
 export interface NewSession
-  extends Omit<SessionInfo, 'state' | 'live' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'> {
+  extends Omit<
+    SessionInfo,
+    'state' | 'live' | 'heldBy' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'
+  > {
   options: StoredOptions;
 }
 
@@ -84,8 +97,8 @@ export interface StoredTurn {
 export interface Claim {
   sessionId: string;
   token: string;
-  /** JSON by which the owner's processes can be found if it dies. The store does not read it. */
-  traces?: unknown;
+  /** JSON by which the owner's processes can be found if it dies. The store reads only who that is. */
+  traces?: HeldBy;
 }
 
 /**
@@ -120,6 +133,8 @@ export interface SessionWrite {
 /** Narrows `listSessions`. Every field that is set must match. */
 export interface SessionFilter {
   id?: string;
+  /** The start of its id. */
+  idPrefix?: string;
   agent?: string;
   state?: StoredState;
   cwd?: string;
@@ -145,6 +160,8 @@ export interface Message {
 /** Narrows `listRequests`. */
 export interface RequestFilter {
   id?: string;
+  /** The start of its id. */
+  idPrefix?: string;
   sessionId?: string;
   turnId?: string;
   /** One, or any of several. */
