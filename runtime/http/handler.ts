@@ -1,10 +1,10 @@
 import { type Context, Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { cors } from 'hono/cors';
 import { z } from 'zod';
-import { ReinsError, type Runtime } from '../index.js';
+import type { Runtime } from '../index.js';
+import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
-import { absent, check, describeError, HttpError } from './errors.js';
+import { absent, check, describeError } from './errors.js';
 import { authenticate, checkSite, type Grant } from './guards.js';
 import { type HandlerOptions, settingsOf } from './options.js';
 import type { Route, Scope } from './route.js';
@@ -23,6 +23,8 @@ export interface Handler {
   fetch(request: Request): Promise<Response>;
   /** The bearer token that clients must send. Absent if `authorize` alone decides. */
   readonly token?: string;
+  /** What every path begins with, such as `/api`. */
+  readonly basePath: string;
 }
 
 const ROUTES = [...sessionRoutes, ...turnRoutes, ...requestRoutes, ...agentRoutes, ...machineRoutes, ...chatRoutes];
@@ -32,7 +34,7 @@ const NO_QUERY = z.strictObject({});
 /** Makes the HTTP API of a runtime, which stays yours to close. Nothing listens until you mount it or call `listen`. */
 export function createHandler(runtime: Runtime, options: HandlerOptions = {}): Handler {
   const settings = settingsOf(options);
-  const { basePath, origins, maxBodyBytes, token } = settings;
+  const { basePath, origins, token } = settings;
   const underway = new Underway();
   // A request waits for a client, so the runtime's warning that nothing listens would be wrong.
   runtime.observe().subscribe();
@@ -50,7 +52,6 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
     context.set('grant', await authenticate(context.req.raw, settings));
     await next();
   });
-  app.use(bodyLimit({ maxSize: maxBodyBytes, onError: () => refuseBody(maxBodyBytes) }));
 
   for (const route of ROUTES) {
     app.on(route.method, basePath + route.path.replaceAll(/\{(\w+)\}/g, ':$1'), (context) => {
@@ -71,30 +72,17 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
     // Hono passes on a throw that is no Error.
     fetch: async (request) => Promise.resolve(app.fetch(request)).catch(bareFailure),
     token,
+    basePath,
   };
 }
 
 async function answer(route: Route, scope: Scope, context: Context): Promise<Response> {
   const { req } = context;
   const query = check(route.query ?? NO_QUERY, req.query(), 'query');
-  const body = route.body && check(route.body, jsonOf(await req.text()), 'body');
+  const body = route.body && check(route.body, await readJson(req.raw, scope.settings.maxBodyBytes), 'body');
   const reply = await route.handle(scope, { params: req.param(), query, body, request: req.raw });
   if (reply instanceof Response) return context.newResponse(reply.body, reply);
   return route.reply ? context.json(reply, route.status ?? 200) : context.body(null, 204);
-}
-
-/** The Content-Type is not asked for, since a form cannot send a bearer token. */
-function jsonOf(text: string): unknown {
-  try {
-    return JSON.parse(text || '{}');
-  } catch {
-    // The parser's own message quotes the text, which may hold a credential.
-    throw new ReinsError('invalid_options', 'The body is not valid JSON. Send one JSON object, in UTF-8.');
-  }
-}
-
-function refuseBody(limit: number): never {
-  throw new HttpError('too_large', `The body is over this server's limit of ${limit} bytes. Send less.`);
 }
 
 function failure(error: unknown, context: Context): Response {

@@ -43,9 +43,10 @@ export class ScopedAgents {
     return this.#runtime.agents.kinds();
   }
 
-  /** Whether the operator offers a kind or a declared agent. */
-  isOffered(name: string): boolean {
-    return this.#settings.agents?.includes(name) ?? true;
+  /** In the operator's list, a name that a declared agent has means that agent, and not the bare kind behind it. */
+  isKindOffered(kind: string): boolean {
+    if (!this.#settings.agents) return true;
+    return this.#isOffered(kind) && !this.#runtime.agents.declared().some(({ name }) => name === kind);
   }
 
   async list(): Promise<AgentBody[]> {
@@ -69,7 +70,8 @@ export class ScopedAgents {
   /** It never replaces an agent, which would drop the defaults that only the operator can set. */
   async add(name: string, kind: string, changes: Changes): Promise<AgentBody> {
     this.#checkGrant();
-    if (!this.isOffered(kind)) throw new HttpError('forbidden', `The kind "${kind}" is not on offer. Choose another.`);
+    if (!this.isKindOffered(kind))
+      throw new HttpError('forbidden', `The kind "${kind}" is not on offer. Choose another.`);
     const key = this.#prefix + name;
     return this.#underway.inOrder(['agent', key], async () => {
       if ((await this.list()).some((agent) => agent.name === name)) {
@@ -96,6 +98,10 @@ export class ScopedAgents {
     throw new HttpError('forbidden', `The agent "${name}" is the operator's. Add one of your own instead.`);
   }
 
+  #isOffered(name: string): boolean {
+    return this.#settings.agents?.includes(name) ?? true;
+  }
+
   #checkGrant(): void {
     if (this.#grant.manageAgents) return;
     throw new HttpError('forbidden', 'You may not manage agents on this server. Ask its operator for that grant.');
@@ -113,9 +119,9 @@ export class ScopedAgents {
     return [
       ...stored.filter(isVisible).map((agent) => this.#offer(agent, 'stored')),
       ...declared
-        .filter((agent) => isVisible(agent) && this.isOffered(agent.name))
+        .filter((agent) => isVisible(agent) && this.#isOffered(agent.name))
         .map((agent) => this.#offer(agent, 'declared')),
-      ...bare.filter(({ name }) => this.isOffered(name)).map((agent) => this.#offer(agent, 'kind')),
+      ...bare.filter(({ name }) => this.#isOffered(name)).map((agent) => this.#offer(agent, 'kind')),
     ];
   }
 

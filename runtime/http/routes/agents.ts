@@ -29,7 +29,7 @@ export const agentRoutes = [
       agents: await agents.list(),
       kinds: agents.kinds().map(({ kind, label, defaultAuth, credentials, capabilities }) => ({
         ...{ kind, label, defaultAuth, credentials },
-        addable: grant.manageAgents && agents.isOffered(kind),
+        addable: grant.manageAgents && agents.isKindOffered(kind),
         capabilities: { ...capabilities },
       })),
       roots: roots.paths,

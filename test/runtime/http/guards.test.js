@@ -76,6 +76,19 @@ test('a body is limited, also one without a length, and must be JSON', async () 
   expect((await api.post('/sessions', '\uFEFF{\r\n"agent": "scripted"}\r\n')).status).toBe(201);
 });
 
+test('over a socket, a request that states no length is served or refused like any other', async () => {
+  const { api, handler } = await served(undefined, { http: { maxBodyBytes: 100 } });
+  const server = await listen(handler);
+  onTestFinished(() => server.close());
+  const send = async (method, path, text) => {
+    const init = { method, headers: { authorization: `Bearer ${TOKEN}` }, duplex: 'half' };
+    return (await fetch(`${server.url}/api${path}`, { ...init, body: text && new Blob([text]).stream() })).status;
+  };
+  expect(await send('DELETE', `/sessions/${(await api.start()).id}`)).toBe(204);
+  expect(await send('POST', '/sessions', '{"agent": "scripted"}')).toBe(201);
+  expect(await send('POST', '/sessions', ' '.repeat(101))).toBe(413);
+});
+
 test('a client sets no option beyond its six, and no image by path', async () => {
   const { api, launches, agent } = await served();
   const options = {
@@ -180,6 +193,15 @@ test('a kind that is not on offer cannot be had by storing an agent of it', asyn
   const { api } = await served(undefined, { http: { agents: ['claude'], manageAgents: true } });
   expect(await api.post('/agents', { name: 'new', kind: 'scripted' })).toMatchObject(FORBIDDEN);
   expect((await api.get('/options')).body.kinds.filter(({ addable }) => addable)).toMatchObject([{ kind: 'claude' }]);
+});
+
+test('offering a declared agent that has the name of a kind does not offer the bare kind', async () => {
+  const { api } = await served(undefined, {
+    agents: { scripted: agent('scripted', { permissions: 'read-only' }) },
+    stateDir: scratch(),
+    http: { agents: ['scripted'], manageAgents: true },
+  });
+  expect(await api.post('/agents', { name: 'bare', kind: 'scripted' })).toMatchObject(FORBIDDEN);
 });
 
 test("that grant covers name, kind, credential and model, and keeps the operator's other defaults", async () => {
