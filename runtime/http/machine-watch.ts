@@ -1,16 +1,12 @@
-import {
-  type AnyActorRef,
-  type AnyMachineSnapshot,
-  getStateNodes,
-  type InspectionEvent,
-  isMachineSnapshot,
-} from 'xstate';
+import { type AnyActorRef, getStateNodes, type InspectionEvent, isMachineSnapshot } from 'xstate';
+import { describeTransition } from './charts.js';
 import type { MachinesBody } from './schemas.js';
 
 /** For each machine apart, or the journal's many writes would push out all else. */
 const KEPT_TRANSITIONS = 30;
 const KEPT_ENDED_SESSIONS = 100;
 
+type Move = Extract<InspectionEvent, { type: '@xstate.microstep' | '@xstate.snapshot' }>;
 type ActorBody = MachinesBody['actors'][number];
 
 /** What is known of one session's machines. */
@@ -35,7 +31,7 @@ export class MachineWatch {
     if (event.type === '@xstate.actor' && actor.sessionId === event.rootId) this.#meet(actor);
     if (event.type !== '@xstate.microstep' && event.type !== '@xstate.snapshot') return;
     const activity = this.#bySystem.get(actor.system);
-    if (activity && isMachineSnapshot(event.snapshot)) this.#note(activity, actor, event.snapshot, event.event.type);
+    if (activity) this.#note(activity, actor, event);
   };
 
   /** It is empty for a session that this process has not held lately. Transitions come oldest first. */
@@ -58,7 +54,9 @@ export class MachineWatch {
     if (activity) this.#bySystem.set(root.system, activity);
   }
 
-  #note(activity: Activity, actor: AnyActorRef, snapshot: AnyMachineSnapshot, event: string): void {
+  #note(activity: Activity, actor: AnyActorRef, move: Move): void {
+    const { snapshot } = move;
+    if (!isMachineSnapshot(snapshot)) return;
     const { id: machine, root } = snapshot.machine;
     const { actors, transitions } = activity;
     const id = actor.sessionId;
@@ -68,7 +66,9 @@ export class MachineWatch {
     for (const other of actors.values()) if (other.machine === machine && !other.running) actors.delete(other.id);
     actors.set(id, { id, machine, running, states: to });
     if (from.join() !== to.join()) {
-      const step = { index: ++activity.count, at: Date.now(), actor: id, machine, event, from, to };
+      const taken = move.type === '@xstate.microstep' ? move._transitions.map(describeTransition) : [];
+      const event = move.event.type;
+      const step = { index: ++activity.count, at: Date.now(), actor: id, machine, event, taken, from, to };
       transitions.set(machine, [...(transitions.get(machine) ?? []), step].slice(-KEPT_TRANSITIONS));
     }
     if (machine === 'session' && !running) this.#retire(activity);

@@ -193,6 +193,8 @@ export const choices = z.object({
   watchesMachines: z.boolean(),
 });
 
+const transition = z.object({ source: z.string(), targets: z.array(z.string()), label: z.string() });
+
 /** A machine's definition. Its states are listed parents first, from the root. */
 export const chart = z.object({
   id: z.string(),
@@ -206,7 +208,7 @@ export const chart = z.object({
       description: z.string().optional(),
     }),
   ),
-  transitions: z.array(z.object({ source: z.string(), targets: z.array(z.string()), label: z.string() })),
+  transitions: z.array(transition),
 });
 
 const stateIds = z.array(z.string());
@@ -221,6 +223,7 @@ export const machines = z.object({
       actor: z.string(),
       machine: z.string(),
       event: z.string(),
+      taken: z.array(transition).describe("As in the machine's definition. A machine's start has none."),
       from: stateIds,
       to: stateIds,
     }),

@@ -1,18 +1,8 @@
-import type { AnyStateMachine } from 'xstate';
 import { z } from 'zod';
-import {
-  commandMachine,
-  journalMachine,
-  requestMachine,
-  sessionMachine,
-  startupMachine,
-  turnMachine,
-} from '../../../machines/index.js';
 import { ReinsError } from '../../index.js';
+import { charts } from '../charts.js';
 import { route } from '../route.js';
-import { type ChartBody, chart, machines } from '../schemas.js';
-
-const MACHINES = [sessionMachine, startupMachine, turnMachine, requestMachine, commandMachine, journalMachine];
+import { chart, machines } from '../schemas.js';
 
 /** The statecharts, and where a session stands in them. */
 export const machineRoutes = [
@@ -22,7 +12,7 @@ export const machineRoutes = [
     path: '/machines',
     summary: "Read the machines' definitions",
     reply: z.object({ machines: z.array(chart) }),
-    handle: async () => ({ machines: await Promise.all(MACHINES.map(chartOf)) }),
+    handle: async () => ({ machines: charts() }),
   }),
   route({
     name: 'getSessionMachines',
@@ -37,24 +27,3 @@ export const machineRoutes = [
     },
   }),
 ];
-
-async function chartOf(machine: AnyStateMachine): Promise<ChartBody> {
-  const { labelOf, stateNodes, transitionsOf } = await import('../../../machines/graph/index.js');
-  const nodes = stateNodes(machine);
-  return {
-    id: machine.id,
-    states: nodes.map((node) => ({
-      id: node.id,
-      key: node.key,
-      parent: node.parent?.id,
-      type: node.type,
-      initial: node.type === 'compound' ? node.initial.target[0]?.id : undefined,
-      description: node.description,
-    })),
-    transitions: nodes.flatMap(transitionsOf).map((transition) => ({
-      source: transition.source.id,
-      targets: transition.target?.map(({ id }) => id) ?? [],
-      label: labelOf(transition),
-    })),
-  };
-}

@@ -36,6 +36,9 @@ test("a session's active states are among the definitions, follow its turn, and 
     ...machines.flatMap(({ transitions }) => transitions.flatMap(({ source, targets }) => [source, ...targets])),
   ];
   expect(named.filter((state) => !defined.includes(state))).toEqual([]);
+  const taken = closed.transitions.flatMap((step) => step.taken);
+  expect(taken).toContainEqual({ source: 'session.live.idle', targets: ['session.live.busy'], label: 'send' });
+  expect(machines.flatMap(({ transitions }) => transitions)).toEqual(expect.arrayContaining(taken));
 });
 
 test('what is kept is bounded, for a long session and for many that have ended', async () => {
