@@ -34,8 +34,10 @@ export function addServeCommand(program: Command): void {
   const ceiling = new Option('--max-permissions <mode>', 'the widest mode of a session');
   program
     .command('serve')
-    .summary('serve the HTTP API')
-    .description('Serve the HTTP API. Its address goes to stdout, and all else to stderr.')
+    .summary('serve the HTTP API and the web console')
+    .description(
+      'Serve the HTTP API and the web console. The address of the API goes to stdout, and all else to stderr.',
+    )
     .option('--port <number>', 'the port, or 0 for any that is free', portOf, 7346)
     .option('--root <folder>', 'where sessions may work; repeatable (default: the current folder)', repeated)
     .addOption(ceiling.choices(PERMISSION_MODES).default('allow-edits'))
@@ -66,6 +68,7 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
   });
   const { createHandler, listen, watchMachines } = await import('../http/index.js');
+  const { consoleLink, withConsole } = await import('../console/index.js');
   const machines = watchMachines();
   await using runtime = await createRuntime({
     store: flags.store ?? (await defaultStore()),
@@ -73,10 +76,14 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
     inspect: machines.inspect,
   });
   const handler = createHandler(runtime, { roots, maxPermissions, manageAgents, hosts, origins, machines });
-  await using server = await listen(handler, { port, host });
+  await using server = await listen(withConsole(handler), { port, host });
 
   screen.write(`${server.url}/api\n`);
-  screen.note(`Token: ${process.env.REINS_TOKEN ? 'from REINS_TOKEN' : handler.token}`);
+  const isGiven = Boolean(process.env.REINS_TOKEN);
+  // A given token outlives this process, and what is not a terminal may be a log.
+  const linked = isGiven && !process.stderr.isTTY ? undefined : handler.token;
+  screen.note(`Console: ${consoleLink(server.url, linked)}`, 'cyan');
+  screen.note(`Token: ${isGiven ? 'from REINS_TOKEN' : handler.token}`);
   screen.note(`Sessions may work under ${(roots ?? [process.cwd()]).join(', ')}, up to ${maxPermissions}.`, 'dim');
   if (host !== undefined && !/^(localhost|127\.[\d.]+|::1)$/.test(host)) {
     screen.note('Other machines can connect, and nothing is encrypted. Put TLS in front of it.', 'yellow');

@@ -5,6 +5,7 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, posix } from 'node:path';
 import { describe, test } from 'node:test';
 import { agentPath } from '../agents/install.js';
+import { CONSOLE_FILES } from '../setup/build.js';
 import { checkout, readJson } from '../setup/checkout.js';
 import { consumers } from './install.js';
 
@@ -83,5 +84,6 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
 function belongs(path) {
   if (!path.startsWith('dist/'))
     return /^(dist|docs(\/.*)?|package\.json|LICENSE|README\.md|CHANGELOG\.md)$/.test(path);
+  if (path.startsWith(`dist/${CONSOLE_FILES}`)) return true;
   return existsSync(join(checkout, path.slice('dist/'.length).replace(/\.(js|d\.ts)$/, '.ts')));
 }

@@ -42,6 +42,7 @@ function launch(argv, { terminal = false, ...options }) {
   return {
     child,
     done,
+    text,
     type: (keys) => child.stdin.write(keys),
     /** Resolves once some words have been shown a number of times. */
     async shows(words, times = 1) {

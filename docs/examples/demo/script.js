@@ -16,6 +16,6 @@ export function fixingScript(folder) {
 }
 
 /** A message that streams word by word. */
-function say(text, ...toolCalls) {
+export function say(text, ...toolCalls) {
   return { text: text.split(/(?<= )/), paceMs: 25, toolCalls };
 }

@@ -71,6 +71,16 @@ test("the AI SDK client decides each of Claude Code's parallel calls", async () 
   expect(await server.done).toMatchObject({ code: 0, text: expect.not.stringContaining(TOKEN) });
 });
 
+test("on a terminal, the console's link holds a token that was given", async () => {
+  const server = (await reinsHost()).reins(['serve', '--port', '0'], { terminal: true, env: { REINS_TOKEN: TOKEN } });
+  await server.shows('Ctrl-C');
+  const link = new URL(/Console: (\S+)/.exec(server.text())[1]);
+  expect([link.search, link.hash]).toEqual(['', `#token=${TOKEN}`]);
+  expect(await (await fetch(link)).text()).toContain('<title>Reins</title>');
+  server.type('\x03');
+  expect((await server.done).code).toBe(0);
+});
+
 test('a root that is no folder is a usage error', async () => {
   const { reins } = await reinsHost();
   const { code, text } = await reins(['serve', '--port', '0', '--root', 'missing']).done;

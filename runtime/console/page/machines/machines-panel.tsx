@@ -1,0 +1,103 @@
+import type { VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { MachinesBody } from '../../../http/index.js';
+import type { Drawing } from '../../build/drawing.js';
+import { Empty } from '../parts/notices.js';
+import { path } from '../state/api.js';
+import type { Feed } from '../state/feed.js';
+import { usePolled } from '../state/use-polled.js';
+import { Chart } from './chart.js';
+
+/** The build lays the charts out and puts them here. */
+declare const DRAWINGS: [Drawing, ...Drawing[]];
+
+const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
+
+/** A session's statecharts as they run. */
+export function MachinesPanel({ id, feed, isWatched }: { id: string; feed: Feed; isWatched: boolean }): VNode {
+  return (
+    <section class="machines" aria-label="Machines">
+      {isWatched ? (
+        <Machines id={id} feed={feed} />
+      ) : (
+        <Empty title="This server does not watch the machines">
+          Its operator can give <code>watchMachines()</code> to the runtime and the handler.
+        </Empty>
+      )}
+    </section>
+  );
+}
+
+function Machines({ id, feed }: { id: string; feed: Feed }): VNode {
+  const activity = usePolled<MachinesBody>(path`/sessions/${id}/machines`, feed.moves);
+  const [drawing, setDrawing] = useState(DRAWINGS[0]);
+  const [isWhole, setWhole] = useState(false);
+  const canvas = useRef<HTMLElement>(null);
+  const { actors = [], transitions = [] } = activity ?? {};
+  const statesOf = (machine: string): string[] => {
+    const own = actors.filter((actor) => actor.machine === machine);
+    return (own.some(({ running }) => running) ? own.filter(({ running }) => running) : own).flatMap(
+      ({ states }) => states,
+    );
+  };
+  const lit = statesOf(drawing.id);
+  const leaf = leafOf(lit);
+  const steps = transitions.filter(({ machine }) => machine === drawing.id).reverse();
+  useLayoutEffect(() => {
+    if (!isWhole)
+      canvas.current?.querySelector(`[data-state="${leaf}"]`)?.scrollIntoView({ block: 'center', inline: 'center' });
+  }, [leaf, isWhole]);
+  const description = drawing.states.find((state) => state.id === leaf)?.description;
+  const absence = actors.length === 0 ? 'This server is not running the session.' : `No ${drawing.id} has run yet.`;
+  return (
+    <>
+      <div class="picker">
+        {DRAWINGS.map((one) => (
+          <button key={one.id} type="button" aria-pressed={one === drawing} onClick={() => setDrawing(one)}>
+            {one.id} <small>{nameOf(leafOf(statesOf(one.id))) ?? '–'}</small>
+          </button>
+        ))}
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it. */}
+      <section ref={canvas} class={isWhole ? 'canvas whole' : 'canvas'} aria-label="Statechart" tabIndex={0}>
+        <Chart drawing={drawing} lit={lit} taken={steps[0]?.taken ?? []} />
+      </section>
+      <div class="caption">
+        <p>
+          {leaf && <code>{nameOf(leaf)}</code>}{' '}
+          <small>{leaf ? description?.replaceAll('`', '') : activity && absence}</small>
+        </p>
+        <button type="button" onClick={() => setWhole(!isWhole)}>
+          {isWhole ? 'Zoom in' : 'Fit'}
+        </button>
+      </div>
+      {steps.length > 0 && <Steps steps={steps} />}
+    </>
+  );
+}
+
+function Steps({ steps }: { steps: MachinesBody['transitions'] }): VNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it.
+    <ol class="steps" aria-label="Recent transitions" tabIndex={0}>
+      {steps.map(({ index, at, taken, from, to }) => (
+        <li key={index}>
+          <time>{clock.format(at)}</time>
+          <span>
+            {nameOf(leafOf(from)) ?? 'start'} → <strong>{nameOf(leafOf(to))}</strong>
+          </span>
+          <span class="trigger">{taken.map(({ label }) => label).join(', ')}</span>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+/** The innermost of some states, whose id holds those of its parents. */
+function leafOf(states: string[]): string | undefined {
+  return states.toSorted((a, b) => b.length - a.length)[0];
+}
+
+function nameOf(state?: string): string | undefined {
+  return state?.split('.').at(-1);
+}

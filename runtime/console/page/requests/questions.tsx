@@ -1,0 +1,64 @@
+import type { VNode } from 'preact';
+import type { Question, Response } from '../../../index.js';
+import { Exact } from '../parts/exact.js';
+import { Form } from '../parts/forms.js';
+
+/** The form for a request's questions. The server says which answers are missing or do not fit. */
+export function Questions({ questions, respond }: { questions: Question[]; respond(response: Response): void }): VNode {
+  const send = (_: unknown, form: HTMLFormElement): void => {
+    const data = new FormData(form);
+    const answers = questions.flatMap(({ id, multiple }, index) => {
+      const given = [...data.getAll(`chosen${index}`), String(data.get(`typed${index}`) ?? '').trim()].filter(Boolean);
+      return given.length > 0 ? [[id, multiple ? given : given.at(-1)]] : [];
+    });
+    respond({ type: 'answer', answers: Object.fromEntries(answers) });
+  };
+  return (
+    <Form class="stack" onSend={send}>
+      {questions.map((question, index) => (
+        <QuestionFields key={question.id} question={question} index={index} />
+      ))}
+      <div class="buttons">
+        <button type="submit" class="primary">
+          Answer
+        </button>
+        <button type="button" onClick={() => respond({ type: 'deny' })}>
+          Decline
+        </button>
+      </div>
+    </Form>
+  );
+}
+
+function QuestionFields({ question, index }: { question: Question; index: number }): VNode {
+  const { text, options = [], multiple, freeText } = question;
+  const prompt = options.length > 0 ? 'Another answer' : 'Your answer';
+  return (
+    <fieldset onInput={multiple ? undefined : keepOneAnswer}>
+      <legend>
+        <Exact text={text} />
+      </legend>
+      {options.map(({ label, description }) => (
+        <label key={label} class="option">
+          <input type={multiple ? 'checkbox' : 'radio'} name={`chosen${index}`} value={label} />
+          <span>
+            <Exact text={label} />{' '}
+            <small>
+              <Exact text={description ?? ''} />
+            </small>
+          </span>
+        </label>
+      ))}
+      {freeText && <input name={`typed${index}`} aria-label={prompt} placeholder={prompt} autocomplete="off" />}
+    </fieldset>
+  );
+}
+
+/** Typing clears the choice and choosing clears the text, so what is sent is what is seen. */
+function keepOneAnswer({ target, currentTarget }: Event): void {
+  for (const input of (currentTarget as HTMLElement).querySelectorAll('input')) {
+    if (input === target) continue;
+    if (input.type === 'radio') input.checked = false;
+    else input.value = '';
+  }
+}

@@ -1,0 +1,94 @@
+import type { VNode } from 'preact';
+import { useRef } from 'preact/hooks';
+import type { Action, Request, Response } from '../../../index.js';
+import { Exact } from '../parts/exact.js';
+import { Failure } from '../parts/notices.js';
+import { call, path } from '../state/api.js';
+import { useAction } from '../state/use-action.js';
+import { Questions } from './questions.js';
+import { type Approval, Subject } from './subject.js';
+
+/** What each type of action wants, and what a grant for the session would cover. */
+const WORDS: Record<Action['type'], [wants: string, grant: string]> = {
+  command: ['run a command', 'this command'],
+  edit: ['change a file', 'edits of this file'],
+  read: ['read outside the folder', 'this path'],
+  network: ['use the network', 'this request'],
+  tool: ['run', 'this tool'],
+};
+
+/** A request that waits, with the ways to answer it. */
+export function RequestCard({ request }: { request: Request }): VNode {
+  const action = useAction();
+  const card = useRef<HTMLElement>(null);
+  const respond = (response: Response): Promise<void> =>
+    action.run(async () => {
+      const around = card.current?.closest<HTMLElement>('[tabindex]');
+      await call('POST', path`/requests/${request.id}/response`, response);
+      // The card is about to go. The focus must be neither lost nor left on the next one's button.
+      if (card.current?.contains(document.activeElement) ?? document.activeElement === document.body) {
+        around?.focus({ preventScroll: true });
+      }
+    });
+  return (
+    <article ref={card} class="card request stack" aria-busy={action.busy} onClickCapture={ignoreSecondClick}>
+      <header>
+        <h2>
+          {request.kind === 'question' ? (
+            'The agent asks'
+          ) : (
+            <>
+              <Exact text={request.tool} /> wants to {WORDS[request.action.type][0]}
+            </>
+          )}
+        </h2>
+        {request.status === 'parked' && <span class="status warn">Parked</span>}
+      </header>
+      {request.status === 'parked' && (
+        <small>Its agent was stopped while it waited. Your answer starts it again.</small>
+      )}
+      {request.kind === 'question' ? (
+        <Questions questions={request.questions} respond={respond} />
+      ) : (
+        <Decision request={request} respond={respond} />
+      )}
+      <Failure message={action.error} />
+    </article>
+  );
+}
+
+function Decision({ request, respond }: { request: Approval; respond(response: Response): void }): VNode {
+  const reason = useRef<HTMLInputElement>(null);
+  const deny = (): void => respond({ type: 'deny', reason: reason.current?.value.trim() || undefined });
+  return (
+    <>
+      <Subject request={request} />
+      <div class="buttons">
+        <button type="button" class="primary" onClick={() => respond({ type: 'approve' })}>
+          Approve
+        </button>
+        <button type="button" onClick={() => respond({ type: 'approve', scope: 'session' })}>
+          Allow {WORDS[request.action.type][1]} for the session
+        </button>
+        <span class="denial">
+          <input
+            ref={reason}
+            aria-label="Reason for denying"
+            placeholder="Reason (optional)"
+            onKeyDown={({ key, isComposing }) => key === 'Enter' && !isComposing && deny()}
+          />
+          <button type="button" class="danger" onClick={deny}>
+            Deny
+          </button>
+        </span>
+      </div>
+    </>
+  );
+}
+
+/** The second click of a double click could land on the request that has taken this one's place. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}

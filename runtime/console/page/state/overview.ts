@@ -1,0 +1,79 @@
+import { batch, signal } from '@preact/signals';
+import type { ChoicesBody, SessionBody } from '../../../http/index.js';
+import type { Request } from '../../../index.js';
+import { ApiError, call } from './api.js';
+import { pause } from './pause.js';
+import { token } from './token.js';
+
+/** What every page may show. */
+export interface Overview {
+  choices: ChoicesBody;
+  sessions: SessionBody[];
+  hasMore: boolean;
+  requests: Request[];
+}
+
+const PAGE = 50;
+
+/** The last that the server said. It stays on show while the server is away. */
+export const overview = signal<Overview | undefined>(undefined);
+
+/** Why the last look at the server failed. */
+export const trouble = signal<ApiError | undefined>(undefined);
+
+let pages = 1;
+let started = 0;
+let shown = 0;
+
+/** Keeps the overview current, for as long as the page is open. */
+export async function watchServer(): Promise<never> {
+  token.subscribe((current) => {
+    if (current === null) overview.value = undefined;
+    void refresh();
+  });
+  for (;;) {
+    await pause(document.hidden ? 5_000 : 1_000);
+    await refresh();
+  }
+}
+
+/** Reads the overview now. It never rejects, and a slow answer never replaces a later one. */
+export async function refresh(): Promise<void> {
+  const used = token.peek();
+  if (used === null) return;
+  const order = ++started;
+  const result = await read().catch((error: Error) => error);
+  if (order < shown || used !== token.peek()) return;
+  shown = order;
+  batch(() => {
+    if (result instanceof ApiError) trouble.value = result;
+    else if (!(result instanceof Error)) [overview.value, trouble.value] = [result, undefined];
+  });
+}
+
+/** Adds a page of older sessions to the overview. */
+export function showMore(): Promise<void> {
+  pages++;
+  return refresh();
+}
+
+async function read(): Promise<Overview> {
+  const [choices, { requests }, listing] = await Promise.all([
+    call<ChoicesBody>('GET', '/options'),
+    call<{ requests: Request[] }>('GET', '/requests'),
+    readSessions(),
+  ]);
+  return { choices, requests, ...listing };
+}
+
+async function readSessions(): Promise<Pick<Overview, 'sessions' | 'hasMore'>> {
+  const sessions: SessionBody[] = [];
+  let after: string | undefined;
+  do {
+    const query = new URLSearchParams({ limit: String(PAGE), ...(after && { after }) });
+    const page = await call<{ sessions: SessionBody[]; next?: string }>('GET', `/sessions?${query}`);
+    sessions.push(...page.sessions);
+    after = page.next;
+  } while (after !== undefined && sessions.length < pages * PAGE);
+  return { sessions, hasMore: after !== undefined };
+}

@@ -1,0 +1,68 @@
+import type { VNode } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import type { TranscriptRow } from '../../../index.js';
+import { Empty } from '../parts/notices.js';
+import type { Feed } from '../state/feed.js';
+import { Toggled } from './fold.js';
+import { Row } from './row.js';
+import { useWindow } from './use-window.js';
+
+/** A session's transcript as it streams. */
+export function TranscriptView({ feed, cwd }: { feed: Feed; cwd: string }): VNode {
+  const rows = feed.rows.value;
+  if (!rows) return <Empty>Loading…</Empty>;
+  if (rows.length === 0) return <Empty title="Nothing has been said yet">Send a prompt to begin.</Empty>;
+  return <Rows rows={rows} cwd={cwd} />;
+}
+
+/** Only the rows in view are in the document, so a long transcript costs as much as a short one. */
+function Rows({ rows, cwd }: { rows: TranscriptRow[]; cwd: string }): VNode {
+  const scroller = useRef<HTMLElement>(null);
+  const [toggled] = useState(() => new Set<number>());
+  const view = useWindow(scroller, rows);
+  const items = view.getVirtualItems();
+  // The browser's own jump aims at an end that moves as rows are measured.
+  const jump = (event: KeyboardEvent): void => {
+    if (event.target !== scroller.current || !['Home', 'End'].includes(event.key)) return;
+    event.preventDefault();
+    if (event.key === 'End') view.scrollToEnd();
+    else view.scrollToOffset(0);
+  };
+  return (
+    <div class="transcript">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it. */}
+      <section ref={scroller} class="scroller" aria-label="Transcript" tabIndex={0} onKeyDown={jump}>
+        <div class="rows" style={{ height: `${view.getTotalSize()}px` }}>
+          <Toggled.Provider value={toggled}>
+            {items.map(({ key, index, start }) => {
+              const row = rows[index] as TranscriptRow;
+              return (
+                <div
+                  key={key}
+                  ref={view.measureElement}
+                  data-index={index}
+                  class={row.parentToolCallId ? 'row nested' : 'row'}
+                  style={{ top: `${start}px` }}
+                >
+                  <Row row={row} cwd={cwd} isTurnOver={isTurnOver(rows, index)} />
+                </div>
+              );
+            })}
+          </Toggled.Provider>
+        </div>
+      </section>
+      {items.length > 0 && !view.isAtEnd(200) && (
+        <button type="button" class="latest" onClick={() => view.scrollToEnd()}>
+          Jump to the latest
+        </button>
+      )}
+    </div>
+  );
+}
+
+/** Only a tool call with no result needs to know. */
+function isTurnOver(rows: TranscriptRow[], index: number): boolean {
+  const row = rows[index];
+  if (row?.type !== 'tool' || row.output !== undefined) return false;
+  return rows.slice(index).some(({ type, turnId }) => type === 'end' && turnId === row.turnId);
+}
