@@ -111,7 +111,12 @@ test('the keyboard alone starts a session and approves its request', async () =>
 
 test('at phone width no page is wider than the screen', async () => {
   const long = 'x'.repeat(300);
-  const script = [[`${long}\n\n\`\`\`\n${long}\n\`\`\``, { tool: long, action: { type: 'command', command: long } }]];
+  const usage = {
+    emit: { type: 'usage', data: { inputTokens: 123_400, outputTokens: 45_600, cachedInputTokens: 0, costUsd: 0.05 } },
+  };
+  const script = [
+    [usage, `${long}\n\n\`\`\`\n${long}\n\`\`\``, { tool: long, action: { type: 'command', command: long } }],
+  ];
   const { page, start, go } = await consoleOn(script, { browser: PHONE, http: { manageAgents: true } });
   const session = await start({ metadata: { title: long } });
   await session.send(long);
@@ -126,8 +131,10 @@ test('at phone width no page is wider than the screen', async () => {
   for (const [path, landmark] of Object.entries(landmarks)) {
     await go(path);
     await page.locator(landmark).waitFor();
-    const widths = await page.locator('html, main, .row').evaluateAll((all) => all.map((one) => one.scrollWidth));
-    expect(Math.max(...widths), path).toBeLessThanOrEqual(PHONE.viewport.width);
+    const excesses = await page
+      .locator('body, main, .list, .row')
+      .evaluateAll((all) => all.map((one) => one.scrollWidth - one.clientWidth));
+    expect(Math.max(...excesses), path).toBe(0);
   }
 });
 
