@@ -44,6 +44,7 @@ function launch(argv, { terminal = false, columns = 0, ...options }) {
   return {
     child,
     done,
+    text,
     type: (keys) => child.stdin.write(keys),
     /** Resolves once some words have been shown a number of times. */
     async shows(words, times = 1) {
