@@ -45,6 +45,11 @@ export function releaseDelay(timeouts: Timeouts): number {
   return timeouts.close + 5_000;
 }
 
+/** How long a turn waits to be stored. The journal's own deadline comes first, and this one only backs it up. */
+export function recordDelay(timeouts: Timeouts): number {
+  return 2 * timeouts.store;
+}
+
 /** The source of time for every machine. XState's `SimulatedClock` is one. */
 export interface Clock {
   now(): number;

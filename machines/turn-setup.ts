@@ -4,7 +4,7 @@ import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, failureIn, outputIn, step } from './effects.js';
 import type { TurnEnd } from './events.js';
 import { type RequestOutput, requestMachine } from './request-machine.js';
-import { MAX_TIMEOUT, type Timeouts } from './timeouts.js';
+import { MAX_TIMEOUT, recordDelay, type Timeouts } from './timeouts.js';
 
 /** Who or which timeout asked the agent to stop. */
 export type StopReason = 'caller' | 'turn' | 'silence' | 'request';
@@ -187,8 +187,7 @@ export const turnSetup = setup({
       context.requests.length === 0 && turnOutput({ context }).status === status,
   },
   delays: {
-    // The journal's own deadline comes first. This one only backs it up.
-    record: ({ context }) => 2 * context.timeouts.store,
+    record: ({ context }) => recordDelay(context.timeouts),
     startup: ({ context }) => context.timeouts.startup,
     idle: ({ context }) => context.idleMs,
     turnStart: ({ context }) => context.timeouts.turnStart,

@@ -1,18 +1,17 @@
 import { type InspectionEvent, toObserver } from 'xstate';
 import { ProcessSupervisor } from '../adapters/process/supervisor.js';
-import { reapTraces } from '../adapters/process/traces.js';
 import { JournalWriter } from '../store/journal-writer.js';
 import { noStore } from '../store/no-store.js';
 import { keySource, throwawayKey } from '../store/seal-key.js';
 import { Sealer } from '../store/sealer.js';
-import type { Store } from '../store/store.js';
 import { AgentDirectory } from './agents/directory.js';
 import { builtInAdapters } from './built-in.js';
 import { Capacity } from './capacity/capacity.js';
 import { outcomeFirst, systemClock } from './clock.js';
-import { parse, systemText } from './options/parse.js';
+import { openStore } from './open-store.js';
+import { parse } from './options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
-import { discardHome, Homes } from './places/homes.js';
+import { Homes } from './places/homes.js';
 import { Broadcast } from './reading/broadcast.js';
 import { isolate } from './reading/isolated-observable.js';
 import { Registry } from './registry.js';
@@ -35,7 +34,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
-  const sealer = new Sealer(store.retention === 'disk' ? keySource(sealKey) : throwawayKey());
+  const sealer = new Sealer(
+    store.retention === 'disk' ? keySource(sealKey, store.lease !== undefined) : throwawayKey(),
+  );
   const supervisor = new ProcessSupervisor();
   const directory = new AgentDirectory(registry, store, sealer);
   await directory.checkNames(Object.keys(limits.agents ?? {})).catch(async (error: unknown) => {
@@ -62,17 +63,6 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   );
   pruner.request();
   return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
-}
-
-/** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share, and settles what dead owners left. Close it after them. */
-export async function openStore(location: string): Promise<Store> {
-  const path = parse(systemText.min(1), location, 'store path');
-  // Loaded here so that a program without a store pays for neither Kysely nor SQLite.
-  const { openSqliteStore } = await import('../store/sqlite/open-sqlite-store.js');
-  const store = await openSqliteStore(path, { reap: reapTraces, discard: discardHome });
-  // A store that cannot be written now can still be read, and each later use tries this again.
-  await store.recover().catch(() => {});
-  return store;
 }
 
 /** XState calls an inspector in the middle of a transition, where a throw would stop the machine. */

@@ -13,6 +13,7 @@ import {
   type SessionOverrides,
 } from './options/session-options.js';
 import { type KeptOptions, packOptions, unpackOptions } from './options/stored-options.js';
+import { requireWorkspace } from './places/out-of-reach.js';
 import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
@@ -110,6 +111,7 @@ export class LiveSessions {
     const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
     const before = await this.optionsOf(stored);
     const options = overriding({ ...before, onRequest }, { ...overrides, agent: before.agent });
+    await requireWorkspace(options);
     const config = await resolveConfig(registry.adapter(stored.info.kind), options, registry);
     return this.#launch(
       id,

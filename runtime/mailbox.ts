@@ -27,6 +27,7 @@ export class Mailbox {
   /** The messages that this runtime has begun, with their results while those are not yet stored. */
   readonly #taken = new Map<number, Result | undefined>();
   #timer?: NodeJS.Timeout;
+  #serving?: Promise<void>;
 
   constructor(store: Store, handle: ErrandHandler) {
     this.#store = store;
@@ -59,8 +60,16 @@ export class Mailbox {
     }
   }
 
+  /** One poll at a time: a reply that was overtaken would show an errand that has been done as new. */
+  #serve(): Promise<void> {
+    this.#serving ??= this.#poll().finally(() => {
+      this.#serving = undefined;
+    });
+    return this.#serving;
+  }
+
   /** A store that fails is tried again at the next poll, and no errand is done twice. */
-  async #serve(): Promise<void> {
+  async #poll(): Promise<void> {
     const messages = await this.#store.messages().catch(() => undefined);
     if (!messages) return;
     for (const key of this.#taken.keys()) if (!messages.some((message) => message.key === key)) this.#taken.delete(key);

@@ -21,12 +21,13 @@ interface Target {
 const ROWS_PER_INSERT = 1_000;
 
 /**
- * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens.
- * A commit of deltas alone costs two statements, however many sessions it serves.
+ * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens,
+ * among them those of the sessions in `lapsed`. A commit of deltas alone costs two statements, however many sessions it serves.
  */
-export async function append(db: Db, holder: string, writes: SessionWrite[]): Promise<string[]> {
+export async function append(db: Db, holder: string, writes: SessionWrite[], lapsed: string[] = []): Promise<string[]> {
   for (const { claim, patch } of writes) if (patch.create) await insertSession(db, holder, claim, patch.create);
   const targets = await findTargets(db, writes);
+  for (const id of lapsed) targets.delete(id);
   const stale: string[] = [];
   const rows: EventRow[][] = [];
   for (const { claim, events, patch } of writes) {

@@ -1,15 +1,23 @@
+import type { Locks } from './backend.js';
 import { noSuchSession, sessionExists, sessionOwned } from './errors.js';
 import { readSession } from './queries.js';
 import type { Db } from './schema.js';
 import type { Claim, NewSession, StoredSession } from './store.js';
 
-// Each function runs in a transaction that holds the write lock.
+// Each function runs in a transaction that has locked the session, if it is stored.
 
 /** Inserts and claims a new session. */
-export async function createSession(db: Db, holder: string, claim: Claim, session: NewSession): Promise<void> {
+export async function createSession(
+  db: Db,
+  locks: Locks,
+  holder: string,
+  claim: Claim,
+  session: NewSession,
+): Promise<void> {
+  await locks.name(db, 'session', session.id);
   const taken = await db.selectFrom('sessions').select('key').where('id', '=', session.id).executeTakeFirst();
   if (taken) throw sessionExists(session.id);
-  await refuseHeldConversation(db, session);
+  await refuseHeldConversation(db, locks, session);
   await insertSession(db, holder, claim, session);
 }
 
@@ -47,11 +55,12 @@ export async function insertSession(db: Db, holder: string, claim: Claim, sessio
 /** Claims a stored session that nobody holds. */
 export async function claimSession(
   db: Db,
+  locks: Locks,
   holder: string,
   { sessionId, token, traces }: Claim,
 ): Promise<StoredSession> {
   const session = await readUnheld(db, sessionId);
-  await refuseHeldConversation(db, session.info);
+  await refuseHeldConversation(db, locks, session.info);
   await db
     .updateTable('sessions')
     .set({ holder, claim: token, traces: JSON.stringify(traces) ?? null })
@@ -69,8 +78,13 @@ export async function readUnheld(db: Db, sessionId: string): Promise<StoredSessi
 }
 
 /** Two sessions can name one conversation through `resume`, and two processes on it would corrupt it. */
-async function refuseHeldConversation(db: Db, { kind, nativeId }: { kind: string; nativeId?: string }): Promise<void> {
+async function refuseHeldConversation(
+  db: Db,
+  locks: Locks,
+  { kind, nativeId }: { kind: string; nativeId?: string },
+): Promise<void> {
   if (nativeId === undefined) return;
+  await locks.name(db, 'conversation', kind, nativeId);
   const other = await db
     .selectFrom('sessions')
     .select('id')

@@ -1,10 +1,15 @@
 import { ReinsError } from '../machines/errors.js';
 
-/** Another connection holds the write lock. Unlike other failures, this is worth waiting out. */
+/** Another connection holds a lock, or the server is away. Unlike other failures, this is worth waiting out. */
 export class StoreBusyError extends ReinsError {
   constructor(message: string, cause: unknown) {
     super('store', message, { cause });
   }
+}
+
+/** The error for a call on a store that is closed. */
+export function storeClosed(): ReinsError {
+  return new ReinsError('runtime_closed', 'The store has been closed. Read it from a new runtime.');
 }
 
 /** The error for a session that the store does not have. */

@@ -7,7 +7,7 @@ import type { Db } from './schema.js';
 import type { Claim, ReleaseReason, StoredSession } from './store.js';
 import { MAX_UNWRITTEN_EVENTS } from './write-buffer.js';
 
-// What is done to a session in the place of an owner. Each function runs in a transaction that holds the write lock.
+// What is done to a session in the place of an owner. Each function runs in a transaction that has locked the session.
 
 type Draft = [turnId: string | null, event: EventDraft];
 

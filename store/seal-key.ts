@@ -12,11 +12,15 @@ export interface KeySource {
   read(create: boolean): Promise<Buffer>;
 }
 
-/** The key for a store: the given one, else `REINS_SEAL_KEY`, else the user's key file. */
-export function keySource(sealKey: string | undefined): KeySource {
+/** The key for a store: the given one, else `REINS_SEAL_KEY`, else the user's key file unless machines share the store. */
+export function keySource(sealKey: string | undefined, isShared: boolean): KeySource {
   if (sealKey !== undefined) return { name: 'the sealKey option', read: () => derive(sealKey) };
   const variable = process.env.REINS_SEAL_KEY;
   if (variable) return { name: 'REINS_SEAL_KEY', read: () => derive(variable) };
+  if (isShared) {
+    const fault = 'every host of this store needs the same one, so no key file is used';
+    return { name: 'a seal key', read: () => Promise.reject(new Error(fault)) };
+  }
   const path = keyFilePath();
   return { name: `the key file ${path}`, read: async (create) => derive(await readKeyFile(path, create)) };
 }

@@ -144,12 +144,32 @@ export interface RequestFilter {
   status?: RequestStatus | RequestStatus[];
 }
 
+/** One unbroken stretch of a lease. The sessions that were claimed during it are lost when it is over. */
+export interface LeaseTerm {
+  /** Aborts when it is over, which is before another host can take its sessions. */
+  readonly signal: AbortSignal;
+  /** Reads the clock, since a host that wakes from a freeze may act before its timers do. `signal` aborts if so. */
+  isOver(): boolean;
+}
+
+/** How a host holds sessions in a store that other machines share. */
+export interface Lease {
+  /** How long a term lasts after its last renewal. */
+  readonly holdMs: number;
+  /** The term under which sessions are claimed now. */
+  term(): LeaseTerm;
+}
+
 /** Where sessions are kept. Failures are `ReinsError`s, with code `store` unless a method says otherwise. */
 export interface Store {
   /** How long what is written lasts. */
   readonly retention: 'disk' | 'memory' | 'none';
   /** The real path of its database, if that is a file. */
   readonly file?: string;
+  /** What tells a lasting store from any other, and from a copy of itself. */
+  readonly identity?: string;
+  /** Present if hosts on other machines can share it. */
+  readonly lease?: Lease;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */
   recover(): Promise<void>;
   /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */

@@ -104,6 +104,11 @@ export class Scope {
     return this.#closing;
   }
 
+  /** Kills every process and descendant now, also if a close is giving them time. */
+  kill(): void {
+    for (const owned of this.#processes.keys()) owned.kill();
+  }
+
   async #close(): Promise<void> {
     await Promise.all([...this.#processes.keys()].map((owned) => owned.close()));
     for (const { id, path, made } of this.#folders) {

@@ -78,6 +78,11 @@ export class SupervisedProcess implements OwnedProcess {
     return this.#closing;
   }
 
+  /** Skips the gentle stages. The close that follows the program's exit reports what could not be ended. */
+  kill(): void {
+    this.#tree.kill().catch(() => this.#killGroup());
+  }
+
   async #close(): Promise<void> {
     const { child, watchdog, id } = this.#launched;
     try {

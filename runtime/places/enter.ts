@@ -12,6 +12,7 @@ import type { Place } from '../options/stored-options.js';
 import type { Services } from '../session/services.js';
 import { connect, visit } from './connect.js';
 import { addWorktree, removeWorktree } from './git.js';
+import { outOfReach } from './out-of-reach.js';
 import { lendLogin, provision } from './provision.js';
 
 /** A place that is ready for its agent. */
@@ -27,13 +28,15 @@ const HOME_VARIABLES = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_H
 
 /**
  * Readies the place of one launch: its machine, workspace and home, and any sandbox around them. `keep` is told of a
- * place that had to be made. Without it there is no worktree, and a home ends with the launch.
+ * place that had to be made. Without it there is no worktree, and a home ends with the launch. A launch that
+ * `resumes` needs the home that has its conversation.
  */
 export async function enter(
   config: SessionConfig,
   services: Services,
   scope: Scope,
   keep?: (place: Place) => void,
+  resumes = false,
 ): Promise<Entered> {
   const { adapter, options, settings } = config;
   const { executor: where, seed, workspace, storedAgent, copyLogin } = options;
@@ -42,6 +45,7 @@ export async function enter(
   if (isPlain && !seed && !storedAgent && !copyLogin)
     return { executor: machine, settings, secrets: config.credentials };
 
+  if (options.place) await checkReturn(machine, options.place, resumes);
   const place = options.place ?? (await makePlace(machine, options, services, keep));
   await checkFolder(machine, place);
   const given = place.home ?? chosenHome(options, machine.home);
@@ -136,10 +140,16 @@ function needsOwnHome({ executor, seed, copyLogin }: ResolvedOptions): boolean {
   return executor?.type === 'sandbox' || seed !== undefined || Boolean(copyLogin);
 }
 
+/** A place that an earlier launch made may be gone, or on another machine. */
+async function checkReturn({ files }: Executor, { cwd, home, worktree }: Place, resumes: boolean): Promise<void> {
+  if ((await files.typeOf(cwd)) !== 'folder') throw outOfReach(worktree ? 'worktree' : 'workspace', cwd);
+  if (resumes && home && (await files.typeOf(home)) !== 'folder') throw outOfReach('home', home);
+}
+
 async function checkFolder({ files }: Executor, { cwd, worktree }: Place): Promise<void> {
   if ((await files.typeOf(cwd)) === 'folder') return;
   const message = worktree
-    ? `The session's worktree has no folder ${cwd}: it was removed, or that folder is not committed. Start a new session.`
+    ? `The session's worktree has no folder ${cwd}: that folder is not committed.`
     : `There is no folder ${cwd} ("cwd") where the agent runs.`;
   throw new ReinsError('invalid_options', message);
 }

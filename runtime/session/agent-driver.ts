@@ -67,6 +67,7 @@ export class AgentDriver {
     const before = session.config;
     try {
       await this.#refreshAuth();
+      if (session.term?.isOver()) throw AgentLink.closedError();
       signal.throwIfAborted();
       await this.#launch(this.#plan(fork));
     } catch (cause) {
@@ -99,7 +100,13 @@ export class AgentDriver {
   }
 
   /** Calls the adapter, unless the agent has been closed. */
-  use: AgentLink['use'] = (call) => this.#link?.use(call) ?? Promise.reject(AgentLink.closedError());
+  use: AgentLink['use'] = (call) =>
+    this.#link && !this.#session.term?.isOver() ? this.#link.use(call) : Promise.reject(AgentLink.closedError());
+
+  /** Ends the agent's processes with no time to wind down. */
+  kill(): void {
+    this.#link?.kill();
+  }
 
   /** Whether the process could end now with nothing lost. */
   async isDispensable(): Promise<boolean> {

@@ -84,7 +84,7 @@ export class AgentLink {
   async open({ resume, fork = false }: LaunchPlan): Promise<void> {
     const { adapter } = this.#config;
     const { signal } = this.#abort;
-    const entering = enter(this.#config, this.#services, this.#scope, this.#listener.placed);
+    const entering = enter(this.#config, this.#services, this.#scope, this.#listener.placed, resume !== undefined);
     this.entering = entering.catch(() => {});
     const { executor, settings, secrets } = await entering;
     const { files } = executor;
@@ -139,6 +139,11 @@ export class AgentLink {
   close(): Promise<void> {
     this.#closed ??= this.#close();
     return this.#closed;
+  }
+
+  /** Kills its processes now. It has still to be closed. */
+  kill(): void {
+    this.#scope.kill();
   }
 
   async #close(): Promise<void> {

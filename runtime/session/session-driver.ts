@@ -6,9 +6,10 @@ import { isTerminal, type ReinsEvent } from '../../machines/events.js';
 import type { ApprovalAsk } from '../../machines/requests.js';
 import type { SessionEnd, SessionEvent } from '../../machines/session-machine.js';
 import { Journal } from '../../store/journal.js';
-import type { Claim } from '../../store/store.js';
+import type { Claim, LeaseTerm } from '../../store/store.js';
 import { unrefWhile } from '../clock.js';
 import { deferred } from '../deferred.js';
+import { onAbort } from '../on-abort.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
 import { sessionRetired } from '../turns/send.js';
@@ -16,6 +17,7 @@ import { TurnBook } from '../turns/turn-book.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import { TurnQueue } from '../turns/turn-queue.js';
 import { AgentDriver } from './agent-driver.js';
+import { forfeit } from './forfeit.js';
 import { Permissions, type Reach } from './permissions.js';
 import type { Services } from './services.js';
 import { SleepDriver } from './sleep-driver.js';
@@ -30,6 +32,8 @@ export class SessionDriver {
   readonly services: Services;
   readonly createdAt: number;
   readonly claim: Claim;
+  /** How long the claim holds, in a store that machines share. */
+  readonly term?: LeaseTerm;
   /** Every credential that its agent has been given. */
   readonly credentials: string[] = [];
   readonly redact: Redact = (value) => this.#redact(value);
@@ -61,6 +65,8 @@ export class SessionDriver {
     this.services = services;
     this.createdAt = clock.now();
     this.claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
+    this.term = store.lease?.term();
+    void this.ended.then(onAbort(this.term?.signal, () => forfeit(this)));
     this.keepSecret(credentials);
     this.journal = new Journal({
       ...{ claim: this.claim, store, writer, clock, timeouts, inspect },

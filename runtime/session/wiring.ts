@@ -5,7 +5,7 @@ import { ReinsError } from '../../machines/errors.js';
 import { requestMachine } from '../../machines/request-machine.js';
 import { sessionMachine } from '../../machines/session-machine.js';
 import { startupMachine } from '../../machines/startup-machine.js';
-import { MAX_TIMEOUT } from '../../machines/timeouts.js';
+import { MAX_TIMEOUT, recordDelay } from '../../machines/timeouts.js';
 import { turnMachine } from '../../machines/turn-machine.js';
 import type { RequestDriver } from '../requests/request-driver.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
@@ -83,6 +83,8 @@ const wiredTurn = turnMachine.provide({
     finish: (scope, verdict) => turn(scope).finish(verdict),
   },
   delays: {
+    // An outage that the lease rides out fails no queued turn.
+    record: (scope) => Math.max(recordDelay(scope.context.timeouts), session(scope).services.store.lease?.holdMs ?? 0),
     turn: (scope) => turn(scope).clock.turnLeft(scope.context.timeouts.turn),
     silence: (scope) => {
       const { timeouts, activity } = scope.context;

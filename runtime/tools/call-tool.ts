@@ -20,6 +20,7 @@ export async function callTool(session: SessionDriver, call: ToolCall): Promise<
     if ('issues' in checked) throw new Error(`The input is not valid:\n${checked.issues.join('\n')}`);
     const signal = AbortSignal.any([turn.signal, ...(call.signal ? [call.signal] : [])]);
     if (!tool.definition.readOnly) await approval(turn, call, signal);
+    if (session.term?.isOver()) throw new Error('The session has ended.');
     const result = await run(tool, checked.value, turn, signal);
     return { text: bounded(typeof result === 'string' ? result : (JSON.stringify(result) ?? 'Done.')), isError: false };
   } catch (error) {

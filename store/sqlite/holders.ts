@@ -2,14 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import type { Holders } from '../sql-store.js';
+import type { Holders } from '../backend.js';
 import { isLocked } from './explain-sqlite-error.js';
 
 /** A younger file may belong to a store that has created it and is about to lock it. */
 const SWEEP_AGE_MS = 60_000;
 
 /** The holders of an in-memory database, which no other process can open. */
-export const soleHolder: Holders = { self: 'memory', isAlive: () => true, close: () => {} };
+export const soleHolder: Holders = { self: 'memory', dead: async () => [], isLocal: () => true, close: () => {} };
 
 /**
  * Each open store locks an empty file of its own in `folder`. The kernel drops the lock when the process dies, so
@@ -26,7 +26,8 @@ export function lockFileHolders(folder: string): Holders {
   lock.exec('begin exclusive');
   return {
     self,
-    isAlive: (holder) => holder === self || isHeld(join(folder, holder)),
+    dead: async (holders) => holders.filter((holder) => holder !== self && !isHeld(join(folder, holder))),
+    isLocal: () => true,
     close: () => {
       lock.close();
       rmSync(path, { force: true });

@@ -4,9 +4,12 @@ import { dirname, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { CompiledQuery, type DatabaseConnection, type Driver, Kysely, SqliteDialect, SqliteDriver } from 'kysely';
 import { ReinsError } from '../../machines/errors.js';
-import { migrate, readFormat } from '../migrations.js';
+import { DEFAULT_TIMEOUTS } from '../../machines/timeouts.js';
+import { whileBusy } from '../access.js';
+import type { Janitor, Locks } from '../backend.js';
+import { type Flavour, migrate, readFormat } from '../migrations.js';
 import type { Db, Schema } from '../schema.js';
-import { type Janitor, SqlStore, whenUnlocked } from '../sql-store.js';
+import { SqlStore } from '../sql-store.js';
 import type { Store } from '../store.js';
 import { explainSqliteError } from './explain-sqlite-error.js';
 import { lockFileHolders, soleHolder } from './holders.js';
@@ -15,6 +18,16 @@ import { lockFileHolders, soleHolder } from './holders.js';
 const BUSY_TIMEOUT_MS = 25;
 const PAGES_PER_SHRINK = 2_000;
 const MAX_IDLE_LOG_BYTES = 16 << 20;
+
+const flavour: Flavour = {
+  container: 'file',
+  types: { text: 'text', key: 'integer', time: 'bigint' },
+  numbered: (column, unique) => (unique ? column.autoIncrement() : column),
+  tables: async (db) => (await db.introspection.getTables()).map((table) => table.name),
+};
+
+/** A transaction takes the one write lock when it begins, which leaves nothing to lock. */
+const noLocks: Locks = { sessions: async () => [], name: async () => {} };
 
 /** Opens a SQLite file, or `':memory:'`, as a store. A file that it refuses is left as it was. */
 export async function openSqliteStore(location: string, janitor: Janitor): Promise<Store> {
@@ -27,11 +40,14 @@ export async function openSqliteStore(location: string, janitor: Janitor): Promi
     const opened = new Database(path, { timeout: BUSY_TIMEOUT_MS });
     database = opened;
     const db = new Kysely<Schema>({ dialect: new ImmediateDialect(opened) });
-    await whenUnlocked(() => prepareDatabase(opened, db, name).catch((error) => Promise.reject(explain(error))));
+    const patienceMs = DEFAULT_TIMEOUTS.store;
+    await whileBusy(patienceMs, () =>
+      prepareDatabase(opened, db, name).catch((error) => Promise.reject(explain(error))),
+    );
     const holders = inMemory ? soleHolder : lockFileHolders(`${path}-holders`);
     const count = (pragma: string): number => opened.pragma(pragma, { simple: true }) as number;
-    const size = (): number => (count('page_count') - count('freelist_count')) * count('page_size');
-    const shrink = (): boolean => {
+    const used = async (): Promise<number> => (count('page_count') - count('freelist_count')) * count('page_size');
+    const vacuum = async (): Promise<boolean> => {
       const free = count('freelist_count');
       opened.exec(`pragma incremental_vacuum(${PAGES_PER_SHRINK}); pragma wal_checkpoint(truncate)`);
       return [0, free].includes(count('freelist_count'));
@@ -41,10 +57,13 @@ export async function openSqliteStore(location: string, janitor: Janitor): Promi
       retention: inMemory ? 'memory' : 'disk',
       holders,
       explain,
-      size,
-      shrink,
+      patienceMs,
+      locks: noLocks,
+      // It takes the connection, so that no transaction is open.
+      space: { used, shrink: () => db.connection().execute(vacuum) },
+      transact: (_holder, work) => db.transaction().execute(work),
       ...janitor,
-      ...(!inMemory && { file: path }),
+      ...(!inMemory && { file: path, identity: path }),
     });
   } catch (error) {
     database?.close();
@@ -72,12 +91,12 @@ async function prepareFile(path: string, name: string): Promise<string> {
 
 async function prepareDatabase(database: Database.Database, db: Db, name: string): Promise<void> {
   // It can be chosen only while a database is empty.
-  if ((await readFormat(db, name)) === 0) database.pragma('auto_vacuum = INCREMENTAL');
+  if ((await readFormat(db, name, flavour)) === 0) database.pragma('auto_vacuum = INCREMENTAL');
   database.pragma(`journal_size_limit = ${MAX_IDLE_LOG_BYTES}`);
   database.pragma('journal_mode = WAL');
   database.pragma('synchronous = NORMAL');
   database.pragma('foreign_keys = ON');
-  await db.transaction().execute((transaction) => migrate(transaction, name));
+  await db.transaction().execute((transaction) => migrate(transaction, name, flavour));
 }
 
 class ImmediateDialect extends SqliteDialect {

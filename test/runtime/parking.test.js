@@ -1,13 +1,12 @@
-import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { collect, failure, firstOf, scratch, typesOf } from '../support/puppet.js';
+import { collect, failure, firstOf, newStore, scratch, typesOf } from '../support/puppet.js';
 import { gate, MAKE, scripted } from '../support/scripted.js';
 
 const edit = (diff) => ({ tool: 'edit', action: { type: 'edit', paths: ['a.txt'], diff } });
 
 /** A host that closes while its agent waits on `step`, and the next host on the same store. */
 async function restarted(step, nextScript, { queued = [], turnOptions } = {}) {
-  const shared = { store: join(scratch(), 'agents.db'), cwd: scratch() };
+  const shared = { store: newStore(), cwd: scratch() };
   const first = await scripted([step], shared);
   const session = await first.start({ id: 's' });
   const turn = await session.send('Build', { id: 'first', ...turnOptions });
@@ -119,7 +118,7 @@ test('a request of an agent that cannot resume expires with its turn', async () 
 });
 
 test("another runtime's response, steer and cancel reach the owner, with its errors", async () => {
-  const shared = { store: join(scratch(), 'agents.db') };
+  const shared = { store: newStore() };
   const { step } = gate();
   const [owner, other] = [await scripted([[MAKE, step]], shared), await scripted([], shared)];
   const own = await (await owner.start({ id: 's' })).send('Go');

@@ -1,12 +1,11 @@
-import { join } from 'node:path';
 import { agent as declare, ReinsError } from 'agent-reins';
 import { expect, test } from 'vitest';
-import { collect, crash, failure, refusal, scratch, stage, typesOf } from '../support/puppet.js';
+import { collect, crash, failure, newStore, refusal, stage, typesOf } from '../support/puppet.js';
 
 const lostConversation = () => new ReinsError('resume_failed', 'The conversation is gone.');
 
 test('another runtime continues a session with its options, its conversation and its numbering', async () => {
-  const store = join(scratch(), 'a.db');
+  const store = newStore();
   const first = await stage({ store });
   const options = {
     model: 'big',
@@ -114,7 +113,7 @@ test('a session whose only prompt was never taken tries to resume, and starts if
 });
 
 test('a session, and a conversation, has one owner at a time', async () => {
-  const store = join(scratch(), 'a.db');
+  const store = newStore();
   const [owner, other] = [await stage({ store }), await stage({ store })];
   const { session, turn, work } = await owner.running({ id: 's' });
   work.ask();
@@ -140,7 +139,7 @@ test('a session, and a conversation, has one owner at a time', async () => {
 });
 
 test('closing the runtime stores the end of each turn and session', async () => {
-  const store = join(scratch(), 'a.db');
+  const store = newStore();
   const first = await stage({ store });
   (await first.running({ id: 's' })).work.ask();
   await first.runtime[Symbol.asyncDispose]();

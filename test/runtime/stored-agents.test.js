@@ -3,14 +3,15 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { agent, createRuntime } from 'agent-reins';
 import { expect, test, vi } from 'vitest';
-import { failure, firstOf, scratch } from '../support/puppet.js';
+import { failure, firstOf, newStore, scratch } from '../support/puppet.js';
 import { scripted } from '../support/scripted.js';
+import { backend, outsider, sqliteTest, storeAt } from '../support/stores.js';
 
 const [FIRST, SECOND] = ['first-made-up-key', 'second-made-up-key'].map((apiKey) => ({ apiKey }));
 
 async function stored(script = () => 'Done.', options = {}) {
   const folder = scratch();
-  const storage = { store: join(folder, 'agents.db'), stateDir: join(folder, 'state') };
+  const storage = { store: newStore(), stateDir: join(folder, 'state') };
   const scene = await scripted(script, { ...storage, ...options });
   const { agents } = scene.runtime;
   return {
@@ -22,8 +23,8 @@ async function stored(script = () => 'Done.', options = {}) {
   };
 }
 
-test('agents are saved, listed, updated and removed, and neither a listing nor the file has a secret', async () => {
-  const { agents, save, folder, runtime } = await stored();
+test('agents are saved, listed, updated and removed, and neither a listing nor the store has a secret', async () => {
+  const { agents, save, storage, runtime } = await stored();
   const saved = await save({ model: 'big', env: { TOKEN: 'made-up-token' }, seed: { '.netrc': 'made-up-login' } });
   await save({ name: 'home', auth: undefined });
   expect(saved).toMatchObject({ name: 'work', kind: 'scripted', authType: 'apiKey', model: 'big' });
@@ -34,9 +35,10 @@ test('agents are saved, listed, updated and removed, and neither a listing nor t
   await agents.remove('home');
   expect(await agents.list()).toEqual([updated]);
   await runtime.close();
-  expect(inspect([saved, updated], { depth: 9 }) + readFileSync(join(folder, 'agents.db'), 'latin1')).not.toMatch(
-    /made-up/,
-  );
+  const kept = backend.server
+    ? JSON.stringify(await (await outsider(storage.store))('select * from agents'))
+    : readFileSync(storage.store, 'latin1');
+  expect(inspect([saved, updated], { depth: 9 }) + kept).not.toMatch(/made-up/);
 });
 
 test('each agent has its own credential, defaults and home, whatever the host has', async () => {
@@ -145,10 +147,11 @@ test('an unknown name lists the stored agents too, and limits can name one', asy
   for (const call of [agents.update('wrok', {}), agents.remove('wrok')].map(failure))
     expect((await call).code).toBe('not_found');
   await scripted([], { ...storage, limits: { agents: { work: { processes: 1 } } } });
-  expect((await failure(createRuntime({ ...storage, limits: { agents: { wrok: {} } } }))).code).toBe('unknown_agent');
+  const store = await storeAt(storage.store);
+  expect((await failure(createRuntime({ store, limits: { agents: { wrok: {} } } }))).code).toBe('unknown_agent');
 });
 
-test('an in-memory store keeps its homes only as long as itself, and no store keeps no agent', async () => {
+sqliteTest('an in-memory store keeps its homes only as long as itself, and no store keeps no agent', async () => {
   const { runtime } = await scripted([]);
   const { home } = await runtime.agents.save({ name: 'work', kind: 'scripted' });
   expect(existsSync(home)).toBe(true);

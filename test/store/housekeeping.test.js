@@ -3,8 +3,9 @@ import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
-import { collect, firstOf, scratch } from '../support/puppet.js';
+import { collect, firstOf, newStore, scratch } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
+import { backend, outsider, sqliteTest } from '../support/stores.js';
 
 const idsOf = (sessions) => sessions.map(({ id }) => id);
 const onDisk = (store) =>
@@ -34,7 +35,7 @@ test.each([':memory:', false])('a listing pages without loss, and filters (store
   expect([(await runtime.latestSession('t0')).id, await runtime.latestSession('none')]).toEqual(['s2', undefined]);
 });
 
-test('every filter of a listing is served by an index', async () => {
+sqliteTest('every filter of a listing is served by an index', async () => {
   const store = join(scratch(), 'agents.db');
   const { runtime } = await scripted([], { store });
   const prepare = vi.spyOn(Database.prototype, 'prepare');
@@ -64,7 +65,7 @@ test('every filter of a listing is served by an index', async () => {
 });
 
 test('nothing on disk is deleted unasked, and pruning frees the disk while it spares live and waiting work', async () => {
-  const store = join(scratch(), 'agents.db');
+  const store = newStore();
   const { runtime, start, run, clock } = await scripted(big, { store });
   await start({ id: 'live' });
   const parked = await start({ id: 'parked' });
@@ -74,34 +75,38 @@ test('nothing on disk is deleted unasked, and pruning frees the disk while it sp
     await run('200000', { sessionId });
     await clock.advance(1000);
   }
-  const before = onDisk(store);
+  const before = backend.server ? 0 : onDisk(store);
   expect(await runtime.prune({ maxAgeMs: 2500 })).toEqual(['old']);
   expect(await runtime.prune({ maxBytes: 2_500_000 })).toEqual(['middle']);
-  expect(onDisk(store)).toBeLessThan(Math.min(2_500_000, before / 2));
+  // A server keeps the space for new rows.
+  if (!backend.server) expect(onDisk(store)).toBeLessThan(Math.min(2_500_000, before / 2));
   expect(await runtime.prune({ maxBytes: 0 })).toEqual(['new']);
   expect(idsOf(await runtime.listSessions()).sort()).toEqual(['live', 'parked']);
   await expect(runtime.prune({})).rejects.toThrow(/expected maxAgeMs or maxBytes/);
 });
 
-test('the in-memory store drops its oldest closed sessions past 64 MiB, but for the last ten, and their history is then an error', async () => {
-  const { runtime, start, run, clock } = await scripted(big);
-  const oldest = await start({ eventBufferSize: 1 });
-  await (await oldest.send('10')).outcome();
-  await oldest.close();
-  const live = await start({ id: 'live' });
-  for (let count = 0; count < 5; count++) await (await live.send('2000000')).outcome();
-  for (let count = 0; count < 9; count++) await run('1');
-  await clock.advance(0);
-  expect(await runtime.listSessions()).toHaveLength(11);
-  await run('1');
-  await clock.advance(0);
-  expect(idsOf(await runtime.listSessions())).not.toContain(oldest.id);
-  await expect(collect(oldest.events())).rejects.toMatchObject({ code: 'history_unavailable' });
-});
+sqliteTest(
+  'the in-memory store drops its oldest closed sessions past 64 MiB, but for the last ten, and their history is then an error',
+  async () => {
+    const { runtime, start, run, clock } = await scripted(big);
+    const oldest = await start({ eventBufferSize: 1 });
+    await (await oldest.send('10')).outcome();
+    await oldest.close();
+    const live = await start({ id: 'live' });
+    for (let count = 0; count < 5; count++) await (await live.send('2000000')).outcome();
+    for (let count = 0; count < 9; count++) await run('1');
+    await clock.advance(0);
+    expect(await runtime.listSessions()).toHaveLength(11);
+    await run('1');
+    await clock.advance(0);
+    expect(idsOf(await runtime.listSessions())).not.toContain(oldest.id);
+    await expect(collect(oldest.events())).rejects.toMatchObject({ code: 'history_unavailable' });
+  },
+);
 
 test('a standing retention applies as sessions close', async () => {
   const { runtime, run, clock } = await scripted(big, {
-    store: join(scratch(), 'agents.db'),
+    store: newStore(),
     retention: { maxAgeMs: 1000 },
   });
   await run('1', { sessionId: 'old' });
@@ -120,34 +125,36 @@ test('a subscriber that changes an event changes nothing that is stored', async 
   expect((await (await runtime.viewSession(sessionId)).transcript())[1]).toMatchObject({ text: 'ab', at: 0 });
 });
 
-test('an empty file is made private, a stray file among the locks is ignored, and a closed store says so', async () => {
-  const store = join(scratch(), 'agents.db');
-  writeFileSync(store, '', { mode: 0o644 });
-  const first = await scripted(['Hi'], { store });
-  const view = await first.runtime.viewSession((await first.run('Go')).sessionId);
-  await first.runtime.close();
-  await expect(view.transcript()).rejects.toMatchObject({ code: 'runtime_closed' });
-  writeFileSync(`${store}-holders/.DS_Store`, 'Not a database, and old.');
-  vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
-  expect(await (await scripted([], { store })).runtime.listSessions()).toHaveLength(1);
-  expect(statSync(store).mode & 0o777).toBe(0o600);
-});
+sqliteTest(
+  'an empty file is made private, a stray file among the locks is ignored, and a closed store says so',
+  async () => {
+    const store = join(scratch(), 'agents.db');
+    writeFileSync(store, '', { mode: 0o644 });
+    const first = await scripted(['Hi'], { store });
+    const view = await first.runtime.viewSession((await first.run('Go')).sessionId);
+    await first.runtime.close();
+    await expect(view.transcript()).rejects.toMatchObject({ code: 'runtime_closed' });
+    writeFileSync(`${store}-holders/.DS_Store`, 'Not a database, and old.');
+    vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 3_600_000);
+    expect(await (await scripted([], { store })).runtime.listSessions()).toHaveLength(1);
+    expect(statSync(store).mode & 0o777).toBe(0o600);
+  },
+);
 
 test('a long session is deleted whole, in steps between which others are served', async () => {
-  const store = join(scratch(), 'agents.db');
+  const store = newStore();
   const { runtime, run } = await scripted(
     [Array(12_000).fill({ emit: { type: 'provider.event', data: { name: 'x' } } })],
     { store },
   );
   await run('Go', { sessionId: 'long' });
-  const database = new Database(store, { readonly: true });
+  const query = await outsider(store);
+  const count = async () => Number((await query('select count(*) as n from events'))[0].n);
   const counts = new Set();
   let done = false;
   const deleting = runtime.deleteSession('long').finally(() => (done = true));
-  for (; !done; await new Promise(setImmediate))
-    counts.add(database.prepare('select count(*) from events').pluck().get());
+  for (; !done; await new Promise(setImmediate)) counts.add(await count());
   await deleting;
-  counts.add(database.prepare('select count(*) from events').pluck().get());
-  database.close();
+  counts.add(await count());
   expect([counts.size >= 3, [...counts].at(-1), await runtime.listSessions()]).toEqual([true, 0, []]);
 });

@@ -1,17 +1,26 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { collect, scratch, stage, typesOf } from '../support/puppet.js';
+import { collect, newStore, stage, typesOf } from '../support/puppet.js';
+import { backend, outsider } from '../support/stores.js';
 
 async function doomedHost(phase) {
-  const store = join(scratch(), 'a.db');
+  const store = newStore();
   const script = fileURLToPath(new URL('fixtures/doomed-host.js', import.meta.url));
-  const host = spawn(process.execPath, [script, store, phase], { stdio: ['pipe', 'pipe', 'inherit'], env: {} });
+  const host = spawn(process.execPath, [script, store, phase, backend.server?.url ?? ''], {
+    stdio: ['pipe', 'pipe', 'inherit'],
+    env: {},
+  });
   onTestFinished(() => host.kill('SIGKILL'));
   const lastSeen = Number(await once(host.stdout, 'data'));
-  const kill = () => host.kill('SIGKILL') && once(host, 'exit');
+  const kill = async () => {
+    host.kill('SIGKILL');
+    await once(host, 'exit');
+    // In place of the wait for its lease.
+    if (backend.server)
+      await (await outsider(store))('delete from leases where holder in (select holder from sessions)');
+  };
   return { ...(await stage({ store })), lastSeen, kill };
 }
 

@@ -1,7 +1,6 @@
-import { join } from 'node:path';
-import Database from 'better-sqlite3';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { broken, collect, failure, faultyStore, scratch, settle, stage, typesOf } from '../support/puppet.js';
+import { expect, test, vi } from 'vitest';
+import { broken, collect, failure, faultyStore, newStore, settle, stage, typesOf } from '../support/puppet.js';
+import { lock } from '../support/stores.js';
 
 async function failing(sessionOptions) {
   const faulty = await faultyStore();
@@ -72,11 +71,10 @@ test('a commit that is reported as failed although it worked is not stored twice
 });
 
 test('a send with an id that meets a locked database sends nothing, and can be repeated', async () => {
-  const store = join(scratch(), 'a.db');
+  const store = newStore();
   const { agent, start, pass } = await stage({ store });
   const session = await start();
-  const other = new Database(store).exec('begin immediate');
-  onTestFinished(() => other.close());
+  const unlock = await lock(store);
   const sending = failure(session.send('Go', { id: 'mine' }));
   await pass(4999);
   expect(session.status.durability).toBe('durable');
@@ -84,7 +82,7 @@ test('a send with an id that meets a locked database sends nothing, and can be r
   expect(await sending).toMatchObject({ code: 'store', uncertain: false, message: expect.stringContaining('locked') });
   expect(agent.prompt.all).toEqual([]);
 
-  other.exec('rollback');
+  await unlock();
   await pass(1000);
   const turn = await session.send('Go', { id: 'mine' });
   (await agent.prompt.next()).finish();
@@ -92,13 +90,13 @@ test('a send with an id that meets a locked database sends nothing, and can be r
 });
 
 test('a brief lock is waited out, even under stop', async () => {
-  const store = join(scratch(), 'a.db');
+  const store = newStore();
   const { running, pass } = await stage({ store });
   const { turn, work } = await running({ storeFailure: 'stop' });
-  const other = new Database(store).exec('begin immediate');
+  const unlock = await lock(store);
   work.finish();
   await pass(100);
-  other.close();
+  await unlock();
   await pass(1000);
   expect((await turn.outcome()).status).toBe('completed');
 });

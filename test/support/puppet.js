@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createRuntime, openStore, ReinsError } from 'agent-reins';
 import { onTestFinished } from 'vitest';
 import { SimulatedClock } from 'xstate';
+import { backend, repliesFromServer, storeAt } from './stores.js';
 
 const FEATURES = ['resume', 'permissions', 'confinedReads', 'denyReason', 'questions', 'turnModel', 'systemPrompt'];
 
@@ -67,9 +68,14 @@ export function scratch() {
   return folder;
 }
 
+/** The place of a new store that lasts, which several runtimes can open. */
+export const newStore = () => backend.server?.create() ?? join(scratch(), 'agents.db');
+
 /** Lets everything that is ready run: promises, commits, and timers that the simulated clock has fired. */
 export async function settle() {
-  for (let turns = 0; turns < 4; turns++) await new Promise(setImmediate);
+  do {
+    for (let turns = 0; turns < 4; turns++) await new Promise(setImmediate);
+  } while (await repliesFromServer());
 }
 
 /** A runtime with a puppet and a simulated clock. `seen` has every event that it publishes. */
@@ -77,7 +83,8 @@ export async function stage({ manual, capabilities, ...options } = {}) {
   const agent = puppet({ manual, capabilities });
   const clock = new SimulatedClock();
   const cwd = scratch();
-  const runtime = await createRuntime({ adapters: [agent.adapter], clock, sealKey: 'a'.repeat(64), ...options });
+  const store = await storeAt(options.store);
+  const runtime = await createRuntime({ adapters: [agent.adapter], clock, sealKey: 'a'.repeat(64), ...options, store });
   const seen = [];
   runtime.observe().subscribe((event) => seen.push(event));
   const pass = async (ms) => {
@@ -105,7 +112,7 @@ export async function stage({ manual, capabilities, ...options } = {}) {
 
 /** A real store in which any method can be replaced through `faults`, as in `faults.append = broken`. */
 export async function faultyStore(location = ':memory:') {
-  const real = await openStore(location);
+  const real = await (backend.server ? storeAt : openStore)(location);
   onTestFinished(() => real.close());
   const faults = {};
   const store = new Proxy(real, {

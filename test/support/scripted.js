@@ -1,7 +1,17 @@
 import { createRuntime } from 'agent-reins';
 import { SimulatedClock, scriptedAgent } from 'agent-reins/testing';
 import { onTestFinished } from 'vitest';
-import { scratch } from './puppet.js';
+import { scratch, settle } from './puppet.js';
+import { backend, storeAt } from './stores.js';
+
+/** Waits for a database server too, so that time moves only once the runtime has reacted. */
+class PatientClock extends SimulatedClock {
+  async advance(ms) {
+    await settle();
+    await super.advance(ms);
+    await settle();
+  }
+}
 
 /** A runtime with a scripted agent and a simulated clock. `launches` has the settings and host of each open. */
 export async function scripted(script, { adapter = {}, cwd = scratch(), ...options } = {}) {
@@ -11,12 +21,13 @@ export async function scripted(script, { adapter = {}, cwd = scratch(), ...optio
     launches.push({ settings, host });
     return agent.open(settings, host);
   };
-  const clock = new SimulatedClock();
+  const clock = backend.server ? new PatientClock() : new SimulatedClock();
   const runtime = await createRuntime({
     adapters: [{ ...agent, open, ...adapter }],
     clock,
     sealKey: 'a'.repeat(64),
     ...options,
+    store: await storeAt(options.store),
   });
   onTestFinished(() => runtime.close());
   const defaults = { agent: 'scripted', cwd };

@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
+import type { Access } from './access.js';
+import { isHomeUsed } from './agents.js';
+import type { Backend } from './backend.js';
+import { readUnheld } from './claims.js';
+import { condemn, eraseSome, firstPrunable } from './prune.js';
+import type { Db } from './schema.js';
+import type { Settler } from './settler.js';
+import type { Store } from './store.js';
+
+/** Deletes sessions and agents, and then the homes and the space that they leave. */
+export class Eraser {
+  readonly #backend: Backend;
+  readonly #access: Access;
+  readonly #settler: Settler;
+  readonly #store: Store;
+
+  constructor(backend: Backend, access: Access, settler: Settler, store: Store) {
+    this.#backend = backend;
+    this.#access = access;
+    this.#settler = settler;
+    this.#store = store;
+  }
+
+  /** See `Store.remove`. */
+  async remove(sessionId: string): Promise<void> {
+    await this.#erase(sessionId, (db) => readUnheld(db, sessionId).then(() => true));
+    await this.#shrink();
+  }
+
+  /** See `Store.prune`. */
+  async prune(limits: Parameters<Store['prune']>[0]): Promise<string[]> {
+    const { before = Number.MIN_SAFE_INTEGER, maxBytes, spared = 0 } = limits;
+    const { used, usedBy } = this.#backend.space;
+    const measure = async (): Promise<number> =>
+      maxBytes === undefined ? 0 : (await this.#access.read(used)) - maxBytes;
+    const deleted: string[] = [];
+    for (let excess = await measure(); ; await setImmediate()) {
+      const choose = (db: Db): Promise<string | undefined> =>
+        firstPrunable(db, excess > 0 ? Number.MAX_SAFE_INTEGER : before, spared);
+      // Looking first spares the lock when there is nothing to do, which is nearly always.
+      const id = await this.#access.read(choose);
+      if (id === undefined) break;
+      const share = usedBy && (await this.#access.read((db) => usedBy(db, id)));
+      const isErased = await this.#erase(id, async (db) => (await choose(db)) === id);
+      if (isErased) deleted.push(id);
+      excess = isErased && share !== undefined ? excess - share : await measure();
+    }
+    if (deleted.length > 0) await this.#shrink();
+    return deleted;
+  }
+
+  /** See `Store.removeAgent`. */
+  async removeAgent(name: string): Promise<boolean> {
+    const removed = await this.#access.write((db) =>
+      db.deleteFrom('agents').where('name', '=', name).returning('home').executeTakeFirst(),
+    );
+    await this.#discardIfUnused(removed?.home);
+    return removed !== undefined;
+  }
+
+  /** Deletes a session if `confirm` agrees while it is locked, and says whether it did. */
+  async #erase(sessionId: string, confirm: (db: Db) => Promise<boolean>): Promise<boolean> {
+    const claim = { sessionId, token: randomUUID() };
+    const condemned = await this.#access.write(async (db, holder) => {
+      await this.#backend.locks.sessions(db, [sessionId]);
+      return (await confirm(db)) && { home: await condemn(db, holder, claim) };
+    });
+    if (!condemned) return false;
+    try {
+      while (!(await this.#access.write((db) => eraseSome(db, claim)))) await setImmediate();
+    } catch (error) {
+      this.#settler.releaseLater(claim.token, 'notStarted');
+      throw error;
+    }
+    await this.#discardIfUnused(condemned.home);
+    return true;
+  }
+
+  async #discardIfUnused(home: string | null | undefined): Promise<void> {
+    if (home && !(await this.#access.read((db) => isHomeUsed(db, home))))
+      await this.#backend.discard(home, this.#store);
+  }
+
+  /** If it fails, the space is still reused. */
+  async #shrink(): Promise<void> {
+    const { shrink } = this.#backend.space;
+    while (shrink && !(await shrink().catch(() => true))) await setImmediate();
+  }
+}

@@ -1,0 +1,64 @@
+import { sql } from 'kysely';
+import type pg from 'pg';
+import { ReinsError } from '../../machines/errors.js';
+import { DEFAULT_TIMEOUTS } from '../../machines/timeouts.js';
+import { whileBusy } from '../access.js';
+import type { Janitor } from '../backend.js';
+import { SqlStore } from '../sql-store.js';
+import type { Store } from '../store.js';
+import { connect, type Server } from './connections.js';
+import { Leases } from './leases.js';
+import { prepareSchema } from './prepare-schema.js';
+import { rowSpace } from './space.js';
+import { rowLocks, Transactions } from './transactions.js';
+
+/** All that a PostgreSQL store is opened with. */
+export interface PostgresSettings {
+  connectionString: string;
+  schema: string;
+  leaseMs: number;
+  maxConnections: number;
+}
+
+/** Opens a schema of a PostgreSQL database as a store. One that it refuses is left as it was. */
+export async function openPostgres(driver: typeof pg, settings: PostgresSettings, janitor: Janitor): Promise<Store> {
+  const { connectionString, schema, leaseMs, maxConnections } = settings;
+  const server: Server = { driver, connectionString, schema, name: nameOf(driver, settings) };
+  const timeoutMs = Math.max(Math.ceil(leaseMs / 2), DEFAULT_TIMEOUTS.store);
+  const db = connect(server, { max: maxConnections, timeoutMs });
+  let leases: Leases | undefined;
+  try {
+    // A wrong address is reported at once, while another host's migration is waited for.
+    await sql`select`.execute(db);
+    const identity = await whileBusy(DEFAULT_TIMEOUTS.startup, () => prepareSchema(db, server));
+    const lease = new Leases(server, db, leaseMs);
+    leases = lease;
+    await lease.begin();
+    const transactions = new Transactions(db, lease.holdMs);
+    return new SqlStore({
+      ...{ db, identity, lease, ...janitor },
+      retention: 'disk',
+      holders: lease,
+      locks: rowLocks,
+      space: rowSpace,
+      patienceMs: lease.holdMs,
+      transact: (holder, work) => lease.begin().then(() => transactions.run(holder, work)),
+      explain: (error) => ReinsError.wrap(error, 'store', `${server.name} failed`),
+    });
+  } catch (error) {
+    await Promise.all([db.destroy(), leases?.close()]);
+    throw error;
+  }
+}
+
+function nameOf(driver: typeof pg, { connectionString, schema }: PostgresSettings): string {
+  try {
+    const { host, port, database } = new driver.Client({ connectionString });
+    return `The store "${schema}" in PostgreSQL at ${host}:${port}/${database}`;
+  } catch (error) {
+    // The error itself may quote the password.
+    const { code, path } = error as NodeJS.ErrnoException;
+    const fault = path ? `${path} cannot be read (${code})` : 'it is not a URL. Percent-encode the password';
+    throw new ReinsError('invalid_options', `Invalid connection string: ${fault}.`);
+  }
+}
