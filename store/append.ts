@@ -1,6 +1,7 @@
 import type { Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput } from '../machines/events.js';
 import { insertSession } from './claims.js';
+import { escapeText } from './escape-text.js';
 import { toRows } from './event-rows.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
@@ -80,7 +81,10 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
 function patchColumns({ acknowledged, conversation, options, place, resumable, grants }: SessionPatch): SessionUpdate {
   return {
     ...(acknowledged && { pending: 0 }),
-    ...(conversation && { native_id: conversation.nativeId, resume_state: JSON.stringify(conversation.state) ?? null }),
+    ...(conversation && {
+      native_id: escapeText(conversation.nativeId),
+      resume_state: JSON.stringify(conversation.state) ?? null,
+    }),
     ...(options && { options: JSON.stringify(options.plain), sealed: options.sealed }),
     ...(place && { cwd: place.cwd, home: place.home ?? null }),
     ...(resumable !== undefined && { resumable: resumable ? 1 : 0 }),

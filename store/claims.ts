@@ -1,5 +1,6 @@
 import type { Locks } from './backend.js';
 import { noSuchSession, sessionExists, sessionOwned } from './errors.js';
+import { escapeText } from './escape-text.js';
 import { readSession } from './queries.js';
 import type { Db } from './schema.js';
 import type { Claim, NewSession, StoredSession } from './store.js';
@@ -39,7 +40,7 @@ export async function insertSession(db: Db, holder: string, claim: Claim, sessio
       resumable: 0,
       state: 'idle',
       pending: 1,
-      native_id: session.nativeId,
+      native_id: session.nativeId && escapeText(session.nativeId),
       thread_id: session.threadId,
       metadata: JSON.stringify(session.metadata),
       options: JSON.stringify(options.plain),
@@ -88,7 +89,7 @@ async function refuseHeldConversation(
   const other = await db
     .selectFrom('sessions')
     .select('id')
-    .where((eb) => eb.and({ kind, native_id: nativeId }))
+    .where((eb) => eb.and({ kind, native_id: escapeText(nativeId) }))
     .where('holder', 'is not', null)
     .executeTakeFirst();
   if (other) throw sessionOwned(other.id);

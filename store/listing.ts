@@ -1,5 +1,6 @@
 import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { cursorAt, positionOf } from './cursor.js';
+import { unescapeText } from './escape-text.js';
 import type { Db, Schema, SessionRow } from './schema.js';
 import type { SessionFilter, SessionInfo } from './store.js';
 
@@ -40,7 +41,8 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const optional = Object.entries({ nativeId: row.native_id, turnId, threadId: row.thread_id, owner, org, metadata });
+  const nativeId = row.native_id && unescapeText(row.native_id);
+  const optional = Object.entries({ nativeId, turnId, threadId: row.thread_id, owner, org, metadata });
   return {
     id,
     agent,

@@ -21,10 +21,11 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
   const row = await acknowledged(db).select([lastSeqOf, phaseOf]).where('id', '=', sessionId).executeTakeFirst();
   if (!row) return undefined;
   const state: unknown = row.resume_state === null ? undefined : JSON.parse(row.resume_state);
+  const info = toInfo(row);
   return {
-    info: toInfo(row),
+    info,
     options: { plain: JSON.parse(row.options), sealed: row.sealed },
-    conversation: row.native_id === null ? undefined : { nativeId: row.native_id, state },
+    conversation: info.nativeId === undefined ? undefined : { nativeId: info.nativeId, state },
     grants: JSON.parse(row.grants),
     lastSeq: row.lastSeq,
     history: row.phase === PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',

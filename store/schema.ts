@@ -20,6 +20,7 @@ interface SessionsTable {
   claim: string | null;
   traces: Json | null;
   resumable: 0 | 1;
+  /** An agent chooses it, so it is kept by `escapeText`. */
   native_id: string | null;
   resume_state: Json | null;
   thread_id: string | null;

@@ -154,6 +154,8 @@ export interface LeaseTerm {
 
 /** How a host holds sessions in a store that other machines share. */
 export interface Lease {
+  /** The longest outage that a term is sure to outlast. */
+  readonly leaseMs: number;
   /** How long a term lasts after its last renewal. */
   readonly holdMs: number;
   /** The term under which sessions are claimed now. */

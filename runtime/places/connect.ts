@@ -25,7 +25,7 @@ export function scopeFor({ settings, options, credentials }: SessionConfig, { su
 export async function connect(
   options: ExecutorOptions | undefined,
   scope: Scope,
-  { homes }: Services,
+  { homes, store }: Services,
   closeMs: number,
 ): Promise<Executor> {
   if (!isRemote(options)) return localExecutor(scope, homes.stateDir);
@@ -40,7 +40,9 @@ export async function connect(
     options.type === 'ssh'
       ? await sshTransport(scope, options, env, patienceMs)
       : prefixTransport(scope, options.prefix, env);
-  return RemoteExecutor.connect(transport, { patienceMs, closeMs });
+  // A host that is cut off cannot stop an agent there, so the far side must do it before the lease passes on.
+  const silenceMs = Math.min(patienceMs, store.lease?.leaseMs ?? patienceMs);
+  return RemoteExecutor.connect(transport, { patienceMs: silenceMs, closeMs });
 }
 
 /** Does some work of ours on an executor's machine, with no agent. */

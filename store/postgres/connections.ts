@@ -8,7 +8,6 @@ import {
 } from 'kysely';
 import type pg from 'pg';
 import type { Db, Schema } from '../schema.js';
-import { escapeText, unescapeText } from './escape-text.js';
 import { explainPostgresError, isHarmless } from './explain-postgres-error.js';
 
 /** Where a store is, and the driver that reaches it. */
@@ -27,11 +26,16 @@ export interface PoolLimits {
   timeoutMs: number;
 }
 
-/** A pool of connections on which any string can be stored, and every failure is an error of ours. */
+/** What Kysely uses of a connection. */
+interface Loan {
+  query(text: string, values: unknown[]): Promise<pg.QueryResult | undefined>;
+  release(): void;
+}
+
+/** A pool of connections on which every failure is an error of ours. */
 export function connect({ driver, connectionString, schema, name }: Server, { max, timeoutMs }: PoolLimits): Db {
   const types = new driver.TypeOverrides();
   types.setTypeParser(driver.types.builtins.INT8, Number);
-  types.setTypeParser(driver.types.builtins.TEXT, unescapeText);
   const pool = new driver.Pool({
     connectionString,
     types,
@@ -53,7 +57,14 @@ export function connect({ driver, connectionString, schema, name }: Server, { ma
   const guarded: PostgresPool = {
     async connect() {
       const client = await pool.connect().catch((error) => Promise.reject(explainPostgresError(error, name)));
-      const connection = guard(client, name, prepared.has(client) ? undefined : settings, () => prepared.add(client));
+      const connection = guard(client, name);
+      if (!prepared.has(client)) {
+        await connection.query(settings, []).catch((error: Error) => {
+          client.release(error);
+          throw error;
+        });
+        prepared.add(client);
+      }
       return connection as unknown as PostgresPoolClient;
     },
     end: () => pool.end(),
@@ -65,17 +76,13 @@ export function connect({ driver, connectionString, schema, name }: Server, { ma
 }
 
 /** One loan of a connection. One that has failed in an unknown state takes no more queries, and is not used again. */
-function guard(client: pg.PoolClient, name: string, settings: string | undefined, onPrepared: () => void) {
+function guard(client: pg.PoolClient, name: string): Loan {
   let broken: Error | undefined;
-  let prelude = settings;
   return {
     release: () => client.release(broken),
-    async query(text: string, parameters: unknown[]): Promise<pg.QueryResult | undefined> {
+    async query(text, values) {
       if (broken) throw broken;
       try {
-        if (prelude) await client.query(prelude).then(onPrepared);
-        prelude = undefined;
-        const values = parameters.map((value) => (typeof value === 'string' ? escapeText(value) : value));
         // Several statements give a result each.
         return [await client.query(text, values)].flat().at(-1);
       } catch (cause) {

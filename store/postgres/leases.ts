@@ -18,6 +18,7 @@ const MIN_STOP_MS = 1_000;
  * that, and is replaced from 1.5 times that. It then begins a new term under a new name, so old claims stay dead.
  */
 export class Leases implements Holders, Lease {
+  readonly leaseMs: number;
   readonly holdMs: number;
   readonly #expiryMs: number;
   readonly #db: Db;
@@ -29,6 +30,7 @@ export class Leases implements Holders, Lease {
 
   constructor(server: Server, db: Db, leaseMs: number) {
     const renewalMs = Math.ceil(leaseMs / RENEWALS_PER_LEASE);
+    this.leaseMs = leaseMs;
     this.holdMs = leaseMs + SPARE_RENEWALS * renewalMs;
     this.#expiryMs = this.holdMs + Math.max(2 * renewalMs, MIN_STOP_MS);
     this.#db = db;
@@ -38,8 +40,9 @@ export class Leases implements Holders, Lease {
     this.#timer = setInterval(() => this.#renew(this.#line).catch(() => {}), renewalMs).unref();
   }
 
+  /** It begins no new term: what was prepared under one that has just run out must not be written under the next. */
   get self(): string {
-    return this.term().holder;
+    return this.#term.holder;
   }
 
   term(): Term {

@@ -1,6 +1,7 @@
+import { existsSync, renameSync } from 'node:fs';
 import { agent as declare, ReinsError } from 'agent-reins';
 import { expect, test } from 'vitest';
-import { collect, crash, failure, newStore, refusal, stage, typesOf } from '../support/puppet.js';
+import { collect, crash, failure, firstOf, newStore, refusal, scratch, stage, typesOf } from '../support/puppet.js';
 
 const lostConversation = () => new ReinsError('resume_failed', 'The conversation is gone.');
 
@@ -78,6 +79,50 @@ test('a lost conversation is resume_failed, and the session stays as it was', as
   agent.held.clear();
   await runtime.openSession(session.id);
   expect((await agent.open.next()).settings.model).toBeUndefined();
+});
+
+test.each(['workspace', 'home'])('a %s that this host cannot reach is resume_failed, until it can', async (what) => {
+  const { runtime, agent, running } = await stage({ store: newStore(), stateDir: scratch() });
+  const { session } = await running({ seed: { note: 'Hi' } });
+  await session.close({ force: true });
+  const { cwd, home } = agent.open.all[0].settings;
+  const [folder, aside] = [what === 'home' ? home : cwd, `${scratch()}/aside`];
+  renameSync(folder, aside);
+  expect(await failure(runtime.openSession(session.id))).toMatchObject({
+    code: 'resume_failed',
+    message: expect.stringContaining(`${what} ${folder}`),
+  });
+  expect([agent.open.all.length, existsSync(folder)]).toEqual([1, false]);
+
+  renameSync(aside, folder);
+  expect((await runtime.openSession(session.id)).status.nativeId).toBe('native-1');
+});
+
+test('any text comes back as it went in', async () => {
+  const odd = 'a\0b\ud800c\udfff\u00010041\\u0000 😀';
+  const store = newStore();
+  const first = await stage({ store });
+  const metadata = { [odd]: odd };
+  const session = await first.start({ id: 's', systemPrompt: odd.replace('\0', ''), metadata });
+  const turn = await session.send(odd, { metadata });
+  const work = await first.agent.prompt.next();
+  work.host.identify({ nativeId: odd, state: odd });
+  work.say(odd, odd);
+  work.ask({ kind: 'approval', tool: odd, action: { type: 'command', command: odd } });
+  const { data: request } = await firstOf(turn.events(), 'request.created');
+  const { runtime, agent } = await stage({ store });
+  await runtime.respond(request.id, { type: 'deny', reason: odd });
+  work.finish(odd);
+  await turn.outcome();
+  await session.close();
+
+  const view = await runtime.viewSession('s');
+  expect(await collect(view.events())).toEqual(first.seen);
+  expect(await (await view.turn(turn.id)).outcome()).toMatchObject({ text: odd, denied: [{ reason: odd }] });
+  expect(await runtime.listRequests({ status: 'resolved' })).toMatchObject([{ tool: odd }]);
+  expect(await runtime.listSessions()).toMatchObject([{ nativeId: odd, metadata }]);
+  await runtime.openSession('s');
+  expect(agent.open.all[0].host.resume).toEqual({ nativeId: odd, state: odd });
 });
 
 test('an agent that cannot resume never starts afresh over a conversation', async () => {

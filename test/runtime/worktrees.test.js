@@ -111,7 +111,10 @@ test('one whose work is merged is removed on request only, and not while a sessi
   await worktree.remove();
   await worktree.remove();
   expect(leftovers()).toEqual([0, '']);
-  expect((await failure(runtime.openSession(id))).message).toMatch(/it was removed/);
+  expect(await failure(runtime.openSession(id))).toMatchObject({
+    code: 'resume_failed',
+    message: expect.stringContaining('was removed'),
+  });
   expect((await failure(worktree.diff())).code).toBe('not_found');
 });
 
