@@ -14,6 +14,7 @@ import {
   type SessionOverrides,
 } from './options/session-options.js';
 import { type KeptOptions, packOptions, unpackOptions } from './options/stored-options.js';
+import { requireWorkspace } from './places/out-of-reach.js';
 import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
@@ -116,6 +117,7 @@ export class LiveSessions {
     const options = overriding({ ...before, onRequest }, { ...overrides, agent: before.agent });
     const adapter = registry.adapter(stored.info.kind);
     refuseOptions(adapter, overrides);
+    await requireWorkspace(options);
     const config = await resolveConfig(adapter, options, registry);
     return this.#launch(
       id,

@@ -1,6 +1,7 @@
 import type { Updateable } from 'kysely';
-import { isTerminal, type ReinsEvent, type TurnInput } from '../machines/events.js';
+import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../machines/events.js';
 import { insertSession } from './claims.js';
+import { escapeText } from './escape-text.js';
 import { toRows } from './event-rows.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
@@ -21,12 +22,13 @@ interface Target {
 const ROWS_PER_INSERT = 1_000;
 
 /**
- * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens.
- * A commit of deltas alone costs two statements, however many sessions it serves.
+ * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens,
+ * among them those of the sessions in `lapsed`. A commit of deltas alone costs two statements, however many sessions it serves.
  */
-export async function append(db: Db, holder: string, writes: SessionWrite[]): Promise<string[]> {
+export async function append(db: Db, holder: string, writes: SessionWrite[], lapsed: string[] = []): Promise<string[]> {
   for (const { claim, patch } of writes) if (patch.create) await insertSession(db, holder, claim, patch.create);
   const targets = await findTargets(db, writes);
+  for (const id of lapsed) targets.delete(id);
   const stale: string[] = [];
   const rows: EventRow[][] = [];
   for (const { claim, events, patch } of writes) {
@@ -79,7 +81,10 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
 function patchColumns({ acknowledged, conversation, options, place, resumable, grants }: SessionPatch): SessionUpdate {
   return {
     ...(acknowledged && { pending: 0 }),
-    ...(conversation && { native_id: conversation.nativeId, resume_state: JSON.stringify(conversation.state) ?? null }),
+    ...(conversation && {
+      native_id: escapeText(conversation.nativeId),
+      resume_state: JSON.stringify(conversation.state) ?? null,
+    }),
     ...(options && { options: JSON.stringify(options.plain), sealed: options.sealed }),
     ...(place && { cwd: place.cwd, home: place.home ?? null }),
     ...(resumable !== undefined && { resumable: resumable ? 1 : 0 }),
@@ -100,6 +105,8 @@ function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpda
       return { state: 'retired', holder: null, claim: null };
     case 'turn.queued':
       return insertTurn(db, target, event);
+    case 'usage':
+      return noteUsage(db, target, event);
     case 'request.created':
     case 'request.resolved':
     case 'request.expired':
@@ -128,7 +135,11 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
   const own = { session_key: target.key, id: event.turnId as string };
   await db
     .updateTable('turns')
-    .set(ended ? { end_seq: event.seq, outcome: JSON.stringify(event.data) } : { phase: PHASE.started })
+    .set(
+      ended
+        ? { end_seq: event.seq, outcome: JSON.stringify(event.data), ...usageColumns(event.data.usage) }
+        : { phase: PHASE.started },
+    )
     .where((eb) => eb.and(own))
     .execute();
   if (ended) target.openTurns--;
@@ -136,6 +147,23 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
   else await settleParked(db, target, {});
   if (event.type === 'turn.failed' || event.type === 'turn.interrupted') await parkAgain(db, own);
   return restingAs(target, 'idle');
+}
+
+async function noteUsage(db: Db, target: Target, { turnId, data }: ReinsEvent<'usage'>): Promise<SessionUpdate> {
+  const key = target.turnKeys.get(turnId ?? '');
+  if (key !== undefined) await db.updateTable('turns').set(usageColumns(data)).where('key', '=', key).execute();
+  return {};
+}
+
+/** A value that is no number would spoil a commit that other sessions share. */
+function usageColumns({ inputTokens, outputTokens, cachedInputTokens, costUsd }: Usage): Updateable<Schema['turns']> {
+  const count = (value: unknown): number | null => (typeof value === 'number' ? value : null);
+  return {
+    input_tokens: count(inputTokens),
+    output_tokens: count(outputTokens),
+    cached_tokens: count(cachedInputTokens),
+    cost_usd: count(costUsd),
+  };
 }
 
 /** A continuation that fails unsent has not used up its response. */

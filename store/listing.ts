@@ -1,5 +1,6 @@
-import { type Expression, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
+import { type Expression, type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { cursorAt, positionOf } from './cursor.js';
+import { unescapeText } from './escape-text.js';
 import type { Db, Schema, SessionRow } from './schema.js';
 import type { HeldBy, SessionFilter, SessionInfo } from './store.js';
 
@@ -10,25 +11,11 @@ const openTurnOf = sql<
   string | null
 >`(select id from turns where session_key = sessions.key and end_seq is null order by phase desc, seq limit 1)`;
 
-/** As JSON. A turn with no outcome yet, or one nested too deeply for SQLite, counts with its latest `usage` event. */
-const usageOf = sql<string>`(
-  select json_object(
-    'inputTokens', total(used ->> 'inputTokens'),
-    'outputTokens', total(used ->> 'outputTokens'),
-    'cachedInputTokens', total(used ->> 'cachedInputTokens'),
-    'costUsd', sum(used ->> 'costUsd'))
-  from (
-    select coalesce(iif(json_valid(outcome), outcome, null) -> 'usage', (
-      select data from events
-      where session_key = turns.session_key and seq > turns.seq and turn_key = turns.key and type = 'usage'
-      order by seq desc limit 1)) as used
-    from turns where session_key = sessions.key))`;
-
 type InfoRow = SessionRow & { turnId: string | null; needsInput: SqlBool };
 
 /** Whether a column starts with some text. `like` would ignore case, and take `_` and `%` for wildcards. */
 export function startsWith(column: string, prefix: string): Expression<SqlBool> {
-  return sql`substr(${sql.ref(column)}, 1, length(${prefix})) = ${prefix}`;
+  return sql`substr(${sql.ref(column)}, 1, ${[...prefix].length}) = ${prefix}`;
 }
 
 /** The sessions whose start has been acknowledged. */
@@ -53,8 +40,29 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
   }
   if (after !== undefined) query = query.where(sql<SqlBool>`(updated_at, key) < (${sql.join(positionOf(after))})`);
   if (limit !== undefined) query = query.limit(limit);
-  const rows = await query.select(usageOf.as('usage')).orderBy('updated_at', 'desc').orderBy('key', 'desc').execute();
-  return rows.map((row) => ({ ...toInfo(row), usage: JSON.parse(row.usage, (_, value) => value ?? undefined) }));
+  const rows = await query
+    .select([
+      totalOf('input_tokens').as('inputTokens'),
+      totalOf('output_tokens').as('outputTokens'),
+      totalOf('cached_tokens').as('cachedInputTokens'),
+      totalOf('cost_usd').as('costUsd'),
+    ])
+    .orderBy('updated_at', 'desc')
+    .orderBy('key', 'desc')
+    .execute();
+  return rows.map(({ inputTokens, outputTokens, cachedInputTokens, costUsd, ...row }) => {
+    const tokens = {
+      inputTokens: inputTokens ?? 0,
+      outputTokens: outputTokens ?? 0,
+      cachedInputTokens: cachedInputTokens ?? 0,
+    };
+    return { ...toInfo(row), usage: { ...tokens, ...(costUsd !== null && { costUsd }) } };
+  });
+}
+
+/** The sum over the turns of the `sessions` row in scope. */
+function totalOf(column: keyof Schema['turns']): RawBuilder<number | null> {
+  return sql`(select sum(${sql.ref(column)}) from turns where session_key = sessions.key)`;
 }
 
 /** Who holds a row. Its traces outlast the claim. */
@@ -75,7 +83,7 @@ export function toInfo(row: InfoRow): SessionInfo {
     sandboxed: executor?.type === 'sandbox' || null,
     model,
     heldBy: heldByOf(row) ?? null,
-    nativeId: row.native_id,
+    nativeId: row.native_id && unescapeText(row.native_id),
     turnId,
     threadId: row.thread_id,
     owner,

@@ -20,6 +20,7 @@ interface SessionsTable {
   claim: string | null;
   traces: Json | null;
   resumable: 0 | 1;
+  /** An agent chooses it, so it is kept by `escapeText`. */
   native_id: string | null;
   resume_state: Json | null;
   thread_id: string | null;
@@ -58,6 +59,11 @@ interface TurnsTable {
   phase: (typeof PHASE)[keyof typeof PHASE];
   end_seq: number | null;
   outcome: Json | null;
+  /** Its usage so far. */
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cached_tokens: number | null;
+  cost_usd: number | null;
 }
 
 interface RequestsTable {

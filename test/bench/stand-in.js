@@ -19,7 +19,7 @@ const DELTAS_PER_WRITE = 200;
 export async function startStandIn(folder) {
   const server = createServer({ noDelay: true }, (socket) => {
     const send = (...frames) => socket.write(frames.map(lineOf).join(''));
-    socket.on('error', () => {});
+    socket.on('error', () => {}).unref();
     createInterface(socket)
       .on('error', () => {})
       .on('line', (line) => {
