@@ -1,4 +1,4 @@
-/** Returns a string, or a copy of plain JSON data, with every secret replaced. It never changes its input. */
+/** Returns a string or plain JSON data with every secret replaced. It never changes its input, and copies it only if it has one. */
 export type Redact = <T>(value: T) => T;
 
 /** Makes the function that replaces each of `secrets` with `[redacted]`, in keys as well as in values. */
@@ -6,6 +6,13 @@ export function redactor(secrets: readonly string[]): Redact {
   const forms = secretForms(secrets);
   if (forms.length === 0) return (value) => value;
 
+  const shortest = (forms.at(-1) as string).length;
+  const hasSecret = (value: unknown): boolean => {
+    if (typeof value === 'string') return value.length >= shortest && forms.some((form) => value.includes(form));
+    if (typeof value !== 'object' || value === null) return false;
+    for (const key in value) if (hasSecret(key) || hasSecret(value[key as keyof object])) return true;
+    return false;
+  };
   const inText = (text: string): string => forms.reduce((rest, form) => rest.replaceAll(form, '[redacted]'), text);
   const inData = (value: unknown): unknown => {
     if (typeof value === 'string') return inText(value);
@@ -13,7 +20,7 @@ export function redactor(secrets: readonly string[]): Redact {
     if (!isPlainObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [inText(key), inData(item)]));
   };
-  return inData as Redact;
+  return (value) => (hasSecret(value) ? (inData(value) as typeof value) : value);
 }
 
 /** Each secret as it is and as JSON escapes it. The longest come first, as one secret may contain another. */

@@ -157,7 +157,10 @@ export type ReinsEvent<T extends EventType = EventType> = {
 }[T];
 
 /** The types of the small, frequent events that bypass the machines and are stored as runs. */
-export type DeltaType = 'message.delta' | 'thinking.delta' | 'tool.input';
+export const DELTA_TYPES = ['message.delta', 'thinking.delta', 'tool.input'] as const;
+
+/** One of `DELTA_TYPES`. */
+export type DeltaType = (typeof DELTA_TYPES)[number];
 
 /** Whether an event is a piece of streamed text. */
 export function isDelta<E extends { type: EventType }>(event: E): event is Extract<E, { type: DeltaType }> {

@@ -13,7 +13,7 @@ import { parse } from './options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
 import { Homes } from './places/homes.js';
 import { Broadcast } from './reading/broadcast.js';
-import { isolate } from './reading/isolated-observable.js';
+import { isolate } from './reading/isolate.js';
 import { Registry } from './registry.js';
 import { MEMORY_RETENTION, Pruner } from './retention.js';
 import { Runtime } from './runtime.js';

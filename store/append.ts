@@ -1,8 +1,10 @@
 import type { Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../machines/events.js';
 import { insertSession } from './claims.js';
+import { isRun } from './delta-run.js';
 import { escapeText } from './escape-text.js';
-import { toRows } from './event-rows.js';
+import { toRow } from './event-rows.js';
+import { joinRuns } from './join-runs.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import type { SessionPatch, SessionWrite } from './store.js';
@@ -20,6 +22,8 @@ interface Target {
 
 /** Keeps a statement well under SQLite's limit on parameters. */
 const ROWS_PER_INSERT = 1_000;
+/** A turn with fewer has too few rows to join. */
+const MANY_EVENTS = 40;
 
 /**
  * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens,
@@ -30,7 +34,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
   const targets = await findTargets(db, writes);
   for (const id of lapsed) targets.delete(id);
   const stale: string[] = [];
-  const rows: EventRow[][] = [];
+  const rows: EventRow[] = [];
   for (const { claim, events, patch } of writes) {
     const target = targets.get(claim.sessionId);
     if (target?.claim !== claim.token) {
@@ -40,19 +44,18 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     const fresh = events.filter((event) => event.seq > target.lastSeq);
     const update = patchColumns(patch);
     for (const event of fresh) {
-      const projected = project(db, target, event);
+      const projected = !isRun(event) && project(db, target, event);
       if (projected) Object.assign(update, await projected, { updated_at: event.at });
+      rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));
     }
     if (patch.dispatched !== undefined) await markDispatched(db, target, patch.dispatched);
     if (Object.keys(update).length > 0)
       await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
-    rows.push(toRows(fresh, target.key, target.turnKeys));
   }
-  const all = rows.flat();
-  for (let start = 0; start < all.length; start += ROWS_PER_INSERT) {
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
     await db
       .insertInto('events')
-      .values(all.slice(start, start + ROWS_PER_INSERT))
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
       .execute();
   }
   return stale;
@@ -133,7 +136,7 @@ async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued
 async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> {
   const ended = isTerminal(event);
   const own = { session_key: target.key, id: event.turnId as string };
-  await db
+  const turn = await db
     .updateTable('turns')
     .set(
       ended
@@ -141,7 +144,9 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
         : { phase: PHASE.started },
     )
     .where((eb) => eb.and(own))
-    .execute();
+    .returning(['key', 'seq'])
+    .executeTakeFirst();
+  if (ended && turn && event.seq - turn.seq > MANY_EVENTS) await joinRuns(db, target.key, turn);
   if (ended) target.openTurns--;
   // A turn that was queued before a request was parked is a new prompt too.
   else await settleParked(db, target, {});

@@ -1,75 +1,41 @@
-import { type DeltaType, isDelta, type ReinsEvent, streamOf } from '../machines/events.js';
+import { type DeltaType, isDelta, type ReinsEvent } from '../machines/events.js';
+import { type DeltaRun, deltasOf, isRun, type Stored } from './delta-run.js';
 import type { EventRow } from './schema.js';
 
-/** A run of deltas: the id of their stream, their texts, and the milliseconds from each to the next. */
-type Run = [id: string, texts: string[], gaps: number[]];
+/** Stands in a stored frame for its event's text. JSON has no bare control character, so it means nothing else. */
+const SAME_TEXT = '\x01';
+const MIN_SHARED_TEXT = 64;
 
-type Delta = ReinsEvent<DeltaType>;
+type Read = Pick<EventRow, 'seq' | 'type' | 'at' | 'data' | 'raw'>;
 
-/** Bounds the size of a row, and so of a page of replay. */
-const MAX_RUN = 256;
-
-/** Turns a session's events into rows. Consecutive deltas of one stream share a row and lose their `raw`. */
-export function toRows(events: ReinsEvent[], sessionKey: number, turnKeys: ReadonlyMap<string, number>): EventRow[] {
-  return groupRuns(events).map((group) => {
-    const first = group[0] as ReinsEvent;
-    const delta = isDelta(first);
-    return {
-      session_key: sessionKey,
-      seq: first.seq + group.length - 1,
-      turn_key: first.turnId === null ? null : (turnKeys.get(first.turnId) ?? null),
-      type: first.type,
-      at: first.at,
-      data: JSON.stringify(delta ? toRun(group as Delta[]) : first.data),
-      raw: delta || first.raw === undefined ? null : JSON.stringify(first.raw),
-    };
-  });
+/** The row of an event or of a run. */
+export function toRow(stored: Stored, session_key: number, turn_key: number | null): EventRow {
+  const { seq, type, at } = stored;
+  const data = JSON.stringify(isRun(stored) ? [stored.stream, stored.texts, stored.gaps] : stored.data);
+  let raw = (!isRun(stored) && JSON.stringify(stored.raw)) || null;
+  const shared = raw && sharedText(stored as ReinsEvent);
+  if (shared) raw = (raw as string).replace(shared, SAME_TEXT);
+  return { session_key, seq, turn_key, type, at, data, raw };
 }
 
 /** The events that a row holds. */
-export function fromRow(
-  row: Pick<EventRow, 'seq' | 'type' | 'at' | 'data' | 'raw'>,
-  sessionId: string,
-  turnId: string | null,
-): ReinsEvent[] {
-  const { seq, type } = row;
-  let { at } = row;
-  const data: unknown = JSON.parse(row.data);
-  if (!isDelta(row as { type: DeltaType })) {
-    return [
-      { seq, sessionId, turnId, type, at, data, ...(row.raw !== null && { raw: JSON.parse(row.raw) }) } as ReinsEvent,
-    ];
-  }
-  const [id, texts, gaps] = data as Run;
-  return texts.map((text, index) => {
-    at += gaps[index - 1] ?? 0;
-    const piece = type === 'tool.input' ? { toolCallId: id, text } : { messageId: id, text };
-    return { seq: seq - texts.length + 1 + index, sessionId, turnId, type, at, data: piece } as Delta;
-  });
+export function fromRow(row: Read, sessionId: string, turnId: string | null): ReinsEvent[] {
+  if (isDelta(row as { type: DeltaType })) return deltasOf(runIn(row, turnId), sessionId);
+  const { seq, type, at, raw } = row;
+  const event = { seq, sessionId, turnId, type, at, data: JSON.parse(row.data) } as ReinsEvent;
+  if (raw !== null) event.raw = JSON.parse(raw.replace(SAME_TEXT, () => sharedText(event) as string));
+  return [event];
 }
 
-function groupRuns(events: ReinsEvent[]): ReinsEvent[][] {
-  const groups: ReinsEvent[][] = [];
-  for (const event of events) {
-    const group = groups.at(-1);
-    if (group && group.length < MAX_RUN && continues(group.at(-1) as ReinsEvent, event)) group.push(event);
-    else groups.push([event]);
-  }
-  return groups;
+/** The run in a row of deltas. */
+export function runIn({ seq, type, at, data }: Omit<Read, 'raw'>, turnId: string | null): DeltaRun {
+  const [stream, texts, gaps] = JSON.parse(data);
+  return { type: type as DeltaType, turnId, seq, at, stream, texts, gaps };
 }
 
-function continues(last: ReinsEvent, next: ReinsEvent): boolean {
-  return (
-    isDelta(last) &&
-    isDelta(next) &&
-    next.type === last.type &&
-    next.seq === last.seq + 1 &&
-    next.turnId === last.turnId &&
-    streamOf(next) === streamOf(last)
-  );
-}
-
-function toRun(deltas: Delta[]): Run {
-  const gaps = deltas.slice(1).map((delta, index) => delta.at - (deltas[index] as Delta).at);
-  return [streamOf(deltas[0] as Delta), deltas.map((delta) => delta.data.text), gaps];
+/** The JSON of a long text that the event's frame is likely to repeat. */
+function sharedText(event: ReinsEvent): string | undefined {
+  const text =
+    event.type === 'message.completed' ? event.data.text : event.type === 'tool.completed' && event.data.output;
+  return typeof text === 'string' && text.length >= MIN_SHARED_TEXT ? JSON.stringify(text) : undefined;
 }

@@ -1,12 +1,12 @@
-import { type Actor, type ActorOptions, createActor, waitFor } from 'xstate';
+import { type Actor, type ActorOptions, createActor, type Snapshot, waitFor } from 'xstate';
 import { ReinsError } from '../machines/errors.js';
-import { type EventDraft, isDelta, type ReinsEvent } from '../machines/events.js';
+import { type DeltaType, type EventDraft, isDelta, type ReinsEvent } from '../machines/events.js';
 import { type JournalEvent, journalMachine } from '../machines/journal-machine.js';
 import type { Clock, Timeouts } from '../machines/timeouts.js';
 import { StoreBusyError } from './errors.js';
 import type { JournalWriter, WriteSource } from './journal-writer.js';
 import type { Claim, SessionPatch, SessionWrite, Store } from './store.js';
-import { copyOf, type Entry, entryOf, WriteBuffer } from './write-buffer.js';
+import { type Entry, entryOf, WriteBuffer } from './write-buffer.js';
 
 /** What a journal tells its session. None of these may throw. */
 export interface JournalListener {
@@ -41,6 +41,8 @@ export class Journal implements WriteSource {
   readonly #buffer = new WriteBuffer();
   /** Absent while the journal rests, which is as good as `durable`. */
   #actor?: Actor<typeof journalMachine>;
+  /** What the machine was when it went to rest. */
+  #resting?: Snapshot<unknown>;
   #held: Held[] = [];
   #seq = 0;
   #storedSeq = 0;
@@ -49,6 +51,7 @@ export class Journal implements WriteSource {
 
   constructor(parts: JournalParts) {
     this.#parts = parts;
+    this.#machine();
   }
 
   /** Why writes are failing, if they are. */
@@ -63,10 +66,12 @@ export class Journal implements WriteSource {
 
   /** Adds an event, and returns its seq. Throws, adding nothing, if the event is not JSON. */
   append(turnId: string | null, draft: EventDraft): number {
-    const entry = entryOf(this.#stamp(turnId, draft));
-    const seq = ++this.#seq;
-    this.#add(entry);
-    return seq;
+    const event = this.#stamp(turnId, draft);
+    const entry = isDelta(event) ? undefined : entryOf(event);
+    this.#seq++;
+    if (entry) this.#add(entry);
+    else this.#addDelta(event as ReinsEvent<DeltaType>);
+    return event.seq;
   }
 
   /** Changes the session's row, in order with the events. */
@@ -114,7 +119,7 @@ export class Journal implements WriteSource {
   async read(after: number): Promise<ReinsEvent[]> {
     const { store, claim } = this.#parts;
     const isStored = after < this.#storedSeq;
-    const page = isStored ? await store.events(claim.sessionId, after) : this.#buffer.events.map(copyOf);
+    const page = isStored ? await store.events(claim.sessionId, after) : this.#buffer.eventsOf(claim.sessionId);
     if (isStored && page.length === 0) {
       throw new ReinsError('history_unavailable', `Session "${claim.sessionId}" has been deleted, with its events.`);
     }
@@ -129,6 +134,7 @@ export class Journal implements WriteSource {
   /** Stops the machine until the next event, if all is stored. It is a quarter of a sleeping session's memory. */
   rest(): void {
     if (!this.#buffer.isEmpty || !this.#actor?.getSnapshot().matches('durable')) return;
+    this.#resting = this.#actor.getPersistedSnapshot();
     this.#actor.stop();
     this.#actor = undefined;
   }
@@ -138,8 +144,9 @@ export class Journal implements WriteSource {
     // An empty write is how a degraded journal with nothing left to store learns that the store is back.
     if (this.#isClosed || (entries.length === 0 && !this.failure)) return undefined;
     const write: SessionWrite = { claim: this.#parts.claim, events: [], patch: {} };
-    for (const { event, patch } of entries) {
-      if (event) write.events.push(event);
+    for (const { event, run, patch } of entries) {
+      const stored = event ?? run;
+      if (stored) write.events.push(stored);
       else Object.assign(write.patch, patch);
     }
     return write;
@@ -149,7 +156,7 @@ export class Journal implements WriteSource {
     const stored = this.#buffer.settle(true);
     for (const entry of stored) {
       entry.barrier = false;
-      this.#storedSeq = entry.event?.seq ?? this.#storedSeq;
+      this.#storedSeq = (entry.event ?? entry.run)?.seq ?? this.#storedSeq;
     }
     if (!this.#buffer.isEmpty) this.#parts.writer.schedule(this, true);
     this.#tell({ type: 'committed', waiting: this.#buffer.hasBarrier });
@@ -189,9 +196,14 @@ export class Journal implements WriteSource {
     return this.#actor?.getSnapshot().matches('closed') === true;
   }
 
-  #stamp(turnId: string | null, draft: EventDraft): ReinsEvent {
+  #stamp(turnId: string | null, { type, data, raw }: EventDraft): ReinsEvent {
     const { claim, clock } = this.#parts;
-    return { seq: this.#seq + 1, sessionId: claim.sessionId, turnId, at: clock.now(), ...draft };
+    const { sessionId } = claim;
+    const seq = this.#seq + 1;
+    const at = clock.now();
+    return (
+      raw === undefined ? { seq, sessionId, turnId, at, type, data } : { seq, sessionId, turnId, at, type, data, raw }
+    ) as ReinsEvent;
   }
 
   #add(entry: Entry): void {
@@ -204,6 +216,21 @@ export class Journal implements WriteSource {
     this.#release();
   }
 
+  /** The buffer keeps nothing of the event itself, so subscribers can have it as it is. */
+  #addDelta(event: ReinsEvent<DeltaType>): void {
+    const wasFull = this.#buffer.isFull;
+    const bytes = this.#buffer.pushDelta(event);
+    this.#parts.writer.schedule(this, false);
+    if (this.#buffer.isFull && !wasFull) queueMicrotask(() => this.#overflow());
+    if (this.#held.length > 0) this.#held.push({ event, bytes, barrier: false });
+    else this.#publish(event, bytes);
+  }
+
+  #publish(event: ReinsEvent, bytes: number): void {
+    this.#publishedSeq = event.seq;
+    this.#parts.listener.publish(event, bytes);
+  }
+
   #tell(event: JournalEvent): void {
     if (!this.#isClosed && this.#machine().getSnapshot().can(event)) this.#machine().send(event);
   }
@@ -214,6 +241,8 @@ export class Journal implements WriteSource {
     this.#actor = createActor(journalMachine, {
       id: `journal:${claim.sessionId}`,
       input: { timeouts },
+      // It may wake inside another machine's action, where XState warns of an initial transition.
+      snapshot: this.#resting,
       clock,
       inspect,
     });
@@ -228,9 +257,7 @@ export class Journal implements WriteSource {
       if (barrier && !this.#actor?.getSnapshot().hasTag('publishesUnstored')) break;
       count++;
       onRelease?.();
-      if (!event) continue;
-      this.#publishedSeq = event.seq;
-      this.#parts.listener.publish(isDelta(event) || barrier ? copyOf(event) : event, bytes);
+      if (event) this.#publish(barrier ? structuredClone(event) : event, bytes);
     }
     this.#held.splice(0, count);
   }

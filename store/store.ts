@@ -1,6 +1,7 @@
 import type { Conversation } from '../machines/adapter.js';
 import type { OutcomeData, ReinsEvent, TurnInput, Usage } from '../machines/events.js';
 import type { PermissionMode, Request, RequestStatus } from '../machines/requests.js';
+import type { Stored } from './delta-run.js';
 
 /** Where a stored session stands. */
 export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
@@ -126,7 +127,7 @@ export interface SessionPatch {
 /** What one session adds to a commit. */
 export interface SessionWrite {
   claim: Claim;
-  events: ReinsEvent[];
+  events: Stored[];
   patch: SessionPatch;
 }
 

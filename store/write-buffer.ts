@@ -1,10 +1,12 @@
-import { isDelta, type ReinsEvent } from '../machines/events.js';
+import { type DeltaType, type ReinsEvent, streamOf } from '../machines/events.js';
+import { continues, type DeltaRun, deltasOf, runOf } from './delta-run.js';
 import type { SessionPatch } from './store.js';
 
-/** An event or a change to the session's row, on its way to the store and to subscribers. */
+/** An event, a run of deltas or a change to the session's row, on its way to the store and to subscribers. */
 export interface Entry {
   /** The journal's own copy, which no adapter or subscriber can change. */
   event?: ReinsEvent;
+  run?: DeltaRun;
   patch?: SessionPatch;
   /** Roughly what it weighs in memory. */
   bytes: number;
@@ -16,22 +18,17 @@ const MAX_BYTES = 64 << 20;
 const ENTRY_OVERHEAD = 128;
 /** One huge frame must not fill the buffer of a healthy store. */
 const MAX_BYTES_COUNTED = 8 << 20;
+const MAX_RUN_BYTES = 1 << 20;
 /** Bounds how long one commit holds the event loop. */
-const MAX_BATCH = 20_000;
+const MAX_BATCH = 1_000;
 
 /** How many events fit in a full buffer. Recovery skips more seqs than this. */
 export const MAX_UNWRITTEN_EVENTS = MAX_BYTES / ENTRY_OVERHEAD;
 
-/** Weighs an event. Throws if it is not JSON, before it can spoil a commit that other sessions share. */
+/** Weighs an event that is no delta. Throws if it is not JSON, before it can spoil a commit that other sessions share. */
 export function entryOf(event: ReinsEvent): Entry {
-  if (isDelta(event)) return { event: copyOf(event), bytes: ENTRY_OVERHEAD + event.data.text.length, barrier: false };
   const json = JSON.stringify(event);
   return { event: JSON.parse(json), bytes: ENTRY_OVERHEAD + json.length, barrier: true };
-}
-
-/** A copy that shares nothing that is stored. */
-export function copyOf(event: ReinsEvent): ReinsEvent {
-  return isDelta(event) ? ({ ...event, data: { ...event.data } } as ReinsEvent) : structuredClone(event);
 }
 
 /** What one session has yet to commit, in order. */
@@ -41,6 +38,9 @@ export class WriteBuffer {
   #barriers = 0;
   /** How many entries, from the front, are in a commit that has not settled. */
   #inFlight = 0;
+  /** The run that deltas may still join, and the time of its last. One that the store may have is never changed. */
+  #open?: Entry & { run: DeltaRun };
+  #lastAt = 0;
 
   get isEmpty(): boolean {
     return this.#entries.length === 0;
@@ -54,17 +54,40 @@ export class WriteBuffer {
     return this.#barriers > 0;
   }
 
-  get events(): ReinsEvent[] {
-    return this.#entries.flatMap((entry) => entry.event ?? []);
+  /** A copy of its events. */
+  eventsOf(sessionId: string): ReinsEvent[] {
+    return this.#entries.flatMap(({ event, run }) => (run ? deltasOf(run, sessionId) : (structuredClone(event) ?? [])));
+  }
+
+  /** Keeps a delta's text and time, and gives its weight. */
+  pushDelta(delta: ReinsEvent<DeltaType>): number {
+    const open = this.#open;
+    const { text } = delta.data;
+    const bytes = ENTRY_OVERHEAD + text.length;
+    if (open && open.bytes + bytes <= MAX_RUN_BYTES && continues(open.run, delta, streamOf(delta), delta.seq)) {
+      open.run.texts.push(text);
+      open.run.gaps.push(delta.at - this.#lastAt);
+      open.run.seq = delta.seq;
+      open.bytes += bytes;
+      this.#bytes += bytes;
+    } else {
+      const entry = { run: runOf(delta), bytes, barrier: false };
+      this.push(entry);
+      this.#open = entry;
+    }
+    this.#lastAt = delta.at;
+    return bytes;
   }
 
   push(entry: Entry): void {
+    this.#open = undefined;
     this.#entries.push(entry);
     this.#count(entry, 1);
   }
 
   /** The entries for the next commit. They stay in the buffer until `settle` says that it worked. */
   begin(): Entry[] {
+    this.#open = undefined;
     this.#inFlight = Math.min(this.#entries.length, MAX_BATCH);
     return this.#entries.slice(0, this.#inFlight);
   }

@@ -1,5 +1,4 @@
 import type { Adapter } from '../../machines/adapter.js';
-import { openAgent } from './open-agent.js';
 import { checkPlace, type PresetOptions } from './options.js';
 import type { Preset } from './preset.js';
 import { anyCommand } from './presets/any-command.js';
@@ -27,6 +26,6 @@ function toAdapter<Native extends PresetOptions>(preset: Preset<Native>): Adapte
       checkPlace(settings);
       preset.check?.(settings);
     },
-    open: (settings, host) => openAgent(preset, settings, host),
+    open: async (settings, host) => (await import('./open-agent.js')).openAgent(preset, settings, host),
   };
 }

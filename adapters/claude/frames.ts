@@ -178,7 +178,13 @@ export type Frame<Type = string> = Extract<z.output<typeof Frame>, { type: Type 
 
 /** Reads a frame, or gives `undefined` for one of a type or shape that we do not know. */
 export function parseFrame(raw: unknown): Frame | undefined {
-  return Frame.safeParse(raw).data;
+  return isTextDelta(raw) ? raw : Frame.safeParse(raw).data;
+}
+
+/** Nearly every frame is one, and the schema would cost more than all else that is done with it. */
+function isTextDelta(raw: unknown): raw is Frame<'stream_event'> {
+  const { type, event } = Object(raw);
+  return type === 'stream_event' && event?.type === 'content_block_delta' && typeof event.delta?.text === 'string';
 }
 
 /** The requests from Claude Code that we serve. */

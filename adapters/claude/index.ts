@@ -2,7 +2,6 @@ import type { Adapter } from '../../machines/adapter.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { refuseBareMode } from './environment.js';
 import { CLAUDE_CODE } from './launch.js';
-import { openClaude } from './open-claude.js';
 import { type ClaudeOptions, checkRawOptions, checkWidening, claudeOptions } from './options.js';
 import { PLUGIN_MANIFEST } from './plugins.js';
 
@@ -58,5 +57,5 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     checkWidening(settings);
     refuseBareMode(settings.env, 'The env option');
   },
-  open: openClaude,
+  open: async (settings, host) => (await import('./open-claude.js')).openClaude(settings, host),
 };

@@ -2,7 +2,6 @@ import type { Adapter } from '../../machines/adapter.js';
 import { requirePorts } from '../executors/ports.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { CODEX } from './launch.js';
-import { openCodex } from './open-codex.js';
 import { type CodexOptions, checkWidening, codexOptions, codexTurnOptions } from './options.js';
 import { checkRawConfig } from './raw-config.js';
 
@@ -47,5 +46,5 @@ export const codexAdapter: Adapter<CodexOptions> = {
     checkRawConfig(settings);
     if (settings.tools.length > 0) requirePorts(settings, 'A host tool on Codex');
   },
-  open: openCodex,
+  open: async (settings, host) => (await import('./open-codex.js')).openCodex(settings, host),
 };

@@ -1,7 +1,6 @@
 import type { Adapter } from '../../machines/adapter.js';
 import { KEY_VARIABLE } from './environment.js';
 import { OPENCODE } from './launch.js';
-import { openOpencode } from './open-opencode.js';
 import { checkOptions, type OpencodeOptions, opencodeOptions } from './options.js';
 
 export type { OpencodeModel, OpencodeOptions, OpencodeProviderOptions } from './options.js';
@@ -36,5 +35,5 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
   settingsNames: ['.opencode', 'opencode.json', 'opencode.jsonc', '.config/opencode'],
   providerOptions: opencodeOptions,
   check: checkOptions,
-  open: openOpencode,
+  open: async (settings, host) => (await import('./open-opencode.js')).openOpencode(settings, host),
 };

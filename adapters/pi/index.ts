@@ -2,7 +2,6 @@ import type { Adapter } from '../../machines/adapter.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { PI } from './launch.js';
 import { checkModelOptions } from './model-name.js';
-import { openPi } from './open-pi.js';
 import { checkSkillOptions, type PiOptions, piOptions } from './options.js';
 
 export type { PiModel } from './model-name.js';
@@ -44,5 +43,5 @@ export const piAdapter: Adapter<PiOptions> = {
     checkModelOptions(settings);
     checkSkillOptions(settings);
   },
-  open: openPi,
+  open: async (settings, host) => (await import('./open-pi.js')).openPi(settings, host),
 };

@@ -26,26 +26,23 @@ export class LineSplitter {
    * passes on what `onLine` throws. After a throw the place in the stream is lost, so push no more.
    */
   push(chunk: Buffer): void {
+    const last = chunk.lastIndexOf(LF);
     let start = 0;
-    for (let end = chunk.indexOf(LF); end !== -1; end = chunk.indexOf(LF, start)) {
-      if (this.#size === 0) {
-        this.#deliver(chunk, start, end);
-      } else {
-        this.#hold(chunk, start, end);
-        this.end();
-      }
-      start = end + 1;
+    if (last !== -1 && this.#size > 0) {
+      start = chunk.indexOf(LF) + 1;
+      this.#hold(chunk, 0, start - 1);
+      this.end();
     }
-    this.#hold(chunk, start, chunk.length);
+    if (last > start) for (const line of chunk.toString('utf8', start, last).split('\n')) this.#deliver(line);
+    this.#hold(chunk, last + 1, chunk.length);
   }
 
   /** Delivers a last line that has no line end. */
   end(): void {
-    const line = this.#held;
-    const size = this.#size;
+    const line = this.#held.toString('utf8', 0, this.#size);
     this.#held = EMPTY;
     this.#size = 0;
-    this.#deliver(line, 0, size);
+    this.#deliver(line);
   }
 
   #hold(chunk: Buffer, start: number, end: number): void {
@@ -61,11 +58,11 @@ export class LineSplitter {
     this.#size = size;
   }
 
-  #deliver(bytes: Buffer, start: number, end: number): void {
-    const textEnd = bytes[end - 1] === CR ? end - 1 : end;
-    if (textEnd <= start) return;
-    this.#checkSize(textEnd - start);
-    this.#onLine(bytes.toString('utf8', start, textEnd));
+  #deliver(line: string): void {
+    const text = line.endsWith('\r') ? line.slice(0, -1) : line;
+    // A unit of text takes at most three bytes.
+    if (text.length * 3 > this.#maxFrameBytes) this.#checkSize(Buffer.byteLength(text));
+    if (text !== '') this.#onLine(text);
   }
 
   #checkSize(size: number): void {

@@ -1,25 +1,30 @@
-import { type Observable, Subject } from 'rxjs';
+import type { Observable, Subscriber } from 'rxjs';
 import type { ReinsEvent } from '../../machines/events.js';
-import { IsolatedObservable } from './isolated-observable.js';
+import { isolatedObservable } from './isolated-observable.js';
 
 /** The live events of all the sessions of a runtime. */
 export class Broadcast {
-  readonly #subject = new Subject<ReinsEvent>();
+  readonly #subscribers = new Set<Subscriber<ReinsEvent>>();
   #queue: ReinsEvent[] = [];
   #warned = false;
+  #closed = false;
 
   observe(): Observable<ReinsEvent> {
-    return new IsolatedObservable((subscriber) => this.#subject.subscribe(subscriber));
+    return isolatedObservable((subscriber) => {
+      if (this.#closed) return subscriber.complete();
+      this.#subscribers.add(subscriber);
+      return () => this.#subscribers.delete(subscriber);
+    });
   }
 
   /** Subscribers run in a later microtask, so one that calls back into the runtime meets no half-made transition. */
   push(event: ReinsEvent): void {
-    if (this.#subject.observed && this.#queue.push(event) === 1) queueMicrotask(() => this.#drain());
+    if (this.#subscribers.size > 0 && this.#queue.push(event) === 1) queueMicrotask(() => this.#drain());
   }
 
   /** Warns, once, that a request waits where nothing would notice it. */
   warnIfUnheard(sessionId: string): void {
-    if (this.#subject.observed || this.#warned) return;
+    if (this.#subscribers.size > 0 || this.#warned) return;
     this.#warned = true;
     process.emitWarning(
       `Session "${sessionId}" waits for a response, and nothing is listening. ` +
@@ -30,12 +35,13 @@ export class Broadcast {
 
   close(): void {
     this.#drain();
-    this.#subject.complete();
+    this.#closed = true;
+    for (const subscriber of this.#subscribers) subscriber.complete();
   }
 
   #drain(): void {
     const events = this.#queue;
     this.#queue = [];
-    for (const event of events) this.#subject.next(event);
+    for (const event of events) for (const subscriber of [...this.#subscribers]) subscriber.next(event);
   }
 }

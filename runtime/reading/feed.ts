@@ -67,7 +67,7 @@ export class Feed {
       if (inbox.bytes > MAX_BYTES) Object.assign(inbox, { from: inbox.events.at(-1)?.seq, events: [], bytes: 0 });
       inbox.events.push(event);
       inbox.bytes += bytes;
-      inbox.wake?.();
+      wake(inbox);
     }
     this.#tap(event);
   }
@@ -81,7 +81,7 @@ export class Feed {
 
   end(): void {
     this.#ended = true;
-    for (const inbox of this.#inboxes) inbox.wake?.();
+    for (const inbox of this.#inboxes) wake(inbox);
   }
 
   pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
@@ -91,9 +91,9 @@ export class Feed {
 
   async *#follow(after: number, signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
     const inbox: Inbox = { from: this.#head, events: [], bytes: 0 };
-    const wake = (): void => inbox.wake?.();
+    const stop = (): void => wake(inbox);
     this.#inboxes.add(inbox);
-    signal.addEventListener('abort', wake);
+    signal.addEventListener('abort', stop);
     try {
       for (let cursor = after; !signal.aborted; ) {
         const { from } = inbox;
@@ -103,12 +103,11 @@ export class Feed {
         if (page.length > 0) yield page;
         else if (cursor < this.#head && inbox.events.length > 0) continue;
         else if (this.#ended) return;
-        else await new Promise<void>((resolve) => Object.assign(inbox, { wake: resolve }));
-        inbox.wake = undefined;
+        else await woken(inbox);
       }
     } finally {
       this.#inboxes.delete(inbox);
-      signal.removeEventListener('abort', wake);
+      signal.removeEventListener('abort', stop);
     }
   }
 
@@ -143,6 +142,21 @@ export class Feed {
 
 function take(inbox: Inbox, cursor: number): ReinsEvent[] {
   const { events } = inbox;
-  Object.assign(inbox, { from: events.at(-1)?.seq ?? inbox.from, events: [], bytes: 0 });
-  return events.filter((event) => event.seq > cursor);
+  const isAllNew = inbox.from >= cursor;
+  inbox.from = events.at(-1)?.seq ?? inbox.from;
+  inbox.events = [];
+  inbox.bytes = 0;
+  return isAllNew ? events : events.filter((event) => event.seq > cursor);
+}
+
+function woken(inbox: Inbox): Promise<void> {
+  return new Promise((resolve) => {
+    inbox.wake = resolve;
+  });
+}
+
+/** Once only: Node reports each further call of a promise's `resolve`, at a cost. */
+function wake(inbox: Inbox): void {
+  inbox.wake?.();
+  inbox.wake = undefined;
 }

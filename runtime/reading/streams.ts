@@ -2,7 +2,7 @@ import type { Observable } from 'rxjs';
 import { z } from 'zod';
 import { ReinsError } from '../../machines/errors.js';
 import { parse } from '../options/parse.js';
-import { IsolatedObservable } from './isolated-observable.js';
+import { isolatedObservable } from './isolated-observable.js';
 
 /** Where a stream of events begins. */
 export interface StreamOptions {
@@ -30,15 +30,37 @@ export function cursorTooLate(after: number, lastSeq: number): ReinsError {
 /** The items of a paged stream, one by one. Unlike a generator's, its `return` also ends a wait for the next item. */
 export function iterate<T>(open: Pages<T>): AsyncIterableIterator<T> {
   const abort = new AbortController();
-  const pages = open(abort.signal);
-  const items = (async function* (): AsyncGenerator<T, undefined> {
-    for await (const page of pages) for (const item of page) yield item;
-  })();
+  const pages = open(abort.signal)[Symbol.asyncIterator]();
+  let page: T[] = [];
+  let index = 0;
+  /** The read of the next page, behind which calls that overlap wait. */
+  let turning: Promise<IteratorResult<T>> | undefined;
+
+  async function turn(): Promise<IteratorResult<T>> {
+    try {
+      for (let next = await pages.next(); !next.done && !abort.signal.aborted; next = await pages.next()) {
+        page = next.value;
+        index = 1;
+        if (page.length > 0) return { done: false, value: page[0] as T };
+      }
+      return { done: true, value: undefined };
+    } finally {
+      turning = undefined;
+    }
+  }
+
   const iterator: AsyncIterableIterator<T> = {
-    next: () => items.next(),
-    return: () => {
+    next() {
+      if (turning) return turning.then(iterator.next, iterator.next);
+      if (index < page.length) return Promise.resolve({ done: false, value: page[index++] as T });
+      turning = turn();
+      return turning;
+    },
+    async return() {
+      page = [];
       abort.abort();
-      return items.return(undefined);
+      await pages.return?.();
+      return { done: true, value: undefined };
     },
     [Symbol.asyncIterator]: () => iterator,
   };
@@ -47,7 +69,7 @@ export function iterate<T>(open: Pages<T>): AsyncIterableIterator<T> {
 
 /** The items of a paged stream as a cold observable: each subscription opens the stream anew. */
 export function observe<T>(open: Pages<T>): Observable<T> {
-  return new IsolatedObservable<T>((subscriber) => {
+  return isolatedObservable<T>((subscriber) => {
     const abort = new AbortController();
     const pump = async (): Promise<void> => {
       for await (const page of open(abort.signal)) for (const item of page) subscriber.next(item);

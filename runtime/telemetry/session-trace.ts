@@ -1,6 +1,6 @@
 import { type Attributes, type Context, context, ROOT_CONTEXT, type UpDownCounter } from '@opentelemetry/api';
 import { isTerminal, type ReinsEvent } from '../../machines/events.js';
-import { isolate } from '../reading/isolated-observable.js';
+import { isolate } from '../reading/isolate.js';
 import { instruments } from './instruments.js';
 import { Operation } from './operation.js';
 import { TurnTrace } from './turn-trace.js';

@@ -22,7 +22,8 @@ export class DeltaRedactor {
     if (this.#secrets.length === 0) return piece;
     const text = this.#redact(this.#tail + piece);
     const from = text.startsWith(this.#tail.slice(0, this.#shown)) ? this.#shown : 0;
-    const start = this.#secrets.reduce((first, secret) => Math.min(first, startOfPrefix(text, secret)), text.length);
+    let start = text.length;
+    for (const secret of this.#secrets) start = Math.min(start, startOfPrefix(text, secret));
     const until = text.length - start < MIN_MATCH ? text.length : Math.max(start, from);
     this.#tail = text.slice(start);
     this.#shown = until - start;

@@ -251,12 +251,8 @@ export class TurnDriver {
   /** Any output proves admission, so `turn.started` comes first however the adapter orders its reports. */
   #hear(): boolean {
     const phase = this.#actor?.getSnapshot().value;
-    if (
-      typeof phase !== 'object' ||
-      phase.active === 'reviewing' ||
-      this.#actor?.getSnapshot().matches({ active: 'unsent' })
-    )
-      return false;
+    if (typeof phase !== 'object' || phase.active === 'reviewing') return false;
+    if (typeof phase.active === 'object' && 'unsent' in phase.active) return false;
     if (phase.active === 'admitting') this.#tell({ type: 'agent.admitted' });
     return true;
   }

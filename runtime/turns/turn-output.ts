@@ -88,7 +88,8 @@ export class TurnOutput {
 
   /** Some agents repeat all the text so far in each frame. */
   #withSafeRaw(delta: Delta): Delta {
-    return delta.raw === undefined ? delta : { ...delta, raw: this.#redact(delta.raw) };
+    const raw = this.#redact(delta.raw);
+    return raw === delta.raw ? delta : { ...delta, raw };
   }
 
   /** The complete message is the record. Its deltas are completed, or voided and replaced, to match. */

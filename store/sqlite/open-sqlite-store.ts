@@ -13,6 +13,7 @@ import { SqlStore } from '../sql-store.js';
 import type { Store } from '../store.js';
 import { explainSqliteError } from './explain-sqlite-error.js';
 import { lockFileHolders, soleHolder } from './holders.js';
+import { withStatementCache } from './statement-cache.js';
 
 /** The driver is synchronous, so every session stands still while it waits for a lock. */
 const BUSY_TIMEOUT_MS = 25;
@@ -119,6 +120,6 @@ class ImmediateDialect extends SqliteDialect {
       override async rollbackTransaction(connection: DatabaseConnection): Promise<void> {
         if (database.inTransaction) await super.rollbackTransaction(connection);
       }
-    })({ database });
+    })({ database: withStatementCache(database) });
   }
 }

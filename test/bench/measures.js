@@ -22,7 +22,7 @@ export const measures = {
       () => run('streaming', 'floor', PACED),
     );
     yield ['Host CPU a delta, 50 sessions at 50 a second; split and parse', of('us'), 'µs', { most: 1.5 }];
-    yield ['Disk a delta at that pace, the whole file', of('bytes'), 'B', { most: 40 }];
+    yield ['Disk a delta at that pace', of('bytes'), 'B', { most: 40 }];
   },
 
   async *turns({ run, compare, real }) {
@@ -69,12 +69,7 @@ export const measures = {
 
   async *store({ run, compare, fresh }) {
     const job = { folder: fresh(), deltas: 1_000_000 };
-    yield [
-      'Disk a delta in a burst, the whole file',
-      { ours: (await run('streaming', 'reins', job)).bytes },
-      'B',
-      { most: 40 },
-    ];
+    yield ['Disk a delta in a burst', { ours: (await run('streaming', 'reins', job)).bytes }, 'B', { most: 40 }];
     const of = await compare(() => run('replay', 'reins', job));
     yield ['Replay of a million deltas', of('perSecond'), 'a second', { least: 500_000 }];
     yield ['A page at delta 600 000, over one at 50 000', of('depthRatio'), '×', {}];

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { cpu, readTurn, runtimeIn, sdkConversation, userMessage } from './support.js';
@@ -27,6 +26,7 @@ async function stream({ sessions = 1, deltas, characters = 11, perSecond, watchL
 
 export async function reins({ folder, executable, ...job }) {
   const runtime = await runtimeIn(folder);
+  const empty = await bytesInUse(folder);
   // A key, since the search for it in every delta is a part of the cost.
   const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: 'sk-ant-made-up-for-the-benchmark' };
   const figures = await stream(job, async () => {
@@ -34,7 +34,18 @@ export async function reins({ folder, executable, ...job }) {
     return (prompt) => readTurn(session, prompt);
   });
   await runtime.close();
-  return { ...figures, bytes: statSync(join(folder, 'agents.db')).size / ((job.sessions ?? 1) * job.deltas) };
+  return { ...figures, bytes: ((await bytesInUse(folder)) - empty) / ((job.sessions ?? 1) * job.deltas) };
+}
+
+/** Free pages are left out, as the next turn fills them. */
+async function bytesInUse(folder) {
+  const { default: Database } = await import('better-sqlite3');
+  const database = new Database(join(folder, 'agents.db'), { readonly: true });
+  const [pages, free, size] = ['page_count', 'freelist_count', 'page_size'].map((name) =>
+    database.pragma(name, { simple: true }),
+  );
+  database.close();
+  return (pages - free) * size;
 }
 
 export function sdk({ folder, executable, ...job }) {
