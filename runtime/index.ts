@@ -29,6 +29,7 @@ export type { AgentChanges, AgentInfo, Agents, KindInfo, NewAgent } from './agen
 export * from './built-in.js';
 export type { Limits, WorkLimits } from './capacity/capacity.js';
 export { createRuntime, openStore } from './create-runtime.js';
+export type { Dispatcher } from './dispatcher.js';
 export type { McpServerOptions } from './options/mcp-servers.js';
 export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './options/place-options.js';
 export type { Prompt, PromptPart } from './options/prompt.js';
@@ -45,6 +46,7 @@ export type { TurnOptions } from './options/turn-options.js';
 export type { Worktree } from './places/worktree.js';
 export type { SessionStatus } from './reading/sources.js';
 export type { StreamOptions } from './reading/streams.js';
+export type { Place } from './remote-turns.js';
 export type { Retention } from './retention.js';
 export type { RunOptions, RunResult } from './run.js';
 export type { Runtime } from './runtime.js';

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { waitFor } from 'xstate';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
@@ -148,22 +149,34 @@ export class LiveSessions {
     return { ...(await unpackOptions(id, options, this.services.sealer)), agent, id };
   }
 
+  /** Closes every session between two of its turns. */
+  async drain(): Promise<void> {
+    this.#closing.abort(runtimeClosed());
+    const draining = [...this.#drivers.values()].map(async (driver) => {
+      driver.queue.paused = true;
+      await untilIdle(driver);
+      await this.#shutDown(driver);
+    });
+    await Promise.all(draining);
+  }
+
   /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
   async close(): Promise<void> {
-    const { clock, store } = this.services;
     this.#closing.abort(runtimeClosed());
-    const closing = [...this.#drivers.values()].map(async (driver) => {
-      let timer: unknown;
-      const late = new Promise((resolve) => {
-        timer = clock.setTimeout(() => resolve(undefined), driver.config.settings.timeouts.shutdown);
-      });
-      if (!hasStarted(driver)) driver.error ??= runtimeClosed();
-      driver.queue.outlivesSession = store.retention === 'disk';
-      driver.tell({ type: 'close', force: true });
-      await Promise.race([driver.ended, late]);
-      clock.clearTimeout(timer);
+    await Promise.all([...this.#drivers.values()].map((driver) => this.#shutDown(driver)));
+  }
+
+  async #shutDown(driver: SessionDriver): Promise<void> {
+    const { clock, store } = this.services;
+    let timer: unknown;
+    const late = new Promise((resolve) => {
+      timer = clock.setTimeout(() => resolve(undefined), driver.config.settings.timeouts.shutdown);
     });
-    await Promise.all(closing);
+    if (!hasStarted(driver)) driver.error ??= runtimeClosed();
+    driver.queue.outlivesSession = store.retention === 'disk';
+    driver.tell({ type: 'close', force: true });
+    await Promise.race([driver.ended, late]);
+    clock.clearTimeout(timer);
   }
 
   async #launch(
@@ -222,6 +235,11 @@ function overriding(base: Partial<KeptOptions>, over: SessionOptions): KeptOptio
   const { storedAgent } = base;
   const own = storedAgent && over.auth !== undefined && { storedAgent: { ...storedAgent, lendsAuth: false } };
   return { ...mergeOptions(base, over), ...own };
+}
+
+/** A machine that throws has no turn left to wait for. */
+async function untilIdle(driver: SessionDriver): Promise<void> {
+  await waitFor(driver.actor, () => !driver.turn?.isOpen).catch(() => {});
 }
 
 function hasStarted({ actor }: SessionDriver): boolean {

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorInfo, ReinsError } from '../machines/errors.js';
+import type { TurnInput } from '../machines/events.js';
 import type { Response } from '../machines/requests.js';
 import type { Store } from '../store/store.js';
 
@@ -7,7 +8,9 @@ import type { Store } from '../store/store.js';
 export type Errand =
   | { type: 'respond'; requestId: string; response: Response }
   | { type: 'cancel'; turnId: string }
-  | { type: 'steer'; turnId: string; text: string };
+  | { type: 'steer'; turnId: string; text: string }
+  | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue' }
+  | { type: 'close'; force: boolean };
 
 /** Does an errand, or returns undefined if this runtime does not hold that session. */
 export type ErrandHandler = (sessionId: string, errand: Errand) => Promise<unknown> | undefined;

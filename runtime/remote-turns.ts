@@ -3,12 +3,18 @@ import type { Store } from '../store/store.js';
 import type { Mailbox } from './mailbox.js';
 import { notRunning } from './turns/steering.js';
 
+/** Has some other runtime open a stored session, and resolves once one holds it. */
+export type Place = (sessionId: string) => Promise<void>;
+
 /** Acts on the turns of sessions that this runtime does not hold. */
 export class RemoteTurns {
+  /** Set where queued turns need not wait for a caller to open their session. */
+  readonly place?: Place;
   readonly #store: Store;
   readonly #mailbox: Mailbox;
 
-  constructor(store: Store, mailbox: Mailbox) {
+  constructor(store: Store, mailbox: Mailbox, place?: Place) {
+    this.place = place;
     this.#store = store;
     this.#mailbox = mailbox;
   }

@@ -5,6 +5,7 @@ import type { Request, Response } from '../machines/requests.js';
 import { noSuchSession, sessionOwned } from '../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../store/store.js';
 import { Agents } from './agents/agents.js';
+import { Dispatcher } from './dispatcher.js';
 import { listModels } from './list-models.js';
 import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
@@ -22,12 +23,13 @@ import {
 import { Worktree } from './places/worktree.js';
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
-import { RemoteTurns } from './remote-turns.js';
+import { type Place, RemoteTurns } from './remote-turns.js';
 import { respond } from './requests/respond.js';
 import { type Pruner, prune, type Retention, retention } from './retention.js';
 import { type RunOptions, type RunResult, run } from './run.js';
+import { restoreSchema } from './schema/compile-schema.js';
 import type { Services } from './session/services.js';
-import { Session } from './session.js';
+import { Session, sendTurn } from './session.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
 
@@ -74,6 +76,15 @@ export class Runtime implements AsyncDisposable {
       await this.#open.open(sessionId(id), parse(sessionOverrides, overrides, 'overrides')),
       this.#sessions,
     );
+  }
+
+  /** A session that this runtime holds, whichever of its callers started it. It opens nothing. */
+  async heldSession(id: string): Promise<Session | undefined> {
+    await this.#open.whenStarted(sessionId(id));
+    const driver = this.#sessions.find(id);
+    if (!driver || driver.actor.getSnapshot().context.end) return undefined;
+    driver.borrowed = false;
+    return new Session(driver, this.#sessions);
   }
 
   /** The reading half of a session, whoever holds it. It starts nothing. */
@@ -158,6 +169,19 @@ export class Runtime implements AsyncDisposable {
     return this.#services.broadcast.observe();
   }
 
+  /** Drives sessions that other runtimes on this store hold. `place` has one of them open a session that none holds. */
+  dispatcher(place: Place): Dispatcher {
+    return new Dispatcher(() => this.#open, this.#mailbox, place);
+  }
+
+  /**
+   * Opens no more sessions, and closes each once its running turn has ended. Queued turns stay in the store for the
+   * next owner. Call `close` afterwards, or sooner to stop waiting.
+   */
+  drain(): Promise<void> {
+    return this.#sessions.drain();
+  }
+
   /** Interrupts running turns and ends every process. The sessions stay in the store. */
   close(): Promise<void> {
     this.#closing ??= this.#close();
@@ -178,6 +202,17 @@ export class Runtime implements AsyncDisposable {
     const driver = this.#sessions.find(sessionId);
     if (!driver || driver.actor.getSnapshot().context.end) return undefined;
     if (errand.type === 'respond') return respond(this.#sessions, this.#mailbox, errand.requestId, errand.response);
+    if (errand.type === 'close') return new Session(driver, this.#sessions).close({ force: errand.force });
+    if (errand.type === 'send') {
+      const { turnId: id, input, whenBusy } = errand;
+      const prepare = async () => ({
+        id,
+        input,
+        whenBusy,
+        schema: input.outputSchema && restoreSchema(input.outputSchema),
+      });
+      return sendTurn(driver, prepare()).then(() => true);
+    }
     const found = new SessionView(liveSource(driver)).turn(errand.turnId);
     return found.then((turn): Promise<unknown> => (errand.type === 'cancel' ? turn.cancel() : turn.steer(errand.text)));
   }

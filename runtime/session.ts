@@ -12,7 +12,8 @@ import { SessionView } from './session-view.js';
 import { Turn } from './turn.js';
 import { accept, refuseEnded, turnInProgress } from './turns/send.js';
 
-const closeOptions = z.strictObject({ force: z.boolean().default(false) });
+/** Checks the options of `close`. */
+export const closeOptions = z.strictObject({ force: z.boolean().default(false) });
 
 /** One conversation with one agent in one workspace, held by this runtime. */
 export class Session extends SessionView implements AsyncDisposable {

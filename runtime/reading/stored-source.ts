@@ -51,7 +51,10 @@ export class StoredSource implements SessionSource {
       }
       const session = await this.#refresh();
       if (session.lastSeq > cursor) continue;
-      if (!session.info.live) return;
+      if (!session.info.live) {
+        if (!this.#remote.place || session.info.turnId === undefined) return;
+        await this.#remote.place(this.id);
+      }
       await delay(POLL_MS);
     }
   }

@@ -4,6 +4,7 @@ import type { Request, Response } from '../../machines/requests.js';
 import type { LiveSessions } from '../live-sessions.js';
 import type { Mailbox } from '../mailbox.js';
 import { parseResponse } from '../options/response.js';
+import type { Place } from '../remote-turns.js';
 import { restoreSchema } from '../schema/compile-schema.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { refuseEnded } from '../turns/send.js';
@@ -16,12 +17,16 @@ export interface Recipient {
   turnId: string;
 }
 
-/** Gets a response to its request: in this runtime, by way of the session's owner, or by reopening the session. */
+/**
+ * Gets a response to its request: in this runtime, by way of the session's owner, or by reopening the session, which
+ * `place` does elsewhere.
+ */
 export async function respond(
   sessions: LiveSessions,
   mailbox: Mailbox,
   id: string,
   value: unknown,
+  place?: Place,
 ): Promise<Recipient> {
   const { store } = sessions.services;
   // Each round that does not return has seen the session change hands.
@@ -38,7 +43,8 @@ export async function respond(
     }
     await sessions.whenStarted(sessionId);
     const held = (await sessions.stored(sessionId))?.info.live;
-    const own = sessions.find(sessionId) ?? (held ? undefined : await sessions.borrow(sessionId));
+    if (!held) await place?.(sessionId);
+    const own = sessions.find(sessionId) ?? (held || place ? undefined : await sessions.borrow(sessionId));
     if (own) return continueTurn(sessions, own, id, response);
     const reply = await mailbox.call<Recipient>(sessionId, { type: 'respond', requestId: id, response });
     if (reply) return reply.value;

@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import { ReinsError } from '../machines/errors.js';
+import type { Response } from '../machines/requests.js';
+import { noSuchSession } from '../store/errors.js';
+import type { StoredSession } from '../store/store.js';
+import type { LiveSessions } from './live-sessions.js';
+import type { Errand, Mailbox } from './mailbox.js';
+import { onAbort } from './on-abort.js';
+import { identifier, parse } from './options/parse.js';
+import type { Prompt } from './options/prompt.js';
+import { prepareTurn, type TurnOptions } from './options/turn-options.js';
+import type { TurnSource } from './reading/sources.js';
+import { StoredSource } from './reading/stored-source.js';
+import { type Place, RemoteTurns } from './remote-turns.js';
+import { respond } from './requests/respond.js';
+import { closeOptions } from './session.js';
+import { SessionView } from './session-view.js';
+import { Turn } from './turn.js';
+import { refuseOtherInput } from './turns/send.js';
+
+const PLACE_TRIES = 3;
+
+/**
+ * Drives sessions through the store, and never opens one itself. Whenever a session that nobody holds has work, it asks
+ * for the session to be placed, so its streams and outcomes follow a queued turn from one owner to the next.
+ */
+export class Dispatcher {
+  readonly #sessions: () => LiveSessions;
+  readonly #mailbox: Mailbox;
+  readonly #place: Place;
+
+  constructor(sessions: () => LiveSessions, mailbox: Mailbox, place: Place) {
+    if (sessions().services.store.retention !== 'disk') {
+      const message =
+        'Other processes cannot reach this runtime\'s "store". Give it a database or a file that they share.';
+      throw new ReinsError('invalid_options', message);
+    }
+    this.#sessions = sessions;
+    this.#mailbox = mailbox;
+    this.#place = (sessionId) => this.#insist(place, sessionId);
+  }
+
+  /** As `Runtime.viewSession`. */
+  async viewSession(sessionId: string): Promise<SessionView> {
+    return new SessionView(this.#source(await this.#stored(sessionId)));
+  }
+
+  /** As `Session.send`. The prompt and its schema are read here, and the session's owner checks the rest. */
+  async send<Output = unknown>(
+    sessionId: string,
+    prompt: Prompt,
+    options: TurnOptions<Output> = {},
+  ): Promise<Turn<Output>> {
+    const stored = await this.#stored(sessionId);
+    const adapter = await this.#sessions().adapterOf(stored.info.agent, stored);
+    // With an id, the turn can be offered to a second owner when the first is lost without an answer.
+    const { id: turnId = randomUUID(), input, schema, signal, whenBusy } = await prepareTurn(adapter, prompt, options);
+    const source = this.#source(stored);
+    const known = await source.findTurn(turnId);
+    if (known && !known.input.redacted) refuseOtherInput(turnId, known.input, input);
+    if (!known) await this.#deliver(stored, { type: 'send', turnId, input, whenBusy }, signal);
+    const turn = new Turn<Output>(source, known ?? ((await source.findTurn(turnId)) as TurnSource), schema);
+    if (signal) cancelOnAbort(turn, signal);
+    return turn;
+  }
+
+  /** As `Runtime.respond`. */
+  async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
+    const id = parse(identifier, requestId, 'request id');
+    const { sessionId, turnId } = await respond(this.#sessions(), this.#mailbox, id, response, this.#place);
+    return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
+  }
+
+  /** As `Session.close`. It does nothing to a session that nobody holds. */
+  async close(sessionId: string, options: { force?: boolean } = {}): Promise<void> {
+    const { force } = parse(closeOptions, options, 'close options');
+    if ((await this.#stored(sessionId)).info.live) await this.#mailbox.call(sessionId, { type: 'close', force });
+  }
+
+  async #deliver({ info }: StoredSession, errand: Errand & { type: 'send' }, signal?: AbortSignal): Promise<void> {
+    const { turnId } = errand;
+    // Each round that does not return has seen the session change hands.
+    for (let held = info.live; ; held = (await this.#stored(info.id)).info.live) {
+      if (!held && !signal?.aborted) await this.#place(info.id);
+      if (signal?.aborted) {
+        throw new ReinsError('cancelled', 'The signal had aborted, so nothing was sent.', { cause: signal.reason });
+      }
+      const reply = await this.#mailbox.call(info.id, errand).catch((error: ReinsError) => {
+        if (error.code === 'session_closed') return;
+        // The owner may have the turn, and only its id makes a second try safe.
+        throw error.code === 'store' || error.code === 'timeout' ? error.with({ uncertain: true, turnId }) : error;
+      });
+      if (reply || (await this.#sessions().services.store.turn(info.id, turnId))) return;
+    }
+  }
+
+  /** A new owner may be gone at once. Callers ask until there is one, so a `place` that never gives one has to fail. */
+  async #insist(place: Place, sessionId: string): Promise<void> {
+    for (let tries = 0; tries < PLACE_TRIES; tries++) {
+      await place(sessionId);
+      if ((await this.#stored(sessionId)).info.live) return;
+    }
+    const message = `No runtime took session "${sessionId}". Another session may hold its conversation: close that one first.`;
+    throw new ReinsError('session_owned', message);
+  }
+
+  async #stored(sessionId: string): Promise<StoredSession> {
+    const stored = await this.#sessions().stored(parse(identifier, sessionId, 'session id'));
+    if (!stored) throw noSuchSession(sessionId);
+    return stored;
+  }
+
+  #source(stored: StoredSession): StoredSource {
+    const { store } = this.#sessions().services;
+    return new StoredSource(store, stored, new RemoteTurns(store, this.#mailbox, this.#place));
+  }
+}
+
+/** A cancel that fails shows in the outcome, which is all that the caller has to look at. */
+function cancelOnAbort(turn: Turn, signal: AbortSignal): void {
+  const cancel = (): void => void turn.cancel().catch(() => {});
+  if (signal.aborted) {
+    cancel();
+    return;
+  }
+  const stop = onAbort(signal, cancel);
+  turn.outcome().then(stop, stop);
+}
