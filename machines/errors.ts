@@ -40,6 +40,7 @@ const RETRYABLE = {
   workspace: false,
   unsaved_work: false,
   store: true,
+  temporal: true,
 } as const;
 
 /** Whether some text is an error code. */

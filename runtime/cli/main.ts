@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { EXIT } from './exit-codes.js';
 import { addRunCommand } from './run-command.js';
 import { plainText } from './terminal-text.js';
+import { addWorkerCommand } from './worker-command.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 
@@ -20,6 +21,7 @@ const program = new Command('reins')
   .exitOverride();
 
 addRunCommand(program);
+addWorkerCommand(program);
 
 try {
   await program.parseAsync();

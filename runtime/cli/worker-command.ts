@@ -1,0 +1,115 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { agent, builtInAdapters, createRuntime, openStore, ReinsError, type Store } from '../index.js';
+import { EXIT } from './exit-codes.js';
+import { reportError } from './report-error.js';
+import { Screen } from './screen.js';
+
+interface WorkerFlags {
+  address: string;
+  namespace: string;
+  taskQueue: string;
+  tls?: boolean;
+  store?: string;
+  stateDir?: string;
+  auth?: 'subscription' | 'inherit';
+  processes?: number;
+  sessions?: number;
+  drain: number;
+}
+
+const HELP = `
+Environment:
+  REINS_DATABASE_URL      the PostgreSQL database that the fleet shares
+  REINS_SEAL_KEY          the key to its secrets, the same on every worker
+  REINS_TEMPORAL_API_KEY  for a Temporal server that asks for one
+
+Example:
+  reins worker --address temporal.internal:7233 --state-dir /shared/reins --processes 8
+
+Ctrl-C, SIGTERM or SIGHUP lets running turns end, and a second one interrupts
+them. Queued turns go to other workers. It then exits with 0.`;
+
+/** Adds `reins worker`. */
+export function addWorkerCommand(program: Command): void {
+  program
+    .command('worker')
+    .summary('take sessions from Temporal')
+    .description('Run the sessions that Temporal places on this machine.')
+    .option('--address <host:port>', "Temporal's address", 'localhost:7233')
+    .option('--namespace <name>', "Temporal's namespace", 'default')
+    .option('--task-queue <name>', "the fleet's task queue", 'reins')
+    .option('--tls', 'connect to Temporal with TLS')
+    .option('--store <file>', 'a SQLite file in place of the database, for workers on one machine')
+    .option('--state-dir <folder>', "agents' homes and worktrees, which the workers should share")
+    .option('--auth <source>', 'subscription or inherit, for sessions that name a kind and no stored agent')
+    .option('--processes <count>', 'the most agents that run at once (default: no limit)', atLeast(1))
+    .option('--sessions <count>', 'the most sessions to hold, asleep or not (default: no limit)', atLeast(1))
+    .option('--drain <seconds>', 'how long running turns get when it is stopped', atLeast(0), 60)
+    .addHelpText('after', HELP)
+    .action(async (flags: WorkerFlags, command: Command) => {
+      // Commander's own checks would repeat these values, which may hold a key or a password.
+      if (![undefined, 'subscription', 'inherit'].includes(flags.auth)) {
+        command.error('error: --auth takes subscription or inherit. Put a key in the environment and pass inherit.');
+      }
+      if (flags.store?.includes('://')) command.error('error: --store takes a file. Put a URL in REINS_DATABASE_URL.');
+      if (flags.store === undefined && !process.env.REINS_DATABASE_URL) {
+        command.error('error: workers share a store. Set REINS_DATABASE_URL, or pass --store with a file.');
+      }
+      const screen = new Screen();
+      await work(flags, screen).catch((error: unknown) => {
+        if (!(error instanceof ReinsError)) throw error;
+        reportError(screen, error);
+        process.exitCode = error.code === 'invalid_options' ? EXIT.usage : EXIT.failed;
+      });
+    });
+}
+
+async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
+  const { address, namespace, taskQueue, tls, stateDir, auth, processes, sessions, drain } = flags;
+  const { startWorker } = await import('../temporal/index.js');
+  await quietTemporal();
+  const store = await sharedStore(flags);
+  try {
+    await using runtime = await createRuntime({
+      ...{ store, stateDir, limits: { processes, sessions } },
+      agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
+    });
+    const apiKey = process.env.REINS_TEMPORAL_API_KEY || undefined;
+    const worker = await startWorker(runtime, { address, namespace, taskQueue, tls, apiKey, drainMs: drain * 1000 });
+    let stopping = false;
+    const stop = (): void => {
+      screen.leaveUnfinished();
+      screen.note(
+        stopping ? 'Interrupting.' : `Draining for up to ${drain} s. Press Ctrl-C again to interrupt.`,
+        'dim',
+      );
+      // How either ends is reported below.
+      (stopping ? runtime : worker).close().catch(() => {});
+      stopping = true;
+    };
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+    screen.note(`Serving the task queue "${taskQueue}" at ${address}. Press Ctrl-C to stop.`);
+    await worker.closed;
+  } finally {
+    await store.close();
+  }
+}
+
+async function sharedStore({ store }: WorkerFlags): Promise<Store> {
+  if (store !== undefined) return openStore(store);
+  throw new Error('PG');
+}
+
+/** Temporal's logger and signal handlers are the whole process's, so they are a program's to set. */
+async function quietTemporal(): Promise<void> {
+  // Without the SDK, `startWorker` says what to install.
+  const sdk = await import('@temporalio/worker').catch(() => undefined);
+  sdk?.Runtime.install({ logger: new sdk.DefaultLogger('WARN'), shutdownSignals: [] });
+}
+
+function atLeast(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,6}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to 999999.`);
+  };
+}

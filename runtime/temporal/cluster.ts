@@ -1,0 +1,59 @@
+import { randomUUID } from 'node:crypto';
+import { type Dispatcher, ReinsError, type Response, type Runtime, type Turn } from '../index.js';
+import { ClusterSession, type Placing } from './cluster-session.js';
+import { faultOfStart, type StartOptions } from './protocol.js';
+
+/** A client of the workers. It runs no agent. Make one with `connect`. */
+export class Cluster implements AsyncDisposable {
+  readonly #dispatcher: Dispatcher;
+  readonly #placer: Placing;
+  readonly #disconnect: () => Promise<void>;
+
+  constructor(runtime: Runtime, placer: Placing, disconnect: () => Promise<void>) {
+    this.#dispatcher = runtime.dispatcher((sessionId) => placer.place(sessionId));
+    this.#placer = placer;
+    this.#disconnect = disconnect;
+  }
+
+  /** Starts a session on a worker. */
+  async startSession(options: StartOptions): Promise<ClusterSession> {
+    const fault = faultOfStart(options);
+    if (fault) throw new ReinsError('invalid_options', fault);
+    const { id = randomUUID() } = options;
+    const taken = await this.#dispatcher.viewSession(id).catch((error: ReinsError) => {
+      if (error.code !== 'not_found') throw error;
+    });
+    if (taken)
+      throw new ReinsError('conflict', `Session "${id}" exists. Continue it with session(), or use another id.`);
+    await this.#placer.place(id, { start: options });
+    return this.session(id);
+  }
+
+  /** A stored session. A worker takes it when it has work, unless it is retired. */
+  async session(id: string): Promise<ClusterSession> {
+    return new ClusterSession(await this.#dispatcher.viewSession(id), this.#dispatcher, this.#placer);
+  }
+
+  /** Has a worker take a stored session now, even a retired one. */
+  async openSession(id: string): Promise<ClusterSession> {
+    await this.#dispatcher.viewSession(id);
+    await this.#placer.place(id, { reason: 'open' });
+    return this.session(id);
+  }
+
+  /** As `Runtime.respond`, but a parked request is continued on a worker. */
+  async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
+    const { turn } = await this.#dispatcher.respond(requestId, response);
+    await this.#placer.attend(turn.sessionId, turn.id);
+    return { turn };
+  }
+
+  /** Disconnects from Temporal. The sessions go on, and the runtime stays yours to close. */
+  close(): Promise<void> {
+    return this.#disconnect();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}

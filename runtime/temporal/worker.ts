@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { hostname } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import type { Runtime } from '../index.js';
+import { createActivities, HEARTBEAT_MS } from './activities.js';
+import { connectCluster } from './connect.js';
+import { fromFailure } from './failures.js';
+import type { TemporalSettings } from './options.js';
+
+/** Activities only wait, and one may wait for another. The runtime's `limits` are what bound a worker. */
+const ACTIVITY_SLOTS = 10_000;
+
+/** Polls the fleet's task queue for sessions to take, and a queue of its own for the turns of those that it holds. */
+export async function runWorker(
+  runtime: Runtime,
+  { drainMs, ...settings }: TemporalSettings & { drainMs: number },
+): Promise<{ closed: Promise<void>; stop(): void }> {
+  const { address, namespace, taskQueue, apiKey, tls, dataConverter } = settings;
+  const failed = (error: unknown): Promise<never> => Promise.reject(fromFailure(error, settings));
+  const cluster = await connectCluster(runtime, settings);
+  const connection = await NativeConnection.connect({ address, apiKey, tls }).catch((error: unknown) =>
+    cluster.close().then(() => failed(error)),
+  );
+  const ownQueue = `${taskQueue}@${hostname()}:${process.pid}:${randomUUID().slice(0, 8)}`;
+  const draining = new AbortController();
+  const common = {
+    ...{ connection, namespace, dataConverter },
+    activities: createActivities(runtime, cluster, ownQueue, draining.signal),
+    maxConcurrentActivityTaskExecutions: ACTIVITY_SLOTS,
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+  };
+  const workflowsPath = fileURLToPath(new URL('./session-workflow.js', import.meta.url));
+  // The default wait for the worker that has a workflow cached would add ten seconds to each failover.
+  const fleet = await Worker.create({
+    ...common,
+    taskQueue,
+    workflowsPath,
+    stickyQueueScheduleToStartTimeout: '2s',
+  }).catch((error: unknown) => Promise.all([cluster.close(), connection.close()]).then(() => failed(error)));
+  const workers = [fleet, await Worker.create({ ...common, taskQueue: ownQueue, shutdownGraceTime: drainMs })];
+  const runs = workers.map((worker) => worker.run().catch(failed));
+  // Requests are answered from other processes, so the runtime need not warn that nobody hears them.
+  runtime.observe().subscribe();
+
+  const closed = (async () => {
+    // Temporal also stops its workers by itself, on a signal or a fatal error.
+    await Promise.race([once(draining.signal, 'abort'), ...runs]).catch(() => {});
+    draining.abort();
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+    await Promise.race([runtime.drain(), delay(drainMs, undefined, { ref: false })]);
+    await runtime.close();
+    await Promise.allSettled(runs);
+    await Promise.all([cluster.close(), connection.close()]);
+    await Promise.all(runs);
+  })();
+  return { closed, stop: () => draining.abort() };
+}
