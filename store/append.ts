@@ -1,6 +1,7 @@
 import type { Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput } from '../machines/events.js';
 import { insertSession } from './claims.js';
+import { escapeText } from './escape-text.js';
 import { toRows } from './event-rows.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
@@ -21,12 +22,13 @@ interface Target {
 const ROWS_PER_INSERT = 1_000;
 
 /**
- * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens.
- * A commit of deltas alone costs two statements, however many sessions it serves.
+ * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens,
+ * among them those of the sessions in `lapsed`. A commit of deltas alone costs two statements, however many sessions it serves.
  */
-export async function append(db: Db, holder: string, writes: SessionWrite[]): Promise<string[]> {
+export async function append(db: Db, holder: string, writes: SessionWrite[], lapsed: string[] = []): Promise<string[]> {
   for (const { claim, patch } of writes) if (patch.create) await insertSession(db, holder, claim, patch.create);
   const targets = await findTargets(db, writes);
+  for (const id of lapsed) targets.delete(id);
   const stale: string[] = [];
   const rows: EventRow[][] = [];
   for (const { claim, events, patch } of writes) {
@@ -79,7 +81,10 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
 function patchColumns({ acknowledged, conversation, options, place, resumable, grants }: SessionPatch): SessionUpdate {
   return {
     ...(acknowledged && { pending: 0 }),
-    ...(conversation && { native_id: conversation.nativeId, resume_state: JSON.stringify(conversation.state) ?? null }),
+    ...(conversation && {
+      native_id: escapeText(conversation.nativeId),
+      resume_state: JSON.stringify(conversation.state) ?? null,
+    }),
     ...(options && { options: JSON.stringify(options.plain), sealed: options.sealed }),
     ...(place && { cwd: place.cwd, home: place.home ?? null }),
     ...(resumable !== undefined && { resumable: resumable ? 1 : 0 }),
