@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { defaultExclude, defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
-const SUITES = ['executors', 'cluster'];
+const SUITES = ['executors', 'cluster', 'throughput'];
 
 /** The conformance files are the shortest to read and the longest to run, so by size they would start last. */
 class ConformanceFirst extends BaseSequencer {

@@ -15,6 +15,7 @@ interface WorkerFlags {
   processes?: number;
   sessions?: number;
   drain: number;
+  lease?: number;
 }
 
 const HELP = `
@@ -45,6 +46,7 @@ export function addWorkerCommand(program: Command): void {
     .option('--processes <count>', 'the most agents that run at once (default: no limit)', atLeast(1))
     .option('--sessions <count>', 'the most sessions to hold, asleep or not (default: no limit)', atLeast(1))
     .option('--drain <seconds>', 'how long running turns get when it is stopped', atLeast(0), 60)
+    .option('--lease <seconds>', 'the longest outage of the database that sessions ride out (default: 20)', atLeast(1))
     .addHelpText('after', HELP)
     .action(async (flags: WorkerFlags, command: Command) => {
       // Commander's own checks would repeat these values, which may hold a key or a password.
@@ -55,6 +57,7 @@ export function addWorkerCommand(program: Command): void {
       if (flags.store === undefined && !process.env.REINS_DATABASE_URL) {
         command.error('error: workers share a store. Set REINS_DATABASE_URL, or pass --store with a file.');
       }
+      if (flags.store !== undefined && flags.lease) command.error('error: --lease is for a database, not for --store.');
       const screen = new Screen();
       await work(flags, screen).catch((error: unknown) => {
         if (!(error instanceof ReinsError)) throw error;
@@ -95,9 +98,10 @@ async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
   }
 }
 
-async function sharedStore({ store }: WorkerFlags): Promise<Store> {
+async function sharedStore({ store, lease }: WorkerFlags): Promise<Store> {
   if (store !== undefined) return openStore(store);
-  throw new Error('PG');
+  const { openPostgresStore } = await import('../postgres.js');
+  return openPostgresStore(process.env.REINS_DATABASE_URL as string, { leaseMs: lease && lease * 1000 });
 }
 
 /** Temporal's logger and signal handlers are the whole process's, so they are a program's to set. */

@@ -26,14 +26,13 @@ export class Placer implements Placing {
       workflowIdConflictPolicy: 'USE_EXISTING',
     });
     const options = { args: [placement] as [Placement], waitForStage: 'ACCEPTED', startWorkflowOperation } as const;
-    try {
-      const update = await this.#within(ACCEPT_MS, ({ workflow }) =>
-        workflow.startUpdateWithStart(MESSAGES.place, options),
-      );
-      await update.result();
-    } catch (error) {
-      throw fromFailure(error, this.#settings);
-    }
+    await this.#within(ACCEPT_MS, ({ workflow }) => workflow.startUpdateWithStart(MESSAGES.place, options))
+      .catch(async (error: unknown) => {
+        if (placement.start) await this.#withdraw(sessionId);
+        throw error;
+      })
+      .then((update) => update.result())
+      .catch((error: unknown) => Promise.reject(fromFailure(error, this.#settings)));
   }
 
   /** Has the workflow see a stored turn through, even if nobody waits for it. */
@@ -57,6 +56,12 @@ export class Placer implements Placing {
         });
       },
     );
+  }
+
+  /** Temporal keeps an update that nobody took, and a worker that came later would start an agent for no caller. */
+  async #withdraw(sessionId: string): Promise<void> {
+    const handle = this.#client.workflow.getHandle(this.#workflow(sessionId).workflowId);
+    await this.#within(SIGNAL_MS, () => handle.terminate('No worker took the session.')).catch(() => {});
   }
 
   #within<Result>(ms: number, call: (client: Client) => Promise<Result>): Promise<Result> {

@@ -13,6 +13,16 @@ import type { TemporalSettings } from './options.js';
 /** Activities only wait, and one may wait for another. The runtime's `limits` are what bound a worker. */
 const ACTIVITY_SLOTS = 10_000;
 
+/**
+ * Each poll that a frozen worker has open swallows a task until that times out, so there are few. Nor does a workflow
+ * wait long for the worker that has it cached.
+ */
+const QUICK_FAILOVER = {
+  maxConcurrentActivityTaskPolls: 2,
+  maxConcurrentWorkflowTaskPolls: 3,
+  stickyQueueScheduleToStartTimeout: '2s',
+} as const;
+
 /** Polls the fleet's task queue for sessions to take, and a queue of its own for the turns of those that it holds. */
 export async function runWorker(
   runtime: Runtime,
@@ -33,12 +43,11 @@ export async function runWorker(
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
   };
   const workflowsPath = fileURLToPath(new URL('./session-workflow.js', import.meta.url));
-  // The default wait for the worker that has a workflow cached would add ten seconds to each failover.
   const fleet = await Worker.create({
     ...common,
     taskQueue,
     workflowsPath,
-    stickyQueueScheduleToStartTimeout: '2s',
+    ...QUICK_FAILOVER,
   }).catch((error: unknown) => Promise.all([cluster.close(), connection.close()]).then(() => failed(error)));
   const workers = [fleet, await Worker.create({ ...common, taskQueue: ownQueue, shutdownGraceTime: drainMs })];
   const runs = workers.map((worker) => worker.run().catch(failed));

@@ -28,7 +28,7 @@ export async function startTemporal(settings = {}) {
     async stop() {
       server.kill('SIGKILL');
       await ended;
-      rmSync(home, { recursive: true });
+      rmSync(home, { recursive: true, force: true });
     },
   };
 }

@@ -1,23 +1,15 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
 import { offlineHost } from '../setup/offline-host.js';
 import { call } from '../support/real-agent.js';
 import { commit } from '../support/repository.js';
+import { blocksOf, CLUSTER_PAGE } from './blocks.js';
 
 const namesIn = (folder, ending) => readdirSync(join(checkout, folder)).filter((name) => name.endsWith(ending));
 const pages = ['README.md', ...namesIn('docs', '.md').map((name) => `docs/${name}`)];
-const [first, ...blocks] = pages.flatMap(blocksOf);
-
-/** A page's JavaScript blocks. Each is a whole program. */
-function blocksOf(page) {
-  const text = readFileSync(join(checkout, page), 'utf8');
-  return [...text.matchAll(/^ *```(?:js|javascript)\b.*\n([\s\S]*?)^ *```/gm)].map((match) => ({
-    place: `${page}:${text.slice(0, match.index).split('\n').length}`,
-    code: match[1],
-  }));
-}
+const [first, ...blocks] = pages.filter((page) => page !== CLUSTER_PAGE).flatMap(blocksOf);
 
 /** A user's project, where the package resolves and the model answers any prompt with text. */
 async function project() {

@@ -56,8 +56,10 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
     });
 
     test(`${subpaths.join(', ')} load, and their types resolve under strict TypeScript`, () => {
-      const imports = subpaths.map((subpath, index) => `export * as module${index} from '${subpath}';\n`).join('');
-      for (const file of ['subpaths.js', 'subpaths.ts']) writeFileSync(join(folder, file), imports);
+      const imports = subpaths.map((subpath, index) => `export * as module${index} from '${subpath}';\n`);
+      writeFileSync(join(folder, 'subpaths.ts'), imports.join(''));
+      // Only Temporal's bundler loads that one, and these installs have no optional peer.
+      writeFileSync(join(folder, 'subpaths.js'), imports.filter((line) => !line.includes('/workflow')).join(''));
       writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(TSCONFIG));
       run('node', 'subpaths.js');
       run(join(checkout, 'node_modules/.bin/tsc'));
