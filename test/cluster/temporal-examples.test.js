@@ -19,6 +19,7 @@ test("the manual's client, worker and workflow run as written", { timeout: 180_0
   });
   mkdirSync(join(host.cwd, 'node_modules'));
   symlinkSync(checkout, join(host.cwd, 'node_modules/agent-reins'));
+  symlinkSync(join(checkout, 'node_modules/@temporalio'), join(host.cwd, 'node_modules/@temporalio'));
   const [asking, serving, workflowsPath] = blocks.map(({ code }, index) =>
     host.write(`workspace/example-${index}.js`, code),
   );
