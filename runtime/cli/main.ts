@@ -15,6 +15,7 @@ import { addWorktreeCommand } from './commands/worktree.js';
 import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
 import { addServeCommand } from './serve-command.js';
 import { plainText } from './terminal-text.js';
+import { addWorkerCommand } from './worker-command.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 
@@ -55,6 +56,7 @@ addAgentsCommand(program);
 addPruneCommand(program);
 addDoctorCommand(program);
 addServeCommand(program);
+addWorkerCommand(program);
 
 try {
   await program.parseAsync();

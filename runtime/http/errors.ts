@@ -31,6 +31,7 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   interrupted: 503,
   runtime_closed: 503,
   store: 503,
+  temporal: 503,
   timeout: 504,
   session_start_ack_timeout: 504,
 };
