@@ -4,12 +4,10 @@ import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
 import type { Files } from '../../../machines/process.js';
 import { MAX_TIMEOUT } from '../../../machines/timeouts.js';
 import type { Folders } from '../../claude/environment.js';
+import { PLUGIN_MANIFEST } from '../../claude/plugins.js';
 import { parseJsonObject } from '../../json-lines.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
-
-/** The file that makes a folder a plugin. */
-export const PLUGIN_MANIFEST = '.claude-plugin/plugin.json';
 
 const Scope = z.object({ mcpServers: z.record(z.string(), z.unknown()).catch({}) });
 const State = Scope.extend({ projects: z.record(z.string(), Scope).catch({}) });

@@ -1,0 +1,105 @@
+import { z } from 'zod';
+import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
+import type { AgentHost } from '../../../machines/adapter.js';
+import type { ErrorCode } from '../../../machines/errors.js';
+import type { AgentEvent } from '../../../machines/events.js';
+import type { ToolCall } from '../frames.js';
+import type { Servers } from '../mcp-servers.js';
+import type { PresetSettings } from '../options.js';
+import { commandOf } from '../options.js';
+import type { Dialect, Launch } from '../preset.js';
+import { describeByKind, type ToolUse } from '../tool-use.js';
+import { checkExactId, copyConversation } from './gemini-conversations.js';
+import { buildEnvironment, buildHome } from './gemini-home.js';
+import { checkKeyIsUsed, failure, loggedOut } from './gemini-login.js';
+import { checkServersLoad, literalServers, withoutSecrets } from './gemini-mcp.js';
+import { modeGuard, readOtherSettings } from './gemini-policy.js';
+import { GEMINI } from './programs.js';
+
+/** Gemini CLI gives a missing model the code 500, and Google gives a bad key the status 400. */
+const CODES: [words: RegExp, code: ErrorCode][] = [
+  [/API_KEY_INVALID|API key not valid/, 'auth'],
+  [/NOT_FOUND|models\/\S+ is not found|Requested entity was not found/, 'model'],
+  [/daily quota|PerDay|credits are depleted/i, 'usage_limit'],
+  [/input token count .*exceeds/i, 'agent_limit'],
+];
+
+const McpMeta = z.object({ 'gemini-cli': z.object({ mcp: z.object({ server_name: z.string() }) }) });
+const Quota = z.object({
+  _meta: z.object({ quota: z.object({ model_usage: z.array(z.object({ model: z.string() })) }) }),
+});
+
+const DIALECT: Dialect = {
+  label: 'Gemini CLI',
+  failure,
+  describe,
+  retryIn,
+  codeOf: ({ message }) => CODES.find(([words]) => words.test(message))?.[1],
+  // A revoked Google login starts a login flow, which would read our frames as the user's code.
+  failureIn: (line) =>
+    !line.startsWith('{') && line.includes('visit the following URL to authorize') ? loggedOut() : undefined,
+  hidesEmptyAnswers: true,
+  // An alias leaves the choice to Gemini CLI.
+  substituteIn: (reply, asked) =>
+    asked.startsWith('gemini-')
+      ? Quota.safeParse(reply).data?._meta.quota.model_usage.find(({ model }) => !model.startsWith(asked))?.model
+      : undefined,
+  repliesLast: true,
+};
+
+/** Prepares what a session's process needs. */
+export async function prepareGemini(
+  settings: PresetSettings,
+  host: AgentHost,
+  { [HOST_TOOL_SERVER]: toolServer, ...servers }: Servers,
+): Promise<Launch> {
+  const { resume, fork, files } = host;
+  if (resume) checkExactId(resume.nativeId);
+  const others = await readOtherSettings(files, settings);
+  checkServersLoad(others, settings);
+  checkKeyIsUsed(others, settings);
+  const checkMode = await modeGuard(files, others, settings);
+  checkMode(settings.permissions);
+  const home = await host.tempDir();
+  const { policies, billing } = await buildHome(files, home, settings, toolServer);
+  // Gemini CLI saves a conversation as soon as it starts.
+  host.endDiagnosis?.(billing());
+  const env = buildEnvironment(home, settings);
+  // The flags replace any other policy paths in a trusted repository's settings.
+  const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];
+  return {
+    command: commandOf(settings) ?? GEMINI.command,
+    args: [...settings.providerOptions.args, ...own],
+    env,
+    checkMode,
+    dialect: { ...DIALECT, isHarmless: (call) => toolServer !== undefined && serverOf(call) === HOST_TOOL_SERVER },
+    servers: literalServers(servers),
+    serverEnv: withoutSecrets(env),
+    branch: resume && fork ? await copyConversation(files, home, resume.nativeId) : undefined,
+  };
+}
+
+/** Gemini CLI sends no name and no input. The name is in the id, and a command or a URL in the title. */
+function describe(call: ToolCall): ToolUse {
+  const { toolCallId, kind, title = '', content } = call;
+  const name = /^(.+)__/.exec(toolCallId)?.[1];
+  const details = content?.find((item) => item.content?.text)?.content?.text;
+  const url = /^Fetching content from: (.+)/s.exec(title)?.[1];
+  const rawInput = kind === 'execute' ? { command: title, details } : { title, details, url };
+  const use = describeByKind({ ...call, name, rawInput });
+  // It files a search of the web under the same kind as one of the workspace.
+  return name === 'google_web_search' ? { ...use, action: { type: 'network' } } : use;
+}
+
+function serverOf({ _meta }: ToolCall): string | undefined {
+  return McpMeta.safeParse(_meta).data?.['gemini-cli'].mcp.server_name;
+}
+
+function retryIn(thought: string): AgentEvent[] | undefined {
+  // This follows the notice of the same retry.
+  if (thought.startsWith('_[Stream interrupted.')) return [];
+  const [, attempt, most, reason, seconds] = /^\[Retry (\d+)\/(\d+)\] (.*)\. Retrying in (\d+)s/s.exec(thought) ?? [];
+  if (reason === undefined) return undefined;
+  const data = { attempt: Number(attempt), maxAttempts: Number(most), delayMs: Number(seconds) * 1000, reason };
+  return [{ type: 'retry', data }];
+}

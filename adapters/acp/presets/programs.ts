@@ -1,0 +1,19 @@
+import type { Program } from '../../../machines/adapter.js';
+
+/** Gemini CLI. */
+export const GEMINI: Program = {
+  label: 'Gemini CLI',
+  command: 'gemini',
+  tested: '0.72.0',
+  minimum: '0.72.0',
+  install: 'npm install -g @google/gemini-cli',
+};
+
+/** The ACP adapter for Claude Code. */
+export const CLAUDE_ACP: Program = {
+  label: 'claude-agent-acp',
+  command: 'claude-agent-acp',
+  tested: '0.117.1',
+  minimum: '0.117.1',
+  install: 'npm install -g @agentclientprotocol/claude-agent-acp@latest',
+};
