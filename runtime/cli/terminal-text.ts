@@ -1,11 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
+import { spell, UNSEEN } from './unseen.js';
 
 /** Controls other than newline and tab, and the two overrides of text direction. */
 const ACTIVE = /[^\P{Cc}\n\t]|[\u202d\u202e]/gu;
-
-/** Whatever a terminal would act on, reorder by, or draw as nothing. Newline and tab are left. */
-const UNSEEN = /[^\P{Cc}\n\t]|[\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 const SUMMARY_LENGTH = 200;
 
@@ -16,7 +14,7 @@ export function plainText(text: string): string {
 
 /** Text to decide on: nothing is dropped, and what could not be seen is spelled out, as `<U+001B>`. */
 export function exactText(text: string): string {
-  return text.replace(UNSEEN, (character) => `<U+${hex(character.codePointAt(0) as number).toUpperCase()}>`);
+  return text.replace(UNSEEN, spell);
 }
 
 /** The start of a text's first line, with a mark if there is more. */
@@ -41,10 +39,6 @@ export function clip(line: string, width: number, cut: 'start' | 'end' = 'end'):
 /** JSON, on one line unless indented, that parses to the same value and is safe to print. `JSON.stringify` escapes only C0 controls. */
 export function jsonLine(value: unknown, indent = 0): string {
   const escaped = (character: string): string =>
-    character.replace(/[\s\S]/g, (unit) => `\\u${hex(unit.charCodeAt(0))}`);
+    character.replace(/[\s\S]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
   return `${JSON.stringify(value, null, indent).replace(UNSEEN, escaped)}\n`;
-}
-
-function hex(code: number): string {
-  return code.toString(16).padStart(4, '0');
 }
