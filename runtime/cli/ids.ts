@@ -1,6 +1,6 @@
 import { ReinsError, type Request, type Runtime, type SessionInfo } from '../index.js';
 import { exactText } from './terminal-text.js';
-import { usageError } from './with-runtime.js';
+import { type Context, usageError } from './with-runtime.js';
 
 const GENERATED = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 const SHORT_LENGTH = 8;
@@ -24,6 +24,11 @@ export function idWord(id: string): string {
 /** Text as one word of a shell command. */
 export function shellWord(text: string): string {
   return /^[\w./:@+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** A command to paste, which works on the same store as this one. */
+export function suggest({ store }: Context, words: string): string {
+  return `reins ${words}${store === undefined ? '' : ` --store ${shellWord(store)}`}`;
 }
 
 /** The session that an id, or the start of one, names. */

@@ -9,11 +9,11 @@ import { addPruneCommand } from './commands/prune.js';
 import { addRequestsCommand } from './commands/requests.js';
 import { addRespondCommand } from './commands/respond.js';
 import { addRunCommand } from './commands/run.js';
+import { addServeCommand } from './commands/serve.js';
 import { addSessionsCommand } from './commands/sessions.js';
 import { addShowCommand } from './commands/show.js';
 import { addWorktreeCommand } from './commands/worktree.js';
 import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
-import { addServeCommand } from './serve-command.js';
 import { plainText } from './terminal-text.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };

@@ -4,6 +4,7 @@ import type { Screen } from './screen.js';
 /** The library's messages name its options and methods. These put them in the command's terms, for display only. */
 const REWORDINGS: [RegExp, string][] = [
   [/ To [^.]*, pass auth: [^.]*\./g, ''],
+  [/pass auth: 'inherit'/, 'pass --auth inherit'],
   [/credential in auth/, 'credential'],
   [/, or give its path in the `executable` option/, ''],
   [/\("cwd"\)/, '(--cwd)'],

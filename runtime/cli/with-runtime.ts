@@ -12,6 +12,8 @@ export interface Context {
   runtime: Runtime;
   screen: Screen;
   stop: Stop;
+  /** What `--store` named, which a suggested command must name too. */
+  store?: string;
 }
 
 /** The options that most commands have. */
@@ -39,7 +41,7 @@ export async function withRuntime(flags: CommonFlags, work: (context: Context) =
   try {
     inspector = flags.inspect ? await startInspecting(screen) : undefined;
     runtime = await createRuntime({ store: flags.store ?? (await defaultStore()), inspect: inspector?.inspect });
-    code = await work({ runtime, screen, stop });
+    code = await work({ runtime, screen, stop, store: flags.store });
   } catch (error) {
     if (error instanceof ReinsError && !stop.cancel.aborted) reportError(screen, error);
     else if (!(error instanceof ReinsError) && error !== stop.cancel.reason) throw error;

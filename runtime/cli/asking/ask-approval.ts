@@ -44,8 +44,9 @@ export function styleOfDiff(line: string): Style | undefined {
   return DIFF_STYLES[line.charAt(0)];
 }
 
-/** With no command or diff, the tool's whole input is the only full account of it. */
-function subjectOf({ action: { command, diff, url, paths = [] }, input }: Approval): string {
-  const details = input === undefined ? [] : [JSON.stringify(input, null, 2)];
-  return command ?? diff ?? [...(url ? [url] : paths), ...details].join('\n');
+/** Every part of an action. With no command or diff, the tool's whole input is the only full account of it. */
+function subjectOf({ action: { command = '', diff = '', url, paths = [] }, input }: Approval): string {
+  const named = /^--- .*\n\+\+\+ (.*)/.exec(diff)?.[1];
+  const details = command || diff || input === undefined ? undefined : JSON.stringify(input, null, 2);
+  return [url, ...paths.filter((path) => path !== named), command, diff, details].filter(Boolean).join('\n');
 }

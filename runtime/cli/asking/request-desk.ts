@@ -1,5 +1,5 @@
 import { type Question, ReinsError, type Request, type Response } from '../../index.js';
-import { idWord } from '../ids.js';
+import { idWord, suggest } from '../ids.js';
 import type { Context } from '../with-runtime.js';
 import { askApproval } from './ask-approval.js';
 import { askQuestions } from './ask-questions.js';
@@ -31,7 +31,7 @@ export class RequestDesk {
     const signal = AbortSignal.any([this.#closerOf(request.id).signal, stop.cancel]);
     if (signal.aborted) return;
     if (!screen.canAsk && !this.deniesAll) {
-      screen.note(`? Waiting for: reins respond ${idWord(request.id)}`, 'yellow');
+      screen.note(`? Waiting for: ${suggest(this.#context, `respond ${idWord(request.id)}`)}`, 'yellow');
       return;
     }
     if (this.deniesAll && request.kind === 'question') this.unanswered.push(...request.questions);

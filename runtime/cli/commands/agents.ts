@@ -3,7 +3,7 @@ import { type AgentInfo, type Auth, type KindInfo, type PermissionMode, ReinsErr
 import { readSecret } from '../asking/read-secret.js';
 import { parseJson } from '../asking/read-text.js';
 import { EXIT } from '../exit-codes.js';
-import { shellWord } from '../ids.js';
+import { shellWord, suggest } from '../ids.js';
 import { printList } from '../table.js';
 import { type CommonFlags, type Context, usageError, withRuntime } from '../with-runtime.js';
 import { type About, define, jsonOption, MODES_HELP, permissionsOption } from './define.js';
@@ -90,7 +90,7 @@ async function add(context: Context, name: string, kindName: string, flags: AddF
   const { model, permissions, executable } = flags;
   const auth = flags.auth === undefined ? undefined : await authOf(context, kind, flags.auth);
   const { home } = await runtime.agents.save({ name, kind: kindName, auth, model, permissions, executable });
-  screen.note(`Stored the agent ${name}. Check it with: reins doctor ${shellWord(name)}`);
+  screen.note(`Stored the agent ${name}. Check it with: ${suggest(context, `doctor ${shellWord(name)}`)}`);
   const login = kind.home?.login?.command;
   if (typeof auth !== 'object' && login) {
     screen.note(`It has no key, and a home of its own. To log in there:\n  HOME=${shellWord(home)} ${login}`);

@@ -53,7 +53,8 @@ async function chat(context: Context, agent: string | undefined, flags: SessionF
     if (code === EXIT.failed || stop.cancel.aborted) break;
   }
   if (turns === 0) await giveBack(context, taken);
-  if ((turns > 0 || !taken.isNew) && flags.store !== ':memory:') screen.note(whereToFind(taken, 'chat'), 'dim');
+  if ((turns > 0 || !taken.isNew) && flags.store !== ':memory:')
+    screen.note(whereToFind(context, taken, 'chat'), 'dim');
   return code;
 }
 

@@ -31,6 +31,7 @@ export function define(parent: Command, usage: string, about: About, options: Op
   const name = [parent.parent?.name(), parent.name(), command.name()].filter(Boolean).join(' ');
   const sections = [notes, ['Examples:', ...examples].join('\n  '), exitCodes].filter(Boolean);
   return command
+    .hook('preAction', checkStore)
     .configureHelp({ optionDescription: describeOption })
     .showHelpAfterError(`Usage: ${name} ${command.usage()}\nSee ${name} --help.`)
     .addHelpText('after', `\n${sections.join('\n\n')}`);
@@ -91,6 +92,11 @@ export function quantity(units: Record<string, number>, example: string): (text:
     if (Number.isSafeInteger(value)) return value;
     throw new InvalidArgumentError(`Give it like ${example}.`);
   };
+}
+
+/** Taken for a path, a database's URL would be repeated in an error, password and all. */
+function checkStore(command: Command): void {
+  if (command.opts().store?.includes('://')) command.error('error: --store takes a SQLite file, not a URL.');
 }
 
 /** Leaves out an option's choices, which the help explains in a table of their own. */

@@ -87,6 +87,9 @@ async function decide(
     // What is no answer goes on as it is, so that the runtime says what the question takes.
     const entries = questions.map((question, index) => {
       const text = answers[index] as string;
+      // A label may itself be a number, and is then not the position of another.
+      if (question.options?.some(({ label }) => label === text))
+        return [question.id, question.multiple ? [text] : text];
       return [question.id, parseAnswer(question, text.trim()) ?? text];
     });
     return { type: 'answer', answers: Object.fromEntries(entries) };

@@ -68,7 +68,7 @@ async function run(context: Context, words: string[], flags: RunFlags): Promise<
   if (!flags.json) {
     if (outcome.outputSource) screen.write(jsonLine(outcome.output, 2));
     screen.note(`\n${describeOutcome(outcome, Date.now() - began)}`, 'dim');
-    if (flags.store !== ':memory:') screen.note(whereToFind(taken, 'run'), 'dim');
+    if (flags.store !== ':memory:') screen.note(whereToFind(context, taken, 'run'), 'dim');
     else if (taken.worktree) screen.note(`Its changes are in ${taken.worktree.path}`, 'dim');
   }
   return watcher.conclude(outcome);

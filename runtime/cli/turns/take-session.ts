@@ -7,7 +7,7 @@ import {
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
-import { choose, findSession, idWord, isGenerated } from '../ids.js';
+import { choose, findSession, idWord, isGenerated, shellWord, suggest } from '../ids.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';
@@ -59,9 +59,8 @@ export async function takeSession(
         ...(flags.worktree && { workspace: { type: 'worktree' } }),
         ...(flags.sandbox && { executor: { type: 'sandbox' }, copyLogin: flags.copyLogin }),
       });
-  const session = await screen.during(`Starting ${name}`, opening).catch((error: ReinsError) => {
-    if (error.code !== 'auth' || stored || !flags.sandbox || flags.copyLogin) throw error;
-    throw new ReinsError('auth', `${name} has no login in the sandbox. Pass --copy-login to lend it yours.`);
+  const session = await screen.during(`Starting ${name}`, opening).catch(async (error: ReinsError) => {
+    throw error.code === 'auth' ? await explainLogin(context, name, stored ? {} : flags, error) : error;
   });
   stop.force.addEventListener('abort', () => void session.close({ force: true }));
   const { permissions: mode, sourceCwd, sandboxed } = await findSession(runtime, session.id);
@@ -76,6 +75,21 @@ export async function takeSession(
   return { session, watcher: new TurnWatcher(context, watching), isNew: !stored, worktree };
 }
 
+/** An agent says to log in as usual, which does not help one that has a home other than yours. */
+async function explainLogin(
+  context: Context,
+  name: string,
+  flags: SessionFlags,
+  error: ReinsError,
+): Promise<ReinsError> {
+  if (flags.sandbox && !flags.copyLogin) {
+    return new ReinsError('auth', `${name} has no login in the sandbox. Pass --copy-login to lend it yours.`);
+  }
+  if (!(await context.runtime.agents.list()).some((agent) => agent.name === name)) return error;
+  const doctor = suggest(context, `doctor ${shellWord(name)}`);
+  return new ReinsError('auth', `${error.message}\n${name} has a home of its own, without your login. See: ${doctor}`);
+}
+
 /** Closes a session that got no turn. If it is new, nothing is kept of it. */
 export async function giveBack({ runtime }: Context, { session, isNew, worktree }: Taken): Promise<void> {
   await session.close({ force: true });
@@ -85,10 +99,10 @@ export async function giveBack({ runtime }: Context, { session, isNew, worktree 
 }
 
 /** The lines that say where a session's work can be found again. */
-export function whereToFind({ session, worktree }: Taken, command: 'run' | 'chat'): string {
+export function whereToFind(context: Context, { session, worktree }: Taken, command: 'run' | 'chat'): string {
   const id = idWord(session.id);
-  const lines = [`Continue with: reins ${command} --session ${id}${command === 'run' ? ' "…"' : ''}`];
-  if (worktree) lines.push(`See its changes: reins worktree diff ${id}`);
+  const lines = [`Continue with: ${suggest(context, `${command} --session ${id}`)}${command === 'run' ? ' "…"' : ''}`];
+  if (worktree) lines.push(`See its changes: ${suggest(context, `worktree diff ${id}`)}`);
   return lines.join('\n');
 }
 

@@ -80,3 +80,10 @@ test('a missing CLI, a corrupt store and a state folder that cannot be made each
   ]);
   expect(host.read('notes.txt')).toBe('This is not a database, and must stay as it is.');
 });
+
+test("a database's URL is refused as a store, and its password is not repeated", async () => {
+  const { reins } = await reinsHost();
+  const { code, text } = await reins(['sessions', '--store', 'postgres://ada:made-up@127.0.0.1:1/db']).done;
+  expect([code, text]).toEqual([2, expect.stringContaining('not a URL')]);
+  expect(text).not.toContain('made-up');
+});

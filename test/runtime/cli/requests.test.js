@@ -1,5 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { filter, firstValueFrom } from 'rxjs';
 import { expect, test } from 'vitest';
 import { call } from '../../support/real-agent.js';
 import { reinsHost } from './reins.js';
@@ -114,4 +115,28 @@ test('with no terminal, a question is declined and listed, also under --json', a
   const { code, stderr } = await host.run(['Go', '--json']).done;
   expect(code).toBe(3);
   expect(stderr).toMatch(/Unanswered.*\n {2}Door\?\n$/);
+});
+
+test.each([
+  [{ type: 'edit', paths: ['/elsewhere/empty'], diff: '' }, '│ /elsewhere/empty\n'],
+  [{ type: 'edit', paths: ['/one', '/two'], diff: '@@ -1 +1 @@\n-a\n+b\n' }, '│ /one\n│ /two\n│ @@ -1 +1 @@\n'],
+  [{ type: 'command', command: 'make', url: 'https://example.com' }, '│ https://example.com\n│ make\n'],
+])('an approval shows every part of %j', async (action, shown) => {
+  const host = await reinsHost();
+  const { start, runtime } = await host.neighbour([{ tool: 'act', action }]);
+  const asked = firstValueFrom(runtime.observe().pipe(filter(({ type }) => type === 'request.created')));
+  await (await start()).send('Go');
+  await asked;
+  expect((await host.reins(['requests', '--full']).done).stdout).toContain(shown);
+});
+
+test('an answer that is a label means that label, although it is also the number of another', async () => {
+  const host = await reinsHost();
+  const counts = ['2', '4'].map((label) => ({ label, description: `${label} workers` }));
+  host.model.add(ask({ ...question('How many?'), options: counts }), 'Done');
+  const run = host.run(['Go', '--wait']);
+  await run.shows('Waiting for');
+  const [{ id }] = await host.json('requests');
+  expect((await host.reins(['respond', id, 'answer', '2']).done).stderr).toContain('answered: 2');
+  expect((await run.done).code).toBe(0);
 });

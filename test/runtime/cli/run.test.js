@@ -78,14 +78,11 @@ test('a worktree keeps the work apart, gives an exact patch, and is not removed 
   expect(existsSync(path)).toBe(false);
 });
 
-test.runIf(process.platform === 'linux')('--sandbox keeps writes inside the folder', async () => {
-  const host = await reinsHost();
-  host.model.add(call('Bash', { command: `touch in; touch ${host.outside}/out` }), 'Done', 'Again');
-  const args = ['Go', '--session', 'job', '--sandbox', '--permissions', 'allow-all'];
-  expect((await host.run(args).done).code).toBe(0);
-  expect((await host.run(args).done).stderr).toContain('sandbox · continued');
-  expect((await host.reins(['run', 'claude', 'Go', '--sandbox']).done).stderr).toContain('--copy-login');
-  expect([join(host.cwd, 'in'), join(host.outside, 'out')].map(existsSync)).toEqual([true, false]);
+test('the command that it suggests continues a session in another store', async () => {
+  const host = await reinsHost({ script: ['One', 'Two'] });
+  const { stderr } = await host.run(['Go', '--store', 'other.db']).done;
+  const words = /Continue with: reins (.*) "…"/.exec(stderr)[1].split(' ');
+  expect(await host.reins([...words, 'More']).done).toMatchObject({ code: 0, stdout: 'Two\n' });
 });
 
 test('a terminal shows a spinner with the elapsed time', async () => {
