@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { type ErrorCode, ReinsError } from '../index.js';
+import { reworded } from './rewording.js';
 import type { ErrorBody } from './schemas.js';
 
 /** The codes that only this API has, with their statuses. */
@@ -52,7 +53,8 @@ export function absent(noun: string, id: string): ReinsError {
 
 /** What a client is told of an error. The text of an unexpected one goes only to the operator. */
 export function describeError(error: unknown): { status: number; body: ErrorBody } {
-  if (error instanceof ReinsError) return { status: STATUS[error.code] ?? 502, body: { error: error.toJSON() } };
+  if (error instanceof ReinsError)
+    return { status: STATUS[error.code] ?? 502, body: reworded({ error: error.toJSON() }) };
   if (error instanceof HttpError) {
     const { code, message } = error;
     return { status: OWN_STATUS[code], body: { error: { code, message, retryable: false, uncertain: false } } };

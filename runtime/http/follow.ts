@@ -1,10 +1,11 @@
 import { filter, firstValueFrom, fromEvent, merge, takeUntil, timer } from 'rxjs';
 import { z } from 'zod';
-import { ReinsError, type ReinsEvent } from '../index.js';
+import { isTerminal, ReinsError, type ReinsEvent } from '../index.js';
 import { absent, check } from './errors.js';
+import { reworded } from './rewording.js';
 import type { Scope } from './route.js';
 import type { SessionBody, SnapshotBody } from './schemas.js';
-import { type Frame, until } from './sse.js';
+import type { Frame } from './sse.js';
 
 /** Another process sends no notice when it reopens a session. */
 const POLL_MS = 1_000;
@@ -40,9 +41,29 @@ export async function cursorOf(
 /** A session with its transcript so far. */
 export async function snapshotOf({ runtime, sessions }: Scope, id: string): Promise<SnapshotBody> {
   await sessions.get(id);
-  const snapshot = await (await runtime.viewSession(id)).snapshot();
+  const { rows, seq } = await (await runtime.viewSession(id)).snapshot();
   // Read last, so that its status is no older than the rows.
-  return { session: await sessions.get(id), ...snapshot };
+  return { session: await sessions.get(id), rows: rows.map((row) => (row.type === 'end' ? reworded(row) : row)), seq };
+}
+
+/** One of the runtime's streams as a caller gets it: while its grant holds, and until a signal aborts even a wait. */
+export async function* readFor(
+  { confirmGrant }: Scope,
+  events: AsyncIterableIterator<ReinsEvent>,
+  signal: AbortSignal,
+): AsyncGenerator<ReinsEvent> {
+  if (signal.aborted) return;
+  const leave = (): void => void events.return?.().catch(() => {});
+  signal.addEventListener('abort', leave);
+  try {
+    for await (const event of events) {
+      await confirmGrant();
+      const mayFail = isTerminal(event) || event.type === 'session.retired';
+      yield mayFail ? ({ ...event, data: reworded(event.data) } as ReinsEvent) : event;
+    }
+  } finally {
+    signal.removeEventListener('abort', leave);
+  }
 }
 
 /** An event for a client. `raw` is left out: it is large, and a replay from the store may not have it. */
@@ -62,6 +83,7 @@ export async function* follow(
   if (after === undefined) {
     const snapshot = await snapshotOf(scope, id);
     cursor = snapshot.seq;
+    await scope.confirmGrant();
     yield { id: cursor, event: 'snapshot', data: snapshot };
   }
   while (!signal.aborted) {
@@ -69,7 +91,7 @@ export async function* follow(
     const stirred = nextStir(scope, id, signal);
     refuseSuccessor(first, await scope.sessions.get(id));
     const view = await scope.runtime.viewSession(id);
-    for await (const event of until(signal, view.events({ after: cursor }))) {
+    for await (const event of readFor(scope, view.events({ after: cursor }), signal)) {
       cursor = event.seq;
       yield frameOf(event);
     }

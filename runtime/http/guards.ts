@@ -12,6 +12,9 @@ export interface Grant {
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
+/** How long a verdict of `authorize` stands for a stream. Asking for each event would load the embedder's database. */
+const VERDICT_MS = 10_000;
+
 const caller = z.object({ owner: name, manageAgents: z.boolean().optional() });
 
 /** Refuses a name that another site has pointed at this machine, and the pages of other sites. */
@@ -40,6 +43,17 @@ export async function authenticate(request: Request, { token, authorize, manageA
   const { data } = caller.safeParse(verdict);
   if (!data) throw new TypeError('"authorize" must give { owner } with 1 to 200 characters, or nothing.');
   return { owner: data.owner, manageAgents: data.manageAgents ?? manageAgents };
+}
+
+/** Makes a check that a request still has its grant. It asks again only when the last verdict is old. */
+export function grantWatch(request: Request, settings: Settings, { owner }: Grant): () => Promise<void> {
+  let askedAt = performance.now();
+  return async () => {
+    if (performance.now() - askedAt < VERDICT_MS) return;
+    const grant = await authenticate(request, settings);
+    if (grant.owner !== owner) throw new HttpError('unauthorized', "The token is now another owner's. Sign in again.");
+    askedAt = performance.now();
+  };
 }
 
 function digest(text: string): Buffer {

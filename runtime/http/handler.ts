@@ -5,7 +5,7 @@ import type { Runtime } from '../index.js';
 import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
 import { absent, check, describeError } from './errors.js';
-import { authenticate, checkSite, type Grant } from './guards.js';
+import { authenticate, checkSite, type Grant, grantWatch } from './guards.js';
 import { type HandlerOptions, settingsOf } from './options.js';
 import type { Route, Scope } from './route.js';
 import { agentRoutes } from './routes/agents.js';
@@ -58,7 +58,8 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
       const grant = context.get('grant');
       const agents = new ScopedAgents(runtime, settings, grant, underway);
       const sessions = new ScopedSessions({ runtime, settings, grant, agents, underway });
-      return answer(route, { runtime, settings, grant, agents, sessions }, context);
+      const confirmGrant = grantWatch(context.req.raw, settings, grant);
+      return answer(route, { runtime, settings, grant, confirmGrant, agents, sessions }, context);
     });
   }
   app.get(`${basePath}/openapi.json`, async (context) => {

@@ -16,7 +16,10 @@ export interface Caller {
 
 type Verdict = Caller | false | null | undefined;
 
-/** Says whose a bearer token is, or refuses it by giving nothing. It must not read the body. A throw is a 500. */
+/**
+ * Says whose a bearer token is, or refuses it by giving nothing. It must not read the body. A throw is a 500. It is
+ * asked again about the request of a stream, while that lasts.
+ */
 export type Authorize = (token: string, request: Request) => Verdict | Promise<Verdict>;
 
 /** The options of `createHandler`. */

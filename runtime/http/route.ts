@@ -10,6 +10,8 @@ export interface Scope {
   runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession'>;
   settings: Settings;
   grant: Grant;
+  /** For a stream, which may outlast its token. Fails once the caller no longer has the grant. */
+  confirmGrant(): Promise<void>;
   sessions: ScopedSessions;
   agents: ScopedAgents;
 }

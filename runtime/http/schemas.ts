@@ -118,6 +118,9 @@ export const snapshot = z
 /** Names a turn. */
 export const turn = z.object({ sessionId: z.string(), turnId: z.string() }).meta({ id: 'Turn' });
 
+/** The reply to a cancel. */
+export const cancellation = z.object({ cancelling: z.boolean().describe('False if the turn had ended.') });
+
 const requestHeader = z.object({
   id: z.string(),
   sessionId: z.string(),

@@ -67,6 +67,12 @@ export class ScopedAgents {
     throw new ReinsError('unknown_agent', `There is no agent "${name}". Use one of: ${names}.`);
   }
 
+  /** Refuses an agent that the operator's list leaves out, by its name in the runtime. */
+  async checkOffered(key: string): Promise<void> {
+    if (!this.#settings.agents || (await this.#offers()).some((offer) => offer.key === key)) return;
+    throw new HttpError('forbidden', `The agent "${this.nameOf(key)}" is not on offer. Start a session with another.`);
+  }
+
   /** It never replaces an agent, which would drop the defaults that only the operator can set. */
   async add(name: string, kind: string, changes: Changes): Promise<AgentBody> {
     this.#checkGrant();

@@ -3,6 +3,7 @@ import {
   type Request as AgentRequest,
   PERMISSION_MODES,
   type PermissionMode,
+  ReinsError,
   type RequestFilter,
   type Runtime,
   type Session,
@@ -39,22 +40,12 @@ export class ScopedSessions {
   }
 
   async list(filter: SessionFilter & { limit: number }): Promise<SessionBody[]> {
-    const { runtime, settings, grant } = this.#parts;
-    const found: SessionInfo[] = [];
-    let { after } = filter;
-    do {
-      const page = await runtime.listSessions({ ...filter, after, owner: grant.owner });
-      found.push(...page.filter(({ cwd, sourceCwd = cwd }) => settings.roots.contain(sourceCwd)));
-      after = page[filter.limit - 1]?.cursor;
-    } while (after !== undefined && found.length < filter.limit);
-    return found.slice(0, filter.limit).map((info) => this.#bodyOf(info));
+    return (await this.#visible(filter)).map((info) => this.#bodyOf(info));
   }
 
   /** Fails with `not_found`. */
   async get(id: string): Promise<SessionBody> {
-    const session = await this.#find(id);
-    if (!session) throw absent('session', id);
-    return session;
+    return this.#bodyOf(await this.#infoOf(id));
   }
 
   /** Fails with `not_found`. */
@@ -86,35 +77,41 @@ export class ScopedSessions {
     }
     const { key, agent } = await agents.resolve(given.agent);
     const wanted = given.permissions ?? agent.permissions ?? 'allow-reads';
-    const { id } = await runtime.startSession({
+    const starting = runtime.startSession({
       ...given,
       agent: key,
       cwd: await roots.admit(given.cwd ?? agent.cwd ?? '.'),
       permissions: this.#isAbove(wanted) ? maxPermissions : wanted,
       owner: grant.owner,
     });
+    const { id } = await starting.catch((error: ReinsError) => {
+      if (error.code !== 'auth' || agent.source !== 'stored') throw error;
+      // The agent says to log in as usual, which would reach the operator's home and not this one.
+      const home = `"${agent.name}" has a home of its own, and \`reins doctor\` on the server shows how to log in there.`;
+      throw new ReinsError('auth', `${error.message} ${home}`, { cause: error });
+    });
     return this.get(id);
   }
 
-  /** The latest session of a thread, which is started if there is none. */
-  ofThread(threadId: string, options: z.infer<typeof newSession>): Promise<SessionBody> {
+  /** Gives a task a thread's latest session, if it has one, once the thread's earlier tasks have settled. */
+  inThread<Result>(threadId: string, task: (latest?: SessionBody) => Promise<Result>): Promise<Result> {
     const { underway, grant } = this.#parts;
-    return underway.inOrder(
-      ['thread', grant.owner, threadId],
-      async () => (await this.list({ threadId, limit: 1 }))[0] ?? this.start({ ...options, threadId }),
+    return underway.inOrder(['thread', grant.owner, threadId], async () =>
+      task((await this.list({ threadId, limit: 1 }))[0]),
     );
   }
 
   /** Must pass before any text or decision of a client's reaches a session's agent, however it came to be stored. */
   async checkDrivable(id: string): Promise<void> {
     const { maxPermissions, roots } = this.#parts.settings;
-    const { aboveCeiling, permissions, cwd, sourceCwd = cwd } = await this.get(id);
-    if (aboveCeiling) {
+    const { agent, permissions, cwd, sourceCwd = cwd } = await this.#infoOf(id);
+    if (this.#isAbove(permissions)) {
       throw new HttpError(
         'forbidden',
         `Session "${id}" has the mode ${permissions}, and this server allows none above ${maxPermissions}. Start a new session.`,
       );
     }
+    await this.#parts.agents.checkOffered(agent);
     await roots.readmit(sourceCwd);
   }
 
@@ -125,8 +122,26 @@ export class ScopedSessions {
     return underway.inOrder(['session', id], async () => (await runtime.heldSession(id)) ?? runtime.openSession(id));
   }
 
-  async #find(id: string): Promise<SessionBody | undefined> {
-    return name.safeParse(id).success ? (await this.list({ id, limit: 2 }))[0] : undefined;
+  async #visible(filter: SessionFilter & { limit: number }): Promise<SessionInfo[]> {
+    const { runtime, settings, grant } = this.#parts;
+    const found: SessionInfo[] = [];
+    let { after } = filter;
+    do {
+      const page = await runtime.listSessions({ ...filter, after, owner: grant.owner });
+      found.push(...page.filter(({ cwd, sourceCwd = cwd }) => settings.roots.contain(sourceCwd)));
+      after = page[filter.limit - 1]?.cursor;
+    } while (after !== undefined && found.length < filter.limit);
+    return found.slice(0, filter.limit);
+  }
+
+  async #find(id: string): Promise<SessionInfo | undefined> {
+    return name.safeParse(id).success ? (await this.#visible({ id, limit: 2 }))[0] : undefined;
+  }
+
+  async #infoOf(id: string): Promise<SessionInfo> {
+    const info = await this.#find(id);
+    if (!info) throw absent('session', id);
+    return info;
   }
 
   #isAbove(mode: PermissionMode): boolean {

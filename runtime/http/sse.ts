@@ -52,17 +52,6 @@ export function eventStream(
   });
 }
 
-/** The items of one of the runtime's streams, until a signal aborts. That also ends a wait for the next item. */
-export async function* until<Item>(signal: AbortSignal, items: AsyncIterableIterator<Item>): AsyncGenerator<Item> {
-  const leave = (): void => void items.return?.().catch(() => {});
-  signal.addEventListener('abort', leave);
-  try {
-    if (!signal.aborted) yield* items;
-  } finally {
-    signal.removeEventListener('abort', leave);
-  }
-}
-
 async function* reporting(frames: AsyncGenerator<Frame>): AsyncGenerator<Frame> {
   try {
     yield* frames;

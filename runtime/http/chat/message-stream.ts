@@ -1,7 +1,8 @@
 import { isTerminal, type TerminalEvent, type Turn } from '../../index.js';
 import { describeError } from '../errors.js';
+import { readFor } from '../follow.js';
 import type { Scope } from '../route.js';
-import { eventStream, until } from '../sse.js';
+import { eventStream } from '../sse.js';
 import { Encoder } from './encoder.js';
 import type { Chunk } from './tool-parts.js';
 
@@ -44,18 +45,18 @@ async function* message(scope: Scope, turn: Turn, stop: Stop | undefined, signal
 
 /** The chunks of a turn, less those up to the approval `after`, which the client has. */
 async function* parts(
-  { sessions }: Scope,
+  scope: Scope,
   turn: Turn,
   after: string | undefined,
   signal: AbortSignal,
 ): AsyncGenerator<Chunk, TerminalEvent | 'asks' | undefined> {
   const encoder = new Encoder();
   let isNew = after === undefined;
-  for await (const event of until(signal, turn.events())) {
+  for await (const event of readFor(scope, turn.events(), signal)) {
     for (const chunk of encoder.encode(event)) {
       if (!isNew) isNew = chunk.approvalId === after;
       else if (typeof chunk.approvalId !== 'string') yield chunk;
-      else if ((await sessions.requests({ id: chunk.approvalId })).length > 0) {
+      else if ((await scope.sessions.requests({ id: chunk.approvalId })).length > 0) {
         yield chunk;
         return 'asks';
       }

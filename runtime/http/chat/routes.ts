@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { type PromptPart, ReinsError } from '../../index.js';
+import { type PromptPart, ReinsError, type Session, type Turn, type TurnOptions } from '../../index.js';
 import { absent, check } from '../errors.js';
 import { route, type Scope } from '../route.js';
-import { name, newSession } from '../schemas.js';
+import { cancellation, name, newSession } from '../schemas.js';
 import { messageStream } from './message-stream.js';
 
 const part = z.object({
@@ -58,23 +58,53 @@ export const chatRoutes = [
       return messageStream(scope, await scope.sessions.turn(session.id, session.turnId));
     },
   }),
+  route({
+    name: 'cancelChat',
+    method: 'post',
+    path: '/chat/{id}/cancel',
+    summary: "Ask the agent to stop a chat's turn",
+    reply: cancellation,
+    // It takes its place behind a message that is still starting the session, or that message's turn would run on.
+    handle: ({ sessions }, { params }) =>
+      sessions.inThread(params.id, async (session) => ({
+        cancelling: session?.turnId !== undefined && (await (await sessions.turn(session.id, session.turnId)).cancel()),
+      })),
+  }),
 ];
 
 async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiMessage): Promise<Response> {
   const { sessions, settings } = scope;
   const { id: threadId, agent, cwd, model, permissions, metadata } = body;
   const parts = message.parts.flatMap(promptPartOf);
-  const info = await sessions.ofThread(threadId, { agent, cwd, model, permissions, metadata });
-  const folder = info.sourceCwd ?? info.cwd;
-  if (info.agent !== agent || (cwd !== undefined && (await settings.roots.admit(cwd)) !== folder)) {
-    throw new ReinsError(
-      'conflict',
-      `This chat is with "${info.agent}" in ${folder}. Start a new one to change either.`,
-    );
-  }
-  const session = await sessions.open(info.id);
-  const options = { id: message.id, permissions, model: model === info.model ? undefined : model };
-  return messageStream(scope, await session.send(parts, options));
+  const turn = await sessions.inThread(threadId, async (latest) => {
+    const info = latest ?? (await sessions.start({ agent, cwd, model, permissions, metadata, threadId }));
+    const folder = info.sourceCwd ?? info.cwd;
+    if (info.agent !== agent || (cwd !== undefined && (await settings.roots.admit(cwd)) !== folder)) {
+      throw new ReinsError(
+        'conflict',
+        `This chat is with "${info.agent}" in ${folder}. Start a new one to change either.`,
+      );
+    }
+    const options = { id: message.id, permissions, model: model === info.model ? undefined : model };
+    return supersede(await sessions.open(info.id), parts, options);
+  });
+  return messageStream(scope, turn);
+}
+
+/**
+ * Sends a message in place of the turn that runs: its client has stopped reading that one, or passed over its approval.
+ * A message that is refused, or is only sent again, cancels nothing.
+ */
+async function supersede(session: Session, parts: PromptPart[], options: TurnOptions): Promise<Turn> {
+  return session.send(parts, { ...options, whenBusy: 'reject' }).catch(async (error: ReinsError) => {
+    if (error.code !== 'turn_in_progress' || error.turnId === undefined) throw error;
+    const earlier = await session.turn(error.turnId);
+    const turn = await session.send(parts, { ...options, whenBusy: 'queue' });
+    await earlier.cancel();
+    // Until it has ended, a cancel of the chat would reach it rather than this one.
+    await earlier.outcome();
+    return turn;
+  });
 }
 
 function promptPartOf({ type, text = '', url = '' }: z.infer<typeof part>): PromptPart[] {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { cursorOf, frameOf, resumable } from '../follow.js';
+import { cursorOf, frameOf, readFor, resumable } from '../follow.js';
 import { route } from '../route.js';
-import { metadata, name, turn } from '../schemas.js';
-import { eventStream, until } from '../sse.js';
+import { cancellation, metadata, name, turn } from '../schemas.js';
+import { eventStream } from '../sse.js';
 
 /** An image is sent as bytes. A path would let a client read the host's files. */
 const part = z.discriminatedUnion('type', [
@@ -43,7 +43,7 @@ export const turnRoutes = [
       const after = await cursorOf(scope, id, request, query.after);
       const found = await scope.sessions.turn(id, turnId);
       return eventStream(async function* (signal) {
-        for await (const event of until(signal, found.events({ after }))) yield frameOf(event);
+        for await (const event of readFor(scope, found.events({ after }), signal)) yield frameOf(event);
       });
     },
   }),
@@ -63,7 +63,7 @@ export const turnRoutes = [
     method: 'post',
     path: '/sessions/{id}/turns/{turnId}/cancel',
     summary: 'Ask the agent to stop a turn',
-    reply: z.object({ cancelling: z.boolean().describe('False if the turn had ended.') }),
+    reply: cancellation,
     handle: async ({ sessions }, { params: { id, turnId } }) => ({
       cancelling: await (await sessions.turn(id, turnId)).cancel(),
     }),

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { scriptedAgent } from 'agent-reins/testing';
 import { expect, test } from 'vitest';
 import { scratch } from '../../support/puppet.js';
 import { gate, MAKE } from '../../support/scripted.js';
@@ -103,4 +104,49 @@ test("two owners' chats of one id are apart", async () => {
   expect([JSON.parse(bob.error.message).error.code, agent.replies]).toEqual(['not_found', []]);
   await bob.sendMessage({ text: 'Hi' });
   expect(outline(bob)).toEqual(['Hello.']);
+});
+
+const endsOf = async (api, chat) => {
+  const { sessions } = (await api.get(`/sessions?threadId=${chat.id}`)).body;
+  const { rows } = (await api.get(`/sessions/${sessions[0].id}/transcript`)).body;
+  return rows.filter(({ type }) => type === 'end').map(({ status }) => status);
+};
+
+test('a message takes the place of a turn that was left or waits for an approval, unless it is refused', async () => {
+  const { api } = await served([[piece('One, '), { hang: true }], MAKE, 'Instead.']);
+  const chat = chatOf(api);
+  const sending = chat.sendMessage({ text: 'Count' });
+  await chat.shows('One, ');
+  await chat.stop();
+  await sending;
+  const messages = [{ ...chat.messages[0], parts: [{ type: 'text', text: 'Edited' }] }];
+  expect(await api.post('/chat', { id: chat.id, agent: 'scripted', messages })).toMatchObject(refused(409, 'conflict'));
+  expect(await endsOf(api, chat)).toEqual([]);
+
+  await chat.sendMessage({ text: 'Build' });
+  expect(outline(chat)).toEqual(['shell approval-requested']);
+  await chat.sendMessage({ text: 'No, do this' });
+  expect([chat.error, outline(chat)]).toEqual([undefined, ['Instead.']]);
+  expect(await endsOf(api, chat)).toEqual(['cancelled', 'cancelled', 'completed']);
+  expect((await api.post(`/chat/${chat.id}/cancel`)).body).toEqual({ cancelling: false });
+});
+
+test("a chat's cancel stops the turn of a message that is still starting its session, for its owner only", async () => {
+  const [opening, opened] = [gate(), gate()];
+  const hanging = scriptedAgent([[{ hang: true }]]);
+  const open = async (...args) => {
+    opening.open();
+    await opened.step.until;
+    return hanging.open(...args);
+  };
+  const { as } = await served([], { adapter: { open }, http: { authorize: byName } });
+  const chat = chatOf(as('ada'), { token: 'ada' });
+  const sending = chat.sendMessage({ text: 'Go' });
+  await opening.step.until;
+  const cancelling = as('ada').post(`/chat/${chat.id}/cancel`);
+  expect((await as('bob').post(`/chat/${chat.id}/cancel`)).body).toEqual({ cancelling: false });
+  opened.open();
+  expect((await cancelling).body).toEqual({ cancelling: true });
+  await sending;
+  expect(await endsOf(as('ada'), chat)).toEqual(['cancelled']);
 });

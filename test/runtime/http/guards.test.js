@@ -189,6 +189,17 @@ test('managing agents is a grant of its own, and only those on offer start', asy
   );
 });
 
+test('a stored session of an agent that is not on offer can be read and cancelled, but not driven', async () => {
+  const { api, start } = await served([{ tool: 'shell' }], { http: { agents: ['claude'] } });
+  const session = await start();
+  const turn = api.turn(session.id, (await session.send('Go')).id);
+  const { data: request } = await turn.until('request.created');
+  expect(await api.post(`/sessions/${session.id}/turns`, { prompt: 'Go', whenBusy: 'queue' })).toMatchObject(FORBIDDEN);
+  expect(await api.post(`${turn.path}/steer`, { text: 'Go' })).toMatchObject(FORBIDDEN);
+  expect(await api.post(`/requests/${request.id}/response`, { type: 'approve' })).toMatchObject(FORBIDDEN);
+  expect((await api.post(`${turn.path}/cancel`)).body).toEqual({ cancelling: true });
+});
+
 test('a kind that is not on offer cannot be had by storing an agent of it', async () => {
   const { api } = await served(undefined, { http: { agents: ['claude'], manageAgents: true } });
   expect(await api.post('/agents', { name: 'new', kind: 'scripted' })).toMatchObject(FORBIDDEN);

@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { scratch } from '../../support/puppet.js';
-import { MAKE } from '../../support/scripted.js';
-import { byName, refused, served, TOKEN } from './support.js';
+import { gate, MAKE } from '../../support/scripted.js';
+import { byName, piece, refused, served, TOKEN } from './support.js';
 
 test("on every route, another owner's session, turn and request look like ones that never were", async () => {
   const { as, start, agent } = await served([MAKE], { http: { authorize: byName } });
@@ -80,4 +80,27 @@ test('with a token as well as a hook, both must pass', async () => {
   expect((await api.get('/options', { 'x-user': 'ada' })).body.owner).toBe('ada');
   expect((await api.get('/options')).status).toBe(401);
   expect((await as('other').get('/options', { 'x-user': 'ada' })).status).toBe(401);
+});
+
+test.each([
+  ['is revoked', undefined],
+  ['passes to another owner', { owner: 'bob' }],
+])('every sort of stream ends, and tells nothing more, once its token %s', async (_, later) => {
+  const { step, open } = gate();
+  const authorize = vi.fn(byName);
+  const { as } = await served([[piece('Early'), step, piece('Private')]], { http: { authorize } });
+  const ada = as('ada');
+  const { id } = await ada.start({ threadId: 'chat' });
+  const turn = await ada.prompt(id);
+  await turn.until('message.delta');
+  const paths = [`/sessions/${id}/events`, `${turn.path}/events`, '/chat/chat/stream'];
+  const texts = (await Promise.all(paths.map((path) => ada.send('GET', path)))).map((response) => response.text());
+  authorize.mockReturnValue(later);
+  const now = performance.now.bind(performance);
+  vi.spyOn(performance, 'now').mockImplementation(() => now() + 10_000);
+  open();
+  for (const text of await Promise.all(texts)) {
+    expect(text).toMatch(/error.*The token is no/s);
+    expect(text).not.toContain('Private');
+  }
 });

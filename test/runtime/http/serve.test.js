@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { get } from 'node:http';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { call } from '../../support/real-agent.js';
 import { reinsHost } from '../cli/reins.js';
 import { chatOf, outline } from './chat.js';
-import { clientOf, TOKEN } from './support.js';
+import { clientOf, refused, TOKEN } from './support.js';
 
 /** Starts `reins serve` on a free port. */
 async function serve(host, env) {
@@ -55,6 +56,21 @@ test('curl runs a turn with an approval on Claude Code, and another after the se
   expect(JSON.stringify(host.model.requests.at(-1).messages)).toContain('Make a file');
 });
 
+test("the other commands act on the server's session, and take it over afterwards", async () => {
+  const host = await reinsHost({ script: [call('Bash', touch('one').input), 'Made it.', 'Still here.'] });
+  const server = await serve(host);
+  const api = clientOf(fetch, new URL(server.url).origin, server.token);
+  const { id } = await api.start({ agent: 'claude' });
+  const turn = await api.prompt(id);
+  const { data: request } = await turn.until('request.created');
+  const run = () => host.reins(['run', '--session', id, 'More']).done;
+  expect(await run()).toMatchObject({ code: 4, stderr: expect.stringContaining(`${server.child.pid}`) });
+  expect((await host.reins(['respond', request.id, 'approve']).done).code).toBe(0);
+  await turn.until('turn.completed');
+  await api.post(`/sessions/${id}/close`);
+  expect(await run()).toMatchObject({ code: 0, stdout: 'Still here.\n' });
+});
+
 test("the AI SDK client decides each of Claude Code's parallel calls", async () => {
   const host = await reinsHost({
     script: [{ text: 'Two files.', toolCalls: [touch('one'), touch('two')] }, 'Made one.'],
@@ -85,4 +101,24 @@ test('a root that is no folder is a usage error', async () => {
   const { reins } = await reinsHost();
   const { code, text } = await reins(['serve', '--port', '0', '--root', 'missing']).done;
   expect([code, text]).toEqual([2, expect.stringMatching(/^error: The root .*missing is not a folder/)]);
+});
+
+test('it answers under the name that it was told to listen on', async () => {
+  // A short form of the loopback address, which the Host check does not know as one.
+  const server = (await reinsHost()).reins(['serve', '--port', '0', '--host', '127.1'], {
+    env: { REINS_TOKEN: TOKEN },
+  });
+  await server.shows('/api');
+  const [url, host] = /http:\/\/(127\.1:\d+)\/api/.exec(server.text());
+  const request = get(`${url}/sessions`, { headers: { host, authorization: `Bearer ${TOKEN}` } });
+  expect((await once(request, 'response'))[0].resume().statusCode).toBe(200);
+});
+
+test("a stored agent that is not logged in says that the user's own login will not do", async () => {
+  const host = await reinsHost();
+  await host.reins(['agents', 'add', 'work', 'claude']).done;
+  expect((await host.reins(['run', 'work', 'Go']).done).stderr).toContain('without your login. See: reins doctor work');
+  const server = await serve(host);
+  const api = clientOf(fetch, new URL(server.url).origin, server.token);
+  expect(await api.post('/sessions', { agent: 'work' })).toMatchObject(refused(502, 'auth', 'a home of its own'));
 });

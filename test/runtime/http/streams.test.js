@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Transcript } from 'agent-reins';
+import { ReinsError, Transcript } from 'agent-reins';
 import { listen } from 'agent-reins/http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { scratch } from '../../support/puppet.js';
@@ -111,4 +111,21 @@ test('events are taken only as a client reads, and no more once it has left', as
   expect(textOf(await stream.until('turn.completed'))).toBe(words.join(''));
   await stream.leave();
   await vi.waitFor(() => expect(leave).toHaveBeenCalled());
+});
+
+test('errors in replies, events and rows give a step that a client can take, and name no library call', async () => {
+  const place = { cwd: scratch(), store: join(scratch(), 'agents.db') };
+  const stuck = new ReinsError('timeout', 'It is stuck. Check the workspace, then continue with openSession().');
+  const open = async () => ({ prompt: () => Promise.reject(stuck), close: async () => {} });
+  const { api, runtime } = await served([], { ...place, adapter: { open } });
+  const { id } = await api.start();
+  const other = await served([], place);
+  const owned = await other.api.post(`/sessions/${id}/turns`, { prompt: 'Go' });
+  expect(owned).toMatchObject(refused(409, 'session_owned', 'or follow, answer, steer or cancel it from here.'));
+
+  const { data } = await (await api.prompt(id)).until('turn.failed');
+  const { rows } = (await api.get(`/sessions/${id}/transcript`)).body;
+  for (const { error } of [data, rows.at(-1)]) expect(error.message).toContain('continue by sending a prompt.');
+  await runtime.close();
+  expect(await api.post('/sessions', { agent: 'scripted' })).toMatchObject(refused(503, 'runtime_closed', 'is back'));
 });

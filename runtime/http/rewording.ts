@@ -1,0 +1,25 @@
+import type { ErrorInfo } from '../index.js';
+
+/** The library's messages name its methods and options, which a client cannot reach. These give its own next step. */
+const REWORDINGS: [RegExp, string][] = [
+  [/with openSession\(\)/, 'by sending a prompt'],
+  [/read it with viewSession\(\)/, 'follow, answer, steer or cancel it from here'],
+  [/listSessions\(\)/, 'GET /sessions'],
+  [/listRequests\(\)/, 'GET /requests'],
+  [/Make a new one with createRuntime\(\)/, 'Try again once the server is back'],
+  [/(To pay by API key), pass auth: [^.]*\./, '$1, use a stored agent that has one.'],
+  [/pass "model" and auth: \{ apiKey \}/, 'use a stored agent that has a model and a key'],
+  [/pass auth: 'inherit'/, 'have the operator set "auth" to inherit'],
+  [/, or give its path in the `executable` option/, ''],
+  [/Pass one in "adapters", or use/, 'Use'],
+  [/Check the `cwd` option/, 'Check "cwd"'],
+  [/Set providerOptions\.command/, 'The operator must declare an agent that names the program'],
+];
+
+/** Something that may have an error, with that in the API's terms. */
+export function reworded<Holder extends { error?: ErrorInfo }>(holder: Holder): Holder {
+  const { error } = holder;
+  if (!error) return holder;
+  const message = REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), error.message);
+  return { ...holder, error: { ...error, message } };
+}
