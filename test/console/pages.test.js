@@ -31,6 +31,7 @@ test('an agent is added with a key, offered for a session, and removed', async (
   await go('agents');
   await page.getByLabel('Name').fill('team/one');
   await page.getByLabel('Type').selectOption('claude');
+  expect(await page.getByText('a home of its own').count()).toBe(1);
   await page.getByLabel('Account').selectOption('apiKey');
   await page.locator('[name=secret]').fill('made-up-key');
   await button(page, 'Add agent').click();

@@ -11,7 +11,7 @@ type Kind = ChoicesBody['kinds'][number];
 /** What each source of a credential is called. */
 export const AUTH_LABELS: Record<string, string> = {
   subscription: 'Subscription login',
-  inherit: "The server's login or key",
+  inherit: "The server's environment",
   apiKey: 'API key',
   oauthToken: 'OAuth token',
   credential: 'Credential',
@@ -64,6 +64,11 @@ export function AddAgent({ kinds }: { kinds: Kind[] }): VNode {
         <Field label={AUTH_LABELS[source] ?? source} hint="It is stored sealed, and never shown again.">
           <input key={kind + source} name="secret" type="password" required autocomplete="off" />
         </Field>
+      )}
+      {!credential && (
+        <small>
+          It gets a home of its own, without the server's login. <code>reins doctor</code> shows how to log in there.
+        </small>
       )}
       <Failure message={action.error} />
       <div class="buttons">
