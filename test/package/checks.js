@@ -52,6 +52,23 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
       });
     });
 
+    test('reins serve serves the console and the API', () => {
+      assert.deepEqual(JSON.parse(run('node', 'serve.js')), {
+        title: 'Reins',
+        '/main.js': true,
+        '/main.css': true,
+        '/icon.svg': true,
+        '/licenses.txt': true,
+        '/api/openapi.json': true,
+        withoutToken: 401,
+        exitCode: 0,
+      });
+    });
+
+    test('the PostgreSQL store says how to get its driver, which is not installed with it', () => {
+      assert.match(run('node', 'postgres.js'), /^not_installed .*npm install pg\n$/);
+    });
+
     test('reins --version gives the version of the package', () => {
       assert.equal(run(join(folder, 'node_modules/.bin/reins'), '--version'), `${manifest.version}\n`);
     });
