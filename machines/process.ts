@@ -22,6 +22,8 @@ export interface OwnedProcess {
    * line over the limit. The error describes that end, with a redacted tail of stderr, for use if it was unexpected.
    */
   readonly ended: Promise<ReinsError>;
+  /** Null while it runs, and if a signal ended it. It is final once `close` has resolved. */
+  readonly exitCode: number | null;
   /** Writes one line to stdin. If the process is gone, rejects with the error of `ended`. */
   write(line: string): Promise<void>;
   /** Ends stdin, then signals, then kills. Resolves when the process and all that it started are gone. */

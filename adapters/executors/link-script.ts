@@ -33,7 +33,10 @@ real_path() {
   done
   printf %s "\${real:-/}"
 }
-write_file() { umask "$3"; mkdir -p "\${1%/*}/" && printf %s "$2" | base64 -d > "$1" && { [ -z "$4" ] || chmod +x "$1"; }; }
+write_file() {
+  [ -z "$3" ] || umask "$3"
+  mkdir -p "\${1%/*}/" && printf %s "$2" | base64 -d > "$1" && { [ -z "$4" ] || chmod +x "$1"; }
+}
 make_folder() { umask 077; mkdir -p "$1"; }
 `;
 
@@ -88,7 +91,7 @@ finish() {
  */
 const LIFE = `
 clean_up() {
-  undo="$(cat "$temp/undo" 2> /dev/null)
+  undo="$(cat "$temp/undo" "$temp/unmake" 2> /dev/null)
     rm -rf \\"\\$temp\\""
   eval "$undo"
   [ "$patience" -eq 0 ] || { finish "$mark=" 0 10; eval "$undo"; }

@@ -116,13 +116,7 @@ function filesOf(link: Link): Files {
     list: async (path) => (await link.ask('list', path)).split('/').slice(0, -1),
     realPath: (path) => link.ask('real_path', path),
     write: (path, data, mode = 0o600) =>
-      act(
-        'write_file',
-        path,
-        Buffer.from(data).toString('base64'),
-        mode & 0o044 ? '022' : '077',
-        mode & 0o100 ? 'x' : '',
-      ),
+      act('write_file', path, Buffer.from(data).toString('base64'), mode & 0o044 ? '' : '077', mode & 0o100 ? 'x' : ''),
     makeFolder: (path) => act('make_folder', path),
     link: (target, path) => act('ln', '-s', '--', target, path),
     remove: (path) => act('rm', '-rf', path),

@@ -48,6 +48,7 @@ export class RemoteExecutor implements Executor {
   /** By mark. */
   readonly #programs = new Map<string, OwnedProcess>();
   #opened: Member[] = [];
+  #undo = '';
   #lastId = 0;
 
   static async connect(transport: Transport, { patienceMs, closeMs }: RemoteTimes): Promise<RemoteExecutor> {
@@ -92,6 +93,9 @@ export class RemoteExecutor implements Executor {
     const program: OwnedProcess = {
       pid: client.pid,
       ended: client.ended,
+      get exitCode() {
+        return client.exitCode;
+      },
       write: (line) => client.write(line),
       close: () => (closing ??= close()),
     };
@@ -118,6 +122,12 @@ export class RemoteExecutor implements Executor {
     return this.#link.removeAtEnd(path);
   }
 
+  async undoIfCutOff(script: string): Promise<void> {
+    if (script === this.#undo) return;
+    this.#undo = script;
+    await this.files.write(join(this.#temp, 'unmake'), script);
+  }
+
   async noteOpened(): Promise<void> {
     this.#opened = await this.#members();
   }
@@ -134,7 +144,8 @@ export class RemoteExecutor implements Executor {
   }
 
   async close(): Promise<void> {
-    const closed = Promise.all([...this.#programs.values()].map((program) => program.close()));
+    const kept = this.undoIfCutOff('').catch(() => {});
+    const closed = Promise.all([kept, ...[...this.#programs.values()].map((program) => program.close())]);
     await within(
       this.#closeMs,
       closed.then(() => this.#link.close()),

@@ -47,18 +47,27 @@ export async function sshTransport(
     ...settings.flatMap(([name, value]) => ['-o', `${name}=${value}`]),
     ...flags.flatMap(([name, value]) => (value === undefined ? [] : [`-${name}`, String(value)])),
   ];
-  const ssh = (own: string[], command: string[], onLine: (line: string) => void): Promise<OwnedProcess> =>
-    scope.spawn(
-      { command: 'ssh', args: [...own, ...args, '--', host, ...command], env, onLine },
-      { cwd, option: 'PATH' },
-    );
+  const ssh = (first: string[], command: string[], onLine: (line: string) => void): Promise<OwnedProcess> =>
+    scope.spawn({ command: 'ssh', args: [...first, '--', host, ...command], env, onLine }, { cwd, option: 'PATH' });
   let isFirst = true;
 
   async function forward(flag: '-L' | '-R', listen: number, to: number): Promise<string> {
     let reply = '';
-    const request = ['-O', 'forward', flag, `127.0.0.1:${listen}:127.0.0.1:${to}`];
-    const end = await (await ssh(request, [], (line) => (reply = line))).ended;
-    if (end.message.includes('exited with code 0.')) return reply;
+    // With the user's settings, ssh would ask for their forwardings as well.
+    const request = [
+      '-F',
+      '/dev/null',
+      '-S',
+      PINNED.ControlPath,
+      '-O',
+      'forward',
+      flag,
+      `127.0.0.1:${listen}:127.0.0.1:${to}`,
+    ];
+    const program = await ssh(request, [], (line) => (reply = line));
+    const end = await program.ended;
+    await program.close();
+    if (program.exitCode === 0) return reply;
     throw new ReinsError(
       'launch_failed',
       `${host} did not forward a port. Check its AllowTcpForwarding. ${end.message}`,
@@ -71,7 +80,7 @@ export async function sshTransport(
       // The user's own forwardings would collide between sessions, and are not the agent's to use.
       const own = ['-o', `ControlMaster=${isFirst ? 'yes' : 'no'}`, '-o', 'ClearAllForwardings=yes'];
       isFirst = false;
-      return ssh(own, [`exec ${quote(...words)}`], onLine);
+      return ssh([...own, ...args], [`exec ${quote(...words)}`], onLine);
     },
     async reachPort(far) {
       const near = await freePort();

@@ -51,6 +51,10 @@ export class SupervisedProcess implements OwnedProcess {
     void Promise.race([this.#exited, this.ended]).then(() => this.close());
   }
 
+  get exitCode(): number | null {
+    return this.#launched.child.exitCode;
+  }
+
   write(line: string): Promise<void> {
     return this.#launched.channel.write(line);
   }
