@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Db } from './schema.js';
 import type { AgentRecord, Store } from './store.js';
 
@@ -36,10 +37,23 @@ export async function writeAgent(db: Db, agent: AgentRecord, replaces: number | 
   return (await query.execute()).length > 0;
 }
 
-/** Whether any session or agent has a home. */
+/** Whether any session or agent has a home, or a session borrows the login in it. */
 export async function isHomeUsed(db: Db, home: string): Promise<boolean> {
   for (const table of ['sessions', 'agents'] as const) {
     if (await db.selectFrom(table).select('id').where('home', '=', home).limit(1).executeTakeFirst()) return true;
   }
-  return false;
+  // The pattern only narrows the search. A home's own name has nothing that JSON or LIKE would escape.
+  const rows = await db
+    .selectFrom('sessions')
+    .select('options')
+    .where('options', 'like', `%"copyLogin":true%`)
+    .where('options', 'like', `%${basename(home)}%`)
+    .execute();
+  return rows.some(({ options }) => lenderOf(options) === home);
+}
+
+/** The stored agent's home whose login a session copies at each launch, by the JSON of its options. */
+export function lenderOf(options: string): string | undefined {
+  const { copyLogin, storedAgent } = JSON.parse(options);
+  return copyLogin === true ? storedAgent?.home : undefined;
 }

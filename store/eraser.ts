@@ -65,7 +65,7 @@ export class Eraser {
     const claim = { sessionId, token: randomUUID() };
     const condemned = await this.#access.write(async (db, holder) => {
       await this.#backend.locks.sessions(db, [sessionId]);
-      return (await confirm(db)) && { home: await condemn(db, holder, claim) };
+      return (await confirm(db)) && { homes: await condemn(db, holder, claim) };
     });
     if (!condemned) return false;
     try {
@@ -74,11 +74,11 @@ export class Eraser {
       this.#settler.releaseLater(claim.token, 'notStarted');
       throw error;
     }
-    await this.#discardIfUnused(condemned.home);
+    for (const home of condemned.homes) await this.#discardIfUnused(home);
     return true;
   }
 
-  async #discardIfUnused(home: string | null | undefined): Promise<void> {
+  async #discardIfUnused(home: string | undefined): Promise<void> {
     if (home && !(await this.#access.read((db) => isHomeUsed(db, home))))
       await this.#backend.discard(home, this.#store);
   }

@@ -1,3 +1,4 @@
+import { lenderOf } from './agents.js';
 import { hasOpenRequest } from './listing.js';
 import type { Db } from './schema.js';
 import type { Claim } from './store.js';
@@ -29,15 +30,15 @@ export async function firstPrunable(db: Db, before: number, spared: number): Pro
   return rows.length > spared ? rows[0]?.id : undefined;
 }
 
-/** Hides a session like an unacknowledged start, so that recovery finishes a deletion that is cut off. Gives its home. */
-export async function condemn(db: Db, holder: string, { sessionId, token }: Claim): Promise<string | null> {
-  const { home } = await db
+/** Hides a session like an unacknowledged start, so that recovery finishes a deletion that is cut off. Gives its homes. */
+export async function condemn(db: Db, holder: string, { sessionId, token }: Claim): Promise<string[]> {
+  const { home, options } = await db
     .updateTable('sessions')
     .set({ pending: 1, holder, claim: token, traces: null })
     .where('id', '=', sessionId)
-    .returning('home')
+    .returning(['home', 'options'])
     .executeTakeFirstOrThrow();
-  return home;
+  return [home ?? [], lenderOf(options) ?? []].flat();
 }
 
 /** Deletes some rows of a condemned session, and says whether it is gone. */
