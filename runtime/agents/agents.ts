@@ -1,10 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { resolve, sep } from 'node:path';
 import { localFiles } from '../../adapters/executors/local-files.js';
 import type { Adapter, CredentialRoute } from '../../machines/adapter.js';
 import { type Capabilities, capabilitiesOf } from '../../machines/capabilities.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { AgentRecord } from '../../store/store.js';
 import { defined, identifier, parse } from '../options/parse.js';
+import { isRemote } from '../options/place-options.js';
 import { absoluteOptions, defaultAuth, refuseOptions, resolveConfig } from '../options/session-config.js';
 import { type AgentOptions, agentOptions } from '../options/session-options.js';
 import { packOptions } from '../options/stored-options.js';
@@ -89,7 +91,7 @@ export class Agents {
     });
   }
 
-  /** Changes some of an agent's defaults. Its sessions get a new credential at their next launch, and keep all else. */
+  /** Changes some of an agent's defaults. Its sessions get a new credential and `env` at their next launch, and keep all else. */
   async update(name: string, given: AgentChanges): Promise<AgentInfo> {
     const parsed = parse(changes, given, 'agent');
     return this.#write(parse(identifier, name, 'agent name'), async (before) => {
@@ -114,7 +116,9 @@ export class Agents {
       const before = all.find((record) => record.name === name);
       const { kind, defaults } = await decide(before);
       refuseOptions(registry.adapter(kind), defaults);
-      await resolveConfig(registry.adapter(kind), { ...defined(defaults), agent: name }, registry);
+      // Whether the folder is there matters only when a session starts, which may name another.
+      const cwd = (isRemote(defaults.executor) && defaults.cwd) || sep;
+      await resolveConfig(registry.adapter(kind), { ...defined(defaults), cwd, agent: name }, registry);
       // Sealing with a wrong key would replace a credential, or leave a store that no one key opens.
       const sealed = [before, ...all].find((record) => record?.options.sealed);
       if (sealed) await directory.open(sealed);
@@ -135,7 +139,10 @@ export class Agents {
 
 /** Paths are made absolute, so that they mean the same to every host. */
 async function asStored(defaults: AgentChanges): Promise<AgentChanges> {
-  const absolute = Object.entries(await absoluteOptions(defaults)).filter(([name]) => name in defaults);
+  const given = resolve(defaults.cwd ?? '.');
+  const cwd = isRemote(defaults.executor) ? given : await localFiles.realPath(given).catch(() => given);
+  const all = { ...(await absoluteOptions({ ...defaults, cwd: sep })), cwd };
+  const absolute = Object.entries(all).filter(([name]) => name in defaults);
   return { ...defaults, ...Object.fromEntries(absolute) };
 }
 
