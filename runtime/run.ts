@@ -27,6 +27,8 @@ export interface RunResult<Output = unknown> extends Outcome<Output> {
   output: Output;
   sessionId: string;
   turnId: string;
+  /** The folder that the agent worked in, which may be in a worktree. */
+  cwd: string;
 }
 
 const runOptions = sessionOptions.extend({
@@ -64,7 +66,11 @@ export async function run<Output>(
   const before = stored && id !== undefined ? await sessions.services.store.turn(stored.info.id, id) : undefined;
   if (stored && before?.end) {
     if (!before.input.redacted) refuseOtherInput(before.id, before.input, prepared.input);
-    return resultOf(outcomeOf(before.end.outcome, prepared.schema), { sessionId: stored.info.id, turnId: before.id });
+    return resultOf(
+      outcomeOf(before.end.outcome, prepared.schema),
+      { sessionId: stored.info.id, turnId: before.id },
+      stored.info.cwd,
+    );
   }
   if (stored?.info.state === 'retired') throw sessionRetired(stored.info.id, undefined);
   if (stored) await refuseQueue(sessions, stored.info.id, prepared);
@@ -72,7 +78,7 @@ export async function run<Output>(
   const driver = await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored);
   try {
     const turn = await sendTurn<Output>(driver, Promise.resolve(prepared));
-    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id });
+    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id }, driver.agent.cwd);
   } finally {
     driver.tell({ type: 'close', force: true });
     await driver.ended;
@@ -97,9 +103,10 @@ function sessionOf(turnId: string): string {
 async function resultOf<Output>(
   outcome: Promise<Outcome<Output>>,
   ids: { sessionId: string; turnId: string },
+  cwd: string,
 ): Promise<RunResult<Output>> {
   try {
-    return { ...completed(await outcome), ...ids } as RunResult<Output>;
+    return { ...completed(await outcome), ...ids, cwd } as RunResult<Output>;
   } catch (error) {
     throw error instanceof ReinsError ? error.with(ids) : error;
   }
