@@ -5,6 +5,7 @@ import type { AgentHost } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { secretsIn } from '../environment.js';
 import { redactor } from '../redact.js';
+import { givenArgs } from '../server-launch.js';
 import { serveTools } from '../tool-server.js';
 import { type Client, route } from './client.js';
 import { dataOf } from './frames.js';
@@ -15,9 +16,6 @@ const POLL_MS = 40;
 
 /** The longest delay that a timer takes. The runtime limits a host tool's run, and its approval. */
 const HOST_CALL_MS = 2 ** 31 - 1;
-
-/** A stdio server's arguments begin with `-c`, a script, its folder and its program, which an error should name. */
-const WRAPPER_ARGS = 4;
 
 /** What opencode puts before the name of a host tool. */
 export const HOST_TOOL_PREFIX = `${HOST_TOOL_SERVER}_`;
@@ -82,8 +80,7 @@ function configOf(server: McpServer): object {
 function checkConnected(servers: Readonly<Record<string, McpServer>>, listed: Servers): void {
   const causes = Object.entries(servers).flatMap(([name, server]) => {
     const { status, error } = listed.find((other) => other.name === name)?.status ?? { status: 'left out' };
-    const secrets =
-      server.type === 'http' ? [server.url, server.headers] : [server.args.slice(WRAPPER_ARGS), server.env];
+    const secrets = server.type === 'http' ? [server.url, server.headers] : [givenArgs(server), server.env];
     return status === 'connected' ? [] : `"${name}" (${redactor(secretsIn(secrets))(error ?? status)})`;
   });
   if (causes.length === 0) return;

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { launchIn } from '../../adapters/server-launch.js';
 import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
 import { systemText } from './parse.js';
 
@@ -59,8 +60,7 @@ export function resolveMcpServers(
 export function launchableServers(servers: Record<string, ResolvedServer>): Record<string, McpServer> {
   return mapServers(servers, (server) => {
     if (server.type === 'http') return server;
-    const { command, args, env, cwd } = server;
-    return { type: 'stdio', command: '/bin/sh', args: ['-c', 'cd "$0" && exec "$@"', cwd, command, ...args], env };
+    return { type: 'stdio', ...launchIn(server.cwd, server.command, server.args), env: server.env };
   });
 }
 
