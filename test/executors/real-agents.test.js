@@ -72,7 +72,9 @@ test.each([
   ...['claude', 'codex', 'pi', 'opencode', 'acp:gemini', 'acp:claude-code'].map((kind) => [kind, 'executor']),
 ])('%s works on files that only the far side has, and resumes there (%s)', { timeout: 120_000 }, async (kind, way) => {
   const { tools, instructionsFile } = agentProfile(kind);
-  const cwd = join(sshd.far, `it's "${kind} ${way}" $HOME`);
+  // Gemini CLI's own tools refuse a path with a double quote.
+  const name = kind === 'acp:gemini' ? kind : `"${kind} ${way}"`;
+  const cwd = join(sshd.far, `it's ${name} $HOME`);
   sshd.sh(
     'mkdir "$1" "$1-outside"; cd "$1"; echo "Mind the quince." > "$2"; ln -s "$1-outside" out',
     cwd,
