@@ -4,6 +4,7 @@ import { ReinsError } from '../machines/errors.js';
 import { isDelta } from '../machines/events.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
 import type { StoredSession } from '../store/store.js';
+import { overriding } from './agents/following.js';
 import { onAbort } from './on-abort.js';
 import { refuseOptions, resolveConfig, type SessionConfig } from './options/session-config.js';
 import {
@@ -226,13 +227,6 @@ export class LiveSessions {
 /** The error for a call on a runtime that is closed. */
 export function runtimeClosed(): ReinsError {
   return new ReinsError('runtime_closed', 'The runtime is closed. Make a new one with createRuntime().');
-}
-
-/** A session that is given a credential of its own no longer follows its stored agent's. */
-function overriding(base: Partial<KeptOptions>, over: SessionOptions): KeptOptions {
-  const { storedAgent } = base;
-  const own = storedAgent && over.auth !== undefined && { storedAgent: { ...storedAgent, lendsAuth: false } };
-  return { ...mergeOptions(base, over), ...own };
 }
 
 function hasStarted({ actor }: SessionDriver): boolean {

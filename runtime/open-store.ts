@@ -3,9 +3,10 @@ import type { Janitor } from '../store/backend.js';
 import type { Store } from '../store/store.js';
 import { parse, systemText } from './options/parse.js';
 import { discardHome } from './places/homes.js';
+import { undoDeadStart } from './places/unmake.js';
 
 /** Clears away the processes and folders on this machine that a store's rows stood for. */
-export const janitor: Janitor = { reap: reapTraces, discard: discardHome };
+export const janitor: Janitor = { reap: reapTraces, undoStart: undoDeadStart, discard: discardHome };
 
 /** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share, and settles what dead owners left. Close it after them. */
 export async function openStore(location: string): Promise<Store> {

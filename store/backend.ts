@@ -1,6 +1,6 @@
 import type { ReinsError } from '../machines/errors.js';
 import type { Db } from './schema.js';
-import type { Store } from './store.js';
+import type { Store, StoredOptions } from './store.js';
 
 /** Tells live owners from dead ones. */
 export interface Holders {
@@ -17,6 +17,8 @@ export interface Holders {
 export interface Janitor {
   /** Ends what a dead owner left running, by the `traces` of its claims. */
   reap(traces: unknown): Promise<void>;
+  /** Removes what a dead owner had made for the start under this claim, by its plain options. It never rejects. */
+  undoStart(options: StoredOptions['plain'], token: string, store: Store): Promise<void>;
   /** Removes a home that no row has any more. It never rejects. */
   discard(home: string, store: Store): Promise<void>;
 }

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Access, Work } from './access.js';
 import type { Backend } from './backend.js';
 import { settleClaim } from './recovery.js';
-import type { Claim, ReleaseReason } from './store.js';
+import type { Claim, ReleaseReason, Store } from './store.js';
 
 /** Few enough that settling a dead fleet holds up no living session. */
 const CLAIMS_PER_STEP = 100;
@@ -11,12 +11,14 @@ const CLAIMS_PER_STEP = 100;
 export class Settler {
   readonly #backend: Backend;
   readonly #access: Access;
+  readonly #store: Store;
   /** Tokens whose release has not been committed. They count as dead although their holder lives. */
   readonly #released = new Map<string, ReleaseReason>();
 
-  constructor(backend: Backend, access: Access) {
+  constructor(backend: Backend, access: Access, store: Store) {
     this.#backend = backend;
     this.#access = access;
+    this.#store = store;
   }
 
   /** See `Store.recover`. */
@@ -73,5 +75,15 @@ export class Settler {
       db.selectFrom('sessions').select('traces').distinct().where('holder', 'in', holders).execute(),
     );
     await Promise.allSettled(traces.map((row) => this.#backend.reap(JSON.parse(row.traces ?? 'null'))));
+    const starts = await this.#access.read((db) =>
+      db
+        .selectFrom('sessions')
+        .select(['options', 'claim'])
+        .where('holder', 'in', holders)
+        .where('pending', '=', 1)
+        .execute(),
+    );
+    for (const { options, claim } of starts)
+      await this.#backend.undoStart(JSON.parse(options), claim as string, this.#store);
   }
 }

@@ -46,7 +46,7 @@ export class SqlStore implements Store {
     this.lease = backend.lease;
     this.#backend = backend;
     this.#access = new Access(backend);
-    this.#settler = new Settler(backend, this.#access);
+    this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);
   }
 

@@ -17,6 +17,11 @@ export function accessAt(mounts: readonly Mount[], path: string): Mount['access'
   return ordered(mounts).findLast((mount) => isWithin(mount.path, path))?.access ?? 'readable';
 }
 
+/** Whether a path cannot be read. */
+export function isUnseen(mounts: readonly Mount[], path: string): boolean {
+  return !['readable', 'writable'].includes(accessAt(mounts, path));
+}
+
 /** Bubblewrap's arguments for a read-only system with these mounts, and with links, by path, in what they hide. */
 export function mountArguments(given: readonly Mount[], links: ReadonlyMap<string, string> = new Map()): string[] {
   const mounts = ordered([...given.flatMap((mount) => shieldOf(mount, given)), ...given]).filter(

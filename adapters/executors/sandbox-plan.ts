@@ -1,16 +1,21 @@
-import { lstat, realpath } from 'node:fs/promises';
+import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
-import { join } from 'node:path';
 import { ReinsError } from '../../machines/errors.js';
+import { gitPaths } from './git-paths.js';
 import { localFiles } from './local-files.js';
-import { accessAt, isWithin, type Mount } from './mounts.js';
+import { accessAt, isUnseen, isWithin, type Mount } from './mounts.js';
 
 /** The paths that a session's sandbox treats otherwise than the rest of the system, which it shows read-only. */
 export interface SandboxPaths {
   workspace: string;
   writable: readonly string[];
   readable: readonly string[];
+  /** Hidden whatever else would show them, but for what is listed inside them. */
   hidden: readonly string[];
+  /** Hidden like the user's home. */
+  secret: readonly string[];
+  /** Readable like the workspace's git folder, so unless they are `hidden`. */
+  repository: readonly string[];
 }
 
 /** They hold other programs' files, and sockets through which a command could be run outside. */
@@ -22,7 +27,8 @@ const USER_FOLDERS = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG
 const NEEDED = ['/etc/resolv.conf', '/run/current-system'];
 
 /** The mounts of a sandbox. Refuses a writable folder that would expose the user's home. */
-export async function planMounts({ workspace, writable, readable, hidden }: SandboxPaths): Promise<Mount[]> {
+export async function planMounts(paths: SandboxPaths): Promise<Mount[]> {
+  const { workspace, writable, readable, hidden, repository } = paths;
   const homes = await existing([homedir(), userInfo().homedir]);
   const open = await existing([workspace, ...writable]);
   const exposed = open.find((folder) => homes.some((home) => isWithin(folder, home)));
@@ -31,13 +37,26 @@ export async function planMounts({ workspace, writable, readable, hidden }: Sand
     throw new ReinsError('invalid_options', `${cause}. Choose a folder inside it.`);
   }
   const users = USER_FOLDERS.flatMap((name) => process.env[name] || []);
-  const secret = (await existing([...HIDDEN, ...homes, ...users, tmpdir(), ...hidden])).filter((path) => path !== '/');
+  const secret = (await existing([...HIDDEN, ...homes, ...users, tmpdir(), ...paths.secret])).filter(
+    (path) => path !== '/',
+  );
   const as = (access: Mount['access'], paths: string[]): Mount[] => paths.map((path) => ({ path, access }));
+  const scratch = await existing(SCRATCH);
+  const listed = [
+    ...as('readable', await existing(readable)),
+    ...as('writable', open),
+    ...(await Promise.all((await existing(hidden)).filter((path) => path !== '/').map(hiding))),
+  ];
+  // Git runs the hooks and programs that its folder names, outside the sandbox, so that is never writable unasked.
+  const ofGit = [...(await existing(repository)), ...(await gitPaths(workspace, open, ['/', ...scratch, ...homes]))];
   const mounts = [
     ...(await Promise.all(secret.map(hiding))),
-    ...as('scratch', await existing(SCRATCH)),
-    ...as('readable', [...(await existing(readable)), ...(await gitOf(workspace))]),
-    ...as('writable', open),
+    ...as('scratch', scratch),
+    ...as(
+      'readable',
+      ofGit.filter((path) => !isUnseen(listed, path)),
+    ),
+    ...listed,
   ];
   const needed = (await existing(NEEDED)).filter((path) => accessAt(mounts, path) === 'hidden');
   return [...mounts, ...as('readable', needed)];
@@ -45,13 +64,6 @@ export async function planMounts({ workspace, writable, readable, hidden }: Sand
 
 async function hiding(path: string): Promise<Mount> {
   return { path, access: (await localFiles.typeOf(path)) === 'folder' ? 'hidden' : 'masked' };
-}
-
-/** Git runs the hooks and programs that this names, outside the sandbox. A link may be the agent's, so it is not followed. */
-async function gitOf(workspace: string): Promise<string[]> {
-  const path = join(workspace, '.git');
-  const stats = await lstat(path).catch(() => undefined);
-  return stats && !stats.isSymbolicLink() ? [path] : [];
 }
 
 async function existing(paths: readonly string[]): Promise<string[]> {

@@ -8,7 +8,7 @@ import type { Scope } from '../process/scope.js';
 import { within } from '../process/within.js';
 import type { Executor } from './executor.js';
 import { Link, unreachable } from './link.js';
-import { accessAt, type Mount, mountArguments } from './mounts.js';
+import { accessAt, isUnseen, type Mount, mountArguments } from './mounts.js';
 import { planMounts, type SandboxPaths } from './sandbox-plan.js';
 
 const ISOLATION = [
@@ -50,7 +50,9 @@ export async function sandboxExecutor(local: Executor, scope: Scope, paths: Sand
     const { own, links } = await revealing(await checkLaunch(spec, cwd), mounts);
     const view = mountArguments([...mounts, ...own], links);
     const args = [...ISOLATION, '--die-with-parent', ...view, '--chdir', cwd, '--', spec.command, ...spec.args];
-    const program = await scope.spawn({ ...spec, command: bwrap, args }, { cwd, hasInit: true });
+    // The workspace is a mount, at whose edge git would give up its search for the repository.
+    const env = { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1', ...spec.env };
+    const program = await scope.spawn({ ...spec, command: bwrap, args, env }, { cwd, hasInit: true });
     programs.add(program);
     return program;
   }
@@ -93,8 +95,4 @@ async function revealing(found: string[], mounts: Mount[]): Promise<{ own: Mount
     if (given !== real && isUnseen([...mounts, ...own], given)) links.set(given, real);
   }
   return { own, links };
-}
-
-function isUnseen(mounts: readonly Mount[], path: string): boolean {
-  return !['readable', 'writable'].includes(accessAt(mounts, path));
 }

@@ -31,7 +31,6 @@ export type LoginSource = boolean | { home: string } | { file: string };
 export interface PlaceOptions {
   cwd?: string;
   executable?: string;
-  env?: Record<string, string | undefined>;
   executor?: ExecutorOptions;
   seed?: Record<string, string>;
   copyLogin?: LoginSource;
@@ -99,11 +98,6 @@ export function portAccessOf(executor: ExecutorOptions | undefined): PortAccess 
   return executor?.type === 'command' ? 'none' : executor?.type === 'ssh' ? 'forwarded' : 'shared';
 }
 
-/** The home that the caller has chosen. The user's own, as `{ ...process.env }` passes on, is no choice. */
-export function chosenHome({ env = {} }: PlaceOptions, usersHome = homedir()): string | undefined {
-  return env.HOME && resolve(env.HOME) !== resolve(usersHome) ? env.HOME : undefined;
-}
-
 /** Refuses options that contradict each other or the kind. */
 export function checkPlaceOptions({ kind, home = {} }: Adapter, options: PlaceOptions): void {
   const { cwd, executable, executor, seed = {}, copyLogin } = options;
@@ -116,8 +110,6 @@ export function checkPlaceOptions({ kind, home = {} }: Adapter, options: PlaceOp
       refuse('on another machine, "executable" is a name or an absolute path');
   }
   if (copyLogin && !home.login) throw new ReinsError('unsupported', `"${kind}" has no login file for "copyLogin".`);
-  if (copyLogin && chosenHome(options))
-    refuse('"copyLogin" would replace any login in env.HOME. Leave out one of them');
   const unmergeable = home.merges?.find(
     (name) => Object.hasOwn(seed, name) && !parseJsonObject(seed[name]?.trim() ?? ''),
   );

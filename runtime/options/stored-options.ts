@@ -10,7 +10,11 @@ export interface Place {
   cwd: string;
   /** The home that Reins made for it, or for its stored agent. */
   home?: string;
+  /** An `env.HOME` that was found to be a user's own, which another host could not tell. */
+  usersHome?: string;
   worktree?: WorktreeInfo;
+  /** The start that made it on this machine. See `markOfStart`. */
+  madeBy?: string;
 }
 
 /** A git worktree that Reins made. */
@@ -27,7 +31,13 @@ export interface WorktreeInfo {
 export interface KeptOptions extends SessionOptions {
   place?: Place;
   /** The stored agent that it started on, and whether the credential is that agent's. */
-  storedAgent?: { id: string; home: string; lendsAuth: boolean };
+  storedAgent?: {
+    id: string;
+    home: string;
+    lendsAuth: boolean;
+    /** What the session has set itself, such as `seed` or `env.NAME`. */
+    own?: string[];
+  };
 }
 
 /** Splits options for the store. Whatever may hold a secret is sealed, and functions are left out. */

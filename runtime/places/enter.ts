@@ -1,19 +1,17 @@
-import { randomBytes } from 'node:crypto';
-import { basename, join } from 'node:path';
 import { credentialsIn } from '../../adapters/environment.js';
 import type { Executor } from '../../adapters/executors/executor.js';
 import type { Scope } from '../../adapters/process/scope.js';
 import type { AgentSettings } from '../../machines/adapter.js';
-import { messageOf, ReinsError } from '../../machines/errors.js';
-import { keyFilePath } from '../../store/seal-key.js';
-import { chosenHome, isRemote } from '../options/place-options.js';
-import { inheritedBy, type ResolvedOptions, type SessionConfig } from '../options/session-config.js';
+import { isRemote } from '../options/place-options.js';
+import { inheritedBy, type SessionConfig } from '../options/session-config.js';
 import type { Place } from '../options/stored-options.js';
 import type { Services } from '../session/services.js';
-import { connect, visit } from './connect.js';
-import { addWorktree, removeWorktree } from './git.js';
+import { chosenHome } from './chosen-home.js';
+import { connect } from './connect.js';
+import { checkFolder, type KeepPlace, makePlace } from './make-place.js';
 import { outOfReach } from './out-of-reach.js';
 import { lendLogin, provision } from './provision.js';
+import { sandboxPaths } from './sandbox-paths.js';
 
 /** A place that is ready for its agent. */
 export interface Entered {
@@ -28,14 +26,14 @@ const HOME_VARIABLES = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_H
 
 /**
  * Readies the place of one launch: its machine, workspace and home, and any sandbox around them. `keep` is told of a
- * place that had to be made. Without it there is no worktree, and a home ends with the launch. A launch that
+ * place that has to be made. Without it there is no worktree, and a home ends with the launch. A launch that
  * `resumes` needs the home that has its conversation.
  */
 export async function enter(
   config: SessionConfig,
   services: Services,
   scope: Scope,
-  keep?: (place: Place) => void,
+  keep?: KeepPlace,
   resumes = false,
 ): Promise<Entered> {
   const { adapter, options, settings } = config;
@@ -46,9 +44,10 @@ export async function enter(
     return { executor: machine, settings, secrets: config.credentials };
 
   if (options.place) await checkReturn(machine, options.place, resumes);
-  const place = options.place ?? (await makePlace(machine, options, services, keep));
+  const chosen = await chosenHome(machine, options);
+  const place = options.place ?? (await makePlace(machine, options, services, chosen, keep));
   await checkFolder(machine, place);
-  const given = place.home ?? chosenHome(options, machine.home);
+  const given = place.home ?? chosen;
   if (given) await machine.files.makeFolder(given);
   const home = given && (await machine.files.realPath(given));
   const skills = await Promise.all(
@@ -59,32 +58,20 @@ export async function enter(
   let executor = machine;
   if (where?.type === 'sandbox') {
     const { sandboxExecutor } = await import('../../adapters/executors/sandbox.js');
-    const { worktree } = place;
-    const { file } = services.store;
-    const database = file ? ['', '-wal', '-shm', '-holders'].map((suffix) => file + suffix) : [];
-    executor = await sandboxExecutor(machine, scope, {
-      workspace: place.cwd,
-      writable: [home as string, ...(where.writable ?? [])],
-      readable: [
-        ...skills.map(({ folder }) => folder),
-        ...skillBundles,
-        ...(worktree ? [worktree.path, worktree.gitDir] : []),
-        ...(where.readable ?? []),
-      ],
-      hidden: [machine.stateDir, keyFilePath(), ...database, ...(where.hidden ?? [])],
-    });
+    const paths = await sandboxPaths(where, config, services, { ...place, home: home as string });
+    executor = await sandboxExecutor(machine, scope, paths);
   }
 
   const layout = adapter.home ?? {};
   if (home && (place.home || seed)) await provision(executor.files, home, layout, seed);
-  const lent = home ? await lendLogin(executor, home, layout, options) : [];
+  const lent = home && place.home ? await lendLogin(executor, home, layout, options) : [];
   const dropped = [
     ...(home ? [...HOME_VARIABLES, ...(layout.variables ?? [])] : []),
     ...(executor === machine ? [] : ['TMPDIR']),
   ];
   // `{ ...process.env }` must not lead it back either.
   const own = Object.entries(settings.env).filter(
-    ([name, value]) => !dropped.includes(name) || value !== machine.env[name],
+    ([name, value]) => !dropped.includes(name) || (value !== machine.env[name] && value !== process.env[name]),
   );
   const entered: AgentSettings = {
     ...settings,
@@ -93,63 +80,14 @@ export async function enter(
     cwd: place.cwd,
     home: home ?? machine.home,
     inheritedEnv: inheritedBy(options, machine.env, dropped),
-    env: { ...Object.fromEntries(own), ...(home && { HOME: home }) },
+    env: { ...Object.fromEntries(own), ...((home || settings.env.HOME) && { HOME: home ?? machine.home }) },
   };
   adapter.check?.(entered);
   return { executor, settings: entered, secrets: [...credentialsIn(entered), ...lent] };
-}
-
-/** Removes what `enter` made for a session that never started. */
-export async function unmakePlace({ options }: SessionConfig, services: Services): Promise<void> {
-  const { worktree, home } = options.place ?? {};
-  const ownHome = needsOwnHome(options) && home;
-  if (!worktree && !ownHome) return;
-  await visit(options.executor, services, async (machine) => {
-    if (ownHome) await machine.files.remove(ownHome);
-    if (worktree) await removeWorktree(machine, worktree, false);
-  }).catch((error: unknown) => {
-    process.emitWarning(`What a failed start had made could not be removed: ${messageOf(error)}`, 'ReinsWarning');
-  });
-}
-
-async function makePlace(
-  machine: Executor,
-  options: ResolvedOptions,
-  { homes }: Services,
-  keep?: (place: Place) => void,
-): Promise<Place> {
-  const { workspace, executor, storedAgent } = options;
-  const key = randomBytes(6).toString('hex');
-  const remote = isRemote(executor);
-  const homeNamed = (name: string): string | Promise<string> =>
-    remote ? join(machine.stateDir, 'homes', name) : homes.pathOf(name);
-  let home: string | undefined;
-  if (chosenHome(options, machine.home)) home = undefined;
-  else if (needsOwnHome(options)) home = await (keep ? homeNamed(`session-${key}`) : machine.tempDir());
-  else if (storedAgent) home = remote ? await homeNamed(basename(storedAgent.home)) : storedAgent.home;
-
-  let place: Place = { cwd: await machine.files.realPath(options.cwd), home };
-  await checkFolder(machine, place);
-  if (keep && workspace?.type === 'worktree')
-    place = { home, ...(await addWorktree(machine, place.cwd, workspace, key)) };
-  keep?.(place);
-  return place;
-}
-
-function needsOwnHome({ executor, seed, copyLogin }: ResolvedOptions): boolean {
-  return executor?.type === 'sandbox' || seed !== undefined || Boolean(copyLogin);
 }
 
 /** A place that an earlier launch made may be gone, or on another machine. */
 async function checkReturn({ files }: Executor, { cwd, home, worktree }: Place, resumes: boolean): Promise<void> {
   if ((await files.typeOf(cwd)) !== 'folder') throw outOfReach(worktree ? 'worktree' : 'workspace', cwd);
   if (resumes && home && (await files.typeOf(home)) !== 'folder') throw outOfReach('home', home);
-}
-
-async function checkFolder({ files }: Executor, { cwd, worktree }: Place): Promise<void> {
-  if ((await files.typeOf(cwd)) === 'folder') return;
-  const message = worktree
-    ? `The session's worktree has no folder ${cwd}: that folder is not committed.`
-    : `There is no folder ${cwd} ("cwd") where the agent runs.`;
-  throw new ReinsError('invalid_options', message);
 }

@@ -40,6 +40,6 @@ export async function discardHome(home: string, store: Store): Promise<void> {
 }
 
 /** The name of the folder that holds one store's homes. */
-function shelfOf({ identity = '' }: Store): string {
+export function shelfOf({ identity = '' }: Store): string {
   return createHash('sha256').update(identity).digest('hex').slice(0, 12);
 }

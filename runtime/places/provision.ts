@@ -34,20 +34,27 @@ export async function provision(
   for (const [path, text] of (await Promise.all(writes)).flat()) await files.write(path, text);
 }
 
-/** Copies a local login into a home until the launch ends, and gives its secrets. */
+/** The file on this machine that `copyLogin` names, if any. */
+export function loginToLend(
+  { login }: HomeLayout,
+  { copyLogin: source, storedAgent }: ResolvedOptions,
+): string | undefined {
+  if (!source || !login) return undefined;
+  if (source !== true) return 'file' in source ? source.file : join(source.home, login.file);
+  if (storedAgent) return join(storedAgent.home, login.folder, login.file);
+  return join(process.env[login.variable ?? ''] || join(homedir(), login.folder), login.file);
+}
+
+/** Copies a local login into a home that Reins has made, until the launch ends, and gives its secrets. */
 export async function lendLogin(
   executor: Executor,
   home: string,
-  { login }: HomeLayout,
+  layout: HomeLayout,
   options: ResolvedOptions,
 ): Promise<string[]> {
-  const { copyLogin: source, storedAgent } = options;
-  if (!source || !login) return [];
-  const usual = storedAgent
-    ? join(storedAgent.home, login.folder)
-    : process.env[login.variable ?? ''] || join(homedir(), login.folder);
-  const file =
-    source === true ? join(usual, login.file) : 'file' in source ? source.file : join(source.home, login.file);
+  const { login } = layout;
+  const file = loginToLend(layout, options);
+  if (!file || !login) return [];
   const text = await readFile(file, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
     throw new ReinsError(
       'auth',

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isWithin } from '../../adapters/executors/mounts.js';
 import { ReinsError } from '../../machines/errors.js';
 import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import { listSessions } from '../listings.js';
@@ -6,7 +7,8 @@ import type { LiveSessions } from '../live-sessions.js';
 import { parse } from '../options/parse.js';
 import type { KeptOptions, Place, WorktreeInfo } from '../options/stored-options.js';
 import { visit } from './connect.js';
-import { diffWorktree, removeWorktree } from './git.js';
+import { diffWorktree } from './diff.js';
+import { removeWorktree } from './git.js';
 
 const removeOptions = z.strictObject({ force: z.boolean().default(false) });
 
@@ -52,9 +54,10 @@ export class Worktree {
    */
   async remove(options: { force?: boolean } = {}): Promise<void> {
     const { force } = parse(removeOptions, options, 'options');
-    const { executor, worktree, cwd } = this.#located;
+    const { executor, worktree } = this.#located;
     const sessions = this.#sessions();
-    const open = (await listSessions(sessions.services.store, sessions.all(), { cwd })).find(({ live }) => live);
+    const all = await listSessions(sessions.services.store, sessions.all(), {});
+    const open = all.find(({ live, cwd }) => live && isWithin(worktree.path, cwd));
     if (open) throw sessionOwned(open.id, open.heldBy);
     await visit(executor, sessions.services, (machine) => removeWorktree(machine, worktree, force));
   }

@@ -3,8 +3,11 @@ import type { Conversation } from '../../machines/adapter.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import type { AgentEvent } from '../../machines/events.js';
 import type { StoredOptions, StoredSession } from '../../store/store.js';
+import { changedRoute, envFrom } from '../agents/following.js';
+import { isRemote } from '../options/place-options.js';
 import { defaultAuth, resolveConfig } from '../options/session-config.js';
-import { unmakePlace } from '../places/enter.js';
+import type { Place } from '../options/stored-options.js';
+import { markOfStart, needsUndoing, unmakePlace } from '../places/unmake.js';
 import { callTool } from '../tools/call-tool.js';
 import { agentTurn } from '../turns/agent-turn.js';
 import { AgentLink, type LaunchPlan } from './agent-link.js';
@@ -66,10 +69,11 @@ export class AgentDriver {
       session.failure(cause, 'The agent could not be started').with({ uncertain: false });
     const before = session.config;
     try {
-      await this.#refreshAuth();
+      const message = await this.#refreshAuth();
       if (session.term?.isOver()) throw AgentLink.closedError();
       signal.throwIfAborted();
       await this.#launch(this.#plan(fork));
+      if (message) this.emit({ type: 'warning', data: { code: 'credential_kept', message } });
     } catch (cause) {
       const error = explain(cause);
       // If no turn is known to have reached the agent and it has no such conversation, nothing is lost.
@@ -125,7 +129,7 @@ export class AgentDriver {
   /** Removes the worktree and the home that were made for a start which has failed. */
   async unmakePlace(): Promise<void> {
     await this.#link?.entering;
-    if (this.#madePlace) await unmakePlace(this.#session.config, this.#session.services);
+    if (this.#madePlace) await unmakePlace(this.#session.config.options, this.#session.services);
   }
 
   /** Retires the session because its agent cannot be used. */
@@ -146,16 +150,35 @@ export class AgentDriver {
     }
   }
 
-  /** A stored agent that has been removed leaves the session with the credential that it last had. */
-  async #refreshAuth(): Promise<void> {
+  /**
+   * A stored agent that has been removed leaves the session with the credential that it last had. So does one whose
+   * new credential is for somewhere else, and then this gives the warning.
+   */
+  async #refreshAuth(): Promise<string | undefined> {
     const session = this.#session;
     const { adapter, options, capabilities } = session.config;
     const { directory, registry } = session.services;
     const agent = options.storedAgent?.lendsAuth && (await directory.byId(options.storedAgent.id));
-    if (!agent) return;
-    const { auth = defaultAuth(capabilities) } = agent;
-    if (!isDeepStrictEqual(auth, options.auth))
-      session.config = await resolveConfig(adapter, { ...options, auth }, registry);
+    if (!agent) return undefined;
+    const fresh = { auth: agent.auth ?? defaultAuth(capabilities), env: envFrom(agent, options) };
+    if (isDeepStrictEqual(fresh, { auth: options.auth, env: options.env })) return undefined;
+    const moved = changedRoute(agent, options);
+    if (moved) return `The session keeps its old credential, since the agent's new one goes with another "${moved}".`;
+    session.config = await resolveConfig(adapter, { ...options, ...fresh }, registry);
+    return undefined;
+  }
+
+  /** What is about to be made is stored first, so that recovery can undo it if the host dies. */
+  async #keepPlace(planned: Place): Promise<void> {
+    const session = this.#session;
+    const { config, services, claim, journal } = session;
+    const madeBy = isRemote(config.options.executor) ? undefined : markOfStart(services.store, claim.token);
+    const options = { ...config.options, place: { ...planned, madeBy } };
+    this.#madePlace = true;
+    session.config = { ...config, options };
+    if (!madeBy || !needsUndoing(options)) return;
+    journal.patch({ options: await session.startup.packOptions() });
+    await journal.synced();
   }
 
   #plan(fork: boolean): LaunchPlan {
@@ -178,10 +201,7 @@ export class AgentDriver {
       emit: (event) => this.emit(event),
       callTool: (call) => callTool(session, call),
       beginTurn: () => agentTurn(session),
-      placed: (place) => {
-        this.#madePlace = true;
-        session.config = { ...session.config, options: { ...session.config.options, place } };
-      },
+      placed: (place) => this.#keepPlace(place),
       entered: (territory, secrets) => {
         session.permissions.territory = territory;
         session.keepSecret(secrets);

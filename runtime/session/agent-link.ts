@@ -3,10 +3,11 @@ import type { Scope } from '../../adapters/process/scope.js';
 import type { AgentHost, AgentTurn, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { deferred } from '../deferred.js';
+import { onAbort } from '../on-abort.js';
 import type { SessionConfig } from '../options/session-config.js';
-import type { Place } from '../options/stored-options.js';
 import { scopeFor } from '../places/connect.js';
 import { enter } from '../places/enter.js';
+import type { KeepPlace } from '../places/make-place.js';
 import type { Territory } from './permissions.js';
 import type { Services } from './services.js';
 import { stageSkills } from './stage-skills.js';
@@ -14,8 +15,8 @@ import { stageSkills } from './stage-skills.js';
 /** What an agent reports outside its turns. A link that takes no prompt needs only `lost`. */
 export interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
   lost(error: ReinsError): void;
-  /** The session has been given a place. Without this, what a launch makes ends with it. */
-  placed?(place: Place): void;
+  /** The session has been given a place, which is made once this resolves. Without it, what a launch makes ends with it. */
+  placed?: KeepPlace;
   /** The agent is about to start with these credentials, or has turned out to have files of its own. */
   entered?(territory: Territory, secrets: string[]): void;
 }
@@ -42,7 +43,7 @@ const NO_TURN: AgentTurn = {
  * the state in which it leaves its conversation.
  */
 export class AgentLink {
-  /** Resolves when its place is no longer being made, which cannot be stopped halfway. */
+  /** Resolves when its place is no longer being made. */
   entering?: Promise<unknown>;
   readonly #config: SessionConfig;
   readonly #services: Services;
@@ -87,7 +88,7 @@ export class AgentLink {
   async open({ resume, fork = false }: LaunchPlan): Promise<void> {
     const { adapter } = this.#config;
     const { signal } = this.#abort;
-    const entering = enter(this.#config, this.#services, this.#scope, this.#listener.placed, resume !== undefined);
+    const entering = enter(this.#config, this.#services, this.#scope, this.#keeper(), resume !== undefined);
     this.entering = entering.catch(() => {});
     const { executor, settings, secrets } = await entering;
     const { files } = executor;
@@ -135,6 +136,8 @@ export class AgentLink {
       await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]);
+    // From here the session may be handed over, and its place must outlast the link.
+    if (!signal.aborted) await executor.undoIfCutOff?.('');
   }
 
   /** Calls the adapter, unless the link has closed. */
@@ -152,6 +155,19 @@ export class AgentLink {
   /** Kills its processes now. It has still to be closed. */
   kill(): void {
     this.#scope.kill();
+  }
+
+  /** A close does not wait for a store that is slow to record the place. */
+  #keeper(): KeepPlace | undefined {
+    const { placed } = this.#listener;
+    const { signal } = this.#abort;
+    if (!placed) return undefined;
+    return (place) =>
+      new Promise((resolve, reject) => {
+        signal.throwIfAborted();
+        const stopListening = onAbort(signal, () => reject(signal.reason));
+        void placed(place).then(resolve, reject).finally(stopListening);
+      });
   }
 
   async #close(): Promise<void> {

@@ -4,6 +4,7 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { dieInStart } from '../support/die-in-start.js';
 import { failure, firstOf, scratch } from '../support/puppet.js';
 import { freePort, startSshd } from './sshd.js';
 import { commandLines, doomedHost, eventually, litter, shells } from './support.js';
@@ -134,6 +135,43 @@ describe.each([
     );
   });
 
+  test("the host's own home is no choice of a home there", async () => {
+    const usersHome = scratch();
+    vi.stubEnv('HOME', usersHome);
+    mkdirSync(join(usersHome, '.shell'));
+    const own = ['.shell/login', '.gitconfig'].map((name) => join(usersHome, name));
+    for (const file of own) writeFileSync(file, 'mine');
+    const { start, runtime } = await shells({ executor, cwd: '/', env: { HOME: usersHome } });
+    const homes = [];
+    for (const name of ['first', 'second']) await runtime.agents.save({ name, kind: 'shell' });
+    for (const more of [{}, { agent: 'first' }, { agent: 'second' }, { copyLogin: true, seed: { '.gitconfig': '' } }]) {
+      const session = await start(more);
+      homes.push(await session.sh('echo ~'));
+      await session.close();
+    }
+    expect(new Set(homes.filter((home) => home.startsWith(`ok:${sshd.home}`))).size).toBe(4);
+    expect(own.map((file) => readFileSync(file, 'utf8'))).toEqual(['mine', 'mine']);
+  });
+
+  test('a host that is killed in a start leaves no worktree, branch or home, and one killed later leaves them', async () => {
+    const cwd = farFolder();
+    sshd.sh('cd "$1"; git init -q; git -c user.name=T -c user.email=t@example.test commit -qm x --allow-empty', cwd);
+    const seed = `seed-${folders}`;
+    const options = { executor, cwd, workspace: { type: 'worktree', branch: 'fix' }, seed: { [seed]: '' } };
+    const look = 'git -C "$1" branch --list fix; find "$2" -name "$3" -printf seed; ls -A "$2/../tmp"';
+    const left = () => sshd.sh(`${look}; true`, cwd, sshd.home, seed);
+    await dieInStart({}, options);
+    await eventually(left).toBe('');
+    const { host, answer } = await doomedHost(options, 'pwd | base64 -w0');
+    host.kill('SIGKILL');
+    await eventually(left).toBe('+ fix\nseed');
+    sshd.sh(
+      'git -C "$1" worktree remove "$2"',
+      cwd,
+      Buffer.from(answer.slice('ok:'.length), 'base64').toString().slice(0, -1),
+    );
+  });
+
   test('a session sleeps unless a command has left a process', async () => {
     const { start } = await shells({ executor, cwd: farFolder() }, { limits: { idleMs: 1500 } });
     const busy = await start();
@@ -211,4 +249,23 @@ test("a remote executor's settings are stored sealed", async () => {
   await runtime.close();
   expect(readdirSync(folder)).not.toContain('agents.db-wal');
   expect(readFileSync(store, 'latin1')).not.toContain('made-up-token');
+});
+
+test("a port is forwarded without the forwardings in the user's settings", async () => {
+  const [configFile, port] = [join(scratch(), 'config'), await freePort()];
+  writeFileSync(configFile, `RemoteForward 127.0.0.1:${port} 127.0.0.1:${sshd.executor.port}\n`);
+  const { start, hosts } = await shells({ executor: { ...sshd.executor, configFile }, cwd: '/' });
+  await start();
+  expect(await hosts[0].offerPort(await freePort())).toBeGreaterThan(0);
+  await expect(once(connect(port, '127.0.0.1'), 'connect')).rejects.toThrow(/ECONNREFUSED/);
+  await expect(hosts[0].offerPort(70_000)).rejects.toThrow(/did not forward/);
+});
+
+test("a file that is not private follows the far user's umask", async () => {
+  const prefix = [...sshd.prefixed.prefix, 'sh', '-c', 'umask 007; exec "$@"', 'sh'];
+  const { start, hosts } = await shells({ executor: { type: 'command', prefix }, cwd: '/' });
+  await start();
+  const file = join(farFolder(), 'shared');
+  await hosts[0].files.write(file, '', 0o666);
+  expect(sshd.sh('stat -c %a "$1"', file)).toBe('660\n');
 });

@@ -11,7 +11,7 @@ import {
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { failure, firstOf, scratch } from '../support/puppet.js';
-import { commit } from '../support/repository.js';
+import { commit, git } from '../support/repository.js';
 import { doomedHost, eventually, litter, shells } from './support.js';
 
 const executor = { type: 'sandbox' };
@@ -145,4 +145,53 @@ test.each([
 test("the user's whole home is refused as a workspace", async () => {
   const { start, home } = await sandboxed();
   expect((await failure(start({ cwd: home }))).message).toMatch(/holds your whole home/);
+});
+
+test("a login outside the user's home is hidden too", async () => {
+  const { start, root } = await sandboxed();
+  const logins = ['shell/login', 'codex/auth.json', 'lent'];
+  for (const folder of ['shell', 'codex']) mkdirSync(join(root, folder));
+  for (const name of logins) writeFileSync(join(root, name), 'made-up');
+  vi.stubEnv('SHELL_HOME', join(root, 'shell'));
+  vi.stubEnv('CODEX_HOME', join(root, 'codex'));
+  const { sh } = await start({ copyLogin: { file: join(root, 'lent') } });
+  expect(await sh(`cat ~/.shell/login; cd ${root}; cat ${logins.join(' ')} 2> /dev/null; true`)).toBe('ok:made-up');
+});
+
+test("a hidden path is hidden although it is git's, and also in a worktree", async () => {
+  const { start, cwd } = await sandboxed();
+  commit(cwd, { 'keys/a': 'made-up', 'src/b': 'two' });
+  const hiding = { ...executor, hidden: [join(cwd, '.git'), join(cwd, 'keys')] };
+  expect(await (await start({ executor: hiding })).sh('find .git keys -type f; cat src/b')).toBe('ok:two');
+  const { sh } = await start({ executor: hiding, cwd: join(cwd, 'src'), workspace: { type: 'worktree' } });
+  expect(await sh('ls ../keys; git log 2> /dev/null; cat b')).toBe('ok:two');
+});
+
+test("git reads the history from a subfolder and from the user's own worktree, and no more of them is shown", async () => {
+  const { start, cwd, home } = await sandboxed();
+  commit(cwd, { 'src/b': 'two', '.gitignore': '.env\n' });
+  const linked = join(home, 'linked');
+  git(cwd, 'worktree', 'add', '--quiet', linked);
+  for (const top of [cwd, linked]) writeFileSync(join(top, '.env'), 'made-up');
+  for (const folder of [join(cwd, 'src'), join(linked, 'src'), linked]) {
+    const { sh } = await start({ cwd: folder });
+    expect(await sh('touch .env; git status --short .; git log -1 --format=%s')).toBe('ok:Work');
+    expect([await sh('cat ../.env'), await sh('git branch new')]).toEqual([
+      expect.stringMatching(/^failed/),
+      expect.stringMatching(/Read-only/),
+    ]);
+  }
+});
+
+test("a .git file shows no repository that does not name it, and the home's own repository stays hidden", async () => {
+  const { start, home } = await sandboxed();
+  const [other, cwd] = [join(home, 'other'), join(home, 'plain')];
+  git(home, 'init', '--quiet');
+  commit(other, { a: 'x' });
+  git(other, 'worktree', 'add', '--quiet', join(home, 'linked'));
+  mkdirSync(cwd);
+  for (const target of ['.git', '.git/worktrees/linked']) {
+    writeFileSync(join(cwd, '.git'), `gitdir: ${join(other, target)}\n`);
+    expect(await (await start({ cwd })).sh(`ls -A ${home}`)).toBe('ok:plain');
+  }
 });

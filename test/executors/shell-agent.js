@@ -10,7 +10,7 @@ done`;
 export const shellAgent = {
   kind: 'shell',
   capabilities: { resume: 'native', permissions: 'native', skills: 'native', systemPrompt: 'native' },
-  home: { login: { folder: '.shell', file: 'login', command: 'shell login' } },
+  home: { login: { folder: '.shell', file: 'login', variable: 'SHELL_HOME', command: 'shell login' } },
   async open({ env, inheritedEnv, executable = 'sh', systemPrompt }, host) {
     let turn;
     const answer = ({ code, out }) =>

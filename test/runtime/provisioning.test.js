@@ -146,3 +146,31 @@ test('a home goes with the last session that has it, and not with one in a copy 
   await original.deleteSession(fork.id);
   expect(existsSync(home)).toBe(false);
 });
+
+test("a link to the user's home is no choice of a home, also for a host with another", async () => {
+  const { start, runtime, usersHome, folder, read } = await provisioned();
+  write(join(usersHome, '.gitconfig'), 'mine');
+  symlinkSync(usersHome, join(folder, 'link'));
+  const session = await start({ env: { HOME: join(folder, 'link') }, seed: { '.gitconfig': 'seeded' } });
+  await session.close();
+  vi.stubEnv('HOME', scratch());
+  await runtime.openSession(session.id);
+  expect([read('.gitconfig'), readFileSync(join(usersHome, '.gitconfig'), 'utf8')]).toEqual(['seeded', 'mine']);
+});
+
+test("a session cannot leave a home that Reins made, nor take its seed to the user's", async () => {
+  const { start, runtime, usersHome } = await provisioned();
+  for (const [env, HOME] of [
+    [{}, scratch()],
+    [{ HOME: scratch() }, usersHome],
+  ]) {
+    const session = await start({ seed: { note: '' }, env });
+    await session.close();
+    expect(await failure(runtime.openSession(session.id, { env: { HOME } }))).toMatchObject({
+      code: 'invalid_options',
+      message: expect.stringContaining('env.HOME'),
+    });
+    await runtime.openSession(session.id);
+    expect(readdirSync(HOME)).toEqual([]);
+  }
+});

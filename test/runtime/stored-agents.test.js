@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { agent, createRuntime } from 'agent-reins';
@@ -172,4 +172,57 @@ test('every kind with a program describes it, and how it takes a credential', as
   });
   const undescribed = kinds.filter(({ program, credentials }) => !program?.command || credentials.length === 0);
   expect(undescribed.map(({ kind }) => kind)).toEqual(['acp', 'scripted']);
+});
+
+test("a new credential comes with the agent's new variables, under those that the session has set", async () => {
+  const { save, start, launches, runtime } = await stored();
+  await save({ env: { BASE_URL: 'gateway', REGION: 'north', LEVEL: 'low' } });
+  const session = await start({ agent: 'work', env: { LEVEL: 'high' } });
+  await session.close();
+  await (await runtime.openSession(session.id, { env: { LATER: 'yes' } })).close();
+  const { home } = await save({ auth: SECOND, env: { REGION: 'south', LEVEL: 'none' } });
+  await runtime.openSession(session.id);
+  const { auth, env } = launches.at(-1).settings;
+  expect([auth, env]).toEqual([SECOND, { REGION: 'south', LEVEL: 'high', LATER: 'yes', HOME: home }]);
+});
+
+test.each([
+  ['seed', { settings: 'gateway' }, { settings: 'vendor' }],
+  ['model', 'gateway/big', 'vendor/big'],
+])('a session keeps its old credential if the new one goes with another %s', async (name, before, after) => {
+  const { save, start, launches, runtime } = await stored();
+  await save({ [name]: before });
+  const sessions = [await start({ agent: 'work' }), await start({ agent: 'work', [name]: after })];
+  for (const session of sessions) await session.close();
+  await save({ auth: SECOND, [name]: after });
+  const reopened = await runtime.openSession(sessions[0].id);
+  await runtime.openSession(sessions[1].id);
+  expect(launches.slice(2).map(({ settings }) => settings.auth)).toEqual([FIRST, SECOND]);
+  expect((await firstOf(reopened.events({ after: 0 }), 'warning')).data.code).toBe('credential_kept');
+});
+
+test("a removed agent's home stays for as long as a session borrows its login", async () => {
+  const login = { folder: '.', file: 'login', command: 'log in' };
+  const { agents, save, start, launches, runtime } = await stored(undefined, { adapter: { home: { login } } });
+  const { home } = await save({ copyLogin: true });
+  writeFileSync(join(home, 'login'), 'made-up');
+  const [first, last] = [await start({ agent: 'work' }), await start({ agent: 'work' })];
+  await Promise.all([first.close(), last.close()]);
+  await agents.remove('work');
+  await runtime.deleteSession(first.id);
+  const session = await runtime.openSession(last.id);
+  expect(readFileSync(join(launches.at(-1).settings.home, 'login'), 'utf8')).toBe('made-up');
+  await session.close();
+  await runtime.deleteSession(last.id);
+  expect(existsSync(home)).toBe(false);
+});
+
+test("an agent's folder is needed only when a session starts", async () => {
+  const { agents, save, runtime } = await stored();
+  await save({ name: 'far', executor: { type: 'ssh', host: '127.0.0.1' } });
+  const { cwd } = await save({ cwd: scratch() });
+  rmSync(cwd, { recursive: true });
+  expect(await agents.update('work', { auth: SECOND })).toMatchObject({ cwd });
+  for (const agent of ['far', 'work'])
+    expect((await failure(runtime.startSession({ agent }))).message).toMatch(/"cwd"/);
 });

@@ -1,9 +1,13 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { dieInStart } from '../support/die-in-start.js';
 import { failure, scratch } from '../support/puppet.js';
 import { commit, git } from '../support/repository.js';
 import { scripted } from '../support/scripted.js';
+import { sqliteTest } from '../support/stores.js';
 
 const workspace = { type: 'worktree' };
 
@@ -151,4 +155,98 @@ test('a start that fails leaves no worktree, and a session without one says so',
   expect(leftovers()).toEqual([0, '']);
   const plain = await scripted([]);
   expect((await failure(plain.runtime.worktree((await plain.start()).id))).message).toMatch(/has no worktree/);
+});
+
+test('a diff applies to the same bytes where text or a name is not UTF-8, and other files stay readable', async () => {
+  const { closed, cwd, folder } = await inRepository();
+  const latin = (text) => Buffer.from(text, 'latin1');
+  commit(cwd, { '.gitattributes': '*.properties diff\n', 'old.properties': latin('café\none\n') });
+  const { worktree } = await closed();
+  const files = { 'old.properties': 'café\ntwo\n', 'new.properties': 'thé\n', 'né.txt': 'x\n', 'a.txt': 'plain\n' };
+  const at = (root, name) => Buffer.concat([Buffer.from(`${root}/`), latin(name)]);
+  for (const [name, text] of Object.entries(files)) writeFileSync(at(worktree.path, name), latin(text));
+  const patch = await worktree.diff();
+  expect(patch).toContain('\n+plain\n');
+  writeFileSync(join(folder, 'patch'), patch);
+  git(cwd, 'apply', join(folder, 'patch'));
+  for (const [name, text] of Object.entries(files)) expect(readFileSync(at(cwd, name), 'latin1')).toBe(text);
+});
+
+test('a diff has the files of repositories inside and those added by force, and none that a sparse checkout lacks', async () => {
+  const { closed, cwd } = await inRepository();
+  git(cwd, 'sparse-checkout', 'set', 'lib');
+  const { worktree } = await closed();
+  const { path } = worktree;
+  expect([existsSync(join(path, 'src')), await worktree.diff()]).toEqual([false, '']);
+  for (const name of ['lib/staged', 'lib/loose', 'lib/loose/deeper']) commit(join(path, name), { x: name });
+  git(path, 'update-index', '--assume-unchanged', 'a.txt');
+  for (const name of ['a.txt', 'built', 'lib/loose/built']) writeFileSync(join(path, name), name);
+  git(path, 'add', '--force', '--no-warn-embedded-repo', 'built', 'lib/staged');
+  const objects = git(cwd, 'count-objects');
+  expect((await worktree.diff()).match(/(?<=^diff --git a\/)\S+/gm)).toEqual([
+    'a.txt',
+    'built',
+    'lib/loose/deeper/x',
+    'lib/loose/x',
+    'lib/staged/x',
+  ]);
+  expect(git(cwd, 'count-objects')).toBe(objects);
+});
+
+test('one is not removed while any session is open anywhere in it', async () => {
+  const { closed, start } = await inRepository();
+  const { worktree } = await closed();
+  await start({ cwd: join(worktree.path, 'src') });
+  expect((await failure(worktree.remove())).code).toBe('session_owned');
+});
+
+test('a run says where it worked, also without a store and when it is repeated', async () => {
+  const { cwd } = await (await inRepository({ store: false })).run('Go', { workspace });
+  expect(git(cwd, 'branch', '--show-current')).toMatch(/^reins\//);
+  const { run, runtime } = await inRepository();
+  const results = [await run('Go', { workspace, id: 'job' }), await run('Go', { workspace, id: 'job' })];
+  expect(results.map((result) => result.cwd)).toEqual(Array(2).fill((await runtime.worktree('run-job')).path));
+});
+
+test.each([
+  ['timeouts.startup', ({ clock }) => clock.advance(1000), 'timeout'],
+  ["the runtime's close", ({ runtime }) => runtime.close(), 'runtime_closed'],
+])('a checkout that hangs holds up no other, and ends with %s', async (_, end, code) => {
+  const scene = await inRepository();
+  const { start, cwd, base, folder, leftovers } = scene;
+  const pipe = join(folder, 'pipe');
+  execFileSync('mkfifo', [pipe]);
+  commit(cwd, { '.gitattributes': 'src/b.txt filter=slow\n' });
+  git(cwd, 'config', 'filter.slow.smudge', `echo $$ > '${pipe}'; exec sleep 600`);
+  const hung = failure(start({ workspace, timeouts: { startup: 1000 } }));
+  const filter = Number(await readFile(pipe, 'utf8'));
+  await start({ workspace: { ...workspace, base, branch: 'other' } });
+  await end(scene);
+  expect((await hung).code).toBe(code);
+  expect(leftovers()).toEqual([1, '']);
+  expect(execFileSync('sh', ['-c', `ps -o stat= -p ${filter}; true`], { encoding: 'utf8' })).toMatch(/^(Z|$)/);
+});
+
+sqliteTest('what a killed start had made is undone, so that it can be tried again, unless it has work', async () => {
+  const { start, runtime, cwd, storage } = await inRepository();
+  const on = (branch) => ({ cwd, workspace: { ...workspace, branch }, seed: { '.npmrc': 'made-up' } });
+  const seeds = () => readdirSync(storage.stateDir, { recursive: true }).filter((name) => name.endsWith('.npmrc'));
+  await dieInStart(storage, on('fix'));
+  expect(seeds()).toHaveLength(1);
+  const session = await start(on('fix'));
+  await session.close();
+  expect(seeds()).toHaveLength(1);
+  await (await runtime.worktree(session.id)).remove();
+
+  await dieInStart(storage, on('fix'));
+  const [name] = readdirSync(join(storage.stateDir, 'worktrees'));
+  const work = join(storage.stateDir, 'worktrees', name, 'work');
+  writeFileSync(work, 'x');
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  await runtime.listSessions();
+  expect([existsSync(work), seeds().length, warn.mock.calls[0][0]]).toEqual([
+    true,
+    1,
+    expect.stringMatching(/uncommitted/),
+  ]);
 });

@@ -1,0 +1,52 @@
+import { randomBytes } from 'node:crypto';
+import { basename, join } from 'node:path';
+import type { Executor } from '../../adapters/executors/executor.js';
+import { ReinsError } from '../../machines/errors.js';
+import { isRemote } from '../options/place-options.js';
+import type { ResolvedOptions } from '../options/session-config.js';
+import type { Place } from '../options/stored-options.js';
+import type { Services } from '../session/services.js';
+import { needsOwnHome } from './chosen-home.js';
+import { addWorktree, planWorktree } from './git.js';
+import { undoScript } from './unmake.js';
+
+/** Records a place before any of it is made. */
+export type KeepPlace = (place: Place) => Promise<void>;
+
+/** Decides a new session's place, and makes its worktree. */
+export async function makePlace(
+  machine: Executor,
+  options: ResolvedOptions,
+  { homes }: Services,
+  chosenHome: string | undefined,
+  keep?: KeepPlace,
+): Promise<Place> {
+  const { workspace, executor, storedAgent, env } = options;
+  const key = randomBytes(6).toString('hex');
+  const remote = isRemote(executor);
+  const homeNamed = (name: string): string | Promise<string> =>
+    remote ? join(machine.stateDir, 'homes', name) : homes.pathOf(name);
+  let home: string | undefined;
+  if (chosenHome) home = undefined;
+  else if (needsOwnHome(options)) home = await (keep ? homeNamed(`session-${key}`) : machine.tempDir());
+  else if (storedAgent) home = remote ? await homeNamed(basename(storedAgent.home)) : storedAgent.home;
+
+  const cwd = await machine.files.realPath(options.cwd);
+  await checkFolder(machine, { cwd });
+  const planned = keep && workspace?.type === 'worktree' && (await planWorktree(machine, cwd, workspace, key));
+  const place: Place = { cwd, home, usersHome: chosenHome ? undefined : env.HOME, ...planned };
+  if (!keep) return place;
+  await keep(place);
+  await machine.undoIfCutOff?.(undoScript({ ...options, place }));
+  if (place.worktree) await addWorktree(machine, cwd, place.worktree);
+  return place;
+}
+
+/** Refuses a place without its working folder. */
+export async function checkFolder({ files }: Executor, { cwd, worktree }: Place): Promise<void> {
+  if ((await files.typeOf(cwd)) === 'folder') return;
+  const message = worktree
+    ? `The session's worktree has no folder ${cwd}: that folder is not committed.`
+    : `There is no folder ${cwd} ("cwd") where the agent runs.`;
+  throw new ReinsError('invalid_options', message);
+}
