@@ -91,3 +91,8 @@ test("a stale owner's writes are refused, and it stops its agent", async () => {
     'session.closed',
   ]);
 });
+
+test('a URL is refused as a store without being repeated', async () => {
+  const error = await failure(createRuntime({ store: 'postgres://user:made-up@localhost/db' }));
+  expect([error.code, error.message]).toEqual(['invalid_options', expect.not.stringContaining('made-up')]);
+});
