@@ -34,9 +34,19 @@ function follow(base: string, path: string, budget: { links: number }): string {
   let current = isAbsolute(path) ? sep : base;
   for (const name of path.split(sep)) {
     const next = join(current, name);
-    if (!lstatSync(next, { throwIfNoEntry: false })?.isSymbolicLink()) current = next;
+    if (!isLink(next)) current = next;
     else if (budget.links-- > 0) current = follow(current, readlinkSync(next), budget);
     else throw new Error(`${path} has too many symbolic links`);
   }
   return current;
+}
+
+/** A path below a file is as missing as one below nothing. */
+function isLink(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return false;
+    throw error;
+  }
 }
