@@ -11,11 +11,11 @@ import { addRespondCommand } from './commands/respond.js';
 import { addRunCommand } from './commands/run.js';
 import { addSessionsCommand } from './commands/sessions.js';
 import { addShowCommand } from './commands/show.js';
+import { addWorkerCommand } from './commands/worker.js';
 import { addWorktreeCommand } from './commands/worktree.js';
 import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
 import { addServeCommand } from './serve-command.js';
 import { plainText } from './terminal-text.js';
-import { addWorkerCommand } from './worker-command.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 

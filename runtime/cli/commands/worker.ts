@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { agent, builtInAdapters, createRuntime, openStore, ReinsError, type Store } from '../index.js';
-import { EXIT } from './exit-codes.js';
-import { reportError } from './report-error.js';
-import { Screen } from './screen.js';
+import { agent, builtInAdapters, createRuntime, openStore, ReinsError, type Store } from '../../index.js';
+import { EXIT } from '../exit-codes.js';
+import { reportError } from '../report-error.js';
+import { Screen } from '../screen.js';
+import { checkAuth } from './define.js';
 
 interface WorkerFlags {
   address: string;
@@ -49,10 +50,8 @@ export function addWorkerCommand(program: Command): void {
     .option('--lease <seconds>', 'the longest outage of the database that sessions ride out (default: 20)', atLeast(1))
     .addHelpText('after', HELP)
     .action(async (flags: WorkerFlags, command: Command) => {
-      // Commander's own checks would repeat these values, which may hold a key or a password.
-      if (![undefined, 'subscription', 'inherit'].includes(flags.auth)) {
-        command.error('error: --auth takes subscription or inherit. Put a key in the environment and pass inherit.');
-      }
+      checkAuth(command);
+      // Commander's own check would repeat the value, which may hold a password.
       if (flags.store?.includes('://')) command.error('error: --store takes a file. Put a URL in REINS_DATABASE_URL.');
       if (flags.store === undefined && !process.env.REINS_DATABASE_URL) {
         command.error('error: workers share a store. Set REINS_DATABASE_URL, or pass --store with a file.');
@@ -69,7 +68,7 @@ export function addWorkerCommand(program: Command): void {
 
 async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
   const { address, namespace, taskQueue, tls, stateDir, auth, processes, sessions, drain } = flags;
-  const { startWorker } = await import('../temporal/index.js');
+  const { startWorker } = await import('../../temporal/index.js');
   await quietTemporal();
   const store = await sharedStore(flags);
   try {
@@ -100,7 +99,7 @@ async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
 
 async function sharedStore({ store, lease }: WorkerFlags): Promise<Store> {
   if (store !== undefined) return openStore(store);
-  const { openPostgresStore } = await import('../postgres.js');
+  const { openPostgresStore } = await import('../../postgres.js');
   return openPostgresStore(process.env.REINS_DATABASE_URL as string, { leaseMs: lease && lease * 1000 });
 }
 
