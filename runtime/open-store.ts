@@ -7,9 +7,14 @@ import { discardHome } from './places/homes.js';
 /** Clears away the processes and folders on this machine that a store's rows stood for. */
 export const janitor: Janitor = { reap: reapTraces, discard: discardHome };
 
+/** A URL would be taken for a path, and errors quote a path, password and all. */
+const storePath = systemText
+  .min(1)
+  .refine((text) => !text.includes('://'), 'expected a file, not a URL. Open PostgreSQL with openPostgresStore()');
+
 /** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share, and settles what dead owners left. Close it after them. */
 export async function openStore(location: string): Promise<Store> {
-  const path = parse(systemText.min(1), location, 'store path');
+  const path = parse(storePath, location, 'store path');
   // Loaded here so that a program without a store pays for neither Kysely nor SQLite.
   const { openSqliteStore } = await import('../store/sqlite/open-sqlite-store.js');
   return recovered(await openSqliteStore(path, janitor));

@@ -91,3 +91,9 @@ test("a stale owner's writes are refused, and it stops its agent", async () => {
     'session.closed',
   ]);
 });
+
+test('a URL in place of a file is refused without its password', async () => {
+  const error = await failure(createRuntime({ store: 'postgres://me:hush@127.0.0.1/db' }));
+  expect(error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('openPostgresStore') });
+  expect(error.message).not.toContain('hush');
+});
