@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ReinsError } from '../machines/errors.js';
+import { NO_USAGE } from '../machines/events.js';
 import type { Response } from '../machines/requests.js';
 import { noSuchSession } from '../store/errors.js';
 import type { StoredSession } from '../store/store.js';
@@ -17,6 +18,7 @@ import { closeOptions } from './session.js';
 import { SessionView } from './session-view.js';
 import { Turn } from './turn.js';
 import { refuseOtherInput } from './turns/send.js';
+import { closedBeforeTurn } from './turns/turn-error.js';
 
 const PLACE_TRIES = 3;
 
@@ -71,10 +73,24 @@ export class Dispatcher {
     return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
   }
 
-  /** As `Session.close`. It does nothing to a session that nobody holds. */
+  /** As `Session.close`. Of a session that nobody holds, `force` ends the queued turns, and nothing else is left to do. */
   async close(sessionId: string, options: { force?: boolean } = {}): Promise<void> {
     const { force } = parse(closeOptions, options, 'close options');
-    if ((await this.#stored(sessionId)).info.live) await this.#mailbox.call(sessionId, { type: 'close', force });
+    do {
+      const { live } = (await this.#stored(sessionId)).info;
+      if (live && (await this.#mailbox.call(sessionId, { type: 'close', force }))) return;
+    } while (force && !(await this.#interruptQueued(sessionId)));
+  }
+
+  /** False if the session has found an owner, which must then be asked. */
+  async #interruptQueued(sessionId: string): Promise<boolean> {
+    const { store } = this.#sessions().services;
+    const error = closedBeforeTurn().toJSON();
+    const outcome = { status: 'interrupted' as const, text: '', usage: NO_USAGE, denied: [], error };
+    for (const { id } of await store.waitingTurns(sessionId)) {
+      if ((await store.endWaitingTurn(sessionId, id, outcome)) === 'held') return false;
+    }
+    return !(await this.#stored(sessionId)).info.live;
   }
 
   async #deliver({ info }: StoredSession, errand: Errand & { type: 'send' }, signal?: AbortSignal): Promise<void> {

@@ -79,3 +79,8 @@ function expiry(limit: Exclude<StopReason, 'caller'>, timeouts: Timeouts, retire
 function timedOut(message: string): ReinsError {
   return new ReinsError('timeout', message, { uncertain: true });
 }
+
+/** The error of a queued turn whose session is closed by force. */
+export function closedBeforeTurn(): ReinsError {
+  return new ReinsError('interrupted', 'The session was closed before the turn began.');
+}

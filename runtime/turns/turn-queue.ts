@@ -4,6 +4,7 @@ import type { SessionDriver } from '../session/session-driver.js';
 import { recordOf } from './send.js';
 import type { LiveTurn } from './turn-book.js';
 import { type AcceptedTurn, type TurnActor, TurnDriver } from './turn-driver.js';
+import { closedBeforeTurn } from './turn-error.js';
 
 type Added = { turn: LiveTurn; driver: TurnDriver };
 
@@ -93,7 +94,7 @@ export class TurnQueue {
 
   /** Ends every waiting turn, as failed if the session is retired, or leaves it for the session's next owner. */
   end(retirement: ReinsError | undefined): void {
-    const closed = new ReinsError('interrupted', 'The session was closed before the turn began.');
+    const closed = closedBeforeTurn();
     for (const driver of [...this.#waiting]) {
       if (retirement) this.#drop(driver, 'failed', retirement);
       else if (!this.outlivesSession) this.#drop(driver, 'interrupted', closed);

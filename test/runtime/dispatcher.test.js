@@ -68,3 +68,15 @@ test('a send fails if placing the session gives it no owner', async () => {
   await dispatcher.close(id);
   await expect(own.runtime.dispatcher(async () => {}).send(id, 'Go')).rejects.toMatchObject({ code: 'session_owned' });
 });
+
+test('a forced close ends the queued turns of a session that has lost its owner', async () => {
+  const { own, first, next, dispatcher, id } = await hosts([{ hang: true }]);
+  await dispatcher.send(id, 'One');
+  const queued = await dispatcher.send(id, 'Two', { whenBusy: 'queue' });
+  await first.runtime.close();
+  await dispatcher.close(id, { force: true });
+  expect(await own.runtime.listSessions()).toMatchObject([{ state: 'closed', live: false }]);
+  expect((await own.runtime.listSessions())[0].turnId).toBeUndefined();
+  expect((await queued.outcome()).status).toBe('interrupted');
+  expect(next.launches).toEqual([]);
+});
