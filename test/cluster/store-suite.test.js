@@ -20,6 +20,7 @@ afterAll(() => {
 });
 
 describe('housekeeping', () => import('../store/housekeeping.test.js'));
+describe('joined runs', () => import('../store/joined-runs.test.js'));
 describe('killed host', () => import('../store/killed-host.test.js'));
 describe('store failure', () => import('../store/store-failure.test.js'));
 describe('parking', () => import('../runtime/parking.test.js'));

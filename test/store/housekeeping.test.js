@@ -3,7 +3,7 @@ import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
-import { collect, firstOf, newStore, scratch } from '../support/puppet.js';
+import { collect, firstOf, newStore, scratch, stage } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
 import { backend, outsider, sqliteTest } from '../support/stores.js';
 
@@ -157,4 +157,25 @@ test('a long session is deleted whole, in steps between which others are served'
   await deleting;
   counts.add(await count());
   expect([counts.size >= 3, [...counts].at(-1), await runtime.listSessions()]).toEqual([true, 0, []]);
+});
+
+test('a listing finds a session by the start of its id, and gives its usage and its holder', async () => {
+  const { runtime, agent, running } = await stage({ store: newStore() });
+  const usage = { inputTokens: 3, outputTokens: 2, cachedInputTokens: 1, costUsd: 0.25 };
+  const { session, turn, work } = await running({ id: '😀_a' });
+  work.turn.emit({ type: 'usage', data: usage });
+  work.finish();
+  await turn.outcome();
+  const second = await session.send('Again');
+  (await agent.prompt.next()).turn.emit({ type: 'usage', data: usage });
+  await firstOf(second.events(), 'usage');
+  for (const id of ['😀xa', '😀_A']) await running({ id });
+  expect(await runtime.listSessions({ idPrefix: '😀_a' })).toMatchObject([
+    {
+      id: '😀_a',
+      usage: { inputTokens: 6, outputTokens: 4, cachedInputTokens: 2, costUsd: 0.5 },
+      heldBy: { pid: process.pid },
+    },
+  ]);
+  expect(idsOf(await runtime.listSessions({ idPrefix: '😀_' })).sort()).toEqual(['😀_A', '😀_a']);
 });
