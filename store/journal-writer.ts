@@ -50,6 +50,10 @@ export class JournalWriter {
     await this.#flush();
     this.#stopped = true;
     this.#clearTimer();
+    await this.#giveUp();
+  }
+
+  async #giveUp(): Promise<void> {
     await Promise.all([...this.#dirty].map((source) => source.giveUp()));
   }
 
@@ -79,8 +83,10 @@ export class JournalWriter {
         else source.committed();
       }
     }
+    // The writer closed during the commit, and a claim that is not given up would last as long as the store.
+    if (this.#stopped) await this.#giveUp();
     // What came during the commit found the writer busy.
-    if (this.#urgent) setImmediate(() => this.#flush());
+    else if (this.#urgent) setImmediate(() => this.#flush());
     else if (this.#dirty.size > 0) this.#flushAfter(GATHER_MS);
   }
 

@@ -98,8 +98,9 @@ export class Journal implements WriteSource {
     return seq <= this.#publishedSeq;
   }
 
-  isStored(seq: number): boolean {
-    return seq <= this.#storedSeq;
+  /** Whether a lifecycle event is in the store, or in a commit that may have worked or may yet. */
+  mayBeStored(seq: number): boolean {
+    return seq <= this.#storedSeq || this.#buffer.isOffered(seq);
   }
 
   /** Takes back an event that nobody has seen, unless the store may have it. */
@@ -153,7 +154,7 @@ export class Journal implements WriteSource {
   }
 
   committed(): void {
-    const stored = this.#buffer.settle(true);
+    const stored = this.#buffer.committed();
     for (const entry of stored) {
       entry.barrier = false;
       this.#storedSeq = (entry.event ?? entry.run)?.seq ?? this.#storedSeq;
@@ -165,7 +166,7 @@ export class Journal implements WriteSource {
   }
 
   failed(error: ReinsError): void {
-    this.#buffer.settle(false);
+    this.#buffer.failed(error.uncertain);
     this.#error = error;
     if (!(error instanceof StoreBusyError)) this.#tell({ type: 'failed' });
   }

@@ -38,6 +38,8 @@ export class WriteBuffer {
   #barriers = 0;
   /** How many entries, from the front, are in a commit that has not settled. */
   #inFlight = 0;
+  /** How many were in one that failed and may have worked all the same. */
+  #doubtful = 0;
   /** The run that deltas may still join, and the time of its last. One that the store may have is never changed. */
   #open?: Entry & { run: DeltaRun };
   #lastAt = 0;
@@ -85,28 +87,45 @@ export class WriteBuffer {
     this.#count(entry, 1);
   }
 
-  /** The entries for the next commit. They stay in the buffer until `settle` says that it worked. */
+  /** The entries for the next commit. They stay in the buffer until it has worked. */
   begin(): Entry[] {
     this.#open = undefined;
-    this.#inFlight = Math.min(this.#entries.length, MAX_BATCH);
+    // A turn that reached the store without the mark of its dispatch would be sent again by the next owner.
+    const marked = this.#entries.findLastIndex(({ patch }) => patch?.dispatched !== undefined) + 1;
+    this.#inFlight = Math.min(this.#entries.length, Math.max(MAX_BATCH, marked));
     return this.#entries.slice(0, this.#inFlight);
   }
 
   /** Ends the commit in flight, and returns the entries that it stored. */
-  settle(committed: boolean): Entry[] {
-    const stored = committed ? this.#entries.splice(0, this.#inFlight) : [];
+  committed(): Entry[] {
+    const stored = this.#entries.splice(0, this.#inFlight);
     for (const entry of stored) this.#count(entry, -1);
-    this.#inFlight = 0;
+    this.#inFlight = this.#doubtful = 0;
     return stored;
+  }
+
+  /** Ends the commit in flight, whose entries will be in the next one too. */
+  failed(uncertain: boolean): void {
+    if (uncertain) this.#doubtful = this.#inFlight;
+    this.#inFlight = 0;
+  }
+
+  /** Whether the store may have an event that is still here. */
+  isOffered(seq: number): boolean {
+    return this.#entries.slice(0, this.#offered).some(({ event }) => event?.seq === seq);
   }
 
   /** Takes an entry back, unless the store may have it already. */
   retract(entry: Entry): boolean {
     const index = this.#entries.indexOf(entry);
-    if (index < this.#inFlight) return false;
+    if (index < this.#offered) return false;
     this.#entries.splice(index, 1);
     this.#count(entry, -1);
     return true;
+  }
+
+  get #offered(): number {
+    return Math.max(this.#inFlight, this.#doubtful);
   }
 
   #count(entry: Entry, sign: 1 | -1): void {

@@ -17,7 +17,8 @@ export class TurnEntry {
   /** Resolves once the turn is stored, with whether it can go straight to the agent. Its mark then shares that commit. */
   async record(): Promise<boolean> {
     const { agent, journal, sleep } = this.#turn.session;
-    const direct = agent.isAwake && !journal.isPublished(this.#turn.accepted.seq) && sleep.seat.tryTurn();
+    const { seq } = this.#turn.accepted;
+    const direct = agent.isAwake && !journal.isPublished(seq) && !journal.mayBeStored(seq) && sleep.seat.tryTurn();
     if (direct) this.mark();
     await journal.synced();
     return direct;
@@ -32,11 +33,11 @@ export class TurnEntry {
     if (!signal.aborted) agent.announceReady();
   }
 
-  /** A failing store may be done without only if it does not have the turn either. */
+  /** A failing store may be done without only if it cannot have the turn either. */
   dispatch(): Promise<void> {
     const { journal } = this.#turn.session;
     this.mark();
-    return journal.isStored(this.#turn.accepted.seq) ? journal.stored() : journal.synced();
+    return journal.mayBeStored(this.#turn.accepted.seq) ? journal.stored() : journal.synced();
   }
 
   mark(): void {

@@ -1,5 +1,6 @@
+import { ReinsError } from 'agent-reins';
 import { expect, test, vi } from 'vitest';
-import { broken, collect, failure, faultyStore, newStore, settle, stage, typesOf } from '../support/puppet.js';
+import { broken, collect, failure, faultyStore, hung, newStore, settle, stage, typesOf } from '../support/puppet.js';
 import { lock } from '../support/stores.js';
 
 async function failing(sessionOptions) {
@@ -147,4 +148,77 @@ test('closing the runtime over events that were never stored warns, and their se
     'session.closed',
   ]);
   expect((await (await view.turn(turn.id)).outcome()).status).toBe('interrupted');
+});
+
+const inDoubt = () => Promise.reject(new ReinsError('store', 'The reply was lost.', { uncertain: true }));
+
+/** Lets the next commit land, and answers it with `reply`. Later ones fail. */
+function loseReply({ real, faults }, reply) {
+  faults.append = (writes) => {
+    faults.append = broken;
+    return real.append(writes).then(reply);
+  };
+}
+
+test.each([
+  ['is late', hung],
+  ['is lost', inDoubt],
+])('a queued turn is not sent unmarked when the reply to its commit %s', async (_, reply) => {
+  const scene = await failing();
+  const { agent, real, pass, session, work } = scene;
+  loseReply(scene, reply);
+  const sending = session.send('Next', { whenBusy: 'queue' });
+  await settle();
+  work.finish();
+  await pass(5000);
+  const { id } = await sending;
+  await pass(1000);
+  // The session's next owner would send it.
+  expect(await real.waitingTurns(session.id)).toMatchObject([{ id }]);
+  expect(agent.prompt.all).toHaveLength(1);
+});
+
+test('a turn that was sent while the store failed reaches it together with its mark, however long the backlog', async () => {
+  const scene = await failing();
+  const { agent, real, faults, pass, session, work } = scene;
+  faults.append = broken;
+  work.ask();
+  await settle();
+  await session.send('Next', { whenBusy: 'queue' });
+  for (let count = 0; count < 1000; count++) work.say('a', `m${count}`);
+  work.finish();
+  await agent.prompt.next();
+  await settle();
+  loseReply(scene, (stale) => stale);
+  await pass(1000);
+  expect((await real.session(session.id)).lastSeq).toBeGreaterThan(900);
+  expect(await real.waitingTurns(session.id)).toEqual([]);
+  delete faults.append;
+});
+
+test('a send that is refused after a commit that may have worked leaves its turn ended', async () => {
+  const scene = await failing();
+  const { real, faults, pass, session } = scene;
+  loseReply(scene, inDoubt);
+  expect((await failure(session.send('Next', { id: 'mine', whenBusy: 'queue' }))).code).toBe('store');
+  delete faults.append;
+  await pass(1000);
+  expect((await real.turn(session.id, 'mine')).end?.outcome.status).toBe('failed');
+});
+
+test('a last commit that fails after the runtime has closed leaves the session free', async () => {
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const { runtime, real, faults, pass, session, turn, work } = await failing();
+  work.finish();
+  await turn.outcome();
+  let fail;
+  faults.append = () => new Promise((resolve) => (fail = () => resolve(broken())));
+  const closing = runtime.close();
+  await vi.waitFor(() => expect(fail).toBeDefined());
+  await pass(5000);
+  await closing;
+  fail();
+  await settle();
+  expect((await real.session(session.id)).info.live).toBe(false);
+  expect(warn).toHaveBeenCalledOnce();
 });
