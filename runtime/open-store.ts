@@ -5,13 +5,13 @@ import { parse, systemText } from './options/parse.js';
 import { discardHome } from './places/homes.js';
 import { undoDeadStart } from './places/unmake.js';
 
-/** A URL may hold a password, which an error about a path would repeat. */
-const storePath = systemText
-  .min(1)
-  .regex(/^(?!\w+:\/\/)/, 'expected a file, not a URL. For PostgreSQL, use agent-reins/postgres');
-
 /** Clears away the processes and folders on this machine that a store's rows stood for. */
 export const janitor: Janitor = { reap: reapTraces, undoStart: undoDeadStart, discard: discardHome };
+
+/** A URL would be taken for a path, and errors quote a path, password and all. */
+const storePath = systemText
+  .min(1)
+  .refine((text) => !text.includes('://'), 'expected a file, not a URL. Open PostgreSQL with openPostgresStore()');
 
 /** Opens a SQLite file, or `':memory:'`, as a store that runtimes can share, and settles what dead owners left. Close it after them. */
 export async function openStore(location: string): Promise<Store> {

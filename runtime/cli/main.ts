@@ -12,10 +12,10 @@ import { addRunCommand } from './commands/run.js';
 import { addServeCommand } from './commands/serve.js';
 import { addSessionsCommand } from './commands/sessions.js';
 import { addShowCommand } from './commands/show.js';
+import { addWorkerCommand } from './commands/worker.js';
 import { addWorktreeCommand } from './commands/worktree.js';
 import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
 import { plainText } from './terminal-text.js';
-import { addWorkerCommand } from './worker-command.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
 

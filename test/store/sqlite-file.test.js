@@ -92,7 +92,8 @@ test("a stale owner's writes are refused, and it stops its agent", async () => {
   ]);
 });
 
-test('a URL is refused as a store without being repeated', async () => {
-  const error = await failure(createRuntime({ store: 'postgres://user:made-up@localhost/db' }));
-  expect([error.code, error.message]).toEqual(['invalid_options', expect.not.stringContaining('made-up')]);
+test('a URL in place of a file is refused without its password', async () => {
+  const error = await failure(createRuntime({ store: 'postgres://me:hush@127.0.0.1/db' }));
+  expect(error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('openPostgresStore') });
+  expect(error.message).not.toContain('hush');
 });
