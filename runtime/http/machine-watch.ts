@@ -24,6 +24,8 @@ export class MachineWatch {
   /** Oldest first. */
   readonly #ended = new Map<string, Activity>();
   readonly #bySystem = new WeakMap<object, Activity>();
+  /** A journal starts just before its session. */
+  #early?: Activity;
 
   /** Pass this as the `inspect` option of `createRuntime`. */
   readonly inspect = (event: InspectionEvent): void => {
@@ -46,12 +48,14 @@ export class MachineWatch {
   /** A session and its journal are each the root of an actor system, under the id `MACHINE:SESSION`. */
   #meet(root: AnyActorRef): void {
     const sessionId = root.id.slice(root.id.indexOf(':') + 1);
+    const blank: Activity = { sessionId, count: 0, actors: new Map(), transitions: new Map() };
     if (root.id.startsWith('session:')) {
       this.#ended.delete(sessionId);
-      this.#live.set(sessionId, { sessionId, count: 0, actors: new Map(), transitions: new Map() });
+      this.#live.set(sessionId, this.#early?.sessionId === sessionId ? this.#early : blank);
     }
     const activity = this.#live.get(sessionId);
-    if (activity) this.#bySystem.set(root.system, activity);
+    this.#early = activity ? undefined : blank;
+    this.#bySystem.set(root.system, activity ?? blank);
   }
 
   #note(activity: Activity, actor: AnyActorRef, move: Move): void {
