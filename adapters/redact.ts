@@ -7,8 +7,9 @@ export function redactor(secrets: readonly string[]): Redact {
   if (forms.length === 0) return (value) => value;
 
   const shortest = (forms.at(-1) as string).length;
+  const isInText = (text: string): boolean => forms.some((form) => text.includes(form));
   const hasSecret = (value: unknown): boolean => {
-    if (typeof value === 'string') return value.length >= shortest && forms.some((form) => value.includes(form));
+    if (typeof value === 'string') return value.length >= shortest && isInText(value);
     if (typeof value !== 'object' || value === null) return false;
     for (const key in value) if (hasSecret(key) || hasSecret(value[key as keyof object])) return true;
     return false;
