@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import type { StoredSession } from '../store/store.js';
@@ -12,7 +13,9 @@ import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from '.
 import type { SessionDriver } from './session/session-driver.js';
 import { sendTurn } from './session.js';
 import { completed, type Outcome, outcomeOf } from './turn.js';
+import { seeThrough } from './turns/see-through.js';
 import { refuseOtherInput, sessionRetired } from './turns/send.js';
+import { type Standing, standingOf } from './turns/standing.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
 export interface RunOptions<Output = unknown>
@@ -20,6 +23,11 @@ export interface RunOptions<Output = unknown>
     Omit<TurnOptions<Output>, 'whenBusy' | 'model'> {
   /** The session to start, or to continue if it exists. Default: a new one, or with an `id`, `run-` and that id. */
   sessionId?: string;
+  /**
+   * With `continue`, a turn that was interrupted is taken up in its conversation, and its parked request goes to
+   * `onRequest` again. Default: `fail`, with `interrupted`.
+   */
+  onInterrupted?: 'fail' | 'continue';
 }
 
 /** The outcome of a completed `run`, and where to find it again. */
@@ -33,6 +41,7 @@ export interface RunResult<Output = unknown> extends Outcome<Output> {
 
 const runOptions = sessionOptions.extend({
   sessionId: identifier.optional(),
+  onInterrupted: z.enum(['fail', 'continue']).optional(),
   ...turnOptions.pick({ timeoutMs: true, output: true, repairs: true }).shape,
 });
 
@@ -54,6 +63,7 @@ export async function run<Output>(
     timeoutMs,
     output,
     repairs,
+    onInterrupted,
     ...options
   } = parse(runOptions, given, 'run options');
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
@@ -63,21 +73,21 @@ export async function run<Output>(
   const ownOptions = { id, timeoutMs, output, repairs, metadata, signal, providerOptions: ofTurn };
   const prepared = await prepareTurn(adapter, prompt, ownOptions);
 
-  const before = stored && id !== undefined ? await sessions.services.store.turn(stored.info.id, id) : undefined;
-  if (stored && before?.end) {
-    if (!before.input.redacted) refuseOtherInput(before.id, before.input, prepared.input);
-    return resultOf(
-      outcomeOf(before.end.outcome, prepared.schema),
-      { sessionId: stored.info.id, turnId: before.id },
-      stored.info.cwd,
-    );
+  const carriesOn = onInterrupted === 'continue';
+  if (stored) {
+    const { id: sessionId, cwd, state } = stored.info;
+    const { turn, needs } = (await earlierRun(sessions, sessionId, prepared, carriesOn)) ?? {};
+    if (turn?.end && !needs) {
+      return resultOf(outcomeOf(turn.end.outcome, prepared.schema), { sessionId, turnId: turn.id }, cwd);
+    }
+    if (state === 'retired') throw sessionRetired(sessionId, undefined);
+    await refuseQueue(sessions, sessionId, turn?.id);
   }
-  if (stored?.info.state === 'retired') throw sessionRetired(stored.info.id, undefined);
-  if (stored) await refuseQueue(sessions, stored.info.id, prepared);
 
   const driver = await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored);
   try {
-    const turn = await sendTurn<Output>(driver, Promise.resolve(prepared));
+    const first = await sendTurn<Output>(driver, Promise.resolve(prepared));
+    const turn = carriesOn ? await seeThrough(sessions, driver, first, prepared) : first;
     return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id }, driver.agent.cwd);
   } finally {
     driver.tell({ type: 'close', force: true });
@@ -85,11 +95,22 @@ export async function run<Output>(
   }
 }
 
+/** What an earlier call with this id has left, if there was one. */
+async function earlierRun(
+  { services: { store } }: LiveSessions,
+  sessionId: string,
+  { id, input }: PreparedTurn,
+  carriesOn: boolean,
+): Promise<Standing | undefined> {
+  const turn = id === undefined ? undefined : await store.turn(sessionId, id);
+  if (turn && !turn.input.redacted) refuseOtherInput(turn.id, turn.input, input);
+  return turn && (carriesOn ? standingOf(store, sessionId, turn) : { turn });
+}
+
 /** Others' queued turns would run under this call's mode, with nobody present, or be ended by its close. */
-async function refuseQueue({ services }: LiveSessions, sessionId: string, { id, input }: PreparedTurn): Promise<void> {
+async function refuseQueue({ services }: LiveSessions, sessionId: string, ownId: string | undefined): Promise<void> {
   for (const waiting of await services.store.waitingTurns(sessionId)) {
-    if (waiting.id === id && !waiting.input.redacted) refuseOtherInput(id, waiting.input, input);
-    if (waiting.id === id) continue;
+    if (waiting.id === ownId) continue;
     const message = `Session "${sessionId}" has queued turns. Let them run with openSession(), or cancel them.`;
     throw new ReinsError('turn_in_progress', message, { sessionId, turnId: waiting.id });
   }

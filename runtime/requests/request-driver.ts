@@ -14,6 +14,14 @@ import { unconfirmed } from '../turns/turn-error.js';
 
 type RequestActor = ActorRefFrom<typeof requestMachine>;
 
+/** The response that stands in for that of a handler which has failed. */
+export const HANDLER_FAILED: Response = { type: 'deny', reason: 'The host could not decide on this.' };
+
+/** The text of the warning about such a handler. */
+export function handlerWarning(error: unknown): string {
+  return `The onRequest handler failed, so its request is denied: ${messageOf(error)}`;
+}
+
 /** The error for a response to a request that is settled. */
 export function settledError(id: string, status: 'resolved' | 'expired'): ReinsError {
   return status === 'resolved'
@@ -75,7 +83,7 @@ export class RequestDriver {
     const { signal } = this.#settled;
     const attempts = [
       () => handler(structuredClone(this.#shown as Request), { signal }),
-      () => ({ type: 'deny', reason: 'The host could not decide on this.' }),
+      () => HANDLER_FAILED,
       () => ({ type: 'cancel' }),
     ];
     for (const attempt of attempts) {
@@ -84,10 +92,7 @@ export class RequestDriver {
         return;
       } catch (error) {
         if (signal.aborted) return;
-        this.#turn.warn(
-          'request_handler',
-          `The onRequest handler failed, so its request is denied: ${messageOf(error)}`,
-        );
+        this.#turn.warn('request_handler', handlerWarning(error));
       }
     }
   }

@@ -73,7 +73,8 @@ async function openRequest({ services }: LiveSessions, id: string): Promise<Requ
   return request;
 }
 
-async function continueTurn(
+/** Begins the turn that takes up a parked request, in a session of this runtime. */
+export async function continueTurn(
   sessions: LiveSessions,
   session: SessionDriver,
   id: string,
