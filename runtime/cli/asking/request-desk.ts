@@ -1,5 +1,7 @@
 import { type Question, ReinsError, type Request, type Response } from '../../index.js';
 import { idWord, suggest } from '../ids.js';
+import type { Screen } from '../screen.js';
+import type { Stop } from '../stop.js';
 import type { Context } from '../with-runtime.js';
 import { askApproval } from './ask-approval.js';
 import { askQuestions } from './ask-questions.js';
@@ -54,7 +56,11 @@ export class RequestDesk {
 }
 
 /** Asks the person at the terminal. Once `signal` has aborted, the response means nothing. */
-export async function askAbout(request: Request, { screen, stop }: Context, signal: AbortSignal): Promise<Response> {
+export async function askAbout(
+  request: Request,
+  { screen, stop }: { screen: Screen; stop: Pick<Stop, 'interrupt'> },
+  signal: AbortSignal,
+): Promise<Response> {
   const interrupt = (): void => stop.interrupt();
   const read: ReadLine = (prompt) => readLine(prompt, { screen, signal, interrupt });
   screen.busy();
