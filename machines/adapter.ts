@@ -203,7 +203,15 @@ export interface HomeLayout {
   /** The JSON files that it writes itself. A bootstrap or seed file at such a path is merged into what is there. */
   merges?: readonly string[];
   /** Its saved login: a `file` in a `folder`, which `variable` can move, as `command` makes it. */
-  login?: { folder: string; file: string; variable?: string; command: string };
+  login?: { folder: string; file: string; variable?: string; command: string; refreshToken?: RefreshToken };
+}
+
+/** Where a saved login has a token that its vendor takes only once. A lent copy has it blank, so that it cannot be spent. */
+export interface RefreshToken {
+  /** Its key in the login's JSON, at any depth. */
+  key: string;
+  /** The keys of the entries whose token can be used again, and is lent. */
+  except?: readonly string[];
 }
 
 /** The code for one kind of agent. */

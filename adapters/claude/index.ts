@@ -25,6 +25,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
       file: '.credentials.json',
       variable: 'CLAUDE_CONFIG_DIR',
       command: 'claude auth login',
+      refreshToken: { key: 'refreshToken' },
     },
   },
   capabilities: {

@@ -14,7 +14,13 @@ export const codexAdapter: Adapter<CodexOptions> = {
   credentials: [{ auth: 'apiKey', via: 'account/login/start' }],
   home: {
     variables: ['CODEX_HOME', 'CODEX_SQLITE_HOME'],
-    login: { folder: '.codex', file: 'auth.json', variable: 'CODEX_HOME', command: 'codex login' },
+    login: {
+      folder: '.codex',
+      file: 'auth.json',
+      variable: 'CODEX_HOME',
+      command: 'codex login',
+      refreshToken: { key: 'refresh_token' },
+    },
   },
   capabilities: {
     resume: 'native',

@@ -15,7 +15,13 @@ export const piAdapter: Adapter<PiOptions> = {
   home: {
     variables: ['PI_CODING_AGENT_DIR', 'PI_CODING_AGENT_SESSION_DIR'],
     merges: ['.pi/agent/settings.json'],
-    login: { folder: '.pi/agent', file: 'auth.json', variable: 'PI_CODING_AGENT_DIR', command: 'pi auth login' },
+    login: {
+      folder: '.pi/agent',
+      file: 'auth.json',
+      variable: 'PI_CODING_AGENT_DIR',
+      command: 'pi auth login',
+      refreshToken: { key: 'refresh', except: ['github-copilot', 'google-ai-ultra', 'meta'] },
+    },
   },
   capabilities: {
     resume: 'native',

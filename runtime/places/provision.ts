@@ -6,7 +6,7 @@ import { secretsIn } from '../../adapters/environment.js';
 import type { Executor } from '../../adapters/executors/executor.js';
 import { type JsonObject, parseJsonObject } from '../../adapters/json-lines.js';
 import { pathsWithin } from '../../adapters/workspace-paths.js';
-import type { HomeLayout } from '../../machines/adapter.js';
+import type { HomeLayout, RefreshToken } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { Files } from '../../machines/process.js';
 import type { ResolvedOptions } from '../options/session-config.js';
@@ -63,8 +63,21 @@ export async function lendLogin(
   });
   const path = await insideHome(executor.files, home, join(login.folder, login.file));
   await executor.removeAtEnd(path);
-  await executor.files.write(path, text);
+  await executor.files.write(path, login.refreshToken ? unrenewable(text, login.refreshToken) : text);
   return secretsIn(parseJsonObject(text.trim())).filter((secret) => secret.length >= MIN_TOKEN_LENGTH);
+}
+
+/**
+ * An agent that renewed its copy would void the original. Copying the new token back would not help after a crash or with
+ * two borrowers, and would let a sandbox write the user's login.
+ */
+function unrenewable(text: string, { key, except = [] }: RefreshToken): string {
+  const login = parseJsonObject(text.trim());
+  if (!login) return text;
+  const reusable = except.map((name) => login[name]);
+  return JSON.stringify(login, function (this: unknown, name, value) {
+    return name === key && typeof value === 'string' && !reusable.includes(this) ? '' : value;
+  });
 }
 
 /** An agent can leave a link in its home, to have the next launch write elsewhere. */
