@@ -22,6 +22,8 @@ const OWNER_POLL_MS = 200;
 const CALLER_POLL_MS = 50;
 /** Longer than an owner takes over an errand under the default timeouts. */
 const PATIENCE_MS = 45_000;
+/** A dead owner holds its sessions for 1.5 leases, and a caller who gave up sooner would not learn that it is gone. */
+const PATIENCE_IN_LEASES = 2;
 
 /** Carries calls through the store to whichever runtime holds a session. */
 export class Mailbox {
@@ -46,9 +48,10 @@ export class Mailbox {
   /** Resolves with the owner's answer, or with nothing if the session has lost its owner meanwhile. */
   async call<Value>(sessionId: string, errand: Errand): Promise<{ value: Value } | undefined> {
     const store = this.#store;
+    const patienceMs = Math.max(PATIENCE_MS, PATIENCE_IN_LEASES * (store.lease?.leaseMs ?? 0));
     const key = await store.post(sessionId, errand);
     try {
-      for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await delay(CALLER_POLL_MS)) {
+      for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await delay(CALLER_POLL_MS)) {
         await this.#serve();
         await store.recover();
         const held = (await store.session(sessionId))?.info.live;
@@ -56,7 +59,7 @@ export class Mailbox {
         if (result && 'error' in result) throw ReinsError.fromJSON(result.error);
         if (result || !held) return result as { value: Value } | undefined;
       }
-      const message = `The process that holds session "${sessionId}" did not answer within ${PATIENCE_MS} ms. It may be frozen.`;
+      const message = `The process that holds session "${sessionId}" did not answer within ${patienceMs} ms. It may be frozen.`;
       throw new ReinsError('timeout', message, { uncertain: true });
     } finally {
       await store.withdraw(key).catch(() => {});
