@@ -43,6 +43,13 @@ export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSett
   return secretsIn([typeof auth === 'string' ? [] : auth, values.filter((value) => !PLAIN_WORD.test(value))]);
 }
 
+/** The names of the variables that hold a credential. A proxy's address is none, since nothing is reached without it. */
+export function credentialNames(env: NodeJS.ProcessEnv): string[] {
+  return Object.keys(env).filter(
+    (name) => CREDENTIAL_NAME.test(name) || (URL_PASSWORD.test(env[name] ?? '') && !/^\w+_proxy$/i.test(name)),
+  );
+}
+
 /** The strings in some JSON that are long enough to redact. */
 export function secretsIn(value: unknown): string[] {
   if (typeof value === 'string') return value.length >= MIN_SECRET_LENGTH ? [value] : [];

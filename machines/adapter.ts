@@ -221,6 +221,8 @@ export interface Adapter<Native = unknown> {
   readonly program?: Program;
   readonly credentials?: readonly CredentialRoute[];
   readonly home?: HomeLayout;
+  /** Whether it looks for its own credential in a variable. In the sandbox it inherits no other credential. */
+  isOwnKey?(variable: string): boolean;
   /** What it leaves out is `unsupported`, or emulated by the runtime. */
   readonly capabilities: Partial<Capabilities>;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */

@@ -28,6 +28,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
       refreshToken: { key: 'refreshToken' },
     },
   },
+  isOwnKey: (name) => /^(ANTHROPIC_|CLAUDE_|AWS_BEARER_TOKEN_BEDROCK$)/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'emulated',

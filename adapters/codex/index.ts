@@ -22,6 +22,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
       refreshToken: { key: 'refresh_token' },
     },
   },
+  isOwnKey: (name) => /^(OPENAI|CODEX)_/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'native',

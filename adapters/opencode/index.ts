@@ -12,6 +12,7 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
   credentials: [{ auth: 'apiKey', via: KEY_VARIABLE }],
   // Its logins are rows in the database of its conversations, so there is no file to lend.
   home: { variables: ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_DB', 'OPENCODE_TEST_HOME'] },
+  isOwnKey: (name) => /^(ANTHROPIC|OPENAI|GEMINI|GOOGLE_GENERATIVE_AI|OPENROUTER|OPENCODE)_API_KEY$/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'native',

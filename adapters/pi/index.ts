@@ -1,5 +1,6 @@
 import type { Adapter } from '../../machines/adapter.js';
 import { checkAuthOptions } from './billing-guard.js';
+import { isRouting } from './environment.js';
 import { PI } from './launch.js';
 import { checkModelOptions } from './model-name.js';
 import { checkSkillOptions, type PiOptions, piOptions } from './options.js';
@@ -23,6 +24,7 @@ export const piAdapter: Adapter<PiOptions> = {
       refreshToken: { key: 'refresh', except: ['github-copilot', 'google-ai-ultra', 'meta'] },
     },
   },
+  isOwnKey: (name) => isRouting(name) || /^(KIMI|(QWEN|XIAOMI)_TOKEN_PLAN\w*)_API_KEY$/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'native',

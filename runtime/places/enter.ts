@@ -1,4 +1,4 @@
-import { credentialsIn } from '../../adapters/environment.js';
+import { credentialNames, credentialsIn } from '../../adapters/environment.js';
 import type { Executor } from '../../adapters/executors/executor.js';
 import type { Scope } from '../../adapters/process/scope.js';
 import type { AgentSettings } from '../../machines/adapter.js';
@@ -73,13 +73,15 @@ export async function enter(
   const own = Object.entries(settings.env).filter(
     ([name, value]) => !dropped.includes(name) || (value !== machine.env[name] && value !== process.env[name]),
   );
+  // Hiding the user's home would be of little use if the same tokens came in by the environment.
+  const withheld = executor === machine ? [] : credentialNames(machine.env).filter((name) => !adapter.isOwnKey?.(name));
   const entered: AgentSettings = {
     ...settings,
     skills,
     skillBundles,
     cwd: place.cwd,
     home: home ?? machine.home,
-    inheritedEnv: inheritedBy(options, machine.env, dropped),
+    inheritedEnv: inheritedBy(options, machine.env, [...dropped, ...withheld]),
     env: { ...Object.fromEntries(own), ...((home || settings.env.HOME) && { HOME: home ?? machine.home }) },
   };
   adapter.check?.(entered);

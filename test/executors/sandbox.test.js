@@ -12,6 +12,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { failure, firstOf, scratch } from '../support/puppet.js';
 import { commit, git } from '../support/repository.js';
+import { shellAgent } from './shell-agent.js';
 import { doomedHost, eventually, litter, shells } from './support.js';
 
 const executor = { type: 'sandbox' };
@@ -55,6 +56,22 @@ test('only the workspace and its own home take writes, and the rest of the home 
   expect(await sh(`grep -l made-up /proc/*/root${home}/secret || kill -0 ${process.pid}`)).toMatch(/^failed/);
   expect(await sh('ls /proc | grep -c "^[0-9]"')).toMatch(/^ok:\d$/);
   expect(await (await start()).sh('cat "$HOME/note" /tmp/scratch "$HOME"/../*/note')).not.toMatch(/^x$/m);
+});
+
+test("the host's credentials stay out, but for the agent's own and those that the caller passes", async () => {
+  const hosts = {
+    GITHUB_TOKEN: 'withheld',
+    AWS_SECRET_ACCESS_KEY: 'withheld',
+    DATABASE_URL: 'postgres://me:withheld@db/',
+  };
+  const kept = { EDITOR: 'kept', OWN_KEY: 'kept', NPM_TOKEN: 'kept', ftp_proxy: 'http://me:kept@127.0.0.1:9' };
+  for (const [name, value] of Object.entries({ ...hosts, ...kept })) vi.stubEnv(name, value);
+  const agent = { ...shellAgent, isOwnKey: (name) => name === 'OWN_KEY' };
+  const { start } = await sandboxed({ adapters: [agent] });
+  const { sh } = await start({ env: { NPM_TOKEN: process.env.NPM_TOKEN } });
+  const look =
+    "cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep -E '[=:](withheld|kept)' | cut -d= -f1 | LC_ALL=C sort -u | xargs";
+  expect(await sh(look)).toBe('ok:EDITOR NPM_TOKEN OWN_KEY ftp_proxy');
 });
 
 test('a workspace in /tmp has no writable folder above it', async () => {

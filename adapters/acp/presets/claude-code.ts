@@ -11,6 +11,7 @@ export const claudeCode: Preset<PresetOptions> = {
   program: CLAUDE_ACP,
   credentials: claudeAdapter.credentials,
   home: claudeAdapter.home,
+  isOwnKey: claudeAdapter.isOwnKey,
   capabilities: {
     resume: 'native',
     fork: 'native',

@@ -12,6 +12,7 @@ export const gemini: Preset<PresetOptions> = {
   program: GEMINI,
   credentials: [{ auth: 'apiKey', via: 'GEMINI_API_KEY' }],
   home: { variables: ['GEMINI_CLI_HOME'], login: { folder: '.gemini', file: GOOGLE_LOGIN, command: GEMINI.command } },
+  isOwnKey: (name) => /^(GEMINI|GOOGLE)_API_KEY$/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'emulated',
