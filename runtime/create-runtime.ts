@@ -58,11 +58,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     Trace: telemetry?.SessionTrace,
     inspect: rest.inspect && isolated(rest.inspect),
   };
-  const pruner = new Pruner(
-    store,
-    clock,
-    rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined),
-  );
+  const pruner = new Pruner(services, rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined));
   pruner.request();
   return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
 }

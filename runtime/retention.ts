@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../machines/errors.js';
-import type { Clock } from '../machines/timeouts.js';
-import type { Store } from '../store/store.js';
+import { discardFarHomesOf } from './places/far-homes.js';
+import type { Services } from './session/services.js';
 
 /** Which sessions to delete. One that is held, or that has a parked request or a queued turn, is always spared. */
 export interface Retention {
@@ -24,8 +24,11 @@ type Policy = Retention & { spared?: number };
 export const MEMORY_RETENTION: Policy = { maxBytes: 64 << 20, spared: 10 };
 
 /** Deletes sessions, and gives their ids. */
-export function prune(store: Store, clock: Clock, { maxAgeMs, ...rest }: Policy): Promise<string[]> {
-  return store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, ...rest });
+export async function prune(services: Services, { maxAgeMs, ...rest }: Policy): Promise<string[]> {
+  const { store, clock } = services;
+  const erased = await store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, ...rest });
+  await discardFarHomesOf(erased, services);
+  return erased.map(({ id }) => id);
 }
 
 /** Applies a runtime's standing retention whenever it is asked, one pass at a time. */
@@ -34,8 +37,8 @@ export class Pruner {
   #last: Promise<void> = Promise.resolve();
   #isDue = false;
 
-  constructor(store: Store, clock: Clock, policy: Policy | undefined) {
-    this.#pass = async () => policy && prune(store, clock, policy);
+  constructor(services: Services, policy: Policy | undefined) {
+    this.#pass = async () => policy && prune(services, policy);
   }
 
   /** Resolves, and never rejects, when the passes asked for so far are done. */

@@ -21,6 +21,7 @@ import {
   sessionOptions,
   sessionOverrides,
 } from './options/session-options.js';
+import { discardFarHomesOf, discardTemporaryFarHomes } from './places/far-homes.js';
 import { Worktree } from './places/worktree.js';
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
@@ -117,16 +118,16 @@ export class Runtime implements AsyncDisposable {
 
   /** Deletes old sessions now, frees their space, and gives their ids. */
   async prune(policy: Retention): Promise<string[]> {
-    const { store, clock } = this.#open.services;
-    await store.recover();
-    return prune(store, clock, parse(retention, policy, 'retention'));
+    const { services } = this.#open;
+    await services.store.recover();
+    return prune(services, parse(retention, policy, 'retention'));
   }
 
   /** Deletes a session with its turns, requests and events. Fails with `session_owned` while a runtime holds it. */
   async deleteSession(id: string): Promise<void> {
     await this.#open.stored(sessionId(id));
     if (this.#sessions.find(id)) throw sessionOwned(id);
-    await this.#services.store.remove(id);
+    await discardFarHomesOf([await this.#services.store.remove(id)], this.#services);
   }
 
   /** Runs one turn, and closes its session. Throws unless the turn completes. */
@@ -227,6 +228,7 @@ export class Runtime implements AsyncDisposable {
     await this.#sessions.close();
     this.#mailbox.listen(false);
     await this.#pruner.idle;
+    await discardTemporaryFarHomes(this.#services);
     await supervisor.close();
     await writer.close();
     broadcast.close();

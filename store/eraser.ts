@@ -7,7 +7,7 @@ import { readUnheld } from './claims.js';
 import { condemn, eraseSome, firstPrunable } from './prune.js';
 import type { Db } from './schema.js';
 import type { Settler } from './settler.js';
-import type { Store } from './store.js';
+import type { Erased, Store } from './store.js';
 
 /** Deletes sessions and agents, and then the homes and the space that they leave. */
 export class Eraser {
@@ -24,18 +24,19 @@ export class Eraser {
   }
 
   /** See `Store.remove`. */
-  async remove(sessionId: string): Promise<void> {
-    await this.#erase(sessionId, (db) => readUnheld(db, sessionId).then(() => true));
+  async remove(sessionId: string): Promise<Erased> {
+    const erased = await this.#erase(sessionId, (db) => readUnheld(db, sessionId).then(() => true));
     await this.#shrink();
+    return erased as Erased;
   }
 
   /** See `Store.prune`. */
-  async prune(limits: Parameters<Store['prune']>[0]): Promise<string[]> {
+  async prune(limits: Parameters<Store['prune']>[0]): Promise<Erased[]> {
     const { before = Number.MIN_SAFE_INTEGER, maxBytes, spared = 0 } = limits;
     const { used, usedBy } = this.#backend.space;
     const measure = async (): Promise<number> =>
       maxBytes === undefined ? 0 : (await this.#access.read(used)) - maxBytes;
-    const deleted: string[] = [];
+    const deleted: Erased[] = [];
     for (let excess = await measure(); ; await setImmediate()) {
       const choose = (db: Db): Promise<string | undefined> =>
         firstPrunable(db, excess > 0 ? Number.MAX_SAFE_INTEGER : before, spared);
@@ -43,9 +44,9 @@ export class Eraser {
       const id = await this.#access.read(choose);
       if (id === undefined) break;
       const share = usedBy && (await this.#access.read((db) => usedBy(db, id)));
-      const isErased = await this.#erase(id, async (db) => (await choose(db)) === id);
-      if (isErased) deleted.push(id);
-      excess = isErased && share !== undefined ? excess - share : await measure();
+      const erased = await this.#erase(id, async (db) => (await choose(db)) === id);
+      if (erased) deleted.push(erased);
+      excess = erased && share !== undefined ? excess - share : await measure();
     }
     if (deleted.length > 0) await this.#shrink();
     return deleted;
@@ -60,14 +61,14 @@ export class Eraser {
     return removed !== undefined;
   }
 
-  /** Deletes a session if `confirm` agrees while it is locked, and says whether it did. */
-  async #erase(sessionId: string, confirm: (db: Db) => Promise<boolean>): Promise<boolean> {
+  /** Deletes a session if `confirm` agrees while it is locked. */
+  async #erase(sessionId: string, confirm: (db: Db) => Promise<boolean>): Promise<Erased | undefined> {
     const claim = { sessionId, token: randomUUID() };
     const condemned = await this.#access.write(async (db, holder) => {
       await this.#backend.locks.sessions(db, [sessionId]);
-      return (await confirm(db)) && { homes: await condemn(db, holder, claim) };
+      return (await confirm(db)) && condemn(db, holder, claim);
     });
-    if (!condemned) return false;
+    if (!condemned) return undefined;
     try {
       while (!(await this.#access.write((db) => eraseSome(db, claim)))) await setImmediate();
     } catch (error) {
@@ -75,7 +76,7 @@ export class Eraser {
       throw error;
     }
     for (const home of condemned.homes) await this.#discardIfUnused(home);
-    return true;
+    return condemned.erased;
   }
 
   async #discardIfUnused(home: string | undefined): Promise<void> {

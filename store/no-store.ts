@@ -23,6 +23,7 @@ export const noStore: Store = {
   resultOf: async () => undefined,
   withdraw: async () => {},
   prune: async () => [],
+  isHomeUsed: async () => false,
   requests: async () => [],
   events: (sessionId, after) =>
     Promise.reject(

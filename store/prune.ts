@@ -1,7 +1,7 @@
 import { lenderOf } from './agents.js';
 import { hasOpenRequest } from './listing.js';
 import type { Db } from './schema.js';
-import type { Claim } from './store.js';
+import type { Claim, Erased } from './store.js';
 
 // A session is deleted in steps, each a short transaction, since one long one would hold up every other session.
 
@@ -31,14 +31,19 @@ export async function firstPrunable(db: Db, before: number, spared: number): Pro
 }
 
 /** Hides a session like an unacknowledged start, so that recovery finishes a deletion that is cut off. Gives its homes. */
-export async function condemn(db: Db, holder: string, { sessionId, token }: Claim): Promise<string[]> {
-  const { home, options } = await db
+export async function condemn(
+  db: Db,
+  holder: string,
+  { sessionId, token }: Claim,
+): Promise<{ erased: Erased; homes: string[] }> {
+  const { home, options, sealed } = await db
     .updateTable('sessions')
     .set({ pending: 1, holder, claim: token, traces: null })
     .where('id', '=', sessionId)
-    .returning(['home', 'options'])
+    .returning(['home', 'options', 'sealed'])
     .executeTakeFirstOrThrow();
-  return [home ?? [], lenderOf(options) ?? []].flat();
+  const erased = { id: sessionId, options: home ? { plain: JSON.parse(options), sealed } : undefined };
+  return { erased, homes: [home ?? [], lenderOf(options) ?? []].flat() };
 }
 
 /** Deletes some rows of a condemned session, and says whether it is gone. */

@@ -1,7 +1,7 @@
 import type { OutcomeData, ReinsEvent } from '../machines/events.js';
 import type { Request } from '../machines/requests.js';
 import { Access, type Work } from './access.js';
-import { readAgents, writeAgent } from './agents.js';
+import { isHomeUsed, readAgents, writeAgent } from './agents.js';
 import { append } from './append.js';
 import type { Backend } from './backend.js';
 import { claimSession, createSession } from './claims.js';
@@ -15,6 +15,7 @@ import { Settler } from './settler.js';
 import type {
   AgentRecord,
   Claim,
+  Erased,
   Lease,
   Message,
   NewSession,
@@ -74,7 +75,7 @@ export class SqlStore implements Store {
     });
   }
 
-  remove(sessionId: string): Promise<void> {
+  remove(sessionId: string): Promise<Erased> {
     return this.#eraser.remove(sessionId);
   }
 
@@ -144,8 +145,12 @@ export class SqlStore implements Store {
     await this.#access.write((db) => db.deleteFrom('messages').where('key', '=', key).execute());
   }
 
-  prune(limits: Parameters<Store['prune']>[0]): Promise<string[]> {
+  prune(limits: Parameters<Store['prune']>[0]): Promise<Erased[]> {
     return this.#eraser.prune(limits);
+  }
+
+  isHomeUsed(home: string): Promise<boolean> {
+    return this.#read((db) => isHomeUsed(db, home));
   }
 
   agents(filter?: Parameters<Store['agents']>[0]): Promise<AgentRecord[]> {

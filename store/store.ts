@@ -75,6 +75,13 @@ export interface StoredSession {
   resumable: boolean;
 }
 
+/** A session that has been deleted. */
+export interface Erased {
+  id: string;
+  /** Present if it had a home, which is left to the caller if it lies on another machine. */
+  options?: StoredOptions;
+}
+
 /** A stored agent. Its `id` is never used again, although its name may be. */
 export interface AgentRecord {
   id: string;
@@ -211,7 +218,7 @@ export interface Store {
    */
   append(writes: SessionWrite[]): Promise<string[]>;
   /** Deletes a session and its history. Fails with `not_found` or `session_owned`. */
-  remove(sessionId: string): Promise<void>;
+  remove(sessionId: string): Promise<Erased>;
   session(sessionId: string): Promise<StoredSession | undefined>;
   /** Most recently updated first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
@@ -234,8 +241,10 @@ export interface Store {
   resultOf(key: number): Promise<unknown>;
   /** Deletes a message. Its key is never used again. */
   withdraw(key: number): Promise<void>;
-  /** Deletes idle history from `before` a time, then the oldest down to a size, but for the `spared` newest. Gives the ids. */
-  prune(limits: { before?: number; maxBytes?: number; spared?: number }): Promise<string[]>;
+  /** Deletes idle history from `before` a time, then the oldest down to a size, but for the `spared` newest. */
+  prune(limits: { before?: number; maxBytes?: number; spared?: number }): Promise<Erased[]>;
+  /** Whether any session or agent needs a home. */
+  isHomeUsed(home: string): Promise<boolean>;
   /** By name. */
   agents(filter?: { id?: string; name?: string }): Promise<AgentRecord[]>;
   /** Inserts an agent, or replaces the one that was last updated at `replaces`. False if another write came first. */

@@ -10,6 +10,7 @@ import { isRemote } from '../options/place-options.js';
 import { absoluteOptions, defaultAuth, refuseOptions, resolveConfig } from '../options/session-config.js';
 import { type AgentOptions, agentOptions } from '../options/session-options.js';
 import { packOptions } from '../options/stored-options.js';
+import { discardFarHomeOfAgent } from '../places/far-homes.js';
 import type { Services } from '../session/services.js';
 
 /** The defaults that can be stored. In `update`, one that is `undefined` is removed. */
@@ -102,7 +103,10 @@ export class Agents {
 
   /** Its sessions go on with the credential that they last had, and its home goes with the last of them. */
   async remove(name: string): Promise<void> {
-    if (!(await this.#services().store.removeAgent(parse(identifier, name, 'agent name')))) throw noSuchAgent(name);
+    const services = this.#services();
+    const [record] = await services.store.agents({ name: parse(identifier, name, 'agent name') });
+    if (!record || !(await services.store.removeAgent(name))) throw noSuchAgent(name);
+    await discardFarHomeOfAgent(record, services);
   }
 
   async #write(

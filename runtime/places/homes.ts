@@ -2,14 +2,24 @@ import { createHash } from 'node:crypto';
 import { realpath, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
+import type { Executor } from '../../adapters/executors/executor.js';
 import { stateDirOf } from '../../adapters/executors/state-dir.js';
 import type { ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import { messageOf } from '../../machines/errors.js';
 import type { Store } from '../../store/store.js';
+import type { ExecutorOptions } from '../options/place-options.js';
 
-/** Where a runtime keeps the home folders that it makes on this machine. They last as long as its store. */
+/** A home on another machine. */
+export interface FarHome {
+  executor: ExecutorOptions;
+  /** Its path here, or there. See `homeOn`. */
+  home: string;
+}
+
+/** Where a runtime keeps the home folders that it makes. They last as long as its store. */
 export class Homes {
   readonly stateDir: string;
+  readonly #temporaryFar = new Map<string, FarHome>();
   readonly #store: Store;
   readonly #supervisor: ProcessSupervisor;
   #temporary?: Promise<string>;
@@ -29,11 +39,41 @@ export class Homes {
       .then((path) => realpath(path));
     return join(await this.#temporary, shelfOf(this.#store), name);
   }
+
+  /** The path that a home has on the machine of a remote executor. It is not made. */
+  farPathOf(machine: Pick<Executor, 'stateDir'>, far: FarHome): string {
+    if (this.#store.retention !== 'disk') this.#temporaryFar.set(keyOf(far), far);
+    return homeOn(machine, far.home);
+  }
+
+  /** The homes on other machines that end with the runtime, as its store is not on disk. */
+  get temporaryFar(): FarHome[] {
+    return [...this.#temporaryFar.values()];
+  }
+
+  /** Notes that a home on another machine is gone. */
+  forgetFar(far: FarHome): void {
+    this.#temporaryFar.delete(keyOf(far));
+  }
 }
 
-/** Removes a home that was made for this store. A copy of a store must not remove the homes of its original. */
+function keyOf({ executor, home }: FarHome): string {
+  return JSON.stringify([executor, basename(home)]);
+}
+
+/** A home has the same shelf and name on every machine. */
+export function homeOn({ stateDir }: Pick<Executor, 'stateDir'>, home: string): string {
+  return join(stateDir, 'homes', basename(dirname(home)), basename(home));
+}
+
+/** Whether a home was made for this store. A copy of a store must not remove the homes of its original. */
+export function isMadeFor(store: Store, home: string): boolean {
+  return basename(dirname(home)) === shelfOf(store);
+}
+
+/** Removes a home on this machine, if it was made for this store. */
 export async function discardHome(home: string, store: Store): Promise<void> {
-  if (basename(dirname(home)) !== shelfOf(store)) return;
+  if (!isMadeFor(store, home)) return;
   await rm(home, { recursive: true, force: true }).catch((error: unknown) => {
     process.emitWarning(`The home folder ${home} could not be removed: ${messageOf(error)}`, 'ReinsWarning');
   });

@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { basename, join } from 'node:path';
 import type { Executor } from '../../adapters/executors/executor.js';
 import { ReinsError } from '../../machines/errors.js';
 import { isRemote } from '../options/place-options.js';
@@ -23,13 +22,12 @@ export async function makePlace(
 ): Promise<Place> {
   const { workspace, executor, storedAgent, env } = options;
   const key = randomBytes(6).toString('hex');
-  const remote = isRemote(executor);
-  const homeNamed = (name: string): string | Promise<string> =>
-    remote ? join(machine.stateDir, 'homes', name) : homes.pathOf(name);
+  const there = (home: string): string =>
+    executor && isRemote(executor) ? homes.farPathOf(machine, { executor, home }) : home;
   let home: string | undefined;
   if (chosenHome) home = undefined;
-  else if (needsOwnHome(options)) home = await (keep ? homeNamed(`session-${key}`) : machine.tempDir());
-  else if (storedAgent) home = remote ? await homeNamed(basename(storedAgent.home)) : storedAgent.home;
+  else if (needsOwnHome(options)) home = keep ? there(await homes.pathOf(`session-${key}`)) : await machine.tempDir();
+  else if (storedAgent) home = there(storedAgent.home);
 
   const cwd = await machine.files.realPath(options.cwd);
   await checkFolder(machine, { cwd });

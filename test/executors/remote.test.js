@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -21,6 +21,7 @@ function farFolder() {
 }
 
 const farTemp = () => sshd.sh('ls -A "$1/tmp"', sshd.far);
+const isFarFolder = (path) => sshd.sh('[ ! -d "$1" ] || echo yes', path) !== '';
 
 /** A way to the sshd that can fall silent, as a cut cable does, or close. */
 async function cable() {
@@ -133,6 +134,40 @@ describe.each([
     expect(sshd.sh('git -C "$1" branch --list "reins/*"; ls "$2/.local/state/reins/worktrees"', cwd, sshd.home)).toBe(
       '',
     );
+  });
+
+  test('a home there goes with the last session or agent that needs it, and not with one in a copy of the store', async () => {
+    const { start, runtime, store } = await shells({ executor, cwd: '/' });
+    const used = async (options) => {
+      const session = await start(options);
+      const home = (await session.sh('echo ~')).slice('ok:'.length);
+      await session.close();
+      return { id: session.id, home };
+    };
+    for (const name of ['first', 'second']) await runtime.agents.save({ name, kind: 'shell', executor, cwd: '/' });
+    const all = [await used({ seed: {} }), await used({ agent: 'first' }), await used({ agent: 'second' })];
+    const left = () => all.map(({ home }) => isFarFolder(home));
+
+    const folder = scratch();
+    for (const end of ['', '-wal']) copyFileSync(store + end, join(folder, `agents.db${end}`));
+    expect(await (await shells({}, { folder })).runtime.prune({ maxBytes: 0 })).toHaveLength(3);
+    await runtime.agents.remove('first');
+    await runtime.deleteSession(all[2].id);
+    expect(left()).toEqual([true, true, true]);
+    await runtime.deleteSession(all[0].id);
+    expect(left()).toEqual([false, true, true]);
+    await runtime.prune({ maxBytes: 0 });
+    expect(left()).toEqual([false, false, true]);
+    await runtime.agents.remove('second');
+    expect(left()).toEqual([false, false, false]);
+  });
+
+  test.each([':memory:', false])('with the store %s, a home there ends with the runtime', async (store) => {
+    const { start, runtime } = await shells({ executor, cwd: '/' }, { store });
+    const home = (await (await start({ seed: { secret: 'made-up' } })).sh('echo ~')).slice('ok:'.length);
+    expect(isFarFolder(home)).toBe(true);
+    await runtime.close();
+    expect(isFarFolder(home)).toBe(false);
   });
 
   test("the host's own home is no choice of a home there", async () => {
@@ -268,4 +303,18 @@ test("a file that is not private follows the far user's umask", async () => {
   const file = join(farFolder(), 'shared');
   await hosts[0].files.write(file, '', 0o666);
   expect(sshd.sh('stat -c %a "$1"', file)).toBe('660\n');
+});
+
+test('a session on a machine that is out of reach can be deleted, and the home that stays is named', async () => {
+  const wrapper = join(scratch(), 'enter');
+  writeFileSync(wrapper, '#!/bin/sh\nexec "$@"\n', { mode: 0o755 });
+  const executor = { type: 'command', prefix: [wrapper, ...sshd.prefixed.prefix] };
+  const { start, runtime } = await shells({ executor, cwd: '/' });
+  const session = await start({ seed: {} });
+  await session.close();
+  writeFileSync(wrapper, '#!/bin/sh\necho No such container >&2; exit 1\n');
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  await runtime.deleteSession(session.id);
+  expect(await runtime.listSessions()).toEqual([]);
+  expect(warn.mock.calls).toEqual([[expect.stringMatching(/session-\w{12}.*No such container/s), 'ReinsWarning']]);
 });
