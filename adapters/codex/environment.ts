@@ -34,7 +34,7 @@ export async function withUsableTemp(
   settings: CodexSettings,
   host: ProcessHost,
 ): Promise<Environment> {
-  if (settings.env.TMPDIR || settings.providerOptions.sandbox === 'workspace-write') return env;
+  if (settings.providerOptions.sandbox === 'workspace-write') return env;
   const folder = resolve(settings.cwd, env.CODEX_HOME || join(env.HOME || settings.home, '.codex'));
   return isWithin(env.TMPDIR || '/tmp', folder) ? { ...env, TMPDIR: await host.tempDir() } : env;
 }

@@ -81,6 +81,8 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
       web_search: webSearch,
       model_reasoning_summary: reasoningSummary,
       permissions: profiles.definitions,
+      // Commands keep the caller's, where Codex itself has been given another.
+      'shell_environment_policy.set.TMPDIR': env.TMPDIR === settings.env.TMPDIR ? undefined : settings.env.TMPDIR,
       // An address that was meant for a key must not get a plan's token.
       openai_base_url: (apiKeyOf(settings.auth, env) && env.OPENAI_BASE_URL) || undefined,
       ...rawConfig(settings),

@@ -18,6 +18,12 @@ test("inside our sandbox, Codex's own still lets a command read and stops it fro
   expect(existsSync(join(cwd, 'made.txt'))).toBe(true);
 });
 
+test("with its folder under the caller's TMPDIR, Codex still runs a confined command, which sees that TMPDIR", async () => {
+  const { start, use, root } = await realCodex({ files: { 'workspace/notes.txt': 'quince\n' } });
+  const session = await start({ env: { TMPDIR: root }, permissions: 'read-only' });
+  expect((await use(session, sandboxed('cat notes.txt; echo "<$TMPDIR>"'))).result).toContain(`quince\n<${root}>`);
+});
+
 test('host tools are refused behind a command prefix, which carries no port', async () => {
   const tools = { ping: tool({ description: 'Answers.', input: z.object({}), run: () => 'pong' }) };
   const { start } = await realCodex({ tools });
