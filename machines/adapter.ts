@@ -162,6 +162,7 @@ export interface Connection {
    * for that. It is refused once the turn has ended, and never reaches a later turn.
    */
   steer?(text: string): Promise<void>;
+  /** Called only on a connection that was opened for this, and is closed next. */
   models?(): Promise<ModelInfo[]>;
   /** False if this conversation cannot be continued although the kind has `resume`. It is then never put to sleep. */
   readonly resumable?: boolean;

@@ -63,7 +63,9 @@ export class OpencodeConnection implements Connection {
     throw new ReinsError('turn_not_running', 'The turn ended before opencode took the steer. Send it as a new prompt.');
   }
 
-  models(): Promise<ModelInfo[]> {
+  async models(): Promise<ModelInfo[]> {
+    // Nobody will prompt this conversation, and it would stay in the user's list.
+    await this.#client.call('DELETE', route`/session/${this.#place.sessionID}`);
     return listModels(this.#client, this.#place.cwd, keyOf(this.#settings)?.provider);
   }
 
