@@ -162,6 +162,7 @@ export interface Connection {
    * for that. It is refused once the turn has ended, and never reaches a later turn.
    */
   steer?(text: string): Promise<void>;
+  /** Called only on a connection that was opened for this, and is closed next. */
   models?(): Promise<ModelInfo[]>;
   /** False if this conversation cannot be continued although the kind has `resume`. It is then never put to sleep. */
   readonly resumable?: boolean;
@@ -203,7 +204,15 @@ export interface HomeLayout {
   /** The JSON files that it writes itself. A bootstrap or seed file at such a path is merged into what is there. */
   merges?: readonly string[];
   /** Its saved login: a `file` in a `folder`, which `variable` can move, as `command` makes it. */
-  login?: { folder: string; file: string; variable?: string; command: string };
+  login?: { folder: string; file: string; variable?: string; command: string; refreshToken?: RefreshToken };
+}
+
+/** Where a saved login has a token that its vendor takes only once. A lent copy has it blank, so that it cannot be spent. */
+export interface RefreshToken {
+  /** Its key in the login's JSON, at any depth. */
+  key: string;
+  /** The keys of the entries whose token can be used again, and is lent. */
+  except?: readonly string[];
 }
 
 /** The code for one kind of agent. */
@@ -213,6 +222,8 @@ export interface Adapter<Native = unknown> {
   readonly program?: Program;
   readonly credentials?: readonly CredentialRoute[];
   readonly home?: HomeLayout;
+  /** Whether it looks for its own credential in a variable. In the sandbox it inherits no other credential. */
+  isOwnKey?(variable: string): boolean;
   /** What it leaves out is `unsupported`, or emulated by the runtime. */
   readonly capabilities: Partial<Capabilities>;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */

@@ -25,8 +25,10 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
       file: '.credentials.json',
       variable: 'CLAUDE_CONFIG_DIR',
       command: 'claude auth login',
+      refreshToken: { key: 'refreshToken' },
     },
   },
+  isOwnKey: (name) => /^(ANTHROPIC_|CLAUDE_|AWS_BEARER_TOKEN_BEDROCK$)/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'emulated',

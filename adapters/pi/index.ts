@@ -1,5 +1,6 @@
 import type { Adapter } from '../../machines/adapter.js';
 import { checkAuthOptions } from './billing-guard.js';
+import { isRouting } from './environment.js';
 import { PI } from './launch.js';
 import { checkModelOptions } from './model-name.js';
 import { checkSkillOptions, type PiOptions, piOptions } from './options.js';
@@ -15,8 +16,15 @@ export const piAdapter: Adapter<PiOptions> = {
   home: {
     variables: ['PI_CODING_AGENT_DIR', 'PI_CODING_AGENT_SESSION_DIR'],
     merges: ['.pi/agent/settings.json'],
-    login: { folder: '.pi/agent', file: 'auth.json', variable: 'PI_CODING_AGENT_DIR', command: 'pi auth login' },
+    login: {
+      folder: '.pi/agent',
+      file: 'auth.json',
+      variable: 'PI_CODING_AGENT_DIR',
+      command: 'pi auth login',
+      refreshToken: { key: 'refresh', except: ['github-copilot', 'google-ai-ultra', 'meta'] },
+    },
   },
+  isOwnKey: (name) => isRouting(name) || /^(KIMI|(QWEN|XIAOMI)_TOKEN_PLAN\w*)_API_KEY$/.test(name),
   capabilities: {
     resume: 'native',
     fork: 'native',
