@@ -28,9 +28,9 @@ export class Access {
   }
 
   /** For a caller that retries by itself. */
-  writeOnce<T>(work: Work<T>): Promise<T> {
+  writeOnce<T>(work: Work<T>, synced = false): Promise<T> {
     const { self } = this.#backend.holders;
-    return this.#explaining(() => this.#backend.transact(self, (db) => work(db, self)));
+    return this.#explaining(() => this.#backend.transact(self, (db) => work(db, self), synced));
   }
 
   async close(): Promise<void> {

@@ -49,8 +49,11 @@ export interface Backend extends Janitor, Pick<Store, 'retention' | 'file' | 'id
   readonly space: Space;
   /** How long a `StoreBusyError` is waited out. */
   readonly patienceMs: number;
-  /** Runs a transaction as `holder`. If it fails with an error that is not `uncertain`, nothing was written. */
-  transact<T>(holder: string, work: (db: Db) => Promise<T>): Promise<T>;
+  /**
+   * Runs a transaction as `holder`. If it fails with an error that is not `uncertain`, nothing was written. One that is
+   * `synced` must outlast a power cut.
+   */
+  transact<T>(holder: string, work: (db: Db) => Promise<T>, synced: boolean): Promise<T>;
   /** Names the cause of a driver's error. */
   explain(error: unknown): ReinsError;
 }

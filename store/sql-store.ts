@@ -69,10 +69,12 @@ export class SqlStore implements Store {
 
   /** Tries once: the journal's writer waits out a lock or an outage on the session's own clock. */
   append(writes: SessionWrite[]): Promise<string[]> {
+    // A turn whose mark a power cut took would be sent again.
+    const synced = writes.some(({ patch }) => patch.dispatched !== undefined);
     return this.#access.writeOnce(async (db, holder) => {
       const ids = writes.map(({ claim }) => claim.sessionId);
       return append(db, holder, writes, await this.#backend.locks.sessions(db, ids));
-    });
+    }, synced);
   }
 
   remove(sessionId: string): Promise<Erased> {

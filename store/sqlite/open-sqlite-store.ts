@@ -62,7 +62,7 @@ export async function openSqliteStore(location: string, janitor: Janitor): Promi
       locks: noLocks,
       // It takes the connection, so that no transaction is open.
       space: { used, shrink: () => db.connection().execute(vacuum) },
-      transact: (_holder, work) => db.transaction().execute(work),
+      transact: (_holder, work, synced) => (synced ? transactSynced(opened, db, work) : db.transaction().execute(work)),
       ...janitor,
       ...(!inMemory && { file: path, identity: path }),
     });
@@ -98,6 +98,18 @@ async function prepareDatabase(database: Database.Database, db: Db, name: string
   database.pragma('synchronous = NORMAL');
   database.pragma('foreign_keys = ON');
   await db.transaction().execute((transaction) => migrate(transaction, name, flavour));
+}
+
+/** SQLite takes the setting only between transactions, so the connection is held around both changes. */
+function transactSynced<T>(database: Database.Database, db: Db, work: (db: Db) => Promise<T>): Promise<T> {
+  return db.connection().execute(async (held) => {
+    database.exec('pragma synchronous = FULL');
+    try {
+      return await held.transaction().execute(work);
+    } finally {
+      database.exec('pragma synchronous = NORMAL');
+    }
+  });
 }
 
 class ImmediateDialect extends SqliteDialect {

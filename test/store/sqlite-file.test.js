@@ -30,6 +30,19 @@ test('a store is in WAL mode, and keeps deltas as runs', async () => {
   expect(query(path, "select count(*) from events where type = 'message.delta'")).toBe(4);
 });
 
+test('the commit before a prompt is synced to disk, and no other', async () => {
+  const store = join(scratch(), 'agents.db');
+  const { runtime, running } = await stage({ store });
+  query(store, 'create table commits (type text, synchronous integer)');
+  query(
+    store,
+    'create trigger noted after insert on events begin insert into commits select new.type, * from pragma_synchronous; end',
+  );
+  (await running()).work.finish();
+  await runtime.close();
+  expect(query(store, 'select group_concat(type) from commits where synchronous = 2')).toBe('turn.queued');
+});
+
 test.each([
   [
     'not a database',
