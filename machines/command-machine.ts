@@ -1,4 +1,4 @@
-import { setup } from 'xstate';
+import { assign, setup } from 'xstate';
 import { failureIn, outputIn, step } from './effects.js';
 import type { Timeouts } from './timeouts.js';
 
@@ -22,7 +22,9 @@ export const commandMachine = setup({
   delays: { command: ({ context }) => context.timeouts.command },
 }).createMachine({
   id: 'command',
-  context: ({ input }) => input,
+  // For a `context` function XState calls `assign` at each start. See `enqueued` in turn-setup.ts for why it must not.
+  context: {} as CommandInput,
+  entry: assign(({ event }) => event.input),
   initial: 'sending',
   states: {
     sending: {

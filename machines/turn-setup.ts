@@ -1,4 +1,4 @@
-import { assign, enqueueActions, setup } from 'xstate';
+import { assign, enqueueActions, sendTo, setup } from 'xstate';
 import type { TurnResult } from './adapter.js';
 import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, failureIn, outputIn, step } from './effects.js';
@@ -101,8 +101,17 @@ function statusOf(cause: TurnCause, stop: StopReason | null): TurnEnd {
   return cause === 'stopped' && stop === 'caller' ? 'cancelled' : 'failed';
 }
 
-// Inference fails for `enqueueActions` beside actions that take parameters.
-const enqueued = enqueueActions<TurnContext, TurnEvent, undefined, TurnEvent, never, never, never, never, never>;
+type RequestOrder = { id: string; type: 'park' | 'expire' };
+type Enqueued =
+  | { type: 'forgetRequest'; params: string }
+  | { type: 'orderRequest'; params: RequestOrder }
+  | { type: 'forgetSteer'; params: undefined };
+
+/**
+ * Inference fails for `enqueueActions` beside actions that take parameters. These enqueue by name, as XState's
+ * development build warns of `enqueue.assign` and `enqueue.sendTo` whenever a caller acts from a machine of their own.
+ */
+const enqueued = enqueueActions<TurnContext, TurnEvent, undefined, TurnEvent, never, Enqueued, never, never, never>;
 
 const requestEnded =
   (end: RequestOutput['end']) =>
@@ -138,15 +147,22 @@ export const turnSetup = setup({
       spawn('request', { id: requestActorId(event.id), input: { ...request, timeouts: context.timeouts } });
       return { requests: [...context.requests, request] };
     }),
-    dropRequest: enqueued(({ context, event, enqueue }) => {
+    forgetRequest: assign(({ context }, ended: string) => ({
+      requests: context.requests.filter(({ id }) => id !== ended),
+    })),
+    orderRequest: sendTo(
+      (_, { id }: RequestOrder) => requestActorId(id),
+      (_, { type }: RequestOrder) => ({ type }),
+    ),
+    dropRequest: enqueued(({ event, enqueue }) => {
       const ended = outputIn<RequestOutput>(event).id;
-      enqueue.assign({ requests: context.requests.filter(({ id }) => id !== ended) });
+      enqueue({ type: 'forgetRequest', params: ended });
       enqueue.stopChild(requestActorId(ended));
     }),
     /** A request outlasts a turn that is interrupted, and no other. */
     settleRequests: enqueued(({ context, enqueue }) => {
       const type = turnOutput({ context }).status === 'interrupted' ? 'park' : 'expire';
-      for (const { id } of context.requests) enqueue.sendTo(requestActorId(id), { type });
+      for (const { id } of context.requests) enqueue({ type: 'orderRequest', params: { id, type } });
     }),
     noteAwake: assign({ asleep: false }),
     setOverdue: action<boolean>(),
@@ -154,8 +170,9 @@ export const turnSetup = setup({
       spawn('command', { id: 'steer', input: { subject: { type: 'steer' }, timeouts } });
       return { steering: true };
     }),
+    forgetSteer: assign({ steering: false }),
     dropSteer: enqueued(({ enqueue }) => {
-      enqueue.assign({ steering: false });
+      enqueue('forgetSteer');
       enqueue.stopChild('steer');
     }),
     attach: action(),
