@@ -14,6 +14,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/listSessions\(\)/, '`reins sessions`'],
   [/listRequests\(\)/, '`reins requests`'],
   [/, or name it in "copyLogin"/, ''],
+  [/Give it a key, or set "copyLogin"/, 'Start it with --copy-login to lend it yours'],
   [/Set providerOptions\.command/, 'Store it with `reins agents add` and --executable'],
   [/pass force/, 'pass --force'],
   [/The schema in "?output"?/, 'The schema (--schema)'],

@@ -10,6 +10,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/(To pay by API key), pass auth: [^.]*\./, '$1, use a stored agent that has one.'],
   [/pass "model" and auth: \{ apiKey \}/, 'use a stored agent that has a model and a key'],
   [/pass auth: 'inherit'/, 'have the operator set "auth" to inherit'],
+  [/To log in there, .*/s, '`reins doctor` on the server shows how to log in there.'],
   [/, or give its path in the `executable` option/, ''],
   [/Pass one in "adapters", or use/, 'Use'],
   [/Check the `cwd` option/, 'Check "cwd"'],

@@ -3,7 +3,6 @@ import {
   type Request as AgentRequest,
   PERMISSION_MODES,
   type PermissionMode,
-  ReinsError,
   type RequestFilter,
   type Runtime,
   type Session,
@@ -77,18 +76,12 @@ export class ScopedSessions {
     }
     const { key, agent } = await agents.resolve(given.agent);
     const wanted = given.permissions ?? agent.permissions ?? 'allow-reads';
-    const starting = runtime.startSession({
+    const { id } = await runtime.startSession({
       ...given,
       agent: key,
       cwd: await roots.admit(given.cwd ?? agent.cwd ?? '.'),
       permissions: this.#isAbove(wanted) ? maxPermissions : wanted,
       owner: grant.owner,
-    });
-    const { id } = await starting.catch((error: ReinsError) => {
-      if (error.code !== 'auth' || agent.source !== 'stored') throw error;
-      // The agent says to log in as usual, which would reach the operator's home and not this one.
-      const home = `"${agent.name}" has a home of its own, and \`reins doctor\` on the server shows how to log in there.`;
-      throw new ReinsError('auth', `${error.message} ${home}`, { cause: error });
     });
     return this.get(id);
   }

@@ -8,6 +8,7 @@ import type { SessionConfig } from '../options/session-config.js';
 import { scopeFor } from '../places/connect.js';
 import { enter } from '../places/enter.js';
 import type { KeepPlace } from '../places/make-place.js';
+import { namingHome } from '../places/naming-home.js';
 import type { Territory } from './permissions.js';
 import type { Services } from './services.js';
 import { stageSkills } from './stage-skills.js';
@@ -135,7 +136,9 @@ export class AgentLink {
       if (own && !signal.aborted) this.#listener.entered?.({ files: own.files, workspace: own.path, readable: [] }, []);
       await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
-    await Promise.race([opening.promise, opened]);
+    await Promise.race([opening.promise, opened]).catch((error: unknown) => {
+      throw namingHome(error, this.#config, settings);
+    });
     // From here the session may be handed over, and its place must outlast the link.
     if (!signal.aborted) await executor.undoIfCutOff?.('');
   }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { agent, createRuntime } from 'agent-reins';
+import { agent, createRuntime, ReinsError } from 'agent-reins';
 import { expect, test, vi } from 'vitest';
 import { failure, firstOf, newStore, scratch } from '../support/puppet.js';
 import { scripted } from '../support/scripted.js';
@@ -225,4 +225,17 @@ test("an agent's folder is needed only when a session starts", async () => {
   expect(await agents.update('work', { auth: SECOND })).toMatchObject({ cwd });
   for (const agent of ['far', 'work'])
     expect((await failure(runtime.startSession({ agent }))).message).toMatch(/"cwd"/);
+});
+
+test('a missing login says which home has none, and a refused key does not', async () => {
+  const open = () => Promise.reject(new ReinsError('auth', 'Not logged in.'));
+  const home = { login: { folder: '.scripted', file: 'login.json', command: 'scripted login' } };
+  const { runtime, agents, save, cwd } = await stored(undefined, { adapter: { open, home } });
+  await save({ auth: 'inherit' });
+  const refusal = async (options) => (await failure(runtime.startSession({ agent: 'work', cwd, ...options }))).message;
+
+  expect((await refusal()).replaceAll("'", '')).toContain(`HOME=${(await agents.list())[0].home} scripted login`);
+  expect(await refusal({ seed: {} })).toContain('Give it a key, or set "copyLogin"');
+  expect(await refusal({ auth: FIRST })).toBe('Not logged in.');
+  expect(await refusal({ agent: 'scripted' })).toBe('Not logged in.');
 });

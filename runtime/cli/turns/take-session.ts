@@ -7,7 +7,7 @@ import {
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
-import { choose, findSession, idWord, isGenerated, shellWord, suggest } from '../ids.js';
+import { choose, findSession, idWord, isGenerated, suggest } from '../ids.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';
@@ -59,9 +59,7 @@ export async function takeSession(
         ...(flags.worktree && { workspace: { type: 'worktree' } }),
         ...(flags.sandbox && { executor: { type: 'sandbox' }, copyLogin: flags.copyLogin }),
       });
-  const session = await screen.during(`Starting ${name}`, opening).catch(async (error: ReinsError) => {
-    throw error.code === 'auth' ? await explainLogin(context, name, stored ? {} : flags, error) : error;
-  });
+  const session = await screen.during(`Starting ${name}`, opening);
   stop.force.addEventListener('abort', () => void session.close({ force: true }));
   const { permissions: mode, sourceCwd, sandboxed } = await findSession(runtime, session.id);
   const worktree = sourceCwd ? await runtime.worktree(session.id) : undefined;
@@ -73,21 +71,6 @@ export async function takeSession(
   const after = stored ? await session.lastSeq() : 0;
   const watching = { session, after, workspace: session.cwd, permissions: mode, format, wait };
   return { session, watcher: new TurnWatcher(context, watching), isNew: !stored, worktree };
-}
-
-/** An agent says to log in as usual, which does not help one that has a home other than yours. */
-async function explainLogin(
-  context: Context,
-  name: string,
-  flags: SessionFlags,
-  error: ReinsError,
-): Promise<ReinsError> {
-  if (flags.sandbox && !flags.copyLogin) {
-    return new ReinsError('auth', `${name} has no login in the sandbox. Pass --copy-login to lend it yours.`);
-  }
-  if (!(await context.runtime.agents.list()).some((agent) => agent.name === name)) return error;
-  const doctor = suggest(context, `doctor ${shellWord(name)}`);
-  return new ReinsError('auth', `${error.message}\n${name} has a home of its own, without your login. See: ${doctor}`);
 }
 
 /** Closes a session that got no turn. If it is new, nothing is kept of it. */

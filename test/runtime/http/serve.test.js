@@ -117,8 +117,11 @@ test('it answers under the name that it was told to listen on', async () => {
 test("a stored agent that is not logged in says that the user's own login will not do", async () => {
   const host = await reinsHost();
   await host.reins(['agents', 'add', 'work', 'claude']).done;
-  expect((await host.reins(['run', 'work', 'Go']).done).stderr).toContain('without your login. See: reins doctor work');
+  const { stderr } = await host.reins(['run', 'work', 'Go']).done;
+  expect(stderr).toMatch(/without your login\. To log in there, run: HOME=\S+\/homes\/\S+ claude auth login\n/);
   const server = await serve(host);
   const api = clientOf(fetch, new URL(server.url).origin, server.token);
-  expect(await api.post('/sessions', { agent: 'work' })).toMatchObject(refused(502, 'auth', 'a home of its own'));
+  const reply = await api.post('/sessions', { agent: 'work' });
+  expect(reply).toMatchObject(refused(502, 'auth', 'a home of its own, without your login. `reins doctor`'));
+  expect(JSON.stringify(reply)).not.toContain('/homes/');
 });
