@@ -61,8 +61,8 @@ export type Answers = Record<string, string | string[]>;
 
 /** The caller's decision on a request. `cancel` also cancels the turn. */
 export type Response =
-  | { type: 'approve'; scope?: 'once' | 'session' }
-  | { type: 'deny'; reason?: string }
+  | { type: 'approve'; scope?: 'once' | 'session' | undefined }
+  | { type: 'deny'; reason?: string | undefined }
   | { type: 'answer'; answers: Answers }
   | { type: 'cancel' };
 

@@ -15,10 +15,12 @@ export {
 export {
   type Action,
   type Answers,
+  type ApprovalAsk,
   type Denial,
   PERMISSION_MODES,
   type PermissionMode,
   type Question,
+  type QuestionAsk,
   type Request,
   type RequestStatus,
   type Response,
@@ -58,4 +60,4 @@ export type { Session } from './session.js';
 export type { SessionView, Snapshot } from './session-view.js';
 export { type Tool, type ToolContext, tool } from './tools/tool.js';
 export { Transcript, type TranscriptRow } from './transcript.js';
-export type { Outcome, Turn, TurnText } from './turn.js';
+export type { Outcome, Turn, TurnOutcome, TurnText } from './turn.js';

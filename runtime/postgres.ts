@@ -8,11 +8,11 @@ import { parse } from './options/parse.js';
 /** The options of `openPostgresStore`. */
 export interface PostgresOptions {
   /** The longest outage that a host's sessions ride out. A dead host's are free after 1.5 times this. Default: 20 000. */
-  leaseMs?: number;
+  leaseMs?: number | undefined;
   /** The schema that holds the tables. It is created if need be. Default: `reins`. */
-  schema?: string;
+  schema?: string | undefined;
   /** The most connections for queries. The lease has its own. Default: 10. */
-  maxConnections?: number;
+  maxConnections?: number | undefined;
 }
 
 const url = z.string().regex(/^postgres(ql)?:\/\/[^\0]*$/, 'expected a URL such as postgres://user:password@host/db');
@@ -26,8 +26,14 @@ const postgresOptions = z.strictObject({
   maxConnections: z.int().min(1).default(10),
 });
 
-/** Opens a PostgreSQL database as a store that hosts on many machines can share. Close it after its runtimes. */
-export async function openPostgresStore(connectionString: string, options: PostgresOptions = {}): Promise<Store> {
+/**
+ * Opens a PostgreSQL database as a store that hosts on many machines can share. Close it after its runtimes. The URL may
+ * come straight from `process.env`: one that is not set is refused.
+ */
+export async function openPostgresStore(
+  connectionString: string | undefined,
+  options: PostgresOptions = {},
+): Promise<Store> {
   const settings = {
     connectionString: parse(z.string().trim().pipe(url), connectionString, 'connection string'),
     ...parse(postgresOptions, options, 'PostgreSQL options'),

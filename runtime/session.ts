@@ -59,7 +59,7 @@ export class Session extends SessionView implements AsyncDisposable {
    * Ends the agent's processes and keeps the session for `openSession`. While a turn runs it fails with
    * `turn_in_progress`, unless `force` is set, which interrupts that turn and any that are queued.
    */
-  async close(options: { force?: boolean } = {}): Promise<void> {
+  async close(options: { force?: boolean | undefined } = {}): Promise<void> {
     const { force } = parse(closeOptions, options, 'close options');
     const driver = this.#driver;
     if (!force) await driver.inOrder(async () => {});

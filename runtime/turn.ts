@@ -15,6 +15,14 @@ export interface Outcome<Output = unknown> extends Omit<OutcomeData, 'error'> {
   error?: ReinsError;
 }
 
+/** An `Outcome` that narrows by its `status`: a completed one has its `output`, and a bad end its `error`. */
+export type TurnOutcome<Output = unknown> = Outcome<Output> &
+  (
+    | { status: 'completed'; output: Output }
+    | { status: 'cancelled' }
+    | { status: 'failed' | 'interrupted'; error: ReinsError }
+  );
+
 /** A turn's text. Iterate it for the pieces as they come, or await it for the final answer. */
 export type TurnText = AsyncIterable<string> & Pick<Promise<string>, 'then' | 'catch' | 'finally'>;
 
@@ -72,7 +80,7 @@ export class Turn<Output = unknown> {
   }
 
   /** Resolves when the turn has ended, however it did. */
-  async outcome(): Promise<Outcome<Output>> {
+  async outcome(): Promise<TurnOutcome<Output>> {
     return outcomeOf((await this.#turn.ended()).outcome, this.#schema);
   }
 
@@ -108,7 +116,7 @@ export class Turn<Output = unknown> {
 }
 
 /** A stored outcome as callers get it. The store holds JSON, so a schema's defaults and transforms apply on the way out. */
-export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<Outcome<Output>> {
+export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<TurnOutcome<Output>> {
   const { error, ...outcome } = structuredClone(stored);
   const parsed = outcome.outputSource && (await schema?.validate(outcome.output));
   if (parsed && 'issues' in parsed) {
@@ -119,7 +127,7 @@ export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | un
     return { ...rest, status: 'failed', error: new ReinsError('invalid_output', message, details) };
   }
   if (parsed) outcome.output = parsed.value;
-  return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as Outcome<Output>;
+  return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as TurnOutcome<Output>;
 }
 
 /** Returns an outcome that is `completed`, and throws the error of any other. */

@@ -41,6 +41,9 @@ export const codexOptions = forBoth.extend({
 /** Codex's native settings, as a caller writes them. */
 export type CodexProviderOptions = z.input<typeof codexOptions>;
 
+/** Those that one turn can have. */
+export type CodexTurnOptions = z.input<typeof codexTurnOptions>;
+
 /** Codex's native settings, checked. */
 export type CodexOptions = z.output<typeof codexOptions>;
 

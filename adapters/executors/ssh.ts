@@ -10,12 +10,12 @@ import type { Transport } from './transport.js';
 /** Where and how the system's ssh connects. */
 export interface SshTarget {
   host: string;
-  user?: string;
-  port?: number;
-  identityFile?: string;
-  configFile?: string;
+  user?: string | undefined;
+  port?: number | undefined;
+  identityFile?: string | undefined;
+  configFile?: string | undefined;
   /** Settings as in `ssh_config`. */
-  options?: Record<string, string>;
+  options?: Record<string, string> | undefined;
 }
 
 /** Of two values for a setting, ssh takes the first, so these hold whatever the user's files say. */

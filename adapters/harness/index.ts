@@ -7,7 +7,7 @@ export type { HarnessAgentLike };
 /** The options of `harnessAdapter`. */
 export interface HarnessOptions {
   /** The name to start its sessions by. Default: `harness:` and the harness's id, such as `harness:pi`. */
-  kind?: string;
+  kind?: string | undefined;
 }
 
 const REFUSED = [

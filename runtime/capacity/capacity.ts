@@ -6,18 +6,18 @@ import { Seat } from './seat.js';
 /** How much work may go on at once. More waits in line. */
 export interface WorkLimits {
   /** Sessions that have an agent running. */
-  processes?: number;
-  runningTurns?: number;
+  processes?: number | undefined;
+  runningTurns?: number | undefined;
 }
 
 /** The `limits` of a runtime. All but `idleMs` are unlimited by default. */
 export interface Limits extends WorkLimits {
   /** Sessions that the runtime holds, asleep or not. One more is refused. */
-  sessions?: number;
+  sessions?: number | undefined;
   /** How long a session keeps its process while idle, and a request its place while others wait. Default: 600 000. */
-  idleMs?: number;
+  idleMs?: number | undefined;
   /** Further limits for single agents, by name. */
-  agents?: Record<string, WorkLimits>;
+  agents?: Record<string, WorkLimits> | undefined;
 }
 
 const unlimited = z.literal(Number.POSITIVE_INFINITY);

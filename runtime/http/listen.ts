@@ -10,9 +10,9 @@ import type { Handler } from './handler.js';
 /** Where to listen. */
 export interface ListenOptions {
   /** Default: any that is free. */
-  port?: number;
+  port?: number | undefined;
   /** Default: `127.0.0.1`. */
-  host?: string;
+  host?: string | undefined;
 }
 
 /** A listening server. */

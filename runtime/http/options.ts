@@ -11,7 +11,7 @@ export interface Caller {
   /** All that it starts gets this `owner`, and all that has another looks absent. */
   owner: string;
   /** Default: the handler's `manageAgents`. */
-  manageAgents?: boolean;
+  manageAgents?: boolean | undefined;
 }
 
 type Verdict = Caller | false | null | undefined;
@@ -25,26 +25,26 @@ export type Authorize = (token: string, request: Request) => Verdict | Promise<V
 /** The options of `createHandler`. */
 export interface HandlerOptions {
   /** The bearer token. Default: `REINS_TOKEN`, else a random one. With `authorize` there is none by default. */
-  token?: string;
-  authorize?: Authorize;
+  token?: string | undefined;
+  authorize?: Authorize | undefined;
   /** The folders under which sessions may work. Default: the host's working directory. */
-  roots?: readonly string[];
+  roots?: readonly string[] | undefined;
   /** The widest mode that a session may have. Default: `allow-edits`. */
-  maxPermissions?: PermissionMode;
+  maxPermissions?: PermissionMode | undefined;
   /** The kinds and declared agents on offer, beside the stored agents. Default: all. */
-  agents?: readonly string[];
+  agents?: readonly string[] | undefined;
   /** Whether clients may add, change and remove stored agents. Default: false. */
-  manageAgents?: boolean;
+  manageAgents?: boolean | undefined;
   /** The names by which the server may be reached, beside those of loopback. */
-  hosts?: readonly string[];
+  hosts?: readonly string[] | undefined;
   /** The origins of other sites whose pages may call it. */
-  origins?: readonly string[];
+  origins?: readonly string[] | undefined;
   /** Default: 8 MiB. */
-  maxBodyBytes?: number;
+  maxBodyBytes?: number | undefined;
   /** What every path begins with. Default: `/api`. */
-  basePath?: string;
+  basePath?: string | undefined;
   /** What `watchMachines()` gave, whose `inspect` the runtime has. */
-  machines?: MachineWatch;
+  machines?: MachineWatch | undefined;
 }
 
 const token = z.string().regex(/^[!-~]{16,}$/, 'expected 16 or more ASCII characters, with no space');

@@ -7,9 +7,9 @@ import { startRelay } from './relay.js';
 /** How `openInspector` starts. */
 export interface InspectorOptions {
   /** Whether to open a browser. Default: true. */
-  browser?: boolean;
+  browser?: boolean | undefined;
   /** Default: a free one. */
-  port?: number;
+  port?: number | undefined;
 }
 
 /** A relay from this process to Stately's inspector. */

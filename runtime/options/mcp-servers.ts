@@ -6,8 +6,14 @@ import { systemText } from './parse.js';
 
 /** An MCP server, as a caller writes it: a program to start, or an address. */
 export type McpServerOptions =
-  | { type?: 'stdio'; command: string; args?: readonly string[]; env?: Record<string, string>; cwd?: string }
-  | { type?: 'http'; url: string; headers?: Record<string, string> };
+  | {
+      type?: 'stdio' | undefined;
+      command: string;
+      args?: readonly string[] | undefined;
+      env?: Record<string, string> | undefined;
+      cwd?: string | undefined;
+    }
+  | { type?: 'http' | undefined; url: string; headers?: Record<string, string> | undefined };
 
 const stdio = z.strictObject({
   type: z.literal('stdio').optional(),

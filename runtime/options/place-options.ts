@@ -10,10 +10,11 @@ import { MAX_TIMEOUT } from '../../machines/timeouts.js';
 import { defined, systemText } from './parse.js';
 
 /** Which files an agent works on. A worktree starts from `base` (default: `HEAD`) on a new `branch`. */
-export type WorkspaceOptions = { type: 'folder' } | { type: 'worktree'; branch?: string; base?: string };
+export type WorkspaceOptions =
+  { type: 'folder' } | { type: 'worktree'; branch?: string | undefined; base?: string | undefined };
 
 /** An executor on another machine. Either end gives up after `timeoutMs` (default: 30 000) without a sign of the other. */
-export type RemoteOptions = { timeoutMs?: number } & (
+export type RemoteOptions = { timeoutMs?: number | undefined } & (
   | ({ type: 'ssh' } & SshTarget)
   | { type: 'command'; prefix: readonly string[] }
 );
@@ -21,7 +22,12 @@ export type RemoteOptions = { timeoutMs?: number } & (
 /** Where an agent runs. */
 export type ExecutorOptions =
   | { type: 'local' }
-  | { type: 'sandbox'; readable?: readonly string[]; writable?: readonly string[]; hidden?: readonly string[] }
+  | {
+      type: 'sandbox';
+      readable?: readonly string[] | undefined;
+      writable?: readonly string[] | undefined;
+      hidden?: readonly string[] | undefined;
+    }
   | RemoteOptions;
 
 /** Which login to copy: the usual one, the one in another of the agent's own home folders, or a file. */

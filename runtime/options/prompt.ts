@@ -13,8 +13,8 @@ type ImageType = (typeof IMAGE_TYPES)[number];
 export type PromptPart =
   | string
   | { type: 'text'; text: string }
-  | { type: 'image'; path: string; mediaType?: ImageType }
-  | { type: 'image'; data: Uint8Array | string; mediaType?: ImageType };
+  | { type: 'image'; path: string; mediaType?: ImageType | undefined }
+  | { type: 'image'; data: Uint8Array | string; mediaType?: ImageType | undefined };
 
 /** Text, or text and images in order. */
 export type Prompt = string | readonly PromptPart[];

@@ -15,26 +15,26 @@ export type Inspector = Observer<InspectionEvent> | ((event: InspectionEvent) =>
 /** The options of `createRuntime`. */
 export interface RuntimeOptions {
   /** A SQLite file, `':memory:'` (default), `false` for none, or an open store, which stays yours to close. */
-  store?: string | false | Store;
+  store?: string | false | Store | undefined;
   /** Agents by name, made with `claude()` or `agent()`. */
-  agents?: Record<string, Agent>;
+  agents?: Record<string, Agent> | undefined;
   /** Host tools by name. A session gets only those that it lists. */
-  tools?: Record<string, Tool>;
+  tools?: Record<string, Tool> | undefined;
   /** More kinds of agent, beside the built-in ones. */
-  adapters?: readonly Adapter[];
-  limits?: Limits;
+  adapters?: readonly Adapter[] | undefined;
+  limits?: Limits | undefined;
   /** What to delete from the store, at the start and as sessions close. Default: nothing on disk. */
-  retention?: Retention;
+  retention?: Retention | undefined;
   /** The source of time for every deadline and timestamp. */
-  clock?: Clock;
+  clock?: Clock | undefined;
   /** Any XState inspector. It sees every machine, and no prompt, output or secret. */
-  inspect?: Inspector;
+  inspect?: Inspector | undefined;
   /** Reports spans and metrics to the registered OpenTelemetry SDK, with no prompt, output or secret. Default: false. */
-  telemetry?: boolean;
+  telemetry?: boolean | undefined;
   /** Seals stored secrets. Default: `REINS_SEAL_KEY`, else a key file in the user's config folder. */
-  sealKey?: string;
+  sealKey?: string | undefined;
   /** Holds the worktrees and home folders that Reins makes. Default: `reins` in the user's state folder. */
-  stateDir?: string;
+  stateDir?: string | undefined;
 }
 
 const support = z.enum(['native', 'emulated', 'unsupported']);

@@ -3,6 +3,7 @@ import type { Auth } from '../../machines/adapter.js';
 import { PERMISSION_MODES, type PermissionMode, type Request, type Response } from '../../machines/requests.js';
 import { MAX_TIMEOUT, type Timeouts } from '../../machines/timeouts.js';
 import { type McpServerOptions, mcpServers } from './mcp-servers.js';
+import type { NativeOf } from './native-options.js';
 import { callback, defined, identifier, metadata, systemText } from './parse.js';
 import {
   type ExecutorOptions,
@@ -24,72 +25,73 @@ export type RequestHandler = (request: Request, context: { signal: AbortSignal }
 /** The options of a session that an agent can also hold as defaults. */
 export interface AgentOptions<Native = Record<string, unknown>, KnownModel extends string = never> {
   /** The folder to work in. Default: the host's working directory. On another machine it is needed, and absolute. */
-  cwd?: string;
+  cwd?: string | undefined;
   /** Which files the agent works on. Default: `cwd` as it is. */
-  workspace?: WorkspaceOptions;
+  workspace?: WorkspaceOptions | undefined;
   /** Where the agent runs. Default: as a child of the host. */
-  executor?: ExecutorOptions;
+  executor?: ExecutorOptions | undefined;
   /** Files for the session's own home, by relative path. They are stored sealed. */
-  seed?: Record<string, string>;
+  seed?: Record<string, string> | undefined;
   /** Lends the session's own home a copy of a local login while its agent runs. */
-  copyLogin?: LoginSource;
+  copyLogin?: LoginSource | undefined;
   /** Known names complete in an editor, and any other passes through. */
-  model?: KnownModel | (string & {});
+  model?: KnownModel | (string & {}) | undefined;
   /** Adds to the agent's own system prompt. */
-  systemPrompt?: string;
+  systemPrompt?: string | undefined;
   /** Default: `allow-reads`, or `read-only` for `run`. */
-  permissions?: PermissionMode;
+  permissions?: PermissionMode | undefined;
   /** Lets the repository's own hooks, MCP servers and settings load. */
-  trustWorkspace?: boolean;
-  onRequest?: RequestHandler;
+  trustWorkspace?: boolean | undefined;
+  onRequest?: RequestHandler | undefined;
   /** Default: `subscription` where the adapter can prove it, otherwise `inherit`. */
-  auth?: Auth;
+  auth?: Auth | undefined;
   /** Variables for the agent, over those it inherits; `undefined` unsets one. They are stored sealed. */
-  env?: Record<string, string | undefined>;
+  env?: Record<string, string | undefined> | undefined;
   /** Whether the agent gets the host's environment as well as `env`. Default: true. */
-  inheritEnv?: boolean;
+  inheritEnv?: boolean | undefined;
   /** The agent's program: a path, or a name on the `PATH`. */
-  executable?: string;
+  executable?: string | undefined;
   /** MCP servers by name. They are stored sealed. */
-  mcpServers?: Record<string, McpServerOptions>;
+  mcpServers?: Record<string, McpServerOptions> | undefined;
   /** Whether the user's own MCP servers load too. Default: false. */
-  inheritMcpServers?: boolean;
-  skills?: readonly SkillOption[];
+  inheritMcpServers?: boolean | undefined;
+  skills?: readonly SkillOption[] | undefined;
   /** The names of the runtime's host tools that this session may use. Default: none. */
-  tools?: readonly string[];
+  tools?: readonly string[] | undefined;
   /** Lets the agent leave work running, and start turns by itself. */
-  background?: boolean;
+  background?: boolean | undefined;
   /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */
-  onResumeFailure?: 'fail' | 'fresh';
-  owner?: string;
-  org?: string;
-  metadata?: Record<string, unknown>;
-  timeouts?: Partial<Timeouts>;
+  onResumeFailure?: 'fail' | 'fresh' | undefined;
+  owner?: string | undefined;
+  org?: string | undefined;
+  metadata?: Record<string, unknown> | undefined;
+  timeouts?: { [Name in keyof Timeouts]?: number | undefined } | undefined;
   /** What a failed write does. `degrade` (default) carries on and retries; `stop` retires the session. */
-  storeFailure?: 'degrade' | 'stop';
+  storeFailure?: 'degrade' | 'stop' | undefined;
   /** How many recent events stay in memory. Default: 1000. */
-  eventBufferSize?: number;
+  eventBufferSize?: number | undefined;
   /** How many ended turns stay in memory. Default: 1000. */
-  completedTurnCacheSize?: number;
+  completedTurnCacheSize?: number | undefined;
   /** The longest line that the agent may send. Default: 64 MiB. */
-  maxFrameBytes?: number;
+  maxFrameBytes?: number | undefined;
   /** The agent's native settings, which its adapter checks. */
-  providerOptions?: Native;
+  providerOptions?: Native | undefined;
 }
 
 /** The options of `startSession`. */
-export interface SessionOptions extends AgentOptions {
-  /** The name of a declared agent, or of a kind. */
-  agent: string;
+export interface SessionOptions<Name extends string = string>
+  extends AgentOptions<NativeOf<Name>['session'], NativeOf<Name>['model']> {
+  /** The name of a kind, or of a declared or stored agent. A built-in kind's types the `providerOptions`. */
+  agent: Name;
   /** Default: a random UUID. */
-  id?: string;
+  id?: string | undefined;
   /** The agent's own id of a conversation to continue. */
-  resume?: string;
+  resume?: string | undefined;
   /** Branches the conversation in `resume`, and leaves it as it is. */
-  fork?: boolean;
-  threadId?: string;
+  fork?: boolean | undefined;
+  threadId?: string | undefined;
   /** Gives up the start. It has no effect once the session has started. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 /** What `openSession` may change. The changes are stored. */

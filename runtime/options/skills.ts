@@ -7,7 +7,7 @@ import { messageOf, ReinsError } from '../../machines/errors.js';
 import { systemText } from './parse.js';
 
 /** The path of a SKILL.md or of its folder, alone or with another name or a switch. */
-export type SkillOption = string | { path: string; name?: string; enabled?: boolean };
+export type SkillOption = string | { path: string; name?: string | undefined; enabled?: boolean | undefined };
 
 const path = systemText.min(1);
 

@@ -14,23 +14,23 @@ import { signal, timeout } from './session-options.js';
 /** The options of `send`. They last one turn. */
 export interface TurnOptions<Output = unknown> {
   /** Makes the call safe to repeat: the same id with the same input gives the same turn. */
-  id?: string;
-  metadata?: Record<string, unknown>;
-  model?: string;
+  id?: string | undefined;
+  metadata?: Record<string, unknown> | undefined;
+  model?: string | undefined;
   /** No wider than the session's mode. */
-  permissions?: PermissionMode;
+  permissions?: PermissionMode | undefined;
   /** The schema that the answer must fit. The outcome's `output` is then the value. */
-  output?: SchemaSource<Output>;
+  output?: SchemaSource<Output> | undefined;
   /** How often an answer that does not fit is asked for again. Default: 2. */
-  repairs?: number;
+  repairs?: number | undefined;
   /** Those of the agent's native settings that can change for one turn. */
-  providerOptions?: Record<string, unknown>;
+  providerOptions?: Record<string, unknown> | undefined;
   /** Replaces `timeouts.turn`. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
   /** Cancels the turn. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** What happens while another turn runs. Default: `reject`, with `turn_in_progress`. */
-  whenBusy?: 'reject' | 'queue';
+  whenBusy?: 'reject' | 'queue' | undefined;
 }
 
 /** A prompt and its options, checked and read. */

@@ -52,7 +52,7 @@ export class Worktree {
    * Removes the worktree and its branch. It fails with `session_owned` while a session is open in it, and, unless `force`
    * is set, with `unsaved_work` while it has uncommitted changes or commits that no other branch or tag has.
    */
-  async remove(options: { force?: boolean } = {}): Promise<void> {
+  async remove(options: { force?: boolean | undefined } = {}): Promise<void> {
     const { force } = parse(removeOptions, options, 'options');
     const { executor, worktree } = this.#located;
     const sessions = this.#sessions();

@@ -7,7 +7,7 @@ import { isolatedObservable } from './isolated-observable.js';
 /** Where a stream of events begins. */
 export interface StreamOptions {
   /** The `seq` of the last event that you have, or `'now'`. Default: the start. */
-  after?: number | 'now';
+  after?: number | 'now' | undefined;
 }
 
 /** Opens a paged stream that ends when `signal` aborts. */

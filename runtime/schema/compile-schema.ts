@@ -7,7 +7,9 @@ import { withoutRootRef } from './object-root.js';
 
 /** A Standard Schema that yields JSON Schema, such as a zod schema, or plain JSON Schema. */
 export type SchemaSource<Value = unknown> =
-  (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1<unknown, Value>) | (object & { '~standard'?: undefined });
+  | (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1<unknown, Value>)
+  // A literal needs `JsonSchema`, and an interface, which has no index signature, needs `object`.
+  | ((JsonSchema | object) & { '~standard'?: undefined });
 
 /** A schema in the two forms that we need: one to show a model, and one to judge what it wrote. */
 export interface Schema {

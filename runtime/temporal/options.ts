@@ -5,23 +5,23 @@ import { DEFAULT_TASK_QUEUE } from './protocol.js';
 /** Where Temporal is. */
 export interface TemporalOptions {
   /** Default: `localhost:7233`. */
-  address?: string;
+  address?: string | undefined;
   /** Default: `default`. */
-  namespace?: string;
+  namespace?: string | undefined;
   /** Names a fleet: workers that share a store and can reach each other's workspaces. Default: `reins`. */
-  taskQueue?: string;
+  taskQueue?: string | undefined;
   /** Turns TLS on too. */
-  apiKey?: string;
+  apiKey?: string | undefined;
   /** `true`, or Temporal's `TLSConfig`. */
-  tls?: boolean | object;
+  tls?: boolean | object | undefined;
   /** Temporal's `DataConverter`, if your workflows have one. */
-  dataConverter?: object;
+  dataConverter?: object | undefined;
 }
 
 /** The options of `startWorker`. */
 export interface WorkerOptions extends TemporalOptions {
   /** How long running turns get to end when the worker closes. Default: 60 000. */
-  drainMs?: number;
+  drainMs?: number | undefined;
 }
 
 /** Checks `TemporalOptions`. */

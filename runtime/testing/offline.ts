@@ -8,9 +8,9 @@ export interface OfflineSetup {
   /** An existing throwaway folder. It is the agent's home and holds its settings and temporary files. */
   home: string;
   /** Defaults to the agent's usual command, found on the host's `PATH`. */
-  executable?: string;
+  executable?: string | undefined;
   /** For a kind of your own. */
-  profile?: AgentProfile;
+  profile?: AgentProfile | undefined;
 }
 
 /** Session options, to spread into `startSession` or `run`. */

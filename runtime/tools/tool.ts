@@ -26,13 +26,13 @@ export interface Tool<Input = unknown> {
   /** Tells the model what it does and when to use it. */
   description: string;
   /** An object's schema. Default: no input. */
-  input?: SchemaSource<Input>;
+  input?: SchemaSource<Input> | undefined;
   /** Returns text, or JSON data. The model is told the message of a throw. */
   run(input: Input, context: ToolContext): unknown;
   /** Lets it run unasked in every mode. */
-  readOnly?: boolean;
+  readOnly?: boolean | undefined;
   /** Default: 300 000. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
 }
 
 /** A tool that is ready to be offered. */
