@@ -1,15 +1,13 @@
-import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
 import { offlineHost } from '../setup/offline-host.js';
 import { call } from '../support/real-agent.js';
 import { commit } from '../support/repository.js';
-import { blocksOf, CLUSTER_PAGE } from './blocks.js';
+import { blocksOf, CLUSTER_PAGE, PAGES } from './blocks.js';
 
-const namesIn = (folder, ending) => readdirSync(join(checkout, folder)).filter((name) => name.endsWith(ending));
-const pages = ['README.md', ...namesIn('docs', '.md').map((name) => `docs/${name}`)];
-const [first, ...blocks] = pages.filter((page) => page !== CLUSTER_PAGE).flatMap(blocksOf);
+const [first, ...blocks] = PAGES.filter((page) => page !== CLUSTER_PAGE).flatMap((page) => blocksOf(page));
 
 /** A user's project, where the package resolves and the model answers any prompt with text. */
 async function project() {

@@ -8,20 +8,7 @@ import { agentPath } from '../agents/install.js';
 import { CONSOLE_FILES } from '../setup/build.js';
 import { checkout, readJson } from '../setup/checkout.js';
 import { consumers } from './install.js';
-
-const TSCONFIG = {
-  compilerOptions: {
-    strict: true,
-    noEmit: true,
-    module: 'nodenext',
-    target: 'es2023',
-    // Without this, an import that does not resolve inside the declarations would pass as `any`.
-    skipLibCheck: false,
-    types: ['node'],
-    typeRoots: [join(checkout, 'node_modules/@types')],
-  },
-  files: ['subpaths.ts', 'usage.ts'],
-};
+import { STRICTNESS, writeExamples, writeTsconfig } from './typescript.js';
 
 for (const { name, folder, node, version } of consumers(process.argv[2])) {
   const installed = join(folder, 'node_modules/agent-reins');
@@ -73,15 +60,21 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
       assert.equal(run(join(folder, 'node_modules/.bin/reins'), '--version'), `${manifest.version}\n`);
     });
 
-    test(`${subpaths.join(', ')} load, and their types resolve under strict TypeScript`, () => {
-      const imports = subpaths.map((subpath, index) => `export * as module${index} from '${subpath}';\n`);
-      writeFileSync(join(folder, 'subpaths.ts'), imports.join(''));
+    const imports = subpaths.map((subpath, index) => `export * as module${index} from '${subpath}';\n`);
+
+    test(`${subpaths.join(', ')} load`, () => {
       // Only Temporal's bundler loads that one, and these installs have no optional peer.
       writeFileSync(join(folder, 'subpaths.js'), imports.filter((line) => !line.includes('/workflow')).join(''));
-      writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(TSCONFIG));
       run('node', 'subpaths.js');
-      run(join(checkout, 'node_modules/.bin/tsc'));
     });
+
+    for (const [strictness, options] of Object.entries(STRICTNESS)) {
+      test(`their types, and the examples in the docs, pass ${strictness}`, () => {
+        writeFileSync(join(folder, 'subpaths.ts'), imports.join(''));
+        writeTsconfig(folder, options, ['subpaths.ts', 'usage.ts', 'options.ts', ...writeExamples(folder)]);
+        run(join(checkout, 'node_modules/.bin/tsc'));
+      });
+    }
 
     test('it holds only the manual and the output of sources that exist', () => {
       const stray = readdirSync(installed, { recursive: true }).filter((path) => !belongs(path));

@@ -1,5 +1,13 @@
 // Compiled, never run. Each expected error shows that a type is the real one rather than `any`.
-import { claude, createRuntime, type TurnEnd, tool } from 'agent-reins';
+import {
+  type ApprovalAsk,
+  claude,
+  createRuntime,
+  type QuestionAsk,
+  type SessionOptions,
+  type TurnEnd,
+  tool,
+} from 'agent-reins';
 import { consoleLink, withConsole } from 'agent-reins/console';
 import { createHandler, listen, type SessionBody, watchMachines } from 'agent-reins/http';
 import { openPostgresStore } from 'agent-reins/postgres';
@@ -26,6 +34,10 @@ export const count: number = output.count;
 // @ts-expect-error: the schema types the result.
 output.total;
 
+const plain = await runtime.run<number>('Count', { agent: 'coder', output: { type: 'number' } });
+export const plainCount: number = plain.output;
+tool({ description: 'Echo', input: { type: 'object' }, run: (input) => input });
+
 // @ts-expect-error: the schema types the input.
 tool({ description: 'Shout', input: z.object({ id: z.number() }), run: ({ id }) => id.toUpperCase() });
 
@@ -42,3 +54,17 @@ createHandler(shared, { authorize: () => true });
 withConsole(shared);
 // @ts-expect-error: replies are typed.
 export const state: SessionBody['state'] = 'dancing';
+
+const outcome = await (
+  await (await runtime.openSession('id')).send('Count', { output: z.object({ count: z.number() }) })
+).outcome();
+if (outcome.status === 'completed') outcome.output.count.toFixed();
+else if (outcome.status === 'failed') outcome.error.code.toUpperCase();
+// @ts-expect-error: only a turn that completed has its output.
+outcome.output.count;
+
+export const isRisky = ({ action }: ApprovalAsk): boolean => action.type === 'command';
+export const textsOf = ({ questions }: QuestionAsk): string[] => questions.map(({ text }) => text);
+
+// @ts-expect-error: a kind's name types its native options.
+export const options: SessionOptions<'codex'> = { agent: 'codex', providerOptions: { effort: 'heroic' } };

@@ -1,0 +1,44 @@
+// Compiled, never run. An option that is `undefined` counts as left out, so `exactOptionalPropertyTypes` must allow it.
+import type * as reins from 'agent-reins';
+import type { Caller, HandlerOptions, ListenOptions } from 'agent-reins/http';
+import type { InspectorOptions } from 'agent-reins/inspect';
+import type { PostgresOptions } from 'agent-reins/postgres';
+import type { WorkerOptions } from 'agent-reins/temporal';
+import type { OfflineSetup } from 'agent-reins/testing';
+
+/** The names of the optional fields that refuse `undefined`. */
+type Refusing<Options> = Options extends object
+  ? {
+      [Name in keyof Options]-?: object extends Pick<Options, Name>
+        ? Record<Name, undefined> extends Pick<Options, Name>
+          ? never
+          : Name
+        : never;
+    }[keyof Options]
+  : never;
+
+declare const refusing: Refusing<
+  | reins.AgentChanges
+  | reins.ExecutorOptions
+  | reins.HarnessOptions
+  | reins.Limits
+  | reins.McpServerOptions
+  | reins.PromptPart
+  | reins.Response
+  | reins.RuntimeOptions
+  | reins.SessionOptions
+  | reins.SessionOptions['timeouts']
+  | reins.SkillOption
+  | reins.StreamOptions
+  | reins.Tool
+  | reins.TurnOptions
+  | reins.WorkspaceOptions
+  | Caller
+  | HandlerOptions
+  | InspectorOptions
+  | ListenOptions
+  | OfflineSetup
+  | PostgresOptions
+  | WorkerOptions
+>;
+export const none: never = refusing;
