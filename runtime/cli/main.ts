@@ -15,6 +15,7 @@ import { addShowCommand } from './commands/show.js';
 import { addWorkerCommand } from './commands/worker.js';
 import { addWorktreeCommand } from './commands/worktree.js';
 import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
+import { ENVIRONMENT_HELP } from './open-runtime.js';
 import { plainText } from './terminal-text.js';
 
 const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
@@ -25,6 +26,8 @@ Examples:
   reins run claude "Fix the failing test"
   reins chat codex
   reins show 3f2a --follow      # the start of an id is enough
+
+${ENVIRONMENT_HELP}
 
 ${EXIT_CODES_HELP}`;
 

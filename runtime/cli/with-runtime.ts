@@ -1,7 +1,7 @@
-import { createRuntime, type ErrorCode, ReinsError, type Runtime } from '../index.js';
+import { type ErrorCode, ReinsError, type Runtime } from '../index.js';
 import type { OpenInspector } from '../inspect/index.js';
-import { defaultStore } from './default-store.js';
 import { EXIT } from './exit-codes.js';
+import { type OpenRuntime, openRuntime } from './open-runtime.js';
 import { reportError } from './report-error.js';
 import { Screen } from './screen.js';
 import { Stop } from './stop.js';
@@ -35,20 +35,20 @@ const EXIT_FOR: Partial<Record<ErrorCode, number>> = {
 export async function withRuntime(flags: CommonFlags, work: (context: Context) => Promise<number>): Promise<void> {
   const screen = new Screen();
   const stop = new Stop(screen);
-  let runtime: Runtime | undefined;
+  let opened: OpenRuntime | undefined;
   let inspector: OpenInspector | undefined;
   let code: number;
   try {
     inspector = flags.inspect ? await startInspecting(screen) : undefined;
-    runtime = await createRuntime({ store: flags.store ?? (await defaultStore()), inspect: inspector?.inspect });
-    code = await work({ runtime, screen, stop, store: flags.store });
+    opened = await openRuntime(flags, { inspect: inspector?.inspect });
+    code = await work({ runtime: opened.runtime, screen, stop, store: flags.store });
   } catch (error) {
     if (error instanceof ReinsError && !stop.cancel.aborted) reportError(screen, error);
     else if (!(error instanceof ReinsError) && error !== stop.cancel.reason) throw error;
     code = EXIT_FOR[(error as ReinsError).code] ?? EXIT.failed;
   } finally {
     screen.busy();
-    await runtime?.close();
+    await opened?.[Symbol.asyncDispose]();
   }
   process.exitCode = stop.exitCode ?? code;
   if (inspector) await stopInspecting(inspector, screen, stop);

@@ -25,7 +25,7 @@ export function define(parent: Command, usage: string, about: About, options: Op
   const command = parent.command(usage).summary(summary).description(description);
   const store = new Option(
     '--store <file>',
-    'where sessions and agents are kept, or :memory: (default: ~/.local/state/reins/sessions.db)',
+    'a SQLite file, or :memory: (default: $REINS_DATABASE_URL, else ~/.local/state/reins/sessions.db)',
   );
   for (const option of [...options, store]) command.addOption(option);
   const name = [parent.parent?.name(), parent.name(), command.name()].filter(Boolean).join(' ');
@@ -95,8 +95,9 @@ export function quantity(units: Record<string, number>, example: string): (text:
 }
 
 /** Taken for a path, a database's URL would be repeated in an error, password and all. */
-function checkStore(command: Command): void {
-  if (command.opts().store?.includes('://')) command.error('error: --store takes a SQLite file, not a URL.');
+export function checkStore(command: Command): void {
+  if (!command.opts().store?.includes('://')) return;
+  command.error('error: --store takes a SQLite file, not a URL. Put a URL in REINS_DATABASE_URL.');
 }
 
 /** Leaves out an option's choices, which the help explains in a table of their own. */

@@ -1,15 +1,8 @@
 import { isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import {
-  agent,
-  builtInAdapters,
-  createRuntime,
-  PERMISSION_MODES,
-  type PermissionMode,
-  ReinsError,
-} from '../../index.js';
-import { defaultStore } from '../default-store.js';
+import { agent, builtInAdapters, PERMISSION_MODES, type PermissionMode, ReinsError } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
+import { openRuntime } from '../open-runtime.js';
 import { reportError } from '../report-error.js';
 import { Screen } from '../screen.js';
 import { type About, checkAuth, define, MODES_HELP } from './define.js';
@@ -76,11 +69,11 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
   const { createHandler, listen, watchMachines } = await import('../../http/index.js');
   const { consoleLink, withConsole } = await import('../../console/index.js');
   const machines = watchMachines();
-  await using runtime = await createRuntime({
-    store: flags.store ?? (await defaultStore()),
+  await using opened = await openRuntime(flags, {
     agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
     inspect: machines.inspect,
   });
+  const { runtime } = opened;
   const own = nameOf(host);
   const hosts = own ? [...allowHost, own] : allowHost;
   const handler = createHandler(runtime, { roots, maxPermissions, manageAgents, hosts, origins, machines });

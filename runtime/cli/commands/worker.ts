@@ -1,28 +1,24 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { agent, builtInAdapters, createRuntime, openStore, ReinsError, type Store } from '../../index.js';
+import { agent, builtInAdapters, ReinsError } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
+import { ENVIRONMENT_HELP, openRuntime, type StoreFlags } from '../open-runtime.js';
 import { reportError } from '../report-error.js';
 import { Screen } from '../screen.js';
-import { checkAuth } from './define.js';
+import { checkAuth, checkStore } from './define.js';
 
-interface WorkerFlags {
+interface WorkerFlags extends StoreFlags {
   address: string;
   namespace: string;
   taskQueue: string;
   tls?: boolean;
-  store?: string;
-  stateDir?: string;
   auth?: 'subscription' | 'inherit';
   processes?: number;
   sessions?: number;
   drain: number;
-  lease?: number;
 }
 
 const HELP = `
-Environment:
-  REINS_DATABASE_URL      the PostgreSQL database that the fleet shares
-  REINS_SEAL_KEY          the key to its secrets, the same on every worker
+${ENVIRONMENT_HELP}
   REINS_TEMPORAL_API_KEY  for a Temporal server that asks for one
 
 Example:
@@ -49,10 +45,9 @@ export function addWorkerCommand(program: Command): void {
     .option('--drain <seconds>', 'how long running turns get when it is stopped', atLeast(0), 60)
     .option('--lease <seconds>', 'the longest outage of the database that sessions ride out (default: 20)', atLeast(1))
     .addHelpText('after', HELP)
+    .hook('preAction', checkAuth)
+    .hook('preAction', checkStore)
     .action(async (flags: WorkerFlags, command: Command) => {
-      checkAuth(command);
-      // Commander's own check would repeat the value, which may hold a password.
-      if (flags.store?.includes('://')) command.error('error: --store takes a file. Put a URL in REINS_DATABASE_URL.');
       if (flags.store === undefined && !process.env.REINS_DATABASE_URL) {
         command.error('error: workers share a store. Set REINS_DATABASE_URL, or pass --store with a file.');
       }
@@ -67,40 +62,27 @@ export function addWorkerCommand(program: Command): void {
 }
 
 async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
-  const { address, namespace, taskQueue, tls, stateDir, auth, processes, sessions, drain } = flags;
+  const { address, namespace, taskQueue, tls, auth, processes, sessions, drain } = flags;
   const { startWorker } = await import('../../temporal/index.js');
   await quietTemporal();
-  const store = await sharedStore(flags);
-  try {
-    await using runtime = await createRuntime({
-      ...{ store, stateDir, limits: { processes, sessions } },
-      agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
-    });
-    const apiKey = process.env.REINS_TEMPORAL_API_KEY || undefined;
-    const worker = await startWorker(runtime, { address, namespace, taskQueue, tls, apiKey, drainMs: drain * 1000 });
-    let stopping = false;
-    const stop = (): void => {
-      screen.leaveUnfinished();
-      screen.note(
-        stopping ? 'Interrupting.' : `Draining for up to ${drain} s. Press Ctrl-C again to interrupt.`,
-        'dim',
-      );
-      // How either ends is reported below.
-      (stopping ? runtime : worker).close().catch(() => {});
-      stopping = true;
-    };
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
-    screen.note(`Serving the task queue "${taskQueue}" at ${address}. Press Ctrl-C to stop.`);
-    await worker.closed;
-  } finally {
-    await store.close();
-  }
-}
-
-async function sharedStore({ store, lease }: WorkerFlags): Promise<Store> {
-  if (store !== undefined) return openStore(store);
-  const { openPostgresStore } = await import('../../postgres.js');
-  return openPostgresStore(process.env.REINS_DATABASE_URL as string, { leaseMs: lease && lease * 1000 });
+  await using opened = await openRuntime(flags, {
+    limits: { processes, sessions },
+    agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
+  });
+  const { runtime } = opened;
+  const apiKey = process.env.REINS_TEMPORAL_API_KEY || undefined;
+  const worker = await startWorker(runtime, { address, namespace, taskQueue, tls, apiKey, drainMs: drain * 1000 });
+  let stopping = false;
+  const stop = (): void => {
+    screen.leaveUnfinished();
+    screen.note(stopping ? 'Interrupting.' : `Draining for up to ${drain} s. Press Ctrl-C again to interrupt.`, 'dim');
+    // How either ends is reported below.
+    (stopping ? runtime : worker).close().catch(() => {});
+    stopping = true;
+  };
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+  screen.note(`Serving the task queue "${taskQueue}" at ${address}. Press Ctrl-C to stop.`);
+  await worker.closed;
 }
 
 /** Temporal's logger and signal handlers are the whole process's, so they are a program's to set. */
