@@ -31,6 +31,7 @@ export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput)
 async function findTurn(session: SessionDriver, source: SessionSource, id: string): Promise<TurnSource | undefined> {
   const turn = await source.findTurn(id);
   if (turn) return turn;
+  refuseEnded(session);
   const { failure } = session.journal;
   if (failure) {
     throw new ReinsError(

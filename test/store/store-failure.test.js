@@ -114,6 +114,7 @@ test.each([
   expect(typesOf(await collect(session.events()))).toEqual(expect.arrayContaining(['store.failed', 'session.retired']));
   expect(agent.close.all).toHaveLength(1);
   expect(onRequest).not.toHaveBeenCalled();
+  await expect(session.send('Again', { id: 'next' })).rejects.toMatchObject({ code: 'session_retired' });
 
   delete faults.append;
   await pass(1000);
