@@ -6,6 +6,7 @@ import type { Place } from './actions.js';
 import { Approvals } from './approvals.js';
 import { ClaudeTurn } from './claude-turn.js';
 import type { ControlChannel } from './control-channel.js';
+import { isExpandable } from './expansion.js';
 import { modelRefused, startupFailure } from './failures.js';
 import { type Frame, parseFrame } from './frames.js';
 import { HostTools } from './host-tools.js';
@@ -60,7 +61,7 @@ export class ClaudeProcess {
     await this.#modelReset;
     await this.#useModel(turn.model ?? this.#sessionModel);
     this.#prompted = this.#follow(turn);
-    await this.#prompted.start(parts);
+    await this.#prompted.start(parts, this.#settings.providerOptions.expandPrompts && isExpandable(parts));
   }
 
   /** Gives more text to the turn that the runtime has open. */

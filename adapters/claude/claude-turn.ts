@@ -41,13 +41,13 @@ export class ClaudeTurn {
     return this.#phase === 'ended';
   }
 
-  /** Sends the prompt, and resolves once it runs. */
-  start(parts: readonly Part[]): Promise<void> {
+  /** Sends the prompt, and resolves once it runs. Unless it is to be expanded, it is text. */
+  start(parts: readonly Part[], expand: boolean): Promise<void> {
     this.#phase = 'waiting';
     return new Promise((resolve, reject) => {
       this.#admission = { resolve, reject };
       // With any other priority, the prompt would be merged into work that is under way.
-      this.#send(parts, 'later').catch(reject);
+      this.#send(parts, 'later', expand).catch(reject);
     });
   }
 
@@ -114,7 +114,7 @@ export class ClaudeTurn {
     this.#admission?.reject(error);
   }
 
-  #send(parts: readonly Part[], priority: 'next' | 'later'): Promise<void> {
+  #send(parts: readonly Part[], priority: 'next' | 'later', expand = false): Promise<void> {
     const uuid = randomUUID();
     this.#sent.add(uuid);
     this.#unanswered.add(uuid);
@@ -124,7 +124,7 @@ export class ClaudeTurn {
       type: 'user',
       uuid,
       parent_tool_use_id: null,
-      client_composed: true,
+      client_composed: !expand,
       priority,
       message,
     });

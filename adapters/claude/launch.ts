@@ -59,7 +59,7 @@ export function buildArguments(
     `--permission-mode=${ASKING_MODE}`,
     '--await-initialize',
     `--tools=${tools.join(',')}`,
-    ...(hasSkills ? [] : ['--disable-slash-commands']),
+    ...(hasSkills || settings.providerOptions.expandPrompts ? [] : ['--disable-slash-commands']),
     '--forward-subagent-text',
     `--settings=${settingsFile}`,
     `--setting-sources=${settingSourcesOf(settings).join(',')}`,

@@ -62,6 +62,8 @@ export const claudeOptions = z.strictObject({
   autoCompactTokens: z.int().min(100_000).optional(),
   /** Whether text, thinking and tool input stream as they are written. */
   partialMessages: z.boolean().default(true),
+  /** Expands `@path`, `/compact` and a skill's `/PLUGIN:NAME` in prompts. Needs `allow-all`. */
+  expandPrompts: z.boolean().default(false),
   /** Claude Code's sandbox for commands. If it cannot be set up, the session does not start. */
   sandbox: sandbox.optional(),
   /** Sub-agents that the model can start, by name. */
@@ -123,6 +125,13 @@ export function checkWidening({ permissions, trustWorkspace, providerOptions }: 
     throw new ReinsError(
       'invalid_options',
       `providerOptions.${widening} lets tools or hooks run unasked, which read-only forbids. Remove it or use a wider mode.`,
+    );
+  }
+  // A repair or a continuation quotes the model, which could then have any file read.
+  if (providerOptions.expandPrompts && permissions !== 'allow-all') {
+    throw new ReinsError(
+      'invalid_options',
+      `providerOptions.expandPrompts reads any @path unasked, which ${permissions} forbids. Remove it or use allow-all.`,
     );
   }
   // Claude Code would judge these calls by all of its rules, the repository's among them.

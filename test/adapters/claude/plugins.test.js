@@ -123,6 +123,7 @@ test('a native option that could get round the mode, the guard or distrust is re
     [{}, { agents: { a: { description: 'a', prompt: 'a', permissionMode: 'acceptEdits' } } }, 'permissionMode'],
     [{}, { allowedTools: ['Read,Bash'] }, 'one tool or rule'],
     [{}, { permissionMode: 'bypassPermissions' }, 'permissionMode'],
+    [{ permissions: 'allow-edits' }, { expandPrompts: true }, 'allow-all'],
     [{}, { plugins: ['kit'] }, 'absolute path'],
     [{}, { plugins: [join(agent.root, 'none')] }, 'does not exist'],
   ]) {
@@ -130,4 +131,23 @@ test('a native option that could get round the mode, the guard or distrust is re
     expect(error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining(words) });
     expect(error.message).toContain(Object.keys(providerOptions)[0]);
   }
+});
+
+test('expandPrompts inlines a file, runs a skill and compacts, and any other command stays text', async () => {
+  const agent = await realAgent('claude', { script: () => 'Ok', files: { 'workspace/recipe': 'Two quinces' } });
+  const options = { permissions: 'allow-all', providerOptions: { expandPrompts: true } };
+  const sent = () => JSON.stringify(agent.model.requests.at(-1).messages);
+  const session = await agent.start(options);
+  const { nativeId } = await runTurn(session, 'Cook @recipe');
+  expect(sent()).toContain('Two quinces');
+  await runTurn(session, '/clear');
+  expect([sent(), session.status.nativeId]).toEqual([expect.stringMatching(/Two quinces.*\/clear/), nativeId]);
+  expect((await runTurn(session, '/compact')).all('compaction')).toHaveLength(1);
+  await expect(session.send('Cook @recipe', { permissions: 'read-only' })).rejects.toMatchObject({
+    code: 'invalid_options',
+  });
+
+  const skills = [agent.write('jelly/SKILL.md', skill('Strain the $ARGUMENTS.'))];
+  await runTurn(await agent.start({ ...options, skills }), '/reins:jelly medlars');
+  expect(sent()).toContain('Strain the medlars.');
 });
