@@ -130,3 +130,11 @@ test('run --wait leaves an approval for respond, which takes the turn up again i
   expect(await approve()).toMatchObject({ code: 0, stdout: 'Done\n' });
   expect(host.read('workspace/log')).toBe('x\nx\n');
 });
+
+test('REINS_STATE_DIR moves the default store along with the homes', async () => {
+  const host = await reinsHost();
+  const env = { REINS_STATE_DIR: `${host.root}/state` };
+  await host.reins(['agents', 'add', 'work', 'claude'], { env }).done;
+  const listed = await host.json('agents', 'list', '--store', `${env.REINS_STATE_DIR}/sessions.db`);
+  expect(listed).toMatchObject([{ name: 'work', home: expect.stringContaining(env.REINS_STATE_DIR) }]);
+});
