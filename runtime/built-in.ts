@@ -17,9 +17,13 @@ export type {
   AcpPreset,
   AcpPresetOptions,
   AcpProviderOptions,
+  ClaudeModel,
   ClaudeProviderOptions,
+  CodexModel,
   CodexProviderOptions,
+  OpencodeModel,
   OpencodeProviderOptions,
+  PiModel,
   PiProviderOptions,
 };
 

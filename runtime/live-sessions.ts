@@ -17,6 +17,7 @@ import {
 } from './options/session-options.js';
 import { type KeptOptions, packOptions, unpackOptions } from './options/stored-options.js';
 import { requireWorkspace } from './places/out-of-reach.js';
+import { RunOrder } from './run-order.js';
 import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
@@ -36,6 +37,7 @@ export class LiveSessions {
   readonly #drivers = new Map<string, SessionDriver>();
   readonly #onChange: (count: number, ended: boolean) => void;
   readonly #closing = new AbortController();
+  readonly runs = new RunOrder(this.#closing.signal);
 
   /** `onChange` is told how many sessions are held, and whether one has just ended. */
   constructor(services: Services, onChange: (count: number, ended: boolean) => void) {

@@ -18,9 +18,7 @@ import { refuseOtherInput, sessionRetired } from './turns/send.js';
 import { type Standing, standingOf } from './turns/standing.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
-export interface RunOptions<Output = unknown>
-  extends Omit<SessionOptions, 'id'>,
-    Omit<TurnOptions<Output>, 'whenBusy' | 'model'> {
+export interface RunOptions<Output = unknown> extends Omit<SessionOptions, 'id'>, Omit<TurnOptions<Output>, 'model'> {
   /** The session to start, or to continue if it exists. Default: a new one, or with an `id`, `run-` and that id. */
   sessionId?: string;
   /**
@@ -42,7 +40,7 @@ export interface RunResult<Output = unknown> extends Outcome<Output> {
 const runOptions = sessionOptions.extend({
   sessionId: identifier.optional(),
   onInterrupted: z.enum(['fail', 'continue']).optional(),
-  ...turnOptions.pick({ timeoutMs: true, output: true, repairs: true }).shape,
+  ...turnOptions.pick({ timeoutMs: true, output: true, repairs: true, whenBusy: true }).shape,
 });
 
 /** Nobody is present in a `run`, so by default it may only read, and what would be asked is denied. */
@@ -64,8 +62,10 @@ export async function run<Output>(
     output,
     repairs,
     onInterrupted,
+    whenBusy,
     ...options
   } = parse(runOptions, given, 'run options');
+  using _place = await sessions.runs.enter(sessionId, { whenBusy, signal: options.signal });
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
   const adapter = await sessions.adapterOf(options.agent, stored);
   const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);

@@ -108,6 +108,10 @@ export const signal = z.instanceof(AbortSignal, { error: 'expected an AbortSigna
 
 const secret = systemText.trim().min(1);
 
+/** Options are stored as JSON, which has no `Infinity`. */
+const cacheSize = (least: number): z.ZodType<number> =>
+  z.preprocess((size) => (size === Number.POSITIVE_INFINITY ? Number.MAX_SAFE_INTEGER : size), z.int().min(least));
+
 const agentShape = {
   cwd: systemText.min(1),
   workspace: workspaceOptions,
@@ -160,8 +164,8 @@ const agentShape = {
     })
     .partial(),
   storeFailure: z.enum(['degrade', 'stop']),
-  eventBufferSize: z.int().min(1),
-  completedTurnCacheSize: z.int().min(1),
+  eventBufferSize: cacheSize(1),
+  completedTurnCacheSize: cacheSize(0),
   // V8 cannot hold a string of 512 MiB.
   maxFrameBytes: z
     .int()

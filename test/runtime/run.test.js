@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { failure, refusal, settle, stage } from '../support/puppet.js';
-import { MAKE, scripted } from '../support/scripted.js';
+import { gate, MAKE, scripted } from '../support/scripted.js';
 
 test('run is read-only by default, and closes its session before it settles', async () => {
   const { runtime, agent, cwd } = await stage();
@@ -96,3 +96,47 @@ test("a run's mode is not left on a stored session", async () => {
   await runtime.openSession('s');
   expect(launches.map(({ settings }) => settings.permissions)).toEqual(['allow-reads', 'allow-all', 'allow-reads']);
 });
+
+test('queued runs of one session take turns, past one that fails and one that is given up', async () => {
+  const held = gate();
+  const { agent, run } = await scripted([[held.step, { fail: 'rate_limit' }], 'Third.', 'Fourth.']);
+  const queue = (prompt, more) => run(prompt, { sessionId: 's', whenBusy: 'queue', ...more });
+  const abort = new AbortController();
+  const first = failure(queue('One'));
+  const second = failure(queue('Two', { signal: abort.signal }));
+  const rest = Promise.all([queue('Three'), queue('Four', { id: 'four' }), queue('Four', { id: 'four' })]);
+  abort.abort();
+  expect((await second).code).toBe('cancelled');
+  held.open();
+  expect((await first).code).toBe('rate_limit');
+  expect((await rest).map(({ text }) => text)).toEqual(['Third.', 'Fourth.', 'Fourth.']);
+  expect(agent.prompts).toEqual(['One', 'Three', 'Four']);
+});
+
+test('a run that is not queued does not wait, and one that is ends with its runtime', async () => {
+  const { runtime, agent, cwd } = await stage();
+  const run = (whenBusy) => failure(runtime.run('Go', { agent: 'puppet', cwd, sessionId: 's', whenBusy }));
+  const running = run();
+  await agent.prompt.next();
+  const waiting = run('queue');
+  expect((await run('reject')).code).toBe('session_owned');
+  await runtime.close();
+  expect([(await running).code, (await waiting).code]).toEqual(['interrupted', 'runtime_closed']);
+  expect(agent.prompt.all).toHaveLength(1);
+});
+
+test.each([0, Number.POSITIVE_INFINITY])(
+  'with a cache of %d turns, ids and requests hold, also after a reopening',
+  async (size) => {
+    const { runtime, agent, start } = await scripted([[MAKE, 'Made.']]);
+    const onRequest = () => ({ type: 'approve' });
+    const session = await start({ completedTurnCacheSize: size, eventBufferSize: size || 1, onRequest });
+    expect(await (await session.send('Go', { id: 't' })).text()).toBe('Made.');
+    const [request] = await runtime.listRequests({ status: 'resolved' });
+    await expect(runtime.respond(request.id, { type: 'deny' })).rejects.toMatchObject({ code: 'already_resolved' });
+    expect(await (await session.send('Go', { id: 't' })).text()).toBe('Made.');
+    await session.close();
+    expect(await (await (await runtime.openSession(session.id)).send('Go', { id: 't' })).text()).toBe('Made.');
+    expect(agent.prompts).toEqual(['Go']);
+  },
+);
