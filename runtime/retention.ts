@@ -6,9 +6,9 @@ import type { Services } from './session/services.js';
 /** Which sessions to delete. One that is held, or that has a parked request or a queued turn, is always spared. */
 export interface Retention {
   /** Those that have not changed for this long. */
-  maxAgeMs?: number;
+  maxAgeMs?: number | undefined;
   /** The least recently changed, until the store is no larger than this. */
-  maxBytes?: number;
+  maxBytes?: number | undefined;
 }
 
 /** Checks `Retention`. */

@@ -5,6 +5,7 @@ import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
+import type { NativeOf } from './options/native-options.js';
 import { defined, identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
 import { absoluteOptions } from './options/session-config.js';
@@ -18,14 +19,17 @@ import { refuseOtherInput, sessionRetired } from './turns/send.js';
 import { type Standing, standingOf } from './turns/standing.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
-export interface RunOptions<Output = unknown> extends Omit<SessionOptions, 'id'>, Omit<TurnOptions<Output>, 'model'> {
+export interface RunOptions<Output = unknown, Name extends string = string>
+  extends Omit<SessionOptions<Name>, 'id' | 'providerOptions'>,
+    Omit<TurnOptions<Output>, 'model' | 'providerOptions'> {
+  providerOptions?: NativeOf<Name>['run'] | undefined;
   /** The session to start, or to continue if it exists. Default: a new one, or with an `id`, `run-` and that id. */
-  sessionId?: string;
+  sessionId?: string | undefined;
   /**
    * With `continue`, a turn that was interrupted is taken up in its conversation, and its parked request goes to
    * `onRequest` again. Default: `fail`, with `interrupted`.
    */
-  onInterrupted?: 'fail' | 'continue';
+  onInterrupted?: 'fail' | 'continue' | undefined;
 }
 
 /** The outcome of a completed `run`, and where to find it again. */

@@ -70,7 +70,7 @@ export class Runtime implements AsyncDisposable {
   }
 
   /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
-  async startSession(options: SessionOptions): Promise<Session> {
+  async startSession<Name extends string>(options: SessionOptions<Name>): Promise<Session> {
     return new Session(await this.#open.start(parse(sessionOptions, options, 'session options')), this.#sessions);
   }
 
@@ -131,7 +131,10 @@ export class Runtime implements AsyncDisposable {
   }
 
   /** Runs one turn, and closes its session. Throws unless the turn completes. */
-  async run<Output = unknown>(prompt: Prompt, options: RunOptions<Output>): Promise<RunResult<Output>> {
+  async run<Output = unknown, Name extends string = string>(
+    prompt: Prompt,
+    options: RunOptions<Output, Name>,
+  ): Promise<RunResult<Output>> {
     return run(this.#open, prompt, options);
   }
 

@@ -140,22 +140,22 @@ export interface SessionWrite {
 
 /** Narrows `listSessions`. Every field that is set must match. */
 export interface SessionFilter {
-  id?: string;
+  id?: string | undefined;
   /** The start of its id. */
-  idPrefix?: string;
-  agent?: string;
-  state?: StoredState;
-  cwd?: string;
-  threadId?: string;
-  owner?: string;
-  org?: string;
+  idPrefix?: string | undefined;
+  agent?: string | undefined;
+  state?: StoredState | undefined;
+  cwd?: string | undefined;
+  threadId?: string | undefined;
+  owner?: string | undefined;
+  org?: string | undefined;
   /** Has a turn of this id. */
-  turnId?: string;
-  needsInput?: boolean;
+  turnId?: string | undefined;
+  needsInput?: boolean | undefined;
   /** The most to return. Default: all. */
-  limit?: number;
+  limit?: number | undefined;
   /** The `cursor` of the last session of the page before. */
-  after?: string;
+  after?: string | undefined;
 }
 
 /** A call for the owner of a session, from another runtime. */
@@ -167,13 +167,13 @@ export interface Message {
 
 /** Narrows `listRequests`. */
 export interface RequestFilter {
-  id?: string;
+  id?: string | undefined;
   /** The start of its id. */
-  idPrefix?: string;
-  sessionId?: string;
-  turnId?: string;
+  idPrefix?: string | undefined;
+  sessionId?: string | undefined;
+  turnId?: string | undefined;
   /** One, or any of several. */
-  status?: RequestStatus | RequestStatus[];
+  status?: RequestStatus | RequestStatus[] | undefined;
 }
 
 /** One unbroken stretch of a lease. The sessions that were claimed during it are lost when it is over. */

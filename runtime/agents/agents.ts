@@ -5,6 +5,7 @@ import type { Adapter, CredentialRoute } from '../../machines/adapter.js';
 import { type Capabilities, capabilitiesOf } from '../../machines/capabilities.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { AgentRecord } from '../../store/store.js';
+import type { NativeOf } from '../options/native-options.js';
 import { defined, identifier, parse } from '../options/parse.js';
 import { isRemote } from '../options/place-options.js';
 import { absoluteOptions, defaultAuth, refuseOptions, resolveConfig } from '../options/session-config.js';
@@ -17,9 +18,10 @@ import type { Services } from '../session/services.js';
 export type AgentChanges = Omit<AgentOptions, 'onRequest'>;
 
 /** An agent to store. */
-export interface NewAgent extends AgentChanges {
+export interface NewAgent<Kind extends string = string>
+  extends Omit<AgentOptions<NativeOf<Kind>['session'], NativeOf<Kind>['model']>, 'onRequest'> {
   name: string;
-  kind: string;
+  kind: Kind;
 }
 
 type AuthType = 'subscription' | 'inherit' | CredentialRoute['auth'];
@@ -81,7 +83,7 @@ export class Agents {
   }
 
   /** Stores an agent. One of the same name and kind gets these defaults in place of its own, and keeps its home. */
-  async save(agent: NewAgent): Promise<AgentInfo> {
+  async save<Kind extends string>(agent: NewAgent<Kind>): Promise<AgentInfo> {
     const { name, kind, ...defaults } = parse(newAgent, agent, 'agent');
     if (this.#services().registry.agent(name)) {
       throw new ReinsError('conflict', `"${name}" is the name of a kind or of a declared agent. Choose another.`);

@@ -24,8 +24,12 @@ declare const refusing: Refusing<
   | reins.Limits
   | reins.McpServerOptions
   | reins.PromptPart
+  | reins.RequestFilter
   | reins.Response
+  | reins.Retention
+  | reins.RunOptions
   | reins.RuntimeOptions
+  | reins.SessionFilter
   | reins.SessionOptions
   | reins.SessionOptions['timeouts']
   | reins.SkillOption

@@ -66,5 +66,13 @@ outcome.output.count;
 export const isRisky = ({ action }: ApprovalAsk): boolean => action.type === 'command';
 export const textsOf = ({ questions }: QuestionAsk): string[] => questions.map(({ text }) => text);
 
+await runtime.run('Go', { agent: 'codex', providerOptions: { additionalContext: { log: { value: 'Red' } } } });
+await runtime.startSession({ agent: 'coder', providerOptions: { anything: true } });
+// @ts-expect-error: a typo.
+await runtime.startSession({ agent: 'claude', providerOptions: { maxTurn: 3 } });
+// @ts-expect-error: that is Codex's.
+await runtime.run('Go', { agent: 'claude', providerOptions: { webSearch: 'live' } });
+// @ts-expect-error: there is no such level.
+await runtime.agents.save({ name: 'deep', kind: 'pi', providerOptions: { thinking: 'deep' } });
 // @ts-expect-error: a kind's name types its native options.
 export const options: SessionOptions<'codex'> = { agent: 'codex', providerOptions: { effort: 'heroic' } };
