@@ -7,7 +7,7 @@ import { AgentLink } from './session/agent-link.js';
 import type { Services } from './session/services.js';
 
 /** Something to ask of an agent outside any session. */
-export interface Consultation<Result> {
+interface Consultation<Result> {
   signal: AbortSignal;
   /** What the agent is to do, in words that follow "did not". */
   task: string;

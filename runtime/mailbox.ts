@@ -13,7 +13,7 @@ export type Errand =
   | { type: 'close'; force: boolean };
 
 /** Does an errand, or returns undefined if this runtime does not hold that session. */
-export type ErrandHandler = (sessionId: string, errand: Errand) => Promise<unknown> | undefined;
+type ErrandHandler = (sessionId: string, errand: Errand) => Promise<unknown> | undefined;
 
 type Result = { value: unknown } | { error: ErrorInfo };
 

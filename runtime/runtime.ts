@@ -38,7 +38,7 @@ import type { Turn } from './turn.js';
 const consultOptions = agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape);
 
 /** What `createRuntime` makes a runtime of. */
-export interface RuntimeParts {
+interface RuntimeParts {
   services: Services;
   pruner: Pruner;
   ownsStore: boolean;

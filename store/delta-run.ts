@@ -21,7 +21,7 @@ export interface DeltaRun {
 export type Stored = ReinsEvent | DeltaRun;
 
 /** Bounds the size of a row, and so of a page of replay. */
-export const MAX_RUN = 256;
+const MAX_RUN = 256;
 
 /** Whether something that is stored is a run. */
 export function isRun(stored: Stored): stored is DeltaRun {

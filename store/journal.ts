@@ -9,7 +9,7 @@ import type { Claim, SessionPatch, SessionWrite, Store } from './store.js';
 import { type Entry, entryOf, WriteBuffer } from './write-buffer.js';
 
 /** What a journal tells its session. None of these may throw. */
-export interface JournalListener {
+interface JournalListener {
   /** An event may be seen now. They come in order. */
   publish(event: ReinsEvent, bytes: number): void;
   /** Writes are failing. Called before the events that waited are published, so they can still be changed. */
@@ -19,7 +19,7 @@ export interface JournalListener {
 }
 
 /** What a journal is made of. */
-export interface JournalParts {
+interface JournalParts {
   claim: Claim;
   store: Store;
   writer: JournalWriter;

@@ -17,7 +17,7 @@ import { describeByKind } from './tool-use.js';
 import { Messages, providerEvent, sumOf, usageOf } from './translator.js';
 
 /** What a turn needs of its connection. */
-export interface TurnContext {
+interface TurnContext {
   dialect: Dialect;
   files: Files;
   hostTools: readonly ToolDefinition[];

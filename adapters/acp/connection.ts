@@ -13,7 +13,7 @@ import { Requests } from './requests.js';
 import { providerEvent } from './translator.js';
 
 /** A session that the agent has opened. */
-export interface AcpSession {
+interface AcpSession {
   sessionId: string;
   models: ModelSwitch;
   /** The model of a turn that names none. */

@@ -20,7 +20,7 @@ const STOPS = new Map<string, [code: ErrorCode, cause: string]>([
 ]);
 
 /** The class of an agent's refusal, where it shows one. Some agents pass on the HTTP status of their model service. */
-export function codeOf(error: RpcError, dialect: Dialect): ErrorCode | undefined {
+function codeOf(error: RpcError, dialect: Dialect): ErrorCode | undefined {
   return dialect.codeOf?.(error) ?? (error.code === RPC_CODES.authRequired ? 'auth' : codeOfStatus(error.code));
 }
 

@@ -14,7 +14,7 @@ import type { ReadRequest, WriteRequest } from './frames.js';
 const WORKSPACE_MODE = 0o666;
 
 /** A write that has been checked and not yet made. */
-export interface PlannedWrite {
+interface PlannedWrite {
   change: AgentEventData['file.changed'];
   /** Rejects if the path no longer leads where it did. */
   apply(): Promise<void>;

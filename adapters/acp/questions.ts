@@ -2,7 +2,7 @@ import type { Answers, Question } from '../../machines/requests.js';
 import type { FormField, FormRequest } from './frames.js';
 
 /** A form as questions, and the way back from their answers to its content. */
-export interface Form {
+interface Form {
   questions: Question[];
   fill(answers: Answers): Record<string, unknown>;
 }

@@ -14,7 +14,7 @@ import type { ClaudeSettings } from './options.js';
 import { Translator, translateStray } from './translator.js';
 
 /** What a process needs of its session. */
-export interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn' | 'files'> {
+interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn' | 'files'> {
   /** Gets the conversation's id at the start of each turn. */
   onNativeId(nativeId: string): void;
 }

@@ -3,7 +3,7 @@ import { ReinsError } from '../../machines/errors.js';
 import type { Frame } from './frames.js';
 
 /** Claude Code's reply to one of our requests. */
-export type ControlReply = Frame<'control_response'>['response'];
+type ControlReply = Frame<'control_response'>['response'];
 
 /** Requests and replies in both directions, over the stream that also carries the conversation. */
 export class ControlChannel {

@@ -5,7 +5,7 @@ import { CLAUDE_CODE } from './launch.js';
 import { type ClaudeOptions, checkRawOptions, checkWidening, claudeOptions } from './options.js';
 import { PLUGIN_MANIFEST } from './plugins.js';
 
-export type { ClaudeModel, ClaudeOptions, ClaudeProviderOptions } from './options.js';
+export type { ClaudeModel, ClaudeProviderOptions } from './options.js';
 
 /** Claude Code, driven over stream-json. */
 export const claudeAdapter: Adapter<ClaudeOptions> = {

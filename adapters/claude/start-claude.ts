@@ -27,7 +27,7 @@ export interface Setup {
 }
 
 /** What one process starts with. */
-export interface Launch {
+interface Launch {
   nativeId: string;
   resume: boolean;
   model?: string;

@@ -18,7 +18,7 @@ import { inputOf, runSettings, type Thread } from './thread.js';
 import { Translator } from './translator.js';
 
 /** What the turns of a connection share. */
-export interface TurnContext {
+interface TurnContext {
   thread: Thread;
   rpc: JsonRpc;
   host: AgentHost;

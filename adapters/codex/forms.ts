@@ -15,7 +15,7 @@ const Schema = z.object({ properties: z.record(z.string(), Field).catch({}), req
 type Field = z.output<typeof Field>;
 
 /** An MCP form as questions, and the way back from their answers to the form's content. */
-export interface Form {
+interface Form {
   ask: QuestionAsk;
   /** Throws `invalid_response` if the answers do not fit the form. */
   fill(answers: Answers): object;

@@ -4,14 +4,14 @@ import type { AsyncQuestions, ServerRequest } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
 
 /** One of Codex's requests in our words, and how to put a reply in its words. */
-export interface Handling {
+interface Handling {
   ask: Ask | Promise<Ask>;
   /** Throws `invalid_response` for a reply that cannot be sent. */
   encode(reply: Reply): object;
 }
 
 /** What a request leaves out of the call that it is about. */
-export interface Calls {
+interface Calls {
   /** What the patch with an item's id would do. */
   patchOf(itemId: string): Action | Promise<Action>;
   nameTool: ToolNamer;

@@ -9,7 +9,7 @@ import type { Layer } from './replies.js';
 type SandboxName = NonNullable<CodexOptions['sandbox']>;
 
 /** The ids of the permission profiles that stand for each sandbox, and the definitions of those that are ours. */
-export interface Profiles {
+interface Profiles {
   ids: Record<SandboxName, string>;
   definitions?: object;
 }

@@ -4,7 +4,7 @@ import type { ToolNamer } from './mcp-servers.js';
 import { patchAction } from './patches.js';
 
 /** A tool call under the name that the model knows it by. `output` and `isError` count once it has completed. */
-export interface ToolCall {
+interface ToolCall {
   name: string;
   input: unknown;
   action: Action;

@@ -6,7 +6,7 @@ import { LINK_SCRIPT, NOTHING } from './link-script.js';
 import { quote } from './shell-words.js';
 
 /** Starts a `sh` at the far end, whose stdout goes to `onLine`. */
-export type StartShell = (onLine: (line: string) => void) => Promise<OwnedProcess>;
+type StartShell = (onLine: (line: string) => void) => Promise<OwnedProcess>;
 
 /** What the far end says of itself. */
 export interface FarEnd {

@@ -11,7 +11,7 @@ import { stateDirOf } from './state-dir.js';
 import type { Transport } from './transport.js';
 
 /** The timing of a link. */
-export interface RemoteTimes {
+interface RemoteTimes {
   /** How long either end waits for the other before it gives the link up. */
   patienceMs: number;
   closeMs: number;

@@ -9,7 +9,7 @@ import { actionOf, isUnknownTool, type Part, type PartOf, streamPart, usageOf } 
 import { Translator, textOf } from './translator.js';
 
 /** What all the turns of one connection share. */
-export interface TurnContext {
+interface TurnContext {
   agent: HarnessAgent;
   traits: Traits;
   conversation: HarnessConversation;

@@ -9,7 +9,7 @@ import { type Redact, redactor } from '../redact.js';
 const EXIT_MS = 1000;
 
 /** A server that has begun to listen. `port` leads to it from the host's 127.0.0.1. */
-export interface Server {
+interface Server {
   port: number;
   password: string;
   /** Resolves when its process has ended. */

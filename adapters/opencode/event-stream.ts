@@ -7,7 +7,7 @@ import type { Client } from './client.js';
 const RECONNECT_MS = 200;
 
 /** Who follows the stream. */
-export interface StreamListener {
+interface StreamListener {
   /** The stream is live, and what came before is lost. Its frames wait until this resolves. */
   connected(): Promise<void>;
   receive(frame: JsonObject): void;

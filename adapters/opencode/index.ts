@@ -3,7 +3,7 @@ import { KEY_VARIABLE } from './environment.js';
 import { OPENCODE } from './launch.js';
 import { checkOptions, type OpencodeOptions, opencodeOptions } from './options.js';
 
-export type { OpencodeModel, OpencodeOptions, OpencodeProviderOptions } from './options.js';
+export type { OpencodeModel, OpencodeProviderOptions } from './options.js';
 
 /** opencode 2, driven as a private HTTP server on loopback. */
 export const opencodeAdapter: Adapter<OpencodeOptions> = {

@@ -15,7 +15,7 @@ const Session = dataOf(
 );
 
 /** A conversation in opencode's database. */
-export type Session = z.output<typeof Session>;
+type Session = z.output<typeof Session>;
 
 /** The conversation to continue or branch. */
 export async function findSession(client: Client, id: string, cwd: string): Promise<Session> {

@@ -3,7 +3,7 @@ import type { DataOf, Ending, Frame } from './frames.js';
 import type { OpencodeTurn } from './opencode-turn.js';
 
 /** What `Turns` needs of its connection. */
-export interface TurnsListener {
+interface TurnsListener {
   /** Makes the turn for work that opencode began at a time. Absent if such work is off. */
   begin?(at: number): OpencodeTurn;
   /** The running turn is about to end. */

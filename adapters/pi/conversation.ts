@@ -14,7 +14,7 @@ export const ResumeState = z.object({
 });
 
 /** A conversation that Pi has saved. */
-export interface SavedConversation {
+interface SavedConversation {
   file: string;
   /** Refuses a started Pi that has no history from it, as when the file is empty or is another workspace's. */
   check(state: State): void;

@@ -10,7 +10,7 @@ export const ENTRY_ENV = { JITI_FS_CACHE: 'false' };
 const EXTENSION = fileURLToPath(new URL('extension', import.meta.url));
 
 /** The files by which our extensions start. `setupFile` may hold secrets, and can go once Pi is ready. */
-export interface Entry {
+interface Entry {
   entryFile: string;
   setupFile: string;
   mainFile: string;

@@ -26,7 +26,7 @@ export function isRouting(name: string): boolean {
 }
 
 /** Where a session's Pi runs and keeps its files. */
-export interface Environment {
+interface Environment {
   /** All of its variables. */
   env: Readonly<Record<string, string>>;
   place: Place;

@@ -20,7 +20,7 @@ export interface ScopeOptions extends ChannelOptions {
 }
 
 /** How one program runs. */
-export interface Manner {
+interface Manner {
   cwd: string;
   option?: PathOption;
   /** Set if its first child is the init of a PID namespace, which adopts orphans. */

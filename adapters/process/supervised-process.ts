@@ -8,7 +8,7 @@ import type { Watchdog } from './watchdog.js';
 import { within } from './within.js';
 
 /** A program that has just been started, with `watchdog.marker` set to `id`. */
-export interface Launched {
+interface Launched {
   child: ChildProcessWithoutNullStreams;
   pid: number;
   channel: LineChannel;

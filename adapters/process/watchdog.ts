@@ -7,7 +7,7 @@ import { newMarker, outerMarkers } from './marker.js';
 import type { Leader } from './process-tree.js';
 
 /** Something for the reaper to clear away if the host dies. */
-export type Charge = { leader: Leader } | { folder: string };
+type Charge = { leader: Leader } | { folder: string };
 
 const CHARGE_PREFIX = 'CHARGE_';
 const RETRY_MS = 1_000;

@@ -18,7 +18,7 @@ export interface Edge<State, Move> {
 }
 
 /** A system whose states can be listed. */
-export interface Space<State, Move> {
+interface Space<State, Move> {
   start: State;
   /** States with the same key count as one. */
   keyOf(state: State): string;

@@ -6,7 +6,7 @@ import { type KeptOptions, unpackOptions } from '../options/stored-options.js';
 import type { Registry } from '../registry.js';
 
 /** What an agent's name stands for. */
-export interface FoundAgent {
+interface FoundAgent {
   adapter: Adapter;
   defaults: Partial<KeptOptions>;
 }

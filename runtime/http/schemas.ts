@@ -11,7 +11,7 @@ export const name = z
   .refine((text) => !/[\p{Cc}\p{Cs}]/u.test(text), 'expected no control character');
 
 /** A permission mode. */
-export const mode = z.enum(PERMISSION_MODES).meta({ id: 'PermissionMode' });
+const mode = z.enum(PERMISSION_MODES).meta({ id: 'PermissionMode' });
 
 const MAX_DEPTH = 32;
 

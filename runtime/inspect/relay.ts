@@ -12,7 +12,7 @@ const MAX_UNSENT_BYTES = 64 << 20;
 const CLOSE_MS = 1_000;
 
 /** A page and a WebSocket on loopback, for those who have its token. Viewers only listen. */
-export interface Relay {
+interface Relay {
   url: string;
   /** Redirects to `url`, once. A browser is started with this, since other users can read a command line. */
   launchUrl: string;

@@ -48,7 +48,7 @@ export const mcpServers = z.record(z.string(), server).superRefine((servers, con
 });
 
 /** A server with its defaults filled in. */
-export type ResolvedServer = Required<McpServerOptions>;
+type ResolvedServer = Required<McpServerOptions>;
 
 /** Fills in the defaults. `folder` is where a program starts unless it says. */
 export function resolveMcpServers(

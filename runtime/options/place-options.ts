@@ -34,7 +34,7 @@ export type ExecutorOptions =
 export type LoginSource = boolean | { home: string } | { file: string };
 
 /** The options that decide a session's place. */
-export interface PlaceOptions {
+interface PlaceOptions {
   cwd?: string;
   executable?: string;
   executor?: ExecutorOptions;

@@ -14,7 +14,7 @@ import { lendLogin, provision } from './provision.js';
 import { sandboxPaths } from './sandbox-paths.js';
 
 /** A place that is ready for its agent. */
-export interface Entered {
+interface Entered {
   executor: Executor;
   settings: AgentSettings;
   /** The credentials that the agent has there. */

@@ -12,7 +12,7 @@ import { continuationOf } from './continuation.js';
 import { settledError } from './request-driver.js';
 
 /** The turn that got a response. */
-export interface Recipient {
+interface Recipient {
   sessionId: string;
   turnId: string;
 }

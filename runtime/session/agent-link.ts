@@ -14,7 +14,7 @@ import type { Services } from './services.js';
 import { stageSkills } from './stage-skills.js';
 
 /** What an agent reports outside its turns. A link that takes no prompt needs only `lost`. */
-export interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
+interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
   lost(error: ReinsError): void;
   /** The session has been given a place, which is made once this resolves. Without it, what a launch makes ends with it. */
   placed?: KeepPlace;

@@ -4,7 +4,7 @@ import { type Histogram, type MeterProvider, metrics, type UpDownCounter } from 
 export const SCOPE = 'agent-reins';
 
 /** What Reins measures. */
-export interface Instruments {
+interface Instruments {
   turnDuration: Histogram;
   toolDuration: Histogram;
   tokens: Histogram;

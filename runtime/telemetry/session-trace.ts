@@ -6,7 +6,7 @@ import { Operation } from './operation.js';
 import { TurnTrace } from './turn-trace.js';
 
 /** What spans say of their session. */
-export interface Traced {
+interface Traced {
   id: string;
   agent: string;
   kind: string;

@@ -13,7 +13,7 @@ export const HEARTBEAT_TIMEOUT_MS = 10_000;
 /** Temporal wants a bound on every activity. A turn has its own, and may wait for a person for long. */
 export const UNBOUNDED = '3650 days';
 /** The most JSON in one call or answer. Temporal warns of a larger payload, and refuses one of 2 MB. */
-export const MAX_PAYLOAD_BYTES = 256 << 10;
+const MAX_PAYLOAD_BYTES = 256 << 10;
 
 const START_OPTIONS = [
   ...['agent', 'id', 'resume', 'fork', 'threadId', 'owner', 'org', 'metadata', 'cwd', 'workspace', 'model'],

@@ -3,7 +3,7 @@ import type { Timeouts } from '../../machines/timeouts.js';
 import type { StopReason, TurnMachineOutput } from '../../machines/turn-setup.js';
 
 /** What is known about a turn's end beside the machine's verdict. */
-export interface TurnEvidence {
+interface TurnEvidence {
   /** The error of the step or the signal that ended it. None means that a deadline did. */
   error?: ReinsError;
   promptSent: boolean;

@@ -11,7 +11,7 @@ export const DEFAULT_REPAIRS = 2;
 const QUOTED_CHARACTERS = 240;
 
 /** The judgement of one answer. */
-export type Judgement =
+type Judgement =
   { fits: Required<Pick<OutcomeData, 'output' | 'outputSource'>> } | { repair: string } | { error: ReinsError };
 
 /** A turn's demand for an answer that fits a schema. */

@@ -21,7 +21,7 @@ export interface Server {
 }
 
 /** How many connections a pool may have, and how long it waits for one and for each reply. */
-export interface PoolLimits {
+interface PoolLimits {
   max: number;
   timeoutMs: number;
 }

@@ -13,7 +13,7 @@ import { rowSpace } from './space.js';
 import { rowLocks, Transactions } from './transactions.js';
 
 /** All that a PostgreSQL store is opened with. */
-export interface PostgresSettings {
+interface PostgresSettings {
   connectionString: string;
   schema: string;
   leaseMs: number;

@@ -2,7 +2,7 @@ import { uptime } from 'node:os';
 import type { LeaseTerm } from '../store.js';
 
 /** A moment on this machine. The fine clock stands still while the machine is suspended, and the coarse one does not. */
-export interface Moment {
+interface Moment {
   fine: number;
   coarse: number;
 }

@@ -9,7 +9,7 @@ import { backend, repliesFromServer, storeAt } from './stores.js';
 const FEATURES = ['resume', 'permissions', 'confinedReads', 'denyReason', 'questions', 'turnModel', 'systemPrompt'];
 
 /** Records calls, and lets a test await them in order. */
-export function calls() {
+function calls() {
   const all = [];
   const waiting = [];
   let taken = 0;

@@ -4,7 +4,7 @@ import { plainText, summary } from '../terminal-text.js';
 import { describeCall, shortPath } from './describe-call.js';
 
 /** What a printer shows, and where. */
-export interface Printing {
+interface Printing {
   workspace: string;
   /** Whether messages are shown. Default: true. */
   messages?: boolean;

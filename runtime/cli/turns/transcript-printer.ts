@@ -8,7 +8,7 @@ import { describeOutcome } from './describe-outcome.js';
 import { EventPrinter } from './event-printer.js';
 
 /** How much a transcript shows. */
-export interface Showing {
+interface Showing {
   workspace: string;
   follow: boolean;
   /** Whether tools' output and diffs are shown. */

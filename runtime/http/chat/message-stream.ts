@@ -7,7 +7,7 @@ import { Encoder } from './encoder.js';
 import type { Chunk } from './tool-parts.js';
 
 /** Where a client's message stopped: at an approval of a turn. */
-export interface Stop {
+interface Stop {
   turn: Turn;
   approvalId: string;
 }

@@ -1,5 +1,5 @@
 /** A message that is not sent yet. It keeps its id, so sending it again after a lost answer starts no second turn. */
-export interface Draft {
+interface Draft {
   text: string;
   id: string;
 }

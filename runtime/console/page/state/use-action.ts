@@ -2,7 +2,7 @@ import { useRef, useState } from 'preact/hooks';
 import { refresh } from './overview.js';
 
 /** Something that a person asked the server to do. */
-export interface Action {
+interface Action {
   busy: boolean;
   /** The message of the last failure. */
   error?: string;
