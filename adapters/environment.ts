@@ -4,9 +4,19 @@ import type { AgentSettings } from '../machines/adapter.js';
 /** The host's own settings, and switches of the runtime that it happens to run in. */
 const HOST_ONLY = /^(REINS_|ELECTRON_RUN_AS_NODE$|NODE_OPTIONS$|NODE_CHANNEL_|NODE_UNIQUE_ID$)/;
 
-const CREDENTIAL_NAME = /(^|[_-])(API_?KEY|AUTHORIZATION|COOKIE|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
+const CREDENTIAL_NAMES = [
+  /(API_?KEY|AUTHORIZATION|COOKIE|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)$/i,
+  // These also end other words, as in `GIT_ASKPASS`.
+  /(^|[_-])(KEY|PASS|PAT)$/i,
+  /(SSHPASS|SECRET_KEY_BASE|(MYSQL|DB)_PWD|(__|REDISCLI_)AUTH)$/i,
+];
 
-const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^:/@\s]*:([^@/\s]+)@/i;
+/** A URL's password, a token in the place of its user, and a password in a query or a connection string. */
+const EMBEDDED = [
+  /^[a-z][\w+.-]*:\/\/[^:/@\s]*:([^@/\s]+)@/i,
+  /^https?:\/\/([^:/@\s]{20,}):?@/i,
+  /(?:^|[\s?&;])password=([^\s&;]+)/i,
+];
 
 /** A stand-in password such as `postgres` is everyday text, and redacting it would garble answers and approvals. */
 const PLAIN_WORD = /^[A-Za-z][a-z]{0,14}$/;
@@ -37,8 +47,8 @@ export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSett
   const values = [{ ...inheritedEnv, ...env }, ...ofServers]
     .flatMap(Object.entries)
     .flatMap(([name, value]) => [
-      ...(CREDENTIAL_NAME.test(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
-      ...(URL_PASSWORD.exec(value)?.slice(1) ?? []),
+      ...(isCredentialName(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
+      ...embeddedIn(value),
     ]);
   return secretsIn([typeof auth === 'string' ? [] : auth, values.filter((value) => !PLAIN_WORD.test(value))]);
 }
@@ -46,7 +56,7 @@ export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSett
 /** The names of the variables that hold a credential. A proxy's address is none, since nothing is reached without it. */
 export function credentialNames(env: NodeJS.ProcessEnv): string[] {
   return Object.keys(env).filter(
-    (name) => CREDENTIAL_NAME.test(name) || (URL_PASSWORD.test(env[name] ?? '') && !/^\w+_proxy$/i.test(name)),
+    (name) => isCredentialName(name) || (embeddedIn(env[name] ?? '').length > 0 && !/^\w+_proxy$/i.test(name)),
   );
 }
 
@@ -54,4 +64,12 @@ export function credentialNames(env: NodeJS.ProcessEnv): string[] {
 export function secretsIn(value: unknown): string[] {
   if (typeof value === 'string') return value.length >= MIN_SECRET_LENGTH ? [value] : [];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(secretsIn) : [];
+}
+
+function isCredentialName(name: string): boolean {
+  return CREDENTIAL_NAMES.some((pattern) => pattern.test(name));
+}
+
+function embeddedIn(value: string): string[] {
+  return EMBEDDED.flatMap((pattern) => pattern.exec(value)?.[1] ?? []);
 }

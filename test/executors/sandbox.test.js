@@ -62,6 +62,8 @@ test("the host's credentials stay out, but for the agent's own and those that th
   const hosts = {
     GITHUB_TOKEN: 'withheld',
     AWS_SECRET_ACCESS_KEY: 'withheld',
+    PGPASSWORD: 'withheld',
+    JDBC_URL: 'jdbc:postgresql://db/app?user=me&password=withheld',
     DATABASE_URL: 'postgres://me:withheld@db/',
   };
   const kept = { EDITOR: 'kept', OWN_KEY: 'kept', NPM_TOKEN: 'kept', ftp_proxy: 'http://me:kept@127.0.0.1:9' };

@@ -106,6 +106,23 @@ test("a password in a URL and a delta's frame are redacted, and a plain word is 
   expect(JSON.stringify(await collect(turn.events()))).not.toContain('s3cr3t');
 });
 
+test('credentials are known by their usual names and forms, and their look-alikes are left alone', async () => {
+  const secret = 'made-up-0123456789abcdef';
+  const names =
+    'PGPASSWORD MYSQL_PWD GITHUB_PAT DB_PASS SSHPASS SECRET_KEY_BASE npm_config__authToken npm_config__auth';
+  const forms = [`https://${secret}@git/x`, `pg://db/x?password=${secret}&ssl=1`, `Host=db;Password=${secret};`];
+  const hidden = [...names.split(' ').map((name) => [name, secret]), ...forms.map((form) => ['ADDRESS', form])];
+  const shown = [
+    ...['PWD', 'OLDPWD', 'GIT_ASKPASS', 'COMPAT', 'MONKEY'].map((name) => [name, secret]),
+    ['ADDRESS', `ssh://${secret}@host`],
+  ];
+  const { run } = await scripted(() => secret);
+  const redacted = [];
+  for (const [name, value] of [...hidden, ...shown])
+    if ((await run('Go', { env: { [name]: value } })).text === '[redacted]') redacted.push([name, value]);
+  expect(redacted).toEqual(hidden);
+});
+
 test('a variable set to undefined is not inherited, also after a reopening', async () => {
   vi.stubEnv('GH_TOKEN', 'made-up-token');
   const { runtime, start, launches } = await scripted([]);
