@@ -54,6 +54,8 @@ export interface TurnInput {
   timeoutMs?: number;
   model?: string;
   permissions?: PermissionMode;
+  /** The mode of the `run` that made the turn, if the session's stored mode is another. It binds a later owner too. */
+  runPermissions?: PermissionMode;
   providerOptions?: Record<string, unknown>;
   metadata?: Record<string, unknown>;
 }

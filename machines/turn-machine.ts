@@ -138,7 +138,7 @@ export const turnMachine = turnSetup.createMachine({
         },
         cancelling: {
           description: 'The agent is asked to stop. Only its terminal signal proves that it has.',
-          entry: 'settleRequests',
+          entry: ['settleRequests', { type: 'announceStop', params: ({ context }) => context.stop }],
           invoke: {
             id: 'cancel',
             src: 'command',

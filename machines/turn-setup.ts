@@ -177,6 +177,7 @@ export const turnSetup = setup({
     }),
     attach: action(),
     announceStart: action(),
+    announceStop: action<StopReason | null>(),
     resumeClock: action(),
     pauseClock: action(),
     finish: action<TurnMachineOutput>(),

@@ -48,7 +48,8 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
       if (projected) Object.assign(update, await projected, { updated_at: event.at });
       rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));
     }
-    if (patch.dispatched !== undefined) await markDispatched(db, target, patch.dispatched);
+    if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
+    if (patch.cancelling !== undefined) await advance(db, target, patch.cancelling, 'cancelling');
     if (Object.keys(update).length > 0)
       await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
   }
@@ -191,11 +192,13 @@ function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpda
   return { state: openTurns > 0 ? 'busy' : state };
 }
 
-async function markDispatched(db: Db, target: Target, id: string): Promise<void> {
+/** Moves a turn on to a phase, and never back. */
+async function advance(db: Db, target: Target, id: string, phase: keyof typeof PHASE): Promise<void> {
   await db
     .updateTable('turns')
-    .set({ phase: PHASE.dispatched })
-    .where((eb) => eb.and({ session_key: target.key, id, phase: PHASE.waiting }))
+    .set({ phase: PHASE[phase] })
+    .where((eb) => eb.and({ session_key: target.key, id }))
+    .where('phase', '<', PHASE[phase])
     .execute();
 }
 

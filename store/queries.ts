@@ -28,7 +28,8 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
     conversation: info.nativeId === undefined ? undefined : { nativeId: info.nativeId, state },
     grants: JSON.parse(row.grants),
     lastSeq: row.lastSeq,
-    history: row.phase === PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',
+    history:
+      (row.phase ?? PHASE.waiting) >= PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',
     resumable: row.resumable === 1,
   };
 }
@@ -66,7 +67,7 @@ export async function readProgress(
   db: Db,
   sessionId: string,
   turnId: string,
-): Promise<Partial<Pick<OutcomeData, 'text' | 'usage'>> | undefined> {
+): Promise<(Partial<Pick<OutcomeData, 'text' | 'usage'>> & { cancelling: boolean }) | undefined> {
   const turn = await db
     .selectFrom('turns')
     .innerJoin('sessions', 'sessions.key', 'turns.session_key')
@@ -88,7 +89,11 @@ export async function readProgress(
       .executeTakeFirst();
     return row && JSON.parse(row.data);
   };
-  return { text: (await last('message.completed'))?.text, usage: await last('usage') };
+  return {
+    text: (await last('message.completed'))?.text,
+    usage: await last('usage'),
+    cancelling: turn.phase === PHASE.cancelling,
+  };
 }
 
 /** The requests that match a filter. */

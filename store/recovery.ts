@@ -72,13 +72,13 @@ async function interrupt(db: Db, { info, resumable }: StoredSession): Promise<Dr
   const progress = turnId === undefined ? undefined : await readProgress(db, sessionId, turnId);
   if (turnId === undefined || !progress) return [];
   const pending = await readRequests(db, { sessionId, turnId, status: 'pending' });
+  const { text = '', usage = NO_USAGE, cancelling } = progress;
   const error = new ReinsError(
-    'interrupted',
-    'The host stopped before it stored the end of this turn. The prompt was not sent again: ' +
+    cancelling ? 'cancelled' : 'interrupted',
+    `The host stopped before it stored the end of this${cancelling ? ' cancelled' : ''} turn. The prompt was not sent again: ` +
       'check the workspace, then continue with openSession().',
     { uncertain: true },
   ).toJSON();
-  const { text = '', usage = NO_USAGE } = progress;
   const settle = (id: string): EventDraft =>
     resumable
       ? { type: 'request.parked', data: { id } }

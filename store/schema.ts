@@ -48,7 +48,7 @@ interface AgentsTable {
 }
 
 /** How far a turn has got. From `dispatched` on, its prompt is never sent again. */
-export const PHASE = { waiting: 0, dispatched: 1, started: 2 } as const;
+export const PHASE = { waiting: 0, dispatched: 1, started: 2, cancelling: 3 } as const;
 
 interface TurnsTable {
   key: Generated<number>;

@@ -129,6 +129,8 @@ export interface SessionPatch {
   grants?: string[];
   /** The turn whose prompt is about to be sent. */
   dispatched?: string;
+  /** The turn that its caller has asked to stop. */
+  cancelling?: string;
 }
 
 /** What one session adds to a commit. */

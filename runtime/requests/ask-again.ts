@@ -5,6 +5,7 @@ import type { Store } from '../../store/store.js';
 import type { LiveSessions } from '../live-sessions.js';
 import { onAbort } from '../on-abort.js';
 import { parseResponse } from '../options/response.js';
+import type { PreparedTurn } from '../options/turn-options.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { refuseEnded } from '../turns/send.js';
 import { HANDLER_FAILED, handlerWarning } from './request-driver.js';
@@ -20,7 +21,7 @@ export async function askAgain(
   sessions: LiveSessions,
   session: SessionDriver,
   request: Request,
-  signal: AbortSignal | undefined,
+  { signal, schema }: PreparedTurn,
 ): Promise<void> {
   const { store } = sessions.services;
   const over = new AbortController();
@@ -32,7 +33,7 @@ export async function askAgain(
   refuseEnded(session);
   if (response?.type === 'cancel') await store.dismiss(request.id);
   else if (response) {
-    await continueTurn(sessions, session, request.id, response).catch((error: ReinsError) => {
+    await continueTurn(sessions, session, request.id, response, schema).catch((error: ReinsError) => {
       if (error.code !== 'already_resolved' && error.code !== 'request_expired') throw error;
     });
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { TurnInput } from '../../machines/events.js';
-import type { ApprovalAsk, Request, Response } from '../../machines/requests.js';
+import type { ApprovalAsk, Denial, Request, Response } from '../../machines/requests.js';
 import { defined } from '../options/parse.js';
 import type { Reach } from '../session/permissions.js';
 import type { SessionDriver } from '../session/session-driver.js';
@@ -9,6 +9,13 @@ import type { SessionDriver } from '../session/session-driver.js';
 export function continuationOf(interrupted: TurnInput, request: Request, response: Response): TurnInput {
   const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
   return defined({ ...options, prompt: promptFor(request, response), continues: { request, response } });
+}
+
+/** The denial that a continuation was started by, if it was. */
+export function lateDenials({ continues }: TurnInput): Denial[] {
+  const { request, response } = continues ?? {};
+  if (request?.kind !== 'approval' || response?.type !== 'deny') return [];
+  return [{ tool: request.tool, action: request.action, reason: response.reason }];
 }
 
 /** The approval that a continuation was started by, which is good for one use. */

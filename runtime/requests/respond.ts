@@ -5,7 +5,7 @@ import type { LiveSessions } from '../live-sessions.js';
 import type { Mailbox } from '../mailbox.js';
 import { parseResponse } from '../options/response.js';
 import type { Place } from '../remote-turns.js';
-import { restoreSchema } from '../schema/compile-schema.js';
+import { restoreSchema, type Schema } from '../schema/compile-schema.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { refuseEnded } from '../turns/send.js';
 import { continuationOf } from './continuation.js';
@@ -73,12 +73,16 @@ async function openRequest({ services }: LiveSessions, id: string): Promise<Requ
   return request;
 }
 
-/** Begins the turn that takes up a parked request, in a session of this runtime. */
+/**
+ * Begins the turn that takes up a parked request, in a session of this runtime. A caller that still has the
+ * turn's schema passes it, since the stored JSON Schema has lost its refinements.
+ */
 export async function continueTurn(
   sessions: LiveSessions,
   session: SessionDriver,
   id: string,
   response: Response,
+  ownSchema?: Schema,
 ): Promise<Recipient> {
   const { journal, queue } = session;
   const turn = await session.inOrder(async () => {
@@ -89,7 +93,7 @@ export async function continueTurn(
       const request = await openRequest(sessions, id);
       const interrupted = await sessions.services.store.turn(session.id, request.turnId);
       const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
-      const schema = input.outputSchema && restoreSchema(input.outputSchema);
+      const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
       refuseEnded(session);
       return queue.add(randomUUID(), input, { named: true, schema }).turn;
     } finally {

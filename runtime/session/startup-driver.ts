@@ -35,6 +35,12 @@ export class StartupDriver {
     this.#plan = plan;
   }
 
+  /** The session's mode, if a later owner would not find it in the store. */
+  get unstoredMode(): PermissionMode | undefined {
+    const { permissions } = this.#session.config.settings;
+    return (this.#plan.storedMode ?? permissions) === permissions ? undefined : permissions;
+  }
+
   /** The session's options as they are now, for the store. */
   packOptions(): Promise<StoredOptions> {
     const { id, config, services } = this.#session;

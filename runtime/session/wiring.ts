@@ -78,6 +78,7 @@ const wiredTurn = turnMachine.provide({
     attach: (scope) => session(scope).queue.begin(scope.self as TurnActor),
     setOverdue: (scope, overdue) => session(scope).sleep.setOverdue(overdue),
     announceStart: (scope) => turn(scope).announceStart(),
+    announceStop: (scope, reason) => turn(scope).announceStop(reason),
     resumeClock: (scope) => turn(scope).clock.resume(),
     pauseClock: (scope) => turn(scope).clock.pause(),
     finish: (scope, verdict) => turn(scope).finish(verdict),

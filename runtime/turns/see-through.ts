@@ -30,7 +30,7 @@ export async function seeThrough<Output>(
     let now = await standing();
     if (now?.needs === 'prompt') return sendTurn(session, Promise.resolve(promptAfter(now.turn.id, prepared)));
     if (now?.needs) {
-      await askAgain(sessions, session, now.needs, prepared.signal);
+      await askAgain(sessions, session, now.needs, prepared);
       now = await standing();
     }
     const source = liveSource(session);

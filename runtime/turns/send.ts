@@ -22,9 +22,10 @@ export function recordOf({ redact }: SessionDriver, input: TurnInput): TurnInput
   return isDeepStrictEqual(record, input) ? record : { ...record, redacted: true };
 }
 
-/** Throws unless a repeated call is the same as the first. A retry may well have less time left. */
+/** Throws unless a repeated call is the same as the first. A retry may well have less time left, or another `run`'s mode. */
 export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
-  if (isDeepStrictEqual({ ...first, timeoutMs: 0 }, { ...again, timeoutMs: 0 })) return;
+  const ignored = { timeoutMs: null, runPermissions: null };
+  if (isDeepStrictEqual({ ...first, ...ignored }, { ...again, ...ignored })) return;
   throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
 }
 

@@ -42,7 +42,10 @@ export async function standingOf(store: Store, sessionId: string, first: StoredT
     throw new ReinsError('cancelled', 'The turn was cancelled while its request was parked.', details);
   }
   const parked = requests.find(({ status, turnId }) => status === 'parked' && own.has(turnId));
-  return { turn, needs: parked ?? (turn.end.outcome.status === 'interrupted' ? 'prompt' : undefined) };
+  const { status, error } = turn.end.outcome;
+  // A cancel that the agent had no time to confirm still ends the work.
+  if (status === 'interrupted' && error?.code === 'cancelled') return { turn };
+  return { turn, needs: parked ?? (status === 'interrupted' ? 'prompt' : undefined) };
 }
 
 async function* eventsAfter(store: Store, sessionId: string, seq: number): AsyncGenerator<ReinsEvent> {

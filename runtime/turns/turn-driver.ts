@@ -5,8 +5,8 @@ import type { AgentEvent, EventDraft, OutcomeData, TurnInput } from '../../machi
 import type { ApprovalAsk, Ask, Denial, PermissionMode, Reply, RequestStatus } from '../../machines/requests.js';
 import type { Timeouts } from '../../machines/timeouts.js';
 import type { turnMachine } from '../../machines/turn-machine.js';
-import type { Review, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
-import { LateApproval } from '../requests/continuation.js';
+import type { Review, StopReason, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
+import { LateApproval, lateDenials } from '../requests/continuation.js';
 import { raise } from '../requests/raise.js';
 import type { RequestDriver } from '../requests/request-driver.js';
 import type { Schema } from '../schema/compile-schema.js';
@@ -45,7 +45,7 @@ export class TurnDriver {
   readonly clock: TurnClock;
   readonly entry = new TurnEntry(this);
   readonly requests = new Map<string, RequestDriver>();
-  readonly denied: Denial[] = [];
+  readonly denied: Denial[];
   /** The latest failure, which the machine hears of without its text. */
   error?: ReinsError;
   readonly #timeouts: Timeouts;
@@ -63,8 +63,12 @@ export class TurnDriver {
     this.session = session;
     this.id = id;
     this.accepted = accepted;
+    this.denied = lateDenials(input);
     // A stored turn may meet a session whose mode has been narrowed since.
-    this.permissions = narrower(input.permissions ?? settings.permissions, settings.permissions);
+    this.permissions = narrower(
+      input.permissions ?? input.runPermissions ?? settings.permissions,
+      settings.permissions,
+    );
     this.clock = new TurnClock(session.services.clock);
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
     this.#output = new TurnOutput((event) => this.publish(event), session.credentials, session.redact);
@@ -176,6 +180,11 @@ export class TurnDriver {
     if (!this.#announced) this.publish({ type: 'turn.started', data: {} });
     this.#announced = true;
     this.session.agent.history = 'started';
+  }
+
+  /** A cancel is stored, so that the work is not taken up again if the host dies before the agent has stopped. */
+  announceStop(reason: StopReason | null): void {
+    if (reason === 'caller') this.session.journal.patch({ cancelling: this.id });
   }
 
   /** What the mode and the grants make of an action. */

@@ -17,6 +17,10 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
   const { error, promptSent, timeouts } = evidence;
   if (status === 'completed' || status === 'cancelled') return undefined;
   if (cause === 'closed') {
+    if (stop === 'caller')
+      return new ReinsError('cancelled', 'The session was closed before the agent confirmed the cancel.', {
+        uncertain: true,
+      });
     if (error?.code === 'interrupted') return error.with({ uncertain: promptSent });
     return new ReinsError('interrupted', 'The session was closed during the turn.', { uncertain: promptSent });
   }

@@ -33,8 +33,10 @@ export class TurnQueue {
   }
 
   /** Accepts a new turn. */
-  add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
+  add(id: string, given: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
     const session = this.#session;
+    const runPermissions = session.startup.unstoredMode;
+    const input = runPermissions ? { ...given, runPermissions } : given;
     const seq = session.journal.append(id, { type: 'turn.queued', data: recordOf(session, input) });
     const added = this.restore({ id, seq, input, named: false, ...more });
     this.advance();

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { newStore, scratch } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
 
@@ -151,4 +152,47 @@ test('work is not taken up once the session has been given other work', async ()
   await run('Forget that', { sessionId: 's' });
   await expect(run('Build', JOB)).rejects.toMatchObject({ code: 'interrupted' });
   expect(agent.prompts).toEqual(['Forget that']);
+});
+
+test('the denial of a parked request is in the result', async () => {
+  const { run } = await (await parked()).host(['Without it.']);
+  expect((await run('Build', JOB)).denied).toMatchObject([MAKE]);
+});
+
+test("the turn after a parked request is repaired by the caller's own schema", async () => {
+  const host = hosts();
+  const output = z.object({ count: z.number() }).refine(({ count }) => count > 0);
+  await stopAt('request.created', await host([MAKE]), { output });
+  const { run } = await host([[MAKE, '{"count":-1}'], '{"count":1}']);
+  expect((await run('Build', { ...JOB, output, onRequest: approve })).output).toEqual({ count: 1 });
+});
+
+test("a run's mode holds for its work when another host takes that up in a wider session", async () => {
+  const host = hosts();
+  await (await host(['Hello.'])).run('Greet', { sessionId: 's', permissions: 'allow-all' });
+  const { data: request } = await stopAt('request.created', await host([MAKE]));
+  const { runtime, agent } = await host([
+    [MAKE, 'Without it.'],
+    [MAKE, 'Built.'],
+  ]);
+  const session = await runtime.openSession('s', { onRequest: () => ({ type: 'deny' }) });
+  await (await runtime.respond(request.id, { type: 'deny' })).turn.outcome();
+  await (await session.send('Build after all')).outcome();
+  expect(agent.replies.map(({ type }) => type)).toEqual(['deny', 'approve']);
+});
+
+test('a cancel ends the work for good, though the host closes before the agent has stopped', async () => {
+  const host = hosts();
+  const first = await host([{ hang: 'forever' }]);
+  const stop = new AbortController();
+  const started = next(first.runtime, 'turn.started');
+  const ended = first.run('Build', { ...JOB, signal: stop.signal }).catch((error) => error);
+  await started;
+  stop.abort();
+  await first.runtime.close();
+  expect(await ended).toMatchObject({ code: 'cancelled', uncertain: true });
+
+  const { run, agent } = await host(['Built.']);
+  await expect(run('Build', JOB)).rejects.toMatchObject({ code: 'cancelled' });
+  expect(agent.prompts).toEqual([]);
 });

@@ -132,7 +132,10 @@ async function respond(context: Context, request: Request, response: Response, {
   for (let began = Date.now(), end = await watcher.watch(); end; began = Date.now(), end = await watcher.watch()) {
     const { error, ...outcome } = end.data;
     screen.note(`\n${describeOutcome(outcome, end.at - Math.min(began, end.at))}`, 'dim');
-    code = (await watcher.conclude({ ...outcome, error: error && ReinsError.fromJSON(error) })) || code;
+    // A continuation lists first the denial that began it, which is no news here.
+    const isOwn = end.turnId === turn.id && request.kind === 'approval' && response.type === 'deny';
+    const denied = outcome.denied.slice(isOwn ? 1 : 0);
+    code = (await watcher.conclude({ ...outcome, denied, error: error && ReinsError.fromJSON(error) })) || code;
     if (stop.cancel.aborted) break;
   }
   return code;

@@ -131,6 +131,16 @@ test('run --wait leaves an approval for respond, which takes the turn up again i
   expect(host.read('workspace/log')).toBe('x\nx\n');
 });
 
+test('to deny a parked request is no failure', async () => {
+  const host = await reinsHost({ script: [call('Bash', { command: 'touch made' }), 'Without it'] });
+  const run = host.run(['Go', '--wait']);
+  await run.shows('reins respond');
+  run.child.kill('SIGTERM');
+  await run.done;
+  const [{ id }] = await host.json('requests');
+  expect(await host.reins(['respond', id, 'deny']).done).toMatchObject({ code: 0, stdout: 'Without it\n' });
+});
+
 test('REINS_STATE_DIR moves the default store along with the homes', async () => {
   const host = await reinsHost();
   const env = { REINS_STATE_DIR: `${host.root}/state` };
