@@ -22,6 +22,11 @@ export const measures = {
       () => run('streaming', 'floor', PACED),
     );
     yield ['Host CPU a delta, 50 sessions at 50 a second; split and parse', of('us'), 'µs', { most: 1.5 }];
+    const beside = await compare(
+      () => run('streaming', 'reins', PACED),
+      () => run('streaming', 'sdk', PACED),
+    );
+    yield ['The same; Claude SDK', beside('us'), 'µs', {}];
     yield ['Disk a delta at that pace', of('bytes'), 'B', { most: 40 }];
   },
 
@@ -80,6 +85,7 @@ export const measures = {
       run('streaming', 'reins', { ...PACED, sessions: 200, deltas: 250, watchLoop: true }),
     );
     yield ['Event-loop delay, p99, with 200 streaming sessions', of('p99'), 'ms', { most: 20 }];
+    yield ['The longest such delay', of('longest'), 'ms', {}];
   },
 
   async *scale({ run, compare }) {
@@ -97,7 +103,7 @@ export const measures = {
       const of = await compare(total(10), total(1));
       const label = `${job[what] * 10} ${what === 'characters' ? 'characters a frame' : what}; a tenth of that`;
       yield [`CPU for ${label}`, of('ms'), 'ms', { most: 10 }];
-      yield [`Peak memory for ${label}`, of('peakMB'), 'MB', { most: 10 }];
+      yield [`Added memory for ${label}`, of('peakMB'), 'MB', { most: 10 }];
     }
   },
 };

@@ -39,7 +39,8 @@ export async function startStandIn(folder) {
 async function answer(socket, send, uuid, { deltas, characters, perSecond }) {
   const stream = (event) => ({ type: 'stream_event', event, parent_tool_use_id: null, uuid: SESSION });
   const id = 'msg_01MadeUpMadeUpMadeUpMade';
-  const text = 'quince jam '.repeat(Math.ceil(characters / 11)).slice(0, characters);
+  // It has the key's first letter about as often as prose does.
+  const text = 'plum sauce '.repeat(Math.ceil(characters / 11)).slice(0, characters);
   const delta = lineOf(stream({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text } }));
   send(
     { type: 'command_lifecycle', command_uuid: uuid, state: 'started' },

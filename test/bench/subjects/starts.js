@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import { on, once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { medianMs, runtimeIn } from './support.js';
+import { CLAUDE_TOOLS, CODEX_FEATURES, SWITCHES } from './switches.js';
 
-const STARTS = 2;
+const STARTS = 3;
 
 export async function reins({ folder, options }) {
   const runtime = await runtimeIn(folder);
@@ -22,19 +23,31 @@ const acp = (args) => ({
 /** For each kind, the least that has to be said before a prompt would be taken. */
 const HANDSHAKES = {
   claude: {
-    args: ['--print', '--verbose', '--input-format=stream-json', '--output-format=stream-json'],
+    args: [
+      '--print',
+      '--verbose',
+      '--input-format=stream-json',
+      '--output-format=stream-json',
+      `--tools=${CLAUDE_TOOLS}`,
+      '--disable-slash-commands',
+      '--setting-sources=',
+      '--strict-mcp-config',
+    ],
     shake: ({ ask }) =>
       ask({ type: 'control_request', request_id: '1', request: { subtype: 'initialize' } }, 'response'),
   },
   codex: {
-    args: ['app-server', '-c', 'features.plugins=false', '-c', 'features.api_key_model_discovery=false'],
+    args: ['app-server', ...Object.keys(CODEX_FEATURES).flatMap((name) => ['-c', `features.${name}=false`])],
     async shake({ rpc }, cwd, env) {
       await rpc('initialize', { clientInfo: { name: 'bench', version: '1' } });
       await rpc('account/login/start', { type: 'apiKey', apiKey: env.CODEX_API_KEY });
       await rpc('thread/start', { cwd, config: { openai_base_url: env.OPENAI_BASE_URL } });
     },
   },
-  pi: { args: ['--mode', 'rpc', '--offline'], shake: ({ ask }) => ask({ type: 'get_state' }, 'success') },
+  pi: {
+    args: '--mode rpc --offline --no-extensions --no-skills --no-prompt-templates --no-themes'.split(' '),
+    shake: ({ ask }) => ask({ type: 'get_state' }, 'success'),
+  },
   opencode: {
     args: ['serve', '--stdio', '--hostname=127.0.0.1', '--port=0'],
     async shake({ next }, cwd, env) {
@@ -61,7 +74,7 @@ const HANDSHAKES = {
 
 export function bare({ options: { agent, executable, cwd, env: given } }) {
   const { args, shake } = HANDSHAKES[agent];
-  const env = { ...given, OPENCODE_PASSWORD: 'made-up', OPENCODE_DISABLE_FFF: '1', GEMINI_CLI_NO_RELAUNCH: 'true' };
+  const env = { ...given, ...SWITCHES, OPENCODE_PASSWORD: 'made-up' };
   async function start() {
     const child = spawn(executable, args, { cwd, env, detached: true, stdio: ['pipe', 'pipe', 'ignore'] });
     const lines = on(createInterface(child.stdout), 'line', { close: ['close'] });

@@ -1,13 +1,18 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { cpu, readTurn, runtimeIn, sdkConversation, userMessage } from './support.js';
 
 const STARTS_AT_ONCE = 10;
 
+/** A field of this process's memory. `maxRSS` would not do, since a child starts with its parent's. */
+const megabytes = (field) => RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync('/proc/self/status', 'utf8'))[1] / 1000;
+
 /** Opens `sessions` conversations, and measures one turn on all of them at once. */
 async function stream({ sessions = 1, deltas, characters = 11, perSecond, watchLoop }, open) {
+  const idleMB = megabytes('VmRSS');
   const conversations = [];
   while (conversations.length < sessions) {
     const count = Math.min(STARTS_AT_ONCE, sessions - conversations.length);
@@ -21,7 +26,11 @@ async function stream({ sessions = 1, deltas, characters = 11, perSecond, watchL
   const counts = await Promise.all(conversations.map((turn) => turn(prompt)));
   const us = (cpu() - before) / (sessions * deltas);
   assert.deepEqual(counts, Array(sessions).fill(deltas));
-  return { us, peakMB: process.resourceUsage().maxRSS / 1000, p99: loop && loop.percentile(99) / 1e6 };
+  return {
+    us,
+    peakMB: megabytes('VmHWM') - idleMB,
+    ...(loop && { p99: loop.percentile(99) / 1e6, longest: loop.max / 1e6 }),
+  };
 }
 
 export async function reins({ folder, executable, ...job }) {
