@@ -4,7 +4,7 @@ export const CLAUDE_TOOLS =
   'Agent AskUserQuestion Bash Edit Glob Grep NotebookEdit Read WebFetch WebSearch Write'.split(' ');
 
 export const CODEX_FEATURES = Object.fromEntries(
-  'api_key_model_discovery apps browser_use computer_use config_tools goals hooks image_generation memories plugins tool_suggest'
+  'api_key_model_discovery apps browser_use computer_use goals hooks image_generation plugins tool_suggest'
     .split(' ')
     .map((name) => [name, false]),
 );
