@@ -77,7 +77,7 @@ export type TurnEvent =
 
 /** What `turnMachine` remembers. */
 export interface TurnContext extends TurnMachineInput {
-  requests: { id: string; needsPerson: boolean }[];
+  requests: { id: string; needsPerson: boolean; slot: string }[];
   /** Whether a steer is on its way. */
   steering: boolean;
   activity: Activity;
@@ -85,9 +85,20 @@ export interface TurnContext extends TurnMachineInput {
   cause: TurnCause;
 }
 
-/** The id of a request's actor among its turn's children. */
-export function requestActorId(requestId: string): string {
-  return `request.${requestId}`;
+/**
+ * The first of `a`, `b` and so on that no open request holds. Actors are named by slot, and not by request, because an
+ * actor's id is a part of its end's event type, and XState keeps an entry for ever for each type that it has seen.
+ */
+export function freeSlot({ requests }: TurnContext): string {
+  const taken = new Set(requests.map(({ slot }) => slot));
+  let number = 10;
+  while (taken.has(number.toString(36))) number++;
+  return number.toString(36);
+}
+
+/** The id of an open request's actor among its turn's children. For a request that has ended, no child has it. */
+export function requestActorId({ requests }: TurnContext, requestId: string): string {
+  return `request.${requests.find(({ id }) => id === requestId)?.slot ?? ''}`;
 }
 
 /** What a turn that is ending will end with. */
@@ -144,20 +155,21 @@ export const turnSetup = setup({
     addRequest: assign(({ context, event, spawn }) => {
       if (event.type !== 'agent.asked') return {};
       const request = { id: event.id, needsPerson: event.needsPerson };
-      spawn('request', { id: requestActorId(event.id), input: { ...request, timeouts: context.timeouts } });
-      return { requests: [...context.requests, request] };
+      const slot = freeSlot(context);
+      spawn('request', { id: `request.${slot}`, input: { ...request, timeouts: context.timeouts } });
+      return { requests: [...context.requests, { ...request, slot }] };
     }),
     forgetRequest: assign(({ context }, ended: string) => ({
       requests: context.requests.filter(({ id }) => id !== ended),
     })),
     orderRequest: sendTo(
-      (_, { id }: RequestOrder) => requestActorId(id),
+      ({ context }, { id }: RequestOrder) => requestActorId(context, id),
       (_, { type }: RequestOrder) => ({ type }),
     ),
-    dropRequest: enqueued(({ event, enqueue }) => {
+    dropRequest: enqueued(({ context, event, enqueue }) => {
       const ended = outputIn<RequestOutput>(event).id;
       enqueue({ type: 'forgetRequest', params: ended });
-      enqueue.stopChild(requestActorId(ended));
+      enqueue.stopChild(requestActorId(context, ended));
     }),
     /** A request outlasts a turn that is interrupted, and no other. */
     settleRequests: enqueued(({ context, enqueue }) => {

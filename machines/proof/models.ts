@@ -8,7 +8,7 @@ import { type SessionInput, sessionMachine } from '../session-machine.js';
 import { type StartupInput, startupMachine } from '../startup-machine.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../timeouts.js';
 import { turnMachine } from '../turn-machine.js';
-import { requestActorId, type TurnContext, type TurnMachineInput } from '../turn-setup.js';
+import { freeSlot, requestActorId, type TurnContext, type TurnMachineInput } from '../turn-setup.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {
@@ -17,7 +17,6 @@ export interface MachineModel extends Model {
   fromParent?: readonly string[];
 }
 
-const REQUEST_IDS = ['a', 'b'];
 const REQUEST_ENDS: RequestEnd[] = [
   'answered',
   'cancelled',
@@ -46,8 +45,8 @@ const refusal: StepFailure = { code: 'agent_error', uncertain: false };
 const doubt: StepFailure = { code: 'protocol', uncertain: true };
 const commandResults = ['acknowledged', 'rejected', 'uncertain'];
 
-function turnEvents({ requests }: TurnContext): AnyEventObject[] {
-  const free = REQUEST_IDS.find((id) => !requests.some((request) => request.id === id));
+/** A request's id here is its slot, so that an actor's address names its request. */
+function turnEvents(context: TurnContext): AnyEventObject[] {
   return [
     ...done('record', BOTH),
     ...failed('wake', [refusal]),
@@ -58,11 +57,11 @@ function turnEvents({ requests }: TurnContext): AnyEventObject[] {
     { type: 'agent.ended', status: 'completed', review: true },
     ...done('review', ['accepted', 'again', 'invalid']),
     ...done('steer', commandResults),
-    ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: free, needsPerson })),
+    ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: freeSlot(context), needsPerson })),
     ...done('cancel', commandResults),
-    ...requests.flatMap(({ id }) =>
+    ...context.requests.flatMap(({ id }) =>
       done(
-        requestActorId(id),
+        requestActorId(context, id),
         REQUEST_ENDS.map((end) => ({ id, end })),
       ),
     ),

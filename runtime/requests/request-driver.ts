@@ -150,8 +150,8 @@ export class RequestDriver {
   }
 
   get #actor(): RequestActor | undefined {
-    const children: Record<string, unknown> | undefined = this.#turn.actor?.getSnapshot().children;
-    return children?.[requestActorId(this.id)] as RequestActor | undefined;
+    const turn = this.#turn.actor?.getSnapshot();
+    return turn?.children[requestActorId(turn.context, this.id)] as RequestActor | undefined;
   }
 
   #settlement(end: RequestEnd, status: RequestStatus): EventDraft {

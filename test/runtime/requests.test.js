@@ -61,6 +61,27 @@ test('a settled request tells resolved from expired, in memory and from the stor
   expect(await codes()).toEqual(['already_resolved', 'request_expired', 'not_found']);
 });
 
+test('each of many open requests gets its own response, as others end and new ones come', async () => {
+  const { runtime, running } = await stage();
+  const { work } = await running();
+  const heard = {};
+  const ask = (tool) =>
+    work.turn.ask({ ...RUN_COMMAND, tool }, async ({ reason }) => {
+      heard[tool] = reason;
+    });
+  const denyEvery = async (nth) => {
+    await settle();
+    for (const { id, tool } of (await runtime.listRequests()).filter((_, index) => index % nth === 0))
+      await runtime.respond(id, { type: 'deny', reason: tool });
+  };
+  const tools = Array.from({ length: 60 }, (_, index) => `tool${index}`);
+  for (const tool of tools.slice(0, 40)) ask(tool);
+  await denyEvery(3);
+  for (const tool of tools.slice(40)) ask(tool);
+  await denyEvery(1);
+  expect(heard).toEqual(Object.fromEntries(tools.map((tool) => [tool, tool])));
+});
+
 test('a response that the agent definitely rejects leaves the request pending', async () => {
   const { runtime, agent, request } = await asked({ manual: ['reply'] });
   const first = failure(runtime.respond(request.id, APPROVE));

@@ -59,7 +59,7 @@ export class LiveTree {
   }
 
   actors(): Map<string, AnyActorRef> {
-    return new Map(this.#root && actorsUnder(this.#root).map(([address, actor]) => [this.#renamed(address), actor]));
+    return new Map(this.#root && actorsUnder(this.#root));
   }
 
   states(): Record<string, MachineState> {

@@ -83,12 +83,12 @@ test("Stately's own client shows the actor tree under readable ids, and no secre
     messages.filter(({ type }) => type === '@xstate.actor').map((actor) => [actor.sessionId, actor]),
   );
   const pathOf = ({ name, parentId }) => (parentId ? `${pathOf(actors.get(parentId))}/${name}` : name);
-  expect([...actors.values()].map((actor) => pathOf(actor).replace(/request\.[^/]+/, 'request'))).toEqual(
+  expect([...actors.values()].map(pathOf)).toEqual(
     expect.arrayContaining([
       'journal:mine',
       'session:mine/agent',
       'session:mine/startup/open',
-      'session:mine/turn/request/answer/deliver',
+      'session:mine/turn/request.a/answer/deliver',
     ]),
   );
   expect(JSON.stringify(messages)).not.toContain(SECRET);
@@ -101,6 +101,17 @@ test('every actor of a closed session is seen to end', async () => {
     if (type === '@xstate.snapshot' && snapshot.status !== 'active') running.delete(actorRef);
   });
   expect([...running].map(({ id }) => id)).toEqual([]);
+});
+
+test('no event type is new in a second run of the same work, since XState keeps each type for ever', async () => {
+  const typesInARun = async () => {
+    const types = new Set();
+    await workWithSecrets(({ event }) => types.add(event?.type));
+    return types;
+  };
+  const first = await typesInARun();
+  expect(first).toContain('xstate.done.actor.request.a');
+  expect(await typesInARun()).toEqual(first);
 });
 
 test('an inspector that throws harms no session', async () => {
