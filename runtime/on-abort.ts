@@ -11,6 +11,24 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   return () => listeners.delete(listener);
 }
 
+/**
+ * A controller that also aborts when any of `signals` does, and lets go of them once it has aborted. `AbortSignal.any`
+ * would leak: Node keeps its result for as long as that has a listener, even after the abort.
+ */
+export function abortingWith(...signals: (AbortSignal | undefined)[]): AbortController {
+  const controller = new AbortController();
+  const aborted = signals.find((signal) => signal?.aborted);
+  if (aborted) {
+    controller.abort(aborted.reason);
+    return controller;
+  }
+  for (const signal of signals) {
+    const letGo = onAbort(signal, () => controller.abort(signal?.reason));
+    controller.signal.addEventListener('abort', letGo);
+  }
+  return controller;
+}
+
 function listen(signal: AbortSignal): Set<() => void> {
   const listeners = new Set<() => void>();
   listenersOf.set(signal, listeners);

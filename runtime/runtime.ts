@@ -11,6 +11,7 @@ import { Dispatcher } from './dispatcher.js';
 import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
 import { type Errand, Mailbox } from './mailbox.js';
+import { abortingWith } from './on-abort.js';
 import { identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
 import {
@@ -141,13 +142,14 @@ export class Runtime implements AsyncDisposable {
   /** The models that an agent offers with these options. It starts the agent, and makes no session or model call. */
   async listModels(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<ModelInfo[]> {
     const given = parse(consultOptions, options, 'options');
-    return listModels(await this.#open.configOf(given), this.#services, this.#untilClosed(given.signal));
+    const config = await this.#open.configOf(given);
+    return this.#untilClosed(given.signal, (signal) => listModels(config, this.#services, signal));
   }
 
   /** Whether an agent could start with these options, and who would pay. It makes no session, conversation or model call. */
   async diagnose(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<Diagnosis> {
     const given = parse(consultOptions, options, 'options');
-    return diagnose(this.#open, given, this.#untilClosed(given.signal));
+    return this.#untilClosed(given.signal, (signal) => diagnose(this.#open, given, signal));
   }
 
   /** Requests; the pending and the parked ones unless the filter has a `status`. */
@@ -203,8 +205,14 @@ export class Runtime implements AsyncDisposable {
     return this.#sessions;
   }
 
-  #untilClosed(signal?: AbortSignal): AbortSignal {
-    return AbortSignal.any([this.#sessions.closing, ...(signal ? [signal] : [])]);
+  /** Gives `work` a signal that aborts with the caller's, and when the runtime begins to close. */
+  async #untilClosed<T>(given: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const call = abortingWith(this.#sessions.closing, given);
+    try {
+      return await work(call.signal);
+    } finally {
+      call.abort();
+    }
   }
 
   #runErrand(sessionId: string, errand: Errand): Promise<unknown> | undefined {

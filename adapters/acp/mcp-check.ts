@@ -47,8 +47,10 @@ async function greetProgram(server: McpServer & { type: 'stdio' }, host: AgentHo
   const rpc = new JsonRpc((line) => program.write(line), { request() {}, notification() {} });
   const program = await host.spawn({ ...server, onLine: (line) => rpc.receive(parseJsonObject(line) ?? {}) });
   void program.ended.then((error) => rpc.fail(error));
-  stop.addEventListener('abort', () => rpc.fail(stop.reason));
-  await rpc.request('initialize', HELLO);
+  const giveUp = (): void => rpc.fail(stop.reason);
+  stop.addEventListener('abort', giveUp);
+  // Node keeps a combined signal, and with it the session, for as long as it has a listener.
+  await rpc.request('initialize', HELLO).finally(() => stop.removeEventListener('abort', giveUp));
   await program.close();
 }
 

@@ -1,6 +1,8 @@
 import type { ToolCall, ToolResult } from '../../machines/abilities.js';
 import { messageOf } from '../../machines/errors.js';
 import type { Reply } from '../../machines/requests.js';
+import { deferred } from '../deferred.js';
+import { abortingWith, onAbort } from '../on-abort.js';
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
@@ -18,7 +20,7 @@ export async function callTool(session: SessionDriver, call: ToolCall): Promise<
     if (!turn?.isOpen) throw new Error('No turn is running.');
     const checked = await tool.schema.validate(call.input ?? {});
     if ('issues' in checked) throw new Error(`The input is not valid:\n${checked.issues.join('\n')}`);
-    const signal = AbortSignal.any([turn.signal, ...(call.signal ? [call.signal] : [])]);
+    const { signal } = abortingWith(turn.signal, call.signal);
     if (!tool.definition.readOnly) await approval(turn, call, signal);
     if (session.term?.isOver()) throw new Error('The session has ended.');
     const result = await run(tool, checked.value, turn, signal);
@@ -42,12 +44,12 @@ async function run(tool: HostTool, input: unknown, turn: TurnDriver, stop: Abort
   const { id: sessionId, config, services } = turn.session;
   const { cwd } = turn.session.agent;
   const { agent, threadId, owner, org, metadata } = config.options;
-  const late = new AbortController();
+  const late = abortingWith(stop);
   const timer = services.clock.setTimeout(
     () => late.abort(new Error(`The tool took more than ${tool.timeoutMs} ms, and was told to stop.`)),
     tool.timeoutMs,
   );
-  const signal = AbortSignal.any([stop, late.signal]);
+  const { signal } = late;
   const context = {
     sessionId,
     turnId: turn.id,
@@ -73,11 +75,11 @@ function untilAborted<T>(
   signal: AbortSignal,
   work: (resolve: (value: T) => void, reject: (error: unknown) => void) => void,
 ): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    signal.addEventListener('abort', () => reject(signal.reason));
-    work(resolve, reject);
-  });
+  signal.throwIfAborted();
+  const { promise, resolve, reject } = deferred<T>();
+  const stopListening = onAbort(signal, () => reject(signal.reason));
+  work(resolve, reject);
+  return promise.finally(stopListening);
 }
 
 function bounded(text: string): string {

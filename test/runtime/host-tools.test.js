@@ -1,6 +1,7 @@
 import { createRuntime, tool } from 'agent-reins';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { collectGarbage } from '../support/collect-garbage.js';
 import { firstOf } from '../support/puppet.js';
 import { scripted } from '../support/scripted.js';
 
@@ -83,6 +84,21 @@ test('a tool is told to stop at its timeout and at a cancel, and holds up nothin
   await cancelled.turn.cancel();
   expect((await cancelled.turn.outcome()).status).toBe('cancelled');
   expect(signals.map(({ aborted }) => aborted)).toEqual([true, true]);
+});
+
+test("a call's signal aborts when its turn ends, and neither it nor the result is kept after that", async () => {
+  const held = [];
+  let aborts = 0;
+  const run = (_, { signal }) => {
+    const result = { id: 7 };
+    signal.addEventListener('abort', () => aborts++);
+    held.push(new WeakRef(signal), new WeakRef(result));
+    return result;
+  };
+  const { turn } = await called({ run }, { permissions: 'allow-edits', onRequest: () => ({ type: 'approve' }) });
+  await turn.outcome();
+  await collectGarbage();
+  expect([aborts, ...held.map((ref) => ref.deref())]).toEqual([1, undefined, undefined]);
 });
 
 test('mistakes in declaring or granting a tool are named', async () => {

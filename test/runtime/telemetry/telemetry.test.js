@@ -1,6 +1,4 @@
 import { inspect } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { context, metrics, SpanStatusCode, trace } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import {
@@ -14,6 +12,7 @@ import { ReinsError } from 'agent-reins';
 import { execa } from 'execa';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkout } from '../../setup/checkout.js';
+import { collectGarbage } from '../../support/collect-garbage.js';
 import { gate, MAKE, scripted } from '../../support/scripted.js';
 
 const IDLE_MS = 600_000;
@@ -181,8 +180,7 @@ test('a session has a span for each time awake, and holds none while it sleeps',
   }
   exporter.reset();
   await clock.advance(1);
-  setFlagsFromString('--expose-gc');
-  runInNewContext('gc')();
+  await collectGarbage();
   expect(held.map((span) => span.deref()?.name)).toEqual(Array(6).fill(undefined));
 });
 
