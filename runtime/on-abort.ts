@@ -1,3 +1,5 @@
+import { deferred } from './deferred.js';
+
 const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
 
 /**
@@ -27,6 +29,18 @@ export function abortingWith(...signals: (AbortSignal | undefined)[]): AbortCont
     controller.signal.addEventListener('abort', letGo);
   }
   return controller;
+}
+
+/** The result of `work`, or a rejection when the signal aborts, so that work which ignores it holds up nobody. */
+export async function untilAborted<T>(signal: AbortSignal, work: () => T | Promise<T>): Promise<T> {
+  signal.throwIfAborted();
+  const aborted = deferred<never>();
+  const stopListening = onAbort(signal, () => aborted.reject(signal.reason));
+  try {
+    return await Promise.race([aborted.promise, work()]);
+  } finally {
+    stopListening();
+  }
 }
 
 function listen(signal: AbortSignal): Set<() => void> {

@@ -3,7 +3,7 @@ import type { Scope } from '../../adapters/process/scope.js';
 import type { AgentHost, AgentTurn, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { deferred } from '../deferred.js';
-import { onAbort } from '../on-abort.js';
+import { untilAborted } from '../on-abort.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { scopeFor } from '../places/connect.js';
 import { enter } from '../places/enter.js';
@@ -165,12 +165,7 @@ export class AgentLink {
     const { placed } = this.#listener;
     const { signal } = this.#abort;
     if (!placed) return undefined;
-    return (place) =>
-      new Promise((resolve, reject) => {
-        signal.throwIfAborted();
-        const stopListening = onAbort(signal, () => reject(signal.reason));
-        void placed(place).then(resolve, reject).finally(stopListening);
-      });
+    return (place) => untilAborted(signal, () => placed(place));
   }
 
   async #close(): Promise<void> {

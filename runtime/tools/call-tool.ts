@@ -2,7 +2,7 @@ import type { ToolCall, ToolResult } from '../../machines/abilities.js';
 import { messageOf } from '../../machines/errors.js';
 import type { Reply } from '../../machines/requests.js';
 import { deferred } from '../deferred.js';
-import { abortingWith, onAbort } from '../on-abort.js';
+import { abortingWith, untilAborted } from '../on-abort.js';
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
@@ -31,10 +31,12 @@ export async function callTool(session: SessionDriver, call: ToolCall): Promise<
 }
 
 async function approval(turn: TurnDriver, { name, signal: _, ...call }: ToolCall, signal: AbortSignal): Promise<void> {
-  const reply = await untilAborted<Reply>(signal, (resolve) => {
+  const reply = await untilAborted(signal, () => {
+    const { promise, resolve } = deferred<Reply>();
     const ask = defined({ kind: 'approval', tool: name, ...call, action: { type: 'tool' } } as const);
     const withdraw = turn.reports().ask(ask, async (given) => resolve(given));
     signal.addEventListener('abort', withdraw);
+    return promise;
   });
   if (reply.type !== 'approve')
     throw new Error(`The call was denied. ${(reply.type === 'deny' && reply.reason) || ''}`.trim());
@@ -62,24 +64,10 @@ async function run(tool: HostTool, input: unknown, turn: TurnDriver, stop: Abort
     signal,
   };
   try {
-    return await untilAborted(signal, (resolve, reject) =>
-      (async () => tool.run(input, context))().then(resolve, reject),
-    );
+    return await untilAborted(signal, () => tool.run(input, context));
   } finally {
     services.clock.clearTimeout(timer);
   }
-}
-
-/** A promise that also rejects when the signal aborts, so that work which ignores it holds up nobody. */
-function untilAborted<T>(
-  signal: AbortSignal,
-  work: (resolve: (value: T) => void, reject: (error: unknown) => void) => void,
-): Promise<T> {
-  signal.throwIfAborted();
-  const { promise, resolve, reject } = deferred<T>();
-  const stopListening = onAbort(signal, () => reject(signal.reason));
-  work(resolve, reject);
-  return promise.finally(stopListening);
 }
 
 function bounded(text: string): string {
