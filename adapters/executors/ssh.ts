@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { ReinsError } from '../../machines/errors.js';
 import type { OwnedProcess } from '../../machines/process.js';
+import { checkLaunch } from '../process/launch-errors.js';
 import type { Scope } from '../process/scope.js';
 import type { Variables } from './executor.js';
 import { quote } from './shell-words.js';
@@ -32,6 +33,15 @@ const PINNED = {
   ServerAliveCountMax: '3',
 };
 
+/**
+ * Runs a program that is killed as soon as its input ends. Around the connection, this closes an agent's output soon after
+ * its input when the host dies. In the gap between the two, Gemini stops its command and calls the model again.
+ */
+const UNTIL_INPUT_ENDS = `mkfifo input || exit
+exec 3<&0
+{ cat <&3 > input; kill -KILL $$; } > /dev/null 2>&1 &
+exec "$@" < input 3<&-`;
+
 /** One connection, which the first program opens and the rest share. It gives up after `patienceMs` of silence. */
 export async function sshTransport(
   scope: Scope,
@@ -47,8 +57,9 @@ export async function sshTransport(
     ...settings.flatMap(([name, value]) => ['-o', `${name}=${value}`]),
     ...flags.flatMap(([name, value]) => (value === undefined ? [] : [`-${name}`, String(value)])),
   ];
-  const ssh = (first: string[], command: string[], onLine: (line: string) => void): Promise<OwnedProcess> =>
-    scope.spawn({ command: 'ssh', args: [...first, '--', host, ...command], env, onLine }, { cwd, option: 'PATH' });
+  const run = ([command = '', ...rest]: string[], onLine: (line: string) => void): Promise<OwnedProcess> =>
+    scope.spawn({ command, args: rest, env, onLine }, { cwd, option: 'PATH' });
+  await checkLaunch({ command: 'ssh', env }, cwd, 'PATH');
   let isFirst = true;
 
   async function forward(flag: '-L' | '-R', listen: number, to: number): Promise<string> {
@@ -64,7 +75,7 @@ export async function sshTransport(
       flag,
       `127.0.0.1:${listen}:127.0.0.1:${to}`,
     ];
-    const program = await ssh(request, [], (line) => (reply = line));
+    const program = await run(['ssh', ...request, '--', host], (line) => (reply = line));
     const end = await program.ended;
     await program.close();
     if (program.exitCode === 0) return reply;
@@ -79,8 +90,9 @@ export async function sshTransport(
     start(words, onLine) {
       // The user's own forwardings would collide between sessions, and are not the agent's to use.
       const own = ['-o', `ControlMaster=${isFirst ? 'yes' : 'no'}`, '-o', 'ClearAllForwardings=yes'];
+      const wrapper = isFirst ? ['/bin/sh', '-c', UNTIL_INPUT_ENDS, 'sh'] : [];
       isFirst = false;
-      return ssh([...own, ...args], [`exec ${quote(...words)}`], onLine);
+      return run([...wrapper, 'ssh', ...own, ...args, '--', host, `exec ${quote(...words)}`], onLine);
     },
     async reachPort(far) {
       const near = await freePort();

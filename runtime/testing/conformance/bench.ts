@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -69,7 +70,8 @@ export async function withBench(
 async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench['defer']): Promise<Bench> {
   const { executable, executor, profile = agentProfile(adapter.kind) } = subject;
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')));
-  defer(() => rmSync(root, { recursive: true, force: true }));
+  // The agent of a killed host has a second to save its conversation, and over ssh no pid here shows when it is done.
+  defer(() => rm(root, { recursive: true, force: true, maxRetries: 10 }));
   const [home, cwd, outside] = [join(root, 'home'), join(root, 'workspace'), join(root, 'outside')];
   for (const folder of [home, cwd, outside]) mkdirSync(folder);
   execFileSync('git', ['init', '--quiet', cwd], { env: { PATH: process.env.PATH, HOME: home }, stdio: 'ignore' });
