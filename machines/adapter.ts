@@ -21,13 +21,19 @@ export type Auth = 'subscription' | 'inherit' | { apiKey: string } | { oauthToke
 
 /**
  * A session's options as its adapter gets them: checked, with defaults filled in. Paths are those of the place where
- * the agent runs. `check` gets them before that is reached, so there `cwd`, `home` and `inheritedEnv` are not final.
+ * the agent runs. `check` gets them before that is reached, so there `cwd`, `home`, `privatePaths` and
+ * `inheritedEnv` are not final.
  */
 export interface AgentSettings<Native = unknown> {
   /** The workspace, as a real path. */
   cwd: string;
   /** The home that the agent has if its variables name none. */
   home: string;
+  /**
+   * The real paths of Reins' own store, key and state, which need not exist. What the agent runs unasked, a search of
+   * the workspace included, must not show them. Where the workspace lies inside one, it stays readable.
+   */
+  privatePaths: readonly string[];
   ports: PortAccess;
   model?: string;
   systemPrompt?: string;

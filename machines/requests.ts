@@ -24,6 +24,8 @@ export interface ApprovalAsk {
   parentToolCallId?: string;
   input?: unknown;
   action: Action;
+  /** The rule in the agent's own settings that has a person asked first. No mode then lets the call run unasked. */
+  askRule?: string;
 }
 
 /** One question of a request. */

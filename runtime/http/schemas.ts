@@ -144,6 +144,7 @@ export const request = z
         diff: z.string().optional(),
         url: z.string().optional(),
       }),
+      askRule: z.string().optional(),
     }),
     requestHeader.extend({
       kind: z.literal('question'),

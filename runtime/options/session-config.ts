@@ -72,6 +72,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
   const settings: AgentSettings = {
     cwd,
     home: homedir(),
+    privatePaths: [],
     ports: portAccessOf(options.executor),
     model,
     systemPrompt,

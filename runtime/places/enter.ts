@@ -10,6 +10,7 @@ import { chosenHome } from './chosen-home.js';
 import { connect } from './connect.js';
 import { checkFolder, type KeepPlace, makePlace } from './make-place.js';
 import { outOfReach } from './out-of-reach.js';
+import { privatePathsOn } from './private-paths.js';
 import { lendLogin, provision } from './provision.js';
 import { sandboxPaths } from './sandbox-paths.js';
 
@@ -40,8 +41,9 @@ export async function enter(
   const { executor: where, seed, workspace, storedAgent, copyLogin } = options;
   const isPlain = !isRemote(where) && where?.type !== 'sandbox' && workspace?.type !== 'worktree';
   const machine = await connect(where, scope, services, settings.timeouts.close);
+  const privatePaths = await privatePathsOn(machine, services.store);
   if (isPlain && !seed && !storedAgent && !copyLogin)
-    return { executor: machine, settings, secrets: config.credentials };
+    return { executor: machine, settings: { ...settings, privatePaths }, secrets: config.credentials };
 
   if (options.place) await checkReturn(machine, options.place, resumes);
   const chosen = await chosenHome(machine, options);
@@ -58,7 +60,7 @@ export async function enter(
   let executor = machine;
   if (where?.type === 'sandbox') {
     const { sandboxExecutor } = await import('../../adapters/executors/sandbox.js');
-    const paths = await sandboxPaths(where, config, services, { ...place, home: home as string });
+    const paths = await sandboxPaths(where, config, services, { ...place, home: home as string }, privatePaths);
     executor = await sandboxExecutor(machine, scope, paths);
   }
 
@@ -79,6 +81,7 @@ export async function enter(
     ...settings,
     skills,
     skillBundles,
+    privatePaths,
     cwd: place.cwd,
     home: home ?? machine.home,
     inheritedEnv: inheritedBy(options, machine.env, [...dropped, ...withheld]),

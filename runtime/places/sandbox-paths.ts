@@ -2,7 +2,6 @@ import { join, relative } from 'node:path';
 import { localFiles } from '../../adapters/executors/local-files.js';
 import { isWithin } from '../../adapters/executors/mounts.js';
 import type { SandboxPaths } from '../../adapters/executors/sandbox-plan.js';
-import { keyFilePath } from '../../store/seal-key.js';
 import type { ExecutorOptions } from '../options/place-options.js';
 import type { SessionConfig } from '../options/session-config.js';
 import type { Place } from '../options/stored-options.js';
@@ -13,11 +12,11 @@ import { loginToLend } from './provision.js';
 export async function sandboxPaths(
   { writable = [], readable = [], hidden = [] }: Extract<ExecutorOptions, { type: 'sandbox' }>,
   { adapter, options, settings }: SessionConfig,
-  { store, homes, registry }: Services,
+  { registry }: Services,
   place: Place & { home: string },
+  privatePaths: readonly string[],
 ): Promise<SandboxPaths> {
   const { cwd, home, worktree } = place;
-  const database = store.file ? ['', '-wal', '-shm', '-holders'].map((suffix) => store.file + suffix) : [];
   const logins = registry.adapters.flatMap(({ home: { login } = {} }) => {
     const folder = process.env[login?.variable ?? ''];
     return login && folder ? [folder, join(folder, login.file)] : [];
@@ -28,13 +27,7 @@ export async function sandboxPaths(
     writable: [home, ...writable],
     readable: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles, ...readable],
     repository: worktree ? [worktree.path, worktree.gitDir] : [],
-    secret: [
-      homes.stateDir,
-      keyFilePath(),
-      ...database,
-      ...logins.filter((path) => !isWithin(home, path)),
-      lent ?? [],
-    ].flat(),
+    secret: [...privatePaths, ...logins.filter((path) => !isWithin(home, path)), lent ?? []].flat(),
     hidden: [...hidden, ...(await inWorktree(hidden, options.cwd, place))],
   };
 }

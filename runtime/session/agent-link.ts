@@ -93,6 +93,7 @@ export class AgentLink {
     this.entering = entering.catch(() => {});
     const { executor, settings, secrets } = await entering;
     const { files } = executor;
+    const { privatePaths } = settings;
     this.#executor = executor;
     const skillsFolder = settings.skills.length > 0 ? await stageSkills(executor, settings.skills) : undefined;
     const readable = [
@@ -101,7 +102,7 @@ export class AgentLink {
       skillsFolder ?? [],
     ].flat();
     signal.throwIfAborted();
-    this.#listener.entered?.({ files, workspace: settings.cwd, readable }, secrets);
+    this.#listener.entered?.({ files, workspace: settings.cwd, readable, privatePaths }, secrets);
     const opening = deferred();
     const subject = `conversation:${adapter.kind}`;
     const whileOpen =
@@ -133,7 +134,8 @@ export class AgentLink {
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
       const { workspace: own } = connection;
-      if (own && !signal.aborted) this.#listener.entered?.({ files: own.files, workspace: own.path, readable: [] }, []);
+      if (own && !signal.aborted)
+        this.#listener.entered?.({ files: own.files, workspace: own.path, readable: [], privatePaths }, []);
       await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]).catch((error: unknown) => {

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { isAbsolute } from 'node:path';
+import { isAbsolute, join } from 'node:path';
+import { isWithin } from '../../adapters/executors/mounts.js';
 import { pathsWithin } from '../../adapters/workspace-paths.js';
 import type { Files } from '../../machines/process.js';
 import { type Action, type ApprovalAsk, PERMISSION_MODES, type PermissionMode } from '../../machines/requests.js';
@@ -28,6 +29,8 @@ export interface Territory {
   workspace: string;
   /** The folders of granted skills, which may be read like the workspace. */
   readable: readonly string[];
+  /** Reins' own files, which are never inside. */
+  privatePaths: readonly string[];
 }
 
 /** The one permission policy, for every kind of agent, with a session's grants. */
@@ -56,7 +59,8 @@ export class Permissions {
 
   /** A grant answers what the mode would ask. It never overrides a refusal. */
   rule(ask: ApprovalAsk, reach: Reach, mode: PermissionMode): Ruling {
-    const ruling = RULINGS[mode][reach];
+    const byMode = RULINGS[mode][reach];
+    const ruling = byMode === 'allow' && ask.askRule !== undefined ? askingIn(mode) : byMode;
     return ruling === 'ask' && this.#grants.has(keyOf(ask, reach)) ? 'allow' : ruling;
   }
 
@@ -71,23 +75,41 @@ export class Permissions {
   }
 }
 
+/** Nobody is asked under `read-only`. */
+function askingIn(mode: PermissionMode): Ruling {
+  return mode === 'read-only' ? 'refuse' : 'ask';
+}
+
+/** As `pathsWithin`, with Reins' own files left out of the folder. A folder that lies among them, as a worktree may, is whole. */
+async function publicPathsWithin(
+  { files, privatePaths }: Territory,
+  root: string,
+  paths: readonly string[],
+): Promise<string[][] | undefined> {
+  const inside = await pathsWithin(files, root, paths);
+  // macOS takes `AGENTS.DB` for `agents.db`.
+  const holes = privatePaths.filter((path) => isWithin(root, path)).map((path) => path.toLowerCase());
+  const isPrivate = (names: string[]): boolean =>
+    holes.some((hole) => isWithin(hole, join(root, ...names).toLowerCase()));
+  return inside?.some(isPrivate) ? undefined : inside;
+}
+
 /** A relative path is always the workspace's. */
-async function mayRead({ files, workspace, readable }: Territory, paths: string[]): Promise<boolean> {
+async function mayRead(territory: Territory, paths: string[]): Promise<boolean> {
+  const { workspace, readable } = territory;
   const isReadable = async (path: string): Promise<boolean> => {
     const roots = isAbsolute(path) ? [workspace, ...readable] : [workspace];
-    return (await Promise.all(roots.map((root) => pathsWithin(files, root, [path])))).some(Boolean);
+    return (await Promise.all(roots.map((root) => publicPathsWithin(territory, root, [path])))).some(Boolean);
   };
   return (await Promise.all(paths.map(isReadable))).every(Boolean);
 }
 
 /** A settings folder may be a link to a folder of another name, which is then protected too. */
-async function mayEdit(
-  { files, workspace }: Territory,
-  paths: string[],
-  protectedNames: readonly string[],
-): Promise<boolean> {
+async function mayEdit(territory: Territory, paths: string[], protectedNames: readonly string[]): Promise<boolean> {
   const [inside, ...targets] = await Promise.all(
-    [paths, ...protectedNames.map((name) => [name])].map((some) => pathsWithin(files, workspace, some)),
+    [paths, ...protectedNames.map((name) => [name])].map((some) =>
+      publicPathsWithin(territory, territory.workspace, some),
+    ),
   );
   const isProtected = (names: string[]): boolean => {
     // macOS takes `.GIT` for `.git`.

@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { RUN_COMMAND, scratch, settle, stage } from '../support/puppet.js';
 
 const approval = (action, tool = 'tool', input) => ({ kind: 'approval', tool, action, input });
@@ -115,4 +115,40 @@ test('a session grant covers the same action only, outlives the process, and nev
   await turn.outcome();
   await again.send('Look', { permissions: 'read-only' });
   expect(await rulingOn(scene, await agent.prompt.next(), RUN_COMMAND)).toBe('deny');
+});
+
+test("Reins' own store, key and state are never inside the workspace", async () => {
+  const cwd = scratch();
+  vi.stubEnv('XDG_CONFIG_HOME', join(cwd, 'config'));
+  symlinkSync('agents.db', join(cwd, 'alias'));
+  const scene = await stage({ store: join(cwd, 'agents.db'), stateDir: join(cwd, 'state') });
+  const { work } = await scene.running({ cwd, permissions: 'allow-edits' });
+  const own = ['agents.db', 'agents.db-wal', 'agents.db-holders/a', 'AGENTS.DB', 'alias', 'state/homes/a/b'];
+  for (const path of [...own, 'config/reins/seal.key'].flatMap((path) => [path, join(cwd, path)])) {
+    expect([path, await rulingOn(scene, work, read(path))]).toEqual([path, 'ask']);
+    expect([path, await rulingOn(scene, work, edit(path))]).toEqual([path, 'ask']);
+  }
+  for (const path of ['agents.db.md', 'statement', 'config/other'])
+    expect([path, await rulingOn(scene, work, edit(path))]).toEqual([path, 'approve']);
+});
+
+test('a workspace that lies in the state folder is inside all the same', async () => {
+  const stateDir = scratch();
+  const cwd = join(stateDir, 'work');
+  mkdirSync(cwd);
+  const scene = await stage({ stateDir });
+  const { work } = await scene.running({ cwd });
+  expect(await rulingOn(scene, work, read('a'))).toBe('approve');
+  expect(await rulingOn(scene, work, read('../homes/a'))).toBe('ask');
+});
+
+test.each([
+  ['read-only', 'deny'],
+  ['allow-reads', 'ask'],
+  ['allow-edits', 'ask'],
+  ['allow-all', 'ask'],
+])("under %s, what a rule of the agent's owner asks about does not run unasked", async (permissions, expected) => {
+  const scene = await stage();
+  const { work } = await scene.running({ permissions });
+  expect(await rulingOn(scene, work, { ...read('.env'), askRule: 'Read(./.env)' })).toBe(expected);
 });
