@@ -6,10 +6,24 @@ export type OfflineSettings = Pick<AgentOptions, 'auth' | 'model' | 'providerOpt
   env: Record<string, string>;
 };
 
+/** A plan's login that no service ever issued. */
+export interface MadeUpLogin {
+  /** What the CLI then sends as its credential. */
+  token: string;
+  /** The vendor's hosts, for which the scripted model answers. */
+  hosts: readonly string[];
+  /** The JSON with which they answer what is no model call, by how its path ends. */
+  routes?: Readonly<Record<string, unknown>>;
+  /** Writes the login under `home`, and returns the options that go with it. They name no credential or address. */
+  save(home: string): Omit<OfflineSettings, 'auth'>;
+}
+
 /** What a test must know of one kind of agent that its adapter does not say. */
 export interface AgentProfile {
   /** Writes whatever the CLI needs under `home`, and returns its options. A key in them is made up. */
   offline(modelUrl: string, home: string): OfflineSettings;
+  /** Takes the place of `offline` for a test of the default `auth`. */
+  login?: MadeUpLogin;
   /** Options that make the CLI give up on a failing model soon, where `offline` has not already. */
   fewRetries?: Pick<AgentOptions, 'env' | 'providerOptions'>;
   /** The model's calls of the agent's own tools, for a script. Paths are absolute. */

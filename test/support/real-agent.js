@@ -10,9 +10,9 @@ import { agentPath } from '../agents/install.js';
  * Sets up a pinned real CLI on a scripted model, for the current test. Under a throwaway root lie `home/`,
  * `workspace/` and `outside/`; `files` are written there by relative path, objects as JSON. When the test ends,
  * everything is closed and removed, and the test fails if the script ran out or the agent tried to reach any host
- * but those in `refusedHosts`.
+ * but those in `refusedHosts`. With `login`, it runs under the default `auth` on a made-up plan login.
  */
-export async function realAgent(kind, { script, unknownModels, files = {}, refusedHosts = [], tools } = {}) {
+export async function realAgent(kind, { script, unknownModels, files = {}, refusedHosts = [], tools, login } = {}) {
   const executable = agentPath(kind);
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')));
   const [home, cwd, outside] = ['home', 'workspace', 'outside'].map((name) => join(root, name));
@@ -34,7 +34,7 @@ export async function realAgent(kind, { script, unknownModels, files = {}, refus
     expect(model.outsideAttempts.filter((attempt) => !refusedHosts.includes(attempt.split(' ')[1]))).toEqual([]);
   });
 
-  const base = { ...offlineOptions(kind, { model, home, executable }), cwd };
+  const base = { ...offlineOptions(kind, { model, home, executable, login }), cwd };
   const options = (overrides = {}) => ({ ...base, ...overrides, env: { ...base.env, ...overrides.env } });
   const read = (path) => readFileSync(join(root, path), 'utf8');
   return {

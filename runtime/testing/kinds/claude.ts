@@ -5,12 +5,30 @@ import { writeFiles } from '../write-files.js';
 
 const ALLOW_ALL = { permissions: { allow: ['Bash', 'Read', 'Write', 'Edit'], defaultMode: 'acceptEdits' } };
 
+const QUIET = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' };
+const LOGIN_TOKEN = 'sk-ant-oat01-made-up-login';
+
 /** Claude Code on the scripted model. */
 export const claudeProfile: AgentProfile = {
   offline: (url) => ({
     auth: { apiKey: 'sk-ant-made-up-for-the-scripted-model' },
-    env: { ANTHROPIC_BASE_URL: url, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1' },
+    env: { ANTHROPIC_BASE_URL: url, ...QUIET },
   }),
+  login: {
+    token: LOGIN_TOKEN,
+    hosts: ['api.anthropic.com'],
+    save(home) {
+      const claudeAiOauth = {
+        accessToken: LOGIN_TOKEN,
+        refreshToken: 'made-up-refresh',
+        expiresAt: Date.UTC(2100, 0),
+        scopes: ['user:inference', 'user:profile'],
+        subscriptionType: 'max',
+      };
+      writeFiles(home, { '.claude/.credentials.json': JSON.stringify({ claudeAiOauth }) });
+      return { env: QUIET };
+    },
+  },
   fewRetries: { providerOptions: { maxRetries: 0 } },
   tools: {
     read: (path) => ({ name: 'Read', input: { file_path: path } }),

@@ -1,8 +1,9 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
 import type { ScriptedToolCall } from '../model/index.js';
 import { writeFiles } from '../write-files.js';
+import { codexLogin, codexTempFolder } from './codex-login.js';
 
 const ALLOW_ALL = 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n';
 
@@ -17,12 +18,11 @@ function read(path: string): ScriptedToolCall {
 
 /** Codex on the scripted model, with its default model. */
 export const codexProfile: AgentProfile = {
-  offline(url, home) {
-    // With its own folder under TMPDIR, Codex makes no helper links, which it needs to sandbox with an older system bwrap.
-    const TMPDIR = join(home, 'tmp');
-    mkdirSync(TMPDIR, { recursive: true });
-    return { auth: { apiKey: 'sk-made-up-for-the-scripted-model' }, env: { OPENAI_BASE_URL: `${url}/v1`, TMPDIR } };
-  },
+  offline: (url, home) => ({
+    auth: { apiKey: 'sk-made-up-for-the-scripted-model' },
+    env: { OPENAI_BASE_URL: `${url}/v1`, TMPDIR: codexTempFolder(home) },
+  }),
+  login: codexLogin,
   tools: {
     read,
     write: (path, content) =>

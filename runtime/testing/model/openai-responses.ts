@@ -10,7 +10,7 @@ import type { Decoded, JsonResponse, Message, Part, WireProtocol } from './wire-
  * to a tool that takes free text. The API has no mark for a tool's failure, so no result is `isError`.
  */
 export const openaiResponses: WireProtocol = {
-  serves: (path) => path === '/v1/responses',
+  serves: (path) => path.endsWith('/responses'),
   decode,
   encodeStream,
   encodeWhole,

@@ -79,6 +79,8 @@ export interface ModelRequest {
   tools: string[];
   /** The results that came after the model's last message. */
   toolResults: ModelToolResult[];
+  /** The host that it was addressed to, such as `api.anthropic.com`. */
+  host: string;
   /** The key or token that was sent. */
   credential?: string;
   /** The parsed body, as the protocol has it. */

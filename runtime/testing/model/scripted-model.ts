@@ -2,7 +2,9 @@ import { EventEmitter, once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { anthropicMessages } from './anthropic-messages.js';
+import { authorityCertificate, certify } from './authority.js';
 import { geminiContent } from './gemini-content.js';
 import { openaiResponses } from './openai-responses.js';
 import { createRefusingProxy } from './refusing-proxy.js';
@@ -20,7 +22,7 @@ export interface ScriptedModelOptions {
 
 /** A model service on loopback that follows a script. */
 export interface ScriptedModel {
-  /** The base URL. It is also an HTTP proxy that refuses everything. */
+  /** The base URL. It is also an HTTP proxy that forwards nothing. */
   readonly url: string;
   /** Every request for a model step so far. */
   readonly requests: readonly ModelRequest[];
@@ -30,6 +32,11 @@ export interface ScriptedModel {
   readonly outsideAttempts: readonly string[];
   /** Adds replies to the end of a list. If the script is a function, they are used before it is asked. */
   add(...replies: ScriptedReply[]): void;
+  /**
+   * Has the proxy answer HTTPS requests for these hosts itself: a model call from the script, a path that ends in a key
+   * of `routes` with that JSON, and the rest with 404. Returns the certificate that a client must trust. Needs `openssl`.
+   */
+  answerFor(hosts: readonly string[], routes?: Readonly<Record<string, unknown>>): string;
   /** Resolves with the first request that arrives after this call. */
   nextRequest(): Promise<ModelRequest>;
   /** Stops the server and drops its connections. */
@@ -45,10 +52,14 @@ export async function startScriptedModel(
   const requests: ModelRequest[] = [];
   const failures: string[] = [];
   const outsideAttempts: string[] = [];
+  const answered = new Map<string, SecureContext>();
+  const routes = new Map<string, unknown>();
   const arrivals = new EventEmitter();
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const [path = ''] = (incoming.url ?? '').split('?');
+    const route = [...routes].find(([end]) => path.endsWith(end));
+    if (route) return sendJson(response, { status: 200, body: route[1] });
     const protocol = PROTOCOLS.find((candidate) => candidate.serves(path));
     if (!protocol) return sendJson(response, { status: 404, body: { error: `The scripted model has no ${path}.` } });
     // A client that tries a WebSocket first takes this status as the sign to use plain HTTP.
@@ -56,7 +67,7 @@ export async function startScriptedModel(
       return sendJson(response, { status: 426, body: { error: 'Use POST.' } });
     try {
       const decoded = protocol.decode(await json(incoming), incoming.headers, path);
-      await sendReply(response, protocol, decoded, await choose(decoded));
+      await sendReply(response, protocol, decoded, await choose(decoded, incoming.headers.host));
     } catch (error) {
       if (response.destroyed) return;
       const message = `The scripted model could not reply: ${error instanceof Error ? error.message : error}`;
@@ -67,7 +78,9 @@ export async function startScriptedModel(
     }
   }
 
-  async function choose({ request, probe, probeReply = 'ok' }: Decoded): Promise<ScriptedReply> {
+  async function choose(decoded: Decoded, host = ''): Promise<ScriptedReply> {
+    const { probe, probeReply = 'ok' } = decoded;
+    const request = { ...decoded.request, host };
     if (!probe) {
       requests.push(request);
       arrivals.emit('request', request);
@@ -80,7 +93,7 @@ export async function startScriptedModel(
     return reply;
   }
 
-  const server = createRefusingProxy(serve, (attempt) => outsideAttempts.push(attempt));
+  const server = createRefusingProxy(serve, answered, (attempt) => outsideAttempts.push(attempt));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
@@ -88,6 +101,11 @@ export async function startScriptedModel(
     failures,
     outsideAttempts,
     add: (...replies) => void queue.push(...replies),
+    answerFor(hosts, more = {}) {
+      for (const host of hosts) answered.set(`${host}:443`, createSecureContext(certify(host)));
+      for (const [end, body] of Object.entries(more)) routes.set(end, body);
+      return authorityCertificate();
+    },
     nextRequest: async () => (await once(arrivals, 'request'))[0],
     close: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),
   };

@@ -24,7 +24,7 @@ export interface JsonResponse {
 
 /** A request as a protocol reads it. */
 export interface Decoded {
-  request: ModelRequest;
+  request: Omit<ModelRequest, 'host'>;
   stream: boolean;
   /** The agent only checks that the model exists, or asks on the side. Such a request is not recorded and uses no reply. */
   probe: boolean;
