@@ -12,6 +12,7 @@ const STATUS_CODES: Record<number, ErrorCode> = {
 const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
   usage_limit: 'Add credit, or wait until the limit lifts.',
   agent_limit: 'Raise the limit, or give the agent less to do at once.',
+  refused: 'The same request would be refused again, so change it.',
   model: 'Choose another model.',
   rate_limit: 'Try again later.',
   overloaded: 'Try again later.',

@@ -13,6 +13,7 @@ const RETRYABLE = {
   rate_limit: true,
   overloaded: true,
   model: false,
+  refused: false,
   invalid_output: false,
   mcp_failed: true,
   agent_limit: false,

@@ -99,13 +99,16 @@ function block(part: Part, text: string): object {
   return part.type === 'text' ? { type: 'text', text } : { type: 'thinking', thinking: text, signature: SIGNATURE };
 }
 
-function envelope({ id, model, parts, usage }: Message): Record<string, unknown> & { usage: object } {
+const STOP_REASONS = { output_limit: 'max_tokens', refusal: 'refusal' };
+
+function envelope({ id, model, parts, usage, stop }: Message): Record<string, unknown> & { usage: object } {
+  const ownReason = parts.some(({ type }) => type === 'toolCall') ? 'tool_use' : 'end_turn';
   return {
     id,
     type: 'message',
     role: 'assistant',
     model,
-    stop_reason: parts.some(({ type }) => type === 'toolCall') ? 'tool_use' : 'end_turn',
+    stop_reason: stop ? STOP_REASONS[stop] : ownReason,
     usage: {
       input_tokens: usage.inputTokens - usage.cachedInputTokens,
       cache_read_input_tokens: usage.cachedInputTokens,
@@ -122,6 +125,9 @@ const ERRORS: Record<ScriptedErrorKind, [status: number, type: string, message: 
   usage_limit: [429, 'rate_limit_error', 'The usage limit is reached'],
   overloaded: [529, 'overloaded_error', 'Overloaded'],
   no_credit: [400, 'invalid_request_error', 'Your credit balance is too low to access the Anthropic API.'],
+  spend_cap: [400, 'invalid_request_error', 'You have reached your specified API usage limits.'],
+  policy: [400, 'invalid_request_error', 'Output blocked by content filtering policy'],
+  too_large: [413, 'request_too_large', 'Request exceeds the maximum allowed number of bytes.'],
   unknown_model: [404, 'not_found_error', 'model: not found'],
   prompt_too_long: [400, 'invalid_request_error', 'prompt is too long: 2000000 tokens > 1000000 maximum'],
   invalid_request: [400, 'invalid_request_error', 'Invalid request'],

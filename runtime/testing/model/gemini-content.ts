@@ -96,11 +96,13 @@ async function* partsOf({ parts }: Message): AsyncIterable<object> {
   }
 }
 
-function ending({ id, model, usage }: Message, parts: object[]): object {
+const FINISH_REASONS = { output_limit: 'MAX_TOKENS', refusal: 'SAFETY' };
+
+function ending({ id, model, usage, stop }: Message, parts: object[]): object {
   return {
     responseId: id,
     modelVersion: model,
-    candidates: [{ content: { role: 'model', parts }, finishReason: 'STOP' }],
+    candidates: [{ content: { role: 'model', parts }, finishReason: stop ? FINISH_REASONS[stop] : 'STOP' }],
     usageMetadata: {
       promptTokenCount: usage.inputTokens,
       cachedContentTokenCount: usage.cachedInputTokens,
@@ -117,6 +119,9 @@ const ERRORS: Record<ScriptedErrorKind, [code: number, status: string, message: 
   usage_limit: [429, 'RESOURCE_EXHAUSTED', 'You exceeded your current quota.'],
   overloaded: [503, 'UNAVAILABLE', 'The model is overloaded. Please try again later.'],
   no_credit: [429, 'RESOURCE_EXHAUSTED', 'Your prepayment credits are depleted.'],
+  spend_cap: [429, 'RESOURCE_EXHAUSTED', 'Your project has exceeded its monthly spending cap.'],
+  policy: [400, 'INVALID_ARGUMENT', 'The request was blocked: PROHIBITED_CONTENT.'],
+  too_large: [400, 'INVALID_ARGUMENT', 'Request payload size exceeds the limit: 20971520 bytes.'],
   unknown_model: [404, 'NOT_FOUND', 'models/unknown is not found for API version v1beta.'],
   prompt_too_long: [400, 'INVALID_ARGUMENT', 'The input token count (2000000) exceeds the maximum allowed (1048576).'],
   invalid_request: [400, 'INVALID_ARGUMENT', 'Invalid request'],

@@ -97,7 +97,8 @@ async function* encodeStream(message: Message): AsyncIterable<string> {
     output.push(item(id, part, text));
     yield event('response.output_item.done', { output_index: index, item: output.at(-1) });
   }
-  if (message.finished) yield event('response.completed', { response: envelope(message, output) });
+  const ending = message.stop ? 'response.incomplete' : 'response.completed';
+  if (message.finished) yield event(ending, { response: envelope(message, output) });
 }
 
 function event(type: string, fields: object): string {
@@ -129,11 +130,14 @@ function callItem({ id, name, input }: Required<ScriptedToolCall>): object {
     : { type: 'function_call', ...call, arguments: JSON.stringify(input) };
 }
 
-function envelope({ id, model, usage }: Message, output: object[]): object {
+const INCOMPLETE_REASONS = { output_limit: 'max_output_tokens', refusal: 'content_filter' };
+
+function envelope({ id, model, usage, stop }: Message, output: object[]): object {
   return {
     id,
     object: 'response',
-    status: 'completed',
+    status: stop ? 'incomplete' : 'completed',
+    ...(stop && { incomplete_details: { reason: INCOMPLETE_REASONS[stop] } }),
     model,
     output,
     usage: {
@@ -152,6 +156,9 @@ const ERRORS: Record<ScriptedErrorKind, [status: number, type: string, code: str
   usage_limit: [429, 'usage_limit_reached', null, 'The usage limit is reached'],
   overloaded: [503, 'server_error', 'server_is_overloaded', 'Overloaded'],
   no_credit: [429, 'insufficient_quota', 'insufficient_quota', 'You exceeded your current quota'],
+  spend_cap: [429, 'insufficient_quota', 'project_spend_limit_exceeded', 'The project has reached its spend limit'],
+  policy: [400, 'invalid_request_error', 'invalid_prompt', 'Your prompt was flagged as violating our usage policy'],
+  too_large: [413, 'invalid_request_error', null, 'The request is too large'],
   unknown_model: [404, 'invalid_request_error', 'model_not_found', 'The model does not exist'],
   prompt_too_long: [400, 'invalid_request_error', 'context_length_exceeded', 'The input exceeds the context window'],
   invalid_request: [400, 'invalid_request_error', null, 'Invalid request'],

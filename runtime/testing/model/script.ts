@@ -24,6 +24,9 @@ export type ScriptedErrorKind =
   | 'usage_limit'
   | 'overloaded'
   | 'no_credit'
+  | 'spend_cap'
+  | 'policy'
+  | 'too_large'
   | 'unknown_model'
   | 'prompt_too_long'
   | 'invalid_request'
@@ -50,6 +53,8 @@ export interface ScriptedMessage {
   usage?: Partial<ScriptedUsage>;
   /** The pause before each piece of thinking or text. */
   paceMs?: number;
+  /** Why the model stops, if not of its own accord: at the limit of its output, or because it refuses or is filtered. */
+  stop?: 'output_limit' | 'refusal';
   /** Leaves the last part unfinished: `cut` drops the connection and `hang` keeps it open for ever. */
   end?: 'cut' | 'hang';
   headers?: Record<string, string>;

@@ -44,7 +44,7 @@ function toMessage(scripted: ScriptedMessage, model: string, signal: AbortSignal
     parts.push({ type: 'toolCall', call: { id, name, input } });
   }
   const usage = { inputTokens: 10, outputTokens: 5, cachedInputTokens: 0, ...scripted.usage };
-  return { id: newId('msg'), model, parts, usage, finished: scripted.end === undefined };
+  return { id: newId('msg'), model, parts, usage, stop: scripted.stop, finished: scripted.end === undefined };
 }
 
 async function* paced(text: ScriptedText, paceMs: number | undefined, signal: AbortSignal): AsyncIterable<string> {

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { ModelRequest, ScriptedError, ScriptedToolCall, ScriptedUsage } from './script.js';
+import type { ModelRequest, ScriptedError, ScriptedMessage, ScriptedToolCall, ScriptedUsage } from './script.js';
 
 /** One part of a message. Its pieces come at the pace that the script sets. */
 export type Part =
@@ -11,6 +11,7 @@ export interface Message {
   model: string;
   parts: Part[];
   usage: ScriptedUsage;
+  stop?: ScriptedMessage['stop'];
   /** False if a stream must stop inside the last part. */
   finished: boolean;
 }
