@@ -1,3 +1,5 @@
+import type { Usage } from './usage.js';
+
 /** Every error code, and whether its cause may pass by itself. */
 const RETRYABLE = {
   invalid_options: false,
@@ -62,6 +64,7 @@ export interface ErrorInfo {
   sessionId?: string;
   turnId?: string;
   text?: string;
+  usage?: Usage;
 }
 
 /** What a `ReinsError` may carry beside its code and message. */
@@ -85,6 +88,8 @@ export class ReinsError extends Error {
   declare readonly turnId?: string;
   /** For `invalid_output`, the whole of the last answer. */
   declare readonly text?: string;
+  /** What a `run` that failed had used, in all its turns. */
+  declare readonly usage?: Usage;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
@@ -95,6 +100,7 @@ export class ReinsError extends Error {
     if (details.sessionId !== undefined) this.sessionId = details.sessionId;
     if (details.turnId !== undefined) this.turnId = details.turnId;
     if (details.text !== undefined) this.text = details.text;
+    if (details.usage !== undefined) this.usage = details.usage;
   }
 
   /** Rebuilds an error from an event or a stored outcome. */
@@ -114,7 +120,7 @@ export class ReinsError extends Error {
   }
 
   toJSON(): ErrorInfo {
-    const { code, message, retryable, uncertain, resetsAt, sessionId, turnId, text } = this;
+    const { code, message, retryable, uncertain, resetsAt, sessionId, turnId, text, usage } = this;
     return {
       code,
       message,
@@ -124,6 +130,7 @@ export class ReinsError extends Error {
       ...(sessionId !== undefined && { sessionId }),
       ...(turnId !== undefined && { turnId }),
       ...(text !== undefined && { text }),
+      ...(usage !== undefined && { usage }),
     };
   }
 }

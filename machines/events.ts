@@ -1,20 +1,9 @@
 import type { JsonSchema, Part } from './abilities.js';
 import type { ErrorInfo } from './errors.js';
 import type { Action, Denial, ExpiryReason, PermissionMode, Request, Response } from './requests.js';
+import type { Usage } from './usage.js';
 
-/** What one turn used, sub-agents included. */
-export interface Usage {
-  /** All input, cached tokens included. */
-  inputTokens: number;
-  outputTokens: number;
-  /** The part of `inputTokens` that was read from a cache. */
-  cachedInputTokens: number;
-  /** The agent's own estimate, where it gives one. */
-  costUsd?: number;
-}
-
-/** The usage of a turn for which the agent reported none. */
-export const NO_USAGE: Readonly<Usage> = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0 };
+export { NO_USAGE, type Usage } from './usage.js';
 
 /** The four ways in which a turn ends. */
 export const TURN_ENDS = ['completed', 'failed', 'cancelled', 'interrupted'] as const;

@@ -90,7 +90,7 @@ export const turnMachine = turnSetup.createMachine({
             onDone: admitted,
             onError: [{ guard: 'definite', ...endBecause('rejected') }, endBecause('admission_uncertain')],
           },
-          on: { 'agent.admitted': admitted, cancel: { actions: stopFor('caller') } },
+          on: { 'agent.admitted': admitted, cancel: { actions: [stopFor('caller'), 'storeCancel'] } },
           after: { turnStart: endBecause('admission_uncertain') },
         },
         working: {
@@ -101,14 +101,18 @@ export const turnMachine = turnSetup.createMachine({
             'agent.asked': { actions: 'addRequest' },
             'agent.ended': ended,
             steer: { guard: 'notSteering', actions: 'addSteer' },
-            cancel: { target: 'cancelling', actions: stopFor('caller') },
+            cancel: { target: 'cancelling', actions: [stopFor('caller'), 'storeCancel'] },
             'xstate.done.actor.request.*': [
               {
                 guard: 'undelivered',
                 target: '#turn.ending',
                 actions: ['dropRequest', { type: 'because', params: 'answer_uncertain' }],
               },
-              { guard: 'answeredCancel', target: 'cancelling', actions: ['dropRequest', stopFor('caller')] },
+              {
+                guard: 'answeredCancel',
+                target: 'cancelling',
+                actions: ['dropRequest', stopFor('caller'), 'storeCancel'],
+              },
               { guard: 'unanswered', target: 'cancelling', actions: ['dropRequest', stopFor('request')] },
             ],
           },
@@ -138,7 +142,7 @@ export const turnMachine = turnSetup.createMachine({
         },
         cancelling: {
           description: 'The agent is asked to stop. Only its terminal signal proves that it has.',
-          entry: ['settleRequests', { type: 'announceStop', params: ({ context }) => context.stop }],
+          entry: 'settleRequests',
           invoke: {
             id: 'cancel',
             src: 'command',
@@ -148,7 +152,7 @@ export const turnMachine = turnSetup.createMachine({
               ...endBecause('cancel_uncertain'),
             },
           },
-          on: { 'agent.ended': ended },
+          on: { 'agent.ended': ended, cancel: { actions: 'storeCancel' } },
           after: { cancel: endBecause('cancel_uncertain') },
         },
         reviewing: {
@@ -164,7 +168,7 @@ export const turnMachine = turnSetup.createMachine({
               endBecause('invalid_output'),
             ],
           },
-          on: { cancel: { actions: stopFor('caller') } },
+          on: { cancel: { actions: [stopFor('caller'), 'storeCancel'] } },
           after: { command: endBecause('invalid_output') },
         },
       },

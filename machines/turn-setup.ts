@@ -189,7 +189,8 @@ export const turnSetup = setup({
     }),
     attach: action(),
     announceStart: action(),
-    announceStop: action<StopReason | null>(),
+    /** So that the work is not taken up again if the host dies before the agent has stopped. */
+    storeCancel: action(),
     resumeClock: action(),
     pauseClock: action(),
     finish: action<TurnMachineOutput>(),

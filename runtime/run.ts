@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
+import { totalUsage, type Usage } from '../machines/usage.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
 import type { NativeOf } from './options/native-options.js';
@@ -80,9 +81,9 @@ export async function run<Output>(
   const carriesOn = onInterrupted === 'continue';
   if (stored) {
     const { id: sessionId, cwd, state } = stored.info;
-    const { turn, needs } = (await earlierRun(sessions, sessionId, prepared, carriesOn)) ?? {};
+    const { turn, needs, earlierUsage = [] } = (await earlierRun(sessions, sessionId, prepared, carriesOn)) ?? {};
     if (turn?.end && !needs) {
-      return resultOf(outcomeOf(turn.end.outcome, prepared.schema), { sessionId, turnId: turn.id }, cwd);
+      return resultOf(outcomeOf(turn.end.outcome, prepared.schema), { sessionId, turnId: turn.id }, cwd, earlierUsage);
     }
     if (state === 'retired') throw sessionRetired(sessionId, undefined);
     await refuseQueue(sessions, sessionId, turn?.id);
@@ -91,8 +92,10 @@ export async function run<Output>(
   const driver = await startOrContinue(sessions, { ...options, id: sessionId, providerOptions: ofSession }, stored);
   try {
     const first = await sendTurn<Output>(driver, Promise.resolve(prepared));
-    const turn = carriesOn ? await seeThrough(sessions, driver, first, prepared) : first;
-    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id }, driver.agent.cwd);
+    const { turn, earlierUsage } = carriesOn
+      ? await seeThrough(sessions, driver, first, prepared)
+      : { turn: first, earlierUsage: [] };
+    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id }, driver.agent.cwd, earlierUsage);
   } finally {
     driver.tell({ type: 'close', force: true });
     await driver.ended;
@@ -108,7 +111,7 @@ async function earlierRun(
 ): Promise<Standing | undefined> {
   const turn = id === undefined ? undefined : await store.turn(sessionId, id);
   if (turn && !turn.input.redacted) refuseOtherInput(turn.id, turn.input, input);
-  return turn && (carriesOn ? standingOf(store, sessionId, turn) : { turn });
+  return turn && (carriesOn ? standingOf(store, sessionId, turn) : { turn, earlierUsage: [] });
 }
 
 /** Others' queued turns would run under this call's mode, with nobody present, or be ended by its close. */
@@ -126,14 +129,18 @@ function sessionOf(turnId: string): string {
 }
 
 async function resultOf<Output>(
-  outcome: Promise<Outcome<Output>>,
+  ending: Promise<Outcome<Output>>,
   ids: { sessionId: string; turnId: string },
   cwd: string,
+  earlierUsage: Usage[],
 ): Promise<RunResult<Output>> {
+  let usage = totalUsage(earlierUsage);
   try {
-    return { ...completed(await outcome), ...ids, cwd } as RunResult<Output>;
+    const outcome = await ending;
+    usage = totalUsage([usage, outcome.usage]);
+    return { ...completed(outcome), ...ids, cwd, usage } as RunResult<Output>;
   } catch (error) {
-    throw error instanceof ReinsError ? error.with(ids) : error;
+    throw error instanceof ReinsError ? error.with({ ...ids, usage }) : error;
   }
 }
 

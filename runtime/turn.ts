@@ -89,7 +89,7 @@ export class Turn<Output = unknown> {
     await this.#turn.steer(parse(someText, text, 'steer'));
   }
 
-  /** Asks the agent to stop, and resolves at once: false if the turn had ended. `outcome` says whether it stopped. */
+  /** Asks the agent to stop, and resolves once that is stored: false if the turn had ended. `outcome` says whether it stopped. */
   async cancel(): Promise<boolean> {
     return this.#turn.cancel();
   }

@@ -1,3 +1,5 @@
+import { ReinsError } from '../../machines/errors.js';
+import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
 import type { LiveSessions } from '../live-sessions.js';
 import { onAbort } from '../on-abort.js';
 import type { PreparedTurn } from '../options/turn-options.js';
@@ -13,38 +15,52 @@ const PREFACE =
   'Your work on the task below was interrupted, and your last step may or may not have taken effect. ' +
   'Check what is done already, repeat none of it, and finish the task.\n\n';
 
-/** Takes up a turn whenever it is interrupted, for as long as its session is open. Gives the last turn of that work. */
+/** The last turn of some work, and what the turns before it used. */
+export interface LastTurn<Output> {
+  turn: Turn<Output>;
+  earlierUsage: Usage[];
+}
+
+/** Takes up a turn whenever it is interrupted, for as long as its session is open. An error has the usage so far. */
 export async function seeThrough<Output>(
   sessions: LiveSessions,
   session: SessionDriver,
   first: Turn<Output>,
   prepared: PreparedTurn,
-): Promise<Turn<Output>> {
+): Promise<LastTurn<Output>> {
   const { store } = sessions.services;
   const standing = async (): Promise<Standing | undefined> => {
     await session.journal.synced();
     const stored = await store.turn(session.id, first.id);
     return stored && standingOf(store, session.id, stored);
   };
-  const takeUp = async (): Promise<Turn<Output> | undefined> => {
-    let now = await standing();
-    if (now?.needs === 'prompt') return sendTurn(session, Promise.resolve(promptAfter(now.turn.id, prepared)));
-    if (now?.needs) {
-      await askAgain(sessions, session, now.needs, prepared);
-      now = await standing();
+  const takeUp = async ({ turn, earlierUsage, needs }: Standing): Promise<LastTurn<Output> | undefined> => {
+    if (!needs) {
+      const source = liveSource(session);
+      const found: TurnSource | undefined = await source.findTurn(turn.id);
+      return found && { turn: new Turn(source, found, prepared.schema), earlierUsage };
     }
-    const source = liveSource(session);
-    const found: TurnSource | undefined = now && (await source.findTurn(now.turn.id));
-    return found && new Turn(source, found, prepared.schema);
+    const usedSoFar = [...earlierUsage, turn.end?.outcome.usage ?? NO_USAGE];
+    const withUsage = (error: unknown): never => {
+      throw error instanceof ReinsError ? error.with({ usage: totalUsage(usedSoFar) }) : error;
+    };
+    if (needs === 'prompt') {
+      const next = sendTurn<Output>(session, Promise.resolve(promptAfter(turn.id, prepared)));
+      return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
+    }
+    await askAgain(sessions, session, needs, prepared).catch(withUsage);
+    const after = await standing();
+    return after && takeUp({ ...after, needs: undefined });
   };
 
-  let turn = first;
-  while ((await isInterrupted(turn, prepared.signal)) && !session.actor.getSnapshot().context.end) {
-    const next = sessions.closing.aborted ? undefined : await takeUp();
-    if (!next || next.id === turn.id) break;
-    turn = next;
+  let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
+  while ((await isInterrupted(last.turn, prepared.signal)) && !session.actor.getSnapshot().context.end) {
+    const now = sessions.closing.aborted ? undefined : await standing();
+    const next = now && (await takeUp(now));
+    if (!next || next.turn.id === last.turn.id) break;
+    last = next;
   }
-  return turn;
+  return last;
 }
 
 /** Waits for a turn's end. One that a response began has no signal of its own, so the caller's is passed on. */

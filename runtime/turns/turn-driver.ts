@@ -5,7 +5,7 @@ import type { AgentEvent, EventDraft, OutcomeData, TurnInput } from '../../machi
 import type { ApprovalAsk, Ask, Denial, PermissionMode, Reply, RequestStatus } from '../../machines/requests.js';
 import type { Timeouts } from '../../machines/timeouts.js';
 import type { turnMachine } from '../../machines/turn-machine.js';
-import type { Review, StopReason, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
+import type { Review, TurnEvent, TurnMachineOutput } from '../../machines/turn-setup.js';
 import { LateApproval, lateDenials } from '../requests/continuation.js';
 import { raise } from '../requests/raise.js';
 import type { RequestDriver } from '../requests/request-driver.js';
@@ -95,11 +95,12 @@ export class TurnDriver {
     actor.subscribe({ next: () => this.#offerSteer(), error: () => {} });
   }
 
-  /** Asks for a cancel. False if the turn has ended. */
-  cancel(): boolean {
-    const wasOpen = this.isOpen;
+  /** Asks for a cancel, and resolves once that is stored. False if the turn has ended. */
+  async cancel(): Promise<boolean> {
+    if (!this.isOpen) return false;
     this.#tell({ type: 'cancel' });
-    return wasOpen;
+    await this.session.journal.synced();
+    return true;
   }
 
   park(): void {
@@ -182,9 +183,8 @@ export class TurnDriver {
     this.session.agent.history = 'started';
   }
 
-  /** A cancel is stored, so that the work is not taken up again if the host dies before the agent has stopped. */
-  announceStop(reason: StopReason | null): void {
-    if (reason === 'caller') this.session.journal.patch({ cancelling: this.id });
+  storeCancel(): void {
+    this.session.journal.patch({ cancelling: this.id });
   }
 
   /** What the mode and the grants make of an action. */

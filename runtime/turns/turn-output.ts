@@ -8,6 +8,7 @@ import {
   streamOf,
   type Usage,
 } from '../../machines/events.js';
+import { totalUsage } from '../../machines/usage.js';
 import { DeltaRedactor } from './delta-redactor.js';
 
 type Delta = EventDraft<DeltaType>;
@@ -53,7 +54,7 @@ export class TurnOutput {
 
   /** Publishes an adapter's event. */
   add(given: AgentEvent): void {
-    const event = given.type === 'usage' ? { ...given, data: sum(this.#usageBefore, given.data) } : given;
+    const event = given.type === 'usage' ? { ...given, data: totalUsage([this.#usageBefore, given.data]) } : given;
     if (isDelta(event)) {
       this.#addDelta(event);
       return;
@@ -106,15 +107,6 @@ export class TurnOutput {
   #redactEvent({ type, ...payload }: AgentEvent): AgentEvent {
     return { type, ...this.#redact(payload) } as AgentEvent;
   }
-}
-
-function sum(a: Usage, b: Usage): Usage {
-  return {
-    inputTokens: a.inputTokens + b.inputTokens,
-    outputTokens: a.outputTokens + b.outputTokens,
-    cachedInputTokens: a.cachedInputTokens + b.cachedInputTokens,
-    ...((a.costUsd ?? b.costUsd) !== undefined && { costUsd: (a.costUsd ?? 0) + (b.costUsd ?? 0) }),
-  };
 }
 
 /** Leaves out `raw`, which has the text as it came. */

@@ -51,7 +51,10 @@ export class TurnQueue {
     this.#waiting.splice(input.continues ? 0 : this.#waiting.length, 0, driver);
     const turn = session.turns.add(
       { id, seq, input: recordOf(session, input) },
-      { cancel: () => this.#drop(driver, 'cancelled') || driver.cancel(), steer: (text) => driver.steer(text) },
+      {
+        cancel: () => (this.#drop(driver, 'cancelled') ? session.journal.synced().then(() => true) : driver.cancel()),
+        steer: (text) => driver.steer(text),
+      },
     );
     return { turn, driver };
   }

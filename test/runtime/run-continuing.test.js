@@ -196,3 +196,30 @@ test('a cancel ends the work for good, though the host closes before the agent h
   await expect(run('Build', JOB)).rejects.toMatchObject({ code: 'cancelled' });
   expect(agent.prompts).toEqual([]);
 });
+
+const spend = (tokens) => ({
+  emit: { type: 'usage', data: { inputTokens: tokens, outputTokens: 1, cachedInputTokens: 0, costUsd: tokens / 4 } },
+});
+
+test('a continued run has the usage of all its turns, also when it is repeated', async () => {
+  const host = hosts();
+  await stopAt('usage', await host([[spend(1), HANG]]));
+  await stopAt('request.created', await host([[spend(10), MAKE]]));
+  const { run } = await host([[spend(100), MAKE, 'Built.']]);
+  const total = { inputTokens: 111, outputTokens: 3, cachedInputTokens: 0, costUsd: 27.75 };
+  expect((await run('Build', { ...JOB, onRequest: approve })).usage).toEqual(total);
+  expect((await run('Build', JOB)).usage).toEqual(total);
+});
+
+test.each([
+  ['fails', 'overloaded', 11, approve],
+  ['is cancelled while parked', 'cancelled', 1, () => ({ type: 'cancel' })],
+  ['gives up its wait', 'cancelled', 1, (stop) => new Promise(() => stop.abort())],
+])('the error of a run that %s has the usage of all its turns', async (_, code, inputTokens, respond) => {
+  const host = hosts();
+  await stopAt('request.created', await host([[spend(1), MAKE]]));
+  const { run } = await host([[spend(10), { fail: 'overloaded' }]]);
+  const stop = new AbortController();
+  const running = run('Build', { ...JOB, signal: stop.signal, onRequest: () => respond(stop) });
+  await expect(running).rejects.toMatchObject({ code, usage: { inputTokens } });
+});

@@ -62,10 +62,13 @@ test("a killed host's turn is interrupted, nothing is sent again, and no seq tha
   expect(agent.prompt.all).toEqual([]);
 });
 
-test('a turn that was being cancelled when its host was killed is not taken up again', async () => {
-  const { runtime, agent, kill } = await doomedHost('cancelling');
-  await kill();
-  const again = runtime.run('Go', { agent: 'puppet', sessionId: 's', id: 't', onInterrupted: 'continue' });
-  await expect(again).rejects.toMatchObject({ code: 'cancelled', uncertain: true });
-  expect(agent.open.all).toEqual([]);
-});
+test.each(['admitting', 'cancelling'])(
+  'a cancelled turn whose host is killed while %s is not taken up again',
+  async (phase) => {
+    const { runtime, agent, kill } = await doomedHost(phase);
+    await kill();
+    const again = runtime.run('Go', { agent: 'puppet', sessionId: 's', id: 't', onInterrupted: 'continue' });
+    await expect(again).rejects.toMatchObject({ code: 'cancelled', uncertain: true });
+    expect(agent.open.all).toEqual([]);
+  },
+);
