@@ -5,6 +5,7 @@ import { isRun } from './delta-run.js';
 import { escapeText } from './escape-text.js';
 import { toRow } from './event-rows.js';
 import { joinRuns } from './join-runs.js';
+import { unreserveParked } from './parked.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import type { SessionPatch, SessionWrite } from './store.js';
@@ -50,6 +51,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     }
     if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
     if (patch.cancelling !== undefined) await advance(db, target, patch.cancelling, 'cancelling');
+    if (patch.unreserve) await unreserveParked(db, target.key);
     if (Object.keys(update).length > 0)
       await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
   }

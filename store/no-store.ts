@@ -16,6 +16,7 @@ export const noStore: Store = {
   turn: async () => undefined,
   waitingTurns: async () => [],
   endWaitingTurn: async () => 'over',
+  reserve: async () => false,
   dismiss: async () => false,
   post: (sessionId) => Promise.reject(noSuchSession(sessionId)),
   messages: async () => [],

@@ -8,6 +8,7 @@ import { claimSession, createSession } from './claims.js';
 import { Eraser } from './eraser.js';
 import { readSessions } from './listing.js';
 import { postMessage, readMessages, readResult } from './messages.js';
+import { dismissParked, reserveParked } from './parked.js';
 import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import { endWaitingTurn } from './recovery.js';
 import type { Db } from './schema.js';
@@ -101,16 +102,12 @@ export class SqlStore implements Store {
     return this.#writeTo(sessionId, (db, holder) => endWaitingTurn(db, holder, { sessionId, turnId }, outcome));
   }
 
-  async dismiss(id: string): Promise<boolean> {
-    const change = { status: 'resolved', response: JSON.stringify({ type: 'cancel' }) } as const;
-    const { numUpdatedRows } = await this.#access.write((db) =>
-      db
-        .updateTable('requests')
-        .set(change)
-        .where((eb) => eb.and({ id, status: 'parked' }))
-        .executeTakeFirstOrThrow(),
-    );
-    return numUpdatedRows > 0;
+  reserve(claim: Claim, requestId: string): Promise<boolean> {
+    return this.#writeTo(claim.sessionId, (db) => reserveParked(db, claim, requestId));
+  }
+
+  dismiss(sessionId: string, requestId: string): Promise<boolean> {
+    return this.#writeTo(sessionId, (db) => dismissParked(db, sessionId, requestId));
   }
 
   requests(filter: RequestFilter): Promise<Request[]> {

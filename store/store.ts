@@ -131,6 +131,8 @@ export interface SessionPatch {
   dispatched?: string;
   /** The turn that its caller has asked to stop. */
   cancelling?: string;
+  /** Lets the requests that were reserved, and that no turn has taken up, be dismissed again. */
+  unreserve?: true;
 }
 
 /** What one session adds to a commit. */
@@ -229,8 +231,13 @@ export interface Store {
   waitingTurns(sessionId: string): Promise<StoredTurn[]>;
   /** Ends one of those, unless its session is `held` or the turn is `over` already. */
   endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'>;
-  /** Resolves a parked request with `cancel`. False if it is not parked. */
-  dismiss(requestId: string): Promise<boolean>;
+  /**
+   * Keeps a parked request from being dismissed, until a patch says `unreserve` or the claim ends. False if it is not
+   * parked, or the claim is stale.
+   */
+  reserve(claim: Claim, requestId: string): Promise<boolean>;
+  /** Resolves a parked request with `cancel`. False if it is not parked, or is reserved. */
+  dismiss(sessionId: string, requestId: string): Promise<boolean>;
   /** Oldest first. */
   requests(filter: RequestFilter): Promise<Request[]>;
   /** The next page of events after a seq; empty at the end. */

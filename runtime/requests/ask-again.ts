@@ -31,7 +31,7 @@ export async function askAgain(
     signal?.aborted ? undefined : consult(session, request, over.signal),
   ]).finally(() => over.abort());
   refuseEnded(session);
-  if (response?.type === 'cancel') await store.dismiss(request.id);
+  if (response?.type === 'cancel') await session.inOrder(() => store.dismiss(session.id, request.id));
   else if (response) {
     await continueTurn(sessions, session, request.id, response, schema).catch((error: ReinsError) => {
       if (error.code !== 'already_resolved' && error.code !== 'request_expired') throw error;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { ReinsError } from '../../machines/errors.js';
 import type { Request, Response } from '../../machines/requests.js';
+import { sessionOwned } from '../../store/errors.js';
 import type { LiveSessions } from '../live-sessions.js';
 import type { Mailbox } from '../mailbox.js';
 import { parseResponse } from '../options/response.js';
@@ -38,8 +39,10 @@ export async function respond(
     const response = parseResponse(request, value);
     const { sessionId, turnId } = request;
     if (request.status === 'parked' && response.type === 'cancel') {
-      if (await store.dismiss(id)) return { sessionId, turnId };
-      continue;
+      if (await store.dismiss(sessionId, id)) return { sessionId, turnId };
+      await openRequest(sessions, id);
+      // It is still parked, so another response has reserved it.
+      throw settledError(id, 'resolved');
     }
     await sessions.whenStarted(sessionId);
     const held = (await sessions.stored(sessionId))?.info.live;
@@ -90,13 +93,17 @@ export async function continueTurn(
       // An earlier response or a new prompt may have settled it, which only the store shows.
       await journal.synced();
       if (journal.failure) throw journal.failure;
+      const isReserved = await sessions.services.store.reserve(session.claim, id);
       const request = await openRequest(sessions, id);
       const interrupted = await sessions.services.store.turn(session.id, request.turnId);
       const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
       const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
       refuseEnded(session);
+      if (!isReserved) throw sessionOwned(session.id);
       return queue.add(randomUUID(), input, { named: true, schema }).turn;
     } finally {
+      // It is stored with the new turn or after it, and also if that turn is taken back.
+      journal.patch({ unreserve: true });
       session.unpause();
     }
   });

@@ -1,5 +1,15 @@
 import { expect, test, vi } from 'vitest';
-import { collect, failure, firstOf, newStore, scratch, typesOf } from '../support/puppet.js';
+import {
+  broken,
+  collect,
+  failure,
+  faultyStore,
+  firstOf,
+  newStore,
+  scratch,
+  settle,
+  typesOf,
+} from '../support/puppet.js';
 import { gate, MAKE, scripted } from '../support/scripted.js';
 
 const edit = (diff) => ({ tool: 'edit', action: { type: 'edit', paths: ['a.txt'], diff } });
@@ -90,6 +100,61 @@ test('of four responses at once from two runtimes, one continues the turn', asyn
     'taken',
   ]);
   expect([...agent.prompts, ...rival.agent.prompts]).toHaveLength(1);
+});
+
+test.each([
+  ['approve', 'this'],
+  ['approve', 'another'],
+  ['deny', 'another'],
+])('a cancel loses to an "%s" whose turn is about to be stored, and it comes from %s runtime', async (type, whose) => {
+  const { request, shared } = await restarted(MAKE, []);
+  const { store, real, faults } = await faultyStore(shared.store);
+  const owner = await scripted([MAKE], { ...shared, store });
+  const rival = whose === 'this' ? owner : await scripted([], shared);
+  let cancel;
+  faults.append = async (writes) => {
+    if (writes.some(({ events }) => events.some(({ type }) => type === 'turn.queued'))) {
+      cancel = rival.runtime.respond(request.id, { type: 'cancel' }).catch(({ code }) => code);
+      // A response in the owner's runtime waits for this commit.
+      if (rival !== owner) await cancel;
+    }
+    return real.append(writes);
+  };
+  await owner.runtime.respond(request.id, { type });
+  expect(await cancel).toBe('already_resolved');
+});
+
+test('an approval loses to a cancel that arrives while the session is reopened, and nothing runs', async () => {
+  const { runtime: rival, request, shared } = await restarted(MAKE, []);
+  const { store, real, faults } = await faultyStore(shared.store);
+  const { runtime, agent } = await scripted([MAKE], { ...shared, store });
+  faults.reserve = async (...args) => {
+    await rival.respond(request.id, { type: 'cancel' });
+    return real.reserve(...args);
+  };
+  await expect(runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'already_resolved' });
+  expect(agent.prompts).toEqual([]);
+});
+
+test.each(['approve', 'cancel'])('of "%s" and a cancel at once in a held session, one wins', async (type) => {
+  const { runtime, agent, request } = await restarted(MAKE, [MAKE]);
+  await runtime.openSession('s');
+  const results = await Promise.allSettled([type, 'cancel'].map((type) => runtime.respond(request.id, { type })));
+  expect(results.map(({ reason }) => reason?.code ?? 'taken').sort()).toEqual(['already_resolved', 'taken']);
+  await results[0].value?.turn.outcome();
+  expect(agent.replies).toHaveLength(type === 'approve' && results[0].value ? 1 : 0);
+});
+
+test('a request can still be cancelled after an approval that failed', async () => {
+  const { runtime: rival, request, shared } = await restarted(MAKE, []);
+  const { store, faults } = await faultyStore(shared.store);
+  const { runtime } = await scripted([MAKE], { ...shared, store });
+  await runtime.openSession('s');
+  faults.turn = broken;
+  await expect(runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'store' });
+  await settle();
+  await rival.respond(request.id, { type: 'cancel' });
+  expect(await rival.listRequests()).toEqual([]);
 });
 
 test('queued turns wait for the next owner, can be cancelled meanwhile, and run after a continuation', async () => {
