@@ -52,7 +52,10 @@ export function recordDelay(timeouts: Timeouts): number {
 
 /** The source of time for every machine. XState's `SimulatedClock` is one. */
 export interface Clock {
+  /** The time of day, for timestamps. It may jump. */
   now(): number;
+  /** The time that timers count, for durations. It stands still while the computer sleeps. Default: `now`. */
+  monotonic?(): number;
   setTimeout(callback: () => void, ms: number): unknown;
   clearTimeout(handle: unknown): void;
 }

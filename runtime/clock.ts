@@ -1,10 +1,12 @@
 import type { Clock } from '../machines/timeouts.js';
+import { AwakeTimer, awakeTime } from './awake-time.js';
 
 /** Real time. */
 export const systemClock: Clock = {
   now: () => Date.now(),
-  setTimeout: (callback, ms) => setTimeout(callback, ms),
-  clearTimeout: (handle) => clearTimeout(handle as NodeJS.Timeout),
+  monotonic: awakeTime,
+  setTimeout: (callback, ms) => new AwakeTimer(callback, ms),
+  clearTimeout: (handle) => (handle as AwakeTimer).clear(),
 };
 
 interface Handle {
@@ -16,9 +18,10 @@ interface Handle {
  * Makes a clock's timers wait for pending I/O. Node runs due timers first, so after a busy moment a deadline would
  * otherwise beat a reply that is already in the pipe, and retire a healthy session.
  */
-export function outcomeFirst(clock: Clock): Clock {
+export function outcomeFirst(clock: Clock): Required<Clock> {
   return {
     now: () => clock.now(),
+    monotonic: () => clock.monotonic?.() ?? clock.now(),
     setTimeout: (callback, ms) => {
       const handle: Handle = {};
       handle.timer = clock.setTimeout(() => {
@@ -40,7 +43,7 @@ export function unrefWhile(clock: Clock, isIdle: () => boolean): Clock {
     ...clock,
     setTimeout(callback, ms) {
       const handle = clock.setTimeout(callback, ms) as Handle;
-      if (isIdle()) (handle.timer as Partial<NodeJS.Timeout> | undefined)?.unref?.();
+      if (isIdle()) (handle.timer as Partial<AwakeTimer> | undefined)?.unref?.();
       return handle;
     },
   };

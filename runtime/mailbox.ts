@@ -3,6 +3,7 @@ import { type ErrorInfo, ReinsError } from '../machines/errors.js';
 import type { TurnInput } from '../machines/events.js';
 import type { Response } from '../machines/requests.js';
 import type { Store } from '../store/store.js';
+import { awakeTime } from './awake-time.js';
 
 /** What one runtime can ask of another that holds a session. */
 export type Errand =
@@ -51,7 +52,7 @@ export class Mailbox {
     const patienceMs = Math.max(PATIENCE_MS, PATIENCE_IN_LEASES * (store.lease?.leaseMs ?? 0));
     const key = await store.post(sessionId, errand);
     try {
-      for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await delay(CALLER_POLL_MS)) {
+      for (const deadline = awakeTime() + patienceMs; awakeTime() < deadline; await delay(CALLER_POLL_MS)) {
         await this.#serve();
         await store.recover();
         const held = (await store.session(sessionId))?.info.live;

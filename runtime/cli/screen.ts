@@ -51,8 +51,8 @@ export class Screen {
     this.note(wrap(text, process.stderr.columns || Number.POSITIVE_INFINITY), style);
   }
 
-  /** Shows a spinner on a terminal until the next call. With no label it shows none. */
-  busy(label?: string, since = Date.now()): void {
+  /** Shows a spinner on a terminal until the next call. With no label it shows none. `since` is a time of `performance.now`. */
+  busy(label?: string, since = performance.now()): void {
     this.#spinner.show(label, since);
   }
 

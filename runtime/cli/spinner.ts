@@ -27,7 +27,7 @@ export class Spinner {
     clearInterval(this.#timer);
     this.erase();
     if (label === undefined || !process.stderr.columns || process.env.TERM === 'dumb') return;
-    this.#timer = setInterval(() => this.#draw(label, Date.now() - since), FRAME_MS).unref();
+    this.#timer = setInterval(() => this.#draw(label, performance.now() - since), FRAME_MS).unref();
   }
 
   /** Makes way for other output, and says whether there was anything to erase. */
@@ -35,12 +35,12 @@ export class Spinner {
     const wasDrawn = this.#isDrawn;
     if (wasDrawn) process.stderr.write(CLEAR_LINE);
     this.#isDrawn = false;
-    this.#quietSince = Date.now();
+    this.#quietSince = performance.now();
     return wasDrawn;
   }
 
   #draw(label: string, elapsedMs: number): void {
-    if (Date.now() - this.#quietSince < QUIET_MS || !this.#isLineFree()) return;
+    if (performance.now() - this.#quietSince < QUIET_MS || !this.#isLineFree()) return;
     const frame = FRAMES[Math.floor(elapsedMs / FRAME_MS) % FRAMES.length];
     const time = elapsedMs < 1000 ? '' : ` · ${prettyMs(elapsedMs, { secondsDecimalDigits: 0 })}`;
     process.stderr.write(CLEAR_LINE + this.#paint(clip(`${frame} ${label}${time}`, process.stderr.columns - 1)));

@@ -66,7 +66,14 @@ export const runtimeOptions = z
         code === 'invalid_key' ? 'expected a name of a letter, then up to 47 letters, digits, _ or -' : undefined,
     }),
     adapters: z.array(shaped<Adapter>(adapter)),
-    clock: shaped<Clock>(z.looseObject({ now: callback(), setTimeout: callback(), clearTimeout: callback() })),
+    clock: shaped<Clock>(
+      z.looseObject({
+        now: callback(),
+        monotonic: callback().optional(),
+        setTimeout: callback(),
+        clearTimeout: callback(),
+      }),
+    ),
     inspect: z.custom<Inspector>(
       (value) => typeof value === 'function' || typeof Object(value).next === 'function',
       "expected a function or an observer, such as an inspector's `inspect`",

@@ -21,7 +21,7 @@ export interface Services {
   readonly sealer: Sealer;
   readonly homes: Homes;
   readonly capacity: Capacity;
-  readonly clock: Clock;
+  readonly clock: Required<Clock>;
   readonly broadcast: Broadcast;
   /** Absent unless `telemetry` is set. */
   readonly Trace?: typeof SessionTrace;

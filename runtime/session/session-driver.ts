@@ -87,7 +87,7 @@ export class SessionDriver {
     this.startup = new StartupDriver(this, plan);
     this.sleep = new SleepDriver(this);
     const traced = { id, agent: options.agent, kind: config.adapter.kind, model: options.model };
-    this.trace = services.Trace && new services.Trace(traced);
+    this.trace = services.Trace && new services.Trace(traced, clock.monotonic);
     const anonymous = options.id === undefined && options.resume === undefined;
     const input = { timeouts, idleMs: capacity.idleMs, failStop: options.storeFailure === 'stop', anonymous };
     const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });

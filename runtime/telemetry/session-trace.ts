@@ -16,6 +16,7 @@ interface Traced {
 /** Makes spans and metrics of one session's events. While the session sleeps, it holds no span and no context. */
 export class SessionTrace {
   readonly #session: Traced;
+  readonly #monotonic: () => number;
   /** The context of whoever opened the session, until its first span. */
   #opener?: Context = context.active();
   /** The counter is kept, so that a session is never taken from one that it was not added to. */
@@ -24,7 +25,8 @@ export class SessionTrace {
   readonly #senders = new Map<string, Context>();
   readonly #turns = new Map<string, TurnTrace>();
 
-  constructor(session: Traced) {
+  constructor(session: Traced, monotonic: () => number) {
+    this.#monotonic = monotonic;
     this.#session = session;
   }
 
@@ -58,7 +60,8 @@ export class SessionTrace {
     if (this.#awake) return;
     const { id, agent } = this.#session;
     const attributes = { 'gen_ai.conversation.id': id, 'reins.session.resumed': data.resumed };
-    const operation = new Operation(`session ${agent}`, this.#opener ?? ROOT_CONTEXT, at, this.#labels, { attributes });
+    const options = { attributes, monotonic: this.#monotonic };
+    const operation = new Operation(`session ${agent}`, this.#opener ?? ROOT_CONTEXT, at, this.#labels, options);
     this.#opener = undefined;
     this.#awake = { operation, counter: instruments().awake };
     this.#awake.counter.add(1, operation.labels);
@@ -90,8 +93,9 @@ export class SessionTrace {
       ...(model && { 'gen_ai.request.model': model }),
     };
     const ids = { 'gen_ai.conversation.id': sessionId, 'reins.turn.id': id };
+    const options = { attributes: ids, monotonic: this.#monotonic };
     const turn = new TurnTrace(
-      new Operation(`invoke_agent ${agent}`, this.#senderOf(id), event.at, labels, { attributes: ids }),
+      new Operation(`invoke_agent ${agent}`, this.#senderOf(id), event.at, labels, options),
       ids,
     );
     this.#turns.set(id, turn);

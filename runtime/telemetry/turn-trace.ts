@@ -66,14 +66,14 @@ export class TurnTrace {
     if (this.#tools.has(toolCallId)) return;
     const quotesInput = [action?.command, ...(action?.paths ?? [])].includes(data.name);
     const name = TOOL_NAME.test(data.name) && !quotesInput ? data.name : (action?.type ?? 'tool');
-    const { context } = this.#tools.get(parentToolCallId) ?? this.#turn;
+    const { context, monotonic } = this.#tools.get(parentToolCallId) ?? this.#turn;
     const labels = {
       'gen_ai.operation.name': 'execute_tool',
       'gen_ai.agent.name': this.#turn.labels['gen_ai.agent.name'],
       'gen_ai.tool.name': name,
     };
     const attributes = { ...this.#ids, 'gen_ai.tool.call.id': toolCallId };
-    this.#tools.set(toolCallId, new Operation(`execute_tool ${name}`, context, at, labels, { attributes }));
+    this.#tools.set(toolCallId, new Operation(`execute_tool ${name}`, context, at, labels, { attributes, monotonic }));
   }
 
   #endTool(id: string, at: number, errorType?: string): void {

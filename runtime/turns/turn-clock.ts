@@ -2,17 +2,17 @@ import type { Clock } from '../../machines/timeouts.js';
 
 /** Measures what the turn machine's `turn` and `silence` delays have left, since a finite context cannot. */
 export class TurnClock {
-  readonly #clock: Clock;
+  readonly #clock: Required<Clock>;
   #spent = 0;
   #since?: number;
   #heardAt = 0;
 
-  constructor(clock: Clock) {
+  constructor(clock: Required<Clock>) {
     this.#clock = clock;
   }
 
   resume(): void {
-    this.#since = this.#clock.now();
+    this.#since = this.#clock.monotonic();
   }
 
   pause(): void {
@@ -22,7 +22,7 @@ export class TurnClock {
 
   /** Starts the silence anew. */
   heard(): void {
-    this.#heardAt = this.#clock.now();
+    this.#heardAt = this.#clock.monotonic();
   }
 
   turnLeft(limit: number): number {
@@ -30,10 +30,10 @@ export class TurnClock {
   }
 
   silenceLeft(limit: number): number {
-    return Math.max(0, limit - (this.#clock.now() - this.#heardAt));
+    return Math.max(0, limit - (this.#clock.monotonic() - this.#heardAt));
   }
 
   #elapsed(): number {
-    return this.#spent + (this.#since === undefined ? 0 : this.#clock.now() - this.#since);
+    return this.#spent + (this.#since === undefined ? 0 : this.#clock.monotonic() - this.#since);
   }
 }

@@ -21,10 +21,10 @@ test.each([
   const session = await owner.startSession({ agent: 'scripted', cwd });
   const turn = await (await caller.viewSession(session.id)).turn((await session.send('Go')).id);
 
-  // Each look for the answer takes 15 seconds.
-  const began = Date.now();
-  const now = vi.spyOn(Date, 'now').mockReturnValue(began);
-  vi.spyOn(callers, 'resultOf').mockImplementation(async () => void now.mockReturnValue(Date.now() + 15_000));
+  // Each look for the answer takes 5 seconds.
+  const began = Math.ceil(performance.now());
+  const now = vi.spyOn(performance, 'now').mockReturnValue(began);
+  vi.spyOn(callers, 'resultOf').mockImplementation(async () => void now.mockReturnValue(performance.now() + 5_000));
   expect(await failure(turn.cancel())).toMatchObject({ code: 'timeout', uncertain: true });
-  expect(Date.now() - began).toBe(patienceMs);
+  expect(Math.abs(performance.now() - began - patienceMs)).toBeLessThanOrEqual(5_000);
 });

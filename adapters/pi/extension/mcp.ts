@@ -43,7 +43,7 @@ async function findFaults(report: () => Promise<string>, setup: McpSetup): Promi
       .filter(([, state]) => !state.startsWith('connected'));
     const failed = unconnected.filter(([, state]) => !/^(starting|connecting)/.test(state));
     if (failed.length > 0 || unconnected.length === 0) return Object.fromEntries(failed);
-    if (Date.now() > performance.timeOrigin + setup.waitMs) {
+    if (performance.now() > setup.waitMs) {
       return Object.fromEntries(unconnected.map(([name]) => [name, 'no answer within timeouts.startup']));
     }
   }

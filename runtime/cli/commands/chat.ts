@@ -69,13 +69,13 @@ async function greet({ screen }: Context, { session }: Taken): Promise<void> {
 }
 
 async function converse({ screen, stop }: Context, { session, watcher }: Taken, prompt: string): Promise<number> {
-  const began = Date.now();
+  const began = performance.now();
   try {
     const turn = await session.send(prompt, { signal: stop.cancel });
     if (screen.canAsk) screen.note('');
     await watcher.watch(turn.id);
     const outcome = await turn.outcome();
-    screen.note(`\n${describeOutcome(outcome, Date.now() - began)}`, 'dim');
+    screen.note(`\n${describeOutcome(outcome, performance.now() - began)}`, 'dim');
     return await watcher.conclude(outcome);
   } catch (error) {
     if (!(error instanceof ReinsError)) throw error;

@@ -129,9 +129,13 @@ async function respond(context: Context, request: Request, response: Response, {
   stop.cancel.addEventListener('abort', cancel);
   if (stop.cancel.aborted) cancel();
   let code: number = EXIT.completed;
-  for (let began = Date.now(), end = await watcher.watch(); end; began = Date.now(), end = await watcher.watch()) {
+  for (
+    let began = performance.now(), end = await watcher.watch();
+    end;
+    began = performance.now(), end = await watcher.watch()
+  ) {
     const { error, ...outcome } = end.data;
-    screen.note(`\n${describeOutcome(outcome, end.at - Math.min(began, end.at))}`, 'dim');
+    screen.note(`\n${describeOutcome(outcome, performance.now() - began)}`, 'dim');
     // A continuation lists first the denial that began it, which is no news here.
     const isOwn = end.turnId === turn.id && request.kind === 'approval' && response.type === 'deny';
     const denied = outcome.denied.slice(isOwn ? 1 : 0);

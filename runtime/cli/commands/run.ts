@@ -53,7 +53,7 @@ async function run(context: Context, words: string[], flags: RunFlags): Promise<
   const output = flags.schema === undefined ? undefined : await readSchema(flags.schema, stop.cancel);
   const prompt = await promptOf(context, words.slice(hasAgent ? 1 : 0));
 
-  const began = Date.now();
+  const began = performance.now();
   const taken = await takeSession(context, agent, flags, flags.json ? 'json' : output ? 'progress' : 'text');
   const { session, watcher } = taken;
   const turn = await session.send(prompt, { output, signal: stop.cancel }).catch(async (error: unknown) => {
@@ -67,7 +67,7 @@ async function run(context: Context, words: string[], flags: RunFlags): Promise<
   const outcome = await turn.outcome();
   if (!flags.json) {
     if (outcome.outputSource) screen.write(jsonLine(outcome.output, 2));
-    screen.note(`\n${describeOutcome(outcome, Date.now() - began)}`, 'dim');
+    screen.note(`\n${describeOutcome(outcome, performance.now() - began)}`, 'dim');
     if (flags.store !== ':memory:') screen.note(whereToFind(context, taken, 'run'), 'dim');
     else if (taken.worktree) screen.note(`Its changes are in ${taken.worktree.path}`, 'dim');
   }

@@ -52,7 +52,7 @@ export class TranscriptPrinter {
   }
 
   #busy(label: string): void {
-    if (this.#showing.follow) this.#screen.busy(label, this.#began);
+    if (this.#showing.follow) this.#screen.busy(label, performance.now() - (Date.now() - this.#began));
   }
 
   #newTurn(): EventPrinter {

@@ -39,7 +39,7 @@ export class TurnWatcher {
     const { screen } = this.#context;
     const { session, workspace, format } = this.#watching;
     const printer = new EventPrinter(screen, { workspace, messages: format === 'text' });
-    const began = Date.now();
+    const began = performance.now();
     screen.busy('Working', began);
     try {
       // One loop prints and asks, so nothing is written over an open prompt: later events wait in the journal.

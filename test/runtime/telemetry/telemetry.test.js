@@ -50,6 +50,18 @@ async function observed(script, { processors = [], ...options } = {}) {
   return { ...rig, exporter, spans, parentOf, points };
 }
 
+test('the durations of a turn and a tool leave out the time that the computer slept', async () => {
+  const slow = gate();
+  const { start, clock, points } = await observed([[started('1', 'Bash'), slow.step, ended('1', false), 'Done.']]);
+  const turn = await (await start()).send('Go');
+  await clock.advance(2_000);
+  clock.suspend(2_700_000);
+  slow.open();
+  await turn.outcome();
+  const all = await points();
+  expect(['invoke_agent', 'execute_tool'].map((name) => all[`gen_ai.${name}.duration`][0].value.sum)).toEqual([2, 2]);
+});
+
 test('a turn and its tools give spans and metrics by the GenAI conventions', async () => {
   const slow = gate();
   const steps = [
