@@ -18,6 +18,9 @@ const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
   overloaded: 'Try again later.',
 };
 
+/** The cause of a failure whose answer reached the output limit. */
+export const CUT_OFF = "The model's answer was cut off at its output limit";
+
 /** Makes an error from its cause in words, and adds the next step. */
 export type Failure = (code: ErrorCode, cause: string, details?: ErrorDetails) => ReinsError;
 

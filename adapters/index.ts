@@ -8,6 +8,7 @@ export type { Action, Ask, Question, Reply } from '../machines/requests.js';
 export { requirePorts } from './executors/ports.js';
 export { type JsonObject, jsonLines } from './json-lines.js';
 export { JsonRpc, RpcError, type RpcHandlers, type RpcRequest } from './json-rpc.js';
+export { classifyModelFailure, type FailureClass, type ModelFailure } from './model-failures.js';
 export { LineSplitter } from './process/line-splitter.js';
 export { serveTools } from './tool-server.js';
 export { checkVersion } from './version.js';

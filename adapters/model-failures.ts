@@ -30,7 +30,7 @@ const DECISIVE: Patterns = [
   [
     'refused',
     /content.?filter|content.(management.)?policy|usage polic(y|ies)|invalid_prompt/i,
-    /(cyber|bio).?policy|policy.?violation|flagged for possible|prohibited_content/i,
+    /(cyber|bio).?policy|policy.?violation|flagged for possible|prohibited_content|model refused/i,
   ],
   ['auth', /api_key_invalid|api key not valid/i],
   [

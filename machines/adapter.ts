@@ -121,7 +121,8 @@ export type TurnResult =
   /** `text` defaults to the last message. `output` is the value that the agent's own support for a schema gave. */
   | { status: 'completed'; text?: string; output?: unknown }
   | { status: 'aborted' }
-  | { status: 'failed'; error: ReinsError };
+  /** `text` is the answer so far, where that is more than the last message. */
+  | { status: 'failed'; error: ReinsError; text?: string };
 
 /** One prompt, as its adapter sees it; a repair is another. No method throws, and nothing is published once the turn has ended. */
 export interface AgentTurn {

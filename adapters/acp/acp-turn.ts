@@ -7,7 +7,7 @@ import type { Files } from '../../machines/process.js';
 import type { Ask, Reply } from '../../machines/requests.js';
 import type { JsonObject } from '../json-lines.js';
 import { RpcError } from '../json-rpc.js';
-import { promptFailure, stopFailure } from './failures.js';
+import { modelStopFailure, promptFailure, stopFailure } from './failures.js';
 import { type Chunk, PromptReply, type ToolCall, type Update } from './frames.js';
 import { modelChanged } from './models.js';
 import type { Dialect, Extension } from './preset.js';
@@ -47,6 +47,7 @@ export class AcpTurn {
   #spoke = false;
   #hopeless?: ReinsError;
   #usage?: Usage;
+  #modelStop?: string;
   /** Where the agent is in its runs. It may make several for one prompt. */
   #run: 'first' | 'between' | 'later' | 'own' = 'first';
   /** The plan's limit that refused a model call, if one did. */
@@ -89,7 +90,8 @@ export class AcpTurn {
   }
 
   /** Publishes what the agent said beside the protocol. Usage there outranks the reply's, which omits sub-agents. */
-  extend({ events, hopeless, extras, began, ended }: Extension): void {
+  extend({ events, hopeless, extras, began, ended, stopReason }: Extension): void {
+    this.#modelStop = stopReason ?? this.#modelStop;
     if (ended) this.#run = 'between';
     else if (began && !this.#working) this.#run = 'own';
     else if (began && this.#run === 'between') this.#run = 'later';
@@ -176,6 +178,8 @@ export class AcpTurn {
       return error ? { status: 'failed', error } : { status: 'aborted' };
     }
     if (stopReason !== 'end_turn') return { status: 'failed', error: stopFailure(stopReason, dialect, this.#acted) };
+    const stopped = modelStopFailure(this.#modelStop, dialect, this.#acted);
+    if (stopped) return { status: 'failed', error: stopped };
     if (this.#spoke || this.#acted || !dialect.hidesEmptyAnswers) return { status: 'completed' };
     const cause = `${dialect.label} got no answer from its model, which may have blocked the prompt`;
     return { status: 'failed', error: dialect.failure('agent_error', cause) };

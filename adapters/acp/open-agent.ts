@@ -20,7 +20,7 @@ const PROTOCOL_VERSION = 1;
 /** Left to itself, a resumed conversation takes the agent's default model, or that of its last turn. */
 const ResumeState = z.object({ model: z.string() });
 
-/** Starts an agent and opens its session, all without a model call. It never calls `authenticate`, which logs in. */
+/** Starts an agent and opens its session, all without a model call. */
 export async function openAgent<Native>(
   preset: Preset<Native>,
   settings: AgentSettings<Native>,
@@ -57,6 +57,7 @@ export async function openAgent<Native>(
     shakeHands(rpc, launch, preset.program),
     checkServers(settings, launch.serverEnv ?? env, host),
   ]);
+  if (launch.login) await rpc.request('authenticate', launch.login).catch(refusedAs(dialect, 'auth', 'take the key'));
   // The protocol tells of a login only by opening a session. A preset that knows more has ended the diagnosis already.
   host.endDiagnosis?.({ route: 'unknown' });
   const { sessionId, opened } = await openSession(rpc, launch, handshake, settings.cwd, host);

@@ -18,6 +18,8 @@ export interface Preset<Native> extends Omit<Adapter<Native>, 'open'> {
 /** How to start one agent and open its session. */
 export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
   dialect: Dialect;
+  /** The parameters of an `authenticate` call. Give them only where it starts no login flow and alters no saved login. */
+  login?: object;
   /** The native mode to put the session in. */
   mode?: string;
   /** Whether the agent may read and write the workspace through us. */
@@ -71,6 +73,8 @@ export interface Dialect {
 export interface Extension {
   /** A `usage` among them counts only what was used since the last. */
   events: AgentEvent[];
+  /** Why the model's latest step ended, in its API's word, for an agent that reports every end as a good one. */
+  stopReason?: string;
   /** A failure that the agent would go on retrying. The turn is stopped, and fails with this. */
   hopeless?: ReinsError;
   /** What an MCP server gave beside its text, ahead of the update that completes the call. */

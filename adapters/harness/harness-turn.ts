@@ -1,7 +1,8 @@
 import type { AgentHost, AgentTurn, TurnResult } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { Reply } from '../../machines/requests.js';
-import { codeOfStatus } from '../failures.js';
+import { failuresOf } from '../failures.js';
+import { classifyModelFailure } from '../model-failures.js';
 import type { HarnessConversation } from './conversation.js';
 import type { Continuations, HarnessAgent, HarnessStream, Traits } from './harness-agent.js';
 import { type Approval, lostApprovals } from './lost-approvals.js';
@@ -153,19 +154,23 @@ export class HarnessTurn {
       return this.#abort.signal.aborted ? { status: 'aborted' } : failed('its stream broke off');
     const { turn: usage, total } = usageOf(agent.harnessId, last, conversation.total);
     conversation.total = total;
-    this.#turn.emit({ type: 'usage', data: usage });
+    // The last stream of a turn that paused may count only its own steps.
+    if (usage.inputTokens >= this.#translator.usage.inputTokens) this.#turn.emit({ type: 'usage', data: usage });
     if (this.#abort.signal.aborted) return { status: 'aborted' };
     this.#translator.finish();
     if (['error', 'length', 'content-filter'].includes(last.finishReason))
-      return failed(`it stopped for the reason "${last.finishReason}"`);
+      return failed(`it stopped for the reason "${last.finishReason}"`, last.finishReason);
     // Some harnesses report a refused request as an ordinary end.
     const isEmpty = !this.#translator.hasOutput && usage.inputTokens + usage.outputTokens === 0;
     return isEmpty ? failed('it ended with no output and used no tokens') : { status: 'completed' };
   }
 }
 
-function failed(why: string): TurnResult {
-  const code = codeOfStatus(Number(/^\d{3}\b/.exec(why)?.[0])) ?? 'agent_error';
-  const message = `The HarnessAgent's turn failed: ${why.replace(/\.$/, '')}. Check its model and credentials, or try again later.`;
-  return { status: 'failed', error: new ReinsError(code, message) };
+const failure = failuresOf();
+
+function failed(why: string, stopReason?: string): TurnResult {
+  const { code, retryable } = classifyModelFailure({ message: why, stopReason });
+  const next = code === 'agent_error' ? '. Check its model and credentials' : '';
+  const cause = `The HarnessAgent's turn failed: ${why.replace(/\.$/, '')}${next}`;
+  return { status: 'failed', error: failure(code, cause, { retryable }) };
 }

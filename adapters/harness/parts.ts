@@ -10,6 +10,14 @@ const call = z.object({
   providerExecuted: z.boolean().optional(),
 });
 
+const tokens = z
+  .object({
+    inputTokens: count,
+    outputTokens: count,
+    inputTokenDetails: z.object({ cacheReadTokens: count, cacheWriteTokens: count }).optional(),
+  })
+  .optional();
+
 /** The parts of an AI SDK stream that mean something to Reins. */
 export const streamPart = z.discriminatedUnion('type', [
   z.object({ type: z.enum(['text-delta', 'reasoning-delta']), id: z.string(), text: z.string() }),
@@ -24,23 +32,13 @@ export const streamPart = z.discriminatedUnion('type', [
     toolCall: call,
     isAutomatic: z.boolean().optional(),
   }),
-  z.object({
-    type: z.literal('finish'),
-    finishReason: z.string(),
-    totalUsage: z
-      .object({
-        inputTokens: count,
-        outputTokens: count,
-        inputTokenDetails: z.object({ cacheReadTokens: count, cacheWriteTokens: count }).optional(),
-      })
-      .optional(),
-  }),
+  z.object({ type: z.literal('finish'), finishReason: z.string(), totalUsage: tokens }),
+  z.object({ type: z.literal('finish-step'), usage: tokens }),
   z.object({ type: z.literal('error'), error: z.unknown().optional() }),
   z.object({
     type: z.enum([
       'start',
       'start-step',
-      'finish-step',
       'abort',
       'text-start',
       'reasoning-start',
@@ -76,6 +74,16 @@ export function actionOf({ input }: Call, kind: string | undefined): Action {
   if (kind === 'bash') return { type: 'command', command };
   if (kind === 'edit') return { type: 'edit', paths };
   return kind === 'readonly' && paths.length > 0 ? { type: 'read', paths } : { type: 'tool' };
+}
+
+/** The usage so far with one more step's, unless that has none: Pi counts only at the end of a turn. */
+export function withStep(before: Usage, { usage }: PartOf<'finish-step'>): Usage | undefined {
+  if (!usage || usage.inputTokens + usage.outputTokens === 0) return undefined;
+  return {
+    inputTokens: before.inputTokens + usage.inputTokens,
+    outputTokens: before.outputTokens + usage.outputTokens,
+    cachedInputTokens: before.cachedInputTokens + (usage.inputTokenDetails?.cacheReadTokens ?? 0),
+  };
 }
 
 /** A turn's usage, and the total to count the next from. Pi reports the whole conversation's, and its cache apart. */

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { AgentEvent } from '../../machines/events.js';
+import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
 import type { Traits } from './harness-agent.js';
-import { actionOf, type Call, isUnknownTool, type Part, type PartOf } from './parts.js';
+import { actionOf, type Call, isUnknownTool, type Part, type PartOf, withStep } from './parts.js';
 
 const CHANGES = { create: 'created', modify: 'modified', delete: 'deleted' } as const;
 
@@ -22,6 +22,8 @@ export class Translator {
   readonly open = new Map<string, Call>();
   /** Whether the model has said or done anything. */
   hasOutput = false;
+  /** What the steps so far have reported. */
+  usage: Usage = NO_USAGE;
   readonly #tools: Traits['tools'];
   readonly #emit: (event: AgentEvent) => void;
   /** A harness may number its messages afresh in each turn. */
@@ -58,6 +60,9 @@ export class Translator {
       case 'tool-error':
         this.#end(part, part.error, true);
         break;
+      case 'finish-step':
+        this.#count(part);
+        break;
     }
   }
 
@@ -65,6 +70,13 @@ export class Translator {
   finish(): void {
     for (const id of this.#texts.keys()) this.#complete(id);
     for (const call of this.open.values()) this.#end(call, 'The harness did not report the result.', false);
+  }
+
+  #count(step: PartOf<'finish-step'>): void {
+    const usage = withStep(this.usage, step);
+    if (!usage) return;
+    this.usage = usage;
+    this.#emit({ type: 'usage', data: usage });
   }
 
   #idOf(id: string): string {

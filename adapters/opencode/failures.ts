@@ -1,20 +1,17 @@
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import { codeOfStatus, failuresOf } from '../failures.js';
+import { failuresOf } from '../failures.js';
+import { classifyModelFailure, type FailureClass } from '../model-failures.js';
 import type { AgentError } from './frames.js';
 import { OTHER_PROVIDER } from './gate-plugin.js';
 
+/** opencode's own classes, for where the provider's words say nothing. */
 const CODES: Record<string, ErrorCode> = {
   'provider.auth': 'auth',
   'provider.quota': 'usage_limit',
   'provider.rate-limit': 'rate_limit',
   'provider.no-route': 'model',
+  'provider.content-filter': 'refused',
 };
-
-/** opencode files all of these under `provider.invalid-request`, so only the provider's words tell them apart. */
-const INVALID_REQUESTS: [words: RegExp, code: ErrorCode][] = [
-  [/credit balance/i, 'usage_limit'],
-  [/prompt is too long|context (length|window)/i, 'agent_limit'],
-];
 
 /** Makes one of opencode's errors from its cause. */
 export const failure = failuresOf('opencode auth login');
@@ -24,15 +21,18 @@ export function turnFailure(error: AgentError, acted: boolean): ReinsError {
   const { type, message, retryAfterMs } = error;
   // A provider without a credential has no models, so opencode says the same of both.
   const hint = type === 'provider.no-route' ? '. It is unknown, or there is no credential for its provider' : '';
-  return failure(codeOf(error), `opencode failed: ${message}${hint}`, {
+  const { code, retryable } = classify(error);
+  return failure(code, `opencode failed: ${message}${hint}`, {
+    retryable,
     uncertain: acted,
     resetsAt: retryAfterMs === undefined ? undefined : Date.now() + retryAfterMs,
   });
 }
 
-function codeOf({ type, status, message }: AgentError): ErrorCode {
-  if (message.includes(OTHER_PROVIDER)) return 'billing_route';
-  const known = CODES[type] ?? codeOfStatus(status);
-  if (known || type !== 'provider.invalid-request') return known ?? 'agent_error';
-  return status === 404 ? 'model' : (INVALID_REQUESTS.find(([words]) => words.test(message))?.[1] ?? 'agent_error');
+function classify({ type, status, message, response }: AgentError): FailureClass {
+  if (message.includes(OTHER_PROVIDER)) return { code: 'billing_route' };
+  const found = classifyModelFailure({ status, type, message: `${message}\n${response?.body ?? ''}` });
+  const own = CODES[type];
+  const isVague = found.code === 'agent_error' || found.code === 'rate_limit';
+  return own && isVague ? { code: own } : found;
 }

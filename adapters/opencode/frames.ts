@@ -15,7 +15,13 @@ const ToolInput = z.record(z.string(), z.unknown()).catch({});
 export type ToolInput = z.output<typeof ToolInput>;
 
 const AgentError = z
-  .object({ type: z.string(), message: z.string(), status: loose(z.number()), retryAfterMs: loose(z.number()) })
+  .object({
+    type: z.string(),
+    message: z.string(),
+    status: loose(z.number()),
+    retryAfterMs: loose(z.number()),
+    response: loose(z.object({ body: text })),
+  })
   .catch({ type: 'unknown', message: 'no reason given' });
 
 /** Why a tool, a model call or an execution failed. */

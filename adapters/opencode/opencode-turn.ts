@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
 import type { Ask, Reply } from '../../machines/requests.js';
+import { CUT_OFF } from '../failures.js';
 import type { JsonObject } from '../json-lines.js';
 import { type Client, route } from './client.js';
 import { failure, turnFailure } from './failures.js';
@@ -56,7 +57,7 @@ export class OpencodeTurn {
 
   /** Whether the model has given its answer, and nothing of this turn is left for it. */
   get answered(): boolean {
-    return this.#translator.answered && !this.hasUndelivered;
+    return this.#translator.finish === 'stop' && !this.hasUndelivered;
   }
 
   /**
@@ -134,14 +135,18 @@ export class OpencodeTurn {
   }
 
   completed(): TurnResult {
-    return { status: 'completed', text: this.#translator.answer || undefined };
+    return this.#ifCutOff() ?? { status: 'completed', text: this.#translator.answer || undefined };
   }
 
   /** What the end of an execution means for this turn. */
   resultOf({ type, data }: Ending): TurnResult {
     const { acted } = this.calls;
     if (type === 'session.execution.succeeded') return this.completed();
-    if (type === 'session.execution.failed') return { status: 'failed', error: turnFailure(data.error, acted) };
+    if (type === 'session.execution.failed') {
+      const error = turnFailure(data.error, acted);
+      // opencode has no class for an answer that it has given up continuing.
+      return (error.code === 'agent_error' && this.#ifCutOff()) || { status: 'failed', error };
+    }
     if (this.#cancelled) return { status: 'aborted' };
     return { status: 'failed', error: failure('agent_error', 'opencode stopped the turn', { uncertain: acted }) };
   }
@@ -159,6 +164,12 @@ export class OpencodeTurn {
     }
     this.#turn.end(result);
     this.#admit?.();
+  }
+
+  #ifCutOff(): TurnResult | undefined {
+    const { answer: text, finish } = this.#translator;
+    if (finish !== 'length') return undefined;
+    return { status: 'failed', text, error: failure('agent_limit', CUT_OFF, { uncertain: this.calls.acted }) };
   }
 
   #send(input: Input, resume: boolean): Promise<void> {

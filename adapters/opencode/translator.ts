@@ -27,8 +27,8 @@ export class Translator {
   readonly calls: ToolCalls;
   /** The text since the last tool call or steer. opencode goes on in a new message when one is cut short. */
   answer = '';
-  /** Whether the model's last step called no tool and was not cut short. */
-  answered = false;
+  /** Why the model's last step ended, in opencode's word. */
+  finish?: string;
   /** The conversation itself and its sub-agents, by session id. */
   readonly #sessions: Map<string, Attribution>;
   /** The blocks whose deltas have all arrived so far. */
@@ -53,7 +53,7 @@ export class Translator {
   /** The model has been given a prompt or a steer, so its answer is still to come. */
   noteInput(): void {
     this.answer = '';
-    this.answered = false;
+    this.finish = undefined;
   }
 
   /** Frames were lost. The rest of each open block is held back until it is whole, so that no text has a hole. */
@@ -74,6 +74,7 @@ export class Translator {
     const own = parent.parentToolCallId === undefined;
     switch (type) {
       case 'session.step.started':
+        if (own && !this.#done.has(data.assistantMessageID)) this.finish = undefined;
         return own ? this.#checkModel(plainName(data.model)) : [];
       case 'session.text.started':
       case 'session.reasoning.started':
@@ -126,7 +127,7 @@ export class Translator {
       case 'session.step.ended':
       case 'session.step.failed':
         if (!data.tokens || !this.#isNew(data.assistantMessageID)) return [];
-        if (own) this.answered = data.finish === 'stop';
+        if (own) this.finish = data.finish;
         return this.#spend(data);
       case 'session.compaction.ended':
         if (!this.#isNew(`${data.sessionID}/${data.text}`)) return [];

@@ -1,5 +1,6 @@
-import { type ErrorCode, ReinsError } from '../../machines/errors.js';
-import { codeOfStatus, failuresOf } from '../failures.js';
+import { ReinsError } from '../../machines/errors.js';
+import { CUT_OFF, failuresOf } from '../failures.js';
+import { classifyModelFailure, type FailureClass } from '../model-failures.js';
 import { OTHER_WAYS } from './billing-guard.js';
 import type { Report } from './extension/messages.js';
 import { PI } from './launch.js';
@@ -9,42 +10,31 @@ import { formatModel, type ModelName } from './model-name.js';
 export interface Evidence {
   /** Of the model's last message. */
   stopReason?: string;
+  /** The same in the word of the model's API. */
+  rawStopReason?: string;
   errorMessage?: string;
   /** Whether the model called a tool. */
   acted: boolean;
 }
 
-/** Pi gives a failure only as text, in a form that depends on the API: `401 {…}`, `401: {…}`, `API error (401): {…}`. */
-const STATUS = /^(?:[\w .-]+ \()?(\d{3})\b/;
-
-/** These outrank the status: a spent plan is a 429 too, and a 400 may mean anything. */
-const DECISIVE: [ErrorCode, RegExp][] = [
-  ['usage_limit', /usage.?limit|credit balance|insufficient.(quota|balance|credits)|out of budget|allowance/i],
-  ['agent_limit', /prompt (is )?too long|context.(window|length)|request_too_large|maximum prompt length/i],
-  ['model', /model.not.found|(unknown|unsupported|invalid) model|model.{0,80}(does not exist|not (found|supported))/i],
-];
-
-/** For failures with no status that says enough, as in the middle of a stream. */
-const INDICATIVE: [ErrorCode, RegExp][] = [
-  ['auth', /no api key|api key not valid|authentication|oauth refresh failed|provider is not configured/i],
-  ['rate_limit', /rate.?limit|too many requests|^throttling/i],
-  ['overloaded', /overloaded|at capacity|high demand/i],
-];
+/** Pi's own words for a missing credential. */
+const LOGGED_OUT = /no api key|oauth refresh failed|provider is not configured/i;
 
 const failure = failuresOf('pi auth login');
 
 /** The error of a turn that settled without an answer. */
-export function turnFailure({ stopReason, errorMessage, acted: uncertain }: Evidence): ReinsError {
+export function turnFailure({ stopReason, rawStopReason, errorMessage, acted: uncertain }: Evidence): ReinsError {
   if (stopReason === 'length') {
-    return failure('agent_limit', "The model's reply was cut off at its token limit", { uncertain });
+    return failure('agent_limit', CUT_OFF, { uncertain });
   }
   const said = errorMessage ?? `it settled with the stop reason "${stopReason ?? 'none'}"`;
-  return failure(classify(said), `Pi failed: ${said}`, { uncertain });
+  const { code, retryable } = classify(said, rawStopReason);
+  return failure(code, `Pi failed: ${said}`, { uncertain, retryable });
 }
 
 /** The error of a prompt that Pi did not take. */
 export function promptRefused(reason = 'no reason given'): ReinsError {
-  return failure(classify(reason), `Pi refused the prompt: ${reason}`);
+  return failure(classify(reason).code, `Pi refused the prompt: ${reason}`);
 }
 
 /** The error of a model that our extension could not switch to. No prompt was sent. */
@@ -74,10 +64,8 @@ export function startupFailure(error: unknown): unknown {
   return failure(code, `Pi did not start: ${refusal}`, { cause: error });
 }
 
-function classify(text: string): ErrorCode {
-  const byWords = (table: [ErrorCode, RegExp][]): ErrorCode | undefined =>
-    table.find(([, words]) => words.test(text))?.[0];
-  const status = Number(STATUS.exec(text)?.[1]);
-  const byStatus = status === 404 ? 'model' : codeOfStatus(status);
-  return byWords(DECISIVE) ?? byStatus ?? byWords(INDICATIVE) ?? 'agent_error';
+/** Pi gives a failure only as text. */
+function classify(message: string, stopReason?: string): FailureClass {
+  if (LOGGED_OUT.test(message)) return { code: 'auth' };
+  return classifyModelFailure({ message, stopReason });
 }

@@ -109,6 +109,7 @@ const FrameSchema = z.discriminatedUnion('type', [
       content: blocks,
       usage: spent,
       stopReason: text,
+      rawStopReason: text,
       errorMessage: text,
       provider: text,
       model: text,

@@ -86,8 +86,10 @@ export class Translator {
     return [{ type: type === 'text_delta' ? 'message.delta' : 'thinking.delta', data: { messageId, text } }];
   }
 
-  #finishMessage({ message: { content, stopReason, errorMessage } }: Frame<'message_end'>): AgentEvent[] {
-    Object.assign(this.evidence, { stopReason, errorMessage });
+  #finishMessage({
+    message: { content, stopReason, rawStopReason, errorMessage },
+  }: Frame<'message_end'>): AgentEvent[] {
+    Object.assign(this.evidence, { stopReason, rawStopReason, errorMessage });
     let events: AgentEvent[] = [];
     if (stopReason === 'error') {
       events = [...this.#messages.values()].map((messageId) => ({ type: 'message.discarded', data: { messageId } }));

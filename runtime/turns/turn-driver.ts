@@ -291,6 +291,7 @@ export class TurnDriver {
     const { inFlight } = this.#steering;
     if (inFlight) return void inFlight.then(() => setImmediate(() => this.#end(result)));
     if (result.status === 'completed') this.#attempts.answered(result, this.#output.text);
+    if (result.status === 'failed' && result.text) this.#attempts.answer = { text: result.text };
     if (result.status === 'failed') this.error = this.session.failure(result.error, 'The agent failed');
     if (result.status !== 'completed' && this.#attempts.hasUnsentInput) {
       this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');

@@ -1,6 +1,5 @@
+import { classifyModelFailure, ReinsError } from 'agent-reins/adapter';
 import { expect, test } from 'vitest';
-import { classifyModelFailure } from '../../dist/adapters/model-failures.js';
-import { ReinsError } from '../../dist/machines/errors.js';
 
 const QUOTA = 'You exceeded your current quota, please check your plan and billing details.';
 

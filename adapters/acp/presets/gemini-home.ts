@@ -18,7 +18,7 @@ const PREFERENCES = ['model', 'modelConfigs', 'privacy', 'telemetry', 'billing']
 const UNWANTED = /^(GEMINI_CLI(_(IN_SHELL|NESTED_SESSION|IDE_\w+|AUTH_OVERRIDE|INTEGRATION_TEST))?|SANDBOX|VITEST)$/;
 
 /** What selects a credential or an address. */
-const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_CLI_CUSTOM_HEADERS)$/;
+const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_(API_KEY|CLI_CUSTOM_HEADERS))$/;
 
 /** The skills that come with Gemini CLI. The policy refuses them, and this keeps them from being offered. */
 const BUILT_IN_SKILLS = ['antigravity-support', 'skill-creator'];
@@ -71,7 +71,6 @@ export function buildEnvironment(home: string, settings: PresetSettings): Record
     // Its sandbox downloads an image, in which our policy would be missing.
     GEMINI_SANDBOX: 'false',
     NO_BROWSER: 'true',
-    ...(typeof auth === 'object' && 'apiKey' in auth && { GEMINI_API_KEY: auth.apiKey }),
   };
 }
 

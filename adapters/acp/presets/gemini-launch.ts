@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
 import type { AgentHost } from '../../../machines/adapter.js';
-import type { ErrorCode } from '../../../machines/errors.js';
 import type { AgentEvent } from '../../../machines/events.js';
 import type { ToolCall } from '../frames.js';
 import type { Servers } from '../mcp-servers.js';
@@ -11,18 +10,11 @@ import type { Dialect, Launch } from '../preset.js';
 import { describeByKind, type ToolUse } from '../tool-use.js';
 import { checkExactId, copyConversation } from './gemini-conversations.js';
 import { buildEnvironment, buildHome } from './gemini-home.js';
-import { checkKeyIsUsed, failure, loggedOut } from './gemini-login.js';
+import { checkKeyIsUsed, failure, keyLogin, loggedOut } from './gemini-login.js';
 import { checkServersLoad, literalServers, withoutSecrets } from './gemini-mcp.js';
 import { modeGuard, readOtherSettings } from './gemini-policy.js';
+import { installPreload, stepReader } from './gemini-steps.js';
 import { GEMINI } from './programs.js';
-
-/** Gemini CLI gives a missing model the code 500, and Google gives a bad key the status 400. */
-const CODES: [words: RegExp, code: ErrorCode][] = [
-  [/API_KEY_INVALID|API key not valid/, 'auth'],
-  [/NOT_FOUND|models\/\S+ is not found|Requested entity was not found/, 'model'],
-  [/daily quota|PerDay|credits are depleted/i, 'usage_limit'],
-  [/input token count .*exceeds/i, 'agent_limit'],
-];
 
 const McpMeta = z.object({ 'gemini-cli': z.object({ mcp: z.object({ server_name: z.string() }) }) });
 const Quota = z.object({
@@ -34,7 +26,6 @@ const DIALECT: Dialect = {
   failure,
   describe,
   retryIn,
-  codeOf: ({ message }) => CODES.find(([words]) => words.test(message))?.[1],
   // A revoked Google login starts a login flow, which would read our frames as the user's code.
   failureIn: (line) =>
     !line.startsWith('{') && line.includes('visit the following URL to authorize') ? loggedOut() : undefined,
@@ -70,9 +61,14 @@ export async function prepareGemini(
   return {
     command: commandOf(settings) ?? GEMINI.command,
     args: [...settings.providerOptions.args, ...own],
-    env,
+    env: { ...env, ...(await installPreload(files, home, env)) },
     checkMode,
-    dialect: { ...DIALECT, isHarmless: (call) => toolServer !== undefined && serverOf(call) === HOST_TOOL_SERVER },
+    login: keyLogin(settings),
+    dialect: {
+      ...DIALECT,
+      extension: stepReader(),
+      isHarmless: (call) => toolServer !== undefined && serverOf(call) === HOST_TOOL_SERVER,
+    },
     servers: literalServers(servers),
     serverEnv: withoutSecrets(env),
     branch: resume && fork ? await copyConversation(files, home, resume.nativeId) : undefined,

@@ -28,6 +28,12 @@ export function loggedOut(): ReinsError {
   return failure('auth', 'Gemini CLI is not logged in to Google');
 }
 
+/** The `authenticate` call that gives Gemini CLI the key in `auth`, which it then keeps in memory alone. */
+export function keyLogin({ auth }: PresetSettings): object | undefined {
+  if (typeof auth !== 'object' || !('apiKey' in auth)) return undefined;
+  return { methodId: 'gemini-api-key', _meta: { 'api-key': auth.apiKey } };
+}
+
 /** Refuses settings beside ours that would outrank the caller's key. */
 export function checkKeyIsUsed(others: OtherSettings, { auth }: PresetSettings): void {
   for (const [file, { security }] of others) {

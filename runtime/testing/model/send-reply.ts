@@ -4,11 +4,14 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { ScriptedMessage, ScriptedReply, ScriptedText } from './script.js';
 import type { Decoded, JsonResponse, Message, Part, WireProtocol } from './wire-protocol.js';
 
+/** A probe is no part of the script, so it must not add to the usage that a test expects. */
+const FREE = { inputTokens: 0, outputTokens: 0 };
+
 /** Plays one reply in a protocol's words. Rejects if the client leaves during a pause. */
 export async function sendReply(
   response: ServerResponse,
   protocol: WireProtocol,
-  { request, stream }: Decoded,
+  { request, stream, probe }: Decoded,
   reply: ScriptedReply,
 ): Promise<void> {
   const scripted = typeof reply === 'string' ? { text: reply } : reply;
@@ -17,7 +20,7 @@ export async function sendReply(
 
   const left = new AbortController();
   response.once('close', () => left.abort());
-  const message = toMessage(scripted, request.model, left.signal);
+  const message = toMessage(probe ? { ...scripted, usage: FREE } : scripted, request.model, left.signal);
   if (stream) {
     response.writeHead(200, { 'content-type': 'text/event-stream', ...scripted.headers });
     // Waiting for each write means that a cut loses nothing that came before it.

@@ -204,7 +204,7 @@ test('only end_turn is success, and the session outlives every other stop', asyn
   const codes = [];
   for (const reason of ['max_tokens', 'max_turn_requests', 'refusal', 'new_reason', 'cancelled', 'end_turn'])
     codes.push((await runTurn(session, reason)).error?.code);
-  expect(codes).toEqual(['agent_limit', 'agent_limit', 'agent_error', 'agent_error', 'agent_error', undefined]);
+  expect(codes).toEqual(['agent_limit', 'agent_limit', 'refused', 'agent_error', 'agent_error', undefined]);
 });
 
 test('success that is reported while shutting down does not count', async () => {

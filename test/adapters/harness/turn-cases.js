@@ -62,9 +62,10 @@ export const TURN_CASES = {
   },
 
   async "a model's refusal fails the turn and not the session"({ start, model }) {
-    model.add({ error: { kind: 'auth' } }, 'Better.');
+    model.add({ error: { kind: 'auth' } }, { stop: 'refusal' }, { error: { kind: 'spend_cap' } }, 'Better.');
     const session = await start();
-    assert.equal((await outcomeOf(session, 'Go')).error.code, 'auth');
+    for (const code of ['auth', 'refused', 'usage_limit'])
+      assert.partialDeepStrictEqual((await outcomeOf(session, 'Go')).error.toJSON(), { code, retryable: false });
     assert.equal((await outcomeOf(session, 'Go')).text, 'Better.');
   },
 

@@ -62,7 +62,7 @@ test('each failure has its class in every API, leaves the session usable, and is
   amend(agent, 'settings.json', (settings) =>
     Object.assign(settings, { retry: { enabled: false }, compaction: { enabled: false } }),
   );
-  // The scripted model has neither of these APIs, and answers them with a 404.
+  // The scripted model lacks the first of these APIs, and answers it with a 404.
   amend(agent, 'models.json', ({ providers }) =>
     providers.scripted.models.push(...['openai-completions', 'openai-responses'].map((api) => ({ id: api, api }))),
   );
@@ -82,6 +82,7 @@ test('each failure has its class in every API, leaves the session usable, and is
     agent.model.add({ error: { kind } });
     expect([kind, (await runTurn(session)).error]).toMatchObject([kind, { code, uncertain: false }]);
   }
+  agent.model.add({ error: { kind: 'unknown_model' } });
   for (const model of ['openai-completions', 'openai-responses', 'not-in-the-catalogue']) {
     expect((await runTurn(session, 'Go', { model })).error).toMatchObject({ code: 'model', uncertain: false });
   }
