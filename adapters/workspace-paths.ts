@@ -23,3 +23,10 @@ export async function pathsWithin(
   // The names as given count too: a settings folder may be a link to a folder of another name.
   return [...real, ...paths.map((path) => below(resolve(workspace, path)))];
 }
+
+/** Those of Reins' own files that lie below a folder, by their paths from it. All are given as real paths. */
+export function privateWithin(folder: string, privatePaths: readonly string[]): string[] {
+  return privatePaths
+    .map((path) => relative(folder, path))
+    .filter((path) => path !== '' && path.split(sep)[0] !== '..');
+}

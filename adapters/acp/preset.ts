@@ -34,7 +34,7 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
   branch?: string;
   /** More parameters for the call that opens the session. */
   sessionParams?: object;
-  /** Refuses the opened session by throwing, before any prompt. */
+  /** Runs once the session is open, before any prompt. It refuses the session by throwing. */
   verify?(): Promise<unknown>;
   /** Refuses a turn's mode by throwing, if what the process has loaded would not let it hold. */
   checkMode?(mode: PermissionMode): void;
@@ -51,6 +51,8 @@ export interface Dialect {
   parentIn?(meta: unknown): string | undefined;
   /** Whether a call needs no approval because all that it does is asked about in turn. */
   isHarmless?(call: ToolCall): boolean;
+  /** The rule in the agent's settings that has a person asked about a call. */
+  askRuleOf?(call: ToolCall, use: ToolUse): string | undefined;
   /** The events of a retry notice that the agent dresses as a thought. The answer so far is then void. */
   retryIn?(thought: string): AgentEvent[] | undefined;
   /** What a notification outside the protocol means. */

@@ -126,8 +126,10 @@ export class Requests {
       turn.emit({ type: 'warning', data: { code: 'approval_refused', message } });
       return { result: reject };
     }
+    const { dialect } = this.#launch;
+    const askRule = dialect.askRuleOf?.(call, use);
     // A host tool's call meets the mode when it arrives.
-    if (isHostCall(call, this.#settings.tools) || this.#launch.dialect.isHarmless?.(call)) return { result: allow };
+    if (!askRule && (isHostCall(call, this.#settings.tools) || dialect.isHarmless?.(call))) return { result: allow };
     const askOf = ({ name: tool, input, action, parentToolCallId }: ToolUse): Ask => ({
       kind: 'approval',
       tool,
@@ -135,6 +137,7 @@ export class Requests {
       input,
       action,
       ...(parentToolCallId && { parentToolCallId }),
+      ...(askRule && { askRule }),
     });
     return {
       ask: inspected?.then(askOf) ?? askOf(use),

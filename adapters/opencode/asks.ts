@@ -1,6 +1,6 @@
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Files } from '../../machines/process.js';
-import type { Action, Answers, ApprovalAsk, QuestionAsk } from '../../machines/requests.js';
+import type { Action, Answers, ApprovalAsk, PermissionMode, QuestionAsk } from '../../machines/requests.js';
 import { readWorkspaceFile } from '../workspace-file.js';
 import { pathsWithin } from '../workspace-paths.js';
 import { describeCall } from './actions.js';
@@ -18,25 +18,31 @@ export async function approvalOf(
   const gated = permission.action === GATE;
   const tool = (gated && permission.resources[0]) || call.name;
   const input = (gated ? permission.metadata?.input : call.input) ?? {};
-  const action = gated ? describeCall(tool, input, cwd) : await describeOwnRequest(files, permission, cwd);
-  return { kind: 'approval', tool, toolCallId: call.id, input, action };
+  const namesFiles = permission.action === 'read' || permission.action === 'edit';
+  const action = namesFiles ? await describeOwnRequest(files, permission, cwd) : describeCall(tool, input, cwd);
+  const askRule = permission.metadata?.askRule;
+  return { kind: 'approval', tool, toolCallId: call.id, input, action, ...(askRule && { askRule }) };
 }
 
 /**
  * Whether a request goes through without the runtime, so that each call is put to it once. A host tool is judged when
  * it reaches the host. An edit is judged at its own request, which has a diff, but opencode reads the files before
- * that, and its errors tell the model about them. So one that leaves the workspace is judged at the gate.
+ * that, and its errors tell the model about them. So one that leaves the workspace is judged at the gate. An owner's ask
+ * rule shows only after the gate, and needs no second answer if the call has had one.
  */
 export async function isWaived(
   files: Files,
   permission: Permission,
-  { action }: ApprovalAsk,
+  { action, askRule }: ApprovalAsk,
   call: ToolCall,
   cwd: string,
 ): Promise<boolean> {
   const { type, paths = [] } = action;
   if (permission.action === GATE && call.hostTool !== undefined) return true;
-  if (type !== 'edit' || paths.length === 0) return false;
+  if (askRule !== undefined && !call.wasAsked) return false;
+  if (type === 'read' && permission.action === 'read')
+    return call.wasAsked === true && paths.every((path) => call.approvedPaths?.includes(path));
+  if (type !== 'edit' || paths.length === 0) return askRule !== undefined;
   if (permission.action === GATE) return (await pathsWithin(files, cwd, paths)) !== undefined;
   return paths.every((path) => call.approvedPaths?.includes(path));
 }
@@ -52,7 +58,6 @@ async function describeOwnRequest(
     const links = await Promise.all(paths.map((path) => linkedInstructions(files, path, cwd)));
     return { type: 'read', paths: [...paths, ...links.flat()] };
   }
-  if (action !== 'edit') return { type: 'tool' };
   // A diff quotes its file and is stored even if the edit is refused, so a file outside the workspace gets none.
   const isQuotable = async (path: string): Promise<boolean> =>
     !(await files.typeOf(path)) || (await readWorkspaceFile(files, path, cwd)) !== undefined;
@@ -97,4 +102,16 @@ export function encodeAnswers({ fields = [] }: Form, answers: Answers): object {
     return [key, type === 'multiselect' ? values : values[0]];
   });
   return Object.fromEntries(entries);
+}
+
+/** Whether a person has to answer an approval in this mode, at least once in the session. */
+export async function needsPerson(
+  files: Files,
+  { action: { type, paths = [] }, askRule }: ApprovalAsk,
+  mode: PermissionMode,
+  cwd: string,
+): Promise<boolean> {
+  if (askRule !== undefined) return true;
+  if (mode === 'allow-all') return false;
+  return type === 'edit' ? (await pathsWithin(files, cwd, paths)) === undefined : type !== 'read';
 }

@@ -7,10 +7,11 @@ import type { Files } from '../../machines/process.js';
 import { loadInstructions } from '../instructions.js';
 import { proxyExemptions } from '../proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
-import { keyOf, type OpencodeSettings } from './options.js';
+import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
+import { readRepositoryRules } from './repository-rules.js';
 
-/** Holds the key in `auth`. opencode is told to look nowhere else in its environment for that provider's key. */
-export const KEY_VARIABLE = 'AGENT_REINS_OPENCODE_KEY';
+/** What the plugin imports. */
+const PLUGIN_MODULES = ['plugin/private-matches.js', 'plugin/rules.js', 'plugin/start-environment.js'];
 
 /** What a parent opencode sets for its children. */
 const PARENT_MARKER = /^(AGENT|AI_AGENT|OPENCODE|OPENCODE_(SESSION_ID|TERMINAL|CLIENT|PTY_HANDOFF|SERVER_PASSWORD))$/;
@@ -44,7 +45,10 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
     ...(!settings.trustWorkspace && UNTRUSTED),
     ...(key && { [KEY_VARIABLE]: key.value }),
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
-      plugins: [...pluginsOff.map((id) => `-${id}`), await installGate(host.files, settings, folder)],
+      plugins: [
+        ...pluginsOff.map((id) => `-${id}`),
+        await installGate(host.files, settings, folder, given.HOME || settings.home),
+      ],
       ...(host.skillsFolder && { skills: [host.skillsFolder] }),
       share: 'disabled',
       snapshots: false,
@@ -74,7 +78,7 @@ async function moveInlineConfig(
 }
 
 /** opencode loads a plugin only from a folder of its own. */
-async function installGate(files: Files, settings: OpencodeSettings, parent: string): Promise<string> {
+async function installGate(files: Files, settings: OpencodeSettings, parent: string, home: string): Promise<string> {
   const {
     cwd,
     trustWorkspace,
@@ -86,6 +90,10 @@ async function installGate(files: Files, settings: OpencodeSettings, parent: str
   } = settings;
   const repository = trustWorkspace ? [] : await loadInstructions(files, cwd, { namesIn: () => ['AGENTS.md'] });
   const options: GateOptions = {
+    cwd,
+    privatePaths: settings.privatePaths,
+    repositoryRules: trustWorkspace ? undefined : await readRepositoryRules(files, cwd, home),
+    secretVariables: [KEY_VARIABLE, PASSWORD_VARIABLE],
     instructions: [...repository, systemPrompt].join('\n\n').trim(),
     hiddenVariables: [KEY_VARIABLE, 'OPENCODE_CONFIG_CONTENT', 'OPENCODE_DB'],
     onlyProvider: keyOf(settings)?.provider,
@@ -94,7 +102,9 @@ async function installGate(files: Files, settings: OpencodeSettings, parent: str
     onlyServers: inheritMcpServers ? undefined : [...Object.keys(mcpServers), HOST_TOOL_SERVER],
   };
   const folder = join(parent, 'gate');
-  await files.write(join(folder, 'index.js'), await readFile(new URL('gate-plugin.js', import.meta.url)));
+  const copy = async (name: string, as = name): Promise<void> =>
+    files.write(join(folder, as), await readFile(new URL(name, import.meta.url)));
+  await Promise.all([copy('gate-plugin.js', 'index.js'), ...PLUGIN_MODULES.map((name) => copy(name))]);
   await files.write(join(folder, GATE_OPTIONS_FILE), JSON.stringify(options));
   return folder;
 }

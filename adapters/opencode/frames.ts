@@ -41,7 +41,7 @@ const Permission = z.object({
   sessionID: z.string(),
   action: z.string().catch(''),
   resources: z.array(z.string()).catch([]),
-  metadata: loose(z.object({ input: loose(ToolInput), files: loose(z.array(FileChange)) })),
+  metadata: loose(z.object({ input: loose(ToolInput), files: loose(z.array(FileChange)), askRule: text })),
   source: loose(z.object({ messageID: z.string(), id: z.string() })),
 });
 

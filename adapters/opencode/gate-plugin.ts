@@ -1,7 +1,10 @@
-// A plugin that runs inside opencode, from a copy of this file alone, so it may import nothing but Node's own modules.
+// A plugin that runs inside opencode, from a copy of this file and of `plugin/`, which may import no package.
 // opencode's rules cannot hold a mode: saved approvals outrank them, a command such as `> file` asks nothing, and a
 // plugin's tool asks only if it wants to.
 import { readFile } from 'node:fs/promises';
+import { dropPrivateMatches, type GrepResult } from './plugin/private-matches.js';
+import { type RepositoryRules, type Rule, restrictionOf } from './plugin/rules.js';
+import { blankAtStart } from './plugin/start-environment.js';
 
 /** The plugin's id. It is also the action under which the plugin asks about a whole tool call. */
 export const GATE = 'reins';
@@ -14,6 +17,12 @@ export const OTHER_PROVIDER = 'The key in auth is for another provider';
 
 /** What the host tells the plugin. */
 export interface GateOptions {
+  cwd: string;
+  privatePaths: readonly string[];
+  /** The rules of a repository whose settings opencode does not load. */
+  repositoryRules?: RepositoryRules;
+  /** Variables that no other process may find in the server's. */
+  secretVariables: string[];
   /** Added to the system prompt of every agent. */
   instructions: string;
   /** Variables of the server that its commands and MCP servers do not get. */
@@ -53,7 +62,8 @@ interface ToolCall {
 
 interface ToolEnd {
   tool: string;
-  result?: { output?: unknown; metadata?: object };
+  input: ToolCall['input'];
+  result?: GrepResult;
 }
 
 interface ServerEditor {
@@ -66,6 +76,7 @@ type Hook<Name, Event> = (name: Name, handler: (event: Event) => unknown) => Pro
 
 /** The part of opencode's plugin API that is used here. */
 interface Context {
+  agent: { get(agent: { agentID: string }): Promise<{ data: { permissions: Rule[] } }> };
   tool: {
     hook: Hook<'execute.before', ToolCall> & Hook<'execute.after', ToolEnd>;
     list(): Promise<{ id: string; options?: { namespace?: string } }[]>;
@@ -77,7 +88,7 @@ interface Context {
     assert(permission: Permission): Promise<void>;
   };
   session: {
-    get(session: { sessionID: string }): Promise<{ parentID?: string }>;
+    get(session: { sessionID: string }): Promise<{ parentID?: string; agent?: string }>;
     hook: Hook<'context', { sessionID: string; system: object[]; tools: object }> &
       Hook<'model.request', { model: { providerID: string } }> &
       Hook<'retry', { attempt: number; decision: { retry: boolean } }>;
@@ -89,7 +100,12 @@ export default { id: GATE, setup };
 
 async function setup(context: Context): Promise<void> {
   const options: GateOptions = JSON.parse(await readFile(new URL(GATE_OPTIONS_FILE, import.meta.url), 'utf8'));
+  // Other systems have no such files, and a hardened kernel may refuse the write.
+  await blankAtStart(options.secretVariables).catch(() => {});
   await gateTools(context, options);
+  await context.tool.hook('execute.after', async ({ tool, input, result }) => {
+    if (tool === 'grep' && result) await dropPrivateMatches(result, String(input?.path ?? '.'), options);
+  });
   await adaptMcp(context, options);
   await context.shell.hook('create.before', ({ env }) => {
     for (const name of options.hiddenVariables) delete env[name];
@@ -108,7 +124,8 @@ async function setup(context: Context): Promise<void> {
 }
 
 /** Makes each tool call ask the host. */
-async function gateTools({ tool, permission, session }: Context, options: GateOptions): Promise<void> {
+async function gateTools(context: Context, options: GateOptions): Promise<void> {
+  const { tool, permission, session } = context;
   // opencode rejects all of a session's open requests together with one of them, so only one is open at a time.
   const queues = new Map<string, Promise<unknown>>();
   const ask = ({ sessionID, agent, action, resources, metadata, source }: Permission): Promise<void> => {
@@ -140,18 +157,38 @@ async function gateTools({ tool, permission, session }: Context, options: GateOp
     await ask({ sessionID, agent, source, action: GATE, resources: [name], metadata: { input } });
   });
 
-  // Whatever else a tool asks about is part of the call that was approved above.
+  // Whatever else a tool asks about is part of the call that was approved above, unless the owner has a rule for it.
   await permission.hook('evaluate', async (request) => {
     if (request.effect === 'deny') return;
     try {
       const ours = request.metadata?.[GATE] === true;
-      if (!ours && (request.action === 'read' || request.action === 'edit')) await ask(request);
+      const rule = ours ? undefined : await ownersRule(context, options, request);
+      const askRule = rule && `${rule.action} ${rule.resource}`;
+      if (rule?.effect === 'deny') throw new Error(`A rule in opencode's settings denies this: ${askRule}`);
+      if (rule || (!ours && (request.action === 'read' || request.action === 'edit'))) {
+        await ask({ ...request, metadata: { ...request.metadata, askRule } });
+      }
       request.effect = ours ? 'ask' : 'allow';
     } catch (error) {
       request.effect = 'deny';
       request.message = (error as Error).message;
     }
   });
+}
+
+/** The session's rules ask about everything, which hides what its agent's own would say. A sub-agent keeps its parent's denials. */
+async function ownersRule(context: Context, options: GateOptions, request: Permission): Promise<Rule | undefined> {
+  const { parentID, agent: ofSession } = await context.session.get({ sessionID: request.sessionID });
+  const agentID = request.agent ?? ofSession ?? '';
+  const { all = [], agents = {} } = options.repositoryRules ?? {};
+  const lists = [
+    (await context.agent.get({ agentID })).data.permissions,
+    [...all, ...(Object.hasOwn(agents, agentID) ? (agents[agentID] as Rule[]) : [])],
+  ];
+  const above = parentID
+    ? await ownersRule(context, options, { ...request, sessionID: parentID, agent: undefined })
+    : undefined;
+  return above?.effect === 'deny' ? above : restrictionOf(lists, request.action, request.resources);
 }
 
 /** Chooses the MCP servers, makes their tools ordinary ones, and lets the host see which tools are in place. */

@@ -1,7 +1,6 @@
 import type { Adapter } from '../../machines/adapter.js';
-import { KEY_VARIABLE } from './environment.js';
 import { OPENCODE } from './launch.js';
-import { checkOptions, type OpencodeOptions, opencodeOptions } from './options.js';
+import { checkOptions, KEY_VARIABLE, type OpencodeOptions, opencodeOptions } from './options.js';
 
 export type { OpencodeModel, OpencodeProviderOptions } from './options.js';
 

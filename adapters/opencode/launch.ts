@@ -6,7 +6,7 @@ import { jsonLines } from '../json-lines.js';
 import { redactor } from '../redact.js';
 import { checkVersion } from '../version.js';
 import { Client } from './client.js';
-import type { OpencodeSettings } from './options.js';
+import { type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
 
 /** The permission modes rest on plugin hooks that no earlier release is known to have. */
 export const OPENCODE: Program = {
@@ -45,7 +45,7 @@ export async function startServer(
   const server = await host.spawn({
     ...command,
     args: SERVE,
-    env: { ...env, OPENCODE_PASSWORD: password },
+    env: { ...env, [PASSWORD_VARIABLE]: password },
     onLine: jsonLines(({ url }) => typeof url === 'string' && announce(url), emit),
   });
   const ended = server.ended.then((error) => ReinsError.fromJSON(redact(error.toJSON())));

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
-import type { Ask, Reply } from '../../machines/requests.js';
+import type { Ask, PermissionMode, Reply } from '../../machines/requests.js';
 import { CUT_OFF } from '../failures.js';
 import type { JsonObject } from '../json-lines.js';
 import { type Client, route } from './client.js';
@@ -49,6 +49,10 @@ export class OpencodeTurn {
 
   get calls(): ToolCalls {
     return this.#translator.calls;
+  }
+
+  get permissions(): PermissionMode {
+    return this.#turn.permissions;
   }
 
   get hasUndelivered(): boolean {

@@ -66,3 +66,9 @@ export function checkOptions(settings: OpencodeSettings): void {
     throw new ReinsError('invalid_options', `The name "${reserved}" is taken in opencode. Rename that MCP server.`);
   }
 }
+
+/** Holds the key in `auth`. opencode is told to look nowhere else in its environment for that provider's key. */
+export const KEY_VARIABLE = 'AGENT_REINS_OPENCODE_KEY';
+
+/** Holds the server's password. */
+export const PASSWORD_VARIABLE = 'OPENCODE_PASSWORD';

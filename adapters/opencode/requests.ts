@@ -1,7 +1,7 @@
 import { messageOf, type ReinsError } from '../../machines/errors.js';
 import type { Files } from '../../machines/process.js';
 import type { ApprovalAsk, Ask, Reply } from '../../machines/requests.js';
-import { approvalOf, encodeAnswers, isWaived, questionOf } from './asks.js';
+import { approvalOf, encodeAnswers, isWaived, needsPerson, questionOf } from './asks.js';
 import { type Client, route, unlessMissing } from './client.js';
 import type { Form, Frame, Permission } from './frames.js';
 import type { OpencodeTurn } from './opencode-turn.js';
@@ -63,9 +63,11 @@ export class Requests {
     const { id } = permission;
     let ask: ApprovalAsk;
     let waived: boolean;
+    let isAsked: boolean;
     try {
       ask = await approvalOf(this.#files, permission, call, this.#cwd);
       waived = await isWaived(this.#files, permission, ask, call, this.#cwd);
+      isAsked = await needsPerson(this.#files, ask, turn.permissions, this.#cwd);
     } catch (error) {
       return this.#settle(id, {
         type: 'deny',
@@ -74,11 +76,14 @@ export class Requests {
     }
     if (!this.#pending.has(id)) return;
     if (waived) {
-      call.expected = permission.metadata?.input ?? {};
+      call.expected ??= permission.metadata?.input ?? {};
       return this.#settle(id, { type: 'approve' });
     }
     this.#serve(permission, turn, ask, (reply) => {
-      if (ask.action.type === 'edit' && reply.type === 'approve') call.approvedPaths = ask.action.paths;
+      if (reply.type === 'approve') {
+        call.approvedPaths = ask.action.paths;
+        call.wasAsked ||= isAsked;
+      }
       return this.#decide(permission, reply);
     });
   }

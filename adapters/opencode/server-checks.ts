@@ -2,12 +2,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { ReinsError } from '../../machines/errors.js';
 import { type Client, Refusal, route } from './client.js';
-import { KEY_VARIABLE } from './environment.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
 import { checkRelease } from './launch.js';
 import { Ref } from './models.js';
-import { keyOf, type OpencodeSettings } from './options.js';
+import { KEY_VARIABLE, keyOf, type OpencodeSettings } from './options.js';
 
 const POLL_MS = 100;
 

@@ -12,8 +12,10 @@ export interface ToolCall {
   hostTool?: string;
   /** The input with which a host tool was let through, until that call reaches the host. */
   expected?: ToolInput;
-  /** The files that it may edit without asking again. */
+  /** The files that it may touch without asking again. */
   approvedPaths?: string[];
+  /** Whether a person has approved it, and not just the mode. */
+  wasAsked?: boolean;
   /** Absent while the model still writes it. */
   input?: ToolInput;
   changes: AgentEventData['file.changed'][];

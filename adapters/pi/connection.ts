@@ -128,7 +128,9 @@ export class PiConnection implements Connection {
       return;
     }
     const asked = this.#turn?.ask(frame, (calls) =>
-      this.#bridge.holdsCall(frame) ? approvalOf(frame, this.#host.files, this.#place, calls) : questionOf(frame),
+      this.#bridge.holdsCall(frame)
+        ? approvalOf(frame, this.#host.files, this.#place, this.#settings.privatePaths, calls)
+        : questionOf(frame),
     );
     if (asked) return;
     dismiss(this.#channel, frame.id);

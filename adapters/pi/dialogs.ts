@@ -2,6 +2,7 @@ import type { AgentTurn } from '../../machines/adapter.js';
 import type { Files } from '../../machines/process.js';
 import type { Action, Ask, Reply } from '../../machines/requests.js';
 import { parseJsonObject } from '../json-lines.js';
+import { privateWithin } from '../workspace-paths.js';
 import { describeAction } from './actions.js';
 import { proposedChange } from './diffs.js';
 import type { Verdict } from './extension/messages.js';
@@ -37,6 +38,7 @@ export function approvalOf(
   { placeholder = '' }: UiRequest,
   files: Files,
   place: Place,
+  privatePaths: readonly string[],
   calls: ToolCalls,
 ): Dialog | undefined {
   const call = HeldCall.safeParse(parseJsonObject(placeholder)).data;
@@ -44,7 +46,9 @@ export function approvalOf(
   const { toolCallId, tool, input, builtIn } = call;
   const parentToolCallId = calls.find(toolCallId)?.parentToolCallId;
   const ask = { kind: 'approval', tool, toolCallId, ...(parentToolCallId && { parentToolCallId }), input } as const;
-  const withDiff = async (action: Action): Promise<Ask> => {
+  let hidden: string[] = [];
+  const inspected = async (action: Action): Promise<Ask> => {
+    if (tool === 'grep') hidden = await privateBelow(files, action.paths?.[0], privatePaths);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     if (path === undefined) return { ...ask, action };
     const change = await proposedChange(files, tool, path, input, place.cwd);
@@ -54,13 +58,26 @@ export function approvalOf(
   const action: Action | Promise<Action> = builtIn ? describeAction(files, tool, input, place) : { type: 'tool' };
   return {
     ask:
-      action instanceof Promise || action.type === 'edit' ? Promise.resolve(action).then(withDiff) : { ...ask, action },
-    encode: (reply) => ({ value: JSON.stringify(verdictOf(reply)) }),
+      action instanceof Promise || action.type === 'edit' || tool === 'grep'
+        ? Promise.resolve(action).then(inspected)
+        : { ...ask, action },
+    encode: (reply) => ({ value: JSON.stringify(verdictOf(reply, hidden)) }),
   };
 }
 
-function verdictOf(reply: Reply): Verdict {
-  if (reply.type === 'approve') return { allow: true };
+/** Reins' own files below a folder, by their paths from it. A search follows no link on its way down. */
+async function privateBelow(
+  files: Files,
+  folder: string | undefined,
+  privatePaths: readonly string[],
+): Promise<string[]> {
+  // A loop of links cannot be searched either.
+  const root = folder && (await files.realPath(folder).catch(() => undefined));
+  return root ? privateWithin(root, privatePaths) : [];
+}
+
+function verdictOf(reply: Reply, hidden: string[]): Verdict {
+  if (reply.type === 'approve') return { allow: true, ...(hidden.length > 0 && { hidden }) };
   return { allow: false, reason: reply.type === 'deny' ? reply.reason : undefined };
 }
 

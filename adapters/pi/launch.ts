@@ -2,6 +2,7 @@ import type { Program } from '../../machines/adapter.js';
 import { ANSWER_TOOL, HOST_PREFIX } from './extension/messages.js';
 import type { ModelName } from './model-name.js';
 import type { PiSettings } from './options.js';
+import { SEARCH_TOOLS } from './switched-off.js';
 
 /** The permission modes rest on how this release's tools resolve a path. */
 export const PI: Program = {
@@ -27,10 +28,9 @@ export interface LaunchPlan {
   /** The file of the conversation to branch. */
   forkOf?: string;
   skillsFolder?: string;
+  /** The tools that the owner's settings switch off. */
+  toolsOff: string[];
 }
-
-/** By default Pi lists and searches with commands, which the narrower modes do not run. */
-const SEARCH_TOOLS = ['+grep', '+find', '+ls'];
 
 const MCP_TOOLS = ['mcp__*', 'list_mcp_resources', 'list_mcp_resource_templates', 'read_mcp_resource'];
 
@@ -56,7 +56,7 @@ export function buildArguments(settings: PiSettings, plan: LaunchPlan): string[]
     ...flag('thinking', plan.thinking),
     ...flag('append-system-prompt', plan.promptFile),
     ...flag('tools', offeredTools(settings).join(',')),
-    ...flag('exclude-tools', excludeTools.join(',')),
+    ...flag('exclude-tools', [...excludeTools, ...plan.toolsOff].join(',')),
     ...(offline ? ['--offline'] : []),
   ];
 }
@@ -64,7 +64,7 @@ export function buildArguments(settings: PiSettings, plan: LaunchPlan): string[]
 /** A list of the only tools on offer would also hide those that the session's other options ask for. */
 function offeredTools({ tools: hostTools, mcpServers, inheritMcpServers, providerOptions }: PiSettings): string[] {
   const { tools } = providerOptions;
-  if (!tools) return SEARCH_TOOLS;
+  if (!tools) return SEARCH_TOOLS.map((tool) => `+${tool}`);
   const hasServers = inheritMcpServers || Object.keys(mcpServers).length > 0;
   const mcp = hasServers && !tools.some((tool) => tool.startsWith('mcp__')) ? MCP_TOOLS : [];
   return [...tools, ...hostTools.map(({ name }) => HOST_PREFIX + name), ...mcp, ANSWER_TOOL];

@@ -16,6 +16,7 @@ import { checkConnected, mcpSetup, usesMcp } from './mcp.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
 import { RpcChannel } from './rpc-channel.js';
+import { switchedOff } from './switched-off.js';
 import { refuseMigration, writePromptFile } from './workspace.js';
 
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
@@ -39,6 +40,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
     entryFile,
     mainFile,
     skillsFolder,
+    toolsOff: settings.providerOptions.tools ? [] : await switchedOff(files, agentDir, settings.cwd),
   };
 
   const program = {

@@ -1,14 +1,17 @@
-import { join, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { McpServer } from '../../../machines/abilities.js';
 import type { Billing } from '../../../machines/adapter.js';
 import type { Files } from '../../../machines/process.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { loadInstructions, presentIn } from '../../instructions.js';
+import { privateWithin } from '../../workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
 import { billingOf, chooseLogin, LOGIN_FILES } from './gemini-login.js';
 import { SERVER_FILES, serverSettings } from './gemini-mcp.js';
-import { policyOf } from './gemini-policy.js';
+import { type OtherSettings, systemFolder } from './gemini-policy.js';
+import { policiesOf } from './gemini-policy-files.js';
+import { type OwnersRule, readOwnersRules, type Source, TIERS } from './gemini-rules.js';
 import { type GeminiSettings, readSettings } from './gemini-settings.js';
 
 /** The user's settings that carry over. None of them runs a program or lets a tool run. */
@@ -23,16 +26,27 @@ const ROUTING = /^(GOOGLE_(API_KEY|GENAI_USE_\w+|GEMINI_BASE_URL)|GEMINI_(API_KE
 /** The skills that come with Gemini CLI. The policy refuses them, and this keeps them from being offered. */
 const BUILT_IN_SKILLS = ['antigravity-support', 'skill-creator'];
 
+/** A private home that is ready. */
+interface Home {
+  /** The folder of the session's policy files. */
+  policies: string;
+  /** It may hold the secrets of MCP servers, and can go once the session is open. */
+  settingsFile: string;
+  rules: OwnersRule[];
+  billing(): Billing;
+}
+
 /**
- * Fills the private folder that Gemini CLI takes for the user's home, and gives the folder of our policy and who pays. It
- * has no switch for the user's settings, and rewrites them. Conversations and the login are links to the real home.
+ * Fills the private folder that Gemini CLI takes for the user's home. It has no switch for the user's settings, and
+ * rewrites them. Conversations and the login are links to the real home.
  */
 export async function buildHome(
   files: Files,
   home: string,
   settings: PresetSettings,
+  others: OtherSettings,
   toolServer?: McpServer,
-): Promise<{ policies: string; billing(): Billing }> {
+): Promise<Home> {
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
   const user = await readSettings(files, join(real, 'settings.json'));
@@ -43,11 +57,21 @@ export async function buildHome(
   const saved = keyFile ? [...linked, '.env'] : linked;
   const login = chooseLogin(user, saved, settings);
 
-  const policies = join(own, 'policies');
-  await files.write(join(policies, 'reins.toml'), policyOf(settings));
+  const sources = await sourcesOf(files, new Map([[join(real, 'settings.json'), user], ...others]), settings);
+  const systemPolicies = join(systemFolder(settings), 'policies');
+  const rules = await readOwnersRules(files, { sources, systemPolicies, home: realHome, cwd: settings.cwd });
+  const [policies, settingsFile] = [join(own, 'policies'), join(own, 'settings.json')];
+  for (const [name, text] of Object.entries(policiesOf(settings, rules))) await files.write(join(policies, name), text);
+  const ignoreFiles = [
+    ...(await writeIgnoreFile(files, join(own, 'private-paths'), settings)),
+    ...sources.flatMap((source) => source.settings.context?.fileFiltering?.customIgnoreFilePaths ?? []),
+  ];
   await files.write(
-    join(own, 'settings.json'),
-    JSON.stringify({ ...sessionSettings(user, login, settings), ...serverSettings(user, settings, toolServer) }),
+    settingsFile,
+    JSON.stringify({
+      ...sessionSettings(user, login, ignoreFiles, settings),
+      ...serverSettings(user, settings, toolServer),
+    }),
   );
   await files.write(join(own, 'GEMINI.md'), await memoryOf(files, user, settings));
   await writeSkills(files, join(own, 'skills'), settings);
@@ -55,7 +79,7 @@ export async function buildHome(
   await files.makeFolder(join(real, 'tmp'));
   for (const name of ['tmp', ...linked]) await files.link(join(real, name), join(own, name));
   if (keyFile) await files.link(join(realHome, keyFile), join(home, '.env'));
-  return { policies, billing: () => billingOf(login.selectedType, saved, settings) };
+  return { policies, settingsFile, rules, billing: () => billingOf(login.selectedType, saved, settings) };
 }
 
 /** The whole environment of a Gemini CLI whose private home is `home`. */
@@ -74,6 +98,22 @@ export function buildEnvironment(home: string, settings: PresetSettings): Record
   };
 }
 
+/** The settings that Gemini CLI loads, and those of a repository that it does not trust, whose restrictions hold too. */
+async function sourcesOf(files: Files, loaded: OtherSettings, { cwd }: PresetSettings): Promise<Source[]> {
+  const sources = [...loaded].map(([file, settings]) => ({ file, settings, tier: TIERS.user }));
+  const file = join(cwd, '.gemini', 'settings.json');
+  if (loaded.has(file)) return sources;
+  return [...sources, { file, settings: await readSettings(files, file), tier: TIERS.untrusted }];
+}
+
+/** Keeps Reins' own files from the file tools. Gives the file's path from the workspace, if one is needed. */
+async function writeIgnoreFile(files: Files, file: string, { cwd, privatePaths }: PresetSettings): Promise<string[]> {
+  const patterns = privateWithin(cwd, privatePaths).map((path) => `/${path.replace(/[*?[\]\\]/g, '\\$&')}\n`);
+  if (patterns.length === 0) return [];
+  await files.write(file, patterns.join(''));
+  return [relative(cwd, file)];
+}
+
 /** The host's own layout will not do: Gemini CLI reads no file through a link that leads out of the workspace. */
 async function writeSkills(files: Files, root: string, { skills }: PresetSettings): Promise<void> {
   for (const { name, text, folder } of skills) {
@@ -86,14 +126,22 @@ function realHomeOf({ inheritedEnv, env, cwd, home }: PresetSettings): string {
   return resolve(cwd, GEMINI_CLI_HOME || HOME || home);
 }
 
-function sessionSettings(user: GeminiSettings, auth: object, { trustWorkspace, skills }: PresetSettings): object {
+function sessionSettings(
+  user: GeminiSettings,
+  auth: object,
+  customIgnoreFilePaths: string[],
+  { trustWorkspace, skills }: PresetSettings,
+): object {
   const { maxAttempts, retryFetchErrors, sessionRetention } = user.general ?? {};
   return {
     general: { maxAttempts, retryFetchErrors, sessionRetention },
     ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
     // Its file tools refuse any other folder.
-    context: { fileFiltering: user.context?.fileFiltering, includeDirectories: skills.map(({ folder }) => folder) },
-    security: { auth },
+    context: {
+      fileFiltering: { ...user.context?.fileFiltering, customIgnoreFilePaths },
+      includeDirectories: skills.map(({ folder }) => folder),
+    },
+    security: { auth, environmentVariableRedaction: user.security?.environmentVariableRedaction },
     advanced: { ignoreLocalEnv: !trustWorkspace },
     skills: {
       enabled: skills.length > 0,

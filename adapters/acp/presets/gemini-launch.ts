@@ -8,6 +8,7 @@ import type { PresetSettings } from '../options.js';
 import { commandOf } from '../options.js';
 import type { Dialect, Launch } from '../preset.js';
 import { describeByKind, type ToolUse } from '../tool-use.js';
+import { askRuleFor } from './gemini-asks.js';
 import { checkExactId, copyConversation } from './gemini-conversations.js';
 import { buildEnvironment, buildHome } from './gemini-home.js';
 import { checkKeyIsUsed, failure, keyLogin, loggedOut } from './gemini-login.js';
@@ -52,7 +53,7 @@ export async function prepareGemini(
   const checkMode = await modeGuard(files, others, settings);
   checkMode(settings.permissions);
   const home = await host.tempDir();
-  const { policies, billing } = await buildHome(files, home, settings, toolServer);
+  const { policies, settingsFile, rules, billing } = await buildHome(files, home, settings, others, toolServer);
   // Gemini CLI saves a conversation as soon as it starts.
   host.endDiagnosis?.(billing());
   const env = buildEnvironment(home, settings);
@@ -63,10 +64,12 @@ export async function prepareGemini(
     args: [...settings.providerOptions.args, ...own],
     env: { ...env, ...(await installPreload(files, home, env)) },
     checkMode,
+    verify: () => files.remove(settingsFile),
     login: keyLogin(settings),
     dialect: {
       ...DIALECT,
       extension: stepReader(),
+      askRuleOf: (call, use) => askRuleFor(rules, call, use, settings.cwd, serverOf(call)),
       isHarmless: (call) => toolServer !== undefined && serverOf(call) === HOST_TOOL_SERVER,
     },
     servers: literalServers(servers),

@@ -5,52 +5,6 @@ import type { PermissionMode } from '../../../machines/requests.js';
 import type { PresetSettings } from '../options.js';
 import { type GeminiSettings, readSettings } from './gemini-settings.js';
 
-/**
- * Our rules, at the top of their tier. Naming the wanted tools keeps out sub-agents, whose calls do not
- * reach an ACP client, and whatever a later release adds. A rule for the shell needs a pattern: without one, Gemini CLI
- * runs the commands that it deems harmless. The search tools name no path, and Gemini CLI confines them itself.
- */
-const POLICY = `
-[[rule]]
-toolName = "run_shell_command"
-argsPattern = '"is_background":true'
-decision = "deny"
-priority = 999
-
-[[rule]]
-toolName = "run_shell_command"
-argsPattern = '"command":'
-decision = "ask_user"
-priority = 998
-
-[[rule]]
-toolName = ["read_file", "write_file", "replace", "web_fetch", "google_web_search", "mcp_*"]
-decision = "ask_user"
-priority = 998
-
-[[rule]]
-toolName = ["glob", "grep_search", "list_directory"]
-decision = "allow"
-priority = 998
-
-[[rule]]
-toolName = "*"
-decision = "deny"
-priority = 997
-`;
-
-/** The policy of a session. Of the skills that Gemini CLI finds, only the session's own load. */
-export function policyOf({ skills }: PresetSettings): string {
-  if (skills.length === 0) return POLICY;
-  return `${POLICY}
-[[rule]]
-toolName = "activate_skill"
-argsPattern = '"name":"(${skills.map(({ name }) => name).join('|')})"'
-decision = "allow"
-priority = 998
-`;
-}
-
 const WIDENING_FLAG = /^--(include-?directories|(admin-?)?policy|skip-?trust)/i;
 
 /** The settings that Gemini CLI loads beside ours, by file. */
@@ -100,7 +54,7 @@ export async function readOtherSettings(files: Files, settings: PresetSettings):
 }
 
 /** An agent that does not share the host's loopback is on another machine, and that runs Linux. */
-function systemFolder({ ports }: PresetSettings): string {
+export function systemFolder({ ports }: PresetSettings): string {
   const onMac = process.platform === 'darwin' && ports === 'shared';
   return onMac ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
 }

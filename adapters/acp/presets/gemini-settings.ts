@@ -9,9 +9,21 @@ const names = z.array(z.string()).optional().catch(undefined);
 
 const GeminiSettings = z.looseObject({
   general: section({}),
-  security: section({ auth: section({ selectedType: any }) }),
-  context: section({ includeDirectories: any, fileName: any, fileFiltering: any }),
-  tools: section({ disableLLMCorrection: any }),
+  security: section({ auth: section({ selectedType: any }), environmentVariableRedaction: any }),
+  context: section({
+    includeDirectories: any,
+    fileName: any,
+    fileFiltering: section({ customIgnoreFilePaths: names }),
+  }),
+  tools: section({
+    disableLLMCorrection: any,
+    exclude: names,
+    core: names,
+    allowed: names,
+    confirmationRequired: names,
+  }),
+  policyPaths: names,
+  adminPolicyPaths: names,
   mcp: section({ allowed: names, excluded: names }),
   mcpServers: z.record(z.string(), section({ trust: any })).catch({}),
 });

@@ -4,6 +4,12 @@ import type { Pi } from './pi-api.js';
 
 /** Holds each tool call until the adapter allows it. Any other answer blocks the call, and so does a throw. */
 export function gateTools(pi: Pi, title: string, own: OwnTools): void {
+  const hiddenFrom = new Map<string, string[]>();
+  pi.on('tool_result', ({ toolCallId, content }) => {
+    const hidden = hiddenFrom.get(toolCallId);
+    hiddenFrom.delete(toolCallId);
+    return hidden && withoutMatchesIn(hidden, content);
+  });
   pi.on('tool_call', async ({ toolCallId, toolName, input }, { ui, signal }) => {
     const tool = pi.getAllTools().find(({ name }) => name === toolName);
     if (tool && own.has(tool.parameters)) return undefined;
@@ -12,8 +18,20 @@ export function gateTools(pi: Pi, title: string, own: OwnTools): void {
     const call: ToolCall = { toolCallId, tool: toolName, input, builtIn: tool?.sourceInfo.source === 'builtin' };
     const answer = await ui.input(title, JSON.stringify(call), { signal });
     const verdict: Verdict = answer === undefined ? { allow: false } : JSON.parse(answer);
+    if (verdict.allow && verdict.hidden) hiddenFrom.set(toolCallId, verdict.hidden);
     return verdict.allow ? undefined : { block: true, reason: verdict.reason || 'The user did not allow this.' };
   });
+}
+
+/** Each line of a search's result starts with its file, and then `:LINE:` for a match or `-LINE-` for its context. */
+function withoutMatchesIn(hidden: string[], content: { text?: string }[]): object | undefined {
+  const lines = content.flatMap(({ text = '' }) => text.split('\n'));
+  const kept = lines.filter(
+    (line) => !hidden.some((path) => line.startsWith(path) && /^(\/|[:-]\d+[:-] )/.test(line.slice(path.length))),
+  );
+  if (kept.length === lines.length) return undefined;
+  // The details of a long result repeat its text.
+  return { content: [{ type: 'text', text: kept.join('\n').trim() || 'No matches found' }], details: {} };
 }
 
 function freeze(value: unknown): void {

@@ -77,5 +77,5 @@ export interface ToolCall {
   builtIn: boolean;
 }
 
-/** The answer to a `ToolCall`. */
-export type Verdict = { allow: true } | { allow: false; reason?: string };
+/** The answer to a `ToolCall`. `hidden` has the paths whose matches a search must not show, from the folder that it searches. */
+export type Verdict = { allow: true; hidden?: string[] } | { allow: false; reason?: string };

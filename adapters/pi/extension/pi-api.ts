@@ -58,6 +58,7 @@ export interface Events {
   model_select: { model: Model };
   cache_warming_decision: unknown;
   tool_call: { toolCallId: string; toolName: string; input: object };
+  tool_result: { toolCallId: string; content: { text?: string }[] };
 }
 
 /** A command of an extension. */

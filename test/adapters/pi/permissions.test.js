@@ -122,3 +122,13 @@ test('Pi renames a folder of the workspace as it starts only where the mode allo
   await agent.start({ permissions: 'allow-all' });
   expect(readdirSync(join(agent.cwd, '.pi'))).toEqual(['prompts']);
 });
+
+test("the tools that the user's or an untrusted repository's settings switch off stay off", async () => {
+  const files = {
+    'workspace/.pi/settings.json': `\uFEFF${JSON.stringify({ defaultTools: ['read', 'bash', 'edit'] })}\r\n`,
+  };
+  const agent = await realAgent('pi', { script: ['Done.'], files });
+  agent.write('home/.pi/agent/settings.json', { defaultTools: ['-grep'] });
+  await (await (await agent.start({ permissions: 'allow-all' })).send('Go')).text();
+  expect(agent.model.requests[0].tools.toSorted()).toEqual(['bash', 'edit', 'find', 'ls', 'read', 'reins_question']);
+});

@@ -1,0 +1,101 @@
+import { dirname, join } from 'node:path';
+import { parse as parseJsonc } from 'jsonc-parser';
+import { parse as parseYaml } from 'yaml';
+import { z } from 'zod';
+import { messageOf, ReinsError } from '../../machines/errors.js';
+import type { Files } from '../../machines/process.js';
+import type { RepositoryRules, Rule } from './plugin/rules.js';
+
+const MAX_FILE_BYTES = 2 ** 20;
+/** Links can make the folders of agents endless. */
+const MAX_DEPTH = 4;
+const SETTINGS_NAMES = ['opencode.json', 'opencode.jsonc'];
+const AGENT_FOLDERS = ['agent', 'agents', 'mode', 'modes'];
+
+/** Version 1 named these actions after its tools. */
+const OLD_NAMES = new Map(
+  Object.entries({ bash: 'shell', task: 'subagent', write: 'edit', patch: 'edit', apply_patch: 'edit' }),
+);
+
+const table = z.record(z.string(), z.unknown()).catch({});
+const NewRule = z.object({ action: z.string(), resource: z.string(), effect: z.string() });
+
+/**
+ * Reads the permission rules from the settings that opencode would load for a trusted workspace: those in `cwd` and
+ * every folder above it. Their allow rules only make exceptions to their own restrictions.
+ */
+export async function readRepositoryRules(files: Files, cwd: string, home: string): Promise<RepositoryRules> {
+  const folders = [cwd];
+  for (let folder = cwd; dirname(folder) !== folder; folder = dirname(folder)) folders.unshift(dirname(folder));
+  const names = await Promise.all(folders.map((folder) => files.list(folder)));
+  const present = (name: string): string[] =>
+    folders.flatMap((folder, index) => (names[index]?.includes(name) ? join(folder, name) : []));
+  const direct = folders.flatMap((folder, index) =>
+    SETTINGS_NAMES.filter((name) => names[index]?.includes(name)).map((name) => join(folder, name)),
+  );
+  const documents = await Promise.all([
+    ...direct.map((path) => readSettings(files, path)),
+    ...present('.opencode').flatMap((folder) => [
+      ...SETTINGS_NAMES.map((name) => readSettings(files, join(folder, name))),
+      ...AGENT_FOLDERS.map((name) => readAgents(files, join(folder, name))),
+    ]),
+  ]);
+
+  const agents = new Map<string, Rule[]>();
+  for (const { mode, agent, agents: current } of documents) {
+    for (const [name, fields] of [mode, agent, current].flatMap((each) => Object.entries(table.parse(each)))) {
+      agents.set(name, [...(agents.get(name) ?? []), ...rulesIn(table.parse(fields), home)]);
+    }
+  }
+  return { all: documents.flatMap((document) => rulesIn(document, home)), agents: Object.fromEntries(agents) };
+}
+
+async function readSettings(files: Files, path: string): Promise<Record<string, unknown>> {
+  return table.parse(parseJsonc((await files.read(path, MAX_FILE_BYTES))?.trim() ?? ''));
+}
+
+/** The agents that the Markdown files of a folder define, as the settings that would define them. */
+async function readAgents(files: Files, folder: string, prefix = ''): Promise<Record<string, unknown>> {
+  const agents: Record<string, unknown> = {};
+  for (const name of (await files.list(folder)).sort()) {
+    const path = join(folder, name);
+    if (name.endsWith('.md')) agents[prefix + name.slice(0, -3)] = await readFrontMatter(files, path);
+    else if (prefix.split('/').length < MAX_DEPTH)
+      Object.assign(agents, (await readAgents(files, path, `${prefix}${name}/`)).agents);
+  }
+  return { agents };
+}
+
+/** Only the rules are parsed, since opencode forgives other fields that are not valid YAML. */
+async function readFrontMatter(files: Files, path: string): Promise<unknown> {
+  const text = (await files.read(path, MAX_FILE_BYTES))?.trim().replaceAll('\r\n', '\n') ?? '';
+  const fields = /^---[ \t]*\n(.*?)\n---/s.exec(text)?.[1]?.split(/\n(?=["']?\w)/) ?? [];
+  try {
+    return parseYaml(fields.filter((field) => /^["']?(permissions?|tools)["']?\s*:/.test(field)).join('\n'));
+  } catch (error) {
+    const cause = `The permission rules in ${path} are not valid YAML: ${messageOf(error).split('\n')[0]}`;
+    throw new ReinsError('invalid_options', `${cause} Correct them.`);
+  }
+}
+
+/** opencode 2 takes a list under `permissions`, and still reads the `tools` and `permission` tables of version 1. */
+function rulesIn({ tools, permission, permissions }: Record<string, unknown>, home: string): Rule[] {
+  const switched = Object.entries(table.parse(tools)).map(
+    ([name, isOn]) => [name, isOn === false ? 'deny' : 'allow'] as const,
+  );
+  const ruled = Object.entries(typeof permission === 'string' ? { '*': permission } : table.parse(permission));
+  const old = [...switched, ...ruled].flatMap(([name, effects]) =>
+    Object.entries(typeof effects === 'string' ? { '*': effects } : table.parse(effects)).map(([resource, effect]) => ({
+      action: OLD_NAMES.get(name) ?? name,
+      resource,
+      effect,
+    })),
+  );
+  return [...old, ...[permissions].flat()]
+    .flatMap((rule) => NewRule.safeParse(rule).data ?? [])
+    .map((rule) =>
+      ['read', 'edit', 'external_directory'].includes(rule.action)
+        ? { ...rule, resource: rule.resource.replace(/^(~|\$HOME)(?=\/|$)/, () => home) }
+        : rule,
+    );
+}
