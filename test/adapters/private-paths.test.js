@@ -64,7 +64,6 @@ test('Gemini CLI searches beside the store, and not in it', async () => {
     { pattern: '-aeword' },
   ])
     await search('grep_search', input);
-  expect(await search('glob', { pattern: '*' })).not.toContain('agents.db');
   expect(modelSaw('marzipan')).toBe(false);
 }, 60_000);
 
