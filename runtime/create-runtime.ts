@@ -44,15 +44,17 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     if (typeof choice === 'string') await store.close();
     throw error;
   });
+  const homes = new Homes(rest.stateDir, store, supervisor);
   const services = {
     store,
     registry,
     directory,
     sealer,
-    homes: new Homes(rest.stateDir, store, supervisor),
+    homes,
     clock,
     capacity: new Capacity(limits),
-    writer: new JournalWriter(store, clock),
+    // A commit comes before each prompt, and after each command, which may have made a repository.
+    writer: new JournalWriter(store, clock, () => homes.keepOutOfGit()),
     supervisor,
     broadcast: new Broadcast(),
     Trace: telemetry?.SessionTrace,

@@ -9,7 +9,7 @@ import { undoDeadStart } from './places/unmake.js';
 export const janitor: Janitor = { reap: reapTraces, undoStart: undoDeadStart, discard: discardHome };
 
 /** A URL would be taken for a path, and errors quote a path, password and all. */
-const storePath = systemText
+export const storePath = systemText
   .min(1)
   .refine((text) => !text.includes('://'), 'expected a file, not a URL. Open PostgreSQL with openPostgresStore()');
 

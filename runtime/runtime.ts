@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import type { Observable } from 'rxjs';
 import type { ModelInfo } from '../machines/abilities.js';
 import type { ReinsEvent } from '../machines/events.js';
@@ -12,6 +13,7 @@ import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
 import { type Errand, Mailbox } from './mailbox.js';
 import { abortingWith } from './on-abort.js';
+import { storePath } from './open-store.js';
 import { identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
 import {
@@ -129,6 +131,11 @@ export class Runtime implements AsyncDisposable {
     await this.#open.stored(sessionId(id));
     if (this.#sessions.find(id)) throw sessionOwned(id);
     await discardFarHomesOf([await this.#services.store.remove(id)], this.#services);
+  }
+
+  /** Copies a SQLite store, as it is at one moment, to a new private file that opens as a store. Sessions go on meanwhile. */
+  async backup(path: string): Promise<void> {
+    await this.#open.services.store.backup(resolve(parse(storePath, path, 'backup path')));
   }
 
   /** Runs one turn, and closes its session. Throws unless the turn completes. */

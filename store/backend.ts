@@ -42,7 +42,7 @@ export interface Space {
 }
 
 /** What differs between databases. */
-export interface Backend extends Janitor, Pick<Store, 'retention' | 'file' | 'identity' | 'lease'> {
+export interface Backend extends Janitor, Pick<Store, 'retention' | 'file' | 'identity' | 'lease' | 'backup'> {
   readonly db: Db;
   readonly holders: Holders;
   readonly locks: Locks;

@@ -23,6 +23,7 @@ const MAX_RETRY_MS = 1_000;
 export class JournalWriter {
   readonly #store: Store;
   readonly #clock: Clock;
+  readonly #beforeCommit: () => void;
   readonly #dirty = new Set<WriteSource>();
   #timer: unknown;
   #urgent = false;
@@ -30,7 +31,8 @@ export class JournalWriter {
   #retryMs = 0;
   #stopped = false;
 
-  constructor(store: Store, clock: Clock) {
+  constructor(store: Store, clock: Clock, beforeCommit: () => void) {
+    this.#beforeCommit = beforeCommit;
     this.#store = store;
     this.#clock = clock;
   }
@@ -92,6 +94,7 @@ export class JournalWriter {
 
   async #append(writes: SessionWrite[]): Promise<string[] | ReinsError> {
     try {
+      this.#beforeCommit();
       return await this.#store.append(writes);
     } catch (error) {
       return ReinsError.wrap(error, 'store', 'The store could not write');

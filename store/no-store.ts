@@ -38,5 +38,6 @@ export const noStore: Store = {
   saveAgent: () =>
     Promise.reject(new ReinsError('unsupported', 'Without a store no agent can be saved. Declare it in "agents".')),
   removeAgent: async () => false,
+  backup: () => Promise.reject(new ReinsError('unsupported', 'With "store: false" there is nothing to back up.')),
   close: async () => {},
 };

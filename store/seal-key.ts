@@ -1,8 +1,9 @@
 import { createHash, randomBytes, randomUUID, scrypt } from 'node:crypto';
-import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { link, mkdir, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { GitExclusion } from './git-exclusion.js';
 
 /** Where the 32-byte seal key comes from. */
 export interface KeySource {
@@ -54,6 +55,7 @@ async function readKeyFile(path: string, create: boolean): Promise<string> {
   // Linking a finished file into place lets hosts that start together agree on one key.
   const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  new GitExclusion([join(await realpath(dirname(path)), basename(path))]).ensure();
   await writeFile(draft, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flush: true });
   try {
     await link(draft, path);

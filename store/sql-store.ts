@@ -164,6 +164,10 @@ export class SqlStore implements Store {
     return this.#eraser.removeAgent(name);
   }
 
+  backup(path: string): Promise<void> {
+    return this.#read(() => this.#backend.backup(path));
+  }
+
   close(): Promise<void> {
     return this.#access.close();
   }

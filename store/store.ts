@@ -260,5 +260,7 @@ export interface Store {
   saveAgent(agent: AgentRecord, replaces?: number): Promise<boolean>;
   /** False if there is none. */
   removeAgent(name: string): Promise<boolean>;
+  /** Copies the store to a new file at an absolute path. Fails with `conflict` if that exists, or with `unsupported`. */
+  backup(path: string): Promise<void>;
   close(): Promise<void>;
 }

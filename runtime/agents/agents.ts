@@ -138,6 +138,7 @@ export class Agents {
       const record = { id, name, kind, home, options, createdAt: before?.createdAt ?? updatedAt, updatedAt };
       if (!(await store.saveAgent(record, before?.updatedAt))) continue;
       await localFiles.makeFolder(home);
+      homes.keepOutOfGit();
       return infoOf(record);
     }
   }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
 import { realpath, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -6,6 +7,7 @@ import type { Executor } from '../../adapters/executors/executor.js';
 import { stateDirOf } from '../../adapters/executors/state-dir.js';
 import type { ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import { messageOf } from '../../machines/errors.js';
+import { GitExclusion } from '../../store/git-exclusion.js';
 import type { Store } from '../../store/store.js';
 import type { ExecutorOptions } from '../options/place-options.js';
 
@@ -23,11 +25,21 @@ export class Homes {
   readonly #store: Store;
   readonly #supervisor: ProcessSupervisor;
   #temporary?: Promise<string>;
+  #exclusion?: GitExclusion;
 
   constructor(stateDir: string | undefined, store: Store, supervisor: ProcessSupervisor) {
     this.stateDir = resolve(stateDir ?? stateDirOf(process.env, homedir()));
     this.#store = store;
     this.#supervisor = supervisor;
+  }
+
+  /** Has git ignore the homes and worktrees, if the state folder lies in a repository. */
+  keepOutOfGit(): void {
+    if (!this.#exclusion && existsSync(this.stateDir)) {
+      const real = realpathSync(this.stateDir);
+      this.#exclusion = new GitExclusion([join(real, 'homes'), join(real, 'worktrees')]);
+    }
+    this.#exclusion?.ensure();
   }
 
   /** The path of a home of this name. It is not made. */

@@ -1,12 +1,11 @@
 import type { Executor } from '../../adapters/executors/executor.js';
 import { keyFilePath } from '../../store/seal-key.js';
+import { filesOfStore } from '../../store/sqlite/side-files.js';
 import type { Store } from '../../store/store.js';
-
-const DATABASE_SUFFIXES = ['', '-wal', '-shm', '-holders'];
 
 /** The real paths of Reins' own files on an agent's machine. Another machine may mount this one's, so those count there too. */
 export async function privatePathsOn({ files, stateDir }: Executor, { file }: Store): Promise<string[]> {
-  const database = file ? DATABASE_SUFFIXES.map((suffix) => file + suffix) : [];
+  const database = file ? filesOfStore(file) : [];
   const others = [stateDir, keyFilePath()].map((path) => files.realPath(path).catch(() => path));
   return [...database, ...(await Promise.all(others))];
 }

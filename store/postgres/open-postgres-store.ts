@@ -37,6 +37,10 @@ export async function openPostgres(driver: typeof pg, settings: PostgresSettings
     const transactions = new Transactions(db, lease.holdMs);
     return new SqlStore({
       ...{ db, identity, lease, ...janitor },
+      backup: () =>
+        Promise.reject(
+          new ReinsError('unsupported', 'backup() copies a SQLite store. Back PostgreSQL up with pg_dump.'),
+        ),
       retention: 'disk',
       holders: lease,
       locks: rowLocks,

@@ -12,6 +12,7 @@ const CAUSES: readonly { codes: RegExp; advice: string; retryable: boolean }[] =
     advice: 'is read-only or out of reach. Let this user write to the file and to its folder.',
     retryable: false,
   },
+  { codes: /^E[MN]FILE/, advice: 'cannot be opened: too many files are open. Raise the limit.', retryable: true },
   { codes: /^(SQLITE_FULL|ENOSPC|EDQUOT)/, advice: 'cannot grow: the disk is full. Free some space.', retryable: true },
 ];
 

@@ -127,3 +127,14 @@ test('the example in the manual runs, and ends by itself', async () => {
   const manner = { cwd: checkout, env: { DATABASE_URL: url }, input: code, encoding: 'utf8' };
   expect(execFileSync(process.execPath, ['--input-type=module'], manner)).toBe('fix-42 busy\n');
 });
+
+test('a backup is refused, with the tool to use', async () => {
+  const { runtime } = await hostOn(await postgres.database());
+  const folder = scratch();
+  const error = await failure(runtime.backup(`${folder}/backup.db`));
+  expect([error.code, error.message, readdirSync(folder)]).toEqual([
+    'unsupported',
+    expect.stringContaining('pg_dump'),
+    [],
+  ]);
+});

@@ -1,8 +1,10 @@
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import fs from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import Database from 'better-sqlite3';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { collect, failure, scratch, stage, typesOf } from '../support/puppet.js';
 
 /** A closed store with one finished turn. */
@@ -33,14 +35,16 @@ test('a store is in WAL mode, and keeps deltas as runs', async () => {
 test('the commit before a prompt is synced to disk, and no other', async () => {
   const store = join(scratch(), 'agents.db');
   const { runtime, running } = await stage({ store });
-  query(store, 'create table commits (type text, synchronous integer)');
+  query(store, 'create table commits (type text, synchronous integer, fullfsync integer, checkpoint integer)');
   query(
     store,
-    'create trigger noted after insert on events begin insert into commits select new.type, * from pragma_synchronous; end',
+    'create trigger noted after insert on events begin insert into commits select new.type, * from pragma_synchronous, pragma_fullfsync, pragma_checkpoint_fullfsync; end',
   );
   (await running()).work.finish();
   await runtime.close();
   expect(query(store, 'select group_concat(type) from commits where synchronous = 2')).toBe('turn.queued');
+  // Without these, a sync on macOS stops at the drive's cache.
+  expect(query(store, 'select min(fullfsync and checkpoint) from commits')).toBe(1);
 });
 
 test.each([
@@ -84,11 +88,34 @@ test('a missing folder, and a folder as the file, are named', async () => {
   await expect(createRuntime({ store: folder })).rejects.toThrow('is a folder');
 });
 
+test.runIf(process.platform === 'linux').each(['nfs4', 'cifs', 'fuse.sshfs'])(
+  'a store on %s is refused, also through a link, and one on a local disk beside it is not',
+  async (type) => {
+    const folder = scratch();
+    const share = join(folder, 'my share');
+    for (const path of [share, `${share}s`]) mkdirSync(path);
+    symlinkSync(share, join(folder, 'link'));
+    const { readFile } = fs;
+    const table = `${readFileSync('/proc/self/mounts')}server:/export ${share.replace(' ', '\\040')} ${type} rw 0 0\n`;
+    const reading = vi.spyOn(fs, 'readFile');
+    reading.mockImplementation((path, ...rest) => (path === '/proc/self/mounts' ? table : readFile(path, ...rest)));
+    syncBuiltinESMExports();
+    onTestFinished(() => {
+      reading.mockRestore();
+      syncBuiltinESMExports();
+    });
+    const error = await failure(createRuntime({ store: join(folder, 'link/agents.db') }));
+    expect(error).toMatchObject({ code: 'store', retryable: false });
+    expect([error.message, readdirSync(share)]).toEqual([expect.stringContaining(`(${type} at ${share})`), []]);
+    await (await createRuntime({ store: join(`${share}s`, 'agents.db') })).close();
+  },
+);
+
 test("a stale owner's writes are refused, and it stops its agent", async () => {
   const store = join(scratch(), 'a.db');
   const stale = await stage({ store });
   const { session, turn, work } = await stale.running({ id: 's' });
-  rmSync(`${store}-holders`, { recursive: true });
+  query(store, "update sessions set holder = 'gone'");
   const heir = await (await stage({ store })).runtime.openSession('s');
 
   work.say('late');
