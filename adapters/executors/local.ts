@@ -1,4 +1,6 @@
 import { homedir } from 'node:os';
+import { catchSpawn, loadExeca } from '../process/execa.js';
+import { launchError } from '../process/launch-errors.js';
 import { tableTime } from '../process/process-table.js';
 import type { Scope } from '../process/scope.js';
 import type { Executor, Ran } from './executor.js';
@@ -29,11 +31,9 @@ export function localExecutor(scope: Scope, stateDir: string): Executor {
 
 /** Runs a short command of ours on this machine. See `Executor.run`. */
 export async function runLocally([command = '', ...args]: readonly string[]): Promise<Ran> {
-  const { execa } = await import('execa');
-  const { exitCode, stdout, stderr, code } = await execa(command, args, {
-    stdin: 'ignore',
-    reject: false,
-    stripFinalNewline: false,
-  });
+  const execa = await loadExeca();
+  const launched = catchSpawn(() => execa(command, args, { stdin: 'ignore', reject: false, stripFinalNewline: false }));
+  if ('cause' in launched) throw launchError(command, await launched.cause);
+  const { exitCode, stdout, stderr, code } = await launched.subprocess;
   return { code: exitCode ?? (code === 'ENOENT' ? 127 : 1), stdout, stderr };
 }

@@ -64,6 +64,9 @@ function adviceFor(code: string): string {
     case 'EACCES':
     case 'EPERM':
       return 'permission was denied. Check the permissions of the program and of its interpreter';
+    case 'EMFILE':
+    case 'ENFILE':
+      return 'there are too many open files. Close some sessions or files, or raise the limit';
     case 'ERR_INVALID_ARG_VALUE':
     case 'invalid arguments':
       return 'an argument or variable is not valid. Remove any null character from them';

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { lendSpares, withSpares } from './descriptors.js';
 import { marksIn } from './marker.js';
 
 /** A living process. `pid` and `start` together identify it, as a pid alone may be reused. */
@@ -84,7 +85,7 @@ async function scanProc(): Promise<ProcessEntry[]> {
   let sliceEnd = performance.now() + SLICE_MS;
   // A process may fork and exit between the listing and its turn, so list again until nothing is new.
   for (let listing = 0; listing < MAX_LISTINGS; listing++) {
-    const pids = readdirSync('/proc')
+    const pids = withSpares(() => readdirSync('/proc'))
       .map(Number)
       .filter((pid) => pid > 0 && !seen.has(pid));
     if (pids.length === 0) break;
@@ -113,7 +114,7 @@ function readStat(pid: number): Omit<ProcessEntry, 'marks'> | undefined {
 
 function readProcFile(pid: number, name: string): string {
   try {
-    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+    return withSpares(() => readFileSync(`/proc/${pid}/${name}`, 'utf8'));
   } catch (error) {
     if (OUT_OF_SIGHT.has((error as NodeJS.ErrnoException).code ?? '')) return '';
     throw error;
@@ -121,14 +122,11 @@ function readProcFile(pid: number, name: string): string {
 }
 
 async function scanPs(): Promise<ProcessEntry[]> {
-  const { stdout } = await promisify(execFile)(
-    '/bin/ps',
-    ['-axwwE', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='],
-    {
-      env: { LC_ALL: 'C', TZ: 'UTC' },
-      maxBuffer: Number.POSITIVE_INFINITY,
-    },
-  );
+  const args = ['-axwwE', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='];
+  const options = { env: { LC_ALL: 'C', TZ: 'UTC' }, maxBuffer: Number.POSITIVE_INFINITY };
+  const listing = lendSpares(() => promisify(execFile)('/bin/ps', args, options));
+  // Its pipes may have kept some of the spares.
+  const { stdout } = await listing.finally(() => lendSpares(() => {}));
   const entries: ProcessEntry[] = [];
   for (const row of stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) (.*)$/gm)) {
     const [, pid, parent, group, start, command = ''] = row;

@@ -1,11 +1,14 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { rmSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import type { execa } from 'execa';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import type { OwnedProcess, ProcessSpec } from '../../machines/process.js';
+import { isOutOfDescriptors, withSpares } from './descriptors.js';
+import { catchSpawn, loadExeca } from './execa.js';
 import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
@@ -46,12 +49,14 @@ export class Scope {
 
   async spawn(spec: ProcessSpec, manner: Manner): Promise<OwnedProcess> {
     this.#checkUsable();
-    const [{ execa }] = await Promise.all([import('execa'), checkLaunch(spec, manner.cwd, manner.option)]);
+    const [execa] = await Promise.all([loadExeca(), checkLaunch(spec, manner.cwd, manner.option)]);
     // Nothing is awaited from here until the process is on record, so a close cannot miss it.
     this.#checkUsable();
     this.#watchdog.start();
     const id = this.#watchdog.newId();
-    const subprocess = this.#launch(execa, spec, manner.cwd, id);
+    const launched = catchSpawn(() => this.#launch(execa, spec, manner.cwd, id));
+    if ('cause' in launched) throw launchError(spec.command, await launched.cause);
+    const { subprocess } = launched;
     const { pid } = subprocess;
     if (pid === undefined) throw launchError(spec.command, await subprocess.catch((error: unknown) => error));
 
@@ -122,19 +127,15 @@ export class Scope {
   }
 
   #launch(run: typeof execa, { command, args, env }: ProcessSpec, cwd: string, id: number): ReturnType<typeof execa> {
-    try {
-      return run(command, args, {
-        cwd,
-        env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
-        extendEnv: false,
-        detached: true,
-        buffer: false,
-        reject: false,
-        verbose: 'none',
-      });
-    } catch (error) {
-      throw launchError(command, error);
-    }
+    return run(command, args, {
+      cwd,
+      env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
+      extendEnv: false,
+      detached: true,
+      buffer: false,
+      reject: false,
+      verbose: 'none',
+    });
   }
 
   #checkUsable(): void {
@@ -148,7 +149,12 @@ export class Scope {
 }
 
 async function removeFolder(path: string): Promise<void> {
-  await rm(path, { recursive: true, force: true }).catch((error: unknown) => {
+  const options = { recursive: true, force: true };
+  const removing = rm(path, options).catch((error: unknown) => {
+    if (!isOutOfDescriptors(error)) throw error;
+    withSpares(() => rmSync(path, options));
+  });
+  await removing.catch((error: unknown) => {
     process.emitWarning(`The temporary folder ${path} could not be removed: ${messageOf(error)}`, 'ReinsWarning');
   });
 }

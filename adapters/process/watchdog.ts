@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { ReinsError } from '../../machines/errors.js';
+import { keepSpares } from './descriptors.js';
 import { newMarker, outerMarkers } from './marker.js';
 import type { Leader } from './process-tree.js';
 
@@ -27,10 +28,13 @@ export class Watchdog {
   #lastId = 0;
   #shell: ChildProcess | undefined;
   #closed = false;
+  #dropSpares?: () => void;
 
   /** Puts the watchdog in place, unless it is already. Throws `launch_failed` if it cannot. */
   start(): void {
     if (this.#shell || this.#closed) return;
+    // What it guards must be found and ended, however many files the host has open by then.
+    this.#dropSpares ??= keepSpares();
     const shell = this.#spawnShell();
     this.#shell = shell;
     shell.unref();
@@ -64,6 +68,8 @@ export class Watchdog {
   /** Ends the watchdog without running the reaper. */
   async close(): Promise<void> {
     this.#closed = true;
+    this.#dropSpares?.();
+    this.#dropSpares = undefined;
     const shell = this.#shell;
     if (!shell) return;
     shell.ref();

@@ -1,5 +1,6 @@
 import { credentialNames, credentialsIn } from '../../adapters/environment.js';
 import type { Executor } from '../../adapters/executors/executor.js';
+import { requireDescriptors } from '../../adapters/process/descriptors.js';
 import type { Scope } from '../../adapters/process/scope.js';
 import type { AgentSettings } from '../../machines/adapter.js';
 import { isRemote } from '../options/place-options.js';
@@ -40,6 +41,7 @@ export async function enter(
   const { adapter, options, settings } = config;
   const { executor: where, seed, workspace, storedAgent, copyLogin } = options;
   const isPlain = !isRemote(where) && where?.type !== 'sandbox' && workspace?.type !== 'worktree';
+  requireDescriptors();
   const machine = await connect(where, scope, services, settings.timeouts.close);
   const privatePaths = await privatePathsOn(machine, services.store);
   if (isPlain && !seed && !storedAgent && !copyLogin)
