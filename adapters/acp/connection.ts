@@ -93,10 +93,11 @@ export class AcpConnection implements Connection {
   }
 
   /** At the end of its input alone, an agent may go on with its turn. */
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    const { closing } = this.#launch.dialect;
     const cancelled = this.cancel();
     this.#requests.cancelAll();
-    return cancelled;
+    await Promise.all([cancelled, closing && this.rpc.notify(closing, {})]);
   }
 
   get #opened(): AcpSession {

@@ -67,6 +67,8 @@ export interface Dialect {
   substituteIn?(reply: unknown, asked: string): string | undefined;
   /** Whether the agent sends all of a replay, or of a turn that ends well, before its reply. */
   repliesLast?: boolean;
+  /** A notification that tells the agent of a close, after any cancel. */
+  closing?: string;
   /** Whether the agent takes `_session/steering`. */
   steers?: boolean;
 }

@@ -14,6 +14,7 @@ import { buildEnvironment, buildHome } from './gemini-home.js';
 import { checkKeyIsUsed, failure, keyLogin, loggedOut } from './gemini-login.js';
 import { checkServersLoad, literalServers, withoutSecrets } from './gemini-mcp.js';
 import { modeGuard, readOtherSettings } from './gemini-policy.js';
+import { CLOSING_METHOD } from './gemini-preload.js';
 import { installPreload, stepReader } from './gemini-steps.js';
 import { GEMINI } from './programs.js';
 
@@ -37,6 +38,7 @@ const DIALECT: Dialect = {
       ? Quota.safeParse(reply).data?._meta.quota.model_usage.find(({ model }) => !model.startsWith(asked))?.model
       : undefined,
   repliesLast: true,
+  closing: CLOSING_METHOD,
 };
 
 /** Prepares what a session's process needs. */

@@ -1,8 +1,11 @@
 // Runs inside Gemini CLI, ahead of it, from a copy of this file alone. It reports what ACP mode keeps to itself, and ends
-// the process when the host lets go of it. Nothing here holds a permission mode.
+// the process at once if the host has died. Nothing here holds a permission mode.
 
 /** The notification that reports the end of a model call. */
 export const STEP_METHOD = '_reins/step';
+
+/** The notification by which the host says that it has stopped the turn, and is about to close the process. */
+export const CLOSING_METHOD = '_reins/closing';
 
 /** Holds the `NODE_OPTIONS` that Gemini CLI would have had without us. It is set only there. */
 export const OWN_OPTIONS = 'AGENT_REINS_NODE_OPTIONS';
@@ -16,10 +19,12 @@ interface Piece {
   usageMetadata?: unknown;
 }
 
+let isClosing = false;
+
 if (process.env[OWN_OPTIONS] !== undefined) {
   restoreOptions();
-  reportSteps();
-  exitWhenDismissed();
+  watchParsing();
+  exitUnlessClosing();
 }
 
 /** Commands inherit the environment. */
@@ -34,12 +39,13 @@ function restoreOptions(): void {
  * Gemini CLI drops a step's finish reason, and gives token counts only for a turn that ends well. Each kind of login
  * has an HTTP client of its own, and all that those share is the parser.
  */
-function reportSteps(): void {
+function watchParsing(): void {
   const { parse } = JSON;
   // Gemini CLI replaces this method, to keep logs out of the protocol.
   const write = process.stdout.write.bind(process.stdout);
   JSON.parse = (text, reviver) => {
     const value = parse(text, reviver);
+    isClosing ||= value?.method === CLOSING_METHOD;
     const piece: Piece | null = value?.response ?? value;
     const reason = piece?.candidates?.[0]?.finishReason ?? piece?.promptFeedback?.blockReason;
     if (reason) {
@@ -50,14 +56,10 @@ function reportSteps(): void {
   };
 }
 
-/** Its own shutdown kills the running command and sends that result to the model. It saves its conversation as it goes. */
-function exitWhenDismissed(): void {
-  process.stdin.once('end', () => process.exit(0));
-  for (const [signal, code] of [
-    ['SIGHUP', 129],
-    ['SIGINT', 130],
-    ['SIGTERM', 143],
-  ] as const) {
-    process.once(signal, () => process.exit(code));
-  }
+/** In mid-turn, its own shutdown kills the command and sends that result to the model. It saves its conversation as it goes. */
+function exitUnlessClosing(): void {
+  const exit = (code: number) => () => isClosing || process.exit(code);
+  // The last frames are parsed just after the input has ended.
+  process.stdin.once('end', () => setImmediate(exit(0)));
+  process.once('SIGHUP', exit(129)).once('SIGINT', exit(130)).once('SIGTERM', exit(143));
 }

@@ -334,3 +334,14 @@ test('reins run acp:gemini needs only gemini on the PATH and a key', async () =>
   );
   expect([stdout, agent.read('workspace/a.txt')]).toEqual(['Wrote it.', 'A\n']);
 });
+
+test('a close lets Gemini CLI finish its own shutdown, and its commands get the NODE_OPTIONS of the session', async () => {
+  const agent = await setUp();
+  const outfile = join(agent.outside, 'telemetry');
+  agent.write(SETTINGS, { ...QUIET, telemetry: { enabled: true, target: 'local', outfile } });
+  const session = await agent.start({ permissions: 'allow-all', env: { NODE_OPTIONS: '--no-deprecation' } });
+  await use(agent, session, 'run_shell_command', { command: 'env > env.txt' });
+  await session.close();
+  expect(agent.read('workspace/env.txt').match(/^.*NODE_OPTIONS.*$/gm)).toEqual(['NODE_OPTIONS=--no-deprecation']);
+  expect(agent.read('outside/telemetry').match(/"event.name": "gemini_cli.api_response"/g)).toHaveLength(3);
+});
