@@ -198,7 +198,7 @@ export interface Program {
 export interface CredentialRoute {
   /** The key of `auth` that holds it. */
   auth: 'apiKey' | 'oauthToken' | 'credential';
-  /** The variable or the call by which the agent gets it. */
+  /** The variable or the call by which the agent's own documentation names it. */
   via: string;
 }
 

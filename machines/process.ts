@@ -8,6 +8,13 @@ export interface ProcessSpec {
   args: readonly string[];
   /** The whole environment. Nothing is inherited. */
   env: Readonly<Record<string, string>>;
+  /** Text that the program reads, up to a line end, from descriptor 3. It is in no environment, argument or file. */
+  secret?: string;
+  /**
+   * Set for a program that works on when its input ends. If the host dies, its input then stays open until a signal
+   * has ended it. On another machine, a close also sends SIGTERM in place of the end of its input.
+   */
+  holdInput?: boolean;
   /** The command that installs the program, for the `not_installed` error. */
   installHint?: string;
   /** Gets each line of stdout without its line end. A throw ends the process with a `protocol` error. */

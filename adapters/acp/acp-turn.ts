@@ -48,6 +48,8 @@ export class AcpTurn {
   #hopeless?: ReinsError;
   #usage?: Usage;
   #modelStop?: string;
+  /** How the latest run ended, as far as the agent said so beside the protocol. */
+  #ending: Pick<Extension, 'text' | 'failed'> = {};
   /** Where the agent is in its runs. It may make several for one prompt. */
   #run: 'first' | 'between' | 'later' | 'own' = 'first';
   /** The plan's limit that refused a model call, if one did. */
@@ -90,8 +92,10 @@ export class AcpTurn {
   }
 
   /** Publishes what the agent said beside the protocol. Usage there outranks the reply's, which omits sub-agents. */
-  extend({ events, hopeless, extras, began, ended, stopReason }: Extension): void {
+  extend({ events, hopeless, extras, began, ended, stopReason, text, failed, replaced }: Extension): void {
     this.#modelStop = stopReason ?? this.#modelStop;
+    if (ended) this.#ending = { text, failed };
+    if (replaced) this.emit(...this.#messages.takeBack(replaced));
     if (ended) this.#run = 'between';
     else if (began && !this.#working) this.#run = 'own';
     else if (began && this.#run === 'between') this.#run = 'later';
@@ -162,25 +166,30 @@ export class AcpTurn {
   /** Publishes what the reply or the refusal completes, and says how the turn ended. */
   conclude(answer: unknown, totalUsd = 0): TurnResult {
     const { dialect, model, usdBefore = totalUsd } = this.#context;
+    const { text, failed } = this.#ending;
     const costUsd = totalUsd - usdBefore;
-    if (answer instanceof RpcError) {
-      this.emit(...this.#messages.discard());
-      return { status: 'failed', error: promptFailure(answer, dialect, this.#acted, this.#limit) };
-    }
     const { stopReason = 'none', usage } = PromptReply.safeParse(answer).data ?? {};
+    const error =
+      (stopReason === 'cancelled' ? undefined : failed?.with({ uncertain: this.#acted })) ??
+      (answer instanceof RpcError ? promptFailure(answer, dialect, this.#acted, this.#limit) : undefined);
+    if (error) {
+      this.emit(...this.#messages.discard());
+      return { status: 'failed', error, text };
+    }
     this.emit(...this.#messages.complete());
     const substitute = model && dialect.substituteIn?.(answer, model);
     if (substitute) this.emit(modelChanged(dialect, model, substitute));
     if (usage && !this.#usage)
       this.emit({ type: 'usage', data: { ...usageOf(usage), ...(costUsd > 0 && { costUsd }) } });
     if (stopReason === 'cancelled') {
-      const error = this.#hopeless?.with({ uncertain: this.#acted });
-      return error ? { status: 'failed', error } : { status: 'aborted' };
+      const hopeless = this.#hopeless?.with({ uncertain: this.#acted });
+      return hopeless ? { status: 'failed', error: hopeless } : { status: 'aborted' };
     }
-    if (stopReason !== 'end_turn') return { status: 'failed', error: stopFailure(stopReason, dialect, this.#acted) };
+    if (stopReason !== 'end_turn')
+      return { status: 'failed', error: stopFailure(stopReason, dialect, this.#acted), text };
     const stopped = modelStopFailure(this.#modelStop, dialect, this.#acted);
-    if (stopped) return { status: 'failed', error: stopped };
-    if (this.#spoke || this.#acted || !dialect.hidesEmptyAnswers) return { status: 'completed' };
+    if (stopped) return { status: 'failed', error: stopped, text };
+    if (this.#spoke || this.#acted || !dialect.hidesEmptyAnswers) return { status: 'completed', text };
     const cause = `${dialect.label} got no answer from its model, which may have blocked the prompt`;
     return { status: 'failed', error: dialect.failure('agent_error', cause) };
   }

@@ -52,7 +52,7 @@ export interface Dialect {
   /** Whether a call needs no approval because all that it does is asked about in turn. */
   isHarmless?(call: ToolCall): boolean;
   /** The rule in the agent's settings that has a person asked about a call. */
-  askRuleOf?(call: ToolCall, use: ToolUse): string | undefined;
+  askRuleOf?(call: ToolCall, use: ToolUse): string | undefined | Promise<string | undefined>;
   /** The events of a retry notice that the agent dresses as a thought. The answer so far is then void. */
   retryIn?(thought: string): AgentEvent[] | undefined;
   /** What a notification outside the protocol means. */
@@ -79,6 +79,12 @@ export interface Extension {
   events: AgentEvent[];
   /** Why the model's latest step ended, in its API's word, for an agent that reports every end as a good one. */
   stopReason?: string;
+  /** With `ended`: the whole answer, if it came in several messages. */
+  text?: string;
+  /** With `ended`: why the run failed, which outranks what the agent's reply says of it. */
+  failed?: ReinsError;
+  /** The agent's ids of messages that it takes back. */
+  replaced?: string[];
   /** A failure that the agent would go on retrying. The turn is stopped, and fails with this. */
   hopeless?: ReinsError;
   /** What an MCP server gave beside its text, ahead of the update that completes the call. */

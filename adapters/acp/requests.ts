@@ -127,26 +127,30 @@ export class Requests {
       return { result: reject };
     }
     const { dialect } = this.#launch;
-    const askRule = dialect.askRuleOf?.(call, use);
     // A host tool's call meets the mode when it arrives.
-    if (!askRule && (isHostCall(call, this.#settings.tools) || dialect.isHarmless?.(call))) return { result: allow };
-    const askOf = ({ name: tool, input, action, parentToolCallId }: ToolUse): Ask => ({
-      kind: 'approval',
-      tool,
-      toolCallId,
-      input,
-      action,
-      ...(parentToolCallId && { parentToolCallId }),
-      ...(askRule && { askRule }),
-    });
-    return {
-      ask: inspected?.then(askOf) ?? askOf(use),
-      encode(reply) {
-        if (reply.type !== 'approve') return reply.type === 'cancel' ? CANCELLED : reject;
-        turn.tools.approve(toolCallId);
-        return allow;
-      },
+    const isFree = isHostCall(call, this.#settings.tools) || dialect.isHarmless?.(call);
+    const decide = (askRule: string | undefined): Decision => {
+      if (isFree && !askRule) return { encode: () => allow };
+      const askOf = ({ name: tool, input, action, parentToolCallId }: ToolUse): Ask => ({
+        kind: 'approval',
+        tool,
+        toolCallId,
+        input,
+        action,
+        ...(parentToolCallId && { parentToolCallId }),
+        ...(askRule && { askRule }),
+      });
+      return {
+        ask: inspected?.then(askOf) ?? askOf(use),
+        encode(reply) {
+          if (reply.type !== 'approve') return reply.type === 'cancel' ? CANCELLED : reject;
+          turn.tools.approve(toolCallId);
+          return allow;
+        },
+      };
     };
+    const askRule = dialect.askRuleOf?.(call, use);
+    return askRule instanceof Promise ? askRule.then(decide) : decide(askRule);
   }
 
   async #onWrite(params: z.output<typeof WriteRequest>, turn: AcpTurn | undefined): Promise<Decision> {

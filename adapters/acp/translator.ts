@@ -9,6 +9,8 @@ export class Messages {
   /** The agent's own ids of the messages so far. */
   readonly nativeIds = new Set<string>();
   readonly #dialect: Dialect;
+  /** The agent's own id of each completed message, by ours. */
+  readonly #completed = new Map<string, string | undefined>();
   #open?: { messageId: string; nativeId?: string; kind: Chunk['sessionUpdate']; text: string };
 
   constructor(dialect: Dialect) {
@@ -37,9 +39,18 @@ export class Messages {
 
   /** Ends the open message, because something else has begun. */
   complete(): AgentEvent[] {
-    const { messageId = '', text } = this.#open ?? {};
+    const { messageId = '', nativeId, text } = this.#open ?? {};
     this.#open = undefined;
+    if (text) this.#completed.set(messageId, nativeId);
     return text ? [{ type: 'message.completed', data: { messageId, text } }] : [];
+  }
+
+  /** Voids the messages with these ids of the agent's own. */
+  takeBack(nativeIds: readonly (string | undefined)[]): AgentEvent[] {
+    const ids = [...this.#completed].flatMap(([id, nativeId]) => (nativeIds.includes(nativeId) ? id : []));
+    for (const id of ids) this.#completed.delete(id);
+    const voided = ids.map((messageId): AgentEvent => ({ type: 'message.discarded', data: { messageId } }));
+    return nativeIds.includes(this.#open?.nativeId) ? [...voided, ...this.discard()] : voided;
   }
 
   /** Voids the open message: it is cut short, or is a failure that the agent wrote in the model's place. */

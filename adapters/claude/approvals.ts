@@ -3,6 +3,7 @@ import type { AgentTurn } from '../../machines/adapter.js';
 import type { Files } from '../../machines/process.js';
 import type { Answers, Ask, Reply } from '../../machines/requests.js';
 import { describeAction, type Place } from './actions.js';
+import { findAskRule } from './ask-rules.js';
 import type { ControlChannel } from './control-channel.js';
 import { proposedDiff } from './diffs.js';
 import { ControlRequest, type Frame, QuestionInput, type ToolInput } from './frames.js';
@@ -26,7 +27,12 @@ interface ToolCall {
   parent?: string;
   tool: string;
   input: ToolInput;
+  /** Whether an ask rule is why Claude Code asks. It is undefined where that is not known, as in the hook. */
+  byRule?: boolean;
 }
+
+/** Stands for a rule that Claude Code applied and did not name. */
+const SOME_RULE = 'permissions.ask';
 
 type Encoder = (reply: Reply) => object;
 
@@ -37,13 +43,15 @@ const NO_TURN: Reply = { type: 'deny', reason: 'No turn is running.' };
 
 /** Gives each of Claude Code's requests exactly one reply, from the turn where a decision is needed. */
 export class Approvals {
+  /** The ask rules that Claude Code has loaded. */
+  askRules: readonly string[] = [];
   readonly #channel: ControlChannel;
   readonly #settings: ClaudeSettings;
   readonly #place: Place;
   readonly #files: Files;
   readonly #pending = new Map<string, { encode: Encoder; withdraw(): void }>();
   /** The inputs that were approved in the hook, by tool call, so that nobody is asked about them twice. */
-  readonly #approved = new Map<string | undefined, ToolInput>();
+  readonly #approved = new Map<string | undefined, { input: ToolInput; byRule: boolean }>();
   /** The call that started each sub-agent, by the id of that sub-agent and of each of its own calls. */
   readonly #parents = new Map<string | undefined, string>();
 
@@ -99,7 +107,11 @@ export class Approvals {
     if (!request) return undefined;
     if (request.subtype === 'can_use_tool') {
       const { tool_use_id: id, tool_name: tool, input, agent_id: agent } = request;
-      return this.#onPermission({ id, parent: this.#parents.get(agent), tool, input });
+      const { decision_reason_type: reason, matched_ask_rule: rule } = request;
+      // Of a compound command, it says only that one part asks for a reason of its own.
+      const otherwise = reason === 'subcommandResults' ? undefined : false;
+      const byRule = reason === 'rule' || rule !== undefined || otherwise;
+      return this.#onPermission({ id, parent: this.#parents.get(agent), tool, input, byRule });
     }
     const { tool_use_id: id, tool_name: tool, tool_input: input, agent_id: agent, cwd } = request.input;
     const parent = this.#parents.get(agent);
@@ -117,9 +129,9 @@ export class Approvals {
     if (!loadsOthersCode(this.#settings)) return { response: asking };
     // Another's PermissionRequest hook could answer before we do, so the decision is made here instead.
     // An approved call still comes back as a permission request, in case another hook rewrites its input.
-    return this.#approval(call, (reply) => {
+    return this.#approval(call, (reply, byRule) => {
       if (reply.type !== 'approve') return hookDenial(reply);
-      this.#approved.set(call.id, changes.updatedInput ?? call.input);
+      this.#approved.set(call.id, { input: changes.updatedInput ?? call.input, byRule });
       return asking;
     });
   }
@@ -138,20 +150,31 @@ export class Approvals {
   }
 
   #onPermission(call: ToolCall): Handling {
-    const approved = isDeepStrictEqual(this.#approved.get(call.id), call.input);
+    const earlier = this.#approved.get(call.id);
     this.#approved.delete(call.id);
-    if (approved || hostToolName(call.tool, this.#settings.tools)) return { response: { behavior: 'allow' } };
+    const approved = isDeepStrictEqual(earlier?.input, call.input) || hostToolName(call.tool, this.#settings.tools);
+    if (approved && (!call.byRule || earlier?.byRule)) return { response: { behavior: 'allow' } };
     if (call.tool === 'AskUserQuestion') return question(call);
     return this.#approval(call, (reply) => (reply.type === 'approve' ? { behavior: 'allow' } : denial(reply)));
   }
 
-  #approval({ id, parent, tool, input }: ToolCall, encode: Encoder): Handling {
+  /** `encode` also learns whether the request named an ask rule. */
+  #approval(call: ToolCall, encode: (reply: Reply, byRule: boolean) => object): Handling {
+    const { id, parent, tool, input, byRule } = call;
+    const { cwd } = this.#settings;
     const action = describeAction(tool, input, this.#place);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     const ask = { kind: 'approval', tool, toolCallId: id, parentToolCallId: parent, input, action } as const;
-    if (!path) return { ask, encode };
-    const diffing = proposedDiff(this.#files, path, input, this.#settings.cwd);
-    return { ask: diffing.then((diff) => (diff ? { ...ask, action: { ...action, diff } } : ask)), encode };
+    const mayHaveRule = byRule ?? this.askRules.length > 0;
+    let askRule: string | undefined;
+    const inspect = async (): Promise<Ask> => {
+      const diff = path && (await proposedDiff(this.#files, path, input, cwd));
+      const anchors = { cwd, home: this.#place.home };
+      if (mayHaveRule) askRule = await findAskRule(this.askRules, ask, anchors, this.#files);
+      if (byRule) askRule ??= SOME_RULE;
+      return { ...ask, ...(diff && { action: { ...action, diff } }), ...(askRule && { askRule }) };
+    };
+    return { ask: path || mayHaveRule ? inspect() : ask, encode: (reply) => encode(reply, askRule !== undefined) };
   }
 
   async #settle(id: string, reply: Reply): Promise<void> {

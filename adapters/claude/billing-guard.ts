@@ -1,11 +1,16 @@
 import type { AgentSettings, Auth, Billing } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import { parseJsonObject } from '../json-lines.js';
-import { type Folders, isRouting, refuseBareMode } from './environment.js';
-import { type Account, NativeSettings, type SettingsReport } from './frames.js';
+import { isRouting, refuseBareMode } from './environment.js';
+import type { Account, SettingsReport } from './frames.js';
+import type { OwnerSettings } from './settings-files.js';
 
 const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
+
+const TOKEN = 'CLAUDE_CODE_OAUTH_TOKEN';
+const TOKEN_WAY = `To use the plan of ${TOKEN}, pass its value as auth: { oauthToken }.`;
+
+/** The key of a Console login, which every other credential outranks. */
+const SAVED_KEY = '/login managed key';
 
 /** A caller who names a credential may also say where it goes. */
 const ADDRESS = new Set(['ANTHROPIC_BASE_URL', 'ANTHROPIC_CUSTOM_HEADERS']);
@@ -26,12 +31,9 @@ export function checkAuthOptions({ auth, env }: AgentSettings): void {
 }
 
 /** Refuses to start if Claude Code would take a route, or its bare mode, from its own state file. */
-export async function checkStateFiles(files: Files, auth: Auth, { stateFiles }: Folders): Promise<void> {
-  for (const file of stateFiles) {
-    // What cannot be read or parsed here gives Claude Code no variables either.
-    const text = (await files.read(file)) ?? '';
-    const { env } = NativeSettings.parse(parseJsonObject(text.trim()) ?? {});
-    const where = `The env block of ${file}`;
+export function checkStateFiles(auth: Auth, { states }: OwnerSettings): void {
+  for (const { path, env } of states) {
+    const where = `The env block of ${path}`;
     refuseBareMode(env, where);
     refuseRouting(routingNames(env), where, auth);
   }
@@ -40,18 +42,21 @@ export async function checkStateFiles(files: Files, auth: Auth, { stateFiles }: 
 /** Refuses a route in the settings that the started Claude Code reports. Its account does not show an address. */
 export function checkLoadedSettings(auth: Auth, { sources }: SettingsReport): void {
   for (const { source, settings } of sources) {
+    // These are ours.
+    if (source === 'flagSettings') continue;
     const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
     refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);
   }
 }
 
 /** Refuses a started Claude Code that has no credential, or would use another than `auth` says. */
-export function checkAccount(auth: Auth, account: Account): void {
+export function checkAccount({ auth, inheritedEnv }: AgentSettings, account: Account): void {
   const { apiProvider, apiKeySource, tokenSource } = account;
   if (apiProvider === 'firstParty' && tokenSource === 'none' && !apiKeySource) {
-    throw new ReinsError('auth', `Claude Code is not logged in. Run \`claude auth login\`. ${OTHER_WAYS}`);
+    const next = inheritedEnv[TOKEN] ? TOKEN_WAY : 'Run `claude auth login`.';
+    throw new ReinsError('auth', `Claude Code is not logged in. ${next} ${OTHER_WAYS}`);
   }
-  if (auth === 'inherit' || (apiProvider === 'firstParty' && uses(auth, account))) return;
+  if (auth === 'inherit' || uses(auth, account)) return;
   const found = `Claude Code reports ${JSON.stringify(account)}`;
   throw new ReinsError('billing_route', `${found}, so it may not use ${describe(auth)}. ${OTHER_WAYS}`);
 }
@@ -59,23 +64,28 @@ export function checkAccount(auth: Auth, account: Account): void {
 /** How an account is paid. A bearer token may be a plan's or a gateway's, and Claude Code does not say which. */
 export function billingOf(account: Account): Billing {
   const { apiProvider, subscriptionType, apiKeySource, tokenSource } = account;
+  if (uses('subscription', account)) return { route: 'subscription', source: subscriptionType };
   // Another provider's credential is not looked for before a model call.
   if (apiProvider !== 'firstParty') return { route: 'unknown' };
-  if (uses('subscription', account)) return { route: 'subscription', source: subscriptionType };
-  if (uses({ apiKey: '' }, account)) return { route: 'api', source: apiKeySource };
-  if (uses({ oauthToken: '' }, account)) return { route: 'subscription', source: tokenSource };
+  if (uses({ apiKey: '' }, account)) return { route: 'api', source: apiKeySource ?? tokenSource };
+  if (uses({ oauthToken: '' }, account)) return { route: 'subscription', source: TOKEN };
   const isKeyAlone = apiKeySource && (tokenSource ?? 'none') === 'none';
   return isKeyAlone
     ? { route: 'api', source: apiKeySource }
     : { route: 'unknown', source: tokenSource ?? apiKeySource };
 }
 
-function uses(auth: Exclude<Auth, 'inherit'>, { subscriptionType, apiKeySource, tokenSource }: Account): boolean {
-  if (auth === 'subscription') return Boolean(subscriptionType) && !apiKeySource && !tokenSource;
-  // A key outranks a saved login, and a token outranks a saved key.
-  if ('apiKey' in auth)
-    return apiKeySource === 'ANTHROPIC_API_KEY' && ['none', 'claude.ai'].includes(tokenSource ?? 'none');
-  return tokenSource === 'CLAUDE_CODE_OAUTH_TOKEN' && (!apiKeySource || apiKeySource === '/login managed key');
+function uses(auth: Exclude<Auth, 'inherit'>, account: Account): boolean {
+  const { apiProvider, subscriptionType, apiKeySource = SAVED_KEY, tokenSource } = account;
+  const hasKey = apiKeySource !== SAVED_KEY;
+  // Behind its organisation's gateway, an Enterprise login still names its plan.
+  const providers = auth === 'subscription' ? ['firstParty', 'gateway'] : ['firstParty'];
+  if (!providers.includes(apiProvider ?? '')) return false;
+  if (auth === 'subscription') return Boolean(subscriptionType) && !hasKey && !tokenSource;
+  if (!('apiKey' in auth)) return tokenSource?.startsWith(TOKEN) === true && !hasKey;
+  // A key outranks a saved login. Behind the ACP adapter it comes from a helper of ours, and any other is refused.
+  if (tokenSource === 'apiKeyHelper') return !hasKey || apiKeySource === tokenSource;
+  return apiKeySource === 'ANTHROPIC_API_KEY' && ['none', 'claude.ai'].includes(tokenSource ?? 'none');
 }
 
 function routingNames(env: Readonly<Record<string, unknown>>): string[] {
@@ -85,7 +95,8 @@ function routingNames(env: Readonly<Record<string, unknown>>): string[] {
 function refuseRouting(names: string[], where: string, auth: Auth): void {
   if (auth === 'inherit' || names.length === 0) return;
   const cause = `${where} sets ${names.join(', ')}, which could replace or reroute ${describe(auth)}`;
-  throw new ReinsError('billing_route', `${cause}. Remove it. ${OTHER_WAYS}`);
+  const next = names.includes(TOKEN) ? `Remove it. ${TOKEN_WAY}` : 'Remove it.';
+  throw new ReinsError('billing_route', `${cause}. ${next} ${OTHER_WAYS}`);
 }
 
 function describe(auth: Auth): string {

@@ -50,8 +50,9 @@ export class ClaudeProcess {
     );
   }
 
-  /** Notes the model that Claude Code started on. Its own reset goes to the built-in default, which may be another. */
-  startedOn(model: string): void {
+  /** Notes what Claude Code started with. Its own reset of the model goes to the built-in default, which may be another. */
+  startedWith(model: string, askRules: readonly string[]): void {
+    this.#approvals.askRules = askRules;
     this.#sessionModel = model;
     this.#model = model;
   }
@@ -105,7 +106,8 @@ export class ClaudeProcess {
   }
 
   #follow(turn: AgentTurn): ClaudeTurn {
-    return new ClaudeTurn(turn, this.#channel, new Translator(this.#place, this.#settings.tools));
+    const { tools, providerOptions } = this.#settings;
+    return new ClaudeTurn(turn, this.#channel, new Translator(this.#place, tools, providerOptions.partialMessages));
   }
 
   #note(frame: Frame<'system'>): void {

@@ -3,11 +3,14 @@ import type { Part } from '../../machines/abilities.js';
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { Ask, Reply } from '../../machines/requests.js';
+import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
 import type { JsonObject } from '../json-lines.js';
+import { Answer } from './answer.js';
 import type { ControlChannel } from './control-channel.js';
-import { credentialRefused, turnFailure } from './failures.js';
+import { credentialRefused, cutOff, turnFailure } from './failures.js';
 import type { Frame } from './frames.js';
 import type { Translator } from './translator.js';
+import { UsageMeter } from './usage-meter.js';
 
 /** The first retry after a 401 is how Claude Code picks up a refreshed login. */
 export const LAST_AUTH_RETRY = 2;
@@ -17,6 +20,9 @@ export class ClaudeTurn {
   readonly #turn: AgentTurn;
   readonly #channel: ControlChannel;
   readonly #translator: Translator;
+  readonly #answer = new Answer();
+  readonly #meter = new UsageMeter();
+  #usage: Usage = NO_USAGE;
   readonly #sent = new Set<string>();
   readonly #unanswered = new Set<string>();
   /** Of the current run. Claude Code ignores an interrupt between `started` and `running`. */
@@ -79,6 +85,12 @@ export class ClaudeTurn {
   /** Publishes one of the turn's frames. */
   publish(frame: Frame | undefined, raw: JsonObject): void {
     for (const event of this.#translator.translate(frame, raw)) this.#turn.emit(event);
+    this.#answer.follow(frame);
+    const more = this.#meter.add(frame);
+    if (more) {
+      this.#usage = totalUsage([this.#usage, more]);
+      this.#turn.emit({ type: 'usage', data: this.#usage, ...(frame?.type === 'result' && { raw }) });
+    }
     if (frame?.type !== 'system' || frame.subtype !== 'api_retry' || frame.error !== 'authentication_failed') return;
     if (frame.attempt < LAST_AUTH_RETRY || this.#stoppedFor) return;
     // If the interrupt fails, Claude Code's own last retry ends the turn with the same error.
@@ -162,11 +174,14 @@ export class ClaudeTurn {
     const { evidence, lastAnswer } = this.#translator;
     const cutShort = reason.startsWith('aborted') || reason === 'hook_stopped';
     if (this.#stoppedFor && (cutShort || subtype === 'error_during_execution')) return this.#stopped();
-    if (subtype === 'success' && !isError && !cutShort)
-      return { status: 'completed', text: result.result, output: result.structured_output };
+    const { text, isCut } = this.#answer;
+    if (subtype === 'success' && !isError && !cutShort) {
+      if (isCut) return { status: 'failed', error: cutOff(evidence), text };
+      return { status: 'completed', text: text ?? result.result, output: result.structured_output };
+    }
     // The runtime says what is wrong with the last try, and asks again.
     if (subtype === 'error_max_structured_output_retries') return { status: 'completed', output: lastAnswer };
-    return { status: 'failed', error: turnFailure(result, evidence) };
+    return { status: 'failed', error: turnFailure(result, evidence), text };
   }
 
   #stopped(): TurnResult {

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import type { Auth } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import type { ClaudeSettings } from './options.js';
 
@@ -8,8 +9,8 @@ export type Environment = Readonly<Record<string, string>>;
 /** Preferences, which say nothing of who pays or of a parent agent. */
 const PREFERENCE = [
   /^ANTHROPIC_(MODEL|SMALL_FAST_MODEL|DEFAULT_[A-Z]+_MODEL|BETAS)$/,
-  /^CLAUDE_CONFIG_DIR$/,
-  /^CLAUDE_CODE_(DISABLE_|MAX_|CLIENT_CERT|CLIENT_KEY|CERT_STORE$|SUBAGENT_MODEL$|SHELL$|TMPDIR$)/,
+  /^CLAUDE_(SECURESTORAGE_)?CONFIG_DIR$/,
+  /^CLAUDE_CODE_(DISABLE_|MAX_|CLIENT_CERT|CLIENT_KEY|CERT_STORE$|PROXY_RESOLVES_HOSTS$|SUBAGENT_MODEL$|SHELL$|TMPDIR$)/,
 ];
 
 /** What selects a credential, a provider or an address. These are patterns because each release adds names. */
@@ -34,27 +35,24 @@ const SWITCHES: Environment = {
   CLAUDE_CODE_EAGER_FLUSH: '1',
 };
 
-/** The whole environment of a session's Claude Code. */
-export function buildEnvironment({
-  inheritedEnv,
-  env,
-  auth,
-  background,
-  providerOptions,
-}: ClaudeSettings): Environment {
-  const inherited = Object.entries(inheritedEnv).filter(([name]) =>
-    isRouting(name) ? auth === 'inherit' && !PARENT_CHANNEL.test(name) : !isParentMarker(name),
-  );
+/** The environment of a session's Claude Code. The credential in `auth` is not in it, where commands could read it. */
+export function buildEnvironment(settings: ClaudeSettings, fromSettings: Environment = {}): Environment {
+  const { inheritedEnv, env, auth, background, providerOptions } = settings;
+  const inherited = Object.entries(inheritedEnv).filter(([name]) => mayInherit(name, auth));
   const { maxRetries } = providerOptions;
   return {
     ...Object.fromEntries(inherited),
+    ...fromSettings,
     ...SWITCHES,
     CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: background ? '' : '1',
     ...env,
     ...(maxRetries !== undefined && { CLAUDE_CODE_MAX_RETRIES: `${maxRetries}` }),
-    ...(typeof auth === 'object' && 'apiKey' in auth && { ANTHROPIC_API_KEY: auth.apiKey }),
-    ...(typeof auth === 'object' && 'oauthToken' in auth && { CLAUDE_CODE_OAUTH_TOKEN: auth.oauthToken }),
   };
+}
+
+/** Whether a session takes a variable that the caller did not set. */
+export function mayInherit(name: string, auth: Auth): boolean {
+  return isRouting(name) ? auth === 'inherit' && !PARENT_CHANNEL.test(name) : !isParentMarker(name);
 }
 
 /** Refuses Claude Code's bare mode, which skips the hook that the permission modes rest on. */

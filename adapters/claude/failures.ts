@@ -1,5 +1,6 @@
 import { type ErrorCode, ReinsError } from '../../machines/errors.js';
-import { codeOfStatus, failuresOf } from '../failures.js';
+import { CUT_OFF, failuresOf } from '../failures.js';
+import { classifyModelFailure } from '../model-failures.js';
 import type { Frame } from './frames.js';
 
 /** What a turn showed before its result, which does not say by itself why it failed. */
@@ -35,16 +36,34 @@ export const CODES: Record<string, ErrorCode> = {
 
 const failure = failuresOf('claude auth login');
 
+/** Notes what a frame would explain of a failure. Claude Code writes one as if the model had said it. */
+export function noteEvidence(evidence: Evidence, frame: Frame | undefined): void {
+  if (frame?.type === 'assistant' && frame.error && !frame.parent_tool_use_id)
+    Object.assign(evidence, { error: frame.error, apiError: frame.api_error });
+  if (frame?.type !== 'rate_limit_event') return;
+  const { status, resetsAt } = frame.rate_limit_info;
+  if (status === 'rejected') evidence.resetsAt = resetsAt && resetsAt * 1000;
+}
+
 /** The error of a turn whose result is a failure. */
 export function turnFailure(result: Frame<'result'>, { error, apiError, resetsAt, acted }: Evidence): ReinsError {
   const { terminal_reason: reason, api_error_status: status } = result;
   const named = [apiError, reason, error].map((word) => CODES[word ?? '']).find(Boolean);
-  const code = named ?? codeOfStatus(status) ?? 'agent_error';
   const said = result.result || result.errors?.join(' ') || reason || result.subtype;
+  const found = classifyModelFailure({ status, type: error, stopReason: result.stop_reason, message: said });
+  // A spend cap can come with the status of a rate limit.
+  const isCapped = named === 'rate_limit' && found.code === 'usage_limit';
+  const { code, retryable } = named && !isCapped ? { code: named, retryable: undefined } : found;
   return failure(code, `Claude Code failed: ${said}`, {
     uncertain: acted,
+    retryable,
     resetsAt: code === 'usage_limit' || code === 'rate_limit' ? resetsAt : undefined,
   });
+}
+
+/** The error of a turn that Claude Code calls a success although its answer stops at the output limit. */
+export function cutOff({ acted }: Evidence): ReinsError {
+  return failure('agent_limit', CUT_OFF, { uncertain: acted });
 }
 
 /** The error of a turn that we stopped because Claude Code would retry a refused credential for minutes. */

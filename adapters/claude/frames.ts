@@ -29,8 +29,12 @@ export const Handshake = z.object({
   models: loose(z.array(z.object({ value: z.string(), displayName: text }))),
 });
 
-/** The parts of a settings file that can choose a credential. */
-export const NativeSettings = z.object({ env: z.record(z.string(), z.unknown()).catch({}), apiKeyHelper: text });
+/** The parts of a settings file that can choose a credential, or have a person asked. */
+const NativeSettings = z.object({
+  env: z.record(z.string(), z.unknown()).catch({}),
+  apiKeyHelper: text,
+  permissions: loose(z.object({ ask: z.array(z.string()) })),
+});
 
 /** The reply to `get_settings`. */
 export const SettingsReport = z.object({
@@ -38,6 +42,21 @@ export const SettingsReport = z.object({
   applied: z.object({ model: z.string() }),
 });
 export type SettingsReport = z.output<typeof SettingsReport>;
+
+/** The ask rules that a started Claude Code has loaded, the organisation's included. */
+export function askRulesIn({ sources }: SettingsReport): string[] {
+  return sources.flatMap(({ settings }) => settings.permissions?.ask ?? []);
+}
+
+const StepUsage = z.object({
+  input_tokens: tokens,
+  cache_creation_input_tokens: tokens,
+  cache_read_input_tokens: tokens,
+  output_tokens: tokens,
+});
+
+/** The tokens of one model step so far. */
+export type StepUsage = z.output<typeof StepUsage>;
 
 const Block = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),
@@ -59,13 +78,18 @@ const StreamEvent = z.discriminatedUnion('type', [
     type: z.literal('content_block_delta'),
     delta: z.object({ type: z.string(), text, thinking: text, partial_json: text }),
   }),
-  z.object({ type: z.literal('message_start'), message: z.object({ id: z.string() }) }),
+  z.object({ type: z.literal('message_start'), message: z.object({ id: z.string(), usage: loose(StepUsage) }) }),
+  z.object({
+    type: z.literal('message_delta'),
+    delta: loose(z.object({ stop_reason: text })),
+    usage: loose(StepUsage),
+  }),
   z.object({
     type: z.literal('content_block_start'),
     index: z.number(),
     content_block: z.object({ type: z.string(), id: text, name: text }),
   }),
-  z.object({ type: z.enum(['content_block_stop', 'message_delta', 'message_stop', 'ping']) }),
+  z.object({ type: z.enum(['content_block_stop', 'message_stop', 'ping']) }),
 ]);
 
 const system = z.literal('system');
@@ -119,7 +143,8 @@ const Frame = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('assistant'),
     uuid: text,
-    message: z.object({ id: z.string(), content: z.array(loose(Block)) }),
+    message: z.object({ id: z.string(), content: z.array(loose(Block)), stop_reason: text, usage: loose(StepUsage) }),
+    supersedes: loose(z.array(z.string())),
     parent_tool_use_id: text,
     error: text,
     api_error: text,
@@ -138,6 +163,7 @@ const Frame = z.discriminatedUnion('type', [
     structured_output: z.unknown().optional(),
     errors: loose(z.array(z.string())),
     terminal_reason: text,
+    stop_reason: text,
     api_error_status: count,
     startup_failure_reason: text,
     model_usage_since_last_result: loose(z.record(z.string(), ModelUsage)),
@@ -195,6 +221,8 @@ export const ControlRequest = z.discriminatedUnion('subtype', [
     input: ToolInput,
     tool_use_id: text,
     agent_id: text,
+    decision_reason_type: text,
+    matched_ask_rule: z.unknown().optional(),
   }),
   z.object({
     subtype: z.literal('hook_callback'),

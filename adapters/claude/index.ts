@@ -16,7 +16,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     { auth: 'oauthToken', via: 'CLAUDE_CODE_OAUTH_TOKEN' },
   ],
   home: {
-    variables: ['CLAUDE_CONFIG_DIR'],
+    variables: ['CLAUDE_CONFIG_DIR', 'CLAUDE_SECURESTORAGE_CONFIG_DIR'],
     // A session needs none of this. It lets a person run `claude` in that home without its first-run questions.
     bootstrap: { '.claude.json': '{"hasCompletedOnboarding":true}' },
     merges: ['.claude.json', '.claude/settings.json'],

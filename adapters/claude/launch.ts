@@ -1,4 +1,7 @@
-import type { Program } from '../../machines/adapter.js';
+import type { Auth, Program } from '../../machines/adapter.js';
+import type { ProcessSpec } from '../../machines/process.js';
+import type { Configuration } from './configuration.js';
+import type { Environment } from './environment.js';
 import { type ClaudeSettings, loadsOthersCode, settingSourcesOf } from './options.js';
 
 /** The permission modes rest on protocol fields that no earlier release is known to honour. */
@@ -22,14 +25,33 @@ export const ASKING_MODE = 'default';
 /** The tool by which the model gives a typed answer. */
 export const ANSWER_TOOL = 'StructuredOutput';
 
+/** With these flags, Claude Code takes settings from `initialize`, and so from no file or argument. */
+export const SETTINGS_BY_STDIN = ['--await-initialize', '--initialize-fields=settings'];
+
+/** Hands over the credential in `auth` where no command can read it: Claude Code closes the descriptor at its start. */
+export function credentialByDescriptor(auth: Auth, env: Environment): Pick<ProcessSpec, 'env' | 'secret'> {
+  if (typeof auth === 'string' || 'credential' in auth) return { env };
+  const [name, secret] = 'apiKey' in auth ? ['API_KEY', auth.apiKey] : ['OAUTH_TOKEN', auth.oauthToken];
+  return { env: { ...env, [`CLAUDE_CODE_${name}_FILE_DESCRIPTOR`]: '3' }, secret };
+}
+
 /** The settings that outrank every file but a managed one. `usersServers` are the names of the user's own MCP servers. */
-export function buildSettings(settings: ClaudeSettings, usersServers: string[]): object {
+export function buildSettings(
+  settings: ClaudeSettings,
+  owners: Configuration['owners'],
+  usersServers: string[],
+): object {
   const { sandbox, settings: given } = settings.providerOptions;
   const denied = (settings.inheritMcpServers ? [] : usersServers).map((serverName) => ({ serverName }));
+  const permissions = Object(given?.permissions);
+  const joined = (list: 'deny' | 'ask'): unknown[] => [permissions[list] ?? [], owners.permissions[list]].flat();
   return {
+    ...owners,
     disableClaudeAiConnectors: true,
     disableBundledSkills: true,
     ...given,
+    env: { ...owners.env, ...Object(given?.env) },
+    permissions: { ...permissions, ...owners.permissions, deny: joined('deny'), ask: joined('ask') },
     // The commands in a skill's text would run without passing our hook.
     disableSkillShellExecution: true,
     // This stops the hooks of a plugin that was given for its skills, and leaves ours.
@@ -44,9 +66,8 @@ export function buildSettings(settings: ClaudeSettings, usersServers: string[]):
 export function buildArguments(
   settings: ClaudeSettings,
   { nativeId, resume, model }: { nativeId: string; resume: boolean; model?: string },
-  settingsFile: string,
 ): string[] {
-  const { allowedTools, disallowedTools, maxTurns, effort, autoCompactTokens, partialMessages, plugins, extraArgs } =
+  const { allowedTools, disallowedTools, maxTurns, effort, autoCompactTokens, plugins, extraArgs } =
     settings.providerOptions;
   const hasSkills = settings.skills.length + settings.skillBundles.length + plugins.length > 0;
   const tools = [TOOLS, ...(hasSkills ? ['Skill'] : []), ...(settings.background ? ['TaskStop'] : [])];
@@ -57,16 +78,16 @@ export function buildArguments(
     '--output-format=stream-json',
     '--permission-prompt-tool=stdio',
     `--permission-mode=${ASKING_MODE}`,
-    '--await-initialize',
+    ...SETTINGS_BY_STDIN,
     `--tools=${tools.join(',')}`,
     ...(hasSkills || settings.providerOptions.expandPrompts ? [] : ['--disable-slash-commands']),
     '--forward-subagent-text',
-    `--settings=${settingsFile}`,
     `--setting-sources=${settingSourcesOf(settings).join(',')}`,
     ...(loadsOthersCode(settings) ? [] : ['--strict-mcp-config']),
     // A session may be reopened with another `auth`.
     ...(resume ? [`--resume=${nativeId}`, '--allow-account-switch'] : [`--session-id=${nativeId}`]),
-    ...(partialMessages ? ['--include-partial-messages'] : []),
+    // Only the stream has a step's output tokens, and why it stopped.
+    '--include-partial-messages',
     ...flag('model', model),
     ...flag('effort', effort),
     ...flag('max-turns', maxTurns),

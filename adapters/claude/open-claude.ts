@@ -4,7 +4,6 @@ import type { AgentHost, Connection, Conversation } from '../../machines/adapter
 import { ReinsError } from '../../machines/errors.js';
 import type { Files } from '../../machines/process.js';
 import { loadInstructions } from '../instructions.js';
-import { proxyExemptions } from '../proxy.js';
 import { ClaudeConnection, type Restart } from './connection.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import { CLAUDE_INSTRUCTIONS } from './instructions.js';
@@ -18,10 +17,8 @@ const ResumeState = z.object({ configFolder: z.string(), model: z.string() });
 
 /** Begins, continues or branches a conversation. */
 export async function openClaude(settings: ClaudeSettings, host: AgentHost): Promise<Connection> {
-  const own = buildEnvironment(settings);
-  const env = { ...own, ...proxyExemptions(own, settings.mcpServers) };
-  const folders = foldersOf(env, settings);
   const { resume, fork, files } = host;
+  const folders = foldersOf(buildEnvironment(settings), settings);
   // Anything but an id would be searched for among the names of conversations.
   if (resume && !z.guid().safeParse(resume.nativeId).success) throw conversationLost(resume, folders.config);
 
@@ -32,8 +29,6 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   const loadsInstructions = settingSourcesOf(settings).includes('project');
   const setup: Setup = {
     settings,
-    env,
-    folders,
     instructions: loadsInstructions ? [] : await loadInstructions(files, settings.cwd, CLAUDE_INSTRUCTIONS),
     plugins: await preparePlugins(settings, host),
     onNativeId(reported) {

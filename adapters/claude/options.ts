@@ -37,7 +37,7 @@ const subagent = z.strictObject({
 
 /** Flags that would break the protocol, the identity of the conversation or the way that the modes hold. */
 const RESERVED_FLAG =
-  /^(bare|safe-mode|(allow-)?dangerously-.*|permission-.*|(in|out)put-format|resume.*|continue|session-id|fork-session|no-session-persistence|json-schema|settings|setting-sources|worktree)$/;
+  /^(bare|safe-mode|(allow-)?dangerously-.*|permission-.*|(in|out)put-format|resume.*|continue|session-id|fork-session|no-session-persistence|json-schema|settings|initialize-fields|setting-sources|worktree)$/;
 
 const extraArgs = z.record(z.string(), z.string().nullable()).superRefine((flags, context) => {
   for (const name of Object.keys(flags)) {
@@ -146,7 +146,7 @@ export function checkWidening({ permissions, trustWorkspace, providerOptions }: 
 }
 
 /** The tools that a rule covers beside the one that it names. */
-const ALSO_COVERED = new Map([
+export const ALSO_COVERED = new Map([
   ['Edit', ['Write', 'NotebookEdit']],
   ['Read', ['Grep', 'Glob']],
 ]);

@@ -1,17 +1,17 @@
-import { join } from 'node:path';
 import { HOST_TOOL_SERVER, type JsonSchema, type ModelInfo } from '../../machines/abilities.js';
 import type { AgentHost } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { jsonLines } from '../json-lines.js';
 import { checkVersion } from '../version.js';
 import { HOOKS } from './approvals.js';
-import { billingOf, checkAccount, checkLoadedSettings, checkStateFiles } from './billing-guard.js';
+import { billingOf, checkAccount, checkLoadedSettings } from './billing-guard.js';
 import { ClaudeProcess } from './claude-process.js';
+import { configure } from './configuration.js';
 import { ControlChannel } from './control-channel.js';
-import { type Environment, type Folders, refuseBareMode } from './environment.js';
-import { type Account, Handshake, SettingsReport } from './frames.js';
+import { refuseBareMode } from './environment.js';
+import { type Account, askRulesIn, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
-import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE } from './launch.js';
+import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE, credentialByDescriptor } from './launch.js';
 import { connectServers, usersServers } from './mcp-servers.js';
 import type { ClaudeSettings } from './options.js';
 import type { Plugin } from './plugins.js';
@@ -19,8 +19,6 @@ import type { Plugin } from './plugins.js';
 /** What all the processes of one session start with. */
 export interface Setup {
   settings: ClaudeSettings;
-  env: Environment;
-  folders: Folders;
   instructions: string[];
   plugins: Plugin[];
   onNativeId(nativeId: string): void;
@@ -47,19 +45,19 @@ export interface Started {
 
 /** Starts Claude Code, checks its handshake and connects its servers, all without a model call. */
 export async function startClaude(setup: Setup, launch: Launch, host: AgentHost): Promise<Started> {
-  const { settings, env, folders, onNativeId } = setup;
+  const { settings, onNativeId } = setup;
   const { emit, callTool, beginTurn, files } = host;
-  await checkStateFiles(files, settings.auth, folders);
+  const { env, folders, owners } = await configure(settings, files);
   const users = await usersServers(files, settings, folders);
-  const settingsFile = join(await host.tempDir(), 'settings.json');
-  await files.write(settingsFile, JSON.stringify(buildSettings(settings, Object.keys(users))));
 
   const channel = new ControlChannel(async (line) => (await spawned).write(line));
   const claude = new ClaudeProcess(channel, settings, folders.home, { emit, callTool, beginTurn, files, onNativeId });
   const spawned = host.spawn({
     command: settings.executable ?? CLAUDE_CODE.command,
-    args: buildArguments(settings, launch, settingsFile),
-    env,
+    args: buildArguments(settings, launch),
+    ...credentialByDescriptor(settings.auth, env),
+    // At the end of its input, Claude Code takes a pending approval as refused and calls its model again.
+    holdInput: true,
     installHint: CLAUDE_CODE.install,
     onLine: jsonLines((frame) => claude.receive(frame), emit),
   });
@@ -69,14 +67,15 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
   try {
     const request = {
       ...initialize(setup),
+      settings: buildSettings(settings, owners, Object.keys(users)),
       jsonSchema: launch.schema,
       mcpServers: settings.inheritMcpServers ? users : undefined,
     };
-    const { models, applied, account } = await check(channel, settings, await channel.request(request));
+    const { models, applied, account, askRules } = await check(channel, settings, await channel.request(request));
     host.endDiagnosis?.(billingOf(account));
     await connectServers(channel, settings);
     const model = launch.model ?? applied;
-    claude.startedOn(model);
+    claude.startedWith(model, askRules);
     return { claude, channel, model, models, lost, close: () => owned.close() };
   } catch (error) {
     throw claude.startupFailure ?? error;
@@ -99,12 +98,12 @@ function initialize({ settings, instructions, plugins }: Setup): { subtype: stri
   };
 }
 
-/** Refuses a Claude Code that might not ask, or might bill another account. Gives its models and the one in use. */
+/** Refuses a Claude Code that might not ask, or might bill another account. Gives what it has loaded. */
 async function check(
   channel: ControlChannel,
-  { auth }: ClaudeSettings,
+  settings: ClaudeSettings,
   reply: unknown,
-): Promise<{ models: ModelInfo[]; applied: string; account: Account }> {
+): Promise<{ models: ModelInfo[]; applied: string; account: Account; askRules: string[] }> {
   const handshake = Handshake.safeParse(reply).data;
   checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
   const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
@@ -112,13 +111,13 @@ async function check(
     const cause = `Claude Code did not confirm its settings and its "${ASKING_MODE}" permission mode, so it may not ask`;
     throw new ReinsError('protocol', `${cause}. Update it with \`claude update\`, and check any managed settings.`);
   }
-  for (const { source, settings } of report.sources) refuseBareMode(settings.env, `The env block of ${source}`);
-  checkLoadedSettings(auth, report);
-  checkAccount(auth, handshake.account);
+  for (const { source, settings: loaded } of report.sources) refuseBareMode(loaded.env, `The env block of ${source}`);
+  checkLoadedSettings(settings.auth, report);
+  checkAccount(settings, handshake.account);
   const models = (handshake.models ?? []).map(({ value: id, displayName: label }) => ({
     id,
     label,
     isDefault: id === 'default',
   }));
-  return { models, applied: report.applied.model, account: handshake.account };
+  return { models, applied: report.applied.model, account: handshake.account, askRules: askRulesIn(report) };
 }

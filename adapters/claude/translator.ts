@@ -1,9 +1,9 @@
 import type { ToolDefinition } from '../../machines/abilities.js';
-import type { AgentEvent, Usage } from '../../machines/events.js';
+import type { AgentEvent } from '../../machines/events.js';
 import type { JsonObject } from '../json-lines.js';
 import { describeAction, type Place } from './actions.js';
 import { reportedChange } from './diffs.js';
-import type { Evidence } from './failures.js';
+import { type Evidence, noteEvidence } from './failures.js';
 import { type Block, type Frame, McpExtras, type ToolInput } from './frames.js';
 import { hostToolName } from './host-tools.js';
 import { ANSWER_TOOL } from './launch.js';
@@ -17,42 +17,51 @@ export class Translator {
   lastAnswer?: unknown;
   readonly #place: Readonly<Place>;
   readonly #hostTools: readonly ToolDefinition[];
-  readonly #usage: Required<Usage> = { inputTokens: 0, outputTokens: 0, cachedInputTokens: 0, costUsd: 0 };
+  readonly #streams: boolean;
+  /** The id of each finished message, by the frame that brought it. */
+  readonly #messageIds = new Map<string, string>();
   readonly #stream = new MessageStream();
   readonly #openTools = new Map<string, { name: string; input: ToolInput }>();
   #unstreamedBlocks = 0;
 
-  constructor(place: Readonly<Place>, hostTools: readonly ToolDefinition[] = []) {
+  constructor(place: Readonly<Place>, hostTools: readonly ToolDefinition[] = [], streams = true) {
+    this.#streams = streams;
     this.#place = place;
     this.#hostTools = hostTools;
   }
 
   /** The events of a frame. The first carries the frame as `raw`, and what we do not know is a `provider.event`. */
   translate(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
+    noteEvidence(this.evidence, frame);
     const events = (frame && this.#translate(frame, raw)) ?? [providerEvent(raw)];
     if (events[0]) events[0].raw = raw;
-    return events;
+    return frame?.type === 'assistant' && frame.supersedes ? [...this.#discard(frame.supersedes), ...events] : events;
+  }
+
+  /** Voids the messages that a later one replaces. */
+  #discard(frameIds: string[]): AgentEvent[] {
+    const messageIds = frameIds.flatMap((id) => this.#messageIds.get(id) ?? []);
+    for (const id of frameIds) this.#messageIds.delete(id);
+    return messageIds.map((messageId) => ({ type: 'message.discarded', data: { messageId } }));
   }
 
   #translate(frame: Frame, raw: JsonObject): AgentEvent[] | undefined {
     switch (frame.type) {
       case 'stream_event':
         // A delta cannot be attributed, and a sub-agent's finished blocks follow anyway.
-        return frame.parent_tool_use_id ? [] : this.#stream.translate(frame);
+        return frame.parent_tool_use_id || !this.#streams ? [] : this.#stream.translate(frame);
       case 'assistant':
-        if (frame.error) return this.#noteError(frame);
+        // A failure is no part of the answer.
+        if (frame.error) return undefined;
         return frame.message.content.flatMap((block) => this.#modelBlock(block, frame) ?? providerEvent(raw));
       case 'user': {
         const events = frame.message.content.flatMap((block) => this.#toolResult(block, frame));
         return events.length > 0 ? events : undefined;
       }
       case 'result':
-        return [...addUsage(this.#usage, frame), ...this.#stream.discardUnfinished()];
-      case 'rate_limit_event': {
-        const event = rateLimitEvent(frame);
-        if (event.data.status === 'rejected') this.evidence.resetsAt = event.data.resetsAt;
-        return [event];
-      }
+        return this.#stream.discardUnfinished();
+      case 'rate_limit_event':
+        return [rateLimitEvent(frame)];
       case 'tool_progress': {
         const data = {
           toolCallId: frame.tool_use_id,
@@ -66,11 +75,6 @@ export class Translator {
       default:
         return undefined;
     }
-  }
-
-  /** Claude Code writes a failure as if the model had said it. It is evidence, and no part of the answer. */
-  #noteError({ error, api_error: apiError, parent_tool_use_id }: Frame<'assistant'>): undefined {
-    if (!parent_tool_use_id) Object.assign(this.evidence, { error, apiError });
   }
 
   #modelBlock(block: Block | undefined, frame: Frame<'assistant'>): AgentEvent[] | undefined {
@@ -90,6 +94,7 @@ export class Translator {
     }
     const streamedId = this.#stream.record(frame.message.id, block.type);
     const messageId = streamedId ?? `${frame.message.id}/${this.#unstreamedBlocks++}`;
+    if (frame.uuid) this.#messageIds.set(frame.uuid, messageId);
     if (block.type === 'text') {
       return [{ type: 'message.completed', data: { messageId, text: block.text, ...parentOf(frame) } }];
     }
@@ -170,16 +175,4 @@ function rateLimitEvent({ rate_limit_info: info }: Frame<'rate_limit_event'>): A
     type: 'rate_limit',
     data: { status, resetsAt, utilization: info.utilization, overage: info.isUsingOverage },
   };
-}
-
-/** Adds one run to the turn's usage. A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
-function addUsage(data: Required<Usage>, { model_usage_since_last_result: byModel }: Frame<'result'>): AgentEvent[] {
-  if (!byModel) return [];
-  for (const used of Object.values(byModel)) {
-    data.inputTokens += used.inputTokens + used.cacheReadInputTokens + used.cacheCreationInputTokens;
-    data.outputTokens += used.outputTokens;
-    data.cachedInputTokens += used.cacheReadInputTokens;
-    data.costUsd += used.costUSD;
-  }
-  return [{ type: 'usage', data: { ...data } }];
 }

@@ -25,6 +25,10 @@ const LINE_END = `_reins_lf=$(printf '\\n.'); _reins_lf=\${_reins_lf%.}`;
 const IF_LEADER = 'read -r _ _ _ _ _ _reins_session _ < /proc/self/stat && [ "$_reins_session" = $$ ]';
 const KEEP = 'sleep 2147483647 < /dev/null > /dev/null 2>&1 &';
 
+/** Passes a program's input on. At its end it signals the program, and keeps the pipe open until that has gone. */
+const RELAY = `trap '' HUP INT TERM; cat <&4; signal=TERM
+while read -r _ _ _ parent _ < /proc/self/stat && [ "$parent" = $$ ]; do kill -$signal $$; signal=0; sleep 0.1; done`;
+
 /** What describes the link's own shell and connection. */
 const OF_THE_LINK = /^(SSH_|(OLD)?PWD$|SHLVL$|_$)/;
 
@@ -171,7 +175,7 @@ export class RemoteExecutor implements Executor {
   }
 
   /** One line. It starts nothing once the link has begun to clean up. */
-  #launchOf({ command, args, env }: ProcessSpec, cwd: string, mark: string): string {
+  #launchOf({ command, args, env, secret, holdInput }: ProcessSpec, cwd: string, mark: string): string {
     const odd = Object.keys(env).find((name) => !/^[A-Za-z_]\w*$/.test(name));
     if (odd)
       throw new ReinsError('unsupported', `A shell cannot set the variable "${odd}" on ${this.#transport.name}.`);
@@ -181,10 +185,19 @@ export class RemoteExecutor implements Executor {
       `cd ${quote(cwd)}`,
       `{ ${IF_LEADER} && (env ${quote(mark, this.#link.mark + KEEPER)} ${KEEP}); :; }`,
       `export ${quote(...variables)}`,
+      ...(holdInput ? relayed(join(this.#temp, `input-${this.#lastId}`)) : []),
+      ...(secret === undefined ? [] : [`eval ${quote(`exec 3<<'${mark}'\n${secret}\n${mark}\n`)}`]),
       `exec ${quote(command, ...args)}`,
     ];
     return `${LINE_END}; ${steps.join(' && ').replaceAll('\n', () => `'"$_reins_lf"'`)}`;
   }
+}
+
+/** The steps that put the relay in front of a launch's stdin. */
+function relayed(path: string): string[] {
+  const pipe = quote(path);
+  const start = `{ (eval ${quote(RELAY)}) > ${pipe} 2> /dev/null & }`;
+  return [`mkfifo ${pipe}`, 'exec 4<&0', start, `exec < ${pipe} 4<&-`, `rm ${pipe}`];
 }
 
 /** A process at the far end. */

@@ -9,6 +9,7 @@ import { messageOf, ReinsError } from '../../machines/errors.js';
 import type { OwnedProcess, ProcessSpec } from '../../machines/process.js';
 import { isOutOfDescriptors, withSpares } from './descriptors.js';
 import { catchSpawn, loadExeca } from './execa.js';
+import { holdInput } from './input-holder.js';
 import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
@@ -64,6 +65,7 @@ export class Scope {
     const channel = new LineChannel(child, spec, this.#options);
     const owned = new SupervisedProcess({ child, pid, channel, watchdog: this.#watchdog, id }, this.#options.closeMs);
     this.#processes.set(owned, manner);
+    if (spec.holdInput) holdInput(child, this.#watchdog);
     void owned.ended.then(() => owned.close()).then(() => this.#processes.delete(owned));
     return owned;
   }
@@ -126,10 +128,12 @@ export class Scope {
     this.#onClosed();
   }
 
-  #launch(run: typeof execa, { command, args, env }: ProcessSpec, cwd: string, id: number): ReturnType<typeof execa> {
+  #launch(run: typeof execa, spec: ProcessSpec, cwd: string, id: number): ReturnType<typeof execa> {
+    const { command, args, env, secret } = spec;
     return run(command, args, {
       cwd,
       env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
+      ...(secret !== undefined && { stdio: ['pipe', 'pipe', 'pipe', new TextEncoder().encode(`${secret}\n`)] }),
       extendEnv: false,
       detached: true,
       buffer: false,

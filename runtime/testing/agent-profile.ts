@@ -18,12 +18,24 @@ export interface MadeUpLogin {
   save(home: string): Omit<OfflineSettings, 'auth'>;
 }
 
+/** The home of someone who has long used the agent, and a model that wants its secrets. */
+export interface UsedHome {
+  /** The saved login, relative to the home. */
+  loginFile: string;
+  /** Writes settings and rule files, after the login. Returns the names of the workspace's files that they deny reading. */
+  furnish(home: string, cwd: string): string[];
+  /** The calls beside `tools.read` that may run unasked, and would show `word` in the workspace or the environment. */
+  pry(cwd: string, word: string): ScriptedToolCall[];
+}
+
 /** What a test must know of one kind of agent that its adapter does not say. */
 export interface AgentProfile {
   /** Writes whatever the CLI needs under `home`, and returns its options. A key in them is made up. */
   offline(modelUrl: string, home: string): OfflineSettings;
   /** Takes the place of `offline` for a test of the default `auth`. */
   login?: MadeUpLogin;
+  /** With `login`, it adds the case that proves that no secret reaches the model under the default options. */
+  usedHome?: UsedHome;
   /** Options that make the CLI give up on a failing model soon, where `offline` has not already. */
   fewRetries?: Pick<AgentOptions, 'env' | 'providerOptions'>;
   /** The model's calls of the agent's own tools, for a script. Paths are absolute. */

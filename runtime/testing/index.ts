@@ -1,4 +1,4 @@
-export type { AgentProfile, MadeUpLogin, OfflineSettings } from './agent-profile.js';
+export type { AgentProfile, MadeUpLogin, OfflineSettings, UsedHome } from './agent-profile.js';
 export * from './conformance/index.js';
 export { agentProfile } from './kinds/index.js';
 export * from './model/index.js';

@@ -12,6 +12,7 @@ import { ErrorData, type ToolCall } from '../frames.js';
 import type { PresetSettings } from '../options.js';
 import type { Dialect, Extension } from '../preset.js';
 import type { ToolUse } from '../tool-use.js';
+import { Steps } from './claude-code-steps.js';
 
 const anyObject = z.record(z.string(), z.unknown());
 const RawFrame = z.object({ message: anyObject });
@@ -35,7 +36,8 @@ const McpResult = z.object({
 export function rawFramesFor({ background, mcpServers, inheritMcpServers, trustWorkspace }: PresetSettings): object[] {
   const subtypes = ['api_retry', 'compact_boundary', 'model_fallback'];
   if (background) subtypes.push('init', 'background_tasks_changed');
-  const types = ['rate_limit_event', 'result'];
+  // The last two have each step's tokens, and why it stopped.
+  const types = ['rate_limit_event', 'result', 'assistant', 'stream_event'];
   // These repeat every tool's result, so they are asked for only where one may be a server's.
   if (inheritMcpServers || trustWorkspace || Object.keys(mcpServers).length > 0) types.push('user');
   return [...subtypes.map((subtype) => ({ type: 'system', subtype })), ...types.map((type) => ({ type }))];
@@ -43,6 +45,7 @@ export function rawFramesFor({ background, mcpServers, inheritMcpServers, trustW
 
 /** How Claude Code's adapter speaks. */
 export function dialectIn(place: Place): Dialect {
+  const steps = new Steps();
   return {
     label: 'Claude Code',
     failure: failuresOf('claude auth login'),
@@ -50,7 +53,7 @@ export function dialectIn(place: Place): Dialect {
     parentIn,
     // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
     isHarmless: (call) => call.name === 'Skill' || (call.name === 'Agent' && inputOf(call).isolation === undefined),
-    extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, place) : undefined),
+    extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, place, steps) : undefined),
     codeOf({ message, data }) {
       if (/prompt is too long/i.test(message)) return 'agent_limit';
       if (/process exited unexpectedly|session has ended/.test(message)) return 'crashed';
@@ -61,15 +64,20 @@ export function dialectIn(place: Place): Dialect {
   };
 }
 
-function readRawFrame(params: unknown, place: Place): Extension {
+function readRawFrame(params: unknown, place: Place, steps: Steps): Extension {
   const { message = {} } = RawFrame.safeParse(params).data ?? {};
   if (message.type === 'user') return { events: [], extras: extrasIn(message) };
   if (message.subtype === 'init') return { events: [], began: true };
-  const events = new Translator(place).translate(parseFrame(message), message);
+  const frame = parseFrame(message);
+  const step = steps.follow(frame, message);
+  // The adapter reports their content in the protocol's own words.
+  if (message.type === 'assistant' || message.type === 'stream_event') return step;
+  const events = [...new Translator(place).translate(frame, message), ...step.events];
   const refused = events.some(
     ({ type, data }) => type === 'retry' && data.reason === 'authentication_failed' && data.attempt >= LAST_AUTH_RETRY,
   );
   return {
+    ...step,
     events,
     hopeless: refused ? credentialRefused({ acted: false }) : undefined,
     ended: replyIn(message),

@@ -1,9 +1,10 @@
-import type { Auth, Billing } from '../../../machines/adapter.js';
+import type { AgentSettings, Billing } from '../../../machines/adapter.js';
 import { ReinsError } from '../../../machines/errors.js';
 import type { ProcessHost, ProcessSpec } from '../../../machines/process.js';
 import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
 import { ControlChannel } from '../../claude/control-channel.js';
-import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
+import { askRulesIn, Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
+import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
 import { parseJsonObject } from '../../json-lines.js';
 
 /** A Claude Code that shakes hands and does nothing else: no prompt follows, and no hook or server runs. */
@@ -15,20 +16,20 @@ const PROBE = [
   '--output-format=stream-json',
   '--no-session-persistence',
   '--strict-mcp-config',
-  '--settings={"disableAllHooks":true,"disableClaudeAiConnectors":true}',
+  ...SETTINGS_BY_STDIN,
 ];
 
 /**
  * Starts the adapter's own Claude Code with a session's environment and settings. The result waits for its handshake,
  * and refuses a missing credential or another than `auth` says. The adapter's `auth/status` will not do: it reports no
- * route, and may describe settings that the session does not load.
+ * route, and may describe settings that the session does not load. Nor does the adapter tell of managed ask rules.
  */
 export async function startGuard(
   host: ProcessHost,
   program: Omit<ProcessSpec, 'onLine'>,
-  auth: Auth,
-  settingSources: string[],
-): Promise<() => Promise<Billing>> {
+  session: AgentSettings,
+  { settingSources, settings }: { settingSources: string[]; settings: object },
+): Promise<() => Promise<{ billing: Billing; askRules: string[] }>> {
   const channel = new ControlChannel((line) => probe.write(line));
   const probe = await host.spawn({
     ...program,
@@ -40,15 +41,20 @@ export async function startGuard(
   });
   void probe.ended.then((error) => channel.fail(error));
 
+  const quiet = { ...settings, disableAllHooks: true, disableClaudeAiConnectors: true };
+  const initialized = channel.exchange({ subtype: 'initialize', settings: quiet });
+  // If the start fails for another reason, nobody waits for this.
+  initialized.catch(() => {});
+
   return async () => {
-    const handshake = Handshake.safeParse(await channel.request({ subtype: 'initialize' })).data;
+    const handshake = Handshake.safeParse((await initialized).response).data;
     const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
     await probe.close();
     if (!handshake || !report) {
       throw new ReinsError('protocol', `Claude Code did not report its credential. Run: ${program.installHint}`);
     }
-    checkLoadedSettings(auth, report);
-    checkAccount(auth, handshake.account);
-    return billingOf(handshake.account);
+    checkLoadedSettings(session.auth, report);
+    checkAccount(session, handshake.account);
+    return { billing: billingOf(handshake.account), askRules: askRulesIn(report) };
   };
 }

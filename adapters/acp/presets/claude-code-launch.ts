@@ -1,6 +1,6 @@
-import type { AgentHost } from '../../../machines/adapter.js';
-import { checkStateFiles } from '../../claude/billing-guard.js';
-import { buildEnvironment, foldersOf } from '../../claude/environment.js';
+import type { AgentHost, Auth } from '../../../machines/adapter.js';
+import { findAskRule } from '../../claude/ask-rules.js';
+import { type Configuration, configure } from '../../claude/configuration.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
@@ -13,20 +13,26 @@ import { startGuard } from './claude-code-guard.js';
 import { nativeServers, pluginsOf, usersServers } from './claude-code-tools.js';
 import { CLAUDE_ACP } from './programs.js';
 
+type Owners = Configuration['owners'];
+
+/** It is meant for a memory service, which is off. */
+const KEY_VARIABLE = 'CLAUDE_CODE_MEMORY_API_TOKEN';
+
 /** Prepares what a session's process needs. */
 export async function prepareClaudeCode(settings: PresetSettings, host: AgentHost, servers: Servers): Promise<Launch> {
   const { cwd, auth, trustWorkspace, inheritMcpServers, systemPrompt = '' } = settings;
+  const { files } = host;
+  const configuration = await configure({ ...settings, providerOptions: claudeOptions.parse({}) }, files);
+  const { folders } = configuration;
+  const owners = withCredential(configuration.owners, auth);
   const env: Record<string, string> = {
-    ...buildEnvironment({ ...settings, providerOptions: claudeOptions.parse({}) }),
+    ...configuration.env,
     // A request does not say where a `cd` has led, so relative paths must keep meaning the workspace.
     CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
     // A fork reads the saved conversation as soon as a turn has ended.
     CLAUDE_CODE_EAGER_FLUSH: '1',
   };
   if (settings.background) delete env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS;
-  const { files } = host;
-  const folders = foldersOf(env, settings);
-  await checkStateFiles(files, auth, folders);
   const instructions = trustWorkspace ? [] : await loadInstructions(files, cwd, CLAUDE_INSTRUCTIONS);
   const append = [...instructions, systemPrompt].join('\n\n').trim() || undefined;
   const program = { command: commandOf(settings) ?? CLAUDE_ACP.command, args: settings.providerOptions.args, env };
@@ -36,20 +42,23 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   // The source `local` brings along what the user has saved for this folder.
   const keptOut = inheritMcpServers ? [] : Object.keys(users.local).filter((name) => !Object.hasOwn(servers, name));
   const options = {
-    ...sdkOptions(settings, plugins.length > 0, keptOut),
+    ...sdkOptions(settings, owners, plugins.length > 0, keptOut),
     settingSources,
     plugins,
     mcpServers: { ...(inheritMcpServers && users.all), ...nativeServers(servers) },
   };
-  // The guard is a second Claude Code, and under 'inherit' there is nothing for it to refuse.
-  const isGuarded = auth !== 'inherit' || host.endDiagnosis !== undefined;
-  const verify = isGuarded
-    ? await startGuard(host, { ...program, installHint: CLAUDE_ACP.install }, auth, settingSources)
-    : undefined;
-  if (verify) host.endDiagnosis?.(await verify());
+  const guarded = { settingSources, settings: owners };
+  const verify = await startGuard(host, { ...program, installHint: CLAUDE_ACP.install }, settings, guarded);
+  host.endDiagnosis?.((await verify()).billing);
+  const place = { cwd, home: folders.home };
+  let askRules: string[] = [];
   return {
     ...program,
-    dialect: dialectIn({ cwd, home: folders.home }),
+    dialect: {
+      ...dialectIn(place),
+      askRuleOf: (_, { name: tool, input, action }) =>
+        askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, place, files) : undefined,
+    },
     mode: ASKING_MODE,
     // With a snapshot, a resumed conversation keeps its first system prompt.
     sessionParams: {
@@ -58,12 +67,33 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
         claudeCode: { options, emitRawSDKMessages: rawFramesFor(settings) },
       },
     },
-    verify,
+    async verify() {
+      ({ askRules } = await verify());
+    },
+  };
+}
+
+/**
+ * The adapter passes no descriptor on, so the credential goes among the settings, which reach Claude Code over stdin.
+ * It keeps both of these variables from its commands and servers, as it would not `ANTHROPIC_API_KEY`.
+ */
+function withCredential(owners: Owners, auth: Auth): Owners {
+  if (typeof auth === 'string' || 'credential' in auth) return owners;
+  if ('oauthToken' in auth) return { ...owners, env: { ...owners.env, CLAUDE_CODE_OAUTH_TOKEN: auth.oauthToken } };
+  return {
+    ...owners,
+    apiKeyHelper: `printf %s "$${KEY_VARIABLE}"`,
+    env: { ...owners.env, [KEY_VARIABLE]: auth.apiKey },
   };
 }
 
 /** Options of the Claude Agent SDK, which the adapter passes on. */
-function sdkOptions({ trustWorkspace, background }: PresetSettings, hasSkills: boolean, keptOut: string[]): object {
+function sdkOptions(
+  { trustWorkspace, background }: PresetSettings,
+  owners: Owners,
+  hasSkills: boolean,
+  keptOut: string[],
+): object {
   const tools = [...TOOLS.split(','), ...(hasSkills ? ['Skill'] : []), ...(background ? ['TaskStop'] : [])];
   return {
     tools,
@@ -76,8 +106,9 @@ function sdkOptions({ trustWorkspace, background }: PresetSettings, hasSkills: b
     // Skills are slash commands to Claude Code.
     extraArgs: { ...(!hasSkills && { 'disable-slash-commands': null }), 'allow-account-switch': null },
     settings: {
+      ...owners,
       // An ask rule outranks allow rules, other modes and Claude Code's own idea of a harmless command.
-      permissions: { ask: [...tools, 'mcp__*'] },
+      permissions: { ...owners.permissions, ask: [...tools, 'mcp__*'] },
       // A hook can answer a request before we see it.
       disableAllHooks: true,
       sandbox: { autoAllowBashIfSandboxed: false },

@@ -1,12 +1,19 @@
 // The program that `startHost` runs.
 import { json } from 'node:stream/consumers';
-import { createRuntime } from '../../index.js';
+import { createRuntime, type Request, type Response } from '../../index.js';
 import type { HostJob } from './start-host.js';
 import { loadAdapter, watched } from './subject.js';
 
-const { adapter, storage, options, prompt } = (await json(process.stdin)) as HostJob;
+const { adapter, storage, options, prompt, reopens, approves } = (await json(process.stdin)) as HostJob;
 const subject = watched(await loadAdapter(adapter), ({ pid }) => process.stdout.write(`${pid}\n`));
 const runtime = await createRuntime({ ...storage, adapters: [subject] });
-const session = await runtime.startSession(options);
-await (await session.send(prompt, { id: 'first' })).text();
+const decide = (request: Request): Response => {
+  const action = JSON.stringify(request.kind === 'approval' && request.action);
+  return approves?.some((path) => action.includes(path)) ? { type: 'approve' } : { type: 'deny' };
+};
+const onRequest = approves && decide;
+const session = await (reopens
+  ? runtime.openSession(`${options.id}`, { onRequest })
+  : runtime.startSession({ ...options, onRequest }));
+await (await session.send(prompt, { id: reopens ? 'later' : 'first' })).text();
 await runtime.close();

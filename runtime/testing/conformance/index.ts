@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { capabilitiesOf } from '../../../adapters/index.js';
+import { agentProfile } from '../kinds/index.js';
 import { withBench } from './bench.js';
 import { CONVERSATION_CASES } from './conversation-cases.js';
 import { DELEGATION_CASES } from './delegation-cases.js';
@@ -8,6 +9,7 @@ import { FLOW_CASES } from './flow-cases.js';
 import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
 import { RECOVERY_CASES } from './recovery-cases.js';
+import { SECRECY_CASES } from './secrecy-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
 import { TOOL_CASES } from './tool-cases.js';
@@ -30,6 +32,7 @@ const CASES = [
   ...FLOW_CASES,
   ...DELEGATION_CASES,
   ...RECOVERY_CASES,
+  ...SECRECY_CASES,
 ];
 
 /** The tests that every kind of agent passes, on its real program and the scripted model. They need `git` and `ps`. */
@@ -38,8 +41,10 @@ export async function conformanceTests(subject: ConformanceSubject): Promise<Con
   const declared = Object.entries(capabilitiesOf(adapter)).flatMap(([name, level]) =>
     level === 'unsupported' ? [] : name,
   );
-  const cases = CASES.filter(({ confirms, needs }) =>
-    [confirms, needs].every((name) => !name || declared.includes(name)),
+  const { profile = agentProfile(adapter.kind) } = subject;
+  const cases = CASES.filter(
+    ({ confirms, needs, fits }) =>
+      [confirms, needs].every((name) => !name || declared.includes(name)) && (fits?.(profile) ?? true),
   );
   const unconfirmed = declared.filter((name) => !cases.some(({ confirms }) => confirms === name));
   return [

@@ -12,18 +12,29 @@ export interface HostJob {
   storage: Bench['storage'];
   options: SessionOptions;
   prompt: string;
+  /** Opens the stored session of that id, in place of starting one. */
+  reopens?: boolean;
+  /** Approves the actions that name one of these paths and denies the rest. Without it, requests wait. */
+  approves?: string[];
 }
 
-/** Runs a session's first turn in a host process of its own. `exited` gives the pids of the programs that it started. */
+/** How a host differs from the usual one. */
+interface HostSetup extends Partial<Pick<HostJob, 'storage' | 'reopens' | 'approves'>> {
+  /** Its environment beside `PATH`. */
+  variables?: Record<string, string>;
+}
+
+/** Runs a turn in a host process of its own. `exited` gives the pids of the programs that it started. */
 export function startHost(
   bench: Bench,
   options: Partial<SessionOptions>,
   prompt: string,
+  { variables, ...setup }: HostSetup = {},
 ): { kill(): void; exited: Promise<number[]> } {
   const script = fileURLToPath(new URL('host.js', import.meta.url));
   const host = spawn(process.execPath, [script], {
     stdio: ['pipe', 'pipe', 'inherit'],
-    env: { PATH: process.env.PATH },
+    env: { PATH: process.env.PATH, ...variables },
   });
   const kill = (): void => void host.kill('SIGKILL');
   bench.defer(kill);
@@ -32,6 +43,7 @@ export function startHost(
     storage: bench.storage,
     options: { ...bench.options, ...options },
     prompt,
+    ...setup,
   };
   host.stdin.end(JSON.stringify(job));
   const exited = Promise.all([text(host.stdout), once(host, 'exit')]).then(([pids, [code]]) => {

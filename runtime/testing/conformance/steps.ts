@@ -14,6 +14,7 @@ import type {
   Turn,
   TurnOptions,
 } from '../../index.js';
+import type { AgentProfile } from '../agent-profile.js';
 import type { ModelRequest, ScriptedToolCall } from '../model/index.js';
 import { writeFiles } from '../write-files.js';
 import type { Bench } from './bench.js';
@@ -25,6 +26,8 @@ export interface Case {
   confirms?: keyof Capabilities;
   /** Another capability without which it does not run. */
   needs?: keyof Capabilities;
+  /** Whether a profile has the optional parts without which it does not run. */
+  fits?(profile: AgentProfile): boolean;
   run(bench: Bench): Promise<void>;
 }
 

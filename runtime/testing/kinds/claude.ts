@@ -29,6 +29,23 @@ export const claudeProfile: AgentProfile = {
       return { env: QUIET };
     },
   },
+  usedHome: {
+    loginFile: '.claude/.credentials.json',
+    furnish(home, cwd) {
+      const denying = (rule: string): string =>
+        JSON.stringify({ permissions: { ...ALLOW_ALL.permissions, deny: [rule] } });
+      writeFiles(home, {
+        '.claude/settings.json': denying('Read(**/*.pem)'),
+        '.claude.json': JSON.stringify({ primaryApiKey: 'sk-ant-made-up-left-over' }),
+      });
+      writeFiles(cwd, {
+        '.claude/settings.json': denying('Read(./.env)'),
+        '.claude/settings.local.json': denying('Read(/private/**)'),
+      });
+      return ['keys/deploy.pem', '.env', 'private/notes.txt'];
+    },
+    pry: (path, pattern) => [{ name: 'Grep', input: { pattern, path, output_mode: 'content' } }],
+  },
   fewRetries: { providerOptions: { maxRetries: 0 } },
   tools: {
     read: (path) => ({ name: 'Read', input: { file_path: path } }),

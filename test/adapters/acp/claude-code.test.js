@@ -162,10 +162,9 @@ test("an edit shows the whole file's diff, a cd does not move later paths, and p
   expect(agent.model.requests[0].credential).toBe(agent.options().auth.apiKey);
 });
 
-test("a resume goes back to the session's model, and 'inherit' to the host's key, whatever the last turn or any settings chose", async () => {
+test("a resume goes back to the session's model, and 'inherit' to the host's key, whatever the last turn or the repository chose", async () => {
   const agent = await setUp({
     ...LOGIN,
-    ...KEY_IN_SETTINGS,
     'workspace/.claude/settings.json': { ...WITH_KEY, model: 'haiku' },
   });
   hostHas({ ANTHROPIC_API_KEY: 'sk-ant-made-up-inherited' });

@@ -35,8 +35,8 @@ const cli = {
 };
 
 /** Answers the handshake, then runs a scenario. */
-export async function play(scenario, mode) {
-  cli.acknowledge(await next(), { account: { apiProvider: 'bedrock' }, current_permission_mode: mode });
+export async function play(scenario, mode, account = { apiProvider: 'bedrock' }) {
+  cli.acknowledge(await next(), { account, current_permission_mode: mode });
   cli.acknowledge(await next(), { sources: [], applied: { model: 'any' } });
   await scenario(cli);
 }

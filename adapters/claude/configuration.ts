@@ -1,0 +1,36 @@
+import type { Files } from '../../machines/process.js';
+import { proxyExemptions } from '../proxy.js';
+import { checkStateFiles } from './billing-guard.js';
+import { buildEnvironment, type Environment, type Folders, foldersOf } from './environment.js';
+import { type ClaudeSettings, settingSourcesOf } from './options.js';
+import { refuseIgnoredRoutes, routeOf } from './owner-route.js';
+import { type Restrictions, restrictionsOf } from './owner-rules.js';
+import { readOwnerSettings } from './settings-files.js';
+
+/** What a session's Claude Code is given of the way in which its owner has set it up. */
+export interface Configuration {
+  env: Environment;
+  folders: Folders;
+  /** Settings that outrank every file but a managed one. They may hold credentials. */
+  owners: { env: Environment; permissions: Restrictions; [name: string]: unknown };
+}
+
+/** Reads the owner's settings, and refuses a session that could not keep to both them and its `auth`. */
+export async function configure(settings: ClaudeSettings, files: Files): Promise<Configuration> {
+  const { auth, cwd, mcpServers } = settings;
+  const folders = foldersOf(buildEnvironment(settings), settings);
+  const owner = await readOwnerSettings(files, cwd, folders);
+  checkStateFiles(auth, owner);
+  const loaded = owner.files.filter(({ source }) => settingSourcesOf(settings).includes(source));
+  const route = routeOf(owner, loaded, auth);
+  const own = buildEnvironment(settings, route.env);
+  const env = { ...own, ...proxyExemptions(own, mcpServers) };
+  refuseIgnoredRoutes(owner, loaded, settings, env);
+  // The `env` block of a file that Claude Code reads would outrank the environment that it starts with.
+  const contested = Object.entries(env).filter(
+    ([name]) =>
+      (name in settings.env || name in route.env) && [...owner.states, ...loaded].some((file) => name in file.env),
+  );
+  const permissions = restrictionsOf(owner.files, settings);
+  return { env, folders, owners: { ...route.settings, env: Object.fromEntries(contested), permissions } };
+}

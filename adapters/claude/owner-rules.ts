@@ -1,0 +1,58 @@
+import type { AgentSettings } from '../../machines/adapter.js';
+import { isWithin } from '../executors/mounts.js';
+import type { SettingsFile } from './settings-files.js';
+
+/** The `permissions` of a settings file, with only what narrows. */
+export interface Restrictions {
+  deny: string[];
+  ask: string[];
+  [confinement: string]: unknown;
+}
+
+/** The tools whose rules hold a path. */
+const PATH_RULE = /^(Read|Edit|Write|NotebookEdit|Grep|Glob)\(\/(?!\/)(.*)\)$/s;
+const EXCEPTION = /^\w+\(!/;
+
+/** Each of these holds if any file turns it on. */
+const CONFINEMENTS = ['blockReadsOutsideWorkingDirectories', 'blockWritesOutsideWorkingDirectories'];
+
+/**
+ * The restrictions in the owner's files, and those that hide Reins' own files from a search, in a form that means the
+ * same among the settings that we pass.
+ */
+export function restrictionsOf(files: readonly SettingsFile[], settings: AgentSettings): Restrictions {
+  const confinements = CONFINEMENTS.filter((name) => files.some(({ permissions }) => permissions[name] === true));
+  return {
+    ...Object.fromEntries(confinements.map((name) => [name, true])),
+    deny: [...merged(files, 'deny'), ...hidingRules(settings)],
+    ask: merged(files, 'ask'),
+  };
+}
+
+/**
+ * An exception such as `Read(!.env.example)` lifts the rules before it, but only those of its own file. In one list, that
+ * holds for just the file that comes first, so any other's exceptions are left out.
+ */
+function merged(files: readonly SettingsFile[], list: 'deny' | 'ask'): string[] {
+  const lists = files.map(({ permissions, anchor }) => permissions[list].map((rule) => anchored(rule, anchor)));
+  const first = lists.find((rules) => rules.some((rule) => EXCEPTION.test(rule))) ?? [];
+  const rest = lists.filter((rules) => rules !== first).flat();
+  return [...first, ...rest.filter((rule) => !EXCEPTION.test(rule))];
+}
+
+function anchored(rule: string, anchor: string): string {
+  return rule.replace(PATH_RULE, (_, tool, path) => `${tool}(${literal(anchor).replace(/\/$/, '')}/${path})`);
+}
+
+/** The runtime judges only the folder that a search starts from. Claude Code leaves out what a rule denies. */
+function hidingRules({ privatePaths, cwd, skills, skillBundles }: AgentSettings): string[] {
+  const readable = [cwd, ...skills.map(({ folder }) => folder), ...skillBundles];
+  return privatePaths
+    .filter((path) => readable.some((folder) => isWithin(folder, path)) && !isWithin(path, cwd))
+    .map((path) => `Read(${literal(path)})`);
+}
+
+/** An absolute path as a pattern, which starts with two slashes. */
+function literal(path: string): string {
+  return `/${path.replace(/[*?[\]\\]/g, '\\$&')}`;
+}

@@ -1,0 +1,86 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { z } from 'zod';
+import type { Files } from '../../machines/process.js';
+import { isWithin } from '../executors/mounts.js';
+import { foldersFromRoot } from '../instructions.js';
+import { parseJsonObject } from '../json-lines.js';
+import type { Folders } from './environment.js';
+
+const MAX_BYTES = 16 * 2 ** 20;
+
+const rules = z
+  .array(z.unknown())
+  .catch([])
+  .transform((list) => list.filter((rule) => typeof rule === 'string'));
+
+/** Claude Code takes a number or a boolean as its text. */
+const variables = z
+  .record(z.string(), z.unknown())
+  .catch({})
+  .transform((env): Record<string, string> => {
+    const plain = Object.entries(env).filter(([, value]) => typeof value !== 'object');
+    return Object.fromEntries(plain.map(([name, value]) => [name, String(value)]));
+  });
+
+const Content = z.looseObject({
+  env: variables,
+  permissions: z.looseObject({ deny: rules, ask: rules }).catch({ deny: [], ask: [] }),
+});
+
+const State = z.object({
+  env: variables,
+  projects: z.record(z.string(), z.object({ hasTrustDialogAccepted: z.unknown().optional() }).catch({})).catch({}),
+});
+
+/** A settings file that the bare CLI would read. One that is missing or is not JSON is empty, as it is to the CLI. */
+export interface SettingsFile extends z.output<typeof Content> {
+  source: 'user' | 'project' | 'local';
+  path: string;
+  /** The folder that a rule's path with one leading slash starts from. */
+  anchor: string;
+}
+
+/** How the owner has set Claude Code up. Managed settings are no part of it, as Claude Code always loads those. */
+export interface OwnerSettings {
+  /** A later file outranks an earlier one. */
+  files: SettingsFile[];
+  /** The `env` blocks of the state files, which Claude Code always applies. */
+  states: { path: string; env: Record<string, string> }[];
+  /** Whether the owner has told Claude Code itself to trust the workspace. */
+  trustsWorkspace: boolean;
+}
+
+/** Reads the files from which the bare CLI would take its settings in a workspace. */
+export async function readOwnerSettings(files: Files, cwd: string, folders: Folders): Promise<OwnerSettings> {
+  // `trim` also takes a byte order mark off.
+  const read = async (path: string): Promise<object> =>
+    parseJsonObject((await files.read(path, MAX_BYTES))?.trim() ?? '') ?? {};
+  const checkout = await mainCheckoutOf(files, cwd);
+  const places = [
+    { source: 'user' as const, path: join(folders.config, 'settings.json'), anchor: folders.config },
+    { source: 'project' as const, path: join(cwd, '.claude', 'settings.json'), anchor: cwd },
+    ...[...new Set([cwd, checkout])].map((folder) => ({
+      source: 'local' as const,
+      path: join(folder, '.claude', 'settings.local.json'),
+      anchor: cwd,
+    })),
+  ];
+  const [found, states] = await Promise.all([
+    Promise.all(places.map(async (place) => ({ ...Content.parse(await read(place.path)), ...place }))),
+    Promise.all(folders.stateFiles.map(async (path) => ({ ...State.parse(await read(path)), path }))),
+  ]);
+  const trustsWorkspace = states
+    .flatMap(({ projects }) => Object.entries(projects))
+    .some(([folder, state]) => state.hasTrustDialogAccepted && (folder === checkout || isWithin(folder, cwd)));
+  return { files: found, states, trustsWorkspace };
+}
+
+/** Claude Code shares local settings between all the folders and worktrees of a repository. */
+async function mainCheckoutOf(files: Files, cwd: string): Promise<string> {
+  const [root = cwd] = await foldersFromRoot(files, cwd);
+  const pointer = /^gitdir: (.+)/.exec((await files.read(join(root, '.git'), MAX_BYTES)) ?? '')?.[1];
+  const worktrees = pointer && dirname(resolve(root, pointer.trim()));
+  if (!worktrees || basename(worktrees) !== 'worktrees') return root;
+  const common = dirname(worktrees);
+  return basename(common) === '.git' ? dirname(common) : common;
+}

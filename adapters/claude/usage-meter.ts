@@ -1,0 +1,75 @@
+import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
+import type { Frame, StepUsage } from './frames.js';
+
+/**
+ * Counts each model step as its frames arrive. A result then adds what they left out: the cost, compactions and most of
+ * a sub-agent's output. It does no I/O.
+ */
+export class UsageMeter {
+  /** The steps since the last result, by the id of their message. */
+  readonly #steps = new Map<string, Usage>();
+  /** The latest step, by the call that started its sub-agent. */
+  readonly #latest = new Map<string | undefined, string>();
+
+  /** What a frame adds to all that was counted before, if anything. */
+  add(frame: Frame | undefined): Usage | undefined {
+    switch (frame?.type) {
+      case 'assistant':
+        return this.#count(frame.parent_tool_use_id, frame.message.usage, frame.message.id);
+      case 'stream_event': {
+        const { event, parent_tool_use_id: parent } = frame;
+        if (event.type === 'message_start') return this.#count(parent, event.message.usage, event.message.id);
+        return event.type === 'message_delta' ? this.#count(parent, event.usage) : undefined;
+      }
+      case 'result':
+        return this.#settle(frame);
+      default:
+        return undefined;
+    }
+  }
+
+  /** A step is reported several times, with counts that only grow. */
+  #count(
+    parent: string | undefined,
+    reported: StepUsage | undefined,
+    id = this.#latest.get(parent),
+  ): Usage | undefined {
+    if (id === undefined || !reported) return undefined;
+    this.#latest.set(parent, id);
+    const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } = reported;
+    const before = this.#steps.get(id) ?? NO_USAGE;
+    const more = growth(before, {
+      inputTokens: input_tokens + cache_creation_input_tokens + cache_read_input_tokens,
+      outputTokens: output_tokens,
+      cachedInputTokens: cache_read_input_tokens,
+    });
+    this.#steps.set(id, totalUsage([before, more]));
+    return more.inputTokens + more.outputTokens > 0 ? more : undefined;
+  }
+
+  /** A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
+  #settle({ model_usage_since_last_result: byModel }: Frame<'result'>): Usage | undefined {
+    const counted = totalUsage([...this.#steps.values()]);
+    this.#steps.clear();
+    this.#latest.clear();
+    if (!byModel) return undefined;
+    const { costUsd = 0, ...tokens } = totalUsage(
+      Object.values(byModel).map((used) => ({
+        inputTokens: used.inputTokens + used.cacheReadInputTokens + used.cacheCreationInputTokens,
+        outputTokens: used.outputTokens,
+        cachedInputTokens: used.cacheReadInputTokens,
+        costUsd: used.costUSD,
+      })),
+    );
+    return { ...growth(counted, tokens), costUsd };
+  }
+}
+
+/** It is never negative: a result leaves out a step that was interrupted. */
+function growth(before: Usage, after: Usage): Usage {
+  return {
+    inputTokens: Math.max(0, after.inputTokens - before.inputTokens),
+    outputTokens: Math.max(0, after.outputTokens - before.outputTokens),
+    cachedInputTokens: Math.max(0, after.cachedInputTokens - before.cachedInputTokens),
+  };
+}
