@@ -1,7 +1,7 @@
-import { join } from 'node:path';
 import type { Files } from '../../machines/process.js';
 import type { Action } from '../../machines/requests.js';
 import { ALSO_COVERED } from './options.js';
+import { ANY, characters, fitsPattern, type Pattern } from './wildcards.js';
 
 /** A tool call, as a rule sees it. */
 interface Call {
@@ -15,9 +15,6 @@ interface Anchors {
   cwd: string;
   home: string;
 }
-
-/** What each part of a path pattern stands for, as in a `.gitignore`. */
-const WILDCARDS: Record<string, string> = { '**/': '(.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' };
 
 /**
  * The first of some ask rules that may cover a call, for where Claude Code does not say. In doubt a rule matches: a
@@ -33,48 +30,58 @@ export async function findAskRule(
   const paths = [...given, ...(await Promise.all(given.map((path) => files.realPath(path).catch(() => path))))];
   return rules.find((rule) => {
     const [, name = '', pattern] = /^([^(]*)(?:\((.*)\))?$/s.exec(rule) ?? [];
-    if (!names(name, call.tool)) return false;
+    if (!namesTool(name, call.tool)) return false;
     if (pattern === undefined || pattern === '*') return true;
-    if (paths.length > 0) return paths.some((path) => pathPattern(pattern, anchors).test(path));
+    if (paths.length > 0) return paths.some((path) => fitsPattern(pathPattern(pattern, anchors), namesIn(path)));
     return matchesInput(pattern, call);
   });
 }
 
-function names(name: string, tool: string): boolean {
+function namesTool(name: string, tool: string): boolean {
   if (name === 'Task') return tool === 'Agent';
-  return new RegExp(`^${starred(name)}(__.*)?$`).test(tool) || ALSO_COVERED.get(name)?.includes(tool) === true;
+  return fitsText(name, tool) || tool.startsWith(`${name}__`) || ALSO_COVERED.get(name)?.includes(tool) === true;
 }
 
 function matchesInput(pattern: string, { tool, input, action }: Call): boolean {
   if (action.command !== undefined) {
     const plain = (text: string): string => text.replace(/\\\n|["'\\]/g, '').replace(/\s+/g, ' ');
-    const words = starred(plain(pattern).replace(/[: ]\*$/, ''));
-    return new RegExp(`(?<![\\w-])${words}(?![\\w-])`).test(plain(action.command));
+    const isEdge = (character: string): boolean => !/[\w-]/.test(character);
+    const words = characters(plain(pattern).replace(/[: ]\*$/, ''));
+    return fitsPattern([ANY, isEdge, ...words, isEdge, ANY], ` ${plain(action.command)} `);
   }
-  if (action.url !== undefined && URL.canParse(action.url)) {
-    const host = new URL(action.url).hostname.replace(/\.$/, '');
-    return new RegExp(`^${starred(pattern)}$`, 'i').test(`domain:${host}`);
-  }
+  if (action.url !== undefined && URL.canParse(action.url))
+    return fitsText(pattern, `domain:${new URL(action.url).hostname.replace(/\.$/, '')}`);
   // A rule names a sub-agent or a skill, or any field as `name:value`.
   const fields = Object.entries({ ...(tool === 'Agent' && { subagent_type: 'general-purpose' }), ...Object(input) });
-  const whole = new RegExp(`^${starred(pattern.replace(/[: ]\*$/, '*'))}$`, 'is');
-  return fields.some(([name, value]) => whole.test(`${value}`) || whole.test(`${name}:${value}`));
-}
-
-function pathPattern(pattern: string, { cwd, home }: Anchors): RegExp {
-  const [, start = '', rest = ''] = /^(\/\/|~\/|\.\/|\/)?(.*?)(?:\/\*\*|\/)?$/s.exec(pattern) ?? [];
-  const root = join({ '//': '/', '~/': home }[start] ?? cwd, '/');
-  const depth = ['', './'].includes(start) && !rest.includes('/') ? '(.*/)?' : '';
-  const glob = rest.replace(/\\.|\*\*\/?|\[[^\]]+\]|./gs, (part) =>
-    /^\[./.test(part) ? '[^/]' : (WILDCARDS[part] ?? escaped(part.slice(-1))),
+  const whole = pattern.replace(/[: ]\*$/, '*');
+  return fields.some(
+    ([name, value]) =>
+      typeof value !== 'object' && [`${value}`, `${name}:${value}`].some((text) => fitsText(whole, text)),
   );
-  return new RegExp(`^${escaped(root)}${depth}${glob}(/|$)`, 'is');
 }
 
-function starred(pattern: string): string {
-  return pattern.split(/\*+/).map(escaped).join('.*');
+/** As in a `.gitignore`, a bare name counts at any depth, and a folder stands for all that is in it. */
+function pathPattern(pattern: string, { cwd, home }: Anchors): Pattern {
+  const start = /^(\/\/|~\/|\.\/|\/|)/.exec(pattern)?.[0] ?? '';
+  const root = namesIn({ '//': '/', '~/': home }[start] ?? cwd).map((name) => (other: string) => other === name);
+  const names = namesIn(pattern.slice(start.length));
+  const depth: Pattern = ['', './'].includes(start) && names.filter((name) => name !== '**').length === 1 ? [ANY] : [];
+  return [...root, ...depth, ...names.map((name) => (name === '**' ? ANY : nameTest(name))), ANY];
 }
 
-function escaped(text: string): string {
-  return text.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+/** A class such as `[a-c]` counts as any one character. */
+function nameTest(pattern: string): (name: string) => boolean {
+  const parts = (pattern.match(/\\.|\[[^[\]]+\]|./gs) ?? []).map((part) => {
+    if (part === '*') return ANY;
+    return (character: string) => /^(\?|\[.+)$/s.test(part) || character === part.at(-1);
+  });
+  return (name) => fitsPattern(parts, name);
+}
+
+function namesIn(path: string): string[] {
+  return path.toLowerCase().split('/').filter(Boolean);
+}
+
+function fitsText(pattern: string, text: string): boolean {
+  return fitsPattern(characters(pattern.toLowerCase()), text.toLowerCase());
 }

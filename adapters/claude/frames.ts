@@ -58,6 +58,9 @@ const StepUsage = z.object({
 /** The tokens of one model step so far. */
 export type StepUsage = z.output<typeof StepUsage>;
 
+/** What the Agent tool reports: the tokens of its sub-agent's last step. */
+export const SubagentResult = z.object({ agentId: z.string(), usage: StepUsage });
+
 const Block = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string() }),
   z.object({ type: z.literal('thinking'), thinking: z.string() }),

@@ -1,5 +1,5 @@
 import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
-import type { Frame, StepUsage } from './frames.js';
+import { type Frame, type StepUsage, SubagentResult } from './frames.js';
 
 /**
  * Counts each model step as its frames arrive. A result then adds what they left out: the cost, compactions and most of
@@ -20,6 +20,11 @@ export class UsageMeter {
         const { event, parent_tool_use_id: parent } = frame;
         if (event.type === 'message_start') return this.#count(parent, event.message.usage, event.message.id);
         return event.type === 'message_delta' ? this.#count(parent, event.usage) : undefined;
+      }
+      case 'user': {
+        const [block] = frame.message.content;
+        const usage = SubagentResult.safeParse(frame.tool_use_result).data?.usage;
+        return block?.type === 'tool_result' ? this.#count(block.tool_use_id, usage) : undefined;
       }
       case 'result':
         return this.#settle(frame);

@@ -3,7 +3,7 @@ import { outerMarkers } from './marker.js';
 import type { Watchdog } from './watchdog.js';
 
 /** The reaper's SIGTERM must reach the program before its input ends, so this waits for the SIGKILL. */
-const SCRIPT = `trap '' HUP INT TERM; exec /bin/sleep 2147483647`;
+const SCRIPT = `trap '' HUP INT TERM; exec sleep 2147483647`;
 
 /** The part of a pipe's handle that Node's own streams use to set its mode. */
 interface Pipe {
@@ -19,7 +19,7 @@ export function holdInput(child: ChildProcessWithoutNullStreams, watchdog: Watch
     cwd: '/',
     detached: true,
     stdio: ['ignore', 'ignore', 'ignore', child.stdin],
-    env: { ...outerMarkers(), [watchdog.marker]: String(watchdog.newId()) },
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}`, ...outerMarkers(), [watchdog.marker]: String(watchdog.newId()) },
   });
   // On macOS, handing a descriptor on makes it blocking for the host too.
   (child.stdin as Pipe)._handle?.setBlocking(false);

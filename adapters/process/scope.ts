@@ -65,8 +65,8 @@ export class Scope {
     const channel = new LineChannel(child, spec, this.#options);
     const owned = new SupervisedProcess({ child, pid, channel, watchdog: this.#watchdog, id }, this.#options.closeMs);
     this.#processes.set(owned, manner);
-    if (spec.holdInput) holdInput(child, this.#watchdog);
     void owned.ended.then(() => owned.close()).then(() => this.#processes.delete(owned));
+    if (spec.holdInput) holdInput(child, this.#watchdog);
     return owned;
   }
 

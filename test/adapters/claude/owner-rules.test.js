@@ -8,6 +8,10 @@ import { KINDS } from './kinds.js';
 
 vi.setConfig({ testTimeout: 60_000 });
 
+/** A backtracking match of this against `LONG` would never end. */
+const STALLING = [`Bash(${'a*'.repeat(20)}b)`];
+const LONG = 'a'.repeat(200);
+
 const read = (file_path) => call('Read', { file_path });
 const bash = (command) => call('Bash', { command });
 const subagent = () => call('Agent', { description: 'Help', prompt: 'Help' });
@@ -51,7 +55,7 @@ describe.each(KINDS)('%s', (kind) => {
     async (trustWorkspace) => {
       const agent = await setUp(kind, {
         'home/.claude/settings.json': { permissions: { ask: ['Bash(git push:*)', 'Agent'] } },
-        'workspace/.claude/settings.json': { permissions: { ask: ['Read(/notes/**)', 'Edit(*.lock)'] } },
+        'workspace/.claude/settings.json': { permissions: { ask: [...STALLING, 'Read(/notes/**)', 'Edit(*.lock)'] } },
         'workspace/notes/a.txt': 'shown:note',
         'workspace/b.txt': 'shown:plain',
       });
@@ -63,7 +67,7 @@ describe.each(KINDS)('%s', (kind) => {
         return { type: ['edit', 'tool'].includes(action.type) ? 'approve' : 'deny' };
       };
       const session = await agent.start({ permissions: 'allow-all', trustWorkspace, onRequest });
-      agent.model.add(read(join(agent.cwd, 'b.txt')), bash('git status && touch made'), bash('touch x && git push'));
+      agent.model.add(read(join(agent.cwd, 'b.txt')), bash(`git status && touch ${LONG}`), bash('touch x && git push'));
       agent.model.add(call('Write', { file_path: join(agent.cwd, 'deep/a.lock'), content: 'x' }), read(link));
       agent.model.add(subagent(), read(note), 'Child');
       await runTurn(session);

@@ -11,12 +11,12 @@ const cut = (text) => ({ text, stop: 'output_limit' });
 const costing = (reply, inputTokens, outputTokens) => ({ ...reply, usage: { inputTokens, outputTokens } });
 
 describe.each(KINDS)('%s', (kind) => {
-  test("a turn that is closed midway keeps the usage of its steps, a sub-agent's input included", async () => {
+  test("a turn that is closed midway keeps the usage of its steps, a sub-agent's included", async () => {
     const glob = call('Glob', { pattern: '*' });
     const script = [
       costing(glob, 100, 1),
       costing(call('Agent', { description: 'Help', prompt: 'Help' }), 200, 2),
-      costing({ text: 'Child' }, 400, 0),
+      costing({ text: 'Child' }, 400, 4),
       costing(glob, 800, 8),
       costing({ text: ['Last'], end: 'hang' }, 1600, 0),
     ];
@@ -26,7 +26,7 @@ describe.each(KINDS)('%s', (kind) => {
     await session.close({ force: true });
     expect(await turn.outcome()).toMatchObject({
       status: 'interrupted',
-      usage: { inputTokens: 3100, outputTokens: 11 },
+      usage: { inputTokens: 3100, outputTokens: kind === 'claude' ? 15 : 11 },
     });
   });
 
