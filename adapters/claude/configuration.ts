@@ -31,6 +31,6 @@ export async function configure(settings: ClaudeSettings, files: Files): Promise
     ([name]) =>
       (name in settings.env || name in route.env) && [...owner.states, ...loaded].some((file) => name in file.env),
   );
-  const permissions = restrictionsOf(owner.files, settings);
+  const permissions = restrictionsOf(owner.files);
   return { env, folders, owners: { ...route.settings, env: Object.fromEntries(contested), permissions } };
 }

@@ -3,6 +3,7 @@ import type { ProcessSpec } from '../../machines/process.js';
 import type { Configuration } from './configuration.js';
 import type { Environment } from './environment.js';
 import { type ClaudeSettings, loadsOthersCode, settingSourcesOf } from './options.js';
+import { hidingRules } from './owner-rules.js';
 
 /** The permission modes rest on protocol fields that no earlier release is known to honour. */
 export const CLAUDE_CODE: Program = {
@@ -93,7 +94,7 @@ export function buildArguments(
     ...flag('max-turns', maxTurns),
     ...flag('autocompact', autoCompactTokens),
     ...allowedTools.flatMap((rule) => flag('allowedTools', rule)),
-    ...disallowedTools.flatMap((rule) => flag('disallowedTools', rule)),
+    ...[...disallowedTools, ...hidingRules(settings)].flatMap((rule) => flag('disallowedTools', rule)),
     ...Object.entries(extraArgs ?? {}).map(([name, value]) => (value === null ? `--${name}` : `--${name}=${value}`)),
   ];
 }

@@ -16,15 +16,12 @@ const EXCEPTION = /^\w+\(!/;
 /** Each of these holds if any file turns it on. */
 const CONFINEMENTS = ['blockReadsOutsideWorkingDirectories', 'blockWritesOutsideWorkingDirectories'];
 
-/**
- * The restrictions in the owner's files, and those that hide Reins' own files from a search, in a form that means the
- * same among the settings that we pass.
- */
-export function restrictionsOf(files: readonly SettingsFile[], settings: AgentSettings): Restrictions {
+/** The restrictions in the owner's files, in a form that means the same among the settings that we pass. */
+export function restrictionsOf(files: readonly SettingsFile[]): Restrictions {
   const confinements = CONFINEMENTS.filter((name) => files.some(({ permissions }) => permissions[name] === true));
   return {
     ...Object.fromEntries(confinements.map((name) => [name, true])),
-    deny: [...merged(files, 'deny'), ...hidingRules(settings)],
+    deny: merged(files, 'deny'),
     ask: merged(files, 'ask'),
   };
 }
@@ -44,12 +41,15 @@ function anchored(rule: string, anchor: string): string {
   return rule.replace(PATH_RULE, (_, tool, path) => `${tool}(${literal(anchor).replace(/\/$/, '')}/${path})`);
 }
 
-/** The runtime judges only the folder that a search starts from. Claude Code leaves out what a rule denies. */
-function hidingRules({ privatePaths, cwd, skills, skillBundles }: AgentSettings): string[] {
+/**
+ * The rules that keep Reins' own files out of a search, of which the runtime judges only the folder. They are for
+ * `--disallowedTools`, which holds where an organisation has all other rules ignored, and whose list has no escapes.
+ */
+export function hidingRules({ privatePaths, cwd, skills, skillBundles }: AgentSettings): string[] {
   const readable = [cwd, ...skills.map(({ folder }) => folder), ...skillBundles];
   return privatePaths
     .filter((path) => readable.some((folder) => isWithin(folder, path)) && !isWithin(path, cwd))
-    .map((path) => `Read(${literal(path)})`);
+    .map((path) => `Read(${literal(path).replace(/[(), ]/g, '?')})`);
 }
 
 /** An absolute path as a pattern, which starts with two slashes. */

@@ -8,7 +8,7 @@ import { call, realAgent } from '../support/real-agent.js';
 const OVER_ETC = 'mount -t overlay overlay -o "lowerdir=$0:/etc" /etc && exec "$@"';
 
 test.each(KINDS)(
-  "on %s, managed rules hold, and the store stays hidden where they are the only ones that count",
+  'on %s, managed rules hold, and the store stays hidden where they are the only ones that count',
   { timeout: 60_000 },
   async (kind) => {
     const permissions = { deny: ['Read(denied.txt)'], ask: ['Bash(touch *)'] };

@@ -4,6 +4,7 @@ import { type Configuration, configure } from '../../claude/configuration.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
+import { hidingRules } from '../../claude/owner-rules.js';
 import { loadInstructions } from '../../instructions.js';
 import type { Servers } from '../mcp-servers.js';
 import { commandOf, type PresetSettings } from '../options.js';
@@ -44,6 +45,7 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   const options = {
     ...sdkOptions(settings, owners, plugins.length > 0, keptOut),
     settingSources,
+    disallowedTools: hidingRules(settings),
     plugins,
     mcpServers: { ...(inheritMcpServers && users.all), ...nativeServers(servers) },
   };
