@@ -1,5 +1,6 @@
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import type { SqliteDatabase } from 'kysely';
+import { Sqlite } from './driver.js';
 import { inodeOf, SUFFIXES } from './side-files.js';
 import { withStatementCache } from './statement-cache.js';
 
@@ -12,7 +13,7 @@ export type Part = 'database' | 'log' | 'index';
 
 /** Opens a database whose syncs reach the disk. On macOS a plain `fsync` stops at the drive's cache. */
 export function openDatabase(path: string, options: Database.Options = {}): Database.Database {
-  const database = new Database(path, { timeout: BUSY_TIMEOUT_MS, ...options });
+  const database = new Sqlite(path, { timeout: BUSY_TIMEOUT_MS, ...options });
   try {
     database.exec('pragma fullfsync = ON; pragma checkpoint_fullfsync = ON; pragma foreign_keys = ON');
     // The first read opens the log and its index, if there are any.

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import type { Holders } from '../backend.js';
+import { Sqlite } from './driver.js';
 import { isLocked } from './explain-sqlite-error.js';
 import { LockFile } from './lock-file.js';
 import { hasOpen } from './open-files.js';
@@ -63,7 +64,7 @@ async function seemsAlive(folder: string, name: string): Promise<boolean> {
 function isHeld(path: string): boolean {
   let probe: Database.Database | undefined;
   try {
-    probe = new Database(path, { readonly: true, timeout: 0 });
+    probe = new Sqlite(path, { readonly: true, timeout: 0 });
     probe.pragma('schema_version');
     return false;
   } catch (error) {

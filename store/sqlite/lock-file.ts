@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import { BUSY_TIMEOUT_MS } from './connection.js';
+import { Sqlite } from './driver.js';
 import { createIfMissing, inodeOf, makeFolder } from './side-files.js';
 
 /**
@@ -42,7 +43,7 @@ export class LockFile {
     makeFolder(dirname(this.#path));
     createIfMissing(this.#path);
     const inode = inodeOf(this.#path);
-    const database = new Database(this.#path, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
+    const database = new Sqlite(this.#path, { fileMustExist: true, timeout: BUSY_TIMEOUT_MS });
     try {
       database.pragma('journal_mode = MEMORY');
       const read = database.prepare('select 1 from sqlite_master');

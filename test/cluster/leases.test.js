@@ -1,6 +1,8 @@
 import { execFileSync, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import os from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { collect, firstOf, typesOf } from '../support/puppet.js';
@@ -128,4 +130,20 @@ test.each([
   await (await postgres.connect(url))(`update sessions set holder = ${holder}; delete from leases`);
   expect(await (await hostOn(url)).runtime.listSessions()).toMatchObject([{ live: false }]);
   expect([runs(agent), existsSync(folder)]).toEqual([remain, remain]);
+});
+
+test('a lease is over after a sleep, although no timer has counted that time', async () => {
+  const { turn, work } = await (await hostOn(await postgres.database(), { leaseMs: 600_000 })).running({ id: 's' });
+  const { uptime } = os;
+  const sinceBoot = vi.spyOn(os, 'uptime').mockImplementation(() => uptime() + 45 * 60);
+  syncBuiltinESMExports();
+  onTestFinished(() => {
+    sinceBoot.mockRestore();
+    syncBuiltinESMExports();
+  });
+  work.finish();
+  expect(await turn.outcome()).toMatchObject({
+    status: 'interrupted',
+    error: { message: expect.stringContaining('lease') },
+  });
 });

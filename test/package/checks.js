@@ -94,6 +94,8 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
 }
 
 function belongs(path) {
+  // pnpm puts its links to commands there.
+  if (/^node_modules(\/\.bin.*)?$/.test(path)) return true;
   if (!path.startsWith('dist/'))
     return /^(dist|docs(\/.*)?|package\.json|LICENSE|README\.md|CHANGELOG\.md)$/.test(path);
   if (path.startsWith(`dist/${CONSOLE_FILES}`)) return true;

@@ -6,6 +6,12 @@ import { modernNode } from '../agents/install.js';
 import { MODERN_NODE } from '../agents/modern-node.js';
 import { checkout, readJson } from '../setup/checkout.js';
 
+const PNPM = '10.34.11';
+/** The docs' examples import these, and pnpm shows a project only the packages that it has added itself. */
+const IMPORTED = ['rxjs', 'xstate', 'zod'].map(
+  (name) => `${name}@${readJson(checkout, 'package.json').dependencies[name]}`,
+);
+
 /** The projects under `root` that install the package. Each has a tree of its own, since an addon fits one Node. */
 export function consumers(root) {
   const tarball = join(root, `agent-reins-${readJson(checkout, 'package.json').version}.tgz`);
@@ -14,25 +20,38 @@ export function consumers(root) {
   return [
     { name: 'tarball', source: tarball, ...current },
     { name: 'git', source: `git+${pathToFileURL(checkout)}`, ...current },
-    { name: 'tarball-node-24', source: tarball, ...node24 },
+    // From Node 22 on, SQLite needs no install script.
+    { name: 'tarball-node-24', source: tarball, ...node24, flags: ['--ignore-scripts'] },
+    { name: 'pnpm', source: tarball, ...current, withPnpm: true, flags: ['--allow-build=better-sqlite3'] },
   ].map((consumer) => ({ ...consumer, folder: join(root, consumer.name) }));
 }
 
-/** Installs the package as users do, scripts included. The git install takes the last commit. */
+/** Installs the package as users do. The git install takes the last commit. */
 export function installAll(root) {
   const env = { ...process.env, npm_config_better_sqlite3_local_prebuilds: packSqlite(root) };
   npm(['pack', '--pack-destination', root], checkout, env);
-  for (const { name, source, node, folder } of consumers(root)) {
+  const pnpm = installPnpm(join(root, 'tools'), env);
+  for (const { name, source, node, folder, withPnpm, flags = [] } of consumers(root)) {
     console.log(`Installing the package: ${name}`);
-    install(source, folder, { ...env, PATH: dirname(node) + delimiter + env.PATH });
+    mkdirSync(folder);
+    writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+    const onNode = { ...env, PATH: dirname(node) + delimiter + env.PATH };
+    if (withPnpm) pnpm(['add', ...flags, source, ...IMPORTED], folder, onNode);
+    else npm(['install', '--no-audit', '--no-fund', ...flags, source], folder, onNode);
     cpSync(join(import.meta.dirname, 'consumer'), folder, { recursive: true });
   }
 }
 
-function install(source, folder, env) {
-  mkdirSync(folder);
-  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
-  npm(['install', '--no-audit', '--no-fund', source], folder, env);
+/** Gives a function like `npm`. All that pnpm keeps lies in `folder`. */
+function installPnpm(folder, env) {
+  npm(['install', '--no-audit', '--no-fund', '--prefix', folder, `pnpm@${PNPM}`], checkout, env);
+  const own = ['store', 'cache', 'state'].map((name) => `--config.${name}-dir=${join(folder, name)}`);
+  return (args, cwd, env) =>
+    execFileSync(join(folder, 'node_modules/.bin/pnpm'), [...args, ...own, '--loglevel=error'], {
+      cwd,
+      env,
+      stdio: ['ignore', 2, 2],
+    });
 }
 
 function npm(args, cwd, env) {

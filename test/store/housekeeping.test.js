@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import Database from 'better-sqlite3';
 import { expect, test, vi } from 'vitest';
+import { Sqlite } from '../../dist/store/sqlite/driver.js';
 import { collect, firstOf, newStore, scratch, stage } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
 import { backend, outsider, sqliteTest } from '../support/stores.js';
@@ -49,7 +49,7 @@ sqliteTest('every filter of a listing is served by an index', async () => {
   ];
   for (const filter of filters) await runtime.listSessions({ ...filter, limit: 5 });
   const queries = prepare.mock.calls.map(([sql]) => sql).filter((sql) => sql.includes('order by "updated_at" desc'));
-  const database = new Database(store, { readonly: true });
+  const database = new Sqlite(store, { readonly: true });
   const plans = queries.map((sql) =>
     database
       .prepare(`explain query plan ${sql}`)

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { openStore } from 'agent-reins';
-import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
+import { Sqlite } from '../../dist/store/sqlite/driver.js';
 import { scratch } from '../support/puppet.js';
 
 const runs = (pid) => /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', `${pid}`]).stdout);
@@ -18,7 +18,7 @@ test("opening a store removes what a host and its watchdog left, and opening a c
   const { agent, folder, watchdog } = JSON.parse(await once(host.stdout, 'data'));
   const left = () => [runs(agent), existsSync(folder)];
 
-  const original = new Database(store, { readonly: true });
+  const original = new Sqlite(store, { readonly: true });
   await original.backup(copy);
   original.close();
   await (await openStore(copy)).close();

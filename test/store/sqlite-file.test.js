@@ -3,8 +3,8 @@ import fs from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
-import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Sqlite } from '../../dist/store/sqlite/driver.js';
 import { collect, failure, scratch, stage, typesOf } from '../support/puppet.js';
 
 /** A closed store with one finished turn. */
@@ -19,7 +19,7 @@ async function filled() {
 }
 
 function query(path, sql) {
-  const database = new Database(path);
+  const database = new Sqlite(path);
   const statement = database.prepare(sql);
   const result = statement.reader ? statement.pluck().get() : statement.run();
   database.close();

@@ -1,5 +1,5 @@
-import Database from 'better-sqlite3';
 import { onTestFinished, test } from 'vitest';
+import { Sqlite } from '../../dist/store/sqlite/driver.js';
 
 /**
  * The database that the store's tests run on. It is SQLite unless a suite sets `server`, whose `create()` gives the
@@ -31,7 +31,7 @@ export async function storeAt(place = ':memory:') {
 /** Another program's connection to a store, as a function from a statement to its rows. */
 export async function outsider(place) {
   if (backend.server) return backend.server.connect(place);
-  const database = new Database(place);
+  const database = new Sqlite(place);
   onTestFinished(() => database.close());
   return async (text) => {
     const statement = database.prepare(text);
