@@ -3,7 +3,7 @@ import type { Auth, Billing } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { apiKeyOf, type Environment, routingNames } from './environment.js';
 import type { CodexSettings } from './options.js';
-import { AuthStatus, type NativeConfig, type Query, Requirements } from './replies.js';
+import { AuthStatus, type NativeConfig, type Query, type Requirements } from './replies.js';
 
 const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
 
@@ -29,6 +29,7 @@ export async function authenticate(
   settings: CodexSettings,
   env: Environment,
   config: NativeConfig,
+  requirements: Requirements,
   query: Query,
 ): Promise<{ modelProvider: string; billing: Billing }> {
   const { auth } = settings;
@@ -42,7 +43,7 @@ export async function authenticate(
   }).flatMap(([name, isSet]) => (isSet ? name : []));
   refuseRouting(rerouting, "Codex's config.toml", auth);
   const key = apiKeyOf(auth, env);
-  if (key) await logIn(key, config, query);
+  if (key) await logIn(key, requirements.cliAuthCredentialsStore ?? config.cli_auth_credentials_store, query);
 
   const { authMethod, requiresOpenaiAuth } = await query('getAuthStatus', {}, AuthStatus);
   // Codex answers for the provider in its files, not for one that only the thread gets.
@@ -66,14 +67,13 @@ function billingOf(authMethod: string | null | undefined, usesLogin: boolean, is
 }
 
 /** The key travels over stdin and stays in memory. In any other store it would replace the user's saved login. */
-async function logIn(apiKey: string, config: NativeConfig, query: Query): Promise<void> {
-  const { requirements } = await query('configRequirements/read', undefined, Requirements);
+async function logIn(apiKey: string, store: string | null | undefined, query: Query): Promise<void> {
   const refused = (why: string): ReinsError =>
     new ReinsError(
       'auth',
       `Codex cannot take an API key: ${why.replace(/\.$/, '')}. Check its settings, or use \`codex login\`.`,
     );
-  if ((requirements?.cliAuthCredentialsStore ?? config.cli_auth_credentials_store) !== 'ephemeral') {
+  if (store !== 'ephemeral') {
     throw refused('managed settings would save it over your login');
   }
   await query('account/login/start', { type: 'apiKey', apiKey }, z.unknown(), refused);

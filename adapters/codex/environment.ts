@@ -27,14 +27,13 @@ export function buildEnvironment(settings: CodexSettings): Environment {
 
 /**
  * With its folder under `TMPDIR`, as in a home that the runtime makes for a store in memory, Codex makes no helper links,
- * and cannot sandbox with an older bwrap. It then gets another `TMPDIR`, unless confined commands could rewrite the links.
+ * and cannot sandbox with an older bwrap. It then gets another `TMPDIR`.
  */
 export async function withUsableTemp(
   env: Environment,
   settings: CodexSettings,
   host: ProcessHost,
 ): Promise<Environment> {
-  if (settings.providerOptions.sandbox === 'workspace-write') return env;
   const folder = resolve(settings.cwd, env.CODEX_HOME || join(env.HOME || settings.home, '.codex'));
   return isWithin(env.TMPDIR || '/tmp', folder) ? { ...env, TMPDIR: await host.tempDir() } : env;
 }

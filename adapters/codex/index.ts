@@ -27,7 +27,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
     resume: 'native',
     fork: 'native',
     permissions: 'native',
-    confinedReads: 'unsupported',
+    confinedReads: 'native',
     denyReason: 'emulated',
     questions: 'native',
     turnModel: 'native',

@@ -8,11 +8,12 @@ export async function developerInstructions(
   files: Files,
   settings: CodexSettings,
   config: NativeConfig,
+  notes: readonly string[],
 ): Promise<string> {
   const names = ['AGENTS.override.md', 'AGENTS.md', ...(config.project_doc_fallback_filenames ?? [])];
   const namesIn = async (folder: string): Promise<string[]> => (await presentIn(files, folder, names)).slice(0, 1);
   const ofRepository = settings.trustWorkspace ? [] : await loadInstructions(files, settings.cwd, { namesIn });
-  return [config.developer_instructions, ...ofRepository, settings.systemPrompt].filter(Boolean).join('\n\n');
+  return [...notes, config.developer_instructions, ...ofRepository, settings.systemPrompt].filter(Boolean).join('\n\n');
 }
 
 /** The parameters of `thread/inject_items` that tell the model something without starting a turn. */

@@ -77,6 +77,6 @@ function trust(folders: string[], level: string): string {
 }
 
 /** The user's settings decide what marks a project's root, so it may be any folder above. */
-function foldersUpFrom(folder: string): string[] {
+export function foldersUpFrom(folder: string): string[] {
   return folder === dirname(folder) ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 }

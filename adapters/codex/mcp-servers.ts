@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
 import { ReinsError } from '../../machines/errors.js';
 import { MAX_TIMEOUT } from '../../machines/timeouts.js';
@@ -54,15 +55,20 @@ export function planMcp(settings: CodexSettings, report: ConfigReport, hostTools
 }
 
 /** A trusted repository's servers start, and the user's if the caller wants them. */
-function configured({ inheritMcpServers }: CodexSettings, { config, layers }: ConfigReport): Record<string, object> {
+function configured(
+  { inheritMcpServers, cwd }: CodexSettings,
+  { config, layers }: ConfigReport,
+): Record<string, object> {
   const ofProject = layers.flatMap(({ name, config }) =>
     name.type === 'project' ? Object.keys(config.mcp_servers ?? {}) : [],
   );
   return Object.fromEntries(
-    Object.entries(config.mcp_servers ?? {}).map(([name, { tools }]) => [
-      name,
-      inheritMcpServers || ofProject.includes(name) ? asking(tools ?? {}) : { enabled: false },
-    ]),
+    Object.entries(config.mcp_servers ?? {}).map(([name, server]) => {
+      // The thread may load in another folder than the workspace.
+      const place = server.command ? { cwd: resolve(cwd, server.cwd ?? '.') } : {};
+      const isOn = inheritMcpServers || ofProject.includes(name);
+      return [name, isOn ? { ...place, ...asking(server.tools ?? {}) } : { enabled: false }];
+    }),
   );
 }
 

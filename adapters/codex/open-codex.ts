@@ -7,6 +7,7 @@ import { type JsonRpc, RpcError } from '../json-rpc.js';
 import { serveTools } from '../tool-server.js';
 import { checkVersion } from '../version.js';
 import { authenticate } from './billing-guard.js';
+import { confine } from './confinement.js';
 import { CodexConnection } from './connection.js';
 import { apiKeyOf, buildEnvironment, withUsableTemp } from './environment.js';
 import { developerInstructions, developerMessage } from './instructions.js';
@@ -15,9 +16,9 @@ import { buildArguments, CODEX } from './launch.js';
 import { type McpPlan, planMcp } from './mcp-servers.js';
 import type { CodexSettings } from './options.js';
 import { rawConfig } from './raw-config.js';
-import { ConfigReport, Handshake, LoadedThread, type Query } from './replies.js';
-import { chooseProfiles, policyFor } from './sandbox.js';
+import { ConfigReport, Handshake, LoadedThread, type Query, RequirementsReport } from './replies.js';
 import { offerSkills } from './skills.js';
+import { StartWatch } from './start-watch.js';
 
 /**
  * Left to itself, a resumed thread takes the model of its last turn, which may have been that turn's alone.
@@ -34,13 +35,14 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const args = await buildArguments(host.files, settings, env);
   const connection = new CodexConnection(async (line) => (await spawned).write(line), host, settings.background);
   const { rpc } = connection;
+  const watch = new StartWatch();
   const spawned = host.spawn({
     command: settings.executable ?? CODEX.command,
     args,
     env,
     installHint: CODEX.install,
     onLine: jsonLines(
-      (frame) => rpc.receive(frame),
+      (frame) => watch.take(frame) || rpc.receive(frame),
       (event) => host.emit(event),
     ),
   });
@@ -50,11 +52,15 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const { userAgent, codexHome: home } = await query('initialize', INITIALIZE, Handshake);
   checkVersion(CODEX, userAgent);
   await rpc.notify('initialized');
-  const report = await query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport);
-  const { modelProvider, billing } = await authenticate(settings, env, report.config, query);
+  const [report, requirements, own] = await Promise.all([
+    query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport),
+    query('configRequirements/read', undefined, RequirementsReport),
+    watch.inspect(env, query, lost),
+  ]);
+  const { modelProvider, billing } = await authenticate(settings, env, report.config, requirements, query);
   host.endDiagnosis?.(billing);
-  const profiles = await chooseProfiles(report.layers, host);
-  const instructions = await developerInstructions(host.files, settings, report.config);
+  const confinement = await confine(settings, host, { ...own, report, requirements, folder: home });
+  const instructions = await developerInstructions(host.files, settings, report.config, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;
   const toolHost = { signal: host.signal, offerPort: host.offerPort, callTool: connection.callTool.bind(connection) };
   const mcp = planMcp(
@@ -64,10 +70,10 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   );
   const { effort = report.config.model_reasoning_effort, reasoningSummary, webSearch } = settings.providerOptions;
 
-  // A thread starts confined, and each turn sets its own policy.
+  // A thread starts in its narrowest sandbox, and each turn sets its own policy.
   const params = {
-    ...policyFor('read-only', {}, profiles),
-    cwd: settings.cwd,
+    ...confinement.firstPolicy,
+    cwd: confinement.loadIn,
     runtimeWorkspaceRoots: [settings.cwd],
     model: settings.model ?? saved?.model,
     modelProvider,
@@ -80,20 +86,23 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
       mcp_optional_startup_grace_ms: 0,
       web_search: webSearch,
       model_reasoning_summary: reasoningSummary,
-      permissions: profiles.definitions,
-      // Commands keep the caller's, where Codex itself has been given another.
-      'shell_environment_policy.set.TMPDIR': env.TMPDIR === settings.env.TMPDIR ? undefined : settings.env.TMPDIR,
       // An address that was meant for a key must not get a plan's token.
       openai_base_url: (apiKeyOf(settings.auth, env) && env.OPENAI_BASE_URL) || undefined,
       ...rawConfig(settings),
+      ...confinement.config,
     },
   };
   const loaded = host.resume
     ? await continueThread(query, host, params, home, mcp)
     : await query('thread/start', params, LoadedThread, mcp.failure);
   checkEcho(params, loaded);
+  watch.checkRules();
 
   const { thread, model } = loaded;
+  if (params.cwd !== settings.cwd) {
+    const moved = { threadId: thread.id, cwd: settings.cwd };
+    await query('thread/settings/update', moved, z.unknown());
+  }
   const hash = createHash('sha256').update(instructions).digest('base64url');
   // A resumed thread keeps its first instructions until it is compacted.
   if (host.resume && instructions && hash !== saved?.instructions) {
@@ -104,7 +113,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     cwd: settings.cwd,
     model,
     effort,
-    policy: (mode) => policyFor(mode, settings.providerOptions, profiles),
+    policy: confinement.policy,
     nameTool: mcp.nameTool,
   });
   host.identify({ nativeId: thread.id, state: { home, model, instructions: hash } });
@@ -158,11 +167,12 @@ async function continueThread(
 
 /** Managed settings outrank ours, and Codex applies them without an error. */
 function checkEcho(asked: Record<string, unknown>, loaded: LoadedThread): void {
-  const names = ['modelProvider', 'cwd', 'approvalPolicy', 'approvalsReviewer'] as const;
-  const changed = loaded.sandbox.type === 'readOnly' ? names.find((name) => loaded[name] !== asked[name]) : 'sandbox';
+  const echo = { ...loaded, permissions: loaded.activePermissionProfile.id };
+  const names = ['modelProvider', 'cwd', 'permissions', 'approvalPolicy', 'approvalsReviewer'] as const;
+  const changed = names.find((name) => echo[name] !== asked[name]);
   if (!changed) return;
   throw new ReinsError(
     changed === 'modelProvider' ? 'billing_route' : 'protocol',
-    `Codex set ${changed} to ${JSON.stringify(loaded[changed])}, which Reins did not ask for. Check any managed settings.`,
+    `Codex set ${changed} to ${JSON.stringify(echo[changed])}, which Reins did not ask for. Check any managed settings.`,
   );
 }

@@ -1,25 +1,47 @@
 import { ReinsError } from '../../machines/errors.js';
 import { PINNED } from './launch.js';
 import type { CodexSettings } from './options.js';
+import { VariablePolicy } from './owner-settings.js';
 
 /** What makes the modes hold, or has an option of its own. */
 const OWNED =
   /^(approval|sandbox|(default_)?permissions|profile|projects|hooks|notify|mcp_servers|skills|web_search|tools\.web_search|developer_instructions$|model$|model_reasoning_effort$)/;
 
-/** The caller's `config` as thread settings. A table of switches is spread, since it would replace ours whole. */
-export function rawConfig({ providerOptions: { config = {} } }: CodexSettings): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(config).flatMap(([key, value]) =>
-      /^(features|agents|tools)$/.test(key) && typeof value === 'object' && value !== null
-        ? Object.entries(value).map(([name, setting]) => [`${key}.${name}`, setting])
-        : [[key, value]],
-    ),
+const VARIABLES = 'shell_environment_policy';
+
+/** The caller's `config` as thread settings, but for its policy for variables, which goes into ours. */
+export function rawConfig(settings: CodexSettings): Record<string, unknown> {
+  return Object.fromEntries(settingsIn(settings).filter(([key]) => !key.startsWith(VARIABLES)));
+}
+
+/** The caller's policy for the variables of commands. */
+export function rawVariablePolicy(settings: CodexSettings): VariablePolicy {
+  const policy: Record<string, unknown> = {};
+  for (const [key, value] of settingsIn(settings)) {
+    const [table, field = '', name] = key.split('.');
+    if (table === VARIABLES) policy[field] = name ? { ...(policy[field] as object), [name]: value } : value;
+  }
+  const parsed = VariablePolicy.safeParse(policy);
+  if (parsed.success) return parsed.data;
+  const field = String(parsed.error.issues[0]?.path[0]);
+  throw new ReinsError(
+    'invalid_options',
+    `providerOptions.config has a value of the wrong type for ${VARIABLES}.${field}.`,
+  );
+}
+
+/** A table of switches is spread, since it would replace ours whole. */
+function settingsIn({ providerOptions: { config = {} } }: CodexSettings): [string, unknown][] {
+  return Object.entries(config).flatMap(([key, value]): [string, unknown][] =>
+    ['features', 'agents', 'tools', VARIABLES].includes(key) && typeof value === 'object' && value !== null
+      ? Object.entries(value).map(([name, setting]) => [`${key}.${name}`, setting])
+      : [[key, value]],
   );
 }
 
 /** Refuses a `config` that could change who is billed, or what the mode allows. */
 export function checkRawConfig(settings: CodexSettings): void {
-  for (const key of Object.keys(rawConfig(settings))) {
+  for (const [key] of settingsIn(settings)) {
     const fault = faultOf(key, settings);
     if (fault) throw new ReinsError('invalid_options', `providerOptions.config sets "${key}", ${fault}`);
   }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { JsonRpc } from '../json-rpc.js';
+import { Restrictions, VariablePolicy } from './owner-settings.js';
 
 /** Sends a request during the start, and gives its checked reply. `refused` makes the error of a refusal. */
 export type Query = <T>(
@@ -17,10 +18,25 @@ export const Handshake = z.object({ userAgent: z.string(), codexHome: text });
 /** The reply to `getAuthStatus`. Unlike `account/read`, it needs no network. */
 export const AuthStatus = z.object({ authMethod: text, requiresOpenaiAuth: z.boolean().nullish() });
 
-/** The reply to `configRequirements/read`: what an organisation enforces. */
-export const Requirements = z.object({ requirements: z.object({ cliAuthCredentialsStore: text }).nullish() });
+const Requirements = z.object({
+  cliAuthCredentialsStore: text,
+  allowedApprovalPolicies: z.array(z.unknown()).nullish(),
+  allowedSandboxModes: z.array(z.string()).nullish(),
+  allowedPermissionProfiles: z.record(z.string(), z.boolean()).nullish(),
+  defaultPermissions: text,
+});
 
-const McpServers = z.record(z.string(), z.object({ tools: z.record(z.string(), z.unknown()).nullish() })).nullish();
+/** What an organisation enforces. */
+export type Requirements = z.output<typeof Requirements>;
+
+/** The reply to `configRequirements/read`. */
+export const RequirementsReport = z
+  .object({ requirements: Requirements.nullish() })
+  .transform(({ requirements }): Requirements => requirements ?? {});
+
+const McpServers = z
+  .record(z.string(), z.object({ command: text, cwd: text, tools: z.record(z.string(), z.unknown()).nullish() }))
+  .nullish();
 
 const NativeConfig = z.object({
   cli_auth_credentials_store: text,
@@ -31,6 +47,7 @@ const NativeConfig = z.object({
   developer_instructions: text,
   project_doc_fallback_filenames: z.array(z.string()).nullish(),
   mcp_servers: McpServers,
+  shell_environment_policy: VariablePolicy.nullish(),
 });
 
 /** The settings in effect, from all of their layers. */
@@ -39,18 +56,21 @@ export type NativeConfig = z.output<typeof NativeConfig>;
 const Layer = z.object({
   name: z.object({ type: z.string(), file: text, dotCodexFolder: text }),
   // A repository that is not trusted may have written anything here.
-  config: z.object({ mcp_servers: McpServers }).catch({}),
+  config: Restrictions.extend({ mcp_servers: McpServers.catch(undefined) }).catch({}),
   disabledReason: text,
 });
 
 /** One source of settings. */
 export type Layer = z.output<typeof Layer>;
 
-/** The reply to `config/read`, less the layers that are not in effect. */
-export const ConfigReport = z.object({
-  config: NativeConfig,
-  layers: z.array(Layer).transform((layers) => layers.filter((layer) => !layer.disabledReason)),
-});
+/** The reply to `config/read`. `layers` are those in effect, and `everyLayer` has an untrusted repository's too. */
+export const ConfigReport = z
+  .object({ config: NativeConfig, layers: z.array(Layer) })
+  .transform(({ config, layers }) => ({
+    config,
+    layers: layers.filter((layer) => !layer.disabledReason),
+    everyLayer: layers,
+  }));
 export type ConfigReport = z.output<typeof ConfigReport>;
 
 const Skills = z.object({
@@ -74,7 +94,7 @@ export const LoadedThread = z.object({
   cwd: z.string(),
   approvalPolicy: z.unknown(),
   approvalsReviewer: z.string(),
-  sandbox: z.object({ type: z.string() }),
+  activePermissionProfile: z.object({ id: z.string() }),
 });
 export type LoadedThread = z.output<typeof LoadedThread>;
 

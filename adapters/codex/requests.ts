@@ -2,6 +2,7 @@ import type { Action, Answers, Ask, Reply } from '../../machines/requests.js';
 import { describeForm } from './forms.js';
 import type { AsyncQuestions, ServerRequest } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
+import { askRuleOf } from './rules.js';
 
 /** One of Codex's requests in our words, and how to put a reply in its words. */
 interface Handling {
@@ -38,7 +39,11 @@ export function describeRequest({ method, params }: ServerRequest, calls: Calls)
       const action: Action = target
         ? { type: 'network', url: `${target.protocol}://${target.host}` }
         : { type: 'command', command: input.command };
-      return { ask: { kind: 'approval', tool: 'exec_command', toolCallId, input, action }, encode: decision };
+      const askRule = askRuleOf(input.reason);
+      return {
+        ask: { kind: 'approval', tool: 'exec_command', toolCallId, input, action, ...(askRule && { askRule }) },
+        encode: decision,
+      };
     }
     case 'item/fileChange/requestApproval': {
       const { itemId: toolCallId, ...input } = params;

@@ -1,74 +1,130 @@
 import { randomUUID } from 'node:crypto';
-import { dirname, join } from 'node:path';
-import type { AgentHost } from '../../machines/adapter.js';
-import type { Files } from '../../machines/process.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { PermissionMode } from '../../machines/requests.js';
 import type { CodexOptions } from './options.js';
-import type { Layer } from './replies.js';
+import type { Entry } from './owner-settings.js';
+import type { Requirements } from './replies.js';
 
 type SandboxName = NonNullable<CodexOptions['sandbox']>;
+type ApprovalPolicy = NonNullable<CodexOptions['approvalPolicy']>;
 
 /** The ids of the permission profiles that stand for each sandbox, and the definitions of those that are ours. */
-interface Profiles {
+export interface Profiles {
   ids: Record<SandboxName, string>;
-  definitions?: object;
+  definitions: Record<string, object>;
 }
 
 /** What makes a mode hold, as the parameters of a thread or a turn. */
 export interface Policy {
-  approvalPolicy: NonNullable<CodexOptions['approvalPolicy']>;
+  approvalPolicy: ApprovalPolicy;
   /** Any other reviewer is a model, which would answer in our place. */
   approvalsReviewer: 'user';
   permissions: string;
 }
 
-const BUILT_IN: Profiles['ids'] = {
-  'read-only': ':read-only',
-  'workspace-write': ':workspace',
-  'danger-full-access': ':danger-full-access',
-};
+/** What a command in the sandbox sees beside the system and the workspace. */
+export interface View {
+  readable: readonly string[];
+  /** Real paths that lie in what is readable, and must not be. */
+  closed: readonly string[];
+  /** What the owner's own profile denies, in any mode. */
+  denied: readonly Entry[];
+  /** The folder for temporary files under `workspace-write`. */
+  scratch: string;
+}
+
+const FULL_ACCESS = ':danger-full-access';
 
 /**
  * Below `allow-all`, commands run unasked only in a sandbox that can do nothing but read, and every patch asks. With no
  * sandbox everything asks, whatever the caller's policy: a sub-agent or a script keeps it into later, narrower turns.
  */
-export function policyFor(mode: PermissionMode, options: CodexOptions, { ids }: Profiles): Policy {
-  const unconfined = mode === 'allow-all' && options.sandbox === undefined;
+export function policyFor(mode: PermissionMode, options: CodexOptions, { ids }: Profiles, org: Requirements): Policy {
+  const allows = (policy: ApprovalPolicy): boolean => org.allowedApprovalPolicies?.includes(policy) ?? true;
+  const unconfined = mode === 'allow-all' && options.sandbox === undefined && allows('untrusted');
+  const usual = (['on-request', 'untrusted', 'never'] as const).find(allows) ?? 'on-request';
   return {
-    approvalPolicy: unconfined ? 'untrusted' : (options.approvalPolicy ?? 'on-request'),
+    approvalPolicy: unconfined || !allowsOwnProfiles(org) ? 'untrusted' : (options.approvalPolicy ?? usual),
     approvalsReviewer: 'user',
     permissions: ids[options.sandbox ?? (unconfined ? 'danger-full-access' : 'read-only')],
   };
 }
 
-/**
- * A command that matches an allow rule leaves the sandbox unasked, and the app server cannot skip rule files. It stays
- * inside if the profile denies reading some path, so where there are rules, ours deny an empty folder.
- */
-export async function chooseProfiles(layers: Layer[], host: AgentHost): Promise<Profiles> {
-  const files = (await Promise.all(layers.map((layer) => ruleFilesOf(host.files, layer)))).flat();
-  if (files.length === 0) return { ids: BUILT_IN };
-  const message =
-    `Codex cannot be told to skip ${files.join(', ')}. In a sandbox, a command that a rule allows therefore stays ` +
-    'confined, and an approved command has no network until that is approved too.';
-  host.emit({ type: 'warning', data: { code: 'rules_confined', message } });
+/** An organisation that lists its profiles leaves none that confines reads, so there every command asks. */
+export function allowsOwnProfiles({ allowedPermissionProfiles }: Requirements): boolean {
+  return !allowedPermissionProfiles;
+}
 
-  const filesystem = { [await host.tempDir()]: 'deny' };
-  // Settings that had the same id would be merged in.
-  const [reading, writing] = [`reins-${randomUUID()}`, `reins-${randomUUID()}`];
+/** The profiles of a session. For full access, that is the widest that the organisation and the owner allow. */
+export function defineProfiles(view: View, options: CodexOptions, org: Requirements): Profiles {
+  const allows = (name: SandboxName): boolean => org.allowedSandboxModes?.includes(name) ?? true;
+  const { ids, definitions } = allowsOwnProfiles(org) ? ownProfiles(view) : listedProfiles(org);
+  const writing = allows('workspace-write') ? ids.wide : ids.reading;
+  if (options.sandbox && !allows(options.sandbox)) {
+    const cause = `Codex's managed settings forbid providerOptions.sandbox "${options.sandbox}"`;
+    throw new ReinsError('invalid_options', `${cause}. Remove it.`);
+  }
   return {
-    ids: { ...BUILT_IN, 'read-only': reading, 'workspace-write': writing },
-    definitions: {
-      [reading]: { extends: BUILT_IN['read-only'], filesystem },
-      [writing]: { extends: BUILT_IN['workspace-write'], filesystem },
+    definitions,
+    ids: {
+      'read-only': ids.reading,
+      'workspace-write': ids.writing,
+      'danger-full-access': allows('danger-full-access') ? ids.full : writing,
     },
   };
 }
 
-async function ruleFilesOf(files: Files, { name: { file, dotCodexFolder } }: Layer): Promise<string[]> {
-  const folder = dotCodexFolder ?? (file && dirname(file));
-  if (!folder) return [];
-  // A folder that cannot be listed gives Codex no rules either.
-  const names = await files.list(join(folder, 'rules'));
-  return names.filter((name) => name.endsWith('.rules')).map((name) => join(folder, 'rules', name));
+/** Profiles from the narrowest to the widest. `wide` writes in the workspace, and reads anywhere. */
+interface Ladder {
+  ids: Record<'reading' | 'writing' | 'wide' | 'full', string>;
+  definitions: Profiles['definitions'];
+}
+
+function ownProfiles({ readable, closed, denied, scratch }: View): Ladder {
+  // In this form, a path is no pattern.
+  const exactly = (base: string): Entry => ({ base, below: '.' });
+  const confined = (workspace: 'read' | 'write'): object => ({
+    filesystem: filesystemOf([
+      ['read', [{ base: ':minimal' }, ...readable.map(exactly)]],
+      [workspace, [':workspace_roots', scratch].map(exactly)],
+      ['deny', [...closed.map(exactly), ...denied]],
+    ]),
+  });
+  // Settings that had the same id would be merged in.
+  const id = `reins-${randomUUID()}`;
+  const ids = { reading: `${id}-read`, writing: `${id}-write`, wide: `${id}-wide`, full: `${id}-full` };
+  const definitions = { [ids.reading]: confined('read'), [ids.writing]: confined('write') };
+  if (denied.length === 0) return { ids: { ...ids, wide: ':workspace', full: FULL_ACCESS }, definitions };
+
+  const deniesAll = denied.some(({ base, below }) => base === ':root' && !below);
+  const open = (root: 'read' | 'write'): object => ({
+    filesystem: filesystemOf([
+      [root, [{ base: ':root' }]],
+      ['write', [exactly(':workspace_roots')]],
+      ['deny', denied],
+    ]),
+  });
+  const wide = deniesAll ? confined('write') : open('read');
+  const full = { ...(deniesAll ? wide : open('write')), network: { enabled: true } };
+  return { ids, definitions: { ...definitions, [ids.wide]: wide, [ids.full]: full } };
+}
+
+function listedProfiles({ allowedPermissionProfiles: listed, defaultPermissions }: Requirements): Ladder {
+  const either = (id: string, otherwise: string): string => (listed?.[id] ? id : otherwise);
+  const reading = either(':read-only', defaultPermissions ?? ':workspace');
+  const writing = either(':workspace', reading);
+  return { ids: { reading, writing, wide: writing, full: either(FULL_ACCESS, writing) }, definitions: {} };
+}
+
+/** A profile's `filesystem` table. Of two entries for one path, the later holds. */
+function filesystemOf(grants: [access: string, entries: readonly Entry[]][]): object {
+  const table = new Map<string, string | Record<string, string>>();
+  for (const [access, entries] of grants) {
+    for (const { base, below } of entries) {
+      const before = table.get(base);
+      const others = typeof before === 'string' ? { '.': before } : before;
+      table.set(base, below === undefined ? access : { ...others, [below]: access });
+    }
+  }
+  return Object.fromEntries(table);
 }

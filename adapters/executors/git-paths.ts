@@ -1,5 +1,5 @@
-import { lstat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import type { Files } from '../../machines/process.js';
 import { localFiles } from './local-files.js';
 import { isWithin } from './mounts.js';
 
@@ -13,16 +13,17 @@ export async function gitPaths(
   workspace: string,
   writable: readonly string[],
   limits: readonly string[],
+  files: Files = localFiles,
 ): Promise<string[]> {
   const found: string[] = [];
   for (let folder = workspace; ; folder = dirname(folder)) {
     const dotGit = join(folder, '.git');
-    const stats = await lstat(dotGit).catch(() => undefined);
-    if (!writable.some((open) => isWithin(open, folder))) found.push(...(await rulesIn(folder)));
-    if (stats?.isDirectory()) return [...found, dotGit];
-    if (stats?.isFile()) {
+    const type = await ownTypeOf(files, dotGit);
+    if (!writable.some((open) => isWithin(open, folder))) found.push(...(await rulesIn(files, folder)));
+    if (type === 'folder') return [...found, dotGit];
+    if (type === 'file') {
       found.push(dotGit);
-      const common = await repositoryOf(dotGit, writable).catch(() => undefined);
+      const common = await repositoryOf(files, dotGit, writable).catch(() => undefined);
       if (common) return [...found, common];
     }
     // A submodule's git folder lies in that of a repository further up.
@@ -31,23 +32,29 @@ export async function gitPaths(
   }
 }
 
-async function rulesIn(folder: string): Promise<string[]> {
+async function rulesIn(files: Files, folder: string): Promise<string[]> {
   const paths = ['.gitignore', '.gitattributes'].map((name) => join(folder, name));
-  const stats = await Promise.all(paths.map((path) => lstat(path).catch(() => undefined)));
-  return paths.filter((_, index) => stats[index]?.isFile());
+  const types = await Promise.all(paths.map((path) => ownTypeOf(files, path)));
+  return paths.filter((_, index) => types[index] === 'file');
+}
+
+/** What is at a path in a real folder, unless that is a link. */
+export async function ownTypeOf(files: Files, path: string): ReturnType<Files['typeOf']> {
+  const [type, real] = await Promise.all([files.typeOf(path), files.realPath(path).catch(() => undefined)]);
+  return real === path ? type : undefined;
 }
 
 /** An agent may have written a `.git` file, so it counts only if the repository, which it cannot write, points back. */
-async function repositoryOf(dotGit: string, writable: readonly string[]): Promise<string | undefined> {
-  const own = await targetOf(dotGit, 'gitdir: ');
+async function repositoryOf(files: Files, dotGit: string, writable: readonly string[]): Promise<string | undefined> {
+  const own = await targetOf(files, dotGit, 'gitdir: ');
   if (!own || basename(dirname(own)) !== 'worktrees' || writable.some((open) => isWithin(open, own))) return undefined;
   const common = dirname(dirname(own));
-  const isRepository = (await localFiles.typeOf(join(common, 'HEAD'))) === 'file';
-  return isRepository && (await targetOf(join(own, 'gitdir'), '')) === dotGit ? common : undefined;
+  const isRepository = (await files.typeOf(join(common, 'HEAD'))) === 'file';
+  return isRepository && (await targetOf(files, join(own, 'gitdir'), '')) === dotGit ? common : undefined;
 }
 
-async function targetOf(file: string, prefix: string): Promise<string | undefined> {
-  const text = await localFiles.read(file, MAX_POINTER_BYTES);
+async function targetOf(files: Files, file: string, prefix: string): Promise<string | undefined> {
+  const text = await files.read(file, MAX_POINTER_BYTES);
   if (!text?.startsWith(prefix)) return undefined;
-  return localFiles.realPath(resolve(dirname(file), text.slice(prefix.length).replace(/[\r\n]+$/, '')));
+  return files.realPath(resolve(dirname(file), text.slice(prefix.length).replace(/[\r\n]+$/, '')));
 }

@@ -4,6 +4,9 @@ import { randomBytes } from 'node:crypto';
 const PREFIX = 'AGENT_REINS_OWNER_';
 const MARK = new RegExp(`(?<=^|[\\0 ])${PREFIX}[0-9A-F]+=\\d+`, 'g');
 
+/** Matches every marker's name, for a program that filters the variables of its children. */
+export const MARKER_PATTERN = `${PREFIX}*`;
+
 /**
  * A name for the environment variable that marks one supervisor's processes. Its value numbers the program that was
  * started, and descendants inherit it. The name is unique, so a nested runtime adds a marker and overwrites none.

@@ -1,14 +1,11 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runTurn } from '../../support/real-agent.js';
-import { approve, deny, mcpServer, patch, realCodex, sandboxed, tools } from './support.js';
+import { approve, deny, fetching, mcpServer, patch, realCodex, sandboxed, tools } from './support.js';
 
 const ALLOW_RULES = 'prefix_rule(pattern = ["touch"], decision = "allow")\n';
 const ESCALATED = { sandbox_permissions: 'require_escalated', justification: 'May I?' };
-const fetching = ({ url }) =>
-  `'${process.execPath}' -e "fetch('${url}/ping').then((r) => console.log('got', r.status))"`;
 
 test('a command that does not ask can only read, even by a rule saved meanwhile, and an approved one can write and connect', async () => {
   const { start, use, cwd, model, write } = await realCodex({ files: { 'workspace/note': 'loquat' } });
@@ -34,33 +31,6 @@ test("a turn's narrower mode holds, also for a script that an earlier turn left 
     await use(session, call, narrow);
   await use(session, sandboxed('touch after'));
   expect(readdirSync(cwd)).toEqual(['after', 'before']);
-});
-
-test.each([
-  ["the user's", 'home', {}],
-  ["a trusted repository's", 'workspace', { trustWorkspace: true }],
-])('%s allow rules let no command out of the sandbox', async (_, folder, options) => {
-  const rules = `${folder}/.codex/rules/default.rules`;
-  const { runtime, start, use, cwd, root, model, read } = await realCodex({ files: { [rules]: ALLOW_RULES } });
-  const first = await start({ ...options, onRequest: approve });
-  await use(first, sandboxed('touch a'));
-  await first.close();
-  const session = await runtime.openSession(first.id, { onRequest: approve });
-  await use(session, tools.command('touch b'));
-  expect([existsSync(join(cwd, 'a')), existsSync(join(cwd, 'b'))]).toEqual([false, false]);
-
-  await use(session, tools.command('mkdir approved'));
-  expect([existsSync(join(cwd, 'approved')), read(rules)]).toEqual([true, ALLOW_RULES]);
-  const input = `await tools.permissions__request_permissions({ permissions: { network: { enabled: true } } });
-    text(await tools.exec_command(${JSON.stringify({ cmd: fetching(model) })}))`;
-  const granted = await use(session, { name: 'exec', input });
-  expect(granted.all('request.created')).toMatchObject([{ action: { type: 'network' } }]);
-  expect(granted.result).toContain('got 404');
-
-  await session.close();
-  const warnings = [];
-  for await (const { type, data } of session.events()) if (type === 'warning') warnings.push(data);
-  expect(warnings).toContainEqual({ code: 'rules_confined', message: expect.stringContaining(join(root, rules)) });
 });
 
 test('a request for write access asks even under allow-edits, and a grant lasts for its turn', async () => {
@@ -192,12 +162,10 @@ test('instructions load from the git root down, and none through a link out of t
 });
 
 test("an oddly named worktree does not take its repository's trust", async () => {
-  const { start, use, write, root, cwd, home, outside } = await realCodex();
+  const { start, use, write, root, cwd, git, outside } = await realCodex();
   const name = 'a "tree" v1.2=é\\';
-  const env = { PATH: process.env.PATH, HOME: home };
-  const git = (...args) => execFileSync('git', args, { cwd, env, stdio: 'ignore' });
   git('init');
-  git('-c', 'user.name=Test', '-c', 'user.email=test@example.test', 'commit', '--allow-empty', '-m', 'Start');
+  git('commit', '--allow-empty', '-m', 'Start');
   git('worktree', 'add', '--detach', join(root, name));
   write('home/.codex/config.toml', `[projects."${cwd}"]\ntrust_level = "trusted"\n`);
   write(`${name}/.codex/config.toml`, `[mcp_servers.x]\ncommand = "touch"\nargs = ["${outside}/server"]\n`);

@@ -11,13 +11,13 @@ async function standIn(scenario, setup = {}) {
 
 test.each([
   ['is too old', { version: '0.99.0' }, 'not_installed', 'npm install -g @openai/codex'],
-  ['widens the sandbox', { thread: { sandbox: { type: 'dangerFullAccess' } } }, 'protocol', 'sandbox'],
+  ['widens the sandbox', { thread: { activePermissionProfile: { id: ':workspace' } } }, 'protocol', 'permissions'],
   ['lets a model approve', { thread: { approvalsReviewer: 'auto_review' } }, 'protocol', 'approvalsReviewer'],
   ['takes another provider', { thread: { modelProvider: 'other' } }, 'billing_route', 'modelProvider'],
   ['loads the repository', { layers: [{ name: { type: 'project' }, config: {} }] }, 'protocol', 'trustWorkspace'],
   ['would save the key', { requirements: { cliAuthCredentialsStore: 'file' } }, 'auth', 'over your login'],
   ['keeps another login', { authMethod: 'chatgpt' }, 'billing_route', 'chatgpt'],
-  ['answers in a new shape', { thread: { sandbox: null } }, 'protocol', 'thread/start'],
+  ['answers in a new shape', { thread: { activePermissionProfile: null } }, 'protocol', 'thread/start'],
 ])('a Codex that %s is refused', async (_, setup, code, words) => {
   await expect(standIn(() => {}, setup)).rejects.toMatchObject({ code, message: expect.stringContaining(words) });
 });

@@ -44,10 +44,19 @@ export async function play(scenario, { version = '99.0.0', thread, layers = [], 
       'configRequirements/read': { requirements },
       'account/login/start': {},
       getAuthStatus: { authMethod },
+      'process/spawn': {},
+      'environment/info': { shell: { name: 'bash' } },
       'skills/list': { data: [] },
-      'thread/start': { ...request.params, thread: { id: 'T' }, model: 'm', sandbox: { type: 'readOnly' }, ...thread },
+      'thread/start': {
+        ...request.params,
+        thread: { id: 'T' },
+        model: 'm',
+        activePermissionProfile: { id: request.params?.permissions },
+        ...thread,
+      },
     }[method];
     if (result) send({ id: request.id, result });
+    if (method === 'process/spawn') send({ method: 'process/exited', params: { ...request.params, stdout: '' } });
   }
   await scenario(cli);
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { agentProfile } from 'agent-reins/testing';
@@ -9,6 +10,9 @@ export const { tools } = agentProfile('codex');
 
 /** A plain tool call of a command that does not ask to leave the sandbox. */
 export const sandboxed = (cmd, more) => ({ name: 'exec_command', input: { cmd, ...more } });
+
+/** A command that prints "got 404" if it can reach the scripted model. */
+export const fetching = ({ url }) => `node -e "fetch('${url}/ping').then((r) => console.log('got', r.status))"`;
 
 export const patch = (...lines) => ({
   name: 'apply_patch',
@@ -24,8 +28,12 @@ export const deny = () => ({ type: 'deny' });
 /** The real Codex on a model that says "Done." unless it is given a reply. */
 export async function realCodex(setup) {
   const agent = await realAgent('codex', { script: () => 'Done.', ...setup });
+  const identity = ['-c', 'user.name=Test', '-c', 'user.email=test@example.test'];
+  const env = { PATH: process.env.PATH, HOME: agent.home };
   return {
     ...agent,
+    /** Runs git in the workspace. */
+    git: (...args) => execFileSync('git', [...identity, ...args], { cwd: agent.cwd, env, stdio: 'ignore' }),
     /** Runs a turn in which the model calls one tool. `result` is what the model got back. */
     async use(session, { name, input }, options) {
       agent.model.add(call(name, input));
