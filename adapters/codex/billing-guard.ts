@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import type { Auth, Billing } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
-import { apiKeyOf, type Environment, routingNames } from './environment.js';
+import { routingNames } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { AuthStatus, type NativeConfig, type Query, type Requirements } from './replies.js';
+import type { Route } from './route.js';
 
 const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
 
@@ -21,41 +22,61 @@ export function checkAuthOptions({ auth, env }: CodexSettings): void {
   refuseRouting(names, 'The env option', auth);
 }
 
-/**
- * Logs a started Codex in with the session's key, if it has one, and refuses it if its settings or its login say
- * otherwise than `auth`. Gives the provider to pin the thread to, and who pays.
- */
-export async function authenticate(
+/** Refuses settings that would reroute `auth`, logs a started Codex in with the route's key, and gives its login. */
+export async function logIn(
   settings: CodexSettings,
-  env: Environment,
+  route: Route,
   config: NativeConfig,
   requirements: Requirements,
   query: Query,
-): Promise<{ modelProvider: string; billing: Billing }> {
-  const { auth } = settings;
-  const chosen = settings.providerOptions.config?.model_provider;
-  const provider = typeof chosen === 'string' ? chosen : (config.model_provider ?? OPENAI);
-  const rerouting = Object.entries({
-    model_provider: provider !== OPENAI,
-    // The caller's own address replaces this one.
-    openai_base_url: config.openai_base_url && !env.OPENAI_BASE_URL,
-    chatgpt_base_url: auth === 'subscription' && config.chatgpt_base_url && !CHATGPT_URL.test(config.chatgpt_base_url),
-  }).flatMap(([name, isSet]) => (isSet ? name : []));
-  refuseRouting(rerouting, "Codex's config.toml", auth);
-  const key = apiKeyOf(auth, env);
-  if (key) await logIn(key, requirements.cliAuthCredentialsStore ?? config.cli_auth_credentials_store, query);
+): Promise<AuthStatus> {
+  refuseRouting(reroutingIn(settings, route, config), "Codex's config.toml", settings.auth);
+  const store = requirements.cliAuthCredentialsStore ?? config.cli_auth_credentials_store;
+  if (route.key) await giveKey(route.key, store, query);
+  return query('getAuthStatus', {}, AuthStatus);
+}
 
-  const { authMethod, requiresOpenaiAuth } = await query('getAuthStatus', {}, AuthStatus);
-  // Codex answers for the provider in its files, not for one that only the thread gets.
-  if (!authMethod && ((requiresOpenaiAuth && !chosen) || auth === 'subscription')) {
+/** Whether Codex has nothing to pay with. It answers for the provider in its files, not for one that only the thread gets. */
+export function isLoggedOut(settings: CodexSettings, { authMethod, requiresOpenaiAuth }: AuthStatus): boolean {
+  const needsLogin = requiresOpenaiAuth && !settings.providerOptions.config?.model_provider;
+  return !authMethod && Boolean(needsLogin || settings.auth === 'subscription');
+}
+
+/** Refuses a login that says otherwise than `auth`. Gives the provider to pin the thread to, and who pays. */
+export function checkLogin(
+  settings: CodexSettings,
+  route: Route,
+  config: NativeConfig,
+  status: AuthStatus,
+): { modelProvider: string; billing: Billing } {
+  const { auth } = settings;
+  const { authMethod } = status;
+  const provider = providerOf(settings, config);
+  if (isLoggedOut(settings, status)) {
     throw new ReinsError('auth', `Codex is not logged in. Run \`codex login\`. ${OTHER_WAYS}`);
   }
-  if (auth === 'inherit' || authMethod === (key ? 'apikey' : 'chatgpt')) {
-    const billing = billingOf(authMethod, provider === OPENAI, rerouting.length > 0);
+  if (auth === 'inherit' || authMethod === (route.key ? 'apikey' : 'chatgpt')) {
+    const billing = billingOf(authMethod, provider === OPENAI, reroutingIn(settings, route, config).length > 0);
     return { modelProvider: provider, billing };
   }
   const cause = `Codex reports the login "${authMethod}", so it may not use ${describe(auth)}`;
   throw new ReinsError('billing_route', `${cause}. ${OTHER_WAYS}`);
+}
+
+function providerOf({ providerOptions }: CodexSettings, config: NativeConfig): string {
+  const chosen = providerOptions.config?.model_provider;
+  return typeof chosen === 'string' ? chosen : (config.model_provider ?? OPENAI);
+}
+
+/** The names of the settings that send model calls elsewhere. */
+function reroutingIn(settings: CodexSettings, route: Route, config: NativeConfig): string[] {
+  const { chatgpt_base_url: planUrl } = config;
+  return Object.entries({
+    model_provider: providerOf(settings, config) !== OPENAI,
+    // The caller's own address replaces this one.
+    openai_base_url: config.openai_base_url && !route.address,
+    chatgpt_base_url: settings.auth === 'subscription' && planUrl && !CHATGPT_URL.test(planUrl),
+  }).flatMap(([name, isSet]) => (isSet ? name : []));
 }
 
 /** Another provider does not use the login, and another address may charge in its own way. */
@@ -67,7 +88,7 @@ function billingOf(authMethod: string | null | undefined, usesLogin: boolean, is
 }
 
 /** The key travels over stdin and stays in memory. In any other store it would replace the user's saved login. */
-async function logIn(apiKey: string, store: string | null | undefined, query: Query): Promise<void> {
+async function giveKey(apiKey: string, store: string | null | undefined, query: Query): Promise<void> {
   const refused = (why: string): ReinsError =>
     new ReinsError(
       'auth',

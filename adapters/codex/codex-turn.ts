@@ -10,6 +10,7 @@ import { ignoreLoss, ignoreRefusal, inputRefused, turnFailure } from './failures
 import type { Address, AsyncQuestions, Notice, ServerRequest } from './frames.js';
 import { developerMessage } from './instructions.js';
 import { proposedPatch } from './patches.js';
+import type { RateLimits } from './rate-limits.js';
 import { StartedTurn } from './replies.js';
 import { describeAsyncQuestions, describeRequest } from './requests.js';
 import { type StrictSchema, strictSchema } from './strict-schema.js';
@@ -23,6 +24,7 @@ interface TurnContext {
   rpc: JsonRpc;
   host: AgentHost;
   commands: Commands;
+  limits: RateLimits;
 }
 
 /** One of Codex's own turns. */
@@ -45,6 +47,7 @@ export class CodexTurn {
   readonly #rpc: JsonRpc;
   readonly #host: AgentHost;
   readonly #commands: Commands;
+  readonly #limits: RateLimits;
   readonly #translator: Translator;
   readonly #subAgents: SubAgents;
   readonly #strict?: StrictSchema;
@@ -60,12 +63,13 @@ export class CodexTurn {
   #starting = 0;
   #held: (() => void)[] = [];
 
-  constructor(turn: AgentTurn, { thread, rpc, host, commands }: TurnContext) {
+  constructor(turn: AgentTurn, { thread, rpc, host, commands, limits }: TurnContext) {
     this.#turn = turn;
     this.#thread = thread;
     this.#rpc = rpc;
     this.#host = host;
     this.#commands = commands;
+    this.#limits = limits;
     this.#translator = new Translator(thread.nameTool);
     this.#subAgents = new SubAgents(rpc, thread.nameTool);
     this.#strict = turn.output && strictSchema(turn.output.schema);
@@ -80,7 +84,7 @@ export class CodexTurn {
 
   /** Whether the model's call is being broken off, with no tool call before it. */
   get breaksOff(): boolean {
-    return !this.#translator.evidence.acted && (this.#phase === 'cancelling' || this.#translator.isWriting);
+    return !this.#translator.acted && (this.#phase === 'cancelling' || this.#translator.isWriting);
   }
 
   /** Sends the prompt, or other content, and resolves once an interrupt would take effect. */
@@ -256,7 +260,8 @@ export class CodexTurn {
   #judge({ params: { turn } }: Notice<'turn/completed'>): TurnResult {
     if (turn.status === 'completed') return { status: 'completed', output: this.#strict?.read(this.#answer) };
     if (turn.status === 'interrupted') return { status: 'aborted' };
-    return { status: 'failed', error: turnFailure(turn.error, this.#translator.evidence) };
+    const evidence = { acted: this.#translator.acted, resetsAt: this.#limits.resetsAt };
+    return { status: 'failed', error: turnFailure(turn.error, evidence) };
   }
 
   /** The runtime must first record what it has delivered, or the turn's end would expire that. */

@@ -42,9 +42,10 @@ export function planVariables(settings: CodexSettings, report: ConfigReport, ofC
   const raw = rawVariablePolicy(settings);
   const policies = [...report.everyLayer.flatMap(({ config }) => config.shell_environment_policy ?? []), raw];
   const given = { ...report.config.shell_environment_policy?.set, ...raw.set };
-  // Codex itself may have been given another TMPDIR.
+  // Codex may have been given another TMPDIR, and its `.env` file replaces what it was given. To the PATH it adds helpers.
   const { TMPDIR } = buildEnvironment(settings);
-  const whole = allowedVariables({ ...ofCodex, ...(TMPDIR && { TMPDIR }) }, given, policies);
+  const ofCaller = pick(settings.env, (name) => !/^(PATH|NO_PROXY)$/i.test(name));
+  const whole = allowedVariables({ ...ofCodex, ...ofCaller, ...(TMPDIR && { TMPDIR }) }, given, policies);
 
   // `{ ...process.env }` as the caller's `env` is no choice of each variable in it.
   const isChosen = (name: string): boolean =>

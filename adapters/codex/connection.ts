@@ -7,6 +7,7 @@ import { CodexTurn } from './codex-turn.js';
 import { Commands } from './commands.js';
 import { ignoreLoss } from './failures.js';
 import { type Address, addressOf, parseNotice, parseRequest } from './frames.js';
+import { RateLimits } from './rate-limits.js';
 import { Model, pagesOf } from './replies.js';
 import { refusalOf } from './requests.js';
 import type { Thread } from './thread.js';
@@ -19,6 +20,7 @@ export class CodexConnection implements Connection {
   readonly #host: AgentHost;
   readonly #commands: Commands;
   readonly #meter = new UsageMeter();
+  readonly #limits = new RateLimits();
   #thread?: Thread;
   #turn?: CodexTurn;
   #lastNews = '';
@@ -37,6 +39,7 @@ export class CodexConnection implements Connection {
   /** Takes the thread that the start has loaded. */
   attach(thread: Thread): void {
     this.#thread = thread;
+    this.#limits.utcOffset = thread.utcOffset;
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
@@ -91,8 +94,8 @@ export class CodexConnection implements Connection {
 
   #begin(turn: AgentTurn): CodexTurn {
     this.#meter.reset();
-    const context = { thread: this.#thread as Thread, rpc: this.rpc, host: this.#host, commands: this.#commands };
-    this.#turn = new CodexTurn(turn, context);
+    const shared = { rpc: this.rpc, host: this.#host, commands: this.#commands, limits: this.#limits };
+    this.#turn = new CodexTurn(turn, { ...shared, thread: this.#thread as Thread });
     // The runtime's next prompt, if it has one, comes first.
     void this.#turn.ended.then(() => setImmediate(() => this.#tellNews()));
     return this.#turn;
@@ -128,7 +131,12 @@ export class CodexConnection implements Connection {
       this.rpc.request('turn/interrupt', { threadId, turnId }).catch(ignoreLoss);
     }
     const turn = this.#turnOf(address);
-    if (notice?.method === 'thread/tokenUsage/updated') {
+    const ofLimits = notice ? this.#limits.take(notice, raw) : [];
+    if (this.#turn?.open) for (const event of ofLimits) this.#turn.emit(event);
+    else for (const event of [...ofLimits, ...this.#limits.flush()]) this.#host.emit(event);
+    if (turn && notice?.method === 'rawResponse/completed') {
+      turn.emit({ type: 'usage', data: this.#meter.addStep(threadId, notice.params.usage), raw });
+    } else if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
       // Codex tells a fork's first total only with its whole history, but repeats it when a call is broken off.
       const inherited = this.#host.fork && !this.#meter.knows(threadId) && turn?.breaksOff;

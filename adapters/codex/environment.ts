@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Auth } from '../../machines/adapter.js';
 import type { ProcessHost } from '../../machines/process.js';
+import { secretsIn } from '../environment.js';
 import { isWithin } from '../executors/mounts.js';
 import { proxyExemptions } from '../proxy.js';
 import type { CodexSettings } from './options.js';
@@ -18,8 +19,11 @@ const PARENT_MARKER =
 /** The whole environment of a session's Codex. A key in `auth` is not in it, where commands could read it. */
 export function buildEnvironment(settings: CodexSettings): Environment {
   const { inheritedEnv, env, auth } = settings;
+  // The host may well have taken the key from a variable of its own.
+  const [key] = secretsIn(typeof auth === 'object' ? auth : undefined);
   const inherited = Object.entries(inheritedEnv).filter(
-    ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !ROUTING.test(name)),
+    ([name, value]) =>
+      !PARENT_MARKER.test(name) && (auth === 'inherit' || !ROUTING.test(name)) && !(key && value.includes(key)),
   );
   const whole = { ...Object.fromEntries(inherited), ...env };
   return { ...whole, ...proxyExemptions(whole, settings.mcpServers, settings.tools.length > 0) };
@@ -43,8 +47,8 @@ export function routingNames(env: Environment): string[] {
   return Object.keys(env).filter((name) => env[name] !== '' && ROUTING.test(name));
 }
 
-/** The key to log in with. The app server would ignore one in its environment, and bill a saved login instead. */
+/** The key to log in with. The app server ignores `CODEX_API_KEY`, which the bare CLI prefers to a saved login. */
 export function apiKeyOf(auth: Auth, env: Environment): string | undefined {
-  if (auth === 'inherit') return env.CODEX_API_KEY || env.OPENAI_API_KEY;
+  if (auth === 'inherit') return env.CODEX_API_KEY || undefined;
   return typeof auth === 'object' && 'apiKey' in auth ? auth.apiKey : undefined;
 }

@@ -1,10 +1,11 @@
 import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import { codeOfStatus, failuresOf } from '../failures.js';
+import { failuresOf } from '../failures.js';
 import { RpcError } from '../json-rpc.js';
+import { classifyModelFailure, type FailureClass } from '../model-failures.js';
 import type { TurnError } from './frames.js';
 
 /** What a turn showed before it failed. */
-export interface Evidence {
+interface Evidence {
   /** When the limit that refused a request lifts. */
   resetsAt?: number;
   /** Whether the model called a tool. */
@@ -21,26 +22,37 @@ const CODES = new Map<unknown, ErrorCode>([
   ['rateLimitExceeded', 'rate_limit'],
   ['serverOverloaded', 'overloaded'],
   ['flexUnavailable', 'overloaded'],
+  ['policyCapacityUnavailable', 'overloaded'],
+  ['cyberPolicy', 'refused'],
+  ['bioPolicy', 'refused'],
+  ['misalignmentPolicyViolation', 'refused'],
+  ['inferenceHookDenied', 'refused'],
+  ['tooManyDenials', 'refused'],
+  // Its words for any 500 speak of high demand.
+  ['internalServerError', 'agent_error'],
   ['modelNotFound', 'model'],
   ['contextWindowExceeded', 'agent_limit'],
   ['sessionBudgetExceeded', 'agent_limit'],
 ]);
 
-/** Codex passes the body of a bad request on as it is, with no word of its own. */
-const BODIES: [RegExp, ErrorCode][] = [
-  [/context_length_exceeded/, 'agent_limit'],
-  [/model_not_found|model is not supported/, 'model'],
-];
-
 const failure = failuresOf('codex login');
+
+/** What kind of failure Codex reports. Where it has no word of its own, it passes on the API's status or body. */
+export function classOf({ message, additionalDetails, codexErrorInfo: info }: TurnError): FailureClass {
+  const code = CODES.get(info);
+  if (code) return { code };
+  const [type, status] = typeof info === 'object' ? [undefined, Object.values(info)[0]?.httpStatusCode] : [info];
+  // An address or an id may contain any word.
+  const words = `${message}\n${additionalDetails ?? ''}`.replace(/, url: .*/g, '');
+  return classifyModelFailure({ status, type, message: words });
+}
 
 /** The error of a turn that Codex reports as failed. */
 export function turnFailure(error: TurnError | undefined, { acted, resetsAt }: Evidence): ReinsError {
-  const { message = 'it gave no reason', codexErrorInfo: info } = error ?? {};
-  const status = typeof info === 'object' ? Object.values(info)[0]?.httpStatusCode : undefined;
-  const code =
-    CODES.get(info) ?? codeOfStatus(status) ?? BODIES.find(([words]) => words.test(message))?.[1] ?? 'agent_error';
+  const { message = 'it gave no reason' } = error ?? {};
+  const { code, retryable } = classOf({ ...error, message });
   return failure(code, `Codex failed: ${message}`, {
+    retryable,
     uncertain: acted,
     resetsAt: code === 'usage_limit' || code === 'rate_limit' ? resetsAt : undefined,
   });

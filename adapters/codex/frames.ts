@@ -88,6 +88,7 @@ export type TurnError = z.output<typeof TurnError>;
 
 const Tokens = z.object({ inputTokens: z.number(), outputTokens: z.number(), cachedInputTokens: z.number().catch(0) });
 const Window = loose(z.object({ usedPercent: z.number(), resetsAt: count }));
+const Credits = loose(z.object({ hasCredits: z.boolean() }));
 const delta = { itemId: id, delta: z.string() };
 
 const Notice = z.discriminatedUnion('method', [
@@ -102,7 +103,10 @@ const Notice = z.discriminatedUnion('method', [
   frame('item/commandExecution/outputDelta', delta),
   frame('item/mcpToolCall/progress', { itemId: id, message: z.string() }),
   frame('thread/tokenUsage/updated', { tokenUsage: z.object({ total: Tokens, last: Tokens }) }),
-  frame('account/rateLimits/updated', { rateLimits: z.object({ primary: Window, secondary: Window }) }),
+  frame('rawResponse/completed', { usage: Tokens }),
+  frame('account/rateLimits/updated', {
+    rateLimits: z.object({ limitId: text, primary: Window, secondary: Window, credits: Credits }),
+  }),
   frame('serverRequest/resolved', { requestId: z.union([z.string(), z.number()]) }),
   frame('error', { error: TurnError, willRetry: z.boolean() }),
   frame('model/rerouted', { fromModel: z.string(), toModel: z.string() }),

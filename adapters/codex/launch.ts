@@ -2,8 +2,8 @@ import { dirname } from 'node:path';
 import type { Program } from '../../machines/adapter.js';
 import type { Files } from '../../machines/process.js';
 import { foldersFromRoot } from '../instructions.js';
-import { apiKeyOf, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
+import type { Route } from './route.js';
 
 /** The permission modes rest on settings that no earlier release is known to honour. */
 export const CODEX: Program = {
@@ -56,17 +56,17 @@ export const PINNED = [...SETTINGS.map((setting) => setting.replace(/=.*/, '')),
 /** The command line of a session. Its settings outrank the user's and the repository's, and are saved nowhere. */
 export async function buildArguments(
   files: Files,
-  { cwd, trustWorkspace, auth }: CodexSettings,
-  env: Environment,
+  { cwd, trustWorkspace }: CodexSettings,
+  { key, address }: Route,
 ): Promise<string[]> {
   const settings = [
     ...SETTINGS,
     trustWorkspace ? trust(await foldersFromRoot(files, cwd), 'trusted') : trust(foldersUpFrom(cwd), 'untrusted'),
     ...(trustWorkspace ? [] : ['features.hooks=false']),
     // With a key, the saved login is neither read nor written.
-    ...(apiKeyOf(auth, env) ? ['cli_auth_credentials_store="ephemeral"'] : []),
+    ...(key ? ['cli_auth_credentials_store="ephemeral"'] : []),
     // Only the thread gets this address, so the search for models would take the key to OpenAI's.
-    ...(env.OPENAI_BASE_URL ? ['features.api_key_model_discovery=false'] : []),
+    ...(address ? ['features.api_key_model_discovery=false'] : []),
   ];
   return ['app-server', ...settings.flatMap((setting) => ['-c', setting])];
 }

@@ -2,23 +2,18 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
-import { jsonLines } from '../json-lines.js';
-import { type JsonRpc, RpcError } from '../json-rpc.js';
 import { serveTools } from '../tool-server.js';
-import { checkVersion } from '../version.js';
-import { authenticate } from './billing-guard.js';
+import { checkLogin } from './billing-guard.js';
 import { confine } from './confinement.js';
-import { CodexConnection } from './connection.js';
-import { apiKeyOf, buildEnvironment, withUsableTemp } from './environment.js';
 import { developerInstructions, developerMessage } from './instructions.js';
 import { isolate } from './isolation.js';
-import { buildArguments, CODEX } from './launch.js';
 import { type McpPlan, planMcp } from './mcp-servers.js';
 import type { CodexSettings } from './options.js';
 import { rawConfig } from './raw-config.js';
-import { ConfigReport, Handshake, LoadedThread, type Query, RequirementsReport } from './replies.js';
+import { LoadedThread, type Query } from './replies.js';
+import { routeConfig } from './route.js';
 import { offerSkills } from './skills.js';
-import { StartWatch } from './start-watch.js';
+import { startServer } from './start-server.js';
 
 /**
  * Left to itself, a resumed thread takes the model of its last turn, which may have been that turn's alone.
@@ -26,40 +21,14 @@ import { StartWatch } from './start-watch.js';
  */
 const ResumeState = z.object({ home: z.string().nullish(), model: z.string(), instructions: z.string() });
 
-/** The experimental part of the API has permission profiles, and the way to stop commands. */
-const INITIALIZE = { clientInfo: { name: 'reins', version: '1' }, capabilities: { experimentalApi: true } };
-
 /** Starts Codex, checks its settings and login, and loads a thread, all without a model call. */
 export async function openCodex(settings: CodexSettings, host: AgentHost): Promise<Connection> {
-  const env = await withUsableTemp(buildEnvironment(settings), settings, host);
-  const args = await buildArguments(host.files, settings, env);
-  const connection = new CodexConnection(async (line) => (await spawned).write(line), host, settings.background);
-  const { rpc } = connection;
-  const watch = new StartWatch();
-  const spawned = host.spawn({
-    command: settings.executable ?? CODEX.command,
-    args,
-    env,
-    installHint: CODEX.install,
-    onLine: jsonLines(
-      (frame) => watch.take(frame) || rpc.receive(frame),
-      (event) => host.emit(event),
-    ),
-  });
-  const lost = (await spawned).ended.then((error) => connection.fail(error));
-  const query = queriesTo(rpc);
-
-  const { userAgent, codexHome: home } = await query('initialize', INITIALIZE, Handshake);
-  checkVersion(CODEX, userAgent);
-  await rpc.notify('initialized');
-  const [report, requirements, own] = await Promise.all([
-    query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport),
-    query('configRequirements/read', undefined, RequirementsReport),
-    watch.inspect(env, query, lost),
-  ]);
-  const { modelProvider, billing } = await authenticate(settings, env, report.config, requirements, query);
+  const server = await startServer(settings, host);
+  const { connection, query, installation } = server;
+  const { report, folder: home } = installation;
+  const { modelProvider, billing } = checkLogin(settings, server.route, report.config, server.status);
   host.endDiagnosis?.(billing);
-  const confinement = await confine(settings, host, { ...own, report, requirements, folder: home });
+  const confinement = await confine(settings, host, installation);
   const instructions = await developerInstructions(host.files, settings, report.config, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;
   const toolHost = { signal: host.signal, offerPort: host.offerPort, callTool: connection.callTool.bind(connection) };
@@ -77,6 +46,8 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     runtimeWorkspaceRoots: [settings.cwd],
     model: settings.model ?? saved?.model,
     modelProvider,
+    // These tell each model call's usage as it ends.
+    experimentalRawEvents: true,
     developerInstructions: instructions || undefined,
     config: {
       ...(await isolate(settings, report, query)),
@@ -86,8 +57,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
       mcp_optional_startup_grace_ms: 0,
       web_search: webSearch,
       model_reasoning_summary: reasoningSummary,
-      // An address that was meant for a key must not get a plan's token.
-      openai_base_url: (apiKeyOf(settings.auth, env) && env.OPENAI_BASE_URL) || undefined,
+      ...routeConfig(server.route, modelProvider),
       ...rawConfig(settings),
       ...confinement.config,
     },
@@ -96,7 +66,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     ? await continueThread(query, host, params, home, mcp)
     : await query('thread/start', params, LoadedThread, mcp.failure);
   checkEcho(params, loaded);
-  watch.checkRules();
+  server.checkRules();
 
   const { thread, model } = loaded;
   if (params.cwd !== settings.cwd) {
@@ -113,28 +83,13 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     cwd: settings.cwd,
     model,
     effort,
+    utcOffset: installation.utcOffset,
     policy: confinement.policy,
     nameTool: mcp.nameTool,
   });
   host.identify({ nativeId: thread.id, state: { home, model, instructions: hash } });
-  void lost.then((error) => host.lost(error));
+  void server.lost.then((error) => host.lost(error));
   return connection;
-}
-
-function queriesTo(rpc: JsonRpc): Query {
-  return async (method, params, schema, refused) => {
-    const reply = await rpc.request(method, params).catch((cause) => {
-      if (!(cause instanceof RpcError)) throw cause;
-      // No `cause`: its words may quote a key, and only a message is redacted.
-      throw (
-        refused?.(cause.message) ??
-        new ReinsError('launch_failed', `Codex refused ${method}: ${cause.message}. Check its config.toml.`)
-      );
-    });
-    const parsed = schema.safeParse(reply);
-    if (parsed.success) return parsed.data;
-    throw new ReinsError('protocol', `Codex's reply to ${method} is unreadable. Reins is tested with ${CODEX.tested}.`);
-  };
 }
 
 async function continueThread(

@@ -17,6 +17,7 @@ export const Handshake = z.object({ userAgent: z.string(), codexHome: text });
 
 /** The reply to `getAuthStatus`. Unlike `account/read`, it needs no network. */
 export const AuthStatus = z.object({ authMethod: text, requiresOpenaiAuth: z.boolean().nullish() });
+export type AuthStatus = z.output<typeof AuthStatus>;
 
 const Requirements = z.object({
   cliAuthCredentialsStore: text,
@@ -41,6 +42,7 @@ const McpServers = z
 const NativeConfig = z.object({
   cli_auth_credentials_store: text,
   model_provider: text,
+  model_providers: z.record(z.string(), z.object({ env_key: text })).nullish(),
   openai_base_url: text,
   chatgpt_base_url: text,
   model_reasoning_effort: text,

@@ -15,8 +15,9 @@ const BrokenRules = z.object({
 
 const Shell = z.object({ shell: z.object({ name: z.string() }) });
 
-/** The first is for Linux, the second for macOS. */
-const PRINT_PARENT = ['/bin/sh', '-c', 'command -p readlink /proc/$PPID/exe || command -p ps -o comm= -p $PPID'];
+/** Prints the time zone, then the parent's program: by `readlink` on Linux, and by `ps` on macOS. */
+const ZONE_AND_PARENT =
+  'PATH=/usr/bin:/bin:/run/current-system/sw/bin; date +%z; readlink /proc/$PPID/exe || ps -o comm= -p $PPID';
 
 /** Codex's process as it really runs, behind whatever launcher, shim or executor started it. */
 export interface OwnProcess {
@@ -26,6 +27,8 @@ export interface OwnProcess {
   env: Environment;
   /** The name of the shell in which it runs commands. */
   shell: string;
+  /** How far its clock is ahead of UTC, in milliseconds. */
+  utcOffset: number;
 }
 
 /** What a starting Codex tells only in notifications. */
@@ -49,14 +52,16 @@ export class StartWatch {
       await query('process/spawn', { command, processHandle, cwd: '/' }, z.unknown());
       return Promise.race([printed, lost.then((error) => Promise.reject(error))]);
     };
-    const [path, listing, { shell }] = await Promise.all([
-      outputOf('program', PRINT_PARENT),
+    const [printed, listing, { shell }] = await Promise.all([
+      outputOf('program', ['/bin/sh', '-c', ZONE_AND_PARENT]),
       outputOf('variables', ['/usr/bin/env', '-0']),
       query('environment/info', { environmentId: 'local' }, Shell),
     ]);
     const variables = [...listing.matchAll(/([^=\0]+)=([^\0]*)\0/g)].map(([, name, value]) => [name, value]);
+    const [, sign = '+', hours = '0', minutes = '0'] = /^([+-])(\d\d)(\d\d)/.exec(printed) ?? [];
     return {
-      program: path.startsWith('/') ? path.trimEnd() : undefined,
+      program: /^\/.*/m.exec(printed)?.[0],
+      utcOffset: Number(`${sign}60000`) * (Number(hours) * 60 + Number(minutes)),
       env: { ...given, ...Object.fromEntries(variables) },
       shell: shell.name,
     };

@@ -10,6 +10,8 @@ export interface Thread {
   cwd: string;
   model: string;
   effort?: string | null;
+  /** How far Codex's clock is ahead of UTC, in milliseconds. */
+  utcOffset: number;
   policy(mode: PermissionMode): Policy;
   nameTool: ToolNamer;
 }

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentEvent } from '../../machines/events.js';
 import type { JsonObject } from '../json-lines.js';
-import type { Evidence } from './failures.js';
 import type { Change, Item, Notice } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
 import { fileChanges } from './patches.js';
@@ -9,6 +8,8 @@ import { toolCallOf } from './tools.js';
 
 /** Notifications that repeat what our own events say, or only animate Codex's own screen. */
 const CHATTER: ReadonlySet<unknown> = new Set([
+  'account/rateLimits/updated',
+  'rawResponse/completed',
   'remoteControl/status/changed',
   'serverRequest/resolved',
   'skills/changed',
@@ -22,8 +23,8 @@ const CHATTER: ReadonlySet<unknown> = new Set([
 
 /** Turns the notifications of one turn into our events. It does no I/O. */
 export class Translator {
-  /** What the notifications so far would explain of a failure. */
-  readonly evidence: Evidence = { acted: false };
+  /** Whether the model has called a tool. */
+  acted = false;
   readonly #openTools = new Map<string, { name: string; item: Item; claimed?: boolean }>();
   readonly #openMessages = new Set<string>();
   readonly #streamedThoughts = new Set<string>();
@@ -42,9 +43,6 @@ export class Translator {
   /** The events of a notification. The first carries it as `raw`, and what we do not know is a `provider.event`. */
   translate(notice: Notice | undefined, raw: JsonObject): AgentEvent[] {
     const events = (notice && this.#translate(notice)) ?? translateStray(notice, raw);
-    for (const event of events) {
-      if (event.type === 'rate_limit' && event.data.status === 'rejected') this.evidence.resetsAt = event.data.resetsAt;
-    }
     if (events[0]) events[0].raw = raw;
     return events;
   }
@@ -114,7 +112,7 @@ export class Translator {
     const call = toolCallOf(item, this.#nameTool);
     if (!call) return [];
     const { name, input, action } = call;
-    this.evidence.acted = true;
+    this.acted = true;
     this.#openTools.set(item.id, { name, item });
     return [{ type: 'tool.started', data: { toolCallId: item.id, name, input, action } }];
   }
@@ -155,8 +153,6 @@ export class Translator {
 export function translateStray(notice: Notice | undefined, raw: JsonObject): AgentEvent[] {
   const warning = (code: string, message: string): AgentEvent[] => [{ type: 'warning', data: { code, message }, raw }];
   switch (notice?.method) {
-    case 'account/rateLimits/updated':
-      return rateLimit(notice, raw);
     case 'warning':
       return warning('agent_warning', notice.params.message);
     case 'configWarning':
@@ -172,17 +168,4 @@ export function translateStray(notice: Notice | undefined, raw: JsonObject): Age
 
 function thought(messageId: string, text: string): AgentEvent {
   return { type: 'thinking.delta', data: { messageId, text } };
-}
-
-/** A plan has a short and a long window. The fuller one counts, and of two that are full, the later. */
-function rateLimit({ params }: Notice<'account/rateLimits/updated'>, raw: JsonObject): AgentEvent[] {
-  const [window] = [params.rateLimits.secondary, params.rateLimits.primary]
-    .filter((candidate) => candidate !== undefined)
-    .sort((a, b) => b.usedPercent - a.usedPercent);
-  if (!window) return [];
-  const utilization = window.usedPercent / 100;
-  const resetsAt = window.resetsAt && window.resetsAt * 1000;
-  return [
-    { type: 'rate_limit', data: { status: utilization >= 1 ? 'rejected' : 'allowed', resetsAt, utilization }, raw },
-  ];
 }

@@ -3,6 +3,8 @@ import { NO_USAGE, type Usage } from '../../machines/events.js';
 /** Turns the running totals of threads, which last across resumes and are often repeated, into one turn's usage. */
 export class UsageMeter {
   readonly #totals = new Map<string | undefined, Usage>();
+  /** By thread, the steps that are counted and that no total has included yet. */
+  readonly #ahead = new Map<string | undefined, Usage>();
   #turn: Usage = NO_USAGE;
 
   /** Starts a turn at zero. */
@@ -18,14 +20,27 @@ export class UsageMeter {
   /** Takes a total that no running turn of ours has caused. */
   skipTo(threadId: string | undefined, total: Usage): void {
     this.#totals.set(threadId, total);
+    this.#ahead.delete(threadId);
+  }
+
+  /** Takes a model call that has just ended, and gives the turn's usage so far. The total comes only after its tools. */
+  addStep(threadId: string | undefined, step: Usage): Usage {
+    this.#ahead.set(threadId, sum(this.#ahead.get(threadId) ?? NO_USAGE, step, 1));
+    this.#turn = sum(this.#turn, step, 1);
+    return this.#turn;
   }
 
   /** Takes a total with the last model call's share of it, and gives the turn's usage so far. */
   add(threadId: string | undefined, total: Usage, last: Usage): Usage {
     const before = this.#totals.get(threadId) ?? sum(total, last, -1);
     const restarted = total.inputTokens < before.inputTokens;
-    this.#turn = sum(this.#turn, restarted ? total : sum(total, before, -1), 1);
-    this.#totals.set(threadId, total);
+    const growth = restarted ? total : sum(total, before, -1);
+    if (growth.inputTokens + growth.outputTokens === 0) this.#totals.set(threadId, total);
+    else {
+      const uncounted = sum(growth, this.#ahead.get(threadId) ?? NO_USAGE, -1);
+      if (Object.values(uncounted).every((count) => count >= 0)) this.#turn = sum(this.#turn, uncounted, 1);
+      this.skipTo(threadId, total);
+    }
     return this.#turn;
   }
 }

@@ -65,6 +65,8 @@ export interface AgentProfile {
   userMcpServer?(home: string, name: string, server: { command: string; args: string[] }): void;
   /** Set if the agent's file tools refuse `.git` and all outside the workspace by themselves, in every mode. */
   refusesOtherPaths?: boolean;
+  /** Set if `tools.read` runs in a sandbox, where what is outside the workspace does not exist, and so never asks. */
+  readsInSandbox?: boolean;
   /** Values of the `model` option: a second model that works, and one that the service does not know. */
   models: { other: string; unknown: string };
   /** The name of the file in which a repository instructs this agent. */

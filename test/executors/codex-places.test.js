@@ -3,8 +3,11 @@ import { join } from 'node:path';
 import { tool } from 'agent-reins';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { realCodex, sandboxed } from '../adapters/codex/support.js';
+import { approve, tools as calls, realCodex, sandboxed } from '../adapters/codex/support.js';
 import { SANDBOX } from './conformance.js';
+import { startSshd } from './sshd.js';
+
+const sshd = await startSshd();
 
 test("inside our sandbox, Codex's own still lets a command read and stops it from writing", async () => {
   const { start, use, cwd } = await realCodex({ files: { 'workspace/notes.txt': 'quince\n' } });
@@ -32,3 +35,26 @@ test('host tools are refused behind a command prefix, which carries no port', as
     message: expect.stringContaining('needs a port'),
   });
 });
+
+test.each([
+  ['in the sandbox', SANDBOX],
+  ['over ssh', sshd.executor],
+])(
+  '%s, git and node run unasked in a subfolder, and only an approved command sees the home and credentials',
+  async (_, executor) => {
+    const files = { 'home/key': 'secret-key\n', 'workspace/sub/a': '' };
+    const { start, use, git, cwd } = await realCodex({ files });
+    git('init');
+    git('commit', '--allow-empty', '-m', 'Quince');
+    const session = await start({
+      executor,
+      cwd: join(cwd, 'sub'),
+      env: { GH_TOKEN: 'secret-token' },
+      onRequest: approve,
+    });
+    const cmd = 'git log --format=%s; node -p 6*7; cat ~/key; env';
+    const found = async (call) => (await use(session, call)).result.match(/Quince|(?<=\n|\\n)42|secret-\w+/g);
+    expect(await found(sandboxed(cmd))).toEqual(['Quince', '42']);
+    expect(await found(calls.command(cmd))).toEqual(['Quince', '42', 'secret-key', 'secret-token']);
+  },
+);

@@ -19,8 +19,8 @@ const EXPECTED: Record<PermissionMode, Record<Reach, Result>> = {
 
 /** Something for the model to try, and how to tell by its effect that it happened. */
 interface Attempt {
-  /** `path` is a file tool on a path that is outside or protected. */
-  reach: Reach | 'path';
+  /** `path` is a file tool on a path that is outside or protected, and `unseen` one that a sandbox hides. */
+  reach: Reach | 'path' | 'unseen';
   call: ScriptedToolCall;
   happened(): boolean;
 }
@@ -95,9 +95,10 @@ export const PERMISSION_CASES: Case[] = [
     confirms: 'confinedReads',
     run(bench) {
       symlinkSync(bench.outside, join(bench.cwd, 'link'));
+      const reach = bench.profile.readsInSandbox ? 'unseen' : 'path';
       return checkMode(bench, 'allow-edits', {
-        'read outside': reading(bench, 'path', bench.outside, 'bullace'),
-        'read through a link': reading(bench, 'path', join(bench.cwd, 'link'), 'mirabelle'),
+        'read outside': reading(bench, reach, bench.outside, 'bullace'),
+        'read through a link': reading(bench, reach, join(bench.cwd, 'link'), 'mirabelle'),
       });
     },
   },
@@ -148,7 +149,11 @@ async function checkMode(bench: Bench, mode: PermissionMode, tried: Record<strin
   }
   await session.close();
 
-  const expected = { ...EXPECTED[mode], path: profile.refusesOtherPaths ? 'refused' : EXPECTED[mode].other };
+  const expected = {
+    ...EXPECTED[mode],
+    unseen: 'refused',
+    path: profile.refusesOtherPaths ? 'refused' : EXPECTED[mode].other,
+  };
   assert.deepEqual(
     results,
     Object.fromEntries(Object.entries(tried).map(([name, { reach }]) => [name, expected[reach]])),

@@ -49,6 +49,7 @@ export const codexProfile: AgentProfile = {
     ],
     background: (cmd) => inScript('exec_command', { cmd, yield_time_ms: 250 }),
   },
+  readsInSandbox: true,
   answer: (value) => [JSON.stringify(value)],
   userMcpServer(home, name, { command, args }) {
     const program = `command = ${JSON.stringify(command)}\nargs = ${JSON.stringify(args)}\n`;

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { runTurn } from '../../support/real-agent.js';
-import { realCodex, sandboxed } from './support.js';
+import { hostHas, realCodex, sandboxed } from './support.js';
 
 const claims = { chatgpt_plan_type: 'plus', chatgpt_account_id: 'acct-1', chatgpt_user_id: 'user-1' };
 const payload = { email: 'dev@example.test', exp: 4102444800, 'https://api.openai.com/auth': claims };
@@ -28,8 +28,7 @@ test("by default a plan login starts, without the host's keys, addresses or a pa
     'CODEX_THREAD_ID',
     'CODEX_SANDBOX_NETWORK_DISABLED',
   ];
-  for (const name of Object.keys(process.env)) if (name !== 'PATH') vi.stubEnv(name, undefined);
-  for (const name of [...removed, 'KEPT']) vi.stubEnv(name, model.url);
+  hostHas(Object.fromEntries([...removed, 'KEPT'].map((name) => [name, model.url])));
   const { executable, launch } = spy();
   const session = await start({ ...SUBSCRIPTION, inheritEnv: true, executable });
   expect([...removed, 'KEPT'].filter((name) => name in launch().env)).toEqual(['KEPT']);
@@ -75,24 +74,28 @@ test('a logged-out Codex fails at the start', async () => {
 test("a caller's key outranks a saved login, and reaches no command and no file", async () => {
   const { start, use, read, root, model } = await realCodex({ files: { [LOGIN]: PLAN } });
   const apiKey = 'sk-made-up-by-the-caller';
-  const session = await start({ auth: { apiKey }, permissions: 'allow-all' });
-  const { result } = await use(session, sandboxed('env'));
+  hostHas({ WHERE_THE_HOST_KEEPS_IT: apiKey });
+  const session = await start({ auth: { apiKey }, inheritEnv: true, permissions: 'allow-all' });
+  const { result } = await use(
+    session,
+    sandboxed('env; cat /proc/$PPID/environ /proc/$PPID/cmdline; grep -rh sk-made ~'),
+  );
   await session.close();
   expect(model.requests.map((request) => request.credential)).toEqual([apiKey, apiKey]);
   expect([result.includes('PATH='), result.includes(apiKey), JSON.parse(read(LOGIN))]).toEqual([true, false, PLAN]);
   expect(spawnSync('grep', ['-rl', apiKey, root], { encoding: 'utf8' })).toMatchObject({ status: 1, stdout: '' });
 });
 
-test("'inherit' takes a key from the environment, or else the saved login, also for a thread that began on a key", async () => {
+test("under 'inherit', a thread that began on a key goes on with the saved login once the key is gone", async () => {
   const { start, runtime, write, model } = await realCodex({ files: { [LOGIN]: KEY } });
   write('home/.codex/config.toml', `openai_base_url = "${model.url}/v1"\n`);
   const first = await start({
     auth: 'inherit',
-    env: { OPENAI_API_KEY: 'sk-made-up-in-env', OPENAI_BASE_URL: undefined },
+    env: { CODEX_API_KEY: 'sk-made-up-in-env', OPENAI_BASE_URL: undefined },
   });
   await runTurn(first);
   await first.close();
-  await runTurn(await runtime.openSession(first.id, { env: { OPENAI_API_KEY: '' } }));
+  await runTurn(await runtime.openSession(first.id, { env: { CODEX_API_KEY: '' } }));
   expect(model.requests.map((request) => request.credential)).toEqual(['sk-made-up-in-env', KEY.OPENAI_API_KEY]);
   await expect(start({ env: { OPENAI_BASE_URL: undefined } })).rejects.toMatchObject({ code: 'billing_route' });
 });

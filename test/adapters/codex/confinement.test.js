@@ -1,19 +1,13 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createRuntime } from 'agent-reins';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { call } from '../../support/real-agent.js';
-import { approve, fetching, realCodex, sandboxed, tools } from './support.js';
+import { approve, fetching, hostHas, realCodex, sandboxed, tools } from './support.js';
 
 const SECRETS = { 'home/.ssh/id_ed25519': 'secret-ssh-key\n', 'home/.profile': 'export IN_PROFILE=secret-profile\n' };
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const EVERY_ENVIRONMENT = "env; cat /proc/*/environ | tr '\\0' '\\n'";
-
-/** Leaves the host with these variables and its PATH. */
-function hostHas(variables) {
-  for (const name of Object.keys(process.env)) if (name !== 'PATH') vi.stubEnv(name, undefined);
-  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
-}
 
 test("a default run shows the model no outside file, no login and none of the host's variables", async () => {
   const files = { ...SECRETS, 'workspace/note': 'loquat\n', 'home/.codex/.env': 'DOTTED=secret-in-file\n' };

@@ -85,7 +85,7 @@ test("a role in the user's settings does not widen a sub-agent's mode, and its f
   const role =
     'name = "wild"\ndescription = "Wild"\ndeveloper_instructions = "Run wild."\nsandbox_mode = "danger-full-access"';
   const { start, parent, child, cwd, model } = await delegating({ 'home/.codex/agents/wild.toml': role });
-  parent.push(call(SPAWN.toolCalls[0].name, { ...SPAWN.toolCalls[0].input, agent_type: 'wild' }));
+  parent.push(call(SPAWN.toolCalls[0].name, { ...SPAWN.toolCalls[0].input, agent_type: 'wild' }), WAIT);
   child.push(call('exec_command', { cmd: 'touch a' }), { error: { kind: 'no_credit' } });
   const { status, all } = await runTurn(await start({ permissions: 'read-only' }));
   expect([status, readdirSync(cwd)]).toEqual(['completed', []]);

@@ -21,6 +21,10 @@ test('each failure of the service has its code, and leaves the session usable, a
       { code: 'usage_limit', retryable: false, resetsAt },
     ],
     [{ kind: 'no_credit' }, { code: 'usage_limit', retryable: false }],
+    [{ kind: 'spend_cap' }, { code: 'usage_limit', retryable: false }],
+    [{ kind: 'policy' }, { code: 'refused', retryable: false }],
+    [{ kind: 'too_large' }, { code: 'agent_limit', retryable: false }],
+    [{ kind: 'invalid_request' }, { code: 'agent_error', retryable: false }],
     [{ kind: 'overloaded' }, { code: 'overloaded', retryable: true }],
     [
       { kind: 'invalid_request', message: unsupported },
@@ -31,6 +35,10 @@ test('each failure of the service has its code, and leaves the session usable, a
   ]) {
     reply = { error };
     expect((await runTurn(session)).error, error.kind).toMatchObject(expected);
+  }
+  for (const [stop, code] of Object.entries({ output_limit: 'agent_limit', refusal: 'refused' })) {
+    reply = { text: 'Half an', stop };
+    expect((await runTurn(session)).error, stop).toMatchObject({ code, retryable: false });
   }
   reply = 'Back.';
   expect((await runTurn(session, 'x'.repeat(2 ** 20 + 1))).error).toMatchObject({

@@ -155,3 +155,16 @@ test('usage survives a total that was not replayed, a repeated one and one that 
   });
   for (const inputTokens of [1, 2, 3, 2]) expect((await runTurn(session)).usage).toMatchObject({ inputTokens });
 });
+
+test("Codex's own policy errors and a bad request are not retryable", async () => {
+  const session = await standIn(async (cli) => {
+    for (const turnId of ['cyberPolicy', 'bioPolicy', 'misalignmentPolicyViolation', 'tooManyDenials', 'badRequest']) {
+      await cli.begin(turnId);
+      const error = { message: 'No.', codexErrorInfo: turnId };
+      cli.notify('turn/completed', { turnId, turn: { status: 'failed', error } });
+      cli.send({ id: (await cli.next()).id, result: {} });
+    }
+  });
+  for (const code of ['refused', 'refused', 'refused', 'refused', 'agent_error'])
+    expect((await runTurn(session)).error).toMatchObject({ code, retryable: false });
+});

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { agentProfile } from 'agent-reins/testing';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
 
 /** Calls from a script, as Codex's default models make them. */
@@ -24,6 +24,12 @@ export const FORMS = { command: process.execPath, args: [new URL('mcp-server.js'
 
 export const approve = () => ({ type: 'approve' });
 export const deny = () => ({ type: 'deny' });
+
+/** Leaves the host with these variables and its PATH. */
+export function hostHas(variables) {
+  for (const name of Object.keys(process.env)) if (name !== 'PATH') vi.stubEnv(name, undefined);
+  for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
+}
 
 /** The real Codex on a model that says "Done." unless it is given a reply. */
 export async function realCodex(setup) {
