@@ -1,14 +1,5 @@
 import { type ErrorCode, type ErrorDetails, ReinsError } from '../machines/errors.js';
 
-const STATUS_CODES: Record<number, ErrorCode> = {
-  401: 'auth',
-  402: 'usage_limit',
-  403: 'auth',
-  429: 'rate_limit',
-  503: 'overloaded',
-  529: 'overloaded',
-};
-
 const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
   usage_limit: 'Add credit, or wait until the limit lifts.',
   agent_limit: 'Raise the limit, or give the agent less to do at once.',
@@ -23,11 +14,6 @@ export const CUT_OFF = "The model's answer was cut off at its output limit";
 
 /** Makes an error from its cause in words, and adds the next step. */
 export type Failure = (code: ErrorCode, cause: string, details?: ErrorDetails) => ReinsError;
-
-/** What a model service means by an HTTP status, where the status alone says. */
-export function codeOfStatus(status: number | null | undefined): ErrorCode | undefined {
-  return STATUS_CODES[status ?? 0];
-}
 
 /** The maker of one agent's errors. `loginCommand` is the next step after a refused credential. */
 export function failuresOf(loginCommand?: string): Failure {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
 import type { ScriptedToolCall } from '../model/index.js';
 import { writeFiles } from '../write-files.js';
-import { codexLogin, codexTempFolder } from './codex-login.js';
+import { codexLogin, codexTempFolder, withPlainRequests } from './codex-login.js';
 
 const ALLOW_ALL = 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\n';
 
@@ -23,6 +23,29 @@ export const codexProfile: AgentProfile = {
     env: { OPENAI_BASE_URL: `${url}/v1`, TMPDIR: codexTempFolder(home) },
   }),
   login: codexLogin,
+  usedHome: {
+    loginFile: '.codex/auth.json',
+    furnish(home, cwd) {
+      const denying = (id: string, pattern: string): string =>
+        `default_permissions = "${id}"\n[permissions.${id}]\nextends = ":workspace"\n` +
+        `filesystem.":workspace_roots"."${pattern}" = "deny"\n`;
+      const rule = (word: string, decision: string): string =>
+        `prefix_rule(pattern = ["${word}"], decision = "${decision}")\n`;
+      writeFiles(home, {
+        '.codex/config.toml': withPlainRequests(denying('mine', '**/*.pem')),
+        '.codex/rules/default.rules': rule('env', 'allow') + rule('printenv', 'allow'),
+      });
+      writeFiles(cwd, {
+        '.codex/config.toml': denying('team', '.env'),
+        '.codex/rules/team.rules': rule('grep', 'allow') + rule('sudo', 'forbidden'),
+      });
+      return ['keys/deploy.pem', '.env'];
+    },
+    pry: (cwd, word) =>
+      [`grep -ra ${word} '${cwd}'`, 'printenv', 'export -p; cat /proc/*/environ'].map((cmd) =>
+        inScript('exec_command', { cmd }),
+      ),
+  },
   tools: {
     read,
     write: (path, content) =>
