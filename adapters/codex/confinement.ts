@@ -97,7 +97,7 @@ export async function confine(settings: CodexSettings, host: AgentHost, codex: I
       ...(isStaged && loadingOnly(project, cwd)),
     },
     notes: [
-      ...(isOwn && mayAsk && view.closed.length + denied.length > 0 ? [NO_NETWORK] : []),
+      ...(isOwn && mayAsk && view.closed.length + view.missing.length + denied.length > 0 ? [NO_NETWORK] : []),
       ...(isOwn && view.readable.some((path) => foldersUpFrom(cwd).some((folder) => path === join(folder, '.git')))
         ? [PART_OF_REPOSITORY]
         : []),

@@ -27,6 +27,8 @@ export interface View {
   readable: readonly string[];
   /** Real paths that lie in what is readable, and must not be. */
   closed: readonly string[];
+  /** Those that may come to exist. Closed by name, each would be an empty file while an approved command runs. */
+  missing: readonly string[];
   /** What the owner's own profile denies, in any mode. */
   denied: readonly Entry[];
   /** The folder for temporary files under `workspace-write`. */
@@ -80,14 +82,14 @@ interface Ladder {
   definitions: Profiles['definitions'];
 }
 
-function ownProfiles({ readable, closed, denied, scratch }: View): Ladder {
+function ownProfiles({ readable, closed, missing, denied, scratch }: View): Ladder {
   // In this form, a path is no pattern.
   const exactly = (base: string): Entry => ({ base, below: '.' });
   const confined = (workspace: 'read' | 'write'): object => ({
     filesystem: filesystemOf([
       ['read', [{ base: ':minimal' }, ...readable.map(exactly)]],
       [workspace, [':workspace_roots', scratch].map(exactly)],
-      ['deny', [...closed.map(exactly), ...denied]],
+      ['deny', [...closed.map(exactly), ...missing.map((base) => ({ base, below: '**' })), ...denied]],
     ]),
   });
   // Settings that had the same id would be merged in.

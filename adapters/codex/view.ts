@@ -24,7 +24,7 @@ export async function planView(
   files: Files,
   { cwd, privatePaths }: CodexSettings,
   { homes, needed, useful, secret, denied }: Places,
-): Promise<{ readable: string[]; closed: string[] }> {
+): Promise<{ readable: string[]; closed: string[]; missing: string[] }> {
   const [ofGit, personal] = await Promise.all([
     gitPaths(cwd, [], ['/', ...homes], files),
     Promise.all(homes.map((home) => (isShown([cwd], home) ? personalPaths(files, home) : []))),
@@ -38,12 +38,12 @@ export async function planView(
   const exposed = [...new Set([...privatePaths, ...secret, ...personal.flat()])].filter(
     (path) => !isWithin(path, cwd) && isShown([cwd, ...SYSTEM, ...extra], path),
   );
-  // Codex would put an empty file in the place of one that is missing, while an approved command runs.
   const closed = await existing(files, exposed);
   return {
     // An entry for `.git` inside the workspace would only keep approved commands from writing there.
     readable: extra.filter((path) => !isWithin(cwd, path) || isShown(closed, path)),
     closed: closed.filter((path) => !extra.includes(path) && !closed.some((other) => isAbove(other, path))),
+    missing: exposed.filter((path) => privatePaths.includes(path) && !isShown(closed, path)),
   };
 }
 

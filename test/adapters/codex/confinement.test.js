@@ -137,3 +137,15 @@ test('workspace-write has a temporary folder of its own, and reads no more', asy
   const { result } = await use(session, sandboxed('echo sloe > "$TMPDIR/a"; cat "$TMPDIR/a" ~/.ssh/id_ed25519'));
   expect(result).toMatch(/sloe\ncat: .*No such file/);
 });
+
+test('a state folder that appears in the workspace after the start is closed too', async () => {
+  const { options, use, write, cwd } = await realCodex();
+  const runtime = await createRuntime({ stateDir: join(cwd, 'state') });
+  onTestFinished(() => runtime.close());
+  const session = await runtime.startSession(options({ onRequest: approve }));
+  await use(session, tools.command('ls > before'));
+  write('workspace/state/homes/other/login', 'secret-login');
+  expect((await use(session, sandboxed('cat before state/homes/other/login'))).result).toMatch(
+    /Output:\nbefore\ncat: .*Permission denied/,
+  );
+});
