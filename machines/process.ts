@@ -15,6 +15,11 @@ export interface ProcessSpec {
    * has ended it. On another machine, a close also sends SIGTERM in place of the end of its input.
    */
   holdInput?: boolean;
+  /**
+   * Set beside `holdInput` for a program that may also work on after SIGTERM. On another machine, where its output can
+   * stay open, the host's death then kills it without one.
+   */
+  killWithHost?: boolean;
   /** The command that installs the program, for the `not_installed` error. */
   installHint?: string;
   /** Gets each line of stdout without its line end. A throw ends the process with a `protocol` error. */

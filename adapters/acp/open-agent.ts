@@ -28,7 +28,7 @@ export async function openAgent<Native>(
 ): Promise<Connection> {
   const servers = await serversOf(settings, { ...host, callTool: (call) => connection.callTool(call) });
   const launch = await preset.prepare(settings, host, servers);
-  const { command, args, dialect, mode } = launch;
+  const { command, args, dialect, mode, holdInput, killWithHost } = launch;
   const env = { ...launch.env, ...proxyExemptions(launch.env, servers) };
   const connection: AcpConnection = new AcpConnection(
     async (line) => (await spawned).write(line),
@@ -50,7 +50,15 @@ export async function openAgent<Native>(
     if (failure) lose(failure);
     else receive(line);
   };
-  const spawned = host.spawn({ command, args, env, installHint: preset.program?.install, onLine });
+  const spawned = host.spawn({
+    command,
+    args,
+    env,
+    holdInput,
+    killWithHost,
+    installHint: preset.program?.install,
+    onLine,
+  });
   void (await spawned).ended.then(lose);
 
   const [handshake] = await Promise.all([

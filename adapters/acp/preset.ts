@@ -16,7 +16,7 @@ export interface Preset<Native> extends Omit<Adapter<Native>, 'open'> {
 }
 
 /** How to start one agent and open its session. */
-export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env'> {
+export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env' | 'holdInput' | 'killWithHost'> {
   dialect: Dialect;
   /** The parameters of an `authenticate` call. Give them only where it starts no login flow and alters no saved login. */
   login?: object;

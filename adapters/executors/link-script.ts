@@ -9,6 +9,9 @@ export const NOTHING = 90;
 /** Follows the mark in the name of a keeper's further variable. */
 export const KEEPER = '-KEEPER=';
 
+/** A file in the link's folder. With it there, the end of the link stops its programs without a SIGTERM. */
+export const ABRUPT = 'abrupt';
+
 /** `dot` keeps the line ends at the end of a name, which `$(...)` would drop. */
 const FILES = `
 type_of() {
@@ -72,7 +75,7 @@ await_none() {
 finish() {
   found=
   await_none "$1" "$2"
-  signal TERM
+  signal "\${4:-TERM}"
   [ -z "$found" ] || await_none "$1" "$3"
   for name in STOP STOP KILL KILL; do
     [ -n "$found" ] || break
@@ -91,10 +94,11 @@ finish() {
  */
 const LIFE = `
 clean_up() {
+  if [ -e "$temp/${ABRUPT}" ]; then gently='0 STOP'; else gently='10 TERM'; fi
   undo="$(cat "$temp/undo" "$temp/unmake" 2> /dev/null)
     rm -rf \\"\\$temp\\""
   eval "$undo"
-  [ "$patience" -eq 0 ] || { finish "$mark=" 0 10; eval "$undo"; }
+  [ "$patience" -eq 0 ] || { finish "$mark=" 0 $gently; eval "$undo"; }
 }
 watch_host() {
   quiet=0

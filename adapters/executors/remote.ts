@@ -5,7 +5,7 @@ import { within } from '../process/within.js';
 import { copyFolder } from './copy-folder.js';
 import type { Executor, Ran, Variables } from './executor.js';
 import { type FarEnd, Link, unreachable } from './link.js';
-import { KEEPER } from './link-script.js';
+import { ABRUPT, KEEPER } from './link-script.js';
 import { quote } from './shell-words.js';
 import { stateDirOf } from './state-dir.js';
 import type { Transport } from './transport.js';
@@ -25,8 +25,8 @@ const LINE_END = `_reins_lf=$(printf '\\n.'); _reins_lf=\${_reins_lf%.}`;
 const IF_LEADER = 'read -r _ _ _ _ _ _reins_session _ < /proc/self/stat && [ "$_reins_session" = $$ ]';
 const KEEP = 'sleep 2147483647 < /dev/null > /dev/null 2>&1 &';
 
-/** Passes a program's input on. At its end it signals the program, and keeps the pipe open until that has gone. */
-const RELAY = `trap '' HUP INT TERM; cat <&4; signal=TERM
+/** Passes a program's input on. At its end it sends the program `$signal`, and keeps the pipe open until that has gone. */
+const RELAY = `trap '' HUP INT TERM; cat <&4
 while read -r _ _ _ parent _ < /proc/self/stat && [ "$parent" = $$ ]; do kill -$signal $$; signal=0; sleep 0.1; done`;
 
 /** What describes the link's own shell and connection. */
@@ -90,7 +90,7 @@ export class RemoteExecutor implements Executor {
     let closing: Promise<void> | undefined;
     const close = async (): Promise<void> => {
       const ticks = Math.max(1, Math.floor(this.#closeMs / 2 / TICK_MS));
-      const finished = this.#link.run('finish', mark, BRIEF_TICKS, ticks).catch(() => {});
+      const finished = this.#link.run('finish', mark, spec.killWithHost ? 0 : BRIEF_TICKS, ticks).catch(() => {});
       await Promise.all([within(this.#closeMs, finished), client.close()]);
       this.#programs.delete(mark);
     };
@@ -175,7 +175,7 @@ export class RemoteExecutor implements Executor {
   }
 
   /** One line. It starts nothing once the link has begun to clean up. */
-  #launchOf({ command, args, env, secret, holdInput }: ProcessSpec, cwd: string, mark: string): string {
+  #launchOf({ command, args, env, secret, holdInput, killWithHost }: ProcessSpec, cwd: string, mark: string): string {
     const odd = Object.keys(env).find((name) => !/^[A-Za-z_]\w*$/.test(name));
     if (odd)
       throw new ReinsError('unsupported', `A shell cannot set the variable "${odd}" on ${this.#transport.name}.`);
@@ -185,7 +185,8 @@ export class RemoteExecutor implements Executor {
       `cd ${quote(cwd)}`,
       `{ ${IF_LEADER} && (env ${quote(mark, this.#link.mark + KEEPER)} ${KEEP}); :; }`,
       `export ${quote(...variables)}`,
-      ...(holdInput ? relayed(join(this.#temp, `input-${this.#lastId}`)) : []),
+      ...(killWithHost ? [`: > ${quote(join(this.#temp, ABRUPT))}`] : []),
+      ...(holdInput ? relayed(join(this.#temp, `input-${this.#lastId}`), killWithHost ? '0' : 'TERM') : []),
       ...(secret === undefined ? [] : [`eval ${quote(`exec 3<<'${mark}'\n${secret}\n${mark}\n`)}`]),
       `exec ${quote(command, ...args)}`,
     ];
@@ -194,9 +195,9 @@ export class RemoteExecutor implements Executor {
 }
 
 /** The steps that put the relay in front of a launch's stdin. */
-function relayed(path: string): string[] {
+function relayed(path: string, signal: string): string[] {
   const pipe = quote(path);
-  const start = `{ (eval ${quote(RELAY)}) > ${pipe} 2> /dev/null & }`;
+  const start = `{ (signal=${signal}; eval ${quote(RELAY)}) > ${pipe} 2> /dev/null & }`;
   return [`mkfifo ${pipe}`, 'exec 4<&0', start, `exec < ${pipe} 4<&-`, `rm ${pipe}`];
 }
 

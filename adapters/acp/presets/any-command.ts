@@ -51,7 +51,9 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
     // An agent built on Claude Code would take the host for its parent.
     const { CLAUDECODE: _, ...inherited } = settings.inheritedEnv;
     const env = { ...inherited, ...settings.env };
-    return { command, args, env, dialect, mode, serveFiles, servers, preamble: offerOf(settings.skills) };
+    // Nothing says what this agent does when its input ends, or on a signal.
+    const lifetime = { holdInput: true, killWithHost: true };
+    return { command, args, env, ...lifetime, dialect, mode, serveFiles, servers, preamble: offerOf(settings.skills) };
   },
 };
 

@@ -2,9 +2,10 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ErrorCode, ReinsError, SessionOptions } from '../../index.js';
+import type { ScriptedReply } from '../model/index.js';
 import type { Bench } from './bench.js';
 import { startHost } from './start-host.js';
-import { type Case, callTool, complete } from './steps.js';
+import { type Case, callTool, complete, finish } from './steps.js';
 
 /** Resuming, and the ways in which a start or a turn fails. */
 export const FAILURE_CASES: Case[] = [
@@ -54,6 +55,44 @@ export const FAILURE_CASES: Case[] = [
     },
   },
   {
+    name: 'what would fail again is not retryable: a refusal, a policy, a spend cap, too large or bad a request',
+    async run(bench) {
+      const failures: [ScriptedReply, ErrorCode][] = [
+        [{ stop: 'refusal' }, 'refused'],
+        [{ error: { kind: 'policy' } }, 'refused'],
+        [{ error: { kind: 'spend_cap' } }, 'usage_limit'],
+        [{ error: { kind: 'invalid_request' } }, 'agent_error'],
+        [{ error: { kind: 'too_large' } }, 'agent_limit'],
+      ];
+      const session = await bench.start(merged(bench, bench.profile.fewRetries ?? {}));
+      for (const [reply, code] of failures) {
+        bench.fallback = reply;
+        const { error } = await finish(await session.send('Hello.'));
+        assert.deepEqual([error?.code, error?.retryable], [code, false], `${JSON.stringify(reply)}: ${error?.message}`);
+      }
+    },
+  },
+  {
+    name: 'an answer at the output limit is continued and whole, or fails as agent_limit with its text',
+    async run(bench) {
+      const session = await bench.start(merged(bench, bench.profile.fewRetries ?? {}));
+      bench.model.add({ text: 'Quince, ', stop: 'output_limit' });
+      bench.fallback = 'medlar.';
+      const once = await finish(await session.send('List them.'));
+      const wasContinued = bench.model.requests.length > 1;
+      assert.deepEqual(
+        [once.error?.code, once.text],
+        wasContinued ? [undefined, 'Quince, medlar.'] : ['agent_limit', 'Quince, '],
+      );
+
+      const before = bench.model.requests.length;
+      bench.fallback = { text: 'Sloe, ', stop: 'output_limit' };
+      const { error, text } = await finish(await session.send('List more.'));
+      const parts = bench.model.requests.length - before;
+      assert.deepEqual([error?.code, error?.retryable, text], ['agent_limit', false, 'Sloe, '.repeat(parts)]);
+    },
+  },
+  {
     name: 'an unknown model is model, and is not retryable',
     run: (bench) => expectFailure(bench, { model: bench.profile.models.unknown }, 'model', false),
   },
@@ -83,10 +122,15 @@ async function expectFailure(
   code: ErrorCode,
   retryable: boolean,
 ): Promise<void> {
-  const providerOptions = { ...bench.options.providerOptions, ...more.providerOptions };
-  const env = { ...bench.options.env, ...more.env };
-  await assert.rejects(
-    bench.runtime.run('Hello.', { ...bench.options, permissions: 'allow-all', ...more, env, providerOptions }),
-    { code, retryable },
-  );
+  const options = { ...bench.options, permissions: 'allow-all', ...merged(bench, more) } as const;
+  await assert.rejects(bench.runtime.run('Hello.', options), { code, retryable });
+}
+
+/** Options that add to the bench's `env` and `providerOptions`, and do not replace them. */
+function merged({ options }: Bench, more: Partial<SessionOptions>): Partial<SessionOptions> {
+  return {
+    ...more,
+    env: { ...options.env, ...more.env },
+    providerOptions: { ...options.providerOptions, ...more.providerOptions },
+  };
 }

@@ -4,6 +4,7 @@ import { agentProfile } from '../kinds/index.js';
 import { withBench } from './bench.js';
 import { CONVERSATION_CASES } from './conversation-cases.js';
 import { DELEGATION_CASES } from './delegation-cases.js';
+import { EXPOSURE_CASES } from './exposure-cases.js';
 import { FAILURE_CASES } from './failure-cases.js';
 import { FLOW_CASES } from './flow-cases.js';
 import { OUTPUT_CASES } from './output-cases.js';
@@ -25,6 +26,7 @@ export interface ConformanceTest {
 const CASES = [
   ...CONVERSATION_CASES,
   ...PERMISSION_CASES,
+  ...EXPOSURE_CASES,
   ...STOPPING_CASES,
   ...FAILURE_CASES,
   ...OUTPUT_CASES,

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Session, Turn } from '../../index.js';
+import { writeFiles } from '../write-files.js';
 import type { Bench } from './bench.js';
 import { startHost } from './start-host.js';
 import { type Case, complete, firstEvent, scriptEndlessCommand, untilGone } from './steps.js';
@@ -72,14 +73,65 @@ export const STOPPING_CASES: Case[] = [
       const { started } = await scriptEndlessCommand(bench);
       const host = startHost(bench, { id: 'doomed', permissions: 'allow-all' }, 'Run it.');
       const { ended } = await Promise.race([started, host.exited.then(() => assert.fail('The host ended by itself.'))]);
-      host.kill();
-      await Promise.all([ended, untilGone(await host.exited)]);
-      assert.equal(bench.model.requests.length, 1);
-      const turn = await (await bench.runtime.viewSession('doomed')).turn('first');
-      assert.equal((await turn.outcome()).status, 'interrupted');
+      await Promise.all([ended, killHost(bench, host)]);
+    },
+  },
+  {
+    name: 'a killed host makes no further model call with an approval pending either',
+    confirms: 'permissions',
+    async run(bench) {
+      bench.model.add({ toolCalls: [bench.profile.tools.command('touch touched')] });
+      const called = bench.model.nextRequest();
+      const host = startHost(bench, { id: 'doomed' }, 'Run it.');
+      await Promise.race([called, host.exited.then(() => assert.fail('The host ended by itself.'))]);
+      await firstEvent(await (await bench.runtime.viewSession('doomed')).turn('first'), 'request.created');
+      await killHost(bench, host);
+      assert.ok(!existsSync(join(bench.cwd, 'touched')));
+    },
+  },
+  {
+    name: 'a turn that is closed, or whose agent is killed, keeps the usage of its steps',
+    confirms: 'usage',
+    async run(bench) {
+      const [note = ''] = writeFiles(bench.cwd, { 'note.txt': 'A note.\n' });
+      const step = { toolCalls: [bench.profile.tools.read(note)], usage: { inputTokens: 100, outputTokens: 7 } };
+      const kill = (): unknown => process.kill(bench.launches.at(-1)?.pid as number, 'SIGKILL');
+      for (const stop of [(session: Session) => session.close({ force: true }), kill]) {
+        bench.model.add(step, step, { text: 'Thinking it ov', end: 'hang', usage: { inputTokens: 0 } });
+        const session = await bench.start({ permissions: 'allow-all' });
+        const turn = await session.send('Read it twice.');
+        await firstEvent(turn, 'message.delta');
+        await stop(session);
+        const { status, usage } = await turn.outcome();
+        assert.deepEqual([status === 'completed', usage.inputTokens, usage.outputTokens], [false, 200, 14]);
+      }
     },
   },
 ];
+
+/** Kills a host in its first turn, and counts the model's calls once nothing is left that could make one. */
+async function killHost(bench: Bench, host: ReturnType<typeof startHost>): Promise<void> {
+  const working = processesIn(bench.cwd);
+  host.kill();
+  await untilGone([...working, ...(await host.exited)]);
+  assert.equal(bench.model.requests.length, 1);
+  const turn = await (await bench.runtime.viewSession('doomed')).turn('first');
+  assert.equal((await turn.outcome()).status, 'interrupted');
+}
+
+/** The processes that work in a folder. Over ssh, the host knows only the pid of its client. The far end is always Linux. */
+function processesIn(folder: string): number[] {
+  const worksThere = (pid: string): boolean => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`) === folder;
+    } catch {
+      // It has ended, or is another user's.
+      return false;
+    }
+  };
+  const pids = process.platform === 'linux' ? readdirSync('/proc').filter((name) => /^\d+$/.test(name)) : [];
+  return pids.filter(worksThere).map(Number);
+}
 
 async function cancelAndGoOn({ model }: Bench, session: Session, turn: Turn): Promise<void> {
   await turn.cancel();

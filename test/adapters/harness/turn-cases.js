@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { harnessAdapter } from 'agent-reins';
+import { Readable } from 'node:stream';
+import { createRuntime, harnessAdapter } from 'agent-reins';
 import { bash, calls, first, heard, outcomeOf, projectIn, write } from './steps.js';
 
 export const TURN_CASES = {
@@ -34,6 +35,27 @@ export const TURN_CASES = {
       outputTokens: 5,
       cachedInputTokens: 0,
     });
+  },
+
+  async 'a cancelled turn keeps the tokens of the steps that its harness has counted'({ agent, model }) {
+    // Pi counts no step, so its stream is given the counts that another harness would report.
+    const counting = agent({ permissionMode: 'allow-all' });
+    const stream = counting.stream.bind(counting);
+    const counted = (part) =>
+      part.type === 'finish-step' ? { ...part, usage: { inputTokens: 100, outputTokens: 7 } } : part;
+    counting.stream = async (options) => ({
+      fullStream: Readable.from((await stream(options)).fullStream).map(counted),
+    });
+    const runtime = await createRuntime({ adapters: [harnessAdapter(counting)] });
+    try {
+      model.add(calls(write('a.txt')), calls(write('b.txt')), { text: 'Thinking it ov', end: 'hang' });
+      const turn = await (await runtime.startSession({ agent: 'harness:pi', permissions: 'allow-all' })).send('Go');
+      await first(turn, 'message.delta');
+      await turn.cancel();
+      assert.partialDeepStrictEqual((await turn.outcome()).usage, { inputTokens: 200, outputTokens: 14 });
+    } finally {
+      await runtime.close();
+    }
   },
 
   async 'a cancel stops a stream, and a turn that waits for approval'({ start, model, root }) {
