@@ -38,7 +38,7 @@ test.each([':memory:', false])('a listing pages without loss, and filters (store
 sqliteTest('every filter of a listing is served by an index', async () => {
   const store = join(scratch(), 'agents.db');
   const { runtime } = await scripted([], { store });
-  const prepare = vi.spyOn(Database.prototype, 'prepare');
+  const prepare = vi.spyOn(Sqlite.prototype, 'prepare');
   const filters = [
     {},
     { after: '1:1' },
