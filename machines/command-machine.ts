@@ -1,9 +1,10 @@
 import { assign, setup } from 'xstate';
-import { failureIn, outputIn, step } from './effects.js';
+import type { AgentCommand, AgentReply } from './agent-messages.js';
+import { action, inputIn, outputIn } from './effects.js';
 import type { Timeouts } from './timeouts.js';
 
 /** What a command carries: the answer to a request, a steer, or the cancel of the turn. */
-export type CommandSubject = { type: 'answer'; requestId: string } | { type: 'steer' } | { type: 'cancel' };
+export type CommandSubject = Extract<AgentCommand, { type: 'answer' | 'steer' | 'cancel' }>;
 
 /** How a command ended. */
 export type CommandResult = 'acknowledged' | 'rejected' | 'uncertain';
@@ -16,25 +17,22 @@ export interface CommandInput {
 
 /** One message to a running agent. It is sent once: no state leads back to `sending`. */
 export const commandMachine = setup({
-  types: {} as { input: CommandInput; context: CommandInput; output: CommandResult },
-  actors: { deliver: step<CommandSubject>() },
-  guards: { definite: ({ event }) => failureIn(event).uncertain === false },
+  types: {} as { input: CommandInput; context: CommandInput; events: AgentReply; output: CommandResult },
+  actions: { tellAgent: action<AgentCommand>() },
+  guards: { definite: ({ event }) => event.type === 'agent.refused' && !event.uncertain },
   delays: { command: ({ context }) => context.timeouts.command },
 }).createMachine({
   id: 'command',
-  // For a `context` function XState calls `assign` at each start. See `enqueued` in turn-setup.ts for why it must not.
   context: {} as CommandInput,
-  entry: assign(({ event }) => event.input),
+  entry: assign(({ event }) => inputIn<CommandInput>(event)),
   initial: 'sending',
   states: {
     sending: {
       description: 'The message is on its way to the agent.',
-      invoke: {
-        id: 'deliver',
-        src: 'deliver',
-        input: ({ context }) => context.subject,
-        onDone: 'acknowledged',
-        onError: [{ guard: 'definite', target: 'rejected' }, { target: 'uncertain' }],
+      entry: { type: 'tellAgent', params: ({ context }) => context.subject },
+      on: {
+        'agent.accepted': 'acknowledged',
+        'agent.refused': [{ guard: 'definite', target: 'rejected' }, { target: 'uncertain' }],
       },
       after: { command: 'uncertain' },
     },

@@ -9,6 +9,12 @@ export interface StepFailure {
   uncertain: boolean;
 }
 
+/** What a session would do if its slot were wanted: keep it, give it up, give it up as a last resort, or is leaving. */
+export type SlotUse = 'using' | 'spare' | 'overdue' | 'leaving';
+
+/** The action that tells those who wait for a slot how this session's is used. */
+export const markSlot = <Use extends SlotUse>(use: Use) => ({ type: 'markSlot', params: use }) as const;
+
 /** The place of an action that `provide` supplies. */
 export function action<Params = undefined>(): (args: unknown, params: Params) => void {
   return () => {};
@@ -20,8 +26,8 @@ export function step<Input = undefined, Output = void>(): PromiseActorLogic<Outp
 }
 
 /** The place of a long-lived actor that `provide` supplies. */
-export function service(): CallbackActorLogic<EventObject> {
-  return fromCallback(() => {});
+export function service<Event extends EventObject>(): CallbackActorLogic<Event> {
+  return fromCallback<Event>(() => {});
 }
 
 /** The failure in an `onError` event. Anything that a step threw unclassified reads as neither definite nor coded. */
@@ -32,4 +38,12 @@ export function failureIn(event: EventObject): Partial<StepFailure> {
 /** The output in an `onDone` event. Named guards are not typed by the transition that uses them. */
 export function outputIn<Output>(event: EventObject): Output {
   return (event as EventObject & { output: Output }).output;
+}
+
+/**
+ * The input in a machine's first event. A machine that may start inside another's action takes it in an entry action:
+ * for a `context` function XState calls `assign` anew at each start, which its development build warns of there.
+ */
+export function inputIn<Input>(event: EventObject): Input {
+  return (event as EventObject & { input: Input }).input;
 }

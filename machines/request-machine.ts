@@ -1,4 +1,5 @@
 import { assign, setup } from 'xstate';
+import type { AgentCommand } from './agent-messages.js';
 import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, outputIn } from './effects.js';
 import type { ExpiryReason } from './requests.js';
@@ -12,6 +13,8 @@ export interface RequestInput {
   id: string;
   /** False when the permission mode has already decided, so that nobody is asked. */
   needsPerson: boolean;
+  /** Whether it could be answered after its agent has ended. That takes a store, and a conversation that can be resumed. */
+  parkable: boolean;
   timeouts: Timeouts;
 }
 
@@ -23,14 +26,18 @@ export interface RequestOutput {
 
 /** What `requestMachine` reacts to. */
 export type RequestEvent =
-  { type: 'respond' } | { type: 'cancel' } | { type: 'withdrawn' } | { type: 'expire' } | { type: 'park' };
+  { type: 'respond' } | { type: 'cancel' } | { type: 'agent.withdrew' } | { type: 'expire' } | { type: 'park' };
 
 type Context = RequestInput & { end: RequestEnd };
 
 const idOf = ({ context }: { context: Context }): string => context.id;
 const outputOf = ({ context }: { context: Context }): RequestOutput => ({ id: context.id, end: context.end });
 const endAs = (end: RequestEnd) => ({ type: 'endAs', params: end }) as const;
-const dismiss = { type: 'dismiss', params: idOf } as const;
+/** The turn is stopping, and its deadline covers the delivery. */
+const dismiss = {
+  type: 'tellAgent',
+  params: (args: { context: Context }): AgentCommand => ({ type: 'dismiss', requestId: idOf(args) }),
+} as const;
 const settle = { type: 'settle', params: outputOf } as const;
 
 /** One approval or question. It is settled once, and the agent gets at most one reply that it may have acted on. */
@@ -40,13 +47,13 @@ export const requestMachine = setup({
   actions: {
     endAs: assign((_, end: RequestEnd) => ({ end })),
     announce: action<string>(),
-    /** Unblocks the agent with a `cancel` reply. The turn is stopping, and its deadline covers the delivery. */
-    dismiss: action<string>(),
+    tellAgent: action<AgentCommand>(),
     reportRejection: action<string>(),
     settle: action<RequestOutput>(),
   },
   guards: {
     needsPerson: ({ context }) => context.needsPerson,
+    parkable: ({ context }) => context.parkable,
     hasDeadline: ({ context }) => context.timeouts.request !== undefined,
     acknowledged: ({ event }) => outputIn<CommandResult>(event) === 'acknowledged',
     mayAnswerAgain: ({ context, event }) => outputIn<CommandResult>(event) === 'rejected' && context.needsPerson,
@@ -70,9 +77,12 @@ export const requestMachine = setup({
       on: {
         respond: 'answering',
         cancel: { target: 'resolved', actions: [endAs('cancelled'), dismiss] },
-        withdrawn: { target: 'expired', actions: endAs('withdrawn') },
+        'agent.withdrew': { target: 'expired', actions: endAs('withdrawn') },
         expire: { target: 'expired', actions: [endAs('turn_ended'), dismiss] },
-        park: { target: 'parked', actions: endAs('parked') },
+        park: [
+          { guard: 'parkable', target: 'parked', actions: endAs('parked') },
+          { target: 'expired', actions: endAs('turn_ended') },
+        ],
       },
       after: { request: { guard: 'hasDeadline', target: 'expired', actions: [endAs('timeout'), dismiss] } },
     },
@@ -93,7 +103,7 @@ export const requestMachine = setup({
         ],
       },
       on: {
-        withdrawn: { target: 'expired', actions: endAs('withdrawn') },
+        'agent.withdrew': { target: 'expired', actions: endAs('withdrawn') },
         expire: { target: 'expired', actions: endAs('turn_ended') },
         park: { target: 'expired', actions: endAs('turn_ended') },
       },

@@ -1,101 +1,41 @@
-import { assign, raise, sendTo, setup } from 'xstate';
-import { action, outputIn, service, step } from './effects.js';
-import { type StartupOutput, startupMachine } from './startup-machine.js';
-import { releaseDelay, type Timeouts } from './timeouts.js';
-import { turnMachine } from './turn-machine.js';
-import type { TurnMachineOutput } from './turn-setup.js';
-
-/** How a session ends. */
-export type SessionEnd = 'retired' | 'closed';
-
-/** What `sessionMachine` starts with. */
-export interface SessionInput {
-  timeouts: Timeouts;
-  /** How long the session keeps its process while idle. */
-  idleMs: number;
-  /** Whether a failed write retires the session. */
-  failStop: boolean;
-  /** Whether the runtime made up the session's id for a new conversation, so that nobody else can hold either. */
-  anonymous: boolean;
-}
-
-/** What `sessionMachine` reacts to. `lost` is the loss of the agent, or of the right to write. */
-export type SessionEvent =
-  | { type: 'ack' }
-  | { type: 'send'; named: boolean; byAgent: boolean; timeoutMs?: number }
-  | { type: 'close'; force: boolean }
-  | { type: 'sleep' }
-  | { type: 'lost' }
-  | { type: 'store.failed'; stalled: boolean };
-
-type Context = SessionInput & { end: SessionEnd | null; asleep: boolean };
+import { markSlot } from './effects.js';
+import { type SessionContext, type SessionEnd, sessionSetup, type TurnOffer, turnInputOf } from './session-setup.js';
+import type { TurnEvent } from './turn-setup.js';
 
 const endAs = (end: SessionEnd) => ({ type: 'endAs', params: end }) as const;
-const endOf = ({ context }: { context: Context }): SessionEnd => context.end ?? 'retired';
-const endOnRequest = {
-  close: { target: '#session.ending', actions: endAs('closed') },
-  lost: { target: '#session.ending', actions: endAs('retired') },
-} as const;
+const endOf = ({ context }: { context: SessionContext }): SessionEnd => context.end ?? 'retired';
+const queueEndOf = ({ context: { end, keepsQueue } }: { context: SessionContext }): TurnEvent =>
+  end === 'closed' ? { type: 'close', keepsQueue } : { type: 'lost' };
+
+const noteClose = [endAs('closed'), 'noteQueue'] as const;
+/** Another host may have the session by now, so its agent gets no time to wind down. */
+const giveUp = [...noteClose, 'killAgent'] as const;
+const close = { target: '#session.ending', actions: noteClose } as const;
+const takeTurn = { target: '#session.live.busy', actions: 'takeTurn' } as const;
+const closeIfBorrowed = { guard: 'borrowed', ...close } as const;
+const abortStartup = { actions: [...noteClose, 'abortStartup'] } as const;
 const recorded = [{ guard: 'closing', target: '#session.closed' }, { target: '#session.retired' }] as const;
 
-/** How long a session that was found to have background work is not offered again. */
-const RECHECK_MS = 5_000;
+/** How a session ends while neither its start nor a turn is under way. */
+const endAtOnce = {
+  close,
+  drain: close,
+  lost: { target: '#session.ending', actions: endAs('retired') },
+  'lease.lost': { target: '#session.ending', actions: [...giveUp, 'closeJournal'] },
+} as const;
 
 /** One conversation while this host holds it. The agent lives exactly as long as `live`. */
-export const sessionMachine = setup({
-  types: {} as { input: SessionInput; context: Context; events: SessionEvent },
-  actors: {
-    agent: service(),
-    startup: startupMachine,
-    turn: turnMachine,
-    check: step<undefined, boolean>(),
-    release: step(),
-    flush: step(),
-  },
-  actions: {
-    /** The first reason to end is the one that counts. */
-    endAs: assign(({ context }, end: SessionEnd) => ({ end: context.end ?? end })),
-    lose: raise({ type: 'lost' }),
-    passAck: sendTo('startup', { type: 'ack' }),
-    abortStartup: sendTo('startup', { type: 'abort' }),
-    passStall: sendTo('startup', { type: 'store.stalled' }),
-    passStoreFailure: sendTo('turn', ({ context }) => ({ type: 'store.failed', fatal: context.failStop })),
-    failTurn: sendTo('turn', { type: 'lost' }),
-    interruptTurn: sendTo('turn', { type: 'close' }),
-    noteAsleep: assign((_, asleep: boolean) => ({ asleep })),
-    announceAsleep: action(),
-    announceEnd: action<SessionEnd>(),
-  },
-  guards: {
-    failStop: ({ context }) => context.failStop,
-    stalled: ({ event }) => event.type === 'store.failed' && event.stalled,
-    forced: ({ event }) => event.type === 'close' && event.force,
-    startFailed: ({ event }) => outputIn<StartupOutput>(event).failure !== null,
-    mustEnd: ({ context }) => context.end !== null,
-    turnUncertain: ({ event }) => outputIn<TurnMachineOutput>(event).retire,
-    turnLeftAsleep: ({ event }) => outputIn<TurnMachineOutput>(event).asleep,
-    nothingToLose: ({ event }) => outputIn<boolean>(event),
-    byAgent: ({ event }) => event.type === 'send' && event.byAgent,
-    byCaller: ({ event }) => event.type === 'send' && !event.byAgent,
-    closing: ({ context }) => context.end === 'closed',
-  },
-  delays: {
-    release: ({ context }) => releaseDelay(context.timeouts),
-    idle: ({ context }) => context.idleMs,
-    recheck: RECHECK_MS,
-    command: ({ context }) => context.timeouts.command,
-    store: ({ context }) => context.timeouts.store,
-  },
-}).createMachine({
+export const sessionMachine = sessionSetup.createMachine({
   id: 'session',
-  context: ({ input }) => ({ ...input, end: null, asleep: false }),
+  context: ({ input }) => ({ ...input, end: null, asleep: false, keepsQueue: false }),
   initial: 'live',
+  on: { adopt: { guard: 'borrowed', actions: 'noteAdopted' } },
   states: {
     live: {
       description: 'The adapter runs as the invoked actor `agent`.',
-      invoke: { id: 'agent', src: 'agent' },
+      invoke: { id: 'agent', systemId: 'agent', src: 'agent' },
       initial: 'starting',
-      on: { 'store.failed': { guard: 'failStop', actions: 'lose' } },
+      on: { 'agent.*': { actions: 'passReport' }, 'store.failed': { guard: 'failStop', actions: 'lose' } },
       states: {
         starting: {
           description: 'The startup machine runs.',
@@ -109,79 +49,98 @@ export const sessionMachine = setup({
             onDone: [
               { guard: 'startFailed', target: '#session.abandoned' },
               { guard: 'mustEnd', target: '#session.ending' },
-              { target: 'idle' },
+              { guard: 'borrowed', target: 'reserved' },
+              { target: 'idle.new' },
             ],
           },
           on: {
             ack: { actions: 'passAck' },
-            close: { actions: [endAs('closed'), 'abortStartup'] },
+            close: abortStartup,
+            drain: abortStartup,
             lost: { actions: [endAs('retired'), 'abortStartup'] },
+            'lease.lost': { actions: [...giveUp, 'closeJournal', 'abortStartup'] },
             'store.failed': { guard: 'stalled', actions: 'passStall' },
           },
         },
+        reserved: {
+          description: 'Opened to take up a parked request. Queued turns wait, so that its turn can go first.',
+          on: { proceed: 'idle', ...endAtOnce },
+          after: { command: 'idle' },
+        },
         idle: {
           description: 'Ready for a prompt.',
-          tags: 'waitsOnPerson',
+          tags: ['waitsOnPerson', 'takesAgentWork'],
           entry: { type: 'noteAsleep', params: false },
           initial: 'resting',
-          on: { send: 'busy', ...endOnRequest },
+          on: { send: takeTurn, 'queue.empty': closeIfBorrowed, ...endAtOnce },
           states: {
+            new: {
+              description: 'It keeps its process until its caller has it, who is likely to send a prompt at once.',
+              entry: 'offerTurn',
+              invoke: { id: 'handOver', src: 'handOver', onDone: 'resting' },
+            },
             resting: {
-              description: 'It sleeps after `idle`, or when its process is wanted.',
+              description:
+                'It sleeps after `idle`, or when its process is wanted. Those who wait come before its next turn.',
+              entry: [markSlot('spare'), 'offerTurn'],
               on: { sleep: '#session.live.drowsy' },
               after: { idle: '#session.live.drowsy' },
             },
-            kept: { description: 'It has just been found to need its process.', after: { recheck: 'resting' } },
+            kept: {
+              description: 'It has just been found to need its process.',
+              entry: [markSlot('using'), 'offerTurn'],
+              after: { recheck: 'resting' },
+            },
           },
         },
         drowsy: {
           description: 'Checking that the conversation can be resumed, and that nothing runs in the background.',
+          tags: 'takesAgentWork',
+          entry: markSlot('leaving'),
           invoke: {
             id: 'check',
             src: 'check',
-            onDone: [{ guard: 'nothingToLose', target: '#session.asleep' }, { target: 'idle.kept' }],
+            onDone: [{ guard: 'maySleep', target: '#session.asleep' }, { target: 'idle.kept' }],
           },
-          on: { send: { guard: 'byAgent', target: 'busy' }, ...endOnRequest },
+          on: { send: { guard: 'byAgent', ...takeTurn }, ...endAtOnce },
           after: { command: 'idle.kept' },
         },
         busy: {
           description: 'The turn machine runs. Its end decides whether the agent can be trusted with another prompt.',
+          entry: markSlot('using'),
+          initial: 'running',
           invoke: {
             id: 'turn',
             src: 'turn',
-            input: ({ context, event }) => {
-              const {
-                named,
-                byAgent,
-                timeoutMs = context.timeouts.turn,
-              } = event as Extract<SessionEvent, { type: 'send' }>;
-              const { timeouts, failStop, asleep, idleMs } = context;
-              return {
-                timeouts: { ...timeouts, turn: timeoutMs },
-                mustStore: named || failStop,
-                byAgent,
-                asleep,
-                idleMs,
-              };
-            },
+            input: ({ context, event }) => turnInputOf(context, event as TurnOffer),
             onDone: [
+              { guard: 'leaseLost', target: '#session.ending', actions: 'closeJournal' },
               { guard: 'mustEnd', target: '#session.ending' },
-              {
-                guard: 'turnUncertain',
-                target: '#session.ending',
-                actions: endAs('retired'),
-              },
+              { guard: 'turnUncertain', target: '#session.ending', actions: endAs('retired') },
+              { guard: 'draining', target: '#session.ending', actions: endAs('closed') },
               { guard: 'turnLeftAsleep', target: '#session.asleep' },
               { target: 'idle' },
             ],
           },
           on: {
-            close: { guard: 'forced', actions: [endAs('closed'), 'interruptTurn'] },
+            sleep: { actions: 'parkTurn' },
+            close: { guard: 'forced', actions: [...noteClose, 'interruptTurn'] },
             lost: { actions: [endAs('retired'), 'failTurn'] },
+            'lease.lost': { target: '.leaseLost', actions: [...giveUp, 'passLeaseLoss'] },
             'store.failed': [
               { guard: 'failStop', actions: [endAs('retired'), 'passStoreFailure'] },
               { actions: 'passStoreFailure' },
             ],
+          },
+          states: {
+            running: {
+              description: 'The session goes on after the turn.',
+              on: { drain: { target: 'draining', actions: 'noteQueue' } },
+            },
+            draining: { description: 'The session closes when the turn has ended by itself.' },
+            leaseLost: {
+              description: 'The turn is ending as its next owner will record it. Then nothing more is written.',
+            },
           },
         },
       },
@@ -189,33 +148,39 @@ export const sessionMachine = setup({
     asleep: {
       description: 'The session has no agent. Its next turn launches one.',
       initial: 'releasing',
-      on: { ...endOnRequest, 'store.failed': { guard: 'failStop', actions: 'lose' } },
+      on: { ...endAtOnce, 'store.failed': { guard: 'failStop', actions: 'lose' } },
       states: {
         releasing: {
           description: 'Ending the agent and its processes.',
+          entry: markSlot('leaving'),
           invoke: { id: 'release', src: 'release', onDone: 'sleeping' },
           after: { release: 'sleeping' },
         },
         sleeping: {
           description: 'Ready for a prompt.',
           tags: 'waitsOnPerson',
-          entry: [{ type: 'noteAsleep', params: true }, 'announceAsleep'],
-          on: { send: { guard: 'byCaller', target: '#session.live.busy' } },
+          entry: [{ type: 'noteAsleep', params: true }, 'announceAsleep', 'offerTurn'],
+          on: { send: { guard: 'byCaller', ...takeTurn }, 'queue.empty': closeIfBorrowed },
         },
       },
     },
     ending: {
       description: 'No prompt is taken any more.',
       initial: 'releasing',
+      on: { 'lease.lost': { actions: [...giveUp, 'closeJournal'] } },
       states: {
         releasing: {
           description: 'Ending the agent and its processes.',
+          entry: markSlot('leaving'),
           invoke: { id: 'release', src: 'release', onDone: 'recording' },
           after: { release: 'recording' },
         },
         recording: {
           description: 'Storing the last event, which gives up the claim on the session.',
-          entry: { type: 'announceEnd', params: endOf },
+          entry: [
+            { type: 'endQueue', params: queueEndOf },
+            { type: 'announceEnd', params: endOf },
+          ],
           invoke: { id: 'flush', src: 'flush', onDone: recorded },
           after: { store: recorded },
         },

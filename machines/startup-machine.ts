@@ -1,4 +1,5 @@
 import { assign, setup } from 'xstate';
+import { type AgentCommand, type AgentReply, tellAgent } from './agent-messages.js';
 import { action, failureIn, step } from './effects.js';
 import { releaseDelay, type Timeouts } from './timeouts.js';
 
@@ -22,7 +23,7 @@ export interface StartupOutput {
 }
 
 /** What `startupMachine` reacts to. */
-export type StartupEvent = { type: 'ack' } | { type: 'abort' } | { type: 'store.stalled' };
+export type StartupEvent = { type: 'ack' } | { type: 'abort' } | { type: 'store.stalled' } | AgentReply;
 
 type Context = StartupInput & StartupOutput;
 
@@ -37,7 +38,6 @@ export const startupMachine = setup({
   actors: {
     reconcile: step(),
     acquire: step(),
-    open: step(),
     commit: step(),
     confirm: step(),
     release: step(),
@@ -46,6 +46,7 @@ export const startupMachine = setup({
   actions: {
     enter: assign((_, phase: StartupPhase) => ({ phase })),
     failWith: assign((_, failure: StartupFailure) => ({ failure })),
+    tellAgent: action<AgentCommand>(),
     deferRow: action(),
     offer: action(),
     finish: action<StartupOutput>(),
@@ -93,8 +94,8 @@ export const startupMachine = setup({
         },
         opening: {
           description: 'Launching the agent, up to the end of its handshake.',
-          entry: enter('opening'),
-          invoke: { id: 'open', src: 'open', onDone: 'committing', onError: failWith('error') },
+          entry: [enter('opening'), tellAgent('launch')],
+          on: { 'agent.accepted': 'committing', 'agent.refused': failWith('error') },
           after: { startup: failWith('timeout') },
         },
         committing: {

@@ -40,6 +40,9 @@ export const DEFAULT_TIMEOUTS: Readonly<Timeouts> = {
 /** The longest timeout, about 11 days. Timers overflow at 2^31 ms, and some delays are twice a timeout. */
 export const MAX_TIMEOUT = 1_000_000_000;
 
+/** How long a session that was found to need its process does not offer it again. */
+export const RECHECK_MS = 5_000;
+
 /** How long a machine waits for an agent to end: the agent's time to exit, and then time to kill it. */
 export function releaseDelay(timeouts: Timeouts): number {
   return timeouts.close + 5_000;

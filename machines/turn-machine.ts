@@ -1,31 +1,46 @@
-import type { TurnEnd } from './events.js';
-import { type Review, type StopReason, type TurnCause, turnOutput, turnSetup } from './turn-setup.js';
+import { tellAgent } from './agent-messages.js';
+import type { CommandResult } from './command-machine.js';
+import { markSlot, outputIn } from './effects.js';
+import { type Review, type Route, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
+import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
 
-const endBecause = (cause: TurnCause) =>
-  ({ target: '#turn.ending', actions: { type: 'because', params: cause } }) as const;
+const because = (cause: TurnCause) => ({ type: 'because', params: cause }) as const;
+const endBecause = (cause: TurnCause) => ({ target: '#turn.ending', actions: because(cause) }) as const;
 const stopFor = (reason: StopReason) => ({ type: 'stopFor', params: reason }) as const;
-const settledAs = (status: TurnEnd) => ({ guard: { type: 'settledAs', params: status }, target: status }) as const;
-const final = (description: string) =>
-  ({ description, type: 'final', entry: { type: 'finish', params: turnOutput } }) as const;
-
-const admitted = [
-  { guard: 'cancelHeld', target: 'cancelling', actions: 'announceStart' },
-  { target: 'working', actions: 'announceStart' },
-] as const;
-
-const ended = [
-  { guard: 'needsReview', target: '#turn.active.reviewing' },
-  { target: '#turn.ending', actions: 'noteResult' },
-] as const;
+const route = (params: Route) => ({ type: 'route', params }) as const;
 const reviewed = (review: Review) => ({ type: 'reviewed', params: review }) as const;
+const finish = { type: 'finish', params: verdictOf } as const;
+const settledAs = (status: TurnMachineOutput['status']) =>
+  ({ guard: { type: 'settledAs', params: status }, target: status, actions: finish }) as const;
+const reviseTo = (target: 'failed' | 'interrupted', cause: TurnCause) =>
+  ({ target, actions: [because(cause), { type: 'revise', params: verdictOf }] }) as const;
+
+const noteCancel = [stopFor('caller'), 'storeCancel'] as const;
+const ended = { target: '#turn.active.finishing', actions: 'noteResult' } as const;
+const settleSteer = {
+  type: 'settleSteer',
+  params: ({ event }: { event: TurnEvent }) => outputIn<CommandResult>(event),
+} as const;
 
 /** One prompt and all the work on it. Every way out leads through `ending`, which settles the requests first. */
 export const turnMachine = turnSetup.createMachine({
   id: 'turn',
-  context: ({ input }) => ({ ...input, requests: [], steering: false, activity: 'quiet', stop: null, cause: 'lost' }),
-  entry: 'attach',
+  context: {
+    requests: [],
+    steering: false,
+    activity: 'quiet',
+    unreviewed: false,
+    stop: null,
+    cause: 'lost',
+  } as unknown as TurnContext,
+  entry: ['takeInput', 'attach'],
   initial: 'active',
-  on: { 'xstate.done.actor.request.*': { actions: 'dropRequest' } },
+  on: {
+    'agent.asked': {
+      actions: { type: 'tellAgent', params: ({ event }) => ({ type: 'dismiss', requestId: event.id }) },
+    },
+    'xstate.done.actor.request.*': { actions: 'dropRequest' },
+  },
   states: {
     active: {
       description: 'The turn can still end in any way.',
@@ -33,93 +48,120 @@ export const turnMachine = turnSetup.createMachine({
       on: {
         lost: endBecause('lost'),
         close: endBecause('closed'),
+        'lease.lost': endBecause('closed'),
         'store.failed': { guard: 'fatal', ...endBecause('lost') },
-        'xstate.done.actor.steer': [{ guard: 'uncertain', ...endBecause('steer_uncertain') }, { actions: 'dropSteer' }],
+        'xstate.done.actor.steer': [
+          { guard: 'uncertain', target: '#turn.ending', actions: [settleSteer, because('steer_uncertain')] },
+          { actions: ['dropSteer', settleSteer, 'offerSteer'] },
+        ],
       },
       states: {
         unsent: {
           description: 'The agent has not seen the prompt.',
-          initial: 'queued',
-          on: {
-            cancel: { target: '#turn.ending', actions: [stopFor('caller'), { type: 'because', params: 'stopped' }] },
-          },
+          initial: 'accepted',
+          on: { cancel: { target: '#turn.ending', actions: [stopFor('caller'), because('stopped')] } },
           states: {
+            accepted: {
+              description: 'Its route decides where it goes.',
+              always: [
+                {
+                  guard: route('byAgent'),
+                  target: '#turn.active.working',
+                  actions: ['seizeSlot', 'markDispatched', 'announceStart'],
+                },
+                { guard: route('direct'), target: 'dispatching', actions: 'seizeSlot' },
+                { guard: route('redacted'), ...endBecause('redacted') },
+                { target: 'queued' },
+              ],
+            },
             queued: {
-              description:
-                'Being stored. If the agent is awake and there is room, the prompt then goes straight to it.',
-              always: { guard: 'byAgent', target: '#turn.active.working', actions: 'announceStart' },
-              invoke: {
-                id: 'record',
-                src: 'record',
-                onDone: [{ guard: 'direct', target: '#turn.active.admitting' }, { target: 'waiting' }],
+              description: "The session's next owner could still send it.",
+              initial: 'recording',
+              on: { close: { guard: 'keepsQueue', ...endBecause('requeued') }, 'lease.lost': endBecause('requeued') },
+              states: {
+                recording: {
+                  description: 'Being stored. A turn that waits behind another ends as it would here.',
+                  invoke: { id: 'record', src: 'record', onDone: 'waiting' },
+                  on: {
+                    'store.failed': [
+                      { guard: 'mustRetract', ...endBecause('retracted') },
+                      { guard: 'mustStore', ...endBecause('not_stored') },
+                    ],
+                  },
+                  after: { record: endBecause('not_stored') },
+                },
+                waiting: {
+                  description: 'In line for a process and a slot to run in.',
+                  tags: 'waitsInLine',
+                  invoke: {
+                    id: 'acquire',
+                    src: 'acquire',
+                    onDone: [{ guard: 'asleep', target: 'waking' }, { target: '#turn.active.unsent.dispatching' }],
+                  },
+                },
+                waking: {
+                  description: 'Launching the agent on its conversation.',
+                  entry: tellAgent('launch'),
+                  on: {
+                    'agent.accepted': {
+                      target: '#turn.active.unsent.dispatching',
+                      actions: ['noteAwake', 'announceReady'],
+                    },
+                    'agent.refused': endBecause('not_woken'),
+                  },
+                  after: { startup: endBecause('not_woken') },
+                },
               },
-              on: { 'store.failed': { guard: 'mustStore', ...endBecause('not_stored') } },
-              after: { record: endBecause('not_stored') },
-            },
-            waiting: {
-              description: 'In line for a process and a place to run.',
-              tags: 'waitsInLine',
-              invoke: {
-                id: 'acquire',
-                src: 'acquire',
-                onDone: [{ guard: 'asleep', target: 'waking' }, { target: 'dispatching' }],
-              },
-            },
-            waking: {
-              description: 'Launching the agent on its conversation.',
-              invoke: {
-                id: 'wake',
-                src: 'wake',
-                onDone: { target: 'dispatching', actions: 'noteAwake' },
-                onError: endBecause('not_woken'),
-              },
-              after: { startup: endBecause('not_woken') },
             },
             dispatching: {
               description: 'Storing that the prompt is going out, so that no later owner sends it again.',
+              entry: 'markDispatched',
               invoke: { id: 'dispatch', src: 'dispatch', onDone: '#turn.active.admitting' },
+              on: {
+                'store.failed': [
+                  { guard: 'mustRetract', ...endBecause('retracted') },
+                  { guard: 'mustStoreDirect', ...endBecause('not_stored') },
+                ],
+              },
               after: { record: endBecause('not_stored') },
             },
           },
         },
         admitting: {
           description: 'The prompt is sent. A cancel is held until the agent has taken it.',
-          invoke: {
-            id: 'admit',
-            src: 'admit',
-            onDone: admitted,
-            onError: [{ guard: 'definite', ...endBecause('rejected') }, endBecause('admission_uncertain')],
+          tags: 'hearsAgent',
+          entry: tellAgent('prompt'),
+          on: {
+            'agent.accepted': [
+              { guard: 'cancelHeld', target: 'cancelling', actions: 'announceStart' },
+              { target: 'working', actions: 'announceStart' },
+            ],
+            'agent.refused': [{ guard: 'definite', ...endBecause('rejected') }, endBecause('admission_uncertain')],
+            cancel: { actions: noteCancel },
           },
-          on: { 'agent.admitted': admitted, cancel: { actions: [stopFor('caller'), 'storeCancel'] } },
           after: { turnStart: endBecause('admission_uncertain') },
         },
         working: {
           description: 'The agent has the prompt.',
+          tags: 'hearsAgent',
+          entry: 'offerSteer',
           initial: 'running',
           on: {
             'agent.active': { actions: 'noteActivity' },
             'agent.asked': { actions: 'addRequest' },
             'agent.ended': ended,
             steer: { guard: 'notSteering', actions: 'addSteer' },
-            cancel: { target: 'cancelling', actions: [stopFor('caller'), 'storeCancel'] },
+            cancel: { target: 'cancelling', actions: noteCancel },
             'xstate.done.actor.request.*': [
-              {
-                guard: 'undelivered',
-                target: '#turn.ending',
-                actions: ['dropRequest', { type: 'because', params: 'answer_uncertain' }],
-              },
-              {
-                guard: 'answeredCancel',
-                target: 'cancelling',
-                actions: ['dropRequest', stopFor('caller'), 'storeCancel'],
-              },
+              { guard: 'undelivered', target: '#turn.ending', actions: ['dropRequest', because('answer_uncertain')] },
+              { guard: 'answeredCancel', target: 'cancelling', actions: ['dropRequest', ...noteCancel] },
               { guard: 'unanswered', target: 'cancelling', actions: ['dropRequest', stopFor('request')] },
             ],
           },
           states: {
             running: {
               description: 'The turn and silence clocks run.',
-              entry: 'resumeClock',
+              entry: ['resumeClock', markSlot('using')],
               exit: 'pauseClock',
               always: { guard: 'personAsked', target: 'awaitingInput' },
               after: {
@@ -131,33 +173,58 @@ export const turnMachine = turnSetup.createMachine({
               },
             },
             awaitingInput: {
-              description:
-                'A request waits for a person, and the clocks are paused. After `idle`, other work may have its place.',
-              exit: { type: 'setOverdue', params: false },
-              after: { idle: { actions: { type: 'setOverdue', params: true } } },
-              on: { park: endBecause('parked') },
+              description: 'A request waits for a person, and the clocks are paused.',
+              initial: 'recent',
               always: { guard: 'nobodyAsked', target: 'running' },
+              states: {
+                recent: { description: 'It keeps its slot.', after: { idle: 'overdue' } },
+                overdue: {
+                  description: 'Other work may have its slot.',
+                  entry: markSlot('overdue'),
+                  on: { park: 'checking' },
+                },
+                checking: {
+                  description: 'Checking that nothing is lost if the agent ends now.',
+                  invoke: {
+                    id: 'check',
+                    src: 'check',
+                    onDone: [{ guard: 'mayPark', ...endBecause('parked') }, { target: 'kept' }],
+                  },
+                  after: { command: 'kept' },
+                },
+                kept: {
+                  description: 'It has just been found to need its process.',
+                  entry: markSlot('using'),
+                  after: { recheck: 'overdue' },
+                },
+              },
             },
           },
         },
         cancelling: {
           description: 'The agent is asked to stop. Only its terminal signal proves that it has.',
+          tags: 'hearsAgent',
           entry: 'settleRequests',
           invoke: {
             id: 'cancel',
             src: 'command',
             input: ({ context }) => ({ subject: { type: 'cancel' }, timeouts: context.timeouts }),
-            onDone: {
-              guard: 'notAcknowledged',
-              ...endBecause('cancel_uncertain'),
-            },
+            onDone: { guard: 'notAcknowledged', ...endBecause('cancel_uncertain') },
           },
           on: { 'agent.ended': ended, cancel: { actions: 'storeCancel' } },
           after: { cancel: endBecause('cancel_uncertain') },
         },
+        finishing: {
+          description: 'The agent has ended. Its requests expire, and a steer that is on its way is taken or refused.',
+          entry: 'settleRequests',
+          always: [
+            { guard: 'readyForReview', target: 'reviewing', actions: 'forgetResult' },
+            { guard: 'quiet', target: '#turn.ending' },
+          ],
+          on: { cancel: { actions: noteCancel } },
+        },
         reviewing: {
           description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',
-          entry: ['settleRequests', 'dropSteer'],
           invoke: {
             id: 'review',
             src: 'review',
@@ -168,7 +235,7 @@ export const turnMachine = turnSetup.createMachine({
               endBecause('invalid_output'),
             ],
           },
-          on: { cancel: { actions: [stopFor('caller'), 'storeCancel'] } },
+          on: { cancel: { actions: noteCancel } },
           after: { command: endBecause('invalid_output') },
         },
       },
@@ -176,12 +243,31 @@ export const turnMachine = turnSetup.createMachine({
     ending: {
       description: 'The result is known, and the open requests expire or are parked.',
       entry: ['settleRequests', 'dropSteer'],
-      always: [settledAs('completed'), settledAs('failed'), settledAs('cancelled'), settledAs('interrupted')],
+      always: [
+        { guard: 'mustConfirm', target: 'confirming', actions: finish },
+        settledAs('completed'),
+        settledAs('failed'),
+        settledAs('cancelled'),
+        settledAs('interrupted'),
+        settledAs('requeued'),
+        settledAs('retracted'),
+      ],
     },
-    completed: final('The agent reported success.'),
-    failed: final('Any bad end that is not one of the two below.'),
-    cancelled: final('The caller asked, and the agent stopped.'),
-    interrupted: final("The host closed the session, or parked the turn's request."),
+    confirming: {
+      description: 'The success waits for its commit, so that nobody acts on one that a later owner would not find.',
+      on: {
+        stored: 'completed',
+        'store.failed': { guard: 'fatal', ...reviseTo('failed', 'lost') },
+        'lease.lost': reviseTo('interrupted', 'closed'),
+      },
+      after: { record: reviseTo('failed', 'lost') },
+    },
+    completed: { description: 'The agent reported success.', type: 'final' },
+    failed: { description: 'Any bad end that is not one of those below.', type: 'final' },
+    cancelled: { description: 'The caller asked, and the agent stopped.', type: 'final' },
+    interrupted: { description: "The host closed the session, or parked the turn's request.", type: 'final' },
+    requeued: { description: "It stays in the store, unsent, for the session's next owner.", type: 'final' },
+    retracted: { description: 'It could not be stored, so it was never accepted.', type: 'final' },
   },
-  output: turnOutput,
+  output: verdictOf,
 });

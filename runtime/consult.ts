@@ -1,9 +1,9 @@
 import type { ModelInfo } from '../machines/abilities.js';
 import type { Connection } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
+import { AgentLaunch } from './agent/agent-launch.js';
 import { deferred } from './deferred.js';
 import type { SessionConfig } from './options/session-config.js';
-import { AgentLink } from './session/agent-link.js';
 import type { Services } from './session/services.js';
 
 /** Something to ask of an agent outside any session. */
@@ -29,7 +29,7 @@ export async function consult<Result>(
   { signal, task, ask }: Consultation<Result>,
 ): Promise<Result> {
   const { clock, capacity } = services;
-  const seat = capacity.seat(config.options.agent, () => {});
+  const slots = capacity.slotsFor(config.options.agent, () => {});
   const failed = deferred<never>();
   const giveUp = (): void =>
     failed.reject(
@@ -37,20 +37,20 @@ export async function consult<Result>(
     );
   signal.addEventListener('abort', giveUp);
   if (signal.aborted) giveUp();
-  const link = new AgentLink(config, services, { lost: failed.reject });
+  const launch = new AgentLaunch(config, services, { lost: failed.reject });
   const { startup } = config.settings.timeouts;
   const late = new ReinsError('timeout', `The agent did not ${task} within ${startup} ms (timeouts.startup).`);
   let timer: unknown;
   try {
-    await Promise.race([failed.promise, seat.takeProcess(signal)]);
+    await Promise.race([failed.promise, slots.takeProcess(signal)]);
     timer = clock.setTimeout(() => failed.reject(late), startup);
-    return await Promise.race([link.open({}).then(() => link.use(ask)), failed.promise]);
+    return await Promise.race([launch.open({}).then(() => launch.use(ask)), failed.promise]);
   } catch (cause) {
     throw ReinsError.wrap(cause, 'protocol', `The agent did not ${task}`);
   } finally {
     signal.removeEventListener('abort', giveUp);
     if (timer !== undefined) clock.clearTimeout(timer);
-    await link.close();
-    seat.free();
+    await launch.close();
+    slots.free();
   }
 }

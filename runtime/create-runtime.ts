@@ -8,15 +8,17 @@ import { AgentDirectory } from './agents/directory.js';
 import { builtInAdapters } from './built-in.js';
 import { Capacity } from './capacity/capacity.js';
 import { outcomeFirst, systemClock } from './clock.js';
+import { Mailbox } from './mailbox.js';
 import { openStore } from './open-store.js';
 import { parse } from './options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from './options/runtime-options.js';
 import { Homes } from './places/homes.js';
-import { Broadcast } from './reading/broadcast.js';
 import { isolate } from './reading/isolate.js';
+import { LiveEvents } from './reading/live-events.js';
 import { Registry } from './registry.js';
 import { MEMORY_RETENTION, Pruner } from './retention.js';
 import { Runtime } from './runtime.js';
+import { Serializer } from './serializer.js';
 import { compileTool } from './tools/tool.js';
 
 /** Opens the store and makes a runtime. It starts no process until a session needs one. */
@@ -56,7 +58,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     // A commit comes before each prompt, and after each command, which may have made a repository.
     writer: new JournalWriter(store, clock, () => homes.keepOutOfGit()),
     supervisor,
-    broadcast: new Broadcast(),
+    liveEvents: new LiveEvents(),
+    mailbox: new Mailbox(store),
+    calls: new Serializer(),
     Trace: telemetry?.SessionTrace,
     inspect: rest.inspect && isolated(rest.inspect),
   };

@@ -12,13 +12,13 @@ import type { Prompt } from './options/prompt.js';
 import { prepareTurn, type TurnOptions } from './options/turn-options.js';
 import type { TurnSource } from './reading/sources.js';
 import { StoredSource } from './reading/stored-source.js';
-import { type Place, RemoteTurns } from './remote-turns.js';
+import type { Place } from './remote-turns.js';
 import { respond } from './requests/respond.js';
 import { closeOptions } from './session.js';
 import { SessionView } from './session-view.js';
 import { Turn } from './turn.js';
-import { refuseOtherInput } from './turns/send.js';
 import { closedBeforeTurn } from './turns/turn-error.js';
+import { refuseOtherInput } from './turns/turn-input.js';
 
 const PLACE_TRIES = 3;
 
@@ -69,7 +69,7 @@ export class Dispatcher {
   /** As `Runtime.respond`. */
   async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
     const id = parse(identifier, requestId, 'request id');
-    const { sessionId, turnId } = await respond(this.#sessions(), this.#mailbox, id, response, this.#place);
+    const { sessionId, turnId } = await respond(this.#sessions(), id, response, this.#place);
     return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
   }
 
@@ -127,8 +127,7 @@ export class Dispatcher {
   }
 
   #source(stored: StoredSession): StoredSource {
-    const { store } = this.#sessions().services;
-    return new StoredSource(store, stored, new RemoteTurns(store, this.#mailbox, this.#place));
+    return new StoredSource(this.#sessions().services, stored, this.#place);
   }
 }
 

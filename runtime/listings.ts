@@ -73,9 +73,7 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
   const stored = await store.requests({ ...filter, status: statuses });
   if (!statuses.includes('pending')) return stored;
   const ids = new Set(live.map((driver) => driver.id));
-  const own = live.flatMap((driver) =>
-    [...(driver.turn?.requests.values() ?? [])].flatMap(({ request }) => request ?? []),
-  );
+  const own = live.flatMap(({ queue }) => queue.current?.requests.pending ?? []);
   return [
     ...stored.filter((request) => request.status !== 'pending' || !ids.has(request.sessionId)),
     ...structuredClone(own).filter((request) => matches(request, filter)),
@@ -95,7 +93,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     state: state === 'closing' ? 'closed' : state,
     live: true,
     heldBy: { pid, hostname },
-    needsInput: [...(driver.turn?.requests.values() ?? [])].some(({ request }) => request),
+    needsInput: Boolean(driver.queue.current?.requests.pending.length),
     cwd,
     sourceCwd: place?.worktree && config.options.cwd,
     sandboxed: executor?.type === 'sandbox' || undefined,

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { waitFor } from 'xstate';
 import type { Adapter } from '../machines/adapter.js';
 import { ReinsError } from '../machines/errors.js';
 import { isDelta } from '../machines/events.js';
 import { noSuchSession, sessionExists, sessionOwned } from '../store/errors.js';
 import type { StoredSession } from '../store/store.js';
 import { overriding } from './agents/following.js';
+import { deferred } from './deferred.js';
 import { onAbort } from './on-abort.js';
 import { refuseOptions, resolveConfig, type SessionConfig } from './options/session-config.js';
 import {
@@ -17,7 +17,7 @@ import {
 } from './options/session-options.js';
 import { type KeptOptions, packOptions, unpackOptions } from './options/stored-options.js';
 import { requireWorkspace } from './places/out-of-reach.js';
-import { RunOrder } from './run-order.js';
+import { Serializer } from './serializer.js';
 import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
@@ -37,7 +37,8 @@ export class LiveSessions {
   readonly #drivers = new Map<string, SessionDriver>();
   readonly #onChange: (count: number, ended: boolean) => void;
   readonly #closing = new AbortController();
-  readonly runs = new RunOrder(this.#closing.signal);
+  /** The `run`s of each session, which each open and close it, and so cannot share its queue. */
+  readonly runs = new Serializer();
 
   /** `onChange` is told how many sessions are held, and whether one has just ended. */
   constructor(services: Services, onChange: (count: number, ended: boolean) => void) {
@@ -92,7 +93,7 @@ export class LiveSessions {
   /** Starts a session on a branch of another's conversation. One that has had no turn has nothing to branch. */
   async fork(parent: SessionDriver, overrides: ForkOptions): Promise<SessionDriver> {
     const { adapter, options } = parent.config;
-    const conversation = parent.agent.history === 'none' ? undefined : parent.agent.conversation;
+    const conversation = parent.agent.hasHistory ? parent.agent.conversation : undefined;
     const { id: _id, signal: _signal, resume: _resume, fork: _fork, ...inherited } = options;
     if (options.copyLogin) {
       throw new ReinsError('unsupported', 'A fork shares its home, so a session with "copyLogin" cannot have one.');
@@ -108,8 +109,13 @@ export class LiveSessions {
   async open(id: string, overrides: SessionOverrides, manner: OpenManner = {}): Promise<SessionDriver> {
     const { fallbacks = {}, borrowed = false, keepStoredMode = false } = manner;
     const own = this.find(id);
-    if (own?.borrowed && !borrowed && !own.actor.getSnapshot().context.end && Object.keys(overrides).length === 0) {
-      own.borrowed = false;
+    if (
+      own?.actor.getSnapshot().context.borrowed &&
+      !borrowed &&
+      !own.isEnding &&
+      Object.keys(overrides).length === 0
+    ) {
+      own.tell({ type: 'adopt' });
       return own;
     }
     const { registry } = this.services;
@@ -123,15 +129,11 @@ export class LiveSessions {
     refuseOptions(adapter, overrides);
     await requireWorkspace(options);
     const config = await resolveConfig(adapter, options, registry);
-    return this.#launch(
-      id,
-      config,
-      { mode: 'reopen', storedMode: keepStoredMode ? before.permissions : undefined },
-      borrowed,
-    );
+    const storedMode = keepStoredMode ? before.permissions : undefined;
+    return this.#launch(id, config, { mode: 'reopen', storedMode, borrowed });
   }
 
-  /** Opens a session for work of the runtime's own, with its queue paused. Gives nothing if another got there first. */
+  /** Opens a session for work of the runtime's own, which goes ahead of its queue. Gives nothing if another got there first. */
   borrow(id: string): Promise<SessionDriver | undefined> {
     return this.open(id, {}, { borrowed: true }).catch(async (error: ReinsError) => {
       if (error.code === 'session_owned' && (this.#drivers.has(id) || (await this.stored(id))?.info.live))
@@ -144,7 +146,7 @@ export class LiveSessions {
   async stored(id: string): Promise<StoredSession | undefined> {
     const { store } = this.services;
     const driver = this.#drivers.get(id);
-    if (driver?.actor.getSnapshot().context.end) await driver.ended;
+    if (driver?.isEnding) await driver.ended;
     await store.recover();
     return store.session(id);
   }
@@ -162,40 +164,31 @@ export class LiveSessions {
 
   /** Closes every session between two of its turns. */
   async drain(): Promise<void> {
-    this.#closing.abort(runtimeClosed());
-    const draining = [...this.#drivers.values()].map(async (driver) => {
-      driver.queue.paused = true;
-      await untilIdle(driver);
-      await this.#shutDown(driver);
-    });
-    await Promise.all(draining);
+    await Promise.all(this.#endAll({ type: 'drain' }).map(({ ended }) => ended));
   }
 
   /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
   async close(): Promise<void> {
-    this.#closing.abort(runtimeClosed());
-    await Promise.all([...this.#drivers.values()].map((driver) => this.#shutDown(driver)));
-  }
-
-  async #shutDown(driver: SessionDriver): Promise<void> {
-    const { clock, store } = this.services;
-    let timer: unknown;
-    const late = new Promise((resolve) => {
-      timer = clock.setTimeout(() => resolve(undefined), driver.config.settings.timeouts.shutdown);
+    const { clock } = this.services;
+    const waits = this.#endAll({ type: 'close', force: true }).map(async ({ ended, config }) => {
+      const late = deferred();
+      const timer = clock.setTimeout(late.resolve, config.settings.timeouts.shutdown);
+      await Promise.race([ended, late.promise]);
+      clock.clearTimeout(timer);
     });
-    if (!hasStarted(driver)) driver.error ??= runtimeClosed();
-    driver.queue.outlivesSession = store.retention === 'disk';
-    driver.tell({ type: 'close', force: true });
-    await Promise.race([driver.ended, late]);
-    clock.clearTimeout(timer);
+    await Promise.all(waits);
   }
 
-  async #launch(
-    id: string,
-    config: SessionConfig,
-    plan: Omit<StartPlan, 'options'>,
-    borrowed = false,
-  ): Promise<SessionDriver> {
+  #endAll(event: { type: 'drain' } | { type: 'close'; force: true }): SessionDriver[] {
+    const drivers = [...this.#drivers.values()];
+    const keepsQueue = this.services.store.retention === 'disk';
+    this.#closing.abort(runtimeClosed());
+    for (const driver of drivers)
+      driver.tell({ ...event, keepsQueue }, hasStarted(driver) ? undefined : runtimeClosed());
+    return drivers;
+  }
+
+  async #launch(id: string, config: SessionConfig, plan: Omit<StartPlan, 'options'>): Promise<SessionDriver> {
     const { signal, permissions } = config.options;
     const options = await packOptions(
       id,
@@ -212,7 +205,6 @@ export class LiveSessions {
       throw new ReinsError('cancelled', 'The signal had aborted, so nothing was started.', { cause: signal.reason });
 
     const driver = new SessionDriver(id, config, this.services, { ...plan, options });
-    driver.borrowed = driver.queue.paused = borrowed;
     this.#onChange(this.#drivers.set(id, driver).size, false);
     const forgotten = driver.ended.then(() => {
       this.#drivers.delete(id);
@@ -233,7 +225,7 @@ export class LiveSessions {
     // Only now, so that observers see nothing of a start that was rolled back.
     driver.feed.tap((event) => {
       if (driver.trace && !isDelta(event)) driver.trace.take(event);
-      this.services.broadcast.push(event);
+      this.services.liveEvents.push(event);
     });
     return driver;
   }
@@ -242,11 +234,6 @@ export class LiveSessions {
 /** The error for a call on a runtime that is closed. */
 export function runtimeClosed(): ReinsError {
   return new ReinsError('runtime_closed', 'The runtime is closed. Make a new one with createRuntime().');
-}
-
-/** A machine that throws has no turn left to wait for. */
-async function untilIdle(driver: SessionDriver): Promise<void> {
-  await waitFor(driver.actor, () => !driver.turn?.isOpen).catch(() => {});
 }
 
 function hasStarted({ actor }: SessionDriver): boolean {

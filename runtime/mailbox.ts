@@ -29,20 +29,20 @@ const PATIENCE_IN_LEASES = 2;
 /** Carries calls through the store to whichever runtime holds a session. */
 export class Mailbox {
   readonly #store: Store;
-  readonly #handle: ErrandHandler;
+  #handle?: ErrandHandler;
   /** The messages that this runtime has begun, with their results while those are not yet stored. */
   readonly #taken = new Map<number, Result | undefined>();
   #timer?: NodeJS.Timeout;
   #serving?: Promise<void>;
 
-  constructor(store: Store, handle: ErrandHandler) {
+  constructor(store: Store) {
     this.#store = store;
-    this.#handle = handle;
   }
 
-  /** Looks for errands from now on, or stops. It never keeps the process alive. */
-  listen(listening: boolean): void {
-    if (listening) this.#timer ??= setInterval(() => this.#serve(), OWNER_POLL_MS).unref();
+  /** Looks for errands from now on, or with no handler stops. It never keeps the process alive. */
+  listen(handle: ErrandHandler | undefined): void {
+    this.#handle = handle;
+    if (handle) this.#timer ??= setInterval(() => this.#serve(), OWNER_POLL_MS).unref();
     else this.#timer = void clearInterval(this.#timer);
   }
 
@@ -84,7 +84,7 @@ export class Mailbox {
       const result = this.#taken.get(key);
       if (result) this.#answer(key, result);
       if (this.#taken.has(key)) continue;
-      const errand = this.#handle(sessionId, body as Errand);
+      const errand = this.#handle?.(sessionId, body as Errand);
       if (errand) this.#taken.set(key, undefined);
       errand?.then(
         (value) => this.#answer(key, { value: value ?? null }),

@@ -1,7 +1,7 @@
 import { NO_USAGE } from '../machines/events.js';
 import type { Store } from '../store/store.js';
 import type { Mailbox } from './mailbox.js';
-import { notRunning } from './turns/steering.js';
+import { notRunning } from './turns/turn-error.js';
 
 /** Has some other runtime open a stored session, and resolves once one holds it. */
 export type Place = (sessionId: string) => Promise<void>;

@@ -6,6 +6,7 @@ import { ReinsError } from '../machines/errors.js';
 import { totalUsage, type Usage } from '../machines/usage.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
+import { abortingWith, untilAborted } from './on-abort.js';
 import type { NativeOf } from './options/native-options.js';
 import { defined, identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
@@ -16,8 +17,9 @@ import type { SessionDriver } from './session/session-driver.js';
 import { sendTurn } from './session.js';
 import { completed, type Outcome, outcomeOf } from './turn.js';
 import { seeThrough } from './turns/see-through.js';
-import { refuseOtherInput, sessionRetired } from './turns/send.js';
 import { type Standing, standingOf } from './turns/standing.js';
+import { sessionRetired } from './turns/turn-error.js';
+import { refuseOtherInput } from './turns/turn-input.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
 export interface RunOptions<Output = unknown, Name extends string = string>
@@ -60,17 +62,37 @@ export async function run<Output>(
   prompt: Prompt,
   given: RunOptions<Output>,
 ): Promise<RunResult<Output>> {
-  const {
-    id,
-    sessionId = id && sessionOf(id),
-    timeoutMs,
-    output,
-    repairs,
-    onInterrupted,
-    whenBusy,
-    ...options
-  } = parse(runOptions, given, 'run options');
-  using _place = await sessions.runs.enter(sessionId, { whenBusy, signal: options.signal });
+  const { id, sessionId = id && sessionOf(id), whenBusy, ...rest } = parse(runOptions, given, 'run options');
+  const work = (): Promise<RunResult<Output>> =>
+    runNow(sessions, prompt, { ...rest, id, sessionId } as RunOptions<Output>);
+  if (sessionId === undefined) return work();
+  return sessions.runs.join(sessionId, (earlier) =>
+    whenBusy === 'queue' ? waitForEarlier(earlier, sessions.closing, rest.signal).then(work) : work(),
+  );
+}
+
+async function waitForEarlier(
+  earlier: Promise<unknown>,
+  closing: AbortSignal,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const wait = abortingWith(closing, signal);
+  try {
+    await untilAborted(wait.signal, () => earlier);
+  } catch (cause) {
+    closing.throwIfAborted();
+    throw new ReinsError('cancelled', 'The signal had aborted, so nothing was started.', { cause });
+  } finally {
+    wait.abort();
+  }
+}
+
+async function runNow<Output>(
+  sessions: LiveSessions,
+  prompt: Prompt,
+  given: RunOptions<Output>,
+): Promise<RunResult<Output>> {
+  const { id, sessionId, timeoutMs, output, repairs, onInterrupted, ...options } = given;
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
   const adapter = await sessions.adapterOf(options.agent, stored);
   const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);

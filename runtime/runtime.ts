@@ -11,7 +11,7 @@ import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
 import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
-import { type Errand, Mailbox } from './mailbox.js';
+import type { Errand } from './mailbox.js';
 import { abortingWith } from './on-abort.js';
 import { storePath } from './open-store.js';
 import { identifier, parse } from './options/parse.js';
@@ -28,7 +28,7 @@ import { discardFarHomesOf, discardTemporaryFarHomes } from './places/far-homes.
 import { Worktree } from './places/worktree.js';
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
-import { type Place, RemoteTurns } from './remote-turns.js';
+import type { Place } from './remote-turns.js';
 import { respond } from './requests/respond.js';
 import { type Pruner, prune, type Retention, retention } from './retention.js';
 import { type RunOptions, type RunResult, run } from './run.js';
@@ -53,7 +53,6 @@ export class Runtime implements AsyncDisposable {
   readonly agents: Agents;
   readonly #services: Services;
   readonly #sessions: LiveSessions;
-  readonly #mailbox: Mailbox;
   readonly #pruner: Pruner;
   readonly #ownsStore: boolean;
   #closing?: Promise<void>;
@@ -65,9 +64,9 @@ export class Runtime implements AsyncDisposable {
     this.agents = new Agents(() => this.#open.services);
     this.#pruner = pruner;
     this.#ownsStore = ownsStore;
-    this.#mailbox = new Mailbox(services.store, (sessionId, errand) => this.#runErrand(sessionId, errand));
     this.#sessions = new LiveSessions(services, (count, ended) => {
-      this.#mailbox.listen(isShared && services.store.retention !== 'none' && count > 0);
+      const isReachable = isShared && services.store.retention !== 'none' && count > 0;
+      services.mailbox.listen(isReachable ? (id, errand) => this.#runErrand(id, errand) : undefined);
       if (ended && !this.#closing) pruner.request();
     });
   }
@@ -89,8 +88,8 @@ export class Runtime implements AsyncDisposable {
   async heldSession(id: string): Promise<Session | undefined> {
     await this.#open.whenStarted(sessionId(id));
     const driver = this.#sessions.find(id);
-    if (!driver || driver.actor.getSnapshot().context.end) return undefined;
-    driver.borrowed = false;
+    if (!driver || driver.isEnding) return undefined;
+    driver.tell({ type: 'adopt' });
     return new Session(driver, this.#sessions);
   }
 
@@ -100,8 +99,7 @@ export class Runtime implements AsyncDisposable {
     if (live) return new SessionView(liveSource(live));
     const stored = await this.#sessions.stored(id);
     if (!stored) throw noSuchSession(id);
-    const { store } = this.#services;
-    return new SessionView(new StoredSource(store, stored, new RemoteTurns(store, this.#mailbox)));
+    return new SessionView(new StoredSource(this.#services, stored));
   }
 
   /** Sessions, most recently updated first. */
@@ -169,23 +167,18 @@ export class Runtime implements AsyncDisposable {
    * request that is a new turn, which continues the interrupted one.
    */
   async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
-    const { sessionId, turnId } = await respond(
-      this.#open,
-      this.#mailbox,
-      parse(identifier, requestId, 'request id'),
-      response,
-    );
+    const { sessionId, turnId } = await respond(this.#open, parse(identifier, requestId, 'request id'), response);
     return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
   }
 
   /** The events of all this runtime's sessions from now on. It completes when the runtime closes. */
   observe(): Observable<ReinsEvent> {
-    return this.#services.broadcast.observe();
+    return this.#services.liveEvents.observe();
   }
 
   /** Drives sessions that other runtimes on this store hold. `place` has one of them open a session that none holds. */
   dispatcher(place: Place): Dispatcher {
-    return new Dispatcher(() => this.#open, this.#mailbox, place);
+    return new Dispatcher(() => this.#open, this.#services.mailbox, place);
   }
 
   /**
@@ -224,8 +217,8 @@ export class Runtime implements AsyncDisposable {
 
   #runErrand(sessionId: string, errand: Errand): Promise<unknown> | undefined {
     const driver = this.#sessions.find(sessionId);
-    if (!driver || driver.actor.getSnapshot().context.end) return undefined;
-    if (errand.type === 'respond') return respond(this.#sessions, this.#mailbox, errand.requestId, errand.response);
+    if (!driver || driver.isEnding) return undefined;
+    if (errand.type === 'respond') return respond(this.#sessions, errand.requestId, errand.response);
     if (errand.type === 'close') return new Session(driver, this.#sessions).close({ force: errand.force });
     if (errand.type === 'send') {
       const { turnId: id, input, whenBusy } = errand;
@@ -242,14 +235,14 @@ export class Runtime implements AsyncDisposable {
   }
 
   async #close(): Promise<void> {
-    const { supervisor, writer, broadcast, store } = this.#services;
+    const { supervisor, writer, liveEvents, mailbox, store } = this.#services;
     await this.#sessions.close();
-    this.#mailbox.listen(false);
+    mailbox.listen(undefined);
     await this.#pruner.idle;
     await discardTemporaryFarHomes(this.#services);
     await supervisor.close();
     await writer.close();
-    broadcast.close();
+    liveEvents.close();
     if (this.#ownsStore) await store.close();
   }
 }

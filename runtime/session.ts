@@ -10,7 +10,8 @@ import { liveSource } from './reading/live-source.js';
 import type { SessionDriver } from './session/session-driver.js';
 import { SessionView } from './session-view.js';
 import { Turn } from './turn.js';
-import { accept, refuseEnded, turnInProgress } from './turns/send.js';
+import { accept } from './turns/send.js';
+import { turnInProgress } from './turns/turn-error.js';
 
 /** Checks the options of `close`. */
 export const closeOptions = z.strictObject({ force: z.boolean().default(false) });
@@ -49,8 +50,8 @@ export class Session extends SessionView implements AsyncDisposable {
     }
     // Later sends wait, so that the branch is of the conversation as it is now.
     return driver.inOrder(async () => {
-      refuseEnded(driver);
-      if (driver.activeTurn) throw turnInProgress(driver.activeTurn.id);
+      driver.refuseEnded();
+      if (driver.queue.active) throw turnInProgress(driver.queue.active.id);
       return new Session(await this.#sessions.fork(driver, overrides), this.#sessions);
     });
   }
@@ -63,7 +64,7 @@ export class Session extends SessionView implements AsyncDisposable {
     const { force } = parse(closeOptions, options, 'close options');
     const driver = this.#driver;
     if (!force) await driver.inOrder(async () => {});
-    if (!force && driver.activeTurn && this.status.state === 'busy') throw turnInProgress(driver.activeTurn.id);
+    if (!force && driver.queue.active && this.status.state === 'busy') throw turnInProgress(driver.queue.active.id);
     driver.tell({ type: 'close', force });
     await driver.ended;
   }

@@ -6,6 +6,7 @@ import { someText } from './options/prompt.js';
 import type { SessionSource, TurnSource } from './reading/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from './reading/streams.js';
 import type { Schema } from './schema/compile-schema.js';
+import { stillQueued } from './turns/turn-error.js';
 
 /** How a turn ended. A failure is a value here. */
 export interface Outcome<Output = unknown> extends Omit<OutcomeData, 'error'> {
@@ -42,7 +43,10 @@ export class Turn<Output = unknown> {
     this.#turn = turn;
   }
 
-  /** The turn's events, replayed and then live, up to its terminal event. Leaving the loop cancels nothing. */
+  /**
+   * The turn's events, replayed and then live, up to its terminal event. Leaving the loop cancels nothing. Like
+   * `outcome`, it fails with `session_closed` if the turn is left queued for the session's next owner.
+   */
   events(options?: StreamOptions): AsyncIterableIterator<ReinsEvent> {
     return iterate(this.#pages(options));
   }
@@ -96,15 +100,20 @@ export class Turn<Output = unknown> {
 
   #pages(options: StreamOptions | undefined): Pages<ReinsEvent> {
     const after = cursorOf(options);
-    const { seq } = this.#turn;
-    return (signal) =>
-      this.#own(after, this.#session.pages(after === 'now' ? after : Math.max(after, seq - 1), signal));
+    const { seq, pages = (from, signal) => this.#session.pages(from, signal) } = this.#turn;
+    return (signal) => this.#own(after, pages(after === 'now' ? after : Math.max(after, seq - 1), signal), signal);
   }
 
-  async *#own(after: number | 'now', pages: AsyncIterable<ReinsEvent[]>): AsyncGenerator<ReinsEvent[]> {
+  async *#own(
+    after: number | 'now',
+    pages: AsyncIterable<ReinsEvent[]>,
+    signal: AbortSignal,
+  ): AsyncGenerator<ReinsEvent[]> {
+    const storedEnd = async (): Promise<TurnSource['end']> =>
+      this.#turn.end ?? (await this.#session.findTurn(this.id))?.end;
     // A cursor may be past the terminal event, which would then never come.
     if (after === 'now' || after >= this.#turn.seq) {
-      const end = this.#turn.end ?? (await this.#session.findTurn(this.id))?.end;
+      const end = await storedEnd();
       if (end && (after === 'now' || after >= end.seq)) return;
     }
     for await (const page of pages) {
@@ -112,6 +121,7 @@ export class Turn<Output = unknown> {
       yield own;
       if (own.some(isTerminal)) return;
     }
+    if (!signal.aborted && !(after === 'now' && (await storedEnd()))) throw stillQueued(this.sessionId, this.id);
   }
 }
 

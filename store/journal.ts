@@ -43,7 +43,9 @@ export class Journal implements WriteSource {
   #actor?: Actor<typeof journalMachine>;
   /** What the machine was when it went to rest. */
   #resting?: Snapshot<unknown>;
-  #held: Held[] = [];
+  readonly #held: Held[] = [];
+  /** How many at the front of those have been published by a release that is under way. */
+  #released = 0;
   #seq = 0;
   #storedSeq = 0;
   #publishedSeq = 0;
@@ -103,12 +105,18 @@ export class Journal implements WriteSource {
     return seq <= this.#storedSeq || this.#buffer.isOffered(seq);
   }
 
-  /** Takes back an event that nobody has seen, unless the store may have it. */
-  retract(seq: number): boolean {
-    const entry = this.#held.find((held) => held.event?.seq === seq);
-    if (!entry || !this.#buffer.retract(entry)) return false;
-    this.#held = this.#held.filter((held) => held !== entry);
-    return true;
+  /** Whether nobody has seen an event, and the store certainly does not have it. */
+  isUnwritten(seq: number): boolean {
+    return !this.isPublished(seq) && !this.mayBeStored(seq);
+  }
+
+  /** Takes back an event that `isUnwritten` holds for. */
+  retract(seq: number): void {
+    const [entry] = this.#held.splice(
+      this.#held.findIndex((held) => held.event?.seq === seq),
+      1,
+    );
+    this.#buffer.retract(entry as Held);
   }
 
   /** Replaces events that nobody has seen. */
@@ -252,15 +260,17 @@ export class Journal implements WriteSource {
     return this.#actor.start();
   }
 
+  /** The listener may add to the journal, and so call this again before it has returned. */
   #release(): void {
-    let count = 0;
-    for (const { event, bytes, barrier, onRelease } of this.#held) {
+    for (let next = this.#held[this.#released]; next; next = this.#held[this.#released]) {
+      const { event, bytes, barrier, onRelease } = next;
       if (barrier && !this.#actor?.getSnapshot().hasTag('publishesUnstored')) break;
-      count++;
+      this.#released++;
       onRelease?.();
       if (event) this.#publish(barrier ? structuredClone(event) : event, bytes);
     }
-    this.#held.splice(0, count);
+    this.#held.splice(0, this.#released);
+    this.#released = 0;
   }
 
   #degrade(stalled: boolean): void {

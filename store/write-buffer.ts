@@ -115,13 +115,10 @@ export class WriteBuffer {
     return this.#entries.slice(0, this.#offered).some(({ event }) => event?.seq === seq);
   }
 
-  /** Takes an entry back, unless the store may have it already. */
-  retract(entry: Entry): boolean {
-    const index = this.#entries.indexOf(entry);
-    if (index < this.#offered) return false;
-    this.#entries.splice(index, 1);
+  /** Takes back an entry that the store has not been offered. */
+  retract(entry: Entry): void {
+    this.#entries.splice(this.#entries.indexOf(entry), 1);
     this.#count(entry, -1);
-    return true;
   }
 
   get #offered(): number {

@@ -1,24 +1,28 @@
 import { messageOf } from '../errors.js';
 import { wayTo } from '../graph/explore.js';
 import { delayOf } from '../graph/steps.js';
+import type { Move } from './ledger.js';
 import {
   describeMove,
   describeTree,
   exploreLifecycle,
-  type Move,
   type ProductOptions,
   type ProductState,
   type ProductVertex,
 } from './product.js';
+import { RULES } from './rules.js';
 
 /** A promise about every reachable state. `breaches` gives the states in which it does not hold. */
 export interface Invariant {
   name: string;
   breaches(vertices: ProductVertex[]): ProductVertex[];
+  /** Present if one state alone can show a breach. */
+  isBad?(state: ProductState): boolean;
 }
 
 const never = (name: string, isBad: (state: ProductState) => boolean): Invariant => ({
   name,
+  isBad,
   breaches: (vertices) => vertices.filter(({ state }) => isBad(state)),
 });
 
@@ -29,10 +33,7 @@ const waitsOnOthers = ({ tree }: ProductState): boolean =>
 /** What holds for a session, whatever its agent, its store, its caller and time do. */
 export const INVARIANTS: readonly Invariant[] = [
   never('no machine throws', ({ tree }) => Object.values(tree).some(({ status }) => status === 'error')),
-  never('a turn has at most one terminal event', ({ ledger }) => ledger.fault === 'turn ended twice'),
-  never('a request is settled at most once', ({ ledger }) => ledger.fault === 'request settled twice'),
-  never('no request is pending after its turn', ({ ledger }) => ledger.fault === 'request outlived its turn'),
-  never('no prompt, answer or cancel is sent twice', ({ ledger }) => ledger.fault === 'sent twice'),
+  ...Object.keys(RULES).map((name) => never(name, ({ ledger }) => ledger.fault === name)),
   never('no turn is dropped without a terminal event', ({ ledger, tree }) => !!ledger.turn && !tree['session/turn']),
   never(
     'nothing uncertain returns to idle or to sleep',
@@ -44,13 +45,25 @@ export const INVARIANTS: readonly Invariant[] = [
       (hasEnded(state) || state.tree.session?.matches({ asleep: 'sleeping' }) === true) &&
       state.ledger.process !== 'none',
   ),
-  never('a session never has two processes', ({ ledger }) => ledger.fault === 'launched twice'),
+  never(
+    'where a success must be stored to count, its turn lasts until it is',
+    ({ ledger, tree }) => ledger.unstoredSuccess && !tree['session/turn'],
+  ),
+  never(
+    'the agent is heard exactly while it has a prompt',
+    ({ ledger, tree }) => !!ledger.turn && ledger.turn.working !== tree['session/turn']?.hasTag('hearsAgent'),
+  ),
+  never(
+    'a session with nothing to do closes exactly if no caller has it',
+    ({ ledger, tree: { session } }) =>
+      !!session?.hasTag('waitsOnPerson') && session.can({ type: 'queue.empty' }) !== ledger.borrowed,
+  ),
   {
     name: 'every turn has a way to its terminal event',
     breaches: (vertices) => stranded(vertices, ({ ledger }) => !ledger.turn),
   },
   {
-    name: 'every wait has a deadline, or is for a person or a place in line',
+    name: 'every wait has a deadline, or is for a person or a slot',
     breaches: (vertices) =>
       stranded(
         vertices,
@@ -62,7 +75,7 @@ export const INVARIANTS: readonly Invariant[] = [
 
 /** Explores a session's machines together and checks every invariant. Throws with a shortest trace to a breach. */
 export function proveLifecycle(options?: ProductOptions): { states: number; edges: number } {
-  const vertices = exploreLifecycle(options);
+  const vertices = exploreLifecycle({ ...options, until: (state) => INVARIANTS.some(({ isBad }) => isBad?.(state)) });
   for (const { name, breaches } of INVARIANTS) {
     const [nearest] = breaches(vertices).sort((a, b) => wayTo(a).length - wayTo(b).length);
     if (nearest) throw new Error(`It is not true that ${name}. ${trace(nearest)}`);

@@ -1,6 +1,10 @@
 import type { AnyEventObject } from 'xstate';
-import type { CommandSubject } from '../command-machine.js';
+import type { AgentCommand } from '../agent-messages.js';
 import { delayOf, resultOf } from '../graph/steps.js';
+import type { RequestInput } from '../request-machine.js';
+import type { SessionInput } from '../session-setup.js';
+import type { TurnMachineInput } from '../turn-setup.js';
+import type { TurnMachineOutput } from '../turn-verdict.js';
 
 /** An actor's start with its input, or a named action of a machine. */
 export interface Effect {
@@ -9,77 +13,125 @@ export interface Effect {
   params?: unknown;
 }
 
-/** What an onlooker has seen a session do. It goes by effects alone, and takes no machine's word for anything. */
+/** Something that happens to one machine: an event from outside, a timeout, or the end of a step. */
+export interface Move {
+  address: string;
+  event: AnyEventObject;
+}
+
+/** What an onlooker has seen of the turn that has begun and has had no terminal event. */
+interface TurnRecord {
+  /** Whether the store has been told that its prompt is going out. */
+  dispatched: boolean;
+  prompted: boolean;
+  /** Whether the agent has a prompt that it has not ended. */
+  working: boolean;
+  cancelled: boolean;
+  /** Whether the agent has a steer that it has neither taken nor refused. */
+  steering: boolean;
+}
+
+/** What an onlooker has seen a session do. It goes by moves and effects alone, and takes no machine's word for anything. */
 export interface Ledger {
-  /** The turn that has begun and has had no terminal event. */
-  turn: { prompted: boolean; cancelled: boolean } | null;
-  /** Each unsettled request, and whether the agent may have acted on a reply to it. */
-  requests: Readonly<Record<string, boolean>>;
+  turn: TurnRecord | null;
+  /** Each unsettled request. It is `replied` if the agent may have acted on a reply to it. */
+  requests: Readonly<Record<string, { replied: boolean; parkable: boolean }>>;
   /** Whether the agent was lost, or may or may not have got a message. */
   uncertain: boolean;
   /** An agent's process. A release that has run until its deadline has killed it. */
   process: 'none' | 'held' | 'releasing';
-  /** The first thing that happened twice or out of order. */
-  fault?: 'turn ended twice' | 'request outlived its turn' | 'request settled twice' | 'sent twice' | 'launched twice';
+  /** Whether a success has been written, and is neither known to be stored nor replaced. */
+  unstoredSuccess: boolean;
+  /** Whether no caller has the session. */
+  borrowed: boolean;
+  /** Whether the turn that it was borrowed for is still to come. */
+  reserved: boolean;
+  draining: boolean;
+  leaseLost: boolean;
+  /** The first promise that a move has broken. */
+  fault?: string;
 }
 
 /** The ledger of a session that has done nothing. */
-export const EMPTY_LEDGER: Ledger = { turn: null, requests: {}, uncertain: false, process: 'none' };
+export function emptyLedger({ borrowed = false }: SessionInput): Ledger {
+  const flags = { uncertain: false, unstoredSuccess: false, draining: false, leaseLost: false };
+  return { turn: null, requests: {}, process: 'none', borrowed, reserved: borrowed, ...flags };
+}
 
-/** The timeouts of a message to the agent. */
-const isUncertainDelay = (address: string, delay: string | undefined): boolean =>
-  delay === 'turnStart' || delay === 'cancel' || (delay === 'command' && /\/(answer|steer|cancel)$/.test(address));
+/** An effect in a word or two, such as `turn finish`, `request start` or `tell prompt`. */
+export function nameOf({ actor, type, params }: Effect): string {
+  return type === 'tellAgent' ? `tell ${(params as AgentCommand).type}` : `${actor.split('.')[0]} ${type}`;
+}
 
-/** The ledger after a move and its effects. */
-export function record(before: Ledger, move: { address: string; event: AnyEventObject }, effects: Effect[]): Ledger {
-  const { address, event } = move;
+/** The request that an effect is about. */
+export function requestOf({ actor, type, params }: Effect): string {
+  return type === 'tellAgent' ? (params as { requestId: string }).requestId : (actor.split('.')[1] ?? '');
+}
+
+/** The ledger once a move has happened, and before its effects. */
+export function afterMove(before: Ledger, { address, event }: Move): Ledger {
   const [delay, result] = [delayOf(event), resultOf(event)];
   const ledger = { ...before };
-  if (event.type === 'lost' || event.error?.uncertain || isUncertainDelay(address, delay)) ledger.uncertain = true;
+  const noteTurn = (change: Partial<TurnRecord>): void => {
+    ledger.turn &&= { ...ledger.turn, ...change };
+  };
+  const isUnanswered = delay === 'command' && /\/(answer|steer|cancel)$/.test(address);
+  if (event.type === 'lost' || event.uncertain || delay === 'turnStart' || delay === 'cancel' || isUnanswered)
+    ledger.uncertain = true;
   if (ledger.process === 'releasing' && (delay === 'release' || result?.id === 'release')) ledger.process = 'none';
+  if (event.type === 'stored') ledger.unstoredSuccess = false;
+  if (event.type === 'adopt') ledger.borrowed = false;
+  if (event.type === 'proceed' || (address === 'session' && delay === 'command')) ledger.reserved = false;
+  if (event.type === 'drain') ledger.draining = true;
+  if (event.type === 'lease.lost') ledger.leaseLost = true;
+  if (event.type === 'agent.ended') noteTurn({ working: false });
+  if (address.endsWith('/steer')) noteTurn({ steering: false });
   // A repair is a new prompt, and only the review of an answer can call for one.
-  if (result?.id === 'review' && event.output === 'again' && ledger.turn)
-    ledger.turn = { ...ledger.turn, prompted: false };
+  if (result?.id === 'review' && event.output === 'again') noteTurn({ prompted: false });
   // A reply that the agent certainly refused may be sent again.
-  const refused = event.error?.uncertain === false ? /request\.(\w+)/.exec(address)?.[1] : undefined;
-  if (refused !== undefined) ledger.requests = { ...ledger.requests, [refused]: false };
-  for (const effect of effects) if (!ledger.fault) Object.assign(ledger, changeBy(effect, ledger));
+  const id = event.uncertain === false ? /request\.(\w+)/.exec(address)?.[1] : undefined;
+  const refused = id && ledger.requests[id];
+  if (refused) ledger.requests = { ...ledger.requests, [id]: { ...refused, replied: false } };
   return ledger;
 }
 
-function changeBy({ actor, type, params }: Effect, { turn, requests, process }: Ledger): Partial<Ledger> {
-  const reply = (id: string): Partial<Ledger> =>
-    requests[id] === false ? { requests: { ...requests, [id]: true } } : { fault: 'sent twice' };
-  const send = (what: 'prompted' | 'cancelled'): Partial<Ledger> =>
-    turn?.[what] === false ? { turn: { ...turn, [what]: true } } : { fault: 'sent twice' };
-  const [name, requestId = ''] = actor.split('.');
-
-  switch (`${name} ${type}`) {
-    case 'open start':
-    case 'wake start':
-      return process === 'none' ? { process: 'held' } : { fault: 'launched twice' };
+/** What one effect changes. */
+export function changeBy(effect: Effect, { turn, requests, process }: Ledger, input: SessionInput): Partial<Ledger> {
+  const ofTurn = (change: Partial<TurnRecord>): Partial<Ledger> => ({ turn: turn && { ...turn, ...change } });
+  const id = requestOf(effect);
+  const { [id]: request, ...others } = requests;
+  switch (nameOf(effect)) {
+    case 'tell launch':
+      return { process: 'held' };
     case 'release start':
       return process === 'none' ? {} : { process: 'releasing' };
-    case 'turn start':
-      return { turn: { prompted: false, cancelled: false } };
-    case 'admit start':
-      return send('prompted');
-    case 'deliver start': {
-      const subject = params as CommandSubject;
-      if (subject.type === 'steer') return {};
-      return subject.type === 'answer' ? reply(subject.requestId) : send('cancelled');
+    case 'turn start': {
+      const begun = (effect.params as TurnMachineInput).route === 'byAgent';
+      return { turn: { dispatched: false, prompted: begun, working: begun, cancelled: false, steering: false } };
     }
+    case 'turn markDispatched':
+      return ofTurn({ dispatched: true });
+    case 'tell prompt':
+      return ofTurn({ prompted: true, working: true });
+    case 'tell cancel':
+      return ofTurn({ cancelled: true });
+    case 'tell steer':
+      return ofTurn({ steering: true });
     case 'request start':
-      return { requests: { ...requests, [requestId]: false } };
-    case 'request dismiss':
-      return reply(requestId);
-    case 'request settle': {
-      const { [requestId]: open, ...others } = requests;
-      return open === undefined ? { fault: 'request settled twice' } : { requests: others };
+      return {
+        requests: { ...requests, [id]: { replied: false, parkable: (effect.params as RequestInput).parkable } },
+      };
+    case 'tell answer':
+    case 'tell dismiss':
+      return request ? { requests: { ...requests, [id]: { ...request, replied: true } } } : {};
+    case 'request settle':
+      return { requests: others };
+    case 'turn finish': {
+      const isSuccess = (effect.params as TurnMachineOutput).status === 'completed';
+      return { turn: null, unstoredSuccess: isSuccess && (input.failStop || input.leased === true) };
     }
-    case 'turn finish':
-      if (!turn) return { fault: 'turn ended twice' };
-      return Object.keys(requests).length > 0 ? { fault: 'request outlived its turn' } : { turn: null };
+    case 'turn revise':
+      return { unstoredSuccess: false };
     default:
       return {};
   }

@@ -4,11 +4,12 @@ import type { StepFailure } from '../effects.js';
 import type { Model } from '../graph/edge-paths.js';
 import { type JournalInput, journalMachine } from '../journal-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../request-machine.js';
-import { type SessionInput, sessionMachine } from '../session-machine.js';
+import { sessionMachine } from '../session-machine.js';
+import type { SessionInput } from '../session-setup.js';
 import { type StartupInput, startupMachine } from '../startup-machine.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../timeouts.js';
 import { turnMachine } from '../turn-machine.js';
-import { freeSlot, requestActorId, type TurnContext, type TurnMachineInput } from '../turn-setup.js';
+import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../turn-setup.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {
@@ -41,23 +42,23 @@ const done = (id: string, outputs: readonly unknown[]): AnyEventObject[] =>
 const failed = (id: string, errors: readonly StepFailure[]): AnyEventObject[] =>
   each(`xstate.error.actor.${id}`, 'error', errors);
 
-const refusal: StepFailure = { code: 'agent_error', uncertain: false };
-const doubt: StepFailure = { code: 'protocol', uncertain: true };
+const refusals = each('agent.refused', 'uncertain', BOTH);
 const commandResults = ['acknowledged', 'rejected', 'uncertain'];
 
-/** A request's id here is its slot, so that an actor's address names its request. */
+/** A request's id here is its key, so that an actor's address names its request. */
 function turnEvents(context: TurnContext): AnyEventObject[] {
   return [
-    ...done('record', BOTH),
-    ...failed('wake', [refusal]),
-    ...failed('admit', [refusal, doubt]),
-    ...each('store.failed', 'fatal', BOTH),
+    ...refusals,
+    ...done('check', BOTH),
+    ...each('close', 'keepsQueue', BOTH),
+    ...BOTH.flatMap((fatal) => BOTH.map((retractable) => ({ type: 'store.failed', fatal, retractable }))),
     ...each('agent.active', 'activity', ['heard', 'tool']),
-    ...each('agent.ended', 'status', ['completed', 'aborted', 'failed']),
+    ...['completed', 'aborted', 'failed'].map((status) => ({ type: 'agent.ended', status, review: false })),
     { type: 'agent.ended', status: 'completed', review: true },
     ...done('review', ['accepted', 'again', 'invalid']),
     ...done('steer', commandResults),
-    ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: freeSlot(context), needsPerson })),
+    ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: freeKey(context), needsPerson, parkable: true })),
+    { type: 'agent.asked', id: freeKey(context), needsPerson: true, parkable: false },
     ...done('cancel', commandResults),
     ...context.requests.flatMap(({ id }) =>
       done(
@@ -88,18 +89,25 @@ export const lifecycleModels = {
     inputs: [
       { timeouts, idleMs, failStop: false, anonymous: true },
       { timeouts: EVERY_TIMEOUT, idleMs, failStop: true, anonymous: false },
+      { timeouts, idleMs, failStop: false, anonymous: true, leased: true },
+      { timeouts, idleMs, failStop: false, anonymous: false, borrowed: true },
     ] satisfies SessionInput[],
     events: [
-      ...BOTH.map((named) => ({ type: 'send', named, byAgent: false })),
-      { type: 'send', named: false, byAgent: true },
+      ...['direct', 'queued'].flatMap((route) => BOTH.map((named) => ({ type: 'send', route, named }))),
+      ...['byAgent', 'redacted'].map((route) => ({ type: 'send', route, named: false })),
       ...each('close', 'force', BOTH),
-      ...each('store.failed', 'stalled', BOTH),
+      { type: 'close', force: true, keepsQueue: true },
+      { type: 'drain', keepsQueue: true },
+      ...BOTH.map((stalled) => ({ type: 'store.failed', stalled, retractable: false })),
+      { type: 'store.failed', stalled: false, retractable: true },
       ...done('startup', [{ failure: null }, { failure: 'error' }]),
       ...done('turn', [{ retire: false, asleep: false }, { retire: false, asleep: true }, { retire: true }]),
-      ...done('check', BOTH),
+      ...done('check', [
+        { dispensable: true, queued: false, wanted: false },
+        { dispensable: false, queued: false, wanted: false },
+        ...BOTH.map((wanted) => ({ dispensable: true, queued: true, wanted })),
+      ]),
     ],
-    // Whether a turn must be stored and who began it matter only until its prompt is sent, so they need not combine.
-    allow: ({ type, named, byAgent }, { context }) => type !== 'send' || !(context.failStop && (named || byAgent)),
   },
   startup: {
     machine: startupMachine,
@@ -109,7 +117,7 @@ export const lifecycleModels = {
         { code: 'store', uncertain: false },
         { code: 'conflict', uncertain: false },
       ]),
-      ...failed('open', [refusal]),
+      { type: 'agent.refused', uncertain: false },
       ...failed('undo', [{ code: 'store', uncertain: false }]),
     ],
     fromParent: ['ack', 'abort', 'store.stalled'],
@@ -117,20 +125,22 @@ export const lifecycleModels = {
   turn: {
     machine: turnMachine,
     inputs: [
-      { timeouts, idleMs, mustStore: false, byAgent: true, asleep: false },
-      { timeouts, idleMs, mustStore: false, byAgent: false, asleep: false },
-      { timeouts: EVERY_TIMEOUT, idleMs, mustStore: true, byAgent: false, asleep: true },
+      { timeouts, idleMs, route: 'byAgent', mustStore: false, mustConfirm: false, asleep: false },
+      { timeouts, idleMs, route: 'redacted', mustStore: false, mustConfirm: false, asleep: false },
+      { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: false },
+      { timeouts, idleMs, route: 'direct', mustStore: true, mustConfirm: false, asleep: false },
+      { timeouts: EVERY_TIMEOUT, idleMs, route: 'queued', mustStore: true, mustConfirm: true, asleep: true },
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),
     allow: atOnce(1),
-    fromParent: ['lost', 'close', 'store.failed'],
+    fromParent: ['lost', 'close', 'park', 'lease.lost', 'store.failed'],
   },
   request: {
     machine: requestMachine,
     inputs: [
-      { id: 'a', needsPerson: false, timeouts },
-      { id: 'a', needsPerson: true, timeouts },
-      { id: 'a', needsPerson: true, timeouts: EVERY_TIMEOUT },
+      { id: 'a', needsPerson: false, parkable: true, timeouts },
+      { id: 'a', needsPerson: true, parkable: true, timeouts },
+      { id: 'a', needsPerson: true, parkable: false, timeouts: EVERY_TIMEOUT },
     ] satisfies RequestInput[],
     events: done('answer', commandResults),
     fromParent: ['expire', 'park'],
@@ -138,7 +148,7 @@ export const lifecycleModels = {
   command: {
     machine: commandMachine,
     inputs: [{ subject: { type: 'cancel' }, timeouts }] satisfies CommandInput[],
-    events: failed('deliver', [refusal, doubt]),
+    events: refusals,
   },
   journal: {
     machine: journalMachine,

@@ -12,18 +12,14 @@ import {
 import { explore, type Vertex } from '../graph/explore.js';
 import { describeEvent, describeState, offeredEvents, resultOf } from '../graph/steps.js';
 import { cause, isOpenStub, stubLeaves } from '../graph/stubs.js';
-import type { SessionInput } from '../session-machine.js';
-import { type Effect, EMPTY_LEDGER, type Ledger, record } from './ledger.js';
+import type { SessionInput } from '../session-setup.js';
+import { type Effect, emptyLedger, type Ledger, type Move } from './ledger.js';
 import { atOnce, lifecycleModels, type MachineModel } from './models.js';
+import { record } from './rules.js';
+import { isPossible, isWithinBounds } from './world.js';
 
 /** The running machines of a session by address, such as `session/turn/request.a/answer`. */
 export type Tree = Record<string, AnyMachineSnapshot>;
-
-/** Something that happens to one machine: an event from outside, a timeout, or the end of a step. */
-export interface Move {
-  address: string;
-  event: AnyEventObject;
-}
 
 /** One state of all of a session's machines together. */
 export interface ProductState {
@@ -43,10 +39,12 @@ export type ProductVertex = Vertex<ProductState, Move>;
 export interface ProductOptions {
   /** Default: `sessionMachine`. Its children are those that it was provided with. */
   machine?: AnyStateMachine;
-  /** Default: one session that degrades, and one that stops and has every timeout set. */
+  /** Default: a session that degrades, one that stops and has every timeout set, a leased one and a borrowed one. */
   inputs?: readonly SessionInput[];
   /** Leaves out a move in a state. */
   allow?(move: Move, state: ProductState): boolean;
+  /** Ends the search at the first state for which it holds. */
+  until?(state: ProductState): boolean;
 }
 
 const MODELS: Record<string, MachineModel> = {
@@ -62,14 +60,19 @@ const STILL_CLOCK = { setTimeout: (): void => {}, clearTimeout: (): void => {} }
  * actors, restored from the state before it, so the order of their messages is XState's own.
  */
 export function exploreLifecycle(options: ProductOptions = {}): ProductVertex[] {
-  const { machine = lifecycleModels.session.machine, inputs = lifecycleModels.session.inputs, allow } = options;
+  const { machine = lifecycleModels.session.machine, inputs = lifecycleModels.session.inputs, allow, until } = options;
+  let isOver = false;
   const logic = stubLeaves(machine);
   return inputs.flatMap((input) =>
     explore<ProductState, Move>({
-      start: act(logic, { input, ledger: EMPTY_LEDGER }),
+      start: act(logic, { input, ledger: emptyLedger(input) }),
       keyOf: ({ key }) => key,
-      movesFrom: (state) =>
-        state.ledger.fault ? [] : movesIn(state.tree).filter((move) => allow?.(move, state) ?? true),
+      movesFrom: (state) => {
+        isOver ||= until?.(state) === true;
+        if (isOver || state.ledger.fault) return [];
+        const moves = movesIn(state.tree).filter((move) => isPossible(move, state) && isWithinBounds(move, state));
+        return moves.filter((move) => allow?.(move, state) ?? true);
+      },
       apply: (state, move) => act(logic, state, move),
       limit: 200_000,
     }),
@@ -126,7 +129,7 @@ function act(logic: AnyStateMachine, { input, ledger: before, saved: snapshot }:
   if (move) cause(new Map(actorsUnder(root)).get(move.address) as AnyActorRef, move.event);
 
   const tree: Tree = Object.fromEntries(actorsUnder(root).map(([address, actor]) => [address, actor.getSnapshot()]));
-  const ledger = move ? record(before, move, effects) : before;
+  const ledger = move ? record(before, input, move, effects) : before;
   const saved = root.getPersistedSnapshot();
   return { input, tree, ledger, effects, saved, key: JSON.stringify([saved, ledger]) };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MAX_TIMEOUT } from '../../machines/timeouts.js';
-import { Line } from './line.js';
-import { Seat } from './seat.js';
+import { SessionSlots } from './session-slots.js';
+import { SlotPool } from './slot-pool.js';
 
 /** How much work may go on at once. More waits in line. */
 export interface WorkLimits {
@@ -14,7 +14,7 @@ export interface WorkLimits {
 export interface Limits extends WorkLimits {
   /** Sessions that the runtime holds, asleep or not. One more is refused. */
   sessions?: number | undefined;
-  /** How long a session keeps its process while idle, and a request its place while others wait. Default: 600 000. */
+  /** How long a session keeps its process while idle, and a request its slot while others wait. Default: 600 000. */
   idleMs?: number | undefined;
   /** Further limits for single agents, by name. */
   agents?: Record<string, WorkLimits> | undefined;
@@ -31,33 +31,33 @@ export const limits = workLimits.extend({
   agents: z.record(z.string(), workLimits).optional(),
 });
 
-type Lines = Record<keyof WorkLimits, Line[]>;
+type Pools = Record<keyof WorkLimits, SlotPool[]>;
 
-/** The lines of one runtime. */
+/** The pools of one runtime. */
 export class Capacity {
   readonly sessions: number;
   readonly idleMs: number;
-  readonly #overall: Lines;
-  readonly #byAgent: ReadonlyMap<string, Lines>;
+  readonly #overall: Pools;
+  readonly #byAgent: ReadonlyMap<string, Pools>;
 
   constructor({ sessions = Number.POSITIVE_INFINITY, idleMs = 600_000, agents = {}, ...overall }: Limits) {
     this.sessions = sessions;
     this.idleMs = Math.min(idleMs, MAX_TIMEOUT);
-    this.#overall = linesFor(overall);
-    this.#byAgent = new Map(Object.entries(agents).map(([name, own]) => [name, linesFor(own, this.#overall)]));
+    this.#overall = poolsFor(overall);
+    this.#byAgent = new Map(Object.entries(agents).map(([name, own]) => [name, poolsFor(own, this.#overall)]));
   }
 
-  /** A seat for a session of an agent. `giveWay` is called when other work needs a place that it has offered. */
-  seat(agent: string, giveWay: () => void): Seat {
+  /** The slots of a session of an agent. `giveWay` is called when other work needs a slot that it has offered. */
+  slotsFor(agent: string, giveWay: () => void): SessionSlots {
     const { processes, runningTurns } = this.#byAgent.get(agent) ?? this.#overall;
-    return new Seat(processes, runningTurns, giveWay);
+    return new SessionSlots(processes, runningTurns, giveWay);
   }
 }
 
-function linesFor(own: WorkLimits, outer?: Lines): Lines {
-  const lines = (name: keyof WorkLimits): Line[] => [
-    ...(own[name] ? [new Line(own[name])] : []),
+function poolsFor(own: WorkLimits, outer?: Pools): Pools {
+  const pools = (name: keyof WorkLimits): SlotPool[] => [
+    ...(own[name] ? [new SlotPool(own[name])] : []),
     ...(outer?.[name] ?? []),
   ];
-  return { processes: lines('processes'), runningTurns: lines('runningTurns') };
+  return { processes: pools('processes'), runningTurns: pools('runningTurns') };
 }

@@ -2,6 +2,7 @@ import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { z } from 'zod';
 import type { Runtime } from '../index.js';
+import { Serializer } from '../serializer.js';
 import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
 import { absent, check, describeError } from './errors.js';
@@ -15,7 +16,6 @@ import { sessionRoutes } from './routes/sessions.js';
 import { turnRoutes } from './routes/turns.js';
 import { ScopedAgents } from './scoped-agents.js';
 import { ScopedSessions } from './scoped-sessions.js';
-import { Underway } from './underway.js';
 
 /** The HTTP API of one runtime. */
 export interface Handler {
@@ -35,7 +35,7 @@ const NO_QUERY = z.strictObject({});
 export function createHandler(runtime: Runtime, options: HandlerOptions = {}): Handler {
   const settings = settingsOf(options);
   const { basePath, origins, token } = settings;
-  const underway = new Underway();
+  const serializer = new Serializer();
   // A request waits for a client, so the runtime's warning that nothing listens would be wrong.
   runtime.observe().subscribe();
   const app = new Hono<{ Variables: { grant: Grant } }>();
@@ -56,8 +56,8 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   for (const route of ROUTES) {
     app.on(route.method, basePath + route.path.replaceAll(/\{(\w+)\}/g, ':$1'), (context) => {
       const grant = context.get('grant');
-      const agents = new ScopedAgents(runtime, settings, grant, underway);
-      const sessions = new ScopedSessions({ runtime, settings, grant, agents, underway });
+      const agents = new ScopedAgents(runtime, settings, grant, serializer);
+      const sessions = new ScopedSessions({ runtime, settings, grant, agents, serializer });
       const confirmGrant = grantWatch(context.req.raw, settings, grant);
       return answer(route, { runtime, settings, grant, confirmGrant, agents, sessions }, context);
     });

@@ -7,11 +7,11 @@ import {
   ReinsError,
   type Runtime,
 } from '../index.js';
+import type { Serializer } from '../serializer.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
 import type { AgentBody } from './schemas.js';
-import type { Underway } from './underway.js';
 
 /** An agent on offer, and its name in the runtime. */
 interface Offer {
@@ -26,15 +26,15 @@ export class ScopedAgents {
   readonly #runtime: Runtime;
   readonly #settings: Settings;
   readonly #grant: Grant;
-  readonly #underway: Underway;
+  readonly #serializer: Serializer;
   /** Stands before the names of the agents that an owner adds, so that two owners' names never meet. */
   readonly #prefix: string;
 
-  constructor(runtime: Runtime, settings: Settings, grant: Grant, underway: Underway) {
+  constructor(runtime: Runtime, settings: Settings, grant: Grant, serializer: Serializer) {
     this.#runtime = runtime;
     this.#settings = settings;
     this.#grant = grant;
-    this.#underway = underway;
+    this.#serializer = serializer;
     const { owner } = grant;
     this.#prefix = owner === undefined ? '' : `${createHash('sha256').update(owner).digest('hex').slice(0, 24)}:`;
   }
@@ -79,7 +79,7 @@ export class ScopedAgents {
     if (!this.isKindOffered(kind))
       throw new HttpError('forbidden', `The kind "${kind}" is not on offer. Choose another.`);
     const key = this.#prefix + name;
-    return this.#underway.inOrder(['agent', key], async () => {
+    return this.#serializer.inOrder(JSON.stringify(['agent', key]), async () => {
       if ((await this.list()).some((agent) => agent.name === name)) {
         throw new ReinsError('conflict', `There is an agent "${name}" already. Choose another name.`);
       }

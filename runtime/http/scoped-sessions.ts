@@ -10,19 +10,19 @@ import {
   type SessionInfo,
   type Turn,
 } from '../index.js';
+import type { Serializer } from '../serializer.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
 import { name, type newSession, type SessionBody, session as sessionBody } from './schemas.js';
 import type { ScopedAgents } from './scoped-agents.js';
-import type { Underway } from './underway.js';
 
 interface Parts {
   runtime: Runtime;
   settings: Settings;
   grant: Grant;
   agents: ScopedAgents;
-  underway: Underway;
+  serializer: Serializer;
 }
 
 /** The modes up to a ceiling. */
@@ -88,8 +88,8 @@ export class ScopedSessions {
 
   /** Gives a task a thread's latest session, if it has one, once the thread's earlier tasks have settled. */
   inThread<Result>(threadId: string, task: (latest?: SessionBody) => Promise<Result>): Promise<Result> {
-    const { underway, grant } = this.#parts;
-    return underway.inOrder(['thread', grant.owner, threadId], async () =>
+    const { serializer, grant } = this.#parts;
+    return serializer.inOrder(JSON.stringify(['thread', grant.owner, threadId]), async () =>
       task((await this.list({ threadId, limit: 1 }))[0]),
     );
   }
@@ -110,9 +110,12 @@ export class ScopedSessions {
 
   /** A session to prompt, which is reopened if need be. */
   async open(id: string): Promise<Session> {
-    const { runtime, underway } = this.#parts;
+    const { runtime, serializer } = this.#parts;
     await this.checkDrivable(id);
-    return underway.inOrder(['session', id], async () => (await runtime.heldSession(id)) ?? runtime.openSession(id));
+    return serializer.inOrder(
+      JSON.stringify(['session', id]),
+      async () => (await runtime.heldSession(id)) ?? runtime.openSession(id),
+    );
   }
 
   async #visible(filter: SessionFilter & { limit: number }): Promise<SessionInfo[]> {

@@ -1,10 +1,9 @@
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
-import { notRunning } from '../turns/steering.js';
+import { notRunning } from '../turns/turn-error.js';
 import type { SessionSource, SessionStatus } from './sources.js';
-import { storedTurn } from './stored-source.js';
+import { StoredSource, storedTurn } from './stored-source.js';
 
-/** A session that is held has all its open turns in memory. */
 const ENDED = { cancel: async () => false, steer: () => Promise.reject(notRunning()) };
 
 /** Reads a session that this runtime holds, or held. */
@@ -15,10 +14,16 @@ export function liveSource(driver: SessionDriver): SessionSource {
     pages: (after, signal) => driver.feed.pages(after, signal),
     lastSeq: async () => driver.feed.lastSeq,
     findTurn: async (turnId) => {
-      const cached = driver.turns.find(turnId);
+      const { turns, feed, services } = driver;
+      const cached = turns.find(turnId);
       if (cached) return cached;
-      const stored = await driver.services.store.turn(driver.id, turnId);
-      return driver.turns.find(turnId) ?? (stored && storedTurn(source, stored, ENDED));
+      const stored = await services.store.turn(driver.id, turnId);
+      const added = turns.find(turnId);
+      if (added || !stored) return added;
+      if (stored.end && stored.end.seq <= feed.lastSeq) return storedTurn(source, stored, ENDED);
+      // A session that is held has all its open turns in memory, so this is a later owner's.
+      const session = await services.store.session(driver.id);
+      return session && new StoredSource(services, session).findTurn(turnId);
     },
   };
   return source;
@@ -31,14 +36,14 @@ function statusOf(driver: SessionDriver): SessionStatus {
     state,
     durability: driver.journal.failure ? 'degraded' : kept ? 'durable' : 'none',
     nativeId: driver.agent.conversation?.nativeId,
-    turnId: state === 'busy' ? driver.activeTurn?.id : undefined,
+    turnId: state === 'busy' ? driver.queue.active?.id : undefined,
   });
 }
 
-function stateOf({ actor, activeTurn }: SessionDriver): SessionStatus['state'] {
+function stateOf({ actor, queue }: SessionDriver): SessionStatus['state'] {
   const snapshot = actor.getSnapshot();
   if (snapshot.status === 'error' || snapshot.context.end === 'retired') return 'retired';
   if (snapshot.context.end === 'closed') return snapshot.status === 'done' ? 'closed' : 'closing';
-  if (activeTurn) return 'busy';
+  if (queue.active) return 'busy';
   return snapshot.matches({ asleep: 'sleeping' }) ? 'asleep' : 'idle';
 }

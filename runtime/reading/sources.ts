@@ -14,8 +14,13 @@ export interface SessionStatus {
 /** A turn's terminal event, in brief. */
 export type TurnEnding = NonNullable<StoredTurn['end']>;
 
+/** A session's events after a cursor, in pages, until it ends or `signal` aborts. `'now'` is fixed by the call. */
+type SessionPages = (after: number | 'now', signal: AbortSignal) => AsyncIterable<ReinsEvent[]>;
+
 /** What a turn's handle reads from: a turn of this runtime, or a stored one. */
 export interface TurnSource extends StoredTurn {
+  /** Where its events are, if they are not in the source that it was found by. */
+  pages?: SessionPages;
   ended(): Promise<TurnEnding>;
   /** False if the turn has ended. */
   cancel(): boolean | Promise<boolean>;
@@ -26,8 +31,7 @@ export interface TurnSource extends StoredTurn {
 export interface SessionSource {
   readonly id: string;
   status(): SessionStatus;
-  /** The events after a cursor, in pages, until the session ends or `signal` aborts. `'now'` is fixed by this call. */
-  pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]>;
+  pages: SessionPages;
   /** The seq of the latest event that can be read. */
   lastSeq(): Promise<number>;
   findTurn(turnId: string): Promise<TurnSource | undefined>;

@@ -2,8 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isTerminal, type ReinsEvent } from '../../machines/events.js';
 import { noSuchSession } from '../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../store/store.js';
+import type { Mailbox } from '../mailbox.js';
 import { defined } from '../options/parse.js';
-import type { RemoteTurns } from '../remote-turns.js';
+import { type Place, RemoteTurns } from '../remote-turns.js';
 import { stillQueued } from '../turns/turn-error.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
 import { cursorTooLate } from './streams.js';
@@ -18,8 +19,8 @@ export class StoredSource implements SessionSource {
   readonly #remote: RemoteTurns;
   #session: StoredSession;
 
-  constructor(store: Store, session: StoredSession, remote: RemoteTurns) {
-    this.#remote = remote;
+  constructor({ store, mailbox }: { store: Store; mailbox: Mailbox }, session: StoredSession, place?: Place) {
+    this.#remote = new RemoteTurns(store, mailbox, place);
     this.id = session.info.id;
     this.#store = store;
     this.#session = session;
@@ -85,6 +86,7 @@ export function storedTurn(
 ): TurnSource {
   const turn: TurnSource = {
     ...record,
+    pages: (after, signal) => session.pages(after, signal),
     ended: async () => {
       turn.end ??= await awaitEnd(session, record);
       return turn.end;

@@ -7,7 +7,6 @@ import { onAbort } from '../on-abort.js';
 import { parseResponse } from '../options/response.js';
 import type { PreparedTurn } from '../options/turn-options.js';
 import type { SessionDriver } from '../session/session-driver.js';
-import { refuseEnded } from '../turns/send.js';
 import { HANDLER_FAILED, handlerWarning } from './request-driver.js';
 import { continueTurn } from './respond.js';
 
@@ -30,7 +29,7 @@ export async function askAgain(
     settledElsewhere(store, request, over.signal),
     signal?.aborted ? undefined : consult(session, request, over.signal),
   ]).finally(() => over.abort());
-  refuseEnded(session);
+  session.refuseEnded();
   if (response?.type === 'cancel') await session.inOrder(() => store.dismiss(session.id, request.id));
   else if (response) {
     await continueTurn(sessions, session, request.id, response, schema).catch((error: ReinsError) => {
@@ -43,7 +42,7 @@ async function consult(session: SessionDriver, request: Request, signal: AbortSi
   try {
     return parseResponse(request, await session.config.options.onRequest?.(structuredClone(request), { signal }));
   } catch (error) {
-    const message = session.redact(handlerWarning(error));
+    const message = session.secrets.redact(handlerWarning(error));
     if (!signal.aborted) session.journal.append(null, { type: 'warning', data: { code: 'request_handler', message } });
     return HANDLER_FAILED;
   }

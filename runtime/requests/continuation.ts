@@ -2,8 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TurnInput } from '../../machines/events.js';
 import type { ApprovalAsk, Denial, Request, Response } from '../../machines/requests.js';
 import { defined } from '../options/parse.js';
-import type { Reach } from '../session/permissions.js';
-import type { SessionDriver } from '../session/session-driver.js';
 
 /** The turn that takes up an interrupted one, under the same options. */
 export function continuationOf(interrupted: TurnInput, request: Request, response: Response): TurnInput {
@@ -18,28 +16,8 @@ export function lateDenials({ continues }: TurnInput): Denial[] {
   return [{ tool: request.tool, action: request.action, reason: response.reason }];
 }
 
-/** The approval that a continuation was started by, which is good for one use. */
-export class LateApproval {
-  readonly #session: SessionDriver;
-  #unused?: TurnInput['continues'];
-
-  constructor(session: SessionDriver, { continues }: TurnInput) {
-    this.#session = session;
-    this.#unused = continues;
-  }
-
-  /** Spends it, if the agent asks for exactly what was approved. */
-  covers(ask: ApprovalAsk, reach: Reach): boolean {
-    const { request, response } = this.#unused ?? {};
-    if (request?.kind !== 'approval' || response?.type !== 'approve') return false;
-    if (!isSameAction(request, this.#session.redact(ask))) return false;
-    if (response.scope === 'session') this.#session.grant(ask, reach);
-    this.#unused = undefined;
-    return true;
-  }
-}
-
-function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
+/** Whether the agent asks for exactly what was approved. */
+export function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
   const essence = ({ tool, input, action }: ApprovalAsk): unknown => {
     const { type, command, url, diff, paths = [] } = action;
     const isSpelledOut = command !== undefined || diff !== undefined || (type === 'read' && paths.length > 0);

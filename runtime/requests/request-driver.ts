@@ -1,18 +1,26 @@
 import { randomUUID } from 'node:crypto';
 import type { ActorRefFrom } from 'xstate';
 import { messageOf, ReinsError } from '../../machines/errors.js';
-import type { EventDraft } from '../../machines/events.js';
-import type { RequestEnd, RequestEvent, requestMachine } from '../../machines/request-machine.js';
-import type { Ask, Reply, Request, RequestStatus, Response } from '../../machines/requests.js';
-import { requestActorId } from '../../machines/turn-setup.js';
+import type { requestMachine } from '../../machines/request-machine.js';
+import type { Ask, Reply, Request, Response } from '../../machines/requests.js';
 import { type Deferred, deferred } from '../deferred.js';
 import { parseResponse } from '../options/response.js';
 import type { RequestHandler } from '../options/session-options.js';
-import type { Reach } from '../session/permissions.js';
-import type { TurnDriver } from '../turns/turn-driver.js';
-import { unconfirmed } from '../turns/turn-error.js';
+import type { Reach } from '../session/reach.js';
 
-type RequestActor = ActorRefFrom<typeof requestMachine>;
+/** A running `requestMachine`. */
+export type RequestActor = ActorRefFrom<typeof requestMachine>;
+
+/** What one request is made of. */
+interface RequestParts {
+  ask: Ask;
+  reach: Reach;
+  /** The response that the permission mode gives, if it leaves nothing to ask. */
+  decided?: Response;
+  actorOf(id: string): RequestActor | undefined;
+  /** Resolves once all that has been published is stored. */
+  synced(): Promise<void>;
+}
 
 /** The response that stands in for that of a handler which has failed. */
 export const HANDLER_FAILED: Response = { type: 'deny', reason: 'The host could not decide on this.' };
@@ -29,161 +37,88 @@ export function settledError(id: string, status: 'resolved' | 'expired'): ReinsE
     : new ReinsError('request_expired', `Request "${id}" has expired: the agent no longer waits for it.`);
 }
 
-/** The data and effects of one request. `requestMachine` decides when each effect happens. */
+/** One request, with its response and the caller who waits for that to arrive. `requestMachine` decides its course. */
 export class RequestDriver {
   readonly id = randomUUID();
-  readonly #turn: TurnDriver;
-  readonly #ask: Ask;
-  readonly #reach: Reach;
-  readonly #reply: (reply: Reply) => Promise<void>;
+  readonly ask: Ask;
+  readonly reach: Reach;
+  /** Whether the permission mode has left the decision open. */
+  readonly needsPerson: boolean;
+  readonly #parts: RequestParts;
   readonly #settled = new AbortController();
-  /** The request as callers see it. One that the permission mode decides is never shown. */
-  #shown?: Request;
   #response?: Response;
   #caller?: Deferred<void>;
   #deliveryError?: ReinsError;
 
-  constructor(turn: TurnDriver, ask: Ask, reach: Reach, reply: (reply: Reply) => Promise<void>) {
-    this.#turn = turn;
-    this.#ask = ask;
-    this.#reach = reach;
-    this.#reply = reply;
-    const { permissions } = turn;
-    const ruling = ask.kind === 'approval' ? turn.rule(ask, reach) : 'ask';
-    if (ruling === 'allow') this.#response = { type: 'approve' };
-    if (ruling === 'refuse') this.#response = { type: 'deny', reason: `The permission mode is ${permissions}.` };
+  constructor(parts: RequestParts) {
+    this.ask = parts.ask;
+    this.reach = parts.reach;
+    this.needsPerson = parts.decided === undefined;
+    this.#response = parts.decided;
+    this.#parts = parts;
   }
 
-  /** Whether the permission mode has left the decision open. */
-  get needsPerson(): boolean {
-    return this.#response === undefined;
+  /** The latest response that was given. */
+  get response(): Response {
+    return this.#response as Response;
   }
 
-  get request(): Request | undefined {
-    return this.#shown;
+  /** The response as the agent gets it. It has no scope, as the runtime holds the grants. */
+  get reply(): Reply {
+    return this.response.type === 'approve' ? { type: 'approve' } : this.response;
+  }
+
+  get deliveryError(): ReinsError | undefined {
+    return this.#deliveryError;
   }
 
   /** Delivers a caller's response, and resolves once it is recorded. */
   async respond(value: unknown): Promise<void> {
-    const response = parseResponse(this.#ask, value);
-    const event: RequestEvent = { type: response.type === 'cancel' ? 'cancel' : 'respond' };
-    const actor = this.#actor;
-    if (!actor?.getSnapshot().can(event)) {
+    const response = parseResponse(this.ask, value);
+    if (this.#caller)
       throw new ReinsError('already_resolved', `Another response to request "${this.id}" is being delivered.`);
-    }
     const caller = deferred();
     this.#response = response;
     this.#caller = caller;
-    actor.send(event);
-    await caller.promise.finally(() => this.#turn.session.journal.synced());
+    this.#parts.actorOf(this.id)?.send({ type: response.type === 'cancel' ? 'cancel' : 'respond' });
+    await caller.promise.finally(this.#parts.synced);
   }
 
   /** Gets a response from the session's handler. Whatever goes wrong, the agent is not left waiting. */
-  async consult(handler: RequestHandler): Promise<void> {
+  async consult(handler: RequestHandler, request: Request, warn: (message: string) => void): Promise<void> {
     const { signal } = this.#settled;
     const attempts = [
-      () => handler(structuredClone(this.#shown as Request), { signal }),
+      () => handler(structuredClone(request), { signal }),
       () => HANDLER_FAILED,
       () => ({ type: 'cancel' }),
     ];
     for (const attempt of attempts) {
       try {
-        if (!signal.aborted) await this.#respondIfPending(await attempt());
+        if (signal.aborted) return;
+        const value = await attempt();
+        // A handler may be slower than a call to `respond`, which is no fault of the handler's.
+        if (!signal.aborted && !this.#caller) await this.respond(value);
         return;
       } catch (error) {
-        if (signal.aborted) return;
-        this.#turn.warn('request_handler', handlerWarning(error));
+        if (!signal.aborted) warn(handlerWarning(error));
       }
     }
   }
 
-  withdraw(): void {
-    this.#actor?.send({ type: 'withdrawn' });
+  noteFailure(error: ReinsError): void {
+    this.#deliveryError = error;
   }
 
-  announce(): void {
-    const { session, id: turnId } = this.#turn;
-    const data: Request = {
-      id: this.id,
-      sessionId: session.id,
-      turnId,
-      status: 'pending',
-      ...session.redact(this.#ask),
-    };
-    this.#turn.publish({ type: 'request.created', data });
-    this.#shown = data;
-  }
-
-  async deliver(): Promise<void> {
-    const response = this.#response as Response;
-    try {
-      await this.#turn.session.agent.use(() =>
-        this.#reply(response.type === 'approve' ? { type: 'approve' } : response),
-      );
-    } catch (error) {
-      this.#deliveryError = this.#turn.session.failure(error, 'The response could not be delivered');
-      throw this.#deliveryError;
-    }
-  }
-
-  /** Tells the agent that nobody will answer. A failure is not reported: the turn is being stopped anyway. */
-  dismiss(): void {
-    queueMicrotask(() => this.#turn.session.agent.use(() => this.#reply({ type: 'cancel' })).catch(() => {}));
-  }
-
+  /** Tells the caller that the agent refused the response, which leaves room for another. */
   reportRejection(): void {
     this.#caller?.reject(this.#deliveryError);
     this.#caller = this.#deliveryError = undefined;
   }
 
-  settle(end: RequestEnd): void {
-    const { id } = this;
-    const resolved = end === 'answered' || end === 'cancelled';
-    if (resolved) this.#apply(this.#response as Response);
-    const status = resolved ? 'resolved' : end === 'parked' && this.#turn.session.sleep.canPark ? 'parked' : 'expired';
-    if (this.#shown) this.#turn.publish(this.#settlement(end, status));
-    this.#turn.requestSettled(this, status);
-    if (resolved) this.#caller?.resolve();
-    else if (end === 'undelivered') this.#failDelivery();
-    else this.#caller?.reject(settledError(id, 'expired').with({ uncertain: true }));
-    queueMicrotask(() => this.#settled.abort());
-  }
-
-  get #actor(): RequestActor | undefined {
-    const turn = this.#turn.actor?.getSnapshot();
-    return turn?.children[requestActorId(turn.context, this.id)] as RequestActor | undefined;
-  }
-
-  #settlement(end: RequestEnd, status: RequestStatus): EventDraft {
-    const { id } = this;
-    if (status === 'parked') return { type: 'request.parked', data: { id } };
-    if (end === 'answered' || end === 'cancelled') {
-      return {
-        type: 'request.resolved',
-        data: { id, response: this.#turn.session.redact(this.#response as Response) },
-      };
-    }
-    return { type: 'request.expired', data: { id, reason: end === 'parked' ? 'turn_ended' : end } };
-  }
-
-  /** A handler may be slower than a call to `respond`, which is no fault of the handler's. */
-  async #respondIfPending(value: unknown): Promise<void> {
-    if (this.#actor?.getSnapshot().matches('pending')) await this.respond(value);
-  }
-
-  #apply(response: Response): void {
-    const ask = this.#ask;
-    const { session } = this.#turn;
-    if (ask.kind !== 'approval') return;
-    if (response.type === 'deny')
-      this.#turn.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
-    if (response.type === 'approve' && response.scope === 'session') session.grant(ask, this.#reach);
-  }
-
-  #failDelivery(): void {
-    const { timeouts } = this.#turn.session.config.settings;
-    const error = this.#deliveryError?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
-    this.#turn.error = error;
-    this.#caller?.reject(error);
+  /** Ends every wait on it. With `error`, the caller's response is not known to have arrived. */
+  settle(error?: ReinsError): void {
+    if (error) this.#caller?.reject(error);
+    else this.#caller?.resolve();
+    this.#settled.abort();
   }
 }

@@ -3,12 +3,10 @@ import { ReinsError } from '../../machines/errors.js';
 import type { Request, Response } from '../../machines/requests.js';
 import { sessionOwned } from '../../store/errors.js';
 import type { LiveSessions } from '../live-sessions.js';
-import type { Mailbox } from '../mailbox.js';
 import { parseResponse } from '../options/response.js';
 import type { Place } from '../remote-turns.js';
 import { restoreSchema, type Schema } from '../schema/compile-schema.js';
 import type { SessionDriver } from '../session/session-driver.js';
-import { refuseEnded } from '../turns/send.js';
 import { continuationOf } from './continuation.js';
 import { settledError } from './request-driver.js';
 
@@ -22,14 +20,8 @@ interface Recipient {
  * Gets a response to its request: in this runtime, by way of the session's owner, or by reopening the session, which
  * `place` does elsewhere.
  */
-export async function respond(
-  sessions: LiveSessions,
-  mailbox: Mailbox,
-  id: string,
-  value: unknown,
-  place?: Place,
-): Promise<Recipient> {
-  const { store } = sessions.services;
+export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
+  const { store, mailbox } = sessions.services;
   // Each round that does not return has seen the session change hands.
   for (;;) {
     const answered = await respondIfPending(sessions.all(), id, value);
@@ -56,11 +48,11 @@ export async function respond(
 
 async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {
   for (const driver of drivers) {
-    const pending = driver.turn?.requests.get(id);
-    if (pending?.request) {
-      const { sessionId, turnId } = pending.request;
+    const turn = driver.queue.current;
+    const pending = turn?.requests.get(id);
+    if (turn && pending) {
       await pending.respond(value);
-      return { sessionId, turnId };
+      return { sessionId: driver.id, turnId: turn.id };
     }
     const status = driver.turns.statusOf(id);
     if (status === 'parked') await driver.journal.synced();
@@ -87,7 +79,7 @@ export async function continueTurn(
   response: Response,
   ownSchema?: Schema,
 ): Promise<Recipient> {
-  const { journal, queue } = session;
+  const { journal } = session;
   const turn = await session.inOrder(async () => {
     try {
       // An earlier response or a new prompt may have settled it, which only the store shows.
@@ -98,13 +90,13 @@ export async function continueTurn(
       const interrupted = await sessions.services.store.turn(session.id, request.turnId);
       const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
       const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
-      refuseEnded(session);
+      session.refuseEnded();
       if (!isReserved) throw sessionOwned(session.id);
-      return queue.add(randomUUID(), input, { named: true, schema }).turn;
+      return session.accept(randomUUID(), input, { named: true, schema }).turn;
     } finally {
       // It is stored with the new turn or after it, and also if that turn is taken back.
       journal.patch({ unreserve: true });
-      session.unpause();
+      session.tell({ type: 'proceed' });
     }
   });
   await journal.synced();

@@ -6,9 +6,11 @@ import type { Sealer } from '../../store/sealer.js';
 import type { Store } from '../../store/store.js';
 import type { AgentDirectory } from '../agents/directory.js';
 import type { Capacity } from '../capacity/capacity.js';
+import type { Mailbox } from '../mailbox.js';
 import type { Homes } from '../places/homes.js';
-import type { Broadcast } from '../reading/broadcast.js';
+import type { LiveEvents } from '../reading/live-events.js';
 import type { Registry } from '../registry.js';
+import type { Serializer } from '../serializer.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
 
 /** What all the sessions of one runtime share. */
@@ -22,7 +24,10 @@ export interface Services {
   readonly homes: Homes;
   readonly capacity: Capacity;
   readonly clock: Required<Clock>;
-  readonly broadcast: Broadcast;
+  readonly liveEvents: LiveEvents;
+  readonly mailbox: Mailbox;
+  /** Keeps the calls on each session in order. */
+  readonly calls: Serializer;
   /** Absent unless `telemetry` is set. */
   readonly Trace?: typeof SessionTrace;
   /** It never throws. */

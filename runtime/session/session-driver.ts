@@ -1,103 +1,123 @@
 import { randomUUID } from 'node:crypto';
 import { type Actor, createActor } from 'xstate';
-import { type Redact, redactor } from '../../adapters/redact.js';
+import type { ToolCall, ToolResult } from '../../machines/abilities.js';
+import type { AgentTurn } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
-import { isTerminal, type ReinsEvent } from '../../machines/events.js';
-import type { ApprovalAsk } from '../../machines/requests.js';
-import type { SessionEnd, SessionEvent } from '../../machines/session-machine.js';
+import { isTerminal, type ReinsEvent, type TurnInput } from '../../machines/events.js';
+import type { PermissionMode } from '../../machines/requests.js';
+import { type SessionEnd, type SessionEvent, turnInputOf } from '../../machines/session-setup.js';
+import { type TurnMachineOutput, verdictOf } from '../../machines/turn-verdict.js';
 import { Journal } from '../../store/journal.js';
-import type { Claim, LeaseTerm } from '../../store/store.js';
+import type { Claim, LeaseTerm, StoredSession, StoredTurn } from '../../store/store.js';
+import { SessionAgent } from '../agent/session-agent.js';
+import type { SessionSlots } from '../capacity/session-slots.js';
 import { unrefWhile } from '../clock.js';
 import { deferred } from '../deferred.js';
 import { onAbort } from '../on-abort.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
+import { restoreSchema } from '../schema/compile-schema.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
-import { sessionRetired } from '../turns/send.js';
-import { TurnBook } from '../turns/turn-book.js';
+import { callTool } from '../tools/call-tool.js';
+import { TurnCache } from '../turns/turn-cache.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
+import { leaseLost, sessionRetired } from '../turns/turn-error.js';
 import { TurnQueue } from '../turns/turn-queue.js';
-import { AgentDriver } from './agent-driver.js';
-import { forfeit } from './forfeit.js';
-import { Permissions, type Reach } from './permissions.js';
+import { Permissions } from './permissions.js';
+import { Secrets } from './secrets.js';
 import type { Services } from './services.js';
-import { SleepDriver } from './sleep-driver.js';
 import { type StartPlan, StartupDriver } from './startup-driver.js';
-import { drivers, wiredSession } from './wiring.js';
+import { partsBySystem, type SessionParts, wiredSession } from './wiring.js';
 
-/** Joins one session's machine to its agent, its journal and its readers. The machine decides; this carries out. */
-export class SessionDriver {
+/** Puts one session's parts together under its machine, and turns what happens outside the machine into its events. */
+export class SessionDriver implements SessionParts {
   readonly id: string;
-  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
-  config: SessionConfig;
   readonly services: Services;
   readonly createdAt: number;
   readonly claim: Claim;
-  /** How long the claim holds, in a store that machines share. */
-  readonly term?: LeaseTerm;
-  /** Every credential that its agent has been given. */
-  readonly credentials: string[] = [];
-  readonly redact: Redact = (value) => this.#redact(value);
+  readonly secrets = new Secrets();
   readonly journal: Journal;
   readonly feed: Feed;
-  readonly turns: TurnBook;
-  readonly permissions: Permissions;
+  readonly turns: TurnCache;
+  readonly agent: SessionAgent;
+  readonly queue: TurnQueue;
+  readonly slots: SessionSlots;
   readonly startup: StartupDriver;
-  readonly sleep: SleepDriver;
-  readonly agent = new AgentDriver(this);
-  readonly queue = new TurnQueue(this);
   readonly trace?: SessionTrace;
   readonly actor: Actor<typeof wiredSession>;
-  /** The turn that the machine runs, or ran last. */
-  turn?: TurnDriver;
-  /** Why the session is retired, which the machine hears of without its text. */
-  error?: ReinsError;
-  /** Whether the runtime opened it for work of its own. Nobody has a handle, so it is closed when that is done. */
-  borrowed = false;
+  readonly #permissions = new Permissions((grants) => this.journal.patch({ grants }));
+  readonly #term?: LeaseTerm;
+  /** The session's mode, if a later owner would not find it in the store. */
+  readonly #unstoredMode?: PermissionMode;
   readonly #ended = deferred();
-  #redact: Redact = (value) => value;
-  #calls: Promise<unknown> = Promise.resolve();
+  #error?: ReinsError;
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
-    const { options, settings, credentials } = config;
+    const { options, settings } = config;
     const { store, writer, clock, inspect, supervisor, capacity } = services;
-    const { timeouts } = settings;
-    this.id = id;
-    this.config = config;
-    this.services = services;
-    this.createdAt = clock.now();
-    this.claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
-    this.term = store.lease?.term();
-    void this.ended.then(onAbort(this.term?.signal, () => forfeit(this)));
-    this.keepSecret(credentials);
-    this.journal = new Journal({
-      ...{ claim: this.claim, store, writer, clock, timeouts, inspect },
+    const { timeouts, permissions: mode } = settings;
+    const { storedMode = mode, borrowed } = plan;
+    const { secrets } = this;
+    const claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
+    const term = store.lease?.term();
+    const journal = new Journal({
+      ...{ claim, store, writer, clock, timeouts, inspect },
       listener: {
         publish: (event, bytes) => this.#publish(event, bytes),
         degraded: (error, stalled) => this.#degraded(error, stalled),
-        lost: (error) => {
-          this.noteLoss(error);
-          this.tell({ type: 'lost' });
-        },
+        lost: (error) => this.tell({ type: 'lost' }, error),
       },
     });
-    this.feed = new Feed(options.eventBufferSize, (after) => this.journal.read(after));
-    this.turns = new TurnBook(options.completedTurnCacheSize);
-    this.permissions = new Permissions(services.registry.settingsNames);
-    this.startup = new StartupDriver(this, plan);
-    this.sleep = new SleepDriver(this);
+    const agent = new SessionAgent(config, { claim, term, services, journal, secrets, storedMode });
+    this.id = id;
+    this.services = services;
+    this.createdAt = clock.now();
+    this.claim = claim;
+    this.journal = journal;
+    this.agent = agent;
+    this.#term = term;
+    this.#unstoredMode = storedMode === mode ? undefined : mode;
+    this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));
+    this.turns = new TurnCache(options.completedTurnCacheSize);
+    this.slots = capacity.slotsFor(options.agent, () => this.tell({ type: 'sleep' }));
+    this.queue = new TurnQueue({
+      ...{ sessionId: id, config, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
+      isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
+      offer: (event) => this.tell(event),
+      inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),
+      circumstances: () => {
+        const { failure } = journal;
+        return { errors: { lost: sessionRetired(id, this.#error), not_stored: failure, retracted: failure } };
+      },
+    });
+    this.startup = new StartupDriver(plan, {
+      ...{ claim, createdAt: this.createdAt, store, journal, agent },
+      reopen: (stored, waiting) => this.#reopen(stored, waiting),
+    });
     const traced = { id, agent: options.agent, kind: config.adapter.kind, model: options.model };
     this.trace = services.Trace && new services.Trace(traced, clock.monotonic);
+
     const anonymous = options.id === undefined && options.resume === undefined;
-    const input = { timeouts, idleMs: capacity.idleMs, failStop: options.storeFailure === 'stop', anonymous };
+    const failStop = options.storeFailure === 'stop';
+    const input = { timeouts, idleMs: capacity.idleMs, failStop, anonymous, leased: term && true, borrowed };
     const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
-    drivers.set(this.actor.system, this);
-    this.actor.subscribe({
-      next: () => this.#moved(),
-      complete: () => this.#finish(),
-      error: (error) => void this.#crash(error),
-    });
+    partsBySystem.set(this.actor.system, this);
+    this.actor.subscribe({ complete: () => this.#finish(), error: (error) => void this.#crash(error) });
+    void this.ended.then(onAbort(term?.signal, () => this.tell({ type: 'lease.lost' }, leaseLost(id))));
+  }
+
+  get config(): SessionConfig {
+    return this.agent.config;
+  }
+
+  get error(): ReinsError | undefined {
+    return this.#error;
+  }
+
+  /** Whether the machine is on its way to a final state, or in one. */
+  get isEnding(): boolean {
+    return this.actor.getSnapshot().context.end !== null;
   }
 
   /** Resolves when the machine has reached a final state. */
@@ -105,122 +125,143 @@ export class SessionDriver {
     return this.#ended.promise;
   }
 
-  /** The turn that runs, or else the first that waits. */
-  get activeTurn(): TurnDriver | undefined {
-    return this.turn?.isOpen ? this.turn : this.queue.first;
+  /** Sends the machine an event. `loss` has the words for one that ends the session. */
+  tell(event: SessionEvent, loss?: ReinsError): void {
+    if (loss) this.noteLoss(loss);
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
   }
 
   /** Runs a caller's calls one after another, in the order in which they were made. */
   inOrder<Result>(call: () => Promise<Result>): Promise<Result> {
-    const result = this.#calls.then(call);
-    this.#calls = Promise.allSettled([result]).then(() => {});
-    return result;
+    return this.services.calls.inOrder(this.claim.token, call);
   }
 
-  /** Sends an event if the machine would take it, and says whether it did. */
-  tell(event: SessionEvent): boolean {
-    const snapshot = this.actor.getSnapshot();
-    const accepted = snapshot.status === 'active' && snapshot.can(event);
-    if (accepted) this.actor.send(event);
-    return accepted;
+  /** Throws if the session takes no more calls. */
+  refuseEnded(): void {
+    const { status, context } = this.actor.getSnapshot();
+    if (context.end === 'closed')
+      throw new ReinsError('session_closed', `Session "${this.id}" is closed. Continue it with openSession().`);
+    if (context.end === 'retired' || status !== 'active') throw sessionRetired(this.id, this.#error);
   }
 
-  /** Makes an error of whatever an adapter threw. One that it did not classify may have had any effect. */
-  failure(cause: unknown, doing: string): ReinsError {
-    const error = ReinsError.wrap(cause, 'protocol', doing, { uncertain: true });
-    const message = this.redact(error.message);
-    return message === error.message ? error : ReinsError.fromJSON({ ...error.toJSON(), message });
+  /** Queues a new turn. */
+  accept: TurnQueue['add'] = (id, input: TurnInput, more) =>
+    this.queue.add(id, this.#unstoredMode ? { ...input, runPermissions: this.#unstoredMode } : input, more);
+
+  currentTurn(): TurnDriver | undefined {
+    return this.queue.current;
   }
 
-  /** Keeps the words for a loss that the machine is about to hear of. */
+  beginTurn(): TurnDriver | undefined {
+    if (this.queue.first || !this.actor.getSnapshot().hasTag('takesAgentWork')) return undefined;
+    return this.accept(randomUUID(), { prompt: '', origin: 'agent' }).driver;
+  }
+
+  callTool(call: ToolCall, ask: AgentTurn['ask']): Promise<ToolResult> {
+    const { config, cwd } = this.agent;
+    const { clock } = this.services;
+    return callTool(call, { sessionId: this.id, config, cwd, clock, term: this.#term, turn: this.queue.current, ask });
+  }
+
   noteLoss(error: ReinsError): void {
-    this.error ??= error;
-    if (this.turn) this.turn.error = error;
+    this.#error ??= error;
   }
 
-  /** Has credentials redacted from now on. */
-  keepSecret(credentials: readonly string[]): void {
-    this.credentials.push(...credentials.filter((secret) => !this.credentials.includes(secret)));
-    this.#redact = redactor(this.credentials);
+  endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void {
+    const { conversation, launchError } = this.agent;
+    const { failure } = this.journal;
+    const errors = {
+      lost: this.#error,
+      closed: this.#error,
+      not_woken: launchError,
+      not_stored: failure,
+      retracted: failure,
+    };
+    this.slots.freeTurn();
+    const error = this.queue.current?.[effect](verdict, { nativeId: conversation?.nativeId, errors });
+    if (verdict.retire && error) this.noteLoss(error);
   }
 
-  /** Allows an action for the rest of the session. */
-  grant(ask: ApprovalAsk, reach: Reach): void {
-    this.permissions.grant(ask, reach);
-    this.journal.patch({ grants: this.permissions.grants });
+  /** The handler gets a request once everybody can see it. */
+  announceRequest(id: string): void {
+    const turn = this.queue.current as TurnDriver;
+    const request = turn.requests.announce(id);
+    const { onRequest } = this.config.options;
+    void this.journal.synced().then(() => {
+      const open = turn.requests.get(id);
+      if (onRequest) void open?.consult(onRequest, request, (message) => turn.warn('request_handler', message));
+      else if (open && !this.feed.hasReaders) this.services.liveEvents.warnIfUnheard(this.id);
+    });
   }
 
-  /** Lets the queue run that a continuation was to go ahead of. */
-  unpause(): void {
-    this.queue.paused = false;
-    this.#moved();
+  /** Once that is stored, the session lets go of what the store can give back. */
+  announceAsleep(): void {
+    this.slots.free();
+    this.queue.forget();
+    this.journal.append(null, { type: 'session.asleep', data: {} });
+    void this.journal.synced().then(() => {
+      this.journal.rest();
+      if (this.services.store.retention === 'none') return;
+      this.feed.forget();
+      this.turns.forget();
+    });
   }
 
   announceEnd(end: SessionEnd): void {
-    const error = this.error as ReinsError;
-    this.queue.end(end === 'retired' ? sessionRetired(this.id, error) : undefined);
     this.journal.append(
       null,
       end === 'closed'
         ? { type: 'session.closed', data: { reason: 'closed' } }
-        : { type: 'session.retired', data: { error: error.toJSON() } },
+        : { type: 'session.retired', data: { error: (this.#error as ReinsError).toJSON() } },
     );
   }
 
-  /** Those who wait for a process come before this session's next turn. */
-  #moved(): void {
-    this.sleep.takeStance();
-    this.queue.advance();
-    if (this.borrowed && !this.queue.paused && !this.activeTurn) this.tell({ type: 'close', force: false });
+  #reopen({ grants, lastSeq }: StoredSession, waiting: StoredTurn[]): void {
+    this.#permissions.restore(grants);
+    this.journal.continueFrom(lastSeq);
+    this.feed.continueFrom(lastSeq);
+    for (const turn of waiting) {
+      const { outputSchema } = turn.input;
+      this.queue.restore({ ...turn, named: false, schema: outputSchema && restoreSchema(outputSchema) });
+    }
   }
 
   #degraded(error: ReinsError, stalled: boolean): void {
-    const failStop = this.config.options.storeFailure === 'stop';
-    if (failStop) {
-      this.noteLoss(error);
-      // Under this policy nobody may act on a success that a restart would not find.
-      const failed = { status: 'failed', error: error.with({ uncertain: true }).toJSON() } as const;
-      this.journal.amend((event) =>
-        event.type === 'turn.completed' ? { ...event, type: 'turn.failed', data: { ...event.data, ...failed } } : event,
-      );
-    }
-    this.queue.refuseUnstored(error, failStop);
-    if (this.turn?.actor?.getSnapshot().matches({ active: { unsent: 'queued' } })) this.turn.error = error;
-    this.tell({ type: 'store.failed', stalled });
+    const { current } = this.queue;
+    const retractable = current !== undefined && this.journal.isUnwritten(current.accepted.seq);
+    this.queue.tellUnstored();
+    this.tell(
+      { type: 'store.failed', stalled, retractable },
+      this.config.options.storeFailure === 'stop' ? error : undefined,
+    );
   }
 
   #publish(event: ReinsEvent, bytes: number): void {
     this.feed.push(event, bytes);
-    if (isTerminal(event)) this.turns.end(event);
-    else if (event.type === 'request.created') queueMicrotask(() => this.#offer(event.data.id));
-    else if (event.type === 'session.asleep') this.sleep.shed();
-  }
-
-  #offer(requestId: string): void {
-    const request = this.turn?.requests.get(requestId);
-    const { onRequest } = this.config.options;
-    if (!request) return;
-    if (onRequest) void request.consult(onRequest);
-    else if (!this.feed.hasReaders) this.services.broadcast.warnIfUnheard(this.id);
+    if (!isTerminal(event)) return;
+    this.turns.end(event);
+    if (this.queue.current?.id === event.turnId) this.queue.current.tell({ type: 'stored' });
   }
 
   #finish(): void {
-    this.sleep.seat.free();
+    this.slots.free();
     this.feed.end();
     this.#ended.resolve();
   }
 
   /** A machine that has thrown stops no children and runs no actions, so their work is done here. */
   async #crash(cause: unknown): Promise<void> {
-    const error = this.failure(cause, 'Reins failed, which is a bug to report');
+    const error = this.secrets.failure(cause, 'Reins failed, which is a bug to report');
     this.noteLoss(error);
     await this.agent.release();
     this.startup.finished.reject(error);
-    const { turn } = this;
-    if (turn?.actor && turn.actor.getSnapshot().status !== 'done') {
-      for (const request of turn.requests.values()) request.settle('turn_ended');
-      turn.finish({ status: 'failed', cause: 'lost', stop: null, retire: true, asleep: false });
+    const turn = this.queue.current;
+    const state = turn?.actor?.getSnapshot();
+    if (turn && (state?.matches('active') || state?.matches('ending'))) {
+      for (const { id } of turn.requests.pending) turn.settleRequest(id, 'turn_ended');
+      this.endTurn('finish', verdictOf({ context: { cause: 'lost', stop: null, asleep: false } }));
     }
+    this.queue.tellAll({ type: 'lost' });
     this.announceEnd('retired');
     await this.journal.synced();
     this.#finish();

@@ -1,91 +1,123 @@
-import { fromCallback, fromPromise, type PromiseActorLogic } from 'xstate';
-import { type CommandSubject, commandMachine } from '../../machines/command-machine.js';
+import { setImmediate } from 'node:timers/promises';
+import { type AnyActorRef, type AnyEventObject, fromPromise, type PromiseActorLogic, sendTo } from 'xstate';
+import type { AgentCommand } from '../../machines/agent-messages.js';
+import { commandMachine } from '../../machines/command-machine.js';
 import type { StepFailure } from '../../machines/effects.js';
 import { ReinsError } from '../../machines/errors.js';
 import { requestMachine } from '../../machines/request-machine.js';
 import { sessionMachine } from '../../machines/session-machine.js';
+import type { SessionEnd } from '../../machines/session-setup.js';
 import { startupMachine } from '../../machines/startup-machine.js';
 import { MAX_TIMEOUT, recordDelay } from '../../machines/timeouts.js';
 import { turnMachine } from '../../machines/turn-machine.js';
-import type { RequestDriver } from '../requests/request-driver.js';
+import type { TurnMachineOutput } from '../../machines/turn-verdict.js';
+import type { Journal } from '../../store/journal.js';
+import { type AgentParts, fromAdapter } from '../agent/from-adapter.js';
+import type { SessionSlots } from '../capacity/session-slots.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
-import type { SessionDriver } from './session-driver.js';
+import type { TurnQueue } from '../turns/turn-queue.js';
+import type { Services } from './services.js';
+import type { StartupDriver } from './startup-driver.js';
 
-// Every effect that a chart names is bound here to a driver's method. The charts are provided once for all
-// sessions, and find their driver by actor system, so no prompt, secret or function passes through context or input.
+// Every effect that a chart names is bound here to one of a session's parts. The charts are provided once for all
+// sessions, and find their parts by actor system, so no prompt, secret or function passes through context or input.
 
-/** The driver of each session's actor system. */
-export const drivers = new WeakMap<object, SessionDriver>();
-
-type Scope = { system: object };
-const session = ({ system }: Scope): SessionDriver => drivers.get(system) as SessionDriver;
-const turn = (scope: Scope): TurnDriver => session(scope).turn as TurnDriver;
-const request = (scope: Scope, id: string): RequestDriver => turn(scope).requests.get(id) as RequestDriver;
-
-/**
- * Runs an effect after the transition that invoked it has finished, so that whatever an adapter reports at once
- * meets the new state. An effect whose state has been left by then does not run.
- */
-function step<Input = undefined, Output = void>(
-  effect: (scope: Scope & { signal: AbortSignal }, input: Input) => Promise<Output>,
-): PromiseActorLogic<Output, Input> {
-  return fromPromise<Output, Input>(async ({ system, input, signal }) => {
-    await undefined;
-    try {
-      signal.throwIfAborted();
-      return await effect({ system, signal }, input);
-    } catch (error) {
-      const { code, uncertain } = ReinsError.wrap(error, 'protocol', 'A step failed', { uncertain: true });
-      throw { code, uncertain } satisfies StepFailure;
-    }
-  });
+/** What the charts' effects are bound to. */
+export interface SessionParts extends AgentParts {
+  services: Pick<Services, 'store'>;
+  journal: Journal;
+  queue: TurnQueue;
+  slots: SessionSlots;
+  startup: StartupDriver;
+  /** Why the session is ending, unless that was asked for. */
+  error: ReinsError | undefined;
+  endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void;
+  announceRequest(id: string): void;
+  announceAsleep(): void;
+  announceEnd(end: SessionEnd): void;
 }
 
-const release = step((scope) => session(scope).agent.release());
+/** The parts of each session's actor system. */
+export const partsBySystem = new WeakMap<object, SessionParts>();
 
-const command = commandMachine.provide({
-  actors: {
-    deliver: step<CommandSubject>((scope, subject) => {
-      if (subject.type === 'answer') return request(scope, subject.requestId).deliver();
-      return subject.type === 'cancel' ? turn(scope).interrupt() : turn(scope).deliverSteer();
+type Scope = { system: object };
+const parts = ({ system }: Scope): SessionParts => partsBySystem.get(system) as SessionParts;
+const turn = (scope: Scope): TurnDriver => parts(scope).queue.current as TurnDriver;
+
+/** An invoked step. The machine learns only the kind of its failure. */
+function step<Output = void>(
+  effect: (parts: SessionParts, signal: AbortSignal) => Promise<Output>,
+): PromiseActorLogic<Output, undefined> {
+  return fromPromise<Output, undefined>((scope) =>
+    effect(parts(scope), scope.signal).catch((error: unknown) => {
+      const { code, uncertain } = ReinsError.wrap(error, 'protocol', 'A step failed', { uncertain: true });
+      throw { code, uncertain } satisfies StepFailure;
     }),
-  },
-});
+  );
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: these two serve charts whose context and events differ.
+const send = sendTo<any, any, any, AnyActorRef, any, never>;
+const tellAgent = send(
+  ({ system }) => system.get('agent'),
+  ({ self }: { self: AnyActorRef }, command: AgentCommand) => ({ ...command, from: self }),
+);
+const passReport = send(
+  ({ event }) => event.to,
+  ({ event: { to: _, ...report } }: { event: AnyEventObject }) => report,
+);
+
+const release = step(({ agent }) => agent.release());
+const command = commandMachine.provide({ actions: { tellAgent } });
 
 const wiredRequest = requestMachine.provide({
   actors: { command },
   actions: {
-    announce: (scope, id) => request(scope, id).announce(),
-    dismiss: (scope, id) => request(scope, id).dismiss(),
-    reportRejection: (scope, id) => request(scope, id).reportRejection(),
-    settle: (scope, { id, end }) => request(scope, id).settle(end),
+    tellAgent,
+    announce: (scope, id) => parts(scope).announceRequest(id),
+    reportRejection: (scope, id) => turn(scope).requests.get(id)?.reportRejection(),
+    settle: (scope, { id, end }) => turn(scope).settleRequest(id, end),
   },
 });
 
 const wiredTurn = turnMachine.provide({
   actors: {
-    record: step((scope) => turn(scope).entry.record()),
-    acquire: step((scope) => session(scope).sleep.seat.takeTurn(scope.signal)),
-    wake: step((scope) => turn(scope).entry.wake(scope.signal)),
-    dispatch: step((scope) => turn(scope).entry.dispatch()),
-
-    admit: step((scope) => turn(scope).admit(scope.signal)),
-    review: step((scope) => turn(scope).review()),
+    record: step(({ journal }) => journal.synced()),
+    acquire: step(({ slots }, signal) => slots.takeTurn(signal)),
+    // A failing store may be done without only if it cannot have the turn either.
+    dispatch: step(({ journal, queue }) =>
+      journal.mayBeStored((queue.current as TurnDriver).accepted.seq) ? journal.stored() : journal.synced(),
+    ),
+    check: step(({ agent }) => agent.isDispensable()),
+    review: step(({ queue }) => (queue.current as TurnDriver).review()),
     request: wiredRequest,
     command,
   },
   actions: {
-    attach: (scope) => session(scope).queue.begin(scope.self as TurnActor),
-    setOverdue: (scope, overdue) => session(scope).sleep.setOverdue(overdue),
-    announceStart: (scope) => turn(scope).announceStart(),
-    storeCancel: (scope) => turn(scope).storeCancel(),
+    tellAgent,
+    attach: (scope) => turn(scope).attach(scope.self as TurnActor),
+    seizeSlot: (scope) => parts(scope).slots.seizeTurn(),
+    markSlot: (scope, use) => parts(scope).slots.mark(use),
+    markDispatched: (scope) => {
+      parts(scope).agent.notePrompt('queued');
+      parts(scope).journal.patch({ dispatched: turn(scope).id });
+    },
+    announceReady: (scope) => parts(scope).agent.announceReady(),
+    announceStart: (scope) => {
+      parts(scope).agent.notePrompt('started');
+      turn(scope).announceStart();
+    },
+    storeCancel: (scope) => parts(scope).journal.patch({ cancelling: turn(scope).id }),
+    offerSteer: (scope) => turn(scope).offerSteer(),
+    settleSteer: (scope, result) => turn(scope).settleSteer(result),
     resumeClock: (scope) => turn(scope).clock.resume(),
     pauseClock: (scope) => turn(scope).clock.pause(),
-    finish: (scope, verdict) => turn(scope).finish(verdict),
+    finish: (scope, verdict) => parts(scope).endTurn('finish', verdict),
+    revise: (scope, verdict) => parts(scope).endTurn('revise', verdict),
   },
   delays: {
     // An outage that the lease rides out fails no queued turn.
-    record: (scope) => Math.max(recordDelay(scope.context.timeouts), session(scope).services.store.lease?.holdMs ?? 0),
+    record: (scope) => Math.max(recordDelay(scope.context.timeouts), parts(scope).services.store.lease?.holdMs ?? 0),
     turn: (scope) => turn(scope).clock.turnLeft(scope.context.timeouts.turn),
     silence: (scope) => {
       const { timeouts, activity } = scope.context;
@@ -97,33 +129,46 @@ const wiredTurn = turnMachine.provide({
 
 const wiredStartup = startupMachine.provide({
   actors: {
-    reconcile: step((scope) => session(scope).startup.reconcile()),
-    acquire: step((scope) => session(scope).sleep.seat.takeProcess(scope.signal)),
-    open: step((scope) => session(scope).startup.open(scope.signal)),
-    commit: step((scope) => session(scope).startup.commit()),
-    confirm: step((scope) => session(scope).startup.confirm()),
-    undo: step((scope) => session(scope).startup.undo()),
+    reconcile: step(({ startup }) => startup.reconcile()),
+    acquire: step(({ slots }, signal) => slots.takeProcess(signal)),
+    commit: step(({ startup }) => startup.commit()),
+    confirm: step(({ startup }) => startup.confirm()),
+    undo: step(({ startup }) => startup.undo()),
     release,
   },
   actions: {
-    deferRow: (scope) => session(scope).startup.deferRow(),
-    offer: (scope) => session(scope).startup.offered.resolve(),
-    finish: (scope, output) => session(scope).startup.finish(output),
+    tellAgent,
+    deferRow: (scope) => parts(scope).startup.deferRow(),
+    offer: (scope) => parts(scope).startup.offered.resolve(),
+    finish: (scope, output) => parts(scope).startup.finish(output, parts(scope).error),
   },
 });
 
 /** `sessionMachine` and all its children, with their real effects. */
 export const wiredSession = sessionMachine.provide({
   actors: {
-    agent: fromCallback(({ system, sendBack }) => session({ system }).agent.attach(() => sendBack({ type: 'lost' }))),
+    agent: fromAdapter((system) => parts({ system })),
     startup: wiredStartup,
     turn: wiredTurn,
+    // The caller gets the session, and can send, within this turn of the event loop.
+    handOver: step(() => setImmediate()),
+    check: step(async ({ agent, queue, slots }) => ({
+      dispensable: await agent.isDispensable(),
+      queued: queue.first !== undefined,
+      wanted: slots.isProcessWanted,
+    })),
     release,
-    check: step((scope) => session(scope).sleep.maySleep()),
-    flush: step((scope) => session(scope).journal.synced()),
+    flush: step(({ journal }) => journal.synced()),
   },
   actions: {
-    announceAsleep: (scope) => session(scope).sleep.announceAsleep(),
-    announceEnd: (scope, end) => session(scope).announceEnd(end),
+    passReport,
+    offerTurn: (scope) => parts(scope).queue.offer(),
+    takeTurn: (scope) => parts(scope).queue.take(),
+    endQueue: (scope, event) => parts(scope).queue.tellAll(event),
+    markSlot: (scope, use) => parts(scope).slots.mark(use),
+    killAgent: (scope) => parts(scope).agent.kill(),
+    closeJournal: (scope) => parts(scope).journal.close(),
+    announceAsleep: (scope) => parts(scope).announceAsleep(),
+    announceEnd: (scope, end) => parts(scope).announceEnd(end),
   },
 });

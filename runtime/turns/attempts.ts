@@ -53,9 +53,10 @@ export class Attempts {
     return { prompt: textOf(parts), parts, output: this.#nativeOutput ? typed?.request : undefined };
   }
 
-  answered({ text, output }: Extract<TurnResult, { status: 'completed' }>, lastMessage: string): void {
-    this.answer = { text: text ?? lastMessage };
-    this.#native = output;
+  answered(result: TurnResult, lastMessage: string): void {
+    if (result.status === 'aborted') return;
+    this.answer = { text: result.text ?? lastMessage };
+    if (result.status === 'completed') this.#native = result.output;
   }
 
   /** Decides what follows the last answer. An `invalid` one comes with its error. */

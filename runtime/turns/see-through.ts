@@ -54,7 +54,7 @@ export async function seeThrough<Output>(
   };
 
   let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
-  while ((await isInterrupted(last.turn, prepared.signal)) && !session.actor.getSnapshot().context.end) {
+  while ((await isInterrupted(last.turn, prepared.signal)) && !session.isEnding) {
     const now = sessions.closing.aborted ? undefined : await standing();
     const next = now && (await takeUp(now));
     if (!next || next.turn.id === last.turn.id) break;

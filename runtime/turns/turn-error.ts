@@ -1,6 +1,6 @@
 import { ReinsError } from '../../machines/errors.js';
 import type { Timeouts } from '../../machines/timeouts.js';
-import type { StopReason, TurnMachineOutput } from '../../machines/turn-setup.js';
+import type { StopReason, TurnMachineOutput } from '../../machines/turn-verdict.js';
 
 /** What is known about a turn's end beside the machine's verdict. */
 interface TurnEvidence {
@@ -22,7 +22,8 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
         uncertain: true,
       });
     if (error?.code === 'interrupted') return error.with({ uncertain: promptSent });
-    return new ReinsError('interrupted', 'The session was closed during the turn.', { uncertain: promptSent });
+    if (!promptSent) return closedBeforeTurn();
+    return new ReinsError('interrupted', 'The session was closed during the turn.', { uncertain: true });
   }
   if (cause === 'parked') {
     const message =
@@ -31,6 +32,12 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
   }
   if (stop !== null && stop !== 'caller' && cause !== 'lost') return expiry(stop, timeouts, cause !== 'stopped');
   switch (cause) {
+    case 'redacted':
+      return new ReinsError(
+        'invalid_options',
+        'The prompt held a credential, which is not stored, so it could not be sent after a restart. Send it again.',
+      );
+    case 'retracted':
     case 'not_stored':
       return error ?? new ReinsError('store', 'The turn could not be stored in time, so its prompt was not sent.');
     case 'not_woken':
@@ -49,7 +56,9 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
         timedOut(`The agent did not confirm a cancel in time (timeouts.command, timeouts.cancel). ${RETIRED}`)
       );
     case 'lost':
-      return error?.with({ uncertain: promptSent });
+      return (error ?? new ReinsError('store', 'The end of the turn could not be stored in time.')).with({
+        uncertain: promptSent,
+      });
     default:
       return error ?? new ReinsError('agent_error', 'The agent stopped the turn unasked.', { uncertain: true });
   }
@@ -87,4 +96,36 @@ function timedOut(message: string): ReinsError {
 /** The error of a queued turn whose session is closed by force. */
 export function closedBeforeTurn(): ReinsError {
   return new ReinsError('interrupted', 'The session was closed before the turn began.');
+}
+
+/** The error of a steer that comes too late. */
+export function notRunning(): ReinsError {
+  return new ReinsError('turn_not_running', 'The turn ended before the agent took the steer. Send it as a new prompt.');
+}
+
+/** The error for work that a retired session will not do. */
+export function sessionRetired(id: string, cause: ReinsError | undefined): ReinsError {
+  return new ReinsError(
+    'session_retired',
+    `Session "${id}" is retired. Check the workspace, then continue it with openSession().${cause ? ` The cause: ${cause.message}` : ''}`,
+    { cause, sessionId: id },
+  );
+}
+
+/** The error for a call that needs an idle session. */
+export function turnInProgress(turnId: string | undefined): ReinsError {
+  return new ReinsError(
+    'turn_in_progress',
+    `Turn "${turnId}" is still running. Wait for its outcome, cancel it, or send with whenBusy: 'queue'.`,
+    { turnId },
+  );
+}
+
+/** The error for a session that this host gave up, since another may have taken it. */
+export function leaseLost(sessionId: string): ReinsError {
+  return new ReinsError(
+    'interrupted',
+    `This host could not renew its lease on session "${sessionId}" in time, so it stopped the agent. ` +
+      'Check the workspace, then continue with openSession().',
+  );
 }

@@ -1,24 +1,40 @@
-import { ReinsError } from '../../machines/errors.js';
-import { type EventDraft, NO_USAGE, type TurnEnd, type TurnInput } from '../../machines/events.js';
-import type { SessionDriver } from '../session/session-driver.js';
-import { recordOf } from './send.js';
-import type { LiveTurn } from './turn-book.js';
-import { type AcceptedTurn, type TurnActor, TurnDriver } from './turn-driver.js';
-import { closedBeforeTurn } from './turn-error.js';
+import { initialTransition, transition } from 'xstate';
+import type { TurnInput } from '../../machines/events.js';
+import type { TurnOffer } from '../../machines/session-setup.js';
+import { turnMachine } from '../../machines/turn-machine.js';
+import type { TurnEvent, TurnMachineInput } from '../../machines/turn-setup.js';
+import type { Journal } from '../../store/journal.js';
+import type { LiveTurn } from './turn-cache.js';
+import { type AcceptedTurn, type Circumstances, TurnDriver, type TurnParts } from './turn-driver.js';
+import { recordOf } from './turn-input.js';
 
 type Added = { turn: LiveTurn; driver: TurnDriver };
 
-/** The turns of a session that are accepted and have no machine yet, in order. */
-export class TurnQueue {
-  /** Holds the turns back, while one that has to come first is being made. */
-  paused = false;
-  /** Whether turns that the agent has not seen stay in the store when the session closes. */
-  outlivesSession = false;
-  readonly #session: SessionDriver;
-  #waiting: TurnDriver[] = [];
+/** What a queue needs of its session. */
+interface QueueParts extends TurnParts {
+  journal: TurnParts['journal'] & Pick<Journal, 'isPublished' | 'isUnwritten'>;
+  /** Whether a prompt could go to the agent now, with no wait. */
+  isReady(): boolean;
+  offer(event: TurnOffer | { type: 'queue.empty' }): void;
+  /** What the machine of an offered turn would start with. */
+  inputOf(offer: TurnOffer): TurnMachineInput;
+  /** For a turn that ends while it waits. */
+  circumstances(): Circumstances;
+}
 
-  constructor(session: SessionDriver) {
-    this.#session = session;
+/** The turns of a session in order: the one that has the machine, and those that wait for it. */
+export class TurnQueue {
+  readonly #parts: QueueParts;
+  readonly #waiting: TurnDriver[] = [];
+  #current?: TurnDriver;
+
+  constructor(parts: QueueParts) {
+    this.#parts = parts;
+  }
+
+  /** The turn that the machine runs, or ran last. */
+  get current(): TurnDriver | undefined {
+    return this.#current;
   }
 
   /** The turn that comes next. */
@@ -26,99 +42,86 @@ export class TurnQueue {
     return this.#waiting[0];
   }
 
-  /** Whether the agent is awake, and has no turn. */
-  get isFree(): boolean {
-    const snapshot = this.#session.actor.getSnapshot();
-    return !this.first && (snapshot.matches({ live: 'idle' }) || snapshot.matches({ live: 'drowsy' }));
+  /** The turn that runs, or else the first that waits. */
+  get active(): TurnDriver | undefined {
+    return this.#current?.actor?.getSnapshot().status === 'active' ? this.#current : this.first;
   }
 
   /** Accepts a new turn. */
-  add(id: string, given: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
-    const session = this.#session;
-    const runPermissions = session.startup.unstoredMode;
-    const input = runPermissions ? { ...given, runPermissions } : given;
-    const seq = session.journal.append(id, { type: 'turn.queued', data: recordOf(session, input) });
+  add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
+    const { journal, secrets } = this.#parts;
+    const seq = journal.append(id, { type: 'turn.queued', data: recordOf(input, secrets.redact) });
     const added = this.restore({ id, seq, input, named: false, ...more });
-    this.advance();
+    this.offer();
     return added;
   }
 
   /** Takes a turn that the journal has already. One that continues an interrupted turn goes first. */
   restore(accepted: AcceptedTurn): Added {
-    const session = this.#session;
+    const { cache, secrets } = this.#parts;
     const { id, seq, input } = accepted;
-    const driver = new TurnDriver(session, accepted);
+    const driver = new TurnDriver(accepted, this.#parts);
     this.#waiting.splice(input.continues ? 0 : this.#waiting.length, 0, driver);
-    const turn = session.turns.add(
-      { id, seq, input: recordOf(session, input) },
-      {
-        cancel: () => (this.#drop(driver, 'cancelled') ? session.journal.synced().then(() => true) : driver.cancel()),
-        steer: (text) => driver.steer(text),
-      },
+    const turn = cache.add(
+      { id, seq, input: recordOf(input, secrets.redact) },
+      { cancel: () => this.#cancel(driver), steer: (text) => driver.steer(text) },
     );
     return { turn, driver };
   }
 
-  /** Offers the first turn to the session's machine. */
-  advance(): void {
+  /** Offers the first turn to the session's machine, which takes it if it is free. */
+  offer(): void {
     const { first } = this;
-    const snapshot = this.#session.actor.getSnapshot();
-    if (!first || this.paused || snapshot.matches({ live: 'starting' })) return;
-    const { named, input } = first.accepted;
-    if (input.redacted) {
-      const message =
-        'The prompt held a credential, which is not stored, so it could not be sent after a restart. Send it again.';
-      this.#drop(first, 'failed', new ReinsError('invalid_options', message));
-      this.advance();
-      return;
-    }
-    const event = { type: 'send', named, timeoutMs: input.timeoutMs, byAgent: input.origin === 'agent' } as const;
-    if (!snapshot.can(event)) return;
-    // The turn's machine reads its driver's clock as it is made, before any of its actions run.
-    this.#session.turn = first;
-    this.#session.tell(event);
+    this.#parts.offer(first ? this.#offerOf(first) : { type: 'queue.empty' });
   }
 
-  /** Gives the first turn the machine that its session has invoked for it. */
-  begin(actor: TurnActor): void {
-    this.#waiting.shift()?.attach(actor);
+  take(): void {
+    this.#current = this.#waiting.shift();
   }
 
-  /** Refuses the turns whose write has failed and that must not run unstored. */
-  refuseUnstored(error: ReinsError, all: boolean): void {
-    const { journal, turns } = this.#session;
-    for (const driver of [...this.#waiting]) {
-      const { id, seq, named } = driver.accepted;
-      if (!(named || all) || journal.isPublished(seq)) continue;
-      const retracted = journal.retract(seq);
-      turns.refuse(id, error, retracted);
-      if (retracted) this.#remove(driver);
-      else this.#drop(driver, 'failed', error);
-    }
+  /** Lets go of the last turn. */
+  forget(): void {
+    this.#current = undefined;
   }
 
-  /** Ends every waiting turn, as failed if the session is retired, or leaves it for the session's next owner. */
-  end(retirement: ReinsError | undefined): void {
-    const closed = closedBeforeTurn();
-    for (const driver of [...this.#waiting]) {
-      if (retirement) this.#drop(driver, 'failed', retirement);
-      else if (!this.outlivesSession) this.#drop(driver, 'interrupted', closed);
-      else if (this.#remove(driver)) this.#session.turns.leave(driver.id, this.#session.id);
-    }
+  /** Gives every waiting turn an event, such as the session's close. */
+  tellAll(event: TurnEvent): void {
+    for (const driver of [...this.#waiting]) this.#tellWaiting(driver, event);
   }
 
-  #drop(driver: TurnDriver, status: TurnEnd, error?: ReinsError): boolean {
-    if (!this.#remove(driver)) return false;
-    const data = { status, text: '', usage: NO_USAGE, denied: [], ...(error && { error: error.toJSON() }) };
-    driver.publish({ type: `turn.${status}`, data } as EventDraft);
+  /** Tells the waiting turns that are not stored yet that their write has failed. */
+  tellUnstored(): void {
+    const { journal } = this.#parts;
+    for (const driver of this.#waiting.filter(({ accepted }) => !journal.isPublished(accepted.seq)))
+      this.#tellWaiting(driver, {
+        type: 'store.failed',
+        fatal: false,
+        retractable: journal.isUnwritten(driver.accepted.seq),
+      });
+  }
+
+  /** Resolves once the cancel is stored. */
+  async #cancel(driver: TurnDriver): Promise<boolean> {
+    if (driver.isOpen) driver.tell({ type: 'cancel' });
+    else if (this.#waiting.includes(driver)) this.#tellWaiting(driver, { type: 'cancel' });
+    else return false;
+    await this.#parts.journal.synced();
     return true;
   }
 
-  #remove(driver: TurnDriver): boolean {
-    const index = this.#waiting.indexOf(driver);
-    if (index === -1) return false;
-    this.#waiting.splice(index, 1);
-    driver.abandon();
-    return true;
+  /** A waiting turn has no actor, so that a long queue is cheap. The chart alone says whether an event ends it, and how. */
+  #tellWaiting(driver: TurnDriver, event: TurnEvent): void {
+    const [queued] = initialTransition(turnMachine, this.#parts.inputOf({ ...this.#offerOf(driver), route: 'queued' }));
+    const [{ output }] = transition(turnMachine, queued, event);
+    if (!output) return;
+    this.#waiting.splice(this.#waiting.indexOf(driver), 1);
+    driver.finish(output, this.#parts.circumstances());
+  }
+
+  #offerOf({ accepted: { seq, named, input } }: TurnDriver): TurnOffer {
+    const { journal, isReady } = this.#parts;
+    const isDirect = isReady() && journal.isUnwritten(seq);
+    const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
+    return { type: 'send', route, named, timeoutMs: input.timeoutMs };
   }
 }

@@ -41,9 +41,9 @@ test('Claude Code is started, has an edit approved, lights the chart, and stream
   await page.getByRole('link', { name: 'Machines' }).click();
   const lit = page.locator('.chart .name.lit');
   const isLit = (names) => expect.poll(() => lit.allTextContents(), { timeout: 30_000 }).toEqual(names);
-  await isLit(['live', 'busy']);
+  await isLit(['live', 'busy', 'running']);
   await page.getByRole('button', { name: /^turn/ }).click();
-  await isLit(['active', 'working', 'awaitingInput']);
+  await isLit(['active', 'working', 'awaitingInput', 'recent']);
   expect(await page.locator('.arrow.lit text.lit').allTextContents()).toEqual(['always [personAsked]']);
   expect(() => host.read('workspace/hello.txt')).toThrow(/ENOENT/);
 

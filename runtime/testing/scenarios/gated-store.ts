@@ -9,9 +9,12 @@ export class GatedStore {
   readonly store: Store;
   readonly #gates = new Gates();
   readonly #failing = new Map<StoreCall, Error>();
+  readonly #term = new AbortController();
   #calls = 0;
 
-  constructor(real: Store, isHeld: (call: StoreCall) => boolean) {
+  constructor(real: Store, isHeld: (call: StoreCall) => boolean, leased: boolean) {
+    const { signal } = this.#term;
+    const lease = { leaseMs: 0, holdMs: 0, term: () => ({ signal, isOver: () => signal.aborted }) };
     const gated =
       <Args extends unknown[], Result>(call: StoreCall, method: (...args: Args) => Promise<Result>) =>
       async (...args: Args): Promise<Result> => {
@@ -24,6 +27,7 @@ export class GatedStore {
       create: gated('create', real.create),
       append: gated('append', real.append),
       release: gated('release', real.release),
+      ...(leased && { lease, retention: 'disk' }),
     };
     this.store = new Proxy(real, {
       get(_, name: keyof Store) {
@@ -31,6 +35,11 @@ export class GatedStore {
         return typeof member === 'function' ? member.bind(real) : member;
       },
     });
+  }
+
+  /** Lets the lease of a `leased` store run out. */
+  endLease(): void {
+    this.#term.abort();
   }
 
   /** Has the waiting calls ask again whether they are held. */

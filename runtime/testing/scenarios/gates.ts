@@ -11,10 +11,6 @@ export class Gates {
     return new Promise((resolve, reject) => this.#waiting.set(name, { resolve, reject }));
   }
 
-  has(name: string): boolean {
-    return this.#waiting.has(name);
-  }
-
   /** Lets a call go on, or fails it. Throws if no such call waits. */
   open(name: string, error?: Error): void {
     const gate = this.#waiting.get(name);

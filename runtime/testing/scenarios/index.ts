@@ -47,7 +47,7 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
     // Your code decides whether a turn has an id and a schema, and one request at a time reaches every ending.
     allow: ({ event }, { tree }) =>
       !needsLimits(event) &&
-      !(event.named || event.byAgent || event.id === 'b' || event.type === 'agent.admitted') &&
+      !(event.named || event.id === 'b') &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
       !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
   });
@@ -65,7 +65,7 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
     const afterSend = moves.slice(moves.findLastIndex(({ event }) => event.type === 'send') + 1);
     scenarios.set(name, {
       name,
-      status: ending.status,
+      status: ending.status as TurnEnd,
       cause: ending.cause,
       prompted,
       retires: ending.retire,
@@ -75,10 +75,9 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
   return [...scenarios.values()].sort((a, b) => a.name.localeCompare(b.name));
 }
 
-/** Waiting in line, sleeping and parking do not happen to the first turn of a runtime that has no limits. */
+/** Waiting in line, sleeping and parking do not happen to a caller's first turn of a runtime that has no limits. */
 function needsLimits(event: Move['event']): boolean {
-  const waits = resultOf(event)?.id === 'record' && !event.output;
-  return waits || ['sleep', 'park'].includes(event.type) || delayOf(event) === 'idle';
+  return (event.type === 'send' && event.route !== 'direct') || event.type === 'sleep' || delayOf(event) === 'idle';
 }
 
 async function play<Result>(

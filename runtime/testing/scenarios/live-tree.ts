@@ -49,9 +49,10 @@ export class LiveTree {
     });
   }
 
-  /** Takes the turn's newest request for the one that the model knows by `name`. */
+  /** Takes the turn's newest request for the one that the model knows by `name`. A dismissed one is not there. */
   nameRequest(name: string): void {
-    this.#requests.set(name, this.actors().get('session/turn')?.getSnapshot().context.requests.at(-1).id);
+    const newest = this.actors().get('session/turn')?.getSnapshot().context.requests.at(-1);
+    if (newest) this.#requests.set(name, newest.id);
   }
 
   requestId(name: string): string {

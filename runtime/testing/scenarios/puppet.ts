@@ -9,6 +9,7 @@ const QUESTION: Ask = { kind: 'question', questions: [{ id: 'q', text: 'Go on?',
 export class Puppet implements Connection {
   readonly nativeId: string;
   gates?: Gates;
+  resumable = true;
   /** The last message of each turn. */
   answer: string;
   readonly #host: AgentHost;

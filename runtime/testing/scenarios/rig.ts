@@ -23,6 +23,7 @@ import { SimulatedClock } from '../simulated-clock.js';
 import { GatedStore, type StoreCall } from './gated-store.js';
 import { Gates } from './gates.js';
 import { LiveTree, type MachineState } from './live-tree.js';
+import { automaticMove, canPerform } from './performable.js';
 import { Puppet } from './puppet.js';
 
 /** The kind of a rig's agent. */
@@ -39,6 +40,9 @@ const STORE_STEPS: Record<string, StoreCall> = {
   undo: 'release',
 };
 
+/** How long the start of another session may take in real time. */
+const PATIENCE_MS = 10_000;
+
 /** Enough for the journal to retry a write, and too little for any timeout. */
 const RETRY_MS = 100;
 
@@ -47,6 +51,8 @@ const RETRY_MS = 100;
  * `exploreLifecycle` there, by way of the agent, the store, the clock or the public API.
  */
 export class Rig {
+  static readonly automaticMove = automaticMove;
+  static readonly canPerform = canPerform;
   readonly clock = new SimulatedClock();
   /** It stays open after the runtime has closed. */
   readonly store: Store;
@@ -62,17 +68,26 @@ export class Rig {
   #session?: Session;
   #writes: 'stepwise' | 'stalled' | 'free' = 'stepwise';
 
-  private constructor(store: Store, answer: string) {
+  private constructor(store: Store, answer: string, leased: boolean) {
     this.#answer = answer;
     this.store = store;
-    this.#gated = new GatedStore(store, (call) => this.#holds(call));
+    this.#gated = new GatedStore(store, (call) => this.#holds(call), leased);
   }
 
-  /** `agents` are of the kind `puppet`, and `answer` is the last message of each turn. */
-  static async create(agents: Record<string, Agent> = {}, answer = '{}', limits: Limits = {}): Promise<Rig> {
-    const rig = new Rig(await openStore(':memory:'), answer);
+  /** `agents` are of the kind `puppet`, and `answer` is the last message of each turn. A `leased` store acts as one that machines share. */
+  static async create(
+    agents: Record<string, Agent> = {},
+    answer = '{}',
+    limits: Limits = {},
+    leased = false,
+  ): Promise<Rig> {
+    const rig = new Rig(await openStore(':memory:'), answer, leased);
     const options = { store: rig.#gated.store, adapters: [rig.#adapter()], agents, clock: rig.clock, limits };
-    rig.runtime = await createRuntime({ ...options, inspect: (event) => rig.#tree.see(event) });
+    rig.runtime = await createRuntime({
+      ...options,
+      sealKey: '0'.repeat(64),
+      inspect: (event) => rig.#tree.see(event),
+    });
     return rig;
   }
 
@@ -106,7 +121,9 @@ export class Rig {
     if (!actor) throw new Error(`There is no actor at ${address}.`);
     const request = /request\.(\w+)/.exec(address)?.[1];
     if (delayOf(event) !== undefined) this.clock.fire(actor, event.type);
-    else if (resultOf(event)) this.#endStep(actor, event, request ? `request.${request}` : actor.id);
+    else if (resultOf(event)) this.#endStep(actor, event);
+    else if (/^agent\.(accepted|refused)$/.test(event.type))
+      this.#reply(request ? `request.${request}` : callOf(actor), event);
     else if (request) this.#moveRequest(request, event);
     else await this.#bringAbout(event);
     await this.#settle();
@@ -156,25 +173,35 @@ export class Rig {
   /** A pending request is kept from the store too, so that no `onRequest` can answer it out of turn. */
   #holds(call: StoreCall): boolean {
     if (this.#writes !== 'stepwise') return this.#writes === 'stalled' && call === 'append';
+    const turn = this.#tree.actors().get('session/turn');
+    if (turn?.getSnapshot().matches('confirming')) return !this.#passed.has(turn);
     const snapshots = [...this.#tree.actors().values()].map((actor) => actor.getSnapshot());
     const steps = snapshots.flatMap(({ children }) => Object.values<AnyActorRef>(children));
     if (call === 'append' && snapshots.some((snapshot) => snapshot.matches('pending'))) return true;
     return steps.some((step) => STORE_STEPS[step.id] === call && !this.#passed.has(step));
   }
 
-  #endStep(actor: AnyActorRef, event: AnyEventObject, command: string): void {
+  /** Lets the adapter's call go on, or fails it. */
+  #reply(call: string, { type, uncertain }: AnyEventObject): void {
+    const error = new ReinsError(uncertain ? 'protocol' : 'agent_error', `The scripted "${call}" step failed.`, {
+      uncertain,
+    });
+    this.#gates.open(call, type === 'agent.refused' ? error : undefined);
+  }
+
+  #endStep(actor: AnyActorRef, event: AnyEventObject): void {
     const id = resultOf(event)?.id ?? '';
     const error = event.error && new ReinsError(event.error.code, `The scripted "${id}" step failed.`, event.error);
     const call = STORE_STEPS[id];
     if (id === 'review') this.#gates.open(id, event.output === 'accepted' ? undefined : new Error('It does not fit.'));
-    else if (!call) this.#gates.open(id === 'deliver' ? command : id, error);
+    else if (!call) this.#gates.open(id, error);
     else if (error) this.#gated.fail(call, error);
     else this.#passed.add(actor.getSnapshot().children[id]);
   }
 
   #moveRequest(name: string, { type }: AnyEventObject): void {
     const response = type === 'cancel' ? ({ type } as const) : ({ type: 'answer', answers: { q: 'Yes' } } as const);
-    if (type === 'withdrawn') this.#puppet?.withdraw(name);
+    if (type === 'agent.withdrew') this.#puppet?.withdraw(name);
     else unawaited(this.runtime.respond(this.#tree.requestId(name), response));
   }
 
@@ -182,8 +209,17 @@ export class Rig {
     const puppet = this.#puppet as Puppet;
     switch (event.type) {
       case 'send':
-        return event.byAgent ? puppet.beginTurn() : unawaited(this.#session?.send('Go', this.#turnOptions(event)));
+        return event.route === 'byAgent'
+          ? puppet.beginTurn()
+          : unawaited(this.#session?.send('Go', this.#turnOptions(event)));
+      case 'stored':
+        return void this.#passed.add(this.#tree.actors().get('session/turn') as AnyActorRef);
+      case 'lease.lost':
+        return this.#gated.endLease();
+      case 'drain':
+        return unawaited(this.runtime.drain());
       case 'close':
+        if (event.keepsQueue) return unawaited(this.runtime.close());
         if (this.#session) return unawaited(this.#session.close({ force: event.force }));
         return this.#start ? this.#start.abort() : unawaited(this.runtime.close());
       case 'cancel':
@@ -192,19 +228,19 @@ export class Rig {
         const turn = await view.turn(view.status.turnId as string);
         return unawaited(event.type === 'cancel' ? turn.cancel() : turn.steer('And also this.'));
       }
-      case 'park':
       case 'sleep':
         return this.#crowd();
       case 'store.failed':
-        return this.#failWrite(puppet, event.stalled);
+        return this.#failWrite(puppet, event);
       case 'lost':
         return puppet.crash();
-      case 'agent.admitted':
       case 'agent.active':
-        return puppet.act(event.activity ?? 'heard');
+        return puppet.act(event.activity);
       case 'agent.asked':
+        puppet.resumable = event.parkable;
         puppet.ask(event.id, event.needsPerson);
         await setImmediate();
+        puppet.resumable = true;
         return this.#tree.nameRequest(event.id);
       case 'agent.ended':
         return puppet.end(event.status);
@@ -215,11 +251,11 @@ export class Rig {
 
   /** Has another session wait for the only process until this one gives way. It needs `limits.processes: 1`. */
   async #crowd(): Promise<void> {
-    const turn = this.#tree.actors().get('session/turn');
-    if (turn) this.clock.fire(turn, 'xstate.after.idle.turn.active.working.awaitingInput');
     const rival = new AbortController();
     unawaited(this.runtime.startSession({ agent: PUPPET, signal: rival.signal }));
-    while (!this.#gates.has('release')) await this.#settle();
+    const before = JSON.stringify(this.states());
+    for (const limit = performance.now() + PATIENCE_MS; JSON.stringify(this.states()) === before; await this.#settle())
+      if (performance.now() > limit) throw new Error('The session was not asked for its process.');
     rival.abort();
   }
 
@@ -237,9 +273,9 @@ export class Rig {
     };
   }
 
-  async #failWrite(puppet: Puppet, stalled: boolean): Promise<void> {
+  async #failWrite(puppet: Puppet, { stalled, retractable }: AnyEventObject): Promise<void> {
     if (stalled) this.#writes = 'stalled';
-    else this.#gated.fail('append');
+    else this.#gated.fail('append', new ReinsError('store', 'The scripted store failed.', { uncertain: !retractable }));
     puppet.remark();
     await this.#settle();
     if (stalled) this.clock.fire(this.#tree.journal, 'xstate.after.store.journal.committing');
@@ -255,6 +291,12 @@ export class Rig {
       await this.clock.advance(0);
     }
   }
+}
+
+/** The puppet's call whose result an actor waits for. */
+function callOf(actor: AnyActorRef): string {
+  if (actor.id === 'turn') return actor.getSnapshot().matches({ active: 'admitting' }) ? 'admit' : 'wake';
+  return actor.id === 'startup' ? 'open' : actor.id;
 }
 
 /** Later moves decide how such a call ends, and the events show it. */

@@ -87,11 +87,36 @@ test("Stately's own client shows the actor tree under readable ids, and no secre
     expect.arrayContaining([
       'journal:mine',
       'session:mine/agent',
-      'session:mine/startup/open',
-      'session:mine/turn/request.a/answer/deliver',
+      'session:mine/startup/reconcile',
+      'session:mine/turn/request.a/answer',
     ]),
   );
   expect(JSON.stringify(messages)).not.toContain(SECRET);
+});
+
+test('a turn with an approval reads as a conversation with the agent', async () => {
+  const said = [];
+  const inspect = ({ type, sourceRef, actorRef, event }) => {
+    if (type === '@xstate.event' && sourceRef && !event.type.startsWith('xstate.'))
+      said.push(`${sourceRef.id} → ${actorRef.id}: ${event.type}`);
+  };
+  const agent = scriptedAgent([[{ tool: 'shell', action: { type: 'command', command: 'make' } }, 'Built.']]);
+  const runtime = await createRuntime({ adapters: [agent], inspect });
+  const options = { agent: 'scripted', sessionId: 's', permissions: 'allow-reads' };
+  await runtime.run('Build', { ...options, onRequest: () => ({ type: 'approve' }) });
+  await runtime.close();
+  const back = (to, type) => [`agent → session:s: ${type}`, `session:s → ${to}: ${type}`];
+  expect(said).toEqual([
+    'startup → agent: launch',
+    ...back('startup', 'agent.accepted'),
+    'session:s → startup: ack',
+    'turn → agent: prompt',
+    ...back('turn', 'agent.accepted'),
+    ...back('turn', 'agent.asked'),
+    'answer → agent: answer',
+    ...back('answer', 'agent.accepted'),
+    ...back('turn', 'agent.ended'),
+  ]);
 });
 
 test('every actor of a closed session is seen to end', async () => {

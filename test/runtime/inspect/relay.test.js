@@ -45,7 +45,7 @@ test('a viewer gets each definition and every state, whether it comes before or 
   const messages = await early.all;
   expect(await late.all).toEqual(messages);
   expect(JSON.parse(messages.find(({ name }) => name === 'turn').definition).states).toHaveProperty('cancelled');
-  expect(statesOf(messages, 'session:s')).toEqual(expect.arrayContaining([{ live: 'busy' }, 'closed']));
+  expect(statesOf(messages, 'session:s')).toEqual(expect.arrayContaining([{ live: { busy: 'running' } }, 'closed']));
 });
 
 test('after a long run the backlog is bounded, and still has the sessions that are alive', async () => {

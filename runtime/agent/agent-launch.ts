@@ -9,17 +9,17 @@ import { scopeFor } from '../places/connect.js';
 import { enter } from '../places/enter.js';
 import type { KeepPlace } from '../places/make-place.js';
 import { namingHome } from '../places/naming-home.js';
-import type { Territory } from './permissions.js';
-import type { Services } from './services.js';
+import type { Boundary } from '../session/reach.js';
+import type { Services } from '../session/services.js';
 import { stageSkills } from './stage-skills.js';
 
-/** What an agent reports outside its turns. A link that takes no prompt needs only `lost`. */
-interface LinkListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
+/** What an agent reports outside its turns. A launch that takes no prompt needs only `lost`. */
+interface LaunchListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
   lost(error: ReinsError): void;
   /** The session has been given a place, which is made once this resolves. Without it, what a launch makes ends with it. */
   placed?: KeepPlace;
-  /** The agent is about to start with these credentials, or has turned out to have files of its own. */
-  entered?(territory: Territory, secrets: string[]): void;
+  /** The agent is about to start with these credentials. */
+  entered?(credentials: string[]): void;
 }
 
 /** The conversation that a launch continues or branches, if any. */
@@ -28,7 +28,7 @@ export interface LaunchPlan {
   fork?: boolean;
 }
 
-/** Stands in for a turn whose link has closed. */
+/** Stands in for a turn whose launch has closed. */
 const NO_TURN: AgentTurn = {
   prompt: '',
   parts: [],
@@ -43,21 +43,22 @@ const NO_TURN: AgentTurn = {
  * reports after `close` is passed on, so a message from an old connection cannot reach a newer one. The exception is
  * the state in which it leaves its conversation.
  */
-export class AgentLink {
+export class AgentLaunch {
   /** Resolves when its place is no longer being made. */
   entering?: Promise<unknown>;
   readonly #config: SessionConfig;
   readonly #services: Services;
   readonly #scope: Scope;
-  readonly #listener: LinkListener;
+  readonly #listener: LaunchListener;
   readonly #abort = new AbortController();
   #connection?: Connection;
   #executor?: Executor;
+  #boundary?: Boundary;
   #closed?: Promise<void>;
   /** Whether the adapter has finished closing. */
   #isOver = false;
 
-  constructor(config: SessionConfig, services: Services, listener: LinkListener) {
+  constructor(config: SessionConfig, services: Services, listener: LaunchListener) {
     this.#config = config;
     this.#services = services;
     this.#listener = listener;
@@ -70,6 +71,11 @@ export class AgentLink {
 
   get isOpen(): boolean {
     return this.#connection !== undefined && !this.#abort.signal.aborted;
+  }
+
+  /** What lies inside for its agent. */
+  get boundary(): Boundary | undefined {
+    return this.#boundary;
   }
 
   get isResumable(): boolean {
@@ -102,7 +108,10 @@ export class AgentLink {
       skillsFolder ?? [],
     ].flat();
     signal.throwIfAborted();
-    this.#listener.entered?.({ files, workspace: settings.cwd, readable, privatePaths }, secrets);
+    const { settingsNames } = this.#services.registry;
+    const boundary = { files, workspace: settings.cwd, readable, privatePaths, settingsNames };
+    this.#boundary = boundary;
+    this.#listener.entered?.(secrets);
     const opening = deferred();
     const subject = `conversation:${adapter.kind}`;
     const whileOpen =
@@ -134,20 +143,19 @@ export class AgentLink {
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
       const { workspace: own } = connection;
-      if (own && !signal.aborted)
-        this.#listener.entered?.({ files: own.files, workspace: own.path, readable: [], privatePaths }, []);
+      if (own) this.#boundary = { ...boundary, files: own.files, workspace: own.path, readable: [] };
       await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]).catch((error: unknown) => {
       throw namingHome(error, this.#config, settings);
     });
-    // From here the session may be handed over, and its place must outlast the link.
+    // From here the session may be handed over, and its place must outlast the launch.
     if (!signal.aborted) await executor.undoIfCutOff?.('');
   }
 
-  /** Calls the adapter, unless the link has closed. */
+  /** Calls the adapter, unless the launch has closed. */
   async use<Result>(call: (connection: Connection) => Promise<Result>): Promise<Result> {
-    if (!this.#connection || !this.isOpen) throw AgentLink.closedError();
+    if (!this.#connection || !this.isOpen) throw AgentLaunch.closedError();
     return call(this.#connection);
   }
 
@@ -171,14 +179,13 @@ export class AgentLink {
   }
 
   async #close(): Promise<void> {
-    // The caller may be a machine in mid-transition, which must not run an adapter's code.
-    await undefined;
     const goodbye = this.#sayGoodbye().then(() => {
       this.#isOver = true;
     });
     this.#abort.abort();
     const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
     await Promise.all([goodbye, ended, this.entering]);
+    this.#boundary = undefined;
   }
 
   async #sayGoodbye(): Promise<void> {

@@ -1,18 +1,17 @@
-/** What a holder would do if its place were wanted: keep it, give it up, give it up as a last resort, or is leaving. */
-export type Stance = 'using' | 'spare' | 'overdue' | 'leaving';
+import type { SlotUse } from '../../machines/effects.js';
 
-/** Whoever holds or waits for a place. */
+/** Whoever holds or waits for a slot. */
 export interface Holder {
-  /** Asks it to give up its places. It answers by freeing them, or by taking a new stance. */
+  /** Asks it to give up its slots. It answers by freeing them, or by marking them anew. */
   giveWay(): void;
 }
 
-/** A limited number of places, given out in the order in which they were asked for. */
-export class Line {
+/** A limited number of slots, given out in the order in which they were asked for. */
+export class SlotPool {
   readonly #limit: number;
   readonly #waiting = new Map<Holder, () => void>();
-  /** The holders by stance. A set keeps its order, so the one that has been spare longest comes first. */
-  readonly #holders: Record<Stance, Set<Holder>> = {
+  /** The holders by use. A set keeps its order, so the one that has been spare longest comes first. */
+  readonly #holders: Record<SlotUse, Set<Holder>> = {
     using: new Set(),
     spare: new Set(),
     overdue: new Set(),
@@ -27,37 +26,37 @@ export class Line {
     return this.#waiting.size > 0;
   }
 
-  /** Whether a holder has a place, or could have one without passing anybody. */
+  /** Whether a holder has a slot, or could have one without passing anybody. */
   hasRoomFor(holder: Holder): boolean {
-    return this.#stanceOf(holder) !== undefined || (!this.isWanted && this.#taken < this.#limit);
+    return this.#useOf(holder) !== undefined || (!this.isWanted && this.#taken < this.#limit);
   }
 
-  /** Takes a place whether or not there is room. */
+  /** Takes a slot whether or not there is room. */
   seize(holder: Holder): void {
-    if (!this.#stanceOf(holder)) this.#holders.using.add(holder);
+    if (!this.#useOf(holder)) this.#holders.using.add(holder);
   }
 
-  /** Resolves when the holder has a place. If `free` is called first, it never does. */
+  /** Resolves when the holder has a slot. If `free` is called first, it never does. */
   take(holder: Holder): Promise<void> {
     return new Promise((resolve) => {
-      if (this.#stanceOf(holder)) return resolve();
+      if (this.#useOf(holder)) return resolve();
       this.#waiting.set(holder, resolve);
       this.#serve();
     });
   }
 
-  /** Gives up a place, or a wait for one. */
+  /** Gives up a slot, or a wait for one. */
   free(holder: Holder): void {
     this.#waiting.delete(holder);
     for (const holders of Object.values(this.#holders)) holders.delete(holder);
     this.#serve();
   }
 
-  setStance(holder: Holder, stance: Stance): void {
-    const before = this.#stanceOf(holder);
-    if (before === undefined || before === stance) return;
+  mark(holder: Holder, use: SlotUse): void {
+    const before = this.#useOf(holder);
+    if (before === undefined || before === use) return;
     this.#holders[before].delete(holder);
-    this.#holders[stance].add(holder);
+    this.#holders[use].add(holder);
     this.#serve();
   }
 
@@ -65,8 +64,8 @@ export class Line {
     return Object.values(this.#holders).reduce((sum, holders) => sum + holders.size, 0);
   }
 
-  #stanceOf(holder: Holder): Stance | undefined {
-    return (Object.keys(this.#holders) as Stance[]).find((stance) => this.#holders[stance].has(holder));
+  #useOf(holder: Holder): SlotUse | undefined {
+    return (Object.keys(this.#holders) as SlotUse[]).find((use) => this.#holders[use].has(holder));
   }
 
   #serve(): void {

@@ -4,8 +4,7 @@ import type { RequestStatus } from '../../machines/requests.js';
 import type { StoredTurn } from '../../store/store.js';
 import { type Deferred, deferred } from '../deferred.js';
 import type { TurnEnding, TurnSource } from '../reading/sources.js';
-import { notRunning } from './steering.js';
-import { stillQueued } from './turn-error.js';
+import { notRunning, stillQueued } from './turn-error.js';
 
 type Settled = Exclude<RequestStatus, 'pending'>;
 
@@ -15,16 +14,16 @@ export interface LiveTurn extends TurnSource {
   refusal?: ReinsError;
 }
 
-interface Page {
+interface Entry {
   turn: LiveTurn;
   ended: Deferred<TurnEnding>;
   requestIds: string[];
 }
 
 /** A session's turn in progress, and a bounded cache of its ended turns with their settled requests. */
-export class TurnBook {
+export class TurnCache {
   readonly #capacity: number;
-  readonly #pages = new Map<string, Page>();
+  readonly #entries = new Map<string, Entry>();
   readonly #requests = new Map<string, Settled>();
   #cached = 0;
   /** Whether a turn has left the cache. */
@@ -35,7 +34,7 @@ export class TurnBook {
   }
 
   find(turnId: string): LiveTurn | undefined {
-    return this.#pages.get(turnId)?.turn;
+    return this.#entries.get(turnId)?.turn;
   }
 
   statusOf(requestId: string): Settled | undefined {
@@ -45,24 +44,27 @@ export class TurnBook {
   add(record: StoredTurn, controls: Pick<TurnSource, 'cancel' | 'steer'>): LiveTurn {
     const ended = deferred<TurnEnding>();
     const turn: LiveTurn = { ...record, ended: () => ended.promise, ...controls };
-    this.#pages.set(record.id, { turn, ended, requestIds: [] });
+    this.#entries.set(record.id, { turn, ended, requestIds: [] });
     return turn;
   }
 
   requestSettled(turnId: string, requestId: string, status: Settled): void {
-    this.#pages.get(turnId)?.requestIds.push(requestId);
+    this.#entries.get(turnId)?.requestIds.push(requestId);
     this.#requests.set(requestId, status);
   }
 
   /** Marks a turn that could not be stored. With `forget`, its id is free again. */
   refuse(turnId: string, error: ReinsError, forget: boolean): void {
-    (this.#pages.get(turnId) as Page).turn.refusal = error;
-    if (forget) this.#pages.delete(turnId);
+    const { turn, ended } = this.#entries.get(turnId) as Entry;
+    turn.refusal = error;
+    if (!forget) return;
+    ended.reject(error);
+    this.#entries.delete(turnId);
   }
 
   /** Tells those who wait for a turn that it stays in the store, for the session's next owner. */
   leave(turnId: string, sessionId: string): void {
-    const { turn, ended } = this.#pages.get(turnId) as Page;
+    const { turn, ended } = this.#entries.get(turnId) as Entry;
     const error = stillQueued(sessionId, turnId);
     turn.cancel = () => Promise.reject(error);
     ended.reject(error);
@@ -75,7 +77,7 @@ export class TurnBook {
 
   /** Records a terminal event once it is published. */
   end({ turnId, seq, data }: TerminalEvent): void {
-    const { turn, ended } = this.#pages.get(turnId as string) as Page;
+    const { turn, ended } = this.#entries.get(turnId as string) as Entry;
     turn.end = { seq, outcome: data };
     // Lets go of the driver and all that it holds.
     turn.cancel = () => false;
@@ -84,14 +86,14 @@ export class TurnBook {
     if (++this.#cached > this.#capacity) this.#evictOldest();
   }
 
-  #oldestEnded(): [string, Page] {
-    for (const entry of this.#pages) if (entry[1].turn.end) return entry;
+  #oldestEnded(): [string, Entry] {
+    for (const entry of this.#entries) if (entry[1].turn.end) return entry;
     throw new Error('No turn has ended.');
   }
 
   #evictOldest(): void {
     const [id, { requestIds }] = this.#oldestEnded();
-    this.#pages.delete(id);
+    this.#entries.delete(id);
     this.#cached--;
     this.hasEvicted = true;
     for (const requestId of requestIds) this.#requests.delete(requestId);

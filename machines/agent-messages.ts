@@ -1,0 +1,34 @@
+import type { AnyActorRef } from 'xstate';
+
+// What the charts and the `agent` actor say to each other. Prompts, responses and errors stay outside, and travel by id.
+
+/** What a chart asks of the `agent` actor, which replies to that chart. Only `dismiss` gets no reply. */
+export type AgentCommand =
+  | { type: 'launch' }
+  | { type: 'prompt' }
+  | { type: 'answer'; requestId: string }
+  /** Unblocks the agent with a `cancel` reply to a request that nobody will answer. */
+  | { type: 'dismiss'; requestId: string }
+  | { type: 'steer' }
+  | { type: 'cancel' };
+
+/** A command, and the actor that waits for the reply. */
+export type Envelope = AgentCommand & { from: AnyActorRef };
+
+/** The reply to a command. `uncertain` is false only if the agent certainly did not act on it. */
+export type AgentReply = { type: 'agent.accepted' } | { type: 'agent.refused'; uncertain: boolean };
+
+/** Whether the agent has said anything since the silence timer was last set, or has a tool running. */
+export type Activity = 'quiet' | 'heard' | 'tool';
+
+/** What the `agent` actor reports of the work on a prompt. */
+export type AgentReport =
+  | { type: 'agent.active'; activity: Activity }
+  | { type: 'agent.asked'; id: string; needsPerson: boolean; parkable: boolean }
+  | { type: 'agent.withdrew' }
+  /** With `review`, a success is not yet the turn's: there is a schema to check, or more input to send. */
+  | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean };
+
+/** The action that sends a command without a payload. */
+export const tellAgent = <Type extends 'launch' | 'prompt'>(type: Type) =>
+  ({ type: 'tellAgent', params: { type } }) as const;

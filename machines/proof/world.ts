@@ -1,0 +1,65 @@
+import type { AnyMachineSnapshot } from 'xstate';
+import type { SessionInput } from '../session-setup.js';
+import type { Ledger, Move } from './ledger.js';
+
+// What the proof assumes of the agent, the store and the caller.
+
+interface Situation {
+  input: SessionInput;
+  ledger: Ledger;
+  tree: Record<string, AnyMachineSnapshot>;
+}
+
+/** Whether the world can make a move that a machine would take. */
+export function isPossible({ address, event }: Move, { input, ledger, tree }: Situation): boolean {
+  const turn = tree['session/turn'];
+  // The agent's events are moves of the actors that the session passes them to.
+  if (address === 'session' && event.type.startsWith('agent.')) return false;
+  switch (event.type) {
+    case 'lease.lost':
+      return input.leased === true && !ledger.leaseLost;
+    case 'send':
+      return event.route !== 'direct' || ledger.process === 'held';
+    case 'adopt':
+      return !tree['session/startup'];
+    case 'agent.refused':
+      // A launch sends no prompt.
+      return !event.uncertain || !turn?.matches({ active: 'unsent' });
+    case 'sleep':
+      // Only a slot that is on offer is asked for.
+      return !turn || turn.can({ type: 'park' });
+    case 'agent.asked':
+      return turn?.hasTag('hearsAgent') === true && !turn.matches({ active: 'admitting' });
+    case 'agent.ended':
+      return !event.review || turn?.context.route !== 'byAgent';
+    case 'store.failed': {
+      // A turn that was queued first is stored by the time that it is dispatched.
+      const unsent = turn?.context.route === 'direct' ? 'dispatching' : { queued: 'recording' };
+      return !event.retractable || turn?.matches({ active: { unsent } }) === true;
+    }
+    default:
+      return true;
+  }
+}
+
+/**
+ * Keeps the product small by not combining what is independent. A turn's route and id matter only until its prompt is
+ * sent, so only turns that take the usual route go on to requests and steers. Those come two at a time in a session
+ * that is neither leased nor borrowed, and otherwise one at a time or, during a drain, not at all.
+ */
+export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situation): boolean {
+  const { route, mustStore, requests = [], steering } = tree['session/turn']?.context ?? {};
+  const isPlain = !input.leased && !input.borrowed;
+  if ((event.type === 'drain' || event.keepsQueue || event.parkable === false) && !input.leased) return false;
+  if (event.type === 'send' && (event.named || event.route === 'byAgent')) return isPlain && !input.failStop;
+  if (event.type === 'adopt') return route === undefined;
+  if (event.type === 'drain' || ledger.draining) return requests.length === 0 && !steering && !isExtra(event);
+  if (!isExtra(event)) return true;
+  const isAlone = requests.length === 0 && !steering;
+  if (route === 'byAgent' || input.leased) return isAlone && route !== 'queued';
+  return isPlain && route === 'direct' && mustStore === input.failStop;
+}
+
+function isExtra({ type }: Move['event']): boolean {
+  return type === 'agent.asked' || type === 'agent.active' || type === 'steer';
+}

@@ -1,0 +1,53 @@
+import type { Move, ProductState } from '../../../machines/graph/index.js';
+
+// Which moves of the model a rig can bring about. It holds the agent, the store, the clock and the caller, and no more.
+
+/**
+ * The type of the move that the runtime makes at once by itself in a state, if there is one. It takes a ready session, finds
+ * a slot free and nothing in the background, and has nothing to wait for in an agent that is not open or a
+ * journal that is closed.
+ */
+export function automaticMove({ tree, ledger }: ProductState): string | undefined {
+  const { 'session/startup': startup } = tree;
+  const children = Object.values(tree).flatMap((snapshot) => Object.keys(snapshot.children));
+  if (startup?.matches({ starting: { acknowledging: 'offered' } })) return 'ack';
+  const isUnopened = ledger.process === 'none' || ['reconciling', 'opening'].includes(startup?.context.phase);
+  const instant = ['acquire', 'handOver', 'check', isUnopened && 'release', ledger.leaseLost && 'flush'];
+  const step = children.find((id) => instant.includes(id));
+  return step && `xstate.done.actor.${step}`;
+}
+
+/** Whether a rig can make a move, or the runtime makes it by itself. */
+export function canPerform({ event }: Move, state: ProductState): boolean {
+  const { session, 'session/startup': startup, 'session/turn': turn } = state.tree;
+  const automatic = automaticMove(state);
+  if (automatic)
+    return (
+      event.type === automatic && event.output !== false && !event.output?.queued && event.output?.dispensable !== false
+    );
+  const isAsleep = session?.matches('asleep') || turn?.context.asleep;
+  switch (event.type) {
+    case 'ack':
+      return false;
+    case 'send':
+      // A rig's session has a slot whenever it has a process, and is never reopened.
+      return event.route === 'byAgent' || event.route === (isAsleep ? 'queued' : 'direct');
+    case 'sleep':
+      // A runtime that drains starts no session that could want the slot.
+      return !state.ledger.draining;
+    case 'close':
+      // While the session starts, only its signal or its runtime can close it.
+      return event.force || !startup;
+    case 'store.failed':
+    case 'lost':
+      // Only a connected agent can be lost, or give the journal something to write.
+      if (startup) return ['committing', 'acknowledging'].some((phase) => startup.matches({ starting: phase }));
+      // A failed write that a turn may do without also ends the wait for that write, which is a second move.
+      if (event.type === 'store.failed' && (turn?.matches({ active: 'unsent' }) || turn?.matches('confirming')))
+        return !isAsleep && turn.context.mustStore;
+      return !isAsleep;
+    default:
+      // The two requests are alike, so a path ends where only the second is left.
+      return !state.tree['session/turn/request.b'] || state.tree['session/turn/request.a'] !== undefined;
+  }
+}
