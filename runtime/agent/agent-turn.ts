@@ -132,7 +132,10 @@ export class AgentTurns {
 
     const hand = (ask: Ask, reach: Reach): void => {
       if (withdrawn) return;
-      if (!turn.isOpen) return dismiss(reply);
+      if (!turn.isOpen) {
+        dismiss(reply);
+        return;
+      }
       const { id, needsPerson } = turn.addRequest(ask, reach);
       requestId = id;
       this.#repliers.set(id, reply);

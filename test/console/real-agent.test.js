@@ -49,7 +49,7 @@ test('Claude Code is started, has an edit approved, lights the chart, and stream
 
   await button(page, 'Approve').click();
   await isLit(['active', 'working', 'running']);
-  await sees(page.getByLabel('Recent transitions'), 'awaitingInput → running');
+  await sees(page.getByLabel('Recent transitions'), 'recent → running');
   await reads(page.locator('.fold .added'), ['+Hello']);
   expect(host.read('workspace/hello.txt')).toBe('Hello\n');
 

@@ -2,9 +2,12 @@ import { INVARIANTS, lifecycleModels, proveLifecycle, transitionTests } from 'ag
 import { describe, expect, test } from 'vitest';
 import { mutate, mutateTree } from './mutate.js';
 
-test.each(lifecycleModels.session.inputs)('every invariant holds in every state that the machines can reach from input %$', (input) => {
-  expect(proveLifecycle({ inputs: [input] }).states).toBeGreaterThan(0);
-});
+test.each(lifecycleModels.session.inputs)(
+  'every invariant holds in every state that the machines can reach from input %$',
+  (input) => {
+    expect(proveLifecycle({ inputs: [input] }).states).toBeGreaterThan(0);
+  },
+);
 
 const [plain, failStop, leased, borrowed] = lifecycleModels.session.inputs;
 const tell = (type) => ({ type: 'tellAgent', params: { type } });
@@ -81,7 +84,12 @@ const MUTANTS = {
   ],
   'a draining session lets its turn end, and starts no other': [
     ['a drain is forgotten', 'session live.busy', (s) => s.invoke.onDone.splice(3, 1), leased],
-    ['a drain interrupts', 'session live.busy.running', (s) => (s.on.drain.actions = ['noteQueue', 'interruptTurn']), leased],
+    [
+      'a drain interrupts',
+      'session live.busy.running',
+      (s) => (s.on.drain.actions = ['noteQueue', 'interruptTurn']),
+      leased,
+    ],
   ],
   'queued turns wait for the continuation that a session was opened for': [
     ['a borrowed session is not reserved', 'session live.starting', (s) => s.invoke.onDone.splice(2, 1), borrowed],
@@ -123,7 +131,9 @@ const MUTANTS = {
     ['every idle session closes', 'session live.idle', (s) => delete s.on['queue.empty'].guard],
     ['a borrowed session sleeps on', 'session asleep.sleeping', (s) => delete s.on['queue.empty'], borrowed],
   ],
-  'every turn has a way to its terminal event': [['an end that never comes', 'turn ending', (s) => s.always.splice(1, 1)]],
+  'every turn has a way to its terminal event': [
+    ['an end that never comes', 'turn ending', (s) => s.always.splice(1, 1)],
+  ],
   'every wait has a deadline, or is for a person or a slot': [
     ['no cancel timeout', 'turn active.cancelling', (s) => delete s.after],
     ['no turn timeout', 'turn active.working.running', (s) => delete s.after.turn],

@@ -98,7 +98,8 @@ test.each([...paths])('%s', async (_, path) => {
   expect(count(published, /^request\.(resolved|expired|parked)/)).toBe(count(published, /^request\.created/));
 
   // The next owner settles what a lost lease leaves, and a write that was given up on may still land with its success.
-  if (state.state.ledger.leaseLost || path.some(({ result }) => result.effects.some(({ type }) => type === 'revise'))) return;
+  if (state.state.ledger.leaseLost || path.some(({ result }) => result.effects.some(({ type }) => type === 'revise')))
+    return;
   const sessions = await rig.store.sessions({});
   expect(sessions.map(({ live }) => live)).toEqual(published.length > 0 ? [false] : []);
   if (published.length > 0) expect(lifecycle(await rig.store.events(sessions[0].id, 0))).toEqual(published);

@@ -13,7 +13,9 @@ const STATES = [
   ...['reconciling', 'waiting', 'opening', 'committing', 'acknowledging.offered', 'acknowledging.confirming'].map(
     (state) => `startup.starting.${state}`,
   ),
-  ...['queued.recording', 'queued.waiting', 'queued.waking', 'dispatching'].map((state) => `turn.active.unsent.${state}`),
+  ...['queued.recording', 'queued.waiting', 'queued.waking', 'dispatching'].map(
+    (state) => `turn.active.unsent.${state}`,
+  ),
   ...['admitting', 'working.running', 'working.awaitingInput', 'cancelling', 'reviewing'].map(
     (state) => `turn.active.${state}`,
   ),

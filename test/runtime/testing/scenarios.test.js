@@ -36,8 +36,9 @@ test('there is a scenario for every cause that the machines can give, and a sche
   const ends = edges
     .flatMap(({ result }) => result.effects)
     .filter(({ actor, type }) => actor === 'turn' && type === 'finish');
-  // The last two need a session that sleeps, and other work that waits.
-  expect(new Set([...scenarios.map(({ cause }) => cause), 'not_woken', 'parked'])).toEqual(
+  // These need limits, a turn with an id, or a later owner.
+  const others = ['not_woken', 'parked', 'retracted', 'requeued', 'redacted'];
+  expect(new Set([...scenarios.map(({ cause }) => cause), ...others])).toEqual(
     new Set(ends.map(({ params }) => params.cause)),
   );
   expect(turnScenarios()).toHaveLength(scenarios.length - 1);
