@@ -33,13 +33,10 @@ export interface Diagnosis {
 type Seen = Pick<Diagnosis, 'installed' | 'version' | 'auth'> & { billing?: Billing; ownHome?: string };
 
 /** Takes an agent through the checks of a start, and stops it short of a conversation. */
-export async function diagnose(
-  sessions: LiveSessions,
-  options: SessionOptions,
-  signal: AbortSignal,
-): Promise<Diagnosis> {
+export async function diagnose(sessions: LiveSessions, options: SessionOptions): Promise<Diagnosis> {
   const adapter = await sessions.adapterOf(options.agent, undefined);
   const { kind, program } = adapter;
+  const signals = [sessions.closing, options.signal];
   const seen: Seen = {};
   let problem: ReinsError | undefined;
   try {
@@ -47,9 +44,9 @@ export async function diagnose(
     const { auth } = config.options;
     seen.auth = (typeof auth === 'string' ? auth : Object.keys(auth)[0]) as Diagnosis['auth'];
     const examined = { ...config, adapter: examining(adapter, seen) };
-    await consult(examined, sessions.services, { signal, task: 'start', ask: async () => {} });
+    await consult(examined, sessions.services, { signals, task: 'start', ask: async () => {} });
   } catch (error) {
-    if (signal.aborted) throw error;
+    if (signals.some((signal) => signal?.aborted)) throw error;
     if (!seen.billing) problem = ReinsError.wrap(error, 'launch_failed', 'The agent could not start');
   }
   const { installed = problem?.code === 'not_installed' ? false : undefined, version, auth, billing } = seen;

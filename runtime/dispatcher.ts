@@ -5,19 +5,17 @@ import type { Response } from '../machines/requests.js';
 import { noSuchSession } from '../store/errors.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
-import type { Errand, Mailbox } from './mailbox.js';
-import { onAbort } from './on-abort.js';
+import type { Errand, Mailbox, Place } from './mailbox.js';
 import { identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
 import { prepareTurn, type TurnOptions } from './options/turn-options.js';
 import type { TurnSource } from './reading/sources.js';
 import { StoredSource } from './reading/stored-source.js';
-import type { Place } from './remote-turns.js';
 import { respond } from './requests/respond.js';
 import { closeOptions } from './session.js';
 import { SessionView } from './session-view.js';
-import { Turn } from './turn.js';
-import { closedBeforeTurn } from './turns/turn-error.js';
+import { cancellableOutcome, Turn } from './turn.js';
+import { abortedBefore, closedBeforeTurn } from './turns/turn-error.js';
 import { refuseOtherInput } from './turns/turn-input.js';
 
 const PLACE_TRIES = 3;
@@ -62,7 +60,7 @@ export class Dispatcher {
     if (known && !known.input.redacted) refuseOtherInput(turnId, known.input, input);
     if (!known) await this.#deliver(stored, { type: 'send', turnId, input, whenBusy }, signal);
     const turn = new Turn<Output>(source, known ?? ((await source.findTurn(turnId)) as TurnSource), schema);
-    if (signal) cancelOnAbort(turn, signal);
+    if (signal) cancellableOutcome(turn, signal).catch(() => {});
     return turn;
   }
 
@@ -98,9 +96,7 @@ export class Dispatcher {
     // Each round that does not return has seen the session change hands.
     for (let held = info.live; ; held = (await this.#stored(info.id)).info.live) {
       if (!held && !signal?.aborted) await this.#place(info.id);
-      if (signal?.aborted) {
-        throw new ReinsError('cancelled', 'The signal had aborted, so nothing was sent.', { cause: signal.reason });
-      }
+      if (signal?.aborted) throw abortedBefore('sent', signal);
       const reply = await this.#mailbox.call(info.id, errand).catch((error: ReinsError) => {
         if (error.code === 'session_closed') return;
         // The owner may have the turn, and only its id makes a second try safe.
@@ -129,15 +125,4 @@ export class Dispatcher {
   #source(stored: StoredSession): StoredSource {
     return new StoredSource(this.#sessions().services, stored, this.#place);
   }
-}
-
-/** A cancel that fails shows in the outcome, which is all that the caller has to look at. */
-function cancelOnAbort(turn: Turn, signal: AbortSignal): void {
-  const cancel = (): void => void turn.cancel().catch(() => {});
-  if (signal.aborted) {
-    cancel();
-    return;
-  }
-  const stop = onAbort(signal, cancel);
-  turn.outcome().then(stop, stop);
 }

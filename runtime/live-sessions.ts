@@ -21,6 +21,7 @@ import { Serializer } from './serializer.js';
 import type { Services } from './session/services.js';
 import { SessionDriver } from './session/session-driver.js';
 import type { StartPlan } from './session/startup-driver.js';
+import { abortedBefore } from './turns/turn-error.js';
 
 /** How the runtime itself opens a session. */
 interface OpenManner {
@@ -201,8 +202,7 @@ export class LiveSessions {
       const message = `This runtime holds ${this.#drivers.size} sessions, which is all that limits.sessions allows. Close one first.`;
       throw new ReinsError('session_limit', message);
     }
-    if (signal?.aborted)
-      throw new ReinsError('cancelled', 'The signal had aborted, so nothing was started.', { cause: signal.reason });
+    if (signal?.aborted) throw abortedBefore('started', signal);
 
     const driver = new SessionDriver(id, config, this.services, { ...plan, options });
     this.#onChange(this.#drivers.set(id, driver).size, false);

@@ -13,6 +13,9 @@ export type Errand =
   | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue' }
   | { type: 'close'; force: boolean };
 
+/** Has some other runtime open a stored session, and resolves once one holds it. */
+export type Place = (sessionId: string) => Promise<void>;
+
 /** Does an errand, or returns undefined if this runtime does not hold that session. */
 type ErrandHandler = (sessionId: string, errand: Errand) => Promise<unknown> | undefined;
 

@@ -6,7 +6,7 @@ import { ReinsError } from '../machines/errors.js';
 import { totalUsage, type Usage } from '../machines/usage.js';
 import type { StoredSession } from '../store/store.js';
 import type { LiveSessions } from './live-sessions.js';
-import { abortingWith, untilAborted } from './on-abort.js';
+import { whileWanted } from './on-abort.js';
 import type { NativeOf } from './options/native-options.js';
 import { defined, identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
@@ -18,7 +18,7 @@ import { sendTurn } from './session.js';
 import { completed, type Outcome, outcomeOf } from './turn.js';
 import { seeThrough } from './turns/see-through.js';
 import { type Standing, standingOf } from './turns/standing.js';
-import { sessionRetired } from './turns/turn-error.js';
+import { abortedBefore, sessionRetired } from './turns/turn-error.js';
 import { refuseOtherInput } from './turns/turn-input.js';
 
 /** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
@@ -66,25 +66,13 @@ export async function run<Output>(
   const work = (): Promise<RunResult<Output>> =>
     runNow(sessions, prompt, { ...rest, id, sessionId } as RunOptions<Output>);
   if (sessionId === undefined) return work();
-  return sessions.runs.join(sessionId, (earlier) =>
-    whenBusy === 'queue' ? waitForEarlier(earlier, sessions.closing, rest.signal).then(work) : work(),
-  );
-}
-
-async function waitForEarlier(
-  earlier: Promise<unknown>,
-  closing: AbortSignal,
-  signal: AbortSignal | undefined,
-): Promise<void> {
-  const wait = abortingWith(closing, signal);
-  try {
-    await untilAborted(wait.signal, () => earlier);
-  } catch (cause) {
-    closing.throwIfAborted();
-    throw new ReinsError('cancelled', 'The signal had aborted, so nothing was started.', { cause });
-  } finally {
-    wait.abort();
-  }
+  return sessions.runs.join(sessionId, async (earlier) => {
+    if (whenBusy !== 'queue') return work();
+    await whileWanted([sessions.closing, rest.signal], () => earlier).catch(() => {
+      throw sessions.closing.reason ?? abortedBefore('started', rest.signal);
+    });
+    return work();
+  });
 }
 
 async function runNow<Output>(

@@ -11,8 +11,7 @@ import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
 import { listRequests, listSessions } from './listings.js';
 import { LiveSessions, runtimeClosed } from './live-sessions.js';
-import type { Errand } from './mailbox.js';
-import { abortingWith } from './on-abort.js';
+import type { Errand, Place } from './mailbox.js';
 import { storePath } from './open-store.js';
 import { identifier, parse } from './options/parse.js';
 import type { Prompt } from './options/prompt.js';
@@ -28,7 +27,6 @@ import { discardFarHomesOf, discardTemporaryFarHomes } from './places/far-homes.
 import { Worktree } from './places/worktree.js';
 import { liveSource } from './reading/live-source.js';
 import { StoredSource } from './reading/stored-source.js';
-import type { Place } from './remote-turns.js';
 import { respond } from './requests/respond.js';
 import { type Pruner, prune, type Retention, retention } from './retention.js';
 import { type RunOptions, type RunResult, run } from './run.js';
@@ -148,13 +146,12 @@ export class Runtime implements AsyncDisposable {
   async listModels(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<ModelInfo[]> {
     const given = parse(consultOptions, options, 'options');
     const config = await this.#open.configOf(given);
-    return this.#untilClosed(given.signal, (signal) => listModels(config, this.#services, signal));
+    return listModels(config, this.#services, [this.#sessions.closing, given.signal]);
   }
 
   /** Whether an agent could start with these options, and who would pay. It makes no session, conversation or model call. */
   async diagnose(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<Diagnosis> {
-    const given = parse(consultOptions, options, 'options');
-    return this.#untilClosed(given.signal, (signal) => diagnose(this.#open, given, signal));
+    return diagnose(this.#open, parse(consultOptions, options, 'options'));
   }
 
   /** Requests; the pending and the parked ones unless the filter has a `status`. */
@@ -203,16 +200,6 @@ export class Runtime implements AsyncDisposable {
   get #open(): LiveSessions {
     if (this.#closing) throw runtimeClosed();
     return this.#sessions;
-  }
-
-  /** Gives `work` a signal that aborts with the caller's, and when the runtime begins to close. */
-  async #untilClosed<T>(given: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const call = abortingWith(this.#sessions.closing, given);
-    try {
-      return await work(call.signal);
-    } finally {
-      call.abort();
-    }
   }
 
   #runErrand(sessionId: string, errand: Errand): Promise<unknown> | undefined {

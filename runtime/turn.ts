@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
 import { ReinsError } from '../machines/errors.js';
 import { isTerminal, type OutcomeData, type ReinsEvent } from '../machines/events.js';
+import { onAbort } from './on-abort.js';
 import { parse } from './options/parse.js';
 import { someText } from './options/prompt.js';
 import type { SessionSource, TurnSource } from './reading/sources.js';
@@ -123,6 +124,13 @@ export class Turn<Output = unknown> {
     }
     if (!signal.aborted && !(after === 'now' && (await storedEnd()))) throw stillQueued(this.sessionId, this.id);
   }
+}
+
+/** A turn's outcome. The signal cancels the turn meanwhile, and a cancel that fails shows in the outcome. */
+export function cancellableOutcome(turn: Turn, signal: AbortSignal | undefined): Promise<Outcome> {
+  const cancel = (): void => void turn.cancel().catch(() => {});
+  if (signal?.aborted) cancel();
+  return turn.outcome().finally(onAbort(signal, cancel));
 }
 
 /** A stored outcome as callers get it. The store holds JSON, so a schema's defaults and transforms apply on the way out. */

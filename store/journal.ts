@@ -1,6 +1,6 @@
 import { type Actor, type ActorOptions, createActor, type Snapshot, waitFor } from 'xstate';
-import { ReinsError } from '../machines/errors.js';
-import { type DeltaType, type EventDraft, isDelta, type ReinsEvent } from '../machines/events.js';
+import { type ErrorInfo, ReinsError } from '../machines/errors.js';
+import { type DeltaType, type EventDraft, isDelta, type ReinsEvent, type TurnEnd } from '../machines/events.js';
 import { type JournalEvent, journalMachine } from '../machines/journal-machine.js';
 import type { Clock, Timeouts } from '../machines/timeouts.js';
 import { StoreBusyError } from './errors.js';
@@ -119,9 +119,13 @@ export class Journal implements WriteSource {
     this.#buffer.retract(entry as Held);
   }
 
-  /** Replaces events that nobody has seen. */
-  amend(change: (event: ReinsEvent) => ReinsEvent): void {
-    for (const entry of this.#held) if (entry.event) entry.event = change(entry.event);
+  /** Replaces a turn's success, if nobody has seen that yet. */
+  revise(turnId: string, status: TurnEnd, error: ErrorInfo | undefined): void {
+    for (const entry of this.#held) {
+      const { event } = entry;
+      if (event?.type === 'turn.completed' && event.turnId === turnId)
+        entry.event = { ...event, type: `turn.${status}`, data: { ...event.data, status, error } } as ReinsEvent;
+    }
   }
 
   /** The next page of published events after a seq, whether or not they have reached the store. */

@@ -46,6 +46,8 @@ const NO_TURN: AgentTurn = {
 export class AgentLaunch {
   /** Resolves when its place is no longer being made. */
   entering?: Promise<unknown>;
+  /** What lies inside for its agent. */
+  boundary?: Boundary;
   readonly #config: SessionConfig;
   readonly #services: Services;
   readonly #scope: Scope;
@@ -53,7 +55,6 @@ export class AgentLaunch {
   readonly #abort = new AbortController();
   #connection?: Connection;
   #executor?: Executor;
-  #boundary?: Boundary;
   #closed?: Promise<void>;
   /** Whether the adapter has finished closing. */
   #isOver = false;
@@ -73,11 +74,6 @@ export class AgentLaunch {
     return this.#connection !== undefined && !this.#abort.signal.aborted;
   }
 
-  /** What lies inside for its agent. */
-  get boundary(): Boundary | undefined {
-    return this.#boundary;
-  }
-
   get isResumable(): boolean {
     return this.#connection?.resumable !== false;
   }
@@ -95,30 +91,24 @@ export class AgentLaunch {
   async open({ resume, fork = false }: LaunchPlan): Promise<void> {
     const { adapter } = this.#config;
     const { signal } = this.#abort;
-    const entering = enter(this.#config, this.#services, this.#scope, this.#keeper(), resume !== undefined);
+    const { placed } = this.#listener;
+    // A close does not wait for a store that is slow to record the place.
+    const keep: KeepPlace | undefined = placed && ((place) => untilAborted(signal, () => placed(place)));
+    const entering = enter(this.#config, this.#services, this.#scope, keep, resume !== undefined);
     this.entering = entering.catch(() => {});
     const { executor, settings, secrets } = await entering;
     const { files } = executor;
-    const { privatePaths } = settings;
+    const { privatePaths, skills, skillBundles } = settings;
     this.#executor = executor;
-    const skillsFolder = settings.skills.length > 0 ? await stageSkills(executor, settings.skills) : undefined;
-    const readable = [
-      ...settings.skills.map(({ folder }) => folder),
-      ...settings.skillBundles,
-      skillsFolder ?? [],
-    ].flat();
+    const skillsFolder = skills.length > 0 ? await stageSkills(executor, skills) : undefined;
+    const readable = [...skills.map(({ folder }) => folder), ...skillBundles, skillsFolder ?? []].flat();
     signal.throwIfAborted();
     const { settingsNames } = this.#services.registry;
     const boundary = { files, workspace: settings.cwd, readable, privatePaths, settingsNames };
-    this.#boundary = boundary;
+    this.boundary = boundary;
     this.#listener.entered?.(secrets);
     const opening = deferred();
     const subject = `conversation:${adapter.kind}`;
-    const whileOpen =
-      <T>(report: (value: T) => void) =>
-      (value: T): void => {
-        if (!signal.aborted) report(value);
-      };
     const host: AgentHost = {
       signal,
       resume,
@@ -133,17 +123,17 @@ export class AgentLaunch {
       identify: (conversation) => void (!this.#isOver && this.#listener.identify?.(conversation)),
       seal: (value) => this.#services.sealer.seal(subject, value),
       unseal: (sealed) => this.#services.sealer.unseal(subject, sealed, adapter.kind),
-      emit: whileOpen((event) => this.#listener.emit?.(event)),
+      emit: (event) => void (!signal.aborted && this.#listener.emit?.(event)),
       callTool: async (call) =>
         (!signal.aborted && this.#listener.callTool?.(call)) || { text: 'The session has ended.', isError: true },
       beginTurn: () => (!signal.aborted && this.#listener.beginTurn?.()) || NO_TURN,
-      lost: whileOpen((error) => (this.#connection ? this.#listener.lost(error) : opening.reject(error))),
+      lost: (error) => void (!signal.aborted && (this.#connection ? this.#listener.lost : opening.reject)(error)),
     };
     void executor.lost?.then(host.lost);
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
       const { workspace: own } = connection;
-      if (own) this.#boundary = { ...boundary, files: own.files, workspace: own.path, readable: [] };
+      if (own) this.boundary = { ...boundary, files: own.files, workspace: own.path, readable: [] };
       await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]).catch((error: unknown) => {
@@ -170,14 +160,6 @@ export class AgentLaunch {
     this.#scope.kill();
   }
 
-  /** A close does not wait for a store that is slow to record the place. */
-  #keeper(): KeepPlace | undefined {
-    const { placed } = this.#listener;
-    const { signal } = this.#abort;
-    if (!placed) return undefined;
-    return (place) => untilAborted(signal, () => placed(place));
-  }
-
   async #close(): Promise<void> {
     const goodbye = this.#sayGoodbye().then(() => {
       this.#isOver = true;
@@ -185,7 +167,7 @@ export class AgentLaunch {
     this.#abort.abort();
     const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
     await Promise.all([goodbye, ended, this.entering]);
-    this.#boundary = undefined;
+    this.boundary = undefined;
   }
 
   async #sayGoodbye(): Promise<void> {

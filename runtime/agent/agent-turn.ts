@@ -26,7 +26,7 @@ interface OpenPrompt {
 }
 
 interface AgentTurnsParts {
-  agent: Pick<SessionAgent, 'boundary' | 'config' | 'emit' | 'isParkable' | 'use'>;
+  agent: Readonly<Pick<SessionAgent, 'boundary' | 'config' | 'emit' | 'isParkable' | 'use'>>;
   secrets: Secrets;
   beginTurn(): TurnDriver | undefined;
   report: Report;
@@ -136,7 +136,8 @@ export class AgentTurns {
         dismiss(reply);
         return;
       }
-      const { id, needsPerson } = turn.addRequest(ask, reach);
+      turn.output.flush();
+      const { id, needsPerson } = turn.requests.add(ask, reach);
       requestId = id;
       this.#repliers.set(id, reply);
       report(turn.actor, { type: 'agent.asked', id, needsPerson, parkable: agent.isParkable });

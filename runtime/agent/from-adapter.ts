@@ -1,22 +1,20 @@
 import { type AnyActorRef, type CallbackActorLogic, fromCallback } from 'xstate';
-import type { ToolCall, ToolResult } from '../../machines/abilities.js';
 import type { AgentTurn, Connection } from '../../machines/adapter.js';
 import type { Envelope } from '../../machines/agent-messages.js';
 import type { ReinsError } from '../../machines/errors.js';
-import type { RequestDriver } from '../requests/request-driver.js';
 import type { Secrets } from '../session/secrets.js';
+import { type CallSite, callTool } from '../tools/call-tool.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
+import type { TurnQueue } from '../turns/turn-queue.js';
 import { AgentTurns, type Replier, type Report } from './agent-turn.js';
 import type { SessionAgent } from './session-agent.js';
 
 /** Where the `agent` actor finds the payloads that its events leave out. */
 export interface AgentParts {
-  agent: SessionAgent;
+  agent: Readonly<SessionAgent>;
   secrets: Secrets;
-  /** Runs a host tool, which asks for its approval through `ask`. */
-  callTool(call: ToolCall, ask: AgentTurn['ask']): Promise<ToolResult>;
-  /** The turn that the session runs, or ran last. */
-  currentTurn(): TurnDriver | undefined;
+  queue: Readonly<Pick<TurnQueue, 'current'>>;
+  callSite: Pick<CallSite, 'sessionId' | 'clock' | 'term'>;
   /** Makes a turn for work that the agent has begun, if the session is free for one. */
   beginTurn(): TurnDriver | undefined;
   /** Keeps the words for a loss that the session is about to hear of. */
@@ -30,7 +28,7 @@ export interface AgentParts {
 export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackActorLogic<Envelope> {
   return fromCallback<Envelope>(({ system, receive, sendBack }) => {
     const parts = partsOf(system);
-    const { agent, secrets } = parts;
+    const { agent, secrets, queue, callSite } = parts;
     const stopped = new AbortController();
     let launched: Promise<unknown> = Promise.resolve();
 
@@ -63,7 +61,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
       const opening = agent.open({
         lost: lose,
         beginTurn: () => turns.begunByAgent(),
-        callTool: (toolCall) => parts.callTool(toolCall, turns.ask),
+        callTool: (toolCall) => callTool(toolCall, { ...callSite, agent, turn: queue.current, ask: turns.ask }),
       });
       launched = opening.catch(() => {});
       replyTo(from, opening, 'The agent could not be started');
@@ -84,7 +82,9 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
 
     receive((command) => {
       const { from } = command;
-      const turn = parts.currentTurn() as TurnDriver;
+      const turn = queue.current as TurnDriver;
+      // A sender may have ended while its command waited in the mailbox.
+      if (command.type !== 'dismiss' && !isWaiting(from)) return;
       switch (command.type) {
         case 'launch':
           return launch(from);
@@ -93,15 +93,17 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
         case 'dismiss':
           return dismiss(turns.replierOf(command.requestId));
         case 'answer': {
-          const request = turn.requests.get(command.requestId) as RequestDriver;
-          const replier = turns.replierOf(request.id);
-          const work = call(() => replier(request.reply), from);
-          return replyTo(from, work, 'The response could not be delivered', (error) => request.noteFailure(error));
+          const { requestId: id } = command;
+          const [replier, reply] = [turns.replierOf(id), turn.requests.replyTo(id)];
+          const work = call(() => replier(reply), from);
+          return replyTo(from, work, 'The response could not be delivered', (error) =>
+            turn.requests.noteFailure(id, error),
+          );
         }
         case 'steer': {
           const text = turn.steers.take();
           const work = call(
-            async (connection) => (connection.steer ? connection.steer(text) : turn.holdSteer(text)),
+            async (connection) => (connection.steer ? connection.steer(text) : turn.attempts.hold(text)),
             from,
           );
           return replyTo(from, work, 'The steer could not be delivered', (error) => turn.steers.noteFailure(error));

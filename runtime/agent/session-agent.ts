@@ -4,6 +4,7 @@ import type { AgentEvent } from '../../machines/events.js';
 import type { PermissionMode } from '../../machines/requests.js';
 import type { Journal } from '../../store/journal.js';
 import type { Claim, LeaseTerm, StoredOptions, StoredSession } from '../../store/store.js';
+import { refreshCredential } from '../agents/following.js';
 import { isRemote } from '../options/place-options.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { type Place, packOptions } from '../options/stored-options.js';
@@ -12,7 +13,6 @@ import type { Boundary } from '../session/reach.js';
 import type { Secrets } from '../session/secrets.js';
 import type { Services } from '../session/services.js';
 import { AgentLaunch, type LaunchPlan } from './agent-launch.js';
-import { refreshCredential } from './refresh-credential.js';
 
 /** An agent's chatter during its handshake is kept up to this many events. */
 const MAX_EARLY_EVENTS = 100;
@@ -34,15 +34,17 @@ export type HostCalls = Pick<AgentHost, 'callTool' | 'beginTurn' | 'lost'>;
 
 /** What outlasts each launch of a session's agent: its options, its workspace and its conversation. */
 export class SessionAgent {
+  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
+  config: SessionConfig;
+  conversation?: Conversation;
+  /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
+  launchError?: ReinsError;
   readonly #parts: SessionAgentParts;
-  #config: SessionConfig;
-  #conversation?: Conversation;
   #history: StoredSession['history'] = 'none';
   /** Whether the next launch branches the conversation. */
   #fork = false;
   #launch?: AgentLaunch;
   #opening?: AbortController;
-  #launchError?: ReinsError;
   /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
   #early?: AgentEvent[];
   #resumed = false;
@@ -52,28 +54,14 @@ export class SessionAgent {
   #changedOptions?: StoredOptions;
 
   constructor(config: SessionConfig, parts: SessionAgentParts) {
-    this.#config = config;
+    this.config = config;
     this.#parts = parts;
     parts.secrets.add(config.credentials);
-  }
-
-  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
-  get config(): SessionConfig {
-    return this.#config;
-  }
-
-  get conversation(): Conversation | undefined {
-    return this.#conversation;
   }
 
   /** Whether there is a conversation to lose. */
   get hasHistory(): boolean {
     return this.#history !== 'none';
-  }
-
-  /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
-  get launchError(): ReinsError | undefined {
-    return this.#launchError;
   }
 
   get boundary(): Boundary | undefined {
@@ -82,7 +70,7 @@ export class SessionAgent {
 
   /** The folder that it works in. */
   get cwd(): string {
-    const { place, cwd } = this.#config.options;
+    const { place, cwd } = this.config.options;
     return place?.cwd ?? cwd;
   }
 
@@ -92,8 +80,8 @@ export class SessionAgent {
 
   /** Whether a later process could continue the conversation. */
   get isResumable(): boolean {
-    const known = this.#conversation !== undefined || !this.hasHistory;
-    return known && this.#config.capabilities.resume !== 'unsupported' && this.#launch?.isResumable !== false;
+    const known = this.conversation !== undefined || !this.hasHistory;
+    return known && this.config.capabilities.resume !== 'unsupported' && this.#launch?.isResumable !== false;
   }
 
   /** Whether its requests could be answered after its process has ended. */
@@ -103,7 +91,7 @@ export class SessionAgent {
 
   /** Sets the conversation that the first launch continues or branches. */
   restore(conversation: Conversation | undefined, history: StoredSession['history'], fork = false): void {
-    this.#conversation = conversation;
+    this.conversation = conversation;
     this.#history = history;
     this.#fork = fork;
   }
@@ -117,12 +105,12 @@ export class SessionAgent {
   async open(calls: HostCalls): Promise<void> {
     const opening = new AbortController();
     this.#opening = opening;
-    this.#launchError = undefined;
+    this.launchError = undefined;
     try {
       await this.#open(calls, opening.signal);
     } catch (cause) {
       const error = this.#parts.secrets.failure(cause, 'The agent could not be started').with({ uncertain: false });
-      if (!opening.signal.aborted) this.#launchError = error;
+      if (!opening.signal.aborted) this.launchError = error;
       throw error;
     }
   }
@@ -130,8 +118,8 @@ export class SessionAgent {
   /** Stores how to resume, and publishes `session.ready` and what has waited for it. */
   announceReady(forkedFrom?: string): void {
     const { journal } = this.#parts;
-    const { options, adapter } = this.#config;
-    const conversation = this.#conversation;
+    const { options, adapter } = this.config;
+    const conversation = this.conversation;
     const early = this.#early ?? [];
     this.#early = undefined;
     journal.patch({ conversation, place: options.place, resumable: this.isResumable });
@@ -182,13 +170,13 @@ export class SessionAgent {
   /** Removes the worktree and the home that were made for a start which has failed. */
   async unmakePlace(): Promise<void> {
     await this.#launch?.entering;
-    if (this.#madePlace) await unmakePlace(this.#config.options, this.#parts.services);
+    if (this.#madePlace) await unmakePlace(this.config.options, this.#parts.services);
   }
 
   async #open(calls: HostCalls, signal: AbortSignal): Promise<void> {
-    const before = this.#config;
+    const before = this.config;
     const { config, warning } = await refreshCredential(before, this.#parts.services);
-    this.#config = config;
+    this.config = config;
     try {
       await this.#start(this.#plan(), calls, signal);
       if (warning) this.#warn('credential_kept', warning);
@@ -202,14 +190,14 @@ export class SessionAgent {
       const message = `A new conversation was begun, since the old one could not be continued: ${error.message}`;
       if (isLoss) this.#warn('resume_failed', message);
     }
-    if (this.#config !== before) this.#changedOptions = await this.#packOptions();
+    if (this.config !== before) this.#changedOptions = await this.#packOptions();
   }
 
   #plan(): LaunchPlan {
-    const { adapter, capabilities } = this.#config;
+    const { adapter, capabilities } = this.config;
     if (!this.hasHistory) return {};
-    if (this.#conversation && capabilities.resume !== 'unsupported')
-      return { resume: this.#conversation, fork: this.#fork };
+    if (this.conversation && capabilities.resume !== 'unsupported')
+      return { resume: this.conversation, fork: this.#fork };
     throw new ReinsError('resume_failed', `"${adapter.kind}" cannot continue this conversation. Start a new session.`);
   }
 
@@ -220,7 +208,7 @@ export class SessionAgent {
     signal.throwIfAborted();
     let named = plan.fork ? undefined : plan.resume;
     let opened = false;
-    const launch: AgentLaunch = new AgentLaunch(this.#config, services, {
+    const launch: AgentLaunch = new AgentLaunch(this.config, services, {
       ...calls,
       identify: (conversation) => {
         named = conversation;
@@ -241,8 +229,8 @@ export class SessionAgent {
 
   #identify(conversation: Conversation): void {
     const { journal } = this.#parts;
-    const changed = conversation.nativeId !== this.#conversation?.nativeId;
-    this.#conversation = conversation;
+    const changed = conversation.nativeId !== this.conversation?.nativeId;
+    this.conversation = conversation;
     if (this.#early) return;
     journal.patch({ conversation });
     if (changed) journal.append(null, { type: 'session.updated', data: { nativeId: conversation.nativeId } });
@@ -251,17 +239,17 @@ export class SessionAgent {
   /** What is about to be made is stored first, so that recovery can undo it if the host dies. */
   async #keepPlace(planned: Place): Promise<void> {
     const { services, claim, journal } = this.#parts;
-    const madeBy = isRemote(this.#config.options.executor) ? undefined : markOfStart(services.store, claim.token);
-    const options = { ...this.#config.options, place: { ...planned, madeBy } };
+    const madeBy = isRemote(this.config.options.executor) ? undefined : markOfStart(services.store, claim.token);
+    const options = { ...this.config.options, place: { ...planned, madeBy } };
     this.#madePlace = true;
-    this.#config = { ...this.#config, options };
+    this.config = { ...this.config, options };
     if (!madeBy || !needsUndoing(options)) return;
     journal.patch({ options: await this.#packOptions() });
     await journal.synced();
   }
 
   #packOptions(): Promise<StoredOptions> {
-    const { options } = this.#config;
+    const { options } = this.config;
     const { claim, services, storedMode = options.permissions } = this.#parts;
     return packOptions(claim.sessionId, { ...options, permissions: storedMode }, services.sealer);
   }

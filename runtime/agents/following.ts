@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { defined } from '../options/parse.js';
+import { defaultAuth, resolveConfig, type SessionConfig } from '../options/session-config.js';
 import { mergeOptions, type SessionOptions } from '../options/session-options.js';
 import type { KeptOptions } from '../options/stored-options.js';
+import type { Services } from '../session/services.js';
 
 // How a session follows its stored agent's credential, which must go only where it was saved to go.
 
@@ -22,15 +24,36 @@ export function overriding(base: Defaults, over: SessionOptions): KeptOptions {
   return { ...mergeOptions(base, over), storedAgent: { ...storedAgent, lendsAuth, own: [...own] } };
 }
 
+/**
+ * A session's config with the credential that its stored agent has now. An agent that has been removed leaves it the
+ * one that it last had. So does one whose new credential is for somewhere else, and then there is a warning.
+ */
+export async function refreshCredential(
+  config: SessionConfig,
+  { directory, registry }: Pick<Services, 'directory' | 'registry'>,
+): Promise<{ config: SessionConfig; warning?: string }> {
+  const { adapter, options, capabilities } = config;
+  const agent = options.storedAgent?.lendsAuth && (await directory.byId(options.storedAgent.id));
+  if (!agent) return { config };
+  const fresh = { auth: agent.auth ?? defaultAuth(capabilities), env: envFrom(agent, options) };
+  if (isDeepStrictEqual(fresh, { auth: options.auth, env: options.env })) return { config };
+  const moved = changedRoute(agent, options);
+  if (!moved) return { config: await resolveConfig(adapter, { ...options, ...fresh }, registry) };
+  return {
+    config,
+    warning: `The session keeps its old credential, since the agent's new one goes with another "${moved}".`,
+  };
+}
+
 /** The agent's variables as they are now, under the session's own. Its home stays, as that has its conversation. */
-export function envFrom(agent: Defaults, session: KeptOptions): NodeJS.ProcessEnv {
+function envFrom(agent: Defaults, session: KeptOptions): NodeJS.ProcessEnv {
   const { HOME: _, ...ofAgent } = agent.env ?? {};
   const { HOME } = session.env ?? {};
   return { ...ofAgent, ...(HOME !== undefined && { HOME }), ...ownOf(session, 'env') };
 }
 
 /** An option that can say where a credential goes, and that the agent has changed since the session took it. */
-export function changedRoute(agent: Defaults, session: KeptOptions): string | undefined {
+function changedRoute(agent: Defaults, session: KeptOptions): string | undefined {
   const routeOf = ({ seed, executor, model, providerOptions }: Defaults): Record<string, unknown> => ({
     seed,
     executor,

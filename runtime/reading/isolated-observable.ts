@@ -1,4 +1,4 @@
-import type { Observer, Operator, Subscription, TeardownLogic } from 'rxjs';
+import type { Observer, Operator, Subscription } from 'rxjs';
 // RxJS's main entry loads every operator, which is slow. These are the same classes that it exports.
 import { Observable } from 'rxjs/internal/Observable';
 import { Subscriber } from 'rxjs/internal/Subscriber';
@@ -10,11 +10,7 @@ type Handlers<T> = Partial<Observer<T>> | ((value: T) => void) | null;
  * RxJS rethrows what a subscriber throws as an uncaught exception, which would end the host and every session in it.
  * This observable, and each one piped from it, reports that as a process warning and carries on.
  */
-export function isolatedObservable<T>(subscribe: (subscriber: Subscriber<T>) => TeardownLogic): Observable<T> {
-  return new IsolatedObservable(subscribe);
-}
-
-class IsolatedObservable<T> extends Observable<T> {
+export class IsolatedObservable<T> extends Observable<T> {
   /** `pipe` builds each stage with this, which is how the isolation reaches the end of the chain. */
   override lift<R>(operator?: Operator<T, R>): Observable<R> {
     return Object.assign(new IsolatedObservable<R>(), { source: this, operator });

@@ -1,7 +1,7 @@
 import type { Observable } from 'rxjs';
 import { Subject } from 'rxjs/internal/Subject';
 import type { ReinsEvent } from '../../machines/events.js';
-import { isolatedObservable } from './isolated-observable.js';
+import { IsolatedObservable } from './isolated-observable.js';
 
 /** The live events of all the sessions of a runtime. */
 export class LiveEvents {
@@ -10,7 +10,7 @@ export class LiveEvents {
   #warned = false;
 
   observe(): Observable<ReinsEvent> {
-    return isolatedObservable((subscriber) => this.#subject.subscribe(subscriber));
+    return new IsolatedObservable((subscriber) => this.#subject.subscribe(subscriber));
   }
 
   /**

@@ -1,32 +1,29 @@
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
-import { notRunning } from '../turns/turn-error.js';
+import { ENDED } from '../turns/turn-cache.js';
 import type { SessionSource, SessionStatus } from './sources.js';
-import { StoredSource, storedTurn } from './stored-source.js';
-
-const ENDED = { cancel: async () => false, steer: () => Promise.reject(notRunning()) };
+import { StoredSource } from './stored-source.js';
 
 /** Reads a session that this runtime holds, or held. */
 export function liveSource(driver: SessionDriver): SessionSource {
-  const source: SessionSource = {
-    id: driver.id,
+  const { id, turns, feed, services } = driver;
+  return {
+    id,
     status: () => statusOf(driver),
-    pages: (after, signal) => driver.feed.pages(after, signal),
-    lastSeq: async () => driver.feed.lastSeq,
+    pages: (after, signal) => feed.pages(after, signal),
+    lastSeq: async () => feed.lastSeq,
     findTurn: async (turnId) => {
-      const { turns, feed, services } = driver;
       const cached = turns.find(turnId);
       if (cached) return cached;
-      const stored = await services.store.turn(driver.id, turnId);
-      const added = turns.find(turnId);
-      if (added || !stored) return added;
-      if (stored.end && stored.end.seq <= feed.lastSeq) return storedTurn(source, stored, ENDED);
+      const stored = await services.store.turn(id, turnId);
+      if (!stored || turns.find(turnId)) return turns.find(turnId);
+      const { end } = stored;
+      if (end && end.seq <= feed.lastSeq) return { ...stored, ...ENDED, ended: async () => end };
       // A session that is held has all its open turns in memory, so this is a later owner's.
-      const session = await services.store.session(driver.id);
+      const session = await services.store.session(id);
       return session && new StoredSource(services, session).findTurn(turnId);
     },
   };
-  return source;
 }
 
 function statusOf(driver: SessionDriver): SessionStatus {

@@ -1,11 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { isTerminal, type ReinsEvent } from '../../machines/events.js';
+import { isTerminal, NO_USAGE, type ReinsEvent } from '../../machines/events.js';
 import { noSuchSession } from '../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../store/store.js';
-import type { Mailbox } from '../mailbox.js';
+import type { Mailbox, Place } from '../mailbox.js';
 import { defined } from '../options/parse.js';
-import { type Place, RemoteTurns } from '../remote-turns.js';
-import { stillQueued } from '../turns/turn-error.js';
+import { notRunning, stillQueued } from '../turns/turn-error.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
 import { cursorTooLate } from './streams.js';
 
@@ -16,11 +15,14 @@ const POLL_MS = 100;
 export class StoredSource implements SessionSource {
   readonly id: string;
   readonly #store: Store;
-  readonly #remote: RemoteTurns;
+  readonly #mailbox: Mailbox;
+  /** Set where queued turns need not wait for a caller to open their session. */
+  readonly #place?: Place;
   #session: StoredSession;
 
   constructor({ store, mailbox }: { store: Store; mailbox: Mailbox }, session: StoredSession, place?: Place) {
-    this.#remote = new RemoteTurns(store, mailbox, place);
+    this.#mailbox = mailbox;
+    this.#place = place;
     this.id = session.info.id;
     this.#store = store;
     this.#session = session;
@@ -53,8 +55,8 @@ export class StoredSource implements SessionSource {
       const session = await this.#refresh();
       if (session.lastSeq > cursor) continue;
       if (!session.info.live) {
-        if (!this.#remote.place || session.info.turnId === undefined) return;
-        await this.#remote.place(this.id);
+        if (!this.#place || session.info.turnId === undefined) return;
+        await this.#place(this.id);
       }
       await delay(POLL_MS);
     }
@@ -65,8 +67,38 @@ export class StoredSource implements SessionSource {
   }
 
   async findTurn(turnId: string): Promise<TurnSource | undefined> {
-    const turn = await this.#store.turn(this.id, turnId);
-    return turn && storedTurn(this, turn, this.#remote);
+    const record = await this.#store.turn(this.id, turnId);
+    if (!record) return undefined;
+    const turn: TurnSource = {
+      ...record,
+      pages: (after, signal) => this.pages(after, signal),
+      ended: async () => (turn.end ??= await this.#awaitEnd(record)),
+      cancel: () => !turn.end && this.#cancel(turnId),
+      steer: async (text) => {
+        if (turn.end || !(await this.#mailbox.call(this.id, { type: 'steer', turnId, text }))) throw notRunning();
+      },
+    };
+    return turn;
+  }
+
+  /** False if the turn had ended. A queued turn of a session that nobody holds is cancelled in the store. */
+  async #cancel(turnId: string): Promise<boolean> {
+    const outcome = { status: 'cancelled' as const, text: '', usage: NO_USAGE, denied: [] };
+    for (;;) {
+      await this.#store.recover();
+      const result = await this.#store.endWaitingTurn(this.id, turnId, outcome);
+      if (result !== 'held') return result === 'ended';
+      const reply = await this.#mailbox.call<boolean>(this.id, { type: 'cancel', turnId });
+      if (reply) return reply.value;
+    }
+  }
+
+  async #awaitEnd({ id, seq }: StoredTurn): Promise<TurnEnding> {
+    for await (const page of this.pages(seq, new AbortController().signal)) {
+      const last = page.filter(isTerminal).find((event) => event.turnId === id);
+      if (last) return { seq: last.seq, outcome: last.data };
+    }
+    throw stillQueued(this.id, id);
   }
 
   async #refresh(): Promise<StoredSession> {
@@ -76,31 +108,4 @@ export class StoredSource implements SessionSource {
     this.#session = session;
     return session;
   }
-}
-
-/** A turn that is known only from the store. */
-export function storedTurn(
-  session: SessionSource,
-  record: StoredTurn,
-  remote: Pick<RemoteTurns, 'cancel' | 'steer'>,
-): TurnSource {
-  const turn: TurnSource = {
-    ...record,
-    pages: (after, signal) => session.pages(after, signal),
-    ended: async () => {
-      turn.end ??= await awaitEnd(session, record);
-      return turn.end;
-    },
-    cancel: () => !turn.end && remote.cancel(session.id, record.id),
-    steer: (text) => remote.steer(session.id, record.id, text),
-  };
-  return turn;
-}
-
-async function awaitEnd(session: SessionSource, { id, seq }: StoredTurn): Promise<TurnEnding> {
-  for await (const page of session.pages(seq, new AbortController().signal)) {
-    const last = page.filter(isTerminal).find((event) => event.turnId === id);
-    if (last) return { seq: last.seq, outcome: last.data };
-  }
-  throw stillQueued(session.id, id);
 }

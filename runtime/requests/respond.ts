@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { ReinsError } from '../../machines/errors.js';
 import type { Request, Response } from '../../machines/requests.js';
 import { sessionOwned } from '../../store/errors.js';
+import type { Store } from '../../store/store.js';
 import type { LiveSessions } from '../live-sessions.js';
+import type { Place } from '../mailbox.js';
 import { parseResponse } from '../options/response.js';
-import type { Place } from '../remote-turns.js';
 import { restoreSchema, type Schema } from '../schema/compile-schema.js';
 import type { SessionDriver } from '../session/session-driver.js';
+import { settledError } from '../turns/turn-error.js';
 import { continuationOf } from './continuation.js';
-import { settledError } from './request-driver.js';
 
 /** The turn that got a response. */
 interface Recipient {
@@ -27,12 +28,12 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
     const answered = await respondIfPending(sessions.all(), id, value);
     if (answered) return answered;
     await store.recover();
-    const request = await openRequest(sessions, id);
+    const request = await openRequest(store, id);
     const response = parseResponse(request, value);
     const { sessionId, turnId } = request;
     if (request.status === 'parked' && response.type === 'cancel') {
       if (await store.dismiss(sessionId, id)) return { sessionId, turnId };
-      await openRequest(sessions, id);
+      await openRequest(store, id);
       // It is still parked, so another response has reserved it.
       throw settledError(id, 'resolved');
     }
@@ -40,7 +41,7 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
     const held = (await sessions.stored(sessionId))?.info.live;
     if (!held) await place?.(sessionId);
     const own = sessions.find(sessionId) ?? (held || place ? undefined : await sessions.borrow(sessionId));
-    if (own) return continueTurn(sessions, own, id, response);
+    if (own) return continueTurn(own, id, response);
     const reply = await mailbox.call<Recipient>(sessionId, { type: 'respond', requestId: id, response });
     if (reply) return reply.value;
   }
@@ -49,9 +50,8 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
 async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {
   for (const driver of drivers) {
     const turn = driver.queue.current;
-    const pending = turn?.requests.get(id);
-    if (turn && pending) {
-      await pending.respond(value);
+    if (turn?.requests.has(id)) {
+      await turn.requests.respond(id, value);
       return { sessionId: driver.id, turnId: turn.id };
     }
     const status = driver.turns.statusOf(id);
@@ -61,8 +61,8 @@ async function respondIfPending(drivers: SessionDriver[], id: string, value: unk
   return undefined;
 }
 
-async function openRequest({ services }: LiveSessions, id: string): Promise<Request> {
-  const [request] = await services.store.requests({ id });
+async function openRequest(store: Store, id: string): Promise<Request> {
+  const [request] = await store.requests({ id });
   if (!request) throw new ReinsError('not_found', `There is no request "${id}". listRequests() shows the open ones.`);
   if (request.status === 'resolved' || request.status === 'expired') throw settledError(id, request.status);
   return request;
@@ -73,21 +73,21 @@ async function openRequest({ services }: LiveSessions, id: string): Promise<Requ
  * turn's schema passes it, since the stored JSON Schema has lost its refinements.
  */
 export async function continueTurn(
-  sessions: LiveSessions,
   session: SessionDriver,
   id: string,
   response: Response,
   ownSchema?: Schema,
 ): Promise<Recipient> {
   const { journal } = session;
+  const { store } = session.services;
   const turn = await session.inOrder(async () => {
     try {
       // An earlier response or a new prompt may have settled it, which only the store shows.
       await journal.synced();
       if (journal.failure) throw journal.failure;
-      const isReserved = await sessions.services.store.reserve(session.claim, id);
-      const request = await openRequest(sessions, id);
-      const interrupted = await sessions.services.store.turn(session.id, request.turnId);
+      const isReserved = await store.reserve(session.claim, id);
+      const request = await openRequest(store, id);
+      const interrupted = await store.turn(session.id, request.turnId);
       const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
       const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
       session.refuseEnded();

@@ -1,17 +1,22 @@
+import { randomUUID } from 'node:crypto';
+import type { AnyActorRef } from 'xstate';
 import type { Redact } from '../../adapters/redact.js';
-import type { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/errors.js';
 import type { EventDraft, TurnInput } from '../../machines/events.js';
 import type { RequestEnd } from '../../machines/request-machine.js';
-import type { Ask, Denial, PermissionMode, Request, Response } from '../../machines/requests.js';
+import type { Ask, Denial, PermissionMode, Reply, Request, Response } from '../../machines/requests.js';
 import type { Timeouts } from '../../machines/timeouts.js';
+import { type Deferred, deferred } from '../deferred.js';
+import { parseResponse } from '../options/response.js';
+import type { RequestHandler } from '../options/session-options.js';
 import type { Permissions } from '../session/permissions.js';
 import type { Reach } from '../session/reach.js';
-import { unconfirmed } from '../turns/turn-error.js';
+import { settledError, unconfirmed } from '../turns/turn-error.js';
+import { askHandler } from './ask-handler.js';
 import { isSameAction, lateDenials } from './continuation.js';
-import { type RequestActor, RequestDriver, settledError } from './request-driver.js';
 
 /** What a turn's requests need of the turn and its session. */
-export interface TurnRequestsParts {
+interface TurnRequestsParts {
   sessionId: string;
   turnId: string;
   input: TurnInput;
@@ -20,20 +25,32 @@ export interface TurnRequestsParts {
   permissions: Permissions;
   redact: Redact;
   publish(event: EventDraft): void;
+  /** Resolves once all that has been published is stored. */
   synced(): Promise<void>;
-  actorOf(requestId: string): RequestActor | undefined;
+  actorOf(requestId: string): AnyActorRef | undefined;
+  /** Hears why a response may not have reached the agent. */
+  undelivered(error: ReinsError): void;
 }
 
-/** The open requests of one turn, and what has come of the settled ones. */
+interface OpenRequest {
+  ask: Ask;
+  reach: Reach;
+  settled: AbortController;
+  /** The request as callers see it. One that the permission mode decides is never shown. */
+  shown?: Request;
+  response?: Response;
+  /** Whoever waits for that response to arrive. */
+  caller?: Deferred<void>;
+  deliveryError?: ReinsError;
+}
+
+/** The payloads of one turn's open requests. `requestMachine` decides the course of each. */
 export class TurnRequests {
   readonly denied: Denial[];
   readonly #parts: TurnRequestsParts;
-  readonly #open = new Map<string, RequestDriver>();
-  /** The requests as callers see them. One that the permission mode decides is never shown. */
-  readonly #shown = new Map<string, Request>();
+  readonly #open = new Map<string, OpenRequest>();
   /** The approval that began this turn, as the continuation of another. It is good for one use. */
   #lateApproval?: TurnInput['continues'];
-  #undelivered?: ReinsError;
 
   constructor(parts: TurnRequestsParts) {
     this.#parts = parts;
@@ -43,61 +60,85 @@ export class TurnRequests {
 
   /** Those that wait for a person. */
   get pending(): Request[] {
-    return [...this.#shown.values()];
+    return [...this.#open.values()].flatMap(({ shown }) => shown ?? []);
   }
 
-  /** Why a response may not have reached the agent. */
-  get undelivered(): ReinsError | undefined {
-    return this.#undelivered;
+  has(id: string): boolean {
+    return this.#open.has(id);
   }
 
-  get(id: string): RequestDriver | undefined {
-    return this.#open.get(id);
-  }
-
-  add(ask: Ask, reach: Reach): RequestDriver {
-    const { actorOf, synced } = this.#parts;
-    const request = new RequestDriver({ ask, reach, decided: this.#decide(ask, reach), actorOf, synced });
-    this.#open.set(request.id, request);
-    return request;
+  add(ask: Ask, reach: Reach): { id: string; needsPerson: boolean } {
+    const [id, response] = [randomUUID(), this.#decide(ask, reach)];
+    this.#open.set(id, { ask, reach, response, settled: new AbortController() });
+    return { id, needsPerson: response === undefined };
   }
 
   /** Publishes a request that needs a person. */
-  announce(id: string): Request {
+  announce(id: string): void {
     const { sessionId, turnId, redact, publish } = this.#parts;
-    const data: Request = { id, sessionId, turnId, status: 'pending', ...redact(this.#driverOf(id).ask) };
+    const request = this.#get(id);
+    const data: Request = { id, sessionId, turnId, status: 'pending', ...redact(request.ask) };
     publish({ type: 'request.created', data });
-    this.#shown.set(id, data);
-    return data;
+    request.shown = data;
   }
 
-  /** Records how a request ended. Gives its status if callers have seen it. */
+  /** Delivers a caller's response, and resolves once it is recorded. */
+  async respond(id: string, value: unknown): Promise<void> {
+    const request = this.#get(id);
+    const response = parseResponse(request.ask, value);
+    if (request.caller)
+      throw new ReinsError('already_resolved', `Another response to request "${id}" is being delivered.`);
+    const { caller } = Object.assign(request, { response, caller: deferred() });
+    this.#parts.actorOf(id)?.send({ type: response.type === 'cancel' ? 'cancel' : 'respond' });
+    await caller.promise.finally(this.#parts.synced);
+  }
+
+  /** Puts a request to the session's handler. That may be slower than a call to `respond`, which is no fault of its own. */
+  consult(id: string, handler: RequestHandler, warn: (message: string) => void): void {
+    const request = this.#get(id);
+    const use = (value: unknown): unknown => request.caller ?? this.respond(id, value);
+    void askHandler(handler, request.shown as Request, { signal: request.settled.signal, use, warn });
+  }
+
+  /** The response as the agent gets it. It has no scope, as the runtime holds the grants. */
+  replyTo(id: string): Reply {
+    const response = this.#get(id).response as Response;
+    return response.type === 'approve' ? { type: 'approve' } : response;
+  }
+
+  noteFailure(id: string, error: ReinsError): void {
+    this.#get(id).deliveryError = error;
+  }
+
+  /** Tells the caller that the agent refused the response, which leaves room for another. */
+  reportRejection(id: string): void {
+    const request = this.#get(id);
+    request.caller?.reject(request.deliveryError);
+    request.caller = request.deliveryError = undefined;
+  }
+
+  /** Records how a request ended, and ends every wait on it. Gives its status if callers have seen it. */
   settle(id: string, end: RequestEnd): Exclude<Request['status'], 'pending'> | undefined {
-    const { timeouts, redact, publish } = this.#parts;
-    const request = this.#driverOf(id);
+    const { timeouts, redact, publish, undelivered } = this.#parts;
+    const request = this.#get(id);
+    const { shown, caller, deliveryError, response } = request;
+    const status = end === 'answered' || end === 'cancelled' ? 'resolved' : end === 'parked' ? end : 'expired';
+    const details = { resolved: { response: redact(response) }, parked: {}, expired: { reason: end } }[status];
     this.#open.delete(id);
-    const wasShown = this.#shown.delete(id);
-    const show = (event: EventDraft): void => void (wasShown && publish(event));
-    if (end === 'answered' || end === 'cancelled') {
-      this.#apply(request);
-      show({ type: 'request.resolved', data: { id, response: redact(request.response) } });
-      request.settle();
-      return wasShown ? 'resolved' : undefined;
-    }
-    show(
-      end === 'parked'
-        ? { type: 'request.parked', data: { id } }
-        : { type: 'request.expired', data: { id, reason: end } },
-    );
-    if (end === 'undelivered')
-      this.#undelivered =
-        request.deliveryError?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
-    request.settle(end === 'undelivered' ? this.#undelivered : settledError(id, 'expired').with({ uncertain: true }));
-    return wasShown ? (end === 'parked' ? end : 'expired') : undefined;
+    if (status === 'resolved') this.#apply(request);
+    if (shown) publish({ type: `request.${status}`, data: { id, ...details } } as EventDraft);
+    if (end === 'undelivered') {
+      const error = deliveryError?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
+      undelivered(error);
+      caller?.reject(error);
+    } else if (status === 'resolved') caller?.resolve();
+    else caller?.reject(settledError(id, 'expired').with({ uncertain: true }));
+    request.settled.abort();
+    return shown && status;
   }
 
-  #driverOf(id: string): RequestDriver {
-    return this.#open.get(id) as RequestDriver;
+  #get(id: string): OpenRequest {
+    return this.#open.get(id) as OpenRequest;
   }
 
   /** The response that the mode, the session's grants and a late approval give, unless they leave it to a person. */
@@ -114,9 +155,9 @@ export class TurnRequests {
     return response;
   }
 
-  #apply({ ask, reach, response }: RequestDriver): void {
+  #apply({ ask, reach, response }: OpenRequest): void {
     if (ask.kind !== 'approval') return;
-    if (response.type === 'deny') this.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
-    if (response.type === 'approve' && response.scope === 'session') this.#parts.permissions.grant(ask, reach);
+    if (response?.type === 'deny') this.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
+    if (response?.type === 'approve' && response.scope === 'session') this.#parts.permissions.grant(ask, reach);
   }
 }

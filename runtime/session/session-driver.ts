@@ -1,14 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { type Actor, createActor } from 'xstate';
-import type { ToolCall, ToolResult } from '../../machines/abilities.js';
-import type { AgentTurn } from '../../machines/adapter.js';
 import { ReinsError } from '../../machines/errors.js';
 import { isTerminal, type ReinsEvent, type TurnInput } from '../../machines/events.js';
 import type { PermissionMode } from '../../machines/requests.js';
 import { type SessionEnd, type SessionEvent, turnInputOf } from '../../machines/session-setup.js';
 import { type TurnMachineOutput, verdictOf } from '../../machines/turn-verdict.js';
 import { Journal } from '../../store/journal.js';
-import type { Claim, LeaseTerm, StoredSession, StoredTurn } from '../../store/store.js';
+import type { Claim, StoredSession, StoredTurn } from '../../store/store.js';
 import { SessionAgent } from '../agent/session-agent.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
 import { unrefWhile } from '../clock.js';
@@ -18,7 +16,6 @@ import type { SessionConfig } from '../options/session-config.js';
 import { Feed } from '../reading/feed.js';
 import { restoreSchema } from '../schema/compile-schema.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
-import { callTool } from '../tools/call-tool.js';
 import { TurnCache } from '../turns/turn-cache.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import { leaseLost, sessionRetired } from '../turns/turn-error.js';
@@ -39,18 +36,19 @@ export class SessionDriver implements SessionParts {
   readonly journal: Journal;
   readonly feed: Feed;
   readonly turns: TurnCache;
-  readonly agent: SessionAgent;
-  readonly queue: TurnQueue;
+  readonly agent: Readonly<SessionAgent>;
+  readonly queue: Readonly<TurnQueue>;
   readonly slots: SessionSlots;
   readonly startup: StartupDriver;
+  readonly callSite: SessionParts['callSite'];
   readonly trace?: SessionTrace;
   readonly actor: Actor<typeof wiredSession>;
+  /** Why the session is ending, unless that was asked for. The machine hears of it without its text. */
+  error?: ReinsError;
   readonly #permissions = new Permissions((grants) => this.journal.patch({ grants }));
-  readonly #term?: LeaseTerm;
   /** The session's mode, if a later owner would not find it in the store. */
   readonly #unstoredMode?: PermissionMode;
   readonly #ended = deferred();
-  #error?: ReinsError;
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
     const { options, settings } = config;
@@ -75,7 +73,7 @@ export class SessionDriver implements SessionParts {
     this.claim = claim;
     this.journal = journal;
     this.agent = agent;
-    this.#term = term;
+    this.callSite = { sessionId: id, clock, term };
     this.#unstoredMode = storedMode === mode ? undefined : mode;
     this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));
     this.turns = new TurnCache(options.completedTurnCacheSize);
@@ -85,10 +83,7 @@ export class SessionDriver implements SessionParts {
       isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
       offer: (event) => this.tell(event),
       inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),
-      circumstances: () => {
-        const { failure } = journal;
-        return { errors: { lost: sessionRetired(id, this.#error), not_stored: failure, retracted: failure } };
-      },
+      circumstances: () => ({ loss: sessionRetired(id, this.error), failure: journal.failure }),
     });
     this.startup = new StartupDriver(plan, {
       ...{ claim, createdAt: this.createdAt, store, journal, agent },
@@ -109,10 +104,6 @@ export class SessionDriver implements SessionParts {
 
   get config(): SessionConfig {
     return this.agent.config;
-  }
-
-  get error(): ReinsError | undefined {
-    return this.#error;
   }
 
   /** Whether the machine is on its way to a final state, or in one. */
@@ -141,56 +132,44 @@ export class SessionDriver implements SessionParts {
     const { status, context } = this.actor.getSnapshot();
     if (context.end === 'closed')
       throw new ReinsError('session_closed', `Session "${this.id}" is closed. Continue it with openSession().`);
-    if (context.end === 'retired' || status !== 'active') throw sessionRetired(this.id, this.#error);
+    if (context.end === 'retired' || status !== 'active') throw sessionRetired(this.id, this.error);
   }
 
   /** Queues a new turn. */
   accept: TurnQueue['add'] = (id, input: TurnInput, more) =>
     this.queue.add(id, this.#unstoredMode ? { ...input, runPermissions: this.#unstoredMode } : input, more);
 
-  currentTurn(): TurnDriver | undefined {
-    return this.queue.current;
-  }
-
   beginTurn(): TurnDriver | undefined {
     if (this.queue.first || !this.actor.getSnapshot().hasTag('takesAgentWork')) return undefined;
     return this.accept(randomUUID(), { prompt: '', origin: 'agent' }).driver;
   }
 
-  callTool(call: ToolCall, ask: AgentTurn['ask']): Promise<ToolResult> {
-    const { config, cwd } = this.agent;
-    const { clock } = this.services;
-    return callTool(call, { sessionId: this.id, config, cwd, clock, term: this.#term, turn: this.queue.current, ask });
-  }
-
   noteLoss(error: ReinsError): void {
-    this.#error ??= error;
+    this.error ??= error;
   }
 
   endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void {
     const { conversation, launchError } = this.agent;
-    const { failure } = this.journal;
-    const errors = {
-      lost: this.#error,
-      closed: this.#error,
-      not_woken: launchError,
-      not_stored: failure,
-      retracted: failure,
+    const circumstances = {
+      nativeId: conversation?.nativeId,
+      loss: this.error,
+      failure: this.journal.failure,
+      launchError,
     };
     this.slots.freeTurn();
-    const error = this.queue.current?.[effect](verdict, { nativeId: conversation?.nativeId, errors });
+    const error = this.queue.current?.[effect](verdict, circumstances);
     if (verdict.retire && error) this.noteLoss(error);
   }
 
   /** The handler gets a request once everybody can see it. */
   announceRequest(id: string): void {
     const turn = this.queue.current as TurnDriver;
-    const request = turn.requests.announce(id);
     const { onRequest } = this.config.options;
+    turn.requests.announce(id);
     void this.journal.synced().then(() => {
-      const open = turn.requests.get(id);
-      if (onRequest) void open?.consult(onRequest, request, (message) => turn.warn('request_handler', message));
-      else if (open && !this.feed.hasReaders) this.services.liveEvents.warnIfUnheard(this.id);
+      if (!turn.requests.has(id)) return;
+      if (onRequest) turn.requests.consult(id, onRequest, (message) => turn.warn('request_handler', message));
+      else if (!this.feed.hasReaders) this.services.liveEvents.warnIfUnheard(this.id);
     });
   }
 
@@ -212,7 +191,7 @@ export class SessionDriver implements SessionParts {
       null,
       end === 'closed'
         ? { type: 'session.closed', data: { reason: 'closed' } }
-        : { type: 'session.retired', data: { error: (this.#error as ReinsError).toJSON() } },
+        : { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } },
     );
   }
 

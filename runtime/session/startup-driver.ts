@@ -26,7 +26,7 @@ interface StartupParts {
   createdAt: number;
   store: Store;
   journal: Pick<Journal, 'patch' | 'synced' | 'close'>;
-  agent: Pick<SessionAgent, 'config' | 'launchError' | 'restore' | 'announceReady' | 'unmakePlace'>;
+  agent: Readonly<Pick<SessionAgent, 'config' | 'launchError' | 'restore' | 'announceReady' | 'unmakePlace'>>;
   /** Takes over what the store has of a session that is reopened. */
   reopen(stored: StoredSession, waiting: StoredTurn[]): void;
 }

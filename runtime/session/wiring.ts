@@ -26,11 +26,10 @@ import type { StartupDriver } from './startup-driver.js';
 export interface SessionParts extends AgentParts {
   services: Pick<Services, 'store'>;
   journal: Journal;
-  queue: TurnQueue;
+  queue: Readonly<TurnQueue>;
   slots: SessionSlots;
   startup: StartupDriver;
-  /** Why the session is ending, unless that was asked for. */
-  error: ReinsError | undefined;
+  readonly error?: ReinsError;
   endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void;
   announceRequest(id: string): void;
   announceAsleep(): void;
@@ -75,7 +74,7 @@ const wiredRequest = requestMachine.provide({
   actions: {
     tellAgent,
     announce: (scope, id) => parts(scope).announceRequest(id),
-    reportRejection: (scope, id) => turn(scope).requests.get(id)?.reportRejection(),
+    reportRejection: (scope, id) => turn(scope).requests.reportRejection(id),
     settle: (scope, { id, end }) => turn(scope).settleRequest(id, end),
   },
 });

@@ -5,7 +5,7 @@ import type { Reply } from '../../machines/requests.js';
 import type { Clock } from '../../machines/timeouts.js';
 import type { LeaseTerm } from '../../store/store.js';
 import { deferred } from '../deferred.js';
-import { abortingWith, untilAborted } from '../on-abort.js';
+import { abortAfter, abortingWith, untilAborted } from '../on-abort.js';
 import { defined } from '../options/parse.js';
 import type { SessionConfig } from '../options/session-config.js';
 import type { HostTool, ToolContext } from './tool.js';
@@ -14,10 +14,9 @@ import type { HostTool, ToolContext } from './tool.js';
 const MAX_RESULT_CHARACTERS = 30_000;
 
 /** Where a host tool is called. */
-interface CallSite {
+export interface CallSite {
   sessionId: string;
-  config: Pick<SessionConfig, 'tools' | 'options'>;
-  cwd: string;
+  agent: { config: Pick<SessionConfig, 'tools' | 'options'>; cwd: string };
   clock: Clock;
   term?: LeaseTerm;
   /** The session's latest turn. Its signal aborts when it is being stopped. */
@@ -26,10 +25,9 @@ interface CallSite {
 }
 
 /** Runs the model's call of a host tool: checks it, puts it through the permission mode, and bounds it. It never rejects. */
-export async function callTool(
-  call: ToolCall,
-  { sessionId, config, cwd, clock, term, turn, ask }: CallSite,
-): Promise<ToolResult> {
+export async function callTool(call: ToolCall, site: CallSite): Promise<ToolResult> {
+  const { sessionId, clock, term, turn, ask } = site;
+  const { config, cwd } = site.agent;
   try {
     const tool = config.tools.get(call.name);
     if (!tool) throw new Error(`There is no tool "${call.name}".`);
@@ -68,15 +66,13 @@ async function approval(
 
 async function run(tool: HostTool, input: unknown, context: ToolContext, clock: Clock): Promise<unknown> {
   const late = abortingWith(context.signal);
-  const timer = clock.setTimeout(
-    () => late.abort(new Error(`The tool took more than ${tool.timeoutMs} ms, and was told to stop.`)),
+  const clear = abortAfter(
+    late,
+    clock,
     tool.timeoutMs,
+    new Error(`The tool took more than ${tool.timeoutMs} ms, and was told to stop.`),
   );
-  try {
-    return await untilAborted(late.signal, () => tool.run(input, { ...context, signal: late.signal }));
-  } finally {
-    clock.clearTimeout(timer);
-  }
+  return untilAborted(late.signal, () => tool.run(input, { ...context, signal: late.signal })).finally(clear);
 }
 
 function bounded(text: string): string {

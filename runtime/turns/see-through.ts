@@ -1,14 +1,13 @@
 import { ReinsError } from '../../machines/errors.js';
 import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
 import type { LiveSessions } from '../live-sessions.js';
-import { onAbort } from '../on-abort.js';
 import type { PreparedTurn } from '../options/turn-options.js';
 import { liveSource } from '../reading/live-source.js';
 import type { TurnSource } from '../reading/sources.js';
 import { askAgain } from '../requests/ask-again.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { sendTurn } from '../session.js';
-import { Turn } from '../turn.js';
+import { cancellableOutcome, Turn } from '../turn.js';
 import { type Standing, standingOf, successorId } from './standing.js';
 
 const PREFACE =
@@ -48,26 +47,20 @@ export async function seeThrough<Output>(
       const next = sendTurn<Output>(session, Promise.resolve(promptAfter(turn.id, prepared)));
       return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
     }
-    await askAgain(sessions, session, needs, prepared).catch(withUsage);
+    await askAgain(session, needs, prepared).catch(withUsage);
     const after = await standing();
     return after && takeUp({ ...after, needs: undefined });
   };
 
   let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
-  while ((await isInterrupted(last.turn, prepared.signal)) && !session.isEnding) {
+  // A turn that a response began has no signal of its own, so the caller's is passed on.
+  while ((await cancellableOutcome(last.turn, prepared.signal)).status === 'interrupted' && !session.isEnding) {
     const now = sessions.closing.aborted ? undefined : await standing();
     const next = now && (await takeUp(now));
     if (!next || next.turn.id === last.turn.id) break;
     last = next;
   }
   return last;
-}
-
-/** Waits for a turn's end. One that a response began has no signal of its own, so the caller's is passed on. */
-async function isInterrupted(turn: Turn, signal: AbortSignal | undefined): Promise<boolean> {
-  const cancel = (): void => void turn.cancel().catch(() => {});
-  if (signal?.aborted) cancel();
-  return (await turn.outcome().finally(onAbort(signal, cancel))).status === 'interrupted';
 }
 
 /** It quotes the task, since nothing shows that the agent kept the first prompt. */

@@ -5,7 +5,7 @@ import type { PreparedTurn } from '../options/turn-options.js';
 import type { SessionSource, TurnSource } from '../reading/sources.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import type { LiveTurn } from './turn-cache.js';
-import { turnInProgress } from './turn-error.js';
+import { abortedBefore, turnInProgress } from './turn-error.js';
 import { recordOf, refuseOtherInput } from './turn-input.js';
 
 /** Accepts a turn, or finds the one that has its id already. Calls for one session must not overlap. */
@@ -41,9 +41,7 @@ function begin(session: SessionDriver, { id, input, schema, signal, whenBusy }: 
   session.refuseEnded();
   const { active } = session.queue;
   if (whenBusy !== 'queue' && active) throw turnInProgress(active.id);
-  if (signal?.aborted) {
-    throw new ReinsError('cancelled', 'The signal had aborted, so nothing was sent.', { cause: signal.reason });
-  }
+  if (signal?.aborted) throw abortedBefore('sent', signal);
   const turnId = id ?? randomUUID();
   session.trace?.sending(turnId);
   const { turn, driver } = session.accept(turnId, input, { named: id !== undefined, schema });

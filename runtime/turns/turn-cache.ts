@@ -14,6 +14,9 @@ export interface LiveTurn extends TurnSource {
   refusal?: ReinsError;
 }
 
+/** The controls of a turn that has ended. */
+export const ENDED = { cancel: (): boolean => false, steer: (): Promise<void> => Promise.reject(notRunning()) };
+
 interface Entry {
   turn: LiveTurn;
   ended: Deferred<TurnEnding>;
@@ -25,7 +28,8 @@ export class TurnCache {
   readonly #capacity: number;
   readonly #entries = new Map<string, Entry>();
   readonly #requests = new Map<string, Settled>();
-  #cached = 0;
+  /** The ids of the ended turns, oldest first. */
+  readonly #ended = new Set<string>();
   /** Whether a turn has left the cache. */
   hasEvicted = false;
 
@@ -72,7 +76,7 @@ export class TurnCache {
 
   /** Drops the ended turns, which the store has. */
   forget(): void {
-    while (this.#cached > 0) this.#evictOldest();
+    while (this.#ended.size > 0) this.#evictOldest();
   }
 
   /** Records a terminal event once it is published. */
@@ -80,22 +84,16 @@ export class TurnCache {
     const { turn, ended } = this.#entries.get(turnId as string) as Entry;
     turn.end = { seq, outcome: data };
     // Lets go of the driver and all that it holds.
-    turn.cancel = () => false;
-    turn.steer = () => Promise.reject(notRunning());
+    Object.assign(turn, ENDED);
     ended.resolve(turn.end);
-    if (++this.#cached > this.#capacity) this.#evictOldest();
-  }
-
-  #oldestEnded(): [string, Entry] {
-    for (const entry of this.#entries) if (entry[1].turn.end) return entry;
-    throw new Error('No turn has ended.');
+    if (this.#ended.add(turn.id).size > this.#capacity) this.#evictOldest();
   }
 
   #evictOldest(): void {
-    const [id, { requestIds }] = this.#oldestEnded();
+    const [id = ''] = this.#ended;
+    for (const requestId of this.#entries.get(id)?.requestIds ?? []) this.#requests.delete(requestId);
     this.#entries.delete(id);
-    this.#cached--;
+    this.#ended.delete(id);
     this.hasEvicted = true;
-    for (const requestId of requestIds) this.#requests.delete(requestId);
   }
 }

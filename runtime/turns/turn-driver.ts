@@ -1,22 +1,20 @@
-import type { ActorRefFrom } from 'xstate';
+import type { ActorRefFrom, AnyActorRef } from 'xstate';
 import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
 import type { Activity } from '../../machines/agent-messages.js';
 import type { CommandResult } from '../../machines/command-machine.js';
 import { messageOf, ReinsError } from '../../machines/errors.js';
 import type { AgentEvent, EventDraft, OutcomeData, TurnEnd, TurnInput } from '../../machines/events.js';
 import type { RequestEnd } from '../../machines/request-machine.js';
-import type { Ask, PermissionMode } from '../../machines/requests.js';
+import type { PermissionMode } from '../../machines/requests.js';
 import type { Clock, Timeouts } from '../../machines/timeouts.js';
 import type { turnMachine } from '../../machines/turn-machine.js';
 import { type Review, requestActorId, type TurnEvent } from '../../machines/turn-setup.js';
-import type { TurnCause, TurnMachineOutput } from '../../machines/turn-verdict.js';
+import type { TurnMachineOutput } from '../../machines/turn-verdict.js';
 import type { Journal } from '../../store/journal.js';
 import type { SessionConfig } from '../options/session-config.js';
-import type { RequestActor, RequestDriver } from '../requests/request-driver.js';
 import { TurnRequests } from '../requests/turn-requests.js';
 import type { Schema } from '../schema/compile-schema.js';
 import { narrower, type Permissions } from '../session/permissions.js';
-import type { Reach } from '../session/reach.js';
 import type { Secrets } from '../session/secrets.js';
 import { Attempts } from './attempts.js';
 import { Steers } from './steers.js';
@@ -44,7 +42,7 @@ export interface TurnParts {
   sessionId: string;
   config: Pick<SessionConfig, 'settings' | 'capabilities'>;
   clock: Required<Clock>;
-  journal: Pick<Journal, 'append' | 'amend' | 'retract' | 'synced'>;
+  journal: Pick<Journal, 'append' | 'revise' | 'retract' | 'synced'>;
   cache: TurnCache;
   secrets: Secrets;
   permissions: Permissions;
@@ -53,8 +51,10 @@ export interface TurnParts {
 /** What a session knows of its turn's end. */
 export interface Circumstances {
   nativeId?: string;
-  /** The session's own errors, under each cause that they would explain. */
-  errors: Partial<Record<TurnCause, ReinsError>>;
+  /** Why the session is ending, why its store fails, and why its agent could not be launched. */
+  loss?: ReinsError;
+  failure?: ReinsError;
+  launchError?: ReinsError;
 }
 
 /** The payloads of one turn, and the effects that use them. `turnMachine` decides when each effect happens. */
@@ -67,10 +67,11 @@ export class TurnDriver {
   readonly #parts: TurnParts;
   readonly #mode: PermissionMode;
   readonly #timeouts: Timeouts;
-  readonly #output: TurnOutput;
-  readonly #attempts: Attempts;
+  readonly output: TurnOutput;
+  readonly attempts: Attempts;
   readonly #stopping = new AbortController();
-  #actor?: TurnActor;
+  /** Its machine, from the moment that its session invokes that. */
+  actor?: TurnActor;
   #announced = false;
   /** The latest failure, which the machine hears of without its text. */
   #failure?: ReinsError;
@@ -87,24 +88,20 @@ export class TurnDriver {
     // A stored turn may meet a session whose mode has been narrowed since.
     this.#mode = narrower(input.permissions ?? input.runPermissions ?? settings.permissions, settings.permissions);
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
-    this.#output = new TurnOutput(publish, secrets.all, secrets.redact);
-    this.#attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
+    this.output = new TurnOutput(publish, secrets.all, secrets.redact);
+    this.attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
     this.requests = new TurnRequests({
       ...{ sessionId, turnId: id, input, mode: this.#mode, timeouts: this.#timeouts, permissions, publish },
       redact: secrets.redact,
       synced: () => journal.synced(),
       actorOf: (requestId) => this.requestActor(requestId),
+      undelivered: (error) => this.noteFailure(error),
     });
-  }
-
-  /** Its machine, from the moment that its session invokes that. */
-  get actor(): TurnActor | undefined {
-    return this.#actor;
   }
 
   /** Whether its machine runs, and its result is not known yet. */
   get isOpen(): boolean {
-    const snapshot = this.#actor?.getSnapshot();
+    const snapshot = this.actor?.getSnapshot();
     return snapshot?.status === 'active' && snapshot.matches('active');
   }
 
@@ -114,16 +111,16 @@ export class TurnDriver {
   }
 
   attach(actor: TurnActor): void {
-    this.#actor = actor;
+    this.actor = actor;
   }
 
   tell(event: TurnEvent): void {
-    if (this.#actor?.getSnapshot().status === 'active') this.#actor.send(event);
+    if (this.actor?.getSnapshot().status === 'active') this.actor.send(event);
   }
 
-  requestActor(requestId: string): RequestActor | undefined {
-    const snapshot = this.#actor?.getSnapshot();
-    return snapshot?.children[requestActorId(snapshot.context, requestId)] as RequestActor | undefined;
+  requestActor(requestId: string): AnyActorRef | undefined {
+    const snapshot = this.actor?.getSnapshot();
+    return snapshot?.children[requestActorId(snapshot.context, requestId)];
   }
 
   /** Resolves when the agent has taken the text. */
@@ -138,11 +135,6 @@ export class TurnDriver {
     if (this.steers.hasNext) this.tell({ type: 'steer' });
   }
 
-  /** Keeps a steer for the next prompt, as the agent can take none during this one. */
-  holdSteer(text: string): void {
-    this.#attempts.hold(text);
-  }
-
   settleSteer(result: CommandResult): void {
     const { text, error } = this.steers.settle(result);
     if (result === 'acknowledged')
@@ -153,8 +145,8 @@ export class TurnDriver {
   /** The next prompt: the caller's, a repair or a held steer. */
   takePrompt(): Omit<AgentTurn, 'emit' | 'ask' | 'end'> {
     const { model, providerOptions } = this.accepted.input;
-    this.#output.beginAttempt();
-    return { ...this.#attempts.take(), model, providerOptions, permissions: this.#mode };
+    this.output.beginAttempt();
+    return { ...this.attempts.take(), model, providerOptions, permissions: this.#mode };
   }
 
   announceStart(): void {
@@ -166,23 +158,18 @@ export class TurnDriver {
   /** Publishes an adapter's event. Gives the activity that it shows, if that is news to the machine's silence timer. */
   addOutput(event: AgentEvent): Activity | undefined {
     try {
-      this.#output.add(event);
+      this.output.add(event);
     } catch (error) {
       this.warn('bad_event', `The adapter's "${event?.type}" event was dropped: ${messageOf(error)}`);
     }
     if (this.#timeouts.silence === undefined) return undefined;
     this.clock.heard();
-    const activity = this.#output.hasOpenTool ? 'tool' : 'heard';
-    return this.#actor?.getSnapshot().context.activity === activity ? undefined : activity;
+    const activity = this.output.hasOpenTool ? 'tool' : 'heard';
+    return this.actor?.getSnapshot().context.activity === activity ? undefined : activity;
   }
 
   warn(code: string, message: string): void {
     if (this.isOpen) this.#publish({ type: 'warning', data: { code, message: this.#parts.secrets.redact(message) } });
-  }
-
-  addRequest(ask: Ask, reach: Reach): RequestDriver {
-    this.#output.flush();
-    return this.requests.add(ask, reach);
   }
 
   settleRequest(id: string, end: RequestEnd): void {
@@ -202,14 +189,14 @@ export class TurnDriver {
 
   /** Keeps the agent's answer, and says whether that needs a review. */
   noteResult(result: TurnResult): boolean {
-    this.#attempts.answered(result, this.#output.text);
-    if (result.status !== 'completed' && this.#attempts.hasUnsentInput)
+    this.attempts.answered(result, this.output.text);
+    if (result.status !== 'completed' && this.attempts.hasUnsentInput)
       this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');
-    return this.#attempts.needsReview;
+    return this.attempts.needsReview;
   }
 
   async review(): Promise<Review> {
-    const { review, error } = await this.#attempts.review().catch((cause: unknown) => ({
+    const { review, error } = await this.attempts.review().catch((cause: unknown) => ({
       review: 'invalid' as const,
       error: ReinsError.wrap(cause, 'invalid_output', 'The schema threw', { uncertain: true }),
     }));
@@ -228,13 +215,13 @@ export class TurnDriver {
       cache.refuse(this.id, error as ReinsError, true);
     } else {
       if (cause === 'not_stored') cache.refuse(this.id, error as ReinsError, false);
-      this.#output.flush();
-      const { answer } = this.#attempts;
+      this.output.flush();
+      const { answer } = this.attempts;
       const data: OutcomeData = secrets.redact({
         status,
         ...(status === 'completed' && answer),
-        text: answer.text ?? this.#output.text,
-        usage: this.#output.usage,
+        text: answer.text ?? this.output.text,
+        usage: this.output.usage,
         denied: this.requests.denied,
         nativeId: circumstances.nativeId,
         error: error?.toJSON(),
@@ -249,23 +236,14 @@ export class TurnDriver {
   /** Replaces its success, which nobody has seen, with the machine's new verdict. */
   revise(verdict: TurnMachineOutput, circumstances: Circumstances): ReinsError | undefined {
     const error = this.#explain(verdict, circumstances);
-    const status = verdict.status as TurnEnd;
-    this.#parts.journal.amend((event) =>
-      event.type === 'turn.completed' && event.turnId === this.id
-        ? ({
-            ...event,
-            type: `turn.${status}`,
-            data: { ...event.data, status, error: error?.toJSON() },
-          } as typeof event)
-        : event,
-    );
+    this.#parts.journal.revise(this.id, verdict.status as TurnEnd, error?.toJSON());
     return error;
   }
 
-  #explain(verdict: TurnMachineOutput, { errors }: Circumstances): ReinsError | undefined {
-    const { count } = this.#attempts;
-    const causes = { ...errors, answer_uncertain: this.requests.undelivered };
-    const error = verdict.cause in causes ? causes[verdict.cause] : this.#failure;
+  #explain(verdict: TurnMachineOutput, { loss, failure, launchError }: Circumstances): ReinsError | undefined {
+    const { count } = this.attempts;
+    const outside = { lost: loss, closed: loss, not_stored: failure, retracted: failure, not_woken: launchError };
+    const error = verdict.cause in outside ? outside[verdict.cause as keyof typeof outside] : this.#failure;
     const explained = turnError(verdict, { error, promptSent: count > 0 || this.#announced, timeouts: this.#timeouts });
     // Whatever became of a later prompt, the agent has acted on the first.
     return count > 1 ? explained?.with({ uncertain: true }) : explained;

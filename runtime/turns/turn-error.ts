@@ -129,3 +129,15 @@ export function leaseLost(sessionId: string): ReinsError {
       'Check the workspace, then continue with openSession().',
   );
 }
+
+/** The error for a response to a request that is settled. */
+export function settledError(id: string, status: 'resolved' | 'expired'): ReinsError {
+  return status === 'resolved'
+    ? new ReinsError('already_resolved', `Request "${id}" has been answered already.`)
+    : new ReinsError('request_expired', `Request "${id}" has expired: the agent no longer waits for it.`);
+}
+
+/** The error for a call whose signal aborted before it had done anything. */
+export function abortedBefore(what: 'started' | 'sent', signal: AbortSignal | undefined): ReinsError {
+  return new ReinsError('cancelled', `The signal had aborted, so nothing was ${what}.`, { cause: signal?.reason });
+}

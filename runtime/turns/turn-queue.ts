@@ -24,17 +24,13 @@ interface QueueParts extends TurnParts {
 
 /** The turns of a session in order: the one that has the machine, and those that wait for it. */
 export class TurnQueue {
+  /** The turn that the machine runs, or ran last. */
+  current?: TurnDriver;
   readonly #parts: QueueParts;
   readonly #waiting: TurnDriver[] = [];
-  #current?: TurnDriver;
 
   constructor(parts: QueueParts) {
     this.#parts = parts;
-  }
-
-  /** The turn that the machine runs, or ran last. */
-  get current(): TurnDriver | undefined {
-    return this.#current;
   }
 
   /** The turn that comes next. */
@@ -44,7 +40,7 @@ export class TurnQueue {
 
   /** The turn that runs, or else the first that waits. */
   get active(): TurnDriver | undefined {
-    return this.#current?.actor?.getSnapshot().status === 'active' ? this.#current : this.first;
+    return this.current?.actor?.getSnapshot().status === 'active' ? this.current : this.first;
   }
 
   /** Accepts a new turn. */
@@ -76,12 +72,12 @@ export class TurnQueue {
   }
 
   take(): void {
-    this.#current = this.#waiting.shift();
+    this.current = this.#waiting.shift();
   }
 
   /** Lets go of the last turn. */
   forget(): void {
-    this.#current = undefined;
+    this.current = undefined;
   }
 
   /** Gives every waiting turn an event, such as the session's close. */
