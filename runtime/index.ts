@@ -1,8 +1,8 @@
 export { type HarnessAgentLike, type HarnessOptions, harnessAdapter } from '../adapters/harness/index.js';
-export type { JsonSchema, ModelInfo } from '../machines/abilities.js';
-export type { Adapter, Auth, Billing } from '../machines/adapter.js';
-export type { Capabilities, Support } from '../machines/capabilities.js';
-export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/errors.js';
+export type { JsonSchema, ModelInfo } from '../machines/contract/abilities.js';
+export type { Adapter, Auth, Billing } from '../machines/contract/adapter.js';
+export type { Capabilities, Support } from '../machines/contract/capabilities.js';
+export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/contract/errors.js';
 export {
   type EventData,
   type EventType,
@@ -10,8 +10,7 @@ export {
   type ReinsEvent,
   type TerminalEvent,
   type TurnEnd,
-  type Usage,
-} from '../machines/events.js';
+} from '../machines/contract/events.js';
 export {
   type Action,
   type Answers,
@@ -24,40 +23,41 @@ export {
   type Request,
   type RequestStatus,
   type Response,
-} from '../machines/requests.js';
-export type { Clock, Timeouts } from '../machines/timeouts.js';
+} from '../machines/contract/requests.js';
+export type { Clock, Timeouts } from '../machines/contract/timeouts.js';
+export type { Usage } from '../machines/contract/usage.js';
 export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
-export { type Agent, agent } from './agent.js';
-export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './agents/agents.js';
-export * from './built-in.js';
-export type { Limits, WorkLimits } from './capacity/capacity.js';
-export { createRuntime } from './create-runtime.js';
-export type { Diagnosis } from './diagnose.js';
-export type { Dispatcher } from './dispatcher.js';
-export type { Place } from './mailbox.js';
-export { openStore } from './open-store.js';
-export type { McpServerOptions } from './options/mcp-servers.js';
-export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './options/place-options.js';
-export type { Prompt, PromptPart } from './options/prompt.js';
-export type { Inspector, RuntimeOptions } from './options/runtime-options.js';
+export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './api/agents.js';
+export * from './api/built-in.js';
+export { createRuntime } from './api/create-runtime.js';
+export type { Diagnosis } from './api/diagnose.js';
+export type { Dispatcher } from './api/dispatcher.js';
+export { openStore } from './api/open-store.js';
+export type { RunOptions, RunResult } from './api/run/run.js';
+export type { Runtime } from './api/runtime.js';
+export type { Session } from './api/session.js';
+export type { SessionView, Snapshot } from './api/session-view.js';
+export { Transcript, type TranscriptRow } from './api/transcript.js';
+export type { Outcome, Turn, TurnOutcome, TurnText } from './api/turn.js';
+export type { Worktree } from './api/worktree.js';
+export type { Limits, WorkLimits } from './core/capacity/capacity.js';
+export type { SessionStatus } from './core/events/sources.js';
+export type { StreamOptions } from './core/events/streams.js';
+export type { McpServerOptions } from './core/options/mcp-servers.js';
+export type { Prompt, PromptPart } from './core/options/prompt.js';
+export type { Inspector, RuntimeOptions } from './core/options/runtime-options.js';
 export type {
   AgentOptions,
   ForkOptions,
   RequestHandler,
   SessionOptions,
   SessionOverrides,
-} from './options/session-options.js';
-export type { SkillOption } from './options/skills.js';
-export type { TurnOptions } from './options/turn-options.js';
-export type { Worktree } from './places/worktree.js';
-export type { SessionStatus } from './reading/sources.js';
-export type { StreamOptions } from './reading/streams.js';
-export type { Retention } from './retention.js';
-export type { RunOptions, RunResult } from './run.js';
-export type { Runtime } from './runtime.js';
-export type { SchemaSource } from './schema/compile-schema.js';
-export type { Session } from './session.js';
-export type { SessionView, Snapshot } from './session-view.js';
-export { type Tool, type ToolContext, tool } from './tools/tool.js';
-export { Transcript, type TranscriptRow } from './transcript.js';
-export type { Outcome, Turn, TurnOutcome, TurnText } from './turn.js';
+} from './core/options/session-options.js';
+export type { SkillOption } from './core/options/skills.js';
+export type { TurnOptions } from './core/options/turn-options.js';
+export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './core/options/workspace-options.js';
+export type { SchemaSource } from './core/schema/compile-schema.js';
+export type { Place } from './core/session/owner-calls.js';
+export type { Retention } from './core/session/retention.js';
+export { type Agent, agent } from './core/stored-agents/declared-agent.js';
+export { type Tool, type ToolContext, tool } from './core/tools/tool.js';

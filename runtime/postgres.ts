@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { ReinsError } from '../machines/errors.js';
+import { ReinsError } from '../machines/contract/index.js';
 import { openPostgres } from '../store/postgres/open-postgres-store.js';
 import type { Store } from '../store/store.js';
-import { janitor, recovered } from './open-store.js';
-import { parse } from './options/parse.js';
+import { janitor, recovered } from './api/open-store.js';
+import { parse } from './core/options/parse.js';
 
 /** The options of `openPostgresStore`. */
 export interface PostgresOptions {

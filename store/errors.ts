@@ -1,4 +1,4 @@
-import { ReinsError } from '../machines/errors.js';
+import { ReinsError } from '../machines/contract/index.js';
 import type { HeldBy } from './store.js';
 
 /** Another connection holds a lock, or the server is away. Unlike other failures, this is worth waiting out. */

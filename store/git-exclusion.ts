@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { messageOf } from '../machines/errors.js';
+import { messageOf } from '../machines/contract/index.js';
 
 const HEADING = "# Reins' own files";
 

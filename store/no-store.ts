@@ -1,4 +1,4 @@
-import { ReinsError } from '../machines/errors.js';
+import { ReinsError } from '../machines/contract/index.js';
 import { noSuchSession } from './errors.js';
 import type { Store } from './store.js';
 

@@ -1,7 +1,14 @@
-import type { Conversation } from '../machines/adapter.js';
-import type { OutcomeData, ReinsEvent, TurnInput, Usage } from '../machines/events.js';
-import type { PermissionMode, Request, RequestStatus } from '../machines/requests.js';
-import type { Stored } from './delta-run.js';
+import type {
+  Conversation,
+  OutcomeData,
+  PermissionMode,
+  ReinsEvent,
+  Request,
+  RequestStatus,
+  TurnInput,
+  Usage,
+} from '../machines/contract/index.js';
+import type { Stored } from './journal/delta-run.js';
 
 /** Where a stored session stands. */
 export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';

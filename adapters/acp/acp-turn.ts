@@ -1,12 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import type { ToolCall as HostCall, Part, ToolDefinition, ToolResult } from '../../machines/abilities.js';
-import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
-import type { ReinsError } from '../../machines/errors.js';
-import type { AgentEvent, Usage } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
-import type { Ask, Reply } from '../../machines/requests.js';
-import type { JsonObject } from '../json-lines.js';
-import { RpcError } from '../json-rpc.js';
+import type {
+  AgentEvent,
+  AgentTurn,
+  Ask,
+  Files,
+  ToolCall as HostCall,
+  Part,
+  ReinsError,
+  Reply,
+  ToolDefinition,
+  ToolResult,
+  TurnResult,
+  Usage,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
+import { RpcError } from '../shared/json-rpc.js';
 import { modelStopFailure, promptFailure, stopFailure } from './failures.js';
 import { type Chunk, PromptReply, type ToolCall, type Update } from './frames.js';
 import { modelChanged } from './models.js';

@@ -1,8 +1,16 @@
-import type { ModelInfo, Part, ToolCall, ToolResult } from '../../machines/abilities.js';
-import type { AgentHost, AgentSettings, AgentTurn, Connection } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
-import { JsonRpc, RpcError, type RpcRequest } from '../json-rpc.js';
+import {
+  type AgentHost,
+  type AgentSettings,
+  type AgentTurn,
+  type Connection,
+  type ModelInfo,
+  type Part,
+  ReinsError,
+  type ToolCall,
+  type ToolResult,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
+import { JsonRpc, RpcError, type RpcRequest } from '../shared/json-rpc.js';
 import { AcpTurn } from './acp-turn.js';
 import { drain } from './drain.js';
 import { ConfigUpdate, SessionUpdate, Withdrawal } from './frames.js';

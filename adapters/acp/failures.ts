@@ -1,7 +1,7 @@
-import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import { CUT_OFF } from '../failures.js';
-import { RpcError } from '../json-rpc.js';
-import { classifyModelFailure, codeOfStopReason, type FailureClass } from '../model-failures.js';
+import type { ErrorCode, ReinsError } from '../../machines/contract/index.js';
+import { CUT_OFF } from '../shared/failures.js';
+import { RpcError } from '../shared/json-rpc.js';
+import { classifyModelFailure, codeOfStopReason, type FailureClass } from '../shared/model-failures.js';
 import { ErrorData } from './frames.js';
 import type { Dialect } from './preset.js';
 

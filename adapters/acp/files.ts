@@ -1,12 +1,10 @@
 import { isAbsolute, join } from 'node:path';
 import type { z } from 'zod';
-import type { AgentSettings } from '../../machines/adapter.js';
-import type { AgentEventData } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
-import { RpcError } from '../json-rpc.js';
-import { unifiedDiff } from '../unified-diff.js';
-import { readWorkspaceFile } from '../workspace-file.js';
-import { pathsWithin } from '../workspace-paths.js';
+import type { AgentEventData, AgentSettings, Files } from '../../machines/contract/index.js';
+import { RpcError } from '../shared/json-rpc.js';
+import { unifiedDiff } from '../shared/unified-diff.js';
+import { readWorkspaceFile } from '../shared/workspace-file.js';
+import { pathsWithin } from '../shared/workspace-paths.js';
 import { RPC_CODES } from './failures.js';
 import type { ReadRequest, WriteRequest } from './frames.js';
 

@@ -1,4 +1,4 @@
-import { HOST_TOOL_SERVER, type ToolDefinition } from '../../machines/abilities.js';
+import { HOST_TOOL_SERVER, type ToolDefinition } from '../../machines/contract/index.js';
 import type { ToolCall } from './frames.js';
 
 const QUALIFIED = new RegExp(`^(?:mcp_+)?${HOST_TOOL_SERVER}(?:__|[_./:])(.+)$`);

@@ -1,4 +1,4 @@
-import type { Adapter } from '../../machines/adapter.js';
+import type { Adapter } from '../../machines/contract/index.js';
 import { checkPlace, type PresetOptions } from './options.js';
 import type { Preset } from './preset.js';
 import { anyCommand } from './presets/any-command.js';

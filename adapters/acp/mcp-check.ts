@@ -1,9 +1,13 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import type { McpServer } from '../../machines/abilities.js';
-import type { AgentHost, AgentSettings } from '../../machines/adapter.js';
-import { messageOf, ReinsError } from '../../machines/errors.js';
-import { type JsonObject, parseJsonObject } from '../json-lines.js';
-import { JsonRpc, RpcError } from '../json-rpc.js';
+import {
+  type AgentHost,
+  type AgentSettings,
+  type McpServer,
+  messageOf,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import { type JsonObject, parseJsonObject } from '../shared/json-lines.js';
+import { JsonRpc, RpcError } from '../shared/json-rpc.js';
 import { mayBeProxied } from './mcp-servers.js';
 
 const HELLO = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'reins', version: '1' } };

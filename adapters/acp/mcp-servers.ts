@@ -1,6 +1,5 @@
-import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
-import { isLoopback } from '../proxy.js';
+import { HOST_TOOL_SERVER, type McpServer, ReinsError } from '../../machines/contract/index.js';
+import { isLoopback } from '../shared/proxy.js';
 import type { Handshake } from './frames.js';
 
 /** MCP servers by name. */

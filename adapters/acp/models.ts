@@ -1,7 +1,5 @@
-import type { ModelInfo } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { AgentEvent } from '../../machines/events.js';
-import type { JsonRpc } from '../json-rpc.js';
+import { type AgentEvent, type ModelInfo, ReinsError } from '../../machines/contract/index.js';
+import type { JsonRpc } from '../shared/json-rpc.js';
 import { refusedAs } from './failures.js';
 import { type ConfigOption, OpenedSession } from './frames.js';
 import type { Dialect } from './preset.js';

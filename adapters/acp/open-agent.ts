@@ -1,12 +1,17 @@
 import { z } from 'zod';
-import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
-import type { AgentHost, AgentSettings, Connection, Program } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import { jsonLines } from '../json-lines.js';
-import type { JsonRpc } from '../json-rpc.js';
-import { proxyExemptions } from '../proxy.js';
-import { serveTools } from '../tool-server.js';
-import { checkVersion } from '../version.js';
+import {
+  type AgentHost,
+  type AgentSettings,
+  type Connection,
+  HOST_TOOL_SERVER,
+  type Program,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import { jsonLines } from '../shared/json-lines.js';
+import type { JsonRpc } from '../shared/json-rpc.js';
+import { proxyExemptions } from '../shared/proxy.js';
+import { serveTools } from '../shared/tool-server.js';
+import { checkVersion } from '../shared/version.js';
 import { AcpConnection } from './connection.js';
 import { refusedAs } from './failures.js';
 import { Handshake, OpenedSession } from './frames.js';

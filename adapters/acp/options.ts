@@ -1,7 +1,6 @@
 import { isAbsolute, resolve, sep } from 'node:path';
 import { z } from 'zod';
-import type { AgentSettings } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
 import { requirePorts } from '../executors/ports.js';
 
 /** The schema of a preset's `providerOptions`. */

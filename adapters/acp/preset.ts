@@ -1,10 +1,16 @@
-import type { Adapter, AgentHost, AgentSettings } from '../../machines/adapter.js';
-import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import type { AgentEvent, AgentEventData } from '../../machines/events.js';
-import type { ProcessSpec } from '../../machines/process.js';
-import type { PermissionMode } from '../../machines/requests.js';
-import type { Failure } from '../failures.js';
-import type { RpcError } from '../json-rpc.js';
+import type {
+  Adapter,
+  AgentEvent,
+  AgentEventData,
+  AgentHost,
+  AgentSettings,
+  ErrorCode,
+  PermissionMode,
+  ProcessSpec,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import type { Failure } from '../shared/failures.js';
+import type { RpcError } from '../shared/json-rpc.js';
 import type { ToolCall } from './frames.js';
 import type { Servers } from './mcp-servers.js';
 import type { ToolUse } from './tool-use.js';

@@ -1,4 +1,4 @@
-import type { Part } from '../../machines/abilities.js';
+import type { Part } from '../../machines/contract/index.js';
 import { withoutCommand } from './plain-text.js';
 
 /** A prompt as the protocol's content blocks. Agents differ on which of its texts may hold a command. */

@@ -1,4 +1,4 @@
-import type { Answers, Question } from '../../machines/requests.js';
+import type { Answers, Question } from '../../machines/contract/index.js';
 import type { FormField, FormRequest } from './frames.js';
 
 /** A form as questions, and the way back from their answers to its content. */

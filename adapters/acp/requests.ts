@@ -1,9 +1,6 @@
 import type { z } from 'zod';
-import type { AgentSettings } from '../../machines/adapter.js';
-import { messageOf } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import type { Ask, Reply } from '../../machines/requests.js';
-import { RpcError, type RpcRequest } from '../json-rpc.js';
+import { type AgentSettings, type Ask, type Files, messageOf, type Reply } from '../../machines/contract/index.js';
+import { RpcError, type RpcRequest } from '../shared/json-rpc.js';
 import type { AcpTurn } from './acp-turn.js';
 import { RPC_CODES } from './failures.js';
 import { planWrite, readText } from './files.js';

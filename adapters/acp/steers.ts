@@ -1,6 +1,5 @@
-import type { Part } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
-import { type JsonRpc, RpcError } from '../json-rpc.js';
+import { type Part, ReinsError } from '../../machines/contract/index.js';
+import { type JsonRpc, RpcError } from '../shared/json-rpc.js';
 import { wordsOf } from './failures.js';
 import { SteerReply } from './frames.js';
 import { blocksOf } from './prompt.js';

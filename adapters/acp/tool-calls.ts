@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ToolDefinition } from '../../machines/abilities.js';
-import type { AgentEvent } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
+import type { AgentEvent, Files, ToolDefinition } from '../../machines/contract/index.js';
 import type { ToolCall } from './frames.js';
 import { hostToolNamed } from './host-tools.js';
 import type { McpExtras } from './preset.js';

@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import type { AgentEventData } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
-import type { Action } from '../../machines/requests.js';
-import { unifiedDiff } from '../unified-diff.js';
+import type { Action, AgentEventData, Files } from '../../machines/contract/index.js';
+import { unifiedDiff } from '../shared/unified-diff.js';
 import type { ToolCall } from './frames.js';
 
 /** A tool call in our words. */

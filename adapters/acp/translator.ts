@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentEvent, Usage } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
+import type { AgentEvent, Usage } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { AnyUpdate, type Chunk, type PromptReply } from './frames.js';
 import type { Dialect } from './preset.js';
 

@@ -1,5 +1,5 @@
 import { isAbsolute, join, resolve } from 'node:path';
-import type { Action } from '../../machines/requests.js';
+import type { Action } from '../../machines/contract/index.js';
 import type { ToolInput } from './frames.js';
 
 /** What Claude Code resolves a path against. */

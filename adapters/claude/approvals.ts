@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AgentTurn } from '../../machines/adapter.js';
-import type { Files } from '../../machines/process.js';
-import type { Answers, Ask, Reply } from '../../machines/requests.js';
+import type { AgentTurn, Answers, Ask, Files, Reply } from '../../machines/contract/index.js';
 import { describeAction, type Place } from './actions.js';
 import { findAskRule } from './ask-rules.js';
 import type { ControlChannel } from './control-channel.js';

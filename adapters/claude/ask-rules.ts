@@ -1,5 +1,4 @@
-import type { Files } from '../../machines/process.js';
-import type { Action } from '../../machines/requests.js';
+import type { Action, Files } from '../../machines/contract/index.js';
 import { ALSO_COVERED } from './options.js';
 import { ANY, characters, fitsPattern, type Pattern } from './wildcards.js';
 

@@ -1,5 +1,4 @@
-import type { AgentSettings, Auth, Billing } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentSettings, type Auth, type Billing, ReinsError } from '../../machines/contract/index.js';
 import { isRouting, refuseBareMode } from './environment.js';
 import type { Account, SettingsReport } from './frames.js';
 import type { OwnerSettings } from './settings-files.js';

@@ -1,7 +1,5 @@
-import type { Part } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
+import { type AgentHost, type AgentTurn, type Part, ReinsError } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import type { Place } from './actions.js';
 import { Approvals } from './approvals.js';
 import { ClaudeTurn } from './claude-turn.js';

@@ -1,10 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import type { Part } from '../../machines/abilities.js';
-import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Ask, Reply } from '../../machines/requests.js';
-import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
-import type { JsonObject } from '../json-lines.js';
+import {
+  type AgentTurn,
+  type Ask,
+  NO_USAGE,
+  type Part,
+  ReinsError,
+  type Reply,
+  type TurnResult,
+  totalUsage,
+  type Usage,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { Answer } from './answer.js';
 import type { ControlChannel } from './control-channel.js';
 import { credentialRefused, cutOff, turnFailure } from './failures.js';

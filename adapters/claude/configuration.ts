@@ -1,5 +1,5 @@
-import type { Files } from '../../machines/process.js';
-import { proxyExemptions } from '../proxy.js';
+import type { Files } from '../../machines/contract/index.js';
+import { proxyExemptions } from '../shared/proxy.js';
 import { checkStateFiles } from './billing-guard.js';
 import { buildEnvironment, type Environment, type Folders, foldersOf } from './environment.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';

@@ -1,7 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { HOST_TOOL_SERVER, type JsonSchema, type ModelInfo, type Part } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import {
+  type AgentHost,
+  type AgentTurn,
+  type Connection,
+  HOST_TOOL_SERVER,
+  type JsonSchema,
+  type ModelInfo,
+  type Part,
+  ReinsError,
+} from '../../machines/contract/index.js';
 import { serverStatus } from './mcp-servers.js';
 import type { Started } from './start-claude.js';
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import type { Frame } from './frames.js';
 
 /** Claude Code's reply to one of our requests. */

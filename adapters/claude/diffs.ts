@@ -1,7 +1,6 @@
-import type { AgentEventData } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
-import { unifiedDiff } from '../unified-diff.js';
-import { readWorkspaceFile } from '../workspace-file.js';
+import type { AgentEventData, Files } from '../../machines/contract/index.js';
+import { unifiedDiff } from '../shared/unified-diff.js';
+import { readWorkspaceFile } from '../shared/workspace-file.js';
 import { EditResult, type ToolInput } from './frames.js';
 
 /** The diff that a Write or an Edit would make. An existing file outside the workspace is not read, and has none. */

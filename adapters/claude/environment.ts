@@ -1,6 +1,5 @@
 import { join, resolve } from 'node:path';
-import type { Auth } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type Auth, ReinsError } from '../../machines/contract/index.js';
 import type { ClaudeSettings } from './options.js';
 
 /** The variables of a process. */

@@ -1,4 +1,4 @@
-import type { Part } from '../../machines/abilities.js';
+import type { Part } from '../../machines/contract/index.js';
 
 /**
  * The start of any slash command but `/compact` and a skill's. Claude Code's others change the model, the conversation

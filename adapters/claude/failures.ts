@@ -1,6 +1,6 @@
-import { type ErrorCode, ReinsError } from '../../machines/errors.js';
-import { CUT_OFF, failuresOf } from '../failures.js';
-import { classifyModelFailure } from '../model-failures.js';
+import { type ErrorCode, ReinsError } from '../../machines/contract/index.js';
+import { CUT_OFF, failuresOf } from '../shared/failures.js';
+import { classifyModelFailure } from '../shared/model-failures.js';
 import type { Frame } from './frames.js';
 
 /** What a turn showed before its result, which does not say by itself why it failed. */

@@ -1,6 +1,4 @@
-import { HOST_TOOL_SERVER, type ToolDefinition } from '../../machines/abilities.js';
-import type { AgentHost } from '../../machines/adapter.js';
-import { MAX_TIMEOUT } from '../../machines/timeouts.js';
+import { type AgentHost, HOST_TOOL_SERVER, MAX_TIMEOUT, type ToolDefinition } from '../../machines/contract/index.js';
 import type { ControlChannel } from './control-channel.js';
 import { type Frame, McpRequest } from './frames.js';
 

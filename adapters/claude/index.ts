@@ -1,4 +1,4 @@
-import type { Adapter } from '../../machines/adapter.js';
+import type { Adapter } from '../../machines/contract/index.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { refuseBareMode } from './environment.js';
 import { CLAUDE_CODE } from './launch.js';

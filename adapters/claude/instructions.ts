@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { type InstructionRules, presentIn } from '../instructions.js';
+import { type InstructionRules, presentIn } from '../shared/instructions.js';
 
 const NAMES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 

@@ -1,5 +1,4 @@
-import type { Auth, Program } from '../../machines/adapter.js';
-import type { ProcessSpec } from '../../machines/process.js';
+import type { Auth, ProcessSpec, Program } from '../../machines/contract/index.js';
 import type { Configuration } from './configuration.js';
 import type { Environment } from './environment.js';
 import { type ClaudeSettings, loadsOthersCode, settingSourcesOf } from './options.js';

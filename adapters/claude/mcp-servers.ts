@@ -1,8 +1,6 @@
-import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import { foldersFromRoot } from '../instructions.js';
-import { parseJsonObject } from '../json-lines.js';
+import { type Files, HOST_TOOL_SERVER, type McpServer, ReinsError } from '../../machines/contract/index.js';
+import { foldersFromRoot } from '../shared/instructions.js';
+import { parseJsonObject } from '../shared/json-lines.js';
 import type { ControlChannel } from './control-channel.js';
 import type { Folders } from './environment.js';
 import { McpReport, UserServers } from './frames.js';

@@ -1,4 +1,4 @@
-import type { AgentEvent } from '../../machines/events.js';
+import type { AgentEvent } from '../../machines/contract/index.js';
 import type { Frame } from './frames.js';
 import { ANSWER_TOOL } from './launch.js';
 

@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import { loadInstructions } from '../instructions.js';
+import {
+  type AgentHost,
+  type Connection,
+  type Conversation,
+  type Files,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import { loadInstructions } from '../shared/instructions.js';
 import { ClaudeConnection, type Restart } from './connection.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import { CLAUDE_INSTRUCTIONS } from './instructions.js';

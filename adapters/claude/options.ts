@@ -1,7 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
-import type { AgentSettings } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
 
 const rules = z
   .array(z.string().regex(/^\w[\w*-]*(\(.+\))?$/, 'Expected one tool or rule, such as "WebSearch" or "Bash(npm test)"'))

@@ -1,5 +1,4 @@
-import type { Auth } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type Auth, ReinsError } from '../../machines/contract/index.js';
 import { type Environment, mayInherit } from './environment.js';
 import type { ClaudeSettings } from './options.js';
 import type { OwnerSettings, SettingsFile } from './settings-files.js';

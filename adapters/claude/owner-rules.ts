@@ -1,4 +1,4 @@
-import type { AgentSettings } from '../../machines/adapter.js';
+import type { AgentSettings } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
 import type { SettingsFile } from './settings-files.js';
 

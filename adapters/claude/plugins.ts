@@ -1,6 +1,5 @@
 import { dirname, join } from 'node:path';
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentHost, ReinsError } from '../../machines/contract/index.js';
 import type { ClaudeSettings } from './options.js';
 
 /** The file that marks a folder as a plugin. */

@@ -1,9 +1,9 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import type { Files } from '../../machines/process.js';
+import type { Files } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
-import { foldersFromRoot } from '../instructions.js';
-import { parseJsonObject } from '../json-lines.js';
+import { foldersFromRoot } from '../shared/instructions.js';
+import { parseJsonObject } from '../shared/json-lines.js';
 import type { Folders } from './environment.js';
 
 const MAX_BYTES = 16 * 2 ** 20;

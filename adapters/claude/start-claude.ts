@@ -1,8 +1,12 @@
-import { HOST_TOOL_SERVER, type JsonSchema, type ModelInfo } from '../../machines/abilities.js';
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import { jsonLines } from '../json-lines.js';
-import { checkVersion } from '../version.js';
+import {
+  type AgentHost,
+  HOST_TOOL_SERVER,
+  type JsonSchema,
+  type ModelInfo,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import { jsonLines } from '../shared/json-lines.js';
+import { checkVersion } from '../shared/version.js';
 import { HOOKS } from './approvals.js';
 import { billingOf, checkAccount, checkLoadedSettings } from './billing-guard.js';
 import { ClaudeProcess } from './claude-process.js';

@@ -1,7 +1,6 @@
 import { dirname, join } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import { parseJsonObject } from '../json-lines.js';
+import { type Files, ReinsError } from '../../machines/contract/index.js';
+import { parseJsonObject } from '../shared/json-lines.js';
 
 /** The file in which Claude Code has saved a conversation. It makes none before the first prompt. */
 export async function findTranscript(

@@ -1,6 +1,5 @@
-import type { ToolDefinition } from '../../machines/abilities.js';
-import type { AgentEvent } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
+import type { AgentEvent, ToolDefinition } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { describeAction, type Place } from './actions.js';
 import { reportedChange } from './diffs.js';
 import { type Evidence, noteEvidence } from './failures.js';

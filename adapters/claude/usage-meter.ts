@@ -1,4 +1,4 @@
-import { NO_USAGE, totalUsage, type Usage } from '../../machines/usage.js';
+import { NO_USAGE, totalUsage, type Usage } from '../../machines/contract/index.js';
 import { type Frame, type StepUsage, SubagentResult } from './frames.js';
 
 /**

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Auth, Billing } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type Auth, type Billing, ReinsError } from '../../machines/contract/index.js';
 import { routingNames } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { AuthStatus, type NativeConfig, type Query, type Requirements } from './replies.js';

@@ -1,10 +1,15 @@
-import type { ToolCall } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn, TurnResult } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { AgentEvent } from '../../machines/events.js';
-import type { Ask, Reply } from '../../machines/requests.js';
-import type { JsonObject } from '../json-lines.js';
-import { type JsonRpc, RpcError, type RpcRequest } from '../json-rpc.js';
+import {
+  type AgentEvent,
+  type AgentHost,
+  type AgentTurn,
+  type Ask,
+  ReinsError,
+  type Reply,
+  type ToolCall,
+  type TurnResult,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
+import { type JsonRpc, RpcError, type RpcRequest } from '../shared/json-rpc.js';
 import type { Commands } from './commands.js';
 import { ignoreLoss, ignoreRefusal, inputRefused, turnFailure } from './failures.js';
 import type { Address, AsyncQuestions, Notice, ServerRequest } from './frames.js';

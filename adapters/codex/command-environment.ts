@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import type { Files } from '../../machines/process.js';
-import { credentialNames } from '../environment.js';
+import type { Files } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
 import { isMarker, MARKER_PATTERN } from '../process/marker.js';
+import { credentialNames } from '../shared/environment.js';
 import { buildEnvironment, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { allowedVariables, excludedBy, isClosedList, type VariablePolicy } from './owner-settings.js';

@@ -1,4 +1,4 @@
-import type { JsonRpc } from '../json-rpc.js';
+import type { JsonRpc } from '../shared/json-rpc.js';
 import type { Notice } from './frames.js';
 import { pagesOf, Terminal } from './replies.js';
 

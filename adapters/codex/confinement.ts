@@ -1,8 +1,5 @@
 import { join } from 'node:path';
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import type { PermissionMode } from '../../machines/requests.js';
+import { type AgentHost, type Files, type PermissionMode, ReinsError } from '../../machines/contract/index.js';
 import { installVariables, planVariables } from './command-environment.js';
 import type { Environment } from './environment.js';
 import { foldersUpFrom } from './launch.js';

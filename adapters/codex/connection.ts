@@ -1,8 +1,14 @@
-import type { ModelInfo, ToolCall, ToolResult } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
-import { JsonRpc, type RpcRequest } from '../json-rpc.js';
+import {
+  type AgentHost,
+  type AgentTurn,
+  type Connection,
+  type ModelInfo,
+  ReinsError,
+  type ToolCall,
+  type ToolResult,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
+import { JsonRpc, type RpcRequest } from '../shared/json-rpc.js';
 import { CodexTurn } from './codex-turn.js';
 import { Commands } from './commands.js';
 import { ignoreLoss } from './failures.js';

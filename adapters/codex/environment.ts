@@ -1,9 +1,8 @@
 import { join, resolve } from 'node:path';
-import type { Auth } from '../../machines/adapter.js';
-import type { ProcessHost } from '../../machines/process.js';
-import { secretsIn } from '../environment.js';
+import type { Auth, ProcessHost } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
-import { proxyExemptions } from '../proxy.js';
+import { secretsIn } from '../shared/environment.js';
+import { proxyExemptions } from '../shared/proxy.js';
 import type { CodexSettings } from './options.js';
 
 /** The variables of a process. */

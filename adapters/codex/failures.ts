@@ -1,7 +1,7 @@
-import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import { failuresOf } from '../failures.js';
-import { RpcError } from '../json-rpc.js';
-import { classifyModelFailure, type FailureClass } from '../model-failures.js';
+import type { ErrorCode, ReinsError } from '../../machines/contract/index.js';
+import { failuresOf } from '../shared/failures.js';
+import { RpcError } from '../shared/json-rpc.js';
+import { classifyModelFailure, type FailureClass } from '../shared/model-failures.js';
 import type { TurnError } from './frames.js';
 
 /** What a turn showed before it failed. */

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { ReinsError } from '../../machines/errors.js';
-import type { Answers, Question, QuestionAsk } from '../../machines/requests.js';
+import { type Answers, type Question, type QuestionAsk, ReinsError } from '../../machines/contract/index.js';
 
 const Titled = z.array(z.object({ const: z.string(), title: z.string().optional() })).optional();
 const Choices = z.object({ enum: z.array(z.string()).optional(), oneOf: Titled, anyOf: Titled });

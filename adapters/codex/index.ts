@@ -1,4 +1,4 @@
-import type { Adapter } from '../../machines/adapter.js';
+import type { Adapter } from '../../machines/contract/index.js';
 import { requirePorts } from '../executors/ports.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { CODEX } from './launch.js';

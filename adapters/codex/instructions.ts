@@ -1,5 +1,5 @@
-import type { Files } from '../../machines/process.js';
-import { loadInstructions, presentIn } from '../instructions.js';
+import type { Files } from '../../machines/contract/index.js';
+import { loadInstructions, presentIn } from '../shared/instructions.js';
 import type { CodexSettings } from './options.js';
 import type { NativeConfig } from './replies.js';
 

@@ -1,4 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import type { CodexSettings } from './options.js';
 import { type ConfigReport, HookList, type Query } from './replies.js';
 

@@ -1,7 +1,6 @@
 import { dirname } from 'node:path';
-import type { Program } from '../../machines/adapter.js';
-import type { Files } from '../../machines/process.js';
-import { foldersFromRoot } from '../instructions.js';
+import type { Files, Program } from '../../machines/contract/index.js';
+import { foldersFromRoot } from '../shared/instructions.js';
 import type { CodexSettings } from './options.js';
 import type { Route } from './route.js';
 

@@ -1,7 +1,5 @@
 import { resolve } from 'node:path';
-import { HOST_TOOL_SERVER, type McpServer } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
-import { MAX_TIMEOUT } from '../../machines/timeouts.js';
+import { HOST_TOOL_SERVER, MAX_TIMEOUT, type McpServer, ReinsError } from '../../machines/contract/index.js';
 import type { CodexSettings } from './options.js';
 import type { ConfigReport } from './replies.js';
 

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import { serveTools } from '../tool-server.js';
+import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
+import { serveTools } from '../shared/tool-server.js';
 import { checkLogin } from './billing-guard.js';
 import { confine } from './confinement.js';
 import { developerInstructions, developerMessage } from './instructions.js';

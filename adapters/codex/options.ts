@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { AgentSettings } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
 
 /** The models that the tested release lists. */
 export type CodexModel =

@@ -1,8 +1,6 @@
-import type { AgentEventData } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
-import type { Action } from '../../machines/requests.js';
-import { unifiedDiff } from '../unified-diff.js';
-import { readWorkspaceFile } from '../workspace-file.js';
+import type { Action, AgentEventData, Files } from '../../machines/contract/index.js';
+import { unifiedDiff } from '../shared/unified-diff.js';
+import { readWorkspaceFile } from '../shared/workspace-file.js';
 import type { Change } from './frames.js';
 
 /** The text of files, by path. */

@@ -1,5 +1,5 @@
-import type { AgentEvent } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
+import type { AgentEvent } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { classOf } from './failures.js';
 import type { Notice, TurnError } from './frames.js';
 

@@ -1,4 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import { PINNED } from './launch.js';
 import type { CodexSettings } from './options.js';
 import { VariablePolicy } from './owner-settings.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonRpc } from '../json-rpc.js';
+import type { JsonRpc } from '../shared/json-rpc.js';
 import { Restrictions, VariablePolicy } from './owner-settings.js';
 
 /** Sends a request during the start, and gives its checked reply. `refused` makes the error of a refusal. */

@@ -1,4 +1,4 @@
-import type { Action, Answers, Ask, Reply } from '../../machines/requests.js';
+import type { Action, Answers, Ask, Reply } from '../../machines/contract/index.js';
 import { describeForm } from './forms.js';
 import type { AsyncQuestions, ServerRequest } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';

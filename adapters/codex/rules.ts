@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import type { Files } from '../../machines/process.js';
-import { readWorkspaceFile } from '../workspace-file.js';
+import type { Files } from '../../machines/contract/index.js';
+import { readWorkspaceFile } from '../shared/workspace-file.js';
 import type { Layer } from './replies.js';
 
 /** The reason of a rule of ours that stands in for one that allows. */

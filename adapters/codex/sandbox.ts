@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ReinsError } from '../../machines/errors.js';
-import type { PermissionMode } from '../../machines/requests.js';
+import { type PermissionMode, ReinsError } from '../../machines/contract/index.js';
 import type { CodexOptions } from './options.js';
 import type { Entry } from './owner-settings.js';
 import type { Requirements } from './replies.js';

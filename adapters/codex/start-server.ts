@@ -1,8 +1,7 @@
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import { jsonLines } from '../json-lines.js';
-import { type JsonRpc, RpcError } from '../json-rpc.js';
-import { checkVersion } from '../version.js';
+import { type AgentHost, ReinsError } from '../../machines/contract/index.js';
+import { jsonLines } from '../shared/json-lines.js';
+import { type JsonRpc, RpcError } from '../shared/json-rpc.js';
+import { checkVersion } from '../shared/version.js';
 import { isLoggedOut, logIn } from './billing-guard.js';
 import type { Installation } from './confinement.js';
 import { CodexConnection } from './connection.js';

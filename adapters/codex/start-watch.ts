@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
+import { ReinsError } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import type { Environment } from './environment.js';
 import type { Query } from './replies.js';
 

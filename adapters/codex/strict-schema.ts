@@ -1,4 +1,4 @@
-import type { JsonSchema } from '../../machines/abilities.js';
+import type { JsonSchema } from '../../machines/contract/index.js';
 
 /** The keywords that shape a value. The runtime has checked that the schema is valid. */
 interface Node extends JsonSchema {

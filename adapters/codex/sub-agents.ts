@@ -1,6 +1,6 @@
-import type { AgentEvent } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
-import type { JsonRpc } from '../json-rpc.js';
+import type { AgentEvent } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
+import type { JsonRpc } from '../shared/json-rpc.js';
 import { ignoreRefusal } from './failures.js';
 import type { Address, Notice } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';

@@ -1,5 +1,4 @@
-import type { AgentTurn } from '../../machines/adapter.js';
-import type { PermissionMode } from '../../machines/requests.js';
+import type { AgentTurn, PermissionMode } from '../../machines/contract/index.js';
 import type { ToolNamer } from './mcp-servers.js';
 import type { Policy } from './sandbox.js';
 import type { StrictSchema } from './strict-schema.js';

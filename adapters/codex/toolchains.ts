@@ -1,5 +1,5 @@
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import type { Files } from '../../machines/process.js';
+import type { Files } from '../../machines/contract/index.js';
 import type { Environment } from './environment.js';
 
 /** These must run in the sandbox wherever they are installed. A version manager's shims call the last two. */

@@ -1,4 +1,4 @@
-import type { Action } from '../../machines/requests.js';
+import type { Action } from '../../machines/contract/index.js';
 import type { Item } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
 import { patchAction } from './patches.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AgentEvent } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
+import type { AgentEvent } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import type { Change, Item, Notice } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
 import { fileChanges } from './patches.js';

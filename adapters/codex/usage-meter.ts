@@ -1,4 +1,4 @@
-import { NO_USAGE, type Usage } from '../../machines/events.js';
+import { NO_USAGE, type Usage } from '../../machines/contract/index.js';
 
 /** Turns the running totals of threads, which last across resumes and are often repeated, into one turn's usage. */
 export class UsageMeter {

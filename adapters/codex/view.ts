@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import type { Files } from '../../machines/process.js';
+import type { Files } from '../../machines/contract/index.js';
 import { gitPaths, ownTypeOf } from '../executors/git-paths.js';
 import { isWithin } from '../executors/mounts.js';
 import type { CodexSettings } from './options.js';

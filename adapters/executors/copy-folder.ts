@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
+import { type Files, ReinsError } from '../../machines/contract/index.js';
 
 const MAX_FILES = 1_000;
 const MAX_BYTES = 16 << 20;

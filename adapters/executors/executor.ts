@@ -1,5 +1,4 @@
-import type { ReinsError } from '../../machines/errors.js';
-import type { OwnedProcess, ProcessHost, ProcessSpec } from '../../machines/process.js';
+import type { OwnedProcess, ProcessHost, ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 
 /** The variables of a process. */
 export type Variables = Readonly<Record<string, string>>;

@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Files } from '../../machines/process.js';
+import type { Files } from '../../machines/contract/index.js';
 import { localFiles } from './local-files.js';
 import { isWithin } from './mounts.js';
 

@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files, OwnedProcess } from '../../machines/process.js';
+import { type Files, type OwnedProcess, ReinsError } from '../../machines/contract/index.js';
 import type { Ran, Variables } from './executor.js';
 import { LINK_SCRIPT, NOTHING } from './link-script.js';
 import { quote } from './shell-words.js';

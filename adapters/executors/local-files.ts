@@ -1,7 +1,7 @@
 import { lstatSync, readlinkSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, sep } from 'node:path';
-import type { Files } from '../../machines/process.js';
+import type { Files } from '../../machines/contract/index.js';
 
 /** The kernel gives up after as many links. */
 export const MAX_LINKS = 40;

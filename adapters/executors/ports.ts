@@ -1,5 +1,4 @@
-import type { AgentSettings } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
 
 /** For an adapter's `check`: refuses a session whose executor cannot carry the connection that `what` needs. */
 export function requirePorts({ ports }: Pick<AgentSettings, 'ports'>, what: string): void {

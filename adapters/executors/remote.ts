@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files, OwnedProcess, ProcessSpec } from '../../machines/process.js';
+import { type Files, type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { within } from '../process/within.js';
 import { copyFolder } from './copy-folder.js';
 import type { Executor, Ran, Variables } from './executor.js';

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import { gitPaths } from './git-paths.js';
 import { localFiles } from './local-files.js';
 import { accessAt, isUnseen, isWithin, type Mount } from './mounts.js';

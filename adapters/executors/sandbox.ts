@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
-import type { OwnedProcess, ProcessSpec } from '../../machines/process.js';
+import { type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { checkLaunch } from '../process/launch-errors.js';
 import type { Scope } from '../process/scope.js';
 import { within } from '../process/within.js';

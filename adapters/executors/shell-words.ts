@@ -1,4 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 
 /** Words as a POSIX shell reads them back unchanged. */
 export function quote(...words: readonly (string | number)[]): string {

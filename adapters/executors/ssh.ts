@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
-import { ReinsError } from '../../machines/errors.js';
-import type { OwnedProcess } from '../../machines/process.js';
+import { type OwnedProcess, ReinsError } from '../../machines/contract/index.js';
 import { checkLaunch } from '../process/launch-errors.js';
 import type { Scope } from '../process/scope.js';
 import type { Variables } from './executor.js';

@@ -1,5 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
-import type { OwnedProcess, ProcessHost } from '../../machines/process.js';
+import { type OwnedProcess, type ProcessHost, ReinsError } from '../../machines/contract/index.js';
 import type { Scope } from '../process/scope.js';
 import type { Variables } from './executor.js';
 

@@ -1,5 +1,4 @@
-import type { AgentHost, Connection } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentHost, type Connection, ReinsError } from '../../machines/contract/index.js';
 import { HarnessConversation } from './conversation.js';
 import type { HarnessAgent, Traits } from './harness-agent.js';
 import { HarnessTurn } from './harness-turn.js';

@@ -1,9 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import { NO_USAGE, type Usage } from '../../machines/events.js';
+import { type AgentHost, NO_USAGE, ReinsError, type Usage } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
 import type { HarnessAgent, HarnessSession } from './harness-agent.js';
 import { run } from './sandbox.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 
 /** A `HarnessAgent` from `@ai-sdk/harness/agent`. The arguments are left open, since only the SDK can name their types. */
 export interface HarnessAgentLike {

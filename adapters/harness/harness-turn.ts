@@ -1,8 +1,12 @@
-import type { AgentHost, AgentTurn, TurnResult } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Reply } from '../../machines/requests.js';
-import { failuresOf } from '../failures.js';
-import { classifyModelFailure } from '../model-failures.js';
+import {
+  type AgentHost,
+  type AgentTurn,
+  ReinsError,
+  type Reply,
+  type TurnResult,
+} from '../../machines/contract/index.js';
+import { failuresOf } from '../shared/failures.js';
+import { classifyModelFailure } from '../shared/model-failures.js';
 import type { HarnessConversation } from './conversation.js';
 import type { Continuations, HarnessAgent, HarnessStream, Traits } from './harness-agent.js';
 import { type Approval, lostApprovals } from './lost-approvals.js';

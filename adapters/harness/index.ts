@@ -1,5 +1,4 @@
-import type { Adapter } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type Adapter, ReinsError } from '../../machines/contract/index.js';
 import { type HarnessAgent, type HarnessAgentLike, traitsOf } from './harness-agent.js';
 
 export type { HarnessAgentLike };

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { Usage } from '../../machines/events.js';
-import type { Action } from '../../machines/requests.js';
+import type { Action, Usage } from '../../machines/contract/index.js';
 
 const count = z.number().catch(0);
 const call = z.object({

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
+import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/contract/index.js';
 import type { Traits } from './harness-agent.js';
 import { actionOf, type Call, isUnknownTool, type Part, type PartOf, withStep } from './parts.js';
 

@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
-import type { AgentEventData } from '../../machines/events.js';
-import type { Action } from '../../machines/requests.js';
+import type { Action, AgentEventData } from '../../machines/contract/index.js';
 import type { Permission, ToolInput } from './frames.js';
 
 /** What a tool call would do. A tool that we do not know is a `tool`, which no mode but `allow-all` runs unasked. */

@@ -1,8 +1,14 @@
 import { dirname, join, resolve, sep } from 'node:path';
-import type { Files } from '../../machines/process.js';
-import type { Action, Answers, ApprovalAsk, PermissionMode, QuestionAsk } from '../../machines/requests.js';
-import { readWorkspaceFile } from '../workspace-file.js';
-import { pathsWithin } from '../workspace-paths.js';
+import type {
+  Action,
+  Answers,
+  ApprovalAsk,
+  Files,
+  PermissionMode,
+  QuestionAsk,
+} from '../../machines/contract/index.js';
+import { readWorkspaceFile } from '../shared/workspace-file.js';
+import { pathsWithin } from '../shared/workspace-paths.js';
 import { describeCall } from './actions.js';
 import type { Form, Permission } from './frames.js';
 import { GATE } from './gate-plugin.js';

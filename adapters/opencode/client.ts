@@ -1,9 +1,9 @@
 import { type IncomingMessage, request } from 'node:http';
 import type { z } from 'zod';
-import { messageOf, ReinsError } from '../../machines/errors.js';
-import { parseJsonObject } from '../json-lines.js';
+import { messageOf, ReinsError } from '../../machines/contract/index.js';
 import { within } from '../process/within.js';
-import { type Redact, redactor } from '../redact.js';
+import { parseJsonObject } from '../shared/json-lines.js';
+import { type Redact, redactor } from '../shared/redact.js';
 
 /** How long a broken request waits for the exit that would explain it. */
 const EXIT_MS = 1000;

@@ -1,8 +1,13 @@
 import { z } from 'zod';
-import type { ModelInfo, ToolCall } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn, Connection } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
+import {
+  type AgentHost,
+  type AgentTurn,
+  type Connection,
+  type ModelInfo,
+  ReinsError,
+  type ToolCall,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { type Client, route } from './client.js';
 import { dataOf, parseFrame } from './frames.js';
 import { listModels } from './models.js';

@@ -1,11 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { HOST_TOOL_SERVER } from '../../machines/abilities.js';
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import { loadInstructions } from '../instructions.js';
-import { proxyExemptions } from '../proxy.js';
+import { type AgentHost, type Files, HOST_TOOL_SERVER, ReinsError } from '../../machines/contract/index.js';
+import { loadInstructions } from '../shared/instructions.js';
+import { proxyExemptions } from '../shared/proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
 import { readRepositoryRules } from './repository-rules.js';

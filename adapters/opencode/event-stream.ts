@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
-import { ReinsError } from '../../machines/errors.js';
-import { type JsonObject, parseJsonObject } from '../json-lines.js';
+import { ReinsError } from '../../machines/contract/index.js';
+import { type JsonObject, parseJsonObject } from '../shared/json-lines.js';
 import type { Client } from './client.js';
 
 const RECONNECT_MS = 200;

@@ -1,6 +1,6 @@
-import type { ErrorCode, ReinsError } from '../../machines/errors.js';
-import { failuresOf } from '../failures.js';
-import { classifyModelFailure, type FailureClass } from '../model-failures.js';
+import type { ErrorCode, ReinsError } from '../../machines/contract/index.js';
+import { failuresOf } from '../shared/failures.js';
+import { classifyModelFailure, type FailureClass } from '../shared/model-failures.js';
 import type { AgentError } from './frames.js';
 import { OTHER_PROVIDER } from './gate-plugin.js';
 

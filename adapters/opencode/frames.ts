@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../json-lines.js';
+import type { JsonObject } from '../shared/json-lines.js';
 
 /** A field that we can do without: absent, null or of a new shape, it reads as `undefined`. */
 function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {

@@ -1,4 +1,4 @@
-import type { Adapter } from '../../machines/adapter.js';
+import type { Adapter } from '../../machines/contract/index.js';
 import { OPENCODE } from './launch.js';
 import { checkOptions, KEY_VARIABLE, type OpencodeOptions, opencodeOptions } from './options.js';
 

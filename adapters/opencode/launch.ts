@@ -1,10 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import type { AgentHost, Program } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { ProcessSpec } from '../../machines/process.js';
-import { jsonLines } from '../json-lines.js';
-import { redactor } from '../redact.js';
-import { checkVersion } from '../version.js';
+import { type AgentHost, type ProcessSpec, type Program, ReinsError } from '../../machines/contract/index.js';
+import { jsonLines } from '../shared/json-lines.js';
+import { redactor } from '../shared/redact.js';
+import { checkVersion } from '../shared/version.js';
 import { Client } from './client.js';
 import { type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
 

@@ -1,12 +1,16 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
-import { HOST_TOOL_SERVER, type McpServer, type ToolDefinition } from '../../machines/abilities.js';
-import type { AgentHost } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import { secretsIn } from '../environment.js';
-import { redactor } from '../redact.js';
-import { givenArgs } from '../server-launch.js';
-import { serveTools } from '../tool-server.js';
+import {
+  type AgentHost,
+  HOST_TOOL_SERVER,
+  type McpServer,
+  ReinsError,
+  type ToolDefinition,
+} from '../../machines/contract/index.js';
+import { secretsIn } from '../shared/environment.js';
+import { redactor } from '../shared/redact.js';
+import { givenArgs } from '../shared/server-launch.js';
+import { serveTools } from '../shared/tool-server.js';
 import { type Client, route } from './client.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { ModelInfo } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type ModelInfo, ReinsError } from '../../machines/contract/index.js';
 import { type Client, route } from './client.js';
 import { dataOf } from './frames.js';
 import type { ModelRef } from './options.js';

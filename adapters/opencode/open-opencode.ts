@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { AgentHost, Connection } from '../../machines/adapter.js';
+import type { AgentHost, Connection } from '../../machines/contract/index.js';
 import type { Client } from './client.js';
 import { OpencodeConnection } from './connection.js';
 import { prepareEnvironment } from './environment.js';

@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { AgentTurn, TurnResult } from '../../machines/adapter.js';
-import type { Ask, PermissionMode, Reply } from '../../machines/requests.js';
-import { CUT_OFF } from '../failures.js';
-import type { JsonObject } from '../json-lines.js';
+import type { AgentTurn, Ask, PermissionMode, Reply, TurnResult } from '../../machines/contract/index.js';
+import { CUT_OFF } from '../shared/failures.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { type Client, route } from './client.js';
 import { failure, turnFailure } from './failures.js';
 import { dataOf, type Ending, type Frame } from './frames.js';

@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { AgentSettings } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
 import { requirePorts } from '../executors/ports.js';
 
 /** The schema of opencode's `providerOptions`. None of them widens a permission mode. */

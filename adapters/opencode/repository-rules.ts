@@ -2,8 +2,7 @@ import { dirname, join } from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
-import { messageOf, ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
+import { type Files, messageOf, ReinsError } from '../../machines/contract/index.js';
 import type { RepositoryRules, Rule } from './plugin/rules.js';
 
 const MAX_FILE_BYTES = 2 ** 20;

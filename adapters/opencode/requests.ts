@@ -1,6 +1,11 @@
-import { messageOf, type ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
-import type { ApprovalAsk, Ask, Reply } from '../../machines/requests.js';
+import {
+  type ApprovalAsk,
+  type Ask,
+  type Files,
+  messageOf,
+  type ReinsError,
+  type Reply,
+} from '../../machines/contract/index.js';
 import { approvalOf, encodeAnswers, isWaived, needsPerson, questionOf } from './asks.js';
 import { type Client, route, unlessMissing } from './client.js';
 import type { Form, Frame, Permission } from './frames.js';

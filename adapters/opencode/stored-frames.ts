@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../json-lines.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { type Client, route } from './client.js';
 import { dataOf } from './frames.js';
 

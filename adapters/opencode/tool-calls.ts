@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AgentEvent, AgentEventData } from '../../machines/events.js';
+import type { AgentEvent, AgentEventData } from '../../machines/contract/index.js';
 import { changesOf, describeCall } from './actions.js';
 import type { Permission, ToolInput } from './frames.js';
 

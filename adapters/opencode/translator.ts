@@ -1,5 +1,5 @@
-import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
+import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import type { DataOf, Frame } from './frames.js';
 import { parseModel } from './options.js';
 import { type Attribution, type Toolbox, ToolCalls } from './tool-calls.js';

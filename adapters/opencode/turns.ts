@@ -1,4 +1,4 @@
-import type { TurnResult } from '../../machines/adapter.js';
+import type { TurnResult } from '../../machines/contract/index.js';
 import type { DataOf, Ending, Frame } from './frames.js';
 import type { OpencodeTurn } from './opencode-turn.js';
 

@@ -1,5 +1,4 @@
-import type { Files } from '../../machines/process.js';
-import type { Action } from '../../machines/requests.js';
+import type { Action, Files } from '../../machines/contract/index.js';
 import type { ToolInput } from './frames.js';
 import { type Place, readingsOf, resolvePath } from './paths.js';
 

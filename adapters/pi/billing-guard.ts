@@ -1,5 +1,4 @@
-import type { Auth, Billing } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type Auth, type Billing, ReinsError } from '../../machines/contract/index.js';
 import { isRouting } from './environment.js';
 import type { Route } from './extension/messages.js';
 import type { PiSettings } from './options.js';

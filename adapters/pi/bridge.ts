@@ -1,5 +1,5 @@
-import { ReinsError } from '../../machines/errors.js';
-import { parseJsonObject } from '../json-lines.js';
+import { ReinsError } from '../../machines/contract/index.js';
+import { parseJsonObject } from '../shared/json-lines.js';
 import {
   GREETING,
   hostCallTitle,

@@ -1,8 +1,13 @@
-import type { ModelInfo } from '../../machines/abilities.js';
-import type { AgentHost, AgentTurn, Billing, Connection } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Action } from '../../machines/requests.js';
-import type { JsonObject } from '../json-lines.js';
+import {
+  type Action,
+  type AgentHost,
+  type AgentTurn,
+  type Billing,
+  type Connection,
+  type ModelInfo,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { describeAction } from './actions.js';
 import { billingOf, canPay, checkProvider, checkRoute } from './billing-guard.js';
 import type { Bridge } from './bridge.js';

@@ -1,8 +1,6 @@
 import { basename, join } from 'node:path';
 import { z } from 'zod';
-import type { Conversation } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files } from '../../machines/process.js';
+import { type Conversation, type Files, ReinsError } from '../../machines/contract/index.js';
 import type { State } from './frames.js';
 
 /** Left to itself, a resumed conversation runs as its last turn did, whose model may have been that turn's alone. */

@@ -1,8 +1,6 @@
-import type { AgentTurn } from '../../machines/adapter.js';
-import type { Files } from '../../machines/process.js';
-import type { Action, Ask, Reply } from '../../machines/requests.js';
-import { parseJsonObject } from '../json-lines.js';
-import { privateWithin } from '../workspace-paths.js';
+import type { Action, AgentTurn, Ask, Files, Reply } from '../../machines/contract/index.js';
+import { parseJsonObject } from '../shared/json-lines.js';
+import { privateWithin } from '../shared/workspace-paths.js';
 import { describeAction } from './actions.js';
 import { proposedChange } from './diffs.js';
 import type { Verdict } from './extension/messages.js';

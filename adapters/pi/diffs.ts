@@ -1,7 +1,6 @@
-import type { AgentEventData } from '../../machines/events.js';
-import type { Files } from '../../machines/process.js';
-import { unifiedDiff } from '../unified-diff.js';
-import { readWorkspaceFile } from '../workspace-file.js';
+import type { AgentEventData, Files } from '../../machines/contract/index.js';
+import { unifiedDiff } from '../shared/unified-diff.js';
+import { readWorkspaceFile } from '../shared/workspace-file.js';
 import { Edits, type ToolInput } from './frames.js';
 
 /** What a call does to a file. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { ProcessHost } from '../../machines/process.js';
+import type { ProcessHost } from '../../machines/contract/index.js';
 import type { Setup } from './extension/messages.js';
 
 /** Pi would keep each session's compiled entry for ever, in a folder that all users share. The entry undoes this. */

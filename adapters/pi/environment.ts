@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
-import type { Files } from '../../machines/process.js';
-import { parseJsonObject } from '../json-lines.js';
-import { proxyExemptions } from '../proxy.js';
+import type { Files } from '../../machines/contract/index.js';
+import { parseJsonObject } from '../shared/json-lines.js';
+import { proxyExemptions } from '../shared/proxy.js';
 import type { PiSettings } from './options.js';
 import { type Place, resolvePath } from './paths.js';
 

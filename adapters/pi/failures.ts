@@ -1,6 +1,6 @@
-import { ReinsError } from '../../machines/errors.js';
-import { CUT_OFF, failuresOf } from '../failures.js';
-import { classifyModelFailure, type FailureClass } from '../model-failures.js';
+import { ReinsError } from '../../machines/contract/index.js';
+import { CUT_OFF, failuresOf } from '../shared/failures.js';
+import { classifyModelFailure, type FailureClass } from '../shared/model-failures.js';
 import { OTHER_WAYS } from './billing-guard.js';
 import type { Report } from './extension/messages.js';
 import { PI } from './launch.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { JsonObject } from '../json-lines.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import type { Report, ToolCall } from './extension/messages.js';
 
 // Fields that we can do without: absent, null or of a new shape, they read as `undefined` or as zero.

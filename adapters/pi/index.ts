@@ -1,4 +1,4 @@
-import type { Adapter } from '../../machines/adapter.js';
+import type { Adapter } from '../../machines/contract/index.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { isRouting } from './environment.js';
 import { PI } from './launch.js';

@@ -1,4 +1,4 @@
-import type { Program } from '../../machines/adapter.js';
+import type { Program } from '../../machines/contract/index.js';
 import { ANSWER_TOOL, HOST_PREFIX } from './extension/messages.js';
 import type { ModelName } from './model-name.js';
 import type { PiSettings } from './options.js';

@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import type { McpServer } from '../../machines/abilities.js';
-import { ReinsError } from '../../machines/errors.js';
+import { type McpServer, ReinsError } from '../../machines/contract/index.js';
 import type { McpSetup } from './extension/messages.js';
 import type { PiSettings } from './options.js';
 

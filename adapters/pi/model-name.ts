@@ -1,4 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import type { PiSettings } from './options.js';
 
 /** A model as a caller names it. */

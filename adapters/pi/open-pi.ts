@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentHost, Connection, Conversation } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { ProcessSpec } from '../../machines/process.js';
-import { jsonLines } from '../json-lines.js';
-import { checkVersion } from '../version.js';
+import {
+  type AgentHost,
+  type Connection,
+  type Conversation,
+  type ProcessSpec,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import { jsonLines } from '../shared/json-lines.js';
+import { checkVersion } from '../shared/version.js';
 import { Bridge } from './bridge.js';
 import { PiConnection } from './connection.js';
 import { findConversation, ResumeState } from './conversation.js';

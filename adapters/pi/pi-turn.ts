@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentHost, AgentTurn, TurnResult } from '../../machines/adapter.js';
-import { ReinsError } from '../../machines/errors.js';
-import type { JsonObject } from '../json-lines.js';
+import { type AgentHost, type AgentTurn, ReinsError, type TurnResult } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { type Dialog, OpenDialogs } from './dialogs.js';
 import { promptRefused, turnFailure } from './failures.js';
 import { type Frame, Queue, Receipt } from './frames.js';

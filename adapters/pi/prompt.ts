@@ -1,4 +1,4 @@
-import type { AgentTurn } from '../../machines/adapter.js';
+import type { AgentTurn } from '../../machines/contract/index.js';
 import { ANSWER_TOOL } from './extension/messages.js';
 import type { Command } from './rpc-channel.js';
 

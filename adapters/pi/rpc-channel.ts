@@ -1,4 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import type { Frame } from './frames.js';
 
 /** A command for Pi. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Files } from '../../machines/process.js';
-import { parseJsonObject } from '../json-lines.js';
+import type { Files } from '../../machines/contract/index.js';
+import { parseJsonObject } from '../shared/json-lines.js';
 
 /** By default Pi lists and searches with commands, which the narrower modes do not run. */
 export const SEARCH_TOOLS = ['grep', 'find', 'ls'];

@@ -1,6 +1,4 @@
-import type { ToolCall } from '../../machines/abilities.js';
-import type { AgentEvent } from '../../machines/events.js';
-import type { Action } from '../../machines/requests.js';
+import type { Action, AgentEvent, ToolCall } from '../../machines/contract/index.js';
 import type { FileChange } from './diffs.js';
 import { ANSWER_TOOL } from './extension/messages.js';
 import type { Frame } from './frames.js';

@@ -1,5 +1,5 @@
-import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/events.js';
-import type { JsonObject } from '../json-lines.js';
+import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/contract/index.js';
+import type { JsonObject } from '../shared/json-lines.js';
 import { ANSWER_TOOL } from './extension/messages.js';
 import type { Evidence } from './failures.js';
 import type { Frame, Spent } from './frames.js';

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
-import type { Files, ProcessHost } from '../../machines/process.js';
-import { type InstructionRules, loadInstructions, presentIn } from '../instructions.js';
+import { type Files, type ProcessHost, ReinsError } from '../../machines/contract/index.js';
+import { type InstructionRules, loadInstructions, presentIn } from '../shared/instructions.js';
 import type { PiSettings } from './options.js';
 
 const NAMES = ['AGENTS.override.md', 'AGENTS.md', 'AGENTS.MD', 'CLAUDE.md', 'CLAUDE.MD'];

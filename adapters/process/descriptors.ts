@@ -1,6 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { devNull } from 'node:os';
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 
 /** A first launch loads modules, many files at once, and Node never tries a module again that it has failed to load. */
 const LAUNCH_NEEDS = 64;

@@ -1,7 +1,6 @@
 import { access, constants, open, stat } from 'node:fs/promises';
 import { basename, delimiter, resolve } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
-import type { ProcessSpec } from '../../machines/process.js';
+import { type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 
 /** Where the system looks for a program when there is no `PATH`. */
 const DEFAULT_PATH = '/usr/bin:/bin';

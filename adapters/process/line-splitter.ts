@@ -1,4 +1,4 @@
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 
 const LF = 0x0a;
 const CR = 0x0d;

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { redactor, secretForms } from '../redact.js';
+import { redactor, secretForms } from '../shared/redact.js';
 
 /** How many characters of stderr an error quotes. */
 const QUOTED = 2_000;

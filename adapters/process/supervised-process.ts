@@ -1,6 +1,5 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { messageOf, type ReinsError } from '../../machines/errors.js';
-import type { OwnedProcess } from '../../machines/process.js';
+import { messageOf, type OwnedProcess, type ReinsError } from '../../machines/contract/index.js';
 import type { LineChannel } from './line-channel.js';
 import { type ProcessEntry, tableTime } from './process-table.js';
 import { type Leader, ProcessTree } from './process-tree.js';

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { fileURLToPath } from 'node:url';
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import { keepSpares } from './descriptors.js';
 import { newMarker, outerMarkers } from './marker.js';
 import type { Leader } from './process-tree.js';

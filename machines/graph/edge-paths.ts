@@ -1,5 +1,5 @@
 import type { AnyEventObject, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
 import { explore, wayTo } from './explore.js';
 import { delayOf, describeEvent, describeState, offeredEvents, resultOf, type Samples } from './steps.js';
 import { stubChildren } from './stubs.js';

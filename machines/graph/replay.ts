@@ -1,5 +1,5 @@
 import { type AnyActor, type AnyMachineSnapshot, type AnyStateMachine, createActor, fromCallback } from 'xstate';
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
 import { nameOf } from './declared.js';
 import { type Model, type Path, stateKey } from './edge-paths.js';
 import { StepClock } from './step-clock.js';

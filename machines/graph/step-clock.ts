@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import type { Clock } from '../timeouts.js';
+import type { Clock } from '../contract/timeouts.js';
 import { beforeEachTimer } from './xstate-internals.js';
 
 interface Timer {

@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.js';
+import { messageOf } from '../contract/errors.js';
 import { wayTo } from '../graph/explore.js';
 import { delayOf } from '../graph/steps.js';
 import type { Move } from './ledger.js';

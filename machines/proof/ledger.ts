@@ -1,10 +1,10 @@
 import type { AnyEventObject } from 'xstate';
-import type { AgentCommand } from '../agent-messages.js';
+import type { AgentCommand } from '../charts/agent-messages.js';
+import type { RequestInput } from '../charts/request-machine.js';
+import type { SessionInput } from '../charts/session-setup.js';
+import type { TurnMachineInput } from '../charts/turn-setup.js';
+import type { TurnMachineOutput } from '../charts/turn-verdict.js';
 import { delayOf, resultOf } from '../graph/steps.js';
-import type { RequestInput } from '../request-machine.js';
-import type { SessionInput } from '../session-setup.js';
-import type { TurnMachineInput } from '../turn-setup.js';
-import type { TurnMachineOutput } from '../turn-verdict.js';
 
 /** An actor's start with its input, or a named action of a machine. */
 export interface Effect {

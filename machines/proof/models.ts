@@ -1,15 +1,15 @@
 import type { AnyEventObject, AnyStateMachine } from 'xstate';
-import { type CommandInput, commandMachine } from '../command-machine.js';
-import type { StepFailure } from '../effects.js';
+import { type CommandInput, commandMachine } from '../charts/command-machine.js';
+import type { StepFailure } from '../charts/effects.js';
+import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
+import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
+import { sessionMachine } from '../charts/session-machine.js';
+import type { SessionInput } from '../charts/session-setup.js';
+import { type StartupInput, startupMachine } from '../charts/startup-machine.js';
+import { turnMachine } from '../charts/turn-machine.js';
+import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../charts/turn-setup.js';
+import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
-import { type JournalInput, journalMachine } from '../journal-machine.js';
-import { type RequestEnd, type RequestInput, requestMachine } from '../request-machine.js';
-import { sessionMachine } from '../session-machine.js';
-import type { SessionInput } from '../session-setup.js';
-import { type StartupInput, startupMachine } from '../startup-machine.js';
-import { DEFAULT_TIMEOUTS, type Timeouts } from '../timeouts.js';
-import { turnMachine } from '../turn-machine.js';
-import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../turn-setup.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {

@@ -9,10 +9,10 @@ import {
   isMachineSnapshot,
   type Snapshot,
 } from 'xstate';
+import type { SessionInput } from '../charts/session-setup.js';
 import { explore, type Vertex } from '../graph/explore.js';
 import { describeEvent, describeState, offeredEvents, resultOf } from '../graph/steps.js';
 import { cause, isOpenStub, stubLeaves } from '../graph/stubs.js';
-import type { SessionInput } from '../session-setup.js';
 import { type Effect, emptyLedger, type Ledger, type Move } from './ledger.js';
 import { atOnce, lifecycleModels, type MachineModel } from './models.js';
 import { record } from './rules.js';

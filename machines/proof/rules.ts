@@ -1,8 +1,8 @@
 import type { AnyEventObject } from 'xstate';
+import type { RequestOutput } from '../charts/request-machine.js';
+import type { SessionInput } from '../charts/session-setup.js';
+import type { TurnMachineOutput } from '../charts/turn-verdict.js';
 import { resultOf } from '../graph/steps.js';
-import type { RequestOutput } from '../request-machine.js';
-import type { SessionInput } from '../session-setup.js';
-import type { TurnMachineOutput } from '../turn-verdict.js';
 import { afterMove, changeBy, type Effect, type Ledger, type Move, nameOf, requestOf } from './ledger.js';
 
 /** One effect of a move, with the ledger as it was just before. The last of each move is named `end`, and does nothing. */

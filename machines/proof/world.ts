@@ -1,5 +1,5 @@
 import type { AnyMachineSnapshot } from 'xstate';
-import type { SessionInput } from '../session-setup.js';
+import type { SessionInput } from '../charts/session-setup.js';
 import type { Ledger, Move } from './ledger.js';
 
 // What the proof assumes of the agent, the store and the caller.

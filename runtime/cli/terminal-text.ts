@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
-import { spell, UNSEEN } from './unseen.js';
+import { spell, UNSEEN } from './invisible-characters.js';
 
 /** Controls other than newline and tab, and the two overrides of text direction. */
 const ACTIVE = /[^\P{Cc}\n\t]|[\u202d\u202e]/gu;

@@ -1,8 +1,8 @@
 import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { z } from 'zod';
+import { Serializer } from '../core/async/serializer.js';
 import type { Runtime } from '../index.js';
-import { Serializer } from '../serializer.js';
 import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
 import { absent, check, describeError } from './errors.js';

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Serializer } from '../core/async/serializer.js';
 import {
   type AgentChanges,
   type AgentInfo,
@@ -7,7 +8,6 @@ import {
   ReinsError,
   type Runtime,
 } from '../index.js';
-import type { Serializer } from '../serializer.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';

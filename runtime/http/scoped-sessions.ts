@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Serializer } from '../core/async/serializer.js';
 import {
   type Request as AgentRequest,
   PERMISSION_MODES,
@@ -10,7 +11,6 @@ import {
   type SessionInfo,
   type Turn,
 } from '../index.js';
-import type { Serializer } from '../serializer.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';

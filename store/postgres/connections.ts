@@ -7,7 +7,7 @@ import {
   replaceWithNoncontingentExpression,
 } from 'kysely';
 import type pg from 'pg';
-import type { Db, Schema } from '../schema.js';
+import type { Db, Schema } from '../sql/schema.js';
 import { explainPostgresError, isHarmless } from './explain-postgres-error.js';
 
 /** Where a store is, and the driver that reaches it. */

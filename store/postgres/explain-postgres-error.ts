@@ -1,4 +1,4 @@
-import { messageOf, ReinsError } from '../../machines/errors.js';
+import { messageOf, ReinsError } from '../../machines/contract/index.js';
 import { StoreBusyError } from '../errors.js';
 
 /** Lock timeout, deadlock and serialization failure. */

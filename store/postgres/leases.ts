@@ -1,8 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { sql } from 'kysely';
-import type { Holders } from '../backend.js';
-import type { Db } from '../schema.js';
+import type { Holders } from '../sql/backend.js';
+import type { Db } from '../sql/schema.js';
 import type { Lease } from '../store.js';
 import { connect, type Server } from './connections.js';
 import { moment, Term } from './term.js';

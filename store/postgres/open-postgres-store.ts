@@ -1,10 +1,9 @@
 import { sql } from 'kysely';
 import type pg from 'pg';
-import { ReinsError } from '../../machines/errors.js';
-import { DEFAULT_TIMEOUTS } from '../../machines/timeouts.js';
-import { whileBusy } from '../access.js';
-import type { Janitor } from '../backend.js';
-import { SqlStore } from '../sql-store.js';
+import { DEFAULT_TIMEOUTS, ReinsError } from '../../machines/contract/index.js';
+import { whileBusy } from '../sql/access.js';
+import type { Janitor } from '../sql/backend.js';
+import { SqlStore } from '../sql/sql-store.js';
 import type { Store } from '../store.js';
 import { connect, type Server } from './connections.js';
 import { Leases } from './leases.js';

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
-import { ReinsError } from '../../machines/errors.js';
-import { type Flavour, migrate } from '../migrations.js';
-import type { Db } from '../schema.js';
+import { ReinsError } from '../../machines/contract/index.js';
+import { type Flavour, migrate } from '../sql/migrations.js';
+import type { Db } from '../sql/schema.js';
 import type { Server } from './connections.js';
 import { rowLocks } from './transactions.js';
 

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Space } from '../backend.js';
-import type { Db } from '../schema.js';
+import type { Space } from '../sql/backend.js';
+import type { Db } from '../sql/schema.js';
 
 /** About what a row takes beside its long values, with its index entries. */
 const ROW_BYTES = 100;

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
-import { ReinsError } from '../../machines/errors.js';
-import { whileBusy } from '../access.js';
-import type { Locks } from '../backend.js';
-import type { Db } from '../schema.js';
+import { ReinsError } from '../../machines/contract/index.js';
+import { whileBusy } from '../sql/access.js';
+import type { Locks } from '../sql/backend.js';
+import type { Db } from '../sql/schema.js';
 
 /** A row of `receipts`, which one transaction uses at a time, and the number of its latest. */
 interface Slot {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, lstatSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type Database from 'better-sqlite3';
-import { messageOf, ReinsError } from '../../machines/errors.js';
+import { messageOf, ReinsError } from '../../machines/contract/index.js';
 import { openDatabase } from './connection.js';
 import { createIfMissing, filesOfStore, SUFFIXES, syncFolder } from './side-files.js';
 

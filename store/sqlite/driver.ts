@@ -1,5 +1,5 @@
 import type Database from 'better-sqlite3';
-import { messageOf, ReinsError } from '../../machines/errors.js';
+import { messageOf, ReinsError } from '../../machines/contract/index.js';
 
 // better-sqlite3 13 brings its binaries along, but crashes a Node older than 22. Version 12 has to download or compile
 // one. pnpm and Yarn resolve a range without regard to the Node in use, so both are dependencies, 13 under an alias.

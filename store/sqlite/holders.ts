@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type Database from 'better-sqlite3';
-import type { Holders } from '../backend.js';
+import type { Holders } from '../sql/backend.js';
 import { Sqlite } from './driver.js';
 import { isLocked } from './explain-sqlite-error.js';
 import { LockFile } from './lock-file.js';

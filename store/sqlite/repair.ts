@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { ReinsError } from '../../machines/errors.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import { StoreBusyError } from '../errors.js';
 import type { Connection } from './connection.js';
 import { createIfMissing, SUFFIXES, syncFolder } from './side-files.js';

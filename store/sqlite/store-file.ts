@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { messageOf } from '../../machines/errors.js';
+import { messageOf } from '../../machines/contract/index.js';
 import { StoreBusyError } from '../errors.js';
 import { GitExclusion } from '../git-exclusion.js';
 import { Connection } from './connection.js';

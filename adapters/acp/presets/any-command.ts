@@ -1,8 +1,7 @@
 import { basename, join } from 'node:path';
 import type { z } from 'zod';
-import type { Skill } from '../../../machines/abilities.js';
-import { ReinsError } from '../../../machines/errors.js';
-import { failuresOf } from '../../failures.js';
+import { ReinsError, type Skill } from '../../../machines/contract/index.js';
+import { failuresOf } from '../../shared/failures.js';
 import { acpOptions, commandOf } from '../options.js';
 import type { Preset } from '../preset.js';
 

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import type { Files } from '../../../machines/process.js';
+import type { Files } from '../../../machines/contract/index.js';
 import { describeAction, type Place } from '../../claude/actions.js';
 import { LAST_AUTH_RETRY } from '../../claude/claude-turn.js';
 import { proposedDiff } from '../../claude/diffs.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
 import { parseFrame, ToolInput } from '../../claude/frames.js';
 import { Translator } from '../../claude/translator.js';
-import { failuresOf } from '../../failures.js';
-import { RpcError } from '../../json-rpc.js';
+import { failuresOf } from '../../shared/failures.js';
+import { RpcError } from '../../shared/json-rpc.js';
 import { ErrorData, type ToolCall } from '../frames.js';
 import type { PresetSettings } from '../options.js';
 import type { Dialect, Extension } from '../preset.js';

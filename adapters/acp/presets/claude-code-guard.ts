@@ -1,11 +1,15 @@
-import type { AgentSettings, Billing } from '../../../machines/adapter.js';
-import { ReinsError } from '../../../machines/errors.js';
-import type { ProcessHost, ProcessSpec } from '../../../machines/process.js';
+import {
+  type AgentSettings,
+  type Billing,
+  type ProcessHost,
+  type ProcessSpec,
+  ReinsError,
+} from '../../../machines/contract/index.js';
 import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
 import { ControlChannel } from '../../claude/control-channel.js';
 import { askRulesIn, Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
-import { parseJsonObject } from '../../json-lines.js';
+import { parseJsonObject } from '../../shared/json-lines.js';
 
 /** A Claude Code that shakes hands and does nothing else: no prompt follows, and no hook or server runs. */
 const PROBE = [

@@ -1,11 +1,11 @@
-import type { AgentHost, Auth } from '../../../machines/adapter.js';
+import type { AgentHost, Auth } from '../../../machines/contract/index.js';
 import { findAskRule } from '../../claude/ask-rules.js';
 import { type Configuration, configure } from '../../claude/configuration.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
 import { hidingRules } from '../../claude/owner-rules.js';
-import { loadInstructions } from '../../instructions.js';
+import { loadInstructions } from '../../shared/instructions.js';
 import type { Servers } from '../mcp-servers.js';
 import { commandOf, type PresetSettings } from '../options.js';
 import type { Launch } from '../preset.js';

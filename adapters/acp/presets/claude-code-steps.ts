@@ -2,7 +2,7 @@ import { Answer } from '../../claude/answer.js';
 import { type Evidence, noteEvidence, turnFailure } from '../../claude/failures.js';
 import type { Frame } from '../../claude/frames.js';
 import { UsageMeter } from '../../claude/usage-meter.js';
-import type { JsonObject } from '../../json-lines.js';
+import type { JsonObject } from '../../shared/json-lines.js';
 import type { Extension } from '../preset.js';
 
 /** Reads from Claude Code's own frames what its adapter does not say of each model step. */

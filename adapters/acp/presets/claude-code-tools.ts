@@ -1,11 +1,9 @@
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
-import type { Files } from '../../../machines/process.js';
-import { MAX_TIMEOUT } from '../../../machines/timeouts.js';
+import { type Files, HOST_TOOL_SERVER, MAX_TIMEOUT } from '../../../machines/contract/index.js';
 import type { Folders } from '../../claude/environment.js';
 import { PLUGIN_MANIFEST } from '../../claude/plugins.js';
-import { parseJsonObject } from '../../json-lines.js';
+import { parseJsonObject } from '../../shared/json-lines.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
 

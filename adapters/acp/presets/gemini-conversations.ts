@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { ReinsError } from '../../../machines/errors.js';
-import type { Files } from '../../../machines/process.js';
+import { type Files, ReinsError } from '../../../machines/contract/index.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
 const SHORT_ID = 8;

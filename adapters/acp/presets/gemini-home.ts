@@ -1,10 +1,8 @@
 import { join, relative, resolve } from 'node:path';
-import type { McpServer } from '../../../machines/abilities.js';
-import type { Billing } from '../../../machines/adapter.js';
-import type { Files } from '../../../machines/process.js';
+import type { Billing, Files, McpServer } from '../../../machines/contract/index.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
-import { loadInstructions, presentIn } from '../../instructions.js';
-import { privateWithin } from '../../workspace-paths.js';
+import { loadInstructions, presentIn } from '../../shared/instructions.js';
+import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
 import { billingOf, chooseLogin, LOGIN_FILES } from './gemini-login.js';

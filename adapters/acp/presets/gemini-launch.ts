@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { HOST_TOOL_SERVER } from '../../../machines/abilities.js';
-import type { AgentHost } from '../../../machines/adapter.js';
-import type { AgentEvent } from '../../../machines/events.js';
+import { type AgentEvent, type AgentHost, HOST_TOOL_SERVER } from '../../../machines/contract/index.js';
 import type { ToolCall } from '../frames.js';
 import type { Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';

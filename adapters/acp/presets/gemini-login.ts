@@ -1,6 +1,5 @@
-import type { Billing } from '../../../machines/adapter.js';
-import { ReinsError } from '../../../machines/errors.js';
-import { failuresOf } from '../../failures.js';
+import { type Billing, ReinsError } from '../../../machines/contract/index.js';
+import { failuresOf } from '../../shared/failures.js';
 import type { PresetSettings } from '../options.js';
 import type { OtherSettings } from './gemini-policy.js';
 import type { GeminiSettings } from './gemini-settings.js';

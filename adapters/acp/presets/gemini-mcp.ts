@@ -1,6 +1,4 @@
-import { HOST_TOOL_SERVER, type McpServer } from '../../../machines/abilities.js';
-import { ReinsError } from '../../../machines/errors.js';
-import { MAX_TIMEOUT } from '../../../machines/timeouts.js';
+import { HOST_TOOL_SERVER, MAX_TIMEOUT, type McpServer, ReinsError } from '../../../machines/contract/index.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
 import type { OtherSettings } from './gemini-policy.js';

@@ -1,6 +1,6 @@
 import { stringify as toToml } from 'smol-toml';
-import { ReinsError } from '../../../machines/errors.js';
-import { privateWithin } from '../../workspace-paths.js';
+import { ReinsError } from '../../../machines/contract/index.js';
+import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { type OwnersRule, type Rule, SHELL } from './gemini-rules.js';
 

@@ -1,7 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { ReinsError } from '../../../machines/errors.js';
-import type { Files } from '../../../machines/process.js';
-import type { PermissionMode } from '../../../machines/requests.js';
+import { type Files, type PermissionMode, ReinsError } from '../../../machines/contract/index.js';
 import type { PresetSettings } from '../options.js';
 import { type GeminiSettings, readSettings } from './gemini-settings.js';
 

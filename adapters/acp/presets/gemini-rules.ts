@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
-import type { Files } from '../../../machines/process.js';
+import type { Files } from '../../../machines/contract/index.js';
 import type { GeminiSettings } from './gemini-settings.js';
 
 /** Gemini CLI's tool for commands. */

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { ReinsError } from '../../../machines/errors.js';
-import type { Files } from '../../../machines/process.js';
-import { parseJsonObject } from '../../json-lines.js';
+import { type Files, ReinsError } from '../../../machines/contract/index.js';
+import { parseJsonObject } from '../../shared/json-lines.js';
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).optional().catch(undefined);
 const any = z.unknown().optional();

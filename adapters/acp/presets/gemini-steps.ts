@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
-import type { Files } from '../../../machines/process.js';
+import type { Files } from '../../../machines/contract/index.js';
 import type { Dialect } from '../preset.js';
 import { OWN_OPTIONS, STEP_METHOD } from './gemini-preload.js';
 

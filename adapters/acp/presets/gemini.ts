@@ -1,4 +1,4 @@
-import { ReinsError } from '../../../machines/errors.js';
+import { ReinsError } from '../../../machines/contract/index.js';
 import { type PresetOptions, presetOptions } from '../options.js';
 import type { Preset } from '../preset.js';
 import { GOOGLE_LOGIN } from './gemini-login.js';

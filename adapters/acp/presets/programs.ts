@@ -1,4 +1,4 @@
-import type { Program } from '../../../machines/adapter.js';
+import type { Program } from '../../../machines/contract/index.js';
 
 /** Gemini CLI. */
 export const GEMINI: Program = {

@@ -1,4 +1,4 @@
-import type { JsonSchema, ToolDefinition } from '../../../machines/abilities.js';
+import type { JsonSchema, ToolDefinition } from '../../../machines/contract/index.js';
 
 /** The key of the status in which the extension announces the name of its command. */
 export const GREETING = 'reins';

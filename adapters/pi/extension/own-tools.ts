@@ -1,4 +1,4 @@
-import type { ToolDefinition, ToolResult } from '../../../machines/abilities.js';
+import type { ToolDefinition, ToolResult } from '../../../machines/contract/index.js';
 import { ANSWER_TOOL, HOST_PREFIX, hostCallTitle } from './messages.js';
 import type { Pi, Tool } from './pi-api.js';
 import { QUESTION_TOOL } from './question-tool.js';

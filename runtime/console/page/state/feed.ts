@@ -1,8 +1,8 @@
 import { signal } from '@preact/signals';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { Transcript } from '../../../api/transcript.js';
 import type { ErrorBody, SnapshotBody } from '../../../http/index.js';
 import type { ReinsEvent, TranscriptRow } from '../../../index.js';
-import { Transcript } from '../../../transcript.js';
 import { ApiError, path, request } from './api.js';
 import { pause } from './pause.js';
 

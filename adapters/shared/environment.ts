@@ -1,0 +1,75 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { AgentSettings } from '../../machines/contract/index.js';
+
+/** The host's own settings, and switches of the runtime that it happens to run in. */
+const HOST_ONLY = /^(REINS_|ELECTRON_RUN_AS_NODE$|NODE_OPTIONS$|NODE_CHANNEL_|NODE_UNIQUE_ID$)/;
+
+const CREDENTIAL_NAMES = [
+  /(API_?KEY|AUTHORIZATION|COOKIE|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?)$/i,
+  // These also end other words, as in `GIT_ASKPASS`.
+  /(^|[_-])(KEY|PASS|PAT)$/i,
+  /(SSHPASS|SECRET_KEY_BASE|(MYSQL|DB)_PWD|(__|REDISCLI_)AUTH)$/i,
+];
+
+/** A URL's password, a token in the place of its user, and a password in a query or a connection string. */
+const EMBEDDED = [
+  /^[a-z][\w+.-]*:\/\/[^:/@\s]*:([^@/\s]+)@/i,
+  /^https?:\/\/([^:/@\s]{20,}):?@/i,
+  /(?:^|[\s?&;])password=([^\s&;]+)/i,
+];
+
+/** A stand-in password such as `postgres` is everyday text, and redacting it would garble answers and approvals. */
+const PLAIN_WORD = /^[A-Za-z][a-z]{0,14}$/;
+
+/** A shorter value would be redacted wherever it occurs by chance. */
+const MIN_SECRET_LENGTH = 8;
+
+let lastInherited: Readonly<Record<string, string>> = {};
+
+/** The variables of a host's environment that may reach an agent. Sessions share one copy while it stays the same. */
+export function inheritedEnv(host: NodeJS.ProcessEnv, unset: readonly string[]): Readonly<Record<string, string>> {
+  const entries = Object.entries(host).filter(([name]) => !HOST_ONLY.test(name) && !unset.includes(name));
+  const inherited = Object.freeze(Object.fromEntries(entries) as Record<string, string>);
+  if (!isDeepStrictEqual(inherited, lastInherited)) lastInherited = inherited;
+  return lastInherited;
+}
+
+/** The variables that a caller set, less copies of the host's own settings, as `{ ...process.env }` makes. */
+export function callerEnv(env: NodeJS.ProcessEnv, host: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value]) => !(name.startsWith('REINS_') && value === host[name])),
+  );
+}
+
+/** The credentials that an agent is given: those in `auth`, variables and headers that are named like one, and passwords in URLs. */
+export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSettings): string[] {
+  const ofServers = Object.values(mcpServers).map((server) => (server.type === 'http' ? server.headers : server.env));
+  const values = [{ ...inheritedEnv, ...env }, ...ofServers]
+    .flatMap(Object.entries)
+    .flatMap(([name, value]) => [
+      ...(isCredentialName(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
+      ...embeddedIn(value),
+    ]);
+  return secretsIn([typeof auth === 'string' ? [] : auth, values.filter((value) => !PLAIN_WORD.test(value))]);
+}
+
+/** The names of the variables that hold a credential. A proxy's address is none, since nothing is reached without it. */
+export function credentialNames(env: NodeJS.ProcessEnv): string[] {
+  return Object.keys(env).filter(
+    (name) => isCredentialName(name) || (embeddedIn(env[name] ?? '').length > 0 && !/^\w+_proxy$/i.test(name)),
+  );
+}
+
+/** The strings in some JSON that are long enough to redact. */
+export function secretsIn(value: unknown): string[] {
+  if (typeof value === 'string') return value.length >= MIN_SECRET_LENGTH ? [value] : [];
+  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(secretsIn) : [];
+}
+
+function isCredentialName(name: string): boolean {
+  return CREDENTIAL_NAMES.some((pattern) => pattern.test(name));
+}
+
+function embeddedIn(value: string): string[] {
+  return EMBEDDED.flatMap((pattern) => pattern.exec(value)?.[1] ?? []);
+}

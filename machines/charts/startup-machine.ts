@@ -1,0 +1,146 @@
+import { assign, setup } from 'xstate';
+import { releaseDelay, type Timeouts } from '../contract/timeouts.js';
+import { type AgentCommand, type AgentReply, tellAgent } from './agent-messages.js';
+import { action, failureIn, step } from './effects.js';
+
+/** The phases of a start. Each has its own budget. */
+export type StartupPhase = 'reconciling' | 'opening' | 'committing' | 'acknowledging';
+
+/** Why a start failed. */
+export type StartupFailure = 'error' | 'timeout' | 'aborted';
+
+/** What `startupMachine` starts with. */
+export interface StartupInput {
+  timeouts: Timeouts;
+  /** Whether the session may run before it has a row: its id is new by construction, and its policy is to degrade. */
+  mayDegrade: boolean;
+}
+
+/** What `startupMachine` ends with. `failure` is null when the session started. */
+export interface StartupOutput {
+  phase: StartupPhase;
+  failure: StartupFailure | null;
+}
+
+/** What `startupMachine` reacts to. */
+export type StartupEvent = { type: 'ack' } | { type: 'abort' } | { type: 'store.stalled' } | AgentReply;
+
+type Context = StartupInput & StartupOutput;
+
+const outputOf = ({ context: { phase, failure } }: { context: Context }): StartupOutput => ({ phase, failure });
+const enter = (phase: StartupPhase) => ({ type: 'enter', params: phase }) as const;
+const failWith = (failure: StartupFailure) =>
+  ({ target: '#startup.rollingBack', actions: { type: 'failWith', params: failure } }) as const;
+
+/** The start of a session. It leaves either a session that its caller holds, or nothing. */
+export const startupMachine = setup({
+  types: {} as { input: StartupInput; context: Context; events: StartupEvent; output: StartupOutput },
+  actors: {
+    reconcile: step(),
+    acquire: step(),
+    commit: step(),
+    confirm: step(),
+    release: step(),
+    undo: step(),
+  },
+  actions: {
+    enter: assign((_, phase: StartupPhase) => ({ phase })),
+    failWith: assign((_, failure: StartupFailure) => ({ failure })),
+    tellAgent: action<AgentCommand>(),
+    deferRow: action(),
+    offer: action(),
+    finish: action<StartupOutput>(),
+  },
+  guards: {
+    mayDegrade: ({ context, event }) => context.mayDegrade && failureIn(event).code === 'store',
+  },
+  delays: {
+    store: ({ context }) => context.timeouts.store,
+    startup: ({ context }) => context.timeouts.startup,
+    finalization: ({ context }) => context.timeouts.finalization,
+    release: ({ context }) => releaseDelay(context.timeouts),
+  },
+}).createMachine({
+  id: 'startup',
+  context: ({ input }) => ({ ...input, phase: 'reconciling', failure: null }),
+  initial: 'starting',
+  states: {
+    starting: {
+      description: 'The caller can give up at any point.',
+      initial: 'reconciling',
+      on: { abort: failWith('aborted'), 'store.stalled': failWith('timeout') },
+      states: {
+        reconciling: {
+          description: 'Clearing what dead owners left, and claiming the id. A new row is marked pending.',
+          invoke: {
+            id: 'reconcile',
+            src: 'reconcile',
+            onDone: 'waiting',
+            onError: [
+              {
+                guard: 'mayDegrade',
+                target: 'waiting',
+                actions: 'deferRow',
+              },
+              failWith('error'),
+            ],
+          },
+          after: { store: failWith('timeout') },
+        },
+        waiting: {
+          description: 'In line for a process, if `limits` leave none free.',
+          tags: 'waitsInLine',
+          invoke: { id: 'acquire', src: 'acquire', onDone: 'opening' },
+        },
+        opening: {
+          description: 'Launching the agent, up to the end of its handshake.',
+          entry: [enter('opening'), tellAgent('launch')],
+          on: { 'agent.accepted': 'committing', 'agent.refused': failWith('error') },
+          after: { startup: failWith('timeout') },
+        },
+        committing: {
+          description: 'Storing `session.ready` and how to resume.',
+          entry: enter('committing'),
+          invoke: { id: 'commit', src: 'commit', onDone: 'acknowledging' },
+          after: { finalization: failWith('timeout') },
+        },
+        acknowledging: {
+          description: 'The session is ready, and is still rolled back unless its caller takes it in time.',
+          entry: enter('acknowledging'),
+          initial: 'offered',
+          after: { finalization: failWith('timeout') },
+          states: {
+            offered: { description: 'Waiting for the caller.', entry: 'offer', on: { ack: 'confirming' } },
+            confirming: {
+              description: 'Clearing the pending mark.',
+              invoke: { id: 'confirm', src: 'confirm', onDone: '#startup.started' },
+            },
+          },
+        },
+      },
+    },
+    rollingBack: {
+      description: 'Undoing the start, on budgets of its own.',
+      initial: 'closingAgent',
+      states: {
+        closingAgent: {
+          description: 'Ending the agent and its processes.',
+          invoke: { id: 'release', src: 'release', onDone: 'freeingId' },
+          after: { release: 'freeingId' },
+        },
+        freeingId: {
+          description: 'Deleting a new row, or giving up the claim on an old one.',
+          invoke: { id: 'undo', src: 'undo', onDone: '#startup.failed', onError: '#startup.failed' },
+          after: { store: '#startup.failed' },
+        },
+      },
+    },
+    started: { description: 'The caller has the session.', type: 'final', entry: { type: 'finish', params: outputOf } },
+    failed: {
+      description: 'Nothing is left of the start.',
+      type: 'final',
+      entry: { type: 'finish', params: outputOf },
+    },
+  },
+  output: outputOf,
+});

@@ -1,0 +1,213 @@
+import { assign, enqueueActions, sendTo, setup } from 'xstate';
+import { MAX_TIMEOUT, RECHECK_MS, recordDelay, type Timeouts } from '../contract/timeouts.js';
+import type { Activity, AgentCommand, AgentReply, AgentReport } from './agent-messages.js';
+import { type CommandResult, commandMachine } from './command-machine.js';
+import { action, inputIn, outputIn, type SlotUse, step } from './effects.js';
+import { type RequestOutput, requestMachine } from './request-machine.js';
+import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
+
+/** What follows an answer: the turn's success, another prompt, or failure. */
+export type Review = 'accepted' | 'again' | 'invalid';
+
+/**
+ * How a turn reaches its agent. A `direct` one finds the agent awake and a slot free before it is stored, so one commit
+ * both stores and dispatches it. The agent has begun a `byAgent` one itself. A `redacted` one has lost part of its prompt.
+ */
+export type Route = 'queued' | 'direct' | 'byAgent' | 'redacted';
+
+/** What `turnMachine` starts with. */
+export interface TurnMachineInput {
+  timeouts: Timeouts;
+  route: Route;
+  /** Whether the prompt may be sent only once the turn is in the store. */
+  mustStore: boolean;
+  /** Whether a success counts only once it is in the store. */
+  mustConfirm: boolean;
+  /** Whether the session has no process. */
+  asleep: boolean;
+  /** How long a wait for a person keeps its slot while others want it. */
+  idleMs: number;
+}
+
+/** What `turnMachine` reacts to. */
+export type TurnEvent =
+  | AgentReply
+  | Exclude<AgentReport, { type: 'agent.withdrew' }>
+  | { type: 'steer' }
+  | { type: 'xstate.done.actor.steer'; output: CommandResult }
+  | { type: `xstate.done.actor.request.${string}`; output: RequestOutput }
+  | { type: 'cancel' }
+  | { type: 'park' }
+  | { type: 'close'; keepsQueue: boolean }
+  | { type: 'lost' }
+  | { type: 'lease.lost' }
+  | { type: 'stored' }
+  /** It is `retractable` if the store certainly does not have the turn. */
+  | { type: 'store.failed'; fatal: boolean; retractable: boolean };
+
+/** What `turnMachine` remembers. */
+export interface TurnContext extends TurnMachineInput {
+  requests: { id: string; needsPerson: boolean; parkable: boolean; key: string }[];
+  /** Whether a steer is on its way. */
+  steering: boolean;
+  activity: Activity;
+  /** Whether the agent's last answer has still to be reviewed. */
+  unreviewed: boolean;
+  stop: StopReason | null;
+  cause: TurnCause;
+}
+
+/**
+ * The first of `a`, `b` and so on that no open request holds. Actors are named by this key, and not by request, because an
+ * actor's id is a part of its end's event type, and XState keeps an entry for ever for each type that it has seen.
+ */
+export function freeKey({ requests }: TurnContext): string {
+  const taken = new Set(requests.map(({ key }) => key));
+  let number = 10;
+  while (taken.has(number.toString(36))) number++;
+  return number.toString(36);
+}
+
+/** The id of an open request's actor among its turn's children. For a request that has ended, no child has it. */
+export function requestActorId({ requests }: TurnContext, requestId: string): string {
+  return `request.${requests.find(({ id }) => id === requestId)?.key ?? ''}`;
+}
+
+type RequestOrder = { id: string; type: 'park' | 'expire' };
+type Enqueued =
+  | { type: 'forgetRequest'; params: string }
+  | { type: 'orderRequest'; params: RequestOrder }
+  | { type: 'forgetSteer'; params: undefined };
+
+/**
+ * Inference fails for `enqueueActions` beside actions that take parameters. These enqueue by name, as XState's
+ * development build warns of `enqueue.assign` and `enqueue.sendTo` whenever a caller acts from a machine of their own.
+ */
+const enqueued = enqueueActions<TurnContext, TurnEvent, undefined, TurnEvent, never, Enqueued, never, never, never>;
+
+const requestEnded =
+  (end: RequestOutput['end']) =>
+  ({ event }: { event: TurnEvent }): boolean =>
+    outputIn<RequestOutput>(event).end === end;
+
+const isQuiet = ({ steering, requests }: TurnContext): boolean => !steering && requests.length === 0;
+const isSettledAs = (context: TurnContext, status: TurnMachineOutput['status']): boolean =>
+  context.requests.length === 0 && verdictOf({ context }).status === status;
+
+/** The words that the chart in `turn-machine.ts` is written in. */
+export const turnSetup = setup({
+  types: {} as { input: TurnMachineInput; context: TurnContext; events: TurnEvent; output: TurnMachineOutput },
+  actors: {
+    record: step(),
+    acquire: step(),
+    dispatch: step(),
+    check: step<undefined, boolean>(),
+    review: step<undefined, Review>(),
+    request: requestMachine,
+    command: commandMachine,
+  },
+  actions: {
+    takeInput: assign(({ event }) => inputIn<TurnMachineInput>(event)),
+    because: assign((_, cause: TurnCause) => ({ cause })),
+    stopFor: assign((_, stop: StopReason) => ({ stop })),
+    noteAwake: assign({ asleep: false }),
+    noteResult: assign(({ context, event }) => {
+      if (event.type === 'agent.ended' && event.status === 'completed')
+        return { cause: 'completed' as const, unreviewed: event.review };
+      // Some agents answer a cancel with an error result.
+      return { cause: context.stop ? ('stopped' as const) : ('agent_failed' as const) };
+    }),
+    forgetResult: assign({ cause: 'lost', unreviewed: false }),
+    noteActivity: assign(({ event }) => (event.type === 'agent.active' ? { activity: event.activity } : {})),
+    listenAgain: assign(({ context }) => (context.activity === 'heard' ? { activity: 'quiet' as const } : {})),
+    addRequest: assign(({ context, event, spawn }) => {
+      if (event.type !== 'agent.asked') return {};
+      const request = { id: event.id, needsPerson: event.needsPerson, parkable: event.parkable };
+      const key = freeKey(context);
+      spawn('request', { id: `request.${key}`, input: { ...request, timeouts: context.timeouts } });
+      return { requests: [...context.requests, { ...request, key }] };
+    }),
+    forgetRequest: assign(({ context }, ended: string) => ({
+      requests: context.requests.filter(({ id }) => id !== ended),
+    })),
+    orderRequest: sendTo(
+      ({ context }, { id }: RequestOrder) => requestActorId(context, id),
+      (_, { type }: RequestOrder) => ({ type }),
+    ),
+    dropRequest: enqueued(({ context, event, enqueue }) => {
+      const ended = outputIn<RequestOutput>(event).id;
+      enqueue({ type: 'forgetRequest', params: ended });
+      enqueue.stopChild(requestActorId(context, ended));
+    }),
+    /** A request outlasts a turn that is interrupted, and no other. */
+    settleRequests: enqueued(({ context, enqueue }) => {
+      const type = verdictOf({ context }).status === 'interrupted' ? 'park' : 'expire';
+      for (const { id } of context.requests) enqueue({ type: 'orderRequest', params: { id, type } });
+    }),
+    addSteer: assign(({ context: { timeouts }, spawn }) => {
+      spawn('command', { id: 'steer', input: { subject: { type: 'steer' }, timeouts } });
+      return { steering: true };
+    }),
+    forgetSteer: assign({ steering: false }),
+    dropSteer: enqueued(({ enqueue }) => {
+      enqueue('forgetSteer');
+      enqueue.stopChild('steer');
+    }),
+    tellAgent: action<AgentCommand>(),
+    attach: action(),
+    /** Takes a slot to run in without waiting. */
+    seizeSlot: action(),
+    markSlot: action<SlotUse>(),
+    /** Stores that the prompt is going out, so that no later owner sends it again. */
+    markDispatched: action(),
+    announceReady: action(),
+    announceStart: action(),
+    /** So that the work is not taken up again if the host dies before the agent has stopped. */
+    storeCancel: action(),
+    /** Has `steer` sent if a caller's steer is waiting. */
+    offerSteer: action(),
+    settleSteer: action<CommandResult>(),
+    resumeClock: action(),
+    pauseClock: action(),
+    finish: action<TurnMachineOutput>(),
+    /** Replaces a success that nobody has seen yet. */
+    revise: action<TurnMachineOutput>(),
+  },
+  guards: {
+    route: ({ context }, route: Route) => context.route === route,
+    asleep: ({ context }) => context.asleep,
+    keepsQueue: ({ event }) => event.type === 'close' && event.keepsQueue,
+    mustStore: ({ context }) => context.mustStore,
+    mustRetract: ({ context, event }) => context.mustStore && event.type === 'store.failed' && event.retractable,
+    mustStoreDirect: ({ context }) => context.mustStore && context.route === 'direct',
+    fatal: ({ event }) => event.type === 'store.failed' && event.fatal,
+    definite: ({ event }) => event.type === 'agent.refused' && !event.uncertain,
+    cancelHeld: ({ context }) => context.stop !== null,
+    notSteering: ({ context }) => !context.steering,
+    uncertain: ({ event }) => outputIn<CommandResult>(event) === 'uncertain',
+    quiet: ({ context }) => isQuiet(context),
+    readyForReview: ({ context }) => context.unreviewed && isQuiet(context),
+    reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
+    silent: ({ context }) => context.timeouts.silence !== undefined && context.activity === 'quiet',
+    personAsked: ({ context }) => context.requests.some((request) => request.needsPerson),
+    nobodyAsked: ({ context }) => !context.requests.some((request) => request.needsPerson),
+    mayPark: ({ context, event }) => outputIn<boolean>(event) && context.requests.every(({ parkable }) => parkable),
+    undelivered: requestEnded('undelivered'),
+    answeredCancel: requestEnded('cancelled'),
+    unanswered: requestEnded('timeout'),
+    notAcknowledged: ({ event }) => outputIn<CommandResult>(event) !== 'acknowledged',
+    mustConfirm: ({ context }) => context.mustConfirm && isSettledAs(context, 'completed'),
+    settledAs: ({ context }, status: TurnMachineOutput['status']) => isSettledAs(context, status),
+  },
+  delays: {
+    record: ({ context }) => recordDelay(context.timeouts),
+    startup: ({ context }) => context.timeouts.startup,
+    idle: ({ context }) => context.idleMs,
+    recheck: RECHECK_MS,
+    turnStart: ({ context }) => context.timeouts.turnStart,
+    turn: ({ context }) => context.timeouts.turn,
+    silence: ({ context }) => context.timeouts.silence ?? MAX_TIMEOUT,
+    cancel: ({ context }) => context.timeouts.cancel,
+    command: ({ context }) => context.timeouts.command,
+  },
+});

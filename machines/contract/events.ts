@@ -1,0 +1,172 @@
+import type { JsonSchema, Part } from './abilities.js';
+import type { ErrorInfo } from './errors.js';
+import type { Action, Denial, ExpiryReason, PermissionMode, Request, Response } from './requests.js';
+import type { Usage } from './usage.js';
+
+/** The four ways in which a turn ends. */
+export const TURN_ENDS = ['completed', 'failed', 'cancelled', 'interrupted'] as const;
+
+/** `cancelled`: the caller asked and the agent stopped. `interrupted`: the host closed or died. */
+export type TurnEnd = (typeof TURN_ENDS)[number];
+
+/** A turn's outcome as plain data: the payload of its terminal event. */
+export interface OutcomeData {
+  status: TurnEnd;
+  /** The final answer, or the last message of a turn that ended early. */
+  text: string;
+  /** The answer as JSON, if the turn had a schema and completed. */
+  output?: unknown;
+  /** Whether the agent's own support for a schema gave `output`, or it was taken from the text. */
+  outputSource?: 'native' | 'extracted';
+  usage: Usage;
+  denied: Denial[];
+  nativeId?: string;
+  error?: ErrorInfo;
+}
+
+/** What the caller asked of a turn. */
+export interface TurnInput {
+  /** All the prompt's text. */
+  prompt: string;
+  /** The prompt in order, if it has images. */
+  parts?: Part[];
+  /** Set on work that the agent began by itself. */
+  origin?: 'agent';
+  /** Set on the turn that a response to a parked request starts. */
+  continues?: { request: Request; response: Response };
+  /** Set if a credential was taken out of this record of the input. */
+  redacted?: true;
+  outputSchema?: JsonSchema;
+  repairs?: number;
+  timeoutMs?: number;
+  model?: string;
+  permissions?: PermissionMode;
+  /** The mode of the `run` that made the turn, if the session's stored mode is another. It binds a later owner too. */
+  runPermissions?: PermissionMode;
+  providerOptions?: Record<string, unknown>;
+  metadata?: Record<string, unknown>;
+}
+
+/** Marks the work of a sub-agent with the tool call that started it. */
+interface Attributed {
+  parentToolCallId?: string;
+}
+
+/** The events that an adapter reports, by type. */
+export interface AgentEventData {
+  'message.delta': { messageId: string; text: string };
+  'message.completed': Attributed & { messageId: string; text: string };
+  /** The message's deltas so far are void, as after a broken stream. */
+  'message.discarded': { messageId: string };
+  'thinking.delta': { messageId: string; text: string };
+  'tool.started': Attributed & { toolCallId: string; name: string; input?: unknown; action?: Action };
+  /** A piece of a tool's input while the model writes it, so before `tool.started`. */
+  'tool.input': { toolCallId: string; text: string };
+  'tool.progress': Attributed & { toolCallId: string; text?: string; elapsedMs?: number };
+  'tool.completed': Attributed & {
+    toolCallId: string;
+    name: string;
+    output: string;
+    isError: boolean;
+    /** An MCP result's own. */
+    structuredContent?: unknown;
+    _meta?: Record<string, unknown>;
+  };
+  'file.changed': Attributed & {
+    path: string;
+    change: 'created' | 'modified' | 'deleted';
+    diff?: string;
+    toolCallId?: string;
+  };
+  /** The turn's usage so far. Each one replaces the one before. */
+  usage: Usage;
+  compaction: { trigger?: 'auto' | 'manual'; tokensBefore?: number; tokensAfter?: number };
+  retry: { attempt: number; maxAttempts?: number; delayMs?: number; reason: string };
+  rate_limit: {
+    status: 'allowed' | 'warning' | 'rejected';
+    resetsAt?: number;
+    utilization?: number;
+    overage?: boolean;
+  };
+  warning: { code: string; message: string };
+  /** Anything else that the agent said. The frame is the event's `raw`. */
+  'provider.event': { name: string };
+}
+
+/** The events that the runtime publishes, by type. */
+export interface LifecycleEventData {
+  'session.ready': { agent: string; kind: string; resumed: boolean; nativeId?: string; forkedFrom?: string };
+  'session.updated': { nativeId: string };
+  'session.asleep': Record<string, never>;
+  'session.retired': { error: ErrorInfo };
+  'session.closed': { reason: 'closed' | 'host_died' };
+  'turn.queued': TurnInput;
+  'turn.started': Record<string, never>;
+  'turn.steered': { text: string };
+  'turn.completed': OutcomeData;
+  'turn.failed': OutcomeData & { error: ErrorInfo };
+  'turn.cancelled': OutcomeData;
+  'turn.interrupted': OutcomeData;
+  'request.created': Request;
+  'request.resolved': { id: string; response: Response };
+  'request.expired': { id: string; reason: ExpiryReason };
+  'request.parked': { id: string };
+  /** Never stored. */
+  'store.failed': { error: ErrorInfo };
+}
+
+/** The payload of every event, by type. */
+export type EventData = AgentEventData & LifecycleEventData;
+
+/** The name of an event. */
+export type EventType = keyof EventData;
+
+/** An event before the journal numbers it. `raw` is the agent's own frame. */
+export type EventDraft<T extends EventType = EventType> = {
+  [K in T]: { type: K; data: EventData[K]; raw?: unknown };
+}[T];
+
+/** An event as an adapter reports it. */
+export type AgentEvent = EventDraft<keyof AgentEventData>;
+
+/** Where an event stands in its session. */
+export interface EventHeader {
+  /** Rises strictly within a session and is never reused. It may skip. */
+  seq: number;
+  sessionId: string;
+  /** `null` outside a turn. */
+  turnId: string | null;
+  /** Milliseconds since the epoch. */
+  at: number;
+}
+
+/** A published event: a union on `type`. */
+export type ReinsEvent<T extends EventType = EventType> = {
+  [K in T]: EventHeader & { type: K; data: EventData[K]; raw?: unknown };
+}[T];
+
+/** The types of the small, frequent events that bypass the machines and are stored as runs. */
+export const DELTA_TYPES = ['message.delta', 'thinking.delta', 'tool.input'] as const;
+
+/** One of `DELTA_TYPES`. */
+export type DeltaType = (typeof DELTA_TYPES)[number];
+
+/** Whether an event is a piece of streamed text. */
+export function isDelta<E extends { type: EventType }>(event: E): event is Extract<E, { type: DeltaType }> {
+  return event.type === 'message.delta' || event.type === 'thinking.delta' || event.type === 'tool.input';
+}
+
+/** The message or tool call that a delta is a piece of. */
+export function streamOf(delta: EventDraft<DeltaType>): string {
+  return delta.type === 'tool.input' ? delta.data.toolCallId : delta.data.messageId;
+}
+
+/** The one event that ends a turn. */
+export type TerminalEvent = ReinsEvent<`turn.${TurnEnd}`>;
+
+const TERMINAL_TYPES: ReadonlySet<string> = new Set(TURN_ENDS.map((end) => `turn.${end}`));
+
+/** Whether an event ends its turn. */
+export function isTerminal(event: ReinsEvent): event is TerminalEvent {
+  return TERMINAL_TYPES.has(event.type);
+}

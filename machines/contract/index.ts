@@ -1,0 +1,11 @@
+// The vocabulary that the charts, the adapters, the store and the runtime share.
+
+export * from './abilities.js';
+export type * from './adapter.js';
+export * from './capabilities.js';
+export * from './errors.js';
+export * from './events.js';
+export type * from './process.js';
+export * from './requests.js';
+export * from './timeouts.js';
+export * from './usage.js';

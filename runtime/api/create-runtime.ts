@@ -1,0 +1,76 @@
+import { type InspectionEvent, toObserver } from 'xstate';
+import { ProcessSupervisor } from '../../adapters/process/supervisor.js';
+import { JournalWriter } from '../../store/journal/journal-writer.js';
+import { noStore } from '../../store/no-store.js';
+import { keySource, throwawayKey } from '../../store/sealing/seal-key.js';
+import { Sealer } from '../../store/sealing/sealer.js';
+import { outcomeFirst, systemClock } from '../core/async/clock.js';
+import { Serializer } from '../core/async/serializer.js';
+import { Capacity } from '../core/capacity/capacity.js';
+import { isolate } from '../core/events/isolate.js';
+import { LiveEvents } from '../core/events/live-events.js';
+import { parse } from '../core/options/parse.js';
+import { type Inspector, type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
+import { OwnerCalls } from '../core/session/owner-calls.js';
+import { MEMORY_RETENTION, Pruner } from '../core/session/retention.js';
+import { AgentDirectory } from '../core/stored-agents/directory.js';
+import { Registry } from '../core/stored-agents/registry.js';
+import { compileTool } from '../core/tools/tool.js';
+import { Homes } from '../core/workspaces/homes.js';
+import { builtInAdapters } from './built-in.js';
+import { openStore } from './open-store.js';
+import { Runtime } from './runtime.js';
+
+/** Opens the store and makes a runtime. It starts no process until a session needs one. */
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  const {
+    store: choice = ':memory:',
+    agents = {},
+    adapters = [],
+    tools = {},
+    limits = {},
+    sealKey,
+    ...rest
+  } = parse(runtimeOptions, options, 'runtime options');
+  const hostTools = await Promise.all(Object.entries(tools).map(([name, tool]) => compileTool(name, tool)));
+  const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
+  const telemetry = rest.telemetry ? await import('../core/telemetry/session-trace.js') : undefined;
+  const clock = outcomeFirst(rest.clock ?? systemClock);
+  const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;
+  const sealer = new Sealer(
+    store.retention === 'disk' ? keySource(sealKey, store.lease !== undefined) : throwawayKey(),
+  );
+  const supervisor = new ProcessSupervisor();
+  const directory = new AgentDirectory(registry, store, sealer);
+  await directory.checkNames(Object.keys(limits.agents ?? {})).catch(async (error: unknown) => {
+    if (typeof choice === 'string') await store.close();
+    throw error;
+  });
+  const homes = new Homes(rest.stateDir, store, supervisor);
+  const services = {
+    store,
+    registry,
+    directory,
+    sealer,
+    homes,
+    clock,
+    capacity: new Capacity(limits),
+    // A commit comes before each prompt, and after each command, which may have made a repository.
+    writer: new JournalWriter(store, clock, () => homes.keepOutOfGit()),
+    supervisor,
+    liveEvents: new LiveEvents(),
+    ownerCalls: new OwnerCalls(store),
+    calls: new Serializer(),
+    Trace: telemetry?.SessionTrace,
+    inspect: rest.inspect && isolated(rest.inspect),
+  };
+  const pruner = new Pruner(services, rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined));
+  pruner.request();
+  return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
+}
+
+/** XState calls an inspector in the middle of a transition, where a throw would stop the machine. */
+function isolated(inspector: Inspector): (event: InspectionEvent) => void {
+  const observer = toObserver(inspector);
+  return (event) => isolate(() => observer.next?.(event));
+}

@@ -1,0 +1,115 @@
+import { quote } from '../../adapters/executors/shell-words.js';
+import { checkVersion, versionIn } from '../../adapters/shared/version.js';
+import {
+  type Adapter,
+  type AgentHost,
+  type AgentSettings,
+  type Billing,
+  type ErrorInfo,
+  type Program,
+  ReinsError,
+} from '../../machines/contract/index.js';
+import { queryAgent } from '../core/agent/query-agent.js';
+import { defined } from '../core/options/parse.js';
+import type { SessionOptions } from '../core/options/session-options.js';
+import type { LiveSessions } from '../core/session/live-sessions.js';
+import type { KindInfo } from './agents.js';
+
+/** Whether an agent could start with some options, and who would pay. It holds no secret. */
+export interface Diagnosis {
+  agent: string;
+  kind: string;
+  label: string;
+  /** Absent if the check did not get as far as the program. */
+  installed?: boolean;
+  version?: string;
+  /** The version that the adapter's tests run on. */
+  tested?: string;
+  /** The sort of credential that the options ask for. */
+  auth?: KindInfo['defaultAuth'];
+  /** `found` says that there is a credential. Only a model call could tell whether it is still valid. */
+  login: 'found' | 'missing' | 'unknown';
+  billing: Billing;
+  /** What a start would fail with. Absent: it is ready. */
+  problem?: ErrorInfo;
+  /** The shell command that mends the problem, where there is one. */
+  fix?: string;
+}
+
+/** What a launch has shown so far. */
+type Seen = Pick<Diagnosis, 'installed' | 'version' | 'auth'> & { billing?: Billing; ownHome?: string };
+
+/** Takes an agent through the checks of a start, and stops it short of a conversation. */
+export async function diagnose(sessions: LiveSessions, options: SessionOptions): Promise<Diagnosis> {
+  const adapter = await sessions.adapterOf(options.agent, undefined);
+  const { kind, program } = adapter;
+  const signals = [sessions.closing, options.signal];
+  const seen: Seen = {};
+  let problem: ReinsError | undefined;
+  try {
+    const config = await sessions.configOf(options);
+    const { auth } = config.options;
+    seen.auth = (typeof auth === 'string' ? auth : Object.keys(auth)[0]) as Diagnosis['auth'];
+    const examined = { ...config, adapter: examining(adapter, seen) };
+    await queryAgent(examined, sessions.services, { signals, task: 'start', ask: async () => {} });
+  } catch (error) {
+    if (signals.some((signal) => signal?.aborted)) throw error;
+    if (!seen.billing) problem = ReinsError.wrap(error, 'launch_failed', 'The agent could not start');
+  }
+  const { installed = problem?.code === 'not_installed' ? false : undefined, version, auth, billing } = seen;
+  const login = billing?.source ? 'found' : problem?.code === 'auth' ? 'missing' : 'unknown';
+  return defined({
+    ...{ agent: options.agent, kind, label: program?.label ?? kind, installed, version, tested: program?.tested },
+    auth,
+    login,
+    billing: billing ?? { route: problem ? 'none' : 'unknown' },
+    problem: problem?.toJSON(),
+    fix: fixFor(problem, adapter, seen),
+  });
+}
+
+/** The adapter, with an `open` that notes what it finds. */
+function examining(adapter: Adapter, seen: Seen): Adapter {
+  return {
+    ...adapter,
+    check: adapter.check?.bind(adapter),
+    async open(settings, host) {
+      seen.ownHome = settings.env.HOME;
+      if (adapter.program) {
+        const output = await askVersion(adapter.program, settings, host);
+        Object.assign(seen, { installed: true, version: versionIn(output) });
+        checkVersion(adapter.program, output);
+      }
+      const endDiagnosis = (billing: Billing): never => {
+        Object.assign(seen, { installed: true, billing: defined(billing) });
+        throw new ReinsError('cancelled', 'The diagnosis is complete.');
+      };
+      const connection = await adapter.open(settings, { ...host, endDiagnosis });
+      seen.installed = true;
+      return connection;
+    },
+  };
+}
+
+async function askVersion({ command, install }: Program, settings: AgentSettings, host: AgentHost): Promise<string> {
+  let output = '';
+  const { ended } = await host.spawn({
+    command: settings.executable ?? command,
+    args: ['--version'],
+    env: { ...settings.inheritedEnv, ...settings.env },
+    installHint: install,
+    onLine: (line) => (output = versionIn(output) ? output : line),
+  });
+  await ended;
+  return output;
+}
+
+function fixFor(
+  problem: ReinsError | undefined,
+  { program, home }: Adapter,
+  { auth, ownHome }: Seen,
+): string | undefined {
+  if (problem?.code === 'not_installed') return program?.install;
+  if (problem?.code !== 'auth' || !home?.login || (auth !== 'subscription' && auth !== 'inherit')) return undefined;
+  return `${ownHome ? `HOME=${quote(ownHome)} ` : ''}${home.login.command}`;
+}

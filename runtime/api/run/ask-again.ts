@@ -1,0 +1,63 @@
+import { setTimeout } from 'node:timers/promises';
+import { ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
+import type { Store } from '../../../store/store.js';
+import { abortAfter, whileWanted } from '../../core/async/on-abort.js';
+import { parseResponse } from '../../core/options/response.js';
+import type { RequestHandler } from '../../core/options/session-options.js';
+import type { PreparedTurn } from '../../core/options/turn-options.js';
+import { askHandler } from '../../core/requests/ask-handler.js';
+import { continueTurn } from '../../core/requests/respond.js';
+import type { SessionDriver } from '../../core/session/session-driver.js';
+
+const POLL_MS = 200;
+
+/**
+ * Puts a parked request to its session's handler, and resolves once it is settled, by that or by anyone else. If the
+ * caller's signal, `timeouts.request` or the session's end cuts the wait short, this throws and the request stays parked.
+ */
+export async function askAgain(
+  session: SessionDriver,
+  request: Request,
+  { signal, schema }: PreparedTurn,
+): Promise<void> {
+  const { store, clock } = session.services;
+  const { request: limit } = session.config.settings.timeouts;
+  const cutShort = (code: 'cancelled' | 'timeout', cause: string): ReinsError =>
+    new ReinsError(code, `${cause} It stays parked.`, { uncertain: true, sessionId: session.id });
+  const response = await whileWanted([signal], (wait) => {
+    const late = cutShort('timeout', `A request waited for more than ${limit} ms (timeouts.request).`);
+    if (limit !== undefined) abortAfter(wait, clock, limit, late);
+    return Promise.race([
+      session.ended,
+      settledElsewhere(store, request, wait.signal),
+      consult(session, request, wait.signal),
+    ]);
+  }).catch((error: unknown) => {
+    throw signal?.aborted ? cutShort('cancelled', 'The signal aborted while a request waited.') : error;
+  });
+  session.refuseEnded();
+  if (response?.type === 'cancel') await session.inOrder(() => store.dismiss(session.id, request.id));
+  else if (response) {
+    await continueTurn(session, request.id, response, schema).catch((error: ReinsError) => {
+      if (error.code !== 'already_resolved' && error.code !== 'request_expired') throw error;
+    });
+  }
+}
+
+function consult(
+  { config, agent }: SessionDriver,
+  request: Request,
+  signal: AbortSignal,
+): Promise<Response | undefined> {
+  return askHandler(config.options.onRequest as RequestHandler, request, {
+    signal,
+    use: (value) => parseResponse(request, value),
+    warn: (message) => agent.emit({ type: 'warning', data: { code: 'request_handler', message } }),
+  });
+}
+
+/** No event tells of a dismissal, so the store is polled. That also keeps the program alive while the session sleeps. */
+async function settledElsewhere(store: Store, { id }: Request, signal: AbortSignal): Promise<undefined> {
+  do await setTimeout(POLL_MS, undefined, { signal });
+  while ((await store.requests({ id, status: 'parked' })).length > 0);
+}

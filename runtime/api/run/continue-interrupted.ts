@@ -1,0 +1,71 @@
+import { NO_USAGE, ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
+import { liveSource } from '../../core/events/live-source.js';
+import type { TurnSource } from '../../core/events/sources.js';
+import type { PreparedTurn } from '../../core/options/turn-options.js';
+import type { LiveSessions } from '../../core/session/live-sessions.js';
+import type { SessionDriver } from '../../core/session/session-driver.js';
+import { sendTurn } from '../session.js';
+import { cancellableOutcome, Turn } from '../turn.js';
+import { askAgain } from './ask-again.js';
+import { type InterruptedWork, interruptedWorkOf, successorId } from './interrupted-work.js';
+
+const PREFACE =
+  'Your work on the task below was interrupted, and your last step may or may not have taken effect. ' +
+  'Check what is done already, repeat none of it, and finish the task.\n\n';
+
+/** The last turn of some work, and what the turns before it used. */
+export interface LastTurn<Output> {
+  turn: Turn<Output>;
+  earlierUsage: Usage[];
+}
+
+/** Takes up a turn whenever it is interrupted, for as long as its session is open. An error has the usage so far. */
+export async function continueInterrupted<Output>(
+  sessions: LiveSessions,
+  session: SessionDriver,
+  first: Turn<Output>,
+  prepared: PreparedTurn,
+): Promise<LastTurn<Output>> {
+  const { store } = sessions.services;
+  const workNow = async (): Promise<InterruptedWork | undefined> => {
+    await session.journal.synced();
+    const stored = await store.turn(session.id, first.id);
+    return stored && interruptedWorkOf(store, session.id, stored);
+  };
+  const takeUp = async ({ turn, earlierUsage, needs }: InterruptedWork): Promise<LastTurn<Output> | undefined> => {
+    if (!needs) {
+      const source = liveSource(session);
+      const found: TurnSource | undefined = await source.findTurn(turn.id);
+      return found && { turn: new Turn(source, found, prepared.schema), earlierUsage };
+    }
+    const usedSoFar = [...earlierUsage, turn.end?.outcome.usage ?? NO_USAGE];
+    const withUsage = (error: unknown): never => {
+      throw error instanceof ReinsError ? error.with({ usage: totalUsage(usedSoFar) }) : error;
+    };
+    if (needs === 'prompt') {
+      const next = sendTurn<Output>(session, Promise.resolve(promptAfter(turn.id, prepared)));
+      return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
+    }
+    await askAgain(session, needs, prepared).catch(withUsage);
+    const after = await workNow();
+    return after && takeUp({ ...after, needs: undefined });
+  };
+
+  let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
+  // A turn that a response began has no signal of its own, so the caller's is passed on.
+  while ((await cancellableOutcome(last.turn, prepared.signal)).status === 'interrupted' && !session.isEnding) {
+    const now = sessions.closing.aborted ? undefined : await workNow();
+    const next = now && (await takeUp(now));
+    if (!next || next.turn.id === last.turn.id) break;
+    last = next;
+  }
+  return last;
+}
+
+/** It quotes the task, since nothing shows that the agent kept the first prompt. */
+function promptAfter(turnId: string, prepared: PreparedTurn): PreparedTurn {
+  const { prompt, parts } = prepared.input;
+  const input = { ...prepared.input, prompt: PREFACE + prompt };
+  if (parts) input.parts = [{ type: 'text', text: PREFACE }, ...parts];
+  return { ...prepared, id: successorId(turnId), input };
+}

@@ -1,0 +1,237 @@
+import { resolve } from 'node:path';
+import type { Observable } from 'rxjs';
+import type { ModelInfo, ReinsEvent, Request, Response } from '../../machines/contract/index.js';
+import { noSuchSession, sessionOwned } from '../../store/errors.js';
+import type { RequestFilter, SessionFilter, SessionInfo } from '../../store/store.js';
+import { listModels } from '../core/agent/query-agent.js';
+import { liveSource } from '../core/events/live-source.js';
+import { StoredSource } from '../core/events/stored-source.js';
+import { identifier, parse } from '../core/options/parse.js';
+import type { Prompt } from '../core/options/prompt.js';
+import {
+  type AgentOptions,
+  agentOptions,
+  type SessionOptions,
+  type SessionOverrides,
+  sessionOptions,
+  sessionOverrides,
+} from '../core/options/session-options.js';
+import { respond } from '../core/requests/respond.js';
+import { restoreSchema } from '../core/schema/compile-schema.js';
+import { listRequests, listSessions } from '../core/session/listings.js';
+import { LiveSessions, runtimeClosed } from '../core/session/live-sessions.js';
+import type { OwnerCall, Place } from '../core/session/owner-calls.js';
+import { type Pruner, prune, type Retention, retention } from '../core/session/retention.js';
+import type { Services } from '../core/session/services.js';
+import { discardRemoteHomesOf, discardTemporaryRemoteHomes } from '../core/workspaces/remote-homes.js';
+import { Agents } from './agents.js';
+import { type Diagnosis, diagnose } from './diagnose.js';
+import { Dispatcher } from './dispatcher.js';
+import { storePath } from './open-store.js';
+import { type RunOptions, type RunResult, run } from './run/run.js';
+import { Session, sendTurn } from './session.js';
+import { SessionView } from './session-view.js';
+import type { Turn } from './turn.js';
+import { Worktree } from './worktree.js';
+
+const queryOptions = agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape);
+
+/** What `createRuntime` makes a runtime of. */
+interface RuntimeParts {
+  services: Services;
+  pruner: Pruner;
+  ownsStore: boolean;
+}
+
+/** Runs agents and keeps their sessions. Make one with `createRuntime`. */
+export class Runtime implements AsyncDisposable {
+  /** The stored agents, and the kinds that there are. */
+  readonly agents: Agents;
+  readonly #services: Services;
+  readonly #sessions: LiveSessions;
+  readonly #pruner: Pruner;
+  readonly #ownsStore: boolean;
+  #closing?: Promise<void>;
+
+  constructor({ services, pruner, ownsStore }: RuntimeParts) {
+    // Nobody else can reach an in-memory store that this runtime opened.
+    const isShared = services.store.retention === 'disk' || !ownsStore;
+    this.#services = services;
+    this.agents = new Agents(() => this.#open.services);
+    this.#pruner = pruner;
+    this.#ownsStore = ownsStore;
+    this.#sessions = new LiveSessions(services, (count, ended) => {
+      const isReachable = isShared && services.store.retention !== 'none' && count > 0;
+      services.ownerCalls.listen(isReachable ? (id, call) => this.#takeCall(id, call) : undefined);
+      if (ended && !this.#closing) pruner.request();
+    });
+  }
+
+  /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
+  async startSession<Name extends string>(options: SessionOptions<Name>): Promise<Session> {
+    return new Session(await this.#open.start(parse(sessionOptions, options, 'session options')), this.#sessions);
+  }
+
+  /** Takes a closed or retired session, and continues its conversation with its stored options. */
+  async openSession(id: string, overrides: SessionOverrides = {}): Promise<Session> {
+    return new Session(
+      await this.#open.open(sessionId(id), parse(sessionOverrides, overrides, 'overrides')),
+      this.#sessions,
+    );
+  }
+
+  /** A session that this runtime holds, whichever of its callers started it. It opens nothing. */
+  async heldSession(id: string): Promise<Session | undefined> {
+    await this.#open.whenStarted(sessionId(id));
+    const driver = this.#sessions.find(id);
+    if (!driver || driver.isEnding) return undefined;
+    driver.tell({ type: 'adopt' });
+    return new Session(driver, this.#sessions);
+  }
+
+  /** The reading half of a session, whoever holds it. It starts nothing. */
+  async viewSession(id: string): Promise<SessionView> {
+    const live = this.#open.find(sessionId(id));
+    if (live) return new SessionView(liveSource(live));
+    const stored = await this.#sessions.stored(id);
+    if (!stored) throw noSuchSession(id);
+    return new SessionView(new StoredSource(this.#services, stored));
+  }
+
+  /** Sessions, most recently updated first. */
+  async listSessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
+    return listSessions(this.#services.store, this.#open.all(), filter);
+  }
+
+  /** The most recently updated session of a thread. */
+  async latestSession(threadId: string): Promise<SessionInfo | undefined> {
+    return (await this.listSessions({ threadId: parse(identifier, threadId, 'thread id'), limit: 1 }))[0];
+  }
+
+  /** The git worktree of a session, whoever holds it. Fails with `not_found` if it has none. */
+  async worktree(id: string): Promise<Worktree> {
+    return Worktree.of(sessionId(id), () => this.#open);
+  }
+
+  /** Deletes old sessions now, frees their space, and gives their ids. */
+  async prune(policy: Retention): Promise<string[]> {
+    const { services } = this.#open;
+    await services.store.recover();
+    return prune(services, parse(retention, policy, 'retention'));
+  }
+
+  /** Deletes a session with its turns, requests and events. Fails with `session_owned` while a runtime holds it. */
+  async deleteSession(id: string): Promise<void> {
+    await this.#open.stored(sessionId(id));
+    if (this.#sessions.find(id)) throw sessionOwned(id);
+    await discardRemoteHomesOf([await this.#services.store.remove(id)], this.#services);
+  }
+
+  /** Copies a SQLite store, as it is at one moment, to a new private file that opens as a store. Sessions go on meanwhile. */
+  async backup(path: string): Promise<void> {
+    await this.#open.services.store.backup(resolve(parse(storePath, path, 'backup path')));
+  }
+
+  /** Runs one turn, and closes its session. Throws unless the turn completes. */
+  async run<Output = unknown, Name extends string = string>(
+    prompt: Prompt,
+    options: RunOptions<Output, Name>,
+  ): Promise<RunResult<Output>> {
+    return run(this.#open, prompt, options);
+  }
+
+  /** The models that an agent offers with these options. It starts the agent, and makes no session or model call. */
+  async listModels(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<ModelInfo[]> {
+    const given = parse(queryOptions, options, 'options');
+    const config = await this.#open.configOf(given);
+    return listModels(config, this.#services, [this.#sessions.closing, given.signal]);
+  }
+
+  /** Whether an agent could start with these options, and who would pay. It makes no session, conversation or model call. */
+  async diagnose(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<Diagnosis> {
+    return diagnose(this.#open, parse(queryOptions, options, 'options'));
+  }
+
+  /** Requests; the pending and the parked ones unless the filter has a `status`. */
+  async listRequests(filter: RequestFilter = {}): Promise<Request[]> {
+    return listRequests(this.#services.store, this.#open.all(), filter);
+  }
+
+  /**
+   * Answers a request, whoever holds its session, and resolves with the turn that got the response. For a parked
+   * request that is a new turn, which continues the interrupted one.
+   */
+  async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
+    const { sessionId, turnId } = await respond(this.#open, parse(identifier, requestId, 'request id'), response);
+    return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
+  }
+
+  /** The events of all this runtime's sessions from now on. It completes when the runtime closes. */
+  observe(): Observable<ReinsEvent> {
+    return this.#services.liveEvents.observe();
+  }
+
+  /** Drives sessions that other runtimes on this store hold. `place` has one of them open a session that none holds. */
+  dispatcher(place: Place): Dispatcher {
+    return new Dispatcher(() => this.#open, this.#services.ownerCalls, place);
+  }
+
+  /**
+   * Opens no more sessions, and closes each once its running turn has ended. Queued turns stay in the store for the
+   * next owner. Call `close` afterwards, or sooner to stop waiting.
+   */
+  drain(): Promise<void> {
+    return this.#sessions.drain();
+  }
+
+  /** Interrupts running turns and ends every process. The sessions stay in the store. */
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** The sessions, for a call that a closed runtime refuses. */
+  get #open(): LiveSessions {
+    if (this.#closing) throw runtimeClosed();
+    return this.#sessions;
+  }
+
+  #takeCall(sessionId: string, call: OwnerCall): Promise<unknown> | undefined {
+    const driver = this.#sessions.find(sessionId);
+    if (!driver || driver.isEnding) return undefined;
+    if (call.type === 'respond') return respond(this.#sessions, call.requestId, call.response);
+    if (call.type === 'close') return new Session(driver, this.#sessions).close({ force: call.force });
+    if (call.type === 'send') {
+      const { turnId: id, input, whenBusy } = call;
+      const prepare = async () => ({
+        id,
+        input,
+        whenBusy,
+        schema: input.outputSchema && restoreSchema(input.outputSchema),
+      });
+      return sendTurn(driver, prepare()).then(() => true);
+    }
+    const found = new SessionView(liveSource(driver)).turn(call.turnId);
+    return found.then((turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text)));
+  }
+
+  async #close(): Promise<void> {
+    const { supervisor, writer, liveEvents, ownerCalls, store } = this.#services;
+    await this.#sessions.close();
+    ownerCalls.listen(undefined);
+    await this.#pruner.idle;
+    await discardTemporaryRemoteHomes(this.#services);
+    await supervisor.close();
+    await writer.close();
+    liveEvents.close();
+    if (this.#ownsStore) await store.close();
+  }
+}
+
+function sessionId(id: string): string {
+  return parse(identifier, id, 'session id');
+}

@@ -1,0 +1,88 @@
+import { z } from 'zod';
+import { type Capabilities, ReinsError } from '../../machines/contract/index.js';
+import { liveSource } from '../core/events/live-source.js';
+import { parse } from '../core/options/parse.js';
+import type { Prompt } from '../core/options/prompt.js';
+import { type ForkOptions, forkOptions } from '../core/options/session-options.js';
+import { checkTurnMode, type PreparedTurn, prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
+import type { LiveSessions } from '../core/session/live-sessions.js';
+import type { SessionDriver } from '../core/session/session-driver.js';
+import { accept } from '../core/turns/send.js';
+import { turnInProgress } from '../core/turns/turn-error.js';
+import { SessionView } from './session-view.js';
+import { Turn } from './turn.js';
+
+/** Checks the options of `close`. */
+export const closeOptions = z.strictObject({ force: z.boolean().default(false) });
+
+/** One conversation with one agent in one workspace, held by this runtime. */
+export class Session extends SessionView implements AsyncDisposable {
+  readonly #driver: SessionDriver;
+  readonly #sessions: LiveSessions;
+
+  constructor(driver: SessionDriver, sessions: LiveSessions) {
+    super(liveSource(driver));
+    this.#driver = driver;
+    this.#sessions = sessions;
+  }
+
+  /** The folder that the agent works in: its worktree, if it has one. */
+  get cwd(): string {
+    return this.#driver.agent.cwd;
+  }
+
+  get capabilities(): Capabilities {
+    return { ...this.#driver.config.capabilities };
+  }
+
+  /** Starts or queues a turn, and resolves once it is stored. */
+  send<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> = {}): Promise<Turn<Output>> {
+    return sendTurn(this.#driver, prepareTurn(this.#driver.config.adapter, prompt, options));
+  }
+
+  /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. */
+  async fork(options: ForkOptions = {}): Promise<Session> {
+    const driver = this.#driver;
+    const overrides = parse(forkOptions, options, 'fork options');
+    if (driver.config.capabilities.fork === 'unsupported') {
+      throw new ReinsError('unsupported', `"${driver.config.adapter.kind}" cannot fork a conversation.`);
+    }
+    // Later sends wait, so that the branch is of the conversation as it is now.
+    return driver.inOrder(async () => {
+      driver.refuseEnded();
+      if (driver.queue.active) throw turnInProgress(driver.queue.active.id);
+      return new Session(await this.#sessions.fork(driver, overrides), this.#sessions);
+    });
+  }
+
+  /**
+   * Ends the agent's processes and keeps the session for `openSession`. While a turn runs it fails with
+   * `turn_in_progress`, unless `force` is set, which interrupts that turn and any that are queued.
+   */
+  async close(options: { force?: boolean | undefined } = {}): Promise<void> {
+    const { force } = parse(closeOptions, options, 'close options');
+    const driver = this.#driver;
+    if (!force) await driver.inOrder(async () => {});
+    if (!force && driver.queue.active && this.status.state === 'busy') throw turnInProgress(driver.queue.active.id);
+    driver.tell({ type: 'close', force });
+    await driver.ended;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close({ force: true });
+  }
+}
+
+/** Sends a turn in its place among the session's calls, however long its images and schema take to read. */
+export async function sendTurn<Output>(driver: SessionDriver, preparing: Promise<PreparedTurn>): Promise<Turn<Output>> {
+  const source = liveSource(driver);
+  preparing.catch(() => {});
+  const turn = await driver.inOrder(async () => {
+    const prepared = await preparing;
+    checkTurnMode(driver.config, prepared.input);
+    return accept(driver, source, prepared);
+  });
+  await driver.journal.synced();
+  if (turn.refusal) throw turn.refusal;
+  return new Turn(source, turn, (await preparing).schema);
+}

@@ -1,0 +1,154 @@
+import type { Observable } from 'rxjs';
+import { isTerminal, type OutcomeData, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
+import { onAbort } from '../core/async/on-abort.js';
+import type { SessionSource, TurnSource } from '../core/events/sources.js';
+import { cursorOf, iterate, observe, type Pages, type StreamOptions } from '../core/events/streams.js';
+import { parse } from '../core/options/parse.js';
+import { someText } from '../core/options/prompt.js';
+import type { Schema } from '../core/schema/compile-schema.js';
+import { stillQueued } from '../core/turns/turn-error.js';
+
+/** How a turn ended. A failure is a value here. */
+export interface Outcome<Output = unknown> extends Omit<OutcomeData, 'error'> {
+  /** The answer as its schema parses it, if the turn had one and completed. */
+  output?: Output;
+  /** Set when the status is `failed` or `interrupted`. */
+  error?: ReinsError;
+}
+
+/** An `Outcome` that narrows by its `status`: a completed one has its `output`, and a bad end its `error`. */
+export type TurnOutcome<Output = unknown> = Outcome<Output> &
+  (
+    | { status: 'completed'; output: Output }
+    | { status: 'cancelled' }
+    | { status: 'failed' | 'interrupted'; error: ReinsError }
+  );
+
+/** A turn's text. Iterate it for the pieces as they come, or await it for the final answer. */
+export type TurnText = AsyncIterable<string> & Pick<Promise<string>, 'then' | 'catch' | 'finally'>;
+
+/** One prompt and all the work on it. */
+export class Turn<Output = unknown> {
+  readonly id: string;
+  readonly sessionId: string;
+  readonly #session: SessionSource;
+  readonly #turn: TurnSource;
+  readonly #schema?: Schema;
+
+  constructor(session: SessionSource, turn: TurnSource, schema?: Schema) {
+    this.#schema = schema;
+    this.id = turn.id;
+    this.sessionId = session.id;
+    this.#session = session;
+    this.#turn = turn;
+  }
+
+  /**
+   * The turn's events, replayed and then live, up to its terminal event. Leaving the loop cancels nothing. Like
+   * `outcome`, it fails with `session_closed` if the turn is left queued for the session's next owner.
+   */
+  events(options?: StreamOptions): AsyncIterableIterator<ReinsEvent> {
+    return iterate(this.#pages(options));
+  }
+
+  /** The same events as `events`, as an RxJS observable. */
+  observe(options?: StreamOptions): Observable<ReinsEvent> {
+    return observe(this.#pages(options));
+  }
+
+  /** The text of its messages. Either way of reading it throws if the turn does not complete. */
+  text(): TurnText {
+    const final = async (): Promise<string> => completed(await this.outcome()).text;
+    const events = (): AsyncIterable<ReinsEvent> => this.events();
+    return {
+      // biome-ignore lint/suspicious/noThenProperty: being awaitable is the contract.
+      then: (onText, onError) => final().then(onText, onError),
+      catch: (onError) => final().catch(onError),
+      finally: (onEnd) => final().finally(onEnd),
+      async *[Symbol.asyncIterator](): AsyncGenerator<string> {
+        let current: string | undefined;
+        for await (const event of events()) {
+          // What has been yielded cannot be taken back, so it is marked.
+          if (event.type === 'message.discarded' && event.data.messageId === current) {
+            yield ' [discarded]';
+            current = '';
+          }
+          if (event.type !== 'message.delta') continue;
+          if (current !== undefined && current !== event.data.messageId) yield '\n\n';
+          current = event.data.messageId;
+          yield event.data.text;
+        }
+        await final();
+      },
+    };
+  }
+
+  /** Resolves when the turn has ended, however it did. */
+  async outcome(): Promise<TurnOutcome<Output>> {
+    return outcomeOf((await this.#turn.ended()).outcome, this.#schema);
+  }
+
+  /** Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. */
+  async steer(text: string): Promise<void> {
+    await this.#turn.steer(parse(someText, text, 'steer'));
+  }
+
+  /** Asks the agent to stop, and resolves once that is stored: false if the turn had ended. `outcome` says whether it stopped. */
+  async cancel(): Promise<boolean> {
+    return this.#turn.cancel();
+  }
+
+  #pages(options: StreamOptions | undefined): Pages<ReinsEvent> {
+    const after = cursorOf(options);
+    const { seq, pages = (from, signal) => this.#session.pages(from, signal) } = this.#turn;
+    return (signal) => this.#own(after, pages(after === 'now' ? after : Math.max(after, seq - 1), signal), signal);
+  }
+
+  async *#own(
+    after: number | 'now',
+    pages: AsyncIterable<ReinsEvent[]>,
+    signal: AbortSignal,
+  ): AsyncGenerator<ReinsEvent[]> {
+    const storedEnd = async (): Promise<TurnSource['end']> =>
+      this.#turn.end ?? (await this.#session.findTurn(this.id))?.end;
+    // A cursor may be past the terminal event, which would then never come.
+    if (after === 'now' || after >= this.#turn.seq) {
+      const end = await storedEnd();
+      if (end && (after === 'now' || after >= end.seq)) return;
+    }
+    for await (const page of pages) {
+      const own = page.filter((event) => event.turnId === this.id);
+      yield own;
+      if (own.some(isTerminal)) return;
+    }
+    if (!signal.aborted && !(after === 'now' && (await storedEnd()))) throw stillQueued(this.sessionId, this.id);
+  }
+}
+
+/** A turn's outcome. The signal cancels the turn meanwhile, and a cancel that fails shows in the outcome. */
+export function cancellableOutcome(turn: Turn, signal: AbortSignal | undefined): Promise<Outcome> {
+  const cancel = (): void => void turn.cancel().catch(() => {});
+  if (signal?.aborted) cancel();
+  return turn.outcome().finally(onAbort(signal, cancel));
+}
+
+/** A stored outcome as callers get it. The store holds JSON, so a schema's defaults and transforms apply on the way out. */
+export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<TurnOutcome<Output>> {
+  const { error, ...outcome } = structuredClone(stored);
+  const parsed = outcome.outputSource && (await schema?.validate(outcome.output));
+  if (parsed && 'issues' in parsed) {
+    // After a restart the turn was judged by the JSON Schema alone, which has no refinements.
+    const { output, outputSource: _, ...rest } = outcome;
+    const message = `The stored answer does not fit the schema:\n${parsed.issues.join('\n')}`;
+    const details = { uncertain: true, text: JSON.stringify(output) };
+    return { ...rest, status: 'failed', error: new ReinsError('invalid_output', message, details) };
+  }
+  if (parsed) outcome.output = parsed.value;
+  return (error ? { ...outcome, error: ReinsError.fromJSON(error) } : outcome) as TurnOutcome<Output>;
+}
+
+/** Returns an outcome that is `completed`, and throws the error of any other. */
+export function completed<Output>(outcome: Outcome<Output>): Outcome<Output> {
+  if (outcome.status === 'completed') return outcome;
+  throw outcome.error ?? new ReinsError('cancelled', 'The turn was cancelled.', { uncertain: true });
+}

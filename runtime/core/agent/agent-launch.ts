@@ -1,0 +1,185 @@
+import type { Executor } from '../../../adapters/executors/executor.js';
+import type { Scope } from '../../../adapters/process/scope.js';
+import {
+  type AgentHost,
+  type AgentTurn,
+  type Connection,
+  type Conversation,
+  ReinsError,
+} from '../../../machines/contract/index.js';
+import { deferred } from '../async/deferred.js';
+import { untilAborted } from '../async/on-abort.js';
+import type { SessionConfig } from '../options/session-config.js';
+import type { Boundary } from '../session/reach.js';
+import type { Services } from '../session/services.js';
+import { scopeFor } from '../workspaces/connect.js';
+import { withLoginHint } from '../workspaces/login-hint.js';
+import type { KeepPlacement } from '../workspaces/make-workspace.js';
+import { prepareLaunch } from '../workspaces/prepare-launch.js';
+import { stageSkills } from './stage-skills.js';
+
+/** What an agent reports outside its turns. A launch that takes no prompt needs only `lost`. */
+interface LaunchListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
+  lost(error: ReinsError): void;
+  /** The session has been given a place, which is made once this resolves. Without it, what a launch makes ends with it. */
+  placed?: KeepPlacement;
+  /** The agent is about to start with these credentials. */
+  prepared?(credentials: string[]): void;
+}
+
+/** The conversation that a launch continues or branches, if any. */
+export interface LaunchPlan {
+  resume?: Conversation;
+  fork?: boolean;
+}
+
+/** Stands in for a turn whose launch has closed. */
+const NO_TURN: AgentTurn = {
+  prompt: '',
+  parts: [],
+  permissions: 'read-only',
+  emit() {},
+  ask: () => () => {},
+  end() {},
+};
+
+/**
+ * One launch of an agent: the adapter's connection and the processes that it started. Nothing that the adapter
+ * reports after `close` is passed on, so a message from an old connection cannot reach a newer one. The exception is
+ * the state in which it leaves its conversation.
+ */
+export class AgentLaunch {
+  /** Resolves when its place is no longer being made. */
+  preparing?: Promise<unknown>;
+  /** What lies inside for its agent. */
+  boundary?: Boundary;
+  readonly #config: SessionConfig;
+  readonly #services: Services;
+  readonly #scope: Scope;
+  readonly #listener: LaunchListener;
+  readonly #abort = new AbortController();
+  #connection?: Connection;
+  #executor?: Executor;
+  #closed?: Promise<void>;
+  /** Whether the adapter has finished closing. */
+  #isOver = false;
+
+  constructor(config: SessionConfig, services: Services, listener: LaunchListener) {
+    this.#config = config;
+    this.#services = services;
+    this.#listener = listener;
+    this.#scope = scopeFor(config, services);
+  }
+
+  static closedError(): ReinsError {
+    return new ReinsError('crashed', 'The agent was closed before it could be told.', { uncertain: true });
+  }
+
+  get isOpen(): boolean {
+    return this.#connection !== undefined && !this.#abort.signal.aborted;
+  }
+
+  get isResumable(): boolean {
+    return this.#connection?.resumable !== false;
+  }
+
+  /** Whether closing would end work. If that cannot be told, it may. */
+  async hasBackgroundWork(): Promise<boolean> {
+    try {
+      return this.#connection?.hasBackgroundWork?.() === true || (await this.#executor?.hasLeftovers()) === true;
+    } catch {
+      return true;
+    }
+  }
+
+  /** Opens the agent. A loss that is reported meanwhile fails it, whatever the adapter's `open` then does. */
+  async open({ resume, fork = false }: LaunchPlan): Promise<void> {
+    const { adapter } = this.#config;
+    const { signal } = this.#abort;
+    const { placed } = this.#listener;
+    // A close does not wait for a store that is slow to record the place.
+    const keep: KeepPlacement | undefined = placed && ((place) => untilAborted(signal, () => placed(place)));
+    const preparing = prepareLaunch(this.#config, this.#services, this.#scope, keep, resume !== undefined);
+    this.preparing = preparing.catch(() => {});
+    const { executor, settings, secrets } = await preparing;
+    const { files } = executor;
+    const { privatePaths, skills, skillBundles } = settings;
+    this.#executor = executor;
+    const skillsFolder = skills.length > 0 ? await stageSkills(executor, skills) : undefined;
+    const readable = [...skills.map(({ folder }) => folder), ...skillBundles, skillsFolder ?? []].flat();
+    signal.throwIfAborted();
+    const { settingsNames } = this.#services.registry;
+    const boundary = { files, workspace: settings.cwd, readable, privatePaths, settingsNames };
+    this.boundary = boundary;
+    this.#listener.prepared?.(secrets);
+    const opening = deferred();
+    const subject = `conversation:${adapter.kind}`;
+    const host: AgentHost = {
+      signal,
+      resume,
+      fork,
+      skillsFolder,
+      files,
+      spawn: (spec) => executor.spawn(spec, settings.cwd),
+      tempDir: () => executor.tempDir(),
+      share: (folder) => executor.share(folder),
+      reachPort: (port) => executor.reachPort(port),
+      offerPort: (port) => executor.offerPort(port),
+      identify: (conversation) => void (!this.#isOver && this.#listener.identify?.(conversation)),
+      seal: (value) => this.#services.sealer.seal(subject, value),
+      unseal: (sealed) => this.#services.sealer.unseal(subject, sealed, adapter.kind),
+      emit: (event) => void (!signal.aborted && this.#listener.emit?.(event)),
+      callTool: async (call) =>
+        (!signal.aborted && this.#listener.callTool?.(call)) || { text: 'The session has ended.', isError: true },
+      beginTurn: () => (!signal.aborted && this.#listener.beginTurn?.()) || NO_TURN,
+      lost: (error) => void (!signal.aborted && (this.#connection ? this.#listener.lost : opening.reject)(error)),
+    };
+    void executor.lost?.then(host.lost);
+    const opened = adapter.open(settings, host).then(async (connection) => {
+      this.#connection = connection;
+      const { workspace: own } = connection;
+      if (own) this.boundary = { ...boundary, files: own.files, workspace: own.path, readable: [] };
+      await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
+    });
+    await Promise.race([opening.promise, opened]).catch((error: unknown) => {
+      throw withLoginHint(error, this.#config, settings);
+    });
+    // From here the session may be handed over, and its place must outlast the launch.
+    if (!signal.aborted) await executor.undoIfCutOff?.('');
+  }
+
+  /** Calls the adapter, unless the launch has closed. */
+  async use<Result>(call: (connection: Connection) => Promise<Result>): Promise<Result> {
+    if (!this.#connection || !this.isOpen) throw AgentLaunch.closedError();
+    return call(this.#connection);
+  }
+
+  /** Ends the agent, once. Resolves when its processes are gone and its adapter has finished closing. */
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  /** Kills its processes now. It has still to be closed. */
+  kill(): void {
+    this.#scope.kill();
+  }
+
+  async #close(): Promise<void> {
+    const goodbye = this.#sayGoodbye().then(() => {
+      this.#isOver = true;
+    });
+    this.#abort.abort();
+    const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
+    await Promise.all([goodbye, ended, this.preparing]);
+    this.boundary = undefined;
+  }
+
+  async #sayGoodbye(): Promise<void> {
+    try {
+      await this.#connection?.close?.();
+    } catch {
+      // The processes are ended whatever the adapter makes of it.
+    }
+  }
+}

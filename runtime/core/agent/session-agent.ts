@@ -1,0 +1,265 @@
+import {
+  type AgentEvent,
+  type AgentHost,
+  type Connection,
+  type Conversation,
+  messageOf,
+  type PermissionMode,
+  ReinsError,
+} from '../../../machines/contract/index.js';
+import type { Journal } from '../../../store/journal/journal.js';
+import type { Claim, LeaseTerm, StoredOptions, StoredSession } from '../../../store/store.js';
+import type { SessionConfig } from '../options/session-config.js';
+import { type Placement, packOptions } from '../options/stored-options.js';
+import { isRemote } from '../options/workspace-options.js';
+import type { Boundary } from '../session/reach.js';
+import type { Secrets } from '../session/secrets.js';
+import type { Services } from '../session/services.js';
+import { refreshCredential } from '../stored-agents/credential-refresh.js';
+import { markOfStart, needsUndoing, rollBackWorkspace } from '../workspaces/roll-back.js';
+import { AgentLaunch, type LaunchPlan } from './agent-launch.js';
+
+/** An agent's chatter during its handshake is kept up to this many events. */
+const MAX_EARLY_EVENTS = 100;
+
+/** What an agent needs of its session. */
+interface SessionAgentParts {
+  claim: Claim;
+  /** How long the claim holds, in a store that machines share. */
+  term?: LeaseTerm;
+  services: Services;
+  journal: Pick<Journal, 'append' | 'patch' | 'synced'>;
+  secrets: Secrets;
+  /** The mode to store, if the session's own is for this opening alone. */
+  storedMode?: PermissionMode;
+}
+
+/** What a launch tells the actor that asked for it. */
+export type HostCalls = Pick<AgentHost, 'callTool' | 'beginTurn' | 'lost'>;
+
+/** What outlasts each launch of a session's agent: its options, its workspace and its conversation. */
+export class SessionAgent {
+  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
+  config: SessionConfig;
+  conversation?: Conversation;
+  /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
+  launchError?: ReinsError;
+  readonly #parts: SessionAgentParts;
+  #history: StoredSession['history'] = 'none';
+  /** Whether the next launch branches the conversation. */
+  #fork = false;
+  #launch?: AgentLaunch;
+  #opening?: AbortController;
+  /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
+  #early?: AgentEvent[];
+  #resumed = false;
+  /** Whether its place was made for this session, and not found or inherited. */
+  #madePlace = false;
+  /** The options to store, if the latest launch has changed them. */
+  #changedOptions?: StoredOptions;
+
+  constructor(config: SessionConfig, parts: SessionAgentParts) {
+    this.config = config;
+    this.#parts = parts;
+    parts.secrets.add(config.credentials);
+  }
+
+  /** Whether there is a conversation to lose. */
+  get hasHistory(): boolean {
+    return this.#history !== 'none';
+  }
+
+  get boundary(): Boundary | undefined {
+    return this.#launch?.boundary;
+  }
+
+  /** The folder that it works in. */
+  get cwd(): string {
+    const { place, cwd } = this.config.options;
+    return place?.cwd ?? cwd;
+  }
+
+  get isAwake(): boolean {
+    return this.#launch?.isOpen === true;
+  }
+
+  /** Whether a later process could continue the conversation. */
+  get isResumable(): boolean {
+    const known = this.conversation !== undefined || !this.hasHistory;
+    return known && this.config.capabilities.resume !== 'unsupported' && this.#launch?.isResumable !== false;
+  }
+
+  /** Whether its requests could be answered after its process has ended. */
+  get isParkable(): boolean {
+    return this.isResumable && this.#parts.services.store.retention !== 'none';
+  }
+
+  /** Sets the conversation that the first launch continues or branches. */
+  restore(conversation: Conversation | undefined, history: StoredSession['history'], fork = false): void {
+    this.conversation = conversation;
+    this.#history = history;
+    this.#fork = fork;
+  }
+
+  /** Notes that a prompt may reach the agent, or has. */
+  notePrompt(history: 'queued' | 'started'): void {
+    if (this.#history !== 'started') this.#history = history;
+  }
+
+  /** Launches the agent on its conversation. `release` gives that up. */
+  async open(calls: HostCalls): Promise<void> {
+    const opening = new AbortController();
+    this.#opening = opening;
+    this.launchError = undefined;
+    try {
+      await this.#open(calls, opening.signal);
+    } catch (cause) {
+      const error = this.#parts.secrets.failure(cause, 'The agent could not be started').with({ uncertain: false });
+      if (!opening.signal.aborted) this.launchError = error;
+      throw error;
+    }
+  }
+
+  /** Stores how to resume, and publishes `session.ready` and what has waited for it. */
+  announceReady(forkedFrom?: string): void {
+    const { journal } = this.#parts;
+    const { options, adapter } = this.config;
+    const conversation = this.conversation;
+    const early = this.#early ?? [];
+    this.#early = undefined;
+    journal.patch({ conversation, place: options.place, resumable: this.isResumable });
+    if (this.#changedOptions) journal.patch({ options: this.#changedOptions });
+    this.#changedOptions = undefined;
+    const data = { agent: options.agent, kind: adapter.kind, resumed: this.#resumed };
+    const ids = { ...(conversation && { nativeId: conversation.nativeId }), ...(forkedFrom && { forkedFrom }) };
+    journal.append(null, { type: 'session.ready', data: { ...data, ...ids } });
+    for (const event of early) this.emit(event);
+  }
+
+  /** Calls the adapter, unless the agent has been closed. */
+  use(call: (connection: Connection) => Promise<void>): Promise<void> {
+    const launch = this.#parts.term?.isOver() ? undefined : this.#launch;
+    return launch?.use(call) ?? Promise.reject(AgentLaunch.closedError());
+  }
+
+  /** Publishes an adapter's event that belongs to no turn. */
+  emit({ type, ...payload }: AgentEvent): void {
+    try {
+      const event = { type, ...this.#parts.secrets.redact(payload) } as AgentEvent;
+      if (!this.#early) this.#parts.journal.append(null, event);
+      else if (this.#early.length < MAX_EARLY_EVENTS) this.#early.push(event);
+    } catch (error) {
+      this.#warn('bad_event', `The adapter's "${type}" event was dropped: ${messageOf(error)}`);
+    }
+  }
+
+  /** Whether the process could end now with nothing lost. */
+  async isDispensable(): Promise<boolean> {
+    return this.isResumable && !(await this.#launch?.hasBackgroundWork());
+  }
+
+  /** Ends the agent's processes with no time to wind down. */
+  kill(): void {
+    this.#launch?.kill();
+  }
+
+  /** Ends the agent, and resolves when its processes are gone. */
+  async release(): Promise<void> {
+    const launch = this.#launch;
+    this.#opening?.abort();
+    this.#opening = undefined;
+    await launch?.close();
+    if (this.#launch === launch && launch?.isResumable) this.#launch = undefined;
+  }
+
+  /** Removes the worktree and the home that were made for a start which has failed. */
+  async rollBackWorkspace(): Promise<void> {
+    await this.#launch?.preparing;
+    if (this.#madePlace) await rollBackWorkspace(this.config.options, this.#parts.services);
+  }
+
+  async #open(calls: HostCalls, signal: AbortSignal): Promise<void> {
+    const before = this.config;
+    const { config, warning } = await refreshCredential(before, this.#parts.services);
+    this.config = config;
+    try {
+      await this.#start(this.#plan(), calls, signal);
+      if (warning) this.#warn('credential_kept', warning);
+    } catch (error) {
+      // If no turn is known to have reached the agent and it has no such conversation, nothing is lost.
+      const isLoss = this.#history === 'started';
+      const mayStartAfresh = !isLoss || config.options.onResumeFailure === 'fresh';
+      if (!(error instanceof ReinsError && error.code === 'resume_failed' && mayStartAfresh)) throw error;
+      await this.#launch?.close();
+      await this.#start({}, calls, signal);
+      const message = `A new conversation was begun, since the old one could not be continued: ${error.message}`;
+      if (isLoss) this.#warn('resume_failed', message);
+    }
+    if (this.config !== before) this.#changedOptions = await this.#packOptions();
+  }
+
+  #plan(): LaunchPlan {
+    const { adapter, capabilities } = this.config;
+    if (!this.hasHistory) return {};
+    if (this.conversation && capabilities.resume !== 'unsupported')
+      return { resume: this.conversation, fork: this.#fork };
+    throw new ReinsError('resume_failed', `"${adapter.kind}" cannot continue this conversation. Start a new session.`);
+  }
+
+  /** The conversation changes only once the agent is open, so that a failed launch loses nothing. */
+  async #start(plan: LaunchPlan, calls: HostCalls, signal: AbortSignal): Promise<void> {
+    const { services, secrets, term } = this.#parts;
+    if (term?.isOver()) throw AgentLaunch.closedError();
+    signal.throwIfAborted();
+    let named = plan.fork ? undefined : plan.resume;
+    let opened = false;
+    const launch: AgentLaunch = new AgentLaunch(this.config, services, {
+      ...calls,
+      identify: (conversation) => {
+        named = conversation;
+        if (opened && this.#launch === launch) this.#identify(conversation);
+      },
+      emit: (event) => this.emit(event),
+      placed: (place) => this.#keepPlace(place),
+      prepared: (credentials) => secrets.add(credentials),
+    });
+    this.#launch = launch;
+    this.#early = [];
+    await launch.open(plan);
+    if (!launch.isOpen) return;
+    opened = true;
+    this.#resumed = plan.resume !== undefined;
+    this.restore(named, this.#resumed ? this.#history : 'none');
+  }
+
+  #identify(conversation: Conversation): void {
+    const { journal } = this.#parts;
+    const changed = conversation.nativeId !== this.conversation?.nativeId;
+    this.conversation = conversation;
+    if (this.#early) return;
+    journal.patch({ conversation });
+    if (changed) journal.append(null, { type: 'session.updated', data: { nativeId: conversation.nativeId } });
+  }
+
+  /** What is about to be made is stored first, so that recovery can undo it if the host dies. */
+  async #keepPlace(planned: Placement): Promise<void> {
+    const { services, claim, journal } = this.#parts;
+    const madeBy = isRemote(this.config.options.executor) ? undefined : markOfStart(services.store, claim.token);
+    const options = { ...this.config.options, place: { ...planned, madeBy } };
+    this.#madePlace = true;
+    this.config = { ...this.config, options };
+    if (!madeBy || !needsUndoing(options)) return;
+    journal.patch({ options: await this.#packOptions() });
+    await journal.synced();
+  }
+
+  #packOptions(): Promise<StoredOptions> {
+    const { options } = this.config;
+    const { claim, services, storedMode = options.permissions } = this.#parts;
+    return packOptions(claim.sessionId, { ...options, permissions: storedMode }, services.sealer);
+  }
+
+  #warn(code: string, message: string): void {
+    this.emit({ type: 'warning', data: { code, message } });
+  }
+}

@@ -1,0 +1,111 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { isTerminal, NO_USAGE, type ReinsEvent } from '../../../machines/contract/index.js';
+import { noSuchSession } from '../../../store/errors.js';
+import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
+import { defined } from '../options/parse.js';
+import type { OwnerCalls, Place } from '../session/owner-calls.js';
+import { notRunning, stillQueued } from '../turns/turn-error.js';
+import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
+import { cursorTooLate } from './streams.js';
+
+/** Another process's commits send no notice, so its session is polled. */
+const POLL_MS = 100;
+
+/** Reads a session from the store, whoever holds it. Its status is that of the latest read. */
+export class StoredSource implements SessionSource {
+  readonly id: string;
+  readonly #store: Store;
+  readonly #ownerCalls: OwnerCalls;
+  /** Set where queued turns need not wait for a caller to open their session. */
+  readonly #place?: Place;
+  #session: StoredSession;
+
+  constructor({ store, ownerCalls }: { store: Store; ownerCalls: OwnerCalls }, session: StoredSession, place?: Place) {
+    this.#ownerCalls = ownerCalls;
+    this.#place = place;
+    this.id = session.info.id;
+    this.#store = store;
+    this.#session = session;
+  }
+
+  status(): SessionStatus {
+    const { state, nativeId, turnId } = this.#session.info;
+    return defined({ state, durability: 'durable', nativeId, turnId });
+  }
+
+  pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
+    const head = this.lastSeq();
+    // Its failure is reported when the stream is read.
+    head.catch(() => {});
+    return this.#follow(after, head, signal);
+  }
+
+  async *#follow(after: number | 'now', head: Promise<number>, signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
+    const lastSeq = await head;
+    // A cursor from the owner's own stream may be a few deltas ahead of the store.
+    if (after !== 'now' && after > lastSeq && !this.#session.info.live) throw cursorTooLate(after, lastSeq);
+    let cursor = after === 'now' ? lastSeq : after;
+    while (!signal.aborted) {
+      const page = await this.#store.events(this.id, cursor);
+      cursor = page.at(-1)?.seq ?? cursor;
+      if (page.length > 0) {
+        yield page;
+        continue;
+      }
+      const session = await this.#refresh();
+      if (session.lastSeq > cursor) continue;
+      if (!session.info.live) {
+        if (!this.#place || session.info.turnId === undefined) return;
+        await this.#place(this.id);
+      }
+      await delay(POLL_MS);
+    }
+  }
+
+  async lastSeq(): Promise<number> {
+    return (await this.#refresh()).lastSeq;
+  }
+
+  async findTurn(turnId: string): Promise<TurnSource | undefined> {
+    const record = await this.#store.turn(this.id, turnId);
+    if (!record) return undefined;
+    const turn: TurnSource = {
+      ...record,
+      pages: (after, signal) => this.pages(after, signal),
+      ended: async () => (turn.end ??= await this.#awaitEnd(record)),
+      cancel: () => !turn.end && this.#cancel(turnId),
+      steer: async (text) => {
+        if (turn.end || !(await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text }))) throw notRunning();
+      },
+    };
+    return turn;
+  }
+
+  /** False if the turn had ended. A queued turn of a session that nobody holds is cancelled in the store. */
+  async #cancel(turnId: string): Promise<boolean> {
+    const outcome = { status: 'cancelled' as const, text: '', usage: NO_USAGE, denied: [] };
+    for (;;) {
+      await this.#store.recover();
+      const result = await this.#store.endWaitingTurn(this.id, turnId, outcome);
+      if (result !== 'held') return result === 'ended';
+      const reply = await this.#ownerCalls.call<boolean>(this.id, { type: 'cancel', turnId });
+      if (reply) return reply.value;
+    }
+  }
+
+  async #awaitEnd({ id, seq }: StoredTurn): Promise<TurnEnding> {
+    for await (const page of this.pages(seq, new AbortController().signal)) {
+      const last = page.filter(isTerminal).find((event) => event.turnId === id);
+      if (last) return { seq: last.seq, outcome: last.data };
+    }
+    throw stillQueued(this.id, id);
+  }
+
+  async #refresh(): Promise<StoredSession> {
+    await this.#store.recover();
+    const session = await this.#store.session(this.id);
+    if (!session) throw noSuchSession(this.id);
+    this.#session = session;
+    return session;
+  }
+}

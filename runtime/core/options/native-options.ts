@@ -1,0 +1,25 @@
+import type { AcpModels, AcpPresetOptions, AcpProviderOptions } from '../../../adapters/acp/index.js';
+import type { ClaudeModel, ClaudeProviderOptions } from '../../../adapters/claude/index.js';
+import type { CodexModel, CodexProviderOptions, CodexTurnOptions } from '../../../adapters/codex/options.js';
+import type { OpencodeModel, OpencodeProviderOptions } from '../../../adapters/opencode/index.js';
+import type { PiModel, PiProviderOptions } from '../../../adapters/pi/index.js';
+
+interface Native<Session, Model extends string, Turn = unknown> {
+  session: Session;
+  /** `run` takes a turn's settings too. */
+  run: Session & Turn;
+  model: Model;
+}
+
+interface Kinds {
+  claude: Native<ClaudeProviderOptions, ClaudeModel>;
+  codex: Native<CodexProviderOptions, CodexModel, CodexTurnOptions>;
+  pi: Native<PiProviderOptions, PiModel>;
+  opencode: Native<OpencodeProviderOptions, OpencodeModel>;
+  acp: Native<AcpProviderOptions, never>;
+  'acp:gemini': Native<AcpPresetOptions, AcpModels['gemini']>;
+  'acp:claude-code': Native<AcpPresetOptions, AcpModels['claude-code']>;
+}
+
+/** The `providerOptions` and models that go with an agent's name. Only a built-in kind's are known before a start. */
+export type NativeOf<Name> = Name extends keyof Kinds ? Kinds[Name] : Native<Record<string, unknown>, never>;

@@ -1,0 +1,47 @@
+import { z } from 'zod';
+import { type Answers, type Ask, type Question, ReinsError, type Response } from '../../../machines/contract/index.js';
+import { parse } from './parse.js';
+
+const response = z.discriminatedUnion(
+  'type',
+  [
+    z.strictObject({ type: z.literal('approve'), scope: z.enum(['once', 'session']).optional() }),
+    z.strictObject({ type: z.literal('deny'), reason: z.string().optional() }),
+    z.strictObject({
+      type: z.literal('answer'),
+      answers: z.record(
+        z.string(),
+        z.union([z.string(), z.array(z.string())], { error: 'expected text or a list of text' }),
+      ),
+    }),
+    z.strictObject({ type: z.literal('cancel') }),
+  ],
+  { error: "expected a response of type 'approve', 'deny', 'answer' or 'cancel'" },
+);
+
+/** Checks that a value is a response that suits the request. An unsuitable one is refused, never weakened. */
+export function parseResponse(ask: Ask, value: unknown): Response {
+  const parsed = parse(response, value, 'response', 'invalid_response');
+  const fault = faultOf(ask, parsed);
+  if (fault) throw new ReinsError('invalid_response', `Invalid response: ${fault}. The request is still pending.`);
+  return parsed;
+}
+
+function faultOf(ask: Ask, parsed: Response): string | undefined {
+  if (ask.kind === 'approval') return parsed.type === 'answer' ? "an approval takes 'approve' or 'deny'" : undefined;
+  if (parsed.type === 'approve') return "a question takes 'answer' or 'deny'";
+  if (parsed.type !== 'answer') return undefined;
+  const unknown = Object.keys(parsed.answers).find((id) => !ask.questions.some((question) => question.id === id));
+  if (unknown !== undefined) return `there is no question ${JSON.stringify(unknown)}`;
+  return ask.questions.map((question) => answerFault(question, parsed.answers)).find(Boolean);
+}
+
+function answerFault({ id, options = [], multiple, freeText }: Question, answers: Answers): string | undefined {
+  const question = `question ${JSON.stringify(id)}`;
+  const chosen = Object.hasOwn(answers, id) ? [answers[id]].flat() : [];
+  if (chosen.length === 0) return `${question} has no answer`;
+  if (chosen.length > 1 && !multiple) return `${question} takes one answer`;
+  const labels = options.map((option) => option.label);
+  if (freeText || chosen.every((answer) => labels.includes(answer as string))) return undefined;
+  return `${question} takes only ${labels.map((label) => JSON.stringify(label)).join(', ')}`;
+}

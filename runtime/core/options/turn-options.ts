@@ -1,0 +1,104 @@
+import { z } from 'zod';
+import {
+  type Adapter,
+  capabilitiesOf,
+  PERMISSION_MODES,
+  type PermissionMode,
+  ReinsError,
+  type TurnInput,
+} from '../../../machines/contract/index.js';
+import { compileSchema, type Schema, type SchemaSource, schemaSource } from '../schema/compile-schema.js';
+import { narrower } from '../session/permissions.js';
+import { defined, identifier, metadata, parse } from './parse.js';
+import { loadPrompt, type Prompt } from './prompt.js';
+import type { SessionConfig } from './session-config.js';
+import { signal, timeout } from './session-options.js';
+
+/** The options of `send`. They last one turn. */
+export interface TurnOptions<Output = unknown> {
+  /** Makes the call safe to repeat: the same id with the same input gives the same turn. */
+  id?: string | undefined;
+  metadata?: Record<string, unknown> | undefined;
+  model?: string | undefined;
+  /** No wider than the session's mode. */
+  permissions?: PermissionMode | undefined;
+  /** The schema that the answer must fit. The outcome's `output` is then the value. */
+  output?: SchemaSource<Output> | undefined;
+  /** How often an answer that does not fit is asked for again. Default: 2. */
+  repairs?: number | undefined;
+  /** Those of the agent's native settings that can change for one turn. */
+  providerOptions?: Record<string, unknown> | undefined;
+  /** Replaces `timeouts.turn`. */
+  timeoutMs?: number | undefined;
+  /** Cancels the turn. */
+  signal?: AbortSignal | undefined;
+  /** What happens while another turn runs. Default: `reject`, with `turn_in_progress`. */
+  whenBusy?: 'reject' | 'queue' | undefined;
+}
+
+/** A prompt and its options, checked and read. */
+export interface PreparedTurn extends Pick<TurnOptions, 'id' | 'signal' | 'whenBusy'> {
+  input: TurnInput;
+  schema?: Schema;
+}
+
+/** Checks `TurnOptions`. */
+export const turnOptions = z
+  .strictObject({
+    id: identifier,
+    metadata,
+    model: identifier,
+    permissions: z.enum(PERMISSION_MODES),
+    output: schemaSource,
+    repairs: z.int().min(0).max(10),
+    providerOptions: z.record(z.string(), z.unknown()),
+    timeoutMs: timeout,
+    signal,
+    whenBusy: z.enum(['reject', 'queue']),
+  })
+  .partial();
+
+/** Checks all of a turn that does not depend on its session, and refuses what its kind of agent cannot do. */
+export async function prepareTurn(adapter: Adapter, prompt: Prompt, options: TurnOptions): Promise<PreparedTurn> {
+  const { id, signal, whenBusy, output, providerOptions, ...plain } = parse(turnOptions, options, 'turn options');
+  const loaded = await loadPrompt(prompt);
+  const { images, turnModel } = capabilitiesOf(adapter);
+  if (loaded.parts && images === 'unsupported')
+    throw new ReinsError('unsupported', `"${adapter.kind}" takes no images.`);
+  if (plain.model !== undefined && turnModel === 'unsupported') {
+    throw new ReinsError('unsupported', `"${adapter.kind}" cannot change "model" for one turn. Set it on the session.`);
+  }
+  if (plain.repairs !== undefined && !output) {
+    throw new ReinsError('invalid_options', 'Invalid turn options: "repairs" needs "output".');
+  }
+  const schema = output && (await compileSchema(output, '"output"'));
+  const native = parseNative(adapter, providerOptions);
+  const input = defined({ ...loaded, ...plain, providerOptions: native, outputSchema: schema?.json });
+  return { id, signal, whenBusy, input, schema };
+}
+
+/** Giving none and giving `{}` are the same input. */
+function parseNative(adapter: Adapter, given: Record<string, unknown> = {}): Record<string, unknown> | undefined {
+  const providerOptions = defined(given);
+  if (Object.keys(providerOptions).length === 0) return undefined;
+  const native = z.object({ providerOptions: adapter.turnOptions ?? z.strictObject({}) });
+  return parse(native, { providerOptions }, `turn options for "${adapter.kind}"`).providerOptions;
+}
+
+/** Refuses a turn's own mode where its session cannot honour it. */
+export function checkTurnMode({ adapter, settings, capabilities }: SessionConfig, { permissions }: TurnInput): void {
+  if (permissions === undefined || permissions === settings.permissions) return;
+  if (narrower(permissions, settings.permissions) !== permissions) {
+    throw new ReinsError(
+      'invalid_options',
+      `A turn's "permissions" (${permissions}) cannot be wider than its session's (${settings.permissions}).`,
+    );
+  }
+  if (capabilities.permissions === 'unsupported') {
+    throw new ReinsError(
+      'unsupported',
+      `"${adapter.kind}" cannot be made to ask, so "permissions" cannot be narrowed.`,
+    );
+  }
+  adapter.check?.({ ...settings, permissions });
+}

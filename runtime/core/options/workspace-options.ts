@@ -1,0 +1,136 @@
+import { homedir } from 'node:os';
+import { isAbsolute, normalize, resolve, sep } from 'node:path';
+import { z } from 'zod';
+import type { SshTarget } from '../../../adapters/executors/ssh.js';
+import { parseJsonObject } from '../../../adapters/shared/json-lines.js';
+import { type Adapter, MAX_TIMEOUT, type PortAccess, ReinsError } from '../../../machines/contract/index.js';
+import { defined, systemText } from './parse.js';
+
+/** Which files an agent works on. A worktree starts from `base` (default: `HEAD`) on a new `branch`. */
+export type WorkspaceOptions =
+  { type: 'folder' } | { type: 'worktree'; branch?: string | undefined; base?: string | undefined };
+
+/** An executor on another machine. Either end gives up after `timeoutMs` (default: 30 000) without a sign of the other. */
+export type RemoteOptions = { timeoutMs?: number | undefined } & (
+  | ({ type: 'ssh' } & SshTarget)
+  | { type: 'command'; prefix: readonly string[] }
+);
+
+/** Where an agent runs. */
+export type ExecutorOptions =
+  | { type: 'local' }
+  | {
+      type: 'sandbox';
+      readable?: readonly string[] | undefined;
+      writable?: readonly string[] | undefined;
+      hidden?: readonly string[] | undefined;
+    }
+  | RemoteOptions;
+
+/** Which login to copy: the usual one, the one in another of the agent's own home folders, or a file. */
+export type LoginSource = boolean | { home: string } | { file: string };
+
+/** The options that decide a session's place. */
+interface PlaceOptions {
+  cwd?: string;
+  executable?: string;
+  executor?: ExecutorOptions;
+  seed?: Record<string, string>;
+  copyLogin?: LoginSource;
+}
+
+const path = systemText.min(1);
+const word = z.string().regex(/^[^-\s\p{Cc}][^\s\p{Cc}]*$/u, 'expected a name without spaces or a leading dash');
+const timeoutMs = z.int().min(2_000).max(MAX_TIMEOUT).optional();
+const paths = z.array(path).optional();
+
+/** Checks `WorkspaceOptions`. */
+export const workspaceOptions = z.discriminatedUnion(
+  'type',
+  [
+    z.strictObject({ type: z.literal('folder') }),
+    z.strictObject({ type: z.literal('worktree'), branch: word.optional(), base: word.optional() }),
+  ],
+  { error: "expected an object whose type is 'folder' or 'worktree'" },
+);
+
+/** Checks `ExecutorOptions`. */
+export const executorOptions = z.discriminatedUnion(
+  'type',
+  [
+    z.strictObject({ type: z.literal('local') }),
+    z.strictObject({ type: z.literal('sandbox'), readable: paths, writable: paths, hidden: paths }),
+    z.strictObject({
+      type: z.literal('ssh'),
+      host: word,
+      user: word.optional(),
+      port: z.int().min(1).max(65_535).optional(),
+      identityFile: path.optional(),
+      configFile: path.optional(),
+      options: z.record(z.string().regex(/^[A-Za-z0-9]+$/), z.string().regex(/^\P{Cc}+$/u)).optional(),
+      timeoutMs,
+    }),
+    z.strictObject({ type: z.literal('command'), prefix: z.array(systemText).min(1), timeoutMs }),
+  ],
+  { error: "expected an object whose type is 'local', 'sandbox', 'ssh' or 'command'" },
+);
+
+/** Checks `LoginSource`. */
+export const loginSource = z.union([z.boolean(), z.strictObject({ home: path }), z.strictObject({ file: path })], {
+  error: 'expected true, { home } or { file }',
+});
+
+/** Checks the `seed` option, and gives each path in one form. */
+export const seedFiles = z.record(z.string(), z.string()).transform((files, context) => {
+  const entries = Object.entries(files).map(([given, text]) => {
+    const name = normalize(given.replace(/^~\//, ''));
+    if (/^(\/|\.\.?(\/|$))|\/$|\0/.test(name))
+      context.addIssue({ code: 'custom', path: [given], message: 'expected the path of a file inside the home' });
+    return [name, text] as const;
+  });
+  return Object.fromEntries(entries);
+});
+
+/** Whether an executor is on another machine. */
+export function isRemote(executor: ExecutorOptions | undefined): executor is RemoteOptions {
+  return executor?.type === 'ssh' || executor?.type === 'command';
+}
+
+/** What an executor can do with ports. */
+export function portAccessOf(executor: ExecutorOptions | undefined): PortAccess {
+  return executor?.type === 'command' ? 'none' : executor?.type === 'ssh' ? 'forwarded' : 'shared';
+}
+
+/** Refuses options that contradict each other or the kind. */
+export function checkWorkspaceOptions({ kind, home = {} }: Adapter, options: PlaceOptions): void {
+  const { cwd, executable, executor, seed = {}, copyLogin } = options;
+  const refuse = (reason: string): never => {
+    throw new ReinsError('invalid_options', `Invalid session options: ${reason}.`);
+  };
+  if (isRemote(executor)) {
+    if (!isAbsolute(cwd ?? '')) refuse('on another machine, "cwd" is needed, as an absolute path');
+    if (executable?.includes(sep) && !isAbsolute(executable))
+      refuse('on another machine, "executable" is a name or an absolute path');
+  }
+  if (copyLogin && !home.login) throw new ReinsError('unsupported', `"${kind}" has no login file for "copyLogin".`);
+  const unmergeable = home.merges?.find(
+    (name) => Object.hasOwn(seed, name) && !parseJsonObject(seed[name]?.trim() ?? ''),
+  );
+  if (unmergeable) refuse(`"seed.${unmergeable}" is merged into the agent's own file, so it must be a JSON object`);
+}
+
+/** `executor` and `copyLogin` with the host's paths made absolute. */
+export function resolvePaths({ executor, copyLogin }: PlaceOptions): Pick<PlaceOptions, 'executor' | 'copyLogin'> {
+  const absolute = (given: string): string => resolve(given.replace(/^~(?=\/|$)/, homedir));
+  const within = <T extends object>(value: T, names: string[]): T => {
+    const entries = Object.entries(defined(value)).map(([name, item]) => [
+      name,
+      !names.includes(name) ? item : Array.isArray(item) ? item.map(absolute) : absolute(item),
+    ]);
+    return Object.fromEntries(entries);
+  };
+  return defined({
+    executor: executor && within(executor, ['readable', 'writable', 'hidden', 'identityFile', 'configFile']),
+    copyLogin: typeof copyLogin === 'object' ? within(copyLogin, ['home', 'file']) : copyLogin,
+  });
+}

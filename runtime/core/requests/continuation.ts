@@ -1,0 +1,44 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ApprovalAsk, Denial, Request, Response, TurnInput } from '../../../machines/contract/index.js';
+import { defined } from '../options/parse.js';
+
+/** The turn that takes up an interrupted one, under the same options. */
+export function continuationOf(interrupted: TurnInput, request: Request, response: Response): TurnInput {
+  const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
+  return defined({ ...options, prompt: promptFor(request, response), continues: { request, response } });
+}
+
+/** The denial that a continuation was started by, if it was. */
+export function lateDenials({ continues }: TurnInput): Denial[] {
+  const { request, response } = continues ?? {};
+  if (request?.kind !== 'approval' || response?.type !== 'deny') return [];
+  return [{ tool: request.tool, action: request.action, reason: response.reason }];
+}
+
+/** Whether the agent asks for exactly what was approved. */
+export function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean {
+  const essence = ({ tool, input, action }: ApprovalAsk): unknown => {
+    const { type, command, url, diff, paths = [] } = action;
+    const isSpelledOut = command !== undefined || diff !== undefined || (type === 'read' && paths.length > 0);
+    return JSON.parse(
+      JSON.stringify([type, command, url, diff, paths.toSorted(), isSpelledOut ? null : [tool, input]]),
+    );
+  };
+  return isDeepStrictEqual(essence(approved), essence(asked));
+}
+
+function promptFor(request: Request, response: Response): string {
+  const subject =
+    request.kind === 'question'
+      ? `answers to these questions:\n${JSON.stringify(request.questions.map(({ id, text }) => ({ id, text })))}`
+      : `approval of this call, which has not run:\n${JSON.stringify({ tool: request.tool, input: request.input ?? request.action })}`;
+  return `Your work was interrupted while you waited for ${subject}\n\n${verdictOf(response)}`;
+}
+
+function verdictOf(response: Response): string {
+  if (response.type === 'approve') return 'It is now approved. Make exactly that call again, and then finish the task.';
+  if (response.type === 'answer')
+    return `The answers, by id: ${JSON.stringify(response.answers)}\nNow finish the task.`;
+  const reason = response.type === 'deny' && response.reason ? ` The reason: ${response.reason}\n` : ' ';
+  return `It is denied.${reason}Finish the task without it.`;
+}

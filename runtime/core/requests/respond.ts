@@ -1,0 +1,104 @@
+import { randomUUID } from 'node:crypto';
+import { ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
+import { sessionOwned } from '../../../store/errors.js';
+import type { Store } from '../../../store/store.js';
+import { parseResponse } from '../options/response.js';
+import { restoreSchema, type Schema } from '../schema/compile-schema.js';
+import type { LiveSessions } from '../session/live-sessions.js';
+import type { Place } from '../session/owner-calls.js';
+import type { SessionDriver } from '../session/session-driver.js';
+import { settledError } from '../turns/turn-error.js';
+import { continuationOf } from './continuation.js';
+
+/** The turn that got a response. */
+interface Recipient {
+  sessionId: string;
+  turnId: string;
+}
+
+/**
+ * Gets a response to its request: in this runtime, by way of the session's owner, or by reopening the session, which
+ * `place` does elsewhere.
+ */
+export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
+  const { store, ownerCalls } = sessions.services;
+  // Each round that does not return has seen the session change hands.
+  for (;;) {
+    const answered = await respondIfPending(sessions.all(), id, value);
+    if (answered) return answered;
+    await store.recover();
+    const request = await openRequest(store, id);
+    const response = parseResponse(request, value);
+    const { sessionId, turnId } = request;
+    if (request.status === 'parked' && response.type === 'cancel') {
+      if (await store.dismiss(sessionId, id)) return { sessionId, turnId };
+      await openRequest(store, id);
+      // It is still parked, so another response has reserved it.
+      throw settledError(id, 'resolved');
+    }
+    await sessions.whenStarted(sessionId);
+    const held = (await sessions.stored(sessionId))?.info.live;
+    if (!held) await place?.(sessionId);
+    const own = sessions.find(sessionId) ?? (held || place ? undefined : await sessions.borrow(sessionId));
+    if (own) return continueTurn(own, id, response);
+    const reply = await ownerCalls.call<Recipient>(sessionId, { type: 'respond', requestId: id, response });
+    if (reply) return reply.value;
+  }
+}
+
+async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {
+  for (const driver of drivers) {
+    const turn = driver.queue.current;
+    if (turn?.requests.has(id)) {
+      await turn.requests.respond(id, value);
+      return { sessionId: driver.id, turnId: turn.id };
+    }
+    const status = driver.turns.statusOf(id);
+    if (status === 'parked') await driver.journal.synced();
+    else if (status) throw settledError(id, status);
+  }
+  return undefined;
+}
+
+async function openRequest(store: Store, id: string): Promise<Request> {
+  const [request] = await store.requests({ id });
+  if (!request) throw new ReinsError('not_found', `There is no request "${id}". listRequests() shows the open ones.`);
+  if (request.status === 'resolved' || request.status === 'expired') throw settledError(id, request.status);
+  return request;
+}
+
+/**
+ * Begins the turn that takes up a parked request, in a session of this runtime. A caller that still has the
+ * turn's schema passes it, since the stored JSON Schema has lost its refinements.
+ */
+export async function continueTurn(
+  session: SessionDriver,
+  id: string,
+  response: Response,
+  ownSchema?: Schema,
+): Promise<Recipient> {
+  const { journal } = session;
+  const { store } = session.services;
+  const turn = await session.inOrder(async () => {
+    try {
+      // An earlier response or a new prompt may have settled it, which only the store shows.
+      await journal.synced();
+      if (journal.failure) throw journal.failure;
+      const isReserved = await store.reserve(session.claim, id);
+      const request = await openRequest(store, id);
+      const interrupted = await store.turn(session.id, request.turnId);
+      const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
+      const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
+      session.refuseEnded();
+      if (!isReserved) throw sessionOwned(session.id);
+      return session.accept(randomUUID(), input, { named: true, schema }).turn;
+    } finally {
+      // It is stored with the new turn or after it, and also if that turn is taken back.
+      journal.patch({ unreserve: true });
+      session.tell({ type: 'proceed' });
+    }
+  });
+  await journal.synced();
+  if (turn.refusal) throw turn.refusal;
+  return { sessionId: session.id, turnId: turn.id };
+}

@@ -1,0 +1,171 @@
+import { randomUUID } from 'node:crypto';
+import type { AnyActorRef } from 'xstate';
+import type { Redact } from '../../../adapters/shared/redact.js';
+import type { RequestEnd } from '../../../machines/charts/request-machine.js';
+import {
+  type Ask,
+  type Denial,
+  type EventDraft,
+  type PermissionMode,
+  ReinsError,
+  type Reply,
+  type Request,
+  type Response,
+  type Timeouts,
+  type TurnInput,
+} from '../../../machines/contract/index.js';
+import { type Deferred, deferred } from '../async/deferred.js';
+import { parseResponse } from '../options/response.js';
+import type { RequestHandler } from '../options/session-options.js';
+import type { Permissions } from '../session/permissions.js';
+import type { Reach } from '../session/reach.js';
+import { settledError, unconfirmed } from '../turns/turn-error.js';
+import { askHandler } from './ask-handler.js';
+import { isSameAction, lateDenials } from './continuation.js';
+
+/** What a turn's requests need of the turn and its session. */
+interface TurnRequestsParts {
+  sessionId: string;
+  turnId: string;
+  input: TurnInput;
+  mode: PermissionMode;
+  timeouts: Timeouts;
+  permissions: Permissions;
+  redact: Redact;
+  publish(event: EventDraft): void;
+  /** Resolves once all that has been published is stored. */
+  synced(): Promise<void>;
+  actorOf(requestId: string): AnyActorRef | undefined;
+  /** Hears why a response may not have reached the agent. */
+  undelivered(error: ReinsError): void;
+}
+
+interface OpenRequest {
+  ask: Ask;
+  reach: Reach;
+  settled: AbortController;
+  /** The request as callers see it. One that the permission mode decides is never shown. */
+  shown?: Request;
+  response?: Response;
+  /** Whoever waits for that response to arrive. */
+  caller?: Deferred<void>;
+  deliveryError?: ReinsError;
+}
+
+/** The payloads of one turn's open requests. `requestMachine` decides the course of each. */
+export class TurnRequests {
+  readonly denied: Denial[];
+  readonly #parts: TurnRequestsParts;
+  readonly #open = new Map<string, OpenRequest>();
+  /** The approval that began this turn, as the continuation of another. It is good for one use. */
+  #lateApproval?: TurnInput['continues'];
+
+  constructor(parts: TurnRequestsParts) {
+    this.#parts = parts;
+    this.denied = lateDenials(parts.input);
+    this.#lateApproval = parts.input.continues;
+  }
+
+  /** Those that wait for a person. */
+  get pending(): Request[] {
+    return [...this.#open.values()].flatMap(({ shown }) => shown ?? []);
+  }
+
+  has(id: string): boolean {
+    return this.#open.has(id);
+  }
+
+  add(ask: Ask, reach: Reach): { id: string; needsPerson: boolean } {
+    const [id, response] = [randomUUID(), this.#decide(ask, reach)];
+    this.#open.set(id, { ask, reach, response, settled: new AbortController() });
+    return { id, needsPerson: response === undefined };
+  }
+
+  /** Publishes a request that needs a person. */
+  announce(id: string): void {
+    const { sessionId, turnId, redact, publish } = this.#parts;
+    const request = this.#get(id);
+    const data: Request = { id, sessionId, turnId, status: 'pending', ...redact(request.ask) };
+    publish({ type: 'request.created', data });
+    request.shown = data;
+  }
+
+  /** Delivers a caller's response, and resolves once it is recorded. */
+  async respond(id: string, value: unknown): Promise<void> {
+    const request = this.#get(id);
+    const response = parseResponse(request.ask, value);
+    if (request.caller)
+      throw new ReinsError('already_resolved', `Another response to request "${id}" is being delivered.`);
+    const { caller } = Object.assign(request, { response, caller: deferred() });
+    this.#parts.actorOf(id)?.send({ type: response.type === 'cancel' ? 'cancel' : 'respond' });
+    await caller.promise.finally(this.#parts.synced);
+  }
+
+  /** Puts a request to the session's handler. That may be slower than a call to `respond`, which is no fault of its own. */
+  consult(id: string, handler: RequestHandler, warn: (message: string) => void): void {
+    const request = this.#get(id);
+    const use = (value: unknown): unknown => request.caller ?? this.respond(id, value);
+    void askHandler(handler, request.shown as Request, { signal: request.settled.signal, use, warn });
+  }
+
+  /** The response as the agent gets it. It has no scope, as the runtime holds the grants. */
+  replyTo(id: string): Reply {
+    const response = this.#get(id).response as Response;
+    return response.type === 'approve' ? { type: 'approve' } : response;
+  }
+
+  noteFailure(id: string, error: ReinsError): void {
+    this.#get(id).deliveryError = error;
+  }
+
+  /** Tells the caller that the agent refused the response, which leaves room for another. */
+  reportRejection(id: string): void {
+    const request = this.#get(id);
+    request.caller?.reject(request.deliveryError);
+    request.caller = request.deliveryError = undefined;
+  }
+
+  /** Records how a request ended, and ends every wait on it. Gives its status if callers have seen it. */
+  settle(id: string, end: RequestEnd): Exclude<Request['status'], 'pending'> | undefined {
+    const { timeouts, redact, publish, undelivered } = this.#parts;
+    const request = this.#get(id);
+    const { shown, caller, deliveryError, response } = request;
+    const status = end === 'answered' || end === 'cancelled' ? 'resolved' : end === 'parked' ? end : 'expired';
+    const details = { resolved: { response: redact(response) }, parked: {}, expired: { reason: end } }[status];
+    this.#open.delete(id);
+    if (status === 'resolved') this.#apply(request);
+    if (shown) publish({ type: `request.${status}`, data: { id, ...details } } as EventDraft);
+    if (end === 'undelivered') {
+      const error = deliveryError?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
+      undelivered(error);
+      caller?.reject(error);
+    } else if (status === 'resolved') caller?.resolve();
+    else caller?.reject(settledError(id, 'expired').with({ uncertain: true }));
+    request.settled.abort();
+    return shown && status;
+  }
+
+  #get(id: string): OpenRequest {
+    return this.#open.get(id) as OpenRequest;
+  }
+
+  /** The response that the mode, the session's grants and a late approval give, unless they leave it to a person. */
+  #decide(ask: Ask, reach: Reach): Response | undefined {
+    const { permissions, mode, redact } = this.#parts;
+    if (ask.kind !== 'approval') return undefined;
+    const ruling = permissions.rule(ask, reach, mode);
+    if (ruling === 'allow') return { type: 'approve' };
+    if (ruling === 'refuse') return { type: 'deny', reason: `The permission mode is ${mode}.` };
+    const { request, response } = this.#lateApproval ?? {};
+    if (request?.kind !== 'approval' || response?.type !== 'approve' || !isSameAction(request, redact(ask)))
+      return undefined;
+    this.#lateApproval = undefined;
+    return response;
+  }
+
+  #apply({ ask, reach, response }: OpenRequest): void {
+    if (ask.kind !== 'approval') return;
+    if (response?.type === 'deny') this.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
+    if (response?.type === 'approve' && response.scope === 'session') this.#parts.permissions.grant(ask, reach);
+  }
+}

@@ -1,0 +1,119 @@
+import { z } from 'zod';
+import type { Request, RequestStatus } from '../../../machines/contract/index.js';
+import { CURSOR, cursorAt, positionOf } from '../../../store/sql/cursor.js';
+import type { RequestFilter, SessionFilter, SessionInfo, Store } from '../../../store/store.js';
+import { liveSource } from '../events/live-source.js';
+import { defined, identifier, parse, systemText } from '../options/parse.js';
+import type { SessionDriver } from './session-driver.js';
+
+// The store may be behind this runtime's own sessions, or absent, so they answer for themselves.
+
+const sessionFilter = z
+  .strictObject({
+    id: identifier,
+    idPrefix: identifier,
+    agent: identifier,
+    state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
+    cwd: systemText,
+    threadId: identifier,
+    owner: identifier,
+    org: identifier,
+    turnId: identifier,
+    needsInput: z.boolean(),
+    limit: z.int().min(1),
+    after: z.string().regex(CURSOR, 'expected the "cursor" of a listed session'),
+  })
+  .partial();
+
+const status = z.enum(['pending', 'parked', 'resolved', 'expired']);
+
+const requestFilter = z
+  .strictObject({
+    id: identifier,
+    idPrefix: identifier,
+    sessionId: identifier,
+    turnId: identifier,
+    status: z.union([status, z.array(status)], {
+      error: 'expected pending, parked, resolved, expired, or a list of them',
+    }),
+  })
+  .partial();
+
+/** The sessions that match a filter, most recently updated first. */
+export async function listSessions(store: Store, live: SessionDriver[], given: SessionFilter): Promise<SessionInfo[]> {
+  const filter = defined(parse(sessionFilter, given, 'session filter'));
+  await store.recover();
+  const unstored = live.filter((driver) => store.retention === 'none' || driver.journal.failure);
+  const { limit, after, turnId, ...fields } = filter;
+  const ids = new Set(unstored.map(({ id }) => id));
+  const stored = await store.sessions({ ...filter, limit: limit && limit + ids.size });
+  const own = unstored
+    .map(infoOf)
+    .filter((info, index) => matches(info, fields) && (turnId === undefined || unstored[index]?.turns.find(turnId)))
+    .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
+  // A `run` may hold a session under a mode that is not stored.
+  const modes = new Map(live.map(({ id, config }) => [id, config.options.permissions]));
+  const others = stored
+    .filter(({ id }) => !ids.has(id))
+    .map((info) => ({ ...info, permissions: modes.get(info.id) ?? info.permissions }));
+  return [...own, ...others].sort((a, b) => compare(a.cursor, b.cursor)).slice(0, limit);
+}
+
+/** Negative if `a` comes first in a listing. */
+function compare(a: string, b: string): number {
+  const [[timeOfA, keyOfA], [timeOfB, keyOfB]] = [positionOf(a), positionOf(b)];
+  return timeOfB - timeOfA || keyOfB - keyOfA;
+}
+
+/** The requests that match a filter; by default, those that can be answered. */
+export async function listRequests(store: Store, live: SessionDriver[], given: RequestFilter): Promise<Request[]> {
+  const { status = ['pending', 'parked'], ...filter } = defined(parse(requestFilter, given, 'request filter'));
+  const statuses = [status].flat() as RequestStatus[];
+  await store.recover();
+  const stored = await store.requests({ ...filter, status: statuses });
+  if (!statuses.includes('pending')) return stored;
+  const ids = new Set(live.map((driver) => driver.id));
+  const own = live.flatMap(({ queue }) => queue.current?.requests.pending ?? []);
+  return [
+    ...stored.filter((request) => request.status !== 'pending' || !ids.has(request.sessionId)),
+    ...structuredClone(own).filter((request) => matches(request, filter)),
+  ];
+}
+
+function infoOf(driver: SessionDriver, index: number): SessionInfo {
+  const { id, config, createdAt, feed } = driver;
+  const { cwd } = driver.agent;
+  const { pid, hostname } = driver.services.supervisor.traces;
+  const { agent, threadId, owner, org, metadata, permissions, model, place, executor } = config.options;
+  const { state, nativeId, turnId } = liveSource(driver).status();
+  return defined({
+    id,
+    agent,
+    kind: config.adapter.kind,
+    state: state === 'closing' ? 'closed' : state,
+    live: true,
+    heldBy: { pid, hostname },
+    needsInput: Boolean(driver.queue.current?.requests.pending.length),
+    cwd,
+    sourceCwd: place?.worktree && config.options.cwd,
+    sandboxed: executor?.type === 'sandbox' || undefined,
+    permissions,
+    model,
+    nativeId,
+    turnId,
+    threadId,
+    owner,
+    org,
+    metadata,
+    createdAt,
+    updatedAt: feed.lastAt ?? createdAt,
+    cursor: cursorAt(feed.lastAt ?? createdAt, index),
+  });
+}
+
+function matches(item: { id: string }, { idPrefix = '', ...filter }: { idPrefix?: string }): boolean {
+  return (
+    item.id.startsWith(idPrefix) &&
+    Object.entries(filter).every(([name, value]) => (item as Record<string, unknown>)[name] === value)
+  );
+}

@@ -1,0 +1,240 @@
+import { randomUUID } from 'node:crypto';
+import { type Adapter, isDelta, ReinsError } from '../../../machines/contract/index.js';
+import { noSuchSession, sessionExists, sessionOwned } from '../../../store/errors.js';
+import type { StoredSession } from '../../../store/store.js';
+import { deferred } from '../async/deferred.js';
+import { onAbort } from '../async/on-abort.js';
+import { Serializer } from '../async/serializer.js';
+import { refuseOptions, resolveConfig, type SessionConfig } from '../options/session-config.js';
+import {
+  type AgentOptions,
+  type ForkOptions,
+  mergeOptions,
+  type SessionOptions,
+  type SessionOverrides,
+} from '../options/session-options.js';
+import { type KeptOptions, packOptions, unpackOptions } from '../options/stored-options.js';
+import { overriding } from '../stored-agents/credential-refresh.js';
+import { abortedBefore } from '../turns/turn-error.js';
+import { requireWorkspace } from '../workspaces/missing-folder.js';
+import type { Services } from './services.js';
+import { SessionDriver } from './session-driver.js';
+import type { StartPlan } from './startup-driver.js';
+
+/** How the runtime itself opens a session. */
+interface OpenManner {
+  /** They supply what is never stored. */
+  fallbacks?: AgentOptions;
+  borrowed?: boolean;
+  /** Whether an override of the mode is left out of the store. */
+  keepStoredMode?: boolean;
+}
+
+/** The sessions that one runtime holds, from the first moment of their start to their end. */
+export class LiveSessions {
+  readonly services: Services;
+  readonly #drivers = new Map<string, SessionDriver>();
+  readonly #onChange: (count: number, ended: boolean) => void;
+  readonly #closing = new AbortController();
+  /** The `run`s of each session, which each open and close it, and so cannot share its queue. */
+  readonly runs = new Serializer();
+
+  /** `onChange` is told how many sessions are held, and whether one has just ended. */
+  constructor(services: Services, onChange: (count: number, ended: boolean) => void) {
+    this.#onChange = onChange;
+    this.services = services;
+  }
+
+  /** Aborts, with `runtime_closed`, when the runtime begins to close. */
+  get closing(): AbortSignal {
+    return this.#closing.signal;
+  }
+
+  /** The sessions whose start has finished. */
+  all(): SessionDriver[] {
+    return [...this.#drivers.values()].filter(hasStarted);
+  }
+
+  /** A session whose start has finished. */
+  find(id: string): SessionDriver | undefined {
+    const driver = this.#drivers.get(id);
+    return driver && hasStarted(driver) ? driver : undefined;
+  }
+
+  /** Resolves once no start of this session is under way here. */
+  async whenStarted(id: string): Promise<void> {
+    await Promise.allSettled([this.#drivers.get(id)?.startup.finished.promise]);
+  }
+
+  /** Starts a new session. `fallbacks` apply where neither the options nor the agent say. */
+  async start(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionDriver> {
+    const { id = randomUUID(), resume, fork = false } = options;
+    if (fork && resume === undefined)
+      throw new ReinsError('invalid_options', 'Invalid session options: "fork" needs "resume".');
+    const source = resume === undefined ? undefined : { conversation: { nativeId: resume }, fork };
+    return this.#launch(id, await this.configOf(options, fallbacks), { mode: 'create', source });
+  }
+
+  /** What a new session with these options would run with. */
+  async configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
+    const { registry, directory } = this.services;
+    const { adapter, defaults } = await directory.resolve(options.agent);
+    const given = overriding(mergeOptions(fallbacks, defaults), options);
+    refuseOptions(adapter, given);
+    return resolveConfig(adapter, given, registry);
+  }
+
+  /** The defaults that an agent has now, if it still exists. */
+  async defaultsOf(agent: string): Promise<AgentOptions> {
+    return (await this.services.directory.find(agent))?.defaults ?? {};
+  }
+
+  /** Starts a session on a branch of another's conversation. One that has had no turn has nothing to branch. */
+  async fork(parent: SessionDriver, overrides: ForkOptions): Promise<SessionDriver> {
+    const { adapter, options } = parent.config;
+    const conversation = parent.agent.hasHistory ? parent.agent.conversation : undefined;
+    const { id: _id, signal: _signal, resume: _resume, fork: _fork, ...inherited } = options;
+    if (options.copyLogin) {
+      throw new ReinsError('unsupported', 'A fork shares its home, so a session with "copyLogin" cannot have one.');
+    }
+    refuseOptions(adapter, overrides);
+    const own = { ...overrides, agent: options.agent, resume: conversation?.nativeId };
+    const config = await resolveConfig(adapter, overriding(inherited, own), this.services.registry);
+    const source = conversation && { conversation, fork: true, sessionId: parent.id };
+    return this.#launch(overrides.id ?? randomUUID(), config, { mode: 'create', source });
+  }
+
+  /** Takes a stored session. */
+  async open(id: string, overrides: SessionOverrides, manner: OpenManner = {}): Promise<SessionDriver> {
+    const { fallbacks = {}, borrowed = false, keepStoredMode = false } = manner;
+    const own = this.find(id);
+    if (
+      own?.actor.getSnapshot().context.borrowed &&
+      !borrowed &&
+      !own.isEnding &&
+      Object.keys(overrides).length === 0
+    ) {
+      own.tell({ type: 'adopt' });
+      return own;
+    }
+    const { registry } = this.services;
+    const stored = await this.stored(id);
+    if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id, stored?.info.heldBy);
+    if (!stored) throw noSuchSession(id);
+    const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
+    const before = await this.optionsOf(stored);
+    const options = overriding({ ...before, onRequest }, { ...overrides, agent: before.agent });
+    const adapter = registry.adapter(stored.info.kind);
+    refuseOptions(adapter, overrides);
+    await requireWorkspace(options);
+    const config = await resolveConfig(adapter, options, registry);
+    const storedMode = keepStoredMode ? before.permissions : undefined;
+    return this.#launch(id, config, { mode: 'reopen', storedMode, borrowed });
+  }
+
+  /** Opens a session for work of the runtime's own, which goes ahead of its queue. Gives nothing if another got there first. */
+  borrow(id: string): Promise<SessionDriver | undefined> {
+    return this.open(id, {}, { borrowed: true }).catch(async (error: ReinsError) => {
+      if (error.code === 'session_owned' && (this.#drivers.has(id) || (await this.stored(id))?.info.live))
+        return undefined;
+      throw error;
+    });
+  }
+
+  /** A session's row, read once its last owner is out of the way: dead, or done ending its agent. */
+  async stored(id: string): Promise<StoredSession | undefined> {
+    const { store } = this.services;
+    const driver = this.#drivers.get(id);
+    if (driver?.isEnding) await driver.ended;
+    await store.recover();
+    return store.session(id);
+  }
+
+  /** The adapter of a stored session, or else of the agent that would start one. */
+  async adapterOf(agent: string, stored: StoredSession | undefined): Promise<Adapter> {
+    const { registry, directory } = this.services;
+    return stored ? registry.adapter(stored.info.kind) : (await directory.resolve(agent)).adapter;
+  }
+
+  /** The options that a stored session last ran with. */
+  async optionsOf({ info: { id, agent }, options }: StoredSession): Promise<KeptOptions> {
+    return { ...(await unpackOptions(id, options, this.services.sealer)), agent, id };
+  }
+
+  /** Closes every session between two of its turns. */
+  async drain(): Promise<void> {
+    await Promise.all(this.#endAll({ type: 'drain' }).map(({ ended }) => ended));
+  }
+
+  /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
+  async close(): Promise<void> {
+    const { clock } = this.services;
+    const waits = this.#endAll({ type: 'close', force: true }).map(async ({ ended, config }) => {
+      const late = deferred();
+      const timer = clock.setTimeout(late.resolve, config.settings.timeouts.shutdown);
+      await Promise.race([ended, late.promise]);
+      clock.clearTimeout(timer);
+    });
+    await Promise.all(waits);
+  }
+
+  #endAll(event: { type: 'drain' } | { type: 'close'; force: true }): SessionDriver[] {
+    const drivers = [...this.#drivers.values()];
+    const keepsQueue = this.services.store.retention === 'disk';
+    this.#closing.abort(runtimeClosed());
+    for (const driver of drivers)
+      driver.tell({ ...event, keepsQueue }, hasStarted(driver) ? undefined : runtimeClosed());
+    return drivers;
+  }
+
+  async #launch(id: string, config: SessionConfig, plan: Omit<StartPlan, 'options'>): Promise<SessionDriver> {
+    const { signal, permissions } = config.options;
+    const options = await packOptions(
+      id,
+      { ...config.options, permissions: plan.storedMode ?? permissions },
+      this.services.sealer,
+    );
+    this.closing.throwIfAborted();
+    if (this.#drivers.has(id)) throw plan.mode === 'create' ? sessionExists(id) : sessionOwned(id);
+    if (this.#drivers.size >= this.services.capacity.sessions) {
+      const message = `This runtime holds ${this.#drivers.size} sessions, which is all that limits.sessions allows. Close one first.`;
+      throw new ReinsError('session_limit', message);
+    }
+    if (signal?.aborted) throw abortedBefore('started', signal);
+
+    const driver = new SessionDriver(id, config, this.services, { ...plan, options });
+    this.#onChange(this.#drivers.set(id, driver).size, false);
+    const forgotten = driver.ended.then(() => {
+      this.#drivers.delete(id);
+      this.#onChange(this.#drivers.size, true);
+    });
+    const stopListening = onAbort(signal, () => driver.tell({ type: 'close', force: true }));
+    try {
+      driver.actor.start();
+      await Promise.race([driver.startup.offered.promise, driver.startup.finished.promise]);
+      driver.tell({ type: 'ack' });
+      await driver.startup.finished.promise;
+    } catch (error) {
+      await forgotten;
+      throw error;
+    } finally {
+      stopListening();
+    }
+    // Only now, so that observers see nothing of a start that was rolled back.
+    driver.feed.tap((event) => {
+      if (driver.trace && !isDelta(event)) driver.trace.take(event);
+      this.services.liveEvents.push(event);
+    });
+    return driver;
+  }
+}
+
+/** The error for a call on a runtime that is closed. */
+export function runtimeClosed(): ReinsError {
+  return new ReinsError('runtime_closed', 'The runtime is closed. Make a new one with createRuntime().');
+}
+
+function hasStarted({ actor }: SessionDriver): boolean {
+  const snapshot = actor.getSnapshot();
+  return !snapshot.matches({ live: 'starting' }) && !snapshot.matches('abandoned');
+}

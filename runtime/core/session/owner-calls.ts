@@ -1,0 +1,102 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { type ErrorInfo, ReinsError, type Response, type TurnInput } from '../../../machines/contract/index.js';
+import type { Store } from '../../../store/store.js';
+import { awakeTime } from '../async/awake-time.js';
+
+/** What one runtime can ask of another that holds a session. */
+export type OwnerCall =
+  | { type: 'respond'; requestId: string; response: Response }
+  | { type: 'cancel'; turnId: string }
+  | { type: 'steer'; turnId: string; text: string }
+  | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue' }
+  | { type: 'close'; force: boolean };
+
+/** Has some other runtime open a stored session, and resolves once one holds it. */
+export type Place = (sessionId: string) => Promise<void>;
+
+/** Does a call, or returns undefined if this runtime does not hold that session. */
+type CallHandler = (sessionId: string, call: OwnerCall) => Promise<unknown> | undefined;
+
+type Result = { value: unknown } | { error: ErrorInfo };
+
+/** Another process's commits send no notice, so both sides poll, in real time. */
+const OWNER_POLL_MS = 200;
+const CALLER_POLL_MS = 50;
+/** Longer than an owner takes over a call under the default timeouts. */
+const PATIENCE_MS = 45_000;
+/** A dead owner holds its sessions for 1.5 leases, and a caller who gave up sooner would not learn that it is gone. */
+const PATIENCE_IN_LEASES = 2;
+
+/** Carries calls through the store to whichever runtime holds a session. */
+export class OwnerCalls {
+  readonly #store: Store;
+  #handle?: CallHandler;
+  /** The messages that this runtime has begun, with their results while those are not yet stored. */
+  readonly #taken = new Map<number, Result | undefined>();
+  #timer?: NodeJS.Timeout;
+  #serving?: Promise<void>;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Looks for calls from now on, or with no handler stops. It never keeps the process alive. */
+  listen(handle: CallHandler | undefined): void {
+    this.#handle = handle;
+    if (handle) this.#timer ??= setInterval(() => this.#serve(), OWNER_POLL_MS).unref();
+    else this.#timer = void clearInterval(this.#timer);
+  }
+
+  /** Resolves with the owner's answer, or with nothing if the session has lost its owner meanwhile. */
+  async call<Value>(sessionId: string, call: OwnerCall): Promise<{ value: Value } | undefined> {
+    const store = this.#store;
+    const patienceMs = Math.max(PATIENCE_MS, PATIENCE_IN_LEASES * (store.lease?.leaseMs ?? 0));
+    const key = await store.post(sessionId, call);
+    try {
+      for (const deadline = awakeTime() + patienceMs; awakeTime() < deadline; await delay(CALLER_POLL_MS)) {
+        await this.#serve();
+        await store.recover();
+        const held = (await store.session(sessionId))?.info.live;
+        const result = (await store.resultOf(key)) as Result | undefined;
+        if (result && 'error' in result) throw ReinsError.fromJSON(result.error);
+        if (result || !held) return result as { value: Value } | undefined;
+      }
+      const message = `The process that holds session "${sessionId}" did not answer within ${patienceMs} ms. It may be frozen.`;
+      throw new ReinsError('timeout', message, { uncertain: true });
+    } finally {
+      await store.withdraw(key).catch(() => {});
+    }
+  }
+
+  /** One poll at a time: a reply that was overtaken would show a call that has been done as new. */
+  #serve(): Promise<void> {
+    this.#serving ??= this.#poll().finally(() => {
+      this.#serving = undefined;
+    });
+    return this.#serving;
+  }
+
+  /** A store that fails is tried again at the next poll, and no call is done twice. */
+  async #poll(): Promise<void> {
+    const messages = await this.#store.messages().catch(() => undefined);
+    if (!messages) return;
+    for (const key of this.#taken.keys()) if (!messages.some((message) => message.key === key)) this.#taken.delete(key);
+    for (const { key, sessionId, body } of messages) {
+      const result = this.#taken.get(key);
+      if (result) this.#answer(key, result);
+      if (this.#taken.has(key)) continue;
+      const call = this.#handle?.(sessionId, body as OwnerCall);
+      if (call) this.#taken.set(key, undefined);
+      call?.then(
+        (value) => this.#answer(key, { value: value ?? null }),
+        (error: unknown) =>
+          this.#answer(key, { error: ReinsError.wrap(error, 'protocol', 'The owner failed').toJSON() }),
+      );
+    }
+  }
+
+  #answer(key: number, result: Result): void {
+    this.#taken.set(key, result);
+    this.#store.answer(key, result).catch(() => {});
+  }
+}

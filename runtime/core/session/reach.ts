@@ -1,0 +1,69 @@
+import { isAbsolute, join } from 'node:path';
+import { isWithin } from '../../../adapters/executors/mounts.js';
+import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
+import type { Ask, Files } from '../../../machines/contract/index.js';
+
+/** What an action comes to, once its paths have been followed. */
+export type Reach = 'read' | 'edit' | 'other';
+
+/** What lies inside for one launch. Each folder is a real path. */
+export interface Boundary {
+  files: Pick<Files, 'realPath'>;
+  workspace: string;
+  /** The folders of granted skills, which may be read like the workspace. */
+  readable: readonly string[];
+  /** Reins' own files, which are never inside. */
+  privatePaths: readonly string[];
+  /** The names of the files and folders that configure some agent. */
+  settingsNames: readonly string[];
+}
+
+/** It is known at once for a request that names no file, and never rejects. */
+export function reachOf(ask: Ask, boundary: Boundary | undefined): Reach | Promise<Reach> {
+  const { type, paths = [] } = ask.kind === 'approval' ? ask.action : { type: 'other' };
+  if ((type !== 'read' && type !== 'edit') || paths.length === 0 || !boundary) return 'other';
+  return (type === 'read' ? mayRead : mayEdit)(boundary, paths).then((isInside) => (isInside ? type : 'other'));
+}
+
+/** As `pathsWithin`, with Reins' own files left out of the folder. A folder that lies among them, as a worktree may, is whole. */
+async function publicPathsWithin(
+  { files, privatePaths }: Boundary,
+  root: string,
+  paths: readonly string[],
+): Promise<string[][] | undefined> {
+  const inside = await pathsWithin(files, root, paths);
+  // macOS takes `AGENTS.DB` for `agents.db`.
+  const holes = privatePaths.filter((path) => isWithin(root, path)).map((path) => path.toLowerCase());
+  const isPrivate = (names: string[]): boolean =>
+    holes.some((hole) => isWithin(hole, join(root, ...names).toLowerCase()));
+  return inside?.some(isPrivate) ? undefined : inside;
+}
+
+/** A relative path is always the workspace's. */
+async function mayRead(boundary: Boundary, paths: string[]): Promise<boolean> {
+  const { workspace, readable } = boundary;
+  const isReadable = async (path: string): Promise<boolean> => {
+    const roots = isAbsolute(path) ? [workspace, ...readable] : [workspace];
+    return (await Promise.all(roots.map((root) => publicPathsWithin(boundary, root, [path])))).some(Boolean);
+  };
+  return (await Promise.all(paths.map(isReadable))).every(Boolean);
+}
+
+/** A settings folder may be a link to a folder of another name, which is then protected too. */
+async function mayEdit(boundary: Boundary, paths: string[]): Promise<boolean> {
+  const protectedNames = ['.git', ...boundary.settingsNames];
+  const [inside, ...targets] = await Promise.all(
+    [paths, ...protectedNames.map((name) => [name])].map((some) =>
+      publicPathsWithin(boundary, boundary.workspace, some),
+    ),
+  );
+  const isProtected = (names: string[]): boolean => {
+    // macOS takes `.GIT` for `.git`.
+    const lower = names.map((name) => name.toLowerCase());
+    return (
+      protectedNames.some((name) => lower.includes(name.toLowerCase())) ||
+      targets.some((target) => target?.[0]?.every((part, index) => part.toLowerCase() === lower[index]))
+    );
+  };
+  return inside !== undefined && !inside.some(isProtected);
+}

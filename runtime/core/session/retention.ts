@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { messageOf } from '../../../machines/contract/index.js';
+import { discardRemoteHomesOf } from '../workspaces/remote-homes.js';
+import type { Services } from './services.js';
+
+/** Which sessions to delete. One that is held, or that has a parked request or a queued turn, is always spared. */
+export interface Retention {
+  /** Those that have not changed for this long. */
+  maxAgeMs?: number | undefined;
+  /** The least recently changed, until the store is no larger than this. */
+  maxBytes?: number | undefined;
+}
+
+/** Checks `Retention`. */
+export const retention = z
+  .strictObject({ maxAgeMs: z.int().min(0), maxBytes: z.int().min(0) })
+  .partial()
+  .refine((given) => (given.maxAgeMs ?? given.maxBytes) !== undefined, 'expected maxAgeMs or maxBytes');
+
+/** `spared` is how many of the newest sessions stay in any case. */
+type Policy = Retention & { spared?: number };
+
+/** What an in-memory store keeps by default. A session that has just ended stays, however large the live ones are. */
+export const MEMORY_RETENTION: Policy = { maxBytes: 64 << 20, spared: 10 };
+
+/** Deletes sessions, and gives their ids. */
+export async function prune(services: Services, { maxAgeMs, ...rest }: Policy): Promise<string[]> {
+  const { store, clock } = services;
+  const erased = await store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, ...rest });
+  await discardRemoteHomesOf(erased, services);
+  return erased.map(({ id }) => id);
+}
+
+/** Applies a runtime's standing retention whenever it is asked, one pass at a time. */
+export class Pruner {
+  readonly #pass: () => Promise<unknown>;
+  #last: Promise<void> = Promise.resolve();
+  #isDue = false;
+
+  constructor(services: Services, policy: Policy | undefined) {
+    this.#pass = async () => policy && prune(services, policy);
+  }
+
+  /** Resolves, and never rejects, when the passes asked for so far are done. */
+  get idle(): Promise<void> {
+    return this.#last;
+  }
+
+  request(): void {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    this.#last = this.#last.then(async () => {
+      this.#isDue = false;
+      await this.#pass().catch((error) =>
+        process.emitWarning(`Old sessions could not be deleted: ${messageOf(error)}`, { code: 'REINS_STORE' }),
+      );
+    });
+  }
+}

@@ -1,0 +1,35 @@
+import type { InspectionEvent } from 'xstate';
+import type { ProcessSupervisor } from '../../../adapters/process/supervisor.js';
+import type { Clock } from '../../../machines/contract/index.js';
+import type { JournalWriter } from '../../../store/journal/journal-writer.js';
+import type { Sealer } from '../../../store/sealing/sealer.js';
+import type { Store } from '../../../store/store.js';
+import type { Serializer } from '../async/serializer.js';
+import type { Capacity } from '../capacity/capacity.js';
+import type { LiveEvents } from '../events/live-events.js';
+import type { AgentDirectory } from '../stored-agents/directory.js';
+import type { Registry } from '../stored-agents/registry.js';
+import type { SessionTrace } from '../telemetry/session-trace.js';
+import type { Homes } from '../workspaces/homes.js';
+import type { OwnerCalls } from './owner-calls.js';
+
+/** What all the sessions of one runtime share. */
+export interface Services {
+  readonly store: Store;
+  readonly writer: JournalWriter;
+  readonly supervisor: ProcessSupervisor;
+  readonly registry: Registry;
+  readonly directory: AgentDirectory;
+  readonly sealer: Sealer;
+  readonly homes: Homes;
+  readonly capacity: Capacity;
+  readonly clock: Required<Clock>;
+  readonly liveEvents: LiveEvents;
+  readonly ownerCalls: OwnerCalls;
+  /** Keeps the calls on each session in order. */
+  readonly calls: Serializer;
+  /** Absent unless `telemetry` is set. */
+  readonly Trace?: typeof SessionTrace;
+  /** It never throws. */
+  readonly inspect?: (event: InspectionEvent) => void;
+}

@@ -1,0 +1,252 @@
+import { randomUUID } from 'node:crypto';
+import { type Actor, createActor } from 'xstate';
+import { type SessionEnd, type SessionEvent, turnInputOf } from '../../../machines/charts/session-setup.js';
+import { type TurnMachineOutput, verdictOf } from '../../../machines/charts/turn-verdict.js';
+import {
+  isTerminal,
+  type PermissionMode,
+  ReinsError,
+  type ReinsEvent,
+  type TurnInput,
+} from '../../../machines/contract/index.js';
+import { Journal } from '../../../store/journal/journal.js';
+import type { Claim, StoredSession, StoredTurn } from '../../../store/store.js';
+import { SessionAgent } from '../agent/session-agent.js';
+import { unrefWhile } from '../async/clock.js';
+import { deferred } from '../async/deferred.js';
+import { onAbort } from '../async/on-abort.js';
+import type { SessionSlots } from '../capacity/session-slots.js';
+import { Feed } from '../events/feed.js';
+import type { SessionConfig } from '../options/session-config.js';
+import { restoreSchema } from '../schema/compile-schema.js';
+import type { SessionTrace } from '../telemetry/session-trace.js';
+import { TurnCache } from '../turns/turn-cache.js';
+import type { TurnDriver } from '../turns/turn-driver.js';
+import { leaseLost, sessionRetired } from '../turns/turn-error.js';
+import { TurnQueue } from '../turns/turn-queue.js';
+import { Permissions } from './permissions.js';
+import { Secrets } from './secrets.js';
+import type { Services } from './services.js';
+import { type StartPlan, StartupDriver } from './startup-driver.js';
+import { partsBySystem, type SessionParts, wiredSession } from './wiring.js';
+
+/** Puts one session's parts together under its machine, and turns what happens outside the machine into its events. */
+export class SessionDriver implements SessionParts {
+  readonly id: string;
+  readonly services: Services;
+  readonly createdAt: number;
+  readonly claim: Claim;
+  readonly secrets = new Secrets();
+  readonly journal: Journal;
+  readonly feed: Feed;
+  readonly turns: TurnCache;
+  readonly agent: Readonly<SessionAgent>;
+  readonly queue: Readonly<TurnQueue>;
+  readonly slots: SessionSlots;
+  readonly startup: StartupDriver;
+  readonly callSite: SessionParts['callSite'];
+  readonly trace?: SessionTrace;
+  readonly actor: Actor<typeof wiredSession>;
+  /** Why the session is ending, unless that was asked for. The machine hears of it without its text. */
+  error?: ReinsError;
+  readonly #permissions = new Permissions((grants) => this.journal.patch({ grants }));
+  /** The session's mode, if a later owner would not find it in the store. */
+  readonly #unstoredMode?: PermissionMode;
+  readonly #ended = deferred();
+
+  constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
+    const { options, settings } = config;
+    const { store, writer, clock, inspect, supervisor, capacity } = services;
+    const { timeouts, permissions: mode } = settings;
+    const { storedMode = mode, borrowed } = plan;
+    const { secrets } = this;
+    const claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
+    const term = store.lease?.term();
+    const journal = new Journal({
+      ...{ claim, store, writer, clock, timeouts, inspect },
+      listener: {
+        publish: (event, bytes) => this.#publish(event, bytes),
+        degraded: (error, stalled) => this.#degraded(error, stalled),
+        lost: (error) => this.tell({ type: 'lost' }, error),
+      },
+    });
+    const agent = new SessionAgent(config, { claim, term, services, journal, secrets, storedMode });
+    this.id = id;
+    this.services = services;
+    this.createdAt = clock.now();
+    this.claim = claim;
+    this.journal = journal;
+    this.agent = agent;
+    this.callSite = { sessionId: id, clock, term };
+    this.#unstoredMode = storedMode === mode ? undefined : mode;
+    this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));
+    this.turns = new TurnCache(options.completedTurnCacheSize);
+    this.slots = capacity.slotsFor(options.agent, () => this.tell({ type: 'sleep' }));
+    this.queue = new TurnQueue({
+      ...{ sessionId: id, config, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
+      isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
+      offer: (event) => this.tell(event),
+      inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),
+      circumstances: () => ({ loss: sessionRetired(id, this.error), failure: journal.failure }),
+    });
+    this.startup = new StartupDriver(plan, {
+      ...{ claim, createdAt: this.createdAt, store, journal, agent },
+      reopen: (stored, waiting) => this.#reopen(stored, waiting),
+    });
+    const traced = { id, agent: options.agent, kind: config.adapter.kind, model: options.model };
+    this.trace = services.Trace && new services.Trace(traced, clock.monotonic);
+
+    const anonymous = options.id === undefined && options.resume === undefined;
+    const failStop = options.storeFailure === 'stop';
+    const input = { timeouts, idleMs: capacity.idleMs, failStop, anonymous, leased: term && true, borrowed };
+    const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
+    this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
+    partsBySystem.set(this.actor.system, this);
+    this.actor.subscribe({ complete: () => this.#finish(), error: (error) => void this.#crash(error) });
+    void this.ended.then(onAbort(term?.signal, () => this.tell({ type: 'lease.lost' }, leaseLost(id))));
+  }
+
+  get config(): SessionConfig {
+    return this.agent.config;
+  }
+
+  /** Whether the machine is on its way to a final state, or in one. */
+  get isEnding(): boolean {
+    return this.actor.getSnapshot().context.end !== null;
+  }
+
+  /** Resolves when the machine has reached a final state. */
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  /** Sends the machine an event. `loss` has the words for one that ends the session. */
+  tell(event: SessionEvent, loss?: ReinsError): void {
+    if (loss) this.noteLoss(loss);
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
+  }
+
+  /** Runs a caller's calls one after another, in the order in which they were made. */
+  inOrder<Result>(call: () => Promise<Result>): Promise<Result> {
+    return this.services.calls.inOrder(this.claim.token, call);
+  }
+
+  /** Throws if the session takes no more calls. */
+  refuseEnded(): void {
+    const { status, context } = this.actor.getSnapshot();
+    if (context.end === 'closed')
+      throw new ReinsError('session_closed', `Session "${this.id}" is closed. Continue it with openSession().`);
+    if (context.end === 'retired' || status !== 'active') throw sessionRetired(this.id, this.error);
+  }
+
+  /** Queues a new turn. */
+  accept: TurnQueue['add'] = (id, input: TurnInput, more) =>
+    this.queue.add(id, this.#unstoredMode ? { ...input, runPermissions: this.#unstoredMode } : input, more);
+
+  beginTurn(): TurnDriver | undefined {
+    if (this.queue.first || !this.actor.getSnapshot().hasTag('takesAgentWork')) return undefined;
+    return this.accept(randomUUID(), { prompt: '', origin: 'agent' }).driver;
+  }
+
+  noteLoss(error: ReinsError): void {
+    this.error ??= error;
+  }
+
+  endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void {
+    const { conversation, launchError } = this.agent;
+    const circumstances = {
+      nativeId: conversation?.nativeId,
+      loss: this.error,
+      failure: this.journal.failure,
+      launchError,
+    };
+    this.slots.freeTurn();
+    const error = this.queue.current?.[effect](verdict, circumstances);
+    if (verdict.retire && error) this.noteLoss(error);
+  }
+
+  /** The handler gets a request once everybody can see it. */
+  announceRequest(id: string): void {
+    const turn = this.queue.current as TurnDriver;
+    const { onRequest } = this.config.options;
+    turn.requests.announce(id);
+    void this.journal.synced().then(() => {
+      if (!turn.requests.has(id)) return;
+      if (onRequest) turn.requests.consult(id, onRequest, (message) => turn.warn('request_handler', message));
+      else if (!this.feed.hasReaders) this.services.liveEvents.warnIfUnheard(this.id);
+    });
+  }
+
+  /** Once that is stored, the session lets go of what the store can give back. */
+  announceAsleep(): void {
+    this.slots.free();
+    this.queue.forget();
+    this.journal.append(null, { type: 'session.asleep', data: {} });
+    void this.journal.synced().then(() => {
+      this.journal.rest();
+      if (this.services.store.retention === 'none') return;
+      this.feed.forget();
+      this.turns.forget();
+    });
+  }
+
+  announceEnd(end: SessionEnd): void {
+    this.journal.append(
+      null,
+      end === 'closed'
+        ? { type: 'session.closed', data: { reason: 'closed' } }
+        : { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } },
+    );
+  }
+
+  #reopen({ grants, lastSeq }: StoredSession, waiting: StoredTurn[]): void {
+    this.#permissions.restore(grants);
+    this.journal.continueFrom(lastSeq);
+    this.feed.continueFrom(lastSeq);
+    for (const turn of waiting) {
+      const { outputSchema } = turn.input;
+      this.queue.restore({ ...turn, named: false, schema: outputSchema && restoreSchema(outputSchema) });
+    }
+  }
+
+  #degraded(error: ReinsError, stalled: boolean): void {
+    const { current } = this.queue;
+    const retractable = current !== undefined && this.journal.isUnwritten(current.accepted.seq);
+    this.queue.tellUnstored();
+    this.tell(
+      { type: 'store.failed', stalled, retractable },
+      this.config.options.storeFailure === 'stop' ? error : undefined,
+    );
+  }
+
+  #publish(event: ReinsEvent, bytes: number): void {
+    this.feed.push(event, bytes);
+    if (!isTerminal(event)) return;
+    this.turns.end(event);
+    if (this.queue.current?.id === event.turnId) this.queue.current.tell({ type: 'stored' });
+  }
+
+  #finish(): void {
+    this.slots.free();
+    this.feed.end();
+    this.#ended.resolve();
+  }
+
+  /** A machine that has thrown stops no children and runs no actions, so their work is done here. */
+  async #crash(cause: unknown): Promise<void> {
+    const error = this.secrets.failure(cause, 'Reins failed, which is a bug to report');
+    this.noteLoss(error);
+    await this.agent.release();
+    this.startup.finished.reject(error);
+    const turn = this.queue.current;
+    const state = turn?.actor?.getSnapshot();
+    if (turn && (state?.matches('active') || state?.matches('ending'))) {
+      for (const { id } of turn.requests.pending) turn.settleRequest(id, 'turn_ended');
+      this.endTurn('finish', verdictOf({ context: { cause: 'lost', stop: null, asleep: false } }));
+    }
+    this.queue.tellAll({ type: 'lost' });
+    this.announceEnd('retired');
+    await this.journal.synced();
+    this.#finish();
+  }
+}

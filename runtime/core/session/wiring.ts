@@ -1,0 +1,172 @@
+import { setImmediate } from 'node:timers/promises';
+import { type AnyActorRef, type AnyEventObject, fromPromise, type PromiseActorLogic, sendTo } from 'xstate';
+import type { AgentCommand } from '../../../machines/charts/agent-messages.js';
+import { commandMachine } from '../../../machines/charts/command-machine.js';
+import type { StepFailure } from '../../../machines/charts/effects.js';
+import { requestMachine } from '../../../machines/charts/request-machine.js';
+import { sessionMachine } from '../../../machines/charts/session-machine.js';
+import type { SessionEnd } from '../../../machines/charts/session-setup.js';
+import { startupMachine } from '../../../machines/charts/startup-machine.js';
+import { turnMachine } from '../../../machines/charts/turn-machine.js';
+import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js';
+import { MAX_TIMEOUT, ReinsError, recordDelay } from '../../../machines/contract/index.js';
+import type { Journal } from '../../../store/journal/journal.js';
+import { type AgentParts, fromAdapter } from '../agent/from-adapter.js';
+import type { SessionSlots } from '../capacity/session-slots.js';
+import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
+import type { TurnQueue } from '../turns/turn-queue.js';
+import type { Services } from './services.js';
+import type { StartupDriver } from './startup-driver.js';
+
+// Every effect that a chart names is bound here to one of a session's parts. The charts are provided once for all
+// sessions, and find their parts by actor system, so no prompt, secret or function passes through context or input.
+
+/** What the charts' effects are bound to. */
+export interface SessionParts extends AgentParts {
+  services: Pick<Services, 'store'>;
+  journal: Journal;
+  queue: Readonly<TurnQueue>;
+  slots: SessionSlots;
+  startup: StartupDriver;
+  readonly error?: ReinsError;
+  endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void;
+  announceRequest(id: string): void;
+  announceAsleep(): void;
+  announceEnd(end: SessionEnd): void;
+}
+
+/** The parts of each session's actor system. */
+export const partsBySystem = new WeakMap<object, SessionParts>();
+
+type Scope = { system: object };
+const parts = ({ system }: Scope): SessionParts => partsBySystem.get(system) as SessionParts;
+const turn = (scope: Scope): TurnDriver => parts(scope).queue.current as TurnDriver;
+
+/** An invoked step. The machine learns only the kind of its failure. */
+function step<Output = void>(
+  effect: (parts: SessionParts, signal: AbortSignal) => Promise<Output>,
+): PromiseActorLogic<Output, undefined> {
+  return fromPromise<Output, undefined>((scope) =>
+    effect(parts(scope), scope.signal).catch((error: unknown) => {
+      const { code, uncertain } = ReinsError.wrap(error, 'protocol', 'A step failed', { uncertain: true });
+      throw { code, uncertain } satisfies StepFailure;
+    }),
+  );
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: these two serve charts whose context and events differ.
+const send = sendTo<any, any, any, AnyActorRef, any, never>;
+const tellAgent = send(
+  ({ system }) => system.get('agent'),
+  ({ self }: { self: AnyActorRef }, command: AgentCommand) => ({ ...command, from: self }),
+);
+const passReport = send(
+  ({ event }) => event.to,
+  ({ event: { to: _, ...report } }: { event: AnyEventObject }) => report,
+);
+
+const release = step(({ agent }) => agent.release());
+const command = commandMachine.provide({ actions: { tellAgent } });
+
+const wiredRequest = requestMachine.provide({
+  actors: { command },
+  actions: {
+    tellAgent,
+    announce: (scope, id) => parts(scope).announceRequest(id),
+    reportRejection: (scope, id) => turn(scope).requests.reportRejection(id),
+    settle: (scope, { id, end }) => turn(scope).settleRequest(id, end),
+  },
+});
+
+const wiredTurn = turnMachine.provide({
+  actors: {
+    record: step(({ journal }) => journal.synced()),
+    acquire: step(({ slots }, signal) => slots.takeTurn(signal)),
+    // A failing store may be done without only if it cannot have the turn either.
+    dispatch: step(({ journal, queue }) =>
+      journal.mayBeStored((queue.current as TurnDriver).accepted.seq) ? journal.stored() : journal.synced(),
+    ),
+    check: step(({ agent }) => agent.isDispensable()),
+    review: step(({ queue }) => (queue.current as TurnDriver).review()),
+    request: wiredRequest,
+    command,
+  },
+  actions: {
+    tellAgent,
+    attach: (scope) => turn(scope).attach(scope.self as TurnActor),
+    seizeSlot: (scope) => parts(scope).slots.seizeTurn(),
+    markSlot: (scope, use) => parts(scope).slots.mark(use),
+    markDispatched: (scope) => {
+      parts(scope).agent.notePrompt('queued');
+      parts(scope).journal.patch({ dispatched: turn(scope).id });
+    },
+    announceReady: (scope) => parts(scope).agent.announceReady(),
+    announceStart: (scope) => {
+      parts(scope).agent.notePrompt('started');
+      turn(scope).announceStart();
+    },
+    storeCancel: (scope) => parts(scope).journal.patch({ cancelling: turn(scope).id }),
+    offerSteer: (scope) => turn(scope).offerSteer(),
+    settleSteer: (scope, result) => turn(scope).settleSteer(result),
+    resumeClock: (scope) => turn(scope).clock.resume(),
+    pauseClock: (scope) => turn(scope).clock.pause(),
+    finish: (scope, verdict) => parts(scope).endTurn('finish', verdict),
+    revise: (scope, verdict) => parts(scope).endTurn('revise', verdict),
+  },
+  delays: {
+    // An outage that the lease rides out fails no queued turn.
+    record: (scope) => Math.max(recordDelay(scope.context.timeouts), parts(scope).services.store.lease?.holdMs ?? 0),
+    turn: (scope) => turn(scope).clock.turnLeft(scope.context.timeouts.turn),
+    silence: (scope) => {
+      const { timeouts, activity } = scope.context;
+      const { silence = MAX_TIMEOUT } = timeouts;
+      return activity === 'tool' ? silence : turn(scope).clock.silenceLeft(silence);
+    },
+  },
+});
+
+const wiredStartup = startupMachine.provide({
+  actors: {
+    reconcile: step(({ startup }) => startup.reconcile()),
+    acquire: step(({ slots }, signal) => slots.takeProcess(signal)),
+    commit: step(({ startup }) => startup.commit()),
+    confirm: step(({ startup }) => startup.confirm()),
+    undo: step(({ startup }) => startup.undo()),
+    release,
+  },
+  actions: {
+    tellAgent,
+    deferRow: (scope) => parts(scope).startup.deferRow(),
+    offer: (scope) => parts(scope).startup.offered.resolve(),
+    finish: (scope, output) => parts(scope).startup.finish(output, parts(scope).error),
+  },
+});
+
+/** `sessionMachine` and all its children, with their real effects. */
+export const wiredSession = sessionMachine.provide({
+  actors: {
+    agent: fromAdapter((system) => parts({ system })),
+    startup: wiredStartup,
+    turn: wiredTurn,
+    // The caller gets the session, and can send, within this turn of the event loop.
+    handOver: step(() => setImmediate()),
+    check: step(async ({ agent, queue, slots }) => ({
+      dispensable: await agent.isDispensable(),
+      queued: queue.first !== undefined,
+      wanted: slots.isProcessWanted,
+    })),
+    release,
+    flush: step(({ journal }) => journal.synced()),
+  },
+  actions: {
+    passReport,
+    offerTurn: (scope) => parts(scope).queue.offer(),
+    takeTurn: (scope) => parts(scope).queue.take(),
+    endQueue: (scope, event) => parts(scope).queue.tellAll(event),
+    markSlot: (scope, use) => parts(scope).slots.mark(use),
+    killAgent: (scope) => parts(scope).agent.kill(),
+    closeJournal: (scope) => parts(scope).journal.close(),
+    announceAsleep: (scope) => parts(scope).announceAsleep(),
+    announceEnd: (scope, end) => parts(scope).announceEnd(end),
+  },
+});

@@ -1,0 +1,23 @@
+import { identifier, parse } from '../options/parse.js';
+import { type AgentOptions, agentOptions } from '../options/session-options.js';
+
+/** A kind of agent with default options. The options are private, so printing an agent shows no secret. */
+export class Agent {
+  readonly kind: string;
+  readonly #defaults: AgentOptions;
+
+  constructor(kind: string, defaults: AgentOptions<object, string>) {
+    this.kind = parse(identifier, kind, 'kind of agent');
+    this.#defaults = parse(agentOptions, defaults, `options for "${kind}"`);
+  }
+
+  /** The options that its sessions start from. */
+  defaults(): AgentOptions {
+    return this.#defaults;
+  }
+}
+
+/** Declares an agent of any registered kind, for the `agents` option of `createRuntime`. */
+export function agent(kind: string, defaults: AgentOptions = {}): Agent {
+  return new Agent(kind, defaults);
+}

@@ -1,0 +1,80 @@
+import type { Review } from '../../../machines/charts/turn-setup.js';
+import type {
+  AgentTurn,
+  OutcomeData,
+  Part,
+  ReinsError,
+  TurnInput,
+  TurnResult,
+} from '../../../machines/contract/index.js';
+import type { Schema } from '../schema/compile-schema.js';
+import { DEFAULT_REPAIRS, TypedOutput } from './typed-output.js';
+
+/** The prompts of one turn: the caller's, and then any steer that the agent could not take and any repair. */
+export class Attempts {
+  /** The last answer, once the agent has given one. */
+  answer: Partial<Pick<OutcomeData, 'text' | 'output' | 'outputSource'>> = {};
+  /** How many prompts have been handed to the agent. */
+  count = 0;
+  readonly #typed?: TypedOutput;
+  readonly #nativeOutput: boolean;
+  #unsent: Part[];
+  #native: unknown;
+
+  constructor(
+    { prompt, parts, repairs = DEFAULT_REPAIRS }: TurnInput,
+    schema: Schema | undefined,
+    nativeOutput: boolean,
+  ) {
+    this.#unsent = prompt === '' && !parts ? [] : [...(parts ?? [{ type: 'text', text: prompt }])];
+    this.#typed = schema && new TypedOutput(schema, repairs);
+    this.#nativeOutput = nativeOutput;
+  }
+
+  /** Whether the agent's success is not yet the turn's. */
+  get needsReview(): boolean {
+    return this.#typed !== undefined || this.#unsent.length > 0;
+  }
+
+  /** Whether input that the caller gave during the turn has not reached the agent. */
+  get hasUnsentInput(): boolean {
+    return this.count > 0 && this.#unsent.length > 0;
+  }
+
+  /** Keeps input for the next prompt. */
+  hold(text: string): void {
+    this.#unsent.push({ type: 'text', text });
+  }
+
+  /** The next prompt. */
+  take(): Pick<AgentTurn, 'prompt' | 'parts' | 'output'> {
+    const typed = this.#typed;
+    // A repair restates the schema even where the agent has it natively.
+    if (typed && (!this.#nativeOutput || this.count > 0)) this.hold(typed.instructions);
+    const parts = this.#unsent.splice(0);
+    this.count++;
+    this.answer = {};
+    return { prompt: textOf(parts), parts, output: this.#nativeOutput ? typed?.request : undefined };
+  }
+
+  answered(result: TurnResult, lastMessage: string): void {
+    if (result.status === 'aborted') return;
+    this.answer = { text: result.text ?? lastMessage };
+    if (result.status === 'completed') this.#native = result.output;
+  }
+
+  /** Decides what follows the last answer. An `invalid` one comes with its error. */
+  async review(): Promise<{ review: Review; error?: ReinsError }> {
+    if (this.#unsent.length > 0 || !this.#typed) return { review: 'again' };
+    const judgement = await this.#typed.judge(this.answer.text ?? '', this.#native);
+    if ('error' in judgement) return { review: 'invalid', error: judgement.error };
+    if ('fits' in judgement) Object.assign(this.answer, judgement.fits);
+    else this.hold(judgement.repair);
+    return { review: 'fits' in judgement ? 'accepted' : 'again' };
+  }
+}
+
+/** The text of a prompt's parts. */
+export function textOf(parts: readonly Part[]): string {
+  return parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n\n');
+}

@@ -1,0 +1,264 @@
+import type { ActorRefFrom, AnyActorRef } from 'xstate';
+import type { Activity } from '../../../machines/charts/agent-messages.js';
+import type { CommandResult } from '../../../machines/charts/command-machine.js';
+import type { RequestEnd } from '../../../machines/charts/request-machine.js';
+import type { turnMachine } from '../../../machines/charts/turn-machine.js';
+import { type Review, requestActorId, type TurnEvent } from '../../../machines/charts/turn-setup.js';
+import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js';
+import {
+  type AgentEvent,
+  type AgentTurn,
+  type Clock,
+  type EventDraft,
+  messageOf,
+  type OutcomeData,
+  type PermissionMode,
+  ReinsError,
+  type Timeouts,
+  type TurnEnd,
+  type TurnInput,
+  type TurnResult,
+} from '../../../machines/contract/index.js';
+import type { Journal } from '../../../store/journal/journal.js';
+import type { SessionConfig } from '../options/session-config.js';
+import { TurnRequests } from '../requests/turn-requests.js';
+import type { Schema } from '../schema/compile-schema.js';
+import { narrower, type Permissions } from '../session/permissions.js';
+import type { Secrets } from '../session/secrets.js';
+import { Attempts } from './attempts.js';
+import { Steers } from './steers.js';
+import type { TurnCache } from './turn-cache.js';
+import { TurnClock } from './turn-clock.js';
+import { notRunning, turnError } from './turn-error.js';
+import { TurnOutput } from './turn-output.js';
+
+/** A running `turnMachine`. */
+export type TurnActor = ActorRefFrom<typeof turnMachine>;
+
+/** A turn that has been accepted. */
+export interface AcceptedTurn {
+  id: string;
+  /** The seq of its `turn.queued` event. */
+  seq: number;
+  input: TurnInput;
+  /** Whether its id is the caller's. */
+  named: boolean;
+  schema?: Schema;
+}
+
+/** What a turn needs of its session. */
+export interface TurnParts {
+  sessionId: string;
+  config: Pick<SessionConfig, 'settings' | 'capabilities'>;
+  clock: Required<Clock>;
+  journal: Pick<Journal, 'append' | 'revise' | 'retract' | 'synced'>;
+  cache: TurnCache;
+  secrets: Secrets;
+  permissions: Permissions;
+}
+
+/** What a session knows of its turn's end. */
+export interface Circumstances {
+  nativeId?: string;
+  /** Why the session is ending, why its store fails, and why its agent could not be launched. */
+  loss?: ReinsError;
+  failure?: ReinsError;
+  launchError?: ReinsError;
+}
+
+/** The payloads of one turn, and the effects that use them. `turnMachine` decides when each effect happens. */
+export class TurnDriver {
+  readonly id: string;
+  readonly accepted: AcceptedTurn;
+  readonly clock: TurnClock;
+  readonly requests: TurnRequests;
+  readonly steers = new Steers();
+  readonly #parts: TurnParts;
+  readonly #mode: PermissionMode;
+  readonly #timeouts: Timeouts;
+  readonly output: TurnOutput;
+  readonly attempts: Attempts;
+  readonly #stopping = new AbortController();
+  /** Its machine, from the moment that its session invokes that. */
+  actor?: TurnActor;
+  #announced = false;
+  /** The latest failure, which the machine hears of without its text. */
+  #failure?: ReinsError;
+
+  constructor(accepted: AcceptedTurn, parts: TurnParts) {
+    const { id, input, schema } = accepted;
+    const { sessionId, config, journal, secrets, permissions } = parts;
+    const { settings, capabilities } = config;
+    const publish = (event: EventDraft): void => this.#publish(event);
+    this.id = id;
+    this.accepted = accepted;
+    this.clock = new TurnClock(parts.clock);
+    this.#parts = parts;
+    // A stored turn may meet a session whose mode has been narrowed since.
+    this.#mode = narrower(input.permissions ?? input.runPermissions ?? settings.permissions, settings.permissions);
+    this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
+    this.output = new TurnOutput(publish, secrets.all, secrets.redact);
+    this.attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
+    this.requests = new TurnRequests({
+      ...{ sessionId, turnId: id, input, mode: this.#mode, timeouts: this.#timeouts, permissions, publish },
+      redact: secrets.redact,
+      synced: () => journal.synced(),
+      actorOf: (requestId) => this.requestActor(requestId),
+      undelivered: (error) => this.noteFailure(error),
+    });
+  }
+
+  /** Whether its machine runs, and its result is not known yet. */
+  get isOpen(): boolean {
+    const snapshot = this.actor?.getSnapshot();
+    return snapshot?.status === 'active' && snapshot.matches('active');
+  }
+
+  /** Aborts when the turn is being stopped or has ended. */
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  attach(actor: TurnActor): void {
+    this.actor = actor;
+  }
+
+  tell(event: TurnEvent): void {
+    if (this.actor?.getSnapshot().status === 'active') this.actor.send(event);
+  }
+
+  requestActor(requestId: string): AnyActorRef | undefined {
+    const snapshot = this.actor?.getSnapshot();
+    return snapshot?.children[requestActorId(snapshot.context, requestId)];
+  }
+
+  /** Resolves when the agent has taken the text. */
+  steer(text: string): Promise<void> {
+    if (this.signal.aborted) return Promise.reject(notRunning());
+    const taken = this.steers.add(text);
+    this.offerSteer();
+    return taken;
+  }
+
+  offerSteer(): void {
+    if (this.steers.hasNext) this.tell({ type: 'steer' });
+  }
+
+  settleSteer(result: CommandResult): void {
+    const { text, error } = this.steers.settle(result);
+    if (result === 'acknowledged')
+      this.#publish({ type: 'turn.steered', data: { text: this.#parts.secrets.redact(text) } });
+    if (result === 'uncertain') this.#failure = error;
+  }
+
+  /** The next prompt: the caller's, a repair or a held steer. */
+  takePrompt(): Omit<AgentTurn, 'emit' | 'ask' | 'end'> {
+    const { model, providerOptions } = this.accepted.input;
+    this.output.beginAttempt();
+    return { ...this.attempts.take(), model, providerOptions, permissions: this.#mode };
+  }
+
+  announceStart(): void {
+    this.clock.heard();
+    if (!this.#announced) this.#publish({ type: 'turn.started', data: {} });
+    this.#announced = true;
+  }
+
+  /** Publishes an adapter's event. Gives the activity that it shows, if that is news to the machine's silence timer. */
+  addOutput(event: AgentEvent): Activity | undefined {
+    try {
+      this.output.add(event);
+    } catch (error) {
+      this.warn('bad_event', `The adapter's "${event?.type}" event was dropped: ${messageOf(error)}`);
+    }
+    if (this.#timeouts.silence === undefined) return undefined;
+    this.clock.heard();
+    const activity = this.output.hasOpenTool ? 'tool' : 'heard';
+    return this.actor?.getSnapshot().context.activity === activity ? undefined : activity;
+  }
+
+  warn(code: string, message: string): void {
+    if (this.isOpen) this.#publish({ type: 'warning', data: { code, message: this.#parts.secrets.redact(message) } });
+  }
+
+  settleRequest(id: string, end: RequestEnd): void {
+    const status = this.requests.settle(id, end);
+    this.clock.heard();
+    if (status) this.#parts.cache.requestSettled(this.id, id, status);
+  }
+
+  /** Tells the host tools that run for it to stop. */
+  stopTools(): void {
+    this.#stopping.abort();
+  }
+
+  noteFailure(error: ReinsError): void {
+    this.#failure = error;
+  }
+
+  /** Keeps the agent's answer, and says whether that needs a review. */
+  noteResult(result: TurnResult): boolean {
+    this.attempts.answered(result, this.output.text);
+    if (result.status !== 'completed' && this.attempts.hasUnsentInput)
+      this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');
+    return this.attempts.needsReview;
+  }
+
+  async review(): Promise<Review> {
+    const { review, error } = await this.attempts.review().catch((cause: unknown) => ({
+      review: 'invalid' as const,
+      error: ReinsError.wrap(cause, 'invalid_output', 'The schema threw', { uncertain: true }),
+    }));
+    this.#failure = error;
+    return review;
+  }
+
+  /** Carries out the machine's verdict, and gives its error. Every turn ends here, whether or not it has run. */
+  finish(verdict: TurnMachineOutput, circumstances: Circumstances): ReinsError | undefined {
+    const { sessionId, journal, cache, secrets } = this.#parts;
+    const { status, cause } = verdict;
+    const error = this.#explain(verdict, circumstances);
+    if (status === 'requeued') cache.leave(this.id, sessionId);
+    else if (status === 'retracted') {
+      journal.retract(this.accepted.seq);
+      cache.refuse(this.id, error as ReinsError, true);
+    } else {
+      if (cause === 'not_stored') cache.refuse(this.id, error as ReinsError, false);
+      this.output.flush();
+      const { answer } = this.attempts;
+      const data: OutcomeData = secrets.redact({
+        status,
+        ...(status === 'completed' && answer),
+        text: answer.text ?? this.output.text,
+        usage: this.output.usage,
+        denied: this.requests.denied,
+        nativeId: circumstances.nativeId,
+        error: error?.toJSON(),
+      });
+      this.#publish({ type: `turn.${status}`, data: JSON.parse(JSON.stringify(data)) });
+    }
+    this.#stopping.abort();
+    this.steers.end();
+    return error;
+  }
+
+  /** Replaces its success, which nobody has seen, with the machine's new verdict. */
+  revise(verdict: TurnMachineOutput, circumstances: Circumstances): ReinsError | undefined {
+    const error = this.#explain(verdict, circumstances);
+    this.#parts.journal.revise(this.id, verdict.status as TurnEnd, error?.toJSON());
+    return error;
+  }
+
+  #explain(verdict: TurnMachineOutput, { loss, failure, launchError }: Circumstances): ReinsError | undefined {
+    const { count } = this.attempts;
+    const outside = { lost: loss, closed: loss, not_stored: failure, retracted: failure, not_woken: launchError };
+    const error = verdict.cause in outside ? outside[verdict.cause as keyof typeof outside] : this.#failure;
+    const explained = turnError(verdict, { error, promptSent: count > 0 || this.#announced, timeouts: this.#timeouts });
+    // Whatever became of a later prompt, the agent has acted on the first.
+    return count > 1 ? explained?.with({ uncertain: true }) : explained;
+  }
+
+  #publish(event: EventDraft): void {
+    this.#parts.journal.append(this.id, event);
+  }
+}

@@ -1,0 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Redact } from '../../../adapters/shared/redact.js';
+import { ReinsError, type TurnInput } from '../../../machines/contract/index.js';
+
+/** A turn's input as it is published and stored. */
+export function recordOf(input: TurnInput, redact: Redact): TurnInput {
+  const record = redact(input);
+  return isDeepStrictEqual(record, input) ? record : { ...record, redacted: true };
+}
+
+/** Throws unless a repeated call is the same as the first. A retry may well have less time left, or another `run`'s mode. */
+export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
+  const ignored = { timeoutMs: null, runPermissions: null };
+  if (isDeepStrictEqual({ ...first, ...ignored }, { ...again, ...ignored })) return;
+  throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
+}

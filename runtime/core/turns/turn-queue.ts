@@ -1,0 +1,123 @@
+import { initialTransition, transition } from 'xstate';
+import type { TurnOffer } from '../../../machines/charts/session-setup.js';
+import { turnMachine } from '../../../machines/charts/turn-machine.js';
+import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-setup.js';
+import type { TurnInput } from '../../../machines/contract/index.js';
+import type { Journal } from '../../../store/journal/journal.js';
+import type { LiveTurn } from './turn-cache.js';
+import { type AcceptedTurn, type Circumstances, TurnDriver, type TurnParts } from './turn-driver.js';
+import { recordOf } from './turn-input.js';
+
+type Added = { turn: LiveTurn; driver: TurnDriver };
+
+/** What a queue needs of its session. */
+interface QueueParts extends TurnParts {
+  journal: TurnParts['journal'] & Pick<Journal, 'isPublished' | 'isUnwritten'>;
+  /** Whether a prompt could go to the agent now, with no wait. */
+  isReady(): boolean;
+  offer(event: TurnOffer | { type: 'queue.empty' }): void;
+  /** What the machine of an offered turn would start with. */
+  inputOf(offer: TurnOffer): TurnMachineInput;
+  /** For a turn that ends while it waits. */
+  circumstances(): Circumstances;
+}
+
+/** The turns of a session in order: the one that has the machine, and those that wait for it. */
+export class TurnQueue {
+  /** The turn that the machine runs, or ran last. */
+  current?: TurnDriver;
+  readonly #parts: QueueParts;
+  readonly #waiting: TurnDriver[] = [];
+
+  constructor(parts: QueueParts) {
+    this.#parts = parts;
+  }
+
+  /** The turn that comes next. */
+  get first(): TurnDriver | undefined {
+    return this.#waiting[0];
+  }
+
+  /** The turn that runs, or else the first that waits. */
+  get active(): TurnDriver | undefined {
+    return this.current?.actor?.getSnapshot().status === 'active' ? this.current : this.first;
+  }
+
+  /** Accepts a new turn. */
+  add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
+    const { journal, secrets } = this.#parts;
+    const seq = journal.append(id, { type: 'turn.queued', data: recordOf(input, secrets.redact) });
+    const added = this.restore({ id, seq, input, named: false, ...more });
+    this.offer();
+    return added;
+  }
+
+  /** Takes a turn that the journal has already. One that continues an interrupted turn goes first. */
+  restore(accepted: AcceptedTurn): Added {
+    const { cache, secrets } = this.#parts;
+    const { id, seq, input } = accepted;
+    const driver = new TurnDriver(accepted, this.#parts);
+    this.#waiting.splice(input.continues ? 0 : this.#waiting.length, 0, driver);
+    const turn = cache.add(
+      { id, seq, input: recordOf(input, secrets.redact) },
+      { cancel: () => this.#cancel(driver), steer: (text) => driver.steer(text) },
+    );
+    return { turn, driver };
+  }
+
+  /** Offers the first turn to the session's machine, which takes it if it is free. */
+  offer(): void {
+    const { first } = this;
+    this.#parts.offer(first ? this.#offerOf(first) : { type: 'queue.empty' });
+  }
+
+  take(): void {
+    this.current = this.#waiting.shift();
+  }
+
+  /** Lets go of the last turn. */
+  forget(): void {
+    this.current = undefined;
+  }
+
+  /** Gives every waiting turn an event, such as the session's close. */
+  tellAll(event: TurnEvent): void {
+    for (const driver of [...this.#waiting]) this.#tellWaiting(driver, event);
+  }
+
+  /** Tells the waiting turns that are not stored yet that their write has failed. */
+  tellUnstored(): void {
+    const { journal } = this.#parts;
+    for (const driver of this.#waiting.filter(({ accepted }) => !journal.isPublished(accepted.seq)))
+      this.#tellWaiting(driver, {
+        type: 'store.failed',
+        fatal: false,
+        retractable: journal.isUnwritten(driver.accepted.seq),
+      });
+  }
+
+  /** Resolves once the cancel is stored. */
+  async #cancel(driver: TurnDriver): Promise<boolean> {
+    if (driver.isOpen) driver.tell({ type: 'cancel' });
+    else if (this.#waiting.includes(driver)) this.#tellWaiting(driver, { type: 'cancel' });
+    else return false;
+    await this.#parts.journal.synced();
+    return true;
+  }
+
+  /** A waiting turn has no actor, so that a long queue is cheap. The chart alone says whether an event ends it, and how. */
+  #tellWaiting(driver: TurnDriver, event: TurnEvent): void {
+    const [queued] = initialTransition(turnMachine, this.#parts.inputOf({ ...this.#offerOf(driver), route: 'queued' }));
+    const [{ output }] = transition(turnMachine, queued, event);
+    if (!output) return;
+    this.#waiting.splice(this.#waiting.indexOf(driver), 1);
+    driver.finish(output, this.#parts.circumstances());
+  }
+
+  #offerOf({ accepted: { seq, named, input } }: TurnDriver): TurnOffer {
+    const { journal, isReady } = this.#parts;
+    const isDirect = isReady() && journal.isUnwritten(seq);
+    const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
+    return { type: 'send', route, named, timeoutMs: input.timeoutMs };
+  }
+}

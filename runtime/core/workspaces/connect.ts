@@ -1,0 +1,64 @@
+import type { Executor } from '../../../adapters/executors/executor.js';
+import { localExecutor } from '../../../adapters/executors/local.js';
+import type { Scope } from '../../../adapters/process/scope.js';
+import { inheritedEnv, secretsIn } from '../../../adapters/shared/environment.js';
+import { DEFAULT_TIMEOUTS } from '../../../machines/contract/index.js';
+import type { SessionConfig } from '../options/session-config.js';
+import { type ExecutorOptions, isRemote } from '../options/workspace-options.js';
+import type { Services } from '../session/services.js';
+
+const DEFAULT_PATIENCE_MS = 30_000;
+/** Room for a large diff, as base64. */
+const MAX_REPLY_BYTES = 256 << 20;
+
+/** The scope of one launch. */
+export function scopeFor({ settings, options, credentials }: SessionConfig, { supervisor }: Services): Scope {
+  // A command's name stays readable in an error, which is often about just that.
+  const ofServers = Object.values(options.mcpServers ?? {}).map((server) =>
+    'url' in server ? [server.url, server.headers] : [server.args, server.env],
+  );
+  const secrets = [...credentials, ...secretsIn([settings.env, ofServers])];
+  return supervisor.scope({ closeMs: settings.timeouts.close, maxFrameBytes: options.maxFrameBytes, secrets });
+}
+
+/** Reaches the machine that an executor is on. A sandbox's machine is this one. */
+export async function connect(
+  options: ExecutorOptions | undefined,
+  scope: Scope,
+  { homes, store }: Services,
+  closeMs: number,
+): Promise<Executor> {
+  if (!isRemote(options)) return localExecutor(scope, homes.stateDir);
+  const [{ RemoteExecutor }, { prefixTransport }, { sshTransport }] = await Promise.all([
+    import('../../../adapters/executors/remote.js'),
+    import('../../../adapters/executors/transport.js'),
+    import('../../../adapters/executors/ssh.js'),
+  ]);
+  const { timeoutMs: patienceMs = DEFAULT_PATIENCE_MS } = options;
+  const env = inheritedEnv(process.env, []);
+  const transport =
+    options.type === 'ssh'
+      ? await sshTransport(scope, options, env, patienceMs)
+      : prefixTransport(scope, options.prefix, env);
+  // A host that is cut off cannot stop an agent there, so the far side must do it before the lease passes on.
+  const silenceMs = Math.min(patienceMs, store.lease?.leaseMs ?? patienceMs);
+  return RemoteExecutor.connect(transport, { patienceMs: silenceMs, closeMs });
+}
+
+/** Does some work of ours on an executor's machine, with no agent. */
+export async function visit<Result>(
+  options: ExecutorOptions | undefined,
+  services: Services,
+  work: (machine: Executor) => Promise<Result>,
+): Promise<Result> {
+  const { close: closeMs } = DEFAULT_TIMEOUTS;
+  const scope = services.supervisor.scope({ closeMs, maxFrameBytes: MAX_REPLY_BYTES, secrets: [] });
+  let machine: Executor | undefined;
+  try {
+    machine = await connect(options, scope, services, closeMs);
+    return await work(machine);
+  } finally {
+    await machine?.close();
+    await scope.close();
+  }
+}

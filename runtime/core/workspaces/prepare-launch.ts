@@ -1,0 +1,100 @@
+import type { Executor } from '../../../adapters/executors/executor.js';
+import { requireDescriptors } from '../../../adapters/process/descriptors.js';
+import type { Scope } from '../../../adapters/process/scope.js';
+import { credentialNames, credentialsIn } from '../../../adapters/shared/environment.js';
+import type { AgentSettings } from '../../../machines/contract/index.js';
+import { inheritedBy, type SessionConfig } from '../options/session-config.js';
+import type { Placement } from '../options/stored-options.js';
+import { isRemote } from '../options/workspace-options.js';
+import type { Services } from '../session/services.js';
+import { chosenHome } from './chosen-home.js';
+import { connect } from './connect.js';
+import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
+import { missingFolder } from './missing-folder.js';
+import { privatePathsOn } from './private-paths.js';
+import { lendLogin, provision } from './provision.js';
+import { sandboxPaths } from './sandbox-paths.js';
+
+/** A place that is ready for its agent. */
+interface PreparedLaunch {
+  executor: Executor;
+  settings: AgentSettings;
+  /** The credentials that the agent has there. */
+  secrets: string[];
+}
+
+/** They would lead an agent with a home of its own back to the user's. */
+const HOME_VARIABLES = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME'];
+
+/**
+ * Readies the place of one launch: its machine, workspace and home, and any sandbox around them. `keep` is told of a
+ * place that has to be made. Without it there is no worktree, and a home ends with the launch. A launch that
+ * `resumes` needs the home that has its conversation.
+ */
+export async function prepareLaunch(
+  config: SessionConfig,
+  services: Services,
+  scope: Scope,
+  keep?: KeepPlacement,
+  resumes = false,
+): Promise<PreparedLaunch> {
+  const { adapter, options, settings } = config;
+  const { executor: where, seed, workspace, storedAgent, copyLogin } = options;
+  const isPlain = !isRemote(where) && where?.type !== 'sandbox' && workspace?.type !== 'worktree';
+  requireDescriptors();
+  const machine = await connect(where, scope, services, settings.timeouts.close);
+  const privatePaths = await privatePathsOn(machine, services.store);
+  if (isPlain && !seed && !storedAgent && !copyLogin)
+    return { executor: machine, settings: { ...settings, privatePaths }, secrets: config.credentials };
+
+  if (options.place) await checkReturn(machine, options.place, resumes);
+  const chosen = await chosenHome(machine, options);
+  const place = options.place ?? (await makeWorkspace(machine, options, services, chosen, keep));
+  await checkFolder(machine, place);
+  const given = place.home ?? chosen;
+  if (given) await machine.files.makeFolder(given);
+  const home = given && (await machine.files.realPath(given));
+  const skills = await Promise.all(
+    settings.skills.map(async (skill) => ({ ...skill, folder: await machine.share(skill.folder) })),
+  );
+  const skillBundles = await Promise.all(settings.skillBundles.map((folder) => machine.share(folder)));
+
+  let executor = machine;
+  if (where?.type === 'sandbox') {
+    const { sandboxExecutor } = await import('../../../adapters/executors/sandbox.js');
+    const paths = await sandboxPaths(where, config, services, { ...place, home: home as string }, privatePaths);
+    executor = await sandboxExecutor(machine, scope, paths);
+  }
+
+  const layout = adapter.home ?? {};
+  if (home && (place.home || seed)) await provision(executor.files, home, layout, seed);
+  const lent = home && place.home ? await lendLogin(executor, home, layout, options) : [];
+  const dropped = [
+    ...(home ? [...HOME_VARIABLES, ...(layout.variables ?? [])] : []),
+    ...(executor === machine ? [] : ['TMPDIR']),
+  ];
+  // `{ ...process.env }` must not lead it back either.
+  const own = Object.entries(settings.env).filter(
+    ([name, value]) => !dropped.includes(name) || (value !== machine.env[name] && value !== process.env[name]),
+  );
+  // Hiding the user's home would be of little use if the same tokens came in by the environment.
+  const withheld = executor === machine ? [] : credentialNames(machine.env).filter((name) => !adapter.isOwnKey?.(name));
+  const prepared: AgentSettings = {
+    ...settings,
+    skills,
+    skillBundles,
+    privatePaths,
+    cwd: place.cwd,
+    home: home ?? machine.home,
+    inheritedEnv: inheritedBy(options, machine.env, [...dropped, ...withheld]),
+    env: { ...Object.fromEntries(own), ...((home || settings.env.HOME) && { HOME: home ?? machine.home }) },
+  };
+  adapter.check?.(prepared);
+  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent] };
+}
+
+/** A place that an earlier launch made may be gone, or on another machine. */
+async function checkReturn({ files }: Executor, { cwd, home, worktree }: Placement, resumes: boolean): Promise<void> {
+  if ((await files.typeOf(cwd)) !== 'folder') throw missingFolder(worktree ? 'worktree' : 'workspace', cwd);
+  if (resumes && home && (await files.typeOf(home)) !== 'folder') throw missingFolder('home', home);
+}

@@ -1,0 +1,42 @@
+import { join, relative } from 'node:path';
+import { localFiles } from '../../../adapters/executors/local-files.js';
+import { isWithin } from '../../../adapters/executors/mounts.js';
+import type { SandboxPaths } from '../../../adapters/executors/sandbox-plan.js';
+import type { SessionConfig } from '../options/session-config.js';
+import type { Placement } from '../options/stored-options.js';
+import type { ExecutorOptions } from '../options/workspace-options.js';
+import type { Services } from '../session/services.js';
+import { loginToLend } from './provision.js';
+
+/** What a session's sandbox shows and hides. */
+export async function sandboxPaths(
+  { writable = [], readable = [], hidden = [] }: Extract<ExecutorOptions, { type: 'sandbox' }>,
+  { adapter, options, settings }: SessionConfig,
+  { registry }: Services,
+  place: Placement & { home: string },
+  privatePaths: readonly string[],
+): Promise<SandboxPaths> {
+  const { cwd, home, worktree } = place;
+  const logins = registry.adapters.flatMap(({ home: { login } = {} }) => {
+    const folder = process.env[login?.variable ?? ''];
+    return login && folder ? [folder, join(folder, login.file)] : [];
+  });
+  const lent = loginToLend(adapter.home ?? {}, options);
+  return {
+    workspace: cwd,
+    writable: [home, ...writable],
+    readable: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles, ...readable],
+    repository: worktree ? [worktree.path, worktree.gitDir] : [],
+    secret: [...privatePaths, ...logins.filter((path) => !isWithin(home, path)), lent ?? []].flat(),
+    hidden: [...hidden, ...(await inWorktree(hidden, options.cwd, place))],
+  };
+}
+
+/** The copies that a worktree has of paths in the repository around `source`. */
+async function inWorktree(paths: readonly string[], source: string, { cwd, worktree }: Placement): Promise<string[]> {
+  if (!worktree) return [];
+  const real = await Promise.all(paths.map((path) => localFiles.realPath(path).catch(() => path)));
+  return real
+    .map((path) => join(cwd, relative(source, path)))
+    .filter((copy) => isWithin(worktree.path, copy) && !isWithin(copy, cwd));
+}

@@ -1,0 +1,243 @@
+import type { Updateable } from 'kysely';
+import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../../machines/contract/index.js';
+import { isRun } from '../journal/delta-run.js';
+import { insertSession } from '../ownership/claims.js';
+import type { SessionPatch, SessionWrite } from '../store.js';
+import { escapeText } from './escape-text.js';
+import { toRow } from './event-rows.js';
+import { joinRuns } from './join-runs.js';
+import { unreserveParked } from './parked.js';
+import { lastSeqOf } from './queries.js';
+import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
+
+type SessionUpdate = Updateable<Schema['sessions']>;
+
+/** A session that this commit writes to. `turnKeys` has its turns that are still open, by id. */
+interface Target {
+  key: number;
+  claim: string | null;
+  lastSeq: number;
+  turnKeys: Map<string, number>;
+  openTurns: number;
+}
+
+/** Keeps a statement well under SQLite's limit on parameters. */
+const ROWS_PER_INSERT = 1_000;
+/** A turn with fewer has too few rows to join. */
+const MANY_EVENTS = 40;
+
+/**
+ * Writes events, and the rows that follow from them, inside the caller's transaction. Returns the stale tokens,
+ * among them those of the sessions in `lapsed`. A commit of deltas alone costs two statements, however many sessions it serves.
+ */
+export async function append(db: Db, holder: string, writes: SessionWrite[], lapsed: string[] = []): Promise<string[]> {
+  for (const { claim, patch } of writes) if (patch.create) await insertSession(db, holder, claim, patch.create);
+  const targets = await findTargets(db, writes);
+  for (const id of lapsed) targets.delete(id);
+  const stale: string[] = [];
+  const rows: EventRow[] = [];
+  for (const { claim, events, patch } of writes) {
+    const target = targets.get(claim.sessionId);
+    if (target?.claim !== claim.token) {
+      stale.push(claim.token);
+      continue;
+    }
+    const fresh = events.filter((event) => event.seq > target.lastSeq);
+    const update = patchColumns(patch);
+    for (const event of fresh) {
+      const projected = !isRun(event) && project(db, target, event);
+      if (projected) Object.assign(update, await projected, { updated_at: event.at });
+      rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));
+    }
+    if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
+    if (patch.cancelling !== undefined) await advance(db, target, patch.cancelling, 'cancelling');
+    if (patch.unreserve) await unreserveParked(db, target.key);
+    if (Object.keys(update).length > 0)
+      await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
+  }
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+    await db
+      .insertInto('events')
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .execute();
+  }
+  return stale;
+}
+
+async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, Target>> {
+  const found = await db
+    .selectFrom('sessions')
+    .leftJoin('turns', (join) => join.onRef('turns.session_key', '=', 'sessions.key').on('turns.end_seq', 'is', null))
+    .select(['sessions.id', 'sessions.key', 'sessions.claim', 'turns.id as turnId', 'turns.key as turnKey', lastSeqOf])
+    .where(
+      'sessions.id',
+      'in',
+      writes.map((write) => write.claim.sessionId),
+    )
+    .execute();
+  const targets = new Map<string, Target>();
+  for (const { id, key, claim, lastSeq, turnId, turnKey } of found) {
+    const target = targets.get(id) ?? { key, claim, lastSeq, turnKeys: new Map(), openTurns: 0 };
+    if (turnId !== null) target.openTurns = target.turnKeys.set(turnId, turnKey).size;
+    targets.set(id, target);
+  }
+  return targets;
+}
+
+function patchColumns({ acknowledged, conversation, options, place, resumable, grants }: SessionPatch): SessionUpdate {
+  return {
+    ...(acknowledged && { pending: 0 }),
+    ...(conversation && {
+      native_id: escapeText(conversation.nativeId),
+      resume_state: JSON.stringify(conversation.state) ?? null,
+    }),
+    ...(options && { options: JSON.stringify(options.plain), sealed: options.sealed }),
+    ...(place && { cwd: place.cwd, home: place.home ?? null }),
+    ...(resumable !== undefined && { resumable: resumable ? 1 : 0 }),
+    ...(grants && { grants: JSON.stringify(grants) }),
+  };
+}
+
+/** Applies an event to the turn and request rows, and gives the change to its session's row. Most events have none. */
+function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> | SessionUpdate | undefined {
+  switch (event.type) {
+    case 'session.ready':
+      return restingAs(target, 'idle');
+    case 'session.asleep':
+      return restingAs(target, 'asleep');
+    case 'session.closed':
+      return { state: 'closed', holder: null, claim: null };
+    case 'session.retired':
+      return { state: 'retired', holder: null, claim: null };
+    case 'turn.queued':
+      return insertTurn(db, target, event);
+    case 'usage':
+      return noteUsage(db, target, event);
+    case 'request.created':
+    case 'request.resolved':
+    case 'request.expired':
+    case 'request.parked':
+      return projectRequest(db, target, event);
+    default:
+      return event.type === 'turn.started' || isTerminal(event) ? updateTurn(db, target, event) : undefined;
+  }
+}
+
+async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued'>): Promise<SessionUpdate> {
+  const id = event.turnId as string;
+  const { key } = await db
+    .insertInto('turns')
+    .values({ session_key: target.key, id, seq: event.seq, input: JSON.stringify(event.data), phase: PHASE.waiting })
+    .returning('key')
+    .executeTakeFirstOrThrow();
+  target.turnKeys.set(id, key);
+  target.openTurns++;
+  await settleParked(db, target, event.data);
+  return { state: 'busy' };
+}
+
+async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> {
+  const ended = isTerminal(event);
+  const own = { session_key: target.key, id: event.turnId as string };
+  const turn = await db
+    .updateTable('turns')
+    .set(
+      ended
+        ? { end_seq: event.seq, outcome: JSON.stringify(event.data), ...usageColumns(event.data.usage) }
+        : { phase: PHASE.started },
+    )
+    .where((eb) => eb.and(own))
+    .returning(['key', 'seq'])
+    .executeTakeFirst();
+  if (ended && turn && event.seq - turn.seq > MANY_EVENTS) await joinRuns(db, target.key, turn);
+  if (ended) target.openTurns--;
+  // A turn that was queued before a request was parked is a new prompt too.
+  else await settleParked(db, target, {});
+  if (event.type === 'turn.failed' || event.type === 'turn.interrupted') await parkAgain(db, own);
+  return restingAs(target, 'idle');
+}
+
+async function noteUsage(db: Db, target: Target, { turnId, data }: ReinsEvent<'usage'>): Promise<SessionUpdate> {
+  const key = target.turnKeys.get(turnId ?? '');
+  if (key !== undefined) await db.updateTable('turns').set(usageColumns(data)).where('key', '=', key).execute();
+  return {};
+}
+
+/** A value that is no number would spoil a commit that other sessions share. */
+function usageColumns({ inputTokens, outputTokens, cachedInputTokens, costUsd }: Usage): Updateable<Schema['turns']> {
+  const count = (value: unknown): number | null => (typeof value === 'number' ? value : null);
+  return {
+    input_tokens: count(inputTokens),
+    output_tokens: count(outputTokens),
+    cached_tokens: count(cachedInputTokens),
+    cost_usd: count(costUsd),
+  };
+}
+
+/** A continuation that fails unsent has not used up its response. */
+async function parkAgain(db: Db, own: { session_key: number; id: string }): Promise<void> {
+  const turn = await db
+    .selectFrom('turns')
+    .select('input')
+    .where((eb) => eb.and({ ...own, phase: PHASE.waiting }))
+    .executeTakeFirst();
+  const { continues }: TurnInput = JSON.parse(turn?.input ?? '{}');
+  if (continues)
+    await db
+      .updateTable('requests')
+      .set({ status: 'parked', response: null })
+      .where('id', '=', continues.request.id)
+      .execute();
+}
+
+function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpdate {
+  return { state: openTurns > 0 ? 'busy' : state };
+}
+
+/** Moves a turn on to a phase, and never back. */
+async function advance(db: Db, target: Target, id: string, phase: keyof typeof PHASE): Promise<void> {
+  await db
+    .updateTable('turns')
+    .set({ phase: PHASE[phase] })
+    .where((eb) => eb.and({ session_key: target.key, id }))
+    .where('phase', '<', PHASE[phase])
+    .execute();
+}
+
+/** A new prompt expires what was parked, other than the request that it answers. */
+async function settleParked(db: Db, target: Target, { continues }: Partial<TurnInput>): Promise<void> {
+  const parked = db.updateTable('requests').where((eb) => eb.and({ session_key: target.key, status: 'parked' }));
+  if (continues) {
+    await parked
+      .set({ status: 'resolved', response: JSON.stringify(continues.response) })
+      .where('id', '=', continues.request.id)
+      .execute();
+  }
+  await parked.set({ status: 'expired' }).execute();
+}
+
+async function projectRequest(
+  db: Db,
+  target: Target,
+  event: ReinsEvent<'request.created' | 'request.resolved' | 'request.expired' | 'request.parked'>,
+): Promise<SessionUpdate> {
+  const { id } = event.data;
+  if (event.type === 'request.created') {
+    const request = JSON.stringify(event.data);
+    await db
+      .insertInto('requests')
+      .values({ session_key: target.key, id, turn_id: event.data.turnId, status: 'pending', request })
+      .execute();
+  } else {
+    await db
+      .updateTable('requests')
+      .set(
+        event.type === 'request.resolved'
+          ? { status: 'resolved', response: JSON.stringify(event.data.response) }
+          : { status: event.type === 'request.parked' ? 'parked' : 'expired' },
+      )
+      .where('id', '=', id)
+      .execute();
+  }
+  return {};
+}

@@ -1,0 +1,132 @@
+import { sql } from 'kysely';
+import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/index.js';
+import type { RequestFilter, StoredSession, StoredTurn } from '../store.js';
+import { fromRow } from './event-rows.js';
+import { acknowledged, startsWith, toInfo } from './listing.js';
+import { type Db, PHASE } from './schema.js';
+
+const PAGE_ROWS = 256;
+const PAGE_BYTES = 1 << 20;
+
+/** The highest stored seq of the `sessions` row in scope. */
+export const lastSeqOf = sql<number>`coalesce((select max(seq) from events where session_key = sessions.key), 0)`.as(
+  'lastSeq',
+);
+
+const phaseOf = sql<number | null>`(select max(phase) from turns where session_key = sessions.key)`.as('phase');
+
+/** One session, unless its start is still unacknowledged. */
+export async function readSession(db: Db, sessionId: string): Promise<StoredSession | undefined> {
+  const row = await acknowledged(db).select([lastSeqOf, phaseOf]).where('id', '=', sessionId).executeTakeFirst();
+  if (!row) return undefined;
+  const state: unknown = row.resume_state === null ? undefined : JSON.parse(row.resume_state);
+  const info = toInfo(row);
+  return {
+    info,
+    options: { plain: JSON.parse(row.options), sealed: row.sealed },
+    conversation: info.nativeId === undefined ? undefined : { nativeId: info.nativeId, state },
+    grants: JSON.parse(row.grants),
+    lastSeq: row.lastSeq,
+    history:
+      (row.phase ?? PHASE.waiting) >= PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',
+    resumable: row.resumable === 1,
+  };
+}
+
+/** One turn. */
+export async function readTurn(db: Db, sessionId: string, turnId: string): Promise<StoredTurn | undefined> {
+  const row = await db
+    .selectFrom('turns')
+    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
+    .select(['turns.id', 'seq', 'input', 'end_seq', 'outcome'])
+    .where('sessions.id', '=', sessionId)
+    .where('turns.id', '=', turnId)
+    .executeTakeFirst();
+  if (!row) return undefined;
+  const { id, seq, input, end_seq, outcome } = row;
+  const end = end_seq === null || outcome === null ? undefined : { seq: end_seq, outcome: JSON.parse(outcome) };
+  return { id, seq, input: JSON.parse(input), end };
+}
+
+/** The turns whose prompts have not been sent. */
+export async function readWaitingTurns(db: Db, sessionId: string): Promise<StoredTurn[]> {
+  const rows = await db
+    .selectFrom('turns')
+    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
+    .select(['turns.id', 'seq', 'input'])
+    .where((eb) => eb.and({ 'sessions.id': sessionId, phase: PHASE.waiting }))
+    .where('end_seq', 'is', null)
+    .orderBy('seq')
+    .execute();
+  return rows.map((row) => ({ ...row, input: JSON.parse(row.input) }));
+}
+
+/** The last whole message and the last usage of a turn, or nothing if its prompt was never sent. */
+export async function readProgress(
+  db: Db,
+  sessionId: string,
+  turnId: string,
+): Promise<(Partial<Pick<OutcomeData, 'text' | 'usage'>> & { cancelling: boolean }) | undefined> {
+  const turn = await db
+    .selectFrom('turns')
+    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
+    .select(['session_key', 'turns.key as turn_key', 'seq', 'phase'])
+    .where((eb) => eb.and({ 'sessions.id': sessionId, 'turns.id': turnId }))
+    .executeTakeFirstOrThrow();
+  if (turn.phase === PHASE.waiting) return undefined;
+  const last = async (
+    type: 'usage' | 'message.completed',
+  ): Promise<(OutcomeData & OutcomeData['usage']) | undefined> => {
+    const row = await db
+      .selectFrom('events')
+      .select('data')
+      .where((eb) => eb.and({ session_key: turn.session_key, turn_key: turn.turn_key, type }))
+      .where('seq', '>', turn.seq)
+      .where('data', 'not like', '%"parentToolCallId":"%')
+      .orderBy('seq', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return row && JSON.parse(row.data);
+  };
+  return {
+    text: (await last('message.completed'))?.text,
+    usage: await last('usage'),
+    cancelling: turn.phase === PHASE.cancelling,
+  };
+}
+
+/** The requests that match a filter. */
+export async function readRequests(db: Db, filter: RequestFilter): Promise<Request[]> {
+  const { id, idPrefix, sessionId, turnId, status } = filter;
+  const rows = await db
+    .selectFrom('requests')
+    .innerJoin('sessions', 'sessions.key', 'requests.session_key')
+    .select(['request', 'status'])
+    .where((eb) => eb.and({ 'requests.id': id, 'sessions.id': sessionId, turn_id: turnId }))
+    .$if(idPrefix !== undefined, (query) => query.where(startsWith('requests.id', idPrefix ?? '')))
+    .$if(status !== undefined, (query) => query.where('status', 'in', [status ?? []].flat()))
+    .orderBy('requests.key')
+    .execute();
+  return rows.map((row) => ({ ...JSON.parse(row.request), status: row.status }));
+}
+
+/** A page of events, bounded in rows and in bytes. It holds at least one row, however large. */
+export async function readEvents(db: Db, sessionId: string, after: number): Promise<ReinsEvent[]> {
+  const following = db
+    .selectFrom('events')
+    .where('events.session_key', '=', db.selectFrom('sessions').select('key').where('id', '=', sessionId))
+    .where('events.seq', '>', after)
+    .orderBy('events.seq');
+  const sizes = await following
+    .select(sql<number>`octet_length(data) + coalesce(octet_length(raw), 0)`.as('bytes'))
+    .limit(PAGE_ROWS)
+    .execute();
+  let count = 0;
+  for (let bytes = 0; count < sizes.length && bytes < PAGE_BYTES; count++) bytes += sizes[count]?.bytes ?? 0;
+  const rows = await following
+    .leftJoin('turns', 'turns.key', 'events.turn_key')
+    .select(['events.seq', 'type', 'at', 'data', 'raw', 'turns.id as turnId'])
+    .limit(count)
+    .execute();
+  return rows.flatMap((row) => fromRow(row, sessionId, row.turnId)).filter((event) => event.seq > after);
+}

@@ -1,0 +1,114 @@
+import type { Generated, Kysely, Selectable } from 'kysely';
+import type { EventType, RequestStatus } from '../../machines/contract/index.js';
+import type { StoredState } from '../store.js';
+
+/** Text that holds JSON. JSON escapes NUL and lone surrogates, so any string comes back as it went in. */
+type Json = string;
+
+interface SessionsTable {
+  key: Generated<number>;
+  id: string;
+  agent: string;
+  kind: string;
+  cwd: string;
+  state: StoredState;
+  /** 1 until the caller has acknowledged the start. */
+  pending: 0 | 1;
+  /** The open store whose runtime owns the session, and the token of that ownership. */
+  holder: string | null;
+  claim: string | null;
+  traces: Json | null;
+  resumable: 0 | 1;
+  /** An agent chooses it, so it is kept by `escapeText`. */
+  native_id: string | null;
+  resume_state: Json | null;
+  thread_id: string | null;
+  owner: string | null;
+  org: string | null;
+  metadata: Json | null;
+  /** A home folder that Reins made, which goes when no session or agent has it. */
+  home: string | null;
+  options: Json;
+  sealed: string | null;
+  grants: Json;
+  created_at: number;
+  updated_at: number;
+}
+
+interface AgentsTable {
+  id: string;
+  name: string;
+  kind: string;
+  home: string;
+  options: Json;
+  sealed: string | null;
+  created_at: number;
+  updated_at: number;
+}
+
+/** How far a turn has got. From `dispatched` on, its prompt is never sent again. */
+export const PHASE = { waiting: 0, dispatched: 1, started: 2, cancelling: 3 } as const;
+
+interface TurnsTable {
+  key: Generated<number>;
+  session_key: number;
+  id: string;
+  seq: number;
+  input: Json;
+  phase: (typeof PHASE)[keyof typeof PHASE];
+  end_seq: number | null;
+  outcome: Json | null;
+  /** Its usage so far. */
+  input_tokens: number | null;
+  output_tokens: number | null;
+  cached_tokens: number | null;
+  cost_usd: number | null;
+}
+
+interface RequestsTable {
+  key: Generated<number>;
+  session_key: number;
+  id: string;
+  turn_id: string;
+  status: RequestStatus;
+  request: Json;
+  response: Json | null;
+}
+
+/** A row is one event, or a run of deltas under the seq of its last one. */
+interface EventsTable {
+  session_key: number;
+  seq: number;
+  turn_key: number | null;
+  type: EventType;
+  at: number;
+  data: Json;
+  raw: Json | null;
+}
+
+interface MessagesTable {
+  key: Generated<number>;
+  session_key: number;
+  body: Json;
+  result: Json | null;
+}
+
+/** The tables of the current format. */
+export interface Schema {
+  reins_format: { version: number };
+  sessions: SessionsTable;
+  agents: AgentsTable;
+  turns: TurnsTable;
+  requests: RequestsTable;
+  events: EventsTable;
+  messages: MessagesTable;
+}
+
+/** A connection or a transaction. */
+export type Db = Kysely<Schema>;
+
+/** A row of `sessions`. */
+export type SessionRow = Selectable<SessionsTable>;
+
+/** A row of `events`. */
+export type EventRow = Selectable<EventsTable>;

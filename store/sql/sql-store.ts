@@ -1,0 +1,185 @@
+import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/index.js';
+import { claimSession, createSession } from '../ownership/claims.js';
+import { postMessage, readMessages, readResult } from '../ownership/owner-calls.js';
+import { endWaitingTurn } from '../ownership/recovery.js';
+import { Settler } from '../ownership/settler.js';
+import type {
+  AgentRecord,
+  Claim,
+  Erased,
+  Lease,
+  Message,
+  NewSession,
+  ReleaseReason,
+  RequestFilter,
+  SessionFilter,
+  SessionInfo,
+  SessionWrite,
+  Store,
+  StoredSession,
+  StoredTurn,
+} from '../store.js';
+import { Access, type Work } from './access.js';
+import { isHomeUsed, readAgents, writeAgent } from './agents.js';
+import { append } from './append.js';
+import type { Backend } from './backend.js';
+import { Eraser } from './eraser.js';
+import { readSessions } from './listing.js';
+import { dismissParked, reserveParked } from './parked.js';
+import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
+import type { Db } from './schema.js';
+
+/** The store, on any database that has a `Backend`. */
+export class SqlStore implements Store {
+  readonly retention: Store['retention'];
+  readonly file?: string;
+  readonly identity?: string;
+  readonly lease?: Lease;
+  readonly #backend: Backend;
+  readonly #access: Access;
+  readonly #settler: Settler;
+  readonly #eraser: Eraser;
+
+  constructor(backend: Backend) {
+    this.retention = backend.retention;
+    this.file = backend.file;
+    this.identity = backend.identity;
+    this.lease = backend.lease;
+    this.#backend = backend;
+    this.#access = new Access(backend);
+    this.#settler = new Settler(backend, this.#access, this);
+    this.#eraser = new Eraser(backend, this.#access, this.#settler, this);
+  }
+
+  recover(): Promise<void> {
+    return this.#settler.recover();
+  }
+
+  create(claim: Claim, session: NewSession): Promise<void> {
+    return this.#access.write((db, holder) => createSession(db, this.#backend.locks, holder, claim, session));
+  }
+
+  claim(claim: Claim): Promise<StoredSession> {
+    return this.#writeTo(claim.sessionId, (db, holder) => claimSession(db, this.#backend.locks, holder, claim));
+  }
+
+  release(claim: Claim, reason: ReleaseReason): Promise<void> {
+    return this.#settler.release(claim, reason);
+  }
+
+  /** Tries once: the journal's writer waits out a lock or an outage on the session's own clock. */
+  append(writes: SessionWrite[]): Promise<string[]> {
+    // A turn whose mark a power cut took would be sent again.
+    const synced = writes.some(({ patch }) => patch.dispatched !== undefined);
+    return this.#access.writeOnce(async (db, holder) => {
+      const ids = writes.map(({ claim }) => claim.sessionId);
+      return append(db, holder, writes, await this.#backend.locks.sessions(db, ids));
+    }, synced);
+  }
+
+  remove(sessionId: string): Promise<Erased> {
+    return this.#eraser.remove(sessionId);
+  }
+
+  session(sessionId: string): Promise<StoredSession | undefined> {
+    return this.#read((db) => readSession(db, sessionId));
+  }
+
+  sessions(filter: SessionFilter): Promise<SessionInfo[]> {
+    return this.#read((db) => readSessions(db, filter));
+  }
+
+  turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined> {
+    return this.#read((db) => readTurn(db, sessionId, turnId));
+  }
+
+  waitingTurns(sessionId: string): Promise<StoredTurn[]> {
+    return this.#read((db) => readWaitingTurns(db, sessionId));
+  }
+
+  endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'> {
+    return this.#writeTo(sessionId, (db, holder) => endWaitingTurn(db, holder, { sessionId, turnId }, outcome));
+  }
+
+  reserve(claim: Claim, requestId: string): Promise<boolean> {
+    return this.#writeTo(claim.sessionId, (db) => reserveParked(db, claim, requestId));
+  }
+
+  dismiss(sessionId: string, requestId: string): Promise<boolean> {
+    return this.#writeTo(sessionId, (db) => dismissParked(db, sessionId, requestId));
+  }
+
+  requests(filter: RequestFilter): Promise<Request[]> {
+    return this.#read((db) => readRequests(db, filter));
+  }
+
+  events(sessionId: string, after: number): Promise<ReinsEvent[]> {
+    return this.#read((db) => readEvents(db, sessionId, after));
+  }
+
+  post(sessionId: string, body: unknown): Promise<number> {
+    return this.#writeTo(sessionId, (db) => postMessage(db, sessionId, body));
+  }
+
+  messages(): Promise<Message[]> {
+    return this.#read((db) => readMessages(db, this.#backend.holders.self));
+  }
+
+  async answer(key: number, result: unknown): Promise<void> {
+    await this.#access.writeOnce((db) =>
+      db
+        .updateTable('messages')
+        .set({ result: JSON.stringify(result) })
+        .where('key', '=', key)
+        .execute(),
+    );
+  }
+
+  resultOf(key: number): Promise<unknown> {
+    return this.#read((db) => readResult(db, key));
+  }
+
+  async withdraw(key: number): Promise<void> {
+    await this.#access.write((db) => db.deleteFrom('messages').where('key', '=', key).execute());
+  }
+
+  prune(limits: Parameters<Store['prune']>[0]): Promise<Erased[]> {
+    return this.#eraser.prune(limits);
+  }
+
+  isHomeUsed(home: string): Promise<boolean> {
+    return this.#read((db) => isHomeUsed(db, home));
+  }
+
+  agents(filter?: Parameters<Store['agents']>[0]): Promise<AgentRecord[]> {
+    return this.#read((db) => readAgents(db, filter));
+  }
+
+  saveAgent(agent: AgentRecord, replaces?: number): Promise<boolean> {
+    return this.#access.write((db) => writeAgent(db, agent, replaces));
+  }
+
+  removeAgent(name: string): Promise<boolean> {
+    return this.#eraser.removeAgent(name);
+  }
+
+  backup(path: string): Promise<void> {
+    return this.#read(() => this.#backend.backup(path));
+  }
+
+  close(): Promise<void> {
+    return this.#access.close();
+  }
+
+  #read<T>(query: (db: Db) => Promise<T>): Promise<T> {
+    return this.#access.read(query);
+  }
+
+  /** A transaction that has one session to itself. */
+  #writeTo<T>(sessionId: string, work: Work<T>): Promise<T> {
+    return this.#access.write(async (db, holder) => {
+      await this.#backend.locks.sessions(db, [sessionId]);
+      return work(db, holder);
+    });
+  }
+}

@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import { createRuntime, openStore } from 'agent-reins';
+import { scriptedAgent } from 'agent-reins/testing';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { failure, scratch } from '../../support/puppet.js';
+
+test.each([
+  [undefined, 45_000],
+  [120_000, 240_000],
+])('with a lease of %s ms, a silent owner is waited for %i ms', async (leaseMs, patienceMs) => {
+  const cwd = scratch();
+  const [owners, callers] = [await openStore(join(cwd, 'agents.db')), await openStore(join(cwd, 'agents.db'))];
+  const runtimeOn = (store) => createRuntime({ store, adapters: [scriptedAgent([{ hang: true }])] });
+  const [owner, caller] = [await runtimeOn(owners), await runtimeOn(callers)];
+  onTestFinished(async () => {
+    await Promise.all([owner.close(), caller.close()]);
+    await Promise.all([owners.close(), callers.close()]);
+  });
+  callers.lease = leaseMs && { leaseMs };
+  vi.spyOn(owners, 'messages').mockResolvedValue([]);
+  const session = await owner.startSession({ agent: 'scripted', cwd });
+  const turn = await (await caller.viewSession(session.id)).turn((await session.send('Go')).id);
+
+  // Each look for the answer takes 5 seconds.
+  const began = Math.ceil(performance.now());
+  const now = vi.spyOn(performance, 'now').mockReturnValue(began);
+  vi.spyOn(callers, 'resultOf').mockImplementation(async () => void now.mockReturnValue(performance.now() + 5_000));
+  expect(await failure(turn.cancel())).toMatchObject({ code: 'timeout', uncertain: true });
+  expect(Math.abs(performance.now() - began - patienceMs)).toBeLessThanOrEqual(5_000);
+});
