@@ -91,6 +91,8 @@ export async function confine(settings: CodexSettings, host: AgentHost, codex: I
       // It reads unasked whatever the sandbox shows.
       ...(!isOwn && settings.permissions !== 'allow-all' && { 'features.view_image': false }),
       ...ofVariables,
+      // We pass the repository's instructions ourselves. Through the sandbox, Codex sees none above the workspace.
+      project_doc_max_bytes: 0,
       ...(isStaged && loadingOnly(project, cwd)),
     },
     notes: [
@@ -133,6 +135,5 @@ function loadingOnly(project: string, cwd: string): object {
   return {
     projects: { ...Object.fromEntries(untrusted), [project]: { trust_level: 'trusted' } },
     project_root_markers: [],
-    project_doc_max_bytes: 0,
   };
 }

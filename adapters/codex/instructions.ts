@@ -3,7 +3,7 @@ import { loadInstructions, presentIn } from '../shared/instructions.js';
 import type { CodexSettings } from './options.js';
 import type { NativeConfig } from './replies.js';
 
-/** What is added to Codex's own instructions. It reads no `AGENTS.md` in a repository that it does not trust. */
+/** What is added to Codex's own instructions. That includes the repository's `AGENTS.md`, trusted or not. */
 export async function developerInstructions(
   files: Files,
   settings: CodexSettings,
@@ -12,7 +12,7 @@ export async function developerInstructions(
 ): Promise<string> {
   const names = ['AGENTS.override.md', 'AGENTS.md', ...(config.project_doc_fallback_filenames ?? [])];
   const namesIn = async (folder: string): Promise<string[]> => (await presentIn(files, folder, names)).slice(0, 1);
-  const ofRepository = settings.trustWorkspace ? [] : await loadInstructions(files, settings.cwd, { namesIn });
+  const ofRepository = await loadInstructions(files, settings.cwd, { namesIn });
   return [...notes, config.developer_instructions, ...ofRepository, settings.systemPrompt].filter(Boolean).join('\n\n');
 }
 

@@ -145,21 +145,24 @@ test("a trusted repository's hooks and servers run, and cannot answer for the ca
   expect(existsSync(join(home, '.codex/config.toml'))).toBe(false);
 });
 
-test('instructions load from the git root down, and none through a link out of the repository', async () => {
-  const files = {
-    'workspace/.git/HEAD': '',
-    'workspace/AGENTS.md': 'Replaced.',
-    'workspace/AGENTS.override.md': 'Medlars.',
-    'workspace/sub/file': '',
-    'outside/secret': 'Marzipan.',
-    'home/.codex/AGENTS.md': 'Sloes.',
-    'home/.codex/config.toml': 'developer_instructions = "Rowans."\n',
-  };
-  const { start, cwd, outside, seen } = await realCodex({ files });
-  symlinkSync(join(outside, 'secret'), join(cwd, 'sub/AGENTS.md'));
-  await runTurn(await start({ cwd: join(cwd, 'sub') }));
-  expect(['Medlars.', 'Sloes.', 'Rowans.', 'Replaced.', 'Marzipan.'].map(seen)).toEqual([1, 1, 1, 0, 0]);
-});
+test.each([false, true])(
+  'instructions load from the git root down, and none through a link out of the repository (trusted: %s)',
+  async (trustWorkspace) => {
+    const files = {
+      'workspace/.git/HEAD': '',
+      'workspace/AGENTS.md': 'Replaced.',
+      'workspace/AGENTS.override.md': 'Medlars.',
+      'workspace/sub/file': '',
+      'outside/secret': 'Marzipan.',
+      'home/.codex/AGENTS.md': 'Sloes.',
+      'home/.codex/config.toml': 'developer_instructions = "Rowans."\n',
+    };
+    const { start, cwd, outside, seen } = await realCodex({ files });
+    symlinkSync(join(outside, 'secret'), join(cwd, 'sub/AGENTS.md'));
+    await runTurn(await start({ cwd: join(cwd, 'sub'), trustWorkspace }));
+    expect(['Medlars.', 'Sloes.', 'Rowans.', 'Replaced.', 'Marzipan.'].map(seen)).toEqual([1, 1, 1, 0, 0]);
+  },
+);
 
 test("an oddly named worktree does not take its repository's trust", async () => {
   const { start, use, write, root, cwd, git, outside } = await realCodex();
