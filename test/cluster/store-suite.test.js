@@ -1,23 +1,7 @@
-import { openPostgresStore } from 'agent-reins/postgres';
-import { afterAll, beforeAll, describe } from 'vitest';
-import { backend } from '../support/stores.js';
-import { startPostgres } from './postgres-server.js';
+import { describe } from 'vitest';
+import { storesOnPostgres } from './postgres-stores.js';
 
-const { url, connect } = await startPostgres();
-let stores = 0;
-
-beforeAll(() => {
-  backend.server = {
-    url,
-    create: () => `store_${++stores}`,
-    open: (schema) => openPostgresStore(url, { schema }),
-    connect: (schema) => connect(url, schema),
-  };
-});
-
-afterAll(() => {
-  backend.server = undefined;
-});
+await storesOnPostgres();
 
 describe('housekeeping', () => import('../store/housekeeping.test.js'));
 describe('joined runs', () => import('../store/joined-runs.test.js'));

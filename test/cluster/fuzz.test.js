@@ -1,0 +1,6 @@
+import { describe } from 'vitest';
+import { storesOnPostgres } from './postgres-stores.js';
+
+await storesOnPostgres();
+
+describe('on PostgreSQL', () => import('../fuzz/public-api.test.js'));

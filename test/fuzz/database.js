@@ -1,0 +1,63 @@
+import { openStore, ReinsError } from 'agent-reins';
+import { broken, hung, newStore } from '../support/puppet.js';
+import { backend, outsider } from '../support/stores.js';
+
+const JOURNAL_WRITES = ['create', 'append'];
+const WRITES = [...JOURNAL_WRITES, 'claim', 'reserve', 'dismiss', 'endWaitingTurn', 'post', 'answer'];
+
+const inDoubt = () => Promise.reject(new ReinsError('store', 'The reply was lost.', { uncertain: true }));
+
+/** A store for the current test, as a function that gives a host its own connection. */
+export async function sharedDatabase(scheduler) {
+  const place = newStore();
+  const query = backend.server && (await outsider(place));
+
+  /** `faults.writes` says how writes go. `faults.unwritten` has the session of each claim whose last write failed. */
+  return async (faults) => {
+    const real = await (backend.server?.open ?? openStore)(place);
+    const calls = new Set();
+    let isCut = false;
+
+    async function attempt(name, args) {
+      const state = WRITES.includes(name) ? faults.writes : 'work';
+      for (const { token, sessionId } of claimsOf(name, args)) {
+        if (state === 'work') faults.unwritten.delete(token);
+        else faults.unwritten.set(token, sessionId);
+      }
+      if (state === 'fail') return broken();
+      const result = await real[name](...args);
+      return state === 'failAfterCommit' && name === 'append' ? inDoubt() : result;
+    }
+
+    function call(name, args) {
+      if (isCut) return hung();
+      const reply = scheduler.track(attempt(name, args));
+      calls.add(reply);
+      return reply.finally(() => {
+        calls.delete(reply);
+        return isCut ? hung() : undefined;
+      });
+    }
+
+    return {
+      store: new Proxy(real, {
+        get: (_, name) => (typeof real[name] === 'function' ? (...args) => call(name, args) : real[name]),
+      }),
+      /** As when a host dies: no call is made or answered from now on, and what it holds is a dead owner's. */
+      async cut() {
+        if (isCut) return;
+        isCut = true;
+        const holder = real.lease?.term().holder;
+        await Promise.allSettled(calls);
+        await real.close();
+        // Closing has let go of SQLite's lock. A lease would take half a minute to run out.
+        if (holder) await query(`delete from leases where holder = '${holder}'`);
+      },
+    };
+  };
+}
+
+function claimsOf(name, [first]) {
+  if (!JOURNAL_WRITES.includes(name)) return [];
+  return name === 'append' ? first.map(({ claim }) => claim) : [first];
+}
