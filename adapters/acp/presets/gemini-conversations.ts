@@ -1,9 +1,26 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type Files, ReinsError } from '../../../machines/contract/index.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
 const SHORT_ID = 8;
+
+/** The file by which Gemini CLI knows a folder in its `tmp` for that of a workspace. */
+const MARKER = '.project_root';
+
+/**
+ * Gives a private `.gemini` the workspace's conversations from the real one. The model's tools may read all that really
+ * lies in the workspace's folder there, so only `chats` is a link, and leads out of it.
+ */
+export async function linkConversations(files: Files, real: string, own: string, cwd: string): Promise<void> {
+  const names = await files.list(join(real, 'tmp'));
+  const owners = await Promise.all(names.map((name) => files.read(join(real, 'tmp', name, MARKER))));
+  const found = names.find((_, index) => owners[index]?.trim() === cwd);
+  const project = join('tmp', found ?? `project-${createHash('sha256').update(cwd).digest('hex').slice(0, 16)}`);
+  await files.makeFolder(join(real, project, 'chats'));
+  for (const home of found ? [own] : [own, real]) await files.write(join(home, project, MARKER), cwd);
+  await files.link(join(real, project, 'chats'), join(own, project, 'chats'));
+}
 
 /** Refuses what Gemini CLI would take for its latest conversation, or for a place in its list of them. */
 export function checkExactId(id: string): void {

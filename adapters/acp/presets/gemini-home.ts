@@ -5,6 +5,7 @@ import { loadInstructions, presentIn } from '../../shared/instructions.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
+import { linkConversations } from './gemini-conversations.js';
 import { billingOf, chooseLogin, LOGIN_FILES } from './gemini-login.js';
 import { SERVER_FILES, serverSettings } from './gemini-mcp.js';
 import { type OtherSettings, systemFolder } from './gemini-policy.js';
@@ -74,8 +75,8 @@ export async function buildHome(
   await files.write(join(own, 'GEMINI.md'), await memoryOf(files, user, settings));
   await writeSkills(files, join(own, 'skills'), settings);
 
-  await files.makeFolder(join(real, 'tmp'));
-  for (const name of ['tmp', ...linked]) await files.link(join(real, name), join(own, name));
+  await linkConversations(files, real, own, settings.cwd);
+  for (const name of linked) await files.link(join(real, name), join(own, name));
   if (keyFile) await files.link(join(realHome, keyFile), join(home, '.env'));
   return { policies, settingsFile, rules, billing: () => billingOf(login.selectedType, saved, settings) };
 }
