@@ -12,7 +12,10 @@ export async function sharedDatabase(scheduler) {
   const place = newStore();
   const query = backend.server && (await outsider(place));
 
-  /** `faults.writes` says how writes go. `faults.unwritten` has the session of each claim whose last write failed. */
+  /**
+   * `faults.writes` says how writes go. `faults.unwritten` gets the session of each claim whose last write failed, and
+   * `faults.unconfirmed` each session in which a turn's success was stored and the reply lost.
+   */
   return async (faults) => {
     const real = await (backend.server?.open ?? openStore)(place);
     const calls = new Set();
@@ -26,7 +29,11 @@ export async function sharedDatabase(scheduler) {
       }
       if (state === 'fail') return broken();
       const result = await real[name](...args);
-      return state === 'failAfterCommit' && name === 'append' ? inDoubt() : result;
+      if (state !== 'failAfterCommit' || name !== 'append') return result;
+      for (const { claim, events } of args[0]) {
+        if (events.some(({ type }) => type === 'turn.completed')) faults.unconfirmed.add(claim.sessionId);
+      }
+      return inDoubt();
     }
 
     function call(name, args) {

@@ -86,8 +86,7 @@ function* replayEqualsLive({ world, journals }) {
       for (const event of ofSession(host.seen, id)) {
         const twin = stored.find(({ seq }) => seq === event.seq);
         const mayBeLost = !isKept(world, id) || (host.isDead && event.type === 'message.delta');
-        // Under `storeFailure: 'stop'` a turn fails if its end was not confirmed, although that may have been stored.
-        if (!isKept(world, id) && event.data.error?.code === 'store') break;
+        if (isUnconfirmed(world, id) && event.type === 'turn.failed' && twin?.type === 'turn.completed') continue;
         if (twin ? !isSame(twin, event) : !mayBeLost) yield `the live ${event.type} is stored as ${twin?.type}`;
       }
     }
@@ -115,7 +114,9 @@ function* agentsAreClosed({ world }) {
 }
 
 /** Whether all that happened in a session must be in the store: not if an owner ended while its writes failed. */
-const isKept = ({ faults }, sessionId) => ![...faults.unwritten.values()].includes(sessionId);
+const isKept = (world, id) => ![...world.faults.unwritten.values()].includes(id) && !isUnconfirmed(world, id);
+/** Under `storeFailure: 'stop'`, a turn whose success was stored with no reply fails live, and replays as completed. */
+const isUnconfirmed = ({ scenario, faults }, id) => scenario.storeFailure === 'stop' && faults.unconfirmed.has(id);
 const isBug = ({ message }) => message.includes('a bug to report');
 const isOf = (type) => (event) => event.type === type;
 const typesIn = (events) => `[${events.map(({ type }) => type).join(' ')}]`;

@@ -13,7 +13,7 @@ let worlds = 0;
 export class World {
   /** Scenarios share a store, so their ids differ by this. */
   name = `w${++worlds}`;
-  faults = { writes: 'work', unwritten: new Map() };
+  faults = { writes: 'work', unwritten: new Map(), unconfirmed: new Set() };
   /** Every host that there has been, and the two that take new calls. */
   hosts = [];
   current = [];
