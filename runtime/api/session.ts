@@ -63,8 +63,10 @@ export class Session extends SessionView implements AsyncDisposable {
     const { force } = parse(closeOptions, options, 'close options');
     const driver = this.#driver;
     if (!force) await driver.inOrder(async () => {});
-    if (!force && driver.queue.active && this.status.state === 'busy') throw turnInProgress(driver.queue.active.id);
-    driver.tell({ type: 'close', force });
+    const { active } = driver.queue;
+    if (!force && active && !driver.isEnding) throw turnInProgress(active.id);
+    // A success that only waits for its commit still has the machine, and comes to no harm.
+    driver.tell({ type: 'close', force: force || !active });
     await driver.ended;
   }
 

@@ -1,4 +1,5 @@
 import type { Observable } from 'rxjs';
+import { Serializer } from '../core/async/serializer.js';
 import type {
   Dispatcher,
   Prompt,
@@ -25,7 +26,7 @@ export class ClusterSession {
   readonly #view: SessionView;
   readonly #dispatcher: Dispatcher;
   readonly #placer: Placing;
-  #calls: Promise<unknown> = Promise.resolve();
+  readonly #calls = new Serializer();
 
   constructor(view: SessionView, dispatcher: Dispatcher, placer: Placing) {
     this.id = view.id;
@@ -41,7 +42,7 @@ export class ClusterSession {
 
   /** Resolves once the turn is stored. If no worker holds the session, one opens it first. */
   async send<Output = unknown>(prompt: Prompt, options?: TurnOptions<Output>): Promise<Turn<Output>> {
-    const turn = await this.#inOrder(() => this.#dispatcher.send(this.id, prompt, options));
+    const turn = await this.#calls.inOrder(this.id, () => this.#dispatcher.send(this.id, prompt, options));
     await this.#placer.attend(this.id, turn.id);
     return turn;
   }
@@ -64,13 +65,7 @@ export class ClusterSession {
 
   /** Frees its place on its worker. A later `send` opens it again. */
   async close(options?: { force?: boolean }): Promise<void> {
-    await this.#inOrder(() => this.#dispatcher.close(this.id, options));
+    await this.#calls.inOrder(this.id, () => this.#dispatcher.close(this.id, options));
     await this.#placer.closed(this.id);
-  }
-
-  #inOrder<Result>(call: () => Promise<Result>): Promise<Result> {
-    const result = this.#calls.then(call);
-    this.#calls = result.catch(() => {});
-    return result;
   }
 }

@@ -38,9 +38,9 @@ export class TurnQueue {
     return this.#waiting[0];
   }
 
-  /** The turn that runs, or else the first that waits. */
+  /** The turn whose result is still open, or else the first that waits. */
   get active(): TurnDriver | undefined {
-    return this.current?.actor?.getSnapshot().status === 'active' ? this.current : this.first;
+    return this.current?.isOpen ? this.current : this.first;
   }
 
   /** Accepts a new turn. */

@@ -50,3 +50,13 @@ test('a forced close during a drain still ends the queued turns', async () => {
   await Promise.all([runtime.drain(), session.close({ force: true })]);
   expect(await queued.outcome()).toMatchObject({ status: 'interrupted', error: { uncertain: false } });
 });
+
+test.each([
+  ['a send', async (session) => expect((await session.send('Next')).id).toEqual(expect.any(String))],
+  ['a close', (session) => session.close()],
+])('a success that waits for its commit lets %s through', async (_, call) => {
+  const { session, turn, work } = await (await stage()).running({ storeFailure: 'stop' });
+  work.finish();
+  await call(session);
+  expect((await turn.outcome()).status).toBe('completed');
+});
