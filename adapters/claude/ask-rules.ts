@@ -1,6 +1,6 @@
 import type { Action, Files } from '../../machines/contract/index.js';
+import { ANY, characters, fitsPattern, type Pattern } from '../shared/wildcards.js';
 import { ALSO_COVERED } from './options.js';
-import { ANY, characters, fitsPattern, type Pattern } from './wildcards.js';
 
 /** A tool call, as a rule sees it. */
 interface Call {

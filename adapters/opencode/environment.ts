@@ -8,7 +8,12 @@ import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from '.
 import { readRepositoryRules } from './repository-rules.js';
 
 /** What the plugin imports. */
-const PLUGIN_MODULES = ['plugin/private-matches.js', 'plugin/rules.js', 'plugin/start-environment.js'];
+const PLUGIN_MODULES = [
+  'plugin/private-matches.js',
+  'plugin/rules.js',
+  'plugin/start-environment.js',
+  '../shared/wildcards.js',
+];
 
 /** What a parent opencode sets for its children. */
 const PARENT_MARKER = /^(AGENT|AI_AGENT|OPENCODE|OPENCODE_(SESSION_ID|TERMINAL|CLIENT|PTY_HANDOFF|SERVER_PASSWORD))$/;

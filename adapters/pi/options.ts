@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
 import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
+import { characters, fitsPattern } from '../shared/wildcards.js';
 
 const tools = z.array(z.string().regex(/^[\w*][\w*.-]*$/, 'Expected one tool or pattern, such as "read" or "mcp__*"'));
 
@@ -53,8 +54,7 @@ export type PiSettings = AgentSettings<PiOptions>;
 
 /** Refuses skills that the model could not load. Pi would drop them and say nothing. */
 export function checkSkillOptions({ skills, providerOptions: { tools = ['read'], excludeTools } }: PiSettings): void {
-  const namesRead = (pattern: string): boolean =>
-    new RegExp(`^${pattern.replaceAll('.', '\\.').replaceAll('*', '.*')}$`).test('read');
+  const namesRead = (pattern: string): boolean => fitsPattern(characters(pattern), 'read');
   if (skills.length === 0 || (tools.some(namesRead) && !excludeTools.some(namesRead))) return;
   const cause = 'Pi loads a skill with its "read" tool, which providerOptions leaves out';
   throw new ReinsError('invalid_options', `${cause}. Offer that tool, or remove skills.`);

@@ -1,3 +1,5 @@
+import { characters, fitsPattern } from '../../shared/wildcards.js';
+
 /** One of opencode's permission rules. In a list, the last that matches decides. */
 export interface Rule {
   action: string;
@@ -24,9 +26,6 @@ export function restrictionOf(lists: Rule[][], action: string, resources: readon
 /** `*` stands for any text and `?` for one character. `git *` also covers `git` alone. */
 function matches(pattern: string, text: string): boolean {
   const [wanted = '', given = ''] = [pattern, text].map((each) => each.replaceAll('\\', '/'));
-  const fits = (glob: string): boolean => {
-    const literal = glob.replace(/[$()+.[\]^{|}]/g, '\\$&');
-    return new RegExp(`^${literal.replace(/\*+/g, '.*').replaceAll('?', '.')}$`, 's').test(given);
-  };
+  const fits = (glob: string): boolean => fitsPattern(characters(glob, '?'), given);
   return fits(wanted) || (wanted.endsWith(' *') && fits(wanted.slice(0, -2)));
 }

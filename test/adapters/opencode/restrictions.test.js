@@ -54,6 +54,22 @@ test("deny and ask rules hold in every mode: opencode's own, the user's, an untr
   expect(await attempt('write', { path: outside, content: '' }, asking)).toEqual(['mode', true]);
 }, 60_000);
 
+test("a repository's rule with many wildcards is matched at once, and holds", async () => {
+  const files = { 'workspace/opencode.json': { permissions: [rule('shell', `${'*a'.repeat(30)}*b?`, 'deny')] } };
+  const agent = await realAgent('opencode', { script: () => 'Done.', files });
+  const session = await agent.start({ permissions: 'allow-all' });
+  const isRefused = async (word) => {
+    agent.model.add(call('shell', { command: `echo ${word}` }));
+    return Boolean((await runTurn(session)).all('tool.completed')[0].isError);
+  };
+  const many = 'a'.repeat(200);
+  expect([await isRefused(many), await isRefused(`${many}bc`), await isRefused(`${many}bcb1`)]).toEqual([
+    false,
+    true,
+    true,
+  ]);
+}, 60_000);
+
 test("rules in an agent's file that cannot be read fail the start, and name the file", async () => {
   const files = { 'workspace/.opencode/agent/build.md': '---\npermission: { edit: deny\n---\n' };
   const agent = await realAgent('opencode', { files });

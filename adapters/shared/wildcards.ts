@@ -1,12 +1,16 @@
+// opencode's plugin gets a copy of this file, so it imports nothing.
+
 /** Stands for any number of items. */
 export const ANY = Symbol('any');
 
 /** A test for each character of a text, or for each name in a path. */
 export type Pattern = readonly (typeof ANY | ((item: string) => boolean))[];
 
-/** The pattern of a text in which `*` stands for anything. */
-export function characters(text: string): Pattern {
-  return text.split('').map((wanted) => (wanted === '*' ? ANY : (character: string) => character === wanted));
+/** The pattern of a text in which `*` stands for anything, and `anyOne`, if given, for one character. */
+export function characters(text: string, anyOne?: string): Pattern {
+  return text
+    .split('')
+    .map((wanted) => (wanted === '*' ? ANY : (found: string) => wanted === anyOne || found === wanted));
 }
 
 /** Whether all the items fit a pattern. A repository writes the patterns, and could stall a regular expression for hours. */
