@@ -34,6 +34,7 @@ const NativeSettings = z.object({
   env: z.record(z.string(), z.unknown()).catch({}),
   apiKeyHelper: text,
   permissions: loose(z.object({ ask: z.array(z.string()) })),
+  allowManagedPermissionRulesOnly: flag,
 });
 
 /** The reply to `get_settings`. */

@@ -1,13 +1,14 @@
 import {
   type AgentSettings,
   type Billing,
+  type PermissionMode,
   type ProcessHost,
   type ProcessSpec,
   ReinsError,
 } from '../../../machines/contract/index.js';
 import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
 import { ControlChannel } from '../../claude/control-channel.js';
-import { askRulesIn, Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
+import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
 import { parseJsonObject } from '../../shared/json-lines.js';
 
@@ -33,7 +34,7 @@ export async function startGuard(
   program: Omit<ProcessSpec, 'onLine'>,
   session: AgentSettings,
   { settingSources, settings }: { settingSources: string[]; settings: object },
-): Promise<() => Promise<{ billing: Billing; askRules: string[] }>> {
+): Promise<() => Promise<{ billing: Billing; report: SettingsReport }>> {
   const channel = new ControlChannel((line) => probe.write(line));
   const probe = await host.spawn({
     ...program,
@@ -59,6 +60,16 @@ export async function startGuard(
     }
     checkLoadedSettings(session.auth, report);
     checkAccount(session, handshake.account);
-    return { billing: billingOf(handshake.account), askRules: askRulesIn(report) };
+    return { billing: billingOf(handshake.account), report };
   };
+}
+
+/** Refuses a mode that rests on our ask rule, where the organisation has Claude Code ignore that rule. */
+export function checkModeHolds({ sources }: SettingsReport, mode: PermissionMode): void {
+  const isIgnored = sources.some(
+    ({ source, settings }) => source === 'policySettings' && settings.allowManagedPermissionRulesOnly,
+  );
+  if (!isIgnored || mode === 'allow-all') return;
+  const cause = `Claude Code's managed settings set allowManagedPermissionRulesOnly, so "${mode}" would not hold over ACP`;
+  throw new ReinsError('unsupported', `${cause}. Use the agent 'claude', or allow-all.`);
 }

@@ -1,6 +1,7 @@
-import type { AgentHost, Auth } from '../../../machines/contract/index.js';
+import type { AgentHost, Auth, PermissionMode } from '../../../machines/contract/index.js';
 import { findAskRule } from '../../claude/ask-rules.js';
 import { type Configuration, configure } from '../../claude/configuration.js';
+import { askRulesIn } from '../../claude/frames.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
@@ -10,7 +11,7 @@ import type { Servers } from '../mcp-servers.js';
 import { commandOf, type PresetSettings } from '../options.js';
 import type { Launch } from '../preset.js';
 import { dialectIn, rawFramesFor } from './claude-code-dialect.js';
-import { startGuard } from './claude-code-guard.js';
+import { checkModeHolds, startGuard } from './claude-code-guard.js';
 import { nativeServers, pluginsOf, usersServers } from './claude-code-tools.js';
 import { CLAUDE_ACP } from './programs.js';
 
@@ -54,6 +55,7 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   host.endDiagnosis?.((await verify()).billing);
   const place = { cwd, home: folders.home };
   let askRules: string[] = [];
+  let checkMode: ((mode: PermissionMode) => void) | undefined;
   return {
     ...program,
     dialect: {
@@ -70,8 +72,12 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
       },
     },
     async verify() {
-      ({ askRules } = await verify());
+      const { report } = await verify();
+      askRules = askRulesIn(report);
+      checkMode = (mode) => checkModeHolds(report, mode);
+      checkMode(settings.permissions);
     },
+    checkMode: (mode) => checkMode?.(mode),
   };
 }
 
