@@ -23,7 +23,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     login: {
       folder: '.claude',
       file: '.credentials.json',
-      variable: 'CLAUDE_CONFIG_DIR',
+      variable: ['CLAUDE_SECURESTORAGE_CONFIG_DIR', 'CLAUDE_CONFIG_DIR'],
       command: 'claude auth login',
       refreshToken: { key: 'refreshToken' },
     },

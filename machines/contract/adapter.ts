@@ -210,8 +210,17 @@ export interface HomeLayout {
   bootstrap?: Readonly<Record<string, string>>;
   /** The JSON files that it writes itself. A bootstrap or seed file at such a path is merged into what is there. */
   merges?: readonly string[];
-  /** Its saved login: a `file` in a `folder`, which `variable` can move, as `command` makes it. */
-  login?: { folder: string; file: string; variable?: string; command: string; refreshToken?: RefreshToken };
+  /**
+   * Its saved login: a `file` in a `folder`, which `variable` can move, as `command` makes it. Of several variables, the
+   * first that is set counts.
+   */
+  login?: {
+    folder: string;
+    file: string;
+    variable?: string | readonly string[];
+    command: string;
+    refreshToken?: RefreshToken;
+  };
 }
 
 /** Where a saved login has a token that its vendor takes only once. A lent copy has it blank, so that it cannot be spent. */

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { realAgent, runTurn } from '../support/real-agent.js';
 
 // A vendor takes each refresh token once, so an agent that renewed its copy would log the user out.
@@ -49,6 +49,19 @@ test('Claude Code works on a lent login, and does not try to renew one that has 
   model.add(...Array(3).fill({ error: { kind: 'auth' } }));
   expect((await turnOn(PAST)).error).toMatchObject({ code: 'auth' });
   expect(model.outsideAttempts.filter((attempt) => !attempt.includes('api.anthropic.com'))).toEqual([]);
+});
+
+test('Claude Code is lent the login from the folder where it keeps its secrets', async () => {
+  const { start, write, root, model } = await realAgent('claude', { refusedHosts: ['api.anthropic.com:443'] });
+  onTestFinished(() => vi.unstubAllEnvs());
+  for (const variable of ['CLAUDE_CONFIG_DIR', 'CLAUDE_SECURESTORAGE_CONFIG_DIR']) {
+    const claudeAiOauth = { accessToken: `sk-ant-oat01-${variable}`, expiresAt: FUTURE, scopes: ['user:inference'] };
+    write(`${variable}/.credentials.json`, { claudeAiOauth });
+    vi.stubEnv(variable, join(root, variable));
+  }
+  model.add('Done.');
+  await runTurn(await start({ auth: 'inherit', copyLogin: true, env: OWN_HOME }));
+  expect(model.requests[0].credential).toBe('sk-ant-oat01-CLAUDE_SECURESTORAGE_CONFIG_DIR');
 });
 
 test('Pi starts on a lent plan, and is left only the refresh tokens that can be used again', async () => {

@@ -40,7 +40,12 @@ export function loginToLend(
   if (!source || !login) return undefined;
   if (source !== true) return 'file' in source ? source.file : join(source.home, login.file);
   if (storedAgent) return join(storedAgent.home, login.folder, login.file);
-  return join(process.env[login.variable ?? ''] || join(homedir(), login.folder), login.file);
+  return join(movedLoginFolders(login)[0] || join(homedir(), login.folder), login.file);
+}
+
+/** The values of those of a login's variables that the host has set. An empty one stands for the usual folder. */
+export function movedLoginFolders({ variable = [] }: NonNullable<HomeLayout['login']>): string[] {
+  return [variable].flat().flatMap((name) => process.env[name] ?? []);
 }
 
 /** Copies a local login into a home that Reins has made, until the launch ends, and gives its secrets. */

@@ -6,7 +6,7 @@ import type { SessionConfig } from '../options/session-config.js';
 import type { Placement } from '../options/stored-options.js';
 import type { ExecutorOptions } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
-import { loginToLend } from './provision.js';
+import { loginToLend, movedLoginFolders } from './provision.js';
 
 /** What a session's sandbox shows and hides. */
 export async function sandboxPaths(
@@ -17,10 +17,9 @@ export async function sandboxPaths(
   privatePaths: readonly string[],
 ): Promise<SandboxPaths> {
   const { cwd, home, worktree } = place;
-  const logins = registry.adapters.flatMap(({ home: { login } = {} }) => {
-    const folder = process.env[login?.variable ?? ''];
-    return login && folder ? [folder, join(folder, login.file)] : [];
-  });
+  const logins = registry.adapters.flatMap(({ home: { login } = {} }) =>
+    login ? movedLoginFolders(login).flatMap((folder) => (folder ? [folder, join(folder, login.file)] : [])) : [],
+  );
   const lent = loginToLend(adapter.home ?? {}, options);
   return {
     workspace: cwd,
