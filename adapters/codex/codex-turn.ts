@@ -175,7 +175,7 @@ export class CodexTurn {
     if (this.#phase !== 'working') {
       throw new ReinsError('turn_not_running', 'The turn ended before Codex took the steer. Send it as a new prompt.');
     }
-    await this.#say(text).finally(() => this.#endSoon());
+    await this.#say(text).finally(() => this.#endIfDone());
   }
 
   /** Interrupts the run, now or as soon as it has started, and the sub-agents. */
@@ -243,7 +243,7 @@ export class CodexTurn {
         await (reply.type === 'answer' ? this.#say(answerText(reply.answers)) : this.#explain(reply, this.#thread.id));
         this.#unanswered--;
       } finally {
-        this.#endSoon();
+        this.#endIfDone();
       }
     });
   }
@@ -269,11 +269,6 @@ export class CodexTurn {
     return { status: 'failed', error: turnFailure(turn.error, evidence) };
   }
 
-  /** The runtime must first record what it has delivered, or the turn's end would expire that. */
-  #endSoon(): void {
-    setImmediate(() => this.#endIfDone());
-  }
-
   #endIfDone(): void {
     const result = this.#runs.at(-1)?.result;
     if (!result || this.#starting > 0 || this.#phase === 'ending' || this.#phase === 'ended') return;
@@ -286,6 +281,7 @@ export class CodexTurn {
     void this.#end(this.#cutShort && result.status === 'completed' ? { status: 'aborted' } : result);
   }
 
+  /** Stopping the commands takes a round trip to Codex, so the reply to a question has settled before the turn ends. */
   async #end(result: TurnResult): Promise<void> {
     // Codex refuses for a sub-agent that the model has closed.
     const stopOf = (threadId: string): Promise<unknown> =>

@@ -84,7 +84,7 @@ export class CodexConnection implements Connection {
     let ids = turn?.claimCall(call.name, call.input);
     if (!ids) {
       // The call comes over HTTP and may overtake its announcement, which any reply then follows.
-      await this.rpc.request('thread/loaded/list', {}).catch(ignoreLoss);
+      await this.#roundTrip().catch(ignoreLoss);
       ids = turn?.claimCall(call.name, call.input);
     }
     return this.#host.callTool({ ...call, ...ids });
@@ -102,9 +102,18 @@ export class CodexConnection implements Connection {
     this.#meter.reset();
     const shared = { rpc: this.rpc, host: this.#host, commands: this.#commands, limits: this.#limits };
     this.#turn = new CodexTurn(turn, { ...shared, thread: this.#thread as Thread });
-    // The runtime's next prompt, if it has one, comes first.
-    void this.#turn.ended.then(() => setImmediate(() => this.#tellNews()));
+    void this.#turn.ended.then(() => this.#tellLateNews());
     return this.#turn;
+  }
+
+  /** For what ended during a turn. A prompt that is ready to follow that turn arrives within the round trip, and goes first. */
+  #tellLateNews(): void {
+    if (this.#commands.hasNews) this.#roundTrip().then(() => this.#tellNews(), ignoreLoss);
+  }
+
+  /** Resolves after all that Codex had sent before it. */
+  #roundTrip(): Promise<unknown> {
+    return this.rpc.request('thread/loaded/list', {});
   }
 
   /** Begins a turn in which the model hears of the commands that have ended in the background. */
