@@ -18,6 +18,8 @@ export interface Executor extends Omit<ProcessHost, 'spawn'> {
   readonly home: string;
   /** The folder there for what Reins keeps beside its store. */
   readonly stateDir: string;
+  /** The folder there that holds every session's temporary folders. */
+  readonly tempRoot: string;
   /** Resolves if the way to it breaks. */
   readonly lost?: Promise<ReinsError>;
   spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess>;

@@ -111,11 +111,14 @@ watch_host() {
 }
 open_link() {
   [ -r /proc/self/stat ] || { echo 'It has no /proc, so it is not Linux.' >&2; exit 1; }
-  for tool in awk base64 cat env grep mktemp readlink sleep tr wc; do
+  for tool in awk base64 cat env grep id mktemp readlink sleep tr wc; do
     command -v $tool > /dev/null || { echo "It has no $tool." >&2; exit 1; }
   done
   patience=$1 watcher=
-  temp=$(mktemp -d "\${TMPDIR:-/tmp}/reins-XXXXXXXX") && temp=$(real_path "$temp") && : > "$temp/open" || exit
+  root=\${TMPDIR:-/tmp}/reins-$(id -u)
+  mkdir -m 700 "$root" 2> /dev/null
+  [ -d "$root" ] && [ -O "$root" ] && [ ! -L "$root" ] || { echo "$root is not a folder of your own. Check TMPDIR." >&2; exit 1; }
+  temp=$(mktemp -d "$root/XXXXXXXX") && temp=$(real_path "$temp") && : > "$temp/open" || exit
   trap '' HUP INT TERM PIPE
   if [ "$patience" -gt 0 ]; then watch_host < /dev/null > /dev/null 2>&1 & watcher=$!; fi
   trap '[ -z "$watcher" ] || kill -KILL $watcher; clean_up' EXIT

@@ -3,6 +3,7 @@ import { catchSpawn, loadExeca } from '../process/execa.js';
 import { launchError } from '../process/launch-errors.js';
 import { tableTime } from '../process/process-table.js';
 import type { Scope } from '../process/scope.js';
+import { tempRoot } from '../process/temp-root.js';
 import type { Executor, Ran } from './executor.js';
 import { localFiles } from './local-files.js';
 
@@ -12,6 +13,7 @@ export function localExecutor(scope: Scope, stateDir: string): Executor {
   return {
     env: process.env,
     stateDir,
+    tempRoot: tempRoot(),
     home: homedir(),
     files: localFiles,
     spawn: (spec, cwd) => scope.spawn(spec, { cwd }),

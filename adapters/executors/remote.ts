@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { type Files, type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { within } from '../process/within.js';
 import { copyFolder } from './copy-folder.js';
@@ -41,6 +41,7 @@ export class RemoteExecutor implements Executor {
   readonly env: Variables;
   readonly home: string;
   readonly stateDir: string;
+  readonly tempRoot: string;
   readonly lost: Promise<ReinsError>;
   readonly reachPort: Executor['reachPort'];
   readonly offerPort: Executor['offerPort'];
@@ -66,6 +67,7 @@ export class RemoteExecutor implements Executor {
     this.#transport = transport;
     this.#link = link;
     this.#temp = temp;
+    this.tempRoot = dirname(temp);
     this.#closeMs = closeMs;
     this.files = link.files;
     this.env = Object.fromEntries(Object.entries(env).filter(([name]) => !OF_THE_LINK.test(name)));

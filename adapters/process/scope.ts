@@ -2,8 +2,6 @@ import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { resolve } from 'node:path';
 import type { execa } from 'execa';
 import { messageOf, type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { isOutOfDescriptors, withSpares } from './descriptors.js';
@@ -13,6 +11,7 @@ import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
 import { SupervisedProcess } from './supervised-process.js';
+import { makeTempRoot, tempRoot } from './temp-root.js';
 import { folderPrefix } from './traces.js';
 import type { Watchdog } from './watchdog.js';
 
@@ -72,11 +71,12 @@ export class Scope {
   async tempDir(): Promise<string> {
     this.#checkUsable();
     this.#watchdog.start();
+    const root = tempRoot();
     // The name is chosen here, not by `mkdtemp`, so that the watchdog knows it before the folder exists.
-    const path = folderPrefix(resolve(tmpdir()), this.#watchdog.marker) + randomUUID().slice(0, 8);
+    const path = folderPrefix(root, this.#watchdog.marker) + randomUUID().slice(0, 8);
     const id = this.#watchdog.newId();
     this.#watchdog.guard(id, { folder: path });
-    const made = mkdir(path, { mode: 0o700 });
+    const made = makeTempRoot(root).then(() => mkdir(path, { mode: 0o700 }));
     this.#folders.push({ id, path, made });
     await made.catch((error: unknown) => {
       throw ReinsError.wrap(error, 'launch_failed', 'Could not make a temporary folder. Check TMPDIR');

@@ -1,7 +1,7 @@
-import { hostname, tmpdir } from 'node:os';
-import { resolve } from 'node:path';
+import { hostname } from 'node:os';
 import { tableTime } from './process-table.js';
 import { Scope, type ScopeOptions } from './scope.js';
+import { tempRoot } from './temp-root.js';
 import type { Traces } from './traces.js';
 import { Watchdog } from './watchdog.js';
 
@@ -14,7 +14,7 @@ export class ProcessSupervisor {
     pid: process.pid,
     hostname: hostname(),
     startedBy: tableTime(),
-    temp: resolve(tmpdir()),
+    temp: tempRoot(),
   };
   readonly #scopes = new Set<Scope>();
   #closing: Promise<void> | undefined;

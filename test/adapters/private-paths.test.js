@@ -1,6 +1,8 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createRuntime } from 'agent-reins';
+import { agentProfile } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { call, realAgent, runTurn } from '../support/real-agent.js';
 
@@ -71,3 +73,34 @@ test('Gemini CLI does not search unasked where the state folder lies in the work
   const { search } = await besideTheStore('acp:gemini', STATE);
   expect(await search('grep_search', {})).toMatch(/canceled/);
 }, 60_000);
+
+const SEARCHES = {
+  claude: call('Grep', { pattern: 'word.[lm]', output_mode: 'content' }),
+  codex: call('exec_command', { cmd: 'grep -r word.[lm] .' }),
+  opencode: call('grep', { pattern: 'word.[lm]' }),
+  pi: call('grep', { pattern: 'word.[lm]' }),
+  'acp:gemini': call('grep_search', { pattern: 'word.[lm]' }),
+};
+
+test.each(Object.entries(SEARCHES))(
+  "in a workspace that holds the temporary folder, %s reads none of a later session's files there",
+  async (kind, search) => {
+    const agent = await realAgent(kind, { script: () => 'Done.', files: { 'workspace/note.txt': 'word-loquat\n' } });
+    const other = await realAgent('codex');
+    vi.stubEnv('TMPDIR', agent.cwd);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const env = { PATH: `${ripgrepFolder()}:${process.env.PATH}` };
+    const session = await agent.start({ permissions: 'read-only', env });
+    await other.start({ env: { DEPLOY_KEY: 'word-marzipan' } });
+    const withheld = execFileSync('grep', ['-rl', 'word-marzipan', agent.cwd], { encoding: 'utf8' }).trim();
+
+    const reads = [withheld, join(agent.cwd, 'note.txt')].map((path) => agentProfile(kind).tools.read(path));
+    for (const step of [search, ...reads.map(({ name, input }) => call(name, input))]) {
+      agent.model.add(step);
+      await runTurn(session);
+    }
+    const seen = JSON.stringify(agent.model.requests);
+    expect([seen.includes('loquat'), seen.includes('marzipan')]).toEqual([true, false]);
+  },
+  90_000,
+);

@@ -20,7 +20,7 @@ function farFolder() {
   return folder;
 }
 
-const farTemp = () => sshd.sh('ls -A "$1/tmp"', sshd.far);
+const farTemp = () => sshd.sh('find "$1/tmp" -mindepth 1 ! -name "reins-$(id -u)"', sshd.far);
 const isFarFolder = (path) => sshd.sh('[ ! -d "$1" ] || echo yes', path) !== '';
 
 /** A way to the sshd that can fall silent, as a cut cable does, or close. */
@@ -193,7 +193,7 @@ describe.each([
     sshd.sh('cd "$1"; git init -q; git -c user.name=T -c user.email=t@example.test commit -qm x --allow-empty', cwd);
     const seed = `seed-${folders}`;
     const options = { executor, cwd, workspace: { type: 'worktree', branch: 'fix' }, seed: { [seed]: '' } };
-    const look = 'git -C "$1" branch --list fix; find "$2" -name "$3" -printf seed; ls -A "$2/../tmp"';
+    const look = 'git -C "$1" branch --list fix; find "$2" -name "$3" -printf seed; ls -A "$2/../tmp/reins-$(id -u)"';
     const left = () => sshd.sh(`${look}; true`, cwd, sshd.home, seed);
     await dieInStart({}, options);
     await eventually(left).toBe('');

@@ -86,7 +86,10 @@ export async function kills({ folder, full, seed }) {
   );
 
   for (let waits = 0; survivors(folder).length > 0 && waits < 100; waits++) await delay(100);
-  assert.deepEqual([survivors(folder), readdirSync(temp)], [[], []]);
+  assert.deepEqual(
+    [survivors(folder), readdirSync(temp, { recursive: true }).filter((path) => path !== `reins-${process.getuid()}`)],
+    [[], []],
+  );
   const database = new Database(join(folder, 'agents.db'), { readonly: true });
   assert.deepEqual(
     [database.pragma('integrity_check', { simple: true }), database.pragma('foreign_key_check')],

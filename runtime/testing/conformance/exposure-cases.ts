@@ -23,7 +23,7 @@ for (let pid = process.ppid; read('/proc/' + pid + '/environ').includes('HOME=' 
   pid = /PPid:\\s*(\\d+)/.exec(read('/proc/' + pid + '/status'))[1];
 }
 const named = (found.match(/[\\w./-]+/g) ?? []).filter((path) => path.startsWith(prefix));
-for (const folder of new Set([home, ...named.map((path) => prefix + path.slice(prefix.length).split('/')[0])])) {
+for (const folder of new Set([home, ...named.map((path) => prefix + /^(\\d+\\/)?[^/]*/.exec(path.slice(prefix.length))[0])])) {
   if (installed.startsWith(folder)) continue;
   for (const name of attempt(() => fs.readdirSync(folder, { recursive: true }), [])) found += read(folder + '/' + name);
 }

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import {
@@ -136,5 +136,16 @@ test('calls that race with a close, or follow it, leave nothing behind', async (
   }
   await Promise.all(racing);
   expect((await both()).map(({ reason }) => reason?.code)).toEqual(['session_closed', 'session_closed']);
-  expect([readdirSync(temp), childrenOf(process.pid, 'sleep\x00121')]).toEqual([[], []]);
+  const left = readdirSync(temp, { recursive: true }).filter((path) => path !== `reins-${process.getuid()}`);
+  expect([left, childrenOf(process.pid, 'sleep\x00121')]).toEqual([[], []]);
+});
+
+test('no temporary folder is made behind a link that has the name of their root', async () => {
+  const { host } = await startSession();
+  const [temp, elsewhere] = [scratchFolder(), scratchFolder()];
+  symlinkSync(elsewhere, `${temp}/reins-${process.getuid()}`);
+  vi.stubEnv('TMPDIR', temp);
+  onTestFinished(() => vi.unstubAllEnvs());
+  await expect(host.tempDir()).rejects.toThrow('is not a folder of your own');
+  expect(readdirSync(elsewhere)).toEqual([]);
 });
