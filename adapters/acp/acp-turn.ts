@@ -13,6 +13,7 @@ import type {
   TurnResult,
   Usage,
 } from '../../machines/contract/index.js';
+import { totalUsage } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { RpcError } from '../shared/json-rpc.js';
 import { modelStopFailure, promptFailure, stopFailure } from './failures.js';
@@ -22,7 +23,7 @@ import type { Dialect, Extension } from './preset.js';
 import { Steers } from './steers.js';
 import { type Proposal, ToolCalls } from './tool-calls.js';
 import { describeByKind } from './tool-use.js';
-import { Messages, providerEvent, sumOf, usageOf } from './translator.js';
+import { Messages, providerEvent, usageOf } from './translator.js';
 
 /** What a turn needs of its connection. */
 interface TurnContext {
@@ -113,7 +114,7 @@ export class AcpTurn {
       if (event.type === 'rate_limit' && event.data.status === 'rejected') this.#limit = event.data;
       if (event.type !== 'usage') this.emit(event);
       else {
-        this.#usage = this.#usage ? sumOf(this.#usage, event.data) : event.data;
+        this.#usage = this.#usage ? totalUsage([this.#usage, event.data]) : event.data;
         this.emit({ ...event, data: this.#usage });
       }
     }

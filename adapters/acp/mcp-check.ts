@@ -1,11 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import {
-  type AgentHost,
-  type AgentSettings,
-  type McpServer,
-  messageOf,
-  ReinsError,
-} from '../../machines/contract/index.js';
+import { type AgentHost, type AgentSettings, type McpServer, messageOf } from '../../machines/contract/index.js';
+import { checkMcpFaults } from '../shared/failures.js';
 import { type JsonObject, parseJsonObject } from '../shared/json-lines.js';
 import { JsonRpc, RpcError } from '../shared/json-rpc.js';
 import { mayBeProxied } from './mcp-servers.js';
@@ -27,7 +22,7 @@ export async function checkServers(
   const ms = Math.floor(timeouts.startup * SHARE_OF_STARTUP);
   const late = AbortSignal.timeout(ms);
   const signal = AbortSignal.any([host.signal, late]);
-  const check = async ([name, server]: [string, McpServer]): Promise<string[]> => {
+  const check = async ([name, server]: [string, McpServer]): Promise<[string, string][]> => {
     try {
       if (server.type === 'stdio') await greetProgram({ ...server, env: { ...env, ...server.env } }, host, signal);
       else if (ports === 'shared' && !mayBeProxied(server.url, env)) await greetAddress(server, signal);
@@ -39,11 +34,10 @@ export async function checkServers(
       return [];
     } catch (error) {
       const cause = late.aborted ? `no answer within ${ms} ms (half of timeouts.startup)` : messageOf(error);
-      return [`The MCP server "${name}" did not connect: ${cause.replaceAll('\n', ' ').replace(/\.$/, '')}.`];
+      return [[name, cause]];
     }
   };
-  const failures = (await Promise.all(Object.entries(mcpServers).map(check))).flat();
-  if (failures.length > 0) throw new ReinsError('mcp_failed', `${failures.join(' ')} Mend it in "mcpServers".`);
+  checkMcpFaults((await Promise.all(Object.entries(mcpServers).map(check))).flat());
 }
 
 /** The program has ended when this resolves, so that the agent's own copy finds its ports and locks free. */

@@ -67,16 +67,6 @@ export function providerEvent(raw: JsonObject, prefix = ''): AgentEvent {
   return { type: 'provider.event', data: { name: prefix + (typeof name === 'string' ? name : 'unknown') }, raw };
 }
 
-/** Two usages as one. */
-export function sumOf(a: Usage, b: Usage): Usage {
-  return {
-    inputTokens: a.inputTokens + b.inputTokens,
-    outputTokens: a.outputTokens + b.outputTokens,
-    cachedInputTokens: a.cachedInputTokens + b.cachedInputTokens,
-    ...((a.costUsd ?? b.costUsd) !== undefined && { costUsd: (a.costUsd ?? 0) + (b.costUsd ?? 0) }),
-  };
-}
-
 /** A turn's usage. Agents differ on whether their input counts the cached tokens, and their total tells which. */
 export function usageOf(usage: NonNullable<PromptReply['usage']>): Usage {
   const { inputTokens, outputTokens, totalTokens, thoughtTokens = 0 } = usage;

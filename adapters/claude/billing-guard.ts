@@ -1,9 +1,8 @@
 import { type AgentSettings, type Auth, type Billing, ReinsError } from '../../machines/contract/index.js';
+import { billingRefusal, describeAuth, otherWays, refuseRouting, routingNames } from '../shared/billing.js';
 import { isRouting, refuseBareMode } from './environment.js';
 import type { Account, SettingsReport } from './frames.js';
 import type { OwnerSettings } from './settings-files.js';
-
-const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
 
 const TOKEN = 'CLAUDE_CODE_OAUTH_TOKEN';
 const TOKEN_WAY = `To use the plan of ${TOKEN}, pass its value as auth: { oauthToken }.`;
@@ -25,8 +24,8 @@ export function checkAuthOptions({ auth, env }: AgentSettings): void {
   if (typeof auth === 'object' && 'credential' in auth) {
     throw new ReinsError('unsupported', 'Claude Code takes no auth.credential. Pass { apiKey } or { oauthToken }.');
   }
-  const names = routingNames(env).filter((name) => auth === 'subscription' || !ADDRESS.has(name));
-  refuseRouting(names, 'The env option', auth);
+  const names = routingNames(env, isRouting).filter((name) => auth === 'subscription' || !ADDRESS.has(name));
+  refuseRoutes(names, 'The env option', auth);
 }
 
 /** Refuses to start if Claude Code would take a route, or its bare mode, from its own state file. */
@@ -34,7 +33,7 @@ export function checkStateFiles(auth: Auth, { states }: OwnerSettings): void {
   for (const { path, env } of states) {
     const where = `The env block of ${path}`;
     refuseBareMode(env, where);
-    refuseRouting(routingNames(env), where, auth);
+    refuseRoutes(routingNames(env, isRouting), where, auth);
   }
 }
 
@@ -43,8 +42,8 @@ export function checkLoadedSettings(auth: Auth, { sources }: SettingsReport): vo
   for (const { source, settings } of sources) {
     // These are ours.
     if (source === 'flagSettings') continue;
-    const names = [...routingNames(settings.env), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
-    refuseRouting(names, `A setting in ${SOURCES[source] ?? source}`, auth);
+    const names = [...routingNames(settings.env, isRouting), ...(settings.apiKeyHelper ? ['apiKeyHelper'] : [])];
+    refuseRoutes(names, `A setting in ${SOURCES[source] ?? source}`, auth);
   }
 }
 
@@ -53,11 +52,11 @@ export function checkAccount({ auth, inheritedEnv }: AgentSettings, account: Acc
   const { apiProvider, apiKeySource, tokenSource } = account;
   if (apiProvider === 'firstParty' && tokenSource === 'none' && !apiKeySource) {
     const next = inheritedEnv[TOKEN] ? TOKEN_WAY : 'Run `claude auth login`.';
-    throw new ReinsError('auth', `Claude Code is not logged in. ${next} ${OTHER_WAYS}`);
+    throw new ReinsError('auth', `Claude Code is not logged in. ${next} ${otherWays()}`);
   }
   if (auth === 'inherit' || uses(auth, account)) return;
   const found = `Claude Code reports ${JSON.stringify(account)}`;
-  throw new ReinsError('billing_route', `${found}, so it may not use ${describe(auth)}. ${OTHER_WAYS}`);
+  throw billingRefusal(`${found}, so it may not use ${describeAuth(auth)}`);
 }
 
 /** How an account is paid. A bearer token may be a plan's or a gateway's, and Claude Code does not say which. */
@@ -87,17 +86,6 @@ function uses(auth: Exclude<Auth, 'inherit'>, account: Account): boolean {
   return apiKeySource === 'ANTHROPIC_API_KEY' && ['none', 'claude.ai'].includes(tokenSource ?? 'none');
 }
 
-function routingNames(env: Readonly<Record<string, unknown>>): string[] {
-  return Object.keys(env).filter((name) => env[name] !== '' && isRouting(name));
-}
-
-function refuseRouting(names: string[], where: string, auth: Auth): void {
-  if (auth === 'inherit' || names.length === 0) return;
-  const cause = `${where} sets ${names.join(', ')}, which could replace or reroute ${describe(auth)}`;
-  const next = names.includes(TOKEN) ? `Remove it. ${TOKEN_WAY}` : 'Remove it.';
-  throw new ReinsError('billing_route', `${cause}. ${next} ${OTHER_WAYS}`);
-}
-
-function describe(auth: Auth): string {
-  return auth === 'subscription' ? 'your subscription login' : 'the credential in auth';
+function refuseRoutes(names: string[], where: string, auth: Auth): void {
+  refuseRouting(names, where, auth, names.includes(TOKEN) ? `${TOKEN_WAY} ${otherWays()}` : undefined);
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ReinsError } from '../../machines/contract/index.js';
+import { PendingCalls } from '../shared/pending-calls.js';
 import type { Frame } from './frames.js';
 
 /** Claude Code's reply to one of our requests. */
@@ -8,7 +9,7 @@ type ControlReply = Frame<'control_response'>['response'];
 /** Requests and replies in both directions, over the stream that also carries the conversation. */
 export class ControlChannel {
   readonly #write: (line: string) => Promise<void>;
-  readonly #waiting = new Map<string, { resolve(reply: ControlReply): void; reject(error: unknown): void }>();
+  readonly #calls = new PendingCalls<ControlReply>();
 
   constructor(write: (line: string) => Promise<void>) {
     this.#write = write;
@@ -22,10 +23,7 @@ export class ControlChannel {
   /** Sends a request and resolves with its reply, which may be a refusal. */
   exchange(request: { subtype: string; [field: string]: unknown }): Promise<ControlReply> {
     const id = randomUUID();
-    return new Promise((resolve, reject) => {
-      this.#waiting.set(id, { resolve, reject });
-      this.send({ type: 'control_request', request_id: id, request }).catch(reject);
-    });
+    return this.#calls.call(id, () => this.send({ type: 'control_request', request_id: id, request }));
   }
 
   /** Sends a request that has to succeed, and resolves with the payload of its reply. */
@@ -38,14 +36,12 @@ export class ControlChannel {
 
   /** Takes a reply from Claude Code. */
   receive(reply: ControlReply): void {
-    this.#waiting.get(reply.request_id)?.resolve(reply);
-    this.#waiting.delete(reply.request_id);
+    this.#calls.resolve(reply.request_id, reply);
   }
 
   /** Rejects every request that still waits. */
   fail(error: ReinsError): void {
-    for (const { reject } of this.#waiting.values()) reject(error);
-    this.#waiting.clear();
+    this.#calls.rejectAll(error);
   }
 
   /** Answers a request from Claude Code. */

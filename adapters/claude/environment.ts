@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { type Auth, ReinsError } from '../../machines/contract/index.js';
+import { pickVariables } from '../shared/environment.js';
 import type { ClaudeSettings } from './options.js';
 
 /** The variables of a process. */
@@ -37,10 +38,9 @@ const SWITCHES: Environment = {
 /** The environment of a session's Claude Code. The credential in `auth` is not in it, where commands could read it. */
 export function buildEnvironment(settings: ClaudeSettings, fromSettings: Environment = {}): Environment {
   const { inheritedEnv, env, auth, background, providerOptions } = settings;
-  const inherited = Object.entries(inheritedEnv).filter(([name]) => mayInherit(name, auth));
   const { maxRetries } = providerOptions;
   return {
-    ...Object.fromEntries(inherited),
+    ...pickVariables(inheritedEnv, (name) => mayInherit(name, auth)),
     ...fromSettings,
     ...SWITCHES,
     CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: background ? '' : '1',

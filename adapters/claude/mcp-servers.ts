@@ -1,6 +1,7 @@
-import { type Files, HOST_TOOL_SERVER, type McpServer, ReinsError } from '../../machines/contract/index.js';
+import { type Files, HOST_TOOL_SERVER, type McpServer } from '../../machines/contract/index.js';
+import { checkMcpFaults } from '../shared/failures.js';
 import { foldersFromRoot } from '../shared/instructions.js';
-import { parseJsonObject } from '../shared/json-lines.js';
+import { readSettingsFile } from '../shared/settings-file.js';
 import type { ControlChannel } from './control-channel.js';
 import type { Folders } from './environment.js';
 import { McpReport, UserServers } from './frames.js';
@@ -22,9 +23,7 @@ export async function usersServers(
   const scopes = settings.inheritMcpServers ? ['user', 'local'] : settingSourcesOf(settings);
   const servers: Record<string, unknown> = {};
   for (const file of stateFiles) {
-    // What cannot be read or parsed here gives Claude Code no servers either.
-    const text = (await files.read(file)) ?? '';
-    const { mcpServers, projects } = UserServers.parse(parseJsonObject(text.trim()) ?? {});
+    const { mcpServers, projects } = UserServers.parse(await readSettingsFile(files, file));
     if (scopes.includes('user')) Object.assign(servers, mcpServers);
     if (scopes.includes('local'))
       for (const folder of await foldersFromRoot(files, settings.cwd))
@@ -43,12 +42,8 @@ export async function connectServers(channel: ControlChannel, { mcpServers, tool
   if (tools.length > 0) servers[HOST_TOOL_SERVER] = { type: 'sdk', name: HOST_TOOL_SERVER, ...HOST_SERVER_CONFIG };
   const { errors } = McpReport.parse(await channel.request({ subtype: 'mcp_set_servers', servers }));
   const status = await serverStatus(channel);
-  const failures = Object.keys(mcpServers).flatMap((name) =>
-    status.get(name) === 'connected' ? [] : `"${name}" (${errors[name] ?? status.get(name) ?? 'not loaded'})`,
-  );
-  if (failures.length === 0) return;
-  const cause = `Claude Code could not connect to the MCP server ${failures.join(' or ')}`;
-  throw new ReinsError('mcp_failed', `${cause}. Check its entry in mcpServers.`);
+  const failed = Object.keys(mcpServers).filter((name) => status.get(name) !== 'connected');
+  checkMcpFaults(failed.map((name) => [name, errors[name] ?? status.get(name) ?? 'not loaded']));
 }
 
 /** The state of each server that Claude Code has, by name. */

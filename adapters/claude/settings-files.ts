@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Files } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
 import { foldersFromRoot } from '../shared/instructions.js';
-import { parseJsonObject } from '../shared/json-lines.js';
+import { readSettingsFile } from '../shared/settings-file.js';
 import type { Folders } from './environment.js';
 
 const MAX_BYTES = 16 * 2 ** 20;
@@ -52,9 +52,7 @@ export interface OwnerSettings {
 
 /** Reads the files from which the bare CLI would take its settings in a workspace. */
 export async function readOwnerSettings(files: Files, cwd: string, folders: Folders): Promise<OwnerSettings> {
-  // `trim` also takes a byte order mark off.
-  const read = async (path: string): Promise<object> =>
-    parseJsonObject((await files.read(path, MAX_BYTES))?.trim() ?? '') ?? {};
+  const read = (path: string): Promise<object> => readSettingsFile(files, path, MAX_BYTES);
   const checkout = await mainCheckoutOf(files, cwd);
   const places = [
     { source: 'user' as const, path: join(folders.config, 'settings.json'), anchor: folders.config },

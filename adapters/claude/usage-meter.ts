@@ -1,4 +1,5 @@
 import { NO_USAGE, totalUsage, type Usage } from '../../machines/contract/index.js';
+import { usageSince } from '../shared/usage.js';
 import { type Frame, type StepUsage, SubagentResult } from './frames.js';
 
 /**
@@ -43,7 +44,7 @@ export class UsageMeter {
     this.#latest.set(parent, id);
     const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } = reported;
     const before = this.#steps.get(id) ?? NO_USAGE;
-    const more = growth(before, {
+    const more = usageSince(before, {
       inputTokens: input_tokens + cache_creation_input_tokens + cache_read_input_tokens,
       outputTokens: output_tokens,
       cachedInputTokens: cache_read_input_tokens,
@@ -66,15 +67,6 @@ export class UsageMeter {
         costUsd: used.costUSD,
       })),
     );
-    return { ...growth(counted, tokens), costUsd };
+    return { ...usageSince(counted, tokens), costUsd };
   }
-}
-
-/** It is never negative: a result leaves out a step that was interrupted. */
-function growth(before: Usage, after: Usage): Usage {
-  return {
-    inputTokens: Math.max(0, after.inputTokens - before.inputTokens),
-    outputTokens: Math.max(0, after.outputTokens - before.outputTokens),
-    cachedInputTokens: Math.max(0, after.cachedInputTokens - before.cachedInputTokens),
-  };
 }

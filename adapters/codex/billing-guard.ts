@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { type Auth, type Billing, ReinsError } from '../../machines/contract/index.js';
-import { routingNames } from './environment.js';
+import { type Billing, ReinsError } from '../../machines/contract/index.js';
+import { billingRefusal, describeAuth, otherWays, refuseRouting, routingNames } from '../shared/billing.js';
+import { isRouting } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { AuthStatus, type NativeConfig, type Query, type Requirements } from './replies.js';
 import type { Route } from './route.js';
-
-const OTHER_WAYS = "To pay by API key, pass auth: { apiKey }. To use whatever is set up, pass auth: 'inherit'.";
 
 const OPENAI = 'openai';
 const CHATGPT_URL = /^https:\/\/chatgpt\.com\/backend-api\/?$/;
@@ -17,7 +16,7 @@ export function checkAuthOptions({ auth, env }: CodexSettings): void {
     throw new ReinsError('unsupported', `Codex takes no auth.${name}. Pass { apiKey }, or run \`codex login\`.`);
   }
   // A caller who names a key may also say where it goes.
-  const names = routingNames(env).filter((name) => auth === 'subscription' || name !== 'OPENAI_BASE_URL');
+  const names = routingNames(env, isRouting).filter((name) => auth === 'subscription' || name !== 'OPENAI_BASE_URL');
   refuseRouting(names, 'The env option', auth);
 }
 
@@ -52,14 +51,14 @@ export function checkLogin(
   const { authMethod } = status;
   const provider = providerOf(settings, config);
   if (isLoggedOut(settings, status)) {
-    throw new ReinsError('auth', `Codex is not logged in. Run \`codex login\`. ${OTHER_WAYS}`);
+    throw new ReinsError('auth', `Codex is not logged in. Run \`codex login\`. ${otherWays()}`);
   }
   if (auth === 'inherit' || authMethod === (route.key ? 'apikey' : 'chatgpt')) {
     const billing = billingOf(authMethod, provider === OPENAI, reroutingIn(settings, route, config).length > 0);
     return { modelProvider: provider, billing };
   }
-  const cause = `Codex reports the login "${authMethod}", so it may not use ${describe(auth)}`;
-  throw new ReinsError('billing_route', `${cause}. ${OTHER_WAYS}`);
+  const cause = `Codex reports the login "${authMethod}", so it may not use ${describeAuth(auth)}`;
+  throw billingRefusal(cause);
 }
 
 function providerOf({ providerOptions }: CodexSettings, config: NativeConfig): string {
@@ -97,14 +96,4 @@ async function giveKey(apiKey: string, store: string | null | undefined, query: 
     throw refused('managed settings would save it over your login');
   }
   await query('account/login/start', { type: 'apiKey', apiKey }, z.unknown(), refused);
-}
-
-function refuseRouting(names: string[], where: string, auth: Auth): void {
-  if (auth === 'inherit' || names.length === 0) return;
-  const cause = `${where} sets ${names.join(', ')}, which could replace or reroute ${describe(auth)}`;
-  throw new ReinsError('billing_route', `${cause}. Remove it. ${OTHER_WAYS}`);
-}
-
-function describe(auth: Auth): string {
-  return auth === 'subscription' ? 'your subscription login' : 'the credential in auth';
 }

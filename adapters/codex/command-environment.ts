@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Files } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
 import { isMarker, MARKER_PATTERN } from '../process/marker.js';
-import { credentialNames } from '../shared/environment.js';
+import { credentialNames, pickVariables } from '../shared/environment.js';
 import { buildEnvironment, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { allowedVariables, excludedBy, isClosedList, type VariablePolicy } from './owner-settings.js';
@@ -44,7 +44,7 @@ export function planVariables(settings: CodexSettings, report: ConfigReport, ofC
   const given = { ...report.config.shell_environment_policy?.set, ...raw.set };
   // Codex may have been given another TMPDIR, and its `.env` file replaces what it was given. To the PATH it adds helpers.
   const { TMPDIR } = buildEnvironment(settings);
-  const ofCaller = pick(settings.env, (name) => !/^(PATH|NO_PROXY)$/i.test(name));
+  const ofCaller = pickVariables(settings.env, (name) => !/^(PATH|NO_PROXY)$/i.test(name));
   const whole = allowedVariables({ ...ofCodex, ...ofCaller, ...(TMPDIR && { TMPDIR }) }, given, policies);
 
   // `{ ...process.env }` as the caller's `env` is no choice of each variable in it.
@@ -56,20 +56,20 @@ export function planVariables(settings: CodexSettings, report: ConfigReport, ofC
     (isChosen(name) || HARMLESS.some((pattern) => pattern.test(name))) &&
     !hidden.includes(name) &&
     !(/_proxy$/i.test(name) && whole[name]?.includes('@'));
-  const shown = pick(whole, isShown);
+  const shown = pickVariables(whole, isShown);
 
   const exclude = Object.keys(ofCodex).filter((name) => !(name in shown) && !isMarker(name));
   // Codex's patterns ignore case, and none removes what a settings file sets.
   const isExcluded = (name: string): boolean => exclude.some((other) => other.toUpperCase() === name.toUpperCase());
   const set = {
     ...Object.fromEntries(Object.keys(given).map((name) => [name, ''])),
-    ...pick(shown, (name) => name in given || shown[name] !== ofCodex[name] || isExcluded(name)),
+    ...pickVariables(shown, (name) => name in given || shown[name] !== ofCodex[name] || isExcluded(name)),
   };
   // What the user's shell profile exports is filtered too, so there is no `include_only` unless the owner has one.
   const only = policies.some(isClosedList) ? [...Object.keys(shown), MARKER_PATTERN] : [];
   return {
     shown,
-    withheld: pick(whole, (name) => !isShown(name) && /^[A-Za-z_]\w*$/.test(name)),
+    withheld: pickVariables(whole, (name) => !isShown(name) && /^[A-Za-z_]\w*$/.test(name)),
     policy: { inherit: 'all', exclude: [...exclude, ...policies.flatMap(excludedBy)], include_only: only, set },
   };
 }
@@ -125,8 +125,4 @@ export async function installVariables(
 
 function sourcing(word: string): string {
   return `if [ -r ${word} ]; then . ${word}; fi`;
-}
-
-function pick(env: Environment, keeps: (name: string) => boolean): Environment {
-  return Object.fromEntries(Object.entries(env).filter(([name]) => keeps(name)));
 }

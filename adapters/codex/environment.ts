@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Auth, ProcessHost } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
-import { secretsIn } from '../shared/environment.js';
+import { inheritedVariables, pickVariables, secretsIn } from '../shared/environment.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import type { CodexSettings } from './options.js';
 
@@ -17,14 +17,11 @@ const PARENT_MARKER =
 
 /** The whole environment of a session's Codex. A key in `auth` is not in it, where commands could read it. */
 export function buildEnvironment(settings: CodexSettings): Environment {
-  const { inheritedEnv, env, auth } = settings;
+  const { env, auth } = settings;
   // The host may well have taken the key from a variable of its own.
   const [key] = secretsIn(typeof auth === 'object' ? auth : undefined);
-  const inherited = Object.entries(inheritedEnv).filter(
-    ([name, value]) =>
-      !PARENT_MARKER.test(name) && (auth === 'inherit' || !ROUTING.test(name)) && !(key && value.includes(key)),
-  );
-  const whole = { ...Object.fromEntries(inherited), ...env };
+  const inherited = inheritedVariables(settings, { isParentMarker: (name) => PARENT_MARKER.test(name), isRouting });
+  const whole = { ...pickVariables(inherited, (_, value) => !(key && value.includes(key))), ...env };
   return { ...whole, ...proxyExemptions(whole, settings.mcpServers, settings.tools.length > 0) };
 }
 
@@ -41,9 +38,9 @@ export async function withUsableTemp(
   return isWithin(env.TMPDIR || '/tmp', folder) ? { ...env, TMPDIR: await host.tempDir() } : env;
 }
 
-/** The names of the variables that could change who is billed. */
-export function routingNames(env: Environment): string[] {
-  return Object.keys(env).filter((name) => env[name] !== '' && ROUTING.test(name));
+/** Whether a variable can change which account is billed or where its credential is sent. */
+export function isRouting(name: string): boolean {
+  return ROUTING.test(name);
 }
 
 /** The key to log in with. The app server ignores `CODEX_API_KEY`, which the bare CLI prefers to a saved login. */

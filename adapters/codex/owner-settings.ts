@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { characters, fitsPattern } from '../shared/wildcards.js';
 import type { Environment } from './environment.js';
 
 /** Which variables a settings file lets commands have. */
@@ -86,21 +87,7 @@ function filtersOf({ filters }: VariablePolicy, action: string): string[] {
   return Object.keys(filters ?? {}).filter((pattern) => filters?.[pattern] === action);
 }
 
-/** Codex's patterns have `*` and `?`, and ignore case. A repository may write them, so no regular expression is made. */
+/** Codex's patterns have `*` and `?`, and ignore case. */
 function matches(name: string, patterns: readonly string[]): boolean {
-  const letters = [...name.toUpperCase()];
-  return patterns.some((pattern) => {
-    // For each length, whether the pattern so far matches that much of the name.
-    let reached = [true, ...letters.map(() => false)];
-    for (const sign of pattern.toUpperCase()) {
-      const before = reached;
-      const shortest = before.indexOf(true);
-      if (shortest < 0) return false;
-      reached =
-        sign === '*'
-          ? before.map((_, length) => length >= shortest)
-          : [false, ...letters.map((letter, at) => before[at] === true && (sign === '?' || sign === letter))];
-    }
-    return reached.at(-1);
-  });
+  return patterns.some((pattern) => fitsPattern(characters(pattern.toUpperCase(), '?'), name.toUpperCase()));
 }

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Files, type OwnedProcess, ReinsError } from '../../machines/contract/index.js';
+import { PendingCalls } from '../shared/pending-calls.js';
 import type { Ran, Variables } from './executor.js';
 import { LINK_SCRIPT, NOTHING } from './link-script.js';
 import { quote } from './shell-words.js';
@@ -24,7 +25,7 @@ export class Link {
   /** Resolves when the shell has ended. */
   readonly ended: Promise<ReinsError>;
   readonly #shell: Promise<OwnedProcess>;
-  readonly #waiting = new Map<string, { resolve(ran: Ran): void; reject(error: unknown): void }>();
+  readonly #calls = new PendingCalls<Ran>();
   #lastId = 0;
 
   constructor(start: StartShell) {
@@ -33,9 +34,7 @@ export class Link {
       ({ ended }) => ended,
       (error: ReinsError) => error,
     );
-    void this.ended.then((error) => {
-      for (const { reject } of this.#waiting.values()) reject(error);
-    });
+    void this.ended.then((error) => this.#calls.rejectAll(error));
   }
 
   /** With a `patienceMs`, the far end also ends the link's programs, and does so when it hears nothing for that long. */
@@ -57,11 +56,7 @@ export class Link {
   /** Runs a program, or a function of the script. */
   run(...words: readonly (string | number)[]): Promise<Ran> {
     const id = String(++this.#lastId);
-    return new Promise((resolve, reject) => {
-      const line = `serve ${id} ${quote(...words)}`;
-      this.#waiting.set(id, { resolve, reject });
-      this.#send(line).catch(reject);
-    });
+    return this.#calls.call(id, async () => this.#send(`serve ${id} ${quote(...words)}`));
   }
 
   /** The output of an operation that has to succeed. */
@@ -96,8 +91,7 @@ export class Link {
     const [mark, id = '', code, ...outputs] = line.split(' ');
     if (mark !== this.mark || outputs.length !== 2) return;
     const [stdout = '', stderr = ''] = outputs.map((output) => Buffer.from(output, 'base64').toString());
-    this.#waiting.get(id)?.resolve({ code: Number(code), stdout, stderr });
-    this.#waiting.delete(id);
+    this.#calls.resolve(id, { code: Number(code), stdout, stderr });
   }
 }
 

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { Action, Usage } from '../../machines/contract/index.js';
+import { totalUsage } from '../../machines/contract/index.js';
+import { usageSince } from '../shared/usage.js';
 
 const count = z.number().catch(0);
 const call = z.object({
@@ -78,30 +80,15 @@ export function actionOf({ input }: Call, kind: string | undefined): Action {
 /** The usage so far with one more step's, unless that has none: Pi counts only at the end of a turn. */
 export function withStep(before: Usage, { usage }: PartOf<'finish-step'>): Usage | undefined {
   if (!usage || usage.inputTokens + usage.outputTokens === 0) return undefined;
-  return {
-    inputTokens: before.inputTokens + usage.inputTokens,
-    outputTokens: before.outputTokens + usage.outputTokens,
-    cachedInputTokens: before.cachedInputTokens + (usage.inputTokenDetails?.cacheReadTokens ?? 0),
-  };
+  const { inputTokens, outputTokens, inputTokenDetails: cache } = usage;
+  return totalUsage([before, { inputTokens, outputTokens, cachedInputTokens: cache?.cacheReadTokens ?? 0 }]);
 }
 
 /** A turn's usage, and the total to count the next from. Pi reports the whole conversation's, and its cache apart. */
-export function usageOf(
-  harnessId: string,
-  { totalUsage }: PartOf<'finish'>,
-  before: Usage,
-): { turn: Usage; total: Usage } {
-  const { inputTokens = 0, outputTokens = 0, inputTokenDetails: cache } = totalUsage ?? {};
+export function usageOf(harnessId: string, finish: PartOf<'finish'>, before: Usage): { turn: Usage; total: Usage } {
+  const { inputTokens = 0, outputTokens = 0, inputTokenDetails: cache } = finish.totalUsage ?? {};
   const total = { inputTokens, outputTokens, cachedInputTokens: cache?.cacheReadTokens ?? 0 };
   if (harnessId !== 'pi') return { turn: total, total };
   total.inputTokens += total.cachedInputTokens + (cache?.cacheWriteTokens ?? 0);
-  const since = (name: keyof typeof total): number => Math.max(0, total[name] - before[name]);
-  return {
-    turn: {
-      inputTokens: since('inputTokens'),
-      outputTokens: since('outputTokens'),
-      cachedInputTokens: since('cachedInputTokens'),
-    },
-    total,
-  };
+  return { turn: usageSince(before, total), total };
 }

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type AgentHost, type Files, HOST_TOOL_SERVER, ReinsError } from '../../machines/contract/index.js';
+import { inheritedVariables } from '../shared/environment.js';
 import { loadInstructions } from '../shared/instructions.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
@@ -36,8 +37,10 @@ const BACKGROUND_PLUGINS = ['opencode.goal', 'opencode.tool.schedule', 'opencode
 export async function prepareEnvironment(settings: OpencodeSettings, host: AgentHost): Promise<Record<string, string>> {
   const folder = await host.tempDir();
   const pluginsOff = [...BACKGROUND_PLUGINS, ...(settings.inheritMcpServers ? [] : ['opencode.config.mcp'])];
-  const inherited = Object.entries(settings.inheritedEnv).filter(([name]) => !PARENT_MARKER.test(name));
-  const given = { ...Object.fromEntries(inherited), ...settings.env };
+  const given = {
+    ...inheritedVariables(settings, { isParentMarker: (name) => PARENT_MARKER.test(name) }),
+    ...settings.env,
+  };
   const key = keyOf(settings);
   return {
     ...given,

@@ -4,10 +4,10 @@ import {
   type AgentHost,
   HOST_TOOL_SERVER,
   type McpServer,
-  ReinsError,
   type ToolDefinition,
 } from '../../machines/contract/index.js';
 import { secretsIn } from '../shared/environment.js';
+import { checkMcpFaults } from '../shared/failures.js';
 import { redactor } from '../shared/redact.js';
 import { givenArgs } from '../shared/server-launch.js';
 import { serveTools } from '../shared/tool-server.js';
@@ -82,14 +82,12 @@ function configOf(server: McpServer): object {
 }
 
 function checkConnected(servers: Readonly<Record<string, McpServer>>, listed: Servers): void {
-  const causes = Object.entries(servers).flatMap(([name, server]) => {
+  const faults = Object.entries(servers).flatMap(([name, server]): [string, string][] => {
     const { status, error } = listed.find((other) => other.name === name)?.status ?? { status: 'left out' };
     const secrets = server.type === 'http' ? [server.url, server.headers] : [givenArgs(server), server.env];
-    return status === 'connected' ? [] : `"${name}" (${redactor(secretsIn(secrets))(error ?? status)})`;
+    return status === 'connected' ? [] : [[name, redactor(secretsIn(secrets))(error ?? status)]];
   });
-  if (causes.length === 0) return;
-  const message = `opencode could not connect to the MCP server ${causes.join(', nor to ')}. Check "mcpServers".`;
-  throw new ReinsError('mcp_failed', message);
+  checkMcpFaults(faults);
 }
 
 /** Asks until the answer is the one waited for. The start's own deadline ends this. */

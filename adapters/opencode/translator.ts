@@ -1,4 +1,4 @@
-import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/contract/index.js';
+import { type AgentEvent, NO_USAGE, totalUsage, type Usage } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import type { DataOf, Frame } from './frames.js';
 import { parseModel } from './options.js';
@@ -35,7 +35,7 @@ export class Translator {
   readonly #streaming = new Set<string>();
   readonly #thoughtLengths = new Map<string, number>();
   readonly #done = new Set<string>();
-  #usage: Required<Usage> = { ...NO_USAGE, costUsd: 0 };
+  #usage: Usage = { ...NO_USAGE, costUsd: 0 };
   #model?: string;
 
   /** `model` is the one that was asked for, if any. */
@@ -164,13 +164,13 @@ export class Translator {
   /** opencode counts cached input and reasoning apart. Its running total leaves sub-agents out. */
   #spend({ tokens, cost }: Pick<DataOf<'session.step.ended'>, 'tokens' | 'cost'>): AgentEvent[] {
     if (!tokens) return [];
-    const { inputTokens, outputTokens, cachedInputTokens, costUsd } = this.#usage;
-    this.#usage = {
-      inputTokens: inputTokens + tokens.input + tokens.cache.read + tokens.cache.write,
-      outputTokens: outputTokens + tokens.output + tokens.reasoning,
-      cachedInputTokens: cachedInputTokens + tokens.cache.read,
-      costUsd: costUsd + cost,
+    const step = {
+      inputTokens: tokens.input + tokens.cache.read + tokens.cache.write,
+      outputTokens: tokens.output + tokens.reasoning,
+      cachedInputTokens: tokens.cache.read,
+      costUsd: cost,
     };
+    this.#usage = totalUsage([this.#usage, step]);
     return [{ type: 'usage', data: this.#usage }];
   }
 }

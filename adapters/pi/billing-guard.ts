@@ -1,11 +1,11 @@
 import { type Auth, type Billing, ReinsError } from '../../machines/contract/index.js';
+import { billingRefusal, otherWays, refuseRouting, routingNames } from '../shared/billing.js';
 import { isRouting } from './environment.js';
 import type { Route } from './extension/messages.js';
 import type { PiSettings } from './options.js';
 
 /** The next step after any refusal. */
-export const OTHER_WAYS =
-  "To pay by API key, pass auth: { apiKey } and model: 'provider/id'. To use whatever is set up, pass auth: 'inherit'.";
+export const OTHER_WAYS = otherWays(" and model: 'provider/id'");
 
 /** How a provider is paid from a plan: by signing in, or by any key where the address serves nothing but plans. */
 type Plan = [credential: 'oauth' | 'any', address: string];
@@ -35,10 +35,7 @@ export function checkAuthOptions({ auth, env }: PiSettings): void {
     const cause = `Pi takes no auth.${Object.keys(auth)[0]}`;
     throw new ReinsError('unsupported', `${cause}. Pass { apiKey }, or sign in with \`pi auth login\`.`);
   }
-  const names = Object.keys(env).filter((name) => env[name] !== '' && isRouting(name));
-  if (auth === 'subscription' && names.length > 0) {
-    throw refusal(`The env option sets ${names.join(', ')}, which could replace or reroute your plan. Remove it`);
-  }
+  if (auth === 'subscription') refuseRouting(routingNames(env, isRouting), 'The env option', auth, OTHER_WAYS);
 }
 
 /** Refuses a provider that `auth` cannot pay. It comes before Pi is told the key. */
@@ -91,5 +88,5 @@ function planFault(provider: string, { credential, baseUrl, redefined }: Route):
 }
 
 function refusal(cause: string): ReinsError {
-  return new ReinsError('billing_route', `${cause}. ${OTHER_WAYS}`);
+  return billingRefusal(cause, OTHER_WAYS);
 }

@@ -1,7 +1,8 @@
 import { join, resolve } from 'node:path';
 import type { Files } from '../../machines/contract/index.js';
-import { parseJsonObject } from '../shared/json-lines.js';
+import { inheritedVariables } from '../shared/environment.js';
 import { proxyExemptions } from '../shared/proxy.js';
+import { readSettingsFile } from '../shared/settings-file.js';
 import type { PiSettings } from './options.js';
 import { type Place, resolvePath } from './paths.js';
 
@@ -36,11 +37,11 @@ interface Environment {
 
 /** Settles the variables and folders of a session's Pi, by Pi's own rules less the repository's say in them. */
 export async function buildEnvironment(files: Files, settings: PiSettings): Promise<Environment> {
-  const { inheritedEnv, env: given, auth, cwd, providerOptions } = settings;
-  const inherited = Object.entries(inheritedEnv).filter(
-    ([name]) => !PARENT_MARKER.test(name) && (auth === 'inherit' || !isRouting(name)),
-  );
-  const env = { ...Object.fromEntries(inherited), ...given };
+  const { cwd, providerOptions } = settings;
+  const env = {
+    ...inheritedVariables(settings, { isParentMarker: (name) => PARENT_MARKER.test(name), isRouting }),
+    ...settings.env,
+  };
   const place = { cwd, home: resolve(cwd, env.HOME || settings.home) };
   const agentDir = resolvePath(providerOptions.agentDir ?? (env.PI_CODING_AGENT_DIR || '~/.pi/agent'), place);
   const sessionDir =
@@ -57,7 +58,6 @@ export async function buildEnvironment(files: Files, settings: PiSettings): Prom
 }
 
 async function usersSessionDir(files: Files, agentDir: string): Promise<string | undefined> {
-  const text = (await files.read(join(agentDir, 'settings.json'))) ?? '';
-  const folder = parseJsonObject(text.trim())?.sessionDir;
+  const { sessionDir: folder } = await readSettingsFile(files, join(agentDir, 'settings.json'));
   return typeof folder === 'string' ? folder : undefined;
 }

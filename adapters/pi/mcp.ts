@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type McpServer, ReinsError } from '../../machines/contract/index.js';
+import type { McpServer } from '../../machines/contract/index.js';
 import type { McpSetup } from './extension/messages.js';
 import type { PiSettings } from './options.js';
 
@@ -20,14 +20,6 @@ export function mcpSetup(settings: PiSettings, agentDir: string): McpSetup {
     projectFile: trustWorkspace ? join(cwd, '.pi', 'mcp.json') : undefined,
     waitMs: timeouts.startup * SHARE_OF_STARTUP,
   };
-}
-
-/** Refuses a start in which any of the session's servers did not connect. */
-export function checkConnected(faults: Record<string, string>): void {
-  const causes = Object.entries(faults).map(
-    ([name, fault]) => `The MCP server "${name}" did not connect (${fault.replace(/\s+/g, ' ')}).`,
-  );
-  if (causes.length > 0) throw new ReinsError('mcp_failed', `${causes.join(' ')} Check its entry in mcpServers.`);
 }
 
 function toEntry(server: McpServer): object {

@@ -6,6 +6,7 @@ import {
   type ProcessSpec,
   ReinsError,
 } from '../../machines/contract/index.js';
+import { checkMcpFaults } from '../shared/failures.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { checkVersion } from '../shared/version.js';
 import { Bridge } from './bridge.js';
@@ -16,7 +17,7 @@ import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
 import { State } from './frames.js';
 import { buildArguments, type LaunchPlan, PI } from './launch.js';
-import { checkConnected, mcpSetup, usesMcp } from './mcp.js';
+import { mcpSetup, usesMcp } from './mcp.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
 import { RpcChannel } from './rpc-channel.js';
@@ -69,7 +70,10 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   const selection = { ...state.model, thinking: plan.thinking ?? state.thinkingLevel };
   const billing = await connection.startOn(selection);
   host.endDiagnosis?.(billing);
-  if (mcp) checkConnected(await Promise.race([bridge.serverFaults, ended.then((error) => Promise.reject(error))]));
+  if (mcp)
+    checkMcpFaults(
+      Object.entries(await Promise.race([bridge.serverFaults, ended.then((error) => Promise.reject(error))])),
+    );
   if (name) await channel.request({ type: 'set_session_name', name });
   host.identify({ nativeId: state.sessionId, state: { sessionDir, ...selection } });
   void ended.then((error) => host.lost(error));

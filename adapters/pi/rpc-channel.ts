@@ -1,4 +1,5 @@
 import { ReinsError } from '../../machines/contract/index.js';
+import { PendingCalls } from '../shared/pending-calls.js';
 import type { Frame } from './frames.js';
 
 /** A command for Pi. */
@@ -10,7 +11,7 @@ export interface Command {
 /** Commands and their replies, over the stream that also carries the events. Replies can overtake each other. */
 export class RpcChannel {
   readonly #write: (line: string) => Promise<void>;
-  readonly #waiting = new Map<unknown, { resolve(reply: Frame<'response'>): void; reject(error: unknown): void }>();
+  readonly #calls = new PendingCalls<Frame<'response'>>();
   #lastId = 0;
 
   constructor(write: (line: string) => Promise<void>) {
@@ -20,14 +21,7 @@ export class RpcChannel {
   /** Sends a command and resolves with its reply. `onReply` gets that sooner, before the frames that follow it. */
   exchange(command: Command, onReply?: (reply: Frame<'response'>) => void): Promise<Frame<'response'>> {
     const id = `${++this.#lastId}`;
-    return new Promise((settle, reject) => {
-      const resolve = (reply: Frame<'response'>): void => {
-        onReply?.(reply);
-        settle(reply);
-      };
-      this.#waiting.set(id, { resolve, reject });
-      this.#write(JSON.stringify({ id, ...command })).catch(reject);
-    });
+    return this.#calls.call(id, () => this.#write(JSON.stringify({ id, ...command })), onReply);
   }
 
   /** Sends a command that has to succeed, and resolves with the data of its reply. */
@@ -40,8 +34,7 @@ export class RpcChannel {
 
   /** Takes a reply from Pi. False if nothing waits for it. */
   receive(reply: Frame<'response'>): boolean {
-    this.#waiting.get(reply.id)?.resolve(reply);
-    return this.#waiting.delete(reply.id);
+    return this.#calls.resolve(reply.id, reply);
   }
 
   /** Answers a dialog. Pi acknowledges nothing. */
@@ -51,7 +44,6 @@ export class RpcChannel {
 
   /** Rejects every command that still waits. */
   fail(error: ReinsError): void {
-    for (const { reject } of this.#waiting.values()) reject(error);
-    this.#waiting.clear();
+    this.#calls.rejectAll(error);
   }
 }

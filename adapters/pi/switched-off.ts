@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Files } from '../../machines/contract/index.js';
-import { parseJsonObject } from '../shared/json-lines.js';
+import { readSettingsFile } from '../shared/settings-file.js';
 
 /** By default Pi lists and searches with commands, which the narrower modes do not run. */
 export const SEARCH_TOOLS = ['grep', 'find', 'ls'];
@@ -15,8 +15,8 @@ const Settings = z.object({ defaultTools: z.array(z.string()) });
 export async function switchedOff(files: Files, agentDir: string, cwd: string): Promise<string[]> {
   const lists = await Promise.all(
     [agentDir, join(cwd, '.pi')].map(async (folder) => {
-      const text = (await files.read(join(folder, 'settings.json'), MAX_FILE_BYTES)) ?? '';
-      return Settings.safeParse(parseJsonObject(text.trim())).data?.defaultTools;
+      const settings = await readSettingsFile(files, join(folder, 'settings.json'), MAX_FILE_BYTES);
+      return Settings.safeParse(settings).data?.defaultTools;
     }),
   );
   return [...DEFAULT_TOOLS, ...SEARCH_TOOLS].filter((tool) => lists.some((list) => list && isOff(tool, list)));

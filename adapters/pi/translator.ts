@@ -1,4 +1,4 @@
-import { type AgentEvent, NO_USAGE, type Usage } from '../../machines/contract/index.js';
+import { type AgentEvent, NO_USAGE, totalUsage, type Usage } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { ANSWER_TOOL } from './extension/messages.js';
 import type { Evidence } from './failures.js';
@@ -120,14 +120,13 @@ export class Translator {
   /** Pi puts a cost of zero on a model that it has no prices for. */
   #spend(spent: Spent | undefined): AgentEvent[] {
     if (!spent) return [];
-    const { inputTokens, outputTokens, cachedInputTokens, costUsd = 0 } = this.#usage;
-    const cost = costUsd + spent.cost.total;
-    this.#usage = {
-      inputTokens: inputTokens + spent.input + spent.cacheRead + spent.cacheWrite,
-      outputTokens: outputTokens + spent.output,
-      cachedInputTokens: cachedInputTokens + spent.cacheRead,
-      ...(cost > 0 && { costUsd: cost }),
+    const step = {
+      inputTokens: spent.input + spent.cacheRead + spent.cacheWrite,
+      outputTokens: spent.output,
+      cachedInputTokens: spent.cacheRead,
+      ...(spent.cost.total > 0 && { costUsd: spent.cost.total }),
     };
+    this.#usage = totalUsage([this.#usage, step]);
     return [{ type: 'usage', data: this.#usage }];
   }
 }

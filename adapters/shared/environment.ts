@@ -34,6 +34,22 @@ export function inheritedEnv(host: NodeJS.ProcessEnv, unset: readonly string[]):
   return lastInherited;
 }
 
+/** The variables that pass a test. */
+export function pickVariables(
+  env: Readonly<Record<string, string>>,
+  keeps: (name: string, value: string) => boolean,
+): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => keeps(name, value)));
+}
+
+/** What an agent takes of the host's variables: none that a parent agent set, and those that choose who pays only under `inherit`. */
+export function inheritedVariables(
+  { inheritedEnv, auth }: Pick<AgentSettings, 'inheritedEnv' | 'auth'>,
+  { isParentMarker, isRouting }: Partial<Record<'isParentMarker' | 'isRouting', (name: string) => boolean>>,
+): Record<string, string> {
+  return pickVariables(inheritedEnv, (name) => !isParentMarker?.(name) && (auth === 'inherit' || !isRouting?.(name)));
+}
+
 /** The variables that a caller set, less copies of the host's own settings, as `{ ...process.env }` makes. */
 export function callerEnv(env: NodeJS.ProcessEnv, host: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(

@@ -26,3 +26,12 @@ export function failuresOf(loginCommand?: string): Failure {
     return new ReinsError(code, `${sentence} ${nextSteps[code] ?? ''}`.trimEnd(), details);
   };
 }
+
+/** Refuses a start in which any of the session's MCP servers did not connect. */
+export function checkMcpFaults(faults: readonly (readonly [server: string, cause: string])[]): void {
+  const sentences = faults.map(
+    ([server, cause]) =>
+      `The MCP server "${server}" did not connect (${cause.replace(/\s+/g, ' ').replace(/\.$/, '')}).`,
+  );
+  if (faults.length > 0) throw new ReinsError('mcp_failed', `${sentences.join(' ')} Check its entry in mcpServers.`);
+}

@@ -1,5 +1,6 @@
 import type { ReinsError } from '../../machines/contract/index.js';
 import type { JsonObject } from './json-lines.js';
+import { PendingCalls } from './pending-calls.js';
 
 /** The peer's error reply to one of our requests. */
 export class RpcError extends Error {
@@ -37,7 +38,7 @@ export interface RpcHandlers {
 export class JsonRpc {
   readonly #write: (line: string) => Promise<void>;
   readonly #handlers: RpcHandlers;
-  readonly #waiting = new Map<unknown, { resolve(result: unknown): void; reject(error: unknown): void }>();
+  readonly #calls = new PendingCalls<unknown>();
   #lastId = 0;
 
   constructor(write: (line: string) => Promise<void>, handlers: RpcHandlers) {
@@ -48,10 +49,7 @@ export class JsonRpc {
   /** Resolves with the peer's result. Rejects with `RpcError` for its refusal, or with the error given to `fail`. */
   request(method: string, params?: unknown): Promise<unknown> {
     const id = ++this.#lastId;
-    return new Promise((resolve, reject) => {
-      this.#waiting.set(id, { resolve, reject });
-      this.#send({ id, method, params }).catch(reject);
-    });
+    return this.#calls.call(id, () => this.#send({ id, method, params }));
   }
 
   /** Resolves once the notification is written. */
@@ -62,21 +60,17 @@ export class JsonRpc {
   /** Takes one message from the peer. */
   receive(raw: JsonObject): void {
     const { id, method, params } = raw;
-    const waiting = this.#waiting.get(id);
     if (typeof method === 'string' && (typeof id === 'string' || typeof id === 'number')) this.#serve(id, method, raw);
     else if (typeof method === 'string') this.#handlers.notification(method, params, raw);
-    else if (!waiting) this.#handlers.notification('', undefined, raw);
     else {
-      this.#waiting.delete(id);
-      if (raw.error) waiting.reject(new RpcError(raw.error));
-      else waiting.resolve(raw.result);
+      const isReply = raw.error ? this.#calls.reject(id, new RpcError(raw.error)) : this.#calls.resolve(id, raw.result);
+      if (!isReply) this.#handlers.notification('', undefined, raw);
     }
   }
 
   /** Rejects every request that still waits, because the peer is gone. */
   fail(error: ReinsError): void {
-    for (const { reject } of this.#waiting.values()) reject(error);
-    this.#waiting.clear();
+    this.#calls.rejectAll(error);
   }
 
   #serve(id: string | number, method: string, raw: JsonObject): void {

@@ -1,14 +1,11 @@
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
 import { type Files, HOST_TOOL_SERVER, MAX_TIMEOUT } from '../../../machines/contract/index.js';
 import type { Folders } from '../../claude/environment.js';
+import { UserServers } from '../../claude/frames.js';
 import { PLUGIN_MANIFEST } from '../../claude/plugins.js';
-import { parseJsonObject } from '../../shared/json-lines.js';
+import { readSettingsFile } from '../../shared/settings-file.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
-
-const Scope = z.object({ mcpServers: z.record(z.string(), z.unknown()).catch({}) });
-const State = Scope.extend({ projects: z.record(z.string(), Scope).catch({}) });
 
 /** A session's plugins: those among its skills, and one that is made of the loose skills. */
 export async function pluginsOf(
@@ -47,8 +44,9 @@ export async function usersServers(
   cwd: string,
   { stateFiles }: Folders,
 ): Promise<Record<'all' | 'local', object>> {
-  const texts = await Promise.all(stateFiles.map((file) => files.read(file)));
-  const states = texts.map((text = '') => State.parse(parseJsonObject(text.trim()) ?? {}));
+  const states = await Promise.all(
+    stateFiles.map(async (file) => UserServers.parse(await readSettingsFile(files, file))),
+  );
   const local = Object.assign({}, ...states.map(({ projects }) => projects[cwd]?.mcpServers));
   return { all: Object.assign({}, ...states.map(({ mcpServers }) => mcpServers), local), local };
 }

@@ -1,6 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import type { Billing, Files, McpServer } from '../../../machines/contract/index.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
+import { inheritedVariables, pickVariables } from '../../shared/environment.js';
 import { loadInstructions, presentIn } from '../../shared/instructions.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
@@ -83,10 +84,10 @@ export async function buildHome(
 
 /** The whole environment of a Gemini CLI whose private home is `home`. */
 export function buildEnvironment(home: string, settings: PresetSettings): Record<string, string> {
-  const { inheritedEnv, env, auth, trustWorkspace } = settings;
-  const inherited = Object.entries(inheritedEnv).filter(([name]) => auth === 'inherit' || !ROUTING.test(name));
+  const { env, trustWorkspace } = settings;
+  const inherited = inheritedVariables(settings, { isRouting: (name) => ROUTING.test(name) });
   return {
-    ...Object.fromEntries([...inherited, ...Object.entries(env)].filter(([name]) => !UNWANTED.test(name))),
+    ...pickVariables({ ...inherited, ...env }, (name) => !UNWANTED.test(name)),
     GEMINI_CLI_HOME: home,
     GEMINI_CLI_TRUST_WORKSPACE: `${trustWorkspace}`,
     // One process starts faster than a launcher and its worker, and its end is the agent's end.
