@@ -11,7 +11,6 @@ import {
 } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { JsonRpc, RpcError, type RpcRequest } from '../shared/json-rpc.js';
-import { AcpTurn } from './acp-turn.js';
 import { drain } from './drain.js';
 import { ConfigUpdate, SessionUpdate, Withdrawal } from './frames.js';
 import type { ModelSwitch } from './models.js';
@@ -19,6 +18,7 @@ import type { Launch } from './preset.js';
 import { blocksOf } from './prompt.js';
 import { Requests } from './requests.js';
 import { providerEvent } from './translator.js';
+import { AcpTurn } from './turn.js';
 
 /** A session that the agent has opened. */
 interface AcpSession {

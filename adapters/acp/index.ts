@@ -26,6 +26,6 @@ function toAdapter<Native extends PresetOptions>(preset: Preset<Native>): Adapte
       checkPlace(settings);
       preset.check?.(settings);
     },
-    open: async (settings, host) => (await import('./open-agent.js')).openAgent(preset, settings, host),
+    open: async (settings, host) => (await import('./open.js')).openAgent(preset, settings, host),
   };
 }

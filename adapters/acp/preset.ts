@@ -11,9 +11,9 @@ import type {
 } from '../../machines/contract/index.js';
 import type { Failure } from '../shared/failures.js';
 import type { RpcError } from '../shared/json-rpc.js';
+import type { ToolUse } from './actions.js';
 import type { ToolCall } from './frames.js';
 import type { Servers } from './mcp-servers.js';
-import type { ToolUse } from './tool-use.js';
 
 /** One kind of ACP agent: an adapter, less the protocol. */
 export interface Preset<Native> extends Omit<Adapter<Native>, 'open'> {

@@ -1,14 +1,14 @@
 import type { z } from 'zod';
 import { type AgentSettings, type Ask, type Files, messageOf, type Reply } from '../../machines/contract/index.js';
 import { RpcError, type RpcRequest } from '../shared/json-rpc.js';
-import type { AcpTurn } from './acp-turn.js';
+import type { ToolUse } from './actions.js';
 import { RPC_CODES } from './failures.js';
 import { planWrite, readText } from './files.js';
 import { FormRequest, PermissionRequest, ReadRequest, WriteRequest } from './frames.js';
 import { isHostCall } from './host-tools.js';
 import type { Launch } from './preset.js';
 import { readForm } from './questions.js';
-import type { ToolUse } from './tool-use.js';
+import type { AcpTurn } from './turn.js';
 
 /** Gives the result for the agent, or throws its refusal. */
 type Encoder = (reply: Reply) => object | Promise<object>;

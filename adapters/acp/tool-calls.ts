@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentEvent, Files, ToolDefinition } from '../../machines/contract/index.js';
+import type { ToolUse } from './actions.js';
 import type { ToolCall } from './frames.js';
 import { hostToolNamed } from './host-tools.js';
 import type { McpExtras } from './preset.js';
-import type { ToolUse } from './tool-use.js';
 
 interface OpenCall {
   call: ToolCall;

@@ -2,7 +2,7 @@ import { type AgentSettings, type Auth, type Billing, ReinsError } from '../../m
 import { billingRefusal, describeAuth, otherWays, refuseRouting, routingNames } from '../shared/billing.js';
 import { isRouting, refuseBareMode } from './environment.js';
 import type { Account, SettingsReport } from './frames.js';
-import type { OwnerSettings } from './settings-files.js';
+import type { OwnerSettings } from './owner-settings.js';
 
 const TOKEN = 'CLAUDE_CODE_OAUTH_TOKEN';
 const TOKEN_WAY = `To use the plan of ${TOKEN}, pass its value as auth: { oauthToken }.`;

@@ -3,9 +3,9 @@ import { proxyExemptions } from '../shared/proxy.js';
 import { checkStateFiles } from './billing-guard.js';
 import { buildEnvironment, type Environment, type Folders, foldersOf } from './environment.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';
-import { refuseIgnoredRoutes, routeOf } from './owner-route.js';
 import { type Restrictions, restrictionsOf } from './owner-rules.js';
-import { readOwnerSettings } from './settings-files.js';
+import { readOwnerSettings } from './owner-settings.js';
+import { refuseIgnoredRoutes, routeOf } from './route.js';
 
 /** What a session's Claude Code is given of the way in which its owner has set it up. */
 export interface Configuration {

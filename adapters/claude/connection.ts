@@ -10,7 +10,7 @@ import {
   ReinsError,
 } from '../../machines/contract/index.js';
 import { serverStatus } from './mcp-servers.js';
-import type { Started } from './start-claude.js';
+import type { Started } from './start.js';
 
 /** Starts another process on the session's conversation. */
 export type Restart = (schema: JsonSchema | undefined) => Promise<Started>;

@@ -1,5 +1,5 @@
 import { type AgentHost, HOST_TOOL_SERVER, MAX_TIMEOUT, type ToolDefinition } from '../../machines/contract/index.js';
-import type { ControlChannel } from './control-channel.js';
+import type { ControlChannel } from './channel.js';
 import { type Frame, McpRequest } from './frames.js';
 
 const PREFIX = `mcp__${HOST_TOOL_SERVER}__`;

@@ -59,5 +59,5 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     checkWidening(settings);
     refuseBareMode(settings.env, 'The env option');
   },
-  open: async (settings, host) => (await import('./open-claude.js')).openClaude(settings, host),
+  open: async (settings, host) => (await import('./open.js')).openClaude(settings, host),
 };

@@ -2,7 +2,7 @@ import { type Files, HOST_TOOL_SERVER, type McpServer } from '../../machines/con
 import { checkMcpFaults } from '../shared/failures.js';
 import { foldersFromRoot } from '../shared/instructions.js';
 import { readSettingsFile } from '../shared/settings-file.js';
-import type { ControlChannel } from './control-channel.js';
+import type { ControlChannel } from './channel.js';
 import type { Folders } from './environment.js';
 import { McpReport, UserServers } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';

@@ -1,6 +1,6 @@
 import type { AgentSettings } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
-import type { SettingsFile } from './settings-files.js';
+import type { SettingsFile } from './owner-settings.js';
 
 /** The `permissions` of a settings file, with only what narrows. */
 export interface Restrictions {

@@ -1,6 +1,6 @@
 import type { AgentEvent, ToolDefinition } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
-import { describeAction, type Place } from './actions.js';
+import { describeAction, type PathBase } from './actions.js';
 import { reportedChange } from './diffs.js';
 import { type Evidence, noteEvidence } from './failures.js';
 import { type Block, type Frame, McpExtras, type ToolInput } from './frames.js';
@@ -14,7 +14,7 @@ export class Translator {
   readonly evidence: Evidence = { acted: false };
   /** The model's last try at a typed answer. */
   lastAnswer?: unknown;
-  readonly #place: Readonly<Place>;
+  readonly #base: Readonly<PathBase>;
   readonly #hostTools: readonly ToolDefinition[];
   readonly #streams: boolean;
   /** The id of each finished message, by the frame that brought it. */
@@ -23,9 +23,9 @@ export class Translator {
   readonly #openTools = new Map<string, { name: string; input: ToolInput }>();
   #unstreamedBlocks = 0;
 
-  constructor(place: Readonly<Place>, hostTools: readonly ToolDefinition[] = [], streams = true) {
+  constructor(base: Readonly<PathBase>, hostTools: readonly ToolDefinition[] = [], streams = true) {
     this.#streams = streams;
-    this.#place = place;
+    this.#base = base;
     this.#hostTools = hostTools;
   }
 
@@ -84,7 +84,7 @@ export class Translator {
         this.lastAnswer = input;
         return [];
       }
-      const action = describeAction(name, input, this.#place);
+      const action = describeAction(name, input, this.#base);
       this.#openTools.set(toolCallId, { name, input });
       this.evidence.acted = true;
       return [
@@ -113,7 +113,7 @@ export class Translator {
     const extras = tool.name.startsWith('mcp__') ? McpExtras.safeParse(frame.tool_use_result).data : undefined;
     const data = { ...shared, name: this.#nameOf(tool.name), output, isError, ...extras };
     const completed: AgentEvent = { type: 'tool.completed', data };
-    const action = describeAction(tool.name, tool.input, this.#place);
+    const action = describeAction(tool.name, tool.input, this.#base);
     const path = action.type === 'edit' && !isError ? action.paths?.[0] : undefined;
     const change = path && reportedChange(path, frame.tool_use_result);
     return change ? [completed, { type: 'file.changed', data: { ...change, ...shared } }] : [completed];

@@ -17,7 +17,7 @@ export class Commands {
   /** Those that the current turn's completed runs have left. */
   readonly #left = new Set<string>();
   readonly #kept = new Set<string>();
-  readonly #news: string[] = [];
+  readonly #exitReports: string[] = [];
 
   constructor(rpc: JsonRpc, background: boolean) {
     this.#rpc = rpc;
@@ -29,18 +29,18 @@ export class Commands {
     return this.#kept;
   }
 
-  get hasNews(): boolean {
-    return this.#news.length > 0;
+  get hasExitReports(): boolean {
+    return this.#exitReports.length > 0;
   }
 
   /** What the model has not heard of commands that ended in the background. */
-  takeNews(): string {
-    return this.#news.splice(0).join('\n\n');
+  takeExitReports(): string {
+    return this.#exitReports.splice(0).join('\n\n');
   }
 
-  /** Takes back news that the model had no time to act on. */
-  putBack(news: string): void {
-    this.#news.unshift(news);
+  /** Takes back reports that the model had no time to act on. */
+  putBack(exitReports: string): void {
+    this.#exitReports.unshift(exitReports);
   }
 
   /** Takes any notification of the thread. */
@@ -58,7 +58,7 @@ export class Commands {
     else if (!drop(this.#running) && (drop(this.#left) || drop(this.#kept)) && item.status !== 'declined') {
       const { command, exitCode, aggregatedOutput: output = '' } = item;
       const ending = `A command that you left running has ended with exit code ${exitCode ?? 'unknown'}: ${command}`;
-      this.#news.push(`${ending}\nOutput:\n${output.slice(-MAX_OUTPUT).replace(/^[\udc00-\udfff]/, '')}`);
+      this.#exitReports.push(`${ending}\nOutput:\n${output.slice(-MAX_OUTPUT).replace(/^[\udc00-\udfff]/, '')}`);
     }
   }
 

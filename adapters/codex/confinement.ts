@@ -4,13 +4,13 @@ import { installVariables, planVariables } from './command-environment.js';
 import type { Environment } from './environment.js';
 import { foldersUpFrom } from './launch.js';
 import type { CodexSettings } from './options.js';
+import { readRules, stageRules } from './owner-rules.js';
 import { deniedBy } from './owner-settings.js';
 import type { ConfigReport, Requirements } from './replies.js';
-import { readRules, stageRules } from './rules.js';
 import { allowsOwnProfiles, defineProfiles, type Policy, policyFor } from './sandbox.js';
 import type { OwnProcess } from './start-watch.js';
 import { findToolchains, miseVersions } from './toolchains.js';
-import { ownInstall, planView } from './view.js';
+import { ownInstall, planView } from './visible-paths.js';
 
 /** What a started Codex has told of itself. */
 export interface Installation extends OwnProcess {

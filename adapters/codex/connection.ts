@@ -9,7 +9,6 @@ import {
 } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { JsonRpc, type RpcRequest } from '../shared/json-rpc.js';
-import { CodexTurn } from './codex-turn.js';
 import { Commands } from './commands.js';
 import { ignoreLoss } from './failures.js';
 import { type Address, addressOf, parseNotice, parseRequest } from './frames.js';
@@ -18,6 +17,7 @@ import { Model, pagesOf } from './replies.js';
 import { refusalOf } from './requests.js';
 import type { Thread } from './thread.js';
 import { translateStray } from './translator.js';
+import { CodexTurn } from './turn.js';
 import { UsageMeter } from './usage-meter.js';
 
 /** One app server with one thread and its sub-agents. It routes each frame to our turn or to the session. */
@@ -29,7 +29,7 @@ export class CodexConnection implements Connection {
   readonly #limits = new RateLimits();
   #thread?: Thread;
   #turn?: CodexTurn;
-  #lastNews = '';
+  #lastExitReports = '';
   /** Set while a prompt waits for another turn to give way. */
   #givingWay?: Promise<unknown>;
 
@@ -49,9 +49,9 @@ export class CodexConnection implements Connection {
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    // The prompt would join a run that news began just before it. That gives way, and is begun again later.
+    // The prompt would join a run that an exit report began just before it. That gives way, and is begun again later.
     if (this.#turn?.open) {
-      this.#commands.putBack(this.#lastNews);
+      this.#commands.putBack(this.#lastExitReports);
       this.#givingWay = Promise.all([this.#turn.cancel(), this.#turn.ended]);
       await this.#givingWay;
       this.#givingWay = undefined;
@@ -75,7 +75,7 @@ export class CodexConnection implements Connection {
   }
 
   hasBackgroundWork(): boolean {
-    return this.#commands.kept.size > 0 || this.#commands.hasNews;
+    return this.#commands.kept.size > 0 || this.#commands.hasExitReports;
   }
 
   /** Runs a host tool as the call that Codex has announced. */
@@ -102,13 +102,13 @@ export class CodexConnection implements Connection {
     this.#meter.reset();
     const shared = { rpc: this.rpc, host: this.#host, commands: this.#commands, limits: this.#limits };
     this.#turn = new CodexTurn(turn, { ...shared, thread: this.#thread as Thread });
-    void this.#turn.ended.then(() => this.#tellLateNews());
+    void this.#turn.ended.then(() => this.#reportLateExits());
     return this.#turn;
   }
 
   /** For what ended during a turn. A prompt that is ready to follow that turn arrives within the round trip, and goes first. */
-  #tellLateNews(): void {
-    if (this.#commands.hasNews) this.#roundTrip().then(() => this.#tellNews(), ignoreLoss);
+  #reportLateExits(): void {
+    if (this.#commands.hasExitReports) this.#roundTrip().then(() => this.#reportExits(), ignoreLoss);
   }
 
   /** Resolves after all that Codex had sent before it. */
@@ -117,11 +117,11 @@ export class CodexConnection implements Connection {
   }
 
   /** Begins a turn in which the model hears of the commands that have ended in the background. */
-  #tellNews(): void {
-    if (!this.#commands.hasNews || this.#turn?.open || this.#givingWay) return;
+  #reportExits(): void {
+    if (!this.#commands.hasExitReports || this.#turn?.open || this.#givingWay) return;
     const turn = this.#host.beginTurn();
-    this.#lastNews = this.#commands.takeNews();
-    const toolOutput = { name: 'exec_command', output: this.#lastNews };
+    this.#lastExitReports = this.#commands.takeExitReports();
+    const toolOutput = { name: 'exec_command', output: this.#lastExitReports };
     this.#begin(turn)
       .start({ input: [], toolOutput })
       .catch((cause) =>
@@ -159,7 +159,7 @@ export class CodexConnection implements Connection {
       else this.#meter.skipTo(threadId, total);
     } else if (turn) turn.notice(notice, address, raw);
     else for (const event of translateStray(notice, raw)) this.#host.emit(event);
-    this.#tellNews();
+    this.#reportExits();
   }
 
   #serve(request: RpcRequest): void {

@@ -53,5 +53,5 @@ export const codexAdapter: Adapter<CodexOptions> = {
     checkRawConfig(settings);
     if (settings.tools.length > 0) requirePorts(settings, 'A host tool on Codex');
   },
-  open: async (settings, host) => (await import('./open-codex.js')).openCodex(settings, host),
+  open: async (settings, host) => (await import('./open.js')).openCodex(settings, host),
 };

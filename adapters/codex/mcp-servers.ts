@@ -63,9 +63,9 @@ function configured(
   return Object.fromEntries(
     Object.entries(config.mcp_servers ?? {}).map(([name, server]) => {
       // The thread may load in another folder than the workspace.
-      const place = server.command ? { cwd: resolve(cwd, server.cwd ?? '.') } : {};
+      const folder = server.command ? { cwd: resolve(cwd, server.cwd ?? '.') } : {};
       const isOn = inheritMcpServers || ofProject.includes(name);
-      return [name, isOn ? { ...place, ...asking(server.tools ?? {}) } : { enabled: false }];
+      return [name, isOn ? { ...folder, ...asking(server.tools ?? {}) } : { enabled: false }];
     }),
   );
 }

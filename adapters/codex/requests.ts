@@ -2,7 +2,7 @@ import type { Action, Answers, Ask, Reply } from '../../machines/contract/index.
 import { describeForm } from './forms.js';
 import type { AsyncQuestions, ServerRequest } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
-import { askRuleOf } from './rules.js';
+import { askRuleOf } from './owner-rules.js';
 
 /** One of Codex's requests in our words, and how to put a reply in its words. */
 interface Handling {

@@ -76,12 +76,12 @@ export function defineProfiles(view: View, options: CodexOptions, org: Requireme
 }
 
 /** Profiles from the narrowest to the widest. `wide` writes in the workspace, and reads anywhere. */
-interface Ladder {
+interface ProfileSet {
   ids: Record<'reading' | 'writing' | 'wide' | 'full', string>;
   definitions: Profiles['definitions'];
 }
 
-function ownProfiles({ readable, closed, missing, denied, scratch }: View): Ladder {
+function ownProfiles({ readable, closed, missing, denied, scratch }: View): ProfileSet {
   // In this form, a path is no pattern.
   const exactly = (base: string): Entry => ({ base, below: '.' });
   const confined = (workspace: 'read' | 'write'): object => ({
@@ -110,7 +110,7 @@ function ownProfiles({ readable, closed, missing, denied, scratch }: View): Ladd
   return { ids, definitions: { ...definitions, [ids.wide]: wide, [ids.full]: full } };
 }
 
-function listedProfiles({ allowedPermissionProfiles: listed, defaultPermissions }: Requirements): Ladder {
+function listedProfiles({ allowedPermissionProfiles: listed, defaultPermissions }: Requirements): ProfileSet {
   const either = (id: string, otherwise: string): string => (listed?.[id] ? id : otherwise);
   const reading = either(':read-only', defaultPermissions ?? ':workspace');
   const writing = either(':workspace', reading);

@@ -4,7 +4,7 @@ import type { JsonObject } from '../shared/json-lines.js';
 import type { Change, Item, Notice } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
 import { fileChanges } from './patches.js';
-import { toolCallOf } from './tools.js';
+import { toolCallOf } from './tool-calls.js';
 
 /** Notifications that repeat what our own events say, or only animate Codex's own screen. */
 const CHATTER: ReadonlySet<unknown> = new Set([

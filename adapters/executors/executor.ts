@@ -27,7 +27,7 @@ export interface Executor extends Omit<ProcessHost, 'spawn'> {
   run(command: readonly string[]): Promise<Ran>;
   /** Has a file removed when the launch ends, even by the host's death. */
   removeAtEnd(path: string): Promise<void>;
-  /** Sets the shell commands that another machine runs, perhaps twice, if the link ends without a `close`. */
+  /** Sets the shell commands that another machine runs, perhaps twice, if the connection ends without a `close`. */
   undoIfCutOff?(script: string): Promise<void>;
   /** Notes what runs now, such as MCP servers, as coming back with the next launch. */
   noteOpened(): Promise<void>;

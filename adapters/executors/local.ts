@@ -1,14 +1,14 @@
 import { homedir } from 'node:os';
 import { catchSpawn, loadExeca } from '../process/execa.js';
 import { launchError } from '../process/launch-errors.js';
+import type { ProcessScope } from '../process/process-scope.js';
 import { tableTime } from '../process/process-table.js';
-import type { Scope } from '../process/scope.js';
 import { tempRoot } from '../process/temp-root.js';
 import type { Executor, Ran } from './executor.js';
 import { localFiles } from './local-files.js';
 
 /** Runs programs as children of the host. */
-export function localExecutor(scope: Scope, stateDir: string): Executor {
+export function localExecutor(scope: ProcessScope, stateDir: string): Executor {
   let openedAt = 0;
   return {
     env: process.env,

@@ -1,18 +1,18 @@
 import { dirname, join } from 'node:path';
 import { type Files, type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { within } from '../process/within.js';
+import { ABRUPT, KEEPER } from './control-script.js';
+import { ControlShell, type ShellInfo, unreachable } from './control-shell.js';
 import { copyFolder } from './copy-folder.js';
 import type { Executor, Ran, Variables } from './executor.js';
-import { type FarEnd, Link, unreachable } from './link.js';
-import { ABRUPT, KEEPER } from './link-script.js';
 import { quote } from './shell-words.js';
 import { stateDirOf } from './state-dir.js';
 import type { Transport } from './transport.js';
 
-/** The timing of a link. */
+/** The timing of a connection. */
 interface RemoteTimes {
-  /** How long either end waits for the other before it gives the link up. */
-  patienceMs: number;
+  /** How long either end waits for the other before it gives the connection up. */
+  lostAfterMs: number;
   closeMs: number;
 }
 
@@ -28,8 +28,8 @@ const KEEP = 'sleep 2147483647 < /dev/null > /dev/null 2>&1 &';
 const RELAY = `trap '' HUP INT TERM; cat <&4
 while read -r _ _ _ parent _ < /proc/self/stat && [ "$parent" = $$ ]; do kill -$signal $$; signal=0; sleep 0.1; done`;
 
-/** What describes the link's own shell and connection. */
-const OF_THE_LINK = /^(SSH_|(OLD)?PWD$|SHLVL$|_$)/;
+/** What describes the control shell itself and its connection. */
+const OF_THE_SHELL = /^(SSH_|(OLD)?PWD$|SHLVL$|_$)/;
 
 const TICK_MS = 100;
 /** An agent in mid-turn works on after its input ends, so it is not waited for long. */
@@ -46,7 +46,7 @@ export class RemoteExecutor implements Executor {
   readonly reachPort: Executor['reachPort'];
   readonly offerPort: Executor['offerPort'];
   readonly #transport: Transport;
-  readonly #link: Link;
+  readonly #shell: ControlShell;
   readonly #temp: string;
   readonly #closeMs: number;
   /** By mark. */
@@ -55,34 +55,34 @@ export class RemoteExecutor implements Executor {
   #undo = '';
   #lastId = 0;
 
-  static async connect(transport: Transport, { patienceMs, closeMs }: RemoteTimes): Promise<RemoteExecutor> {
-    const link = new Link((onLine) => transport.start(['sh'], onLine));
-    const far = await link.open(patienceMs).catch((error) => {
+  static async connect(transport: Transport, { lostAfterMs, closeMs }: RemoteTimes): Promise<RemoteExecutor> {
+    const shell = new ControlShell((onLine) => transport.start(['sh'], onLine));
+    const remote = await shell.open(lostAfterMs).catch((error) => {
       throw unreachable(`Could not use ${transport.name}`, error);
     });
-    return new RemoteExecutor(transport, link, far, closeMs);
+    return new RemoteExecutor(transport, shell, remote, closeMs);
   }
 
-  private constructor(transport: Transport, link: Link, { temp, env }: FarEnd, closeMs: number) {
+  private constructor(transport: Transport, shell: ControlShell, { temp, env }: ShellInfo, closeMs: number) {
     this.#transport = transport;
-    this.#link = link;
+    this.#shell = shell;
     this.#temp = temp;
     this.tempRoot = dirname(temp);
     this.#closeMs = closeMs;
-    this.files = link.files;
-    this.env = Object.fromEntries(Object.entries(env).filter(([name]) => !OF_THE_LINK.test(name)));
+    this.files = shell.files;
+    this.env = Object.fromEntries(Object.entries(env).filter(([name]) => !OF_THE_SHELL.test(name)));
     this.home = env.HOME || '/';
     this.stateDir = stateDirOf(env, this.home);
     this.reachPort = transport.reachPort;
     this.offerPort = transport.offerPort;
-    this.lost = link.ended.then(
+    this.lost = shell.ended.then(
       ({ message }) =>
-        new ReinsError('crashed', `The link to ${transport.name} broke: ${message}`, { uncertain: true }),
+        new ReinsError('crashed', `The connection to ${transport.name} broke: ${message}`, { uncertain: true }),
     );
   }
 
   async spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess> {
-    const mark = `${this.#link.mark}=${++this.#lastId}.`;
+    const mark = `${this.#shell.mark}=${++this.#lastId}.`;
     const launch = this.#launchOf(spec, cwd, mark);
     await this.#checkInstalled(spec);
     const client = await this.#transport.start(LAUNCHER, spec.onLine);
@@ -91,7 +91,7 @@ export class RemoteExecutor implements Executor {
     let closing: Promise<void> | undefined;
     const close = async (): Promise<void> => {
       const ticks = Math.max(1, Math.floor(this.#closeMs / 2 / TICK_MS));
-      const finished = this.#link.run('finish', mark, spec.killWithHost ? 0 : BRIEF_TICKS, ticks).catch(() => {});
+      const finished = this.#shell.run('finish', mark, spec.killWithHost ? 0 : BRIEF_TICKS, ticks).catch(() => {});
       await Promise.all([within(this.#closeMs, finished), client.close()]);
       this.#programs.delete(mark);
     };
@@ -110,7 +110,7 @@ export class RemoteExecutor implements Executor {
   }
 
   run(command: readonly string[]): Promise<Ran> {
-    return this.#link.run(...command);
+    return this.#shell.run(...command);
   }
 
   async tempDir(): Promise<string> {
@@ -124,13 +124,13 @@ export class RemoteExecutor implements Executor {
   }
 
   removeAtEnd(path: string): Promise<void> {
-    return this.#link.removeAtEnd(path);
+    return this.#shell.removeAtEnd(path);
   }
 
   async undoIfCutOff(script: string): Promise<void> {
     if (script === this.#undo) return;
     this.#undo = script;
-    await this.files.write(join(this.#temp, 'unmake'), script);
+    await this.files.write(join(this.#temp, 'roll-back'), script);
   }
 
   async noteOpened(): Promise<void> {
@@ -153,12 +153,12 @@ export class RemoteExecutor implements Executor {
     const closed = Promise.all([kept, ...[...this.#programs.values()].map((program) => program.close())]);
     await within(
       this.#closeMs,
-      closed.then(() => this.#link.close()),
+      closed.then(() => this.#shell.close()),
     );
   }
 
   async #members(): Promise<Member[]> {
-    const lists = await Promise.all([...this.#programs.keys()].map((mark) => this.#link.ask('members', mark, '')));
+    const lists = await Promise.all([...this.#programs.keys()].map((mark) => this.#shell.ask('members', mark, '')));
     return (lists.join('').match(/\S+/g) ?? []).map((entry) => {
       const [pid = 0, start = 0, parent = 0, session = 0] = entry.split(':').map(Number);
       return { id: `${pid}:${start}`, pid, start, parent, session };
@@ -167,7 +167,7 @@ export class RemoteExecutor implements Executor {
 
   async #checkInstalled({ command, env, installHint }: ProcessSpec): Promise<void> {
     const path = env.PATH === undefined ? '' : `PATH=${quote(env.PATH)}; `;
-    if ((await this.#link.run('eval', `${path}command -v ${quote(command)}`)).code === 0) return;
+    if ((await this.#shell.run('eval', `${path}command -v ${quote(command)}`)).code === 0) return;
     throw new ReinsError(
       'not_installed',
       `${command} was not found on ${this.#transport.name}, whose PATH is ${env.PATH}. ` +
@@ -175,7 +175,7 @@ export class RemoteExecutor implements Executor {
     );
   }
 
-  /** One line. It starts nothing once the link has begun to clean up. */
+  /** One line. It starts nothing once the control shell has begun to clean up. */
   #launchOf({ command, args, env, secret, holdInput, killWithHost }: ProcessSpec, cwd: string, mark: string): string {
     const odd = Object.keys(env).find((name) => !/^[A-Za-z_]\w*$/.test(name));
     if (odd)
@@ -184,7 +184,7 @@ export class RemoteExecutor implements Executor {
     const steps = [
       `[ -e ${quote(join(this.#temp, 'open'))} ]`,
       `cd ${quote(cwd)}`,
-      `{ ${IF_LEADER} && (env ${quote(mark, this.#link.mark + KEEPER)} ${KEEP}); :; }`,
+      `{ ${IF_LEADER} && (env ${quote(mark, this.#shell.mark + KEEPER)} ${KEEP}); :; }`,
       `export ${quote(...variables)}`,
       ...(killWithHost ? [`: > ${quote(join(this.#temp, ABRUPT))}`] : []),
       ...(holdInput ? relayed(join(this.#temp, `input-${this.#lastId}`), killWithHost ? '0' : 'TERM') : []),
@@ -202,7 +202,7 @@ function relayed(path: string, signal: string): string[] {
   return [`mkfifo ${pipe}`, 'exec 4<&0', start, `exec < ${pipe} 4<&-`, `rm ${pipe}`];
 }
 
-/** A process at the far end. */
+/** A process on the other machine. */
 interface Member {
   id: string;
   pid: number;

@@ -3,10 +3,10 @@ import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { checkLaunch } from '../process/launch-errors.js';
-import type { Scope } from '../process/scope.js';
+import type { ProcessScope } from '../process/process-scope.js';
 import { within } from '../process/within.js';
+import { ControlShell, unreachable } from './control-shell.js';
 import type { Executor } from './executor.js';
-import { Link, unreachable } from './link.js';
 import { accessAt, isUnseen, type Mount, mountArguments } from './mounts.js';
 import { planMounts, type SandboxPaths } from './sandbox-plan.js';
 
@@ -17,13 +17,13 @@ const ISOLATION = [
 ];
 
 const INSTALL = 'apt-get install bubblewrap';
-const LINK_CLOSE_MS = 2_000;
+const SHELL_CLOSE_MS = 2_000;
 
 /**
  * Runs programs under bubblewrap. Their files are read and written from inside as well, so that a link which the agent
  * has made leads the host to nothing that the agent could not reach itself.
  */
-export async function sandboxExecutor(local: Executor, scope: Scope, paths: SandboxPaths): Promise<Executor> {
+export async function sandboxExecutor(local: Executor, scope: ProcessScope, paths: SandboxPaths): Promise<Executor> {
   const refuse = (cause: unknown): never => {
     throw unreachable('The sandbox cannot be enforced here, so nothing was started', cause);
   };
@@ -35,14 +35,14 @@ export async function sandboxExecutor(local: Executor, scope: Scope, paths: Sand
   const scratch = await realpath(await scope.tempDir());
   const mounts = await planMounts({ ...paths, writable: [...paths.writable, scratch] });
 
-  const link = new Link((onLine) => {
+  const shell = new ControlShell((onLine) => {
     const args = [...ISOLATION, ...mountArguments(mounts), '--', '/bin/sh'];
     return scope.spawn(
       { command: bwrap, args, env: { ...hostEnv, TMPDIR: scratch }, onLine },
       { cwd: '/', ours: true },
     );
   });
-  await link.open().catch(refuse);
+  await shell.open().catch(refuse);
   const programs = new Set<OwnedProcess>();
 
   async function spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess> {
@@ -58,13 +58,13 @@ export async function sandboxExecutor(local: Executor, scope: Scope, paths: Sand
 
   return {
     ...local,
-    files: link.files,
-    lost: link.ended,
+    files: shell.files,
+    lost: shell.ended,
     spawn,
-    run: (command) => link.run(...command),
+    run: (command) => shell.run(...command),
     async tempDir() {
       const path = join(scratch, randomUUID().slice(0, 8));
-      await link.files.makeFolder(path);
+      await shell.files.makeFolder(path);
       return path;
     },
     async share(folder) {
@@ -72,10 +72,10 @@ export async function sandboxExecutor(local: Executor, scope: Scope, paths: Sand
       if (isUnseen(mounts, path)) mounts.push({ path, access: 'readable' });
       return path;
     },
-    removeAtEnd: (path) => link.removeAtEnd(path),
+    removeAtEnd: (path) => shell.removeAtEnd(path),
     async close() {
       await Promise.all([...programs].map((program) => program.close()));
-      await within(LINK_CLOSE_MS, link.close());
+      await within(SHELL_CLOSE_MS, shell.close());
     },
   };
 }
@@ -87,7 +87,7 @@ async function revealing(found: string[], mounts: Mount[]): Promise<{ own: Mount
   for (const given of found) {
     const path = join(await realpath(dirname(given)), basename(given));
     // The agent may have put it there, as a link to what it wants to see.
-    if ([given, path].some((place) => accessAt(mounts, place) === 'writable')) continue;
+    if ([given, path].some((each) => accessAt(mounts, each) === 'writable')) continue;
     const real = await realpath(path);
     const root = /^.*?\/node_modules(?=\/)/.exec(real)?.[0] ?? real;
     if (isUnseen(mounts, real)) own.push({ path: root, access: 'readable' });

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { type OwnedProcess, ReinsError } from '../../machines/contract/index.js';
 import { checkLaunch } from '../process/launch-errors.js';
-import type { Scope } from '../process/scope.js';
+import type { ProcessScope } from '../process/process-scope.js';
 import type { Variables } from './executor.js';
 import { quote } from './shell-words.js';
 import type { Transport } from './transport.js';
@@ -41,16 +41,16 @@ exec 3<&0
 { cat <&3 > input; kill -KILL $$; } > /dev/null 2>&1 &
 exec "$@" < input 3<&-`;
 
-/** One connection, which the first program opens and the rest share. It gives up after `patienceMs` of silence. */
+/** One connection, which the first program opens and the rest share. It gives up after `lostAfterMs` of silence. */
 export async function sshTransport(
-  scope: Scope,
+  scope: ProcessScope,
   target: SshTarget,
   env: Variables,
-  patienceMs: number,
+  lostAfterMs: number,
 ): Promise<Transport> {
   const { host, user, port, identityFile, configFile, options = {} } = target;
   const cwd = await scope.tempDir();
-  const settings = [PINNED, { ServerAliveInterval: Math.ceil(patienceMs / 4000) }, options].flatMap(Object.entries);
+  const settings = [PINNED, { ServerAliveInterval: Math.ceil(lostAfterMs / 4000) }, options].flatMap(Object.entries);
   const flags = Object.entries({ l: user, p: port, i: identityFile, F: configFile });
   const args = [
     ...settings.flatMap(([name, value]) => ['-o', `${name}=${value}`]),
@@ -93,16 +93,16 @@ export async function sshTransport(
       isFirst = false;
       return run([...wrapper, 'ssh', ...own, ...args, '--', host, `exec ${quote(...words)}`], onLine);
     },
-    async reachPort(far) {
-      const near = await freePort();
-      await forward('-L', near, far);
-      return near;
+    async reachPort(remote) {
+      const local = await freePort();
+      await forward('-L', local, remote);
+      return local;
     },
-    offerPort: async (near) => Number(await forward('-R', 0, near)),
+    offerPort: async (local) => Number(await forward('-R', 0, local)),
   };
 }
 
-/** ssh can choose a port only at the far end. */
+/** ssh can choose a port only on the other machine. */
 async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -45,6 +45,6 @@ export function harnessAdapter(agent: HarnessAgentLike, options: HarnessOptions 
         `The HarnessAgent of "${kind}" acts without asking, so ${permissions} would not hold. ${traits.unasked}, or set "permissions" to allow-all.`,
       );
     },
-    open: async (_settings, host) => (await import('./connection.js')).openHarness(agent as HarnessAgent, traits, host),
+    open: async (_settings, host) => (await import('./open.js')).openHarness(agent as HarnessAgent, traits, host),
   };
 }

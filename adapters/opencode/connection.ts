@@ -11,12 +11,12 @@ import type { JsonObject } from '../shared/json-lines.js';
 import { type Client, route } from './client.js';
 import { dataOf, parseFrame } from './frames.js';
 import { listModels } from './models.js';
-import { OpencodeTurn } from './opencode-turn.js';
 import { keyOf, type OpencodeSettings, parseModel } from './options.js';
 import { Requests } from './requests.js';
 import { pendingFrames, storedFrames } from './stored-frames.js';
-import { type Place, translateStray } from './translator.js';
-import { Turns } from './turns.js';
+import { type SessionContext, translateStray } from './translator.js';
+import { OpencodeTurn } from './turn.js';
+import { TurnRouter } from './turn-router.js';
 
 const Inbox = dataOf(z.array(z.object({ id: z.string(), type: z.string() })));
 const Shells = dataOf(z.array(z.object({ id: z.string(), status: z.string() })));
@@ -24,34 +24,34 @@ const Shells = dataOf(z.array(z.object({ id: z.string(), status: z.string() })))
 /** One conversation on its own server. It routes each frame to a turn, to a request, or to the session. */
 export class OpencodeConnection implements Connection {
   readonly #client: Client;
-  readonly #place: Place;
+  readonly #context: SessionContext;
   readonly #settings: OpencodeSettings;
   readonly #host: AgentHost;
   readonly #requests: Requests;
-  readonly #turns: Turns;
+  readonly #turns: TurnRouter;
   /** The commands that run now. */
   #shells = new Set<string>();
   /** The server's time of the latest frame. */
   #heardAt?: number;
 
-  constructor(client: Client, place: Place, settings: OpencodeSettings, host: AgentHost) {
+  constructor(client: Client, context: SessionContext, settings: OpencodeSettings, host: AgentHost) {
     this.#client = client;
-    this.#place = place;
+    this.#context = context;
     this.#settings = settings;
     this.#host = host;
-    this.#requests = new Requests(client, host.files, place.cwd, (error) => host.lost(error));
-    this.#turns = new Turns(place.sessionID, {
-      begin: settings.background ? (at) => new OpencodeTurn(host.beginTurn(), client, place, at) : undefined,
+    this.#requests = new Requests(client, host.files, context.cwd, (error) => host.lost(error));
+    this.#turns = new TurnRouter(context.sessionID, {
+      begin: settings.background ? (at) => new OpencodeTurn(host.beginTurn(), client, context, at) : undefined,
       ending: () => this.#requests.endTurn(),
     });
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    const { sessionID, model } = this.#place;
+    const { sessionID, model } = this.#context;
     // Set each time, as the last turn or a plugin may have left another.
     await this.#client.call('POST', route`/session/${sessionID}/model`, { model: parseModel(turn.model ?? model) });
     await this.#emptyInbox();
-    const own = new OpencodeTurn(turn, this.#client, this.#place);
+    const own = new OpencodeTurn(turn, this.#client, this.#context);
     this.#turns.waiting = own;
     await own.start(this.#turns.running !== undefined).catch((error: unknown) => {
       this.#turns.waiting = undefined;
@@ -70,8 +70,8 @@ export class OpencodeConnection implements Connection {
 
   async models(): Promise<ModelInfo[]> {
     // Nobody will prompt this conversation, and it would stay in the user's list.
-    await this.#client.call('DELETE', route`/session/${this.#place.sessionID}`);
-    return listModels(this.#client, this.#place.cwd, keyOf(this.#settings)?.provider);
+    await this.#client.call('DELETE', route`/session/${this.#context.sessionID}`);
+    return listModels(this.#client, this.#context.cwd, keyOf(this.#settings)?.provider);
   }
 
   hasBackgroundWork(): boolean {
@@ -98,7 +98,7 @@ export class OpencodeConnection implements Connection {
 
   /** Makes up for the frames that were sent while no stream was open. */
   async catchUp(): Promise<void> {
-    const { sessionID, cwd } = this.#place;
+    const { sessionID, cwd } = this.#context;
     const { background } = this.#settings;
     // In this order, the call that a listed request is for is among the stored ones.
     const pending = await pendingFrames(this.#client, cwd);
@@ -119,7 +119,7 @@ export class OpencodeConnection implements Connection {
 
   /** A prompt that a crash kept from the model would otherwise run with the next one. opencode's own notices stay. */
   async #emptyInbox(): Promise<void> {
-    const inbox = route`/session/${this.#place.sessionID}/inbox`;
+    const inbox = route`/session/${this.#context.sessionID}/inbox`;
     for (const { id, type } of await this.#client.read(Inbox, 'GET', inbox)) {
       if (type !== 'synthetic') await this.#client.call('DELETE', inbox + route`/${id}`);
     }

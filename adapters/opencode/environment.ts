@@ -6,7 +6,7 @@ import { loadInstructions } from '../shared/instructions.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
-import { readRepositoryRules } from './repository-rules.js';
+import { readRepositoryRules } from './owner-rules.js';
 
 /** What the plugin imports. */
 const PLUGIN_MODULES = [

@@ -35,5 +35,5 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
   settingsNames: ['.opencode', 'opencode.json', 'opencode.jsonc', '.config/opencode'],
   providerOptions: opencodeOptions,
   check: checkOptions,
-  open: async (settings, host) => (await import('./open-opencode.js')).openOpencode(settings, host),
+  open: async (settings, host) => (await import('./open.js')).openOpencode(settings, host),
 };

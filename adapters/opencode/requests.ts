@@ -6,11 +6,11 @@ import {
   type ReinsError,
   type Reply,
 } from '../../machines/contract/index.js';
-import { approvalOf, encodeAnswers, isWaived, needsPerson, questionOf } from './asks.js';
 import { type Client, route, unlessMissing } from './client.js';
+import { approvalOf, encodeAnswers, isWaived, needsPerson, questionOf } from './describe-requests.js';
 import type { Form, Frame, Permission } from './frames.js';
-import type { OpencodeTurn } from './opencode-turn.js';
 import type { ToolCall } from './tool-calls.js';
+import type { OpencodeTurn } from './turn.js';
 
 type Decision = Exclude<Reply, { type: 'cancel' }>;
 type Send = (decision: Decision) => Promise<unknown>;

@@ -13,7 +13,7 @@ const CHATTER = [
 ];
 
 /** A conversation on a server. */
-export interface Place extends Toolbox {
+export interface SessionContext extends Toolbox {
   sessionID: string;
   /** The model of a turn that names none. */
   model: string;
@@ -39,9 +39,9 @@ export class Translator {
   #model?: string;
 
   /** `model` is the one that was asked for, if any. */
-  constructor(place: Place, model: string | undefined) {
-    this.calls = new ToolCalls(place);
-    this.#sessions = new Map([[place.sessionID, {}]]);
+  constructor(context: SessionContext, model: string | undefined) {
+    this.calls = new ToolCalls(context);
+    this.#sessions = new Map([[context.sessionID, {}]]);
     this.#model = model && plainName(parseModel(model));
   }
 

@@ -1,6 +1,6 @@
 import type { Action, Files } from '../../machines/contract/index.js';
 import type { ToolInput } from './frames.js';
-import { type Place, readingsOf, resolvePath } from './paths.js';
+import { type PathBase, readingsOf, resolvePath } from './paths.js';
 
 /**
  * What a call of one of Pi's own tools would do. Any other is a `tool`, which only `allow-all` runs unasked.
@@ -10,31 +10,31 @@ export function describeAction(
   files: Files,
   tool: string,
   { command, path }: ToolInput,
-  place: Place,
+  base: PathBase,
 ): Action | Promise<Action> {
   switch (tool) {
     case 'bash':
     case 'powershell':
       return typeof command === 'string' ? { type: 'command', command } : { type: 'tool' };
     case 'read':
-      return choose(files, 'read', locate(readingsOf, path, place));
+      return choose(files, 'read', locate(readingsOf, path, base));
     case 'grep':
     case 'find':
     case 'ls':
-      return choose(files, 'read', locate(readingsOf, path || '.', place));
+      return choose(files, 'read', locate(readingsOf, path || '.', base));
     case 'edit':
-      return choose(files, 'edit', locate(readingsOf, path, place));
+      return choose(files, 'edit', locate(readingsOf, path, base));
     case 'write':
-      return { type: 'edit', paths: locate((written) => [resolvePath(written, place)], path, place) };
+      return { type: 'edit', paths: locate((written) => [resolvePath(written, base)], path, base) };
     default:
       return { type: 'tool' };
   }
 }
 
 /** A path that cannot be resolved is left out, and the action then counts as outside the workspace. */
-function locate(resolver: typeof readingsOf, path: unknown, place: Place): string[] {
+function locate(resolver: typeof readingsOf, path: unknown, base: PathBase): string[] {
   try {
-    return typeof path === 'string' ? resolver(path, place) : [];
+    return typeof path === 'string' ? resolver(path, base) : [];
   } catch {
     return [];
   }

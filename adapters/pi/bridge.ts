@@ -1,5 +1,6 @@
 import { ReinsError } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
+import type { RpcChannel } from './channel.js';
 import {
   GREETING,
   hostCallTitle,
@@ -10,7 +11,6 @@ import {
 } from './extension/messages.js';
 import { type Frame, ModelReport, ServerFaults } from './frames.js';
 import { PI } from './launch.js';
-import type { RpcChannel } from './rpc-channel.js';
 
 /** The adapter's end of the talk with our extension, which rides on Pi's commands, statuses and dialogs. */
 export class Bridge {

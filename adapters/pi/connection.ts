@@ -11,17 +11,17 @@ import type { JsonObject } from '../shared/json-lines.js';
 import { describeAction } from './actions.js';
 import { billingOf, canPay, checkProvider, checkRoute } from './billing-guard.js';
 import type { Bridge } from './bridge.js';
-import { approvalOf, dismiss, isDialog, questionOf } from './dialogs.js';
+import type { RpcChannel } from './channel.js';
 import { HOST_PREFIX, type Preparation, type Selection } from './extension/messages.js';
 import { modelRefused } from './failures.js';
 import { Catalogue, type Frame, parseFrame } from './frames.js';
 import { formatModel, type ModelName, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
-import type { Place } from './paths.js';
-import { PiTurn } from './pi-turn.js';
-import type { RpcChannel } from './rpc-channel.js';
+import type { PathBase } from './paths.js';
+import { approvalOf, dismiss, isDialog, questionOf } from './requests.js';
 import type { ToolNames } from './tool-calls.js';
 import { translateStray, warning } from './translator.js';
+import { PiTurn } from './turn.js';
 
 type Host = Pick<AgentHost, 'emit' | 'callTool' | 'files'>;
 
@@ -29,7 +29,7 @@ type Host = Pick<AgentHost, 'emit' | 'callTool' | 'files'>;
 export class PiConnection implements Connection {
   readonly #channel: RpcChannel;
   readonly #settings: PiSettings;
-  readonly #place: Place;
+  readonly #base: PathBase;
   readonly #host: Host;
   readonly #bridge: Bridge;
   readonly #names: ToolNames;
@@ -39,10 +39,10 @@ export class PiConnection implements Connection {
   /** The frames that wait while the files are asked which path a starting call means. */
   #held?: JsonObject[];
 
-  constructor(channel: RpcChannel, bridge: Bridge, settings: PiSettings, place: Place, host: Host) {
+  constructor(channel: RpcChannel, bridge: Bridge, settings: PiSettings, base: PathBase, host: Host) {
     this.#channel = channel;
     this.#settings = settings;
-    this.#place = place;
+    this.#base = base;
     this.#host = host;
     this.#bridge = bridge;
     this.#names = {
@@ -113,7 +113,7 @@ export class PiConnection implements Connection {
       this.#route(frame, raw);
       for (const next of held) this.receive(next);
     };
-    const action = describeAction(this.#host.files, frame.toolName, frame.args, this.#place);
+    const action = describeAction(this.#host.files, frame.toolName, frame.args, this.#base);
     if (action instanceof Promise) {
       this.#held = [];
       void action.then(start);
@@ -134,7 +134,7 @@ export class PiConnection implements Connection {
     }
     const asked = this.#turn?.ask(frame, (calls) =>
       this.#bridge.holdsCall(frame)
-        ? approvalOf(frame, this.#host.files, this.#place, this.#settings.privatePaths, calls)
+        ? approvalOf(frame, this.#host.files, this.#base, this.#settings.privatePaths, calls)
         : questionOf(frame),
     );
     if (asked) return;

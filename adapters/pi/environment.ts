@@ -4,7 +4,7 @@ import { inheritedVariables } from '../shared/environment.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { readSettingsFile } from '../shared/settings-file.js';
 import type { PiSettings } from './options.js';
-import { type Place, resolvePath } from './paths.js';
+import { type PathBase, resolvePath } from './paths.js';
 
 /** What a parent Pi, or a terminal that runs one, sets for its children. */
 const PARENT_MARKER = /^(AI_AGENT|OSC7577_TOKEN|PI_(CODING_AGENT|SESSION_\w+|PROVIDER|MODEL|REASONING_LEVEL))$/;
@@ -30,7 +30,7 @@ export function isRouting(name: string): boolean {
 interface Environment {
   /** All of its variables. */
   env: Readonly<Record<string, string>>;
-  place: Place;
+  base: PathBase;
   agentDir: string;
   sessionDir: string;
 }
@@ -42,8 +42,8 @@ export async function buildEnvironment(files: Files, settings: PiSettings): Prom
     ...inheritedVariables(settings, { isParentMarker: (name) => PARENT_MARKER.test(name), isRouting }),
     ...settings.env,
   };
-  const place = { cwd, home: resolve(cwd, env.HOME || settings.home) };
-  const agentDir = resolvePath(providerOptions.agentDir ?? (env.PI_CODING_AGENT_DIR || '~/.pi/agent'), place);
+  const base = { cwd, home: resolve(cwd, env.HOME || settings.home) };
+  const agentDir = resolvePath(providerOptions.agentDir ?? (env.PI_CODING_AGENT_DIR || '~/.pi/agent'), base);
   const sessionDir =
     providerOptions.sessionDir ??
     (env.PI_CODING_AGENT_SESSION_DIR ||
@@ -51,9 +51,9 @@ export async function buildEnvironment(files: Files, settings: PiSettings): Prom
       join(agentDir, 'sessions', `--${cwd.slice(1).replace(/[/\\:]/g, '-')}--`));
   return {
     env: { ...env, ...proxyExemptions(env, settings.mcpServers), PI_CODING_AGENT_DIR: agentDir },
-    place,
+    base,
     agentDir,
-    sessionDir: resolvePath(sessionDir, place),
+    sessionDir: resolvePath(sessionDir, base),
   };
 }
 

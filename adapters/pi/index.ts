@@ -51,5 +51,5 @@ export const piAdapter: Adapter<PiOptions> = {
     checkModelOptions(settings);
     checkSkillOptions(settings);
   },
-  open: async (settings, host) => (await import('./open-pi.js')).openPi(settings, host),
+  open: async (settings, host) => (await import('./open.js')).openPi(settings, host),
 };

@@ -2,7 +2,7 @@ import type { Program } from '../../machines/contract/index.js';
 import { ANSWER_TOOL, HOST_PREFIX } from './extension/messages.js';
 import type { ModelName } from './model-name.js';
 import type { PiSettings } from './options.js';
-import { SEARCH_TOOLS } from './switched-off.js';
+import { SEARCH_TOOLS } from './owner-rules.js';
 
 /** The permission modes rest on how this release's tools resolve a path. */
 export const PI: Program = {

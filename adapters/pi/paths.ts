@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** What Pi resolves a path against. */
-export interface Place {
+export interface PathBase {
   cwd: string;
   home: string;
 }
@@ -10,7 +10,7 @@ export interface Place {
 const UNICODE_SPACE = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
 
 /** A path as Pi's `write` takes it. Throws, as Pi does, for a `file:` URL that names no local file. */
-export function resolvePath(path: string, { cwd, home }: Place): string {
+export function resolvePath(path: string, { cwd, home }: PathBase): string {
   if (/^~(\/|$)/.test(path)) return resolve(join(home, path.slice(1)));
   return resolve(cwd, path.startsWith('file://') ? fileURLToPath(path) : path);
 }
@@ -19,9 +19,9 @@ export function resolvePath(path: string, { cwd, home }: Place): string {
  * What a path may mean to Pi's other tools, as it is written first. They take the first that exists, so a name that is
  * missing from the workspace can stand for a link that leads out of it.
  */
-export function readingsOf(path: string, place: Place): string[] {
+export function readingsOf(path: string, base: PathBase): string[] {
   const candidates = spellings(path.startsWith('file://') ? fileURLToPath(path) : path);
-  return [...new Set([path, ...candidates].map((spelling) => resolvePath(spelling, place)))];
+  return [...new Set([path, ...candidates].map((spelling) => resolvePath(spelling, base)))];
 }
 
 /** In the order that Pi tries them. They are what macOS makes of the names of screenshots. */

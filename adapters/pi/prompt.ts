@@ -1,6 +1,6 @@
 import type { AgentTurn } from '../../machines/contract/index.js';
+import type { Command } from './channel.js';
 import { ANSWER_TOOL } from './extension/messages.js';
-import type { Command } from './rpc-channel.js';
 
 const ASK_FOR_ANSWER = `When you have finished, give your answer by calling the ${ANSWER_TOOL} tool.`;
 

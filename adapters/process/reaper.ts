@@ -1,10 +1,10 @@
 // The program that a watchdog becomes when its host has died. Its argument is the host's marker.
 import { tableTime } from './process-table.js';
 import { reap } from './reap.js';
-import { chargesIn } from './watchdog.js';
+import { targetsIn } from './watchdog.js';
 
 const [, , marker = ''] = process.argv;
-const charges = chargesIn(process.env);
-const leaders = charges.flatMap((charge) => ('leader' in charge ? { heldUntil: tableTime(), ...charge.leader } : []));
-const folders = charges.flatMap((charge) => ('folder' in charge ? charge.folder : []));
+const targets = targetsIn(process.env);
+const leaders = targets.flatMap((target) => ('leader' in target ? { heldUntil: tableTime(), ...target.leader } : []));
+const folders = targets.flatMap((target) => ('folder' in target ? target.folder : []));
 await reap(marker, leaders, folders);

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
+import { ProcessScope, type ProcessScopeOptions } from './process-scope.js';
 import { tableTime } from './process-table.js';
-import { Scope, type ScopeOptions } from './scope.js';
 import { tempRoot } from './temp-root.js';
 import type { Traces } from './traces.js';
 import { Watchdog } from './watchdog.js';
@@ -16,12 +16,12 @@ export class ProcessSupervisor {
     startedBy: tableTime(),
     temp: tempRoot(),
   };
-  readonly #scopes = new Set<Scope>();
+  readonly #scopes = new Set<ProcessScope>();
   #closing: Promise<void> | undefined;
 
   /** A scope for one agent connection. After `close`, it comes closed. */
-  scope(options: ScopeOptions): Scope {
-    const scope: Scope = new Scope(options, this.#watchdog, () => this.#scopes.delete(scope));
+  scope(options: ProcessScopeOptions): ProcessScope {
+    const scope: ProcessScope = new ProcessScope(options, this.#watchdog, () => this.#scopes.delete(scope));
     this.#scopes.add(scope);
     if (this.#closing) void scope.close();
     return scope;

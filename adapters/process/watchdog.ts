@@ -8,12 +8,12 @@ import { newMarker, outerMarkers } from './marker.js';
 import type { Leader } from './process-tree.js';
 
 /** Something for the reaper to clear away if the host dies. */
-type Charge = { leader: Leader } | { folder: string };
+type CleanupTarget = { leader: Leader } | { folder: string };
 
-const CHARGE_PREFIX = 'CHARGE_';
+const TARGET_PREFIX = 'TARGET_';
 const RETRY_MS = 1_000;
 
-/** Keeps each charge in a variable. The pipe ends only when the host does, and the shell then becomes the reaper. */
+/** Keeps each target in a variable. The pipe ends only when the host does, and the shell then becomes the reaper. */
 const SCRIPT = `trap '' HUP INT TERM
 while read -r name value; do
   if [ -n "$value" ]; then export "$name=$value"; else unset "$name"; fi
@@ -24,7 +24,7 @@ exec "$@"`;
 export class Watchdog {
   /** The variable that marks the processes it guards. */
   readonly marker = newMarker();
-  readonly #charges = new Map<string, string>();
+  readonly #targets = new Map<string, string>();
   #lastId = 0;
   #shell: ChildProcess | undefined;
   #closed = false;
@@ -38,7 +38,7 @@ export class Watchdog {
     const shell = this.#spawnShell();
     this.#shell = shell;
     shell.unref();
-    // A write fails only if the shell has died, and its successor gets every charge.
+    // A write fails only if the shell has died, and its successor gets every target.
     (shell.stdin as Socket).on('error', () => {}).unref();
     shell.once('exit', (_code, signal) => {
       this.#shell = undefined;
@@ -47,22 +47,22 @@ export class Watchdog {
     });
   }
 
-  /** A number that no other charge or marked program of this watchdog has. */
+  /** A number that no other target or marked program of this watchdog has. */
   newId(): number {
     return ++this.#lastId;
   }
 
-  /** Adds a charge, or replaces the one under that id. */
-  guard(id: number, charge: Charge): void {
-    const value = Buffer.from(JSON.stringify(charge)).toString('base64url');
-    this.#charges.set(CHARGE_PREFIX + id, value);
-    this.#shell?.stdin?.write(`${CHARGE_PREFIX}${id} ${value}\n`);
+  /** Adds a target, or replaces the one under that id. */
+  guard(id: number, target: CleanupTarget): void {
+    const value = Buffer.from(JSON.stringify(target)).toString('base64url');
+    this.#targets.set(TARGET_PREFIX + id, value);
+    this.#shell?.stdin?.write(`${TARGET_PREFIX}${id} ${value}\n`);
   }
 
-  /** Drops a charge that has been cleared away. */
+  /** Drops a target that has been cleared away. */
   release(id: number): void {
-    this.#charges.delete(CHARGE_PREFIX + id);
-    this.#shell?.stdin?.write(`${CHARGE_PREFIX}${id}\n`);
+    this.#targets.delete(TARGET_PREFIX + id);
+    this.#shell?.stdin?.write(`${TARGET_PREFIX}${id}\n`);
   }
 
   /** Ends the watchdog without running the reaper. */
@@ -90,7 +90,7 @@ export class Watchdog {
       stdio: ['pipe', 'ignore', 'ignore'],
       env: {
         ...outerMarkers(),
-        ...Object.fromEntries(this.#charges),
+        ...Object.fromEntries(this.#targets),
         // Under Electron, `execPath` is the application, and would otherwise open it again.
         ELECTRON_RUN_AS_NODE: '1',
         LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH,
@@ -117,9 +117,9 @@ export class Watchdog {
   }
 }
 
-/** The charges that a watchdog hands to its reaper. */
-export function chargesIn(env: NodeJS.ProcessEnv): Charge[] {
+/** The targets that a watchdog hands to its reaper. */
+export function targetsIn(env: NodeJS.ProcessEnv): CleanupTarget[] {
   return Object.entries(env)
-    .filter(([name]) => name.startsWith(CHARGE_PREFIX))
+    .filter(([name]) => name.startsWith(TARGET_PREFIX))
     .map(([, value = '']) => JSON.parse(Buffer.from(value, 'base64url').toString()));
 }

@@ -1,17 +1,17 @@
 import { z } from 'zod';
 import type { Files } from '../../../machines/contract/index.js';
-import { describeAction, type Place } from '../../claude/actions.js';
-import { LAST_AUTH_RETRY } from '../../claude/claude-turn.js';
+import { describeAction, type PathBase } from '../../claude/actions.js';
 import { proposedDiff } from '../../claude/diffs.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
 import { parseFrame, ToolInput } from '../../claude/frames.js';
 import { Translator } from '../../claude/translator.js';
+import { LAST_AUTH_RETRY } from '../../claude/turn.js';
 import { failuresOf } from '../../shared/failures.js';
 import { RpcError } from '../../shared/json-rpc.js';
+import type { ToolUse } from '../actions.js';
 import { ErrorData, type ToolCall } from '../frames.js';
 import type { PresetSettings } from '../options.js';
 import type { Dialect, Extension } from '../preset.js';
-import type { ToolUse } from '../tool-use.js';
 import { Steps } from './claude-code-steps.js';
 
 const anyObject = z.record(z.string(), z.unknown());
@@ -44,16 +44,16 @@ export function rawFramesFor({ background, mcpServers, inheritMcpServers, trustW
 }
 
 /** How Claude Code's adapter speaks. */
-export function dialectIn(place: Place): Dialect {
+export function dialectIn(base: PathBase): Dialect {
   const steps = new Steps();
   return {
     label: 'Claude Code',
     failure: failuresOf('claude auth login'),
-    describe: (call) => describe(call, place),
+    describe: (call) => describe(call, base),
     parentIn,
     // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
     isHarmless: (call) => call.name === 'Skill' || (call.name === 'Agent' && inputOf(call).isolation === undefined),
-    extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, place, steps) : undefined),
+    extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, base, steps) : undefined),
     codeOf({ message, data }) {
       if (/prompt is too long/i.test(message)) return 'agent_limit';
       if (/process exited unexpectedly|session has ended/.test(message)) return 'crashed';
@@ -64,7 +64,7 @@ export function dialectIn(place: Place): Dialect {
   };
 }
 
-function readRawFrame(params: unknown, place: Place, steps: Steps): Extension {
+function readRawFrame(params: unknown, base: PathBase, steps: Steps): Extension {
   const { message = {} } = RawFrame.safeParse(params).data ?? {};
   if (message.type === 'user') return { events: [], extras: extrasIn(message) };
   if (message.subtype === 'init') return { events: [], began: true };
@@ -72,7 +72,7 @@ function readRawFrame(params: unknown, place: Place, steps: Steps): Extension {
   const step = steps.follow(frame, message);
   // The adapter reports their content in the protocol's own words.
   if (message.type === 'assistant' || message.type === 'stream_event') return step;
-  const events = [...new Translator(place).translate(frame, message), ...step.events];
+  const events = [...new Translator(base).translate(frame, message), ...step.events];
   const refused = events.some(
     ({ type, data }) => type === 'retry' && data.reason === 'authentication_failed' && data.attempt >= LAST_AUTH_RETRY,
   );
@@ -100,15 +100,15 @@ function replyIn(frame: unknown): object | undefined {
 }
 
 /** The adapter's own diffs hold only the changed fragment, and its locations do not cover every path. */
-function describe(call: ToolCall, place: Place): ToolUse {
+function describe(call: ToolCall, base: PathBase): ToolUse {
   const { name = 'tool' } = call;
   const input = inputOf(call);
-  const action = describeAction(name, input, place);
+  const action = describeAction(name, input, base);
   const use = { name, input, parentToolCallId: parentIn(call._meta) };
   const path = action.type === 'edit' ? action.paths?.[0] : undefined;
   if (path === undefined) return { ...use, action, changes: [] };
   const inspect = async (files: Files): Promise<ToolUse> => {
-    const diff = await proposedDiff(files, path, input, place.cwd);
+    const diff = await proposedDiff(files, path, input, base.cwd);
     const change = diff?.startsWith('--- /dev/null') ? 'created' : 'modified';
     return { ...use, action: { ...action, diff }, changes: [{ path, change, diff }] };
   };

@@ -7,7 +7,7 @@ import {
   ReinsError,
 } from '../../../machines/contract/index.js';
 import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
-import { ControlChannel } from '../../claude/control-channel.js';
+import { ControlChannel } from '../../claude/channel.js';
 import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
 import { parseJsonObject } from '../../shared/json-lines.js';

@@ -53,15 +53,15 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   const guarded = { settingSources, settings: owners };
   const verify = await startGuard(host, { ...program, installHint: CLAUDE_ACP.install }, settings, guarded);
   host.endDiagnosis?.((await verify()).billing);
-  const place = { cwd, home: folders.home };
+  const base = { cwd, home: folders.home };
   let askRules: string[] = [];
   let checkMode: ((mode: PermissionMode) => void) | undefined;
   return {
     ...program,
     dialect: {
-      ...dialectIn(place),
+      ...dialectIn(base),
       askRuleOf: (_, { name: tool, input, action }) =>
-        askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, place, files) : undefined,
+        askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, base, files) : undefined,
     },
     mode: ASKING_MODE,
     // With a snapshot, a resumed conversation keeps its first system prompt.

@@ -6,13 +6,13 @@ import { loadInstructions, presentIn } from '../../shared/instructions.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
-import { linkConversations } from './gemini-conversations.js';
+import { linkConversations } from './gemini-conversation.js';
 import { billingOf, chooseLogin, LOGIN_FILES } from './gemini-login.js';
-import { SERVER_FILES, serverSettings } from './gemini-mcp.js';
+import { SERVER_FILES, serverSettings } from './gemini-mcp-servers.js';
+import { type OwnersRule, readOwnersRules, type Source, TIERS } from './gemini-owner-rules.js';
+import { type GeminiSettings, readSettings } from './gemini-owner-settings.js';
 import { type OtherSettings, systemFolder } from './gemini-policy.js';
 import { policiesOf } from './gemini-policy-files.js';
-import { type OwnersRule, readOwnersRules, type Source, TIERS } from './gemini-rules.js';
-import { type GeminiSettings, readSettings } from './gemini-settings.js';
 
 /** The user's settings that carry over. None of them runs a program or lets a tool run. */
 const PREFERENCES = ['model', 'modelConfigs', 'privacy', 'telemetry', 'billing'];

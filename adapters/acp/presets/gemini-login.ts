@@ -1,8 +1,8 @@
 import { type Billing, ReinsError } from '../../../machines/contract/index.js';
 import { failuresOf } from '../../shared/failures.js';
 import type { PresetSettings } from '../options.js';
+import type { GeminiSettings } from './gemini-owner-settings.js';
 import type { OtherSettings } from './gemini-policy.js';
-import type { GeminiSettings } from './gemini-settings.js';
 
 /** The file in `~/.gemini` that holds a Google login. */
 export const GOOGLE_LOGIN = 'oauth_creds.json';

@@ -2,7 +2,7 @@ import { stringify as toToml } from 'smol-toml';
 import { ReinsError } from '../../../machines/contract/index.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
-import { type OwnersRule, type Rule, SHELL } from './gemini-rules.js';
+import { type OwnersRule, type Rule, SHELL } from './gemini-owner-rules.js';
 
 /**
  * Priorities within our tier. They stay above what settings can allow, as a system policy moves ours down to the user's

@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from 'node:path';
 import { type Files, type PermissionMode, ReinsError } from '../../../machines/contract/index.js';
 import type { PresetSettings } from '../options.js';
-import { type GeminiSettings, readSettings } from './gemini-settings.js';
+import { type GeminiSettings, readSettings } from './gemini-owner-settings.js';
 
 const WIDENING_FLAG = /^--(include-?directories|(admin-?)?policy|skip-?trust)/i;
 

@@ -2,7 +2,7 @@ import { ReinsError } from '../../../machines/contract/index.js';
 import { type PresetOptions, presetOptions } from '../options.js';
 import type { Preset } from '../preset.js';
 import { GOOGLE_LOGIN } from './gemini-login.js';
-import { checkServerOptions } from './gemini-mcp.js';
+import { checkServerOptions } from './gemini-mcp-servers.js';
 import { checkArguments } from './gemini-policy.js';
 import { GEMINI } from './programs.js';
 

@@ -1,5 +1,5 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
-import type { Scope } from '../../../adapters/process/scope.js';
+import type { ProcessScope } from '../../../adapters/process/process-scope.js';
 import {
   type AgentHost,
   type AgentTurn,
@@ -55,7 +55,7 @@ export class AgentLaunch {
   boundary?: Boundary;
   readonly #config: SessionConfig;
   readonly #services: Services;
-  readonly #scope: Scope;
+  readonly #scope: ProcessScope;
   readonly #listener: LaunchListener;
   readonly #abort = new AbortController();
   #connection?: Connection;

@@ -1,18 +1,18 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { localExecutor } from '../../../adapters/executors/local.js';
-import type { Scope } from '../../../adapters/process/scope.js';
+import type { ProcessScope } from '../../../adapters/process/process-scope.js';
 import { inheritedEnv, secretsIn } from '../../../adapters/shared/environment.js';
 import { DEFAULT_TIMEOUTS } from '../../../machines/contract/index.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { type ExecutorOptions, isRemote } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
 
-const DEFAULT_PATIENCE_MS = 30_000;
+const DEFAULT_TIMEOUT_MS = 30_000;
 /** Room for a large diff, as base64. */
 const MAX_REPLY_BYTES = 256 << 20;
 
 /** The scope of one launch. */
-export function scopeFor({ settings, options, credentials }: SessionConfig, { supervisor }: Services): Scope {
+export function scopeFor({ settings, options, credentials }: SessionConfig, { supervisor }: Services): ProcessScope {
   // A command's name stays readable in an error, which is often about just that.
   const ofServers = Object.values(options.mcpServers ?? {}).map((server) =>
     'url' in server ? [server.url, server.headers] : [server.args, server.env],
@@ -24,7 +24,7 @@ export function scopeFor({ settings, options, credentials }: SessionConfig, { su
 /** Reaches the machine that an executor is on. A sandbox's machine is this one. */
 export async function connect(
   options: ExecutorOptions | undefined,
-  scope: Scope,
+  scope: ProcessScope,
   { homes, store }: Services,
   closeMs: number,
 ): Promise<Executor> {
@@ -34,15 +34,15 @@ export async function connect(
     import('../../../adapters/executors/transport.js'),
     import('../../../adapters/executors/ssh.js'),
   ]);
-  const { timeoutMs: patienceMs = DEFAULT_PATIENCE_MS } = options;
+  const { timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const env = inheritedEnv(process.env, []);
   const transport =
     options.type === 'ssh'
-      ? await sshTransport(scope, options, env, patienceMs)
+      ? await sshTransport(scope, options, env, timeoutMs)
       : prefixTransport(scope, options.prefix, env);
-  // A host that is cut off cannot stop an agent there, so the far side must do it before the lease passes on.
-  const silenceMs = Math.min(patienceMs, store.lease?.leaseMs ?? patienceMs);
-  return RemoteExecutor.connect(transport, { patienceMs: silenceMs, closeMs });
+  // A host that is cut off cannot stop an agent there, so the other machine must do it before the lease passes on.
+  const lostAfterMs = Math.min(timeoutMs, store.lease?.leaseMs ?? timeoutMs);
+  return RemoteExecutor.connect(transport, { lostAfterMs, closeMs });
 }
 
 /** Does some work of ours on an executor's machine, with no agent. */

@@ -1,6 +1,6 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { requireDescriptors } from '../../../adapters/process/descriptors.js';
-import type { Scope } from '../../../adapters/process/scope.js';
+import type { ProcessScope } from '../../../adapters/process/process-scope.js';
 import { credentialNames, credentialsIn } from '../../../adapters/shared/environment.js';
 import type { AgentSettings } from '../../../machines/contract/index.js';
 import { inheritedBy, type SessionConfig } from '../options/session-config.js';
@@ -34,7 +34,7 @@ const HOME_VARIABLES = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_H
 export async function prepareLaunch(
   config: SessionConfig,
   services: Services,
-  scope: Scope,
+  scope: ProcessScope,
   keep?: KeepPlacement,
   resumes = false,
 ): Promise<PreparedLaunch> {

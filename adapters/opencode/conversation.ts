@@ -3,7 +3,7 @@ import { ReinsError } from '../../machines/contract/index.js';
 import { type Client, Refusal, route } from './client.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
-import { HOST_TOOL_PREFIX, MARKER_TOOL } from './mcp.js';
+import { HOST_TOOL_PREFIX, MARKER_TOOL } from './mcp-servers.js';
 import type { OpencodeSettings } from './options.js';
 import type { NativeAgent } from './server-checks.js';
 

@@ -1,6 +1,6 @@
 import type { TurnResult } from '../../machines/contract/index.js';
 import type { DataOf, Ending, Frame } from './frames.js';
-import type { OpencodeTurn } from './opencode-turn.js';
+import type { OpencodeTurn } from './turn.js';
 
 /** What `Turns` needs of its connection. */
 interface TurnsListener {
@@ -14,7 +14,7 @@ interface TurnsListener {
  * Divides a conversation's frames into turns. An execution has no id, drains the whole inbox and may start without a
  * prompt, so a turn runs from the delivery of its input to the execution's end, or to the delivery that begins another.
  */
-export class Turns {
+export class TurnRouter {
   /** The turn whose frames come now. */
   running?: OpencodeTurn;
   /** The turn whose prompt has not reached the model. Only work that opencode began can run meanwhile. */

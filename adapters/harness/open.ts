@@ -1,8 +1,8 @@
 import { type AgentHost, type Connection, ReinsError } from '../../machines/contract/index.js';
 import { HarnessConversation } from './conversation.js';
 import type { HarnessAgent, Traits } from './harness-agent.js';
-import { HarnessTurn } from './harness-turn.js';
 import { realPath } from './sandbox.js';
+import { HarnessTurn } from './turn.js';
 
 /** Opens a session of a `HarnessAgent`. */
 export async function openHarness(agent: HarnessAgent, traits: Traits, host: AgentHost): Promise<Connection> {

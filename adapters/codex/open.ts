@@ -12,7 +12,7 @@ import { rawConfig } from './raw-config.js';
 import { LoadedThread, type Query } from './replies.js';
 import { routeConfig } from './route.js';
 import { offerSkills } from './skills.js';
-import { startServer } from './start-server.js';
+import { startServer } from './start.js';
 
 /**
  * Left to itself, a resumed thread takes the model of its last turn, which may have been that turn's alone.

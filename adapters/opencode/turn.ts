@@ -7,7 +7,7 @@ import { type Client, route } from './client.js';
 import { failure, turnFailure } from './failures.js';
 import { dataOf, type Ending, type Frame } from './frames.js';
 import type { ToolCalls } from './tool-calls.js';
-import { type Place, Translator } from './translator.js';
+import { type SessionContext, Translator } from './translator.js';
 
 const Receipt = dataOf(z.object({ time: z.object({ created: z.number() }) }));
 
@@ -37,12 +37,12 @@ export class OpencodeTurn {
   #cancelled = false;
 
   /** `begunAt` is the time at which opencode began the work by itself. */
-  constructor(turn: AgentTurn, client: Client, place: Place, begunAt?: number) {
+  constructor(turn: AgentTurn, client: Client, context: SessionContext, begunAt?: number) {
     this.phase = begunAt === undefined ? 'sent' : 'running';
     this.#turn = turn;
     this.#client = client;
-    this.#path = route`/session/${place.sessionID}`;
-    this.#translator = new Translator(place, begunAt === undefined ? (turn.model ?? place.model) : undefined);
+    this.#path = route`/session/${context.sessionID}`;
+    this.#translator = new Translator(context, begunAt === undefined ? (turn.model ?? context.model) : undefined);
     this.#since = begunAt;
   }
 

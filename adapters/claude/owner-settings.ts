@@ -54,7 +54,7 @@ export interface OwnerSettings {
 export async function readOwnerSettings(files: Files, cwd: string, folders: Folders): Promise<OwnerSettings> {
   const read = (path: string): Promise<object> => readSettingsFile(files, path, MAX_BYTES);
   const checkout = await mainCheckoutOf(files, cwd);
-  const places = [
+  const sources = [
     { source: 'user' as const, path: join(folders.config, 'settings.json'), anchor: folders.config },
     { source: 'project' as const, path: join(cwd, '.claude', 'settings.json'), anchor: cwd },
     ...[...new Set([cwd, checkout])].map((folder) => ({
@@ -64,7 +64,7 @@ export async function readOwnerSettings(files: Files, cwd: string, folders: Fold
     })),
   ];
   const [found, states] = await Promise.all([
-    Promise.all(places.map(async (place) => ({ ...Content.parse(await read(place.path)), ...place }))),
+    Promise.all(sources.map(async (file) => ({ ...Content.parse(await read(file.path)), ...file }))),
     Promise.all(folders.stateFiles.map(async (path) => ({ ...State.parse(await read(path)), path }))),
   ]);
   const trustsWorkspace = states

@@ -16,13 +16,13 @@ import { folderPrefix } from './traces.js';
 import type { Watchdog } from './watchdog.js';
 
 /** The settings that all the programs of a scope share. */
-export interface ScopeOptions extends ChannelOptions {
+export interface ProcessScopeOptions extends ChannelOptions {
   /** How long a close may take, from the end of stdin to the kill. */
   closeMs: number;
 }
 
 /** How one program runs. */
-interface Manner {
+interface SpawnOptions {
   cwd: string;
   option?: PathOption;
   /** Set if its first child is the init of a PID namespace, which adopts orphans. */
@@ -32,28 +32,28 @@ interface Manner {
 }
 
 /** The local processes and temporary files of one agent connection. */
-export class Scope {
-  readonly #options: ScopeOptions;
+export class ProcessScope {
+  readonly #options: ProcessScopeOptions;
   readonly #watchdog: Watchdog;
   readonly #onClosed: () => void;
-  readonly #processes = new Map<SupervisedProcess, Manner>();
+  readonly #processes = new Map<SupervisedProcess, SpawnOptions>();
   readonly #folders: { id: number; path: string; made: Promise<void> }[] = [];
   #closing: Promise<void> | undefined;
 
-  constructor(options: ScopeOptions, watchdog: Watchdog, onClosed: () => void) {
+  constructor(options: ProcessScopeOptions, watchdog: Watchdog, onClosed: () => void) {
     this.#options = options;
     this.#watchdog = watchdog;
     this.#onClosed = onClosed;
   }
 
-  async spawn(spec: ProcessSpec, manner: Manner): Promise<OwnedProcess> {
+  async spawn(spec: ProcessSpec, options: SpawnOptions): Promise<OwnedProcess> {
     this.#checkUsable();
-    const [execa] = await Promise.all([loadExeca(), checkLaunch(spec, manner.cwd, manner.option)]);
+    const [execa] = await Promise.all([loadExeca(), checkLaunch(spec, options.cwd, options.option)]);
     // Nothing is awaited from here until the process is on record, so a close cannot miss it.
     this.#checkUsable();
     this.#watchdog.start();
     const id = this.#watchdog.newId();
-    const launched = catchSpawn(() => this.#launch(execa, spec, manner.cwd, id));
+    const launched = catchSpawn(() => this.#launch(execa, spec, options.cwd, id));
     if ('cause' in launched) throw launchError(spec.command, await launched.cause);
     const { subprocess } = launched;
     const { pid } = subprocess;
@@ -62,7 +62,7 @@ export class Scope {
     const child = subprocess as unknown as ChildProcessWithoutNullStreams;
     const channel = new LineChannel(child, spec, this.#options);
     const owned = new SupervisedProcess({ child, pid, channel, watchdog: this.#watchdog, id }, this.#options.closeMs);
-    this.#processes.set(owned, manner);
+    this.#processes.set(owned, options);
     void owned.ended.then(() => owned.close()).then(() => this.#processes.delete(owned));
     if (spec.holdInput) holdInput(child, this.#watchdog);
     return owned;

@@ -7,11 +7,9 @@ import {
 } from '../../machines/contract/index.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { checkVersion } from '../shared/version.js';
-import { HOOKS } from './approvals.js';
 import { billingOf, checkAccount, checkLoadedSettings } from './billing-guard.js';
-import { ClaudeProcess } from './claude-process.js';
+import { ControlChannel } from './channel.js';
 import { configure } from './configuration.js';
-import { ControlChannel } from './control-channel.js';
 import { refuseBareMode } from './environment.js';
 import { type Account, askRulesIn, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
@@ -19,6 +17,8 @@ import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE, credentialByDe
 import { connectServers, usersServers } from './mcp-servers.js';
 import type { ClaudeSettings } from './options.js';
 import type { Plugin } from './plugins.js';
+import { ClaudeProcess } from './process.js';
+import { HOOKS } from './requests.js';
 
 /** What all the processes of one session start with. */
 export interface Setup {

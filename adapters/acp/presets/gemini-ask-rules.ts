@@ -1,8 +1,8 @@
 import { relative } from 'node:path';
 import { RE2JS } from 're2js';
+import type { ToolUse } from '../actions.js';
 import type { ToolCall } from '../frames.js';
-import type { ToolUse } from '../tool-use.js';
-import type { OwnersRule, Rule } from './gemini-rules.js';
+import type { OwnersRule, Rule } from './gemini-owner-rules.js';
 
 /** A call as far as ACP shows it. */
 interface Call {

@@ -12,7 +12,7 @@ import {
 } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { Answer } from './answer.js';
-import type { ControlChannel } from './control-channel.js';
+import type { ControlChannel } from './channel.js';
 import { credentialRefused, cutOff, turnFailure } from './failures.js';
 import type { Frame } from './frames.js';
 import type { Translator } from './translator.js';

@@ -1,26 +1,26 @@
 import { randomBytes } from 'node:crypto';
 import { type Files, type OwnedProcess, ReinsError } from '../../machines/contract/index.js';
 import { PendingCalls } from '../shared/pending-calls.js';
+import { CONTROL_SCRIPT, NOTHING } from './control-script.js';
 import type { Ran, Variables } from './executor.js';
-import { LINK_SCRIPT, NOTHING } from './link-script.js';
 import { quote } from './shell-words.js';
 
-/** Starts a `sh` at the far end, whose stdout goes to `onLine`. */
+/** Starts a `sh` where the agent runs, whose stdout goes to `onLine`. */
 type StartShell = (onLine: (line: string) => void) => Promise<OwnedProcess>;
 
-/** What the far end says of itself. */
-export interface FarEnd {
-  /** A private folder, which it removes when the link ends. */
+/** What the shell says of itself. */
+export interface ShellInfo {
+  /** A private folder, which it removes when the connection ends. */
   temp: string;
   env: Variables;
 }
 
-const BEATS_PER_PATIENCE = 4;
+const BEATS_PER_TIMEOUT = 4;
 
 /** A shell in a sandbox or on another machine. It does one operation at a time, and cleans up when the host is gone. */
-export class Link {
-  /** The variable that marks the programs which are started beside this link. */
-  readonly mark = `AGENT_REINS_LINK_${randomBytes(12).toString('hex').toUpperCase()}`;
+export class ControlShell {
+  /** The variable that marks the programs which are started beside this shell. */
+  readonly mark = `AGENT_REINS_SHELL_${randomBytes(12).toString('hex').toUpperCase()}`;
   readonly files: Files = filesOf(this);
   /** Resolves when the shell has ended. */
   readonly ended: Promise<ReinsError>;
@@ -37,13 +37,13 @@ export class Link {
     void this.ended.then((error) => this.#calls.rejectAll(error));
   }
 
-  /** With a `patienceMs`, the far end also ends the link's programs, and does so when it hears nothing for that long. */
-  async open(patienceMs = 0): Promise<FarEnd> {
-    await this.#send(`mark=${this.mark}\n${LINK_SCRIPT}\nopen_link ${Math.ceil(patienceMs / 1000)}`);
+  /** With a `lostAfterMs`, the shell also ends the programs that have its mark, and does so when it hears nothing for that long. */
+  async open(lostAfterMs = 0): Promise<ShellInfo> {
+    await this.#send(`mark=${this.mark}\n${CONTROL_SCRIPT}\nopen_shell ${Math.ceil(lostAfterMs / 1000)}`);
     const [temp = '', ...entries] = (await this.ask('describe')).split('\0');
-    if (patienceMs > 0) {
+    if (lostAfterMs > 0) {
       const beat = (): void => void this.#send(': > "$temp/heard"').catch(() => {});
-      const beats = setInterval(beat, patienceMs / BEATS_PER_PATIENCE).unref();
+      const beats = setInterval(beat, lostAfterMs / BEATS_PER_TIMEOUT).unref();
       void this.ended.then(() => clearInterval(beats));
     }
     const pairs = entries.flatMap((entry) => {
@@ -75,7 +75,7 @@ export class Link {
     await this.ask('eval', `printf '%s\\n' ${quote(`rm -f ${quote(path)}`)} >> "$temp/undo"`);
   }
 
-  /** Resolves when the far end has cleaned up, or cannot be heard from. */
+  /** Resolves when the shell has cleaned up, or cannot be heard from. */
   async close(): Promise<void> {
     await this.#send('exit').catch(() => {});
     await this.ended;
@@ -95,19 +95,19 @@ export class Link {
   }
 }
 
-/** The error for a link that did not open. */
+/** The error for a control shell that did not open. */
 export function unreachable(what: string, cause: unknown): ReinsError {
   if (cause instanceof ReinsError && cause.code !== 'crashed') return cause;
   return new ReinsError('launch_failed', `${what}: ${(cause as Error).message}`, { cause });
 }
 
-function filesOf(link: Link): Files {
-  const act = async (...words: string[]): Promise<void> => void (await link.ask(...words));
+function filesOf(shell: ControlShell): Files {
+  const act = async (...words: string[]): Promise<void> => void (await shell.ask(...words));
   return {
-    typeOf: (path) => link.find('type_of', path) as ReturnType<Files['typeOf']>,
-    read: (path, maxBytes = Number.MAX_SAFE_INTEGER) => link.find('read_file', path, maxBytes),
-    list: async (path) => (await link.ask('list', path)).split('/').slice(0, -1),
-    realPath: (path) => link.ask('real_path', path),
+    typeOf: (path) => shell.find('type_of', path) as ReturnType<Files['typeOf']>,
+    read: (path, maxBytes = Number.MAX_SAFE_INTEGER) => shell.find('read_file', path, maxBytes),
+    list: async (path) => (await shell.ask('list', path)).split('/').slice(0, -1),
+    realPath: (path) => shell.ask('real_path', path),
     write: (path, data, mode = 0o600) =>
       act('write_file', path, Buffer.from(data).toString('base64'), mode & 0o044 ? '' : '077', mode & 0o100 ? 'x' : ''),
     makeFolder: (path) => act('make_folder', path),

@@ -9,12 +9,12 @@ import {
 } from '../../machines/contract/index.js';
 import { loadInstructions } from '../shared/instructions.js';
 import { ClaudeConnection, type Restart } from './connection.js';
+import { copyTranscript, findTranscript } from './conversation.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import { CLAUDE_INSTRUCTIONS } from './instructions.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';
 import { preparePlugins } from './plugins.js';
-import { type Setup, startClaude } from './start-claude.js';
-import { copyTranscript, findTranscript } from './transcripts.js';
+import { type Setup, startClaude } from './start.js';
 
 /** Left to itself, a resumed conversation takes the model of its last turn, which may have been that turn's alone. */
 const ResumeState = z.object({ configFolder: z.string(), model: z.string() });

@@ -16,13 +16,13 @@ import type {
 import { totalUsage } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { RpcError } from '../shared/json-rpc.js';
+import { describeByKind } from './actions.js';
 import { modelStopFailure, promptFailure, stopFailure } from './failures.js';
 import { type Chunk, PromptReply, type ToolCall, type Update } from './frames.js';
 import { modelChanged } from './models.js';
 import type { Dialect, Extension } from './preset.js';
 import { Steers } from './steers.js';
 import { type Proposal, ToolCalls } from './tool-calls.js';
-import { describeByKind } from './tool-use.js';
 import { Messages, providerEvent, usageOf } from './translator.js';
 
 /** What a turn needs of its connection. */

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentTurn, Answers, Ask, Files, Reply } from '../../machines/contract/index.js';
-import { describeAction, type Place } from './actions.js';
+import { describeAction, type PathBase } from './actions.js';
 import { findAskRule } from './ask-rules.js';
-import type { ControlChannel } from './control-channel.js';
+import type { ControlChannel } from './channel.js';
 import { proposedDiff } from './diffs.js';
 import { ControlRequest, type Frame, QuestionInput, type ToolInput } from './frames.js';
 import { hostToolName } from './host-tools.js';
@@ -40,12 +40,12 @@ type Handling = { response: object } | { ask: Ask | Promise<Ask>; encode: Encode
 const NO_TURN: Reply = { type: 'deny', reason: 'No turn is running.' };
 
 /** Gives each of Claude Code's requests exactly one reply, from the turn where a decision is needed. */
-export class Approvals {
+export class Requests {
   /** The ask rules that Claude Code has loaded. */
   askRules: readonly string[] = [];
   readonly #channel: ControlChannel;
   readonly #settings: ClaudeSettings;
-  readonly #place: Place;
+  readonly #base: PathBase;
   readonly #files: Files;
   readonly #pending = new Map<string, { encode: Encoder; withdraw(): void }>();
   /** The inputs that were approved in the hook, by tool call, so that nobody is asked about them twice. */
@@ -53,11 +53,11 @@ export class Approvals {
   /** The call that started each sub-agent, by the id of that sub-agent and of each of its own calls. */
   readonly #parents = new Map<string | undefined, string>();
 
-  constructor(channel: ControlChannel, settings: ClaudeSettings, place: Place, files: Files) {
+  constructor(channel: ControlChannel, settings: ClaudeSettings, base: PathBase, files: Files) {
     this.#files = files;
     this.#channel = channel;
     this.#settings = settings;
-    this.#place = place;
+    this.#base = base;
   }
 
   /** Serves a request. Returns false if it was not understood, and so was refused. */
@@ -114,7 +114,7 @@ export class Approvals {
     const { tool_use_id: id, tool_name: tool, tool_input: input, agent_id: agent, cwd } = request.input;
     const parent = this.#parents.get(agent);
     if (id && parent) this.#parents.set(id, parent);
-    this.#place.cwd = cwd ?? this.#place.cwd;
+    this.#base.cwd = cwd ?? this.#base.cwd;
     return inTurn ? this.#onHook({ id, parent, tool, input }) : { response: hookDenial(NO_TURN) };
   }
 
@@ -160,14 +160,14 @@ export class Approvals {
   #approval(call: ToolCall, encode: (reply: Reply, byRule: boolean) => object): Handling {
     const { id, parent, tool, input, byRule } = call;
     const { cwd } = this.#settings;
-    const action = describeAction(tool, input, this.#place);
+    const action = describeAction(tool, input, this.#base);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     const ask = { kind: 'approval', tool, toolCallId: id, parentToolCallId: parent, input, action } as const;
     const mayHaveRule = byRule ?? this.askRules.length > 0;
     let askRule: string | undefined;
     const inspect = async (): Promise<Ask> => {
       const diff = path && (await proposedDiff(this.#files, path, input, cwd));
-      const anchors = { cwd, home: this.#place.home };
+      const anchors = { cwd, home: this.#base.home };
       if (mayHaveRule) askRule = await findAskRule(this.askRules, ask, anchors, this.#files);
       if (byRule) askRule ??= SOME_RULE;
       return { ...ask, ...(diff && { action: { ...action, diff } }), ...(askRule && { askRule }) };

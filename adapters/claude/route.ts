@@ -1,7 +1,7 @@
 import { type Auth, ReinsError } from '../../machines/contract/index.js';
 import { type Environment, mayInherit } from './environment.js';
 import type { ClaudeSettings } from './options.js';
-import type { OwnerSettings, SettingsFile } from './settings-files.js';
+import type { OwnerSettings, SettingsFile } from './owner-settings.js';
 
 /** The variables that say how to reach any service, and where the login is. */
 const CONNECTION =

@@ -2,11 +2,11 @@ import type { Action, AgentTurn, Ask, Files, Reply } from '../../machines/contra
 import { parseJsonObject } from '../shared/json-lines.js';
 import { privateWithin } from '../shared/workspace-paths.js';
 import { describeAction } from './actions.js';
+import type { RpcChannel } from './channel.js';
 import { proposedChange } from './diffs.js';
 import type { Verdict } from './extension/messages.js';
 import { type Frame, HeldCall } from './frames.js';
-import type { Place } from './paths.js';
-import type { RpcChannel } from './rpc-channel.js';
+import type { PathBase } from './paths.js';
 import type { ToolCalls } from './tool-calls.js';
 
 type UiRequest = Frame<'extension_ui_request'>;
@@ -35,7 +35,7 @@ export function dismiss(channel: RpcChannel, id: string): void {
 export function approvalOf(
   { placeholder = '' }: UiRequest,
   files: Files,
-  place: Place,
+  base: PathBase,
   privatePaths: readonly string[],
   calls: ToolCalls,
 ): Dialog | undefined {
@@ -49,11 +49,11 @@ export function approvalOf(
     if (tool === 'grep') hidden = await privateBelow(files, action.paths?.[0], privatePaths);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     if (path === undefined) return { ...ask, action };
-    const change = await proposedChange(files, tool, path, input, place.cwd);
+    const change = await proposedChange(files, tool, path, input, base.cwd);
     calls.expectChange(toolCallId, change);
     return { ...ask, action: { ...action, ...(change.diff && { diff: change.diff }) } };
   };
-  const action: Action | Promise<Action> = builtIn ? describeAction(files, tool, input, place) : { type: 'tool' };
+  const action: Action | Promise<Action> = builtIn ? describeAction(files, tool, input, base) : { type: 'tool' };
   return {
     ask:
       action instanceof Promise || action.type === 'edit' || tool === 'grep'

@@ -10,6 +10,7 @@ import { checkMcpFaults } from '../shared/failures.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { checkVersion } from '../shared/version.js';
 import { Bridge } from './bridge.js';
+import { RpcChannel } from './channel.js';
 import { PiConnection } from './connection.js';
 import { findConversation, ResumeState } from './conversation.js';
 import { ENTRY_ENV, writeEntry } from './entry.js';
@@ -17,17 +18,16 @@ import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
 import { State } from './frames.js';
 import { buildArguments, type LaunchPlan, PI } from './launch.js';
-import { mcpSetup, usesMcp } from './mcp.js';
+import { mcpSetup, usesMcp } from './mcp-servers.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
-import { RpcChannel } from './rpc-channel.js';
-import { switchedOff } from './switched-off.js';
+import { switchedOff } from './owner-rules.js';
 import { refuseMigration, writePromptFile } from './workspace.js';
 
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
 export async function openPi(settings: PiSettings, host: AgentHost): Promise<Connection> {
   const { resume, fork, skillsFolder, files } = host;
-  const { env, place, agentDir, sessionDir } = await buildEnvironment(files, settings);
+  const { env, base, agentDir, sessionDir } = await buildEnvironment(files, settings);
   const { ephemeral, name } = settings.providerOptions;
   if (resume && ephemeral) {
     throw new ReinsError('resume_failed', 'Pi does not save an ephemeral conversation. Start a new session.');
@@ -55,7 +55,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   };
   const channel = new RpcChannel(async (line) => (await spawned).write(line));
   const bridge = new Bridge(channel);
-  const connection = new PiConnection(channel, bridge, settings, place, host);
+  const connection = new PiConnection(channel, bridge, settings, base, host);
   const onLine = jsonLines((frame) => connection.receive(frame), host.emit);
   const spawned = host.spawn({ ...program, args: buildArguments(settings, plan), onLine });
   const { ended } = await spawned;

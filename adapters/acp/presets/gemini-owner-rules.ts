@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
 import type { Files } from '../../../machines/contract/index.js';
-import type { GeminiSettings } from './gemini-settings.js';
+import type { GeminiSettings } from './gemini-owner-settings.js';
 
 /** Gemini CLI's tool for commands. */
 export const SHELL = 'run_shell_command';

@@ -1,7 +1,7 @@
 import { MAX_LINKS } from './local-files.js';
 
-// The program of the shell at the far end of a link. It needs Linux's /proc, and the tools of coreutils or BusyBox.
-// `$mark` is set before it: the variable that each of the link's programs carries, with a number and a dot as its value.
+// The program of a control shell. It needs Linux's /proc, and the tools of coreutils or BusyBox.
+// `$mark` is set before it: the variable that each of the session's programs carries, with a number and a dot as its value.
 
 /** The status of an operation that found nothing to give. */
 export const NOTHING = 90;
@@ -9,7 +9,7 @@ export const NOTHING = 90;
 /** Follows the mark in the name of a keeper's further variable. */
 export const KEEPER = '-KEEPER=';
 
-/** A file in the link's folder. With it there, the end of the link stops its programs without a SIGTERM. */
+/** A file in the shell's folder. With it there, the end of the connection stops its programs without a SIGTERM. */
 export const ABRUPT = 'abrupt';
 
 /** `dot` keeps the line ends at the end of a name, which `$(...)` would drop. */
@@ -89,38 +89,38 @@ finish() {
 `;
 
 /**
- * The end of stdin shows a link that was closed, and only the host's silence one that was cut. Files go first, as the
+ * The end of stdin shows a connection that was closed, and only the host's silence one that was cut. Files go first, as the
  * shell may be killed before it is done, and again last, as an agent may write them until it has ended.
  */
 const LIFE = `
 clean_up() {
   if [ -e "$temp/${ABRUPT}" ]; then gently='0 STOP'; else gently='10 TERM'; fi
-  undo="$(cat "$temp/undo" "$temp/unmake" 2> /dev/null)
+  undo="$(cat "$temp/undo" "$temp/roll-back" 2> /dev/null)
     rm -rf \\"\\$temp\\""
   eval "$undo"
-  [ "$patience" -eq 0 ] || { finish "$mark=" 0 $gently; eval "$undo"; }
+  [ "$lost_after" -eq 0 ] || { finish "$mark=" 0 $gently; eval "$undo"; }
 }
 watch_host() {
   quiet=0
   while read -r _ _ _ parent _ < /proc/self/stat && [ "$parent" = $$ ]; do
-    if [ $quiet -ge "$patience" ]; then kill -KILL $$; break; fi
+    if [ $quiet -ge "$lost_after" ]; then kill -KILL $$; break; fi
     env "$mark=0." sleep 1
     if [ -e "$temp/busy" ] || rm "$temp/heard"; then quiet=0; else quiet=$((quiet + 1)); fi
   done
   clean_up
 }
-open_link() {
+open_shell() {
   [ -r /proc/self/stat ] || { echo 'It has no /proc, so it is not Linux.' >&2; exit 1; }
   for tool in awk base64 cat env grep id mktemp readlink sleep tr wc; do
     command -v $tool > /dev/null || { echo "It has no $tool." >&2; exit 1; }
   done
-  patience=$1 watcher=
+  lost_after=$1 watcher=
   root=\${TMPDIR:-/tmp}/reins-$(id -u)
   mkdir -m 700 "$root" 2> /dev/null
   [ -d "$root" ] && [ -O "$root" ] && [ ! -L "$root" ] || { echo "$root is not a folder of your own. Check TMPDIR." >&2; exit 1; }
   temp=$(mktemp -d "$root/XXXXXXXX") && temp=$(real_path "$temp") && : > "$temp/open" || exit
   trap '' HUP INT TERM PIPE
-  if [ "$patience" -gt 0 ]; then watch_host < /dev/null > /dev/null 2>&1 & watcher=$!; fi
+  if [ "$lost_after" -gt 0 ]; then watch_host < /dev/null > /dev/null 2>&1 & watcher=$!; fi
   trap '[ -z "$watcher" ] || kill -KILL $watcher; clean_up' EXIT
 }
 describe() { printf '%s\\0' "$temp"; cat /proc/$$/environ; }
@@ -137,4 +137,4 @@ serve() {
 `;
 
 /** Defines every operation. */
-export const LINK_SCRIPT = FILES + PROCESSES + LIFE;
+export const CONTROL_SCRIPT = FILES + PROCESSES + LIFE;

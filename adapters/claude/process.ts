@@ -1,15 +1,15 @@
 import { type AgentHost, type AgentTurn, type Part, ReinsError } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
-import type { Place } from './actions.js';
-import { Approvals } from './approvals.js';
-import { ClaudeTurn } from './claude-turn.js';
-import type { ControlChannel } from './control-channel.js';
+import type { PathBase } from './actions.js';
+import type { ControlChannel } from './channel.js';
 import { isExpandable } from './expansion.js';
 import { modelRefused, startupFailure } from './failures.js';
 import { type Frame, parseFrame } from './frames.js';
 import { HostTools } from './host-tools.js';
 import type { ClaudeSettings } from './options.js';
+import { Requests } from './requests.js';
 import { Translator, translateStray } from './translator.js';
+import { ClaudeTurn } from './turn.js';
 
 /** What a process needs of its session. */
 interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn' | 'files'> {
@@ -26,8 +26,8 @@ export class ClaudeProcess {
   readonly #channel: ControlChannel;
   readonly #settings: ClaudeSettings;
   readonly #listener: ProcessListener;
-  readonly #place: Place;
-  readonly #approvals: Approvals;
+  readonly #base: PathBase;
+  readonly #requests: Requests;
   readonly #hostTools: HostTools;
   #sessionModel?: string;
   #model?: string;
@@ -41,16 +41,16 @@ export class ClaudeProcess {
     this.#channel = channel;
     this.#settings = settings;
     this.#listener = listener;
-    this.#place = { cwd: settings.cwd, home };
-    this.#approvals = new Approvals(channel, settings, this.#place, listener.files);
+    this.#base = { cwd: settings.cwd, home };
+    this.#requests = new Requests(channel, settings, this.#base, listener.files);
     this.#hostTools = new HostTools(channel, settings.tools, (call) =>
-      listener.callTool({ ...call, parentToolCallId: this.#approvals.parentOf(call.toolCallId) }),
+      listener.callTool({ ...call, parentToolCallId: this.#requests.parentOf(call.toolCallId) }),
     );
   }
 
   /** Notes what Claude Code started with. Its own reset of the model goes to the built-in default, which may be another. */
   startedWith(model: string, askRules: readonly string[]): void {
-    this.#approvals.askRules = askRules;
+    this.#requests.askRules = askRules;
     this.#sessionModel = model;
     this.#model = model;
   }
@@ -105,11 +105,11 @@ export class ClaudeProcess {
 
   #follow(turn: AgentTurn): ClaudeTurn {
     const { tools, providerOptions } = this.#settings;
-    return new ClaudeTurn(turn, this.#channel, new Translator(this.#place, tools, providerOptions.partialMessages));
+    return new ClaudeTurn(turn, this.#channel, new Translator(this.#base, tools, providerOptions.partialMessages));
   }
 
   #note(frame: Frame<'system'>): void {
-    if (frame.subtype === 'task_started') this.#approvals.taskStarted(frame.task_id, frame.tool_use_id);
+    if (frame.subtype === 'task_started') this.#requests.taskStarted(frame.task_id, frame.tool_use_id);
     if (frame.subtype === 'background_tasks_changed') this.hasBackgroundWork = frame.tasks.length > 0;
     if (frame.subtype !== 'init') return;
     this.#listener.onNativeId(frame.session_id);
@@ -120,11 +120,11 @@ export class ClaudeProcess {
     this.#hasRun = true;
   }
 
-  /** Handles the frames that are protocol and no news. */
+  /** Handles the frames that are protocol and give no event. */
   #consume(frame: Frame, turn: ClaudeTurn | undefined): boolean {
-    if (frame.type === 'control_request') return this.#hostTools.serve(frame) || this.#approvals.serve(frame, turn);
+    if (frame.type === 'control_request') return this.#hostTools.serve(frame) || this.#requests.serve(frame, turn);
     if (frame.type === 'control_response') this.#channel.receive(frame.response);
-    else if (frame.type === 'control_cancel_request') this.#approvals.withdraw(frame.request_id);
+    else if (frame.type === 'control_cancel_request') this.#requests.withdraw(frame.request_id);
     else return frame.type === 'command_lifecycle';
     return true;
   }
@@ -133,7 +133,7 @@ export class ClaudeProcess {
     if (result.startup_failure_reason) this.startupFailure = startupFailure(result);
     const turns = [this.#prompted?.isNamedIn(raw) ? this.#prompted : undefined, this.#unprompted];
     const turn = turns.find(Boolean);
-    if (turn) this.#approvals.endTurn();
+    if (turn) this.#requests.endTurn();
     this.#publish(turn, result, raw);
     for (const answered of turns) answered?.endRun(result, raw);
   }

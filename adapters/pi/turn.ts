@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { type AgentHost, type AgentTurn, ReinsError, type TurnResult } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
-import { type Dialog, OpenDialogs } from './dialogs.js';
+import type { Command, RpcChannel } from './channel.js';
 import { promptRefused, turnFailure } from './failures.js';
 import { type Frame, Queue, Receipt } from './frames.js';
 import type { ModelName } from './model-name.js';
 import { asText, promptCommand } from './prompt.js';
-import type { Command, RpcChannel } from './rpc-channel.js';
+import { type Dialog, OpenDialogs } from './requests.js';
 import { ToolCalls, type ToolNames } from './tool-calls.js';
 import { Translator, warning } from './translator.js';
 

@@ -9,7 +9,7 @@ import type { Entry } from './owner-settings.js';
 const SYSTEM = ['/etc', '/usr'];
 
 /** The real paths that decide what a command in the sandbox sees. */
-export interface Places {
+export interface ViewPaths {
   homes: readonly string[];
   /** Without these, no command runs. */
   needed: readonly string[];
@@ -23,7 +23,7 @@ export interface Places {
 export async function planView(
   files: Files,
   { cwd, privatePaths }: CodexSettings,
-  { homes, needed, useful, secret, denied }: Places,
+  { homes, needed, useful, secret, denied }: ViewPaths,
 ): Promise<{ readable: string[]; closed: string[]; missing: string[] }> {
   const [ofGit, personal] = await Promise.all([
     gitPaths(cwd, [], ['/', ...homes], files),

@@ -1,8 +1,8 @@
 import { HOST_TOOL_SERVER, MAX_TIMEOUT, type McpServer, ReinsError } from '../../../machines/contract/index.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
+import type { GeminiSettings } from './gemini-owner-settings.js';
 import type { OtherSettings } from './gemini-policy.js';
-import type { GeminiSettings } from './gemini-settings.js';
 
 /** The files in `~/.gemini` that say which of the user's servers are off, and hold their logins. */
 export const SERVER_FILES = ['mcp-server-enablement.json', 'mcp-oauth-tokens.json'];

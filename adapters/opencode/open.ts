@@ -2,14 +2,14 @@ import { z } from 'zod';
 import type { AgentHost, Connection } from '../../machines/contract/index.js';
 import type { Client } from './client.js';
 import { OpencodeConnection } from './connection.js';
+import { findSession, forkSession, setUpSession } from './conversation.js';
 import { prepareEnvironment } from './environment.js';
 import { followEvents } from './event-stream.js';
 import { startServer } from './launch.js';
-import { connectServers, HOST_TOOL_PREFIX } from './mcp.js';
+import { connectServers, HOST_TOOL_PREFIX } from './mcp-servers.js';
 import { defaultModel } from './models.js';
 import { keyOf, type OpencodeSettings } from './options.js';
 import { checkServer } from './server-checks.js';
-import { findSession, forkSession, setUpSession } from './sessions.js';
 
 /**
  * A saved login outranks every other key, and lives in one database with the conversations. So a conversation that
