@@ -168,11 +168,12 @@ test("the user's whole home is refused as a workspace", async () => {
 
 test("a login outside the user's home is hidden too", async () => {
   const { start, root } = await sandboxed();
-  const logins = ['shell/login', 'codex/auth.json', 'lent'];
-  for (const folder of ['shell', 'codex']) mkdirSync(join(root, folder));
+  const logins = ['shell/login', 'codex/auth.json', 'claude/.credentials.json', 'lent'];
+  for (const folder of ['shell', 'codex', 'claude']) mkdirSync(join(root, folder));
   for (const name of logins) writeFileSync(join(root, name), 'made-up');
   vi.stubEnv('SHELL_HOME', join(root, 'shell'));
   vi.stubEnv('CODEX_HOME', join(root, 'codex'));
+  vi.stubEnv('CLAUDE_SECURESTORAGE_CONFIG_DIR', join(root, 'claude'));
   const { sh } = await start({ copyLogin: { file: join(root, 'lent') } });
   expect(await sh(`cat ~/.shell/login; cd ${root}; cat ${logins.join(' ')} 2> /dev/null; true`)).toBe('ok:made-up');
 });
