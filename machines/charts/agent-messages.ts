@@ -2,7 +2,7 @@ import type { AnyActorRef } from 'xstate';
 
 // What the charts and the `agent` actor say to each other. Prompts, responses and errors stay outside, and travel by id.
 
-/** What a chart asks of the `agent` actor, which replies to that chart. Only `dismiss` gets no reply. */
+/** What a chart asks of the `agent` actor, which replies to that chart. `dismiss` and `catchUp` get none. */
 export type AgentCommand =
   | { type: 'launch' }
   | { type: 'prompt' }
@@ -10,7 +10,9 @@ export type AgentCommand =
   /** Unblocks the agent with a `cancel` reply to a request that nobody will answer. */
   | { type: 'dismiss'; requestId: string }
   | { type: 'steer' }
-  | { type: 'cancel' };
+  | { type: 'cancel' }
+  /** Has it report the work that the agent began while a turn's success waited for its commit. */
+  | { type: 'catchUp' };
 
 /** A command, and the actor that waits for the reply. */
 export type Envelope = AgentCommand & { from: AnyActorRef };
@@ -30,5 +32,5 @@ export type AgentReport =
   | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean };
 
 /** The action that sends a command without a payload. */
-export const tellAgent = <Type extends 'launch' | 'prompt'>(type: Type) =>
+export const tellAgent = <Type extends 'launch' | 'prompt' | 'catchUp'>(type: Type) =>
   ({ type: 'tellAgent', params: { type } }) as const;

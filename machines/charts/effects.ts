@@ -15,17 +15,17 @@ export type SlotUse = 'using' | 'spare' | 'overdue' | 'leaving';
 /** The action that tells those who wait for a slot how this session's is used. */
 export const markSlot = <Use extends SlotUse>(use: Use) => ({ type: 'markSlot', params: use }) as const;
 
-/** The place of an action that `provide` supplies. */
+/** A placeholder for an action that `provide` supplies. */
 export function action<Params = undefined>(): (args: unknown, params: Params) => void {
   return () => {};
 }
 
-/** The place of an asynchronous step that `provide` supplies. Until then it never settles. */
+/** A placeholder for an asynchronous step that `provide` supplies. Until then it never settles. */
 export function step<Input = undefined, Output = void>(): PromiseActorLogic<Output, Input> {
   return fromPromise<Output, Input>(() => new Promise(() => {}));
 }
 
-/** The place of a long-lived actor that `provide` supplies. */
+/** A placeholder for a long-lived actor that `provide` supplies. */
 export function service<Event extends EventObject>(): CallbackActorLogic<Event> {
   return fromCallback<Event>(() => {});
 }

@@ -1,4 +1,4 @@
-import { assign, setup } from 'xstate';
+import { assign, sendParent, setup } from 'xstate';
 import type { ExpiryReason } from '../contract/requests.js';
 import { MAX_TIMEOUT, type Timeouts } from '../contract/timeouts.js';
 import type { AgentCommand } from './agent-messages.js';
@@ -46,6 +46,11 @@ export const requestMachine = setup({
   actors: { command: commandMachine },
   actions: {
     endAs: assign((_, end: RequestEnd) => ({ end })),
+    tellTurn: sendParent(({ context }, isPending: boolean) => ({
+      type: 'request.moved',
+      id: context.id,
+      parkable: context.parkable && isPending,
+    })),
     announce: action<string>(),
     tellAgent: action<AgentCommand>(),
     reportRejection: action<string>(),
@@ -75,7 +80,7 @@ export const requestMachine = setup({
       description: 'Waiting for a person.',
       tags: 'waitsOnPerson',
       on: {
-        respond: 'answering',
+        respond: { target: 'answering', actions: { type: 'tellTurn', params: false } },
         cancel: { target: 'resolved', actions: [endAs('cancelled'), dismiss] },
         'agent.withdrew': { target: 'expired', actions: endAs('withdrawn') },
         expire: { target: 'expired', actions: [endAs('turn_ended'), dismiss] },
@@ -97,7 +102,10 @@ export const requestMachine = setup({
           {
             guard: 'mayAnswerAgain',
             target: 'pending',
-            actions: { type: 'reportRejection', params: idOf },
+            actions: [
+              { type: 'reportRejection', params: idOf },
+              { type: 'tellTurn', params: true },
+            ],
           },
           { target: 'expired', actions: endAs('undelivered') },
         ],

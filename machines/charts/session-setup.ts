@@ -49,8 +49,8 @@ export type SessionEvent =
   | { type: 'drain'; keepsQueue: boolean }
   /** Other work wants the session's slot. */
   | { type: 'sleep' }
-  /** The loss of the agent, or of the right to write. */
-  | { type: 'lost' }
+  /** The loss of the agent, or with `unwritable` of the journal. */
+  | { type: 'lost'; unwritable?: boolean }
   | { type: 'lease.lost' }
   | { type: 'store.failed'; stalled: boolean; retractable: boolean };
 
@@ -115,7 +115,7 @@ export const sessionSetup = setup({
     })),
     passLeaseLoss: sendTo('turn', { type: 'lease.lost' }),
     parkTurn: sendTo('turn', { type: 'park' }),
-    failTurn: sendTo('turn', { type: 'lost' }),
+    failTurn: sendTo('turn', ({ event }) => ({ type: 'lost', unwritable: event.type === 'lost' && event.unwritable })),
     interruptTurn: sendTo('turn', ({ context }) => ({ type: 'close', keepsQueue: context.keepsQueue })),
     /** Passes what the agent sends back to the actor that it is for. */
     passReport: action(),

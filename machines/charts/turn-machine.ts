@@ -17,6 +17,8 @@ const reviseTo = (target: 'failed' | 'interrupted', cause: TurnCause) =>
 
 const noteCancel = [stopFor('caller'), 'storeCancel'] as const;
 const ended = { target: '#turn.active.finishing', actions: 'noteResult' } as const;
+/** The agent has both worked on the prompt and refused it, so nothing more that it says can be trusted. */
+const refusedLate = endBecause('admission_uncertain');
 const settleSteer = {
   type: 'settleSteer',
   params: ({ event }: { event: TurnEvent }) => outputIn<CommandResult>(event),
@@ -129,7 +131,7 @@ export const turnMachine = turnSetup.createMachine({
         },
         admitting: {
           description: 'The prompt is sent. A cancel is held until the agent has taken it.',
-          tags: 'hearsAgent',
+          tags: ['hearsAgent', 'awaitsAdmission'],
           entry: tellAgent('prompt'),
           on: {
             'agent.accepted': [
@@ -150,6 +152,8 @@ export const turnMachine = turnSetup.createMachine({
             'agent.active': { actions: 'noteActivity' },
             'agent.asked': { actions: 'addRequest' },
             'agent.ended': ended,
+            'agent.refused': refusedLate,
+            'request.moved': { actions: 'noteParkable' },
             steer: { guard: 'notSteering', actions: 'addSteer' },
             cancel: { target: 'cancelling', actions: noteCancel },
             'xstate.done.actor.request.*': [
@@ -211,7 +215,7 @@ export const turnMachine = turnSetup.createMachine({
             input: ({ context }) => ({ subject: { type: 'cancel' }, timeouts: context.timeouts }),
             onDone: { guard: 'notAcknowledged', ...endBecause('cancel_uncertain') },
           },
-          on: { 'agent.ended': ended, cancel: { actions: 'storeCancel' } },
+          on: { 'agent.ended': ended, 'agent.refused': refusedLate, cancel: { actions: 'storeCancel' } },
           after: { cancel: endBecause('cancel_uncertain') },
         },
         finishing: {
@@ -255,8 +259,10 @@ export const turnMachine = turnSetup.createMachine({
     },
     confirming: {
       description: 'The success waits for its commit, so that nobody acts on one that a later owner would not find.',
+      tags: 'holdsAgentWork',
       on: {
-        stored: 'completed',
+        stored: { target: 'completed', actions: tellAgent('catchUp') },
+        lost: { guard: 'unwritable', ...reviseTo('failed', 'lost') },
         'store.failed': { guard: 'fatal', ...reviseTo('failed', 'lost') },
         'lease.lost': reviseTo('interrupted', 'closed'),
       },

@@ -39,7 +39,10 @@ export type TurnEvent =
   | { type: 'cancel' }
   | { type: 'park' }
   | { type: 'close'; keepsQueue: boolean }
-  | { type: 'lost' }
+  /** With `unwritable`, what is lost is the journal, and not the agent. */
+  | { type: 'lost'; unwritable?: boolean }
+  /** A request cannot be parked while a response to it is on its way. */
+  | { type: 'request.moved'; id: string; parkable: boolean }
   | { type: 'lease.lost' }
   | { type: 'stored' }
   /** It is `retractable` if the store certainly does not have the turn. */
@@ -125,8 +128,15 @@ export const turnSetup = setup({
       const request = { id: event.id, needsPerson: event.needsPerson, parkable: event.parkable };
       const key = freeKey(context);
       spawn('request', { id: `request.${key}`, input: { ...request, timeouts: context.timeouts } });
-      return { requests: [...context.requests, { ...request, key }] };
+      return {
+        requests: [...context.requests, { ...request, parkable: request.parkable && request.needsPerson, key }],
+      };
     }),
+    noteParkable: assign(({ context, event }) => ({
+      requests: context.requests.map((request) =>
+        event.type === 'request.moved' && event.id === request.id ? { ...request, parkable: event.parkable } : request,
+      ),
+    })),
     forgetRequest: assign(({ context }, ended: string) => ({
       requests: context.requests.filter(({ id }) => id !== ended),
     })),
@@ -180,6 +190,7 @@ export const turnSetup = setup({
     mustStore: ({ context }) => context.mustStore,
     mustRetract: ({ context, event }) => context.mustStore && event.type === 'store.failed' && event.retractable,
     mustStoreDirect: ({ context }) => context.mustStore && context.route === 'direct',
+    unwritable: ({ event }) => event.type === 'lost' && event.unwritable === true,
     fatal: ({ event }) => event.type === 'store.failed' && event.fatal,
     definite: ({ event }) => event.type === 'agent.refused' && !event.uncertain,
     cancelHeld: ({ context }) => context.stop !== null,

@@ -14,7 +14,7 @@ import type { Model } from '../graph/edge-paths.js';
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {
   machine: AnyStateMachine;
-  /** The events that only its parent machine sends. */
+  /** The events that only its parent or its children send. */
   fromParent?: readonly string[];
 }
 
@@ -49,6 +49,8 @@ const commandResults = ['acknowledged', 'rejected', 'uncertain'];
 function turnEvents(context: TurnContext): AnyEventObject[] {
   return [
     ...refusals,
+    ...each('lost', 'unwritable', BOTH),
+    ...context.requests.flatMap(({ id }) => BOTH.map((parkable) => ({ type: 'request.moved', id, parkable }))),
     ...done('check', BOTH),
     ...each('close', 'keepsQueue', BOTH),
     ...BOTH.flatMap((fatal) => BOTH.map((retractable) => ({ type: 'store.failed', fatal, retractable }))),
@@ -96,6 +98,8 @@ export const lifecycleModels = {
       ...['direct', 'queued'].flatMap((route) => BOTH.map((named) => ({ type: 'send', route, named }))),
       ...['byAgent', 'redacted'].map((route) => ({ type: 'send', route, named: false })),
       ...each('close', 'force', BOTH),
+      { type: 'lost' },
+      { type: 'lost', unwritable: true },
       { type: 'close', force: true, keepsQueue: true },
       { type: 'drain', keepsQueue: true },
       ...BOTH.map((stalled) => ({ type: 'store.failed', stalled, retractable: false })),
@@ -133,7 +137,7 @@ export const lifecycleModels = {
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),
     allow: atOnce(1),
-    fromParent: ['lost', 'close', 'park', 'lease.lost', 'store.failed'],
+    fromParent: ['lost', 'close', 'park', 'lease.lost', 'store.failed', 'request.moved'],
   },
   request: {
     machine: requestMachine,

@@ -51,6 +51,8 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     verdict?.cause === (event.retractable ? 'not_stored' : 'retracted'),
   'a request is parked only if it can be answered later': ({ name, params, request }) =>
     name === 'request settle' && (params as RequestOutput).end === 'parked' && !request?.parkable,
+  'a turn is parked only together with all its requests': ({ name, params, event }) =>
+    name === 'request settle' && resultOf(event)?.id === 'check' && (params as RequestOutput).end !== 'parked',
   'a session sleeps or parks only when a check has just found nothing to lose': ({ name, event, verdict, all }) => {
     const isOffered = event.type === 'sleep' || /^xstate\.(after\.(idle|recheck)|done\.actor\.check)/.test(event.type);
     const givesUp =
@@ -67,7 +69,9 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     !(all.includes('session killAgent') && all.includes('session closeJournal')),
   'nothing is sent to the agent after a lease is lost': ({ name, leaseLost }) => leaseLost && name.startsWith('tell '),
   'a success is replaced if its write fails or its lease is lost first': ({ name, event, unstoredSuccess, failStop }) =>
-    name === 'end' && unstoredSuccess && (event.type === 'lease.lost' || (failStop && event.type === 'store.failed')),
+    name === 'end' &&
+    unstoredSuccess &&
+    (event.type === 'lease.lost' || event.unwritable || (failStop && event.type === 'store.failed')),
 };
 
 /** The ledger after a move and its effects, with the first promise that they break. */

@@ -52,6 +52,7 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   const isPlain = !input.leased && !input.borrowed;
   if ((event.type === 'drain' || event.keepsQueue || event.parkable === false) && !input.leased) return false;
   if (event.type === 'send' && (event.named || event.route === 'byAgent')) return isPlain && !input.failStop;
+  if (event.unwritable) return tree['session/turn']?.matches('confirming') === true;
   if (event.type === 'adopt') return route === undefined;
   if (event.type === 'drain' || ledger.draining) return requests.length === 0 && !steering && !isExtra(event);
   if (!isExtra(event)) return true;

@@ -74,6 +74,9 @@ const MUTANTS = {
   'a request is parked only if it can be answered later': [
     ['every request is parked', 'request pending', (s) => delete s.on.park[0].guard, leased],
   ],
+  'a turn is parked only together with all its requests': [
+    ['an answer on its way is parked over', 'request pending', (s) => delete s.on.respond.actions],
+  ],
   'a session sleeps or parks only when a check has just found nothing to lose': [
     ['a sleep ignores its check', 'session live.drowsy', (s) => delete s.invoke.onDone[0].guard],
     [

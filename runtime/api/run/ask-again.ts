@@ -30,7 +30,7 @@ export async function askAgain(
     return Promise.race([
       session.ended,
       settledElsewhere(store, request, wait.signal),
-      consult(session, request, wait.signal),
+      handlerResponse(session, request, wait.signal),
     ]);
   }).catch((error: unknown) => {
     throw signal?.aborted ? cutShort('cancelled', 'The signal aborted while a request waited.') : error;
@@ -44,7 +44,7 @@ export async function askAgain(
   }
 }
 
-function consult(
+function handlerResponse(
   { config, agent }: SessionDriver,
   request: Request,
   signal: AbortSignal,

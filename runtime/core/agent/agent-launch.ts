@@ -139,7 +139,7 @@ export class AgentLaunch {
       this.#connection = connection;
       const { workspace: own } = connection;
       if (own) this.boundary = { ...boundary, files: own.files, workspace: own.path, readable: [] };
-      await (signal.aborted ? this.#sayGoodbye() : executor.noteOpened());
+      await (signal.aborted ? this.#closeConnection() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]).catch((error: unknown) => {
       throw withLoginHint(error, this.#config, settings);
@@ -166,16 +166,16 @@ export class AgentLaunch {
   }
 
   async #close(): Promise<void> {
-    const goodbye = this.#sayGoodbye().then(() => {
+    const disconnected = this.#closeConnection().then(() => {
       this.#isOver = true;
     });
     this.#abort.abort();
     const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
-    await Promise.all([goodbye, ended, this.preparing]);
+    await Promise.all([disconnected, ended, this.preparing]);
     this.boundary = undefined;
   }
 
-  async #sayGoodbye(): Promise<void> {
+  async #closeConnection(): Promise<void> {
     try {
       await this.#connection?.close?.();
     } catch {

@@ -15,17 +15,10 @@ type Reports = Pick<AgentTurn, 'emit' | 'ask' | 'end'>;
 /** An adapter's means to answer one request. */
 export type Replier = (reply: Reply) => Promise<void>;
 
-/** One prompt, from the agent's side. */
-interface OpenPrompt {
-  reports: Reports;
-  /** Tells the turn, once, that the agent has the prompt. */
-  admit(): void;
-  isAdmitted(): boolean;
-}
-
 interface AgentTurnsParts {
   agent: Readonly<Pick<SessionAgent, 'boundary' | 'config' | 'emit' | 'isParkable' | 'use'>>;
   secrets: Secrets;
+  queue: { readonly current?: TurnDriver };
   beginTurn(): TurnDriver | undefined;
   report: Report;
   /** Tells the agent that nobody will answer a request. */
@@ -35,8 +28,10 @@ interface AgentTurnsParts {
 /** Turns what an adapter says through `AgentTurn` into events for the charts. Output goes straight to the journal. */
 export class AgentTurns {
   readonly #parts: AgentTurnsParts;
-  /** For each request of the latest prompt that the agent waits on, by id. */
+  /** For each request that the agent waits on, by id. */
   readonly #repliers = new Map<string, Replier>();
+  /** What the agent has reported of its own work while the last turn's success waits for its commit. */
+  readonly #held: (() => void)[] = [];
   #latest?: Reports;
 
   constructor(parts: AgentTurnsParts) {
@@ -50,49 +45,38 @@ export class AgentTurns {
     return () => {};
   };
 
-  /** What answers a request. It is forgotten once the agent has taken a reply. */
-  replierOf(requestId: string): Replier {
-    const replier = this.#repliers.get(requestId);
-    return async (reply) => {
-      await replier?.(reply);
-      this.#repliers.delete(requestId);
-    };
+  /** Answers a request, unless the agent has withdrawn it. After a definite refusal it can be answered again. */
+  async reply(requestId: string, reply: Reply): Promise<void> {
+    await this.#repliers.get(requestId)?.(reply);
+    this.#repliers.delete(requestId);
   }
 
-  /** Listens to the agent on a turn's next prompt, until it ends that prompt or the turn stops hearing it. */
-  open(turn: TurnDriver, admitted = false): OpenPrompt {
+  /** Listens to the agent on a turn's next prompt, for as long as the turn hears it and has sent no other. */
+  open(turn: TurnDriver): Reports & { isLatest(): boolean } {
     const { report, secrets } = this.#parts;
-    const { actor } = turn;
-    let state: 'sent' | 'admitted' | 'ended' = admitted ? 'admitted' : 'sent';
-    const admit = (): void => {
-      if (state !== 'sent') return;
-      state = 'admitted';
-      report(actor, { type: 'agent.accepted' });
-    };
+    const isLatest = (): boolean => this.#latest === reports;
     // Any output proves admission, so `turn.started` comes first however the adapter orders its reports.
     const isHeard = (): boolean => {
-      admit();
-      return state === 'admitted' && actor?.getSnapshot().hasTag('hearsAgent') === true;
+      if (isLatest() && turn.hasTag('awaitsAdmission')) report(turn.actor, { type: 'agent.accepted' });
+      return isLatest() && turn.hasTag('hearsAgent');
     };
     const reports: Reports = {
       emit(event) {
         const activity = isHeard() && turn.addOutput(event);
-        if (activity) report(actor, { type: 'agent.active', activity });
+        if (activity) report(turn.actor, { type: 'agent.active', activity });
       },
       ask: (ask, reply) => {
-        admit();
+        isHeard();
         return this.#raise(turn, ask, reply);
       },
       end(result) {
         if (!isHeard()) return;
-        state = 'ended';
         if (result.status === 'failed') turn.noteFailure(secrets.failure(result.error, 'The agent failed'));
-        report(actor, { type: 'agent.ended', status: result.status, review: turn.noteResult(result) });
+        report(turn.actor, { type: 'agent.ended', status: result.status, review: turn.noteResult(result) });
       },
     };
-    this.#repliers.clear();
     this.#latest = reports;
-    return { reports, admit, isAdmitted: () => state !== 'sent' };
+    return { ...reports, isLatest };
   }
 
   /**
@@ -100,26 +84,38 @@ export class AgentTurns {
    * to no turn and its requests are raised on the turn in progress, whose answer it can never be.
    */
   begunByAgent(): AgentTurn {
-    const { agent, beginTurn } = this.#parts;
+    const { agent, queue, beginTurn } = this.#parts;
     let own: Reports | undefined;
-    let ended = false;
-    const bound = (): Reports | undefined => {
-      const turn = own || ended ? undefined : beginTurn();
-      if (turn) own = this.open(turn, true).reports;
-      return own;
+    const inOrder = (use: (reports: Reports) => void): void => {
+      const take = (): void => {
+        const turn = own ? undefined : beginTurn();
+        if (turn) own = this.open(turn);
+        use(own ?? unbound);
+      };
+      if (this.#held.length > 0 || queue.current?.hasTag('holdsAgentWork')) this.#held.push(take);
+      else take();
     };
-    bound();
+    const unbound: Reports = { emit: (event) => agent.emit(event), ask: this.ask, end: () => (own = unbound) };
+    inOrder(() => {});
     return {
       prompt: '',
       parts: [],
       permissions: agent.config.settings.permissions,
-      emit: (event) => (bound() ?? agent).emit(event),
-      ask: (ask, reply) => (bound() ?? this).ask(ask, reply),
-      end(result) {
-        ended = true;
-        own?.end(result);
+      emit: (event) => inOrder(({ emit }) => emit(event)),
+      end: (result) => inOrder(({ end }) => end(result)),
+      ask(ask, reply) {
+        let withdraw: () => void;
+        // It may be held, and its failure is then reported later.
+        if (ask instanceof Promise) ask.catch(() => {});
+        inOrder((reports) => (withdraw = reports.ask(ask, reply)));
+        return () => inOrder(() => withdraw());
       },
     };
+  }
+
+  /** Reports what was held. */
+  catchUp(): void {
+    for (const take of this.#held.splice(0)) take();
   }
 
   /** Hands a request to its turn, once the files that it names have been looked at. Returns what withdraws it. */

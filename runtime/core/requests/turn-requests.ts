@@ -102,7 +102,7 @@ export class TurnRequests {
   }
 
   /** Puts a request to the session's handler. That may be slower than a call to `respond`, which is no fault of its own. */
-  consult(id: string, handler: RequestHandler, warn: (message: string) => void): void {
+  offer(id: string, handler: RequestHandler, warn: (message: string) => void): void {
     const request = this.#get(id);
     const use = (value: unknown): unknown => request.caller ?? this.respond(id, value);
     void askHandler(handler, request.shown as Request, { signal: request.settled.signal, use, warn });

@@ -67,7 +67,7 @@ export class SessionDriver implements SessionParts {
       listener: {
         publish: (event, bytes) => this.#publish(event, bytes),
         degraded: (error, stalled) => this.#degraded(error, stalled),
-        lost: (error) => this.tell({ type: 'lost' }, error),
+        lost: (error) => this.tell({ type: 'lost', unwritable: true }, error),
       },
     });
     const agent = new SessionAgent(config, { claim, term, services, journal, secrets, storedMode });
@@ -120,7 +120,7 @@ export class SessionDriver implements SessionParts {
     return this.#ended.promise;
   }
 
-  /** Sends the machine an event. `loss` has the words for one that ends the session. */
+  /** Sends the machine an event. `loss` is the error behind one that ends the session. */
   tell(event: SessionEvent, loss?: ReinsError): void {
     if (loss) this.noteLoss(loss);
     if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
@@ -172,7 +172,7 @@ export class SessionDriver implements SessionParts {
     turn.requests.announce(id);
     void this.journal.synced().then(() => {
       if (!turn.requests.has(id)) return;
-      if (onRequest) turn.requests.consult(id, onRequest, (message) => turn.warn('request_handler', message));
+      if (onRequest) turn.requests.offer(id, onRequest, (message) => turn.warn('request_handler', message));
       else if (!this.feed.hasReaders) this.services.liveEvents.warnIfUnheard(this.id);
     });
   }

@@ -27,8 +27,8 @@ export class Steers {
 
   /** The text of the first, which is now on its way. */
   take(): string {
-    this.#sent = this.#waiting.shift() as Steer;
-    return this.#sent.text;
+    this.#sent = this.#waiting.shift();
+    return this.#sent?.text ?? '';
   }
 
   noteFailure(error: ReinsError): void {

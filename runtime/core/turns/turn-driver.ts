@@ -123,6 +123,10 @@ export class TurnDriver {
     this.actor = actor;
   }
 
+  hasTag(tag: string): boolean {
+    return this.actor?.getSnapshot().hasTag(tag) === true;
+  }
+
   tell(event: TurnEvent): void {
     if (this.actor?.getSnapshot().status === 'active') this.actor.send(event);
   }

@@ -45,7 +45,8 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
   const vertices = exploreLifecycle({
     inputs: [{ timeouts, idleMs: 1, failStop: false, anonymous: true }],
     // Your code decides whether a turn has an id and a schema, and one request at a time reaches every ending.
-    allow: ({ event }, { tree }) =>
+    allow: ({ address, event }, { tree }) =>
+      !(event.type === 'agent.refused' && address === 'session/turn' && !tree[address]?.hasTag('awaitsAdmission')) &&
       !needsLimits(event) &&
       !(event.named || event.id === 'b') &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&

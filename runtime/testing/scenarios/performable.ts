@@ -18,7 +18,7 @@ export function automaticMove({ tree, ledger }: ProductState): string | undefine
 }
 
 /** Whether a rig can make a move, or the runtime makes it by itself. */
-export function canPerform({ event }: Move, state: ProductState): boolean {
+export function canPerform({ address, event }: Move, state: ProductState): boolean {
   const { session, 'session/startup': startup, 'session/turn': turn } = state.tree;
   const automatic = automaticMove(state);
   if (automatic)
@@ -32,6 +32,9 @@ export function canPerform({ event }: Move, state: ProductState): boolean {
     case 'send':
       // A rig's session has a slot whenever it has a process, and is never reopened.
       return event.route === 'byAgent' || event.route === (isAsleep ? 'queued' : 'direct');
+    case 'agent.refused':
+      // The puppet's prompt is admitted by resolving, so it cannot also reject.
+      return address !== 'session/turn' || !state.ledger.turn?.working || turn?.hasTag('awaitsAdmission') === true;
     case 'sleep':
       // A runtime that drains starts no session that could want the slot.
       return !state.ledger.draining;
@@ -40,6 +43,7 @@ export function canPerform({ event }: Move, state: ProductState): boolean {
       return event.force || !startup;
     case 'store.failed':
     case 'lost':
+      if (event.unwritable) return false;
       // Only a connected agent can be lost, or give the journal something to write.
       if (startup) return ['committing', 'acknowledging'].some((phase) => startup.matches({ starting: phase }));
       // A failed write that a turn may do without also ends the wait for that write, which is a second move.

@@ -113,6 +113,7 @@ test('a turn with an approval reads as a conversation with the agent', async () 
     'turn → agent: prompt',
     ...back('turn', 'agent.accepted'),
     ...back('turn', 'agent.asked'),
+    'request.a → turn: request.moved',
     'answer → agent: answer',
     ...back('answer', 'agent.accepted'),
     ...back('turn', 'agent.ended'),

@@ -1,5 +1,15 @@
 import { expect, test } from 'vitest';
-import { collect, failure, newStore, stage, typesOf } from '../../support/puppet.js';
+import {
+  collect,
+  failure,
+  faultyStore,
+  firstOf,
+  newStore,
+  RUN_COMMAND,
+  settle,
+  stage,
+  typesOf,
+} from '../../support/puppet.js';
 
 test('a steer in the same tick as the cancel of a queued turn is refused', async () => {
   const { session } = await (await stage()).running();
@@ -58,5 +68,60 @@ test.each([
   const { session, turn, work } = await (await stage()).running({ storeFailure: 'stop' });
   work.finish();
   await call(session);
+  expect((await turn.outcome()).status).toBe('completed');
+});
+
+test('work that the agent begins while a success waits for its commit is a turn, and its request is asked', async () => {
+  const { runtime, running } = await stage();
+  const { session, turn, work } = await running({ storeFailure: 'stop' });
+  work.finish();
+  const own = work.host.beginTurn();
+  own.emit({ type: 'message.delta', data: { messageId: 'own', text: 'More.' } });
+  const replied = new Promise((resolve) => own.ask(RUN_COMMAND, async (reply) => resolve(reply)));
+  const { data: request } = await firstOf(session.events(), 'request.created');
+  const { turn: begun } = await runtime.respond(request.id, { type: 'approve' });
+  own.end({ status: 'completed' });
+  expect([(await turn.outcome()).text, await replied]).toEqual(['done', { type: 'approve' }]);
+  expect(await begun.outcome()).toMatchObject({ status: 'completed', text: 'More.' });
+});
+
+test("a steer in the same tick as the agent's end is refused, and not recorded", async () => {
+  const { turn, work } = await (await stage()).running();
+  const refused = failure(turn.steer('And this'));
+  work.finish();
+  expect(await refused).toMatchObject({ code: 'turn_not_running', uncertain: false });
+  expect(typesOf(await collect(turn.events()))).not.toContain('turn.steered');
+});
+
+test('a response in the same tick as a cancel does not leave the agent waiting', async () => {
+  const { runtime, agent, running } = await stage();
+  const { turn, work } = await running();
+  work.ask();
+  const [{ id }] = await runtime.listRequests();
+  await Promise.all([failure(runtime.respond(id, { type: 'approve' })), turn.cancel()]);
+  expect(agent.reply.all.map(({ reply }) => reply)).toEqual([{ type: 'cancel' }]);
+});
+
+test('a success whose write is refused is no success where writes must hold', async () => {
+  const { store, faults } = await faultyStore();
+  const { turn, work } = await (await stage({ store })).running({ storeFailure: 'stop' });
+  faults.append = async (writes) => writes.map(({ claim }) => claim.token);
+  work.finish();
+  expect(await turn.outcome()).toMatchObject({ status: 'failed', error: { code: 'session_owned', uncertain: true } });
+});
+
+test('a turn keeps its slot while the answer to its overdue request is on its way', async () => {
+  const limits = { runningTurns: 1, idleMs: 10 };
+  const { runtime, agent, running, start, pass } = await stage({ manual: ['reply'], limits });
+  const { turn, work } = await running();
+  work.ask();
+  await pass(10);
+  const responding = runtime.respond((await runtime.listRequests())[0].id, { type: 'approve' });
+  const delivery = await agent.reply.next();
+  await (await start()).send('Me too');
+  await settle();
+  delivery.resolve();
+  await responding;
+  work.finish();
   expect((await turn.outcome()).status).toBe('completed');
 });
