@@ -1,13 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { resolve, sep } from 'node:path';
 import { localFiles } from '../../adapters/executors/local-files.js';
-import {
-  type Adapter,
-  type Capabilities,
-  type CredentialRoute,
-  capabilitiesOf,
-  ReinsError,
-} from '../../machines/contract/index.js';
+import type { Adapter, Capabilities, CredentialRoute } from '../../machines/contract/index.js';
+import { capabilitiesOf, ReinsError } from '../../machines/contract/index.js';
 import type { AgentRecord } from '../../store/store.js';
 import type { NativeOf } from '../core/options/native-options.js';
 import { defined, identifier, parse } from '../core/options/parse.js';

@@ -1,10 +1,5 @@
-import {
-  type AcpModels,
-  type AcpPreset,
-  type AcpPresetOptions,
-  type AcpProviderOptions,
-  acpAdapters,
-} from '../../adapters/acp/index.js';
+import type { AcpModels, AcpPreset, AcpPresetOptions, AcpProviderOptions } from '../../adapters/acp/index.js';
+import { acpAdapters } from '../../adapters/acp/index.js';
 import { type ClaudeModel, type ClaudeProviderOptions, claudeAdapter } from '../../adapters/claude/index.js';
 import { type CodexModel, type CodexProviderOptions, codexAdapter } from '../../adapters/codex/index.js';
 import { type OpencodeModel, type OpencodeProviderOptions, opencodeAdapter } from '../../adapters/opencode/index.js';

@@ -1,14 +1,7 @@
 import { quote } from '../../adapters/executors/shell-words.js';
 import { checkVersion, versionIn } from '../../adapters/shared/version.js';
-import {
-  type Adapter,
-  type AgentHost,
-  type AgentSettings,
-  type Billing,
-  type ErrorInfo,
-  type Program,
-  ReinsError,
-} from '../../machines/contract/index.js';
+import type { Adapter, AgentHost, AgentSettings, Billing, ErrorInfo, Program } from '../../machines/contract/index.js';
+import { ReinsError } from '../../machines/contract/index.js';
 import { queryAgent } from '../core/agent/query-agent.js';
 import { defined } from '../core/options/parse.js';
 import type { SessionOptions } from '../core/options/session-options.js';

@@ -8,14 +8,8 @@ import { liveSource } from '../core/events/live-source.js';
 import { StoredSource } from '../core/events/stored-source.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
-import {
-  type AgentOptions,
-  agentOptions,
-  type SessionOptions,
-  type SessionOverrides,
-  sessionOptions,
-  sessionOverrides,
-} from '../core/options/session-options.js';
+import type { AgentOptions, SessionOptions, SessionOverrides } from '../core/options/session-options.js';
+import { agentOptions, sessionOptions, sessionOverrides } from '../core/options/session-options.js';
 import { respond } from '../core/requests/respond.js';
 import { restoreSchema } from '../core/schema/compile-schema.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
@@ -83,10 +77,8 @@ export class Runtime implements AsyncDisposable {
   /** A session that this runtime holds, whichever of its callers started it. It opens nothing. */
   async heldSession(id: string): Promise<Session | undefined> {
     await this.#open.whenStarted(sessionId(id));
-    const driver = this.#sessions.find(id);
-    if (!driver || driver.isEnding) return undefined;
-    driver.tell({ type: 'adopt' });
-    return new Session(driver, this.#sessions);
+    const driver = this.#sessions.adopt(id);
+    return driver && new Session(driver, this.#sessions);
   }
 
   /** The reading half of a session, whoever holds it. It starts nothing. */
@@ -207,13 +199,8 @@ export class Runtime implements AsyncDisposable {
     if (call.type === 'close') return new Session(driver, this.#sessions).close({ force: call.force });
     if (call.type === 'send') {
       const { turnId: id, input, whenBusy } = call;
-      const prepare = async () => ({
-        id,
-        input,
-        whenBusy,
-        schema: input.outputSchema && restoreSchema(input.outputSchema),
-      });
-      return sendTurn(driver, prepare()).then(() => true);
+      const schema = input.outputSchema && restoreSchema(input.outputSchema);
+      return sendTurn(driver, Promise.resolve({ id, input, whenBusy, schema })).then(() => true);
     }
     const found = new SessionView(liveSource(driver)).turn(call.turnId);
     return found.then((turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text)));

@@ -1,12 +1,6 @@
 import { createHash } from 'node:crypto';
-import {
-  NO_USAGE,
-  ReinsError,
-  type ReinsEvent,
-  type Request,
-  totalUsage,
-  type Usage,
-} from '../../../machines/contract/index.js';
+import type { ReinsEvent, Request, Usage } from '../../../machines/contract/index.js';
+import { NO_USAGE, ReinsError, totalUsage } from '../../../machines/contract/index.js';
 import type { Store, StoredTurn } from '../../../store/store.js';
 
 /** Where the work that one turn began stands, however often it has been interrupted and taken up. */

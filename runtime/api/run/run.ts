@@ -8,12 +8,8 @@ import type { NativeOf } from '../../core/options/native-options.js';
 import { defined, identifier, parse } from '../../core/options/parse.js';
 import type { Prompt } from '../../core/options/prompt.js';
 import { absoluteOptions } from '../../core/options/session-config.js';
-import {
-  type AgentOptions,
-  OVERRIDABLE,
-  type SessionOptions,
-  sessionOptions,
-} from '../../core/options/session-options.js';
+import type { AgentOptions, SessionOptions } from '../../core/options/session-options.js';
+import { OVERRIDABLE, sessionOptions } from '../../core/options/session-options.js';
 import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from '../../core/options/turn-options.js';
 import type { LiveSessions } from '../../core/session/live-sessions.js';
 import type { SessionDriver } from '../../core/session/session-driver.js';

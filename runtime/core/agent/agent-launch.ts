@@ -1,12 +1,7 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
 import type { ProcessScope } from '../../../adapters/process/process-scope.js';
-import {
-  type AgentHost,
-  type AgentTurn,
-  type Connection,
-  type Conversation,
-  ReinsError,
-} from '../../../machines/contract/index.js';
+import type { AgentHost, AgentTurn, Connection, Conversation } from '../../../machines/contract/index.js';
+import { ReinsError } from '../../../machines/contract/index.js';
 import { deferred } from '../async/deferred.js';
 import { untilAborted } from '../async/on-abort.js';
 import type { SessionConfig } from '../options/session-config.js';

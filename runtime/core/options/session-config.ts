@@ -4,16 +4,8 @@ import { resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { callerEnv, credentialsIn, inheritedEnv } from '../../../adapters/shared/environment.js';
-import {
-  type Adapter,
-  type AgentSettings,
-  type Auth,
-  type Capabilities,
-  capabilitiesOf,
-  DEFAULT_TIMEOUTS,
-  messageOf,
-  ReinsError,
-} from '../../../machines/contract/index.js';
+import type { Adapter, AgentSettings, Auth, Capabilities } from '../../../machines/contract/index.js';
+import { capabilitiesOf, DEFAULT_TIMEOUTS, messageOf, ReinsError } from '../../../machines/contract/index.js';
 import type { Registry } from '../stored-agents/registry.js';
 import type { HostTool } from '../tools/tool.js';
 import { launchableServers, resolveMcpServers } from './mcp-servers.js';

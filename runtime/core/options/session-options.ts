@@ -1,26 +1,12 @@
 import { z } from 'zod';
-import {
-  type Auth,
-  MAX_TIMEOUT,
-  PERMISSION_MODES,
-  type PermissionMode,
-  type Request,
-  type Response,
-  type Timeouts,
-} from '../../../machines/contract/index.js';
+import type { Auth, PermissionMode, Request, Response, Timeouts } from '../../../machines/contract/index.js';
+import { MAX_TIMEOUT, PERMISSION_MODES } from '../../../machines/contract/index.js';
 import { type McpServerOptions, mcpServers } from './mcp-servers.js';
 import type { NativeOf } from './native-options.js';
 import { callback, defined, identifier, metadata, systemText } from './parse.js';
 import { type SkillOption, skillOptions } from './skills.js';
-import {
-  type ExecutorOptions,
-  executorOptions,
-  type LoginSource,
-  loginSource,
-  seedFiles,
-  type WorkspaceOptions,
-  workspaceOptions,
-} from './workspace-options.js';
+import type { ExecutorOptions, LoginSource, WorkspaceOptions } from './workspace-options.js';
+import { executorOptions, loginSource, seedFiles, workspaceOptions } from './workspace-options.js';
 
 /**
  * Decides a request. A throw or an unsuitable response denies it. `signal` aborts when the request is settled,

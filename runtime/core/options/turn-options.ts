@@ -1,12 +1,6 @@
 import { z } from 'zod';
-import {
-  type Adapter,
-  capabilitiesOf,
-  PERMISSION_MODES,
-  type PermissionMode,
-  ReinsError,
-  type TurnInput,
-} from '../../../machines/contract/index.js';
+import type { Adapter, PermissionMode, TurnInput } from '../../../machines/contract/index.js';
+import { capabilitiesOf, PERMISSION_MODES, ReinsError } from '../../../machines/contract/index.js';
 import { compileSchema, type Schema, type SchemaSource, schemaSource } from '../schema/compile-schema.js';
 import { narrower } from '../session/permissions.js';
 import { defined, identifier, metadata, parse } from './parse.js';

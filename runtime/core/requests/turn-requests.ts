@@ -136,7 +136,7 @@ export class TurnRequests {
     if (status === 'resolved') this.#apply(request);
     if (shown) publish({ type: `request.${status}`, data: { id, ...details } } as EventDraft);
     if (end === 'undelivered') {
-      const error = deliveryError?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
+      const error = unconfirmed('answer_uncertain', timeouts, deliveryError);
       undelivered(error);
       caller?.reject(error);
     } else if (status === 'resolved') caller?.resolve();

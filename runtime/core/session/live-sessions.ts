@@ -6,13 +6,8 @@ import { deferred } from '../async/deferred.js';
 import { onAbort } from '../async/on-abort.js';
 import { Serializer } from '../async/serializer.js';
 import { refuseOptions, resolveConfig, type SessionConfig } from '../options/session-config.js';
-import {
-  type AgentOptions,
-  type ForkOptions,
-  mergeOptions,
-  type SessionOptions,
-  type SessionOverrides,
-} from '../options/session-options.js';
+import type { AgentOptions, ForkOptions, SessionOptions, SessionOverrides } from '../options/session-options.js';
+import { mergeOptions } from '../options/session-options.js';
 import { type KeptOptions, packOptions, unpackOptions } from '../options/stored-options.js';
 import { overriding } from '../stored-agents/credential-refresh.js';
 import { abortedBefore } from '../turns/turn-error.js';
@@ -61,6 +56,13 @@ export class LiveSessions {
     return driver && hasStarted(driver) ? driver : undefined;
   }
 
+  /** Gives a caller a session that is held and not ending. If it was borrowed, it then stays open. */
+  adopt(id: string): SessionDriver | undefined {
+    const driver = this.find(id);
+    driver?.tell({ type: 'adopt' });
+    return driver?.isEnding ? undefined : driver;
+  }
+
   /** Resolves once no start of this session is under way here. */
   async whenStarted(id: string): Promise<void> {
     await Promise.allSettled([this.#drivers.get(id)?.startup.finished.promise]);
@@ -107,16 +109,9 @@ export class LiveSessions {
   /** Takes a stored session. */
   async open(id: string, overrides: SessionOverrides, manner: OpenManner = {}): Promise<SessionDriver> {
     const { fallbacks = {}, borrowed = false, keepStoredMode = false } = manner;
-    const own = this.find(id);
-    if (
-      own?.actor.getSnapshot().context.borrowed &&
-      !borrowed &&
-      !own.isEnding &&
-      Object.keys(overrides).length === 0
-    ) {
-      own.tell({ type: 'adopt' });
-      return own;
-    }
+    const isAdoption = !borrowed && Object.keys(overrides).length === 0;
+    const own = isAdoption && this.find(id)?.actor.getSnapshot().context.borrowed && this.adopt(id);
+    if (own) return own;
     const { registry } = this.services;
     const stored = await this.stored(id);
     if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id, stored?.info.heldBy);

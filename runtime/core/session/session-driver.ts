@@ -2,13 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { type Actor, createActor } from 'xstate';
 import { type SessionEnd, type SessionEvent, turnInputOf } from '../../../machines/charts/session-setup.js';
 import { type TurnMachineOutput, verdictOf } from '../../../machines/charts/turn-verdict.js';
-import {
-  isTerminal,
-  type PermissionMode,
-  ReinsError,
-  type ReinsEvent,
-  type TurnInput,
-} from '../../../machines/contract/index.js';
+import type { PermissionMode, ReinsEvent, TurnInput } from '../../../machines/contract/index.js';
+import { isTerminal, ReinsError } from '../../../machines/contract/index.js';
 import { Journal } from '../../../store/journal/journal.js';
 import type { Claim, StoredSession, StoredTurn } from '../../../store/store.js';
 import { SessionAgent } from '../agent/session-agent.js';

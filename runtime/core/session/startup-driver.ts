@@ -100,11 +100,8 @@ export class StartupDriver {
   }
 
   #newRow(): NewSession {
-    const {
-      claim,
-      createdAt,
-      agent: { config },
-    } = this.#parts;
+    const { claim, createdAt } = this.#parts;
+    const { config } = this.#parts.agent;
     const { agent, cwd, threadId, owner, org, metadata } = config.options;
     const { kind } = config.adapter;
     const { options, source } = this.#plan;

@@ -1,12 +1,5 @@
-import {
-  type Attributes,
-  type Context,
-  type Histogram,
-  type Span,
-  type SpanOptions,
-  SpanStatusCode,
-  trace,
-} from '@opentelemetry/api';
+import type { Attributes, Context, Histogram, Span, SpanOptions } from '@opentelemetry/api';
+import { SpanStatusCode, trace } from '@opentelemetry/api';
 import { SCOPE } from './instruments.js';
 
 /** A span whose times are those of two events. Its duration as a metric leaves out any time that the computer slept. */

@@ -1,11 +1,5 @@
-import {
-  type AgentTurn,
-  type Clock,
-  messageOf,
-  type Reply,
-  type ToolCall,
-  type ToolResult,
-} from '../../../machines/contract/index.js';
+import type { AgentTurn, Clock, Reply, ToolCall, ToolResult } from '../../../machines/contract/index.js';
+import { messageOf } from '../../../machines/contract/index.js';
 import type { LeaseTerm } from '../../../store/store.js';
 import { deferred } from '../async/deferred.js';
 import { abortAfter, abortingWith, untilAborted } from '../async/on-abort.js';

@@ -9,6 +9,7 @@ interface TurnEvidence {
   timeouts: Timeouts;
 }
 
+const MESSAGES = { admission_uncertain: 'the prompt', answer_uncertain: 'a response', steer_uncertain: 'a steer' };
 const RETIRED = 'The session is retired: check the workspace, then continue with openSession().';
 
 /** Puts the turn machine's verdict into words. A turn that completed or was cancelled has no error. */
@@ -42,11 +43,9 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
     case 'not_woken':
       return error ?? notReady(timeouts);
     case 'admission_uncertain':
-      return error?.with({ uncertain: true }) ?? unconfirmed('the prompt', 'turnStart', timeouts);
     case 'answer_uncertain':
-      return error?.with({ uncertain: true }) ?? unconfirmed('a response', 'command', timeouts);
     case 'steer_uncertain':
-      return error?.with({ uncertain: true }) ?? unconfirmed('a steer', 'command', timeouts);
+      return unconfirmed(cause, timeouts, error);
     case 'invalid_output':
       return error ?? timedOut(`The schema did not judge the answer within ${timeouts.command} ms (timeouts.command).`);
     case 'cancel_uncertain':
@@ -77,9 +76,11 @@ export function notReady({ startup }: Timeouts): ReinsError {
   return new ReinsError('timeout', `The agent was not ready within ${startup} ms (timeouts.startup), and was stopped.`);
 }
 
-/** The error for a message that the agent did not confirm. */
-export function unconfirmed(what: string, limit: 'turnStart' | 'command', timeouts: Timeouts): ReinsError {
-  return timedOut(`The agent did not confirm ${what} within ${timeouts[limit]} ms (timeouts.${limit}). ${RETIRED}`);
+/** The error for a message that the agent may or may not have got: its own failure, or else its deadline's. */
+export function unconfirmed(cause: keyof typeof MESSAGES, timeouts: Timeouts, failure?: ReinsError): ReinsError {
+  const limit = cause === 'admission_uncertain' ? 'turnStart' : 'command';
+  const late = `The agent did not confirm ${MESSAGES[cause]} within ${timeouts[limit]} ms (timeouts.${limit}).`;
+  return failure?.with({ uncertain: true }) ?? timedOut(`${late} ${RETIRED}`);
 }
 
 function expiry(limit: Exclude<StopReason, 'caller'>, timeouts: Timeouts, retired: boolean): ReinsError {

@@ -1,14 +1,6 @@
 import type { Redact } from '../../../adapters/shared/redact.js';
-import {
-  type AgentEvent,
-  type DeltaType,
-  type EventDraft,
-  isDelta,
-  NO_USAGE,
-  streamOf,
-  totalUsage,
-  type Usage,
-} from '../../../machines/contract/index.js';
+import type { AgentEvent, DeltaType, EventDraft, Usage } from '../../../machines/contract/index.js';
+import { isDelta, NO_USAGE, streamOf, totalUsage } from '../../../machines/contract/index.js';
 import { DeltaRedactor } from './delta-redactor.js';
 
 type Delta = EventDraft<DeltaType>;
