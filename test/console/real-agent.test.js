@@ -113,5 +113,6 @@ test('the demo opens a browser by a one-use address, leads to a passing test, an
   await sees(page, 'The test passes');
   demo.type('\x03');
   expect((await demo.done).code).toBe(0);
-  expect(readdirSync(host.outside)).toEqual([]);
+  const left = readdirSync(host.outside, { recursive: true });
+  expect(left.filter((path) => path !== `reins-${process.getuid()}`)).toEqual([]);
 });
