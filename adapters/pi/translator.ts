@@ -114,7 +114,7 @@ export class Translator {
     const { provider = before.provider, model = before.id, responseModel: id = model } = message;
     if (isSameModel(before, { provider, id })) return [];
     this.#model = { provider, id };
-    return [warning('model_changed', `${formatModel(this.#model)} answered in base of ${formatModel(before)}.`)];
+    return [warning('model_changed', `${formatModel(this.#model)} answered in place of ${formatModel(before)}.`)];
   }
 
   /** Pi puts a cost of zero on a model that it has no prices for. */
