@@ -99,13 +99,11 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
           });
           return reply(work, 'steer', (error) => turn.steers.noteFailure(error));
         }
-        case 'cancel':
+        case 'cancel': {
           turn.stopTools();
-          return reply(
-            call(async (connection) => (isRunning(from) ? connection.cancel() : undefined)),
-            'cancel',
-            failTurn,
-          );
+          const work = call(async (connection) => (isRunning(from) ? connection.cancel() : undefined));
+          return reply(work, 'cancel', failTurn);
+        }
         case 'dismiss':
           return dismiss((cancel) => turns.reply(command.requestId, cancel));
         case 'catchUp':

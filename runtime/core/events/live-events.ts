@@ -1,16 +1,18 @@
-import type { Observable } from 'rxjs';
-import { Subject } from 'rxjs/internal/Subject';
+import type { Observable, Subject } from 'rxjs';
 import type { ReinsEvent } from '../../../machines/contract/index.js';
-import { IsolatedObservable } from './isolated-observable.js';
+import { isolatedObservable, part } from './rxjs.js';
 
 /** The live events of all the sessions of a runtime. */
 export class LiveEvents {
-  readonly #subject = new Subject<ReinsEvent>();
+  #subject?: Subject<ReinsEvent>;
   readonly #batch: ReinsEvent[] = [];
   #warned = false;
+  #closed = false;
 
   observe(): Observable<ReinsEvent> {
-    return new IsolatedObservable((subscriber) => this.#subject.subscribe(subscriber));
+    this.#subject ??= new (part('Subject'))<ReinsEvent>();
+    if (this.#closed) this.#subject.complete();
+    return isolatedObservable((subscriber) => this.#subject?.subscribe(subscriber));
   }
 
   /**
@@ -18,12 +20,12 @@ export class LiveEvents {
    * with a scheduled task for each delta.
    */
   push(event: ReinsEvent): void {
-    if (this.#subject.observed && this.#batch.push(event) === 1) queueMicrotask(() => this.#deliver());
+    if (this.#subject?.observed && this.#batch.push(event) === 1) queueMicrotask(() => this.#deliver());
   }
 
   /** Warns, once, that a request waits where nothing would notice it. */
   warnIfUnheard(sessionId: string): void {
-    if (this.#subject.observed || this.#warned) return;
+    if (this.#subject?.observed || this.#warned) return;
     this.#warned = true;
     process.emitWarning(
       `Session "${sessionId}" waits for a response, and nothing is listening. ` +
@@ -34,10 +36,11 @@ export class LiveEvents {
 
   close(): void {
     this.#deliver();
-    this.#subject.complete();
+    this.#closed = true;
+    this.#subject?.complete();
   }
 
   #deliver(): void {
-    for (const event of this.#batch.splice(0)) this.#subject.next(event);
+    for (const event of this.#batch.splice(0)) this.#subject?.next(event);
   }
 }

@@ -2,7 +2,7 @@ import type { Observable } from 'rxjs';
 import { z } from 'zod';
 import { ReinsError } from '../../../machines/contract/index.js';
 import { parse } from '../options/parse.js';
-import { IsolatedObservable } from './isolated-observable.js';
+import { isolatedObservable } from './rxjs.js';
 
 /** Where a stream of events begins. */
 export interface StreamOptions {
@@ -69,7 +69,7 @@ export function iterate<T>(open: Pages<T>): AsyncIterableIterator<T> {
 
 /** The items of a paged stream as a cold observable: each subscription opens the stream anew. */
 export function observe<T>(open: Pages<T>): Observable<T> {
-  return new IsolatedObservable<T>((subscriber) => {
+  return isolatedObservable<T>((subscriber) => {
     const abort = new AbortController();
     const pump = async (): Promise<void> => {
       for await (const page of open(abort.signal)) for (const item of page) subscriber.next(item);

@@ -186,12 +186,8 @@ export class SessionDriver implements SessionParts {
   }
 
   announceEnd(end: SessionEnd): void {
-    this.journal.append(
-      null,
-      end === 'closed'
-        ? { type: 'session.closed', data: { reason: 'closed' } }
-        : { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } },
-    );
+    if (end === 'closed') this.journal.append(null, { type: 'session.closed', data: { reason: end } });
+    else this.journal.append(null, { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } });
   }
 
   #reopen({ grants, lastSeq }: StoredSession, waiting: StoredTurn[]): void {
@@ -208,10 +204,8 @@ export class SessionDriver implements SessionParts {
     const { current } = this.queue;
     const retractable = current !== undefined && this.journal.isUnwritten(current.accepted.seq);
     this.queue.tellUnstored();
-    this.tell(
-      { type: 'store.failed', stalled, retractable },
-      this.config.options.storeFailure === 'stop' ? error : undefined,
-    );
+    if (this.config.options.storeFailure === 'stop') this.noteLoss(error);
+    this.tell({ type: 'store.failed', stalled, retractable });
   }
 
   #publish(event: ReinsEvent, bytes: number): void {

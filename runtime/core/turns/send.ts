@@ -45,10 +45,7 @@ function begin(session: SessionDriver, { id, input, schema, signal, whenBusy }: 
   const turnId = id ?? randomUUID();
   session.trace?.sending(turnId);
   const { turn, driver } = session.accept(turnId, input, { named: id !== undefined, schema });
-  if (signal)
-    driver.signal.addEventListener(
-      'abort',
-      onAbort(signal, () => turn.cancel()),
-    );
+  const stopListening = onAbort(signal, () => turn.cancel());
+  if (signal) driver.signal.addEventListener('abort', stopListening);
   return turn;
 }

@@ -88,12 +88,10 @@ export class TurnQueue {
   /** Tells the waiting turns that are not stored yet that their write has failed. */
   tellUnstored(): void {
     const { journal } = this.#parts;
-    for (const driver of this.#waiting.filter(({ accepted }) => !journal.isPublished(accepted.seq)))
-      this.#tellWaiting(driver, {
-        type: 'store.failed',
-        fatal: false,
-        retractable: journal.isUnwritten(driver.accepted.seq),
-      });
+    for (const driver of this.#waiting.filter(({ accepted }) => !journal.isPublished(accepted.seq))) {
+      const retractable = journal.isUnwritten(driver.accepted.seq);
+      this.#tellWaiting(driver, { type: 'store.failed', fatal: false, retractable });
+    }
   }
 
   /** Resolves once the cancel is stored. */
