@@ -12,7 +12,7 @@ const noteClose = [endAs('closed'), 'noteQueue'] as const;
 const giveUp = [...noteClose, 'killAgent'] as const;
 const close = { target: '#session.ending', actions: noteClose } as const;
 const takeTurn = { target: '#session.live.busy', actions: 'takeTurn' } as const;
-const closeIfBorrowed = { guard: 'borrowed', ...close } as const;
+const closeIfBorrowed = { guard: 'borrowed', target: '#session.ending', actions: endAs('closed') } as const;
 const abortStartup = { actions: [...noteClose, 'abortStartup'] } as const;
 const recorded = [{ guard: 'closing', target: '#session.closed' }, { target: '#session.retired' }] as const;
 
@@ -167,7 +167,7 @@ export const sessionMachine = sessionSetup.createMachine({
     ending: {
       description: 'No prompt is taken any more.',
       initial: 'releasing',
-      on: { 'lease.lost': { actions: [...giveUp, 'closeJournal'] } },
+      on: { 'lease.lost': { actions: ['noteQueue', 'killAgent', 'closeJournal'] } },
       states: {
         releasing: {
           description: 'Ending the agent and its processes.',

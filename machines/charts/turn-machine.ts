@@ -246,7 +246,7 @@ export const turnMachine = turnSetup.createMachine({
     },
     ending: {
       description: 'The result is known, and the open requests expire or are parked.',
-      entry: ['settleRequests', 'dropSteer'],
+      entry: 'settleRequests',
       always: [
         { guard: 'mustConfirm', target: 'confirming', actions: finish },
         settledAs('completed'),

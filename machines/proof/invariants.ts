@@ -1,6 +1,8 @@
+import type { SlotUse } from '../charts/effects.js';
 import { messageOf } from '../contract/errors.js';
 import { wayTo } from '../graph/explore.js';
-import { delayOf } from '../graph/steps.js';
+import { delayOf, resultOf } from '../graph/steps.js';
+import { isOpenStub } from '../graph/stubs.js';
 import type { Move } from './ledger.js';
 import {
   describeMove,
@@ -30,6 +32,49 @@ const hasEnded = ({ tree }: ProductState): boolean => tree.session?.status === '
 const waitsOnOthers = ({ tree }: ProductState): boolean =>
   Object.values(tree).some((snapshot) => snapshot.hasTag('waitsOnPerson') || snapshot.hasTag('waitsInLine'));
 
+/** Whether the session would give up its slot if it were asked. */
+const isOnOffer = ({ tree }: ProductState): boolean =>
+  (tree['session/turn']?.can({ type: 'park' }) ?? tree.session?.can({ type: 'sleep' })) === true;
+
+function slotUseOf(state: ProductState): SlotUse {
+  const { session, 'session/turn': turn } = state.tree;
+  if (turn) return isOnOffer(state) || turn.children.check ? 'overdue' : 'using';
+  if (isOnOffer(state)) return 'spare';
+  return state.ledger.announced || session?.matches('asleep') || session?.children.check || session?.children.release
+    ? 'leaving'
+    : 'using';
+}
+
+/** It makes a close a forced one, a turn the agent's own, and a step's result the least useful. */
+const PAYLOAD = { force: true, route: 'byAgent', output: false };
+
+/** Each machine, with the events that it must act on in a state. The product has no move for one that is ignored. */
+function owed({ input, ledger, tree }: ProductState): [address: string, types: unknown[]][] {
+  const isOpen = !ledger.end;
+  const isHeard = ledger.turn?.working && !tree['session/turn']?.matches({ active: 'admitting' });
+  const isLaunching = (address: string): boolean => /opening|waking/.test(JSON.stringify(tree[address]?.value ?? ''));
+  return [
+    ['session', [isOpen && 'close', isOpen && 'lost', isOpen && !ledger.draining && 'drain', 'lease.lost']],
+    ['session', [isOpen && input.failStop && 'store.failed', ledger.borrowed && 'adopt']],
+    ['session', [tree.session?.hasTag('takesAgentWork') && 'send']],
+    ...Object.entries(tree).map(([address, { children }]): [string, unknown[]] => [
+      address,
+      Object.keys(children).map((id) => id !== 'agent' && isOpenStub(children[id]) && `xstate.done.actor.${id}`),
+    ]),
+    ['session/startup', [tree['session/startup']?.children.undo && 'xstate.error.actor.undo']],
+    ['session/turn', [ledger.unstoredSuccess && 'stored', ledger.turn?.working && 'agent.refused']],
+    ['session/turn', [ledger.turn && 'cancel', isHeard && 'agent.ended', isHeard && 'agent.asked']],
+    ...['session/startup', 'session/turn'].map((address): [string, unknown[]] => [
+      address,
+      [isLaunching(address) && 'agent.refused'],
+    ]),
+    ...Object.entries(ledger.requests).map(([id, { replied }]): [string, unknown[]] => [
+      `session/turn/request.${id}`,
+      ['agent.withdrew', !replied && 'respond', !replied && 'cancel'],
+    ]),
+  ];
+}
+
 /** What holds for a session, whatever its agent, its store, its caller and time do. */
 export const INVARIANTS: readonly Invariant[] = [
   never('no machine throws', ({ tree }) => Object.values(tree).some(({ status }) => status === 'error')),
@@ -58,6 +103,46 @@ export const INVARIANTS: readonly Invariant[] = [
     ({ ledger, tree: { session } }) =>
       !!session?.hasTag('waitsOnPerson') && session.can({ type: 'queue.empty' }) !== ledger.borrowed,
   ),
+  never(
+    'no order of a caller, report of the agent, result of a step or loss is ignored',
+    (state) =>
+      !hasEnded(state) &&
+      owed(state).some(([address, types]) =>
+        types.some((type) => type && !state.tree[address]?.can({ type, ...PAYLOAD })),
+      ),
+  ),
+  never(
+    'a session that has to end stops its start or its turn at once, and waits for nobody',
+    (state) =>
+      !!state.ledger.end &&
+      (!!state.ledger.turn ||
+        waitsOnOthers(state) ||
+        (!!state.ledger.announced && !state.tree.session?.context.end) ||
+        state.tree['session/startup']?.matches('starting') === true),
+  ),
+  never(
+    'a session ends as it has announced, or unannounced if it never started',
+    (state) =>
+      hasEnded(state) &&
+      state.tree.session?.value !== (state.ledger.announced ?? (state.ledger.started ? null : 'abandoned')),
+  ),
+  never(
+    'those who wait for a slot know how the session uses its own',
+    (state) => state.ledger.slot !== slotUseOf(state),
+  ),
+  {
+    name: 'a process that only waits for a person is offered to others in time',
+    breaches: (vertices) =>
+      stranded(
+        vertices,
+        (state) =>
+          isOnOffer(state) ||
+          state.ledger.process !== 'held' ||
+          !Object.values(state.tree).some((snapshot) => snapshot.hasTag('waitsOnPerson')),
+        ({ event }) =>
+          ['idle', 'recheck', 'command'].includes(delayOf(event) ?? '') || resultOf(event)?.id === 'handOver',
+      ),
+  },
   {
     name: 'every turn has a way to its terminal event',
     breaches: (vertices) => stranded(vertices, ({ ledger }) => !ledger.turn),
@@ -75,7 +160,16 @@ export const INVARIANTS: readonly Invariant[] = [
 
 /** Explores a session's machines together and checks every invariant. Throws with a shortest trace to a breach. */
 export function proveLifecycle(options?: ProductOptions): { states: number; edges: number } {
-  const vertices = exploreLifecycle({ ...options, until: (state) => INVARIANTS.some(({ isBad }) => isBad?.(state)) });
+  return checkInvariants(exploreLifecycle({ ...options, until: isBreach }));
+}
+
+/** Whether one state alone shows that an invariant does not hold. */
+export function isBreach(state: ProductState): boolean {
+  return INVARIANTS.some(({ isBad }) => isBad?.(state));
+}
+
+/** Checks every invariant on an explored product, and counts it. Throws with a shortest trace to a breach. */
+export function checkInvariants(vertices: ProductVertex[]): { states: number; edges: number } {
   for (const { name, breaches } of INVARIANTS) {
     const [nearest] = breaches(vertices).sort((a, b) => wayTo(a).length - wayTo(b).length);
     if (nearest) throw new Error(`It is not true that ${name}. ${trace(nearest)}`);

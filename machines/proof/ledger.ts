@@ -1,12 +1,13 @@
 import type { AnyEventObject } from 'xstate';
 import type { AgentCommand } from '../charts/agent-messages.js';
+import type { SlotUse } from '../charts/effects.js';
 import type { RequestInput } from '../charts/request-machine.js';
-import type { SessionInput } from '../charts/session-setup.js';
+import type { SessionEnd, SessionInput } from '../charts/session-setup.js';
 import type { TurnMachineInput } from '../charts/turn-setup.js';
 import type { TurnMachineOutput } from '../charts/turn-verdict.js';
 import { delayOf, resultOf } from '../graph/steps.js';
 
-/** An actor's start with its input, or a named action of a machine. */
+/** An actor's `start` with its input, a machine's `done` with its final state and output, or a named action. */
 export interface Effect {
   actor: string;
   type: string;
@@ -27,6 +28,8 @@ interface TurnRecord {
   /** Whether the agent has a prompt that it has not ended. */
   working: boolean;
   cancelled: boolean;
+  /** Whether a caller has cancelled it, and the agent has not been told. */
+  cancelHeld: boolean;
   /** Whether the agent has a steer that it has neither taken nor refused. */
   steering: boolean;
 }
@@ -46,16 +49,42 @@ export interface Ledger {
   borrowed: boolean;
   /** Whether the turn that it was borrowed for is still to come. */
   reserved: boolean;
+  started: boolean;
   draining: boolean;
   leaseLost: boolean;
+  /** How the session has to end, by the first reason that it was given. */
+  end: SessionEnd | null;
+  /** Whether the last order to end leaves the unsent turns in the store. */
+  keepsQueue: boolean;
+  /** The end that the session has announced. */
+  announced: SessionEnd | null;
+  /** What those who wait for a slot have been told. A turn's offer lapses when the turn stops. */
+  slot: SlotUse;
   /** The first promise that a move has broken. */
   fault?: string;
 }
 
 /** The ledger of a session that has done nothing. */
 export function emptyLedger({ borrowed = false }: SessionInput): Ledger {
-  const flags = { uncertain: false, unstoredSuccess: false, draining: false, leaseLost: false };
-  return { turn: null, requests: {}, process: 'none', borrowed, reserved: borrowed, ...flags };
+  const flags = {
+    started: false,
+    uncertain: false,
+    unstoredSuccess: false,
+    draining: false,
+    leaseLost: false,
+    keepsQueue: false,
+  };
+  return {
+    turn: null,
+    requests: {},
+    process: 'none',
+    borrowed,
+    reserved: borrowed,
+    end: null,
+    announced: null,
+    slot: 'using',
+    ...flags,
+  };
 }
 
 /** An effect in a word or two, such as `turn finish`, `request start` or `tell prompt`. */
@@ -69,7 +98,7 @@ export function requestOf({ actor, type, params }: Effect): string {
 }
 
 /** The ledger once a move has happened, and before its effects. */
-export function afterMove(before: Ledger, { address, event }: Move): Ledger {
+export function afterMove(before: Ledger, { address, event }: Move, input: SessionInput): Ledger {
   const [delay, result] = [delayOf(event), resultOf(event)];
   const ledger = { ...before };
   const noteTurn = (change: Partial<TurnRecord>): void => {
@@ -79,12 +108,20 @@ export function afterMove(before: Ledger, { address, event }: Move): Ledger {
   if (event.type === 'lost' || event.uncertain || delay === 'turnStart' || delay === 'cancel' || isUnanswered)
     ledger.uncertain = true;
   if (ledger.process === 'releasing' && (delay === 'release' || result?.id === 'release')) ledger.process = 'none';
+  if (result?.id === 'confirm') ledger.started = true;
   if (event.type === 'stored') ledger.unstoredSuccess = false;
   if (event.type === 'adopt') ledger.borrowed = false;
   if (event.type === 'proceed' || (address === 'session' && delay === 'command')) ledger.reserved = false;
   if (event.type === 'drain') ledger.draining = true;
   if (event.type === 'lease.lost') ledger.leaseLost = true;
-  if (event.type === 'agent.ended') noteTurn({ working: false });
+  ledger.end ??= endBy(event, before, input);
+  if (['close', 'drain', 'lease.lost'].includes(event.type))
+    ledger.keepsQueue = event.type === 'lease.lost' || event.keepsQueue === true;
+  if (event.type === 'cancel' && !ledger.turn?.cancelled) noteTurn({ cancelHeld: true });
+  if (event.type === 'agent.ended') {
+    noteTurn({ working: false });
+    ledger.slot = 'using';
+  }
   if (address.endsWith('/steer')) noteTurn({ steering: false });
   // A repair is a new prompt, and only the review of an answer can call for one.
   if (result?.id === 'review' && event.output === 'again') noteTurn({ prompted: false });
@@ -95,8 +132,16 @@ export function afterMove(before: Ledger, { address, event }: Move): Ledger {
   return ledger;
 }
 
+function endBy({ type }: AnyEventObject, { turn, unstoredSuccess }: Ledger, input: SessionInput): SessionEnd | null {
+  if (type === 'lost' || (type === 'store.failed' && input.failStop)) return 'retired';
+  if (type === 'drain') return turn || unstoredSuccess ? null : 'closed';
+  return ['close', 'lease.lost', 'queue.empty'].includes(type) ? 'closed' : null;
+}
+
 /** What one effect changes. */
-export function changeBy(effect: Effect, { turn, requests, process }: Ledger, input: SessionInput): Partial<Ledger> {
+export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): Partial<Ledger> {
+  const { turn, requests, process, draining } = ledger;
+  const end = ledger.end ?? ((effect.params as Partial<TurnMachineOutput> | undefined)?.retire ? 'retired' : null);
   const ofTurn = (change: Partial<TurnRecord>): Partial<Ledger> => ({ turn: turn && { ...turn, ...change } });
   const id = requestOf(effect);
   const { [id]: request, ...others } = requests;
@@ -104,17 +149,31 @@ export function changeBy(effect: Effect, { turn, requests, process }: Ledger, in
     case 'tell launch':
       return { process: 'held' };
     case 'release start':
-      return process === 'none' ? {} : { process: 'releasing' };
+      return { process: process === 'none' ? 'none' : 'releasing', end: end ?? (draining ? 'closed' : null) };
+    case 'session markSlot':
+    case 'turn markSlot':
+      return { slot: effect.params as SlotUse };
+    case 'session announceEnd':
+      return { announced: effect.params as SessionEnd };
     case 'turn start': {
       const begun = (effect.params as TurnMachineInput).route === 'byAgent';
-      return { turn: { dispatched: false, prompted: begun, working: begun, cancelled: false, steering: false } };
+      return {
+        turn: {
+          dispatched: false,
+          prompted: begun,
+          working: begun,
+          cancelled: false,
+          cancelHeld: false,
+          steering: false,
+        },
+      };
     }
     case 'turn markDispatched':
       return ofTurn({ dispatched: true });
     case 'tell prompt':
       return ofTurn({ prompted: true, working: true });
     case 'tell cancel':
-      return ofTurn({ cancelled: true });
+      return { ...ofTurn({ cancelled: true, cancelHeld: false }), slot: 'using' };
     case 'tell steer':
       return ofTurn({ steering: true });
     case 'request start':
@@ -128,10 +187,10 @@ export function changeBy(effect: Effect, { turn, requests, process }: Ledger, in
       return { requests: others };
     case 'turn finish': {
       const isSuccess = (effect.params as TurnMachineOutput).status === 'completed';
-      return { turn: null, unstoredSuccess: isSuccess && (input.failStop || input.leased === true) };
+      return { turn: null, end, unstoredSuccess: isSuccess && (input.failStop || input.leased === true) };
     }
     case 'turn revise':
-      return { unstoredSuccess: false };
+      return { end, unstoredSuccess: false };
     default:
       return {};
   }

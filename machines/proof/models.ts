@@ -92,7 +92,7 @@ export const lifecycleModels = {
       { timeouts, idleMs, failStop: false, anonymous: true },
       { timeouts: EVERY_TIMEOUT, idleMs, failStop: true, anonymous: false },
       { timeouts, idleMs, failStop: false, anonymous: true, leased: true },
-      { timeouts, idleMs, failStop: false, anonymous: false, borrowed: true },
+      { timeouts, idleMs, failStop: false, anonymous: false, leased: true, borrowed: true },
     ] satisfies SessionInput[],
     events: [
       ...['direct', 'queued'].flatMap((route) => BOTH.map((named) => ({ type: 'send', route, named }))),

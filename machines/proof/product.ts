@@ -55,25 +55,40 @@ const MODELS: Record<string, MachineModel> = {
 /** Timeouts are moves here, so no timer ever has to fire. */
 const STILL_CLOCK = { setTimeout: (): void => {}, clearTimeout: (): void => {} };
 
-/**
- * Every state that a session's machines can reach together, nearest first for each input. Each move is made on real
- * actors, restored from the state before it, so the order of their messages is XState's own.
- */
-export function exploreLifecycle(options: ProductOptions = {}): ProductVertex[] {
-  const { machine = lifecycleModels.session.machine, inputs = lifecycleModels.session.inputs, allow, until } = options;
-  let isOver = false;
+/** How the product moves. Each move is made on real actors, restored from the state before it, so the order of their messages is XState's own. */
+export interface ProductSpace {
+  startFrom(input: SessionInput): ProductState;
+  movesFrom(state: ProductState): Move[];
+  apply(state: ProductState, move: Move): ProductState;
+}
+
+/** The product of a session's machine and its children. Nothing follows a broken promise. */
+export function productOf(machine: AnyStateMachine = lifecycleModels.session.machine): ProductSpace {
   const logic = stubLeaves(machine);
+  return {
+    startFrom: (input) => act(logic, { input, ledger: emptyLedger(input) }),
+    movesFrom: (state) =>
+      state.ledger.fault
+        ? []
+        : movesIn(state.tree).filter((move) => isPossible(move, state) && isWithinBounds(move, state)),
+    apply: (state, move) => act(logic, state, move),
+  };
+}
+
+/** Every state that a session's machines can reach together, nearest first for each input. */
+export function exploreLifecycle(options: ProductOptions = {}): ProductVertex[] {
+  const { machine, inputs = lifecycleModels.session.inputs, allow, until } = options;
+  const { startFrom, movesFrom, apply } = productOf(machine);
+  let isOver = false;
   return inputs.flatMap((input) =>
     explore<ProductState, Move>({
-      start: act(logic, { input, ledger: emptyLedger(input) }),
+      start: startFrom(input),
       keyOf: ({ key }) => key,
       movesFrom: (state) => {
         isOver ||= until?.(state) === true;
-        if (isOver || state.ledger.fault) return [];
-        const moves = movesIn(state.tree).filter((move) => isPossible(move, state) && isWithinBounds(move, state));
-        return moves.filter((move) => allow?.(move, state) ?? true);
+        return isOver ? [] : movesFrom(state).filter((move) => allow?.(move, state) ?? true);
       },
-      apply: (state, move) => act(logic, state, move),
+      apply,
       limit: 200_000,
     }),
   );
@@ -121,6 +136,8 @@ function act(logic: AnyStateMachine, { input, ledger: before, saved: snapshot }:
     if (event.type === '@xstate.actor') effects.push({ actor, type: 'start', params: options.input });
     if (event.type === '@xstate.action' && !event.action.type.startsWith('xstate.'))
       effects.push({ actor, ...event.action });
+    if (event.type === '@xstate.snapshot' && event.snapshot.status === 'done' && isMachineSnapshot(event.snapshot))
+      effects.push({ actor, type: 'done', params: { state: event.snapshot.value, output: event.snapshot.output } });
   };
   const root = createActor(logic, { id: 'session', input, snapshot, clock: STILL_CLOCK });
   root.subscribe({ error: () => {} });
@@ -129,7 +146,7 @@ function act(logic: AnyStateMachine, { input, ledger: before, saved: snapshot }:
   if (move) cause(new Map(actorsUnder(root)).get(move.address) as AnyActorRef, move.event);
 
   const tree: Tree = Object.fromEntries(actorsUnder(root).map(([address, actor]) => [address, actor.getSnapshot()]));
-  const ledger = move ? record(before, input, move, effects) : before;
+  const ledger = move ? record(before, input, move, effects, tree) : before;
   const saved = root.getPersistedSnapshot();
   return { input, tree, ledger, effects, saved, key: JSON.stringify([saved, ledger]) };
 }

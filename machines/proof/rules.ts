@@ -1,14 +1,20 @@
-import type { AnyEventObject } from 'xstate';
-import type { RequestOutput } from '../charts/request-machine.js';
+import type { AnyEventObject, AnyMachineSnapshot } from 'xstate';
+import type { RequestEnd, RequestOutput } from '../charts/request-machine.js';
 import type { SessionInput } from '../charts/session-setup.js';
+import type { StartupOutput } from '../charts/startup-machine.js';
 import type { TurnMachineOutput } from '../charts/turn-verdict.js';
-import { resultOf } from '../graph/steps.js';
+import { delayOf, resultOf } from '../graph/steps.js';
 import { afterMove, changeBy, type Effect, type Ledger, type Move, nameOf, requestOf } from './ledger.js';
 
 /** One effect of a move, with the ledger as it was just before. The last of each move is named `end`, and does nothing. */
 interface Moment extends Ledger {
   name: string;
+  address: string;
   event: AnyEventObject;
+  /** The machines once the move is over. */
+  tree: Record<string, AnyMachineSnapshot>;
+  /** Whether the move interrupts the turn. */
+  interrupts: boolean;
   /** The names of all the move's effects. */
   all: string[];
   /** What the turn ends with, if this effect ends it. */
@@ -21,6 +27,23 @@ interface Moment extends Ledger {
 
 const isFruitfulCheck = (event: AnyEventObject): boolean =>
   resultOf(event)?.id === 'check' && (event.output === true || event.output.dispensable === true);
+
+/** How the request that an effect settles must have ended. */
+function requestEndOf({ address, event, params, request, interrupts }: Moment): RequestEnd {
+  if (!address.includes(`request.${(params as RequestOutput).id}`))
+    return interrupts && request?.parkable && !request.replied ? 'parked' : 'turn_ended';
+  if (address.endsWith('/answer')) return event.type === 'agent.accepted' ? 'answered' : 'undelivered';
+  if (delayOf(event)) return 'timeout';
+  return event.type === 'cancel' ? 'cancelled' : 'withdrawn';
+}
+
+/** The final state that goes with a machine's output, by the name of the machine's last effect. */
+const FINAL_STATES: Record<string, (output: TurnMachineOutput & StartupOutput & RequestOutput) => string> = {
+  'turn done': ({ status }) => status,
+  'startup done': ({ failure }) => (failure ? 'failed' : 'started'),
+  'request done': ({ end }) =>
+    end === 'parked' ? end : ['answered', 'cancelled'].includes(end) ? 'resolved' : 'expired',
+};
 
 /** The promises that a single move can break, each with what breaks it. */
 export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
@@ -72,11 +95,110 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     name === 'end' &&
     unstoredSuccess &&
     (event.type === 'lease.lost' || event.unwritable || (failStop && event.type === 'store.failed')),
+  'a session announces the end that it was first given a reason for, and waits for that to be stored': ({
+    name,
+    params,
+    end,
+    all,
+  }) => name === 'session announceEnd' && (params !== end || !all.includes('flush start')),
+  "the turns in a session's queue end with it, or stay if they are to be kept": ({
+    name,
+    params,
+    all,
+    end,
+    keepsQueue,
+  }) =>
+    (name === 'session announceEnd' && !all.includes('session endQueue')) ||
+    (name === 'session endQueue' && end === 'closed' && (params as AnyEventObject).keepsQueue !== keepsQueue),
+  'a session that becomes ready looks at its queue': ({ name, event, tree, all }) =>
+    name === 'end' &&
+    event.type !== 'adopt' &&
+    tree.session?.hasTag('waitsOnPerson') &&
+    !all.includes('session offerTurn'),
+  'a turn that begins leaves the queue': ({ name, all }) => name === 'turn start' && !all.includes('session takeTurn'),
+  'a session offers its slot only once its caller has it, and grows drowsy only when idle or asked': ({
+    name,
+    event,
+    turn,
+    params,
+  }) =>
+    (name === 'session markSlot' && params === 'spare' && resultOf(event)?.id === 'confirm') ||
+    (name === 'check start' && !turn && event.type !== 'sleep' && delayOf(event) !== 'idle'),
+  'a start succeeds exactly when it is confirmed, and otherwise frees its id': ({ name, params, event }) =>
+    name === 'startup finish' &&
+    ((params as StartupOutput).failure
+      ? resultOf(event)?.id !== 'undo' && delayOf(event) !== 'store'
+      : resultOf(event)?.id !== 'confirm'),
+  'a machine ends in the state that its result names': ({ name, params }) => {
+    const { state, output } = (params ?? {}) as { state: string; output: never };
+    return name in FINAL_STATES && FINAL_STATES[name]?.(output) !== state;
+  },
+  'no agent is launched and no turn goes out without a slot': ({ name, event, all }) =>
+    (name === 'tell launch' && resultOf(event)?.id !== 'acquire') ||
+    (name === 'turn markDispatched' && event.type === 'send' && !all.includes('turn seizeSlot')),
+  'a turn that has a slot and an agent is dispatched at once': ({ name, address, event, turn }) =>
+    name === 'end' &&
+    turn?.dispatched === false &&
+    (event.route === 'direct' || (address === 'session/turn' && event.type === 'agent.accepted')),
+  'a turn is announced when the agent takes it': ({ name, address, event, turn, all }) =>
+    name === 'end' &&
+    turn?.working &&
+    (event.route === 'byAgent' || (address === 'session/turn' && event.type === 'agent.accepted')) &&
+    !all.includes('turn announceStart'),
+  'a turn is put down to a loss exactly if the agent or the store was lost': ({ verdict, event, failStop }) =>
+    verdict && !(failStop && event.type === 'store.failed') && (verdict.cause === 'lost') !== (event.type === 'lost'),
+  'a turn that must be stored is not sent after its write has failed': ({ name, event, tree }) => {
+    const turn = tree['session/turn'];
+    const unsent = turn?.context.route === 'direct' ? 'dispatching' : { queued: 'recording' };
+    return (
+      name === 'end' && event.type === 'store.failed' && turn?.context.mustStore && turn.matches({ active: { unsent } })
+    );
+  },
+  'a cancelled turn gets no further prompt, and does not count as a failure of the agent': ({ name, verdict, turn }) =>
+    (turn?.cancelled || turn?.cancelHeld) &&
+    (name === 'tell prompt' ||
+      (verdict?.cause === 'stopped' ? !verdict.stop : verdict?.cause === 'agent_failed' && turn.cancelled)),
+  'a turn is parked if a check finds nothing to lose': ({ name, event, turn, requests }) =>
+    name === 'end' &&
+    turn &&
+    isFruitfulCheck(event) &&
+    Object.values(requests).every(({ parkable, replied }) => parkable && !replied),
+  'only an answer that asks for it is reviewed': ({ name, event }) =>
+    name === 'review start' && event.type === 'agent.ended' && !event.review,
+  'the caller of a steer learns how it ended': ({ name, address, all }) =>
+    name === 'end' && address.endsWith('/steer') && !all.includes('turn settleSteer'),
+  'a request is settled as what ended it': (moment) =>
+    moment.name === 'request settle' && (moment.params as RequestOutput).end !== requestEndOf(moment),
+  'an agent that goes on gets a reply to each request that it has not withdrawn': ({
+    name,
+    event,
+    params,
+    request,
+    interrupts,
+    all,
+  }) =>
+    name === 'request settle'
+      ? !request?.replied && !interrupts && !['withdrawn', 'undelivered'].includes((params as RequestOutput).end)
+      : name === 'end' &&
+        event.type === 'agent.asked' &&
+        !all.includes('request start') &&
+        !all.includes('tell dismiss'),
 };
 
+const PROMISES = Object.entries(RULES);
+
 /** The ledger after a move and its effects, with the first promise that they break. */
-export function record(before: Ledger, input: SessionInput, move: Move, effects: Effect[]): Ledger {
-  const ledger = afterMove(before, move);
+export function record(
+  before: Ledger,
+  input: SessionInput,
+  move: Move,
+  effects: Effect[],
+  tree: Moment['tree'],
+): Ledger {
+  const ledger = afterMove(before, move, input);
+  const interrupts = effects.some(
+    ({ type, params }) => type === 'finish' && (params as TurnMachineOutput).status === 'interrupted',
+  );
   const all = effects.map(nameOf);
   for (const [index, effect] of [...effects, undefined].entries()) {
     const name = all[index] ?? 'end';
@@ -85,14 +207,16 @@ export function record(before: Ledger, input: SessionInput, move: Move, effects:
     const moment = {
       ...ledger,
       name,
-      event: move.event,
+      ...move,
+      tree,
+      interrupts,
       all,
       verdict,
       request,
       params: effect?.params,
       failStop: input.failStop,
     };
-    const fault = Object.keys(RULES).find((promise) => RULES[promise]?.(moment));
+    const fault = PROMISES.find(([, isBroken]) => isBroken(moment))?.[0];
     if (fault) return { ...ledger, fault };
     if (effect) Object.assign(ledger, changeBy(effect, ledger, input));
   }

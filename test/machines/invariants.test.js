@@ -1,19 +1,19 @@
-import { INVARIANTS, lifecycleModels, proveLifecycle, transitionTests } from 'agent-reins/graph';
+import { exploreLifecycle, INVARIANTS, lifecycleModels, proveLifecycle, transitionTests } from 'agent-reins/graph';
 import { describe, expect, test } from 'vitest';
+import { checkInvariants } from '../../dist/machines/proof/invariants.js';
 import { mutate, mutateTree } from './mutate.js';
+import { products } from './product.js';
 
-test.each(lifecycleModels.session.inputs)(
-  'every invariant holds in every state that the machines can reach from input %$',
-  (input) => {
-    expect(proveLifecycle({ inputs: [input] }).states).toBeGreaterThan(0);
-  },
-);
+test('every invariant holds in every state that the machines can reach', () => {
+  expect(checkInvariants(products().flat()).states).toBeGreaterThan(0);
+});
 
 const [plain, failStop, leased, borrowed] = lifecycleModels.session.inputs;
 const tell = (type) => ({ type: 'tellAgent', params: { type } });
+const queuedOnly = ({ event }) => event.type !== 'send' || event.route === 'queued';
 const without = (actions, name) => actions.filter((action) => action !== name);
 
-/** By invariant: what is broken, in which machine and state, how, and the input that shows it if that is not the first. */
+/** By invariant: what is broken, in which machine and state, how, and the input and the moves that show it, if the usual do not. */
 const MUTANTS = {
   'no machine throws': [['a message to nobody', 'session live.idle', (s) => (s.on.send = { actions: 'failTurn' })]],
   'a turn has at most one terminal event': [
@@ -24,7 +24,7 @@ const MUTANTS = {
     ],
   ],
   'a request is settled at most once': [
-    ['a request is settled on its way too', 'request answering', (s) => (s.exit = { type: 'settle', params: {} })],
+    ['an expiry is settled twice', 'request expired', (s) => (s.entry = [s.entry, s.entry])],
   ],
   'no request is pending after its turn': [
     ['a turn does not wait for its requests', 'turn ending', (s) => delete s.always[2].guard],
@@ -44,7 +44,7 @@ const MUTANTS = {
     ['an agent that sleeps is not woken', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.shift()],
   ],
   'a prompt goes out only once the store has been told of that': [
-    ['a dispatch is not marked', 'turn active.unsent.dispatching', (s) => delete s.entry],
+    ['a dispatch is not marked', 'turn active.unsent.dispatching', (s) => delete s.entry, plain, queuedOnly],
   ],
   'a turn that is not sent ends without a word to the agent': [
     [
@@ -112,6 +112,66 @@ const MUTANTS = {
   'a success is replaced if its write fails or its lease is lost first': [
     ['a failed write leaves a success', 'turn confirming', (s) => delete s.on['store.failed'], failStop],
   ],
+  'a session announces the end that it was first given a reason for, and waits for that to be stored': [
+    ['a loss closes', 'session live.idle', (s) => (s.on.lost.actions.params = 'closed')],
+  ],
+  "the turns in a session's queue end with it, or stay if they are to be kept": [
+    ['the queue is forgotten', 'session ending.recording', (s) => s.entry.shift()],
+  ],
+  'a session that becomes ready looks at its queue': [
+    ['a sleeping session ignores its queue', 'session asleep.sleeping', (s) => s.entry.pop()],
+  ],
+  'a turn that begins leaves the queue': [
+    ['a turn stays in the queue', 'session live.idle', (s) => delete s.on.send.actions],
+  ],
+  'a session offers its slot only once its caller has it, and grows drowsy only when idle or asked': [
+    ['a new session is spare', 'session live.starting', (s) => (s.invoke.onDone[3].target = 'idle')],
+  ],
+  'a start succeeds exactly when it is confirmed, and otherwise frees its id': [
+    ['a start is not confirmed', 'startup starting.acknowledging.offered', (s) => (s.on.ack = '#startup.started')],
+  ],
+  'a machine ends in the state that its result names': [
+    ['a success ends as failed', 'turn ending', (s) => (s.always[1].target = 'failed')],
+  ],
+  'no agent is launched and no turn goes out without a slot': [
+    ['a direct turn takes no slot', 'turn active.unsent.accepted', (s) => delete s.always[1].actions],
+  ],
+  'a turn that has a slot and an agent is dispatched at once': [
+    ['a direct turn is queued', 'turn active.unsent.accepted', (s) => s.always.splice(1, 1)],
+  ],
+  'a turn is announced when the agent takes it': [
+    ['a start is not announced', 'turn active.admitting', (s) => delete s.on['agent.accepted'][1].actions],
+  ],
+  'a turn is put down to a loss exactly if the agent or the store was lost': [
+    ['a timeout counts as a loss', 'turn active.admitting', (s) => delete s.after.turnStart.actions],
+  ],
+  'a turn that must be stored is not sent after its write has failed': [
+    [
+      'a failed write is ignored',
+      'turn active.unsent.dispatching',
+      (s) => s.on['store.failed'].pop(),
+      plain,
+      () => true,
+    ],
+  ],
+  'a cancelled turn gets no further prompt, and does not count as a failure of the agent': [
+    ['a repair follows a cancel', 'turn active.reviewing', (s) => s.invoke.onDone.splice(1, 1)],
+  ],
+  'a turn is parked if a check finds nothing to lose': [
+    ['a refused answer keeps the process', 'request answering', (s) => s.invoke.onDone[1].actions.pop()],
+  ],
+  'only an answer that asks for it is reviewed': [
+    ['a failed repair is reviewed', 'turn active.finishing', (s) => delete s.always[0].actions],
+  ],
+  'the caller of a steer learns how it ended': [
+    ['a steer is never settled', 'turn active', (s) => s.on['xstate.done.actor.steer'][0].actions.shift()],
+  ],
+  'a request is settled as what ended it': [
+    ['a withdrawal counts as a timeout', 'request pending', (s) => (s.on['agent.withdrew'].actions.params = 'timeout')],
+  ],
+  'an agent that goes on gets a reply to each request that it has not withdrawn': [
+    ['an expired request is not dismissed', 'request pending', (s) => s.on.expire.actions.pop()],
+  ],
   'no turn is dropped without a terminal event': [
     ['a close drops the turn', 'session live.busy', (s) => (s.on.close = '#session.ending')],
   ],
@@ -134,6 +194,21 @@ const MUTANTS = {
     ['every idle session closes', 'session live.idle', (s) => delete s.on['queue.empty'].guard],
     ['a borrowed session sleeps on', 'session asleep.sleeping', (s) => delete s.on['queue.empty'], borrowed],
   ],
+  'no order of a caller, report of the agent, result of a step or loss is ignored': [
+    ['a start ignores a drain', 'session live.starting', (s) => delete s.on.drain],
+  ],
+  'a session that has to end stops its start or its turn at once, and waits for nobody': [
+    ['a close lets the turn run', 'session live.busy', (s) => s.on.close.actions.pop()],
+  ],
+  'a session ends as it has announced, or unannounced if it never started': [
+    ['a closed session is retired', 'session ending.recording', (s) => s.invoke.onDone.shift()],
+  ],
+  'those who wait for a slot know how the session uses its own': [
+    ['a busy session seems spare', 'session live.busy', (s) => delete s.entry],
+  ],
+  'a process that only waits for a person is offered to others in time': [
+    ['a kept process is kept for ever', 'session live.idle.kept', (s) => delete s.after],
+  ],
   'every turn has a way to its terminal event': [
     ['an end that never comes', 'turn ending', (s) => s.always.splice(1, 1)],
   ],
@@ -154,12 +229,14 @@ const allow = ({ event }, { tree }) =>
 
 describe('a broken machine is caught', () => {
   const mutants = Object.entries(MUTANTS).flatMap(([invariant, some]) =>
-    some.map((one) => [...one.slice(0, 3), invariant, one[3]]),
+    some.map((one) => [...one.slice(0, 3), invariant, ...one.slice(3)]),
   );
 
-  test.each(mutants)('%s', (_, where, change, invariant, input = plain) => {
+  test.each(mutants)('%s', (_, where, change, invariant, input = plain, bound = allow) => {
     const machine = mutateTree(...where.split(' '), change);
-    expect(() => proveLifecycle({ inputs: [input], allow, machine })).toThrow(`It is not true that ${invariant}.`);
+    const { isBad, breaches } = INVARIANTS.find(({ name }) => name === invariant);
+    const vertices = exploreLifecycle({ inputs: [input], allow: bound, machine, until: isBad });
+    expect(breaches(vertices).length).toBeGreaterThan(0);
   });
 
   test('every invariant has such a test', () => {

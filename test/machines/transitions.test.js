@@ -1,6 +1,6 @@
-import { lifecycleModels, transitionTests } from 'agent-reins/graph';
+import { lifecycleModels, transitionCoverage } from 'agent-reins/graph';
 import * as machines from 'agent-reins/machines';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { StateMachine } from 'xstate';
 
 test('every exported machine has a model', () => {
@@ -8,6 +8,9 @@ test('every exported machine has a model', () => {
   expect(new Set(Object.values(lifecycleModels).map(({ machine }) => machine))).toEqual(new Set(exported));
 });
 
-describe.each(Object.entries(lifecycleModels))('%s', (_, model) => {
-  for (const { name, run } of transitionTests(model.machine, model)) test(name, run);
-});
+test.each(Object.entries(lifecycleModels))(
+  '%s follows each edge of its graph, and fires every transition',
+  (_, model) => {
+    expect(transitionCoverage(model.machine, model).missed).toEqual([]);
+  },
+);

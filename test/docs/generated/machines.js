@@ -4,10 +4,11 @@ import {
   edgePaths,
   INVARIANTS,
   lifecycleModels,
-  proveLifecycle,
   stateNodes,
   toMermaid,
 } from 'agent-reins/graph';
+import { checkInvariants } from '../../../dist/machines/proof/invariants.js';
+import { products } from '../../machines/product.js';
 import { table } from './table.js';
 
 function chart({ machine }) {
@@ -28,8 +29,8 @@ function counts() {
     declaredTransitions(model.machine).length,
     edgePaths(model.machine, model).length,
   ]);
-  const { states, edges } = proveLifecycle();
-  return `${table(['Machine', 'States', 'Transitions', 'Generated tests'], rows)}
+  const { states, edges } = checkInvariants(products().flat());
+  return `${table(['Machine', 'States', 'Transitions', 'Paths replayed'], rows)}
 
 The product has ${states} states and ${edges} edges.`;
 }

@@ -1,6 +1,6 @@
 import { agent as declare, ReinsError } from 'agent-reins';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { collect, failure, firstOf, typesOf } from '../../support/puppet.js';
 import { gate, MAKE, scripted } from '../../support/scripted.js';
 
@@ -128,7 +128,7 @@ test("an agent's own limit holds up no other agent, and an unknown name in it is
     limits: { runningTurns: 2, agents: { slow: { runningTurns: 1 } } },
   });
   for (let count = 0; count < 3; count++) run('slow', { agent: 'slow' }).catch(() => {});
-  await expect.poll(() => agent.prompts).toEqual(['slow']);
+  await vi.waitFor(() => expect(agent.prompts).toEqual(['slow']));
   await run('quick');
   await clock.advance(0);
   expect(agent.prompts).toEqual(['slow', 'quick']);

@@ -1,6 +1,6 @@
-import { exploreLifecycle } from 'agent-reins/graph';
 import { turnScenarios } from 'agent-reins/testing';
 import { describe, expect, test } from 'vitest';
+import { products } from '../../machines/product.js';
 
 const output = { type: 'object' };
 const scenarios = turnScenarios({ agents: ['claude'], output: { done: true } });
@@ -32,7 +32,9 @@ describe.each(scenarios.map((scenario) => [scenario.name, scenario]))('%s', (_, 
 });
 
 test('there is a scenario for every cause that the machines can give, and a schema adds one', () => {
-  const edges = exploreLifecycle({ allow: ({ event }) => event.id !== 'b' }).flatMap(({ edges }) => edges);
+  const edges = products()
+    .flat()
+    .flatMap(({ edges }) => edges);
   const ends = edges
     .flatMap(({ result }) => result.effects)
     .filter(({ actor, type }) => actor === 'turn' && type === 'finish');

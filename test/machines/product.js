@@ -1,0 +1,26 @@
+import { exploreLifecycle, lifecycleModels } from 'agent-reins/graph';
+import { isBreach } from '../../dist/machines/proof/invariants.js';
+
+let explored;
+
+/** The product's vertices for each input. The tests in one worker share them, as exploring takes seconds. */
+export function products() {
+  explored ??= lifecycleModels.session.inputs.map((input) => exploreLifecycle({ inputs: [input], until: isBreach }));
+  return explored;
+}
+
+/** A graph as `exploreLifecycle` gives it, from edges that may be known already. `edgesOf` gives each `move` and `result`. */
+export function walk(start, edgesOf) {
+  const vertices = new Map([[start.key, { state: start, edges: [] }]]);
+  for (const from of vertices.values()) {
+    for (const { move, result } of edgesOf(from.state)) {
+      const edge = { from, move, result, to: vertices.get(result.key) };
+      if (!edge.to) {
+        edge.to = { state: result, via: edge, edges: [] };
+        vertices.set(result.key, edge.to);
+      }
+      from.edges.push(edge);
+    }
+  }
+  return [...vertices.values()];
+}
