@@ -19,8 +19,10 @@ try {
   }
   build();
   const claudeOnly = process.argv.includes('--claude-only');
-  installAgents({ claudeOnly });
-  if (!claudeOnly) installHarness();
+  if (!process.argv.includes('--no-agents')) {
+    installAgents({ claudeOnly });
+    if (!claudeOnly) installHarness();
+  }
 } catch (error) {
   console.error(`\nThe checkout could not be set up. ${error.message}`);
   process.exitCode = 1;

@@ -1,0 +1,11 @@
+/** The mutants that no caller, agent or store could tell from the charts, by reason. */
+const BY_REASON = {
+  'Nobody is being asked, so the new target, `awaitingInput`, leads straight back to `running`.': [
+    'turn.active.working.running: after silence → turn.active.working.running | retarget',
+  ],
+};
+
+/** Why a mutant is equivalent, by its name. */
+export const EQUIVALENTS = new Map(
+  Object.entries(BY_REASON).flatMap(([reason, names]) => names.map((name) => [name, reason])),
+);
