@@ -1,7 +1,7 @@
 import { type Files, HOST_TOOL_SERVER, type McpServer } from '../../machines/contract/index.js';
 import { checkMcpFaults } from '../shared/failures.js';
 import { foldersFromRoot } from '../shared/instructions.js';
-import { readSettingsFile } from '../shared/settings-file.js';
+import { readStateFile } from '../shared/settings-file.js';
 import type { ControlChannel } from './channel.js';
 import type { Folders } from './environment.js';
 import { McpReport, UserServers } from './frames.js';
@@ -23,7 +23,7 @@ export async function usersServers(
   const scopes = settings.inheritMcpServers ? ['user', 'local'] : settingSourcesOf(settings);
   const servers: Record<string, unknown> = {};
   for (const file of stateFiles) {
-    const { mcpServers, projects } = UserServers.parse(await readSettingsFile(files, file));
+    const { mcpServers, projects } = UserServers.parse(await readStateFile(files, file));
     if (scopes.includes('user')) Object.assign(servers, mcpServers);
     if (scopes.includes('local'))
       for (const folder of await foldersFromRoot(files, settings.cwd))

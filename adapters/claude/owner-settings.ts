@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Files } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
 import { foldersFromRoot } from '../shared/instructions.js';
-import { readSettingsFile } from '../shared/settings-file.js';
+import { readSettingsFile, readStateFile } from '../shared/settings-file.js';
 import type { Folders } from './environment.js';
 
 const MAX_BYTES = 16 * 2 ** 20;
@@ -32,7 +32,7 @@ const State = z.object({
   projects: z.record(z.string(), z.object({ hasTrustDialogAccepted: z.unknown().optional() }).catch({})).catch({}),
 });
 
-/** A settings file that the bare CLI would read. One that is missing or is not JSON is empty, as it is to the CLI. */
+/** A settings file that the bare CLI would read. One that is missing is empty. */
 export interface SettingsFile extends z.output<typeof Content> {
   source: 'user' | 'project' | 'local';
   path: string;
@@ -52,7 +52,6 @@ export interface OwnerSettings {
 
 /** Reads the files from which the bare CLI would take its settings in a workspace. */
 export async function readOwnerSettings(files: Files, cwd: string, folders: Folders): Promise<OwnerSettings> {
-  const read = (path: string): Promise<object> => readSettingsFile(files, path, MAX_BYTES);
   const checkout = await mainCheckoutOf(files, cwd);
   const sources = [
     { source: 'user' as const, path: join(folders.config, 'settings.json'), anchor: folders.config },
@@ -64,8 +63,12 @@ export async function readOwnerSettings(files: Files, cwd: string, folders: Fold
     })),
   ];
   const [found, states] = await Promise.all([
-    Promise.all(sources.map(async (file) => ({ ...Content.parse(await read(file.path)), ...file }))),
-    Promise.all(folders.stateFiles.map(async (path) => ({ ...State.parse(await read(path)), path }))),
+    Promise.all(
+      sources.map(async (file) => ({ ...Content.parse(await readSettingsFile(files, file.path, MAX_BYTES)), ...file })),
+    ),
+    Promise.all(
+      folders.stateFiles.map(async (path) => ({ ...State.parse(await readStateFile(files, path, MAX_BYTES)), path })),
+    ),
   ]);
   const trustsWorkspace = states
     .flatMap(({ projects }) => Object.entries(projects))

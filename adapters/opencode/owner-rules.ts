@@ -1,8 +1,9 @@
 import { dirname, join } from 'node:path';
-import { parse as parseJsonc } from 'jsonc-parser';
+import { type ParseError, parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
 import { type Files, messageOf, ReinsError } from '../../machines/contract/index.js';
+import { brokenSettings } from '../shared/settings-file.js';
 import type { RepositoryRules, Rule } from './plugin/rules.js';
 
 const MAX_FILE_BYTES = 2 ** 20;
@@ -50,7 +51,11 @@ export async function readRepositoryRules(files: Files, cwd: string, home: strin
 }
 
 async function readSettings(files: Files, path: string): Promise<Record<string, unknown>> {
-  return table.parse(parseJsonc((await files.read(path, MAX_FILE_BYTES))?.trim() ?? ''));
+  const errors: ParseError[] = [];
+  const text = (await files.read(path, MAX_FILE_BYTES))?.trim() ?? '';
+  const settings = parseJsonc(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (errors.length > 0) throw brokenSettings(path, 'valid JSON');
+  return table.parse(settings);
 }
 
 /** The agents that the Markdown files of a folder define, as the settings that would define them. */

@@ -3,7 +3,7 @@ import { type Files, HOST_TOOL_SERVER, MAX_TIMEOUT } from '../../../machines/con
 import type { Folders } from '../../claude/environment.js';
 import { UserServers } from '../../claude/frames.js';
 import { PLUGIN_MANIFEST } from '../../claude/plugins.js';
-import { readSettingsFile } from '../../shared/settings-file.js';
+import { readStateFile } from '../../shared/settings-file.js';
 import { mapValues, type Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
 
@@ -44,9 +44,7 @@ export async function usersServers(
   cwd: string,
   { stateFiles }: Folders,
 ): Promise<Record<'all' | 'local', object>> {
-  const states = await Promise.all(
-    stateFiles.map(async (file) => UserServers.parse(await readSettingsFile(files, file))),
-  );
+  const states = await Promise.all(stateFiles.map(async (file) => UserServers.parse(await readStateFile(files, file))));
   const local = Object.assign({}, ...states.map(({ projects }) => projects[cwd]?.mcpServers));
   return { all: Object.assign({}, ...states.map(({ mcpServers }) => mcpServers), local), local };
 }

@@ -2,6 +2,7 @@ import { join, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { z } from 'zod';
 import type { Files } from '../../../machines/contract/index.js';
+import { brokenSettings } from '../../shared/settings-file.js';
 import type { GeminiSettings } from './gemini-owner-settings.js';
 
 /** Gemini CLI's tool for commands. */
@@ -94,7 +95,7 @@ async function readPolicies(files: Files, path: string, tier: number): Promise<O
 
 /** A session is interactive, in the default mode, and has no sub-agents. */
 function rulesOfPolicy(text: string, file: string, tier: number): OwnersRule[] {
-  return entriesOf(text).flatMap((entry) => {
+  return entriesOf(text, file).flatMap((entry) => {
     const written = WrittenRule.safeParse(entry).data;
     if (!written) return [];
     const { toolName: names, priority, modes, interactive, subagent, ...rest } = written;
@@ -105,12 +106,11 @@ function rulesOfPolicy(text: string, file: string, tier: number): OwnersRule[] {
   });
 }
 
-/** Gemini CLI skips a file that it cannot parse. */
-function entriesOf(text: string): unknown[] {
+function entriesOf(text: string, file: string): unknown[] {
   try {
     return [parseToml(text.trim()).rule].flat();
   } catch {
-    return [];
+    throw brokenSettings(file, 'valid TOML');
   }
 }
 

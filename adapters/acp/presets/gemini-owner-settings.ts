@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { type Files, ReinsError } from '../../../machines/contract/index.js';
+import type { Files } from '../../../machines/contract/index.js';
 import { parseJsonObject } from '../../shared/json-lines.js';
+import { brokenSettings } from '../../shared/settings-file.js';
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).optional().catch(undefined);
 const any = z.unknown().optional();
@@ -32,10 +33,10 @@ export type GeminiSettings = z.output<typeof GeminiSettings>;
 
 const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
 
-/** Reads a settings file, which may have comments. One that cannot be read gives Gemini CLI no settings either. */
+/** Reads a settings file, which may have comments. */
 export async function readSettings(files: Files, path: string): Promise<GeminiSettings> {
   const text = (await files.read(path)) ?? '';
   const settings = parseJsonObject(text.replace(STRING_OR_COMMENT, '$1').trim() || '{}');
   if (settings) return GeminiSettings.parse(settings);
-  throw new ReinsError('invalid_options', `${path} is not a JSON object, so Gemini CLI cannot use it. Correct it.`);
+  throw brokenSettings(path, 'a JSON object without trailing commas');
 }
