@@ -5,6 +5,8 @@ import type { AnyActorRef } from 'xstate';
 /** What a chart asks of the `agent` actor, which replies to that chart. `dismiss` and `catchUp` get none. */
 export type AgentCommand =
   | { type: 'launch' }
+  /** Ends a launch that could not resume, and launches on a new conversation. */
+  | { type: 'relaunch' }
   | { type: 'prompt' }
   | { type: 'answer'; requestId: string }
   /** Unblocks the agent with a `cancel` reply to a request that nobody will answer. */
@@ -17,8 +19,17 @@ export type AgentCommand =
 /** A command, and the actor that waits for the reply. */
 export type Envelope = AgentCommand & { from: AnyActorRef };
 
+/** What is at stake when a launch cannot continue the conversation. */
+export interface Unresumed {
+  /** Whether a turn is known to have reached the agent. */
+  isLoss: boolean;
+  /** Whether the caller would rather lose that than fail. */
+  mayLose: boolean;
+}
+
 /** The reply to a command. `uncertain` is false only if the agent certainly did not act on it. */
-export type AgentReply = { type: 'agent.accepted' } | { type: 'agent.refused'; uncertain: boolean };
+export type AgentReply =
+  { type: 'agent.accepted' } | { type: 'agent.refused'; uncertain: boolean; unresumed?: Unresumed };
 
 /** Whether the agent has said anything since the silence timer was last set, or has a tool running. */
 export type Activity = 'quiet' | 'heard' | 'tool';
@@ -32,5 +43,5 @@ export type AgentReport =
   | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean };
 
 /** The action that sends a command without a payload. */
-export const tellAgent = <Type extends 'launch' | 'prompt' | 'catchUp'>(type: Type) =>
+export const tellAgent = <Type extends 'launch' | 'relaunch' | 'prompt' | 'catchUp'>(type: Type) =>
   ({ type: 'tellAgent', params: { type } }) as const;

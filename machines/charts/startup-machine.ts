@@ -1,7 +1,8 @@
 import { assign, setup } from 'xstate';
 import { releaseDelay, type Timeouts } from '../contract/timeouts.js';
-import { type AgentCommand, type AgentReply, tellAgent } from './agent-messages.js';
+import type { AgentCommand, AgentReply } from './agent-messages.js';
 import { action, failureIn, step } from './effects.js';
+import { launchStates, mayStartAfresh } from './launch-states.js';
 
 /** The phases of a start. Each has its own budget. */
 export type StartupPhase = 'reconciling' | 'opening' | 'committing' | 'acknowledging';
@@ -52,6 +53,7 @@ export const startupMachine = setup({
     finish: action<StartupOutput>(),
   },
   guards: {
+    mayStartAfresh,
     mayDegrade: ({ context, event }) => context.mayDegrade && failureIn(event).code === 'store',
   },
   delays: {
@@ -94,7 +96,8 @@ export const startupMachine = setup({
         },
         opening: {
           description: 'Launching the agent, up to the end of its handshake.',
-          entry: [enter('opening'), tellAgent('launch')],
+          entry: enter('opening'),
+          ...launchStates,
           on: { 'agent.accepted': 'committing', 'agent.refused': failWith('error') },
           after: { startup: failWith('timeout') },
         },

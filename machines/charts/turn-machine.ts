@@ -1,6 +1,7 @@
 import { tellAgent } from './agent-messages.js';
 import type { CommandResult } from './command-machine.js';
 import { markSlot, outputIn } from './effects.js';
+import { launchStates } from './launch-states.js';
 import { type Review, type Route, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
 import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
 
@@ -103,7 +104,7 @@ export const turnMachine = turnSetup.createMachine({
                 },
                 waking: {
                   description: 'Launching the agent on its conversation.',
-                  entry: tellAgent('launch'),
+                  ...launchStates,
                   on: {
                     'agent.accepted': {
                       target: '#turn.active.unsent.dispatching',

@@ -3,6 +3,7 @@ import { MAX_TIMEOUT, RECHECK_MS, recordDelay, type Timeouts } from '../contract
 import type { Activity, AgentCommand, AgentReply, AgentReport } from './agent-messages.js';
 import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, inputIn, outputIn, type SlotUse, step } from './effects.js';
+import { mayStartAfresh } from './launch-states.js';
 import { type RequestOutput, requestMachine } from './request-machine.js';
 import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
 
@@ -184,6 +185,7 @@ export const turnSetup = setup({
     revise: action<TurnMachineOutput>(),
   },
   guards: {
+    mayStartAfresh,
     route: ({ context }, route: Route) => context.route === route,
     asleep: ({ context }) => context.asleep,
     keepsQueue: ({ event }) => event.type === 'close' && event.keepsQueue,

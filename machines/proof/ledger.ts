@@ -43,6 +43,8 @@ export interface Ledger {
   uncertain: boolean;
   /** An agent's process. A release that has run until its deadline has killed it. */
   process: 'none' | 'held' | 'releasing';
+  /** Whether the latest launch is a second try, on a new conversation, and has not succeeded. */
+  relaunched: boolean;
   /** Whether a success has been written, and is neither known to be stored nor replaced. */
   unstoredSuccess: boolean;
   /** Whether no caller has the session. */
@@ -68,6 +70,7 @@ export interface Ledger {
 export function emptyLedger({ borrowed = false }: SessionInput): Ledger {
   const flags = {
     started: false,
+    relaunched: false,
     uncertain: false,
     unstoredSuccess: false,
     draining: false,
@@ -109,6 +112,7 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     ledger.uncertain = true;
   if (ledger.process === 'releasing' && (delay === 'release' || result?.id === 'release')) ledger.process = 'none';
   if (result?.id === 'confirm') ledger.started = true;
+  if (event.type === 'agent.accepted') ledger.relaunched = false;
   if (event.type === 'stored') ledger.unstoredSuccess = false;
   if (event.type === 'adopt') ledger.borrowed = false;
   if (event.type === 'proceed' || (address === 'session' && delay === 'command')) ledger.reserved = false;
@@ -147,9 +151,14 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
   const { [id]: request, ...others } = requests;
   switch (nameOf(effect)) {
     case 'tell launch':
-      return { process: 'held' };
+      return { process: 'held', relaunched: false };
+    case 'tell relaunch':
+      return { relaunched: true };
     case 'release start':
-      return { process: process === 'none' ? 'none' : 'releasing', end: end ?? (draining ? 'closed' : null) };
+      return {
+        process: process === 'none' ? 'none' : 'releasing',
+        end: end ?? (draining ? 'closed' : null),
+      };
     case 'session markSlot':
     case 'turn markSlot':
       return { slot: effect.params as SlotUse };

@@ -43,12 +43,16 @@ const failed = (id: string, errors: readonly StepFailure[]): AnyEventObject[] =>
   each(`xstate.error.actor.${id}`, 'error', errors);
 
 const refusals = each('agent.refused', 'uncertain', BOTH);
+const unresumed = [{ isLoss: false, mayLose: false }, ...BOTH.map((mayLose) => ({ isLoss: true, mayLose }))].map(
+  (stakes) => ({ type: 'agent.refused', uncertain: false, unresumed: stakes }),
+);
 const commandResults = ['acknowledged', 'rejected', 'uncertain'];
 
 /** A request's id here is its key, so that an actor's address names its request. */
 function turnEvents(context: TurnContext): AnyEventObject[] {
   return [
     ...refusals,
+    ...(context.asleep ? unresumed : []),
     ...each('lost', 'unwritable', BOTH),
     ...context.requests.flatMap(({ id }) => BOTH.map((parkable) => ({ type: 'request.moved', id, parkable }))),
     ...done('check', BOTH),
@@ -122,6 +126,7 @@ export const lifecycleModels = {
         { code: 'conflict', uncertain: false },
       ]),
       { type: 'agent.refused', uncertain: false },
+      ...unresumed,
       ...failed('undo', [{ code: 'store', uncertain: false }]),
     ],
     fromParent: ['ack', 'abort', 'store.stalled'],

@@ -57,6 +57,15 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
   'a session never has two processes': ({ name, process }) => name === 'tell launch' && process !== 'none',
   'an agent is told nothing before its launch': ({ name, process }) =>
     name.startsWith('tell ') && name !== 'tell launch' && process !== 'held',
+  'a launch is tried once more, afresh, exactly if no conversation is lost or the caller allows that': ({
+    name,
+    event: { unresumed },
+    relaunched,
+    all,
+  }) => {
+    const isDue = !relaunched && (unresumed?.isLoss === false || unresumed?.mayLose);
+    return name === 'tell relaunch' ? !isDue : isDue && !all.includes('tell relaunch');
+  },
   'a prompt goes out only once the store has been told of that': ({ name, turn }) =>
     (name === 'tell prompt' || name === 'turn announceStart') && !turn?.dispatched,
   'a turn that is not sent ends without a word to the agent': ({ name, turn }) =>

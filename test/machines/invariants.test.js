@@ -43,6 +43,15 @@ const MUTANTS = {
   'an agent is told nothing before its launch': [
     ['an agent that sleeps is not woken', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.shift()],
   ],
+  'a launch is tried once more, afresh, exactly if no conversation is lost or the caller allows that': [
+    ['any conversation is dropped', 'startup starting.opening.resuming', (s) => delete s.on['agent.refused'].guard],
+    ['a waking never starts afresh', 'turn active.unsent.queued.waking.resuming', (s) => delete s.on],
+    [
+      'a launch is tried without end',
+      'startup starting.opening.startingAfresh',
+      (s) => (s.on = { 'agent.refused': { guard: 'mayStartAfresh', target: 'startingAfresh', reenter: true } }),
+    ],
+  ],
   'a prompt goes out only once the store has been told of that': [
     ['a dispatch is not marked', 'turn active.unsent.dispatching', (s) => delete s.entry, plain, queuedOnly],
   ],

@@ -65,14 +65,16 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
             if (!waits(false)) return;
             const error = secrets.failure(cause, `The ${what} could not be delivered`);
             keep(error);
-            report(from, { type: 'agent.refused', uncertain: error.uncertain });
+            const stakes = error.code === 'resume_failed' && { unresumed: agent.unresumed };
+            report(from, { type: 'agent.refused', uncertain: error.uncertain, ...stakes });
           },
         );
       const failTurn = (error: ReinsError): void => turn.noteFailure(error);
 
       switch (command.type) {
-        case 'launch': {
-          const opening = agent.open(hostCalls);
+        case 'launch':
+        case 'relaunch': {
+          const opening = agent.open(hostCalls, command.type === 'relaunch');
           launched = opening.catch(() => {});
           return reply(opening, 'launch', () => {});
         }

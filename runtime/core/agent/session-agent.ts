@@ -1,3 +1,4 @@
+import type { Unresumed } from '../../../machines/charts/agent-messages.js';
 import {
   type AgentEvent,
   type AgentHost,
@@ -57,9 +58,11 @@ export class SessionAgent {
   #madePlace = false;
   /** The options to store, if the latest launch has changed them. */
   #changedOptions?: StoredOptions;
+  #packedConfig: SessionConfig;
 
   constructor(config: SessionConfig, parts: SessionAgentParts) {
     this.config = config;
+    this.#packedConfig = config;
     this.#parts = parts;
     parts.secrets.add(config.credentials);
   }
@@ -67,6 +70,10 @@ export class SessionAgent {
   /** Whether there is a conversation to lose. */
   get hasHistory(): boolean {
     return this.#history !== 'none';
+  }
+
+  get unresumed(): Unresumed {
+    return { isLoss: this.#history === 'started', mayLose: this.config.options.onResumeFailure === 'fresh' };
   }
 
   get boundary(): Boundary | undefined {
@@ -106,13 +113,16 @@ export class SessionAgent {
     if (this.#history !== 'started') this.#history = history;
   }
 
-  /** Launches the agent on its conversation. `release` gives that up. */
-  async open(calls: HostCalls): Promise<void> {
+  /** Launches the agent on its conversation, or `afresh` in place of a launch that could not. `release` gives that up. */
+  async open(calls: HostCalls, afresh: boolean): Promise<void> {
+    const lostBecause = afresh && this.unresumed.isLoss ? this.launchError : undefined;
     const opening = new AbortController();
     this.#opening = opening;
     this.launchError = undefined;
     try {
-      await this.#open(calls, opening.signal);
+      await this.#open(calls, afresh, opening.signal);
+      const message = `A new conversation was begun, since the old one could not be continued: ${lostBecause?.message}`;
+      if (lostBecause) this.#warn('resume_failed', message);
     } catch (cause) {
       const error = this.#parts.secrets.failure(cause, 'The agent could not be started').with({ uncertain: false });
       if (!opening.signal.aborted) this.launchError = error;
@@ -178,24 +188,14 @@ export class SessionAgent {
     if (this.#madePlace) await rollBackWorkspace(this.config.options, this.#parts.services);
   }
 
-  async #open(calls: HostCalls, signal: AbortSignal): Promise<void> {
-    const before = this.config;
-    const { config, warning } = await refreshCredential(before, this.#parts.services);
+  async #open(calls: HostCalls, afresh: boolean, signal: AbortSignal): Promise<void> {
+    if (afresh) await this.#launch?.close();
+    const { config, warning } = await refreshCredential(this.config, this.#parts.services);
     this.config = config;
-    try {
-      await this.#start(this.#plan(), calls, signal);
-      if (warning) this.#warn('credential_kept', warning);
-    } catch (error) {
-      // If no turn is known to have reached the agent and it has no such conversation, nothing is lost.
-      const isLoss = this.#history === 'started';
-      const mayStartAfresh = !isLoss || config.options.onResumeFailure === 'fresh';
-      if (!(error instanceof ReinsError && error.code === 'resume_failed' && mayStartAfresh)) throw error;
-      await this.#launch?.close();
-      await this.#start({}, calls, signal);
-      const message = `A new conversation was begun, since the old one could not be continued: ${error.message}`;
-      if (isLoss) this.#warn('resume_failed', message);
-    }
-    if (this.config !== before) this.#changedOptions = await this.#packOptions();
+    await this.#start(afresh ? {} : this.#plan(), calls, signal);
+    if (warning) this.#warn('credential_kept', warning);
+    if (this.config !== this.#packedConfig) this.#changedOptions = await this.#packOptions();
+    this.#packedConfig = this.config;
   }
 
   #plan(): LaunchPlan {

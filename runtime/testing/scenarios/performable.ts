@@ -33,6 +33,8 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
       // A rig's session has a slot whenever it has a process, and is never reopened.
       return event.route === 'byAgent' || event.route === (isAsleep ? 'queued' : 'direct');
     case 'agent.refused':
+      // A rig's session is launched before it has had a turn.
+      if (event.unresumed?.isLoss) return false;
       // The puppet's prompt is admitted by resolving, so it cannot also reject.
       return address !== 'session/turn' || !state.ledger.turn?.working || turn?.hasTag('awaitsAdmission') === true;
     case 'sleep':

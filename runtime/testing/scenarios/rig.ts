@@ -157,7 +157,7 @@ export class Rig {
       open: async ({ cwd }, host) => {
         const puppet = new Puppet(host, cwd, this.#answer);
         this.#puppets.push(puppet);
-        const step = this.#puppet ? 'wake' : 'open';
+        const step = this.#session ? 'wake' : 'open';
         if (this.#start && this.#writes !== 'free') await this.#take(puppet).wait(step);
         return puppet;
       },
@@ -182,10 +182,9 @@ export class Rig {
   }
 
   /** Lets the adapter's call go on, or fails it. */
-  #reply(call: string, { type, uncertain }: AnyEventObject): void {
-    const error = new ReinsError(uncertain ? 'protocol' : 'agent_error', `The scripted "${call}" step failed.`, {
-      uncertain,
-    });
+  #reply(call: string, { type, uncertain, unresumed }: AnyEventObject): void {
+    const code = unresumed ? 'resume_failed' : uncertain ? 'protocol' : 'agent_error';
+    const error = new ReinsError(code, `The scripted "${call}" step failed.`, { uncertain });
     this.#gates.open(call, type === 'agent.refused' ? error : undefined);
   }
 
