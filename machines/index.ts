@@ -1,14 +1,27 @@
+export type {
+  ActorContext,
+  ActorEvent,
+  ActorInput,
+  ActorMemory,
+  ActorReport,
+  QueuedPrompt,
+  TurnCommand,
+} from './charts/actor-setup.js';
 export type { AgentCommand, AgentReply, AgentReport } from './charts/agent-messages.js';
+export * from './charts/ask-actor-machine.js';
 export * from './charts/command-machine.js';
 export type { StepFailure } from './charts/effects.js';
 export * from './charts/journal-machine.js';
 export * from './charts/request-machine.js';
+export { sessionActorMachine } from './charts/session-actor-machine.js';
 export { sessionMachine } from './charts/session-machine.js';
 export type { SessionEnd, SessionEvent, SessionInput } from './charts/session-setup.js';
 export * from './charts/startup-machine.js';
+export { turnActorMachine } from './charts/turn-actor-machine.js';
 export { turnMachine } from './charts/turn-machine.js';
 export type { Review, TurnEvent, TurnMachineInput } from './charts/turn-setup.js';
 export type { StopReason, TurnCause, TurnMachineOutput } from './charts/turn-verdict.js';
+export * from './charts/workflow-machine.js';
 export * from './contract/abilities.js';
 export type * from './contract/adapter.js';
 export * from './contract/capabilities.js';
@@ -17,4 +30,5 @@ export * from './contract/events.js';
 export type * from './contract/process.js';
 export * from './contract/requests.js';
 export { type Clock, DEFAULT_TIMEOUTS, type Timeouts } from './contract/timeouts.js';
-export { NO_USAGE, type Usage } from './contract/usage.js';
+export { NO_USAGE, totalUsage, type Usage } from './contract/usage.js';
+export { stateNodes } from './graph/declared.js';

@@ -15,6 +15,7 @@ export {
   type Action,
   type Answers,
   type ApprovalAsk,
+  ASK_KIND,
   type Denial,
   PERMISSION_MODES,
   type PermissionMode,
@@ -27,22 +28,33 @@ export {
 export type { Clock, Timeouts } from '../machines/contract/timeouts.js';
 export type { Usage } from '../machines/contract/usage.js';
 export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
+export type {
+  WorkflowFilter,
+  WorkflowInfo,
+  WorkflowState,
+  WorkflowStatus,
+  WorkflowStep,
+} from '../store/workflow-store.js';
 export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './api/agents.js';
 export * from './api/built-in.js';
 export { createRuntime } from './api/create-runtime.js';
 export type { Diagnosis } from './api/diagnose.js';
 export type { Dispatcher } from './api/dispatcher.js';
 export { openStore } from './api/open-store.js';
-export type { RunOptions, RunResult } from './api/run/run.js';
+export type { RunOptions } from './api/run/run.js';
+export type { ResultOptions, RunResult } from './api/run/run-turn.js';
 export type { Runtime } from './api/runtime.js';
 export type { Session } from './api/session.js';
 export type { SessionView, Snapshot } from './api/session-view.js';
 export { Transcript, type TranscriptRow } from './api/transcript.js';
 export type { Outcome, Turn, TurnOutcome, TurnText } from './api/turn.js';
+export type { WorkflowClaim, WorkflowCommit } from './api/workflows/workflow-claim.js';
+export type { WorkflowSnapshot, WorkflowView } from './api/workflows/workflow-view.js';
 export type { Worktree } from './api/worktree.js';
 export type { Limits, WorkLimits } from './core/capacity/capacity.js';
 export type { SessionStatus } from './core/events/sources.js';
 export type { StreamOptions } from './core/events/streams.js';
+export type { AskOptions, AskQuestion } from './core/options/ask-options.js';
 export type { McpServerOptions } from './core/options/mcp-servers.js';
 export type { Prompt, PromptPart } from './core/options/prompt.js';
 export type { Inspector, RuntimeOptions } from './core/options/runtime-options.js';
@@ -56,6 +68,7 @@ export type {
 export type { SkillOption } from './core/options/skills.js';
 export type { TurnOptions } from './core/options/turn-options.js';
 export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './core/options/workspace-options.js';
+export type { PostedAsk } from './core/requests/asks.js';
 export type { SchemaSource } from './core/schema/compile-schema.js';
 export type { Place } from './core/session/owner-calls.js';
 export type { Retention } from './core/session/retention.js';

@@ -23,10 +23,9 @@ export function noSuchSession(sessionId: string): ReinsError {
 
 /** The error for a session that a live runtime holds. */
 export function sessionOwned(sessionId: string, heldBy?: HeldBy): ReinsError {
-  const holder = heldBy ? `process ${heldBy.pid} on ${heldBy.hostname}` : 'a running runtime';
   return new ReinsError(
     'session_owned',
-    `Session "${sessionId}" is open in ${holder}. Close it there first, or read it with viewSession().`,
+    `Session "${sessionId}" is open in ${describe(heldBy)}. Close it there first, or read it with viewSession().`,
     { sessionId },
   );
 }
@@ -37,4 +36,21 @@ export function sessionExists(sessionId: string): ReinsError {
     'conflict',
     `Session "${sessionId}" exists. Continue it with openSession(), delete it, or choose another id.`,
   );
+}
+
+/** The error for a workflow that the store does not have. */
+export function noSuchWorkflow(id: string): ReinsError {
+  return new ReinsError('not_found', `There is no workflow "${id}" in this store. listWorkflows() shows those it has.`);
+}
+
+/** The error for a workflow that a live runtime runs. */
+export function workflowOwned(id: string, heldBy?: HeldBy): ReinsError {
+  return new ReinsError(
+    'workflow_owned',
+    `Workflow "${id}" is running in ${describe(heldBy)}. Stop it there first, or reach it with runtime.workflow().`,
+  );
+}
+
+function describe(heldBy: HeldBy | undefined): string {
+  return heldBy ? `process ${heldBy.pid} on ${heldBy.hostname}` : 'a running runtime';
 }

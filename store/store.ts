@@ -5,19 +5,18 @@ import type {
   ReinsEvent,
   Request,
   RequestStatus,
+  Response,
   TurnInput,
   Usage,
 } from '../machines/contract/index.js';
+import type { HeldBy } from './held-by.js';
 import type { Stored } from './journal/delta-run.js';
+import type { WorkflowStore } from './workflow-store.js';
+
+export type { HeldBy };
 
 /** Where a stored session stands. */
 export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
-
-/** The process whose runtime holds a session. */
-export interface HeldBy {
-  pid: number;
-  hostname: string;
-}
 
 /** What a listing shows of a session. It holds no secret. */
 export interface SessionInfo {
@@ -187,6 +186,21 @@ export interface RequestFilter {
   status?: RequestStatus | RequestStatus[] | undefined;
 }
 
+/** A question to a person, with no agent behind it. */
+export interface NewAsk {
+  request: Request;
+  owner?: string;
+  /** Set if the question is to expire when this process dies. */
+  heldBy?: HeldBy;
+  at: number;
+}
+
+/** How a question to a person has ended. One that was withdrawn or deleted has no response. */
+export interface AskEnd {
+  id: string;
+  response?: Response;
+}
+
 /** One unbroken stretch of a lease. The sessions that were claimed during it are lost when it is over. */
 export interface LeaseTerm {
   /** Aborts when it is over, which is before another host can take its sessions. */
@@ -215,6 +229,8 @@ export interface Store {
   readonly identity?: string;
   /** Present if hosts on other machines can share it. */
   readonly lease?: Lease;
+  /** Absent if nothing is kept. */
+  readonly workflows?: WorkflowStore;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */
   recover(): Promise<void>;
   /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */
@@ -245,6 +261,12 @@ export interface Store {
   reserve(claim: Claim, requestId: string): Promise<boolean>;
   /** Resolves a parked request with `cancel`. False if it is not parked, or is reserved. */
   dismiss(sessionId: string, requestId: string): Promise<boolean>;
+  /** Stores a question to a person, or finds the one that has its session id, and gives the request. */
+  openAsk(ask: NewAsk): Promise<Request>;
+  /** Resolves a question to a person, or with no response withdraws it. False if the session has no such open question. */
+  settleAsk(sessionId: string, response: Response | undefined, at: number): Promise<boolean>;
+  /** Those of these questions to a person that are no longer pending. */
+  settledAsks(requestIds: string[]): Promise<AskEnd[]>;
   /** Oldest first. */
   requests(filter: RequestFilter): Promise<Request[]>;
   /** The next page of events after a seq; empty at the end. */

@@ -55,8 +55,18 @@ export type Ask = ApprovalAsk | QuestionAsk;
 /** A request is settled once: `resolved` by a response, `expired` without one, or `parked` for a later response. */
 export type RequestStatus = 'pending' | 'resolved' | 'expired' | 'parked';
 
-/** An approval or a question that blocks a turn. */
-export type Request = Ask & { id: string; sessionId: string; turnId: string; status: RequestStatus };
+/** An approval or a question that blocks a turn. Only one that a program asks, with no agent behind it, has a `title`. */
+export type Request = Ask & {
+  id: string;
+  sessionId: string;
+  turnId: string;
+  status: RequestStatus;
+  title?: string;
+  body?: string;
+};
+
+/** The `kind` and `agent` of the session that holds a program's own question to a person. */
+export const ASK_KIND = 'reins:ask';
 
 /** Answers by question id. A list is for questions that allow `multiple`. */
 export type Answers = Record<string, string | string[]>;

@@ -11,6 +11,7 @@ import { isolate } from '../core/events/isolate.js';
 import { LiveEvents } from '../core/events/live-events.js';
 import { parse } from '../core/options/parse.js';
 import { type Inspector, type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
+import { Asks } from '../core/requests/asks.js';
 import { OwnerCalls } from '../core/session/owner-calls.js';
 import { MEMORY_RETENTION, Pruner } from '../core/session/retention.js';
 import { AgentDirectory } from '../core/stored-agents/directory.js';
@@ -60,6 +61,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     supervisor,
     liveEvents: new LiveEvents(),
     ownerCalls: new OwnerCalls(store),
+    asks: new Asks(store, clock, () => supervisor.traces),
     calls: new Serializer(),
     Trace: telemetry?.SessionTrace,
     inspect: rest.inspect && isolated(rest.inspect),

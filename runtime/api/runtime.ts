@@ -3,13 +3,16 @@ import type { Observable } from 'rxjs';
 import type { ModelInfo, ReinsEvent, Request, Response } from '../../machines/contract/index.js';
 import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../../store/store.js';
+import type { WorkflowFilter, WorkflowInfo } from '../../store/workflow-store.js';
 import { listModels } from '../core/agent/query-agent.js';
 import { liveSource } from '../core/events/live-source.js';
 import { StoredSource } from '../core/events/stored-source.js';
+import type { AskOptions } from '../core/options/ask-options.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
 import type { AgentOptions, SessionOptions, SessionOverrides } from '../core/options/session-options.js';
 import { agentOptions, sessionOptions, sessionOverrides } from '../core/options/session-options.js';
+import type { PostedAsk } from '../core/requests/asks.js';
 import { respond } from '../core/requests/respond.js';
 import { restoreSchema } from '../core/schema/compile-schema.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
@@ -22,10 +25,16 @@ import { Agents } from './agents.js';
 import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
 import { storePath } from './open-store.js';
-import { type RunOptions, type RunResult, run } from './run/run.js';
-import { Session, sendTurn } from './session.js';
+import { cancelRun } from './run/cancel-run.js';
+import { type RunOptions, run } from './run/run.js';
+import type { RunResult } from './run/run-turn.js';
+import { sendTurn } from './send-turn.js';
+import { Session } from './session.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
+import { HeldWorkflows } from './workflows/held-workflows.js';
+import type { WorkflowClaim } from './workflows/workflow-claim.js';
+import { listWorkflows, WorkflowView } from './workflows/workflow-view.js';
 import { Worktree } from './worktree.js';
 
 const queryOptions = agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape);
@@ -43,6 +52,7 @@ export class Runtime implements AsyncDisposable {
   readonly agents: Agents;
   readonly #services: Services;
   readonly #sessions: LiveSessions;
+  readonly #workflows: HeldWorkflows;
   readonly #pruner: Pruner;
   readonly #ownsStore: boolean;
   #closing?: Promise<void>;
@@ -59,6 +69,7 @@ export class Runtime implements AsyncDisposable {
       services.ownerCalls.listen(isReachable ? (id, call) => this.#takeCall(id, call) : undefined);
       if (ended && !this.#closing) pruner.request();
     });
+    this.#workflows = new HeldWorkflows(this.#sessions);
   }
 
   /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
@@ -132,6 +143,37 @@ export class Runtime implements AsyncDisposable {
     return run(this.#open, prompt, options);
   }
 
+  /** Cancels the turn that a `run` began, or the one that has taken it up, and dismisses its parked requests. */
+  async cancelRun(sessionId: string, turnId: string): Promise<void> {
+    const step = {
+      sessionId: parse(identifier, sessionId, 'session id'),
+      turnId: parse(identifier, turnId, 'turn id'),
+    };
+    await cancelRun(this.#open, step);
+  }
+
+  /** Puts a question of your own to a person. It is listed and answered like an agent's request. */
+  async ask(options: AskOptions): Promise<PostedAsk> {
+    return this.#services.asks.post(options, this.#open.closing);
+  }
+
+  /** The stored workflows, most recently updated first. */
+  async listWorkflows(filter: WorkflowFilter = {}): Promise<WorkflowInfo[]> {
+    return listWorkflows(this.#openWorkflows, filter);
+  }
+
+  /** A stored workflow, to read, watch, send an event or cancel, whoever runs it. Fails with `not_found`. */
+  async workflow(id: string): Promise<WorkflowView> {
+    const view = new WorkflowView(parse(identifier, id, 'workflow id'), () => this.#openWorkflows);
+    await view.info();
+    return view;
+  }
+
+  /** Makes this runtime the one owner of a workflow's id, as `startWorkflow` does. Fails with `workflow_owned`. */
+  async claimWorkflow(id: string): Promise<WorkflowClaim> {
+    return this.#openWorkflows.claim(parse(identifier, id, 'workflow id'));
+  }
+
   /** The models that an agent offers with these options. It starts the agent, and makes no session or model call. */
   async listModels(options: AgentOptions & Pick<SessionOptions, 'agent' | 'signal'>): Promise<ModelInfo[]> {
     const given = parse(queryOptions, options, 'options');
@@ -169,14 +211,15 @@ export class Runtime implements AsyncDisposable {
   }
 
   /**
-   * Opens no more sessions, and closes each once its running turn has ended. Queued turns stay in the store for the
+   * Suspends the workflows, opens no more sessions, and closes each once its running turn has ended. Queued turns stay in the store for the
    * next owner. Call `close` afterwards, or sooner to stop waiting.
    */
-  drain(): Promise<void> {
-    return this.#sessions.drain();
+  async drain(): Promise<void> {
+    await this.#sessions.drain();
+    await this.#workflows.released();
   }
 
-  /** Interrupts running turns and ends every process. The sessions stay in the store. */
+  /** Suspends the workflows, interrupts running turns and ends every process. All of them stay in the store. */
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
@@ -190,6 +233,11 @@ export class Runtime implements AsyncDisposable {
   get #open(): LiveSessions {
     if (this.#closing) throw runtimeClosed();
     return this.#sessions;
+  }
+
+  get #openWorkflows(): HeldWorkflows {
+    if (this.#closing) throw runtimeClosed();
+    return this.#workflows;
   }
 
   #takeCall(sessionId: string, call: OwnerCall): Promise<unknown> | undefined {
@@ -207,8 +255,9 @@ export class Runtime implements AsyncDisposable {
   }
 
   async #close(): Promise<void> {
-    const { supervisor, writer, liveEvents, ownerCalls, store } = this.#services;
+    const { supervisor, writer, liveEvents, ownerCalls, asks, store } = this.#services;
     await this.#sessions.close();
+    await Promise.all([this.#workflows.released(), asks.ended()]);
     ownerCalls.listen(undefined);
     await this.#pruner.idle;
     await discardTemporaryRemoteHomes(this.#services);

@@ -4,16 +4,19 @@ import { liveSource } from '../core/events/live-source.js';
 import { parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
 import { type ForkOptions, forkOptions } from '../core/options/session-options.js';
-import { checkTurnMode, type PreparedTurn, prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
+import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
 import type { SessionDriver } from '../core/session/session-driver.js';
-import { accept } from '../core/turns/send.js';
 import { turnInProgress } from '../core/turns/turn-error.js';
+import { attachedTo, type ResultOptions, type RunResult, resultOptions, runTurn } from './run/run-turn.js';
+import { sendTurn } from './send-turn.js';
 import { SessionView } from './session-view.js';
-import { Turn } from './turn.js';
+import type { Turn } from './turn.js';
 
 /** Checks the options of `close`. */
 export const closeOptions = z.strictObject({ force: z.boolean().default(false) });
+
+const runOptions = turnOptions.extend(resultOptions.shape);
 
 /** One conversation with one agent in one workspace, held by this runtime. */
 export class Session extends SessionView implements AsyncDisposable {
@@ -38,6 +41,21 @@ export class Session extends SessionView implements AsyncDisposable {
   /** Starts or queues a turn, and resolves once it is stored. */
   send<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> = {}): Promise<Turn<Output>> {
     return sendTurn(this.#driver, prepareTurn(this.#driver.config.adapter, prompt, options));
+  }
+
+  /** Sends a turn and gives its result, as `Runtime.run` does, but leaves the session open. */
+  async run<Output = unknown>(
+    prompt: Prompt,
+    options: TurnOptions<Output> & ResultOptions = {},
+  ): Promise<RunResult<Output>> {
+    const { onInterrupted, onConflict, onTurn, suspend, ...rest } = parse(runOptions, options, 'run options');
+    const driver = this.#driver;
+    const attach = async (prepared: PreparedTurn): Promise<PreparedTurn> =>
+      onConflict === 'attach' && prepared.id
+        ? attachedTo(await driver.services.store.turn(this.id, prepared.id), prepared)
+        : prepared;
+    const preparing = prepareTurn(driver.config.adapter, prompt, rest).then(attach);
+    return runTurn(this.#sessions, driver, preparing, { onInterrupted, onTurn, suspend });
   }
 
   /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. */
@@ -73,18 +91,4 @@ export class Session extends SessionView implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close({ force: true });
   }
-}
-
-/** Sends a turn in its place among the session's calls, however long its images and schema take to read. */
-export async function sendTurn<Output>(driver: SessionDriver, preparing: Promise<PreparedTurn>): Promise<Turn<Output>> {
-  const source = liveSource(driver);
-  preparing.catch(() => {});
-  const turn = await driver.inOrder(async () => {
-    const prepared = await preparing;
-    checkTurnMode(driver.config, prepared.input);
-    return accept(driver, source, prepared);
-  });
-  await driver.journal.synced();
-  if (turn.refusal) throw turn.refusal;
-  return new Turn(source, turn, (await preparing).schema);
 }

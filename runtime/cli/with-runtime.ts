@@ -29,6 +29,7 @@ const EXIT_FOR: Partial<Record<ErrorCode, number>> = {
   unknown_agent: EXIT.usage,
   not_found: EXIT.usage,
   session_owned: EXIT.owned,
+  workflow_owned: EXIT.owned,
 };
 
 /** Does a command's work, reports its error, and sets the exit code once every process has ended. */

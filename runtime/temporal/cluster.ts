@@ -5,11 +5,14 @@ import { faultOfStart, type StartOptions } from './protocol.js';
 
 /** A client of the workers. It runs no agent. Make one with `connect`. */
 export class Cluster implements AsyncDisposable {
+  /** The runtime that it was connected with, which has the store. */
+  readonly runtime: Runtime;
   readonly #dispatcher: Dispatcher;
   readonly #placer: Placing;
   readonly #disconnect: () => Promise<void>;
 
   constructor(runtime: Runtime, placer: Placing, disconnect: () => Promise<void>) {
+    this.runtime = runtime;
     this.#dispatcher = runtime.dispatcher((sessionId) => placer.place(sessionId));
     this.#placer = placer;
     this.#disconnect = disconnect;

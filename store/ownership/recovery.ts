@@ -10,11 +10,12 @@ import { MAX_UNWRITTEN_EVENTS } from '../journal/write-buffer.js';
 import { append } from '../sql/append.js';
 import { readProgress, readRequests, readSession, readTurn } from '../sql/queries.js';
 import type { Db } from '../sql/schema.js';
-import type { Claim, ReleaseReason, StoredSession } from '../store.js';
+import type { Claim, ReleaseReason, SessionPatch, StoredSession } from '../store.js';
 
 // What is done to a session in the place of an owner. Each function runs in a transaction that has locked the session.
 
-type Draft = [turnId: string | null, event: EventDraft];
+/** An event to append, and its turn. */
+export type Draft = [turnId: string | null, event: EventDraft];
 
 /**
  * Ends a claim whose owner will write no more. After `lostEvents`, the seq skips every number that the owner can have
@@ -34,7 +35,7 @@ export async function settleClaim(db: Db, holder: string, claim: Claim, reason: 
   if (!lostEvents && (state === 'closed' || state === 'retired')) return giveUp(db, claim, state);
   const closed: Draft = [null, { type: 'session.closed', data: { reason: lostEvents ? 'host_died' : 'closed' } }];
   const lastSeq = session.lastSeq + (lostEvents ? 2 * MAX_UNWRITTEN_EVENTS : 0);
-  await appendAfter(db, holder, claim, lastSeq, [...(await interrupt(db, session)), closed]);
+  await appendAfter(db, holder, claim, { lastSeq }, [...(await interrupt(db, session)), closed]);
 }
 
 /** Ends a turn that waits in a session which nobody holds. */
@@ -49,14 +50,19 @@ export async function endWaitingTurn(
   if (session.info.live) return 'held';
   const claim = { sessionId, token: randomUUID() };
   await db.updateTable('sessions').set({ claim: claim.token }).where('id', '=', sessionId).execute();
-  await appendAfter(db, holder, claim, session.lastSeq, [
+  await appendAfter(db, holder, claim, { lastSeq: session.lastSeq }, [
     [turnId, { type: `turn.${data.status}`, data } as EventDraft],
   ]);
   await giveUp(db, claim, session.info.state);
   return 'ended';
 }
 
-async function giveUp(db: Db, { sessionId, token }: Claim, state: StoredSession['info']['state']): Promise<void> {
+/** Ends a claim with no closing event. */
+export async function giveUp(
+  db: Db,
+  { sessionId, token }: Claim,
+  state: StoredSession['info']['state'],
+): Promise<void> {
   await db
     .updateTable('sessions')
     .set({ holder: null, claim: null, state })
@@ -64,12 +70,19 @@ async function giveUp(db: Db, { sessionId, token }: Claim, state: StoredSession[
     .execute();
 }
 
-async function appendAfter(db: Db, holder: string, claim: Claim, lastSeq: number, drafts: Draft[]): Promise<void> {
-  const header = { sessionId: claim.sessionId, at: Date.now() };
+/** Numbers some events on from `lastSeq`, and writes them. */
+export async function appendAfter(
+  db: Db,
+  holder: string,
+  claim: Claim,
+  { lastSeq, at = Date.now(), patch = {} }: { lastSeq: number; at?: number; patch?: SessionPatch },
+  drafts: Draft[],
+): Promise<void> {
+  const header = { sessionId: claim.sessionId, at };
   const events = drafts.map(
     ([turnId, draft], index): ReinsEvent => ({ seq: lastSeq + index + 1, ...header, turnId, ...draft }),
   );
-  await append(db, holder, [{ claim, events, patch: {} }]);
+  await append(db, holder, [{ claim, events, patch }]);
 }
 
 async function interrupt(db: Db, { info, resumable }: StoredSession): Promise<Draft[]> {

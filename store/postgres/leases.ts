@@ -1,5 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { Holders } from '../sql/backend.js';
 import type { Db } from '../sql/schema.js';
@@ -12,6 +13,7 @@ const RENEWALS_PER_LEASE = 10;
 const SPARE_RENEWALS = 3;
 /** The least time that a host has to stop its agents before others may take their sessions. */
 const MIN_STOP_MS = 1_000;
+const VERDICT_POLL_MS = 100;
 
 /**
  * Holds sessions under a lease on the database's clock. A host rides out an outage of `leaseMs`, gives up at 1.3 times
@@ -66,6 +68,16 @@ export class Leases implements Holders, Lease {
     await sql`select pg_terminate_backend(pid) from pg_stat_activity
       where application_name = any(${dead}) and usename = current_user`.execute(this.#db);
     return dead;
+  }
+
+  async awaitVerdict(holder: string): Promise<void> {
+    const expiry = async (): Promise<string | undefined> => {
+      const { rows } = await sql<{ at: string }>`select expires_at::text as at from leases
+        where holder = ${holder} and expires_at > clock_timestamp()`.execute(this.#db);
+      return rows[0]?.at;
+    };
+    const first = holder === this.self ? undefined : await expiry();
+    while (first !== undefined && (await expiry()) === first) await delay(VERDICT_POLL_MS);
   }
 
   isLocal(holder: string): boolean {

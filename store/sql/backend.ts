@@ -8,6 +8,8 @@ export interface Holders {
   readonly self: string;
   /** Those among `holders` that will write no more. */
   dead(holders: string[]): Promise<string[]>;
+  /** Present where a death takes time to show. Resolves once a holder has given a sign of life, or counts as dead. */
+  awaitVerdict?(holder: string): Promise<void>;
   /** Whether a holder ran on this machine, so that its traces mean something here. */
   isLocal(holder: string): boolean;
   close(): void | Promise<void>;

@@ -1,4 +1,5 @@
 import { type Expression, type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
+import { ASK_KIND } from '../../machines/contract/index.js';
 import type { HeldBy, SessionFilter, SessionInfo } from '../store.js';
 import { cursorAt, positionOf } from './cursor.js';
 import { unescapeText } from './escape-text.js';
@@ -6,6 +7,9 @@ import type { Db, Schema, SessionRow } from './schema.js';
 
 /** Whether the `sessions` row in scope has a request that waits for a response. */
 export const hasOpenRequest = sql<SqlBool>`exists (select 1 from requests where session_key = sessions.key and status in ('pending', 'parked'))`;
+
+/** Whether the `sessions` row in scope has a turn that has not ended. */
+export const hasOpenTurn = sql<SqlBool>`exists (select 1 from turns where session_key = sessions.key and end_seq is null)`;
 
 const openTurnOf = sql<
   string | null
@@ -32,6 +36,7 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
   const { idPrefix, threadId, turnId, needsInput, limit, after, ...columns } = filter;
   let query = acknowledged(db).where((eb) => eb.and({ ...columns, thread_id: threadId }));
   if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
+  else if (columns.id === undefined) query = query.where('kind', '!=', ASK_KIND);
   if (turnId !== undefined)
     query = query.where('key', 'in', db.selectFrom('turns').select('session_key').where('id', '=', turnId));
   if (needsInput !== undefined) {

@@ -24,7 +24,7 @@ export interface Flavour {
 }
 
 /** Migration `n` takes format `n` to `n + 1`. One that has been released never changes. */
-const MIGRATIONS: readonly ((db: Db, flavour: Flavour) => Promise<void>)[] = [createFormat1];
+const MIGRATIONS: readonly ((db: Db, flavour: Flavour) => Promise<void>)[] = [createFormat1, addFormat2];
 
 /** Brings a database to the current format. Run it in a transaction that keeps other migrations out. */
 export async function migrate(db: Db, name: string, flavour: Flavour): Promise<void> {
@@ -121,6 +121,31 @@ async function createFormat1(db: Db, { types, numbered, createOwnTables }: Flavo
   await index('requests_by_session', 'requests', ['session_key', 'status']).execute();
   await index('requests_by_status', 'requests', ['status']).execute();
   await createOwnTables?.(db);
+}
+
+async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flavour): Promise<void> {
+  const table = (name: string): CreateTableBuilder<string, string> =>
+    db.schema.createTable(name).addColumn('key', key, (c) => numbered(c.primaryKey(), true));
+  const child = (name: string): CreateTableBuilder<string, string> =>
+    table(name).addColumn('workflow_key', key, (c) => c.notNull().references('workflows.key'));
+
+  await table('workflows')
+    .addColumn('id', text, (c) => c.notNull().unique())
+    .$call(required('integer', 'generation', 'version'))
+    .$call(optional(time, 'created_at', 'updated_at'))
+    .$call(optional(text, 'machine', 'status', 'state', 'owner', 'holder', 'claim', 'traces', 'sealed', 'snapshot'))
+    .execute();
+  await child('workflow_steps')
+    .$call(required(text, 'session_id', 'turn_id'))
+    .addUniqueConstraint('steps_by_workflow', ['workflow_key', 'session_id', 'turn_id'])
+    .execute();
+  await child('workflow_messages').$call(optional(text, 'event')).execute();
+
+  const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
+  await index('workflows_by_time', 'workflows', ['updated_at']).execute();
+  await index('workflows_by_owner', 'workflows', ['owner', 'updated_at']).execute();
+  await index('steps_by_session', 'workflow_steps', ['session_id']).execute();
+  await index('messages_by_workflow', 'workflow_messages', ['workflow_key']).execute();
 }
 
 type TableStep = (table: CreateTableBuilder<string, string>) => CreateTableBuilder<string, string>;

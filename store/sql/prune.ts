@@ -1,7 +1,8 @@
 import type { Claim, Erased } from '../store.js';
 import { lenderOf } from './agents.js';
-import { hasOpenRequest } from './listing.js';
+import { hasOpenRequest, hasOpenTurn } from './listing.js';
 import type { Db } from './schema.js';
+import { servesWorkflow } from './workflow-queries.js';
 
 // A session is deleted in steps, each a short transaction, since one long one would hold up every other session.
 
@@ -14,14 +15,7 @@ export async function firstPrunable(db: Db, before: number, spared: number): Pro
     .select('id')
     .where('holder', 'is', null)
     .where('updated_at', '<', before)
-    .where(({ not }) => not(hasOpenRequest))
-    .where(({ not, exists, selectFrom }) =>
-      not(
-        exists(
-          selectFrom('turns').select('key').whereRef('session_key', '=', 'sessions.key').where('end_seq', 'is', null),
-        ),
-      ),
-    );
+    .where(({ not, or }) => not(or([hasOpenRequest, hasOpenTurn, servesWorkflow])));
   const rows = await candidates
     .orderBy('updated_at')
     .orderBy('key')

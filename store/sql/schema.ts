@@ -1,6 +1,7 @@
 import type { Generated, Kysely, Selectable } from 'kysely';
 import type { EventType, RequestStatus } from '../../machines/contract/index.js';
 import type { StoredState } from '../store.js';
+import type { WorkflowStatus } from '../workflow-store.js';
 
 /** Text that holds JSON. JSON escapes NUL and lone surrogates, so any string comes back as it went in. */
 type Json = string;
@@ -93,6 +94,39 @@ interface MessagesTable {
   result: Json | null;
 }
 
+/** A row without a status only keeps an id: its workflow has had no commit yet, or has been deleted. */
+interface WorkflowsTable {
+  key: Generated<number>;
+  id: string;
+  generation: number;
+  version: number;
+  machine: string | null;
+  status: WorkflowStatus | null;
+  state: Json | null;
+  snapshot: Json | null;
+  sealed: string | null;
+  owner: string | null;
+  holder: string | null;
+  claim: string | null;
+  traces: Json | null;
+  created_at: number | null;
+  updated_at: number | null;
+}
+
+/** A step is stored before its session is made, so it names that by id. */
+interface WorkflowStepsTable {
+  key: Generated<number>;
+  workflow_key: number;
+  session_id: string;
+  turn_id: string;
+}
+
+interface WorkflowMessagesTable {
+  key: Generated<number>;
+  workflow_key: number;
+  event: Json | null;
+}
+
 /** The tables of the current format. */
 export interface Schema {
   reins_format: { version: number };
@@ -102,6 +136,9 @@ export interface Schema {
   requests: RequestsTable;
   events: EventsTable;
   messages: MessagesTable;
+  workflows: WorkflowsTable;
+  workflow_steps: WorkflowStepsTable;
+  workflow_messages: WorkflowMessagesTable;
 }
 
 /** A connection or a transaction. */
@@ -109,6 +146,9 @@ export type Db = Kysely<Schema>;
 
 /** A row of `sessions`. */
 export type SessionRow = Selectable<SessionsTable>;
+
+/** A row of `workflows`. */
+export type WorkflowRow = Selectable<WorkflowsTable>;
 
 /** A row of `events`. */
 export type EventRow = Selectable<EventsTable>;

@@ -1,14 +1,16 @@
-import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/index.js';
+import type { OutcomeData, ReinsEvent, Request, Response } from '../../machines/contract/index.js';
 import { claimSession, createSession } from '../ownership/claims.js';
 import { postMessage, readMessages, readResult } from '../ownership/owner-calls.js';
 import { endWaitingTurn } from '../ownership/recovery.js';
 import { Settler } from '../ownership/settler.js';
 import type {
   AgentRecord,
+  AskEnd,
   Claim,
   Erased,
   Lease,
   Message,
+  NewAsk,
   NewSession,
   ReleaseReason,
   RequestFilter,
@@ -22,12 +24,14 @@ import type {
 import { Access, type Work } from './access.js';
 import { isHomeUsed, readAgents, writeAgent } from './agents.js';
 import { append } from './append.js';
+import { openAsk, readSettledAsks, settleAsk } from './asks.js';
 import type { Backend } from './backend.js';
 import { Eraser } from './eraser.js';
 import { readSessions } from './listing.js';
 import { dismissParked, reserveParked } from './parked.js';
 import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import type { Db } from './schema.js';
+import { SqlWorkflows } from './sql-workflows.js';
 
 /** The store, on any database that has a `Backend`. */
 export class SqlStore implements Store {
@@ -35,6 +39,7 @@ export class SqlStore implements Store {
   readonly file?: string;
   readonly identity?: string;
   readonly lease?: Lease;
+  readonly workflows: SqlWorkflows;
   readonly #backend: Backend;
   readonly #access: Access;
   readonly #settler: Settler;
@@ -47,6 +52,7 @@ export class SqlStore implements Store {
     this.lease = backend.lease;
     this.#backend = backend;
     this.#access = new Access(backend);
+    this.workflows = new SqlWorkflows(backend, this.#access);
     this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);
   }
@@ -98,7 +104,11 @@ export class SqlStore implements Store {
   }
 
   endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'> {
-    return this.#writeTo(sessionId, (db, holder) => endWaitingTurn(db, holder, { sessionId, turnId }, outcome));
+    return this.#writeTo(sessionId, async (db, holder) =>
+      (await settleAsk(db, holder, sessionId, { type: 'cancel' }, Date.now()))
+        ? 'ended'
+        : endWaitingTurn(db, holder, { sessionId, turnId }, outcome),
+    );
   }
 
   reserve(claim: Claim, requestId: string): Promise<boolean> {
@@ -107,6 +117,21 @@ export class SqlStore implements Store {
 
   dismiss(sessionId: string, requestId: string): Promise<boolean> {
     return this.#writeTo(sessionId, (db) => dismissParked(db, sessionId, requestId));
+  }
+
+  openAsk(ask: NewAsk): Promise<Request> {
+    return this.#access.write(async (db, holder) => {
+      await this.#backend.locks.name(db, 'session', ask.request.sessionId);
+      return openAsk(db, holder, ask);
+    });
+  }
+
+  settleAsk(sessionId: string, response: Response | undefined, at: number): Promise<boolean> {
+    return this.#writeTo(sessionId, (db, holder) => settleAsk(db, holder, sessionId, response, at));
+  }
+
+  settledAsks(requestIds: string[]): Promise<AskEnd[]> {
+    return this.#read((db) => readSettledAsks(db, requestIds));
   }
 
   requests(filter: RequestFilter): Promise<Request[]> {

@@ -12,7 +12,7 @@ import type { SessionDriver } from '../../core/session/session-driver.js';
 const POLL_MS = 200;
 
 /**
- * Puts a parked request to its session's handler, and resolves once it is settled, by that or by anyone else. If the
+ * Puts a parked request to its session's handler, if it has one, and resolves once it is settled, by that or by anyone else. If the
  * caller's signal, `timeouts.request` or the session's end cuts the wait short, this throws and the request stays parked.
  */
 export async function askAgain(
@@ -21,6 +21,7 @@ export async function askAgain(
   { signal, schema }: PreparedTurn,
 ): Promise<void> {
   const { store, clock } = session.services;
+  const { onRequest } = session.config.options;
   const { request: limit } = session.config.settings.timeouts;
   const cutShort = (code: 'cancelled' | 'timeout', cause: string): ReinsError =>
     new ReinsError(code, `${cause} It stays parked.`, { uncertain: true, sessionId: session.id });
@@ -30,7 +31,7 @@ export async function askAgain(
     return Promise.race([
       session.ended,
       settledElsewhere(store, request, wait.signal),
-      handlerResponse(session, request, wait.signal),
+      ...(onRequest ? [handlerResponse(session, onRequest, request, wait.signal)] : []),
     ]);
   }).catch((error: unknown) => {
     throw signal?.aborted ? cutShort('cancelled', 'The signal aborted while a request waited.') : error;
@@ -45,11 +46,12 @@ export async function askAgain(
 }
 
 function handlerResponse(
-  { config, agent }: SessionDriver,
+  { agent }: SessionDriver,
+  handler: RequestHandler,
   request: Request,
   signal: AbortSignal,
 ): Promise<Response | undefined> {
-  return askHandler(config.options.onRequest as RequestHandler, request, {
+  return askHandler(handler, request, {
     signal,
     use: (value) => parseResponse(request, value),
     warn: (message) => agent.emit({ type: 'warning', data: { code: 'request_handler', message } }),

@@ -4,7 +4,7 @@ import type { TurnSource } from '../../core/events/sources.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
 import type { LiveSessions } from '../../core/session/live-sessions.js';
 import type { SessionDriver } from '../../core/session/session-driver.js';
-import { sendTurn } from '../session.js';
+import { sendTurn } from '../send-turn.js';
 import { cancellableOutcome, Turn } from '../turn.js';
 import { askAgain } from './ask-again.js';
 import { type InterruptedWork, interruptedWorkOf, successorId } from './interrupted-work.js';
@@ -19,12 +19,16 @@ export interface LastTurn<Output> {
   earlierUsage: Usage[];
 }
 
-/** Takes up a turn whenever it is interrupted, for as long as its session is open. An error has the usage so far. */
+/**
+ * Takes up a turn whenever it is interrupted, for as long as its session is open. `onTurn` gets each turn after the first
+ * before it is waited for. An error has the usage so far.
+ */
 export async function continueInterrupted<Output>(
   sessions: LiveSessions,
   session: SessionDriver,
   first: Turn<Output>,
   prepared: PreparedTurn,
+  onTurn: (turn: Turn, earlierUsage: Usage[]) => void,
 ): Promise<LastTurn<Output>> {
   const { store } = sessions.services;
   const workNow = async (): Promise<InterruptedWork | undefined> => {
@@ -32,8 +36,9 @@ export async function continueInterrupted<Output>(
     const stored = await store.turn(session.id, first.id);
     return stored && interruptedWorkOf(store, session.id, stored);
   };
+  let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
   const takeUp = async ({ turn, earlierUsage, needs }: InterruptedWork): Promise<LastTurn<Output> | undefined> => {
-    if (!needs) {
+    if (!needs || turn.id !== last.turn.id) {
       const source = liveSource(session);
       const found: TurnSource | undefined = await source.findTurn(turn.id);
       return found && { turn: new Turn(source, found, prepared.schema), earlierUsage };
@@ -51,13 +56,13 @@ export async function continueInterrupted<Output>(
     return after && takeUp({ ...after, needs: undefined });
   };
 
-  let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
   // A turn that a response began has no signal of its own, so the caller's is passed on.
   while ((await cancellableOutcome(last.turn, prepared.signal)).status === 'interrupted' && !session.isEnding) {
     const now = sessions.closing.aborted ? undefined : await workNow();
     const next = now && (await takeUp(now));
     if (!next || next.turn.id === last.turn.id) break;
     last = next;
+    onTurn(last.turn, last.earlierUsage);
   }
   return last;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { isTerminal, NO_USAGE, type ReinsEvent } from '../../../machines/contract/index.js';
+import { ASK_KIND, isTerminal, NO_USAGE, type ReinsEvent } from '../../../machines/contract/index.js';
 import { noSuchSession } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
@@ -54,8 +54,9 @@ export class StoredSource implements SessionSource {
       }
       const session = await this.#refresh();
       if (session.lastSeq > cursor) continue;
-      if (!session.info.live) {
-        if (!this.#place || session.info.turnId === undefined) return;
+      const { live, kind, turnId } = session.info;
+      if (!live && (kind !== ASK_KIND || turnId === undefined)) {
+        if (!this.#place || turnId === undefined) return;
         await this.#place(this.id);
       }
       await delay(POLL_MS);

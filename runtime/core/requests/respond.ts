@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
+import { ASK_KIND, ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import { sessionOwned } from '../../../store/errors.js';
 import type { Store } from '../../../store/store.js';
 import { parseResponse } from '../options/response.js';
@@ -21,8 +21,8 @@ interface Recipient {
  * `place` does elsewhere.
  */
 export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
-  const { store, ownerCalls } = sessions.services;
-  // Each round that does not return has seen the session change hands.
+  const { store, ownerCalls, asks } = sessions.services;
+  // Each round that does not return has seen the session change hands, or the request settled.
   for (;;) {
     const answered = await respondIfPending(sessions.all(), id, value);
     if (answered) return answered;
@@ -37,7 +37,11 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
       throw settledError(id, 'resolved');
     }
     await sessions.whenStarted(sessionId);
-    const held = (await sessions.stored(sessionId))?.info.live;
+    const { live: held, kind } = (await sessions.stored(sessionId))?.info ?? {};
+    if (kind === ASK_KIND) {
+      if (await asks.settle(sessionId, response)) return { sessionId, turnId };
+      continue;
+    }
     if (!held) await place?.(sessionId);
     const own = sessions.find(sessionId) ?? (held || place ? undefined : await sessions.borrow(sessionId));
     if (own) return continueTurn(own, id, response);

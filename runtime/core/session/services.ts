@@ -7,6 +7,7 @@ import type { Store } from '../../../store/store.js';
 import type { Serializer } from '../async/serializer.js';
 import type { Capacity } from '../capacity/capacity.js';
 import type { LiveEvents } from '../events/live-events.js';
+import type { Asks } from '../requests/asks.js';
 import type { AgentDirectory } from '../stored-agents/directory.js';
 import type { Registry } from '../stored-agents/registry.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
@@ -26,6 +27,7 @@ export interface Services {
   readonly clock: Required<Clock>;
   readonly liveEvents: LiveEvents;
   readonly ownerCalls: OwnerCalls;
+  readonly asks: Asks;
   /** Keeps the calls on each session in order. */
   readonly calls: Serializer;
   /** Absent unless `telemetry` is set. */

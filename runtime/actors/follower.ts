@@ -1,0 +1,86 @@
+import type { AnyActorRef, AnyActorScope } from 'xstate';
+import { type ActorReport, totalUsage } from '../../machines/index.js';
+import { isTerminal, type ReinsEvent, type Turn, type Usage } from '../index.js';
+
+/** Reads a session's events for an actor. It emits each, and reports to the chart only those that the chart acts on. */
+export class Follower {
+  /** The turn that the actor's `run` waits for. */
+  turn?: Turn;
+  /** The latest event. */
+  last?: ReinsEvent;
+  readonly #self: AnyActorRef;
+  readonly #emit: AnyActorScope['emit'];
+  readonly #usage = new Map<string | null, Usage>();
+  /** The requests that have been opened in these events and not settled. */
+  readonly #open = new Set<string>();
+  #runningId?: string | null;
+  #reading: Promise<void> = Promise.resolve();
+
+  constructor(self: AnyActorRef, emit: AnyActorScope['emit']) {
+    this.#self = self;
+    this.#emit = emit;
+  }
+
+  /** Resolves when every stream so far has ended. */
+  get idle(): Promise<void> {
+    return this.#reading;
+  }
+
+  /** Tells the chart something, unless the actor has ended. */
+  report(event: ActorReport): void {
+    if (this.#self.getSnapshot().status === 'active') this.#self.send(event);
+  }
+
+  /** Takes the turn that `run` now waits for. A session's events may have shown its start already. */
+  attach(turn: Turn): void {
+    this.turn = turn;
+    this.report({ type: 'turn.attached' });
+    if (this.#runningId === turn.id) this.report({ type: 'turn.started' });
+  }
+
+  /**
+   * Reads a stream once the earlier ones have ended, and counts from `usedBefore` if that is given. A stream fails only
+   * together with the call that the chart waits for, which then has the error.
+   */
+  follow(open: () => AsyncIterable<ReinsEvent>, usedBefore?: Usage): void {
+    const read = async (): Promise<void> => {
+      if (usedBefore) this.#usage.clear();
+      if (usedBefore) this.#usage.set(null, usedBefore);
+      for await (const event of open()) {
+        if (this.#self.getSnapshot().status !== 'active') return;
+        this.last = event;
+        this.#take(event);
+        this.#emit(event);
+      }
+    };
+    this.#reading = this.#reading.then(read).catch(() => {});
+  }
+
+  #take(event: ReinsEvent): void {
+    const { seq, turnId } = event;
+    if (event.type === 'usage') this.#count(turnId, event.data);
+    else if (event.type === 'request.created') {
+      this.#open.add(event.data.id);
+      this.report({ type: 'request.opened', seq, request: event.data });
+    } else if (event.type === 'request.resolved' || event.type === 'request.expired') this.#settle(seq, event.data.id);
+    else if (event.type === 'turn.started') {
+      // The store settles parked requests as a new turn begins, with no event of their own.
+      for (const id of this.#open) this.#settle(seq, id);
+      this.#runningId = turnId;
+      if (turnId === this.turn?.id) this.report({ type: 'turn.started' });
+    } else if (isTerminal(event)) {
+      this.#runningId = undefined;
+      this.#count(turnId, event.data.usage);
+      if (turnId === this.turn?.id) this.report({ type: 'turn.ended' });
+    }
+  }
+
+  #settle(seq: number, requestId: string): void {
+    this.#open.delete(requestId);
+    this.report({ type: 'request.settled', seq, requestId });
+  }
+
+  #count(turnId: string | null, usage: Usage): void {
+    this.report({ type: 'usage', usage: totalUsage([...this.#usage.set(turnId, usage).values()]) });
+  }
+}

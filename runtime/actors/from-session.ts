@@ -1,0 +1,183 @@
+import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
+import type { ActorLogic, AnyActorRef, Snapshot } from 'xstate';
+import type { ActorInput, ActorMemory, QueuedPrompt, TurnCommand } from '../../machines/index.js';
+import { sessionActorMachine } from '../../machines/index.js';
+import type {
+  Prompt,
+  ReinsEvent,
+  RunResult,
+  Session,
+  SessionOptions,
+  TurnOptions,
+  Usage,
+  WorkflowStep,
+} from '../index.js';
+import { ReinsError } from '../index.js';
+import type { ClusterSession } from '../temporal/index.js';
+import { agentLogic, type Host, runtimeOf, stepOf, type WorkParts } from './agent-logic.js';
+import type { AgentActorContext } from './from-turn.js';
+import { type AgentActorEvent, TurnWork, turnEffects } from './turn-work.js';
+
+/** What a user's machine can tell a session. Prompts run one after another, and `close` lets them finish unless forced. */
+export type SessionCommand =
+  | TurnCommand
+  | ({ type: 'send'; prompt: Prompt } & Omit<TurnOptions, 'signal' | 'whenBusy'>)
+  | { type: 'close'; force?: boolean };
+
+/** What a session's actor sends to its parent, and emits. Each prompt gets one of the two results. */
+export type SessionActorEvent<Output = unknown> =
+  | AgentActorEvent
+  | { type: 'agent.turn.done'; actorId: string; output: RunResult<Output> }
+  | { type: 'agent.turn.error'; actorId: string; error: ReinsError };
+
+/** Where a session stands. */
+export type SessionActorState =
+  'opening' | 'blocked' | { open: 'idle' | { busy: 'queued' | 'running' | 'cancelling' } } | 'closing' | 'closed';
+
+/** The snapshot of a session's actor. */
+export type SessionActorSnapshot = Snapshot<{ sessionId: string; usage: Usage }> & {
+  value: SessionActorState;
+  context: AgentActorContext;
+  matches(state: SessionActorState | 'open' | { open: 'busy' }): boolean;
+};
+
+/** What `fromSession` makes. */
+export type SessionActorLogic<Input = SessionOptions> = ActorLogic<
+  SessionActorSnapshot,
+  SessionCommand,
+  Input,
+  AnyActorRef['system'],
+  ReinsEvent | SessionActorEvent
+>;
+
+const chart = sessionActorMachine.provide({
+  actions: turnEffects.actions,
+  actors: {
+    ...turnEffects.actors,
+    open: stepOf<SessionWork, void>((work) => work.open()),
+    close: stepOf<SessionWork, void>((work) => work.close()),
+  },
+});
+
+/**
+ * Actor logic for a conversation of several turns. It ends when its session closes, and fails if that cannot start or is
+ * retired. Leaving the state that invokes it cancels its turn and closes the session.
+ *
+ * @example
+ * const pair = fromSession(runtime, { agent: 'coder' });
+ * // invoke: { id: 'pair', src: 'pair' }, entry: sendTo('pair', { type: 'send', prompt: 'Start.' }), on: { 'agent.turn.done': … }
+ */
+export function fromSession<Name extends string = string>(
+  host: Host,
+  defaults: SessionOptions<Name>,
+): SessionActorLogic<Partial<SessionOptions> | undefined>;
+export function fromSession(host: Host, defaults?: Partial<SessionOptions>): SessionActorLogic;
+export function fromSession(host: Host, defaults: object = {}): unknown {
+  return agentLogic('session', chart, defaults, (parts) => new SessionWork(host, parts));
+}
+
+class SessionWork extends TurnWork {
+  readonly input: ActorInput;
+  #session?: Session | ClusterSession;
+  /** Whether a read of the session's events waits for the one before it to end. */
+  #willFollow = false;
+
+  constructor(host: Host, parts: WorkParts) {
+    super(host, parts);
+    const { invocation, memory } = parts;
+    this.input = { sessionId: (invocation.plain('id') as string) ?? invocation.key, turnId: invocation.key, memory };
+  }
+
+  /** The first stands for the session itself, which must not be pruned between turns. */
+  get steps(): WorkflowStep[] {
+    const { sessionId } = this.input;
+    return [this.input, ...this.context.queue].map(({ turnId }) => ({ sessionId, turnId }));
+  }
+
+  override memory(): Partial<ActorMemory> {
+    const { queue, sent, closes } = this.context;
+    return { ...super.memory(), queue: queue.map(withJsonSchema), sent, closes };
+  }
+
+  async open(): Promise<void> {
+    const opening = this.#open().then((session) => {
+      this.#session = session;
+    });
+    this.busy = opening.catch(() => {});
+    await opening;
+    this.#follow();
+  }
+
+  async run(): Promise<RunResult> {
+    const { turnId, prompt, options } = this.context.queue[0] ?? ({} as QueuedPrompt);
+    const session = this.#session as Session;
+    this.cancel = new AbortController();
+    if (this.context.cancelled) this.cancel.abort();
+    const onTurn = (turn: NonNullable<typeof this.follower.turn>): void => {
+      this.follower.attach(turn);
+      this.#follow();
+    };
+    return this.seeThrough({ sessionId: session.id, turnId }, undefined, (manner) =>
+      session.run(prompt as Prompt, { ...manner, ...options, id: turnId, onTurn }),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.cancel.abort();
+    await this.busy;
+    await this.#session?.close({ force: true });
+    await this.follower.idle;
+    const { last } = this.follower;
+    if (last?.type === 'session.retired') throw retired(last.sessionId, ReinsError.fromJSON(last.data.error));
+  }
+
+  protected async cleanUp(): Promise<void> {
+    const isCancelled = this.invocation.parting === 'cancel';
+    // A cluster's turn goes on while its workflow is suspended.
+    if (isCancelled || this.#isLocal) await this.#session?.close({ force: true });
+    if (!isCancelled) return;
+    for (const { sessionId, turnId } of this.steps) await runtimeOf(this.host).cancelRun(sessionId, turnId);
+  }
+
+  get #isLocal(): boolean {
+    return runtimeOf(this.host) === this.host;
+  }
+
+  async #open(): Promise<Session | ClusterSession> {
+    const { host, invocation } = this;
+    const { sessionId: id } = this.input;
+    const options = invocation.options<SessionOptions>();
+    const [stored] = invocation.isRestored ? await runtimeOf(host).listSessions({ id }) : [];
+    if (!stored) return host.startSession({ ...options, id });
+    if (stored.state === 'retired') throw retired(id);
+    const { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure } = options;
+    return host.openSession(id, { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure });
+  }
+
+  /** A cluster's stream ends whenever no worker holds the session, which its next turn changes. */
+  #follow(): void {
+    if (this.#willFollow) return;
+    this.#willFollow = true;
+    this.follower.follow(() => this.#events());
+  }
+
+  async *#events(): AsyncGenerator<ReinsEvent> {
+    const { follower } = this;
+    this.#willFollow = false;
+    yield* (this.#session as Session).events({ after: follower.last?.seq ?? 0 });
+    if (this.#isLocal || follower.last?.type === 'session.retired') follower.report({ type: 'session.ended' });
+  }
+}
+
+/** A schema's own code cannot be stored, so after a restart the answer is judged by its JSON Schema. */
+function withJsonSchema(queued: QueuedPrompt): QueuedPrompt {
+  const standard = (queued.options as { output?: Partial<StandardJSONSchemaV1> }).output?.['~standard'];
+  if (!standard?.jsonSchema) return queued;
+  const output = JSON.parse(JSON.stringify(standard.jsonSchema.input({ target: 'draft-2020-12' })));
+  return { ...queued, options: { ...queued.options, output } };
+}
+
+function retired(sessionId: string, cause?: ReinsError): ReinsError {
+  const message = `Session "${sessionId}" is retired. ${cause?.message ?? 'Check the workspace before you go on.'}`;
+  return new ReinsError('session_retired', message, { sessionId, uncertain: true, cause });
+}

@@ -1,0 +1,24 @@
+export type { TurnCommand } from '../../machines/index.js';
+export type { Host } from './agent-logic.js';
+export { type AskActorInput, type AskActorLogic, type AskActorSnapshot, fromAsk } from './from-ask.js';
+export {
+  fromSession,
+  type SessionActorEvent,
+  type SessionActorLogic,
+  type SessionActorSnapshot,
+  type SessionActorState,
+  type SessionCommand,
+} from './from-session.js';
+export {
+  type AgentActorContext,
+  fromTurn,
+  type TurnActorInput,
+  type TurnActorLogic,
+  type TurnActorOptions,
+  type TurnActorSnapshot,
+  type TurnActorState,
+} from './from-turn.js';
+export type { AgentActorEvent } from './turn-work.js';
+export { startWorkflow, type WorkflowOptions } from './workflow/start-workflow.js';
+export type { StoredMachine } from './workflow/stored-machine.js';
+export { effectKey } from './workflow-scope.js';

@@ -1,0 +1,90 @@
+import type { AnyActorRef } from 'xstate';
+import { type ErrorInfo, ReinsError } from '../index.js';
+
+// Snapshots as JSON. Whatever would not come back as it went in is refused, but for two things that machines often keep.
+
+const ERROR = 'reins$$error';
+const ACTOR = 'reins$$actor';
+
+type Path = (string | number)[];
+
+/** The ids that lead from a workflow's root to an actor, or nothing for an actor that is not the workflow's. */
+export type AddressOf = (actor: AnyActorRef) => string[] | undefined;
+
+/** A place in a decoded value that is to hold the actor at an address. */
+export interface ActorSlot {
+  address: string[];
+  fill(actor: AnyActorRef | undefined): void;
+}
+
+/** A copy of a value that JSON can hold. Fails with `invalid_options`, and the path of the first part that it cannot. */
+export function encode(root: unknown, addressOf: AddressOf = () => undefined): unknown {
+  const path: Path = [];
+  const ancestors = new Set<object>();
+  const refuse = (what: string): never => {
+    const advice = 'Keep it as plain data, or outside the machine.';
+    throw new ReinsError('invalid_options', `${describe(path)} is ${what}, which JSON cannot hold. ${advice}`);
+  };
+  const inside = (key: string | number, value: unknown): unknown => {
+    path.push(key);
+    const copy = value === undefined ? refuse('undefined') : copyOf(value);
+    path.pop();
+    return copy;
+  };
+  const copyOf = (value: unknown): unknown => {
+    if (typeof value === 'number' && !Number.isFinite(value)) refuse(String(value));
+    if (typeof value === 'function' || typeof value === 'bigint' || typeof value === 'symbol')
+      refuse(`a ${typeof value}`);
+    if (typeof value !== 'object' || value === null) return value;
+    if (value instanceof ReinsError) return { [ERROR]: true, ...value.toJSON() };
+    if (isActor(value)) return { [ACTOR]: addressOf(value) ?? refuse('an actor of another system') };
+    if (!Array.isArray(value) && !isPlain(value)) refuse(`an instance of ${value.constructor?.name || 'a class'}`);
+    if (ancestors.has(value)) refuse('a reference to an object that contains it');
+    ancestors.add(value);
+    const copy = Array.isArray(value)
+      ? Array.from(value, (item, index) => inside(index, item))
+      : Object.fromEntries(
+          Object.entries(value).flatMap(([key, item]) => (item === undefined ? [] : [[key, inside(key, item)]])),
+        );
+    ancestors.delete(value);
+    return copy;
+  };
+  return copyOf(root);
+}
+
+/** Whether `encode` takes a value. */
+export function isStorable(value: unknown, addressOf?: AddressOf): boolean {
+  try {
+    encode(value, addressOf);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Turns what `encode` made back into what it was, in place. The actors may not exist yet, so this gives their slots. */
+export function decode(value: object, slots: ActorSlot[] = []): ActorSlot[] {
+  for (const [key, item] of Object.entries(value)) {
+    if (typeof item !== 'object' || item === null) continue;
+    const fill = (revived: unknown): void => void Reflect.set(value, key, revived);
+    if (ERROR in item) fill(ReinsError.fromJSON(item as ErrorInfo));
+    else if (ACTOR in item) slots.push({ address: item[ACTOR], fill });
+    else decode(item, slots);
+  }
+  return slots;
+}
+
+function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || prototype === Object.prototype;
+}
+
+function isActor(value: object): value is AnyActorRef {
+  return 'system' in value && 'getSnapshot' in value && 'send' in value;
+}
+
+function describe(path: Path): string {
+  const step = (key: string | number): string =>
+    /^[a-z_$][\w$]*$/i.test(`${key}`) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  return path.map(step).join('').replace(/^\./, '');
+}

@@ -1,0 +1,156 @@
+import { type AnyActorRef, type AnyEventObject, enqueueActions, fromCallback } from 'xstate';
+import type { ActorContext, ActorInput, ActorMemory, turnActorMachine } from '../../machines/index.js';
+import { ReinsError, type Request, type ResultOptions, type RunResult, type WorkflowStep } from '../index.js';
+import { type Host, runtimeOf, stepOf, type Work, type WorkParts, workOf } from './agent-logic.js';
+import { Follower } from './follower.js';
+import type { Invocation } from './invocation.js';
+import { parentOf, relay } from './xstate-internals.js';
+
+/** What the actors of a turn and of a session send to their parent, and emit. `actorId` is the sender's id. */
+export type AgentActorEvent =
+  /** A request waits. Answer it with `respond`, or leave it to the inbox. */
+  | { type: 'agent.request'; actorId: string; request: Request }
+  /** That request no longer waits, whoever has answered it. */
+  | { type: 'agent.requestSettled'; actorId: string; requestId: string }
+  /** A command has had no effect. */
+  | { type: 'agent.refused'; actorId: string; command: 'send' | 'steer' | 'respond'; error: ReinsError };
+
+/** What a turn's actor and a session's both do for their current turn. */
+export abstract class TurnWork implements Work {
+  abstract readonly input: ActorInput;
+  abstract readonly steps: WorkflowStep[];
+  protected readonly host: Host;
+  protected readonly invocation: Invocation;
+  protected readonly follower: Follower;
+  readonly #emit: WorkParts['emit'];
+  readonly #suspend = new AbortController();
+  /** The current turn's. */
+  protected cancel = new AbortController();
+  /** Resolves, and never rejects, when the latest call that the chart has made is over. */
+  protected busy: Promise<unknown> = Promise.resolve();
+
+  constructor(host: Host, { invocation, emit }: WorkParts) {
+    this.host = host;
+    this.invocation = invocation;
+    this.follower = new Follower(invocation.self, emit);
+    this.#emit = emit;
+  }
+
+  /** The chart's `run` step. */
+  abstract run(): Promise<RunResult>;
+
+  /** Ends what is left when the actor has been stopped, once its latest call is over. */
+  protected abstract cleanUp(): Promise<unknown>;
+
+  protected get context(): ActorContext {
+    return this.invocation.self.getSnapshot().context;
+  }
+
+  memory(): Partial<ActorMemory> {
+    const { requests, seq, responses, steers, cancelled } = this.context;
+    return { requests, seq, responses, steers, cancelled };
+  }
+
+  cancelTurn(): void {
+    this.cancel.abort();
+  }
+
+  respond({ requestId, response }: ActorMemory['responses'][number]): void {
+    this.host.respond(requestId, response).catch((error: ReinsError) => {
+      this.follower.report({ type: 'response.refused', requestId });
+      // A response that is given again after a restart finds its request settled by the first.
+      if (error.code !== 'already_resolved' || !this.invocation.isRestored) this.#refuse('respond', error);
+    });
+  }
+
+  steer(text: string): void {
+    this.follower.turn?.steer(text).catch((error: ReinsError) => this.#refuse('steer', error));
+  }
+
+  /** Called when the actor ends, by itself or not. */
+  stop(): void {
+    const { self, parting } = this.invocation;
+    if (self.getSnapshot().status !== 'stopped' || parting === 'detach') return;
+    (parting === 'suspend' ? this.#suspend : this.cancel).abort();
+    this.busy.then(() => this.cleanUp()).catch(() => {});
+  }
+
+  /** Makes one call that sees a turn through, wherever an earlier run of this actor has left it. */
+  protected seeThrough(
+    step: WorkflowStep,
+    own: AbortSignal | undefined,
+    call: (options: ResultOptions & { signal: AbortSignal; whenBusy: 'queue' }) => Promise<RunResult>,
+  ): Promise<RunResult> {
+    const { cancel, invocation } = this;
+    const abort = (): void => cancel.abort(own?.reason);
+    own?.addEventListener('abort', abort);
+    if (own?.aborted) abort();
+    const result = call({
+      ...{ onInterrupted: 'continue', onConflict: invocation.isRestored ? 'attach' : 'fail', whenBusy: 'queue' },
+      ...{ signal: cancel.signal, suspend: this.#suspend.signal },
+    })
+      .catch(async (error: ReinsError) => {
+        if (!cancel.signal.aborted) throw error;
+        await runtimeOf(this.host).cancelRun(step.sessionId, step.turnId);
+        if (error.code !== 'session_owned' && error.code !== 'turn_in_progress') throw error;
+        throw new ReinsError('cancelled', 'The turn was cancelled.', { ...step, uncertain: true });
+      })
+      .finally(() => own?.removeEventListener('abort', abort));
+    this.busy = result.catch(() => {});
+    return result;
+  }
+
+  #refuse(command: 'steer' | 'respond', error: ReinsError): void {
+    const { self } = this.invocation;
+    if (self.getSnapshot().status !== 'active') return;
+    const event: AgentActorEvent = { type: 'agent.refused', actorId: self.id, command, error };
+    const parent = parentOf(self);
+    this.#emit(event);
+    if (parent) relay(self, parent, event);
+  }
+}
+
+type Implementations = Parameters<typeof turnActorMachine.provide>[0];
+type Scope = { self: AnyActorRef };
+
+/** An action that tells the parent, if there is one, and the actor's listeners. */
+function hand(eventOf: (event: AnyEventObject) => AnyEventObject): never {
+  return enqueueActions(({ enqueue, event, self }) => {
+    const message = { ...eventOf(event), actorId: self.id };
+    enqueue.emit(message);
+    if (parentOf(self)) enqueue.sendParent(message);
+  }) as never;
+}
+
+function refusalOf({ type }: AnyEventObject): AnyEventObject {
+  const error =
+    type === 'send'
+      ? new ReinsError('session_closed', 'The session is closing, and takes no more prompts.')
+      : new ReinsError('turn_not_running', 'The session has no turn to steer.');
+  return { type: 'agent.refused', command: type, error };
+}
+
+/** The effects that the charts of a turn's actor and a session's both name. */
+export const turnEffects = {
+  actors: {
+    lifetime: fromCallback((scope) => () => workOf<TurnWork>(scope).stop()),
+    run: stepOf<TurnWork, unknown>((work) => work.run()),
+  },
+  actions: {
+    respond: (scope: Scope, responses) => {
+      for (const one of responses) workOf<TurnWork>(scope).respond(one);
+    },
+    steer: (scope: Scope, texts) => {
+      for (const text of texts) workOf<TurnWork>(scope).steer(text);
+    },
+    cancelTurn: (scope: Scope) => workOf<TurnWork>(scope).cancelTurn(),
+    handRequest: hand(({ request }) => ({ type: 'agent.request', request })),
+    handSettled: hand(({ requestId }) => ({ type: 'agent.requestSettled', requestId })),
+    handResult: hand((event) =>
+      'error' in event
+        ? { type: 'agent.turn.error', error: event.error }
+        : { type: 'agent.turn.done', output: event.output },
+    ),
+    handRefusal: hand(refusalOf),
+  },
+} satisfies Implementations;

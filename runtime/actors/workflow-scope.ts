@@ -1,0 +1,50 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { AnyActorRef } from 'xstate';
+import type { WorkflowStep } from '../index.js';
+
+/** What stopping an actor does to its work: ends it, leaves it to be continued, or leaves it to a runtime that is closing. */
+export type Parting = 'cancel' | 'suspend' | 'detach';
+
+/** What a workflow commits for one of our actors, beside its snapshot. */
+export interface Member {
+  readonly key: string;
+  readonly isActive: boolean;
+  readonly steps: WorkflowStep[];
+  readonly secrets: object | undefined;
+}
+
+/** What our actors need of the workflow that they run in. */
+export interface WorkflowScope {
+  readonly owner: string | undefined;
+  readonly parting: Parting;
+  keyOf(actor: AnyActorRef): string;
+  join(member: Member): void;
+  /** What the member of this key had as its `secrets` at the last commit. */
+  secretsOf(key: string): object | undefined;
+}
+
+/** The workflow of each actor system that has one. */
+export const scopes = new WeakMap<object, WorkflowScope>();
+
+/** Leaves room for what a session's actor adds for each of its turns. */
+const MAX_KEY_LENGTH = 180;
+
+const randomKeys = new WeakMap<AnyActorRef, string>();
+
+/**
+ * A name for this run of an actor, to make its effect safe to repeat. A workflow starts an unfinished actor again after a
+ * restart, with the same key. Each later entry into its state has another. Outside a workflow the key is random.
+ *
+ * @example
+ * const charge = fromPromise(({ input, self }) => payments.create(input, { idempotencyKey: effectKey(self) }));
+ */
+export function effectKey(self: AnyActorRef): string {
+  const key = scopes.get(self.system)?.keyOf(self) ?? randomKeys.get(self) ?? randomUUID();
+  if (!scopes.has(self.system)) randomKeys.set(self, key);
+  return shortened(key, MAX_KEY_LENGTH);
+}
+
+/** An id, or its hash if it is longer than `limit`. */
+export function shortened(id: string, limit: number): string {
+  return id.length > limit ? createHash('sha256').update(id).digest('hex') : id;
+}

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import { ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
+import type { StoredTurn } from '../../../store/store.js';
+import { onAbort } from '../../core/async/on-abort.js';
+import { isolate } from '../../core/events/isolate.js';
+import { callback } from '../../core/options/parse.js';
+import { signal } from '../../core/options/session-options.js';
+import type { PreparedTurn } from '../../core/options/turn-options.js';
+import type { LiveSessions } from '../../core/session/live-sessions.js';
+import type { SessionDriver } from '../../core/session/session-driver.js';
+import { sendTurn } from '../send-turn.js';
+import { completed, type Outcome, type Turn } from '../turn.js';
+import { continueInterrupted } from './continue-interrupted.js';
+
+/** How a call that waits for a turn's result sees it through. */
+export interface ResultOptions {
+  /**
+   * With `continue`, a turn that was interrupted is taken up in its conversation, and its parked request goes to
+   * `onRequest` again. Default: `fail`, with `interrupted`.
+   */
+  onInterrupted?: 'fail' | 'continue' | undefined;
+  /**
+   * With `attach`, a turn or a session that has this id already goes on as it was stored, even if the prompt or the options
+   * are now different. Default: `fail`, with `conflict`.
+   */
+  onConflict?: 'fail' | 'attach' | undefined;
+  /** Gets the turn, to watch or steer, and then each turn that continues it. `usedBefore` is the usage of the earlier ones. */
+  onTurn?: ((turn: Turn, usedBefore: Usage) => void) | undefined;
+  /** Gives the call up without cancelling its work: the session closes, and a later call with the same `id` can continue. */
+  suspend?: AbortSignal | undefined;
+}
+
+/** The outcome of a completed `run`, and where to find it again. */
+export interface RunResult<Output = unknown> extends Outcome<Output> {
+  output: Output;
+  sessionId: string;
+  turnId: string;
+  /** The folder that the agent worked in, which may be in a worktree. */
+  cwd: string;
+}
+
+/** Checks `ResultOptions`. */
+export const resultOptions = z
+  .object({
+    onInterrupted: z.enum(['fail', 'continue']),
+    onConflict: z.enum(['fail', 'attach']),
+    onTurn: callback<ResultOptions['onTurn']>(),
+    suspend: signal,
+  })
+  .partial();
+
+/** Sends a turn in a session of this runtime, and gives its result. */
+export async function runTurn<Output>(
+  sessions: LiveSessions,
+  driver: SessionDriver,
+  preparing: Promise<PreparedTurn>,
+  { onInterrupted, onTurn, suspend }: ResultOptions,
+): Promise<RunResult<Output>> {
+  const close = (): void => driver.tell({ type: 'close', force: true, keepsQueue: true });
+  const tell = (turn: Turn, earlierUsage: Usage[]): void => isolate(() => onTurn?.(turn, totalUsage(earlierUsage)));
+  const stopListening = onAbort(suspend, close);
+  if (suspend?.aborted) close();
+  try {
+    const first = await sendTurn<Output>(driver, preparing);
+    tell(first, []);
+    const { turn, earlierUsage } =
+      onInterrupted === 'continue'
+        ? await continueInterrupted(sessions, driver, first, await preparing, tell)
+        : { turn: first, earlierUsage: [] };
+    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id }, driver.agent.cwd, earlierUsage);
+  } finally {
+    stopListening();
+  }
+}
+
+/** A turn as an earlier call has stored it, if there was one, with this call's means of parsing and stopping it. */
+export function attachedTo(stored: StoredTurn | undefined, prepared: PreparedTurn): PreparedTurn {
+  return stored ? { ...prepared, input: stored.input } : prepared;
+}
+
+/** The result of a turn that completes. Any other's error is thrown, with the ids and the usage. */
+export async function resultOf<Output>(
+  ending: Promise<Outcome<Output>>,
+  ids: { sessionId: string; turnId: string },
+  cwd: string,
+  earlierUsage: Usage[],
+): Promise<RunResult<Output>> {
+  let usage = totalUsage(earlierUsage);
+  try {
+    const outcome = await ending;
+    usage = totalUsage([usage, outcome.usage]);
+    return { ...completed(outcome), ...ids, cwd, usage } as RunResult<Output>;
+  } catch (error) {
+    throw error instanceof ReinsError ? error.with({ ...ids, usage }) : error;
+  }
+}

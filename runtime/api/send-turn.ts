@@ -1,0 +1,19 @@
+import { liveSource } from '../core/events/live-source.js';
+import { checkTurnMode, type PreparedTurn } from '../core/options/turn-options.js';
+import type { SessionDriver } from '../core/session/session-driver.js';
+import { accept } from '../core/turns/send.js';
+import { Turn } from './turn.js';
+
+/** Sends a turn in its place among the session's calls, however long its images and schema take to read. */
+export async function sendTurn<Output>(driver: SessionDriver, preparing: Promise<PreparedTurn>): Promise<Turn<Output>> {
+  const source = liveSource(driver);
+  preparing.catch(() => {});
+  const turn = await driver.inOrder(async () => {
+    const prepared = await preparing;
+    checkTurnMode(driver.config, prepared.input);
+    return accept(driver, source, prepared);
+  });
+  await driver.journal.synced();
+  if (turn.refusal) throw turn.refusal;
+  return new Turn(source, turn, (await preparing).schema);
+}

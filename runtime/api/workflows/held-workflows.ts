@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import { DEFAULT_TIMEOUTS, ReinsError } from '../../../machines/contract/index.js';
+import type { WorkflowMessage, WorkflowStep, WorkflowStore } from '../../../store/workflow-store.js';
+import { abortAfter, onAbort, whileWanted } from '../../core/async/on-abort.js';
+import { Poller } from '../../core/async/poller.js';
+import type { LiveSessions } from '../../core/session/live-sessions.js';
+import { cancelRun } from '../run/cancel-run.js';
+import { claimLost, WorkflowClaim } from './workflow-claim.js';
+
+/** The workflows that one runtime holds, and the messages that reach them through the store. */
+export class HeldWorkflows {
+  readonly sessions: LiveSessions;
+  readonly #claims = new Map<string, WorkflowClaim>();
+  readonly #poller = new Poller(() => this.#poll());
+
+  constructor(sessions: LiveSessions) {
+    this.sessions = sessions;
+  }
+
+  get store(): WorkflowStore {
+    const { workflows } = this.sessions.services.store;
+    if (!workflows) throw new ReinsError('unsupported', 'With "store: false" no workflow can be kept. Use a store.');
+    return workflows;
+  }
+
+  /** Takes an id. An owner in this runtime that has been told to stop is waited for. */
+  async claim(id: string): Promise<WorkflowClaim> {
+    const { services, closing } = this.sessions;
+    const { store, supervisor, clock, sealer, inspect } = services;
+    const earlier = this.#claims.get(id);
+    if (earlier?.signal.aborted) await earlier.released;
+    const token = { id, token: randomUUID() };
+    const { pid, hostname } = supervisor.traces;
+    const term = store.lease?.term();
+    const record = await this.store.claim(token, { pid, hostname });
+    const lapse = new AbortController();
+    const stopListening = onAbort(term?.signal, () => lapse.abort(claimLost(id)));
+    if (term?.isOver()) lapse.abort(claimLost(id));
+    const claim = new WorkflowClaim(token, record, {
+      ...{ clock, sealer, inspect, workflows: this.store, endings: [closing, lapse.signal] },
+      sweep: (id, kept) => this.sweep(id, kept),
+    });
+    this.#claims.set(id, claim);
+    this.#poller.isRunning = true;
+    void claim.released.then(() => {
+      stopListening();
+      if (this.#claims.get(id) === claim) this.#claims.delete(id);
+      this.#poller.isRunning = this.#claims.size > 0;
+    });
+    return claim;
+  }
+
+  /** Has the workflows of this runtime take their messages now. */
+  deliver(): Promise<void> {
+    return this.#poller.now();
+  }
+
+  /** See `WorkflowClaim.sweep`. */
+  async sweep(id: string, kept: WorkflowStep[]): Promise<void> {
+    const nameOf = ({ sessionId, turnId }: WorkflowStep): string => `${sessionId}\n${turnId}`;
+    const spared = new Set(kept.map(nameOf));
+    for (const step of await this.store.steps(id, true)) {
+      if (!spared.has(nameOf(step))) await cancelRun(this.sessions, step);
+    }
+  }
+
+  /** Resolves once every owner has made its last commit, or has had the `shutdown` timeout for it. */
+  async released(): Promise<void> {
+    if (this.#claims.size === 0) return;
+    await whileWanted([], (wait) => {
+      abortAfter(wait, this.sessions.services.clock, DEFAULT_TIMEOUTS.shutdown);
+      return Promise.all([...this.#claims.values()].map(({ released }) => released));
+    }).catch(() => {});
+    this.#poller.isRunning = false;
+  }
+
+  async #poll(): Promise<void> {
+    // A claim that is made during the read may follow one that has taken its messages.
+    const claims = [...this.#claims.values()];
+    const byWorkflow = new Map<string, WorkflowMessage[]>();
+    for (const message of await this.store.messages()) {
+      const own = byWorkflow.get(message.workflowId) ?? [];
+      byWorkflow.set(message.workflowId, own);
+      own.push(message);
+    }
+    for (const claim of claims) {
+      const own = byWorkflow.get(claim.id);
+      if (own) claim.receive(own);
+    }
+  }
+}

@@ -1,0 +1,113 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { z } from 'zod';
+import { noSuchWorkflow } from '../../../store/errors.js';
+import { CURSOR } from '../../../store/sql/cursor.js';
+import type { WorkflowFilter, WorkflowInfo, WorkflowState, WorkflowStep } from '../../../store/workflow-store.js';
+import { iterate } from '../../core/events/streams.js';
+import { defined, identifier, parse } from '../../core/options/parse.js';
+import type { HeldWorkflows } from './held-workflows.js';
+
+/** Another process's commits send no notice, so its workflow is polled. */
+const POLL_MS = 100;
+
+/** The latest commit of a workflow's machine, as JSON. */
+export interface WorkflowSnapshot {
+  value: WorkflowState;
+  context: unknown;
+  /** Set once it has completed. */
+  output?: unknown;
+  /** Set once it has failed. */
+  error?: { message: string; code?: string };
+  /** The delayed events that the machine waits for. `dueAt` is in milliseconds since the epoch. */
+  timers: { event: { type: string }; dueAt: number }[];
+}
+
+const workflowFilter = z
+  .strictObject({
+    id: identifier,
+    idPrefix: identifier,
+    machine: z.string(),
+    status: z.enum(['active', 'completed', 'failed', 'cancelled']),
+    owner: identifier,
+    limit: z.int().min(1),
+    after: z.string().regex(CURSOR, 'expected the "cursor" of a listed workflow'),
+  })
+  .partial();
+
+const outsideEvent = z
+  .object({
+    type: identifier.regex(
+      /^(?!\*$|xstate\.|agent\.|reins\.)/,
+      'expected an event of yours, not one that an actor reports',
+    ),
+  })
+  .catchall(z.json().optional());
+
+/** The workflows that match a filter, most recently updated first. */
+export function listWorkflows({ store }: HeldWorkflows, filter: WorkflowFilter): Promise<WorkflowInfo[]> {
+  return store.list(defined(parse(workflowFilter, filter, 'workflow filter')));
+}
+
+/** A stored workflow, whichever process runs it, or none. It needs none of the workflow's code. */
+export class WorkflowView {
+  readonly id: string;
+  readonly #workflows: () => HeldWorkflows;
+
+  constructor(id: string, workflows: () => HeldWorkflows) {
+    this.id = id;
+    this.#workflows = workflows;
+  }
+
+  /** Where it stands now. */
+  async info(): Promise<WorkflowInfo> {
+    const [info] = await this.#workflows().store.list({ id: this.id });
+    if (!info) throw noSuchWorkflow(this.id);
+    return info;
+  }
+
+  /** Its machine's state and context at the latest commit. */
+  async snapshot(): Promise<WorkflowSnapshot> {
+    const { value, context, output, error, timers } = JSON.parse(await this.#workflows().store.snapshot(this.id));
+    const due = timers.map(({ event, dueAt }: WorkflowSnapshot['timers'][number]) => ({ event, dueAt }));
+    return defined({ value, context, output, error, timers: due });
+  }
+
+  /** The turns and asks that it has begun, oldest first. `viewSession` reads each. */
+  async steps(): Promise<WorkflowStep[]> {
+    return this.#workflows().store.steps(this.id);
+  }
+
+  /** Where it stands now, and again after each change, until it has ended. Changes that come close together show as one. */
+  watch(): AsyncIterableIterator<WorkflowInfo> {
+    const read = (): Promise<WorkflowInfo> => this.info();
+    return iterate(async function* (signal) {
+      for (let shown = ''; !signal.aborted; await delay(POLL_MS)) {
+        const info = await read();
+        if (shown !== JSON.stringify(info)) yield [info];
+        if (info.status !== 'active') return;
+        shown = JSON.stringify(info);
+      }
+    });
+  }
+
+  /** Stores an event for the machine, which gets it exactly once: now, or when it is carried on. Fails with `workflow_ended`. */
+  async send(event: { type: string; [field: string]: unknown }): Promise<void> {
+    const workflows = this.#workflows();
+    await workflows.store.post(this.id, JSON.stringify(parse(outsideEvent, event, 'event')));
+    await workflows.deliver();
+  }
+
+  /** Ends it for good, cancels its turns and withdraws its requests. False if it had ended. */
+  async cancel(): Promise<boolean> {
+    const workflows = this.#workflows();
+    const wasActive = await workflows.store.cancel(this.id, workflows.sessions.services.clock.now());
+    await workflows.deliver();
+    await workflows.sweep(this.id, []);
+    return wasActive;
+  }
+
+  /** Deletes one that has ended, so that its id can start another. Its sessions stay. Fails with `conflict` if it is active. */
+  async delete(): Promise<void> {
+    await this.#workflows().store.remove(this.id);
+  }
+}

@@ -1,0 +1,162 @@
+import { sql } from 'kysely';
+import { ReinsError } from '../../machines/contract/index.js';
+import { noSuchWorkflow } from '../errors.js';
+import { WorkflowClaims } from '../ownership/workflow-claims.js';
+import type { HeldBy } from '../store.js';
+import type {
+  WorkflowFilter,
+  WorkflowInfo,
+  WorkflowMessage,
+  WorkflowRecord,
+  WorkflowStatus,
+  WorkflowStep,
+  WorkflowStore,
+  WorkflowToken,
+  WorkflowWrite,
+} from '../workflow-store.js';
+import type { Access } from './access.js';
+import type { Backend } from './backend.js';
+import type { Db } from './schema.js';
+import { readSteps, readWorkflowMessages, readWorkflows, toWorkflowInfo } from './workflow-queries.js';
+
+/** Keeps a statement well under SQLite's limit on parameters. */
+const ROWS_PER_STATEMENT = 1_000;
+
+interface Found {
+  key: number;
+  status: WorkflowStatus;
+  holder: string | null;
+}
+
+/** The workflows of a store, on any database that has a `Backend`. */
+export class SqlWorkflows implements WorkflowStore {
+  readonly #backend: Backend;
+  readonly #access: Access;
+  readonly #claims: WorkflowClaims;
+
+  constructor(backend: Backend, access: Access) {
+    this.#backend = backend;
+    this.#access = access;
+    this.#claims = new WorkflowClaims(backend, access);
+  }
+
+  claim(claim: WorkflowToken, heldBy: HeldBy): Promise<WorkflowRecord> {
+    return this.#claims.claim(claim, heldBy);
+  }
+
+  release(claim: WorkflowToken): Promise<void> {
+    return this.#claims.release(claim);
+  }
+
+  save({ id, token }: WorkflowToken, write: WorkflowWrite): Promise<'saved' | 'cancelled' | 'stale'> {
+    const { state, steps, taken, at, ...columns } = write;
+    return this.#writeTo(id, async (db) => {
+      const row = await db
+        .updateTable('workflows')
+        .set({ ...columns, state: JSON.stringify(state), updated_at: at })
+        .set({ version: sql`version + 1`, created_at: sql`coalesce(created_at, ${at})` })
+        .where((eb) => eb.and({ id, claim: token }))
+        .where('status', 'is distinct from', 'cancelled')
+        .returning('key')
+        .executeTakeFirst();
+      if (!row) return (await find(db, id))?.status === 'cancelled' ? 'cancelled' : 'stale';
+      for (const some of batches(steps)) {
+        await db
+          .insertInto('workflow_steps')
+          .values(some.map((step) => ({ workflow_key: row.key, session_id: step.sessionId, turn_id: step.turnId })))
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+      }
+      const messages = db.deleteFrom('workflow_messages').where('workflow_key', '=', row.key);
+      if (columns.status !== 'active') await messages.execute();
+      else for (const some of batches(taken)) await messages.where('key', 'in', some).execute();
+      return 'saved';
+    });
+  }
+
+  async list(filter: WorkflowFilter): Promise<WorkflowInfo[]> {
+    const rows = await this.#access.read((db) => readWorkflows(db, filter));
+    const live = new Set(await this.#claims.living(rows.filter(({ status }) => status === 'active')));
+    return rows.map((row) => toWorkflowInfo(row, live.has(row)));
+  }
+
+  async snapshot(id: string): Promise<string> {
+    const row = await this.#access.read((db) =>
+      db.selectFrom('workflows').select('snapshot').where('id', '=', id).executeTakeFirst(),
+    );
+    if (!row?.snapshot) throw noSuchWorkflow(id);
+    return row.snapshot;
+  }
+
+  steps(id: string, unsettled = false): Promise<WorkflowStep[]> {
+    return this.#access.read(async (db) => readSteps(db, (await get(db, id)).key, unsettled));
+  }
+
+  post(id: string, event: string): Promise<void> {
+    return this.#writeTo(id, async (db) => {
+      const { key, status } = await get(db, id);
+      if (status !== 'active')
+        throw new ReinsError('workflow_ended', `Workflow "${id}" is ${status}, and takes no event.`);
+      await db.insertInto('workflow_messages').values({ workflow_key: key, event }).execute();
+    });
+  }
+
+  messages(): Promise<WorkflowMessage[]> {
+    return this.#access.read((db) => readWorkflowMessages(db, this.#backend.holders.self));
+  }
+
+  cancel(id: string, at: number): Promise<boolean> {
+    return this.#writeTo(id, async (db) => {
+      const { key, status, holder } = await get(db, id);
+      if (status !== 'active') return false;
+      await db
+        .updateTable('workflows')
+        .set({ status: 'cancelled', sealed: null, version: sql`version + 1`, updated_at: at })
+        .where('key', '=', key)
+        .execute();
+      await db.deleteFrom('workflow_messages').where('workflow_key', '=', key).execute();
+      if (holder !== null) await db.insertInto('workflow_messages').values({ workflow_key: key }).execute();
+      return true;
+    });
+  }
+
+  remove(id: string): Promise<void> {
+    return this.#writeTo(id, async (db) => {
+      const { key, status } = await get(db, id);
+      if (status === 'active') throw new ReinsError('conflict', `Workflow "${id}" is active. Cancel it first.`);
+      await db.deleteFrom('workflow_steps').where('workflow_key', '=', key).execute();
+      await db.deleteFrom('workflow_messages').where('workflow_key', '=', key).execute();
+      // The row stays, so that the next workflow of this id does not take this one's turns for its own.
+      await db
+        .updateTable('workflows')
+        .set({ machine: null, status: null, state: null, snapshot: null, sealed: null, owner: null, created_at: null })
+        .set({ holder: null, claim: null, traces: null, generation: sql`generation + 1` })
+        .where('key', '=', key)
+        .execute();
+    });
+  }
+
+  /** A transaction that has one workflow to itself. */
+  #writeTo<T>(id: string, work: (db: Db) => Promise<T>): Promise<T> {
+    return this.#access.write(async (db) => {
+      await this.#backend.locks.name(db, 'workflow', id);
+      return work(db);
+    });
+  }
+}
+
+function find(db: Db, id: string): Promise<Found | undefined> {
+  const saved = db.selectFrom('workflows').select(['key', 'status', 'holder']).where('status', 'is not', null);
+  return saved.where('id', '=', id).$narrowType<Found>().executeTakeFirst();
+}
+
+async function get(db: Db, id: string): Promise<Found> {
+  const found = await find(db, id);
+  if (!found) throw noSuchWorkflow(id);
+  return found;
+}
+
+function* batches<Item>(items: Item[]): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += ROWS_PER_STATEMENT)
+    yield items.slice(start, start + ROWS_PER_STATEMENT);
+}
