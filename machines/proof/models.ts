@@ -1,6 +1,5 @@
 import type { AnyEventObject, AnyStateMachine } from 'xstate';
 import { type CommandInput, commandMachine } from '../charts/command-machine.js';
-import type { StepFailure } from '../charts/effects.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
 import { sessionMachine } from '../charts/session-machine.js';
@@ -10,6 +9,8 @@ import { turnMachine } from '../charts/turn-machine.js';
 import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../charts/turn-setup.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
+import { actorModels } from './actor-models.js';
+import { done, each, failed } from './samples.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {
@@ -34,13 +35,6 @@ const idleMs = 600_000;
 
 /** The defaults, and the two timeouts that are off by default. */
 export const EVERY_TIMEOUT: Timeouts = { ...timeouts, silence: 60_000, request: 600_000 };
-
-const each = (type: string, field: string, values: readonly unknown[]): AnyEventObject[] =>
-  values.map((value) => ({ type, [field]: value }));
-const done = (id: string, outputs: readonly unknown[]): AnyEventObject[] =>
-  each(`xstate.done.actor.${id}`, 'output', outputs);
-const failed = (id: string, errors: readonly StepFailure[]): AnyEventObject[] =>
-  each(`xstate.error.actor.${id}`, 'error', errors);
 
 const refusals = each('agent.refused', 'uncertain', BOTH);
 const unresumed = [{ isLoss: false, mayLose: false }, ...BOTH.map((mayLose) => ({ isLoss: true, mayLose }))].map(
@@ -164,4 +158,5 @@ export const lifecycleModels = {
     inputs: [{ timeouts }] satisfies JournalInput[],
     events: each('committed', 'waiting', BOTH),
   },
+  ...actorModels,
 } satisfies Record<string, MachineModel>;

@@ -24,7 +24,7 @@ function chart({ machine }) {
 
 function counts() {
   const rows = Object.entries(lifecycleModels).map(([id, model]) => [
-    `[${id}](#${id})`,
+    `[${id}](#${id.toLowerCase()})`,
     stateNodes(model.machine).length - 1,
     declaredTransitions(model.machine).length,
     edgePaths(model.machine, model).length,
