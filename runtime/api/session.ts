@@ -4,19 +4,18 @@ import { liveSource } from '../core/events/live-source.js';
 import { parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
 import { type ForkOptions, forkOptions } from '../core/options/session-options.js';
-import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from '../core/options/turn-options.js';
+import { prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
 import type { SessionDriver } from '../core/session/session-driver.js';
 import { turnInProgress } from '../core/turns/turn-error.js';
-import { attachedTo, type ResultOptions, type RunResult, resultOptions, runTurn } from './run/run-turn.js';
+import { heldRunSession } from './run/run-session.js';
+import { type ResultOptions, type RunResult, runInSession } from './run/run-turn.js';
 import { sendTurn } from './send-turn.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
 
 /** Checks the options of `close`. */
 export const closeOptions = z.strictObject({ force: z.boolean().default(false) });
-
-const runOptions = turnOptions.extend(resultOptions.shape);
 
 /** One conversation with one agent in one workspace, held by this runtime. */
 export class Session extends SessionView implements AsyncDisposable {
@@ -48,14 +47,8 @@ export class Session extends SessionView implements AsyncDisposable {
     prompt: Prompt,
     options: TurnOptions<Output> & ResultOptions = {},
   ): Promise<RunResult<Output>> {
-    const { onInterrupted, onConflict, onTurn, suspend, ...rest } = parse(runOptions, options, 'run options');
     const driver = this.#driver;
-    const attach = async (prepared: PreparedTurn): Promise<PreparedTurn> =>
-      onConflict === 'attach' && prepared.id
-        ? attachedTo(await driver.services.store.turn(this.id, prepared.id), prepared)
-        : prepared;
-    const preparing = prepareTurn(driver.config.adapter, prompt, rest).then(attach);
-    return runTurn(this.#sessions, driver, preparing, { onInterrupted, onTurn, suspend });
+    return runInSession(heldRunSession(this.#sessions, driver), driver.config.adapter, prompt, options);
   }
 
   /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. */

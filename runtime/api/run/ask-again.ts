@@ -6,8 +6,7 @@ import { parseResponse } from '../../core/options/response.js';
 import type { RequestHandler } from '../../core/options/session-options.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
 import { askHandler } from '../../core/requests/ask-handler.js';
-import { continueTurn } from '../../core/requests/respond.js';
-import type { SessionDriver } from '../../core/session/session-driver.js';
+import type { RunSession } from './run-session.js';
 
 const POLL_MS = 200;
 
@@ -15,14 +14,10 @@ const POLL_MS = 200;
  * Puts a parked request to its session's handler, if it has one, and resolves once it is settled, by that or by anyone else. If the
  * caller's signal, `timeouts.request` or the session's end cuts the wait short, this throws and the request stays parked.
  */
-export async function askAgain(
-  session: SessionDriver,
-  request: Request,
-  { signal, schema }: PreparedTurn,
-): Promise<void> {
+export async function askAgain(session: RunSession, request: Request, { signal, schema }: PreparedTurn): Promise<void> {
   const { store, clock } = session.services;
-  const { onRequest } = session.config.options;
-  const { request: limit } = session.config.settings.timeouts;
+  const { onRequest } = session;
+  const { requestTimeout: limit } = await session.settings();
   const cutShort = (code: 'cancelled' | 'timeout', cause: string): ReinsError =>
     new ReinsError(code, `${cause} It stays parked.`, { uncertain: true, sessionId: session.id });
   const response = await whileWanted([signal], (wait) => {
@@ -37,16 +32,16 @@ export async function askAgain(
     throw signal?.aborted ? cutShort('cancelled', 'The signal aborted while a request waited.') : error;
   });
   session.refuseEnded();
-  if (response?.type === 'cancel') await session.inOrder(() => store.dismiss(session.id, request.id));
-  else if (response) {
-    await continueTurn(session, request.id, response, schema).catch((error: ReinsError) => {
-      if (error.code !== 'already_resolved' && error.code !== 'request_expired') throw error;
-    });
-  }
+  if (response) await session.settleParked(request, response, schema).catch(unlessSettled);
+}
+
+/** Throws the error of a response, unless that only came too late. */
+export function unlessSettled(error: ReinsError): void {
+  if (error.code !== 'already_resolved' && error.code !== 'request_expired') throw error;
 }
 
 function handlerResponse(
-  { agent }: SessionDriver,
+  session: RunSession,
   handler: RequestHandler,
   request: Request,
   signal: AbortSignal,
@@ -54,7 +49,7 @@ function handlerResponse(
   return askHandler(handler, request, {
     signal,
     use: (value) => parseResponse(request, value),
-    warn: (message) => agent.emit({ type: 'warning', data: { code: 'request_handler', message } }),
+    warn: (message) => session.warn(message),
   });
 }
 

@@ -1,13 +1,10 @@
 import { NO_USAGE, ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
-import { liveSource } from '../../core/events/live-source.js';
 import type { TurnSource } from '../../core/events/sources.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
-import type { LiveSessions } from '../../core/session/live-sessions.js';
-import type { SessionDriver } from '../../core/session/session-driver.js';
-import { sendTurn } from '../send-turn.js';
 import { cancellableOutcome, Turn } from '../turn.js';
 import { askAgain } from './ask-again.js';
 import { type InterruptedWork, interruptedWorkOf, successorId } from './interrupted-work.js';
+import type { RunSession } from './run-session.js';
 
 const PREFACE =
   'Your work on the task below was interrupted, and your last step may or may not have taken effect. ' +
@@ -24,22 +21,21 @@ export interface LastTurn<Output> {
  * before it is waited for. An error has the usage so far.
  */
 export async function continueInterrupted<Output>(
-  sessions: LiveSessions,
-  session: SessionDriver,
+  session: RunSession,
   first: Turn<Output>,
   prepared: PreparedTurn,
   onTurn: (turn: Turn, earlierUsage: Usage[]) => void,
 ): Promise<LastTurn<Output>> {
-  const { store } = sessions.services;
+  const { store } = session.services;
   const workNow = async (): Promise<InterruptedWork | undefined> => {
-    await session.journal.synced();
+    await session.synced();
     const stored = await store.turn(session.id, first.id);
     return stored && interruptedWorkOf(store, session.id, stored);
   };
   let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
   const takeUp = async ({ turn, earlierUsage, needs }: InterruptedWork): Promise<LastTurn<Output> | undefined> => {
     if (!needs || turn.id !== last.turn.id) {
-      const source = liveSource(session);
+      const source = await session.synced();
       const found: TurnSource | undefined = await source.findTurn(turn.id);
       return found && { turn: new Turn(source, found, prepared.schema), earlierUsage };
     }
@@ -48,7 +44,7 @@ export async function continueInterrupted<Output>(
       throw error instanceof ReinsError ? error.with({ usage: totalUsage(usedSoFar) }) : error;
     };
     if (needs === 'prompt') {
-      const next = sendTurn<Output>(session, Promise.resolve(promptAfter(turn.id, prepared)));
+      const next = session.send<Output>(Promise.resolve(promptAfter(turn.id, prepared)));
       return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
     }
     await askAgain(session, needs, prepared).catch(withUsage);
@@ -57,8 +53,8 @@ export async function continueInterrupted<Output>(
   };
 
   // A turn that a response began has no signal of its own, so the caller's is passed on.
-  while ((await cancellableOutcome(last.turn, prepared.signal)).status === 'interrupted' && !session.isEnding) {
-    const now = sessions.closing.aborted ? undefined : await workNow();
+  while ((await cancellableOutcome(last.turn, prepared.signal)).status === 'interrupted' && !session.isEnding()) {
+    const now = await workNow();
     const next = now && (await takeUp(now));
     if (!next || next.turn.id === last.turn.id) break;
     last = next;

@@ -1,16 +1,15 @@
 import { z } from 'zod';
-import { ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
+import { type Adapter, ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
 import type { StoredTurn } from '../../../store/store.js';
 import { onAbort } from '../../core/async/on-abort.js';
 import { isolate } from '../../core/events/isolate.js';
-import { callback } from '../../core/options/parse.js';
+import { callback, parse } from '../../core/options/parse.js';
+import type { Prompt } from '../../core/options/prompt.js';
 import { signal } from '../../core/options/session-options.js';
-import type { PreparedTurn } from '../../core/options/turn-options.js';
-import type { LiveSessions } from '../../core/session/live-sessions.js';
-import type { SessionDriver } from '../../core/session/session-driver.js';
-import { sendTurn } from '../send-turn.js';
+import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from '../../core/options/turn-options.js';
 import { completed, type Outcome, type Turn } from '../turn.js';
 import { continueInterrupted } from './continue-interrupted.js';
+import type { RunSession } from './run-session.js';
 
 /** How a call that waits for a turn's result sees it through. */
 export interface ResultOptions {
@@ -49,25 +48,45 @@ export const resultOptions = z
   })
   .partial();
 
-/** Sends a turn in a session of this runtime, and gives its result. */
+/** Checks the options of a session's `run`. */
+export const sessionRunOptions = turnOptions.extend(resultOptions.shape);
+
+/** A session's `run`. */
+export function runInSession<Output>(
+  session: RunSession,
+  adapter: Adapter,
+  prompt: Prompt,
+  options: TurnOptions<Output> & ResultOptions,
+): Promise<RunResult<Output>> {
+  const { onInterrupted, onConflict, onTurn, suspend, ...rest } = parse(sessionRunOptions, options, 'run options');
+  const attach = async (prepared: PreparedTurn): Promise<PreparedTurn> =>
+    onConflict === 'attach' && prepared.id
+      ? attachedTo(await session.services.store.turn(session.id, prepared.id), prepared)
+      : prepared;
+  return runTurn(session, prepareTurn(adapter, prompt, rest).then(attach), { onInterrupted, onTurn, suspend });
+}
+
+/** Sends a turn, and gives its result. */
 export async function runTurn<Output>(
-  sessions: LiveSessions,
-  driver: SessionDriver,
+  session: RunSession,
   preparing: Promise<PreparedTurn>,
   { onInterrupted, onTurn, suspend }: ResultOptions,
 ): Promise<RunResult<Output>> {
-  const close = (): void => driver.tell({ type: 'close', force: true, keepsQueue: true });
-  const tell = (turn: Turn, earlierUsage: Usage[]): void => isolate(() => onTurn?.(turn, totalUsage(earlierUsage)));
-  const stopListening = onAbort(suspend, close);
-  if (suspend?.aborted) close();
+  const tell = (turn: Turn, earlierUsage: Usage[]): void => {
+    session.attend?.(turn);
+    isolate(() => onTurn?.(turn, totalUsage(earlierUsage)));
+  };
+  const stopListening = onAbort(suspend, () => session.suspend());
+  if (suspend?.aborted) session.suspend();
   try {
-    const first = await sendTurn<Output>(driver, preparing);
+    const first = await session.send<Output>(preparing);
     tell(first, []);
     const { turn, earlierUsage } =
       onInterrupted === 'continue'
-        ? await continueInterrupted(sessions, driver, first, await preparing, tell)
+        ? await continueInterrupted(session, first, await preparing, tell)
         : { turn: first, earlierUsage: [] };
-    return await resultOf(turn.outcome(), { sessionId: driver.id, turnId: turn.id }, driver.agent.cwd, earlierUsage);
+    const { cwd } = await session.settings();
+    return await resultOf(turn.outcome(), { sessionId: session.id, turnId: turn.id }, cwd, earlierUsage);
   } finally {
     stopListening();
   }

@@ -69,12 +69,12 @@ export class LiveSessions {
   }
 
   /** Starts a new session. `fallbacks` apply where neither the options nor the agent say. */
-  async start(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionDriver> {
+  async start(options: SessionOptions, fallbacks: AgentOptions = {}, borrowed = false): Promise<SessionDriver> {
     const { id = randomUUID(), resume, fork = false } = options;
     if (fork && resume === undefined)
       throw new ReinsError('invalid_options', 'Invalid session options: "fork" needs "resume".');
     const source = resume === undefined ? undefined : { conversation: { nativeId: resume }, fork };
-    return this.#launch(id, await this.configOf(options, fallbacks), { mode: 'create', source });
+    return this.#launch(id, await this.configOf(options, fallbacks), { mode: 'create', source, borrowed });
   }
 
   /** What a new session with these options would run with. */

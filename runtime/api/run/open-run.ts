@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ReinsError, type Response } from '../../../machines/contract/index.js';
+import type { StoredSession } from '../../../store/store.js';
+import { defined } from '../../core/options/parse.js';
+import { absoluteOptions } from '../../core/options/session-config.js';
+import { type AgentOptions, OVERRIDABLE, type SessionOptions } from '../../core/options/session-options.js';
+import type { LiveSessions } from '../../core/session/live-sessions.js';
+import type { SessionDriver } from '../../core/session/session-driver.js';
+
+/** How a `run` wants its session started, or opened if it is stored. */
+export interface RunOpening {
+  options: SessionOptions;
+  /** As the option of `run`. With `caller`, a handler in another process answers, so the agent's own is not asked. */
+  whenAsked?: 'deny' | 'wait' | 'caller' | undefined;
+  /** Whether a stored session goes on even if it has other options. */
+  attaches: boolean;
+}
+
+/** What a `run` answers if nobody else is to. */
+export const UNATTENDED: Response = { type: 'deny', reason: 'Nobody is present to answer. Go on without this.' };
+
+/** Starts or opens the session of a `run`. One that is `borrowed` waits for its turn, and closes by itself afterwards. */
+export function openRun(
+  sessions: LiveSessions,
+  { options: given, whenAsked = 'deny', attaches }: RunOpening,
+  stored: StoredSession | undefined,
+  borrowed = false,
+): Promise<SessionDriver> {
+  // Nobody is present in a `run`, so by default it may only read, and what would be asked is denied.
+  const fallbacks: AgentOptions = { permissions: 'read-only' };
+  if (whenAsked === 'deny') fallbacks.onRequest = () => UNATTENDED;
+  const options = whenAsked === 'caller' ? { ...given, onRequest: () => new Promise<never>(() => {}) } : given;
+  return stored
+    ? reopen(sessions, options, stored, attaches, { fallbacks, borrowed })
+    : sessions.start(options, fallbacks, borrowed);
+}
+
+async function reopen(
+  sessions: LiveSessions,
+  options: SessionOptions,
+  stored: StoredSession,
+  attaches: boolean,
+  manner: { fallbacks: AgentOptions; borrowed: boolean },
+): Promise<SessionDriver> {
+  // The turn takes `metadata`. Any other option that cannot change must be what it was, so that none is dropped.
+  const { metadata: _metadata, ...rest } = defined(options);
+  const kept = await sessions.optionsOf(stored);
+  const absolute = new Map<string, unknown>(
+    Object.entries(await absoluteOptions({ executor: kept.executor, ...rest })),
+  );
+  const before = new Map<string, unknown>(Object.entries(kept));
+  const entries = Object.entries(rest).map(([name, value]) => [name, absolute.get(name) ?? value] as const);
+  const changed = entries.find(([name, value]) => !(name in OVERRIDABLE) && !agrees(value, before.get(name)));
+  if (changed && !attaches) {
+    throw new ReinsError(
+      'conflict',
+      `Session "${stored.info.id}" exists with another "${changed[0]}", which cannot change. Leave it out, or use a new sessionId.`,
+    );
+  }
+  // The mode is this call's alone, whatever the session's is.
+  const permissions = options.permissions ?? (await sessions.defaultsOf(options.agent)).permissions ?? 'read-only';
+  const overrides = { ...Object.fromEntries(entries.filter(([name]) => name in OVERRIDABLE)), permissions };
+  return sessions.open(stored.info.id, overrides, { ...manner, keepStoredMode: true });
+}
+
+/** Objects were merged over the agent's, so the stored ones may have more keys. */
+function agrees(given: unknown, stored: unknown): boolean {
+  if (Array.isArray(given)) return isDeepStrictEqual(given, stored ?? []);
+  if (typeof given !== 'object') return given === stored;
+  const before = { ...(stored as object | undefined) };
+  return isDeepStrictEqual({ ...before, ...defined(given as object) }, before);
+}
