@@ -29,6 +29,7 @@ export * from './contract/errors.js';
 export * from './contract/events.js';
 export type * from './contract/process.js';
 export * from './contract/requests.js';
+export { SECRET_OPTIONS } from './contract/secret-options.js';
 export { type Clock, DEFAULT_TIMEOUTS, type Timeouts } from './contract/timeouts.js';
 export { NO_USAGE, totalUsage, type Usage } from './contract/usage.js';
 export { stateNodes } from './graph/declared.js';

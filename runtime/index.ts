@@ -54,10 +54,16 @@ export type { Worktree } from './api/worktree.js';
 export type { Limits, WorkLimits } from './core/capacity/capacity.js';
 export type { SessionStatus } from './core/events/sources.js';
 export type { StreamOptions } from './core/events/streams.js';
+export {
+  type FilteredInspector,
+  filterInspector,
+  type Inspector,
+  type InspectorFilter,
+} from './core/inspection/filter-inspector.js';
 export type { AskOptions, AskQuestion } from './core/options/ask-options.js';
 export type { McpServerOptions } from './core/options/mcp-servers.js';
 export type { Prompt, PromptPart } from './core/options/prompt.js';
-export type { Inspector, RuntimeOptions } from './core/options/runtime-options.js';
+export type { RuntimeOptions } from './core/options/runtime-options.js';
 export type {
   AgentOptions,
   ForkOptions,

@@ -5,5 +5,6 @@ export { edgePaths, type Model, type Path } from './edge-paths.js';
 export { type Edge, type Vertex, wayTo } from './explore.js';
 export { toMermaid } from './mermaid.js';
 export { type ReplayOptions, replayPath } from './replay.js';
+export { type ExportOptions, type MachineJson, toStately } from './stately.js';
 export { StepClock } from './step-clock.js';
 export { delayOf, resultOf, type Samples } from './steps.js';

@@ -1,5 +1,5 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyStateNode } from 'xstate';
-import { stateNodes } from '../../machines/index.js';
+import { SECRET_OPTIONS, stateNodes } from '../../machines/index.js';
 import { ReinsError } from '../index.js';
 import { isStorable } from './json.js';
 import { effectKey, type Parting, scopes, type WorkflowScope } from './workflow-scope.js';
@@ -14,8 +14,6 @@ export interface StoredInput {
   withheld: string[];
 }
 
-/** The options that may hold a credential. A workflow stores them only sealed. */
-const SECRET = ['auth', 'env', 'mcpServers', 'providerOptions', 'seed', 'executor'];
 /** The options whose keys an input adds to those of the defaults, as a session's add to its agent's. */
 const MERGED = ['env', 'timeouts', 'mcpServers', 'providerOptions'];
 
@@ -41,8 +39,11 @@ export class Invocation {
       return;
     }
     this.#input = checked(source.input);
-    const plain = select(this.#input, (name, value) => !SECRET.includes(name) && isStorable(value));
-    const secrets = select(withEnv(this.#input, null), (name, value) => SECRET.includes(name) && isStorable(value));
+    const plain = select(this.#input, (name, value) => !SECRET_OPTIONS.includes(name) && isStorable(value));
+    const secrets = select(
+      withEnv(this.#input, null),
+      (name, value) => SECRET_OPTIONS.includes(name) && isStorable(value),
+    );
     this.stored = {
       key: effectKey(self),
       input: plain,

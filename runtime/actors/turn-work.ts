@@ -67,12 +67,17 @@ export abstract class TurnWork implements Work {
     this.follower.turn?.steer(text).catch((error: ReinsError) => this.#refuse('steer', error));
   }
 
-  /** Called when the actor ends, by itself or not. */
-  stop(): void {
+  /** Called when the actor starts. Its result is called when the actor ends, by itself or not. */
+  live(): () => void {
+    const unlink = runtimeOf(this.host).inspectBeneath(this.invocation.self, this.input.sessionId);
+    return () => void this.#stop().then(unlink, unlink);
+  }
+
+  async #stop(): Promise<void> {
     const { self, parting } = this.invocation;
     if (self.getSnapshot().status !== 'stopped' || parting === 'detach') return;
     (parting === 'suspend' ? this.#suspend : this.cancel).abort();
-    this.busy.then(() => this.cleanUp()).catch(() => {});
+    await this.busy.then(() => this.cleanUp()).catch(() => {});
   }
 
   /** Makes one call that sees a turn through, wherever an earlier run of this actor has left it. */
@@ -133,7 +138,7 @@ function refusalOf({ type }: AnyEventObject): AnyEventObject {
 /** The effects that the charts of a turn's actor and a session's both name. */
 export const turnEffects = {
   actors: {
-    lifetime: fromCallback((scope) => () => workOf<TurnWork>(scope).stop()),
+    lifetime: fromCallback((scope) => workOf<TurnWork>(scope).live()),
     run: stepOf<TurnWork, unknown>((work) => work.run()),
   },
   actions: {

@@ -1,4 +1,3 @@
-import { type InspectionEvent, toObserver } from 'xstate';
 import { ProcessSupervisor } from '../../adapters/process/supervisor.js';
 import { JournalWriter } from '../../store/journal/journal-writer.js';
 import { noStore } from '../../store/no-store.js';
@@ -7,10 +6,10 @@ import { Sealer } from '../../store/sealing/sealer.js';
 import { outcomeFirst, systemClock } from '../core/async/clock.js';
 import { Serializer } from '../core/async/serializer.js';
 import { Capacity } from '../core/capacity/capacity.js';
-import { isolate } from '../core/events/isolate.js';
 import { LiveEvents } from '../core/events/live-events.js';
+import { Inspection } from '../core/inspection/inspection.js';
 import { parse } from '../core/options/parse.js';
-import { type Inspector, type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
+import { type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
 import { Asks } from '../core/requests/asks.js';
 import { OwnerCalls } from '../core/session/owner-calls.js';
 import { MEMORY_RETENTION, Pruner } from '../core/session/retention.js';
@@ -64,15 +63,9 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     asks: new Asks(store, clock, () => supervisor.traces),
     calls: new Serializer(),
     Trace: telemetry?.SessionTrace,
-    inspect: rest.inspect && isolated(rest.inspect),
+    inspection: rest.inspect && new Inspection(rest.inspect),
   };
   const pruner = new Pruner(services, rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined));
   pruner.request();
   return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
-}
-
-/** XState calls an inspector in the middle of a transition, where a throw would stop the machine. */
-function isolated(inspector: Inspector): (event: InspectionEvent) => void {
-  const observer = toObserver(inspector);
-  return (event) => isolate(() => observer.next?.(event));
 }

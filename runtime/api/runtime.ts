@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Observable } from 'rxjs';
+import type { AnyActorRef } from 'xstate';
 import type { ModelInfo, ReinsEvent, Request, Response } from '../../machines/contract/index.js';
 import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../../store/store.js';
@@ -203,6 +204,14 @@ export class Runtime implements AsyncDisposable {
   /** The events of all this runtime's sessions from now on. It completes when the runtime closes. */
   observe(): Observable<ReinsEvent> {
     return this.#services.liveEvents.observe();
+  }
+
+  /**
+   * Has the inspector show a session beneath an actor of yours, as `fromTurn` does. It holds for a session that opens
+   * before the returned function is called. With no inspector it returns nothing.
+   */
+  inspectBeneath(actor: AnyActorRef, sessionId: string): (() => void) | undefined {
+    return this.#services.inspection?.link(sessionId, actor);
   }
 
   /** Drives sessions that other runtimes on this store hold. `place` has one of them open a session that none holds. */

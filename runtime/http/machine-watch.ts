@@ -30,7 +30,9 @@ export class MachineWatch {
   /** Pass this as the `inspect` option of `createRuntime`. */
   readonly inspect = (event: InspectionEvent): void => {
     const actor = event.actorRef as AnyActorRef;
-    if (event.type === '@xstate.actor' && actor.sessionId === event.rootId) this.#meet(actor);
+    // A workflow's actors come as stand-ins, which have no system. The first actor of a system is its root.
+    if (!actor.system) return;
+    if (event.type === '@xstate.actor' && !this.#bySystem.has(actor.system)) this.#meet(actor);
     if (event.type !== '@xstate.microstep' && event.type !== '@xstate.snapshot') return;
     const activity = this.#bySystem.get(actor.system);
     if (activity) this.#note(activity, actor, event);

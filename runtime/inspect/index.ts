@@ -1,11 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import open from 'open';
-import { type Inspector, ReinsError } from '../index.js';
+import { filterInspector, type Inspector, type InspectorFilter, ReinsError } from '../index.js';
 import { Backlog } from './backlog.js';
 import { startRelay } from './relay.js';
 
 /** How `openInspector` starts. */
-export interface InspectorOptions {
+export interface InspectorOptions extends InspectorFilter {
   /** Whether to open a browser. Default: true. */
   browser?: boolean | undefined;
   /** Default: a free one. */
@@ -14,7 +14,7 @@ export interface InspectorOptions {
 
 /** A relay from this process to Stately's inspector. */
 export interface OpenInspector extends AsyncDisposable {
-  /** For `createRuntime`. */
+  /** For `createRuntime`, and for `createActor` with a machine of yours. */
   readonly inspect: Inspector;
   /** The page to open. It holds the token, and with `ws:` for `http:` it is the WebSocket's address. */
   readonly url: string;
@@ -25,7 +25,8 @@ export interface OpenInspector extends AsyncDisposable {
 }
 
 /** Opens Stately's inspector through a relay that listens on loopback only and asks for a token. */
-export async function openInspector({ browser = true, port = 0 }: InspectorOptions = {}): Promise<OpenInspector> {
+export async function openInspector(options: InspectorOptions = {}): Promise<OpenInspector> {
+  const { browser = true, port = 0, payloads } = options;
   const { createInspector } = await import('@statelyai/inspect').catch((cause: NodeJS.ErrnoException) => {
     if (cause.code !== 'ERR_MODULE_NOT_FOUND') throw cause;
     throw new ReinsError('not_installed', "The inspector needs Stately's client. Run: npm install @statelyai/inspect", {
@@ -33,8 +34,9 @@ export async function openInspector({ browser = true, port = 0 }: InspectorOptio
     });
   });
   const backlog = new Backlog();
+  const client = createInspector({ send: (event) => relay.send(backlog.add(event)) });
+  const inspect = filterInspector(client.inspect, { payloads });
   const relay = await startRelay(port, () => backlog.messages());
-  const { inspect } = createInspector({ send: (event) => relay.send(backlog.add(event)) });
   const close = async (): Promise<void> => {
     // Stately's client passes each event on from a timer of its own.
     await delay(0);

@@ -1,6 +1,6 @@
-import { type Actor, type AnyStateMachine, type InputFrom, StateMachine, toObserver } from 'xstate';
+import { type Actor, type AnyStateMachine, type InputFrom, StateMachine } from 'xstate';
 import { z } from 'zod';
-import { type Inspector, ReinsError, type WorkflowClaim, type WorkflowCommit } from '../../index.js';
+import { filterInspector, type Inspector, ReinsError, type WorkflowClaim, type WorkflowCommit } from '../../index.js';
 import { type Host, runtimeOf } from '../agent-logic.js';
 import { Misfit } from './refit.js';
 import type { StoredMachine } from './stored-machine.js';
@@ -17,7 +17,7 @@ export type WorkflowOptions<Machine extends AnyStateMachine = AnyStateMachine> =
    * or was stored under another `version` of it. No entry action runs for a state that it names.
    */
   migrate?: ((stored: StoredMachine) => StoredMachine | Promise<StoredMachine>) | undefined;
-  /** An inspector of this workflow's actors. It gets their context and events, but not the input of ours. */
+  /** An inspector of this workflow's actors. Unlike the runtime's, it gets their context and events, but for secret options. */
   inspect?: Inspector | undefined;
 } & (undefined extends InputFrom<Machine> ? { input?: InputFrom<Machine> } : { input: InputFrom<Machine> });
 
@@ -73,11 +73,11 @@ async function prepare(
 ): Promise<WorkflowDriver> {
   const commit = await claim.read();
   claim.signal.throwIfAborted();
-  const own = options.inspect && toObserver(options.inspect);
-  const inspect: Origin['inspect'] = own && ((event) => own.next?.(event));
-  if (!commit) return new WorkflowDriver(claim, machine, { owner: options.owner, input: options.input, inspect });
+  const own = options.inspect && filterInspector(options.inspect, { payloads: true });
+  const inspectors = [claim.inspect, own?.next].filter((inspect) => inspect !== undefined);
+  if (!commit) return new WorkflowDriver(claim, machine, { owner: options.owner, input: options.input, inspectors });
 
-  const origin = { owner: commit.owner, secrets: commit.secrets as Origin['secrets'], inspect };
+  const origin = { owner: commit.owner, secrets: commit.secrets as Origin['secrets'], inspectors };
   const driver = await restore(
     claim.id,
     machine,

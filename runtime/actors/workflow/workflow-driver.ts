@@ -25,7 +25,7 @@ export interface Origin {
   input?: unknown;
   stored?: StoredMachine;
   secrets?: Record<string, object>;
-  inspect?: (event: InspectionEvent) => void;
+  inspectors: ((event: InspectionEvent) => void)[];
 }
 
 type Commit = WorkflowCommit & { snapshot: StoredMachine };
@@ -72,7 +72,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
   #warnedOf?: string;
 
   /** Throws if the machine cannot start, or cannot be restored. */
-  constructor(claim: WorkflowClaim, machine: AnyStateMachine, { owner, input, stored, secrets, inspect }: Origin) {
+  constructor(claim: WorkflowClaim, machine: AnyStateMachine, { owner, input, stored, secrets, inspectors }: Origin) {
     this.owner = owner;
     this.#claim = claim;
     this.#machineId = machine.id;
@@ -81,14 +81,22 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     this.#chart = createActor(wiredWorkflow, { clock: claim.clock });
     drivers.set(this.#chart.system, this);
     const slots = stored ? decode(stored) : [];
+    // Inspectors are not told of actors that turn out not to fit the stored snapshot.
+    let early: InspectionEvent[] | undefined = [];
+    const show = (event: InspectionEvent): void => {
+      for (const inspect of inspectors) inspect(event);
+    };
     const watch = (event: InspectionEvent): void => {
       this.#notice(event);
-      inspect?.(event);
+      if (early) early.push(event);
+      else show(event);
     };
     const actor = createActor(machine, { id: claim.id, input, snapshot: stored as never, inspect: watch });
     const { status, error } = actor.getSnapshot();
     if (this.#tree.misfit || (status === 'error' && !stored)) throw this.#tree.misfit ?? error;
     this.#tree.link(actor, slots);
+    early.forEach(show);
+    early = undefined;
     this.#secrets = undefined;
     if (stored && status !== 'active') this.#last = () => undefined;
     this.actor = actor;

@@ -26,7 +26,7 @@ export class HeldWorkflows {
   /** Takes an id. An owner in this runtime that has been told to stop is waited for. */
   async claim(id: string): Promise<WorkflowClaim> {
     const { services, closing } = this.sessions;
-    const { store, supervisor, clock, sealer, inspect } = services;
+    const { store, supervisor, clock, sealer, inspection } = services;
     const earlier = this.#claims.get(id);
     if (earlier?.signal.aborted) await earlier.released;
     const token = { id, token: randomUUID() };
@@ -37,7 +37,7 @@ export class HeldWorkflows {
     const stopListening = onAbort(term?.signal, () => lapse.abort(claimLost(id)));
     if (term?.isOver()) lapse.abort(claimLost(id));
     const claim = new WorkflowClaim(token, record, {
-      ...{ clock, sealer, inspect, workflows: this.store, endings: [closing, lapse.signal] },
+      ...{ clock, sealer, inspection, workflows: this.store, endings: [closing, lapse.signal] },
       sweep: (id, kept) => this.sweep(id, kept),
     });
     this.#claims.set(id, claim);

@@ -25,7 +25,7 @@ export interface WorkflowCommit {
 }
 
 /** What a claim needs of its runtime. */
-export interface ClaimParts extends Pick<Services, 'clock' | 'sealer' | 'inspect'> {
+export interface ClaimParts extends Pick<Services, 'clock' | 'sealer' | 'inspection'> {
   workflows: WorkflowStore;
   /** Each aborts, with its error, when the runtime can hold the workflow no longer. */
   endings: AbortSignal[];
@@ -67,9 +67,9 @@ export class WorkflowClaim {
     return this.#parts.clock;
   }
 
-  /** The runtime's inspector. */
+  /** The runtime's inspector, behind its filter. */
   get inspect(): ((event: InspectionEvent) => void) | undefined {
-    return this.#parts.inspect;
+    return this.#parts.inspection?.inspectUser;
   }
 
   /** Resolves when `release` has finished. */

@@ -1,15 +1,12 @@
-import type { InspectionEvent, Observer } from 'xstate';
 import { z } from 'zod';
 import type { Adapter, Clock } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
 import { type Limits, limits } from '../capacity/capacity.js';
+import { type Inspector, inspectorShape } from '../inspection/filter-inspector.js';
 import { type Retention, retention } from '../session/retention.js';
 import { Agent } from '../stored-agents/declared-agent.js';
 import { type Tool, toolName, toolShape } from '../tools/tool.js';
 import { callback, identifier, systemText } from './parse.js';
-
-/** What XState takes as `inspect`. */
-export type Inspector = Observer<InspectionEvent> | ((event: InspectionEvent) => void);
 
 /** The options of `createRuntime`. */
 export interface RuntimeOptions {
@@ -26,7 +23,7 @@ export interface RuntimeOptions {
   retention?: Retention | undefined;
   /** The source of time for every deadline and timestamp. */
   clock?: Clock | undefined;
-  /** Any XState inspector. It sees every machine, and no prompt, output or secret. */
+  /** Any XState inspector. It sees every session and workflow, and no prompt, output or secret. */
   inspect?: Inspector | undefined;
   /** Reports spans and metrics to the registered OpenTelemetry SDK, with no prompt, output or secret. Default: false. */
   telemetry?: boolean | undefined;
@@ -73,10 +70,7 @@ export const runtimeOptions = z
         clearTimeout: callback(),
       }),
     ),
-    inspect: z.custom<Inspector>(
-      (value) => typeof value === 'function' || typeof Object(value).next === 'function',
-      "expected a function or an observer, such as an inspector's `inspect`",
-    ),
+    inspect: inspectorShape,
     telemetry: z.boolean(),
     limits,
     stateDir: systemText.min(1),

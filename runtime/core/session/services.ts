@@ -1,4 +1,3 @@
-import type { InspectionEvent } from 'xstate';
 import type { ProcessSupervisor } from '../../../adapters/process/supervisor.js';
 import type { Clock } from '../../../machines/contract/index.js';
 import type { JournalWriter } from '../../../store/journal/journal-writer.js';
@@ -7,6 +6,7 @@ import type { Store } from '../../../store/store.js';
 import type { Serializer } from '../async/serializer.js';
 import type { Capacity } from '../capacity/capacity.js';
 import type { LiveEvents } from '../events/live-events.js';
+import type { Inspection } from '../inspection/inspection.js';
 import type { Asks } from '../requests/asks.js';
 import type { AgentDirectory } from '../stored-agents/directory.js';
 import type { Registry } from '../stored-agents/registry.js';
@@ -33,5 +33,5 @@ export interface Services {
   /** Absent unless `telemetry` is set. */
   readonly Trace?: typeof SessionTrace;
   /** It never throws. */
-  readonly inspect?: (event: InspectionEvent) => void;
+  readonly inspection?: Inspection;
 }

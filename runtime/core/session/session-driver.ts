@@ -51,7 +51,8 @@ export class SessionDriver implements SessionParts {
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
     const { options, settings } = config;
-    const { store, writer, clock, inspect, supervisor, capacity } = services;
+    const { store, writer, clock, supervisor, capacity } = services;
+    const inspect = services.inspection?.inspectOwn;
     const { timeouts, permissions: mode } = settings;
     const { storedMode = mode, borrowed } = plan;
     const { secrets } = this;

@@ -31,8 +31,9 @@ export class LiveTree {
 
   /** The runtime's inspector. */
   see({ type, actorRef }: InspectionEvent): void {
-    if (type !== '@xstate.actor') return;
     const actor = actorRef as AnyActorRef;
+    // A workflow's actors come as stand-ins, which have no system.
+    if (type !== '@xstate.actor' || !actor.system) return;
     if (/^(session|journal):/.test(actor.id)) {
       this.#roots.push(actor);
       this.#clock.watch(actor);

@@ -4,6 +4,7 @@ import { createRuntime, ReinsError } from 'agent-reins';
 import { scriptedAgent } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { WebSocketServer } from 'ws';
+import { collectTexts, pathsIn } from './support.js';
 
 const SECRET = 'hush-hush-0123';
 
@@ -40,13 +41,7 @@ test('nothing that an inspector can reach from an event holds a prompt, output o
   const types = new Set();
   await workWithSecrets((event) => {
     types.add(event.type);
-    const reached = new Set([event]);
-    for (const value of reached) {
-      if (typeof value === 'string') texts.add(value);
-      if (typeof value !== 'object' || value === null) continue;
-      for (const key of Reflect.ownKeys(value)) reached.add(key).add(Object.getOwnPropertyDescriptor(value, key).value);
-      if (value instanceof Map || value instanceof Set) reached.add([...value]);
-    }
+    collectTexts(event, texts);
   });
   expect(types).toContain('@xstate.snapshot');
   expect(texts).toContain('session:mine');
@@ -79,11 +74,7 @@ test("Stately's own client shows the actor tree under readable ids, and no secre
   await workWithSecrets(client.inspect);
   await ended;
 
-  const actors = new Map(
-    messages.filter(({ type }) => type === '@xstate.actor').map((actor) => [actor.sessionId, actor]),
-  );
-  const pathOf = ({ name, parentId }) => (parentId ? `${pathOf(actors.get(parentId))}/${name}` : name);
-  expect([...actors.values()].map(pathOf)).toEqual(
+  expect(pathsIn(messages)).toEqual(
     expect.arrayContaining([
       'journal:mine',
       'session:mine/agent',

@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createRuntime } from 'agent-reins';
 import { openInspector } from 'agent-reins/inspect';
 import { scriptedAgent } from 'agent-reins/testing';
 import { expect, onTestFinished, test } from 'vitest';
-import { WebSocket } from 'ws';
+import { view } from './support.js';
 
 async function inspected() {
   const inspector = await openInspector({ browser: false });
@@ -18,15 +17,6 @@ async function inspected() {
     await inspector.close();
   });
   return { inspector, runtime };
-}
-
-/** Connects, and gives all that the relay has sent once it closes. */
-async function view(url, options) {
-  const socket = new WebSocket(url.replace('http', 'ws'), options);
-  const messages = [];
-  socket.on('message', (data) => messages.push(JSON.parse(data)));
-  await once(socket, 'open');
-  return { socket, all: once(socket, 'close').then(() => messages) };
 }
 
 const statesOf = (messages, name) => {
