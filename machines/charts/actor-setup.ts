@@ -130,6 +130,7 @@ export const actorSetup = setup({
     handSettled: action(),
     handResult: action(),
     handRefusal: action(),
+    refuseSteers: action<string[]>(),
   },
   guards: {
     isBusy: ({ event }) => BUSY.includes(failureIn(event).code),

@@ -9,7 +9,11 @@ import {
 } from './actor-setup.js';
 
 const closeWhen = <When extends 'drained' | 'now'>(when: When) => ({ type: 'closeWhen', params: when }) as const;
-const nextPrompt = { target: 'idle', actions: ['handResult', 'dequeue'] } as const;
+const refuseSteers = {
+  type: 'refuseSteers',
+  params: ({ context }: { context: ActorContext }) => context.steers,
+} as const;
+const nextPrompt = { target: 'idle', actions: [refuseSteers, 'handResult', 'dequeue'] } as const;
 
 /** A session as an actor of a user's machine. A failed start or a retirement is not handled here, so it is the actor's error. */
 export const sessionActorMachine = actorSetup.createMachine({
@@ -50,10 +54,7 @@ export const sessionActorMachine = actorSetup.createMachine({
       states: {
         idle: {
           description: 'Ready for a prompt.',
-          always: [
-            { guard: 'mustClose', target: '#fromSession.closing' },
-            { guard: 'hasPrompt', target: 'busy' },
-          ],
+          always: { guard: 'hasPrompt', target: 'busy' },
         },
         busy: {
           description: 'The first prompt in the queue is under way. After a restart it finds its turn by id.',

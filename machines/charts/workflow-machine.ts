@@ -4,9 +4,9 @@ import { action, step } from './effects.js';
 
 /**
  * What `workflowMachine` reacts to. `changed` says that the user's machine has moved or has an effect to run, `ended` that it
- * has finished or been stopped, and `lost` that nothing more may be written.
+ * has finished or been stopped, `stopped` that its owner will wait no longer, and `lost` that nothing more may be written.
  */
-export type WorkflowEvent = { type: 'changed' } | { type: 'ended' } | { type: 'lost' };
+export type WorkflowEvent = { type: 'changed' } | { type: 'ended' } | { type: 'stopped' } | { type: 'lost' };
 
 /** The context of `workflowMachine`. */
 export interface WorkflowContext {
@@ -14,6 +14,8 @@ export interface WorkflowContext {
   hasCommitted: boolean;
   /** Whether the user's machine has finished or been stopped. */
   hasEnded: boolean;
+  /** Whether its owner has stopped it or is closing, so that a failure is not waited out. */
+  isStopped: boolean;
 }
 
 const RETRY_MS = 1_000;
@@ -33,6 +35,7 @@ export const workflowMachine = setup({
   actions: {
     noteCommit: assign({ hasCommitted: true }),
     noteEnd: assign({ hasEnded: true }),
+    noteStop: assign({ isStopped: true }),
     runEffects: action(),
     /** Drops the effects that wait, and stops the user's machine with an error. */
     halt: action(),
@@ -42,18 +45,19 @@ export const workflowMachine = setup({
   guards: {
     isBehind: stateIn({ saving: 'behind' }),
     hasEnded: ({ context }) => context.hasEnded,
-    mayRetry: ({ context, event }) => context.hasCommitted && !context.hasEnded && mayPass(event),
+    mayRetry: ({ context, event }) => context.hasCommitted && !context.isStopped && mayPass(event),
   },
   delays: { retry: RETRY_MS },
 }).createMachine({
   id: 'workflow',
-  context: { hasCommitted: false, hasEnded: false },
+  context: { hasCommitted: false, hasEnded: false, isStopped: false },
   initial: 'settling',
+  on: { ended: { actions: 'noteEnd' }, stopped: { actions: 'noteStop' } },
   states: {
     settling: {
       description: 'The actors finish reacting to one another, so that a snapshot catches no event on its way.',
       invoke: { id: 'settle', src: 'settle', onDone: 'saving' },
-      on: { ended: { actions: 'noteEnd' }, lost: halt },
+      on: { lost: halt },
     },
     saving: {
       description: 'A snapshot is being committed.',
@@ -62,7 +66,7 @@ export const workflowMachine = setup({
         src: 'save',
         onDone: [
           { guard: 'isBehind', target: 'settling', actions: committed },
-          { guard: 'hasEnded', target: 'releasing', actions: committed },
+          { guard: 'hasEnded', target: 'releasing', actions: 'runEffects' },
           { target: 'saved', actions: committed },
         ],
         onError: [{ guard: 'mayRetry', target: 'retrying', actions: 'warn' }, halt],
@@ -81,7 +85,7 @@ export const workflowMachine = setup({
     retrying: {
       description: 'The store has failed. The machine takes events, and its effects wait.',
       after: { retry: 'saving' },
-      on: { ended: { target: 'settling', actions: 'noteEnd' }, lost: halt },
+      on: { stopped: { target: 'settling', actions: 'noteStop' }, lost: halt },
     },
     releasing: {
       description: 'What a finished workflow has left is cancelled, and the claim is given up.',

@@ -5,11 +5,13 @@ import { sessionActorMachine } from '../charts/session-actor-machine.js';
 import { turnActorMachine } from '../charts/turn-actor-machine.js';
 import { workflowMachine } from '../charts/workflow-machine.js';
 import { NO_USAGE } from '../contract/usage.js';
+import { BUSY, actorView as view } from './actor-ledger.js';
 import { done, each, failed } from './samples.js';
+import { SAVE_FAILURES } from './workflow-proof.js';
 
 const inputs: ActorInput[] = [{ sessionId: 's', turnId: 't' }];
 /** Any other failure of these steps is the actor's own, which a path cannot end in. */
-const errors = [{ code: 'session_owned', uncertain: false }] as const;
+const errors = [BUSY];
 
 /** The second `request.opened` is one that the parent has been told of, as after a restart. */
 function actorEvents({ context }: AnyMachineSnapshot): AnyEventObject[] {
@@ -33,10 +35,6 @@ function hasRoom({ type }: AnyEventObject, { context }: AnyMachineSnapshot): boo
   return !['request.opened', 'respond', 'steer'].includes(type) || [...requests, ...responses, ...steers].length === 0;
 }
 
-function view({ requests, responses, steers, queue, cancelled, closes }: ActorContext): unknown {
-  return [[requests, responses, steers, queue].map(({ length }) => length), cancelled, closes];
-}
-
 /** The machines of `agent-reins/actors`, by their ids. */
 export const actorModels = {
   fromTurn: { machine: turnActorMachine, inputs, events: actorEvents, allow: hasRoom, view },
@@ -45,12 +43,5 @@ export const actorModels = {
     machine: askActorMachine,
     events: [{ type: 'posted', request: { id: 'a' } }, ...done('ask', [{ type: 'approve' }])],
   },
-  workflow: {
-    machine: workflowMachine,
-    events: each('xstate.error.actor.save', 'error', [
-      { code: 'store', retryable: true },
-      { code: 'store', retryable: false },
-      { code: 'workflow_owned', retryable: true },
-    ]),
-  },
+  workflow: { machine: workflowMachine, events: SAVE_FAILURES },
 };

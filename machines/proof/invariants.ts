@@ -3,7 +3,6 @@ import { messageOf } from '../contract/errors.js';
 import { wayTo } from '../graph/explore.js';
 import { delayOf, resultOf } from '../graph/steps.js';
 import { isOpenStub } from '../graph/stubs.js';
-import type { Move } from './ledger.js';
 import {
   describeMove,
   describeTree,
@@ -13,6 +12,7 @@ import {
   type ProductVertex,
 } from './product.js';
 import { RULES } from './rules.js';
+import { stranded } from './stranded.js';
 
 /** A promise about every reachable state. `breaches` gives the states in which it does not hold. */
 export interface Invariant {
@@ -175,20 +175,6 @@ export function checkInvariants(vertices: ProductVertex[]): { states: number; ed
     if (nearest) throw new Error(`It is not true that ${name}. ${trace(nearest)}`);
   }
   return { states: vertices.length, edges: vertices.reduce((sum, { edges }) => sum + edges.length, 0) };
-}
-
-/** The states from which no series of usable moves leads to a goal. */
-function stranded(
-  vertices: ProductVertex[],
-  isGoal: (state: ProductState) => boolean,
-  isUsable: (move: Move) => boolean = () => true,
-): ProductVertex[] {
-  const sources = new Map(vertices.map((vertex): [ProductVertex, ProductVertex[]] => [vertex, []]));
-  for (const { from, move, to } of vertices.flatMap(({ edges }) => edges))
-    if (isUsable(move)) sources.get(to)?.push(from);
-  const reaching = new Set(vertices.filter(({ state }) => isGoal(state)));
-  for (const vertex of reaching) for (const source of sources.get(vertex) ?? []) reaching.add(source);
-  return vertices.filter((vertex) => !reaching.has(vertex));
 }
 
 function trace(vertex: ProductVertex): string {

@@ -119,11 +119,13 @@ type Implementations = Parameters<typeof turnActorMachine.provide>[0];
 type Scope = { self: AnyActorRef };
 
 /** An action that tells the parent, if there is one, and the actor's listeners. */
-function hand(eventOf: (event: AnyEventObject) => AnyEventObject): never {
-  return enqueueActions(({ enqueue, event, self }) => {
-    const message = { ...eventOf(event), actorId: self.id };
-    enqueue.emit(message);
-    if (parentOf(self)) enqueue.sendParent(message);
+function hand(eventsOf: (event: AnyEventObject, params: never) => AnyEventObject | AnyEventObject[]): never {
+  return enqueueActions(({ enqueue, event, self }, params) => {
+    for (const one of [eventsOf(event, params as never)].flat()) {
+      const message = { ...one, actorId: self.id };
+      enqueue.emit(message);
+      if (parentOf(self)) enqueue.sendParent(message);
+    }
   }) as never;
 }
 
@@ -157,5 +159,6 @@ export const turnEffects = {
         : { type: 'agent.turn.done', output: event.output },
     ),
     handRefusal: hand(refusalOf),
+    refuseSteers: hand((_, texts: string[]) => texts.map(() => refusalOf({ type: 'steer' }))),
   },
 } satisfies Implementations;

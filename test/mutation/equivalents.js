@@ -3,6 +3,11 @@ const BY_REASON = {
   'Nobody is being asked, so the new target, `awaitingInput`, leads straight back to `running`.': [
     'turn.active.working.running: after silence → turn.active.working.running | retarget',
   ],
+  'The turn is still cancelled, so the new target leads straight on to `cancelling`.': [
+    'fromTurn.active.queued: always [isCancelled] → fromTurn.active.cancelling | retarget',
+    'fromTurn.active.running: always [isCancelled] → fromTurn.active.cancelling | retarget',
+    'fromSession.open.busy.running: always [isCancelled] → fromSession.open.busy.cancelling | retarget',
+  ],
 };
 
 /** Why a mutant is equivalent, by its name. */

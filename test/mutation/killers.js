@@ -1,3 +1,5 @@
+import { actorProofs } from '../../dist/machines/proof/actor-proofs.js';
+import { proveChart } from '../../dist/machines/proof/chart-proof.js';
 import { expectEvents, follow, wiringPaths } from '../machines/wiring.js';
 import { recordReads, switchTo } from './mutants.js';
 import { learnProduct, prove } from './proof.js';
@@ -45,6 +47,7 @@ export async function learn() {
 export async function killerOf(mutant) {
   switchTo(mutant);
   try {
+    if (mutant.chart in actorProofs) return failingProof(actorProofs[mutant.chart]);
     let proof = prove(mutant, FEW_MOVES);
     if (!proof.breach) {
       const why = await failingTest(mutant);
@@ -56,6 +59,18 @@ export async function killerOf(mutant) {
     return why && { by: 'wiring tests', why };
   } finally {
     switchTo(undefined);
+  }
+}
+
+/** The charts of the actors are small enough to explore anew for each mutant. */
+function failingProof(proof) {
+  // Only one move at a time counts toward the limit on reads.
+  const record = (...args) => recordReads() && proof.record(...args);
+  try {
+    recordReads();
+    proveChart({ ...proof, record });
+  } catch (error) {
+    return { by: 'invariants', why: error.message };
   }
 }
 

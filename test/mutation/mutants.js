@@ -35,7 +35,13 @@ export function instrument(roots) {
     for (const [owner, place, changes] of owners) {
       for (const { change, property, trigger = property, replace } of changes) {
         const name = `${place} | ${change}`;
-        mutants.set(name, { name, site: `${place} ${property}`, trigger: `${place} ${trigger}`, replace });
+        mutants.set(name, {
+          name,
+          chart: node.machine.id,
+          site: `${place} ${property}`,
+          trigger: `${place} ${trigger}`,
+          replace,
+        });
       }
       for (const property of new Set(changes.flatMap(({ property, trigger = property }) => [property, trigger])))
         watch(owner, property, `${place} ${property}`);

@@ -118,10 +118,13 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     const { signal } = this.#claim;
     const stop = actor.stop.bind(actor);
     const suspend = (parting: Parting): AnyActor => {
-      if (this.isStopped || actor.getSnapshot().status !== 'active') return actor;
-      this.#freeze(parting);
-      this.#claim.stop();
-      return stop();
+      if (!this.isStopped && actor.getSnapshot().status === 'active') {
+        this.#freeze(parting);
+        this.#claim.stop();
+        stop();
+      }
+      this.#tell({ type: 'stopped' });
+      return actor;
     };
     const onAbort = (): void => {
       if (signal.reason.code === 'runtime_closed') suspend('detach');

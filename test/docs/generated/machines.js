@@ -7,9 +7,18 @@ import {
   stateNodes,
   toMermaid,
 } from 'agent-reins/graph';
+import { actorProofs } from '../../../dist/machines/proof/actor-proofs.js';
+import { invariantsOf, proveChart } from '../../../dist/machines/proof/chart-proof.js';
 import { checkInvariants } from '../../../dist/machines/proof/invariants.js';
 import { products } from '../../machines/product.js';
 import { table } from './table.js';
+
+const bullets = (names) => names.map((name) => `- ${name[0].toUpperCase()}${name.slice(1)}.`).join('\n');
+
+function proved(proof) {
+  const { states, edges } = proveChart(proof);
+  return `\n\nIn its world it has ${states} states and ${edges} edges. In all of them:\n\n${bullets(invariantsOf(proof))}`;
+}
 
 function chart({ machine }) {
   const rows = stateNodes(machine)
@@ -38,6 +47,11 @@ The product has ${states} states and ${edges} edges.`;
 /** The generated parts of docs/machines.md, by name. */
 export const machineSections = {
   counts,
-  invariants: () => INVARIANTS.map(({ name }) => `- ${name[0].toUpperCase()}${name.slice(1)}.`).join('\n'),
-  ...Object.fromEntries(Object.entries(lifecycleModels).map(([id, model]) => [id, () => chart(model)])),
+  invariants: () => bullets(INVARIANTS.map(({ name }) => name)),
+  ...Object.fromEntries(
+    Object.entries(lifecycleModels).map(([id, model]) => [
+      id,
+      () => chart(model) + (id in actorProofs ? proved(actorProofs[id]) : ''),
+    ]),
+  ),
 };

@@ -1,6 +1,6 @@
 import { fromTurn, startWorkflow } from 'agent-reins/actors';
 import { expect, test, vi } from 'vitest';
-import { assign, createMachine, emit, fromCallback, fromPromise, sendTo, spawnChild, toPromise } from 'xstate';
+import { assign, createMachine, emit, fromCallback, fromPromise, sendTo, spawnChild, toPromise, waitFor } from 'xstate';
 import { broken, failure, faultyStore, settle } from '../../support/puppet.js';
 import { outsider } from '../../support/stores.js';
 import { childOf, oneStep, restartable, running } from './support.js';
@@ -65,11 +65,26 @@ test('a finished turn whose result was never committed gives that result, and se
     startWorkflow(runtime, oneStep(fromTurn(runtime, defaults), { prompt: 'Go' }), { id: 'w' });
   const first = await withFaults(start, ['Done.']);
   const actor = await run(first);
+  const ended = failure(toPromise(actor));
   first.faults.save = broken;
-  expect((await failure(toPromise(actor))).code).toBe('store');
+  await waitFor(childOf(actor), ({ status }) => status === 'done');
+  await first.runtime.close();
+  expect((await ended).code).toBe('store');
   const second = await start();
   expect((await toPromise(await run(second))).output.text).toBe('Done.');
   expect(second.launches).toEqual([]);
+});
+
+test('the last commit waits for the store like any other', async () => {
+  vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const { runtime, clock, faults } = await withFaults(restartable());
+  const actor = await startWorkflow(runtime, effectful([]), { id: 'w' });
+  faults.save = broken;
+  for (const _ of [1, 2]) actor.send({ type: 'go' });
+  await clock.advance(5000);
+  faults.save = undefined;
+  await Promise.all([toPromise(actor), clock.advance(1000)]);
+  expect(await runtime.listWorkflows()).toMatchObject([{ status: 'completed' }]);
 });
 
 test('a start that cannot be stored fails, and leaves nothing', async () => {

@@ -14,7 +14,9 @@ const busy = (actor) => waitFor(childOf(actor), (snapshot) => snapshot.matches({
 function pairing({ runtime, defaults }, input) {
   const note = (read) => ({ actions: assign({ heard: ({ context, event }) => [...context.heard, read(event)] }) });
   const on = {
-    ...Object.fromEntries(['send', 'close', 'cancel', 'respond'].map((type) => [type, { actions: forwardTo('step') }])),
+    ...Object.fromEntries(
+      ['send', 'close', 'cancel', 'respond', 'steer'].map((type) => [type, { actions: forwardTo('step') }]),
+    ),
     'agent.turn.done': note(({ output }) => output.output ?? output.text),
     'agent.turn.error': note(({ error }) => error.code),
     'agent.refused': note(({ command }) => `refused ${command}`),
@@ -44,8 +46,9 @@ test('cancel ends the current turn only', async () => {
   actor.send({ type: 'send', prompt: 'Second' });
   await busy(actor);
   actor.send({ type: 'cancel' });
+  actor.send({ type: 'steer', text: 'Too late' });
   actor.send({ type: 'close' });
-  expect((await toPromise(actor)).heard).toEqual(['cancelled', 'Two.']);
+  expect((await toPromise(actor)).heard).toEqual(['refused steer', 'cancelled', 'Two.']);
 });
 
 test('a retirement is the error of the actor, after that of its turn', async () => {

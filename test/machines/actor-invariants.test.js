@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { actorProofs } from '../../dist/machines/proof/actor-proofs.js';
+import { proveChart } from '../../dist/machines/proof/chart-proof.js';
+import { mutate } from './mutate.js';
+
+test.each(Object.entries(actorProofs))('every invariant of %s holds in every state that it can reach', (_, proof) => {
+  expect(proveChart(proof).states).toBeGreaterThan(1);
+});
+
+test.each([
+  [
+    'workflow',
+    'saved',
+    (state) => delete state.on.lost,
+    /halts the machine once\..*\n {2}settle done → saving.current\n {2}save done → saved\n {2}lost → saved$/,
+  ],
+  ['fromSession', 'blocked', (state) => (state.after.retry = {}), /opened again only after a wait/],
+])('a broken %s is caught, with a shortest trace', (id, path, change, message) => {
+  const proof = actorProofs[id];
+  expect(() => proveChart({ ...proof, machine: mutate(proof.machine, path, change) })).toThrow(message);
+});
+
+test('a chart that cannot end is caught', () => {
+  const machine = mutate(actorProofs.workflow.machine, 'releasing', (state) => delete state.invoke);
+  expect(() => proveChart({ ...actorProofs.workflow, machine, rules: {} })).toThrow('it can always end');
+});
