@@ -32,6 +32,7 @@ export interface TurnOffer {
   /** Whether its id is the caller's. */
   named: boolean;
   timeoutMs?: number;
+  budgeted?: boolean;
 }
 
 /** What `sessionMachine` reacts to. With `keepsQueue`, unsent turns stay in the store for the next owner. */
@@ -72,7 +73,8 @@ export interface SleepCheck {
 }
 
 /** What the machine of an offered turn starts with. */
-export function turnInputOf(context: SessionContext, { route, named, timeoutMs }: TurnOffer): TurnMachineInput {
+export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMachineInput {
+  const { route, named, timeoutMs, budgeted } = offer;
   const { timeouts, failStop, leased = false, asleep, idleMs } = context;
   return {
     timeouts: { ...timeouts, turn: timeoutMs ?? timeouts.turn },
@@ -81,6 +83,7 @@ export function turnInputOf(context: SessionContext, { route, named, timeoutMs }
     mustConfirm: leased || failStop,
     asleep,
     idleMs,
+    ...(budgeted && { budgeted }),
   };
 }
 

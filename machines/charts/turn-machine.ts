@@ -3,11 +3,9 @@ import type { CommandResult } from './command-machine.js';
 import { markSlot, outputIn } from './effects.js';
 import { launchStates } from './launch-states.js';
 import { type Review, type Route, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
-import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
+import { type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
+import { because, budgeting, endBecause, personStates, stopFor, stopNow, undelivered } from './turn-waits.js';
 
-const because = (cause: TurnCause) => ({ type: 'because', params: cause }) as const;
-const endBecause = (cause: TurnCause) => ({ target: '#turn.ending', actions: because(cause) }) as const;
-const stopFor = (reason: StopReason) => ({ type: 'stopFor', params: reason }) as const;
 const route = (params: Route) => ({ type: 'route', params }) as const;
 const reviewed = (review: Review) => ({ type: 'reviewed', params: review }) as const;
 const finish = { type: 'finish', params: verdictOf } as const;
@@ -62,7 +60,7 @@ export const turnMachine = turnSetup.createMachine({
         unsent: {
           description: 'The agent has not seen the prompt.',
           initial: 'accepted',
-          on: { cancel: { target: '#turn.ending', actions: [stopFor('caller'), because('stopped')] } },
+          on: { cancel: stopNow('caller') },
           states: {
             accepted: {
               description: 'Its route decides where it goes.',
@@ -119,7 +117,7 @@ export const turnMachine = turnSetup.createMachine({
             dispatching: {
               description: 'Storing that the prompt is going out, so that no later owner sends it again.',
               entry: 'markDispatched',
-              invoke: { id: 'dispatch', src: 'dispatch', onDone: '#turn.active.admitting' },
+              invoke: { id: 'dispatch', src: 'dispatch', onDone: '#turn.active.budgeting' },
               on: {
                 'store.failed': [
                   { guard: 'mustRetract', ...endBecause('retracted') },
@@ -130,6 +128,7 @@ export const turnMachine = turnSetup.createMachine({
             },
           },
         },
+        budgeting,
         admitting: {
           description: 'The prompt is sent. A cancel is held until the agent has taken it.',
           tags: ['hearsAgent', 'awaitsAdmission'],
@@ -147,7 +146,7 @@ export const turnMachine = turnSetup.createMachine({
         working: {
           description: 'The agent has the prompt.',
           tags: 'hearsAgent',
-          entry: 'offerSteer',
+          entry: ['offerSteer', 'watchBudgets'],
           initial: 'running',
           on: {
             'agent.active': { actions: 'noteActivity' },
@@ -157,8 +156,9 @@ export const turnMachine = turnSetup.createMachine({
             'request.moved': { actions: 'noteParkable' },
             steer: { guard: 'notSteering', actions: 'addSteer' },
             cancel: { target: 'cancelling', actions: noteCancel },
+            'budget.spent': { guard: 'budgeted', target: 'cancelling', actions: stopFor('budget') },
             'xstate.done.actor.request.*': [
-              { guard: 'undelivered', target: '#turn.ending', actions: ['dropRequest', because('answer_uncertain')] },
+              undelivered,
               { guard: 'answeredCancel', target: 'cancelling', actions: ['dropRequest', ...noteCancel] },
               { guard: 'unanswered', target: 'cancelling', actions: ['dropRequest', stopFor('request')] },
             ],
@@ -179,30 +179,8 @@ export const turnMachine = turnSetup.createMachine({
             },
             awaitingInput: {
               description: 'A request waits for a person, and the clocks are paused.',
-              initial: 'recent',
+              ...personStates,
               always: { guard: 'nobodyAsked', target: 'running' },
-              states: {
-                recent: { description: 'It keeps its slot.', after: { idle: 'overdue' } },
-                overdue: {
-                  description: 'Other work may have its slot.',
-                  entry: markSlot('overdue'),
-                  on: { park: 'checking' },
-                },
-                checking: {
-                  description: 'Checking that nothing is lost if the agent ends now.',
-                  invoke: {
-                    id: 'check',
-                    src: 'check',
-                    onDone: [{ guard: 'mayPark', ...endBecause('parked') }, { target: 'kept' }],
-                  },
-                  after: { command: 'kept' },
-                },
-                kept: {
-                  description: 'It has just been found to need its process.',
-                  entry: markSlot('using'),
-                  after: { recheck: 'overdue' },
-                },
-              },
             },
           },
         },
@@ -216,7 +194,11 @@ export const turnMachine = turnSetup.createMachine({
             input: ({ context }) => ({ subject: { type: 'cancel' }, timeouts: context.timeouts }),
             onDone: { guard: 'notAcknowledged', ...endBecause('cancel_uncertain') },
           },
-          on: { 'agent.ended': ended, 'agent.refused': refusedLate, cancel: { actions: 'storeCancel' } },
+          on: {
+            'agent.ended': ended,
+            'agent.refused': refusedLate,
+            cancel: [{ guard: 'stoppedForBudget', actions: noteCancel }, { actions: 'storeCancel' }],
+          },
           after: { cancel: endBecause('cancel_uncertain') },
         },
         finishing: {
@@ -224,6 +206,7 @@ export const turnMachine = turnSetup.createMachine({
           entry: 'settleRequests',
           always: [
             { guard: 'readyForReview', target: 'reviewing', actions: 'forgetResult' },
+            { guard: 'pausedForBudget', target: 'budgeting', actions: 'forgetResult' },
             { guard: 'quiet', target: '#turn.ending' },
           ],
           on: { cancel: { actions: noteCancel } },
@@ -236,7 +219,7 @@ export const turnMachine = turnSetup.createMachine({
             onDone: [
               { guard: reviewed('accepted'), ...endBecause('completed') },
               { guard: 'cancelHeld', ...endBecause('stopped') },
-              { guard: reviewed('again'), target: 'admitting' },
+              { guard: reviewed('again'), target: 'budgeting' },
               endBecause('invalid_output'),
             ],
           },

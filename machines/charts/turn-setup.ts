@@ -10,6 +10,14 @@ import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } fr
 /** What follows an answer: the turn's success, another prompt, or failure. */
 export type Review = 'accepted' | 'again' | 'invalid';
 
+/** What a turn's budgets allow: a prompt, a request to raise one of them, or neither. */
+export type Allowance = 'within' | 'ask' | 'refused';
+
+/** The result of reading a turn's budgets. */
+export type BudgetReading = { allowance: 'within' | 'refused' } | ({ allowance: 'ask' } & Raised);
+
+type Raised = Omit<Extract<AgentReport, { type: 'agent.asked' }>, 'type'>;
+
 /**
  * How a turn reaches its agent. A `direct` one finds the agent awake and a slot free before it is stored, so one commit
  * both stores and dispatches it. The agent has begun a `byAgent` one itself. A `redacted` one has lost part of its prompt.
@@ -28,6 +36,8 @@ export interface TurnMachineInput {
   asleep: boolean;
   /** How long a wait for a person keeps its slot while others want it. */
   idleMs: number;
+  /** Whether a budget applies to it. */
+  budgeted?: boolean;
 }
 
 /** What `turnMachine` reacts to. */
@@ -38,6 +48,7 @@ export type TurnEvent =
   | { type: 'xstate.done.actor.steer'; output: CommandResult }
   | { type: `xstate.done.actor.request.${string}`; output: RequestOutput }
   | { type: 'cancel' }
+  | { type: 'budget.spent' }
   | { type: 'park' }
   | { type: 'close'; keepsQueue: boolean }
   /** With `unwritable`, what is lost is the journal, and not the agent. */
@@ -107,6 +118,7 @@ export const turnSetup = setup({
     dispatch: step(),
     check: step<undefined, boolean>(),
     review: step<undefined, Review>(),
+    afford: step<undefined, BudgetReading>(),
     request: requestMachine,
     command: commandMachine,
   },
@@ -121,12 +133,17 @@ export const turnSetup = setup({
       // Some agents answer a cancel with an error result.
       return { cause: context.stop ? ('stopped' as const) : ('agent_failed' as const) };
     }),
-    forgetResult: assign({ cause: 'lost', unreviewed: false }),
+    /** A budget is read again before any further prompt, so its stop is not held. */
+    forgetResult: assign({
+      cause: 'lost',
+      unreviewed: false,
+      stop: ({ context }) => (context.stop === 'budget' ? null : context.stop),
+    }),
     noteActivity: assign(({ event }) => (event.type === 'agent.active' ? { activity: event.activity } : {})),
     listenAgain: assign(({ context }) => (context.activity === 'heard' ? { activity: 'quiet' as const } : {})),
     addRequest: assign(({ context, event, spawn }) => {
-      if (event.type !== 'agent.asked') return {};
-      const request = { id: event.id, needsPerson: event.needsPerson, parkable: event.parkable };
+      const { id, needsPerson, parkable } = event.type === 'agent.asked' ? event : outputIn<Raised>(event);
+      const request = { id, needsPerson, parkable };
       const key = freeKey(context);
       spawn('request', { id: `request.${key}`, input: { ...request, timeouts: context.timeouts } });
       return {
@@ -177,6 +194,8 @@ export const turnSetup = setup({
     storeCancel: action(),
     /** Has `steer` sent if a caller's steer is waiting. */
     offerSteer: action(),
+    /** Has `budget.spent` sent if a budget is spent by now, or when it is. */
+    watchBudgets: action(),
     settleSteer: action<CommandResult>(),
     resumeClock: action(),
     pauseClock: action(),
@@ -201,6 +220,10 @@ export const turnSetup = setup({
     quiet: ({ context }) => isQuiet(context),
     readyForReview: ({ context }) => context.unreviewed && isQuiet(context),
     reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
+    budgeted: ({ context }) => context.budgeted === true,
+    allowed: ({ event }, allowance: Allowance) => outputIn<BudgetReading>(event).allowance === allowance,
+    stoppedForBudget: ({ context }) => context.stop === 'budget',
+    pausedForBudget: ({ context }) => context.stop === 'budget' && context.cause === 'stopped' && isQuiet(context),
     silent: ({ context }) => context.timeouts.silence !== undefined && context.activity === 'quiet',
     personAsked: ({ context }) => context.requests.some((request) => request.needsPerson),
     nobodyAsked: ({ context }) => !context.requests.some((request) => request.needsPerson),

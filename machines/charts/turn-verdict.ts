@@ -1,7 +1,7 @@
 import type { TurnEnd } from '../contract/events.js';
 
-/** Who or which timeout asked the agent to stop. */
-export type StopReason = 'caller' | 'turn' | 'silence' | 'request';
+/** Who, which timeout or what else asked the agent to stop. */
+export type StopReason = 'caller' | 'turn' | 'silence' | 'request' | 'budget';
 
 /** Every cause of a turn's end, with the final state that it leads to. */
 const FINAL_STATES = {
@@ -13,6 +13,7 @@ const FINAL_STATES = {
   not_stored: 'failed',
   invalid_output: 'failed',
   not_woken: 'failed',
+  unaffordable: 'failed',
   closed: 'interrupted',
   parked: 'interrupted',
   requeued: 'requeued',

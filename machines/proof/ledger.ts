@@ -32,6 +32,9 @@ interface TurnRecord {
   cancelHeld: boolean;
   /** Whether the agent has a steer that it has neither taken nor refused. */
   steering: boolean;
+  budgeted: boolean;
+  /** Whether the agent is being stopped for a spent budget, and for nothing else. */
+  pausing: boolean;
 }
 
 /** What an onlooker has seen a session do. It goes by moves and effects alone, and takes no machine's word for anything. */
@@ -121,14 +124,17 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
   ledger.end ??= endBy(event, before, input);
   if (['close', 'drain', 'lease.lost'].includes(event.type))
     ledger.keepsQueue = event.type === 'lease.lost' || event.keepsQueue === true;
-  if (event.type === 'cancel' && !ledger.turn?.cancelled) noteTurn({ cancelHeld: true });
+  if (event.type === 'budget.spent') noteTurn({ pausing: true });
+  if (event.type === 'cancel' && (!ledger.turn?.cancelled || ledger.turn.pausing))
+    noteTurn({ cancelHeld: true, pausing: false });
   if (event.type === 'agent.ended') {
+    if (ledger.turn?.pausing) noteTurn({ cancelled: false, pausing: false });
     noteTurn({ working: false });
     ledger.slot = 'using';
   }
   if (address.endsWith('/steer')) noteTurn({ steering: false });
-  // A repair is a new prompt, and only the review of an answer can call for one.
-  if (result?.id === 'review' && event.output === 'again') noteTurn({ prompted: false });
+  // A repair is a new prompt, and so is the word to go on after a stop for a budget.
+  if ((result?.id === 'review' && event.output === 'again') || result?.id === 'afford') noteTurn({ prompted: false });
   // A reply that the agent certainly refused may be sent again.
   const id = event.uncertain === false ? /request\.(\w+)/.exec(address)?.[1] : undefined;
   const refused = id && ledger.requests[id];
@@ -165,7 +171,8 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
     case 'session announceEnd':
       return { announced: effect.params as SessionEnd };
     case 'turn start': {
-      const begun = (effect.params as TurnMachineInput).route === 'byAgent';
+      const { route, budgeted = false } = effect.params as TurnMachineInput;
+      const begun = route === 'byAgent';
       return {
         turn: {
           dispatched: false,
@@ -174,6 +181,8 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           cancelled: false,
           cancelHeld: false,
           steering: false,
+          budgeted,
+          pausing: false,
         },
       };
     }

@@ -56,6 +56,11 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
     ...['completed', 'aborted', 'failed'].map((status) => ({ type: 'agent.ended', status, review: false })),
     { type: 'agent.ended', status: 'completed', review: true },
     ...done('review', ['accepted', 'again', 'invalid']),
+    ...done('afford', [
+      { allowance: 'within' },
+      { allowance: 'refused' },
+      { allowance: 'ask', id: freeKey(context), needsPerson: true, parkable: true },
+    ]),
     ...done('steer', commandResults),
     ...BOTH.map((needsPerson) => ({ type: 'agent.asked', id: freeKey(context), needsPerson, parkable: true })),
     { type: 'agent.asked', id: freeKey(context), needsPerson: true, parkable: false },
@@ -95,6 +100,7 @@ export const lifecycleModels = {
     events: [
       ...['direct', 'queued'].flatMap((route) => BOTH.map((named) => ({ type: 'send', route, named }))),
       ...['byAgent', 'redacted'].map((route) => ({ type: 'send', route, named: false })),
+      { type: 'send', route: 'direct', named: false, budgeted: true },
       ...each('close', 'force', BOTH),
       { type: 'lost' },
       { type: 'lost', unwritable: true },
@@ -131,7 +137,7 @@ export const lifecycleModels = {
       { timeouts, idleMs, route: 'byAgent', mustStore: false, mustConfirm: false, asleep: false },
       { timeouts, idleMs, route: 'redacted', mustStore: false, mustConfirm: false, asleep: false },
       { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: false },
-      { timeouts, idleMs, route: 'direct', mustStore: true, mustConfirm: false, asleep: false },
+      { timeouts, idleMs, route: 'direct', mustStore: true, mustConfirm: false, asleep: false, budgeted: true },
       { timeouts: EVERY_TIMEOUT, idleMs, route: 'queued', mustStore: true, mustConfirm: true, asleep: true },
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),

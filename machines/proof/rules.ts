@@ -167,11 +167,12 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     (turn?.cancelled || turn?.cancelHeld) &&
     (name === 'tell prompt' ||
       (verdict?.cause === 'stopped' ? !verdict.stop : verdict?.cause === 'agent_failed' && turn.cancelled)),
-  'a turn is parked if a check finds nothing to lose': ({ name, event, turn, requests }) =>
+  'a turn is parked if a check finds nothing to lose': ({ name, event, turn, requests, all }) =>
     name === 'end' &&
     turn &&
-    isFruitfulCheck(event) &&
-    Object.values(requests).every(({ parkable, replied }) => parkable && !replied),
+    (event.type === 'sleep'
+      ? !all.includes('check start')
+      : isFruitfulCheck(event) && Object.values(requests).every(({ parkable, replied }) => parkable && !replied)),
   'only an answer that asks for it is reviewed': ({ name, event }) =>
     name === 'review start' && event.type === 'agent.ended' && !event.review,
   'the caller of a steer learns how it ended': ({ name, address, all }) =>
@@ -192,6 +193,37 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
         event.type === 'agent.asked' &&
         !all.includes('request start') &&
         !all.includes('tell dismiss'),
+  'a turn with a budget gets a prompt exactly when a reading has just found room': ({ name, event, turn, all }) => {
+    if (name === 'tell prompt') return turn?.budgeted && event.output?.allowance !== 'within';
+    if (turn?.budgeted && resultOf(event)?.id === 'dispatch') return !all.includes('afford start');
+    return event.output?.allowance === 'within' && !all.includes('tell prompt');
+  },
+  'budgets are watched while the agent works, and a spent one stops it at once': ({ name, event, turn, tree, all }) =>
+    name === 'end' &&
+    (event.type === 'budget.spent'
+      ? !all.includes('tell cancel')
+      : turn?.budgeted &&
+        all.includes('turn announceStart') &&
+        !turn.cancelled &&
+        !(all.includes('turn watchBudgets') && tree['session/turn']?.can({ type: 'budget.spent' }))),
+  'a turn fails for its budget exactly if a reading refuses it or comes too late': ({ event, verdict, all }) => {
+    const isRefused = event.output?.allowance === 'refused' || /^xstate\.after\..*\.reading$/.test(event.type);
+    if (!verdict) return isRefused && !all.includes('turn finish');
+    const isUnexplained = verdict.cause === 'stopped' && (verdict.stop ?? 'budget') === 'budget';
+    return (verdict.cause === 'unaffordable') !== isRefused || isUnexplained;
+  },
+  'a request to raise a budget is made when a reading calls for one, and its end leads to another reading or a stop': ({
+    name,
+    event,
+    params,
+    turn,
+    all,
+  }) => {
+    if (name !== 'request settle') return event.output?.allowance === 'ask' && !all.includes('request start');
+    const { end } = params as RequestOutput;
+    const isRaise = turn?.budgeted && !turn.prompted;
+    return isRaise && !all.includes(end === 'answered' || end === 'withdrawn' ? 'afford start' : 'turn finish');
+  },
 };
 
 const PROMISES = Object.entries(RULES);

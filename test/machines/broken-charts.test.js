@@ -59,7 +59,7 @@ const MUTANTS = {
     ],
   ],
   "a steer is taken or refused before the agent's own end counts": [
-    ['the end does not wait for a steer', 'turn active.finishing', (s) => delete s.always[1].guard],
+    ['the end does not wait for a steer', 'turn active.finishing', (s) => delete s.always[2].guard],
   ],
   "a caller's cancel is stored, or ends the turn at once": [
     ['a held cancel is not stored', 'turn active.admitting', (s) => s.on.cancel.actions.pop()],
@@ -176,6 +176,18 @@ const MUTANTS = {
   ],
   'an agent that goes on gets a reply to each request that it has not withdrawn': [
     ['an expired request is not dismissed', 'request pending', (s) => s.on.expire.actions.pop()],
+  ],
+  'a turn with a budget gets a prompt exactly when a reading has just found room': [
+    ['a repair skips the budget', 'turn active.reviewing', (s) => (s.invoke.onDone[2].target = 'admitting'), failStop],
+  ],
+  'budgets are watched while the agent works, and a spent one stops it at once': [
+    ['a spent budget is ignored', 'turn active.working', (s) => delete s.on['budget.spent'], failStop],
+  ],
+  'a turn fails for its budget exactly if a reading refuses it or comes too late': [
+    ['a stop for a budget never asks', 'turn active.finishing', (s) => s.always.splice(1, 1), failStop],
+  ],
+  'a request to raise a budget is made when a reading calls for one, and its end leads to another reading or a stop': [
+    ['nobody is asked', 'turn active.budgeting.reading', (s) => delete s.invoke.onDone[1].actions, failStop],
   ],
   'no turn is dropped without a terminal event': [
     ['a close drops the turn', 'session live.busy', (s) => (s.on.close = '#session.ending')],

@@ -30,7 +30,8 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
       'The turn was stopped because its request went unanswered while other work waited. Respond to continue.';
     return new ReinsError('interrupted', message, { uncertain: true, retryable: false });
   }
-  if (stop !== null && stop !== 'caller' && cause !== 'lost') return expiry(stop, timeouts, cause !== 'stopped');
+  if (stop !== null && stop !== 'caller' && stop !== 'budget' && cause !== 'lost')
+    return expiry(stop, timeouts, cause !== 'stopped');
   switch (cause) {
     case 'redacted':
       return new ReinsError(
@@ -40,6 +41,10 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
     case 'retracted':
     case 'not_stored':
       return error ?? new ReinsError('store', 'The turn could not be stored in time, so its prompt was not sent.');
+    case 'unaffordable':
+      return (
+        error ?? new ReinsError('store', 'The budget could not be read in time, so no more was sent to the agent.')
+      );
     case 'not_woken':
       return error ?? notReady(timeouts);
     case 'admission_uncertain':
@@ -83,7 +88,7 @@ export function unconfirmed(cause: keyof typeof MESSAGES, timeouts: Timeouts, fa
   return failure?.with({ uncertain: true }) ?? timedOut(`${late} ${RETIRED}`);
 }
 
-function expiry(limit: Exclude<StopReason, 'caller'>, timeouts: Timeouts, retired: boolean): ReinsError {
+function expiry(limit: Exclude<StopReason, 'caller' | 'budget'>, timeouts: Timeouts, retired: boolean): ReinsError {
   const what = { turn: 'The turn ran', silence: 'The agent was silent', request: 'A request waited' }[limit];
   const result = retired ? `The agent did not stop when asked. ${RETIRED}` : 'The agent was stopped.';
   return timedOut(`${what} for more than ${timeouts[limit]} ms (timeouts.${limit}). ${result}`);

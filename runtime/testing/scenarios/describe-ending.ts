@@ -13,6 +13,7 @@ const CAUSES: Record<TurnCause, string> = {
   invalid_output: 'the answer does not fit its schema',
   steer_uncertain: 'a steer may not have arrived',
   not_woken: 'the agent cannot be woken',
+  unaffordable: 'its budget is spent',
   parked: 'its request is parked',
   closed: 'the runtime closes',
   lost: 'the agent crashes',
@@ -26,6 +27,7 @@ const STOPS: Record<StopReason, string> = {
   turn: 'the turn timeout',
   silence: 'the silence timeout',
   request: 'the request timeout',
+  budget: 'a spent budget',
 };
 
 /** Endings that a caller can tell apart get different words. */

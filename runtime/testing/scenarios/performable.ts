@@ -30,6 +30,7 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
     case 'ack':
       return false;
     case 'send':
+      if (event.budgeted) return false;
       // A rig's session has a slot whenever it has a process, and is never reopened.
       return event.route === 'byAgent' || event.route === (isAsleep ? 'queued' : 'direct');
     case 'agent.refused':
