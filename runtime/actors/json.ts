@@ -5,6 +5,8 @@ import { type ErrorInfo, ReinsError } from '../index.js';
 
 const ERROR = 'reins$$error';
 const ACTOR = 'reins$$actor';
+/** A key of the user's that begins as those two do is stored with one more `$`. */
+const MARK = 'reins$$';
 
 type Path = (string | number)[];
 
@@ -44,7 +46,9 @@ export function encode(root: unknown, addressOf: AddressOf = () => undefined): u
     const copy = Array.isArray(value)
       ? Array.from(value, (item, index) => inside(index, item))
       : Object.fromEntries(
-          Object.entries(value).flatMap(([key, item]) => (item === undefined ? [] : [[key, inside(key, item)]])),
+          Object.entries(value).flatMap(([key, item]) =>
+            item === undefined ? [] : [[escaped(key), inside(key, item)]],
+          ),
         );
     ancestors.delete(value);
     return copy;
@@ -64,7 +68,7 @@ export function isStorable(value: unknown, addressOf?: AddressOf): boolean {
 
 /** Turns what `encode` made back into what it was, in place. The actors may not exist yet, so this gives their slots. */
 export function decode(value: object, slots: ActorSlot[] = []): ActorSlot[] {
-  for (const [key, item] of Object.entries(value)) {
+  for (const [key, item] of withOwnKeys(value)) {
     if (typeof item !== 'object' || item === null) continue;
     const fill = (revived: unknown): void => void Reflect.set(value, key, revived);
     if (ERROR in item) fill(ReinsError.fromJSON(item as ErrorInfo));
@@ -74,13 +78,25 @@ export function decode(value: object, slots: ActorSlot[] = []): ActorSlot[] {
   return slots;
 }
 
+function escaped(key: string): string {
+  return key.startsWith(MARK) ? `${MARK}$${key.slice(MARK.length)}` : key;
+}
+
+/** The entries of a stored object, once it has its own keys back. */
+function withOwnKeys(value: object): ReturnType<typeof Object.entries> {
+  const renamed = Object.entries(value).filter(([key]) => key.startsWith(MARK));
+  for (const [key] of renamed) Reflect.deleteProperty(value, key);
+  for (const [key, item] of renamed) Reflect.set(value, MARK + key.slice(MARK.length + 1), item);
+  return Object.entries(value);
+}
+
 function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   return prototype === null || prototype === Object.prototype;
 }
 
 function isActor(value: object): value is AnyActorRef {
-  return 'system' in value && 'getSnapshot' in value && 'send' in value;
+  return 'system' in value && 'send' in value && typeof (value as AnyActorRef).getSnapshot === 'function';
 }
 
 function describe(path: Path): string {

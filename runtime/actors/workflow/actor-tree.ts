@@ -73,7 +73,8 @@ export class ActorTree {
       entry.started = new Map(Object.entries(started));
       entry.restoring = snapshot.children;
       this.#unset.push([scope.self, timers]);
-      return machine.restoreSnapshot(snapshot as never, scope);
+      // XState would take data in the context that looks like its own form of an actor for one.
+      return { ...machine.restoreSnapshot({ ...snapshot, context: {} } as never, scope), context };
     } catch (error) {
       this.misfit ??= error;
       throw error;
@@ -88,13 +89,12 @@ export class ActorTree {
       fill(address.reduce<AnyActorRef | undefined>((actor, id) => actor?.getSnapshot().children?.[id], root));
   }
 
-  /** Sets the timers that were restored. */
+  /** Sets the timers that were restored. Those that are overdue fire in the order of their deadlines. */
   resumeTimers(): void {
-    for (const [source, timers] of this.#unset.splice(0)) {
-      for (const timer of timers) {
-        const target = 'target' in timer ? timer.target : source;
-        if (target) this.timers.set(source, { ...timer, target });
-      }
+    const all = this.#unset.splice(0).flatMap(([source, timers]) => timers.map((timer) => ({ source, timer })));
+    for (const { source, timer } of all.sort((a, b) => a.timer.dueAt - b.timer.dueAt)) {
+      const target = 'target' in timer ? timer.target : source;
+      if (target) this.timers.set(source, { ...timer, target });
     }
   }
 

@@ -6,7 +6,7 @@ import {
   type AnyMachineSnapshot,
   StateMachine,
 } from 'xstate';
-import { fieldsOf, STOP } from '../xstate-internals.js';
+import { fieldsOf, parentOf, STOP } from '../xstate-internals.js';
 import type { HeldEffects } from './held-effects.js';
 
 // In a workflow, machines react to one another at once, which changes only their snapshots. Whatever reaches outside them
@@ -31,6 +31,10 @@ const FAIL = 'reins.fail';
 const wrappers = new WeakMap<AnyActorLogic, AnyActorLogic>();
 /** The scope of each leaf whose code has started and not been stopped. */
 const running = new WeakMap<AnyActorRef, AnyActorScope>();
+/** What each leaf has sent itself while its code starts. XState would deliver that afterwards, too. */
+const starting = new WeakMap<AnyActorRef, (() => void)[]>();
+/** The actors of which an effect has thrown. */
+const broken = new WeakSet<AnyActorRef>();
 
 /** A logic that behaves as the given one, but for when its effects run. */
 export function gated(logic: AnyActorLogic): AnyActorLogic {
@@ -43,12 +47,14 @@ export function gated(logic: AnyActorLogic): AnyActorLogic {
 }
 
 /** Has `send` give an actor an event: at once, or after the commit if the actor is a leaf, which runs code of its own. */
-export function deliver(target: AnyActorRef, event: AnyEventObject, send: () => void): void {
+export function deliver(target: AnyActorRef, event: AnyEventObject, isOwn: boolean, send: () => void): void {
+  if (isOwn) return void (starting.get(target)?.push(send) ?? send());
   const { logic } = fieldsOf(target);
   // A machine may send to an actor of another system.
   const gate = gates.get(target.system);
   const sendLate = (): void => {
     const [scope, snapshot] = [running.get(target), target.getSnapshot()];
+    if (isBroken(target)) return;
     if (scope && snapshot.status === 'active') send();
     // It was stopped after this was sent, as by an exit action, and its code has yet to hear of that.
     else if (scope && snapshot.status === 'stopped') attempt(target, () => logic.transition(snapshot, event, scope));
@@ -63,14 +69,20 @@ export function fail(actor: AnyActorRef, error: unknown): void {
   else process.emitWarning(`An effect of "${actor.id}" failed after its end: ${error}`, { code: 'REINS_WORKFLOW' });
 }
 
+/** In XState nothing follows an action that throws. Here the effects after it are held already, so they are left out. */
 function hold({ self, system }: AnyActorScope, effect: () => void, isCleanup?: boolean): void {
-  gates.get(system)?.effects.hold(() => attempt(self, effect), isCleanup);
+  gates.get(system)?.effects.hold(() => (isCleanup || !isBroken(self)) && attempt(self, effect), isCleanup);
+}
+
+function isBroken(actor: AnyActorRef | undefined): boolean {
+  return actor !== undefined && (broken.has(actor) || isBroken(parentOf(actor)));
 }
 
 function attempt(actor: AnyActorRef, effect: () => void): void {
   try {
     effect();
   } catch (error) {
+    broken.add(actor);
     fail(actor, error);
   }
 }
@@ -109,8 +121,15 @@ function forLeaf(logic: AnyActorLogic): Partial<AnyActorLogic> {
     start(snapshot, scope) {
       hold(scope, () => {
         if (gates.get(scope.system)?.isStopped) return;
-        logic.start?.(snapshot, scope);
+        const early: (() => void)[] = [];
+        starting.set(scope.self, early);
+        try {
+          logic.start?.(snapshot, scope);
+        } finally {
+          starting.delete(scope.self);
+        }
         running.set(scope.self, scope);
+        for (const send of early) if (scope.self.getSnapshot().status === 'active') send();
       });
     },
     transition(snapshot, event, scope) {

@@ -37,6 +37,9 @@ export class Timers implements Scheduler {
     id: string = randomUUID(),
   ): void {
     const setAt = this.#clock.now();
+    // As in XState, an earlier timer of this id still fires, and can no longer be cancelled by it.
+    const earlier = this.#bySource.get(source)?.get(id)?.timer;
+    if (earlier) this.set(source, { ...earlier, id: randomUUID() });
     this.set(source, { id, target, event, setAt, dueAt: Math.min(setAt + delay, Number.MAX_SAFE_INTEGER) });
   }
 

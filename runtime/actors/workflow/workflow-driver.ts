@@ -138,7 +138,8 @@ export class WorkflowDriver implements WorkflowScope, Gate {
       actor.start();
       this.effects.hold(() => {
         this.#rejectStart = undefined;
-        this.#claim.listen((event) => actor.getSnapshot().status === 'active' && actor.send(event));
+        if (!this.isStopped)
+          this.#claim.listen((event) => actor.getSnapshot().status === 'active' && actor.send(event));
         resolve();
       });
       if (actor.getSnapshot().status !== 'active') this.#tell({ type: 'ended' });
@@ -257,7 +258,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
       gates.set(actor.system, this);
       useScheduler(actor, this.#tree.timers);
       interceptEvents(actor, (next, source, target, event) =>
-        source === target ? next(source, target, event) : deliver(target, event, () => next(source, target, event)),
+        deliver(target, event, source === target, () => next(source, target, event)),
       );
     }
     const fields = fieldsOf(actor);

@@ -44,6 +44,8 @@ export class WorkflowClaim {
   #saved: WorkflowRecord['saved'];
   /** The JSON of the secrets that `#saved` has sealed. */
   #secrets?: string;
+  /** Whether a commit since `#saved` has failed, which may still have been stored. */
+  #isInDoubt = false;
   #onEvent?: (event: { type: string }) => void;
   /** The messages that have been delivered. Each is true once a commit has deleted it. */
   readonly #taken = new Map<number, boolean>();
@@ -95,14 +97,16 @@ export class WorkflowClaim {
   async save({ secrets, ...commit }: WorkflowCommit, state: WorkflowState, steps: WorkflowStep[]): Promise<void> {
     const [snapshot, secretText] = [JSON.stringify(commit.snapshot), JSON.stringify(secrets)];
     const taken = [...this.#taken].flatMap(([key, isDeleted]) => (isDeleted ? [] : key));
-    const isSame = snapshot === this.#saved?.snapshot && secretText === this.#secrets;
+    const isSame = !this.#isInDoubt && snapshot === this.#saved?.snapshot && secretText === this.#secrets;
     if (isSame && taken.length === 0 && steps.length === 0) return;
     const { workflows, sealer, clock } = this.#parts;
     let sealed = this.#saved?.sealed ?? null;
     if (secretText !== this.#secrets) sealed = secrets === undefined ? null : await sealer.seal(this.#subject, secrets);
     const saved = { ...commit, snapshot, sealed };
+    this.#isInDoubt = true;
     const result = await workflows.save(this.#token, { ...saved, state, steps, taken, at: clock.now() });
     if (result !== 'saved') throw result === 'stale' ? claimLost(this.id) : workflowCancelled(this.id);
+    this.#isInDoubt = false;
     this.#saved = saved;
     this.#secrets = secretText;
     for (const key of taken) this.#taken.set(key, true);

@@ -16,7 +16,7 @@ async function withFaults(start, script) {
     {},
     { get: (_, name) => (name === 'save' ? own(name) : (...args) => real.workflows[name](...args)) },
   );
-  return { ...(await start(script, { store })), faults };
+  return { ...(await start(script, { store })), faults, real };
 }
 
 function effectful(effects) {
@@ -144,6 +144,32 @@ test('a ReinsError and any text come back from the store as they were', async ()
     output.error.constructor,
     JSON.stringify(output),
   ]);
+});
+
+test('data that looks like a stored actor or error stays data', async () => {
+  const { runtime } = await restartable()();
+  const context = {
+    ours: [{ reins$$actor: 1 }, { reins$$error: true, reins$$$error: 2 }],
+    theirs: { xstate$$type: 1, id: 'a' },
+    alike: { system: 'a', getSnapshot: 'b', send: 'c' },
+  };
+  const machine = createMachine({ context });
+  (await startWorkflow(runtime, machine, { id: 'w' })).stop();
+  expect((await startWorkflow(runtime, machine, { id: 'w' })).getSnapshot().context).toEqual(context);
+});
+
+test('a commit that was stored although it failed is overwritten, even by the snapshot before it', async () => {
+  vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const { runtime, clock, faults, real } = await withFaults(restartable());
+  const machine = createMachine({ initial: 'a', states: { a: { on: { go: 'b' } }, b: { on: { go: 'a' } } } });
+  const actor = await startWorkflow(runtime, machine, { id: 'w' });
+  faults.save = (...args) => real.workflows.save(...args).then(broken);
+  actor.send({ type: 'go' });
+  await clock.advance(0);
+  faults.save = undefined;
+  actor.send({ type: 'go' });
+  await clock.advance(1000);
+  expect(await runtime.listWorkflows()).toMatchObject([{ state: 'a' }]);
 });
 
 test('an actor that is spawned from inline logic is refused, with the way to name it', async () => {

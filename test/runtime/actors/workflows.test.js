@@ -142,6 +142,20 @@ test.each([
   expect(actor.getSnapshot().value).toBe('b');
 });
 
+test('timers that fell due meanwhile fire in the order of their deadlines', async () => {
+  const start = restartable();
+  const job = { after: { [2 * HOUR]: 'late' }, initial: 'a', states: { a: { after: { [HOUR]: '#early' } } } };
+  const machine = createMachine({ initial: 'job', states: { job, early: { id: 'early' }, late: {} } });
+  const first = await start();
+  await startWorkflow(first.runtime, machine, { id: 'w' });
+  await first.runtime.close();
+  const { runtime, clock } = await start();
+  clock.suspend(3 * HOUR);
+  const actor = await startWorkflow(runtime, machine, { id: 'w' });
+  await clock.advance(0);
+  expect(actor.getSnapshot().value).toBe('early');
+});
+
 test('a timer counts the time for which the computer sleeps, and can be longer than Node allows', async () => {
   const { runtime, clock } = await restartable()();
   const machine = createMachine({ initial: 'a', states: { a: { after: { [1000 * HOUR]: 'b' } }, b: {} } });
