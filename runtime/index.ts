@@ -63,6 +63,7 @@ export {
 export type { AskOptions, AskQuestion } from './core/options/ask-options.js';
 export type { McpServerOptions } from './core/options/mcp-servers.js';
 export type { Prompt, PromptPart } from './core/options/prompt.js';
+export type { PlacedRun } from './core/options/run-opening.js';
 export type { RuntimeOptions } from './core/options/runtime-options.js';
 export type {
   AgentOptions,

@@ -7,7 +7,7 @@ import {
   fromPromise,
   type PromiseActorLogic,
 } from 'xstate';
-import type { Runtime, WorkflowStep } from '../index.js';
+import type { Prompt, RunOptions, RunResult, Runtime, WorkflowStep } from '../index.js';
 import type { Cluster } from '../temporal/index.js';
 import { Invocation, type StoredInput } from './invocation.js';
 import { scopes } from './workflow-scope.js';
@@ -15,6 +15,9 @@ import { hideInput, parentOf } from './xstate-internals.js';
 
 /** Where turns run: in a runtime, or on the workers of a cluster from `agent-reins/temporal`. */
 export type Host = Runtime | Cluster;
+
+/** What both kinds of host can do. A cluster refuses by name the options that it cannot take. */
+export type Runner = { run(prompt: Prompt, options: RunOptions): Promise<RunResult> };
 
 /** Which of our actors a logic is. */
 export type ActorKind = 'turn' | 'session' | 'ask';

@@ -81,6 +81,7 @@ class SessionWork extends TurnWork {
   #session?: Session | ClusterSession;
   /** Whether a read of the session's events waits for the one before it to end. */
   #willFollow = false;
+  #stream?: AsyncIterableIterator<ReinsEvent>;
 
   constructor(host: Host, parts: WorkParts) {
     super(host, parts);
@@ -110,7 +111,7 @@ class SessionWork extends TurnWork {
 
   async run(): Promise<RunResult> {
     const { turnId, prompt, options } = this.context.queue[0] ?? ({} as QueuedPrompt);
-    const session = this.#session as Session;
+    const session = this.#opened;
     this.cancel = new AbortController();
     if (this.context.cancelled) this.cancel.abort();
     const onTurn = (turn: NonNullable<typeof this.follower.turn>): void => {
@@ -131,12 +132,26 @@ class SessionWork extends TurnWork {
     if (last?.type === 'session.retired') throw retired(last.sessionId, ReinsError.fromJSON(last.data.error));
   }
 
+  /** The session of a cluster may stay open and quiet, and its stream would then poll the store for good. */
+  override live(): () => void {
+    const end = super.live();
+    return () => {
+      end();
+      this.#stream?.return?.().catch(() => {});
+    };
+  }
+
   protected async cleanUp(): Promise<void> {
     const isCancelled = this.invocation.parting === 'cancel';
     // A cluster's turn goes on while its workflow is suspended.
     if (isCancelled || this.#isLocal) await this.#session?.close({ force: true });
     if (!isCancelled) return;
     for (const { sessionId, turnId } of this.steps) await runtimeOf(this.host).cancelRun(sessionId, turnId);
+  }
+
+  /** For the steps that the chart takes after `open`. */
+  get #opened(): Session | ClusterSession {
+    return this.#session as Session | ClusterSession;
   }
 
   get #isLocal(): boolean {
@@ -148,10 +163,18 @@ class SessionWork extends TurnWork {
     const { sessionId: id } = this.input;
     const options = invocation.options<SessionOptions>();
     const [stored] = invocation.isRestored ? await runtimeOf(host).listSessions({ id }) : [];
-    if (!stored) return host.startSession({ ...options, id });
+    if (!stored) {
+      return host.startSession({ ...options, id }).catch(async (error: ReinsError) => {
+        // A worker may have finished the start that this actor asked for before its restart.
+        const isLate = invocation.isRestored && error.code === 'conflict';
+        if (!isLate || (await runtimeOf(host).listSessions({ id })).length === 0) throw error;
+        return this.#open();
+      });
+    }
     if (stored.state === 'retired') throw retired(id);
     const { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure } = options;
-    return host.openSession(id, { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure });
+    const overrides = { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure };
+    return host.openSession(id, overrides);
   }
 
   /** A cluster's stream ends whenever no worker holds the session, which its next turn changes. */
@@ -164,7 +187,9 @@ class SessionWork extends TurnWork {
   async *#events(): AsyncGenerator<ReinsEvent> {
     const { follower } = this;
     this.#willFollow = false;
-    yield* (this.#session as Session).events({ after: follower.last?.seq ?? 0 });
+    if (this.invocation.self.getSnapshot().status !== 'active') return;
+    this.#stream = this.#opened.events({ after: follower.last?.seq ?? 0 });
+    yield* this.#stream;
     if (this.#isLocal || follower.last?.type === 'session.retired') follower.report({ type: 'session.ended' });
   }
 }

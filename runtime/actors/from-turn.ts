@@ -7,11 +7,10 @@ import type {
   ResultOptions,
   RunOptions,
   RunResult,
-  Runtime,
   Usage,
   WorkflowStep,
 } from '../index.js';
-import { agentLogic, type Host, runtimeOf, type WorkParts } from './agent-logic.js';
+import { agentLogic, type Host, type Runner, runtimeOf, type WorkParts } from './agent-logic.js';
 import { type AgentActorEvent, TurnWork, turnEffects } from './turn-work.js';
 import { shortened } from './workflow-scope.js';
 
@@ -96,17 +95,17 @@ class OneTurn extends TurnWork {
   async run(): Promise<RunResult> {
     const { prompt, signal, ...options } = this.invocation.options<RunOptions & { prompt: Prompt }>();
     const {
-      host,
       follower,
       steps: [step],
     } = this;
+    const host: Runner = this.host;
     const onTurn: ResultOptions['onTurn'] = (turn, usedBefore) => {
       follower.attach(turn);
       follower.follow(() => turn.events(), usedBefore);
     };
     const ids = { id: step.turnId, sessionId: step.sessionId };
     const result = this.seeThrough(step, signal, (manner) =>
-      (host as Runtime).run(prompt, { whenAsked: 'wait', ...manner, ...options, ...ids, onTurn }),
+      host.run(prompt, { whenAsked: 'wait', ...manner, ...options, ...ids, onTurn }),
     );
     // Listeners get the terminal event before the actor ends.
     return result.finally(() => follower.idle);

@@ -1,22 +1,18 @@
-import { randomUUID } from 'node:crypto';
-import { NO_USAGE, ReinsError, type Response } from '../../machines/contract/index.js';
-import { noSuchSession } from '../../store/errors.js';
-import type { StoredSession } from '../../store/store.js';
-import type { TurnSource } from '../core/events/sources.js';
-import { StoredSource } from '../core/events/stored-source.js';
+import { ReinsError, type Response } from '../../machines/contract/index.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
 import { prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
 import { respond } from '../core/requests/respond.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
-import type { OwnerCall, OwnerCalls, Place } from '../core/session/owner-calls.js';
-import { abortedBefore, closedBeforeTurn } from '../core/turns/turn-error.js';
-import { refuseOtherInput } from '../core/turns/turn-input.js';
+import type { Place } from '../core/session/owner-calls.js';
+import { RemoteSession } from './remote-session.js';
+import { DispatchedHost } from './run/dispatched-host.js';
+import { DispatchedSession } from './run/dispatched-session.js';
+import { type RunOptions, run } from './run/run.js';
+import { type ResultOptions, type RunResult, runInSession } from './run/run-turn.js';
 import { closeOptions } from './session.js';
 import { SessionView } from './session-view.js';
-import { cancellableOutcome, Turn } from './turn.js';
-
-const PLACE_TRIES = 3;
+import { cancellableOutcome, type Turn } from './turn.js';
 
 /**
  * Drives sessions through the store, and never opens one itself. Whenever a session that nobody holds has work, it asks
@@ -24,23 +20,23 @@ const PLACE_TRIES = 3;
  */
 export class Dispatcher {
   readonly #sessions: () => LiveSessions;
-  readonly #ownerCalls: OwnerCalls;
   readonly #place: Place;
+  /** The sessions of the calls that wait for a result. */
+  readonly #awaited = new Set<DispatchedSession>();
 
-  constructor(sessions: () => LiveSessions, ownerCalls: OwnerCalls, place: Place) {
+  constructor(sessions: () => LiveSessions, place: Place) {
     if (sessions().services.store.retention !== 'disk') {
       const message =
         'Other processes cannot reach this runtime\'s "store". Give it a database or a file that they share.';
       throw new ReinsError('invalid_options', message);
     }
     this.#sessions = sessions;
-    this.#ownerCalls = ownerCalls;
-    this.#place = (sessionId) => this.#insist(place, sessionId);
+    this.#place = place;
   }
 
   /** As `Runtime.viewSession`. */
   async viewSession(sessionId: string): Promise<SessionView> {
-    return new SessionView(this.#source(await this.#stored(sessionId)));
+    return new SessionView(await this.#remote(sessionId).source());
   }
 
   /** As `Session.send`. The prompt and its schema are read here, and the session's owner checks the rest. */
@@ -49,78 +45,59 @@ export class Dispatcher {
     prompt: Prompt,
     options: TurnOptions<Output> = {},
   ): Promise<Turn<Output>> {
-    const stored = await this.#stored(sessionId);
-    const adapter = await this.#sessions().adapterOf(stored.info.agent, stored);
-    // With an id, the turn can be offered to a second owner when the first is lost without an answer.
-    const { id: turnId = randomUUID(), input, schema, signal, whenBusy } = await prepareTurn(adapter, prompt, options);
-    const source = this.#source(stored);
-    const known = await source.findTurn(turnId);
-    if (known && !known.input.redacted) refuseOtherInput(turnId, known.input, input);
-    if (!known) await this.#deliver(stored, { type: 'send', turnId, input, whenBusy }, signal);
-    const turn = new Turn<Output>(source, known ?? ((await source.findTurn(turnId)) as TurnSource), schema);
-    if (signal) cancellableOutcome(turn, signal).catch(() => {});
+    const remote = this.#remote(sessionId);
+    const prepared = await prepareTurn(await remote.adapter(), prompt, options);
+    const turn = await remote.send<Output>(prepared);
+    if (prepared.signal) cancellableOutcome(turn, prepared.signal).catch(() => {});
     return turn;
+  }
+
+  /** As `Runtime.run`. `onRequest` runs here, and `suspend` only ends the wait. */
+  async run<Output = unknown, Name extends string = string>(
+    prompt: Prompt,
+    options: RunOptions<Output, Name>,
+  ): Promise<RunResult<Output>> {
+    const sessions = this.#sessions();
+    const host = new DispatchedHost(sessions, this.#place, this.#awaited, options?.suspend);
+    return run(sessions, prompt, options, host).finally(() => host.release());
+  }
+
+  /** As `Session.run`. `suspend` only ends the wait. */
+  async runIn<Output = unknown>(
+    sessionId: string,
+    prompt: Prompt,
+    options: TurnOptions<Output> & ResultOptions = {},
+  ): Promise<RunResult<Output>> {
+    const adapter = await this.#remote(sessionId).adapter();
+    const session = new DispatchedSession(sessionId, this.#sessions(), this.#place, this.#awaited);
+    try {
+      return await runInSession(session, adapter, prompt, options);
+    } finally {
+      session.release();
+    }
   }
 
   /** As `Runtime.respond`. */
   async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
     const id = parse(identifier, requestId, 'request id');
-    const { sessionId, turnId } = await respond(this.#sessions(), id, response, this.#place);
+    const { sessionId, turnId } = await respond(this.#sessions(), id, response, (one) => this.#remote(one).place());
     return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
   }
 
   /** As `Session.close`. Of a session that nobody holds, `force` ends the queued turns, and nothing else is left to do. */
   async close(sessionId: string, options: { force?: boolean } = {}): Promise<void> {
     const { force } = parse(closeOptions, options, 'close options');
-    do {
-      const { live } = (await this.#stored(sessionId)).info;
-      if (live && (await this.#ownerCalls.call(sessionId, { type: 'close', force }))) return;
-    } while (force && !(await this.#interruptQueued(sessionId)));
+    const endCalls = (): void => {
+      for (const session of this.#awaited) if (session.id === sessionId) session.noteClosed();
+    };
+    // A call that saw its turn interrupted by this close would otherwise continue it.
+    if (force) endCalls();
+    await this.#remote(sessionId).close(force);
+    if (!force) endCalls();
   }
 
-  /** False if the session has found an owner, which must then be asked. */
-  async #interruptQueued(sessionId: string): Promise<boolean> {
-    const { store } = this.#sessions().services;
-    const error = closedBeforeTurn().toJSON();
-    const outcome = { status: 'interrupted' as const, text: '', usage: NO_USAGE, denied: [], error };
-    for (const { id } of await store.waitingTurns(sessionId)) {
-      if ((await store.endWaitingTurn(sessionId, id, outcome)) === 'held') return false;
-    }
-    return !(await this.#stored(sessionId)).info.live;
-  }
-
-  async #deliver({ info }: StoredSession, call: OwnerCall & { type: 'send' }, signal?: AbortSignal): Promise<void> {
-    const { turnId } = call;
-    // Each round that does not return has seen the session change hands.
-    for (let held = info.live; ; held = (await this.#stored(info.id)).info.live) {
-      if (!held && !signal?.aborted) await this.#place(info.id);
-      if (signal?.aborted) throw abortedBefore('sent', signal);
-      const reply = await this.#ownerCalls.call(info.id, call).catch((error: ReinsError) => {
-        if (error.code === 'session_closed') return;
-        // The owner may have the turn, and only its id makes a second try safe.
-        throw error.code === 'store' || error.code === 'timeout' ? error.with({ uncertain: true, turnId }) : error;
-      });
-      if (reply || (await this.#sessions().services.store.turn(info.id, turnId))) return;
-    }
-  }
-
-  /** A new owner may be gone at once. Callers ask until there is one, so a `place` that never gives one has to fail. */
-  async #insist(place: Place, sessionId: string): Promise<void> {
-    for (let tries = 0; tries < PLACE_TRIES; tries++) {
-      await place(sessionId);
-      if ((await this.#stored(sessionId)).info.live) return;
-    }
-    const message = `No runtime took session "${sessionId}". Another session may hold its conversation: close that one first.`;
-    throw new ReinsError('session_owned', message);
-  }
-
-  async #stored(sessionId: string): Promise<StoredSession> {
-    const stored = await this.#sessions().stored(parse(identifier, sessionId, 'session id'));
-    if (!stored) throw noSuchSession(sessionId);
-    return stored;
-  }
-
-  #source(stored: StoredSession): StoredSource {
-    return new StoredSource(this.#sessions().services, stored, this.#place);
+  #remote(sessionId: string): RemoteSession {
+    const id = parse(identifier, sessionId, 'session id');
+    return new RemoteSession(id, this.#sessions, () => this.#place(id));
   }
 }

@@ -11,6 +11,7 @@ import { StoredSource } from '../core/events/stored-source.js';
 import type { AskOptions } from '../core/options/ask-options.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
+import { type PlacedRun, placedRun } from '../core/options/run-opening.js';
 import type { AgentOptions, SessionOptions, SessionOverrides } from '../core/options/session-options.js';
 import { agentOptions, sessionOptions, sessionOverrides } from '../core/options/session-options.js';
 import type { PostedAsk } from '../core/requests/asks.js';
@@ -27,6 +28,7 @@ import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
 import { storePath } from './open-store.js';
 import { cancelRun } from './run/cancel-run.js';
+import { holdRun, takeRunTurn } from './run/hold-run.js';
 import { type RunOptions, run } from './run/run.js';
 import type { RunResult } from './run/run-turn.js';
 import { sendTurn } from './send-turn.js';
@@ -91,6 +93,17 @@ export class Runtime implements AsyncDisposable {
     await this.#open.whenStarted(sessionId(id));
     const driver = this.#sessions.adopt(id);
     return driver && new Session(driver, this.#sessions);
+  }
+
+  /** Whether this runtime holds a session. Unlike `heldSession`, it keeps none open that would close by itself. */
+  async holds(id: string): Promise<boolean> {
+    await this.#open.whenStarted(sessionId(id));
+    return this.#sessions.find(id)?.isEnding === false;
+  }
+
+  /** Starts or opens the session of a dispatcher's `run`, with what its `place` was given. It closes after its turn. */
+  async holdRun(run: PlacedRun): Promise<void> {
+    await holdRun(this.#open, parse(placedRun, run, 'run'));
   }
 
   /** The reading half of a session, whoever holds it. It starts nothing. */
@@ -216,7 +229,7 @@ export class Runtime implements AsyncDisposable {
 
   /** Drives sessions that other runtimes on this store hold. `place` has one of them open a session that none holds. */
   dispatcher(place: Place): Dispatcher {
-    return new Dispatcher(() => this.#open, this.#services.ownerCalls, place);
+    return new Dispatcher(() => this.#open, place);
   }
 
   /**
@@ -252,12 +265,15 @@ export class Runtime implements AsyncDisposable {
   #takeCall(sessionId: string, call: OwnerCall): Promise<unknown> | undefined {
     const driver = this.#sessions.find(sessionId);
     if (!driver || driver.isEnding) return undefined;
+    if (call.type === 'respond' && call.unlessHandled && driver.config.options.onRequest) return Promise.resolve();
     if (call.type === 'respond') return respond(this.#sessions, call.requestId, call.response);
     if (call.type === 'close') return new Session(driver, this.#sessions).close({ force: call.force });
     if (call.type === 'send') {
       const { turnId: id, input, whenBusy } = call;
       const schema = input.outputSchema && restoreSchema(input.outputSchema);
-      return sendTurn(driver, Promise.resolve({ id, input, whenBusy, schema })).then(() => true);
+      const prepared = { id, input, whenBusy, schema };
+      if (call.run) return takeRunTurn(this.#sessions, driver, call.run, prepared).then(() => true);
+      return sendTurn(driver, Promise.resolve(prepared)).then(() => true);
     }
     const found = new SessionView(liveSource(driver)).turn(call.turnId);
     return found.then((turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text)));

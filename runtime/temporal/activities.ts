@@ -20,8 +20,9 @@ export function createActivities(
     ),
 
     reinsTurn: activity(async (sessionId, turnId) => {
-      const session = await runtime.heldSession(sessionId);
-      if (!session) throw new ReinsError('session_closed', `This worker no longer holds session "${sessionId}".`);
+      if (!(await runtime.holds(sessionId)))
+        throw new ReinsError('session_closed', `This worker no longer holds session "${sessionId}".`);
+      const session = await runtime.viewSession(sessionId);
       const turn = await session.turn(turnId).catch((error: ReinsError) => {
         if (error.code !== 'not_found') throw error;
       });
@@ -48,9 +49,15 @@ export function createActivities(
 }
 
 /** Whether this worker holds the session afterwards. The store's claim decides between workers that try at once. */
-async function hold(runtime: Runtime, id: string, { start, reason }: Placement): Promise<boolean> {
+async function hold(runtime: Runtime, id: string, { start, run, reason, overrides }: Placement): Promise<boolean> {
   if (start) await runtime.startSession({ ...start, id }).catch(unlessOwnConflict);
-  if (await runtime.heldSession(id)) return true;
+  if (run) {
+    await runtime.holdRun(run).catch((error: ReinsError) => {
+      if (error.code !== 'session_owned') throw error;
+    });
+    return runtime.holds(id);
+  }
+  if (await (reason === 'open' ? runtime.heldSession(id) : runtime.holds(id))) return true;
   const { state, turnId } = (await runtime.viewSession(id)).status;
   if (reason === 'queued' && turnId === undefined) return false;
   if (state === 'retired' && reason !== 'open') {
@@ -60,7 +67,7 @@ async function hold(runtime: Runtime, id: string, { start, reason }: Placement):
     );
   }
   try {
-    await runtime.openSession(id);
+    await runtime.openSession(id, overrides);
     return true;
   } catch (error) {
     // Any owner will do for a caller. Queued turns need one that is known to be alive.

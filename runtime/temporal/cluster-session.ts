@@ -4,6 +4,8 @@ import type {
   Dispatcher,
   Prompt,
   ReinsEvent,
+  ResultOptions,
+  RunResult,
   SessionStatus,
   SessionView,
   StreamOptions,
@@ -11,14 +13,7 @@ import type {
   Turn,
   TurnOptions,
 } from '../index.js';
-import type { Placement } from './protocol.js';
-
-/** What a client needs of Temporal. It names none of Temporal's types, which a user may not have installed. */
-export interface Placing {
-  place(sessionId: string, placement?: Placement): Promise<void>;
-  attend(sessionId: string, turnId: string): Promise<void>;
-  closed(sessionId: string): Promise<void>;
-}
+import { attending, type Placing } from './attending.js';
 
 /** A session on whichever worker holds it. Each member is as `Session`'s. */
 export class ClusterSession {
@@ -45,6 +40,20 @@ export class ClusterSession {
     const turn = await this.#calls.inOrder(this.id, () => this.#dispatcher.send(this.id, prompt, options));
     await this.#placer.attend(this.id, turn.id);
     return turn;
+  }
+
+  /** `suspend` only ends the wait: the turn goes on. */
+  run<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> & ResultOptions = {}): Promise<RunResult<Output>> {
+    return new Promise((resolve) => {
+      // Later calls wait until the turn is stored, and not for its result.
+      const send = (sent: () => void): void =>
+        resolve(
+          attending(this.#placer, options, sent, (watched) => this.#dispatcher.runIn(this.id, prompt, watched)).finally(
+            sent,
+          ),
+        );
+      void this.#calls.inOrder(this.id, () => new Promise<void>((sent) => send(() => sent())));
+    });
   }
 
   turn(id: string): Promise<Turn> {

@@ -1,7 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { type Dispatcher, ReinsError, type Response, type Runtime, type Turn } from '../index.js';
-import { ClusterSession, type Placing } from './cluster-session.js';
-import { faultOfStart, type StartOptions } from './protocol.js';
+import {
+  type Dispatcher,
+  type Prompt,
+  ReinsError,
+  type Response,
+  type RunResult,
+  type Runtime,
+  type Turn,
+} from '../index.js';
+import { attending, type Placing } from './attending.js';
+import { ClusterSession } from './cluster-session.js';
+import { type ClusterRunOptions, faultOfRun, faultOfStart, type OpenOptions, type StartOptions } from './protocol.js';
 
 /** A client of the workers. It runs no agent. Make one with `connect`. */
 export class Cluster implements AsyncDisposable {
@@ -13,15 +22,14 @@ export class Cluster implements AsyncDisposable {
 
   constructor(runtime: Runtime, placer: Placing, disconnect: () => Promise<void>) {
     this.runtime = runtime;
-    this.#dispatcher = runtime.dispatcher((sessionId) => placer.place(sessionId));
+    this.#dispatcher = runtime.dispatcher((sessionId, run) => placer.place(sessionId, { run }));
     this.#placer = placer;
     this.#disconnect = disconnect;
   }
 
   /** Starts a session on a worker. */
   async startSession(options: StartOptions): Promise<ClusterSession> {
-    const fault = faultOfStart(options);
-    if (fault) throw new ReinsError('invalid_options', fault);
+    refuse(faultOfStart(options));
     const { id = randomUUID() } = options;
     const taken = await this.#dispatcher.viewSession(id).catch((error: ReinsError) => {
       if (error.code !== 'not_found') throw error;
@@ -37,11 +45,26 @@ export class Cluster implements AsyncDisposable {
     return new ClusterSession(await this.#dispatcher.viewSession(id), this.#dispatcher, this.#placer);
   }
 
-  /** Has a worker take a stored session now, even a retired one. */
-  async openSession(id: string): Promise<ClusterSession> {
+  /** Has a worker take a stored session now, even a retired one. `overrides` apply unless a worker holds it already. */
+  async openSession(id: string, overrides: OpenOptions = {}): Promise<ClusterSession> {
+    refuse(faultOfStart(overrides));
     await this.#dispatcher.viewSession(id);
-    await this.#placer.place(id, { reason: 'open' });
+    await this.#placer.place(id, { reason: 'open', overrides });
     return this.session(id);
+  }
+
+  /** As `Runtime.run`, on a worker. `onRequest` runs here, and `suspend` only ends the wait. */
+  async run<Output = unknown>(prompt: Prompt, options: ClusterRunOptions<Output>): Promise<RunResult<Output>> {
+    refuse(faultOfRun(options));
+    let sessionId: string | undefined;
+    const note = (turn: Turn): void => {
+      sessionId = turn.sessionId;
+    };
+    try {
+      return await attending(this.#placer, options, note, (watched) => this.#dispatcher.run(prompt, watched));
+    } finally {
+      if (sessionId !== undefined && !options.suspend?.aborted) await this.#placer.closed(sessionId);
+    }
   }
 
   /** As `Runtime.respond`, but a parked request is continued on a worker. */
@@ -59,4 +82,8 @@ export class Cluster implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
+}
+
+function refuse(fault: string | undefined): void {
+  if (fault) throw new ReinsError('invalid_options', fault);
 }

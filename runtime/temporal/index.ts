@@ -3,7 +3,7 @@ import type { Cluster } from './cluster.js';
 import { settingsOf, type TemporalOptions, temporalOptions, type WorkerOptions, workerOptions } from './options.js';
 
 export type { ClusterSession } from './cluster-session.js';
-export type { StartOptions } from './protocol.js';
+export type { ClusterRunOptions, OpenOptions, StartOptions } from './protocol.js';
 export type { Cluster, TemporalOptions, WorkerOptions };
 
 /** A runtime at the service of a task queue. */

@@ -1,5 +1,5 @@
 import { type Client, WithStartWorkflowOperation } from '@temporalio/client';
-import type { Placing } from './cluster-session.js';
+import type { Placing } from './attending.js';
 import { fromFailure } from './failures.js';
 import type { TemporalSettings } from './options.js';
 import { MESSAGES, type Placement, SESSION_WORKFLOW } from './protocol.js';

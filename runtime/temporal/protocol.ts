@@ -1,6 +1,16 @@
 // What clients, workers and workflows agree on. All that is typed here is recorded in workflow history. Workflows load
 // this file, so it imports only types.
-import type { ErrorInfo, JsonSchema, SessionOptions, TurnEnd, TurnOptions, Usage } from '../index.js';
+import type {
+  ErrorInfo,
+  JsonSchema,
+  PlacedRun,
+  RunOptions,
+  SessionOptions,
+  SessionOverrides,
+  TurnEnd,
+  TurnOptions,
+  Usage,
+} from '../index.js';
 
 export const DEFAULT_TASK_QUEUE = 'reins';
 export const SESSION_WORKFLOW = 'reinsSession';
@@ -22,6 +32,18 @@ const START_OPTIONS = [
 
 /** The session options that hold no secret, prompt or function. The rest come from the agent's defaults. */
 export type StartOptions = Pick<SessionOptions, (typeof START_OPTIONS)[number]>;
+
+/** What a client may change as it has a session opened. */
+export type OpenOptions = Pick<StartOptions, keyof SessionOverrides & keyof StartOptions>;
+
+/** The options of `run` that stay in the client, or go through the store. */
+const UNRECORDED = [
+  ...['sessionId', 'timeoutMs', 'output', 'repairs', 'whenBusy', 'signal', 'onRequest', 'whenAsked'],
+  ...['onInterrupted', 'onConflict', 'onTurn', 'suspend'],
+] as const satisfies (keyof RunOptions)[];
+
+/** The options of a cluster's `run`. */
+export type ClusterRunOptions<Output = unknown> = StartOptions & Pick<RunOptions<Output>, (typeof UNRECORDED)[number]>;
 
 /** The turn options that a workflow can give. */
 export interface WorkflowTurnOptions extends Pick<TurnOptions, (typeof TURN_OPTIONS)[number]> {
@@ -47,10 +69,14 @@ export interface WorkflowOutcome<Output = unknown> {
   omitted?: 'unwanted' | 'too_large';
 }
 
-/** Why a session is to be held. With neither field, it is for a call that is on its way through the store. */
+/** Why a session is to be held. With no field, it is for a call that is on its way through the store. */
 export interface Placement {
   /** Makes it a new session. */
   start?: StartOptions;
+  /** Starts or opens it for one `run`. Its options are `StartOptions`. */
+  run?: PlacedRun;
+  /** For `open`, unless a worker holds it already. */
+  overrides?: OpenOptions;
   /** `open` takes a retired session too, and `queued` takes only one that has an unfinished turn. */
   reason?: 'open' | 'queued';
 }
@@ -71,9 +97,16 @@ export interface Activities {
 }
 
 /** Why these options must not be recorded, if they must not. */
-export function faultOfStart(options: StartOptions): string | undefined {
+export function faultOfStart(options: Partial<StartOptions>): string | undefined {
   const advice = "Make it a default of a stored agent, or of one that the workers declare, and pass that agent's name.";
   return faultOf(options, START_OPTIONS, 'session options', advice) ?? faultOfSize(options, 'session options');
+}
+
+/** Why the session of this `run` must not be recorded, if it must not. */
+export function faultOfRun(options: ClusterRunOptions): string | undefined {
+  if (typeof options !== 'object' || options === null) return 'Invalid run options: expected an object.';
+  const recorded = Object.entries(options).filter(([name]) => !(UNRECORDED as readonly string[]).includes(name));
+  return faultOfStart(Object.fromEntries(recorded));
 }
 
 /** Why this turn must not be recorded, if it must not. */

@@ -2,9 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync, readlinkSync, realpathSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
+import { fromTurn, startWorkflow } from 'agent-reins/actors';
 import { openPostgresStore } from 'agent-reins/postgres';
 import { connect } from 'agent-reins/temporal';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { toPromise } from 'xstate';
+import { childOf, oneStep } from '../runtime/actors/support.js';
 import { checkout } from '../setup/checkout.js';
 import { offlineHost } from '../setup/offline-host.js';
 import { call, firstEvent, runTurn } from '../support/real-agent.js';
@@ -131,6 +134,24 @@ test('a killed worker leaves its turn interrupted, and the queued one continues 
   expect((await (await session.send('TASK2', { id: 'two' })).outcome()).status).toBe('interrupted');
   expect(host.model.requests.at(-1).messages[0].text).toContain('TASK1');
   await expectRun(session, { TASK1: 'a', TASK2: 'a', TASK3: 'b' }, ['completed', 'interrupted', 'completed']);
+});
+
+test("a workflow's turn whose worker is killed is continued in its conversation on the other", async () => {
+  const replies = [halfway(gate().step.until)];
+  const { worker, host, cluster, runtime, agents } = await fleet(() => ({ TASK1: replies.shift() }));
+  const a = await worker('a');
+  const logic = fromTurn(cluster, { agent: 'claude', cwd: host.cwd });
+  const actor = await startWorkflow(cluster, oneStep(logic, { prompt: 'TASK1' }), { id: 'job' });
+  await new Promise((resolve) => childOf(actor).on('message.delta', resolve));
+  a.signal('SIGKILL');
+  await worker('b');
+
+  expect((await toPromise(actor)).output.text).toBe('Answered.');
+  const prompts = host.model.requests.map(({ messages }) => messages.filter(({ text }) => text.includes('TASK1')));
+  expect(prompts).toHaveLength(2);
+  expect(prompts[1].map(({ text }) => text).join()).toMatch(/TASK1.*was interrupted.*TASK1/s);
+  expect(await runtime.listSessions()).toMatchObject([{ state: 'closed', live: false }]);
+  expect(agents()).toEqual([]);
 });
 
 test('a worker that wakes from a freeze stops its agent, writes nothing, and can work again', async () => {

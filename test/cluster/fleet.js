@@ -56,19 +56,20 @@ export async function scriptedFleet({ address }, script) {
       ...options,
     });
     onTestFinished(() => runtime.close());
-    return { runtime, prompts: agent.prompts };
+    return { runtime, agent, prompts: agent.prompts };
   };
   const own = await open();
   const cluster = await connect(own.runtime, temporal);
   onTestFinished(() => cluster.close());
   return {
-    ...{ ...own, cwd, cluster, taskQueue: temporal.taskQueue },
+    ...{ ...own, cwd, cluster, temporal, taskQueue: temporal.taskQueue },
+    run: (prompt, options) => cluster.run(prompt, { agent: 'scripted', cwd, ...options }),
     start: (options) => cluster.startSession({ agent: 'scripted', cwd, ...options }),
     async worker({ drainMs = 0, ...options } = {}) {
-      const { runtime, prompts } = await open(options);
+      const { runtime, agent, prompts } = await open(options);
       const worker = await startWorker(runtime, { ...temporal, drainMs });
       onTestFinished(() => worker.close());
-      return { runtime, prompts, close: worker.close };
+      return { runtime, agent, prompts, close: worker.close };
     },
   };
 }

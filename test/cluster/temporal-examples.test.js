@@ -10,17 +10,18 @@ import { startPostgres } from './postgres-server.js';
 
 const [{ url }, { address, client }] = [await startPostgres(), await temporalServer()];
 
-test("the manual's client, worker and workflow run as written", { timeout: 180_000 }, async () => {
+test("the manual's client, machine, worker and workflow run as written", { timeout: 180_000 }, async () => {
   const blocks = blocksOf(CLUSTER_PAGE);
-  expect(blocks).toHaveLength(3);
+  expect(blocks).toHaveLength(4);
   const host = await offlineHost({
     script: () => 'Scripted.',
     files: { 'workspace/package.json': { type: 'module' } },
   });
   mkdirSync(join(host.cwd, 'node_modules'));
   symlinkSync(checkout, join(host.cwd, 'node_modules/agent-reins'));
-  symlinkSync(join(checkout, 'node_modules/@temporalio'), join(host.cwd, 'node_modules/@temporalio'));
-  const [asking, serving, workflowsPath] = blocks.map(({ code }, index) =>
+  for (const name of ['@temporalio', 'xstate'])
+    symlinkSync(join(checkout, 'node_modules', name), join(host.cwd, 'node_modules', name));
+  const [asking, machine, serving, workflowsPath] = blocks.map(({ code }, index) =>
     host.write(`workspace/example-${index}.js`, code),
   );
   const env = { REINS_DATABASE_URL: url, REINS_SEAL_KEY: SEAL_KEY, TEMPORAL_ADDRESS: address };
@@ -28,6 +29,7 @@ test("the manual's client, worker and workflow run as written", { timeout: 180_0
   const worker = host.launch([process.execPath, serving], { env });
   await worker.shows('Ready');
   expect(await host.launch([process.execPath, asking], { env }).done).toMatchObject({ code: 0, text: 'Scripted.' });
+  expect(await host.launch([process.execPath, machine], { env }).done).toMatchObject({ code: 0, text: 'Scripted.\n' });
 
   const connection = await NativeConnection.connect({ address });
   onTestFinished(() => connection.close());

@@ -2,19 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { ReinsError, type Response } from '../../../machines/contract/index.js';
 import type { StoredSession } from '../../../store/store.js';
 import { defined } from '../../core/options/parse.js';
+import type { RunOpening } from '../../core/options/run-opening.js';
 import { absoluteOptions } from '../../core/options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions } from '../../core/options/session-options.js';
 import type { LiveSessions } from '../../core/session/live-sessions.js';
 import type { SessionDriver } from '../../core/session/session-driver.js';
-
-/** How a `run` wants its session started, or opened if it is stored. */
-export interface RunOpening {
-  options: SessionOptions;
-  /** As the option of `run`. With `caller`, a handler in another process answers, so the agent's own is not asked. */
-  whenAsked?: 'deny' | 'wait' | 'caller' | undefined;
-  /** Whether a stored session goes on even if it has other options. */
-  attaches: boolean;
-}
 
 /** What a `run` answers if nobody else is to. */
 export const UNATTENDED: Response = { type: 'deny', reason: 'Nobody is present to answer. Go on without this.' };

@@ -6,6 +6,7 @@ import { abortingWith, whileWanted } from '../../core/async/on-abort.js';
 import type { NativeOf } from '../../core/options/native-options.js';
 import { identifier, parse } from '../../core/options/parse.js';
 import type { Prompt } from '../../core/options/prompt.js';
+import type { RunOpening } from '../../core/options/run-opening.js';
 import type { SessionOptions } from '../../core/options/session-options.js';
 import { sessionOptions } from '../../core/options/session-options.js';
 import { prepareTurn, type TurnOptions, turnOptions } from '../../core/options/turn-options.js';
@@ -14,7 +15,7 @@ import { abortedBefore, sessionRetired } from '../../core/turns/turn-error.js';
 import { refuseOtherInput } from '../../core/turns/turn-input.js';
 import { outcomeOf } from '../turn.js';
 import { interruptedWorkOf } from './interrupted-work.js';
-import { openRun, type RunOpening } from './open-run.js';
+import { openRun } from './open-run.js';
 import { heldRunSession, type RunSession } from './run-session.js';
 import { attachedTo, type ResultOptions, type RunResult, resultOf, resultOptions, runTurn } from './run-turn.js';
 

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { ASK_KIND, isTerminal, NO_USAGE, type ReinsEvent } from '../../../machines/contract/index.js';
 import { noSuchSession } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
+import { whileWanted } from '../async/on-abort.js';
 import { defined } from '../options/parse.js';
 import type { OwnerCalls, Place } from '../session/owner-calls.js';
 import { notRunning, stillQueued } from '../turns/turn-error.js';
@@ -18,9 +19,17 @@ export class StoredSource implements SessionSource {
   readonly #ownerCalls: OwnerCalls;
   /** Set where queued turns need not wait for a caller to open their session. */
   readonly #place?: Place;
+  /** Any of these ends a read, with its reason. */
+  readonly #until: AbortSignal[];
   #session: StoredSession;
 
-  constructor({ store, ownerCalls }: { store: Store; ownerCalls: OwnerCalls }, session: StoredSession, place?: Place) {
+  constructor(
+    { store, ownerCalls }: { store: Store; ownerCalls: OwnerCalls },
+    session: StoredSession,
+    place?: Place,
+    until: AbortSignal[] = [],
+  ) {
+    this.#until = until;
     this.#ownerCalls = ownerCalls;
     this.#place = place;
     this.id = session.info.id;
@@ -46,6 +55,7 @@ export class StoredSource implements SessionSource {
     if (after !== 'now' && after > lastSeq && !this.#session.info.live) throw cursorTooLate(after, lastSeq);
     let cursor = after === 'now' ? lastSeq : after;
     while (!signal.aborted) {
+      for (const until of this.#until) until.throwIfAborted();
       const page = await this.#store.events(this.id, cursor);
       cursor = page.at(-1)?.seq ?? cursor;
       if (page.length > 0) {
@@ -57,7 +67,7 @@ export class StoredSource implements SessionSource {
       const { live, kind, turnId } = session.info;
       if (!live && (kind !== ASK_KIND || turnId === undefined)) {
         if (!this.#place || turnId === undefined) return;
-        await this.#place(this.id);
+        await whileWanted(this.#until, () => this.#place?.(this.id));
       }
       await delay(POLL_MS);
     }

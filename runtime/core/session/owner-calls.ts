@@ -2,17 +2,20 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorInfo, ReinsError, type Response, type TurnInput } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
 import { awakeTime } from '../async/awake-time.js';
+import type { PlacedRun } from '../options/run-opening.js';
 
 /** What one runtime can ask of another that holds a session. */
 export type OwnerCall =
-  | { type: 'respond'; requestId: string; response: Response }
+  /** With `unlessHandled`, it does nothing in a session that has an `onRequest`. */
+  | { type: 'respond'; requestId: string; response: Response; unlessHandled?: boolean }
   | { type: 'cancel'; turnId: string }
   | { type: 'steer'; turnId: string; text: string }
-  | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue' }
+  /** `run` is the key of the `PlacedRun` that the session must have been opened for. */
+  | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue'; run?: string }
   | { type: 'close'; force: boolean };
 
-/** Has some other runtime open a stored session, and resolves once one holds it. */
-export type Place = (sessionId: string) => Promise<void>;
+/** Has some other runtime call `openSession`, or `holdRun` if there is a `run`, and resolves once one holds the session. */
+export type Place = (sessionId: string, run?: PlacedRun) => Promise<void>;
 
 /** Does a call, or returns undefined if this runtime does not hold that session. */
 type CallHandler = (sessionId: string, call: OwnerCall) => Promise<unknown> | undefined;

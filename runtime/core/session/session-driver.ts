@@ -3,7 +3,7 @@ import { type Actor, createActor } from 'xstate';
 import { type SessionEnd, type SessionEvent, turnInputOf } from '../../../machines/charts/session-setup.js';
 import { type TurnMachineOutput, verdictOf } from '../../../machines/charts/turn-verdict.js';
 import type { PermissionMode, ReinsEvent, TurnInput } from '../../../machines/contract/index.js';
-import { isTerminal, ReinsError } from '../../../machines/contract/index.js';
+import { isTerminal, type ReinsError } from '../../../machines/contract/index.js';
 import { Journal } from '../../../store/journal/journal.js';
 import type { Claim, StoredSession, StoredTurn } from '../../../store/store.js';
 import { SessionAgent } from '../agent/session-agent.js';
@@ -17,7 +17,7 @@ import { restoreSchema } from '../schema/compile-schema.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
 import { TurnCache } from '../turns/turn-cache.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
-import { leaseLost, sessionRetired } from '../turns/turn-error.js';
+import { leaseLost, sessionClosed, sessionRetired } from '../turns/turn-error.js';
 import { TurnQueue } from '../turns/turn-queue.js';
 import { Permissions } from './permissions.js';
 import { Secrets } from './secrets.js';
@@ -130,8 +130,7 @@ export class SessionDriver implements SessionParts {
   /** Throws if the session takes no more calls. */
   refuseEnded(): void {
     const { status, context } = this.actor.getSnapshot();
-    if (context.end === 'closed')
-      throw new ReinsError('session_closed', `Session "${this.id}" is closed. Continue it with openSession().`);
+    if (context.end === 'closed') throw sessionClosed(this.id);
     if (context.end === 'retired' || status !== 'active') throw sessionRetired(this.id, this.error);
   }
 

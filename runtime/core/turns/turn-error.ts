@@ -108,6 +108,11 @@ export function notRunning(): ReinsError {
   return new ReinsError('turn_not_running', 'The turn ended before the agent took the steer. Send it as a new prompt.');
 }
 
+/** The error for a call on a session that is closed. */
+export function sessionClosed(id: string): ReinsError {
+  return new ReinsError('session_closed', `Session "${id}" is closed. Continue it with openSession().`);
+}
+
 /** The error for work that a retired session will not do. */
 export function sessionRetired(id: string, cause: ReinsError | undefined): ReinsError {
   return new ReinsError(

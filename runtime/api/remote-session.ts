@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { type Adapter, NO_USAGE, ReinsError } from '../../machines/contract/index.js';
+import { noSuchSession } from '../../store/errors.js';
+import type { StoredSession } from '../../store/store.js';
+import { whileWanted } from '../core/async/on-abort.js';
+import type { TurnSource } from '../core/events/sources.js';
+import { StoredSource } from '../core/events/stored-source.js';
+import type { PreparedTurn } from '../core/options/turn-options.js';
+import type { LiveSessions } from '../core/session/live-sessions.js';
+import type { OwnerCall } from '../core/session/owner-calls.js';
+import { abortedBefore, closedBeforeTurn } from '../core/turns/turn-error.js';
+import { refuseOtherInput } from '../core/turns/turn-input.js';
+import { Turn } from './turn.js';
+
+const PLACE_TRIES = 3;
+
+/** One session, reached through the store. `place` has some other runtime hold it. */
+export class RemoteSession {
+  readonly id: string;
+  readonly #sessions: () => LiveSessions;
+  readonly #place: () => Promise<void>;
+  /** Any of these ends its reads, and its waits for an owner, with its reason. */
+  readonly #until: AbortSignal[];
+
+  constructor(id: string, sessions: () => LiveSessions, place: () => Promise<void>, until: AbortSignal[] = []) {
+    this.id = id;
+    this.#sessions = sessions;
+    this.#place = place;
+    this.#until = until;
+  }
+
+  /** Fails with `not_found`. */
+  async stored(): Promise<StoredSession> {
+    const stored = await this.#sessions().stored(this.id);
+    if (!stored) throw noSuchSession(this.id);
+    return stored;
+  }
+
+  /** The adapter of its kind, which checks its turns. */
+  async adapter(): Promise<Adapter> {
+    const stored = await this.stored();
+    return this.#sessions().adapterOf(stored.info.agent, stored);
+  }
+
+  /** Its events and turns, which follow a queued turn from one owner to the next. */
+  async source(): Promise<StoredSource> {
+    return new StoredSource(this.#sessions().services, await this.stored(), () => this.#insist(), this.#until);
+  }
+
+  /** Has an owner accept a turn, unless the store has it already. `run` is the key of the opening that it needs. */
+  async send<Output>(prepared: PreparedTurn, run?: string): Promise<Turn<Output>> {
+    // With an id, the turn can be offered to a second owner when the first is lost without an answer.
+    const { id: turnId = randomUUID(), input, schema, signal, whenBusy } = prepared;
+    const known = await this.#sessions().services.store.turn(this.id, turnId);
+    if (known && !known.input.redacted) refuseOtherInput(turnId, known.input, input);
+    if (!known) await this.#deliver({ type: 'send', turnId, input, whenBusy, run }, signal);
+    const source = await this.source();
+    return new Turn<Output>(source, (await source.findTurn(turnId)) as TurnSource, schema);
+  }
+
+  /** Resolves once some runtime holds it. */
+  async place(signal?: AbortSignal): Promise<void> {
+    await whileWanted([signal, ...this.#until], () => this.#insist()).catch((error: unknown) => {
+      throw signal?.aborted ? abortedBefore('sent', signal) : error;
+    });
+  }
+
+  /** Of a session that nobody holds, `force` ends the queued turns, and nothing else is left to do. */
+  async close(force: boolean): Promise<void> {
+    const { ownerCalls } = this.#sessions().services;
+    do {
+      const { live } = (await this.stored()).info;
+      if (live && (await ownerCalls.call(this.id, { type: 'close', force }))) return;
+    } while (force && !(await this.#interruptQueued()));
+  }
+
+  /** False if the session has found an owner, which must then be asked. */
+  async #interruptQueued(): Promise<boolean> {
+    const { store } = this.#sessions().services;
+    const error = closedBeforeTurn().toJSON();
+    const outcome = { status: 'interrupted' as const, text: '', usage: NO_USAGE, denied: [], error };
+    for (const { id } of await store.waitingTurns(this.id)) {
+      if ((await store.endWaitingTurn(this.id, id, outcome)) === 'held') return false;
+    }
+    return !(await this.stored()).info.live;
+  }
+
+  async #deliver(call: OwnerCall & { type: 'send' }, signal?: AbortSignal): Promise<void> {
+    const { store, ownerCalls } = this.#sessions().services;
+    const { turnId } = call;
+    // Each round that does not return has seen the session change hands.
+    for (;;) {
+      // The session of a `run` is not stored until it is placed.
+      const { info } = (call.run ? await this.#sessions().stored(this.id) : await this.stored()) ?? {};
+      if (!info?.live) await this.place(signal);
+      if (signal?.aborted) throw abortedBefore('sent', signal);
+      for (const until of this.#until) until.throwIfAborted();
+      const reply = await ownerCalls.call(this.id, call).catch((error: ReinsError) => {
+        if (error.code === 'session_closed') return;
+        // The owner may have the turn, and only its id makes a second try safe.
+        throw error.code === 'store' || error.code === 'timeout' ? error.with({ uncertain: true, turnId }) : error;
+      });
+      if (reply || (await store.turn(this.id, turnId))) return;
+    }
+  }
+
+  /** A new owner may be gone at once. Callers ask until there is one, so a `place` that never gives one has to fail. */
+  async #insist(): Promise<void> {
+    for (let tries = 0; tries < PLACE_TRIES; tries++) {
+      await this.#place();
+      if ((await this.#sessions().stored(this.id))?.info.live) return;
+    }
+    await this.stored();
+    const message = `No runtime took session "${this.id}". Another session may hold its conversation: close that one first.`;
+    throw new ReinsError('session_owned', message);
+  }
+}
