@@ -1,5 +1,11 @@
 export * from '../proof/index.js';
-export { type Coverage, type TransitionTest, transitionCoverage, transitionTests } from './coverage.js';
+export {
+  type Coverage,
+  type TestOptions,
+  type TransitionTest,
+  transitionCoverage,
+  transitionTests,
+} from './coverage.js';
 export { declaredTransitions, labelOf, stateNodes, transitionsOf } from './declared.js';
 export { edgePaths, type Model, type Path } from './edge-paths.js';
 export { type Edge, type Vertex, wayTo } from './explore.js';

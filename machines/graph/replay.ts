@@ -1,7 +1,8 @@
 import { type AnyActor, type AnyMachineSnapshot, type AnyStateMachine, createActor, fromCallback } from 'xstate';
 import { messageOf } from '../contract/errors.js';
 import { nameOf } from './declared.js';
-import { type Model, type Path, stateKey } from './edge-paths.js';
+import type { Path } from './edge-paths.js';
+import { type Model, stateKey } from './state-graph.js';
 import { StepClock } from './step-clock.js';
 import { delayOf, describeEvent } from './steps.js';
 import { cause, stubChildren } from './stubs.js';
@@ -20,7 +21,8 @@ const stubbed = new WeakMap<AnyStateMachine, AnyStateMachine>();
  * Plays a path on a live actor with a simulated clock, and returns the names of the transitions that fired. Its
  * actions run, and its child actors are stubs. Throws if the actor fails or is not where the path says.
  */
-export function replayPath(machine: AnyStateMachine, path: Path, options: ReplayOptions = {}): Set<string> {
+export function replayPath(machine: AnyStateMachine, path: Path, given: ReplayOptions = {}): Set<string> {
+  const options = { ...given, view: given.view ?? path.view };
   const logic = stubbed.get(machine) ?? stubChildren(machine);
   stubbed.set(machine, logic);
   const fired = new Set<string>();

@@ -1,4 +1,11 @@
-import { type AnyEventObject, type AnyMachineSnapshot, getNextTransitions } from 'xstate';
+import {
+  type AnyEventObject,
+  type AnyMachineSnapshot,
+  type AnyStateNode,
+  type AnyTransitionDefinition,
+  getNextTransitions,
+  getStateNodes,
+} from 'xstate';
 
 /** Which events a machine is offered. */
 export interface Samples {
@@ -10,6 +17,9 @@ export interface Samples {
 
 const TIMEOUT = /^xstate\.after\.([^.]+)/;
 const RESULT = /^xstate\.(done|error)\.actor\.(.+)$/s;
+
+/** A few words for each generated event, in place of its long payload. */
+export const labels = new WeakMap<AnyEventObject, string>();
 
 /** The name of the delay whose end an event is, if it is one. */
 export function delayOf({ type }: AnyEventObject): string | undefined {
@@ -51,6 +61,22 @@ export function offeredEvents(snapshot: AnyMachineSnapshot, { events = [], allow
   return offered.filter((event) => allow?.(event, snapshot) ?? true);
 }
 
+/** Tells whether a machine in this state has a transition for an event type, whatever its guard says. */
+export function listenerIn(snapshot: AnyMachineSnapshot): (type: string) => boolean {
+  return listenerOf(getNextTransitions(snapshot));
+}
+
+/** Tells whether any of these transitions is for an event type. */
+export function listenerOf(transitions: AnyTransitionDefinition[]): (type: string) => boolean {
+  const descriptors = transitions.map(({ eventType }) => eventType);
+  return (type) => descriptors.some((one) => one === type || (one.endsWith('*') && type.startsWith(one.slice(0, -1))));
+}
+
+/** The states that a machine is in, its root among them. */
+export function activeNodes({ machine, value }: AnyMachineSnapshot): AnyStateNode[] {
+  return getStateNodes(machine.root, value);
+}
+
 /** An event type in a few words, such as `after cancel` or `admit error`. */
 export function describeTrigger(type: string): string {
   const [delay, result] = [delayOf({ type }), resultOf({ type })];
@@ -61,7 +87,9 @@ export function describeTrigger(type: string): string {
 }
 
 /** An event with its payload, for the name of a test or a line of a trace. */
-export function describeEvent({ type, actorId: _, ...payload }: AnyEventObject): string {
+export function describeEvent(event: AnyEventObject): string {
+  const { type, actorId: _, ...payload } = event;
+  if (labels.has(event)) return `${describeTrigger(type)} ${labels.get(event)}`.trimEnd();
   const json = JSON.stringify(payload, (_, value) => (value instanceof Error ? value.message : value));
   return json === '{}' ? describeTrigger(type) : `${describeTrigger(type)} ${json}`;
 }

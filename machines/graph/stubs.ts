@@ -7,6 +7,7 @@ import {
   type Snapshot,
   StateMachine,
 } from 'xstate';
+import { markOf, stubAgents } from './agent-stubs.js';
 import { resultOf } from './steps.js';
 
 const SETTLE = 'stub.settle';
@@ -20,8 +21,9 @@ const stub: ActorLogic<Snapshot<unknown>, AnyEventObject> = {
 
 /** A copy of a machine with a stub for every child actor. */
 export function stubChildren(machine: AnyStateMachine): AnyStateMachine {
-  const actors = Object.fromEntries(Object.keys(machine.implementations.actors).map((name) => [name, stub]));
-  return new StateMachine(stubInvokes(machine.root), { ...machine.implementations, actors });
+  const named = Object.entries(machine.implementations.actors).map(([name, logic]) => [name, stubFor(logic)]);
+  const implementations = { ...machine.implementations, actors: Object.fromEntries(named) };
+  return stubAgents(new StateMachine(stubInvokes(machine.root), implementations), stub);
 }
 
 /** A copy of a tree of machines with a stub for every actor that is not a machine. */
@@ -52,8 +54,14 @@ function stubInvokes(node: AnyStateNode): AnyStateNode['config'] {
   const on: Record<string, unknown> = { ...node.config.on };
   const invoke = [node.config.invoke ?? []].flat().map(({ onSnapshot, ...config }, index) => {
     if (onSnapshot) on[`xstate.snapshot.${node.invoke[index]?.id}`] = onSnapshot;
-    return { ...config, src: stub };
+    const { src } = config;
+    return { ...config, src: stubFor(typeof src === 'string' ? node.machine.implementations.actors[src] : src) };
   });
   const states = Object.entries(node.states).map(([key, child]) => [key, stubInvokes(child)]);
   return { ...node.config, on, invoke, states: Object.fromEntries(states) } as AnyStateNode['config'];
+}
+
+/** Ours stay until `stubAgents` has seen their input. */
+function stubFor(logic: unknown): unknown {
+  return markOf(logic) ? logic : stub;
 }
