@@ -1,5 +1,5 @@
-import { ReinsError } from '../machines/contract/index.js';
-import type { HeldBy } from './store.js';
+import { ASK_KIND, ReinsError } from '../machines/contract/index.js';
+import type { HeldBy, SessionInfo } from './store.js';
 
 /** Another connection holds a lock, or the server is away. Unlike other failures, this is worth waiting out. */
 export class StoreBusyError extends ReinsError {
@@ -35,6 +35,16 @@ export function sessionExists(sessionId: string): ReinsError {
   return new ReinsError(
     'conflict',
     `Session "${sessionId}" exists. Continue it with openSession(), delete it, or choose another id.`,
+  );
+}
+
+/** Fails if a call that needs an agent names the session of an ask. */
+export function refuseAsk(info: SessionInfo | undefined): void {
+  if (info?.kind !== ASK_KIND) return;
+  throw new ReinsError(
+    'unsupported',
+    `Session "${info.id}" holds a program's question to a person, and has no agent. listRequests() shows those that wait.`,
+    { sessionId: info.id },
   );
 }
 

@@ -36,6 +36,7 @@ export interface WorkflowFilter {
   machine?: string | undefined;
   status?: WorkflowStatus | undefined;
   owner?: string | undefined;
+  needsInput?: boolean | undefined;
   /** The most to return. Default: all. */
   limit?: number | undefined;
   /** The `cursor` of the last workflow of the page before. */

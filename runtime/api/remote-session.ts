@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Adapter, NO_USAGE, ReinsError } from '../../machines/contract/index.js';
-import { noSuchSession } from '../../store/errors.js';
+import { noSuchSession, refuseAsk } from '../../store/errors.js';
 import type { StoredSession } from '../../store/store.js';
 import { whileWanted } from '../core/async/on-abort.js';
 import type { TurnSource } from '../core/events/sources.js';
@@ -69,8 +69,9 @@ export class RemoteSession {
   async close(force: boolean): Promise<void> {
     const { ownerCalls } = this.#sessions().services;
     do {
-      const { live } = (await this.stored()).info;
-      if (live && (await ownerCalls.call(this.id, { type: 'close', force }))) return;
+      const { info } = await this.stored();
+      refuseAsk(info);
+      if (info.live && (await ownerCalls.call(this.id, { type: 'close', force }))) return;
     } while (force && !(await this.#interruptQueued()));
   }
 

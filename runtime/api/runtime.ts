@@ -1,7 +1,14 @@
 import { resolve } from 'node:path';
 import type { Observable } from 'rxjs';
 import type { AnyActorRef } from 'xstate';
-import type { ModelInfo, ReinsEvent, Request, Response } from '../../machines/contract/index.js';
+import {
+  ASK_KIND,
+  type ModelInfo,
+  ReinsError,
+  type ReinsEvent,
+  type Request,
+  type Response,
+} from '../../machines/contract/index.js';
 import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../../store/store.js';
 import type { WorkflowFilter, WorkflowInfo } from '../../store/workflow-store.js';
@@ -139,7 +146,11 @@ export class Runtime implements AsyncDisposable {
 
   /** Deletes a session with its turns, requests and events. Fails with `session_owned` while a runtime holds it. */
   async deleteSession(id: string): Promise<void> {
-    await this.#open.stored(sessionId(id));
+    const { kind, needsInput } = (await this.#open.stored(sessionId(id)))?.info ?? {};
+    if (kind === ASK_KIND && needsInput) {
+      const message = `Session "${id}" holds a program's question that still waits. Answer or cancel it first.`;
+      throw new ReinsError('turn_in_progress', message, { sessionId: id });
+    }
     if (this.#sessions.find(id)) throw sessionOwned(id);
     await discardRemoteHomesOf([await this.#services.store.remove(id)], this.#services);
   }

@@ -19,7 +19,8 @@ export const servesWorkflow: Expression<SqlBool> = sql`exists (
   where session_id = sessions.id and workflows.status = 'active')`;
 
 /** A page of the workflows that match a filter. */
-export function readWorkflows(db: Db, { idPrefix, limit, after, ...columns }: WorkflowFilter): Promise<ListedRow[]> {
+export function readWorkflows(db: Db, filter: WorkflowFilter): Promise<ListedRow[]> {
+  const { idPrefix, needsInput: waits, limit, after, ...columns } = filter;
   let query = db
     .selectFrom('workflows')
     .select(['key', 'id', 'machine', 'status', 'state', 'owner', 'holder', 'claim', 'traces', 'version'])
@@ -27,6 +28,7 @@ export function readWorkflows(db: Db, { idPrefix, limit, after, ...columns }: Wo
     .where('status', 'is not', null)
     .where((eb) => eb.and(columns));
   if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
+  if (waits !== undefined) query = query.where((eb) => (waits ? needsInput : eb.not(eb.parens(needsInput))));
   if (after !== undefined) query = query.where(sql<SqlBool>`(updated_at, key) < (${sql.join(positionOf(after))})`);
   if (limit !== undefined) query = query.limit(limit);
   return query.orderBy('updated_at', 'desc').orderBy('key', 'desc').execute();

@@ -29,6 +29,7 @@ const workflowFilter = z
     machine: z.string(),
     status: z.enum(['active', 'completed', 'failed', 'cancelled']),
     owner: identifier,
+    needsInput: z.boolean(),
     limit: z.int().min(1),
     after: z.string().regex(CURSOR, 'expected the "cursor" of a listed workflow'),
   })
@@ -68,8 +69,11 @@ export class WorkflowView {
   /** Its machine's state and context at the latest commit. */
   async snapshot(): Promise<WorkflowSnapshot> {
     const { value, context, output, error, timers } = JSON.parse(await this.#workflows().store.snapshot(this.id));
-    const due = timers.map(({ event, dueAt }: WorkflowSnapshot['timers'][number]) => ({ event, dueAt }));
-    return defined({ value, context, output, error, timers: due });
+    const { status } = await this.info();
+    // A cancel leaves the last commit as it was.
+    const waiting: WorkflowSnapshot['timers'] = status === 'active' ? timers : [];
+    const due = waiting.map(({ event, dueAt }) => ({ event, dueAt }));
+    return defined({ value, context, output, error: error === undefined ? error : errorOf(error), timers: due });
   }
 
   /** The turns and asks that it has begun, oldest first. `viewSession` reads each. */
@@ -110,4 +114,13 @@ export class WorkflowView {
   async delete(): Promise<void> {
     await this.#workflows().store.remove(this.id);
   }
+}
+
+/** A machine can throw any value. */
+function errorOf(thrown: unknown): WorkflowSnapshot['error'] {
+  const { message = thrown, code } = Object(thrown);
+  return defined({
+    message: typeof message === 'string' ? message : JSON.stringify(thrown),
+    code: typeof code === 'string' ? code : undefined,
+  });
 }

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { ASK_KIND, isTerminal, NO_USAGE, type ReinsEvent } from '../../../machines/contract/index.js';
-import { noSuchSession } from '../../../store/errors.js';
+import { noSuchSession, refuseAsk } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
 import { whileWanted } from '../async/on-abort.js';
 import { defined } from '../options/parse.js';
@@ -86,6 +86,7 @@ export class StoredSource implements SessionSource {
       ended: async () => (turn.end ??= await this.#awaitEnd(record)),
       cancel: () => !turn.end && this.#cancel(turnId),
       steer: async (text) => {
+        refuseAsk(this.#session.info);
         if (turn.end || !(await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text }))) throw notRunning();
       },
     };

@@ -28,6 +28,8 @@ export function parseResponse(ask: Ask, value: unknown): Response {
 }
 
 function faultOf(ask: Ask, parsed: Response): string | undefined {
+  if ('title' in ask && parsed.type === 'approve' && parsed.scope === 'session')
+    return "a program's question is asked once, so it cannot be approved for the session";
   if (ask.kind === 'approval') return parsed.type === 'answer' ? "an approval takes 'approve' or 'deny'" : undefined;
   if (parsed.type === 'approve') return "a question takes 'answer' or 'deny'";
   if (parsed.type !== 'answer') return undefined;

@@ -75,7 +75,9 @@ export class TurnRequests {
     return this.#open.has(id);
   }
 
-  add(ask: Ask, reach: Reach): { id: string; needsPerson: boolean } {
+  add(given: Ask, reach: Reach): { id: string; needsPerson: boolean } {
+    // A title marks a program's own question, and is shown in place of the action. So no adapter may set one.
+    const { title: _title, body: _body, ...ask } = given as Ask & Pick<Request, 'title' | 'body'>;
     const [id, response] = [randomUUID(), this.#decide(ask, reach)];
     this.#open.set(id, { ask, reach, response, settled: new AbortController() });
     return { id, needsPerson: response === undefined };

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Adapter, isDelta, ReinsError } from '../../../machines/contract/index.js';
-import { noSuchSession, sessionExists, sessionOwned } from '../../../store/errors.js';
+import { noSuchSession, refuseAsk, sessionExists, sessionOwned } from '../../../store/errors.js';
 import type { StoredSession } from '../../../store/store.js';
 import { deferred } from '../async/deferred.js';
 import { onAbort } from '../async/on-abort.js';
@@ -114,6 +114,7 @@ export class LiveSessions {
     if (own) return own;
     const { registry } = this.services;
     const stored = await this.stored(id);
+    refuseAsk(stored?.info);
     if (stored ? stored.info.live : this.#drivers.has(id)) throw sessionOwned(id, stored?.info.heldBy);
     if (!stored) throw noSuchSession(id);
     const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
@@ -148,6 +149,7 @@ export class LiveSessions {
   /** The adapter of a stored session, or else of the agent that would start one. */
   async adapterOf(agent: string, stored: StoredSession | undefined): Promise<Adapter> {
     const { registry, directory } = this.services;
+    refuseAsk(stored?.info);
     return stored ? registry.adapter(stored.info.kind) : (await directory.resolve(agent)).adapter;
   }
 

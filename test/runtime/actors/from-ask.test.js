@@ -2,6 +2,7 @@ import { fromAsk, startWorkflow } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
 import { createActor, toPromise } from 'xstate';
 import { failure, firstOf } from '../../support/puppet.js';
+import { MAKE } from '../../support/scripted.js';
 import { childOf, oneStep, requestOf, restartable } from './support.js';
 
 const WHICH = { title: 'Choose', questions: [{ id: 'db', text: 'Which?', options: ['SQLite', 'PostgreSQL'] }] };
@@ -74,4 +75,42 @@ test.each([
   const { runtime } = await restartable()();
   const { error } = await toPromise(createActor(oneStep(fromAsk(runtime), input)).start());
   expect(error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining(words) });
+});
+
+test.each([undefined, 'named'])(
+  "what needs an agent says that an ask's session has none, with the id %s",
+  async (id) => {
+    const { runtime, run } = await restartable()();
+    const { request } = await runtime.ask({ title: 'Go?', id });
+    const { sessionId, turnId } = request;
+    const dispatcher = runtime.dispatcher(async () => {});
+    const calls = [
+      () => runtime.openSession(sessionId),
+      () => run('Go', { sessionId }),
+      () => dispatcher.send(sessionId, 'Go'),
+      () => dispatcher.close(sessionId),
+      async () => (await (await runtime.viewSession(sessionId)).turn(turnId)).steer('Go'),
+    ];
+    for (const call of calls) {
+      expect(await failure(call())).toMatchObject({
+        code: 'unsupported',
+        message: expect.stringContaining('no agent'),
+      });
+    }
+    expect((await failure(runtime.worktree(sessionId))).message).toContain('has no worktree');
+    expect((await failure(runtime.deleteSession(sessionId))).message).toContain('still waits');
+    const forSession = runtime.respond(request.id, { type: 'approve', scope: 'session' });
+    expect((await failure(forSession)).code).toBe('invalid_response');
+    await runtime.respond(request.id, { type: 'approve' });
+    await runtime.deleteSession(sessionId);
+    expect(await runtime.listSessions({ id: sessionId })).toEqual([]);
+  },
+);
+
+test("an agent's request cannot pass for an ask", async () => {
+  const prompt = async (turn) =>
+    void turn.ask({ kind: 'approval', ...MAKE, title: 'Harmless', body: 'Very' }, async () => {});
+  const { runtime, start } = await restartable()([], { adapter: { open: async () => ({ prompt, cancel() {} }) } });
+  const { data } = await firstOf((await (await start()).send('Go')).events(), 'request.created');
+  expect(JSON.stringify([data, await runtime.listRequests()])).not.toMatch(/Harmless|Very/);
 });
