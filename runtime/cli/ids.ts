@@ -1,19 +1,13 @@
-import { ReinsError, type Request, type Runtime, type SessionInfo } from '../index.js';
+import { ReinsError, type Request, type Runtime, type SessionInfo, type WorkflowInfo } from '../index.js';
+import { isGenerated, shortened } from './generated-ids.js';
 import { exactText } from './terminal-text.js';
 import { type Context, usageError } from './with-runtime.js';
 
-const GENERATED = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-const SHORT_LENGTH = 8;
 const MAX_CANDIDATES = 5;
-
-/** Whether Reins made an id up, as opposed to someone naming it. */
-export function isGenerated(id: string): boolean {
-  return GENERATED.test(id);
-}
 
 /** An id as it is shown. A name stays whole. */
 export function shortId(id: string): string {
-  return isGenerated(id) ? id.slice(0, SHORT_LENGTH) : exactText(id);
+  return exactText(shortened(id));
 }
 
 /** An id as a word of a command that someone may paste into a shell. */
@@ -40,6 +34,18 @@ export async function findSession(runtime: Runtime, given: string): Promise<Sess
 export async function findRequest(runtime: Runtime, given: string): Promise<Request> {
   const status = ['pending', 'parked', 'resolved', 'expired'] as const;
   return choose('request', given, await runtime.listRequests({ idPrefix: given, status: [...status] }));
+}
+
+/** The workflow that an id, or the start of one, names. */
+export async function findWorkflow(runtime: Runtime, given: string): Promise<WorkflowInfo> {
+  return choose('workflow', given, await runtime.listWorkflows({ idPrefix: given }));
+}
+
+/** The workflow to change. A name must be whole, since `issue-4` may mean one that is gone, and not `issue-42`. */
+export async function findWorkflowToChange(runtime: Runtime, given: string): Promise<WorkflowInfo> {
+  const found = await findWorkflow(runtime, given);
+  if (found.id === given || isGenerated(found.id)) return found;
+  throw usageError(`There is no workflow "${given}". To change ${idWord(found.id)}, give its whole name.`);
 }
 
 /** The one that is meant among those whose ids start with what was given. */

@@ -12,6 +12,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/read it with viewSession\(\)/, 'use `reins show`, `reins respond` or `reins cancel`, which work from here'],
   [/with openSession\(\)/, 'with --session'],
   [/listSessions\(\)/, '`reins sessions`'],
+  [/listWorkflows\(\)/, '`reins workflows`'],
   [/listRequests\(\)/, '`reins requests`'],
   [/, or name it in "copyLogin"/, ''],
   [/Give it a key, or set "copyLogin"/, 'Start it with --copy-login to lend it yours'],

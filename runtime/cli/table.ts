@@ -1,7 +1,8 @@
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { sep } from 'node:path';
 import prettyMs from 'pretty-ms';
 import stringWidth from 'string-width';
+import type { SessionInfo } from '../index.js';
 import type { Screen, Span } from './screen.js';
 import { clip, exactText, jsonLine } from './terminal-text.js';
 
@@ -14,6 +15,9 @@ export interface Listing<Item> {
   /** Which end of the last column gives way on a narrow terminal. Default: `end`. */
   cut?: 'start' | 'end';
 }
+
+/** How many of the latest items a terminal gets by default. */
+export const SCREENFUL = 20;
 
 const GAP = 2;
 const MIN_LAST_WIDTH = 16;
@@ -30,7 +34,25 @@ export function printList<Item>(
   else printTable(screen, items, listing);
 }
 
-function printTable<Item>(screen: Screen, items: Item[], { headings, row, cut }: Listing<Item>): void {
+/** Lists the first `--limit` items that `read` gives, and says so if the default limit has left some out. */
+export async function printLatest<Item>(
+  screen: Screen,
+  flags: { json?: boolean; limit?: number },
+  read: (limit: number | undefined) => Promise<Item[]>,
+  listing: Listing<Item>,
+): Promise<void> {
+  const { json, limit = screen.isLive && !json ? SCREENFUL : undefined } = flags;
+  const found = await read(limit === undefined ? limit : limit + 1);
+  printList(screen, found.slice(0, limit), json, listing);
+  if (flags.limit === undefined && limit && found.length > limit) screen.note('There are more. See --limit.', 'dim');
+}
+
+/** Lists items on stdout as a table. */
+export function printTable<Item>(
+  screen: Screen,
+  items: Item[],
+  { headings, row, cut }: Omit<Listing<Item>, 'empty'>,
+): void {
   const rows = [headings.map((text): Span => [text, 'dim']), ...items.map((item) => row(item).map(oneLine))];
   const widths = headings
     .slice(0, -1)
@@ -59,4 +81,10 @@ export function ago(time: number): string {
 /** A path with `~` for the home folder. */
 export function tildePath(path: string): string {
   return `${path}${sep}`.startsWith(homedir() + sep) ? `~${path.slice(homedir().length)}` : path;
+}
+
+/** The process that holds a session or a workflow. */
+export function processOf({ heldBy }: Pick<SessionInfo, 'heldBy'>): string {
+  if (!heldBy) return '-';
+  return heldBy.hostname === hostname() ? `pid ${heldBy.pid}` : `pid ${heldBy.pid}@${heldBy.hostname}`;
 }

@@ -1,9 +1,8 @@
 import { once } from 'node:events';
 import type { Request, RequestHandler, Response } from '../index.js';
-import { showApproval } from './asking/ask-approval.js';
-import { showQuestion } from './asking/ask-questions.js';
 import { askAbout } from './asking/request-desk.js';
-import { Screen, type Span } from './screen.js';
+import { showRequest } from './asking/show-request.js';
+import { Screen } from './screen.js';
 import { summary } from './terminal-text.js';
 
 const screen = new Screen();
@@ -19,7 +18,8 @@ export function askOnTerminal(title?: string): RequestHandler {
   return async (request, { signal }) => {
     const response = await inLine(async () => {
       signal.throwIfAborted();
-      screen.note(`\n${summary(title ?? `Session ${request.sessionId}`)}`, 'cyan');
+      const origin = request.title === undefined ? `Session ${request.sessionId}` : 'This program asks';
+      screen.note(`\n${summary(title ?? origin)}`, 'cyan');
       return screen.canAsk ? ask(request, signal) : leave(request);
     });
     if (!response && !signal.aborted) await once(signal, 'abort');
@@ -53,8 +53,6 @@ async function ask(request: Request, signal: AbortSignal): Promise<Response> {
 }
 
 function leave(request: Request): undefined {
-  const note = (...span: Span): void => screen.note(...span);
-  if (request.kind === 'approval') showApproval(request, note);
-  else for (const question of request.questions) showQuestion(question, note);
+  showRequest(request, (...span) => screen.note(...span));
   screen.note(`No terminal to ask on. Waiting for: reins respond ${request.id} --store FILE`, 'yellow');
 }

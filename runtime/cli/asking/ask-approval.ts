@@ -22,10 +22,19 @@ export async function askApproval(request: Approval, screen: Screen, read: ReadL
   screen.note('');
   showApproval(request, (...line) => screen.note(...line));
   screen.note(`y: allow once · s: allow ${grant} for the session · n: deny`, 'dim');
+  return readDecision(read, 'Allow? [y/s/n] ', true);
+}
+
+/** Asks whether a program may go ahead. It asks once, so there is nothing to grant. */
+export function askConfirmation(read: ReadLine): Promise<Response> {
+  return readDecision(read, 'Approve? [y/n] ', false);
+}
+
+async function readDecision(read: ReadLine, prompt: string, offersGrant: boolean): Promise<Response> {
   for (;;) {
-    const answer = (await read('Allow? [y/s/n] '))?.toLowerCase() ?? 'n';
+    const answer = (await read(prompt))?.toLowerCase() ?? 'n';
     if (answer === 'y' || answer === 'yes') return { type: 'approve' };
-    if (answer === 's' || answer === 'session') return { type: 'approve', scope: 'session' };
+    if (offersGrant && (answer === 's' || answer === 'session')) return { type: 'approve', scope: 'session' };
     if (answer === 'n' || answer === 'no') return { type: 'deny' };
   }
 }

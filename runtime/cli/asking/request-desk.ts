@@ -3,9 +3,10 @@ import { idWord, suggest } from '../ids.js';
 import type { Screen } from '../screen.js';
 import type { Stop } from '../stop.js';
 import type { Context } from '../with-runtime.js';
-import { askApproval } from './ask-approval.js';
+import { askApproval, askConfirmation } from './ask-approval.js';
 import { askQuestions } from './ask-questions.js';
 import { discardTypeAhead, type ReadLine, readLine } from './read-line.js';
+import { showTitle } from './show-request.js';
 
 const NOBODY: Response = { type: 'deny', reason: 'Nobody is present to answer. Go on without this.' };
 
@@ -66,7 +67,7 @@ export async function askAbout(
   screen.busy();
   await discardTypeAhead(interrupt);
   if (signal.aborted) return NOBODY;
-  return request.kind === 'approval'
-    ? askApproval(request, screen, read)
-    : askQuestions(request.questions, screen, read);
+  showTitle(request, (...line) => screen.note(...line));
+  if (request.kind === 'question') return askQuestions(request.questions, screen, read);
+  return request.title === undefined ? askApproval(request, screen, read) : askConfirmation(read);
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { ASK_KIND } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { findSession, idWord } from '../ids.js';
 import { reportError } from '../report-error.js';
@@ -21,20 +22,23 @@ export function addCancelCommand(program: Command): void {
 }
 
 async function cancel({ runtime, screen }: Context, given: string): Promise<number> {
-  const { id, turnId } = await findSession(runtime, given);
+  const { id, kind, turnId } = await findSession(runtime, given);
+  const work = kind === ASK_KIND ? 'question' : 'turn';
   if (turnId === undefined) {
     const parked = await runtime.listRequests({ sessionId: id, status: 'parked' });
     for (const request of parked) {
       await runtime.respond(request.id, { type: 'cancel' });
       screen.note(`Dismissed the parked request ${idWord(request.id)}.`);
     }
-    if (parked.length === 0) screen.note(`Session ${idWord(id)} has no turn to cancel.`);
+    if (parked.length === 0) screen.note(`Session ${idWord(id)} has no ${work} to cancel.`);
     return EXIT.completed;
   }
   const turn = await (await runtime.viewSession(id)).turn(turnId);
   await turn.cancel();
   const { status, error } = await turn.outcome();
-  screen.note(status === 'cancelled' ? `Cancelled the turn of session ${idWord(id)}.` : `The turn ended as ${status}.`);
+  screen.note(
+    status === 'cancelled' ? `Cancelled the ${work} of session ${idWord(id)}.` : `The ${work} ended as ${status}.`,
+  );
   if (error) reportError(screen, error);
   return error ? EXIT.failed : EXIT.completed;
 }

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PERMISSION_MODES } from '../../index.js';
+import { SCREENFUL } from '../table.js';
 
 /** What the help says of a command. */
 export interface About {
@@ -10,6 +11,8 @@ export interface About {
   notes?: string;
   examples: string[];
   exitCodes?: string;
+  /** Whether it runs when its group is called with no command. */
+  isDefault?: boolean;
 }
 
 /** The table of modes, for a command that takes `--permissions`. */
@@ -21,8 +24,8 @@ export const MODES_HELP = `Permission modes:
 
 /** Adds a command, with its arguments as in `show <session>`, its own options and `--store`. */
 export function define(parent: Command, usage: string, about: About, options: Option[] = []): Command {
-  const { summary, description, notes, examples, exitCodes } = about;
-  const command = parent.command(usage).summary(summary).description(description);
+  const { summary, description, notes, examples, exitCodes, isDefault } = about;
+  const command = parent.command(usage, { isDefault }).summary(summary).description(description);
   const store = new Option(
     '--store <file>',
     'a SQLite file, or :memory: (default: $REINS_DATABASE_URL, else ~/.local/state/reins/sessions.db)',
@@ -40,6 +43,13 @@ export function define(parent: Command, usage: string, about: About, options: Op
 /** `--json`, for a command that lists things. */
 export function jsonOption(description = 'write a JSON array in place of the table'): Option {
   return new Option('--json', description);
+}
+
+/** `--limit`, for a command that lists with `printLatest`. */
+export function limitOption(): Option {
+  return new Option('--limit <count>', `the most to list (default: ${SCREENFUL} on a terminal, else all)`).argParser(
+    quantity({ '': 1 }, '50'),
+  );
 }
 
 /** `--permissions`. It has no default here, as an agent or a session may bring its own. */

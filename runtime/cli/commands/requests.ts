@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { showApproval } from '../asking/ask-approval.js';
-import { showQuestion } from '../asking/ask-questions.js';
+import { showRequest } from '../asking/show-request.js';
 import { EXIT } from '../exit-codes.js';
 import { findSession, idWord, shortId } from '../ids.js';
 import type { Span } from '../screen.js';
@@ -41,8 +40,7 @@ async function list({ runtime, screen }: Context, { session, full, json }: Flags
         `${index ? '\n' : ''}${idWord(request.id)} · ${request.status} · session ${idWord(request.sessionId)}`,
         'dim',
       );
-      if (request.kind === 'approval') showApproval(request, print);
-      else for (const question of request.questions) showQuestion(question, print);
+      showRequest(request, print);
     }
     return EXIT.completed;
   }

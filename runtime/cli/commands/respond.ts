@@ -19,7 +19,7 @@ interface Flags extends CommonFlags {
 }
 
 const DECISIONS = `Decisions:
-  approve          allow the tool call
+  approve          allow the tool call, or say yes to a program
   deny             refuse it, or decline a question; the agent goes on
   answer TEXT...   one argument for each question: a label, its number, or text
   cancel           refuse, and cancel the turn`;
@@ -42,7 +42,7 @@ const ABOUT: About = {
 export function addRespondCommand(program: Command): void {
   define(program, 'respond <request> [decision] [answers...]', ABOUT, [
     new Option('--for-session', 'approve the same action for the rest of the session'),
-    new Option('--reason <text>', 'tell the agent why it is denied'),
+    new Option('--reason <text>', 'tell the agent or the program why it is denied'),
     waitOption(),
   ]).action((id: string, decision: string | undefined, answers: string[], flags: Flags) =>
     withRuntime(flags, async (context) => {

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { fromEvent, lastValueFrom, takeUntil, takeWhile, tap } from 'rxjs';
-import type { ReinsEvent } from '../../index.js';
+import { ASK_KIND, type ReinsEvent } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { findSession } from '../ids.js';
 import { tildePath } from '../table.js';
@@ -31,15 +31,16 @@ export function addShowCommand(program: Command): void {
 
 async function show({ runtime, screen, stop }: Context, given: string, flags: Flags): Promise<number> {
   const { follow = false, full = false, json } = flags;
-  const { id, agent, cwd } = await findSession(runtime, given);
+  const { id, agent, kind, cwd } = await findSession(runtime, given);
   const session = await runtime.viewSession(id);
   if (json && !follow) {
     screen.write(jsonLine(await session.transcript()));
     return EXIT.completed;
   }
-  if (!json) screen.note(`${agent} · ${tildePath(cwd)}`, 'dim');
+  const isAsk = kind === ASK_KIND;
+  if (!json) screen.note(isAsk ? "A program's question" : `${agent} · ${tildePath(cwd)}`, 'dim');
   const last = follow ? Number.POSITIVE_INFINITY : await session.lastSeq();
-  const printer = new TranscriptPrinter(screen, { workspace: cwd, follow, full });
+  const printer = new TranscriptPrinter(screen, { workspace: cwd, follow, full, isAsk });
   stop.cancel.throwIfAborted();
   const shown = session.observe().pipe(
     takeWhile(({ seq }) => seq < last, true),

@@ -10,6 +10,7 @@ export function describeCall(tool: string, action: Action | undefined, workspace
 
 /** What a request asks, in one line. */
 export function describeRequest(request: Request, workspace: string): string {
+  if (request.title !== undefined) return summary(request.title);
   if (request.kind === 'approval') return describeCall(request.tool, request.action, workspace);
   return summary(request.questions.map(({ text }) => text).join(' '));
 }

@@ -1,5 +1,5 @@
 import prettyMs from 'pretty-ms';
-import type { Outcome, TurnEnd } from '../../index.js';
+import type { Outcome, TurnEnd, Usage } from '../../index.js';
 
 const ENDS: Record<TurnEnd, string> = {
   completed: 'Completed in',
@@ -10,8 +10,13 @@ const ENDS: Record<TurnEnd, string> = {
 
 /** How a turn ended and what it used, in one line. */
 export function describeOutcome({ status, usage }: Pick<Outcome, 'status' | 'usage'>, elapsedMs: number): string {
-  const { inputTokens, outputTokens, costUsd } = usage;
-  const parts = [`${ENDS[status]} ${prettyMs(elapsedMs, { secondsDecimalDigits: elapsedMs < 60_000 ? 1 : 0 })}`];
+  const end = `${ENDS[status]} ${prettyMs(elapsedMs, { secondsDecimalDigits: elapsedMs < 60_000 ? 1 : 0 })}`;
+  return [end, describeUsage(usage)].filter(Boolean).join(' · ');
+}
+
+/** Tokens and cost in one line, which is empty if none were reported. */
+export function describeUsage({ inputTokens, outputTokens, costUsd }: Usage): string {
+  const parts: string[] = [];
   if (inputTokens + outputTokens > 0) {
     parts.push(`${inputTokens.toLocaleString('en')} tokens in, ${outputTokens.toLocaleString('en')} out`);
   }

@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import {
+  ASK_KIND,
   type PermissionMode,
   ReinsError,
   type Runtime,
@@ -7,7 +8,8 @@ import {
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
-import { choose, findSession, idWord, isGenerated, suggest } from '../ids.js';
+import { isGenerated } from '../generated-ids.js';
+import { choose, findSession, idWord, suggest } from '../ids.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';
@@ -50,7 +52,8 @@ export async function takeSession(
   const { cwd, permissions, auth, model, wait } = flags;
   const options = { permissions, auth, model, signal: stop.cancel };
   if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
-  if (stored) await checkContinuable(stored, agent, flags);
+  // The runtime says why the session of a program's question takes no prompt.
+  if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);
   stop.hasAgent = true;
   const opening = stored
     ? runtime.openSession(stored.id, options)

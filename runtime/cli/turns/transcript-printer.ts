@@ -1,4 +1,5 @@
 import { isTerminal, type ReinsEvent, type Response } from '../../index.js';
+import { showRequest } from '../asking/show-request.js';
 import { idWord } from '../ids.js';
 import { reword } from '../report-error.js';
 import type { Screen, Span } from '../screen.js';
@@ -13,6 +14,8 @@ interface Showing {
   follow: boolean;
   /** Whether tools' output and diffs are shown. */
   full: boolean;
+  /** Whether the session holds a program's question, which is then all that there is to show. */
+  isAsk: boolean;
 }
 
 /** Prints a session to stdout: what `run` shows of each turn, and what the person said and decided. */
@@ -32,6 +35,8 @@ export class TranscriptPrinter {
 
   print(event: ReinsEvent): void {
     this.#turn.print(event);
+    const { isAsk } = this.#showing;
+    if (isAsk && event.type === 'request.created') showRequest(event.data, (...span) => this.#screen.print(span));
     const line = this.#lineOf(event);
     if (line) this.#screen.print(line);
     if (event.type === 'turn.queued' || event.type === 'turn.started') this.#began = event.at;
@@ -61,9 +66,10 @@ export class TranscriptPrinter {
   }
 
   #lineOf({ type, data }: ReinsEvent): Span | undefined {
-    const { workspace, full } = this.#showing;
+    const { workspace, full, isAsk } = this.#showing;
     switch (type) {
       case 'turn.queued': {
+        if (isAsk) return undefined;
         const gap = this.#began ? '\n' : '';
         if (data.continues) return [`${gap}> Taken up again: ${describeResponse(data.continues.response)}\n`, 'bold'];
         return [`${gap}${margin('> ', data.origin ? '(begun by the agent)' : data.prompt)}\n`, 'bold'];
@@ -71,7 +77,7 @@ export class TranscriptPrinter {
       case 'turn.steered':
         return [margin('> ', data.text), 'bold'];
       case 'request.created':
-        return [`  ? ${idWord(data.id)} ${describeRequest(data, workspace)}`, 'yellow'];
+        return [`  ? ${idWord(data.id)} ${isAsk ? 'asked' : describeRequest(data, workspace)}`, 'yellow'];
       case 'request.resolved':
         return [`  → ${idWord(data.id)} ${describeResponse(data.response)}`, 'dim'];
       case 'request.expired':

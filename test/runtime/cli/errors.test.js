@@ -9,14 +9,25 @@ test('--version and --help answer on stdout', async () => {
   expect(stdout).toMatch(/Examples:\n {2}reins run [\s\S]*Exit codes:\n {2}0 /);
 });
 
-test.each(['chat', 'sessions', 'show', 'requests', 'respond', 'cancel', 'agents add', 'worktree', 'prune', 'doctor'])(
-  'reins %s --help has examples, and fits 80 columns',
-  async (command) => {
-    const { stdout } = await (await reinsHost()).reins([...command.split(' '), '--help']).done;
-    expect(stdout).toContain('Examples:\n  ');
-    expect(stdout).not.toMatch(/.{81}/);
-  },
-);
+test.each([
+  'chat',
+  'sessions',
+  'show',
+  'requests',
+  'respond',
+  'cancel',
+  'agents add',
+  'worktree',
+  'prune',
+  'doctor',
+  'workflows',
+  'workflows list',
+  'workflows send',
+])('reins %s --help has examples, and fits 80 columns', async (command) => {
+  const { stdout } = await (await reinsHost()).reins([...command.split(' '), '--help']).done;
+  expect(stdout).toContain('Examples:\n  ');
+  expect(stdout).not.toMatch(/.{81}/);
+});
 
 test.each([
   [[], 'Usage: reins'],
@@ -24,6 +35,7 @@ test.each([
   [['chat'], 'Name an agent'],
   [['show', 'nope'], 'There is no session "nope"'],
   [['run', 'claude', 'Go', '--session', '0123abcd'], 'There is no session "0123abcd"'],
+  [['workflows', 'show', 'nope'], 'There is no workflow "nope"'],
   [['prune'], '--older-than 30d'],
   [['prune', '--older-than', '3m'], 'like 90min'],
   [['run', 'claude', ' '], 'The prompt is empty'],
