@@ -1,13 +1,19 @@
 import { ReinsError, type Request, type Runtime, type SessionInfo, type WorkflowInfo } from '../index.js';
-import { isGenerated, shortened } from './generated-ids.js';
 import { exactText } from './terminal-text.js';
 import { type Context, usageError } from './with-runtime.js';
 
+const GENERATED = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+const SHORT_LENGTH = 8;
 const MAX_CANDIDATES = 5;
+
+/** Whether Reins made an id up, as opposed to someone naming it. */
+export function isGenerated(id: string): boolean {
+  return GENERATED.test(id);
+}
 
 /** An id as it is shown. A name stays whole. */
 export function shortId(id: string): string {
-  return exactText(shortened(id));
+  return isGenerated(id) ? id.slice(0, SHORT_LENGTH) : exactText(id);
 }
 
 /** An id as a word of a command that someone may paste into a shell. */

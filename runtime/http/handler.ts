@@ -14,8 +14,10 @@ import { machineRoutes } from './routes/machines.js';
 import { requestRoutes } from './routes/requests.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { turnRoutes } from './routes/turns.js';
+import { workflowRoutes } from './routes/workflows.js';
 import { ScopedAgents } from './scoped-agents.js';
 import { ScopedSessions } from './scoped-sessions.js';
+import { ScopedWorkflows } from './scoped-workflows.js';
 
 /** The HTTP API of one runtime. */
 export interface Handler {
@@ -27,7 +29,15 @@ export interface Handler {
   readonly basePath: string;
 }
 
-const ROUTES = [...sessionRoutes, ...turnRoutes, ...requestRoutes, ...agentRoutes, ...machineRoutes, ...chatRoutes];
+const ROUTES = [
+  ...sessionRoutes,
+  ...turnRoutes,
+  ...requestRoutes,
+  ...workflowRoutes,
+  ...agentRoutes,
+  ...machineRoutes,
+  ...chatRoutes,
+];
 
 const NO_QUERY = z.strictObject({});
 
@@ -58,8 +68,9 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
       const grant = context.get('grant');
       const agents = new ScopedAgents(runtime, settings, grant, serializer);
       const sessions = new ScopedSessions({ runtime, settings, grant, agents, serializer });
+      const workflows = new ScopedWorkflows(runtime, grant, sessions);
       const confirmGrant = grantWatch(context.req.raw, settings, grant);
-      return answer(route, { runtime, settings, grant, confirmGrant, agents, sessions }, context);
+      return answer(route, { runtime, settings, grant, confirmGrant, agents, sessions, workflows }, context);
     });
   }
   app.get(`${basePath}/openapi.json`, async (context) => {

@@ -11,3 +11,4 @@ export type {
   SessionBody,
   SnapshotBody,
 } from './schemas.js';
+export type { WorkflowBody, WorkflowDetailBody } from './workflow-schemas.js';

@@ -5,6 +5,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/with openSession\(\)/, 'by sending a prompt'],
   [/read it with viewSession\(\)/, 'follow, answer, steer or cancel it from here'],
   [/listSessions\(\)/, 'GET /sessions'],
+  [/listWorkflows\(\)/, 'GET /workflows'],
   [/listRequests\(\)/, 'GET /requests'],
   [/Make a new one with createRuntime\(\)/, 'Try again once the server is back'],
   [/(To pay by API key), pass auth: [^.]*\./, '$1, use a stored agent that has one.'],

@@ -4,8 +4,9 @@ import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
 import type { ScopedAgents } from './scoped-agents.js';
 import type { ScopedSessions } from './scoped-sessions.js';
+import type { ScopedWorkflows } from './scoped-workflows.js';
 
-/** All that a route may use for one caller. It finds sessions and agents only through their scoped forms. */
+/** All that a route may use for one caller. It finds sessions, agents and workflows only through their scoped forms. */
 export interface Scope {
   runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession'>;
   settings: Settings;
@@ -14,6 +15,7 @@ export interface Scope {
   confirmGrant(): Promise<void>;
   sessions: ScopedSessions;
   agents: ScopedAgents;
+  workflows: ScopedWorkflows;
 }
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;

@@ -127,6 +127,11 @@ const requestHeader = z.object({
   turnId: z.string(),
   status: z.enum(['pending', 'parked', 'resolved', 'expired']),
   parentToolCallId: z.string().optional(),
+  title: z
+    .string()
+    .optional()
+    .describe('Set only if a program asks, with no agent behind it. Show it in place of the tool.'),
+  body: z.string().optional().describe('Plain text that goes with the title.'),
 });
 
 /** An approval or a question. */

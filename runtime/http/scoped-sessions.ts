@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Serializer } from '../core/async/serializer.js';
 import {
   type Request as AgentRequest,
+  ASK_KIND,
   PERMISSION_MODES,
   type PermissionMode,
   type RequestFilter,
@@ -30,7 +31,10 @@ export function modesUpTo(ceiling: PermissionMode): PermissionMode[] {
   return PERMISSION_MODES.slice(0, PERMISSION_MODES.indexOf(ceiling) + 1);
 }
 
-/** The sessions as one caller sees them. Those of other owners and those outside the roots look absent. */
+/**
+ * The sessions as one caller sees them. Those of other owners and those outside the roots look absent. The session of a
+ * program's question has no folder, mode or agent, so only its owner counts.
+ */
 export class ScopedSessions {
   readonly #parts: Parts;
 
@@ -97,7 +101,8 @@ export class ScopedSessions {
   /** Must pass before any text or decision of a client's reaches a session's agent, however it came to be stored. */
   async checkDrivable(id: string): Promise<void> {
     const { maxPermissions, roots } = this.#parts.settings;
-    const { agent, permissions, cwd, sourceCwd = cwd } = await this.#infoOf(id);
+    const { agent, kind, permissions, cwd, sourceCwd = cwd } = await this.#infoOf(id);
+    if (kind === ASK_KIND) return;
     if (this.#isAbove(permissions)) {
       throw new HttpError(
         'forbidden',
@@ -124,7 +129,9 @@ export class ScopedSessions {
     let { after } = filter;
     do {
       const page = await runtime.listSessions({ ...filter, after, owner: grant.owner });
-      found.push(...page.filter(({ cwd, sourceCwd = cwd }) => settings.roots.contain(sourceCwd)));
+      found.push(
+        ...page.filter(({ kind, cwd, sourceCwd = cwd }) => kind === ASK_KIND || settings.roots.contain(sourceCwd)),
+      );
       after = page[filter.limit - 1]?.cursor;
     } while (after !== undefined && found.length < filter.limit);
     return found.slice(0, filter.limit);

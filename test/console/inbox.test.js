@@ -57,3 +57,21 @@ test('questions take options and text, and an empty answer is refused without lo
   await button(page, 'Answer').click();
   expect((await answered.step.until).answers).toEqual({ walls: 'Blue', doors: 'Oak', roof: ['Red', 'Blue', 'Slate'] });
 });
+
+test("a program's question shows its title and body as text, with no link and nothing for the session", async () => {
+  const { page, runtime, go } = await consoleOn();
+  const { response } = await runtime.ask({
+    title: 'Ship\u202e it?',
+    body: '<b>Step</b> one\nStep two',
+    id: 'w%3a;:ask:1',
+  });
+  await go('inbox');
+  await reads(page.locator('.request .exact'), ['Ship<U+202E> it?', '<b>Step</b> one\nStep two']);
+  await reads(page.locator('.inbox-item :is(a, button)'), ['Approve', 'Deny']);
+  await button(page, 'Approve').click();
+  expect(await response).toEqual({ type: 'approve' });
+  await go(`sessions/${encodeURIComponent('w%3a;:ask:1')}`);
+  await sees(page, 'Approved');
+  await sees(page.locator('h1'), 'w%3a;:ask:1');
+  expect(await page.getByLabel('Message').count()).toBe(0);
+});

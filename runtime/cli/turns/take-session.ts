@@ -8,8 +8,7 @@ import {
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
-import { isGenerated } from '../generated-ids.js';
-import { choose, findSession, idWord, suggest } from '../ids.js';
+import { choose, findSession, idWord, isGenerated, suggest } from '../ids.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';

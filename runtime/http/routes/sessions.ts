@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { ReinsError } from '../../index.js';
+import { ASK_KIND, ReinsError } from '../../index.js';
 import { cursorOf, follow, resumable, snapshotOf } from '../follow.js';
+import { pageOf, paging } from '../paging.js';
 import { route, type Scope } from '../route.js';
 import { name, newSession, session, sessionState, snapshot } from '../schemas.js';
 import { eventStream } from '../sse.js';
@@ -16,14 +17,12 @@ export const sessionRoutes = [
       state: sessionState.optional(),
       threadId: name.optional(),
       needsInput: z.stringbool().optional(),
-      limit: z.coerce.number().int().min(1).max(1_000).default(100),
-      after: z.string().optional().describe('The `next` of the page before.'),
+      ...paging,
     }),
     reply: z.object({ sessions: z.array(session), next: z.string().optional() }),
     async handle({ sessions }, { query }) {
-      const found = await sessions.list({ ...query, limit: query.limit + 1 });
-      const page = found.slice(0, query.limit);
-      return { sessions: page, next: found.length > page.length ? page.at(-1)?.cursor : undefined };
+      const { page, next } = await pageOf(query, (filter) => sessions.list(filter));
+      return { sessions: page, next };
     },
   }),
   route({
@@ -85,7 +84,8 @@ export const sessionRoutes = [
 ];
 
 async function close({ runtime, sessions }: Scope, id: string, force: boolean): Promise<void> {
-  await sessions.get(id);
+  // A program's question has no process to end.
+  if ((await sessions.get(id)).kind === ASK_KIND) return;
   const held = await runtime.heldSession(id);
   if (held) return held.close({ force });
   const { state } = (await runtime.viewSession(id)).status;

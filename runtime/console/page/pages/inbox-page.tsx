@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { SessionBody } from '../../../http/index.js';
 import type { Request } from '../../../index.js';
-import { joined, titleOf } from '../parts/format.js';
+import { joined, shortId, titleOf } from '../parts/format.js';
 import { Empty } from '../parts/notices.js';
 import { RequestCard } from '../requests/request-card.js';
 import { linkTo } from '../state/address.js';
@@ -16,14 +16,20 @@ export function InboxPage({ requests, sessions }: Overview): VNode {
       <h1>Inbox</h1>
       {requests.length === 0 && (
         <Empty title="Nothing is waiting for you">
-          When an agent needs an approval or an answer, it shows up here.
+          When an agent or a workflow needs an approval or an answer, it shows up here.
         </Empty>
       )}
       {requests.map((request) => {
         const session = sessions.find(({ id }) => id === request.sessionId);
         return (
           <section key={request.id} class="inbox-item">
-            {session ? <Origin session={session} /> : <OlderOrigin request={request} />}
+            {request.title !== undefined ? (
+              <AskOrigin request={request} />
+            ) : session ? (
+              <Origin session={session} />
+            ) : (
+              <OlderOrigin request={request} />
+            )}
             <RequestCard request={request} />
           </section>
         );
@@ -37,6 +43,15 @@ function Origin({ session }: { session: SessionBody }): VNode {
     <p class="origin">
       <a href={linkTo('sessions', session.id)}>{titleOf(session)}</a>{' '}
       <small>{joined(session.agent, session.cwd)}</small>
+    </p>
+  );
+}
+
+/** Its session has nothing more to show, so there is no link. */
+function AskOrigin({ request }: { request: Request }): VNode {
+  return (
+    <p class="origin">
+      A program asks <small>{shortId(request.sessionId)}</small>
     </p>
   );
 }

@@ -43,7 +43,8 @@ export function SessionPage({ id, showsMachines, choices }: Props & Overview): V
       <div class="conversation">
         {error && !trouble.value && <p class="banner">{error.message} Trying again…</p>}
         <TranscriptView feed={feed} cwd={session.cwd} />
-        <Composer session={session} />
+        {/* A program's question has no folder, and no agent to prompt. */}
+        {session.cwd !== '' && <Composer session={session} />}
       </div>
       {showsMachines && <MachinesPanel id={id} feed={feed} isWatched={choices.watchesMachines} />}
     </div>

@@ -3,9 +3,15 @@ import type { Usage } from '../../../index.js';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
-/** What a session is called: its `metadata.title`, or else its agent and the start of its id. */
+/** What a session is called: its `metadata.title`, or else its agent and its id. */
 export function titleOf({ metadata, agent, id }: SessionBody): string {
-  return typeof metadata?.title === 'string' && metadata.title ? metadata.title : `${agent} ${id.slice(0, 8)}`;
+  if (typeof metadata?.title === 'string' && metadata.title) return metadata.title;
+  return `${agent} ${shortId(id)}`;
+}
+
+/** The start of a UUID. A name stays whole, since the sessions of one workflow all start alike. */
+export function shortId(id: string): string {
+  return id.replace(/^([0-9a-f]{8})-[0-9a-f-]{27}$/, '$1');
 }
 
 /** Such as `12.4K in · 310 out`. Empty where the agent reported none. */

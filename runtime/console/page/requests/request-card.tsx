@@ -6,7 +6,7 @@ import { Failure } from '../parts/notices.js';
 import { call, path } from '../state/api.js';
 import { useAction } from '../state/use-action.js';
 import { Questions } from './questions.js';
-import { type Approval, Subject } from './subject.js';
+import { type Approval, Body, Subject } from './subject.js';
 
 /** What each type of action wants, and what a grant for the session would cover. */
 const WORDS: Record<Action['type'], [wants: string, grant: string]> = {
@@ -33,20 +33,13 @@ export function RequestCard({ request }: { request: Request }): VNode {
   return (
     <article ref={card} class="card request stack" aria-busy={action.busy} onClickCapture={ignoreSecondClick}>
       <header>
-        <h2>
-          {request.kind === 'question' ? (
-            'The agent asks'
-          ) : (
-            <>
-              <Exact text={request.tool} /> wants to {WORDS[request.action.type][0]}
-            </>
-          )}
-        </h2>
+        <Heading request={request} />
         {request.status === 'parked' && <span class="status warn">Parked</span>}
       </header>
       {request.status === 'parked' && (
         <small>Its agent was stopped while it waited. Your answer starts it again.</small>
       )}
+      <Body request={request} />
       {request.kind === 'question' ? (
         <Questions questions={request.questions} respond={respond} />
       ) : (
@@ -57,19 +50,36 @@ export function RequestCard({ request }: { request: Request }): VNode {
   );
 }
 
+function Heading({ request }: { request: Request }): VNode {
+  if (request.title !== undefined)
+    return (
+      <h2 class="prose">
+        <Exact text={request.title} />
+      </h2>
+    );
+  if (request.kind === 'question') return <h2>The agent asks</h2>;
+  return (
+    <h2>
+      <Exact text={request.tool} /> wants to {WORDS[request.action.type][0]}
+    </h2>
+  );
+}
+
 function Decision({ request, respond }: { request: Approval; respond(response: Response): void }): VNode {
   const reason = useRef<HTMLInputElement>(null);
   const deny = (): void => respond({ type: 'deny', reason: reason.current?.value.trim() || undefined });
   return (
     <>
-      <Subject request={request} />
+      {request.title === undefined && <Subject request={request} />}
       <div class="buttons">
         <button type="button" class="primary" onClick={() => respond({ type: 'approve' })}>
           Approve
         </button>
-        <button type="button" onClick={() => respond({ type: 'approve', scope: 'session' })}>
-          Allow {WORDS[request.action.type][1]} for the session
-        </button>
+        {request.title === undefined && (
+          <button type="button" onClick={() => respond({ type: 'approve', scope: 'session' })}>
+            Allow {WORDS[request.action.type][1]} for the session
+          </button>
+        )}
         <span class="denial">
           <input
             ref={reason}

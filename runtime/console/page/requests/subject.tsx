@@ -34,3 +34,12 @@ export function Subject({ request: { action, input } }: { request: Approval }): 
     </>
   );
 }
+
+/** The text under the title of a program's question. It is not Markdown, which could hide some of it. */
+export function Body({ request: { body } }: { request: Request }): VNode | null {
+  return body ? (
+    <p class="prose">
+      <Exact text={body} />
+    </p>
+  ) : null;
+}

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Response, TranscriptRow } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
-import { Subject } from '../requests/subject.js';
+import { Body, Subject } from '../requests/subject.js';
 import { Fold } from './fold.js';
 
 const VERDICTS: Record<Response['type'], string> = {
@@ -19,7 +19,9 @@ export function DecisionRow({ row }: { row: Extract<TranscriptRow, { type: 'deci
     <>
       <strong>{response ? VERDICTS[response.type] : 'Expired'}</strong>
       <span class="clipped">
-        <Exact text={request.kind === 'approval' ? request.tool : (request.questions[0]?.text ?? '')} />
+        <Exact
+          text={request.title ?? (request.kind === 'approval' ? request.tool : (request.questions[0]?.text ?? ''))}
+        />
         {response?.type === 'approve' && response.scope === 'session' && ', for the session'}
         {response?.type === 'deny' && response.reason && `: ${response.reason}`}
       </span>
@@ -27,15 +29,14 @@ export function DecisionRow({ row }: { row: Extract<TranscriptRow, { type: 'deci
   );
   return (
     <Fold seq={seq} summary={summary}>
-      {request.kind === 'approval' ? (
-        <Subject request={request} />
-      ) : (
-        request.questions.map(({ id, text }) => (
-          <p key={id}>
-            <Exact text={text} /> <strong>{[answers[id] ?? []].flat().join(', ')}</strong>
-          </p>
-        ))
-      )}
+      <Body request={request} />
+      {request.kind === 'approval'
+        ? request.title === undefined && <Subject request={request} />
+        : request.questions.map(({ id, text }) => (
+            <p key={id}>
+              <Exact text={text} /> <strong>{[answers[id] ?? []].flat().join(', ')}</strong>
+            </p>
+          ))}
     </Fold>
   );
 }
