@@ -21,7 +21,9 @@ export class WorkflowClaims {
   /** See `WorkflowStore.claim`. */
   async claim({ id, token }: WorkflowToken, heldBy: HeldBy): Promise<WorkflowRecord> {
     let dead: string | null = null;
+    let alive: string | null = null;
     // Holders cannot be probed inside a transaction. A second round takes the claim that the first one found dead.
+    // It also finds a claim that a living holder gave up while its verdict was awaited.
     for (;;) {
       const row: WorkflowRow = await this.#access.write(async (db, holder) => {
         await this.#backend.locks.name(db, 'workflow', id);
@@ -32,9 +34,10 @@ export class WorkflowClaims {
         return { ...found, ...held };
       });
       if (row.claim === token || hasEnded(row)) return recordOf(row);
+      if (row.claim === alive) throw workflowOwned(id, heldByOf(row));
       await this.#access.read(async () => this.#backend.holders.awaitVerdict?.(row.holder as string));
-      if ((await this.living([row])).length > 0) throw workflowOwned(id, heldByOf(row));
-      dead = row.claim;
+      if ((await this.living([row])).length > 0) alive = row.claim;
+      else dead = row.claim;
     }
   }
 

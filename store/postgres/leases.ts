@@ -1,12 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { sql } from 'kysely';
+import { type Expression, type SqlBool, sql } from 'kysely';
 import type { Holders } from '../sql/backend.js';
 import type { Db } from '../sql/schema.js';
 import type { Lease } from '../store.js';
 import { connect, type Server } from './connections.js';
 import { moment, Term } from './term.js';
+import { hasLease } from './transactions.js';
 
 const RENEWALS_PER_LEASE = 10;
 /** An outage can begin just before one renewal and end just after another, and the next takes time too. */
@@ -78,6 +79,10 @@ export class Leases implements Holders, Lease {
     };
     const first = holder === this.self ? undefined : await expiry();
     while (first !== undefined && (await expiry()) === first) await delay(VERDICT_POLL_MS);
+  }
+
+  mayWrite(column: string): Expression<SqlBool> {
+    return hasLease(column);
   }
 
   isLocal(holder: string): boolean {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { sql } from 'kysely';
+import { type Expression, type SqlBool, sql } from 'kysely';
 import { ReinsError } from '../../machines/contract/index.js';
 import { whileBusy } from '../sql/access.js';
 import type { Locks } from '../sql/backend.js';
@@ -68,13 +68,16 @@ async function begin(db: Db, holder: string, { id, serial }: Slot): Promise<bool
   return rows.length > 0;
 }
 
+/** Whether the holder in a column has a lease that has not run out. */
+export function hasLease(column: string): Expression<SqlBool> {
+  return sql`exists (select from leases where leases.holder = ${sql.ref(column)} and expires_at > clock_timestamp())`;
+}
+
 /** Locks that cover only what a transaction touches. Each later statement sees all that their last holder wrote. */
 export const rowLocks: Locks = {
   async sessions(db, ids) {
     const { rows } = await sql<{ id: string; lapsed: boolean }>`
-      select id, holder is not null and not exists (
-        select from leases where leases.holder = sessions.holder and expires_at > clock_timestamp()
-      ) as lapsed
+      select id, holder is not null and not ${hasLease('sessions.holder')} as lapsed
       from sessions where id = any(${ids}) order by key for no key update`.execute(db);
     return rows.filter(({ lapsed }) => lapsed).map(({ id }) => id);
   },

@@ -1,3 +1,4 @@
+import type { Expression, SqlBool } from 'kysely';
 import type { ReinsError } from '../../machines/contract/index.js';
 import type { Store, StoredOptions } from '../store.js';
 import type { Db } from './schema.js';
@@ -10,6 +11,8 @@ export interface Holders {
   dead(holders: string[]): Promise<string[]>;
   /** Present where a death takes time to show. Resolves once a holder has given a sign of life, or counts as dead. */
   awaitVerdict?(holder: string): Promise<void>;
+  /** Present where a holder that lives can be out of time. Whether the holder in this column may still write. */
+  mayWrite?(column: string): Expression<SqlBool>;
   /** Whether a holder ran on this machine, so that its traces mean something here. */
   isLocal(holder: string): boolean;
   close(): void | Promise<void>;

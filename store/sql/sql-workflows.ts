@@ -48,15 +48,18 @@ export class SqlWorkflows implements WorkflowStore {
     return this.#claims.release(claim);
   }
 
-  save({ id, token }: WorkflowToken, write: WorkflowWrite): Promise<'saved' | 'cancelled' | 'stale'> {
+  async save({ id, token }: WorkflowToken, write: WorkflowWrite): Promise<'saved' | 'cancelled' | 'stale'> {
     const { state, steps, taken, at, ...columns } = write;
-    return this.#writeTo(id, async (db) => {
+    const { holders } = this.#backend;
+    const mayWrite = holders.mayWrite?.('workflows.holder');
+    const result = await this.#writeTo(id, async (db) => {
       const row = await db
         .updateTable('workflows')
         .set({ ...columns, state: JSON.stringify(state), updated_at: at })
         .set({ version: sql`version + 1`, created_at: sql`coalesce(created_at, ${at})` })
         .where((eb) => eb.and({ id, claim: token }))
         .where('status', 'is distinct from', 'cancelled')
+        .where((eb) => eb.and(mayWrite ? [mayWrite] : []))
         .returning('key')
         .executeTakeFirst();
       if (!row) return (await find(db, id))?.status === 'cancelled' ? 'cancelled' : 'stale';
@@ -72,6 +75,9 @@ export class SqlWorkflows implements WorkflowStore {
       else for (const some of batches(taken)) await messages.where('key', 'in', some).execute();
       return 'saved';
     });
+    // If its own lease is what has run out, the store must learn that, or its next claim would be made under it too.
+    if (result === 'stale' && mayWrite) await this.#access.read(() => holders.dead([holders.self]));
+    return result;
   }
 
   async list(filter: WorkflowFilter): Promise<WorkflowInfo[]> {
