@@ -3,6 +3,7 @@ import { storesOnPostgres } from './postgres-stores.js';
 
 await storesOnPostgres();
 
+describe('formats', () => import('../store/formats.test.js'));
 describe('housekeeping', () => import('../store/housekeeping.test.js'));
 describe('joined runs', () => import('../store/joined-runs.test.js'));
 describe('killed host', () => import('../store/killed-host.test.js'));
@@ -11,3 +12,10 @@ describe('parking', () => import('../runtime/api/parking.test.js'));
 describe('reopening', () => import('../runtime/api/reopening.test.js'));
 describe('replay', () => import('../runtime/api/replay.test.js'));
 describe('stored agents', () => import('../runtime/api/stored-agents.test.js'));
+describe('turn actors', () => import('../runtime/actors/from-turn.test.js'));
+describe('session actors', () => import('../runtime/actors/from-session.test.js'));
+describe('ask actors', () => import('../runtime/actors/from-ask.test.js'));
+describe('workflows', () => import('../runtime/actors/workflows.test.js'));
+describe('workflow commits', () => import('../runtime/actors/commits.test.js'));
+describe('changed code', () => import('../runtime/actors/changed-code.test.js'));
+describe('workflows like XState', () => import('../runtime/actors/like-xstate.test.js'));

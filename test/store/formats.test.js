@@ -1,27 +1,47 @@
 import { copyFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fromAsk, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
-import { collect, scratch } from '../support/puppet.js';
+import { toPromise } from 'xstate';
+import { childOf, oneStep, requestOf } from '../runtime/actors/support.js';
+import { collect, failure, newStore } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
+import { backend, outsider } from '../support/stores.js';
 
-// The fixture was written in format 1, and its JSON is what that release read from it. Neither may ever change.
-const fixture = join(import.meta.dirname, 'fixtures/format-1');
-const held = JSON.parse(readFileSync(`${fixture}.json`, 'utf8'));
+// Each fixture was written in format 1, and its JSON is what that release read from it. None may ever change.
+const fixture = (ending) =>
+  join(import.meta.dirname, `fixtures/format-1${backend.server ? '-postgres' : ''}.${ending}`);
+const heldNow = () => JSON.parse(readFileSync(fixture('json'), 'utf8'));
 
-function open(script) {
-  const store = join(scratch(), 'agents.db');
-  copyFileSync(`${fixture}.sqlite`, store);
-  return scripted(script, { store, sealKey: 'the key of the fixture' });
+async function copyOfFixture() {
+  const store = newStore();
+  if (!backend.server) copyFileSync(fixture('sqlite'), store);
+  else await (await outsider(store))(readFileSync(fixture('sql'), 'utf8').replaceAll('format_one', store));
+  return store;
+}
+
+async function open(script, store) {
+  return scripted(script, { store: store ?? (await copyOfFixture()), sealKey: 'the key of the fixture' });
+}
+
+/** A file's bytes, or the rows of each table of a schema. */
+async function contentsOf(store) {
+  if (!backend.server) return readFileSync(store).toString('base64');
+  return (await outsider(store))(`select schema_to_xml('${store}', true, false, '')`);
 }
 
 test('every session, request and event of format 1 is read back', async () => {
-  const { runtime } = await open([]);
+  await expectWhole((await open([])).runtime);
+});
+
+async function expectWhole(runtime) {
+  const held = heldNow();
   expect(await runtime.listSessions()).toMatchObject(held.sessions);
   expect(await runtime.listRequests({ status: ['resolved', 'parked'] })).toMatchObject(held.requests);
   for (const [id, events] of Object.entries(held.events)) {
     expect(await collect((await runtime.viewSession(id)).events())).toMatchObject(events);
   }
-});
+}
 
 test('a session of format 1 goes on with its options, secrets, conversation, grants and turn ids', async () => {
   const { runtime, launches } = await open([[MAKE, 'Built.']]);
@@ -35,7 +55,7 @@ test('a session of format 1 goes on with its options, secrets, conversation, gra
       mcpServers: { far: {} },
       timeouts: { turn: 1234 },
     },
-    host: { resume: { nativeId: held.sessions.at(-1).nativeId } },
+    host: { resume: { nativeId: heldNow().sessions.at(-1).nativeId } },
   });
   expect((await (await session.send('Again', { id: 'failed' })).outcome()).error.code).toBe('rate_limit');
   expect((await (await session.turn('typed')).outcome()).output).toEqual({ ok: true });
@@ -44,7 +64,49 @@ test('a session of format 1 goes on with its options, secrets, conversation, gra
 
 test('a parked request of format 1 can be answered, and its queued turn then runs', async () => {
   const { runtime, agent } = await open([{ ...MAKE, action: { type: 'command', command: 'make install' } }, 'Ran.']);
-  await runtime.respond(held.requests.at(-1).id, { type: 'approve' });
+  await runtime.respond(heldNow().requests.at(-1).id, { type: 'approve' });
   expect(await (await (await runtime.viewSession('waiting')).turn('queued')).text()).toBe('Ran.');
   expect(agent.replies).toEqual([{ type: 'approve' }]);
+});
+
+test('a workflow continues a session of format 1, and asks a person', async () => {
+  const store = await copyOfFixture();
+  const { runtime, launches } = await open(['Built.'], store);
+  const build = oneStep(fromTurn(runtime, { agent: 'scripted', sessionId: 'finished' }), { prompt: 'Build' });
+  expect((await toPromise(await startWorkflow(runtime, build, { id: 'build' }))).output.text).toBe('Built.');
+  expect(launches[0].host.resume.nativeId).toBe(heldNow().sessions.at(-1).nativeId);
+  const ask = (host) => startWorkflow(host, oneStep(fromAsk(host), { title: 'Ship?' }), { id: 'ask' });
+  const { id } = await requestOf(childOf(await ask(runtime)));
+  await runtime.close();
+
+  const { runtime: next } = await open([], store);
+  await next.respond(id, { type: 'approve' });
+  expect((await toPromise(await ask(next))).output).toEqual({ type: 'approve' });
+  expect(await next.listWorkflows()).toMatchObject([{ status: 'completed' }, { status: 'completed' }]);
+});
+
+test('a migration that fails halfway leaves the store as it was, and a later one succeeds', async () => {
+  const store = await copyOfFixture();
+  const query = await outsider(store);
+  // The migration makes this index last, after all of its tables.
+  await query('create index messages_by_workflow on messages (result)');
+  if (!backend.server) await query('pragma wal_checkpoint(truncate)');
+  const before = await contentsOf(store);
+  const refusal = { code: 'store', message: expect.stringContaining('messages_by_workflow') };
+  expect(await failure(open([], store))).toMatchObject(refusal);
+  if (!backend.server) await query('pragma wal_checkpoint(truncate)');
+  expect(await contentsOf(store)).toEqual(before);
+  expect(await query('select version from reins_format')).toEqual([{ version: 1 }]);
+
+  await query('drop index messages_by_workflow');
+  await expectWhole((await open([], store)).runtime);
+});
+
+test('hosts that open format 1 at once all get it whole, in format 2', async () => {
+  const store = await copyOfFixture();
+  for (const { runtime } of await Promise.all([1, 2, 3, 4].map(() => open([], store)))) {
+    await expectWhole(runtime);
+    expect(await runtime.listWorkflows()).toEqual([]);
+  }
+  expect(await (await outsider(store))('select version from reins_format')).toEqual([{ version: 2 }]);
 });

@@ -23,9 +23,7 @@ export async function storeAt(place = ':memory:') {
   if (!server || typeof place !== 'string') return place;
   const store = await server.open(place === ':memory:' ? server.create() : place);
   onTestFinished(() => store.close());
-  return new Proxy(store, {
-    get: (_, name) => (typeof store[name] === 'function' ? (...args) => noting(store[name](...args)) : store[name]),
-  });
+  return tracked(store);
 }
 
 /** Another program's connection to a store, as a function from a statement to its rows. */
@@ -44,6 +42,15 @@ export async function lock(place) {
   const query = await outsider(place);
   await query(backend.server ? 'begin; lock table sessions in exclusive mode' : 'begin immediate');
   return () => query('rollback');
+}
+
+function tracked(part) {
+  return new Proxy(part, {
+    get(_, name) {
+      if (name === 'workflows') return tracked(part[name]);
+      return typeof part[name] === 'function' ? (...args) => noting(part[name](...args)) : part[name];
+    },
+  });
 }
 
 function noting(call) {

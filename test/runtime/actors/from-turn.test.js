@@ -4,7 +4,7 @@ import { fromTurn } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
 import { assign, createActor, SimulatedClock, sendTo, setup, spawnChild, toPromise, waitFor } from 'xstate';
 import { z } from 'zod';
-import { failure } from '../../support/puppet.js';
+import { failure, hung } from '../../support/puppet.js';
 import { gate, MAKE } from '../../support/scripted.js';
 import { childOf, nextEvent, oneStep, requestOf, restartable, running } from './support.js';
 
@@ -146,7 +146,10 @@ test('spawned turns wait in line under the limits', async () => {
     on: { 'xstate.done.actor.*': { actions: assign({ done: ({ context }) => context.done + 1 }) } },
   });
   const actor = createActor(machine).start();
-  await Promise.all(['t1', 't2'].map((id) => running(childOf(actor, id))));
+  // Each reads the store before it takes its place in line, so any two may be first.
+  const starts = Object.values(actor.getSnapshot().children).map((child) => running(child).then(() => child));
+  const first = await Promise.race(starts);
+  await Promise.race(starts.map((start) => start.then((child) => (child === first ? hung() : child))));
   expect(awake()).toBe(2);
   letGo();
   await waitFor(actor, ({ context }) => context.done === 5);
