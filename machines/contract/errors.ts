@@ -57,6 +57,9 @@ export function isErrorCode(text: string): text is ErrorCode {
 /** The stable part of an error. Branch on this, never on the message. */
 export type ErrorCode = keyof typeof RETRYABLE;
 
+/** Every error code. */
+export const ERROR_CODES = Object.keys(RETRYABLE) as readonly ErrorCode[];
+
 /** A `ReinsError` as plain data, the form it takes in events and in the store. */
 export interface ErrorInfo {
   code: ErrorCode;

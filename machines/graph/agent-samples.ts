@@ -1,4 +1,4 @@
-import { type ErrorCode, ReinsError } from '../contract/errors.js';
+import { ERROR_CODES, type ErrorCode, ReinsError } from '../contract/errors.js';
 import type { Action, Ask, Request, Response } from '../contract/requests.js';
 import type { Usage } from '../contract/usage.js';
 import { combinations, samplesOf } from './schema-samples.js';
@@ -27,11 +27,15 @@ const OF_A_START: ErrorCode[] = [
   ...(['crashed', 'protocol', 'invalid_options', 'unsupported', 'unknown_agent', 'conflict', 'session_limit'] as const),
   ...(['session_retired', 'runtime_closed', 'workspace', 'seal_key', 'store', 'temporal', 'model'] as const),
 ];
-const OF_A_TURN: ErrorCode[] = [
-  ...(['agent_error', 'rate_limit', 'overloaded', 'usage_limit', 'refused', 'invalid_output', 'agent_limit'] as const),
-  ...(['frame_too_large', 'cancelled', 'interrupted'] as const),
-  ...OF_A_START,
+/** These are for other calls. Any other code, also a new one, counts as a way for a turn to fail. */
+const NOT_OF_A_TURN: ErrorCode[] = [
+  ...(['invalid_response', 'request_expired', 'already_resolved', 'turn_not_running', 'unsaved_work'] as const),
+  ...(['workflow_owned', 'workflow_ended', 'workflow_changed'] as const),
 ];
+/** The first is the one that most paths take, so it is the most general. */
+const OF_A_TURN = [...new Set(['agent_error', ...ERROR_CODES] as const)].filter(
+  (code) => !NOT_OF_A_TURN.includes(code),
+);
 const UNCERTAIN: ErrorCode[] = ['timeout', 'crashed', 'protocol', 'frame_too_large', 'interrupted', 'session_retired'];
 
 const ACTIONS: Action[] = [
