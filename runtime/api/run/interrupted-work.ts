@@ -26,7 +26,9 @@ export async function interruptedWorkOf(store: Store, sessionId: string, first: 
   const own = new Set([first.id]);
   const leftParked = new Set<string>();
   let isOvertaken = false;
-  for await (const { type, data, turnId } of eventsAfter(store, sessionId, first.seq)) {
+  let lastSeq = first.seq;
+  for await (const { type, data, turnId, seq } of eventsAfter(store, sessionId, first.seq)) {
+    lastSeq = seq;
     if (type === 'request.parked' && turnId === turn.id) leftParked.add(data.id);
     if (type !== 'turn.queued' || turnId === null || data.origin === 'agent') continue;
     if (turnId === successorId(turn.id) || (data.continues && own.has(data.continues.request.turnId))) {
@@ -41,6 +43,10 @@ export async function interruptedWorkOf(store: Store, sessionId: string, first: 
 
   const requests = await store.requests({ sessionId, status: ['parked', 'resolved'] });
   if (requests.some(({ id, status }) => status === 'resolved' && leftParked.has(id))) {
+    // A response settles it too, in the commit that queues its turn, which may have come since the events were read.
+    for await (const { type } of eventsAfter(store, sessionId, lastSeq)) {
+      if (type === 'turn.queued') return interruptedWorkOf(store, sessionId, first);
+    }
     const usage = totalUsage([...earlierUsage, turn.end.outcome.usage]);
     const details = { uncertain: true, sessionId, turnId: turn.id, usage };
     throw new ReinsError('cancelled', 'The turn was cancelled while its request was parked.', details);
