@@ -45,7 +45,11 @@ export const sessionActorMachine = actorSetup.createMachine({
         onError: { guard: 'isBusy', target: 'blocked' },
       },
     },
-    blocked: { description: 'Somebody else holds the session for now.', after: { retry: 'opening' } },
+    blocked: {
+      description: 'Somebody else holds the session for now.',
+      always: { guard: 'mustClose', target: 'closing' },
+      after: { retry: 'opening' },
+    },
     open: {
       description: 'The actor has its session.',
       always: { guard: 'mustClose', target: 'closing' },

@@ -84,7 +84,8 @@ const sessionProof: ChartProof<ActorLedger> = {
   view: actorView,
   rules: {
     ...SHARED_RULES,
-    'its session is opened again only after a wait for another holder': (moment) => retries(moment, 'open'),
+    'its session is opened again only after a wait for another holder': (moment) =>
+      moment.now.isClosing ? !moment.started('open') : retries(moment, 'open'),
     'prompts run one at a time, each once, as soon as the session is open': (moment) => {
       const { now, running, wasRunning, started } = moment;
       const isDue = now.isOpen && now.prompts > 0 && !mustClose(now);
@@ -103,10 +104,11 @@ const sessionProof: ChartProof<ActorLedger> = {
       );
     },
     'its session is closed once, when its prompts have finished or at once if that is forced': ({
+      running,
       was,
       now,
       started,
-    }) => started('close') === (now.isOpen && mustClose(now) && !was.isClosing),
+    }) => started('close') === (running.length > 0 && !running.includes('open') && mustClose(now) && !was.isClosing),
     'it ends exactly when its session has closed, or has failed to open': (moment) =>
       endsAs(moment, 'close done', ['open error', 'close error']),
     'its state says how the session and its turn stand': ({ snapshot, now }) =>

@@ -1,5 +1,5 @@
 import type { AnyActorRef, AnyActorScope } from 'xstate';
-import { type ActorReport, totalUsage } from '../../machines/index.js';
+import { type ActorReport, NO_USAGE, totalUsage } from '../../machines/index.js';
 import { isTerminal, type ReinsEvent, type Turn, type Usage } from '../index.js';
 
 /** Reads a session's events for an actor. It emits each, and reports to the chart only those that the chart acts on. */
@@ -10,7 +10,9 @@ export class Follower {
   last?: ReinsEvent;
   readonly #self: AnyActorRef;
   readonly #emit: AnyActorScope['emit'];
-  readonly #usage = new Map<string | null, Usage>();
+  /** That of the turns that have ended, and of the others by id. */
+  #used = NO_USAGE;
+  readonly #using = new Map<string | null, Usage>();
   /** The requests that have been opened in these events and not settled. */
   readonly #open = new Set<string>();
   #runningId?: string | null;
@@ -44,8 +46,8 @@ export class Follower {
    */
   follow(open: () => AsyncIterable<ReinsEvent>, usedBefore?: Usage): void {
     const read = async (): Promise<void> => {
-      if (usedBefore) this.#usage.clear();
-      if (usedBefore) this.#usage.set(null, usedBefore);
+      if (usedBefore) this.#using.clear();
+      this.#used = usedBefore ?? this.#used;
       for await (const event of open()) {
         if (this.#self.getSnapshot().status !== 'active') return;
         this.last = event;
@@ -58,8 +60,10 @@ export class Follower {
 
   #take(event: ReinsEvent): void {
     const { seq, turnId } = event;
-    if (event.type === 'usage') this.#count(turnId, event.data);
-    else if (event.type === 'request.created') {
+    if (event.type === 'usage') {
+      this.#using.set(turnId, event.data);
+      this.#reportUsage();
+    } else if (event.type === 'request.created') {
       this.#open.add(event.data.id);
       this.report({ type: 'request.opened', seq, request: event.data });
     } else if (event.type === 'request.resolved' || event.type === 'request.expired') this.#settle(seq, event.data.id);
@@ -70,7 +74,9 @@ export class Follower {
       if (turnId === this.turn?.id) this.report({ type: 'turn.started' });
     } else if (isTerminal(event)) {
       this.#runningId = undefined;
-      this.#count(turnId, event.data.usage);
+      this.#using.delete(turnId);
+      this.#used = totalUsage([this.#used, event.data.usage]);
+      this.#reportUsage();
       if (turnId === this.turn?.id) this.report({ type: 'turn.ended' });
     }
   }
@@ -80,7 +86,7 @@ export class Follower {
     this.report({ type: 'request.settled', seq, requestId });
   }
 
-  #count(turnId: string | null, usage: Usage): void {
-    this.report({ type: 'usage', usage: totalUsage([...this.#usage.set(turnId, usage).values()]) });
+  #reportUsage(): void {
+    this.report({ type: 'usage', usage: totalUsage([this.#used, ...this.#using.values()]) });
   }
 }

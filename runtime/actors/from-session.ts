@@ -127,6 +127,7 @@ class SessionWork extends TurnWork {
     this.cancel.abort();
     await this.busy;
     await this.#session?.close({ force: true });
+    await this.#cancelPrompts();
     await this.follower.idle;
     const { last } = this.follower;
     if (last?.type === 'session.retired') throw retired(last.sessionId, ReinsError.fromJSON(last.data.error));
@@ -145,8 +146,12 @@ class SessionWork extends TurnWork {
     const isCancelled = this.invocation.parting === 'cancel';
     // A cluster's turn goes on while its workflow is suspended.
     if (isCancelled || this.#isLocal) await this.#session?.close({ force: true });
-    if (!isCancelled) return;
-    for (const { sessionId, turnId } of this.steps) await runtimeOf(this.host).cancelRun(sessionId, turnId);
+    if (isCancelled) await this.#cancelPrompts();
+  }
+
+  /** Closing the session ends neither a parked request nor a turn that another holder runs. */
+  async #cancelPrompts(): Promise<void> {
+    for (const { turnId } of this.context.queue) await runtimeOf(this.host).cancelRun(this.input.sessionId, turnId);
   }
 
   /** For the steps that the chart takes after `open`. */

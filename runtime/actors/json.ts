@@ -19,6 +19,16 @@ export interface ActorSlot {
   fill(actor: AnyActorRef | undefined): void;
 }
 
+/** A part of a value that will not change, so that `encode` copies it only once. */
+export class Fixed {
+  readonly value: object;
+  copy?: unknown;
+
+  constructor(value: object) {
+    this.value = value;
+  }
+}
+
 /** A copy of a value that JSON can hold. Fails with `invalid_options`, and the path of the first part that it cannot. */
 export function encode(root: unknown, addressOf: AddressOf = () => undefined): unknown {
   const path: Path = [];
@@ -38,6 +48,10 @@ export function encode(root: unknown, addressOf: AddressOf = () => undefined): u
     if (typeof value === 'function' || typeof value === 'bigint' || typeof value === 'symbol')
       refuse(`a ${typeof value}`);
     if (typeof value !== 'object' || value === null) return value;
+    if (value instanceof Fixed) {
+      value.copy ??= copyOf(value.value);
+      return value.copy;
+    }
     if (value instanceof ReinsError) return { [ERROR]: true, ...value.toJSON() };
     if (isActor(value)) return { [ACTOR]: addressOf(value) ?? refuse('an actor of another system') };
     if (!Array.isArray(value) && !isPlain(value)) refuse(`an instance of ${value.constructor?.name || 'a class'}`);

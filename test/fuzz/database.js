@@ -13,7 +13,8 @@ export async function sharedDatabase(scheduler) {
   const query = backend.server && (await outsider(place));
 
   /**
-   * `faults.writes` says how writes go. `faults.unwritten` gets the session of each claim whose last write failed, and
+   * `faults.writes` says how writes go, and `faults.commits` how those of workflows do.
+   * `faults.unwritten` gets the session of each claim whose last write failed, and
    * `faults.unconfirmed` each session in which a turn's success was stored and the reply lost.
    */
   return async (faults) => {
@@ -36,9 +37,16 @@ export async function sharedDatabase(scheduler) {
       return inDoubt();
     }
 
-    function call(name, args) {
+    async function attemptOnWorkflows(name, args) {
+      const state = name === 'save' ? faults.commits : 'work';
+      if (state === 'fail') return broken();
+      const result = await real.workflows[name](...args);
+      return state === 'failAfterCommit' ? broken() : result;
+    }
+
+    function call(make) {
       if (isCut) return hung();
-      const reply = scheduler.track(attempt(name, args));
+      const reply = scheduler.track(make());
       calls.add(reply);
       return reply.finally(() => {
         calls.delete(reply);
@@ -46,10 +54,16 @@ export async function sharedDatabase(scheduler) {
       });
     }
 
+    const through = (target, make, parts = {}) =>
+      new Proxy(target, {
+        get: (_, name) =>
+          typeof target[name] === 'function'
+            ? (...args) => call(() => make(name, args))
+            : (parts[name] ?? target[name]),
+      });
+
     return {
-      store: new Proxy(real, {
-        get: (_, name) => (typeof real[name] === 'function' ? (...args) => call(name, args) : real[name]),
-      }),
+      store: through(real, attempt, { workflows: through(real.workflows, attemptOnWorkflows) }),
       /** As when a host dies: no call is made or answered from now on, and what it holds is a dead owner's. */
       async cut() {
         if (isCut) return;

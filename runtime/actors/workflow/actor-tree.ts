@@ -1,20 +1,22 @@
 import type { AnyActorLogic, AnyActorRef, AnyActorScope, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
 import { type Clock, ReinsError } from '../../index.js';
-import { type ActorSlot, type AddressOf, encode, isStorable } from '../json.js';
+import { type ActorSlot, type AddressOf, encode, Fixed, isStorable } from '../json.js';
 import { fieldsOf, parentOf } from '../xstate-internals.js';
 import { type Refitted, refit } from './refit.js';
+import { StartCounts } from './start-counts.js';
 import { declaredBy, logicKindOf, type StoredChild, type StoredMachine, statesIn } from './stored-machine.js';
 import { Timers } from './timers.js';
 
 /** What a workflow knows of an actor beside its snapshot. */
 interface Entry {
   key: string;
-  /** See `StoredMachine.started`. */
-  started?: Map<string, number>;
+  starts?: StartCounts;
   /** Its children, while it is being restored. */
   restoring?: Refitted['children'];
   /** The children without an id that its current transition has spawned. */
   unnamed?: AnyActorRef[];
+  /** Its stored form at the last commit, and the snapshot that this is of. */
+  last?: { snapshot: unknown; stored: Fixed };
 }
 
 /** The actors of one workflow: the key and the timers of each, and their stored form. */
@@ -28,7 +30,7 @@ export class ActorTree {
   /** The timers of restored machines, until their targets exist. */
   readonly #unset: [AnyActorRef, Refitted['timers']][] = [];
 
-  constructor(id: string, generation: number, clock: Clock) {
+  constructor(id: string, generation: number, clock: Required<Clock>) {
     this.#rootKey = escaped(id) + (generation > 0 ? `~${generation}` : '');
     this.#clock = clock;
     this.timers = new Timers(clock);
@@ -66,11 +68,12 @@ export class ActorTree {
       const {
         timers,
         started,
+        forgotten,
         declared: _,
         version: __,
         ...snapshot
       } = refit(machine, stored, scope.self, this.#clock.now());
-      entry.started = new Map(Object.entries(started));
+      entry.starts = new StartCounts({ started, forgotten });
       entry.restoring = snapshot.children;
       this.#unset.push([scope.self, timers]);
       // XState would take data in the context that looks like its own form of an actor for one.
@@ -89,12 +92,13 @@ export class ActorTree {
       fill(address.reduce<AnyActorRef | undefined>((actor, id) => actor?.getSnapshot().children?.[id], root));
   }
 
-  /** Sets the timers that were restored. Those that are overdue fire in the order of their deadlines. */
+  /** Sets the timers that were restored. */
   resumeTimers(): void {
-    const all = this.#unset.splice(0).flatMap(([source, timers]) => timers.map((timer) => ({ source, timer })));
-    for (const { source, timer } of all.sort((a, b) => a.timer.dueAt - b.timer.dueAt)) {
-      const target = 'target' in timer ? timer.target : source;
-      if (target) this.timers.set(source, { ...timer, target });
+    for (const [source, timers] of this.#unset.splice(0)) {
+      for (const timer of timers) {
+        const target = 'target' in timer ? timer.target : source;
+        if (target) this.timers.set(source, { ...timer, target });
+      }
     }
   }
 
@@ -131,7 +135,7 @@ export class ActorTree {
       children: {},
     }) as Partial<StoredMachine>;
     const children = Object.entries<AnyActorRef | undefined>(snapshot.children).flatMap(([id, child]) =>
-      child ? [[id, this.#childOf(child, addressOf)]] : [],
+      child ? [[id, this.#cached(child, addressOf)]] : [],
     );
     return {
       ...ended,
@@ -140,8 +144,17 @@ export class ActorTree {
       children: Object.fromEntries(children),
       timers: this.timers.of(actor).map(({ target, ...timer }) => (target === actor ? timer : { ...timer, target })),
       declared: declaredBy(statesIn(machine, value)),
-      started: Object.fromEntries(this.#entryOf(actor).started ?? []),
+      ...this.#entryOf(actor).starts?.stored,
     };
+  }
+
+  /** Of many children, few have moved since the last commit. A machine of the user's may have moved beneath its snapshot. */
+  #cached(actor: AnyActorRef, addressOf: AddressOf): Fixed {
+    const [entry, snapshot] = [this.#entryOf(actor), actor.getSnapshot()];
+    const isDeep = snapshot.status === 'active' && logicKindOf(fieldsOf(actor).logic) === 'machine';
+    if (isDeep || !entry.last || entry.last.snapshot !== snapshot)
+      entry.last = { snapshot, stored: new Fixed(this.#childOf(actor, addressOf)) };
+    return entry.last.stored;
   }
 
   #childOf(actor: AnyActorRef, addressOf: AddressOf): StoredChild {
@@ -166,9 +179,8 @@ export class ActorTree {
     if (known) fields.options.input = known.input;
     const isUnnamed = fields.options.id === undefined;
     const name = isUnnamed ? (typeof actor.src === 'string' ? actor.src : 'actor') : fields.id;
-    parent.started ??= new Map();
-    const count = (parent.started.get(name) ?? 0) + 1;
-    parent.started.set(name, count);
+    parent.starts ??= new StartCounts();
+    const count = parent.starts.next(name);
     if (isUnnamed) {
       // XState's own id counts from each start of the process, so it could be a restored sibling's.
       fields.id = `${name}:${count}`;

@@ -26,8 +26,10 @@ export interface StoredMachine {
   timers: StoredTimer[];
   /** The ids of the invokes and the event types of the `after`s that its active states had. Any other is new, and starts. */
   declared: string[];
-  /** How many actors it has started under each id. */
+  /** How many actors it has started under each id that it has used lately. */
   started: Record<string, number>;
+  /** The highest count of any other id. */
+  forgotten?: number;
 }
 
 /** An actor below a stored machine. */

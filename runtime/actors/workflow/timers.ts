@@ -12,15 +12,22 @@ export interface Timer {
   dueAt: number;
 }
 
+type Pending = { source: AnyActorRef; timer: Timer };
+
 /** Timers stand still while the computer sleeps, and Node's cannot count 25 days, so a long one reads the time of day this often. */
 const MAX_WAIT_MS = 60_000;
 
-/** A workflow's delayed events. Each has a deadline by the time of day, which a snapshot can keep. */
+/**
+ * A workflow's delayed events. Each has a deadline by the time of day, which a snapshot can keep. All that are due fire
+ * together, in the order of their deadlines, so they share one commit.
+ */
 export class Timers implements Scheduler {
-  readonly #clock: Clock;
-  readonly #bySource = new Map<AnyActorRef, Map<string, { timer: Timer; handle: unknown }>>();
+  readonly #clock: Required<Clock>;
+  readonly #bySource = new Map<AnyActorRef, Map<string, Pending>>();
+  /** The one timer of the clock's, and its monotonic time. A cancel may leave it earlier than it need be. */
+  #alarm?: { at: number; handle: unknown };
 
-  constructor(clock: Clock) {
+  constructor(clock: Required<Clock>) {
     this.#clock = clock;
   }
 
@@ -45,27 +52,48 @@ export class Timers implements Scheduler {
 
   /** Sets a timer for its deadline. One that is overdue fires at once. */
   set(source: AnyActorRef, timer: Timer): void {
-    const left = timer.dueAt - this.#clock.now();
-    const fire = (): void => {
-      this.cancel(source, timer.id);
-      if (timer.target.getSnapshot().status === 'active') relay(source, timer.target, timer.event);
-    };
-    this.cancel(source, timer.id);
-    const handle =
-      left > MAX_WAIT_MS
-        ? this.#clock.setTimeout(() => this.set(source, timer), MAX_WAIT_MS)
-        : this.#clock.setTimeout(fire, Math.max(0, left));
-    this.#bySource.set(source, (this.#bySource.get(source) ?? new Map()).set(timer.id, { timer, handle }));
+    this.#bySource.set(source, (this.#bySource.get(source) ?? new Map()).set(timer.id, { source, timer }));
+    this.#wakeBy(timer.dueAt);
   }
 
   cancel(source: AnyActorRef, id: string): void {
     const own = this.#bySource.get(source);
-    const set = own?.get(id);
-    if (set) this.#clock.clearTimeout(set.handle);
     if (own?.delete(id) && own.size === 0) this.#bySource.delete(source);
+    if (this.#bySource.size === 0) this.#silence();
   }
 
   cancelAll(source: AnyActorRef): void {
     for (const { id } of this.of(source)) this.cancel(source, id);
+  }
+
+  #wakeBy(dueAt: number): void {
+    const wait = Math.min(Math.max(0, dueAt - this.#clock.now()), MAX_WAIT_MS);
+    const at = this.#clock.monotonic() + wait;
+    if (this.#alarm && this.#alarm.at <= at) return;
+    this.#silence();
+    this.#alarm = { at, handle: this.#clock.setTimeout(() => this.#fire(), wait) };
+  }
+
+  #silence(): void {
+    if (this.#alarm) this.#clock.clearTimeout(this.#alarm.handle);
+    this.#alarm = undefined;
+  }
+
+  #fire(): void {
+    this.#alarm = undefined;
+    const now = this.#clock.now();
+    const due = this.#all().filter(({ timer }) => timer.dueAt <= now);
+    for (const pending of due.sort((a, b) => a.timer.dueAt - b.timer.dueAt)) {
+      const { source, timer } = pending;
+      if (this.#bySource.get(source)?.get(timer.id) !== pending) continue;
+      this.cancel(source, timer.id);
+      if (timer.target.getSnapshot().status === 'active') relay(source, timer.target, timer.event);
+    }
+    const next = this.#all().reduce((earliest, { timer }) => Math.min(earliest, timer.dueAt), Infinity);
+    if (next < Infinity) this.#wakeBy(next);
+  }
+
+  #all(): Pending[] {
+    return [...this.#bySource.values()].flatMap((own) => [...own.values()]);
   }
 }

@@ -167,19 +167,16 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     this.effects.cover();
     const commit = this.#last ? this.#last() : this.#capture();
     if (!commit) return;
-    const members = [...this.#members].map(([member, stored]) => ({
-      ...{ member, stored, isActive: member.isActive },
-      steps: member.steps.filter(({ turnId }) => !stored.has(turnId)),
-    }));
-    await this.#claim.save(
-      commit,
-      commit.snapshot.value,
-      members.flatMap(({ steps }) => steps),
-    );
+    const members = [...this.#members].map(([member, stored]) => {
+      const { steps, isActive } = member;
+      return { member, steps, isActive, added: steps.filter(({ turnId }) => !stored.has(turnId)) };
+    });
+    const added = members.flatMap((one) => one.added);
+    await this.#claim.save(commit, commit.snapshot.value, added);
     this.#warnedOf = undefined;
-    for (const { member, stored, isActive, steps } of members) {
-      for (const { turnId } of steps) stored.add(turnId);
+    for (const { member, steps, isActive, added } of members) {
       if (!isActive) this.#members.delete(member);
+      else if (added.length > 0) this.#members.set(member, new Set(steps.map(({ turnId }) => turnId)));
     }
   }
 

@@ -101,6 +101,21 @@ test('after a restart the conversation goes on with its interrupted turn and its
   expect(second.launches[0].host.resume).toBeDefined();
 });
 
+test.each(['close', 'drain'])('a forced close ends a request that a runtime has left by its %s', async (leave) => {
+  const start = restartable();
+  const first = await start([MAKE]);
+  const actor = await startWorkflow(first.runtime, pairing(first), { id: 'w' });
+  actor.send({ type: 'send', prompt: 'Build' });
+  await requestOf(childOf(actor));
+  const left = first.runtime[leave]();
+  await toPromise(actor);
+  const second = await start();
+  const again = await startWorkflow(second.runtime, pairing(second), { id: 'w' });
+  again.send({ type: 'close', force: true });
+  await Promise.all([toPromise(childOf(again)), left]);
+  expect(await second.runtime.listRequests()).toEqual([]);
+});
+
 test('stopping a workflow frees the process of its session, and a start in the same runtime takes it up', async () => {
   const host = await restartable()([{ hang: true }, 'Done.']);
   const actor = await startWorkflow(host.runtime, pairing(host), { id: 'w' });

@@ -1,8 +1,20 @@
 import { effectKey, fromAsk, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
-import { assign, createMachine, fromPromise, raise, sendTo, setup, spawnChild, toPromise, waitFor } from 'xstate';
-import { collect, failure } from '../../support/puppet.js';
+import {
+  assign,
+  createMachine,
+  fromPromise,
+  raise,
+  sendTo,
+  setup,
+  spawnChild,
+  stopChild,
+  toPromise,
+  waitFor,
+} from 'xstate';
+import { collect, failure, settle } from '../../support/puppet.js';
 import { MAKE } from '../../support/scripted.js';
+import { outsider } from '../../support/stores.js';
 import { childOf, nextEvent, oneStep, requestOf, restartable, running } from './support.js';
 
 const HOUR = 3_600_000;
@@ -215,6 +227,40 @@ test("a user's own actor runs again with the same key, and has a new one in each
   actor.send({ type: 'again' });
   await waitFor(actor, ({ value }) => value === 'pushed');
   expect(keys).toEqual(['w:0.job.pushing:1', 'w:0.job.pushing:1', 'w:0.job.pushing:2']);
+});
+
+test('ever new ids of spawned actors do not grow the snapshot, and an id that comes back has a new key', async () => {
+  const start = restartable();
+  const keys = [];
+  const idOf = ({ event }) => event.id;
+  const job = fromPromise(async ({ self }) => void keys.push(effectKey(self)));
+  const machine = setup({ actors: { job } }).createMachine({
+    on: { hire: { actions: spawnChild('job', { id: idOf }) }, fire: { actions: stopChild(idOf) } },
+  });
+  const { runtime } = await start();
+  const query = await outsider(start.store);
+  const sizes = [];
+  for (const prefix of ['a', 'b', 'a']) {
+    const actor = await startWorkflow(runtime, machine, { id: 'w' });
+    for (let n = 100; n < 400; n++) for (const type of ['hire', 'fire']) actor.send({ type, id: prefix + n });
+    await settle();
+    await toPromise(actor.stop());
+    sizes.push((await query('select snapshot from workflows'))[0].snapshot.length);
+  }
+  expect([new Set(sizes).size, new Set(keys).size]).toEqual([1, 900]);
+});
+
+test('timers that are due together share a commit', async () => {
+  const { runtime, clock } = await restartable()();
+  const machine = createMachine({
+    context: { ticks: 0 },
+    entry: Array.from({ length: 50 }, (_, n) => raise({ type: 'tick' }, { delay: HOUR + n })),
+    on: { tick: { actions: assign({ ticks: ({ context }) => context.ticks + 1 }) } },
+  });
+  const actor = await startWorkflow(runtime, machine, { id: 'w' });
+  clock.suspend(2 * HOUR);
+  await clock.advance(60_000);
+  expect([actor.getSnapshot().context.ticks, (await runtime.listWorkflows())[0].version]).toEqual([50, 2]);
 });
 
 test('a workflow has one owner, and another runtime can list it, watch it and send it events', async () => {
