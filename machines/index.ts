@@ -12,6 +12,7 @@ export * from './charts/ask-actor-machine.js';
 export * from './charts/command-machine.js';
 export type { StepFailure } from './charts/effects.js';
 export * from './charts/journal-machine.js';
+export * from './charts/limit-machine.js';
 export * from './charts/request-machine.js';
 export { sessionActorMachine } from './charts/session-actor-machine.js';
 export { sessionMachine } from './charts/session-machine.js';

@@ -7,6 +7,7 @@ export {
   type EventData,
   type EventType,
   isTerminal,
+  type Postponement,
   type ReinsEvent,
   type TerminalEvent,
   type TurnEnd,

@@ -2,6 +2,7 @@ import type {
   Conversation,
   OutcomeData,
   PermissionMode,
+  Postponement,
   ReinsEvent,
   Request,
   RequestStatus,
@@ -42,6 +43,8 @@ export interface SessionInfo {
   nativeId?: string;
   /** The turn in progress, or else the first that is queued. */
   turnId?: string;
+  /** Set while that turn waits for a usage limit: since when, and until when if that is known. */
+  postponed?: Pick<Postponement, 'since' | 'resetsAt'>;
   threadId?: string;
   owner?: string;
   org?: string;
@@ -105,6 +108,16 @@ export interface StoredTurn {
   seq: number;
   input: TurnInput;
   end?: { seq: number; outcome: OutcomeData };
+  /** Set while it waits for a usage limit. */
+  postponed?: Postponement;
+}
+
+/** A usage limit that a login has reached. Its times are in milliseconds since the epoch. */
+export interface UsageLimit {
+  login: string;
+  resetsAt?: number;
+  /** When work on that login is next tried. */
+  retryAt: number;
 }
 
 /** One period of ownership of a session. Writes under any other token are refused. */
@@ -137,6 +150,8 @@ export interface SessionPatch {
   dispatched?: string;
   /** The turn that its caller has asked to stop. */
   cancelling?: string;
+  /** A limit that the session's login has reached, for other work to wait for. */
+  limit?: UsageLimit;
   /** Lets the requests that were reserved, and that no turn has taken up, be dismissed again. */
   unreserve?: true;
 }
@@ -250,7 +265,9 @@ export interface Store {
   /** Most recently updated first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;
-  /** The turns whose prompts have not been sent, oldest first. */
+  /** The latest limit that a login has reached. It may have lifted. */
+  usageLimit(login: string): Promise<UsageLimit | undefined>;
+  /** The turns whose prompts have not been sent or that are postponed, oldest first. */
   waitingTurns(sessionId: string): Promise<StoredTurn[]>;
   /** Ends one of those, unless its session is `held` or the turn is `over` already. */
   endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'>;

@@ -58,7 +58,7 @@ export function promptFailure(
     return dialect.failure('crashed', cause, { uncertain: acted });
   if (code === 'rate_limit' && limit)
     return dialect.failure('usage_limit', cause, { uncertain: acted, resetsAt: limit.resetsAt });
-  return dialect.failure(code, cause, { uncertain: acted, retryable });
+  return dialect.failure(code, cause, { uncertain: acted, retryable, outOfCredit: error.code === 402 });
 }
 
 /** The error of a turn that stopped for another reason than its end or a cancel. */

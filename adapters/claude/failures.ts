@@ -1,6 +1,6 @@
 import { type ErrorCode, ReinsError } from '../../machines/contract/index.js';
 import { CUT_OFF, failuresOf } from '../shared/failures.js';
-import { classifyModelFailure } from '../shared/model-failures.js';
+import { classifyModelFailure, isOutOfCredit } from '../shared/model-failures.js';
 import type { Frame } from './frames.js';
 
 /** What a turn showed before its result, which does not say by itself why it failed. */
@@ -57,6 +57,7 @@ export function turnFailure(result: Frame<'result'>, { error, apiError, resetsAt
   return failure(code, `Claude Code failed: ${said}`, {
     uncertain: acted,
     retryable,
+    outOfCredit: isOutOfCredit({ status, type: error }),
     resetsAt: code === 'usage_limit' || code === 'rate_limit' ? resetsAt : undefined,
   });
 }

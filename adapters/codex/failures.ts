@@ -1,7 +1,7 @@
 import type { ErrorCode, ReinsError } from '../../machines/contract/index.js';
 import { failuresOf } from '../shared/failures.js';
 import { RpcError } from '../shared/json-rpc.js';
-import { classifyModelFailure, type FailureClass } from '../shared/model-failures.js';
+import { classifyModelFailure, type FailureClass, isOutOfCredit } from '../shared/model-failures.js';
 import type { TurnError } from './frames.js';
 
 /** What a turn showed before it failed. */
@@ -54,6 +54,7 @@ export function turnFailure(error: TurnError | undefined, { acted, resetsAt }: E
   return failure(code, `Codex failed: ${message}`, {
     retryable,
     uncertain: acted,
+    outOfCredit: isOutOfCredit({ type: JSON.stringify(error?.codexErrorInfo) }),
     resetsAt: code === 'usage_limit' || code === 'rate_limit' ? resetsAt : undefined,
   });
 }

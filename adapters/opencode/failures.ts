@@ -1,6 +1,6 @@
 import type { ErrorCode, ReinsError } from '../../machines/contract/index.js';
 import { failuresOf } from '../shared/failures.js';
-import { classifyModelFailure, type FailureClass } from '../shared/model-failures.js';
+import { classifyModelFailure, type FailureClass, isOutOfCredit } from '../shared/model-failures.js';
 import type { AgentError } from './frames.js';
 import { OTHER_PROVIDER } from './gate-plugin.js';
 
@@ -25,6 +25,7 @@ export function turnFailure(error: AgentError, acted: boolean): ReinsError {
   return failure(code, `opencode failed: ${message}${hint}`, {
     retryable,
     uncertain: acted,
+    outOfCredit: isOutOfCredit({ status: error.status, message: error.response?.body }),
     resetsAt: retryAfterMs === undefined ? undefined : Date.now() + retryAfterMs,
   });
 }

@@ -1,7 +1,8 @@
 import { type ErrorCode, type ErrorDetails, ReinsError } from '../../machines/contract/index.js';
+import { isOutOfCredit } from './model-failures.js';
 
 const NEXT_STEPS: Partial<Record<ErrorCode, string>> = {
-  usage_limit: 'Add credit, or wait until the limit lifts.',
+  usage_limit: "Wait until the limit lifts, as `onUsageLimit: 'wait'` does.",
   agent_limit: 'Raise the limit, or give the agent less to do at once.',
   refused: 'The same request would be refused again, so change it.',
   model: 'Choose another model.',
@@ -23,7 +24,10 @@ export function failuresOf(loginCommand?: string): Failure {
   const nextSteps = { ...NEXT_STEPS, auth };
   return (code, cause, details) => {
     const sentence = /[.!?]$/.test(cause) ? cause : `${cause}.`;
-    return new ReinsError(code, `${sentence} ${nextSteps[code] ?? ''}`.trimEnd(), details);
+    const mayBeMoney = code === 'usage_limit' && details?.resetsAt === undefined;
+    const outOfCredit = mayBeMoney && (details?.outOfCredit || isOutOfCredit({ message: cause }));
+    const nextStep = outOfCredit ? 'Add credit, or raise the spending limit.' : (nextSteps[code] ?? '');
+    return new ReinsError(code, `${sentence} ${nextStep}`.trimEnd(), { ...details, outOfCredit });
   };
 }
 

@@ -53,6 +53,12 @@ const DECISIVE: Patterns = [
   ['overloaded', /model_capacity_exhausted|no capacity available/i],
 ];
 
+const OUT_OF_CREDIT = [
+  /spend(ing)?.?(limit|cap)|specified (workspace )?API usage limit|billing_(error|hard_limit|not_active)|out of (budget|credits)/i,
+  /credit.balance|insufficient.(quota|balance|credits)|credits are depleted|payment required|(^|: |\()402\b/im,
+  /plan and billing details/i,
+];
+
 const STATUSES: Record<number, ErrorCode> = {
   401: 'auth',
   402: 'usage_limit',
@@ -94,6 +100,12 @@ export function classifyModelFailure(failure: ModelFailure): FailureClass {
   if (hinted) return { code: hinted };
   const isFinal = isRejected || (status < 400 && BAD_REQUEST.test(words));
   return isFinal ? { code: 'agent_error', retryable: false } : { code: 'agent_error' };
+}
+
+/** Whether a `usage_limit` is one that only money lifts. OpenAI and Google say "current quota" of a day's limit too. */
+export function isOutOfCredit({ status, type, message }: ModelFailure): boolean {
+  const words = `${type ?? ''}\n${message ?? ''}`;
+  return status === 402 || (OUT_OF_CREDIT.some((pattern) => pattern.test(words)) && !/daily|PerDay/i.test(words));
 }
 
 /** The failure that a model's stop reason stands for: a cut-off answer or a refusal. An ordinary end has none. */

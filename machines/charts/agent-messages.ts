@@ -39,8 +39,8 @@ export type AgentReport =
   | { type: 'agent.active'; activity: Activity }
   | { type: 'agent.asked'; id: string; needsPerson: boolean; parkable: boolean }
   | { type: 'agent.withdrew' }
-  /** With `review`, a success is not yet the turn's: there is a schema to check, or more input to send. */
-  | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean };
+  /** With `review`, a success is not yet the turn's: there is a schema to check, or more input to send. A `limited` failure is one to wait out. */
+  | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean; limited?: boolean };
 
 /** The action that sends a command without a payload. */
 export const tellAgent = <Type extends 'launch' | 'relaunch' | 'prompt' | 'catchUp'>(type: Type) =>

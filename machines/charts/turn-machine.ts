@@ -78,7 +78,11 @@ export const turnMachine = turnSetup.createMachine({
             queued: {
               description: "The session's next owner could still send it.",
               initial: 'recording',
-              on: { close: { guard: 'keepsQueue', ...endBecause('requeued') }, 'lease.lost': endBecause('requeued') },
+              on: {
+                close: { guard: 'keepsQueue', ...endBecause('requeued') },
+                'lease.lost': endBecause('requeued'),
+                'limit.outlasted': endBecause('limit_outlasted'),
+              },
               states: {
                 recording: {
                   description: 'Being stored. A turn that waits behind another ends as it would here.',
@@ -92,12 +96,16 @@ export const turnMachine = turnSetup.createMachine({
                   after: { record: endBecause('not_stored') },
                 },
                 waiting: {
-                  description: 'In line for a process and a slot to run in.',
+                  description: 'In line for a process and a slot to run in, unless its login has met a usage limit.',
                   tags: 'waitsInLine',
                   invoke: {
                     id: 'acquire',
                     src: 'acquire',
-                    onDone: [{ guard: 'asleep', target: 'waking' }, { target: '#turn.active.unsent.dispatching' }],
+                    onDone: [
+                      { guard: 'limited', ...endBecause('limited') },
+                      { guard: 'asleep', target: 'waking' },
+                      { target: '#turn.active.unsent.dispatching' },
+                    ],
                   },
                 },
                 waking: {
@@ -237,6 +245,7 @@ export const turnMachine = turnSetup.createMachine({
         settledAs('failed'),
         settledAs('cancelled'),
         settledAs('interrupted'),
+        settledAs('postponed'),
         settledAs('requeued'),
         settledAs('retracted'),
       ],
@@ -256,6 +265,10 @@ export const turnMachine = turnSetup.createMachine({
     failed: { description: 'Any bad end that is not one of those below.', type: 'final' },
     cancelled: { description: 'The caller asked, and the agent stopped.', type: 'final' },
     interrupted: { description: "The host closed the session, or parked the turn's request.", type: 'final' },
+    postponed: {
+      description: "It goes back to the head of its session's queue until a usage limit lifts.",
+      type: 'final',
+    },
     requeued: { description: "It stays in the store, unsent, for the session's next owner.", type: 'final' },
     retracted: { description: 'It could not be stored, so it was never accepted.', type: 'final' },
   },

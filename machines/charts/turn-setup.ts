@@ -50,6 +50,8 @@ export type TurnEvent =
   | { type: 'cancel' }
   | { type: 'budget.spent' }
   | { type: 'park' }
+  /** It has waited in its session's queue for all of `timeouts.limitWait`. */
+  | { type: 'limit.outlasted' }
   | { type: 'close'; keepsQueue: boolean }
   /** With `unwritable`, what is lost is the journal, and not the agent. */
   | { type: 'lost'; unwritable?: boolean }
@@ -114,7 +116,7 @@ export const turnSetup = setup({
   types: {} as { input: TurnMachineInput; context: TurnContext; events: TurnEvent; output: TurnMachineOutput },
   actors: {
     record: step(),
-    acquire: step(),
+    acquire: step<undefined, 'limited' | undefined>(),
     dispatch: step(),
     check: step<undefined, boolean>(),
     review: step<undefined, Review>(),
@@ -130,6 +132,7 @@ export const turnSetup = setup({
     noteResult: assign(({ context, event }) => {
       if (event.type === 'agent.ended' && event.status === 'completed')
         return { cause: 'completed' as const, unreviewed: event.review };
+      if (event.type === 'agent.ended' && event.limited && !context.stop) return { cause: 'limited' as const };
       // Some agents answer a cancel with an error result.
       return { cause: context.stop ? ('stopped' as const) : ('agent_failed' as const) };
     }),
@@ -207,6 +210,7 @@ export const turnSetup = setup({
     mayStartAfresh,
     route: ({ context }, route: Route) => context.route === route,
     asleep: ({ context }) => context.asleep,
+    limited: ({ event }) => outputIn<unknown>(event) === 'limited',
     keepsQueue: ({ event }) => event.type === 'close' && event.keepsQueue,
     mustStore: ({ context }) => context.mustStore,
     mustRetract: ({ context, event }) => context.mustStore && event.type === 'store.failed' && event.retractable,

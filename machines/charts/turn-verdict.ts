@@ -16,6 +16,8 @@ const FINAL_STATES = {
   unaffordable: 'failed',
   closed: 'interrupted',
   parked: 'interrupted',
+  limited: 'postponed',
+  limit_outlasted: 'failed',
   requeued: 'requeued',
   retracted: 'retracted',
   lost: 'failed',
@@ -30,8 +32,8 @@ export type TurnCause = keyof typeof FINAL_STATES;
 
 /** What `turnMachine` ends with. */
 export interface TurnMachineOutput {
-  /** Its final state. The last two have no terminal event. */
-  status: TurnEnd | 'requeued' | 'retracted';
+  /** Its final state. The last three have no terminal event. */
+  status: TurnEnd | 'postponed' | 'requeued' | 'retracted';
   cause: TurnCause;
   stop: StopReason | null;
   /** The agent's state is unknown, so the session must not be used again. */
@@ -48,7 +50,7 @@ export function verdictOf({
 }): TurnMachineOutput {
   const { cause, stop, asleep } = context;
   return {
-    status: cause === 'stopped' && stop === 'caller' ? 'cancelled' : FINAL_STATES[cause],
+    status: (cause === 'stopped' || cause === 'limited') && stop === 'caller' ? 'cancelled' : FINAL_STATES[cause],
     cause,
     stop,
     retire: cause === 'lost' || cause.endsWith('_uncertain'),

@@ -67,6 +67,7 @@ export interface ErrorInfo {
   retryable: boolean;
   uncertain: boolean;
   resetsAt?: number;
+  outOfCredit?: boolean;
   sessionId?: string;
   turnId?: string;
   text?: string;
@@ -88,6 +89,8 @@ export class ReinsError extends Error {
   readonly uncertain: boolean;
   /** When a rate or usage limit lifts, in milliseconds since the epoch. */
   declare readonly resetsAt?: number;
+  /** Set on a `usage_limit` that only money lifts, such as an empty balance or a spend cap. */
+  declare readonly outOfCredit?: true;
   /** The session of a `run` that failed. */
   declare readonly sessionId?: string;
   /** The turn concerned: the active one for `turn_in_progress`. */
@@ -103,6 +106,7 @@ export class ReinsError extends Error {
     this.retryable = details.retryable ?? RETRYABLE[code];
     this.uncertain = details.uncertain ?? false;
     if (details.resetsAt !== undefined) this.resetsAt = details.resetsAt;
+    if (details.outOfCredit) this.outOfCredit = true;
     if (details.sessionId !== undefined) this.sessionId = details.sessionId;
     if (details.turnId !== undefined) this.turnId = details.turnId;
     if (details.text !== undefined) this.text = details.text;
@@ -126,13 +130,14 @@ export class ReinsError extends Error {
   }
 
   toJSON(): ErrorInfo {
-    const { code, message, retryable, uncertain, resetsAt, sessionId, turnId, text, usage } = this;
+    const { code, message, retryable, uncertain, resetsAt, outOfCredit, sessionId, turnId, text, usage } = this;
     return {
       code,
       message,
       retryable,
       uncertain,
       ...(resetsAt !== undefined && { resetsAt }),
+      ...(outOfCredit && { outOfCredit }),
       ...(sessionId !== undefined && { sessionId }),
       ...(turnId !== undefined && { turnId }),
       ...(text !== undefined && { text }),

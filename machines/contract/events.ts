@@ -39,12 +39,24 @@ export interface TurnInput {
   outputSchema?: JsonSchema;
   repairs?: number;
   timeoutMs?: number;
+  onUsageLimit?: 'fail' | 'wait';
   model?: string;
   permissions?: PermissionMode;
   /** The mode of the `run` that made the turn, if the session's stored mode is another. It binds a later owner too. */
   runPermissions?: PermissionMode;
   providerOptions?: Record<string, unknown>;
   metadata?: Record<string, unknown>;
+}
+
+/** Why a turn has gone back into its session's queue, and what it had done by then. */
+export interface Postponement {
+  /** When it began to wait, and when the limit lifts if that is known. Both are in milliseconds since the epoch. */
+  since: number;
+  resetsAt?: number;
+  /** Whether the agent has had its prompt. If not, other work on the same login has met the limit. */
+  started: boolean;
+  usage: Usage;
+  denied: Denial[];
 }
 
 /** Marks the work of a sub-agent with the tool call that started it. */
@@ -103,6 +115,10 @@ export interface LifecycleEventData {
   'turn.queued': TurnInput;
   'turn.started': Record<string, never>;
   'turn.steered': { text: string };
+  /** It waits for a usage limit to lift. */
+  'turn.postponed': Postponement;
+  /** A turn that had started before it was postponed goes on. */
+  'turn.resumed': Record<string, never>;
   'turn.completed': OutcomeData;
   'turn.failed': OutcomeData & { error: ErrorInfo };
   'turn.cancelled': OutcomeData;

@@ -22,6 +22,8 @@ export interface Timeouts {
   silence?: number;
   /** How long a request waits for its response. Off unless set. */
   request?: number;
+  /** How long a turn waits for a usage limit to lift, by the time of day. Default: `DEFAULT_LIMIT_WAIT`. */
+  limitWait?: number;
 }
 
 /** The deadlines of a session that sets none. */
@@ -36,6 +38,9 @@ export const DEFAULT_TIMEOUTS: Readonly<Timeouts> = {
   store: 5_000,
   shutdown: 60_000,
 };
+
+/** A day, which outlasts a plan's short window and not its weekly one. */
+export const DEFAULT_LIMIT_WAIT = 86_400_000;
 
 /** The longest timeout, about 11 days. Timers overflow at 2^31 ms, and some delays are twice a timeout. */
 export const MAX_TIMEOUT = 1_000_000_000;

@@ -35,6 +35,8 @@ interface TurnRecord {
   budgeted: boolean;
   /** Whether the agent is being stopped for a spent budget, and for nothing else. */
   pausing: boolean;
+  /** Whether it has met a usage limit that it is to wait for. */
+  limited?: true;
 }
 
 /** What an onlooker has seen a session do. It goes by moves and effects alone, and takes no machine's word for anything. */
@@ -132,6 +134,7 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     noteTurn({ working: false });
     ledger.slot = 'using';
   }
+  if (event.limited || event.output === 'limited') noteTurn({ limited: true });
   if (address.endsWith('/steer')) noteTurn({ steering: false });
   // A repair is a new prompt, and so is the word to go on after a stop for a budget.
   if ((result?.id === 'review' && event.output === 'again') || result?.id === 'afford') noteTurn({ prompted: false });

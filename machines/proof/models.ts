@@ -1,6 +1,7 @@
 import type { AnyEventObject, AnyStateMachine } from 'xstate';
 import { type CommandInput, commandMachine } from '../charts/command-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
+import { limitMachine } from '../charts/limit-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
 import { sessionMachine } from '../charts/session-machine.js';
 import type { SessionInput } from '../charts/session-setup.js';
@@ -55,6 +56,8 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
     ...each('agent.active', 'activity', ['heard', 'tool']),
     ...['completed', 'aborted', 'failed'].map((status) => ({ type: 'agent.ended', status, review: false })),
     { type: 'agent.ended', status: 'completed', review: true },
+    { type: 'agent.ended', status: 'failed', review: false, limited: true },
+    ...done('acquire', [undefined, 'limited']),
     ...done('review', ['accepted', 'again', 'invalid']),
     ...done('afford', [
       { allowance: 'within' },
@@ -142,7 +145,7 @@ export const lifecycleModels = {
     ] satisfies TurnMachineInput[],
     events: ({ context }) => turnEvents(context),
     allow: atOnce(1),
-    fromParent: ['lost', 'close', 'park', 'lease.lost', 'store.failed', 'request.moved'],
+    fromParent: ['lost', 'close', 'park', 'lease.lost', 'store.failed', 'request.moved', 'limit.outlasted'],
   },
   request: {
     machine: requestMachine,
@@ -158,6 +161,10 @@ export const lifecycleModels = {
     machine: commandMachine,
     inputs: [{ subject: { type: 'cancel' }, timeouts }] satisfies CommandInput[],
     events: refusals,
+  },
+  limit: {
+    machine: limitMachine,
+    events: BOTH.flatMap((isDue) => BOTH.map((hasResetTime) => ({ type: 'time', isDue, hasResetTime }))),
   },
   journal: {
     machine: journalMachine,

@@ -79,6 +79,16 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     verdict &&
     (verdict.status === 'requeued') !==
       (!turn?.dispatched && (event.keepsQueue === true || event.type === 'lease.lost')),
+  'a turn is postponed only for a usage limit, and never once its caller has cancelled it': ({
+    name,
+    event,
+    verdict,
+    turn,
+    tree,
+  }) =>
+    verdict?.status === 'postponed'
+      ? !turn?.limited || turn.cancelHeld || turn.cancelled
+      : name === 'end' && event.output === 'limited' && tree['session/turn'] !== undefined,
   'a turn that fails to be stored is retracted exactly if the store certainly lacks it': ({ verdict, event }) =>
     verdict?.cause === (event.retractable ? 'not_stored' : 'retracted'),
   'a request is parked only if it can be answered later': ({ name, params, request }) =>

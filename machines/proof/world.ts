@@ -58,6 +58,8 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if ((event.type === 'drain' || event.keepsQueue || event.parkable === false) && !input.leased) return false;
   if (event.type === 'send' && (event.named || event.route === 'byAgent')) return isPlain && !input.failStop;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
+  if (event.limited)
+    return route === 'queued' || (isPlain && route === 'direct' && requests.length + Number(steering) < 2);
   if (event.unwritable) return tree['session/turn']?.matches('confirming') === true;
   if (event.type === 'adopt') return route === undefined;
   if (event.type === 'drain' || ledger.draining) return requests.length === 0 && !steering && !isExtra(event);

@@ -67,7 +67,7 @@ export class Follower {
       this.#open.add(event.data.id);
       this.report({ type: 'request.opened', seq, request: event.data });
     } else if (event.type === 'request.resolved' || event.type === 'request.expired') this.#settle(seq, event.data.id);
-    else if (event.type === 'turn.started') {
+    else if (event.type === 'turn.started' || event.type === 'turn.resumed') {
       // The store settles parked requests as a new turn begins, with no event of their own.
       for (const id of this.#open) this.#settle(seq, id);
       this.#runningId = turnId;

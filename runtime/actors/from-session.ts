@@ -177,8 +177,8 @@ class SessionWork extends TurnWork {
       });
     }
     if (stored.state === 'retired') throw retired(id);
-    const { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure } = options;
-    const overrides = { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure };
+    const { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure, onUsageLimit } = options;
+    const overrides = { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure, onUsageLimit };
     return host.openSession(id, overrides);
   }
 

@@ -61,6 +61,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     liveEvents: new LiveEvents(),
     ownerCalls: new OwnerCalls(store),
     asks: new Asks(store, clock, () => supervisor.traces),
+    reachedLimits: new Map(),
     calls: new Serializer(),
     Trace: telemetry?.SessionTrace,
     inspection: rest.inspect && new Inspection(rest.inspect),

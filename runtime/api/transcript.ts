@@ -134,6 +134,11 @@ function bodyOf(event: ReinsEvent): RowBody | undefined {
       return { type: 'diff', ...event.data };
     case 'request.created':
       return { type: 'decision', request: event.data };
+    case 'turn.postponed': {
+      const { resetsAt } = event.data;
+      const when = resetsAt === undefined ? '' : ` at ${new Date(resetsAt).toISOString()}`;
+      return { type: 'warning', text: `The turn waits for a usage limit to lift${when}.` };
+    }
     case 'warning':
       return { type: 'warning', text: event.data.message };
     default:

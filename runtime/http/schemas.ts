@@ -34,6 +34,7 @@ export const newSession = z.strictObject({
     .describe("Under a root, or relative to the first. Default: the agent's, or that root."),
   model: name.optional(),
   permissions: mode.optional(),
+  onUsageLimit: z.enum(['fail', 'wait']).optional(),
   threadId: name.optional(),
   metadata: metadata.optional(),
 });
@@ -60,6 +61,7 @@ export const errorBody = z
       retryable: z.boolean(),
       uncertain: z.boolean(),
       resetsAt: z.number().optional(),
+      outOfCredit: z.boolean().optional(),
       turnId: z.string().optional(),
     }),
   })
@@ -92,6 +94,10 @@ export const session = z
       .optional(),
     nativeId: z.string().optional(),
     turnId: z.string().optional(),
+    postponed: z
+      .object({ since: z.number(), resetsAt: z.number().optional() })
+      .optional()
+      .describe('Set while that turn waits for a usage limit.'),
     threadId: z.string().optional(),
     owner: z.string().optional(),
     org: z.string().optional(),

@@ -28,6 +28,7 @@ const MAX_PAYLOAD_BYTES = 256 << 10;
 const START_OPTIONS = [
   ...['agent', 'id', 'resume', 'fork', 'threadId', 'owner', 'org', 'metadata', 'cwd', 'workspace', 'model'],
   ...['permissions', 'trustWorkspace', 'tools', 'background', 'onResumeFailure', 'timeouts', 'storeFailure'],
+  'onUsageLimit',
 ] as const satisfies (keyof SessionOptions)[];
 
 /** The session options that hold no secret, prompt or function. The rest come from the agent's defaults. */
@@ -52,7 +53,7 @@ export interface WorkflowTurnOptions extends Pick<TurnOptions, (typeof TURN_OPTI
   answer?: boolean;
 }
 
-const TURN_OPTIONS = ['id', 'metadata', 'model', 'permissions', 'repairs', 'timeoutMs'] as const;
+const TURN_OPTIONS = ['id', 'metadata', 'model', 'permissions', 'onUsageLimit', 'repairs', 'timeoutMs'] as const;
 
 /** How a turn ended, as a workflow sees it. */
 export interface WorkflowOutcome<Output = unknown> {

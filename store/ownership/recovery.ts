@@ -8,7 +8,7 @@ import {
 } from '../../machines/contract/index.js';
 import { MAX_UNWRITTEN_EVENTS } from '../journal/write-buffer.js';
 import { append } from '../sql/append.js';
-import { readProgress, readRequests, readSession, readTurn } from '../sql/queries.js';
+import { readProgress, readRequests, readSession, readTurn, readWaitingTurns } from '../sql/queries.js';
 import type { Db } from '../sql/schema.js';
 import type { Claim, ReleaseReason, SessionPatch, StoredSession } from '../store.js';
 
@@ -43,11 +43,13 @@ export async function endWaitingTurn(
   db: Db,
   holder: string,
   { sessionId, turnId }: { sessionId: string; turnId: string },
-  data: OutcomeData,
+  outcome: OutcomeData,
 ): Promise<'ended' | 'held' | 'over'> {
   const [session, turn] = [await readSession(db, sessionId), await readTurn(db, sessionId, turnId)];
   if (!session || !turn || turn.end) return 'over';
   if (session.info.live) return 'held';
+  const { postponed } = (await readWaitingTurns(db, sessionId)).find(({ id }) => id === turnId) ?? {};
+  const data = postponed ? { ...outcome, usage: postponed.usage, denied: postponed.denied } : outcome;
   const claim = { sessionId, token: randomUUID() };
   await db.updateTable('sessions').set({ claim: claim.token }).where('id', '=', sessionId).execute();
   await appendAfter(db, holder, claim, { lastSeq: session.lastSeq }, [

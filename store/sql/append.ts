@@ -1,4 +1,4 @@
-import type { Updateable } from 'kysely';
+import { sql, type Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../../machines/contract/index.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
@@ -9,6 +9,7 @@ import { joinRuns } from './join-runs.js';
 import { unreserveParked } from './parked.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
+import { writeUsageLimit } from './usage-limits.js';
 
 type SessionUpdate = Updateable<Schema['sessions']>;
 
@@ -51,6 +52,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     }
     if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
     if (patch.cancelling !== undefined) await advance(db, target, patch.cancelling, 'cancelling');
+    if (patch.limit) await writeUsageLimit(db, patch.limit);
     if (patch.unreserve) await unreserveParked(db, target.key);
     if (Object.keys(update).length > 0)
       await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
@@ -111,6 +113,8 @@ function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpda
       return { state: 'retired', holder: null, claim: null };
     case 'turn.queued':
       return insertTurn(db, target, event);
+    case 'turn.postponed':
+      return postponeTurn(db, target, event);
     case 'usage':
       return noteUsage(db, target, event);
     case 'request.created':
@@ -143,7 +147,12 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
     .updateTable('turns')
     .set(
       ended
-        ? { end_seq: event.seq, outcome: JSON.stringify(event.data), ...usageColumns(event.data.usage) }
+        ? {
+            end_seq: event.seq,
+            outcome: JSON.stringify(event.data),
+            postponed: null,
+            ...usageColumns(event.data.usage),
+          }
         : { phase: PHASE.started },
     )
     .where((eb) => eb.and(own))
@@ -155,6 +164,16 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
   else await settleParked(db, target, {});
   if (event.type === 'turn.failed' || event.type === 'turn.interrupted') await parkAgain(db, own);
   return restingAs(target, 'idle');
+}
+
+async function postponeTurn(db: Db, target: Target, event: ReinsEvent<'turn.postponed'>): Promise<SessionUpdate> {
+  const own = { session_key: target.key, id: event.turnId as string };
+  await db
+    .updateTable('turns')
+    .set({ postponed: JSON.stringify(event.data) })
+    .where((eb) => eb.and(own))
+    .execute();
+  return {};
 }
 
 async function noteUsage(db: Db, target: Target, { turnId, data }: ReinsEvent<'usage'>): Promise<SessionUpdate> {
@@ -194,13 +213,12 @@ function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpda
   return { state: openTurns > 0 ? 'busy' : state };
 }
 
-/** Moves a turn on to a phase, and never back. */
+/** Moves a turn on to a phase, and never back. Either ends its wait for a usage limit. */
 async function advance(db: Db, target: Target, id: string, phase: keyof typeof PHASE): Promise<void> {
   await db
     .updateTable('turns')
-    .set({ phase: PHASE[phase] })
+    .set({ phase: sql`case when phase < ${PHASE[phase]} then ${PHASE[phase]} else phase end`, postponed: null })
     .where((eb) => eb.and({ session_key: target.key, id }))
-    .where('phase', '<', PHASE[phase])
     .execute();
 }
 

@@ -15,7 +15,11 @@ const openTurnOf = sql<
   string | null
 >`(select id from turns where session_key = sessions.key and end_seq is null order by phase desc, seq limit 1)`;
 
-type InfoRow = SessionRow & { turnId: string | null; needsInput: SqlBool };
+const postponedOf = sql<
+  string | null
+>`(select max(postponed) from turns where session_key = sessions.key and end_seq is null)`;
+
+type InfoRow = SessionRow & { turnId: string | null; postponed: string | null; needsInput: SqlBool };
 
 /** Whether a column starts with some text. `like` would ignore case, and take `_` and `%` for wildcards. */
 export function startsWith(column: string, prefix: string): Expression<SqlBool> {
@@ -27,7 +31,7 @@ export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', Inf
   return db
     .selectFrom('sessions')
     .selectAll()
-    .select([openTurnOf.as('turnId'), hasOpenRequest.as('needsInput')])
+    .select([openTurnOf.as('turnId'), postponedOf.as('postponed'), hasOpenRequest.as('needsInput')])
     .where('pending', '=', 0);
 }
 
@@ -82,6 +86,7 @@ export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
   const { permissions, model = null, place, executor, cwd: source } = JSON.parse(row.options);
+  const { since, resetsAt } = JSON.parse(row.postponed ?? '{}');
   const sourceCwd = place?.worktree ? source : null;
   const optional = Object.entries({
     sourceCwd,
@@ -90,6 +95,7 @@ export function toInfo(row: InfoRow): SessionInfo {
     heldBy: heldByOf(row) ?? null,
     nativeId: row.native_id && unescapeText(row.native_id),
     turnId,
+    postponed: since === undefined ? null : { since, ...(resetsAt && { resetsAt }) },
     threadId: row.thread_id,
     owner,
     org,

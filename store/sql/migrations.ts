@@ -139,6 +139,13 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .$call(required(text, 'session_id', 'turn_id'))
     .addUniqueConstraint('steps_by_workflow', ['workflow_key', 'session_id', 'turn_id'])
     .execute();
+  await db.schema.alterTable('turns').addColumn('postponed', text).execute();
+  await db.schema
+    .createTable('usage_limits')
+    .addColumn('login', text, (c) => c.primaryKey())
+    .$call(required(time, 'retry_at'))
+    .$call(optional(time, 'resets_at'))
+    .execute();
   await child('workflow_messages').$call(optional(text, 'event')).execute();
 
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);

@@ -48,20 +48,26 @@ export async function readTurn(db: Db, sessionId: string, turnId: string): Promi
   return { id, seq, input: JSON.parse(input), end };
 }
 
-/** The turns whose prompts have not been sent. */
+/** See `Store.waitingTurns`. */
 export async function readWaitingTurns(db: Db, sessionId: string): Promise<StoredTurn[]> {
   const rows = await db
     .selectFrom('turns')
     .innerJoin('sessions', 'sessions.key', 'turns.session_key')
-    .select(['turns.id', 'seq', 'input'])
-    .where((eb) => eb.and({ 'sessions.id': sessionId, phase: PHASE.waiting }))
+    .select(['turns.id', 'seq', 'input', 'postponed'])
+    .where('sessions.id', '=', sessionId)
+    .where((eb) => eb.or([eb('phase', '=', PHASE.waiting), eb('postponed', 'is not', null)]))
     .where('end_seq', 'is', null)
+    .orderBy('phase', 'desc')
     .orderBy('seq')
     .execute();
-  return rows.map((row) => ({ ...row, input: JSON.parse(row.input) }));
+  return rows.map(({ postponed, ...row }) => ({
+    ...row,
+    input: JSON.parse(row.input),
+    ...(postponed && { postponed: JSON.parse(postponed) }),
+  }));
 }
 
-/** The last whole message and the last usage of a turn, or nothing if its prompt was never sent. */
+/** The last whole message and the last usage of a turn, or nothing if it only waits. */
 export async function readProgress(
   db: Db,
   sessionId: string,
@@ -70,10 +76,10 @@ export async function readProgress(
   const turn = await db
     .selectFrom('turns')
     .innerJoin('sessions', 'sessions.key', 'turns.session_key')
-    .select(['session_key', 'turns.key as turn_key', 'seq', 'phase'])
+    .select(['session_key', 'turns.key as turn_key', 'seq', 'phase', 'postponed'])
     .where((eb) => eb.and({ 'sessions.id': sessionId, 'turns.id': turnId }))
     .executeTakeFirstOrThrow();
-  if (turn.phase === PHASE.waiting) return undefined;
+  if (turn.phase === PHASE.waiting || turn.postponed !== null) return undefined;
   const last = async (
     type: 'usage' | 'message.completed',
   ): Promise<(OutcomeData & OutcomeData['usage']) | undefined> => {

@@ -59,6 +59,8 @@ interface TurnsTable {
   phase: (typeof PHASE)[keyof typeof PHASE];
   end_seq: number | null;
   outcome: Json | null;
+  /** Set while it waits for a usage limit. Whatever its phase, the next owner then takes it up. */
+  postponed: Json | null;
   /** Its usage so far. */
   input_tokens: number | null;
   output_tokens: number | null;
@@ -136,6 +138,7 @@ export interface Schema {
   requests: RequestsTable;
   events: EventsTable;
   messages: MessagesTable;
+  usage_limits: { login: string; resets_at: number | null; retry_at: number };
   workflows: WorkflowsTable;
   workflow_steps: WorkflowStepsTable;
   workflow_messages: WorkflowMessagesTable;

@@ -20,6 +20,7 @@ import type {
   Store,
   StoredSession,
   StoredTurn,
+  UsageLimit,
 } from '../store.js';
 import { Access, type Work } from './access.js';
 import { isHomeUsed, readAgents, writeAgent } from './agents.js';
@@ -32,6 +33,7 @@ import { dismissParked, reserveParked } from './parked.js';
 import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import type { Db } from './schema.js';
 import { SqlWorkflows } from './sql-workflows.js';
+import { readUsageLimit } from './usage-limits.js';
 
 /** The store, on any database that has a `Backend`. */
 export class SqlStore implements Store {
@@ -97,6 +99,10 @@ export class SqlStore implements Store {
 
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined> {
     return this.#read((db) => readTurn(db, sessionId, turnId));
+  }
+
+  usageLimit(login: string): Promise<UsageLimit | undefined> {
+    return this.#read((db) => readUsageLimit(db, login));
   }
 
   waitingTurns(sessionId: string): Promise<StoredTurn[]> {

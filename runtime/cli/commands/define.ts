@@ -90,6 +90,10 @@ export function sessionOptions(): Option[] {
     authOption(),
     new Option('--model <name>', "the model (default: the agent's own)"),
     waitOption(),
+    new Option('--on-usage-limit <action>', "at a plan's limit, fail (default) or wait until it lifts").choices([
+      'fail',
+      'wait',
+    ]),
     new Option('--inspect', "show the session's machines in Stately's inspector"),
   ];
 }

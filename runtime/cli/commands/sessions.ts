@@ -47,7 +47,8 @@ export function addSessionsCommand(program: Command): void {
 }
 
 /** A session's state, or that it waits for a person. */
-export function stateOf({ state, needsInput }: SessionInfo): Span {
+export function stateOf({ state, needsInput, postponed }: SessionInfo): Span {
+  if (postponed) return ['usage limit', 'yellow'];
   if (needsInput) return ['needs input', 'yellow'];
   return [state, state === 'busy' ? 'green' : state === 'retired' ? 'red' : undefined];
 }

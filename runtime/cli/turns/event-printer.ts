@@ -89,6 +89,12 @@ function progressOf({ type, data }: ReinsEvent, workspace: string): Span | undef
     case 'rate_limit':
       if (data.overage) return ['! This is paid usage beyond your plan.', 'yellow'];
       return data.status === 'warning' ? ['! A usage limit is near.', 'yellow'] : undefined;
+    case 'turn.postponed': {
+      const when = data.resetsAt === undefined ? '' : ` at ${new Date(data.resetsAt).toLocaleString()}`;
+      return [`! Waiting for a usage limit to lift${when}.`, 'yellow'];
+    }
+    case 'turn.resumed':
+      return ['• Going on after the usage limit', 'dim'];
     case 'warning':
       return [`! ${data.message}`, 'yellow'];
     case 'store.failed':

@@ -23,6 +23,7 @@ export interface SessionFlags extends CommonFlags {
   permissions?: PermissionMode;
   auth?: 'subscription' | 'inherit';
   model?: string;
+  onUsageLimit?: 'fail' | 'wait';
   wait?: boolean;
 }
 
@@ -48,8 +49,8 @@ export async function takeSession(
   const stored = flags.session === undefined ? undefined : await findNamed(runtime, flags.session, agent);
   const name = stored?.agent ?? agent;
   if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
-  const { cwd, permissions, auth, model, wait } = flags;
-  const options = { permissions, auth, model, signal: stop.cancel };
+  const { cwd, permissions, auth, model, onUsageLimit, wait } = flags;
+  const options = { permissions, auth, model, onUsageLimit, signal: stop.cancel };
   if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
   // The runtime says why the session of a program's question takes no prompt.
   if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);

@@ -72,7 +72,7 @@ export class AgentTurns {
       end(result) {
         if (!isHeard()) return;
         if (result.status === 'failed') turn.noteFailure(secrets.failure(result.error, 'The agent failed'));
-        report(turn.actor, { type: 'agent.ended', status: result.status, review: turn.noteResult(result) });
+        report(turn.actor, { type: 'agent.ended', status: result.status, ...turn.noteResult(result) });
       },
     };
     this.#latest = reports;

@@ -54,6 +54,8 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   background?: boolean | undefined;
   /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */
   onResumeFailure?: 'fail' | 'fresh' | undefined;
+  /** What a turn does at a plan's usage limit. With `wait`, it gives up its process and goes on when that lifts. Default: `fail`. */
+  onUsageLimit?: 'fail' | 'wait' | undefined;
   owner?: string | undefined;
   org?: string | undefined;
   metadata?: Record<string, unknown> | undefined;
@@ -137,6 +139,7 @@ const agentShape = {
   tools: z.array(identifier),
   background: z.boolean(),
   onResumeFailure: z.enum(['fail', 'fresh']),
+  onUsageLimit: z.enum(['fail', 'wait']),
   owner: identifier,
   org: identifier,
   metadata,
@@ -153,6 +156,7 @@ const agentShape = {
       shutdown: timeout,
       silence: timeout,
       request: timeout,
+      limitWait: timeout,
     })
     .partial(),
   storeFailure: z.enum(['degrade', 'stop']),
@@ -176,6 +180,7 @@ export const OVERRIDABLE = {
   permissions: true,
   timeouts: true,
   onResumeFailure: true,
+  onUsageLimit: true,
   signal: true,
 } as const;
 

@@ -24,6 +24,8 @@ export interface TurnOptions<Output = unknown> {
   providerOptions?: Record<string, unknown> | undefined;
   /** Replaces `timeouts.turn`. */
   timeoutMs?: number | undefined;
+  /** Replaces the session's. */
+  onUsageLimit?: 'fail' | 'wait' | undefined;
   /** Cancels the turn. */
   signal?: AbortSignal | undefined;
   /** What happens while another turn runs. Default: `reject`, with `turn_in_progress`. */
@@ -47,6 +49,7 @@ export const turnOptions = z
     repairs: z.int().min(0).max(10),
     providerOptions: z.record(z.string(), z.unknown()),
     timeoutMs: timeout,
+    onUsageLimit: z.enum(['fail', 'wait']),
     signal,
     whenBusy: z.enum(['reject', 'queue']),
   })

@@ -11,6 +11,7 @@ import type { Asks } from '../requests/asks.js';
 import type { AgentDirectory } from '../stored-agents/directory.js';
 import type { Registry } from '../stored-agents/registry.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
+import type { ReachedLimit } from '../usage-limits/reached-limit.js';
 import type { Homes } from '../workspaces/homes.js';
 import type { OwnerCalls } from './owner-calls.js';
 
@@ -28,6 +29,8 @@ export interface Services {
   readonly liveEvents: LiveEvents;
   readonly ownerCalls: OwnerCalls;
   readonly asks: Asks;
+  /** The usage limits that turns wait for, by login. */
+  readonly reachedLimits: Map<string, ReachedLimit>;
   /** Keeps the calls on each session in order. */
   readonly calls: Serializer;
   /** Absent unless `telemetry` is set. */

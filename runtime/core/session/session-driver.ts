@@ -51,7 +51,7 @@ export class SessionDriver implements SessionParts {
 
   constructor(id: string, config: SessionConfig, services: Services, plan: StartPlan) {
     const { options, settings } = config;
-    const { store, writer, clock, supervisor, capacity } = services;
+    const { store, writer, clock, supervisor, capacity, reachedLimits } = services;
     const inspect = services.inspection?.inspectOwn;
     const { timeouts, permissions: mode } = settings;
     const { storedMode = mode, borrowed } = plan;
@@ -80,6 +80,7 @@ export class SessionDriver implements SessionParts {
     this.slots = capacity.slotsFor(options.agent, () => this.tell({ type: 'sleep' }));
     this.queue = new TurnQueue({
       ...{ sessionId: id, config, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
+      ...{ store, inspect, reachedLimits },
       isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
       offer: (event) => this.tell(event),
       inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),
@@ -94,7 +95,7 @@ export class SessionDriver implements SessionParts {
 
     const anonymous = options.id === undefined && options.resume === undefined;
     const failStop = options.storeFailure === 'stop';
-    const input = { timeouts, idleMs: capacity.idleMs, failStop, anonymous, leased: term && true, borrowed };
+    const input = { timeouts, idleMs: capacity.idleMs, failStop, anonymous, leased: term && true, borrowed: borrowed || undefined };
     const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
     partsBySystem.set(this.actor.system, this);
@@ -156,6 +157,7 @@ export class SessionDriver implements SessionParts {
       launchError,
     };
     this.slots.freeTurn();
+    if (verdict.status === 'postponed') return void this.queue.postpone();
     const error = this.queue.current?.[effect](verdict, circumstances);
     if (verdict.retire && error) this.noteLoss(error);
   }

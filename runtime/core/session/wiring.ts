@@ -81,7 +81,13 @@ const wiredRequest = requestMachine.provide({
 const wiredTurn = turnMachine.provide({
   actors: {
     record: step(({ journal }) => journal.synced()),
-    acquire: step(({ slots }, signal) => slots.takeTurn(signal)),
+    acquire: step(async ({ slots, queue }, signal) => {
+      const { limit } = queue.current as TurnDriver;
+      if (limit.waits && (await limit.isReached())) return 'limited';
+      await slots.takeTurn(signal);
+      // The turn that had the slot may have met the limit.
+      return (await limit.isReached()) ? 'limited' : undefined;
+    }),
     // A failing store may be done without only if it cannot have the turn either.
     dispatch: step(({ journal, queue }) =>
       journal.mayBeStored((queue.current as TurnDriver).accepted.seq) ? journal.stored() : journal.synced(),
@@ -152,7 +158,7 @@ export const wiredSession = sessionMachine.provide({
     handOver: step(() => setImmediate()),
     check: step(async ({ agent, queue, slots }) => ({
       dispensable: await agent.isDispensable(),
-      queued: queue.first !== undefined,
+      queued: queue.first?.limit.isHeld === false,
       wanted: slots.isProcessWanted,
     })),
     release,

@@ -28,6 +28,8 @@ export class TurnTrace {
         break;
       case 'turn.started':
       case 'turn.steered':
+      case 'turn.postponed':
+      case 'turn.resumed':
       case 'request.created':
       case 'request.resolved':
       case 'request.expired':

@@ -10,7 +10,10 @@ import type {
 import type { Schema } from '../schema/compile-schema.js';
 import { DEFAULT_REPAIRS, TypedOutput } from './typed-output.js';
 
-/** The prompts of one turn: the caller's, and then any steer that the agent could not take and any repair. */
+const AFTER_LIMIT =
+  'A usage limit stopped your work on the task below, and has now lifted. Go on from where you were, and repeat nothing that is done.';
+
+/** The prompts of one turn: the caller's, and then any steer that the agent could not take, any repair, and one after a usage limit. */
 export class Attempts {
   /** The last answer, once the agent has given one. */
   answer: Partial<Pick<OutcomeData, 'text' | 'output' | 'outputSource'>> = {};
@@ -18,6 +21,7 @@ export class Attempts {
   count = 0;
   readonly #typed?: TypedOutput;
   readonly #nativeOutput: boolean;
+  readonly #task: Part[];
   #unsent: Part[];
   #native: unknown;
 
@@ -26,7 +30,8 @@ export class Attempts {
     schema: Schema | undefined,
     nativeOutput: boolean,
   ) {
-    this.#unsent = prompt === '' && !parts ? [] : [...(parts ?? [{ type: 'text', text: prompt }])];
+    this.#task = prompt === '' && !parts ? [] : (parts ?? [{ type: 'text', text: prompt }]);
+    this.#unsent = [...this.#task];
     this.#typed = schema && new TypedOutput(schema, repairs);
     this.#nativeOutput = nativeOutput;
   }
@@ -44,6 +49,13 @@ export class Attempts {
   /** Keeps input for the next prompt. */
   hold(text: string): void {
     this.#unsent.push({ type: 'text', text });
+  }
+
+  /** Has the next prompt take the task up after a usage limit. It quotes the task, since the model may never have got it. */
+  takeUp(): void {
+    const held = this.count > 0 ? this.#unsent : [];
+    this.#unsent = [{ type: 'text', text: AFTER_LIMIT }, ...this.#task, ...held];
+    this.count ||= 1;
   }
 
   /** The next prompt. */

@@ -13,6 +13,7 @@ import {
   messageOf,
   type OutcomeData,
   type PermissionMode,
+  type Postponement,
   ReinsError,
   type Timeouts,
   type TurnEnd,
@@ -20,11 +21,11 @@ import {
   type TurnResult,
 } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
-import type { SessionConfig } from '../options/session-config.js';
 import { TurnRequests } from '../requests/turn-requests.js';
 import type { Schema } from '../schema/compile-schema.js';
 import { narrower, type Permissions } from '../session/permissions.js';
 import type { Secrets } from '../session/secrets.js';
+import { TurnLimit, type TurnLimitParts } from '../usage-limits/turn-limit.js';
 import { Attempts } from './attempts.js';
 import { Steers } from './steers.js';
 import type { TurnCache } from './turn-cache.js';
@@ -44,14 +45,15 @@ export interface AcceptedTurn {
   /** Whether its id is the caller's. */
   named: boolean;
   schema?: Schema;
+  /** Set if an earlier owner left it waiting for a usage limit. */
+  postponed?: Postponement;
 }
 
 /** What a turn needs of its session. */
-export interface TurnParts {
+export interface TurnParts extends TurnLimitParts {
   sessionId: string;
-  config: Pick<SessionConfig, 'settings' | 'capabilities'>;
   clock: Required<Clock>;
-  journal: Pick<Journal, 'append' | 'revise' | 'retract' | 'synced'>;
+  journal: Pick<Journal, 'append' | 'revise' | 'retract' | 'synced' | 'patch'>;
   cache: TurnCache;
   secrets: Secrets;
   permissions: Permissions;
@@ -72,6 +74,7 @@ export class TurnDriver {
   readonly accepted: AcceptedTurn;
   readonly clock: TurnClock;
   readonly requests: TurnRequests;
+  readonly limit: TurnLimit;
   readonly steers = new Steers();
   readonly #parts: TurnParts;
   readonly #mode: PermissionMode;
@@ -81,12 +84,13 @@ export class TurnDriver {
   readonly #stopping = new AbortController();
   /** Its machine, from the moment that its session invokes that. */
   actor?: TurnActor;
-  #announced = false;
+  /** The event that the agent's taking of its next prompt is announced with. */
+  #announcement?: 'turn.started' | 'turn.resumed' = 'turn.started';
   /** The latest failure, which the machine hears of without its text. */
   #failure?: ReinsError;
 
   constructor(accepted: AcceptedTurn, parts: TurnParts) {
-    const { id, input, schema } = accepted;
+    const { id, input, schema, postponed } = accepted;
     const { sessionId, config, journal, secrets, permissions } = parts;
     const { settings, capabilities } = config;
     const publish = (event: EventDraft): void => this.#publish(event);
@@ -106,6 +110,11 @@ export class TurnDriver {
       actorOf: (requestId) => this.requestActor(requestId),
       undelivered: (error) => this.noteFailure(error),
     });
+    this.limit = new TurnLimit(input, postponed, parts);
+    if (!postponed?.started) return;
+    this.output.usage = postponed.usage;
+    this.requests.denied.splice(0, Number.POSITIVE_INFINITY, ...postponed.denied);
+    this.#takeUpLater();
   }
 
   /** Whether its machine runs, and its result is not known yet. */
@@ -164,8 +173,8 @@ export class TurnDriver {
 
   announceStart(): void {
     this.clock.heard();
-    if (!this.#announced) this.#publish({ type: 'turn.started', data: {} });
-    this.#announced = true;
+    if (this.#announcement) this.#publish({ type: this.#announcement, data: {} });
+    this.#announcement = undefined;
   }
 
   /** Publishes an adapter's event. Gives the activity that it shows, if that is news to the machine's silence timer. */
@@ -175,6 +184,7 @@ export class TurnDriver {
     } catch (error) {
       this.warn('bad_event', `The adapter's "${event?.type}" event was dropped: ${messageOf(error)}`);
     }
+    if (event?.type === 'usage' && event.data?.outputTokens > 0) this.limit.leave(true);
     if (this.#timeouts.silence === undefined) return undefined;
     this.clock.heard();
     const activity = this.output.hasOpenTool ? 'tool' : 'heard';
@@ -200,12 +210,27 @@ export class TurnDriver {
     this.#failure = error;
   }
 
-  /** Keeps the agent's answer, and says whether that needs a review. */
-  noteResult(result: TurnResult): boolean {
+  /** Keeps the agent's answer. Says whether that needs a review, and whether it is a usage limit to wait for. */
+  noteResult(result: TurnResult): { review: boolean; limited: boolean } {
+    const limited = result.status === 'failed' && this.limit.meets(this.#failure as ReinsError);
     this.attempts.answered(result, this.output.text);
-    if (result.status !== 'completed' && this.attempts.hasUnsentInput)
+    if (result.status === 'completed') this.limit.leave(true);
+    else if (!limited && this.attempts.hasUnsentInput)
       this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');
-    return this.attempts.needsReview;
+    return { review: this.attempts.needsReview, limited };
+  }
+
+  /** Has it wait for a usage limit. `offer` is called when it may go on, and `outlast` if it has waited too long. */
+  postpone(offer: () => void, outlast: () => void): void {
+    const { output, requests, attempts } = this;
+    if (this.#announcement === undefined) this.#takeUpLater();
+    output.flush();
+    const progress = {
+      started: attempts.count > 0,
+      usage: output.usage,
+      denied: this.#parts.secrets.redact([...requests.denied]),
+    };
+    this.#publish({ type: 'turn.postponed', data: { ...this.limit.hold(offer, outlast), ...progress } });
   }
 
   async review(): Promise<Review> {
@@ -231,7 +256,7 @@ export class TurnDriver {
       this.output.flush();
       const { answer } = this.attempts;
       const data: OutcomeData = secrets.redact({
-        status,
+        status: status as TurnEnd,
         ...(status === 'completed' && answer),
         text: answer.text ?? this.output.text,
         usage: this.output.usage,
@@ -243,6 +268,7 @@ export class TurnDriver {
     }
     this.#stopping.abort();
     this.steers.end();
+    this.limit.leave(false);
     return error;
   }
 
@@ -253,11 +279,21 @@ export class TurnDriver {
     return error;
   }
 
+  #takeUpLater(): void {
+    this.attempts.takeUp();
+    this.#announcement = 'turn.resumed';
+  }
+
   #explain(verdict: TurnMachineOutput, { loss, failure, launchError }: Circumstances): ReinsError | undefined {
     const { count } = this.attempts;
     const outside = { lost: loss, closed: loss, not_stored: failure, retracted: failure, not_woken: launchError };
+    if (verdict.cause === 'limit_outlasted') return this.limit.outlasted().with({ uncertain: count > 0 });
     const error = verdict.cause in outside ? outside[verdict.cause as keyof typeof outside] : this.#failure;
-    const explained = turnError(verdict, { error, promptSent: count > 0 || this.#announced, timeouts: this.#timeouts });
+    const explained = turnError(verdict, {
+      error,
+      promptSent: count > 0 || !this.#announcement,
+      timeouts: this.#timeouts,
+    });
     // Whatever became of a later prompt, the agent has acted on the first.
     return count > 1 ? explained?.with({ uncertain: true }) : explained;
   }

@@ -15,7 +15,7 @@ interface QueueParts extends TurnParts {
   journal: TurnParts['journal'] & Pick<Journal, 'isPublished' | 'isUnwritten'>;
   /** Whether a prompt could go to the agent now, with no wait. */
   isReady(): boolean;
-  offer(event: TurnOffer | { type: 'queue.empty' }): void;
+  offer(event: TurnOffer | { type: 'queue.empty' } | { type: 'sleep' }): void;
   /** What the machine of an offered turn would start with. */
   inputOf(offer: TurnOffer): TurnMachineInput;
   /** For a turn that ends while it waits. */
@@ -65,10 +65,21 @@ export class TurnQueue {
     return { turn, driver };
   }
 
-  /** Offers the first turn to the session's machine, which takes it if it is free. */
+  /** Offers the first turn to the session's machine, which takes it if it is free. One that waits for a usage limit needs no process. */
   offer(): void {
     const { first } = this;
-    this.#parts.offer(first ? this.#offerOf(first) : { type: 'queue.empty' });
+    if (!first?.limit.isHeld) this.#parts.offer(first ? this.#offerOf(first) : { type: 'queue.empty' });
+    else if (!this.current?.isOpen) this.#parts.offer({ type: 'sleep' });
+  }
+
+  /** Puts the current turn back at the head of the queue, to wait for a usage limit. */
+  postpone(): void {
+    const driver = this.current as TurnDriver;
+    this.#waiting.unshift(driver);
+    driver.postpone(
+      () => this.offer(),
+      () => this.#tellWaiting(driver, { type: 'limit.outlasted' }),
+    );
   }
 
   take(): void {
@@ -109,12 +120,14 @@ export class TurnQueue {
     const [{ output }] = transition(turnMachine, queued, event);
     if (!output) return;
     this.#waiting.splice(this.#waiting.indexOf(driver), 1);
+    const wasInTheWay = driver.limit.isHeld;
     driver.finish(output, this.#parts.circumstances());
+    if (wasInTheWay) this.offer();
   }
 
-  #offerOf({ accepted: { seq, named, input } }: TurnDriver): TurnOffer {
+  #offerOf({ accepted: { seq, named, input }, limit }: TurnDriver): TurnOffer {
     const { journal, isReady } = this.#parts;
-    const isDirect = isReady() && journal.isUnwritten(seq);
+    const isDirect = !limit.waits && isReady() && journal.isUnwritten(seq);
     const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
     return { type: 'send', route, named, timeoutMs: input.timeoutMs };
   }

@@ -23,6 +23,7 @@ export const turnRoutes = [
       }),
       id: name.optional().describe('Makes the call safe to repeat.'),
       whenBusy: z.enum(['reject', 'queue']).optional(),
+      onUsageLimit: z.enum(['fail', 'wait']).optional(),
       metadata: metadata.optional(),
     }),
     reply: turn,

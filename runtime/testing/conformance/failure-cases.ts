@@ -5,7 +5,7 @@ import type { ErrorCode, ReinsError, SessionOptions } from '../../index.js';
 import type { ScriptedReply } from '../model/index.js';
 import type { Bench } from './bench.js';
 import { startHost } from './start-host.js';
-import { type Case, callTool, complete, finish } from './steps.js';
+import { type Case, callTool, complete, finish, merged } from './steps.js';
 
 /** Resuming, and the ways in which a start or a turn fails. */
 export const FAILURE_CASES: Case[] = [
@@ -124,13 +124,4 @@ async function expectFailure(
 ): Promise<void> {
   const options = { ...bench.options, permissions: 'allow-all', ...merged(bench, more) } as const;
   await assert.rejects(bench.runtime.run('Hello.', options), { code, retryable });
-}
-
-/** Options that add to the bench's `env` and `providerOptions`, and do not replace them. */
-function merged({ options }: Bench, more: Partial<SessionOptions>): Partial<SessionOptions> {
-  return {
-    ...more,
-    env: { ...options.env, ...more.env },
-    providerOptions: { ...options.providerOptions, ...more.providerOptions },
-  };
 }

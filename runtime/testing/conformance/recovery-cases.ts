@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createRuntime } from '../../index.js';
+import { type Clock, createRuntime } from '../../index.js';
 import { startHost } from './start-host.js';
-import { type Case, callTool, complete, finish, firstEvent, untilGone } from './steps.js';
+import { type Case, callTool, complete, finish, firstEvent, merged, untilGone } from './steps.js';
 import { watched } from './subject.js';
+
+const HOUR_MS = 3_600_000;
 
 /** A conversation that goes on in another process. */
 export const RECOVERY_CASES: Case[] = [
@@ -34,6 +36,49 @@ export const RECOVERY_CASES: Case[] = [
         ['completed', [], 'ran\n'],
       );
       assert.match(JSON.stringify(model.requests.at(-1)?.messages), /quince.*now approved/);
+    },
+  },
+  {
+    name: "a plan's limit is waited out through a restart, in the same conversation, and an empty balance is not",
+    confirms: 'resume',
+    async run(bench) {
+      const { runtime, model, profile, storage } = bench;
+      const { env, providerOptions } = merged(bench, profile.fewRetries ?? {});
+      const options = {
+        ...bench.options,
+        env,
+        providerOptions,
+        permissions: 'allow-all',
+        onUsageLimit: 'wait',
+      } as const;
+      model.add({ toolCalls: [profile.tools.command('echo sloe')] });
+      bench.fallback = { error: { kind: 'usage_limit', resetsAt: Date.now() + HOUR_MS } };
+      const session = await runtime.startSession(options);
+      const events = session.events({ after: 'now' });
+      await firstEvent(await session.send('Remember quince.', { id: 'task' }), 'turn.postponed');
+      for await (const { type } of events) if (type === 'session.asleep') break;
+      await untilGone(bench.launches.map(({ pid }) => pid));
+      await runtime.close();
+
+      bench.fallback = 'Done.';
+      const clock = { now: () => Date.now() + 2 * HOUR_MS, setTimeout, clearTimeout } as Clock;
+      const later = await createRuntime({ ...storage, clock, adapters: [watched(bench.adapter, () => {})] });
+      bench.defer(() => later.close());
+      const reopened = await later.openSession(session.id);
+      const { text, all } = await finish(await reopened.turn('task'));
+      assert.deepEqual([text, all('turn.resumed').length], ['Done.', 1]);
+      assert.match(JSON.stringify(model.requests.at(-1)?.messages), /quince.*sloe.*has now lifted/);
+
+      for (const kind of ['no_credit', 'spend_cap'] as const) {
+        bench.fallback = { error: { kind } };
+        const turn = await reopened.send('Hello.');
+        firstEvent(turn, 'turn.postponed').then(
+          () => turn.cancel(),
+          () => {},
+        );
+        const { error } = await turn.outcome();
+        assert.deepEqual([error?.code, error?.outOfCredit], ['usage_limit', true], `${kind}: ${error?.message}`);
+      }
     },
   },
   {

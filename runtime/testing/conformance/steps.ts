@@ -11,6 +11,7 @@ import type {
   Prompt,
   ReinsEvent,
   Session,
+  SessionOptions,
   Turn,
   TurnOptions,
 } from '../../index.js';
@@ -113,4 +114,13 @@ export async function untilGone(pids: number[]): Promise<void> {
     assert.ok(looks < 400, `The processes ${pids.join(', ')} did not end.`);
     await delay(50);
   }
+}
+
+/** Options that add to the bench's `env` and `providerOptions`, and do not replace them. */
+export function merged({ options }: Bench, more: Partial<SessionOptions>): Partial<SessionOptions> {
+  return {
+    ...more,
+    env: { ...options.env, ...more.env },
+    providerOptions: { ...options.providerOptions, ...more.providerOptions },
+  };
 }

@@ -15,6 +15,8 @@ const CAUSES: Record<TurnCause, string> = {
   not_woken: 'the agent cannot be woken',
   unaffordable: 'its budget is spent',
   parked: 'its request is parked',
+  limited: 'a usage limit is reached',
+  limit_outlasted: 'a usage limit does not lift in time',
   closed: 'the runtime closes',
   lost: 'the agent crashes',
   admission_uncertain: 'the prompt may not have arrived',

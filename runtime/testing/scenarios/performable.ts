@@ -21,6 +21,8 @@ export function automaticMove({ tree, ledger }: ProductState): string | undefine
 export function canPerform({ address, event }: Move, state: ProductState): boolean {
   const { session, 'session/startup': startup, 'session/turn': turn } = state.tree;
   const automatic = automaticMove(state);
+  // A rig's turns wait for no usage limit.
+  if (event.limited || event.output === 'limited') return false;
   if (automatic)
     return (
       event.type === automatic && event.output !== false && !event.output?.queued && event.output?.dispensable !== false
