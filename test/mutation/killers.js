@@ -22,6 +22,7 @@ const WRITTEN = [
   'runtime/api/timeouts',
   'runtime/api/turns',
   'runtime/api/typed-output',
+  'runtime/api/usage-limits',
   'store/store-failure',
 ];
 

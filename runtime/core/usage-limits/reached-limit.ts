@@ -24,7 +24,8 @@ export interface LimitParts {
 const limits = new WeakMap<object, ReachedLimit>();
 const limitOf = ({ system }: { system: object }): ReachedLimit => limits.get(system) as ReachedLimit;
 
-const wiredLimit = limitMachine.provide({
+/** `limitMachine` with its real effects. */
+export const wiredLimit = limitMachine.provide({
   actions: {
     readTime: (scope) => limitOf(scope).readTime(),
     sendProbe: (scope) => limitOf(scope).sendProbe(),
