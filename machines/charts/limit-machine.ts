@@ -5,7 +5,7 @@ import { action } from './effects.js';
 export type LimitEvent =
   /** The time of day has been read. It `isDue` if the reset time, or else the pause before a probe, has passed. */
   | { type: 'time'; isDue: boolean; hasResetTime: boolean }
-  /** A turn has met the limit again. */
+  /** A turn has met the limit. */
   | { type: 'hit' }
   /** The model has answered the probe. */
   | { type: 'passed' }
@@ -33,9 +33,10 @@ export const limitMachine = setup({
   delays: { check: LIMIT_CHECK_MS },
 }).createMachine({
   id: 'limit',
-  initial: 'reached',
+  initial: 'new',
   on: { unwanted: '.lifted' },
   states: {
+    new: { description: 'Its first turn is joining it.', on: { hit: 'reached' } },
     reached: {
       description: 'Every turn waits: for the reset time, or with none for a pause that grows.',
       after: { check: { target: 'reached', reenter: true, actions: 'readTime' } },

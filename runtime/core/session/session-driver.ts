@@ -95,7 +95,14 @@ export class SessionDriver implements SessionParts {
 
     const anonymous = options.id === undefined && options.resume === undefined;
     const failStop = options.storeFailure === 'stop';
-    const input = { timeouts, idleMs: capacity.idleMs, failStop, anonymous, leased: term && true, borrowed: borrowed || undefined };
+    const input = {
+      timeouts,
+      idleMs: capacity.idleMs,
+      failStop,
+      anonymous,
+      leased: term && true,
+      borrowed: borrowed || undefined,
+    };
     const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
     partsBySystem.set(this.actor.system, this);

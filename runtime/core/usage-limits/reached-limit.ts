@@ -51,7 +51,7 @@ export class ReachedLimit {
     this.#forget = forget;
     this.#actor = createActor(wiredLimit, { id: `limit:${limit.login.slice(0, 8)}`, clock, inspect });
     limits.set(this.#actor.system, this);
-    this.#actor.start();
+    this.#actor.start().send({ type: 'hit' });
   }
 
   /** Whether a turn would have to wait. */
