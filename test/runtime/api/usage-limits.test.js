@@ -1,4 +1,5 @@
 import { ReinsError } from 'agent-reins';
+import { filter, firstValueFrom, skip } from 'rxjs';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { collect, failure, firstOf, newStore, scratch, settle, typesOf } from '../../support/puppet.js';
@@ -104,14 +105,21 @@ test('a steer that is sent meanwhile reaches the agent afterwards', async () => 
 
 test('other work on the login waits too and holds no process, while another login goes on', async () => {
   const host = await limitedUntil(HOUR, { resetsAt: HOUR }, { limits: { processes: 1 } });
+  const asleep = firstValueFrom(
+    host.runtime.observe().pipe(
+      filter(({ type }) => type === 'session.asleep'),
+      skip(3),
+    ),
+  );
   const runs = [1, 2, 3, 4].map((n) => host.run(`Task ${n}`, WAIT));
+  await asleep;
   await host.clock.advance(MINUTE);
   expect([host.calls, host.awake()]).toEqual([[0], 0]);
   await failure(host.run('Other', { auth: { apiKey: 'another-key' }, ...WAIT, timeouts: { limitWait: 1 } }));
   await host.clock.advance(HOUR);
   await Promise.all(runs);
   expect(host.calls).toEqual([0, 1, 60, 60, 60, 60]);
-  expect(host.agent.prompts.filter((prompt) => /^Task [234]$/.test(prompt))).toHaveLength(3);
+  expect(host.agent.prompts.filter((prompt) => /^Task \d$/.test(prompt))).toHaveLength(4);
 });
 
 test('a turn that is in line for a slot when the limit is met is not sent', async () => {
