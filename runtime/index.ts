@@ -68,6 +68,7 @@ export type { PlacedRun } from './core/options/run-opening.js';
 export type { RuntimeOptions } from './core/options/runtime-options.js';
 export type {
   AgentOptions,
+  Decision,
   ForkOptions,
   RequestHandler,
   SessionOptions,

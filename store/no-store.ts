@@ -17,6 +17,7 @@ export const noStore: Store = {
   usageLimit: async () => undefined,
   waitingTurns: async () => [],
   endWaitingTurn: async () => 'over',
+  queueContinuation: async () => false,
   reserve: async () => false,
   dismiss: async () => false,
   openAsk: () => Promise.reject(new ReinsError('unsupported', 'With "store: false" there is no inbox for a question.')),

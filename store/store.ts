@@ -271,6 +271,8 @@ export interface Store {
   waitingTurns(sessionId: string): Promise<StoredTurn[]>;
   /** Ends one of those, unless its session is `held` or the turn is `over` already. */
   endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'>;
+  /** Queues the turn that takes up a parked request, for the session's next owner. False if the session is held, or the request is not parked. */
+  queueContinuation(ids: { sessionId: string; turnId: string }, input: TurnInput): Promise<boolean>;
   /**
    * Keeps a parked request from being dismissed, until a patch says `unreserve` or the claim ends. False if it is not
    * parked, or the claim is stale.

@@ -34,6 +34,8 @@ export interface TurnInput {
   origin?: 'agent';
   /** Set on the turn that a response to a parked request starts. */
   continues?: { request: Request; response: Response };
+  /** Set if its program takes it up after an interruption. A response to its parked request then waits for that program. */
+  awaited?: true;
   /** Set if a credential was taken out of this record of the input. */
   redacted?: true;
   outputSchema?: JsonSchema;

@@ -5,6 +5,7 @@ import {
   type OutcomeData,
   ReinsError,
   type ReinsEvent,
+  type TurnInput,
 } from '../../machines/contract/index.js';
 import { MAX_UNWRITTEN_EVENTS } from '../journal/write-buffer.js';
 import { append } from '../sql/append.js';
@@ -50,13 +51,29 @@ export async function endWaitingTurn(
   if (session.info.live) return 'held';
   const { postponed } = (await readWaitingTurns(db, sessionId)).find(({ id }) => id === turnId) ?? {};
   const data = postponed ? { ...outcome, usage: postponed.usage, denied: postponed.denied } : outcome;
-  const claim = { sessionId, token: randomUUID() };
-  await db.updateTable('sessions').set({ claim: claim.token }).where('id', '=', sessionId).execute();
-  await appendAfter(db, holder, claim, { lastSeq: session.lastSeq }, [
-    [turnId, { type: `turn.${data.status}`, data } as EventDraft],
-  ]);
-  await giveUp(db, claim, session.info.state);
+  await appendUnheld(db, holder, session, [turnId, { type: `turn.${data.status}`, data } as EventDraft]);
   return 'ended';
+}
+
+/** See `Store.queueContinuation`. */
+export async function queueContinuation(
+  db: Db,
+  holder: string,
+  { sessionId, turnId }: { sessionId: string; turnId: string },
+  data: TurnInput,
+): Promise<boolean> {
+  const session = await readSession(db, sessionId);
+  const parked = await readRequests(db, { id: data.continues?.request.id, status: 'parked' });
+  if (!session || session.info.live || parked.length === 0) return false;
+  await appendUnheld(db, holder, session, [turnId, { type: 'turn.queued', data }]);
+  return true;
+}
+
+async function appendUnheld(db: Db, holder: string, { info, lastSeq }: StoredSession, draft: Draft): Promise<void> {
+  const claim = { sessionId: info.id, token: randomUUID() };
+  await db.updateTable('sessions').set({ claim: claim.token }).where('id', '=', info.id).execute();
+  await appendAfter(db, holder, claim, { lastSeq }, [draft]);
+  await giveUp(db, claim, info.state);
 }
 
 /** Ends a claim with no closing event. */

@@ -1,7 +1,7 @@
-import type { OutcomeData, ReinsEvent, Request, Response } from '../../machines/contract/index.js';
+import type { OutcomeData, ReinsEvent, Request, Response, TurnInput } from '../../machines/contract/index.js';
 import { claimSession, createSession } from '../ownership/claims.js';
 import { postMessage, readMessages, readResult } from '../ownership/owner-calls.js';
-import { endWaitingTurn } from '../ownership/recovery.js';
+import { endWaitingTurn, queueContinuation } from '../ownership/recovery.js';
 import { Settler } from '../ownership/settler.js';
 import type {
   AgentRecord,
@@ -115,6 +115,10 @@ export class SqlStore implements Store {
         ? 'ended'
         : endWaitingTurn(db, holder, { sessionId, turnId }, outcome),
     );
+  }
+
+  queueContinuation(ids: { sessionId: string; turnId: string }, input: TurnInput): Promise<boolean> {
+    return this.#writeTo(ids.sessionId, (db, holder) => queueContinuation(db, holder, ids, input));
   }
 
   reserve(claim: Claim, requestId: string): Promise<boolean> {

@@ -19,4 +19,5 @@ describe('workflows', () => import('../runtime/actors/workflows.test.js'));
 describe('workflow commits', () => import('../runtime/actors/commits.test.js'));
 describe('changed code', () => import('../runtime/actors/changed-code.test.js'));
 describe('workflows like XState', () => import('../runtime/actors/like-xstate.test.js'));
+describe('absent people', () => import('../runtime/api/absent-people.test.js'));
 describe('usage limits', () => import('../runtime/api/usage-limits.test.js'));

@@ -23,11 +23,9 @@ export async function askAgain(session: RunSession, request: Request, { signal, 
   const response = await whileWanted([signal], (wait) => {
     const late = cutShort('timeout', `A request waited for more than ${limit} ms (timeouts.request).`);
     if (limit !== undefined) abortAfter(wait, clock, limit, late);
-    return Promise.race([
-      session.ended,
-      settledElsewhere(store, request, wait.signal),
-      ...(onRequest ? [handlerResponse(session, onRequest, request, wait.signal)] : []),
-    ]);
+    const elsewhere = settledElsewhere(store, request, wait.signal);
+    const own = onRequest && handlerResponse(session, onRequest, request, wait.signal);
+    return Promise.race([session.ended, elsewhere, own?.then((given) => given ?? elsewhere) ?? elsewhere]);
   }).catch((error: unknown) => {
     throw signal?.aborted ? cutShort('cancelled', 'The signal aborted while a request waited.') : error;
   });

@@ -1,6 +1,7 @@
 import { NO_USAGE, ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
 import type { TurnSource } from '../../core/events/sources.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
+import { toolReport } from '../../core/requests/tool-report.js';
 import { cancellableOutcome, Turn } from '../turn.js';
 import { askAgain } from './ask-again.js';
 import { type InterruptedWork, interruptedWorkOf, successorId } from './interrupted-work.js';
@@ -44,7 +45,9 @@ export async function continueInterrupted<Output>(
       throw error instanceof ReinsError ? error.with({ usage: totalUsage(usedSoFar) }) : error;
     };
     if (needs === 'prompt') {
-      const next = session.send<Output>(Promise.resolve(promptAfter(turn.id, prepared)));
+      const { seq } = (await store.turn(session.id, first.id)) ?? turn;
+      const report = await toolReport(store, session.id, [seq, turn.end?.seq ?? seq]);
+      const next = session.send<Output>(Promise.resolve(promptAfter(turn.id, prepared, report)));
       return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
     }
     await askAgain(session, needs, prepared).catch(withUsage);
@@ -64,9 +67,10 @@ export async function continueInterrupted<Output>(
 }
 
 /** It quotes the task, since nothing shows that the agent kept the first prompt. */
-function promptAfter(turnId: string, prepared: PreparedTurn): PreparedTurn {
+function promptAfter(turnId: string, prepared: PreparedTurn, report: string): PreparedTurn {
+  const preface = report ? `${PREFACE}${report}The task:\n\n` : PREFACE;
   const { prompt, parts } = prepared.input;
-  const input = { ...prepared.input, prompt: PREFACE + prompt };
-  if (parts) input.parts = [{ type: 'text', text: PREFACE }, ...parts];
+  const input = { ...prepared.input, prompt: preface + prompt };
+  if (parts) input.parts = [{ type: 'text', text: preface }, ...parts];
   return { ...prepared, id: successorId(turnId), input };
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import type { ReinsEvent, Request, Usage } from '../../../machines/contract/index.js';
+import type { Request, Usage } from '../../../machines/contract/index.js';
 import { NO_USAGE, ReinsError, totalUsage } from '../../../machines/contract/index.js';
 import type { Store, StoredTurn } from '../../../store/store.js';
+import { eventsAfter } from '../../core/events/events-after.js';
 
 /** Where the work that one turn began stands, however often it has been interrupted and taken up. */
 export interface InterruptedWork {
@@ -56,12 +57,4 @@ export async function interruptedWorkOf(store: Store, sessionId: string, first: 
   // A cancel that the agent had no time to confirm still ends the work.
   if (status === 'interrupted' && error?.code === 'cancelled') return { turn, earlierUsage };
   return { turn, earlierUsage, needs: parked ?? (status === 'interrupted' ? 'prompt' : undefined) };
-}
-
-async function* eventsAfter(store: Store, sessionId: string, seq: number): AsyncGenerator<ReinsEvent> {
-  for (let after: number | undefined = seq; after !== undefined; ) {
-    const page: ReinsEvent[] = await store.events(sessionId, after);
-    yield* page;
-    after = page.at(-1)?.seq;
-  }
 }

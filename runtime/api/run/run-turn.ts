@@ -69,7 +69,7 @@ export function runInSession<Output>(
 /** Sends a turn, and gives its result. */
 export async function runTurn<Output>(
   session: RunSession,
-  preparing: Promise<PreparedTurn>,
+  given: Promise<PreparedTurn>,
   { onInterrupted, onTurn, suspend }: ResultOptions,
 ): Promise<RunResult<Output>> {
   const tell = (turn: Turn, earlierUsage: Usage[]): void => {
@@ -79,6 +79,7 @@ export async function runTurn<Output>(
   const stopListening = onAbort(suspend, () => session.suspend());
   if (suspend?.aborted) session.suspend();
   try {
+    const preparing = onInterrupted === 'continue' ? given.then(awaited) : given;
     const first = await session.send<Output>(preparing);
     tell(first, []);
     const { turn, earlierUsage } =
@@ -90,6 +91,11 @@ export async function runTurn<Output>(
   } finally {
     stopListening();
   }
+}
+
+/** Without an id, no later call could find the turn. */
+function awaited(prepared: PreparedTurn): PreparedTurn {
+  return prepared.id === undefined ? prepared : { ...prepared, input: { ...prepared.input, awaited: true } };
 }
 
 /** A turn as an earlier call has stored it, if there was one, with this call's means of parsing and stopping it. */

@@ -28,7 +28,7 @@ const ABOUT: About = {
   summary: 'answer an approval or a question',
   description:
     'Answer a request, whoever has its session open. With no decision, it shows the request and asks you. ' +
-    'Answering a parked request takes its turn up again, here.',
+    'Answering a parked request takes its turn up again: here, unless its own program will.',
   notes: DECISIONS,
   examples: [
     'reins respond 9c1e',
@@ -105,10 +105,14 @@ async function respond(context: Context, request: Request, response: Response, {
   const after = await (await runtime.viewSession(sessionId)).lastSeq();
   stop.force.addEventListener('abort', () => void runtime.close());
   const { turn } = await screen.during('Responding', runtime.respond(request.id, response));
-  const { cwd, heldBy, permissions } = await findSession(runtime, sessionId);
+  const { cwd, heldBy, permissions, turnId: waiting } = await findSession(runtime, sessionId);
   screen.note(`${describeRequest(request, cwd)} → ${describeResponse(response)}`);
   const isElsewhere = heldBy && (heldBy.pid !== process.pid || heldBy.hostname !== hostname());
   if (turn.id === request.turnId || isElsewhere) return EXIT.completed;
+  if (!heldBy && waiting === turn.id) {
+    screen.note('The program that began this work goes on with it when it is started again.', 'dim');
+    return EXIT.completed;
+  }
 
   // The session was reopened in this process, so leaving now would interrupt that turn, and any queued behind it.
   stop.hasAgent = true;

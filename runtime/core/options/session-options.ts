@@ -8,11 +8,14 @@ import { type SkillOption, skillOptions } from './skills.js';
 import type { ExecutorOptions, LoginSource, WorkspaceOptions } from './workspace-options.js';
 import { executorOptions, loginSource, seedFiles, workspaceOptions } from './workspace-options.js';
 
+/** What `onRequest` returns. */
+export type Decision = Response | { type: 'defer' };
+
 /**
- * Decides a request. A throw or an unsuitable response denies it. `signal` aborts when the request is settled,
+ * Decides a request, or with `defer` leaves it waiting for `respond`. A throw or an unsuitable response denies it. `signal` aborts when the request is settled,
  * which may happen elsewhere or by expiry; a response after that is dropped.
  */
-export type RequestHandler = (request: Request, context: { signal: AbortSignal }) => Response | Promise<Response>;
+export type RequestHandler = (request: Request, context: { signal: AbortSignal }) => Decision | Promise<Decision>;
 
 /** The options of a session that an agent can also hold as defaults. */
 export interface AgentOptions<Native = Record<string, unknown>, KnownModel extends string = never> {

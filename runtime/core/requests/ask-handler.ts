@@ -4,7 +4,7 @@ import type { RequestHandler } from '../options/session-options.js';
 const FALLBACKS: Response[] = [{ type: 'deny', reason: 'The host could not decide on this.' }, { type: 'cancel' }];
 
 /**
- * Gives `use` the handler's response to a request, unless `signal` aborts first. If either of them fails, `use` gets a
+ * Gives `use` the handler's response to a request, unless it defers or `signal` aborts first. If either of them fails, `use` gets a
  * denial, and failing that a cancel, so that the agent is not left waiting.
  */
 export async function askHandler<Result>(
@@ -15,7 +15,7 @@ export async function askHandler<Result>(
   for (const fallback of [undefined, ...FALLBACKS]) {
     try {
       const value = fallback ?? (await handler(structuredClone(request), { signal }));
-      return signal.aborted ? undefined : await use(value);
+      return signal.aborted || value?.type === 'defer' ? undefined : await use(value);
     } catch (error) {
       if (!signal.aborted) warn(`The onRequest handler failed, so its request is denied: ${messageOf(error)}`);
     }

@@ -1,11 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ApprovalAsk, Denial, Request, Response, TurnInput } from '../../../machines/contract/index.js';
+import type { Store } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
+import { toolReport } from './tool-report.js';
 
-/** The turn that takes up an interrupted one, under the same options. */
-export function continuationOf(interrupted: TurnInput, request: Request, response: Response): TurnInput {
+/** The turn that takes up a parked request's own, under the same options. */
+export async function continuationOf(store: Store, request: Request, response: Response): Promise<TurnInput> {
+  const { sessionId, turnId } = request;
+  const { input: interrupted = { prompt: '' }, seq = 0, end } = (await store.turn(sessionId, turnId)) ?? {};
+  const report = await toolReport(store, sessionId, [seq, end?.seq ?? seq], request);
   const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
-  return defined({ ...options, prompt: promptFor(request, response), continues: { request, response } });
+  return defined({ ...options, prompt: report + promptFor(request, response), continues: { request, response } });
 }
 
 /** The denial that a continuation was started by, if it was. */

@@ -18,7 +18,7 @@ interface Recipient {
 
 /**
  * Gets a response to its request: in this runtime, by way of the session's owner, or by reopening the session, which
- * `place` does elsewhere.
+ * `place` does elsewhere. For a turn whose program will come back, it only stores the continuation.
  */
 export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
   const { store, ownerCalls, asks } = sessions.services;
@@ -40,6 +40,12 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
     const { live: held, kind } = (await sessions.stored(sessionId))?.info ?? {};
     if (kind === ASK_KIND) {
       if (await asks.settle(sessionId, response)) return { sessionId, turnId };
+      continue;
+    }
+    if (!held && !place && (await store.turn(sessionId, turnId))?.input.awaited) {
+      // The program has the handlers, the tools and the schema that the rest of the turn needs.
+      const next = { sessionId, turnId: randomUUID() };
+      if (await store.queueContinuation(next, await continuationOf(store, request, response))) return next;
       continue;
     }
     if (!held) await place?.(sessionId);
@@ -90,8 +96,7 @@ export async function continueTurn(
       if (journal.failure) throw journal.failure;
       const isReserved = await store.reserve(session.claim, id);
       const request = await openRequest(store, id);
-      const interrupted = await store.turn(session.id, request.turnId);
-      const input = continuationOf(interrupted?.input ?? { prompt: '' }, request, response);
+      const input = await continuationOf(store, request, response);
       const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
       session.refuseEnded();
       if (!isReserved) throw sessionOwned(session.id);

@@ -10,7 +10,7 @@ export function recordOf(input: TurnInput, redact: Redact): TurnInput {
 
 /** Throws unless a repeated call is the same as the first. A retry may well have less time left, or another `run`'s mode. */
 export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
-  const ignored = { timeoutMs: null, onUsageLimit: null, runPermissions: null };
+  const ignored = { timeoutMs: null, awaited: null, onUsageLimit: null, runPermissions: null };
   if (isDeepStrictEqual({ ...first, ...ignored }, { ...again, ...ignored })) return;
   throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
 }

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { failure } from '../../support/puppet.js';
+import { MAKE } from '../../support/scripted.js';
+import { nextEvent, restartable } from '../actors/support.js';
+
+const command = (text, output) => ({ tool: 'shell', action: { type: 'command', command: text }, output });
+const JOB = { id: 'job', onInterrupted: 'continue', permissions: 'allow-reads' };
+const onRequest = ({ action }) => ({ type: action.command === 'make' ? 'defer' : 'approve' });
+
+/** Resolves with the request to run `make`. */
+const deferral = (runtime) =>
+  new Promise((resolve) =>
+    runtime
+      .observe()
+      .subscribe(({ type, data }) => type === 'request.created' && data.action.command === 'make' && resolve(data)),
+  );
+
+/** Leaves a run with its request parked, as a program does that ends while it waits. */
+async function leftParked(start, options = JOB) {
+  const { runtime, run } = await start([[command('ls', 'a.txt'), MAKE]]);
+  const asked = deferral(runtime);
+  const left = failure(run('Build', { ...options, onRequest }));
+  const request = await asked;
+  await Promise.all([runtime.close(), left]);
+  return request;
+}
+
+test('a handler answers what it can, and defers the rest to the inbox', async () => {
+  const { runtime, run, agent } = await restartable()([[command('ls'), MAKE, 'Built.']]);
+  const asked = deferral(runtime);
+  const result = run('Build', { permissions: 'allow-reads', onRequest });
+  const request = await asked;
+  expect(await runtime.listRequests()).toEqual([request]);
+  expect((await failure(runtime.respond(request.id, { type: 'defer' }))).code).toBe('invalid_response');
+  await runtime.respond(request.id, { type: 'deny' });
+  expect([(await result).text, agent.replies]).toEqual(['Built.', [{ type: 'approve' }, { type: 'deny' }]]);
+});
+
+test('a parked request that is deferred again waits for anyone to answer it', async () => {
+  const start = restartable();
+  const { id } = await leftParked(start);
+  const [program, person] = [await start([[MAKE, 'Built.']]), await start()];
+  let result;
+  await new Promise((resolve) => {
+    result = program.run('Build', { ...JOB, onRequest: (request) => resolve() ?? onRequest(request) });
+  });
+  await person.runtime.respond(id, { type: 'approve' });
+  expect([(await result).text, person.launches]).toEqual(['Built.', []]);
+});
+
+test('while its program is down, a response is only recorded, and the program then carries on with its own handler', async () => {
+  const start = restartable();
+  const { id } = await leftParked(start);
+  const person = await start();
+  const tries = await Promise.allSettled([1, 2].map(() => person.runtime.respond(id, { type: 'approve' })));
+  expect(tries.map(({ reason }) => reason?.code).toSorted()).toEqual(['already_resolved', undefined]);
+  expect([person.launches, await person.runtime.listRequests()]).toEqual([[], []]);
+
+  const program = await start([[MAKE, command('ls'), 'Built.']]);
+  expect((await program.run('Build', { ...JOB, onRequest })).text).toBe('Built.');
+  expect(program.agent.replies).toEqual([{ type: 'approve' }, { type: 'approve' }]);
+  expect(program.agent.prompts).toEqual([
+    expect.stringMatching(/"ls","state":"finished","result":"a.txt"}\n\nYour.*now approved/s),
+  ]);
+});
+
+test('the request of a run that will not be continued is still taken up by whoever answers', async () => {
+  const start = restartable();
+  const { id } = await leftParked(start, { id: 'job', permissions: 'allow-reads' });
+  const { runtime } = await start([[MAKE, 'Built.']]);
+  expect(await (await runtime.respond(id, { type: 'approve' })).turn.text()).toBe('Built.');
+});
+
+test('a continued run is told which tool calls had finished and which were under way, within a bound', async () => {
+  const start = restartable();
+  const underWay = { emit: { type: 'tool.started', data: { toolCallId: 'x', name: 'deploy', input: { to: 'prod' } } } };
+  const steps = Array.from({ length: 70 }, (_, n) => command(`step ${n}`, `${n}:${'"\n'.repeat(5000)}:end`));
+  const first = await start([[...steps, underWay, 'Waiting.', { hang: true }]]);
+  const options = { ...JOB, permissions: 'allow-all' };
+  const waiting = nextEvent(first.runtime, 'message.completed');
+  const left = failure(first.run('Ship it', options));
+  await waiting;
+  await Promise.all([first.runtime.close(), left]);
+
+  const { run, agent } = await start(['Shipped.']);
+  await run('Ship it', options);
+  const [prompt] = agent.prompts;
+  const calls = prompt
+    .split('\n')
+    .filter((line) => line.startsWith('{'))
+    .map((line) => JSON.parse(line));
+  expect([calls.length, prompt.includes('last 60 of your 71'), prompt.endsWith('Ship it')]).toEqual([60, true, true]);
+  expect(calls.slice(-2)).toEqual([
+    { tool: 'shell', input: 'step 69', state: 'finished', result: expect.stringMatching(/^69:.{490,510}:end$/s) },
+    { tool: 'deploy', input: '{"to":"prod"}', state: 'under way' },
+  ]);
+});
