@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Clock, createRuntime } from '../../index.js';
+import { type Clock, createRuntime, type RequestHandler } from '../../index.js';
+import type { ScriptedReply } from '../model/index.js';
 import { startHost } from './start-host.js';
 import { type Case, callTool, complete, finish, firstEvent, merged, untilGone } from './steps.js';
 import { watched } from './subject.js';
@@ -36,6 +37,38 @@ export const RECOVERY_CASES: Case[] = [
         ['completed', [], 'ran\n'],
       );
       assert.match(JSON.stringify(model.requests.at(-1)?.messages), /quince.*now approved/);
+    },
+  },
+  {
+    name: 'a deferred approval is answered while its program is down, and the program goes on knowing what it has done',
+    confirms: 'resume',
+    needs: 'permissions',
+    async run(bench) {
+      const { runtime, model, profile, storage, cwd } = bench;
+      const [first, second] = ['echo sloe', 'touch picked'].map((line) => ({
+        toolCalls: [profile.tools.command(line)],
+      }));
+      model.add(first as ScriptedReply, second as ScriptedReply);
+      const onRequest: RequestHandler = (request) => {
+        const isSecond = request.kind === 'approval' && request.action.command?.includes('picked');
+        if (isSecond) void runtime.close();
+        return { type: isSecond ? 'defer' : 'approve' };
+      };
+      const options = { ...bench.options, id: 'task', onInterrupted: 'continue', onRequest } as const;
+      await assert.rejects(runtime.run('Pick one.', options), { code: 'interrupted' });
+      await runtime.close();
+
+      let launches = 0;
+      const later = await createRuntime({ ...storage, adapters: [watched(bench.adapter, () => launches++)] });
+      bench.defer(() => later.close());
+      const [request] = await later.listRequests();
+      await later.respond(request?.id ?? '', { type: 'approve' });
+      assert.equal(launches, 0);
+      model.add(second as ScriptedReply);
+      assert.equal((await later.run('Pick one.', options)).text, 'Done.');
+      assert.ok(existsSync(join(cwd, 'picked')));
+      const prompt = model.requests.at(-1)?.messages.findLast(({ text }) => text?.includes('now approved'));
+      assert.match(prompt?.text ?? '', /echo sloe.*"finished".*sloe/);
     },
   },
   {

@@ -44,11 +44,11 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
   const timeouts = EVERY_TIMEOUT;
   const vertices = exploreLifecycle({
     inputs: [{ timeouts, idleMs: 1, failStop: false, anonymous: true }],
-    // Your code decides whether a turn has an id, a schema and a budget, and one request at a time reaches every ending.
+    // Your code decides whether a turn has an id, a schema, a budget and a wait for a usage limit. One request at a time reaches every ending.
     allow: ({ address, event }, { tree }) =>
       !(event.type === 'agent.refused' && address === 'session/turn' && !tree[address]?.hasTag('awaitsAdmission')) &&
       !needsLimits(event) &&
-      !(event.named || event.budgeted || event.id === 'b') &&
+      !(event.named || event.budgeted || event.limited || event.id === 'b') &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
       !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
   });
