@@ -100,7 +100,7 @@ export const RECOVERY_CASES: Case[] = [
       const reopened = await later.openSession(session.id);
       const { text, all } = await finish(await reopened.turn('task'));
       assert.deepEqual([text, all('turn.resumed').length], ['Done.', 1]);
-      assert.match(JSON.stringify(model.requests.at(-1)?.messages), /quince.*sloe.*has now lifted/);
+      assert.match(JSON.stringify(model.requests.at(-1)?.body), /Remember quince.*echo sloe.*has now lifted/);
 
       for (const kind of ['no_credit', 'spend_cap'] as const) {
         bench.fallback = { error: { kind } };

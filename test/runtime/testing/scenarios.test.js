@@ -39,7 +39,7 @@ test('there is a scenario for every cause that the machines can give, and a sche
     .flatMap(({ result }) => result.effects)
     .filter(({ actor, type }) => actor === 'turn' && type === 'finish');
   // These need limits, a budget, a turn with an id, or a later owner.
-  const others = ['unaffordable', 'not_woken', 'parked', 'retracted', 'requeued', 'redacted'];
+  const others = ['unaffordable', 'limited', 'not_woken', 'parked', 'retracted', 'requeued', 'redacted'];
   expect(new Set([...scenarios.map(({ cause }) => cause), ...others])).toEqual(
     new Set(ends.map(({ params }) => params.cause)),
   );
