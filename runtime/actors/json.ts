@@ -32,7 +32,7 @@ export class Fixed {
 /** A copy of a value that JSON can hold. Fails with `invalid_options`, and the path of the first part that it cannot. */
 export function encode(root: unknown, addressOf: AddressOf = () => undefined): unknown {
   const path: Path = [];
-  const ancestors = new Set<object>();
+  const ancestors: object[] = [];
   const refuse = (what: string): never => {
     const advice = 'Keep it as plain data, or outside the machine.';
     throw new ReinsError('invalid_options', `${describe(path)} is ${what}, which JSON cannot hold. ${advice}`);
@@ -55,17 +55,23 @@ export function encode(root: unknown, addressOf: AddressOf = () => undefined): u
     if (value instanceof ReinsError) return { [ERROR]: true, ...value.toJSON() };
     if (isActor(value)) return { [ACTOR]: addressOf(value) ?? refuse('an actor of another system') };
     if (!Array.isArray(value) && !isPlain(value)) refuse(`an instance of ${value.constructor?.name || 'a class'}`);
-    if (ancestors.has(value)) refuse('a reference to an object that contains it');
-    ancestors.add(value);
-    const copy = Array.isArray(value)
-      ? Array.from(value, (item, index) => inside(index, item))
-      : Object.fromEntries(
-          Object.entries(value).flatMap(([key, item]) =>
-            item === undefined ? [] : [[escaped(key), inside(key, item)]],
-          ),
-        );
-    ancestors.delete(value);
+    if (ancestors.includes(value)) refuse('a reference to an object that contains it');
+    ancestors.push(value);
+    const copy = Array.isArray(value) ? Array.from(value, (item, index) => inside(index, item)) : fieldsOf(value);
+    ancestors.pop();
     return copy;
+  };
+  // Every commit walks the whole context, and a spread is several times faster than building an object from its entries.
+  const fieldsOf = (value: object): object => {
+    const copy: Record<string, unknown> = { ...value };
+    const keys = Object.keys(copy);
+    for (const key of keys) {
+      const item = copy[key];
+      if (item === undefined) delete copy[key];
+      else if (typeof item !== 'string' && typeof item !== 'boolean') copy[key] = inside(key, item);
+    }
+    if (!keys.some((key) => escaped(key) !== key)) return copy;
+    return Object.fromEntries(Object.entries(copy).map(([key, item]) => [escaped(key), item]));
   };
   return copyOf(root);
 }
