@@ -8,10 +8,14 @@ import { scopes } from './workflow-scope.js';
 /** The input of an ask's actor. With no `questions`, the person approves or denies. */
 export type AskActorInput = Pick<AskOptions, 'title' | 'body' | 'questions' | 'owner'>;
 
+/** Where an ask stands. */
+export type AskActorState = { active: 'posting' | 'waiting' } | 'answered';
+
 /** The snapshot of an ask's actor. `requests` has its one request while that waits. */
 export type AskActorSnapshot = Snapshot<Response> & {
-  value: { active: 'posting' | 'waiting' } | 'answered';
+  value: AskActorState;
   context: { requests: Request[] };
+  matches(state: AskActorState | 'active'): boolean;
 };
 
 /** What `fromAsk` makes. It takes no event. */

@@ -22,7 +22,7 @@ import { type AgentActorEvent, TurnWork, turnEffects } from './turn-work.js';
 export type SessionCommand =
   | TurnCommand
   | ({ type: 'send'; prompt: Prompt } & Omit<TurnOptions, 'signal' | 'whenBusy'>)
-  | { type: 'close'; force?: boolean };
+  | { type: 'close'; force?: boolean | undefined };
 
 /** What a session's actor sends to its parent, and emits. Each prompt gets one of the two results. */
 export type SessionActorEvent<Output = unknown> =
@@ -41,11 +41,15 @@ export type SessionActorSnapshot = Snapshot<{ sessionId: string; usage: Usage }>
   matches(state: SessionActorState | 'open' | { open: 'busy' }): boolean;
 };
 
+/** The input of a session's actor. `Name` is the agent in its defaults. Without one, the input must name an agent. */
+export type SessionActorInput<Name extends string = never> =
+  ([Name] extends [never] ? never : Partial<SessionOptions<Name>> | undefined) | SessionOptions;
+
 /** What `fromSession` makes. */
-export type SessionActorLogic<Input = SessionOptions> = ActorLogic<
+export type SessionActorLogic<Name extends string = never> = ActorLogic<
   SessionActorSnapshot,
   SessionCommand,
-  Input,
+  SessionActorInput<Name>,
   AnyActorRef['system'],
   ReinsEvent | SessionActorEvent
 >;
@@ -70,8 +74,8 @@ const chart = sessionActorMachine.provide({
 export function fromSession<Name extends string = string>(
   host: Host,
   defaults: SessionOptions<Name>,
-): SessionActorLogic<Partial<SessionOptions> | undefined>;
-export function fromSession(host: Host, defaults?: Partial<SessionOptions>): SessionActorLogic;
+): SessionActorLogic<Name>;
+export function fromSession(host: Host, defaults?: Partial<SessionOptions> & { agent?: undefined }): SessionActorLogic;
 export function fromSession(host: Host, defaults: object = {}): unknown {
   return agentLogic('session', chart, defaults, (parts) => new SessionWork(host, parts));
 }

@@ -20,11 +20,11 @@ export type TurnActorOptions<Output = unknown, Name extends string = string> = O
   keyof Omit<ResultOptions, 'onInterrupted'>
 >;
 
-/** The input of a turn's actor. `agent` is needed unless the defaults have it. */
-export type TurnActorInput<Output, Name extends string, Given extends 'agent' = never> = { prompt: Prompt } & Partial<
-  TurnActorOptions<Output, Name>
-> &
-  Pick<TurnActorOptions<Output, Name>, Exclude<'agent', Given>>;
+/** The input of a turn's actor. `Name` is the agent in its defaults. Without one, the input must name an agent. */
+export type TurnActorInput<Output = unknown, Name extends string = never> = { prompt: Prompt } & (
+  | ([Name] extends [never] ? never : Partial<TurnActorOptions<Output, Name>>)
+  | TurnActorOptions<Output>
+);
 
 /** Where a turn stands. */
 export type TurnActorState = { active: 'starting' | 'queued' | 'running' | 'cancelling' } | 'blocked' | 'completed';
@@ -46,10 +46,10 @@ export type TurnActorSnapshot<Output = unknown> = Snapshot<RunResult<Output>> & 
 };
 
 /** What `fromTurn` makes. */
-export type TurnActorLogic<Output = unknown, Input = TurnActorInput<Output, string>> = ActorLogic<
+export type TurnActorLogic<Output = unknown, Name extends string = never> = ActorLogic<
   TurnActorSnapshot<Output>,
   TurnCommand,
-  Input,
+  TurnActorInput<Output, Name>,
   AnyActorRef['system'],
   ReinsEvent | AgentActorEvent
 >;
@@ -70,7 +70,7 @@ const chart = turnActorMachine.provide(turnEffects);
 export function fromTurn<Output = unknown, Name extends string = string>(
   host: Host,
   defaults: TurnActorOptions<Output, Name>,
-): TurnActorLogic<Output, TurnActorInput<Output, string, 'agent'>>;
+): TurnActorLogic<Output, Name>;
 export function fromTurn<Output = unknown>(
   host: Host,
   defaults?: Partial<TurnActorOptions<Output>> & { agent?: undefined },

@@ -1,9 +1,16 @@
 export type { TurnCommand } from '../../machines/index.js';
 export type { Host } from './agent-logic.js';
-export { type AskActorInput, type AskActorLogic, type AskActorSnapshot, fromAsk } from './from-ask.js';
+export {
+  type AskActorInput,
+  type AskActorLogic,
+  type AskActorSnapshot,
+  type AskActorState,
+  fromAsk,
+} from './from-ask.js';
 export {
   fromSession,
   type SessionActorEvent,
+  type SessionActorInput,
   type SessionActorLogic,
   type SessionActorSnapshot,
   type SessionActorState,

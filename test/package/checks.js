@@ -71,7 +71,13 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
     for (const [strictness, options] of Object.entries(STRICTNESS)) {
       test(`their types, and the examples in the docs, pass ${strictness}`, () => {
         writeFileSync(join(folder, 'subpaths.ts'), imports.join(''));
-        writeTsconfig(folder, options, ['subpaths.ts', 'usage.ts', 'options.ts', ...writeExamples(folder)]);
+        writeTsconfig(folder, options, [
+          'subpaths.ts',
+          'usage.ts',
+          'options.ts',
+          'actors.ts',
+          ...writeExamples(folder),
+        ]);
         run(join(checkout, 'node_modules/.bin/tsc'));
       });
     }

@@ -1,5 +1,6 @@
 // Compiled, never run. An option that is `undefined` counts as left out, so `exactOptionalPropertyTypes` must allow it.
 import type * as reins from 'agent-reins';
+import type { AskActorInput, TurnActorOptions, WorkflowOptions } from 'agent-reins/actors';
 import type { Caller, HandlerOptions, ListenOptions } from 'agent-reins/http';
 import type { InspectorOptions } from 'agent-reins/inspect';
 import type { PostgresOptions } from 'agent-reins/postgres';
@@ -37,6 +38,11 @@ declare const refusing: Refusing<
   | reins.Tool
   | reins.TurnOptions
   | reins.WorkspaceOptions
+  | reins.AskOptions
+  | reins.WorkflowFilter
+  | AskActorInput
+  | TurnActorOptions
+  | WorkflowOptions
   | Caller
   | HandlerOptions
   | InspectorOptions
