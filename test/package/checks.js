@@ -1,7 +1,7 @@
 // Checks the installs that install.js made under the folder in the first argument.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, posix } from 'node:path';
 import { describe, test } from 'node:test';
 import { agentPath } from '../agents/install.js';
@@ -10,12 +10,15 @@ import { checkout, readJson } from '../setup/checkout.js';
 import { consumers } from './install.js';
 import { STRICTNESS, writeExamples, writeTsconfig } from './typescript.js';
 
-for (const { name, folder, node, version } of consumers(process.argv[2])) {
+for (const { name, folder, node, version, xstate, isBare } of consumers(process.argv[2])) {
   const installed = join(folder, 'node_modules/agent-reins');
   const manifest = readJson(installed, 'package.json');
   const subpaths = Object.keys(manifest.exports)
     .filter((path) => path !== './package.json')
     .map((path) => posix.join(manifest.name, path));
+
+  let listing;
+  const files = () => (listing ??= readdirSync(folder, { recursive: true }));
 
   const run = (command, ...args) => {
     const env = {
@@ -28,6 +31,26 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
   };
 
   describe(`${name}, on Node ${version}`, () => {
+    test(`there is one copy of XState, ${xstate ? `the project's own ${xstate}` : 'which the package brought'}`, () => {
+      // A recursive listing follows pnpm's links.
+      const copies = new Set(
+        files()
+          .filter((path) => /(^|\/)node_modules\/xstate\/package\.json$/.test(path))
+          .map((path) => realpathSync(join(folder, path))),
+      );
+      assert.equal(copies.size, 1, [...copies].join('\n'));
+      if (xstate) assert.equal(readJson(dirname([...copies][0]), 'package.json').version, xstate);
+    });
+
+    test('a workflow is carried on after a restart, and sends its prompt once', () => {
+      assert.deepEqual(JSON.parse(run('node', 'workflow.js', isBare ? '--bare' : '')), {
+        output: { steps: ['Read', 'Mend'] },
+        prompts: ['Plan the fix'],
+      });
+    });
+
+    if (isBare) return;
+
     test('the library and the reins command each run a turn on the real CLI, into a file store', () => {
       assert.deepEqual(JSON.parse(run('node', 'turns.js')), {
         node: version,
@@ -90,9 +113,8 @@ for (const { name, folder, node, version } of consumers(process.argv[2])) {
     test('installing it brings no agent CLI', () => {
       const { dependencies, devDependencies } = readJson(checkout, 'test/agents/package.json');
       const clis = Object.keys({ ...dependencies, ...devDependencies });
-      const files = readdirSync(join(folder, 'node_modules'), { recursive: true });
       assert.deepEqual(
-        files.filter((path) => clis.some((cli) => path.endsWith(cli))),
+        files().filter((path) => clis.some((cli) => path.endsWith(cli))),
         [],
       );
     });

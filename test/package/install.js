@@ -7,22 +7,28 @@ import { MODERN_NODE } from '../agents/modern-node.js';
 import { checkout, readJson } from '../setup/checkout.js';
 
 const PNPM = '10.34.11';
+const { dependencies, peerDependencies } = readJson(checkout, 'package.json');
+/** The oldest that the package claims to work with. A second copy would be the newest. */
+const OLDEST_XSTATE = peerDependencies.xstate.replace('^', '');
 /** The docs' examples import these, and pnpm shows a project only the packages that it has added itself. */
-const IMPORTED = ['rxjs', 'xstate', 'zod'].map(
-  (name) => `${name}@${readJson(checkout, 'package.json').dependencies[name]}`,
-);
+const IMPORTED = ['rxjs', 'zod'].map((name) => `${name}@${dependencies[name]}`);
 
-/** The projects under `root` that install the package. Each has a tree of its own, since an addon fits one Node. */
+/**
+ * The projects under `root` that install the package. Each has a tree of its own, since an addon fits one Node.
+ * `xstate` is the version that one depends on itself. One that `isBare` cannot import what the examples do.
+ */
 export function consumers(root) {
   const tarball = join(root, `agent-reins-${readJson(checkout, 'package.json').version}.tgz`);
   const current = { node: process.execPath, version: process.version };
   const node24 = { node: modernNode, version: `v${MODERN_NODE}` };
+  const pnpm = { source: tarball, ...current, withPnpm: true };
   return [
     { name: 'tarball', source: tarball, ...current },
     { name: 'git', source: `git+${pathToFileURL(checkout)}`, ...current },
     // From Node 22 on, SQLite needs no install script.
-    { name: 'tarball-node-24', source: tarball, ...node24, flags: ['--ignore-scripts'] },
-    { name: 'pnpm', source: tarball, ...current, withPnpm: true, flags: ['--allow-build=better-sqlite3'] },
+    { name: 'tarball-node-24', source: tarball, ...node24, flags: ['--ignore-scripts'], xstate: OLDEST_XSTATE },
+    { name: 'pnpm', ...pnpm, flags: ['--allow-build=better-sqlite3', ...IMPORTED], xstate: OLDEST_XSTATE },
+    { name: 'pnpm-bare', ...pnpm, ...node24, flags: ['--ignore-scripts'], isBare: true },
   ].map((consumer) => ({ ...consumer, folder: join(root, consumer.name) }));
 }
 
@@ -31,12 +37,15 @@ export function installAll(root) {
   const env = { ...process.env, npm_config_better_sqlite3_local_prebuilds: packSqlite(root) };
   npm(['pack', '--pack-destination', root], checkout, env);
   const pnpm = installPnpm(join(root, 'tools'), env);
-  for (const { name, source, node, folder, withPnpm, flags = [] } of consumers(root)) {
+  for (const { name, source, node, folder, withPnpm, xstate, flags = [] } of consumers(root)) {
     console.log(`Installing the package: ${name}`);
     mkdirSync(folder);
-    writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+    writeFileSync(
+      join(folder, 'package.json'),
+      JSON.stringify({ private: true, type: 'module', dependencies: { xstate } }),
+    );
     const onNode = { ...env, PATH: dirname(node) + delimiter + env.PATH };
-    if (withPnpm) pnpm(['add', ...flags, source, ...IMPORTED], folder, onNode);
+    if (withPnpm) pnpm(['add', ...flags, source], folder, onNode);
     else npm(['install', '--no-audit', '--no-fund', ...flags, source], folder, onNode);
     cpSync(join(import.meta.dirname, 'consumer'), folder, { recursive: true });
   }
