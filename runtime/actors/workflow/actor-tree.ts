@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { AnyActorLogic, AnyActorRef, AnyActorScope, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
 import { type Clock, ReinsError } from '../../index.js';
+import { kindOf } from '../agent-logic.js';
 import { type ActorSlot, type AddressOf, encode, Fixed, isStorable } from '../json.js';
 import { fieldsOf, parentOf } from '../xstate-internals.js';
 import { type Refitted, refit } from './refit.js';
@@ -17,6 +19,8 @@ interface Entry {
   unnamed?: AnyActorRef[];
   /** Its stored form at the last commit, and the snapshot that this is of. */
   last?: { snapshot: unknown; stored: Fixed };
+  /** For one of our actors, its stored form at its last snapshot. */
+  persisted?: unknown;
 }
 
 /** The actors of one workflow: the key and the timers of each, and their stored form. */
@@ -100,6 +104,25 @@ export class ActorTree {
         if (target) this.timers.set(source, { ...timer, target });
       }
     }
+  }
+
+  /**
+   * Whether an actor's new snapshot may differ in its stored form. Most of those of our own actors do not, such as for each
+   * report of usage, and finding that out from the whole tree would copy the user's context each time.
+   */
+  mayHaveChanged(actor: AnyActorRef): boolean {
+    const parent = parentOf(actor);
+    if (parent && kindOf(fieldsOf(parent).logic)) return false;
+    if (!kindOf(fieldsOf(actor).logic)) return true;
+    const entry = this.#entryOf(actor);
+    const before = entry.persisted;
+    try {
+      entry.persisted = actor.getPersistedSnapshot();
+    } catch {
+      // The commit fails in the same way, and says why.
+      return true;
+    }
+    return !isDeepStrictEqual(before, entry.persisted);
   }
 
   /** The stored form of the whole tree, as JSON. Fails with `invalid_options` for what JSON cannot hold. */

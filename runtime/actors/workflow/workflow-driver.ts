@@ -245,7 +245,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
   #notice(event: InspectionEvent): void {
     const actor = event.actorRef as AnyActorRef;
     if (event.type === '@xstate.actor') this.#adopt(actor);
-    if (event.type !== '@xstate.snapshot') return;
+    if (event.type !== '@xstate.snapshot' || !this.#tree.mayHaveChanged(actor)) return;
     this.#tell({ type: actor === this.actor && event.snapshot.status !== 'active' ? 'ended' : 'changed' });
   }
 

@@ -33,11 +33,12 @@ export class HeldWorkflows {
     const { pid, hostname } = supervisor.traces;
     const term = store.lease?.term();
     const record = await this.store.claim(token, { pid, hostname });
-    const lapse = new AbortController();
-    const stopListening = onAbort(term?.signal, () => lapse.abort(claimLost(id)));
-    if (term?.isOver()) lapse.abort(claimLost(id));
+    // A signal takes over a kilobyte, for each workflow that waits.
+    const lapse = term && new AbortController();
+    const stopListening = onAbort(term?.signal, () => lapse?.abort(claimLost(id)));
+    if (term?.isOver()) lapse?.abort(claimLost(id));
     const claim = new WorkflowClaim(token, record, {
-      ...{ clock, sealer, inspection, workflows: this.store, endings: [closing, lapse.signal] },
+      ...{ clock, sealer, inspection, workflows: this.store, endings: [closing, lapse?.signal] },
       sweep: (id, kept) => this.sweep(id, kept),
     });
     this.#claims.set(id, claim);

@@ -28,7 +28,7 @@ export interface WorkflowCommit {
 export interface ClaimParts extends Pick<Services, 'clock' | 'sealer' | 'inspection'> {
   workflows: WorkflowStore;
   /** Each aborts, with its error, when the runtime can hold the workflow no longer. */
-  endings: AbortSignal[];
+  endings: (AbortSignal | undefined)[];
   sweep(id: string, kept: WorkflowStep[]): Promise<void>;
 }
 
