@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
 import { createRuntime, isTerminal } from 'agent-reins';
-import Database from 'better-sqlite3';
 import fc from 'fast-check';
+import { assertNothingLeft } from './leftovers.js';
 import { linesOf, SEAL_KEY } from './measure.js';
 import { standIn } from './stand-in.js';
 
@@ -85,17 +84,7 @@ export async function kills({ folder, full, seed }) {
     'A prompt was delivered twice.',
   );
 
-  for (let waits = 0; survivors(folder).length > 0 && waits < 100; waits++) await delay(100);
-  assert.deepEqual(
-    [survivors(folder), readdirSync(temp, { recursive: true }).filter((path) => path !== `reins-${process.getuid()}`)],
-    [[], []],
-  );
-  const database = new Database(join(folder, 'agents.db'), { readonly: true });
-  assert.deepEqual(
-    [database.pragma('integrity_check', { simple: true }), database.pragma('foreign_key_check')],
-    ['ok', []],
-  );
-  database.close();
+  await assertNothingLeft(folder, temp);
   const interrupted = events.filter(({ type }) => type === 'turn.interrupted').length;
   return { kills: count, states: STATES.length, turns: accepted.length, interrupted, promptsDelivered: prompts.length };
 }
@@ -112,15 +101,4 @@ async function drain(folder) {
   }
   await runtime.close();
   return events;
-}
-
-/** The stand-ins and their commands have the log's path in their environment. */
-function survivors(folder) {
-  return readdirSync('/proc').filter((pid) => {
-    try {
-      return readFileSync(`/proc/${pid}/environ`, 'utf8').includes(`LOG=${folder}`);
-    } catch {
-      return false;
-    }
-  });
 }

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 
-const CHECKS = ['kills', 'fleet', 'turns', 'readers', 'trouble'];
+const CHECKS = ['kills', 'workflow', 'fleet', 'turns', 'readers', 'trouble'];
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
