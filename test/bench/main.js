@@ -24,7 +24,8 @@ try {
       const [judged, judgedIn] = theirs === undefined ? [ours, ` ${unit}`] : [ratio, '×'];
       const bound = most ?? least;
       const missed = judged > most || judged < least ? ', **missed**' : '';
-      const target = bound === undefined ? '' : `${most ? '≤' : '≥'} ${figure(bound)}${judgedIn}${missed}`;
+      const target =
+        bound === undefined ? '' : `${most !== undefined ? '≤' : '≥'} ${figure(bound)}${judgedIn}${missed}`;
       const baseline = theirs === undefined ? ['', ''] : [`${figure(theirs)} ${unit}`, `${ratio.toFixed(2)}×`];
       console.log(`| ${[work, `${figure(ours)} ${unit}`, ...baseline, target].join(' | ')} |`);
     }

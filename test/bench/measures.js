@@ -88,6 +88,28 @@ export const measures = {
     yield ['The longest such delay', of('longest'), 'ms', {}];
   },
 
+  async *workflows({ run, compare, fresh }) {
+    for (const [size, records] of [
+      ['100 B', 1],
+      ['100 kB', 1_000],
+    ]) {
+      const of = await compare(
+        () => run('workflows', 'steps', { records }),
+        () => run('workflows', 'bare'),
+      );
+      yield [`A workflow's step with ${size} of context; a bare run`, of('ms'), 'ms', {}];
+      yield ['What that step adds', { ours: of('ms').excess }, 'ms', { most: 5 }];
+    }
+    const of = await compare(async () => {
+      const job = { folder: fresh(), count: 1_000 };
+      return { ...(await run('workflows', 'waiting', job)), ...(await run('workflows', 'restart', job)) };
+    });
+    yield ['Heap for each of 1 000 waiting workflows', of('kB'), 'kB', { most: 30 }];
+    yield ['What they keep running', of('processes'), 'processes', { most: 0 }];
+    yield ['Their CPU while they wait', of('percent'), '% of a core', {}];
+    yield ['Carrying them all on after a restart', of('ms'), 'ms', {}];
+  },
+
   async *scale({ run, compare }) {
     const smaller = {
       sessions: { sessions: 50, deltas: 50, perSecond: 10 },

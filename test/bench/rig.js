@@ -24,13 +24,13 @@ export async function openRig(rounds) {
     const env = { PATH: process.env.PATH, HOME: fresh() };
     const { stdout } = await promisify(execFile)(
       process.execPath,
-      [join(import.meta.dirname, 'subject.js'), module, name, whole],
+      ['--expose-gc', join(import.meta.dirname, 'subject.js'), module, name, whole],
       { env },
     );
     return JSON.parse(stdout.trim().split('\n').at(-1));
   }
 
-  /** Calls each side once a round, in alternating order. Gives the medians of each figure and of its ratio. */
+  /** Calls each side once a round, in alternating order. Gives the medians of each figure, of its ratio and of its excess. */
   async function compare(ours, theirs = async () => ({})) {
     const pairs = [];
     for (let round = 0; round < rounds; round++) {
@@ -41,6 +41,7 @@ export async function openRig(rounds) {
       ours: of(([a]) => a[figure]),
       theirs: of(([, b]) => b[figure]),
       ratio: of(([a, b]) => a[figure] / b[figure]),
+      excess: of(([a, b]) => a[figure] - b[figure]),
     });
   }
 

@@ -22,9 +22,9 @@ export async function medianMs(count, work, after = () => {}) {
 }
 
 /** A runtime on a SQLite file. */
-export async function runtimeIn(folder) {
+export async function runtimeIn(folder, options) {
   const { createRuntime } = await import('agent-reins');
-  return createRuntime({ store: join(folder, 'agents.db'), sealKey: '0'.repeat(64) });
+  return createRuntime({ store: join(folder, 'agents.db'), sealKey: '0'.repeat(64), ...options });
 }
 
 export const userMessage = (text) => ({
