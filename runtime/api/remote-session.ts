@@ -21,6 +21,7 @@ export class RemoteSession {
   readonly #place: () => Promise<void>;
   /** Any of these ends its reads, and its waits for an owner, with its reason. */
   readonly #until: AbortSignal[];
+  #placing?: Promise<void>;
 
   constructor(id: string, sessions: () => LiveSessions, place: () => Promise<void>, until: AbortSignal[] = []) {
     this.id = id;
@@ -44,7 +45,7 @@ export class RemoteSession {
 
   /** Its events and turns, which follow a queued turn from one owner to the next. */
   async source(): Promise<StoredSource> {
-    return new StoredSource(this.#sessions().services, await this.stored(), () => this.#insist(), this.#until);
+    return new StoredSource(this.#sessions().services, await this.stored(), () => this.#placed(), this.#until);
   }
 
   /** Has an owner accept a turn, unless the store has it already. `run` is the key of the opening that it needs. */
@@ -60,7 +61,7 @@ export class RemoteSession {
 
   /** Resolves once some runtime holds it. */
   async place(signal?: AbortSignal): Promise<void> {
-    await whileWanted([signal, ...this.#until], () => this.#insist()).catch((error: unknown) => {
+    await whileWanted([signal, ...this.#until], () => this.#placed()).catch((error: unknown) => {
       throw signal?.aborted ? abortedBefore('sent', signal) : error;
     });
   }
@@ -103,6 +104,14 @@ export class RemoteSession {
       });
       if (reply || (await store.turn(this.id, turnId))) return;
     }
+  }
+
+  /** Readers that find it without an owner at the same moment share one placement. */
+  #placed(): Promise<void> {
+    this.#placing ??= this.#insist().finally(() => {
+      this.#placing = undefined;
+    });
+    return this.#placing;
   }
 
   /** A new owner may be gone at once. Callers ask until there is one, so a `place` that never gives one has to fail. */

@@ -21,3 +21,4 @@ describe('changed code', () => import('../runtime/actors/changed-code.test.js'))
 describe('workflows like XState', () => import('../runtime/actors/like-xstate.test.js'));
 describe('absent people', () => import('../runtime/api/absent-people.test.js'));
 describe('usage limits', () => import('../runtime/api/usage-limits.test.js'));
+describe('workflow views', () => import('../runtime/actors/workflow-view.test.js'));

@@ -107,3 +107,21 @@ test('a response that lands while a run reads where its work stands is not taken
   };
   expect((await run('Build', { ...options, onInterrupted: 'continue' })).text).toBe('Built.');
 });
+
+test("a run follows a deferred request through its worker's end, to a response that was only stored", async () => {
+  const { run, worker, runtime } = await fleet((prompt) => (prompt === 'Build' ? MAKE : 'Built.'));
+  const leaving = await worker();
+  const [pending, parked] = [gate(), gate()];
+  const onRequest = ({ status }) => {
+    (status === 'parked' ? parked : pending).open();
+    return { type: 'defer' };
+  };
+  const result = run('Build', { ...ASKS, id: 't', onInterrupted: 'continue', onRequest });
+  await pending.step.until;
+  const heir = await worker();
+  await leaving.runtime.close();
+  await parked.step.until;
+  await runtime.respond((await runtime.listRequests())[0].id, { type: 'approve' });
+  expect((await result).text).toBe('Built.');
+  expect([heir.agent.prompts, heir.awake()]).toEqual([[expect.stringContaining('approved')], 0]);
+});
