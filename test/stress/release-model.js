@@ -19,7 +19,10 @@ export const OUTPUT = {
 
 /** Each mention of a task in a text. A continuation quotes its task, which is not the prompt sent again. */
 export const tasksIn = (text) =>
-  [...text.matchAll(/(finish the task\.\s+)?Task (\w+): /g)].map(([, quote, task]) => ({ task, isQuoted: !!quote }));
+  [...text.matchAll(/(.*?)Task (\w+): /gsy)].map(([, lead, task]) => ({
+    task,
+    isQuoted: lead.includes('was interrupted'),
+  }));
 
 /**
  * A model for both agents, which answers from the conversation and the workspace alone, so that it can go on after any
