@@ -99,6 +99,6 @@ export interface WorkflowStore {
   messages(): Promise<WorkflowMessage[]>;
   /** False if it had ended. */
   cancel(id: string, at: number): Promise<boolean>;
-  /** Deletes a workflow that has ended. Fails with `conflict` if it is active. */
+  /** Deletes a workflow that has ended. Fails with `conflict` if it is active, and with `workflow_owned` until its owner has let go. */
   remove(id: string): Promise<void>;
 }

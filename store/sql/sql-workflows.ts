@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { ReinsError } from '../../machines/contract/index.js';
-import { noSuchWorkflow } from '../errors.js';
+import { noSuchWorkflow, workflowOwned } from '../errors.js';
 import { WorkflowClaims } from '../ownership/workflow-claims.js';
 import type { HeldBy } from '../store.js';
 import type {
@@ -16,6 +16,7 @@ import type {
 } from '../workflow-store.js';
 import type { Access } from './access.js';
 import type { Backend } from './backend.js';
+import { heldByOf } from './listing.js';
 import type { Db } from './schema.js';
 import { readSteps, readWorkflowMessages, readWorkflows, toWorkflowInfo } from './workflow-queries.js';
 
@@ -126,7 +127,11 @@ export class SqlWorkflows implements WorkflowStore {
     });
   }
 
-  remove(id: string): Promise<void> {
+  async remove(id: string): Promise<void> {
+    // An owner that has yet to let go would miss its cancel, or cancel the steps of the next workflow of this id.
+    const ended = (await this.#access.read((db) => readWorkflows(db, { id }))).filter((row) => row.status !== 'active');
+    const [held] = await this.#claims.living(ended);
+    if (held) throw workflowOwned(id, heldByOf(held));
     return this.#writeTo(id, async (db) => {
       const { key, status } = await get(db, id);
       if (status === 'active') throw new ReinsError('conflict', `Workflow "${id}" is active. Cancel it first.`);

@@ -216,7 +216,10 @@ export class WorkflowDriver implements WorkflowScope, Gate {
 
   /** Keeps the snapshot that the actor has now, since stopping it takes its children away. */
   #freeze(parting: Parting): void {
-    this.parting = parting;
+    // An actor whose state was left before now is cancelled all the same, and its stop is held ahead of this.
+    this.effects.hold(() => {
+      this.parting = parting;
+    });
     this.#claim.listen(undefined);
     try {
       const commit = this.#capture();

@@ -1,5 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
+import type { ReinsError } from '../../../machines/contract/index.js';
 import { noSuchWorkflow } from '../../../store/errors.js';
 import { CURSOR } from '../../../store/sql/cursor.js';
 import type { WorkflowFilter, WorkflowInfo, WorkflowState, WorkflowStep } from '../../../store/workflow-store.js';
@@ -9,6 +10,8 @@ import type { HeldWorkflows } from './held-workflows.js';
 
 /** Another process's commits send no notice, so its workflow is polled. */
 const POLL_MS = 100;
+/** How often `delete` looks whether an owner has heard of the end. */
+const DELETE_TRIES = 100;
 
 /** The latest commit of a workflow's machine, as JSON. */
 export interface WorkflowSnapshot {
@@ -112,7 +115,14 @@ export class WorkflowView {
 
   /** Deletes one that has ended, so that its id can start another. Its sessions stay. Fails with `conflict` if it is active. */
   async delete(): Promise<void> {
-    await this.#workflows().store.remove(this.id);
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#workflows().store.remove(this.id);
+      } catch (error) {
+        if ((error as ReinsError).code !== 'workflow_owned' || tries === DELETE_TRIES) throw error;
+      }
+      await delay(POLL_MS);
+    }
   }
 }
 

@@ -333,6 +333,31 @@ test.each(['its owner', 'another runtime', 'another runtime while it is suspende
   },
 );
 
+test('the owner hears of a cancel even if the workflow is deleted at once', async () => {
+  const start = restartable();
+  const [first, second] = [await start(), await start()];
+  const ended = failure(toPromise(await startWorkflow(first.runtime, createMachine({}), { id: 'w' })));
+  const view = await second.runtime.workflow('w');
+  await view.cancel();
+  await view.delete();
+  expect((await ended).code).toBe('cancelled');
+});
+
+test('steps that are left just before a stop are cancelled, not suspended', async () => {
+  const { runtime, defaults } = await restartable()([MAKE]);
+  const invoke = [
+    { id: 'step', src: fromTurn(runtime, defaults), input: ASKING },
+    { id: 'ask', src: fromAsk(runtime), input: { title: 'Go?' } },
+  ];
+  const machine = createMachine({ initial: 'a', states: { a: { invoke, on: { leave: 'b' } }, b: {} } });
+  const actor = await startWorkflow(runtime, machine, { id: 'w' });
+  await Promise.all(['step', 'ask'].map((id) => requestOf(childOf(actor, id))));
+  const closed = nextEvent(runtime, 'session.closed');
+  actor.send({ type: 'leave' });
+  await Promise.all([closed, toPromise(actor.stop())]);
+  expect(await runtime.listRequests()).toEqual([]);
+});
+
 test('a failure that the machine does not handle is stored, and the same call gives it again', async () => {
   const { runtime, defaults, agent } = await restartable()([{ fail: 'usage_limit' }]);
   const machine = createMachine({ invoke: { src: fromTurn(runtime, defaults), input: { prompt: 'Go' } } });
