@@ -174,8 +174,9 @@ class SessionWork extends TurnWork {
     const [stored] = invocation.isRestored ? await runtimeOf(host).listSessions({ id }) : [];
     if (!stored) {
       return host.startSession({ ...options, id }).catch(async (error: ReinsError) => {
-        // A worker may have finished the start that this actor asked for before its restart.
+        // The start that this actor asked for before its restart may have gone on, on a worker or in this runtime.
         const isLate = invocation.isRestored && error.code === 'conflict';
+        if (isLate) await runtimeOf(host).holds(id);
         if (!isLate || (await runtimeOf(host).listSessions({ id })).length === 0) throw error;
         return this.#open();
       });

@@ -70,6 +70,15 @@ const scenarios = fc.record({
   limits: fc.constantFrom({}, { processes: 3 }),
 });
 
+/** No disturbance, and a restart while the sessions are starting. */
+const KNOWN = [
+  [],
+  [
+    ['proceed', 0, 'immediate'],
+    ['stop', 1, 'none'],
+  ],
+];
+
 async function play(story, { steps, isCancelled }) {
   story.outsider = await story.boot();
   story.host = await story.boot();
@@ -130,6 +139,6 @@ test('a workflow ends as if nothing had disturbed it, and leaves nothing', {
       await Promise.all(story.hosts.map(({ cut }) => cut()));
     }
   });
-  const examples = [[{ steps: [], isCancelled: false, limits: {} }]];
+  const examples = KNOWN.map((steps) => [{ steps, isCancelled: false, limits: {} }]);
   await fc.assert(endsWell, { seed: Number(FUZZ_SEED), numRuns, examples });
 });
