@@ -26,6 +26,7 @@ export {
   type RequestStatus,
   type Response,
 } from '../machines/contract/requests.js';
+export { RULE_TYPES, type Rule, type Rules } from '../machines/contract/rules.js';
 export type { Clock, Timeouts } from '../machines/contract/timeouts.js';
 export type { Usage } from '../machines/contract/usage.js';
 export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
@@ -64,6 +65,7 @@ export {
 export type { AskOptions, AskQuestion } from './core/options/ask-options.js';
 export type { McpServerOptions } from './core/options/mcp-servers.js';
 export type { Prompt, PromptPart } from './core/options/prompt.js';
+export { checkRule, mergeRules } from './core/options/rules.js';
 export type { PlacedRun } from './core/options/run-opening.js';
 export type { RuntimeOptions } from './core/options/runtime-options.js';
 export type {

@@ -34,6 +34,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     fork: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
+    rules: 'emulated',
     denyReason: 'native',
     questions: 'native',
     turnModel: 'native',
@@ -52,6 +53,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
   },
   skillBundleMarker: PLUGIN_MANIFEST,
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],
+  unaskedTools: ['AskUserQuestion', 'TaskStop'],
   providerOptions: claudeOptions,
   check(settings) {
     checkAuthOptions(settings);

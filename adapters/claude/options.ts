@@ -1,6 +1,7 @@
 import { isAbsolute } from 'node:path';
 import { z } from 'zod';
-import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
+import { type AgentSettings, ReinsError, restrictionsIn } from '../../machines/contract/index.js';
+import { refuseRules } from '../shared/rules.js';
 
 const rules = z
   .array(z.string().regex(/^\w[\w*-]*(\(.+\))?$/, 'Expected one tool or rule, such as "WebSearch" or "Bash(npm test)"'))
@@ -116,7 +117,7 @@ export function checkRawOptions({ auth, trustWorkspace, providerOptions }: Claud
 }
 
 /** Refuses options that let tools run unasked where that cannot be what the caller wants. */
-export function checkWidening({ permissions, trustWorkspace, providerOptions }: ClaudeSettings): void {
+export function checkWidening({ permissions, rules, trustWorkspace, providerOptions }: ClaudeSettings): void {
   const { allowedTools } = providerOptions;
   const autoAllow = autoAllowsBash(providerOptions) ? 'sandbox.autoAllowBashIfSandboxed' : undefined;
   const widening = allowedTools.length > 0 ? 'allowedTools' : (autoAllow ?? optionWithCode(providerOptions));
@@ -133,6 +134,8 @@ export function checkWidening({ permissions, trustWorkspace, providerOptions }: 
       `providerOptions.expandPrompts reads any @path unasked, which ${permissions} forbids. Remove it or use allow-all.`,
     );
   }
+  if (providerOptions.expandPrompts)
+    refuseRules(restrictionsIn(rules, 'read'), 'providerOptions.expandPrompts reads any @path unasked. Remove that');
   // Claude Code would judge these calls by all of its rules, the repository's among them.
   const partial = allowedTools.some((rule) => rule.includes('(')) ? 'allowedTools' : autoAllow;
   if (trustWorkspace && partial) {

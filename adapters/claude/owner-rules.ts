@@ -1,4 +1,4 @@
-import type { AgentSettings } from '../../machines/contract/index.js';
+import { type AgentSettings, describeRule } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
 import type { SettingsFile } from './owner-settings.js';
 
@@ -42,17 +42,25 @@ function anchored(rule: string, anchor: string): string {
 }
 
 /**
- * The rules that keep Reins' own files out of a search, of which the runtime judges only the folder. They are for
+ * The rules that keep Reins' own files and denied paths out of a search, of which the runtime judges only the folder. They are for
  * `--disallowedTools`, which holds where an organisation has all other rules ignored, and whose list has no escapes.
  */
-export function hidingRules({ privatePaths, cwd, skills, skillBundles }: AgentSettings): string[] {
+export function hidingRules({ privatePaths, deniedPaths, cwd, skills, skillBundles }: AgentSettings): string[] {
   const readable = [cwd, ...skills.map(({ folder }) => folder), ...skillBundles];
-  return privatePaths
+  const own = privatePaths
     .filter((path) => readable.some((folder) => isWithin(folder, path)) && !isWithin(path, cwd))
-    .map((path) => `Read(${literal(path).replace(/[(), ]/g, '?')})`);
+    .map(literal);
+  const denied = deniedPaths.map(({ base, names }) => [literal(base).replace(/(?<=.)\/$/, ''), ...names].join('/'));
+  return [...own, ...denied].map((pattern) => `Read(${pattern.replace(/[(), ]/g, '?')})`);
 }
 
 /** An absolute path as a pattern, which starts with two slashes. */
 function literal(path: string): string {
   return `/${path.replace(/[*?[\]\\]/g, '\\$&')}`;
+}
+
+/** Claude Code refuses a denied path by itself, and does not say which rule did. So the model is told beforehand. */
+export function notesOnRules({ rules }: AgentSettings): string[] {
+  const denying = rules.filter(({ effect, type }) => effect === 'deny' && type === 'read').map(describeRule);
+  return denying.length > 0 ? [`These rules close files to your tools: ${denying.join(', ')}.`] : [];
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentTurn, Answers, Ask, Files, Reply } from '../../machines/contract/index.js';
+import { restrictionsIn } from '../../machines/contract/index.js';
 import { describeAction, type PathBase } from './actions.js';
 import { findAskRule } from './ask-rules.js';
 import type { ControlChannel } from './channel.js';
@@ -16,8 +17,11 @@ import { type ClaudeSettings, isLeftToClaude, loadsOthersCode } from './options.
  */
 export const HOOKS = { PreToolUse: [{ hookCallbackIds: ['reins'], timeout: 2_000_000, onFailure: 'block' }] };
 
+/** Not even a rule is about these. */
+const NEVER_JUDGED = new Set(['AskUserQuestion', 'TaskStop', ANSWER_TOOL]);
+
 /** Claude Code still asks about a skill whose front matter grants tools or has hooks. */
-const HARMLESS = new Set(['AskUserQuestion', 'Skill', 'TaskStop', ANSWER_TOOL]);
+const HARMLESS = new Set([...NEVER_JUDGED, 'Skill']);
 
 interface ToolCall {
   id?: string;
@@ -27,6 +31,7 @@ interface ToolCall {
   input: ToolInput;
   /** Whether an ask rule is why Claude Code asks. It is undefined where that is not known, as in the hook. */
   byRule?: boolean;
+  rulesOnly?: true;
 }
 
 /** Stands for a rule that Claude Code applied and did not name. */
@@ -122,10 +127,16 @@ export class Requests {
     // The runtime applies the mode to a host tool when it is called.
     if (hostToolName(call.tool, this.#settings.tools)) return { response: hookOutput({ permissionDecision: 'allow' }) };
     const changes = this.#inForeground(call);
-    if (this.#needsNoApproval(call)) return { response: hookOutput(changes) };
+    const isRestricted = restrictionsIn(this.#settings.rules).length > 0;
+    if (this.#needsNoApproval(call)) {
+      if (!isRestricted || NEVER_JUDGED.has(call.tool)) return { response: hookOutput(changes) };
+      const encode = (reply: Reply): object => (reply.type === 'approve' ? hookOutput(changes) : hookDenial(reply));
+      return this.#approval({ ...call, byRule: false, rulesOnly: true }, encode);
+    }
     const asking = hookOutput({ permissionDecision: 'ask', ...changes });
-    if (!loadsOthersCode(this.#settings)) return { response: asking };
-    // Another's PermissionRequest hook could answer before we do, so the decision is made here instead.
+    if (!loadsOthersCode(this.#settings) && this.#settings.deniedPaths.length === 0) return { response: asking };
+    // Another's PermissionRequest hook could answer before we do, and so could the rules that hide denied paths from a
+    // search. So the decision is made here instead.
     // An approved call still comes back as a permission request, in case another hook rewrites its input.
     return this.#approval(call, (reply, byRule) => {
       if (reply.type !== 'approve') return hookDenial(reply);
@@ -158,11 +169,15 @@ export class Requests {
 
   /** `encode` also learns whether the request named an ask rule. */
   #approval(call: ToolCall, encode: (reply: Reply, byRule: boolean) => object): Handling {
-    const { id, parent, tool, input, byRule } = call;
+    const { id, parent, tool, input, byRule, rulesOnly } = call;
     const { cwd } = this.#settings;
     const action = describeAction(tool, input, this.#base);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
-    const ask = { kind: 'approval', tool, toolCallId: id, parentToolCallId: parent, input, action } as const;
+    const more = {
+      ...(rulesOnly && { rulesOnly }),
+      ...(action.type === 'command' && this.#base.cwd !== cwd && { cwd: this.#base.cwd }),
+    };
+    const ask = { kind: 'approval', tool, toolCallId: id, parentToolCallId: parent, input, action, ...more } as const;
     const mayHaveRule = byRule ?? this.askRules.length > 0;
     let askRule: string | undefined;
     const inspect = async (): Promise<Ask> => {

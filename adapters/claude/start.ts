@@ -16,6 +16,7 @@ import { HOST_SERVER_CONFIG } from './host-tools.js';
 import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE, credentialByDescriptor } from './launch.js';
 import { connectServers, usersServers } from './mcp-servers.js';
 import type { ClaudeSettings } from './options.js';
+import { notesOnRules } from './owner-rules.js';
 import type { Plugin } from './plugins.js';
 import { ClaudeProcess } from './process.js';
 import { HOOKS } from './requests.js';
@@ -90,7 +91,8 @@ function initialize({ settings, instructions, plugins }: Setup): { subtype: stri
   return {
     subtype: 'initialize',
     hooks: HOOKS,
-    appendSystemPrompt: [...instructions, settings.systemPrompt ?? ''].join('\n\n').trim() || undefined,
+    appendSystemPrompt:
+      [...notesOnRules(settings), ...instructions, settings.systemPrompt ?? ''].join('\n\n').trim() || undefined,
     // With a snapshot, a resumed conversation keeps its first system prompt and ignores this one.
     systemPromptSnapshot: false,
     agents: settings.providerOptions.agents,

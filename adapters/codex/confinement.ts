@@ -1,5 +1,12 @@
 import { join } from 'node:path';
-import { type AgentHost, type Files, type PermissionMode, ReinsError } from '../../machines/contract/index.js';
+import {
+  type AgentHost,
+  type Files,
+  type PermissionMode,
+  ReinsError,
+  restrictionsIn,
+} from '../../machines/contract/index.js';
+import { refuseRules } from '../shared/rules.js';
 import { installVariables, planVariables } from './command-environment.js';
 import type { Environment } from './environment.js';
 import { foldersUpFrom } from './launch.js';
@@ -7,6 +14,7 @@ import type { CodexSettings } from './options.js';
 import { readRules, stageRules } from './owner-rules.js';
 import { deniedBy } from './owner-settings.js';
 import type { ConfigReport, Requirements } from './replies.js';
+import { entriesClosing, notesOnRules } from './rules.js';
 import { allowsOwnProfiles, defineProfiles, type Policy, policyFor } from './sandbox.js';
 import type { OwnProcess } from './start-watch.js';
 import { findToolchains, miseVersions } from './toolchains.js';
@@ -48,7 +56,15 @@ export async function confine(settings: CodexSettings, host: AgentHost, codex: I
     join(temp, name),
   ) as [string, string, string, string, string];
 
-  const denied = deniedBy(report.everyLayer.map(({ config }) => config));
+  if (!allowsOwnProfiles(requirements))
+    refuseRules(
+      restrictionsIn(settings.rules, 'read'),
+      "Codex's managed settings leave no sandbox that closes a path. Remove the rule",
+    );
+  const denied = [
+    ...deniedBy(report.everyLayer.map(({ config }) => config)),
+    ...(await entriesClosing(files, settings)),
+  ];
   const variables = planVariables(settings, report, env);
 
   const [rules, tools, install, standIns] = await Promise.all([
@@ -96,6 +112,7 @@ export async function confine(settings: CodexSettings, host: AgentHost, codex: I
       ...(isStaged && loadingOnly(project, cwd)),
     },
     notes: [
+      ...notesOnRules(settings),
       ...(isOwn && mayAsk && view.closed.length + view.missing.length + denied.length > 0 ? [NO_NETWORK] : []),
       ...(isOwn && view.readable.some((path) => foldersUpFrom(cwd).some((folder) => path === join(folder, '.git')))
         ? [PART_OF_REPOSITORY]

@@ -15,6 +15,7 @@ import { type Address, addressOf, parseNotice, parseRequest } from './frames.js'
 import { RateLimits } from './rate-limits.js';
 import { Model, pagesOf } from './replies.js';
 import { refusalOf } from './requests.js';
+import type { Screen } from './rule-hook.js';
 import type { Thread } from './thread.js';
 import { translateStray } from './translator.js';
 import { CodexTurn } from './turn.js';
@@ -89,6 +90,13 @@ export class CodexConnection implements Connection {
     }
     return this.#host.callTool({ ...call, ...ids });
   }
+
+  /** Puts a command to the rules before Codex runs it. */
+  readonly screen: Screen = async (ask, runId, signal) => {
+    // As a host tool's call does, it may overtake the news of its run.
+    await this.#roundTrip().catch(ignoreLoss);
+    return this.#turn?.open ? this.#turn.screen(ask, runId, signal) : { type: 'deny', reason: 'No turn is running.' };
+  };
 
   /** Fails all that waits for the process, which has ended. Returns the error as it stands for the session. */
   fail(ending: ReinsError): ReinsError {

@@ -4,6 +4,7 @@ import { checkAuthOptions } from './billing-guard.js';
 import { CODEX } from './launch.js';
 import { type CodexOptions, checkWidening, codexOptions, codexTurnOptions } from './options.js';
 import { checkRawConfig } from './raw-config.js';
+import { checkRules } from './rules.js';
 
 export type { CodexModel, CodexProviderOptions } from './options.js';
 
@@ -28,6 +29,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
     fork: 'native',
     permissions: 'native',
     confinedReads: 'native',
+    rules: 'emulated',
     denyReason: 'emulated',
     questions: 'native',
     turnModel: 'native',
@@ -45,12 +47,22 @@ export const codexAdapter: Adapter<CodexOptions> = {
     subscriptionGuard: 'native',
   },
   settingsNames: ['.codex', '.agents'],
+  unaskedTools: [
+    'view_image',
+    'web_search',
+    'write_stdin',
+    'spawn_agent',
+    'send_message',
+    'interrupt_agent',
+    'wait_agent',
+  ],
   providerOptions: codexOptions,
   turnOptions: codexTurnOptions,
   check(settings) {
     checkAuthOptions(settings);
     checkWidening(settings);
     checkRawConfig(settings);
+    checkRules(settings);
     if (settings.tools.length > 0) requirePorts(settings, 'A host tool on Codex');
   },
   open: async (settings, host) => (await import('./open.js')).openCodex(settings, host),

@@ -3,6 +3,7 @@ import type { Files, Program } from '../../machines/contract/index.js';
 import { foldersFromRoot } from '../shared/instructions.js';
 import type { CodexSettings } from './options.js';
 import type { Route } from './route.js';
+import { HOOK_SETTING, needsHook } from './rule-hook.js';
 
 /** The permission modes rest on settings that no earlier release is known to honour. */
 export const CODEX: Program = {
@@ -53,15 +54,12 @@ const SETTINGS = [
 export const PINNED = [...SETTINGS.map((setting) => setting.replace(/=.*/, '')), 'features.hooks'];
 
 /** The command line of a session. Its settings outrank the user's and the repository's, and are saved nowhere. */
-export async function buildArguments(
-  files: Files,
-  { cwd, trustWorkspace }: CodexSettings,
-  { key, address }: Route,
-): Promise<string[]> {
+export async function buildArguments(files: Files, session: CodexSettings, { key, address }: Route): Promise<string[]> {
+  const { cwd, trustWorkspace } = session;
   const settings = [
     ...SETTINGS,
     trustWorkspace ? trust(await foldersFromRoot(files, cwd), 'trusted') : trust(foldersUpFrom(cwd), 'untrusted'),
-    ...(trustWorkspace ? [] : ['features.hooks=false']),
+    ...(needsHook(session) ? ['features.hooks=true', HOOK_SETTING] : trustWorkspace ? [] : ['features.hooks=false']),
     // With a key, the saved login is neither read nor written.
     ...(key ? ['cli_auth_credentials_store="ephemeral"'] : []),
     // Only the thread gets this address, so the search for models would take the key to OpenAI's.

@@ -11,6 +11,7 @@ import type { CodexSettings } from './options.js';
 import { rawConfig } from './raw-config.js';
 import { LoadedThread, type Query } from './replies.js';
 import { routeConfig } from './route.js';
+import { needsHook, serveHook } from './rule-hook.js';
 import { offerSkills } from './skills.js';
 import { startServer } from './start.js';
 
@@ -51,7 +52,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     config: {
       ...(await isolate(settings, report, query)),
       skills: await offerSkills(settings, host.skillsFolder, query),
-      mcp_servers: mcp.config,
+      mcp_servers: { ...mcp.config, ...(needsHook(settings) && (await serveHook(host, connection.screen))) },
       // Otherwise the first turn goes ahead without a server in Codex's settings that takes over a second to start.
       mcp_optional_startup_grace_ms: 0,
       web_search: webSearch,

@@ -83,7 +83,13 @@ const Skills = z.object({
 /** The reply to `skills/list`. */
 export const SkillList = z.object({ data: z.array(Skills) });
 
-const Hook = z.object({ key: z.string(), eventName: z.string(), source: z.string(), currentHash: z.string() });
+const Hook = z.object({
+  key: z.string(),
+  eventName: z.string(),
+  source: z.string(),
+  currentHash: z.string(),
+  server: text,
+});
 
 /** The reply to `hooks/list`. */
 export const HookList = z.object({ data: z.array(z.object({ hooks: z.array(Hook) })) });

@@ -2,6 +2,7 @@ import type { Action, Answers, Ask, Reply } from '../../machines/contract/index.
 import { describeForm } from './forms.js';
 import type { AsyncQuestions, ServerRequest } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
+import { withoutShell } from './own-shell.js';
 import { askRuleOf } from './owner-rules.js';
 
 /** One of Codex's requests in our words, and how to put a reply in its words. */
@@ -13,6 +14,7 @@ interface Handling {
 
 /** What a request leaves out of the call that it is about. */
 interface Calls {
+  workspace?: string;
   /** What the patch with an item's id would do. */
   patchOf(itemId: string): Action | Promise<Action>;
   nameTool: ToolNamer;
@@ -38,10 +40,19 @@ export function describeRequest({ method, params }: ServerRequest, calls: Calls)
       const { itemId: toolCallId, networkApprovalContext: target, ...input } = params;
       const action: Action = target
         ? { type: 'network', url: `${target.protocol}://${target.host}` }
-        : { type: 'command', command: input.command };
+        : { type: 'command', command: input.command && withoutShell(input.command) };
+      const isElsewhere = input.cwd !== undefined && input.cwd !== calls.workspace;
       const askRule = askRuleOf(input.reason);
       return {
-        ask: { kind: 'approval', tool: 'exec_command', toolCallId, input, action, ...(askRule && { askRule }) },
+        ask: {
+          kind: 'approval',
+          tool: 'exec_command',
+          toolCallId,
+          input,
+          action,
+          ...(askRule && { askRule }),
+          ...(isElsewhere && { cwd: input.cwd }),
+        },
         encode: decision,
       };
     }

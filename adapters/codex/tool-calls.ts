@@ -1,6 +1,7 @@
 import type { Action } from '../../machines/contract/index.js';
 import type { Item } from './frames.js';
 import type { ToolNamer } from './mcp-servers.js';
+import { withoutShell } from './own-shell.js';
 import { patchAction } from './patches.js';
 
 /** A tool call under the name that the model knows it by. `output` and `isError` count once it has completed. */
@@ -27,7 +28,13 @@ export function toolCallOf(item: Item, nameTool: ToolNamer): ToolCall | undefine
   switch (item.type) {
     case 'commandExecution': {
       const { command, cwd, aggregatedOutput: output = '' } = item;
-      return { name: 'exec_command', input: { command, cwd }, action: { type: 'command', command }, output, isError };
+      return {
+        name: 'exec_command',
+        input: { command, cwd },
+        action: { type: 'command', command: withoutShell(command) },
+        output,
+        isError,
+      };
     }
     case 'fileChange': {
       const { changes } = item;

@@ -155,6 +155,7 @@ export class CodexTurn {
   serve(known: ServerRequest, { threadId = this.#thread.id }: Address, request: RpcRequest): void {
     const translator = this.#translatorOf(threadId);
     const { ask, encode } = describeRequest(known, {
+      workspace: this.#thread.cwd,
       patchOf: (id) => proposedPatch(this.#host.files, translator.changesOf(id), this.#thread.cwd),
       nameTool: this.#thread.nameTool,
       claimCall: (name, input) => translator.claimCall(name, input),
@@ -167,6 +168,24 @@ export class CodexTurn {
       this.#requests.delete(request.id);
       await this.#explain(reply, threadId);
       await request.reply(result);
+    });
+  }
+
+  /** Raises a request that Codex has not made itself, for one of the turn's runs. `signal` withdraws it. */
+  screen(ask: Ask, runId: string, signal?: AbortSignal): Promise<Reply> {
+    const threadId = [this.#thread.id, ...this.#subAgents.threadIds].find((id) =>
+      this.has({ threadId: id, turnId: runId }),
+    );
+    return new Promise((resolve) => {
+      const withdraw = this.#turn.ask({ ...ask, ...this.#subAgents.attribution(threadId) }, async (reply) => {
+        // A refusal that came before the interrupt would let the model go on.
+        if (reply.type === 'cancel') void this.ended.then(() => resolve(reply));
+        else resolve(reply);
+      });
+      signal?.addEventListener('abort', () => {
+        withdraw();
+        resolve({ type: 'cancel' });
+      });
     });
   }
 

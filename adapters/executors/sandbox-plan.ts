@@ -12,6 +12,8 @@ export interface SandboxPaths {
   readable: readonly string[];
   /** Hidden whatever else would show them, but for what is listed inside them. */
   hidden: readonly string[];
+  /** Read-only where they would be writable. */
+  frozen?: readonly string[];
   /** Hidden like the user's home. */
   secret: readonly string[];
   /** Readable like the workspace's git folder, so unless they are `hidden`. */
@@ -59,7 +61,11 @@ export async function planMounts(paths: SandboxPaths): Promise<Mount[]> {
     ...listed,
   ];
   const needed = (await existing(NEEDED)).filter((path) => accessAt(mounts, path) === 'hidden');
-  return [...mounts, ...as('readable', needed)];
+  const frozen = (await existing(paths.frozen ?? [])).flatMap((path) => [
+    path,
+    ...open.filter((folder) => isWithin(path, folder)),
+  ]);
+  return [...mounts, ...as('readable', [...needed, ...frozen.filter((path) => accessAt(mounts, path) === 'writable')])];
 }
 
 async function hiding(path: string): Promise<Mount> {

@@ -1,4 +1,5 @@
-import { type Adapter, ReinsError } from '../../machines/contract/index.js';
+import { type Adapter, ReinsError, restrictionsIn } from '../../machines/contract/index.js';
+import { refuseRules } from '../shared/rules.js';
 import { type HarnessAgent, type HarnessAgentLike, traitsOf } from './harness-agent.js';
 
 export type { HarnessAgentLike };
@@ -31,6 +32,7 @@ export function harnessAdapter(agent: HarnessAgentLike, options: HarnessOptions 
       resume: traits.resumable ? 'native' : 'unsupported',
       // An agent that does not ask is refused by `check`, which can say how to make it.
       permissions: 'native',
+      rules: 'emulated',
       denyReason: 'native',
       usage: 'native',
     },
@@ -38,13 +40,20 @@ export function harnessAdapter(agent: HarnessAgentLike, options: HarnessOptions 
       options: REFUSED,
       instead: 'The HarnessAgent has its own sandbox, model and credentials. Set them there.',
     },
-    check({ permissions }) {
+    check({ permissions, rules }) {
+      if (traits.unasked)
+        refuseRules(restrictionsIn(rules), `the HarnessAgent of "${kind}" acts without asking. ${traits.unasked}`);
+      refuseRules(
+        restrictionsIn(rules, 'network', 'tool'),
+        `"${kind}" may fetch, and run a tool, without asking. Restrict that on the HarnessAgent`,
+      );
       if (!traits.unasked || permissions === 'allow-all') return;
       throw new ReinsError(
         'unsupported',
         `The HarnessAgent of "${kind}" acts without asking, so ${permissions} would not hold. ${traits.unasked}, or set "permissions" to allow-all.`,
       );
     },
-    open: async (_settings, host) => (await import('./open.js')).openHarness(agent as HarnessAgent, traits, host),
+    open: async ({ rules }, host) =>
+      (await import('./open.js')).openHarness(agent as HarnessAgent, traits, host, restrictionsIn(rules).length > 0),
   };
 }

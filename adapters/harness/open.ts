@@ -5,7 +5,12 @@ import { realPath } from './sandbox.js';
 import { HarnessTurn } from './turn.js';
 
 /** Opens a session of a `HarnessAgent`. */
-export async function openHarness(agent: HarnessAgent, traits: Traits, host: AgentHost): Promise<Connection> {
+export async function openHarness(
+  agent: HarnessAgent,
+  traits: Traits,
+  host: AgentHost,
+  isRestricted: boolean,
+): Promise<Connection> {
   const conversation = await HarnessConversation.open(agent, host);
   const { session } = conversation;
   const files = { realPath: (path: string) => realPath(session.getSandboxSession(), path) };
@@ -18,7 +23,7 @@ export async function openHarness(agent: HarnessAgent, traits: Traits, host: Age
     workspace: { path, files },
     prompt(turn) {
       conversation.touch();
-      current = new HarnessTurn({ agent, traits, conversation, host }, turn);
+      current = new HarnessTurn({ agent, traits, conversation, host, isRestricted }, turn);
       return current.start();
     },
     cancel: async () => current?.abort(),

@@ -19,6 +19,8 @@ interface TurnContext {
   traits: Traits;
   conversation: HarnessConversation;
   host: AgentHost;
+  /** Whether the session has deny or ask rules. */
+  isRestricted: boolean;
 }
 
 /** How a stream ended, and what it asked on the way. */
@@ -96,8 +98,12 @@ export class HarnessTurn {
   #checkWasAsked({ toolCallId, toolName }: PartOf<'tool-result'>): void {
     const { permissions } = this.#turn;
     const isStranger = this.#translator.open.has(toolCallId) && !this.#context.traits.tools.has(toolName);
-    if (permissions === 'allow-all' || !isStranger || this.#asked.has(toolCallId)) return;
-    const message = `The harness ran "${toolName}" without asking, so ${permissions} does not hold. Take that tool out of the harness, or set "permissions" to allow-all.`;
+    const isFree = permissions === 'allow-all';
+    if ((isFree && !this.#context.isRestricted) || !isStranger || this.#asked.has(toolCallId)) return;
+    const [broken, remedy] = isFree
+      ? ['a deny or ask rule', 'remove the rules']
+      : [permissions, 'set "permissions" to allow-all'];
+    const message = `The harness ran "${toolName}" without asking, so ${broken} does not hold. Take that tool out of the harness, or ${remedy}.`;
     this.#context.host.lost(new ReinsError('unsupported', message, { uncertain: true }));
   }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type AgentHost, type Files, HOST_TOOL_SERVER, ReinsError } from '../../machines/contract/index.js';
 import { inheritedVariables } from '../shared/environment.js';
 import { loadInstructions } from '../shared/instructions.js';
+import { expressionOf } from '../shared/path-globs.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
@@ -97,6 +98,7 @@ async function installGate(files: Files, settings: OpencodeSettings, parent: str
   const options: GateOptions = {
     cwd,
     privatePaths: settings.privatePaths,
+    deniedPaths: settings.deniedPaths.map(expressionOf),
     repositoryRules: trustWorkspace ? undefined : await readRepositoryRules(files, cwd, home),
     secretVariables: [KEY_VARIABLE, PASSWORD_VARIABLE],
     instructions: [...repository, systemPrompt].join('\n\n').trim(),

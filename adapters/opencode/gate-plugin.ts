@@ -19,6 +19,8 @@ export const OTHER_PROVIDER = 'The key in auth is for another provider';
 export interface GateOptions {
   cwd: string;
   privatePaths: readonly string[];
+  /** Regular expressions for the paths that rules deny. */
+  deniedPaths: string[];
   /** The rules of a repository whose settings opencode does not load. */
   repositoryRules?: RepositoryRules;
   /** Variables that no other process may find in the server's. */

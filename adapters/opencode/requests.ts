@@ -13,7 +13,7 @@ import type { ToolCall } from './tool-calls.js';
 import type { OpencodeTurn } from './turn.js';
 
 type Decision = Exclude<Reply, { type: 'cancel' }>;
-type Send = (decision: Decision) => Promise<unknown>;
+type Send = (decision: Decision, byRule?: boolean) => Promise<unknown>;
 
 const UNSERVED: Decision = { type: 'deny', reason: 'Nobody is there to answer this.' };
 
@@ -84,10 +84,10 @@ export class Requests {
       call.expected ??= permission.metadata?.input ?? {};
       return this.#settle(id, { type: 'approve' });
     }
-    this.#serve(permission, turn, ask, (reply) => {
+    this.#serve(permission, turn, ask, (reply, byRule) => {
       if (reply.type === 'approve') {
         call.approvedPaths = ask.action.paths;
-        call.wasAsked ||= isAsked;
+        call.wasAsked ||= isAsked && !byRule;
       }
       return this.#decide(permission, reply);
     });
@@ -104,16 +104,16 @@ export class Requests {
     }
     // The turn may reply before `ask` returns.
     this.#pending.set(id, { send, withdraw: () => withdraw() });
-    const withdraw = turn.ask(sessionID, ask, (reply) => this.#settle(id, reply));
+    const withdraw = turn.ask(sessionID, ask, (reply, byRule) => this.#settle(id, reply, byRule));
   }
 
-  async #settle(id: string, reply: Reply): Promise<void> {
+  async #settle(id: string, reply: Reply, byRule?: boolean): Promise<void> {
     const pending = this.#pending.get(id);
     // An interrupt follows a cancel. A refusal that came before it would let the model go on.
     if (!pending || reply.type === 'cancel') return;
     this.#pending.delete(id);
     try {
-      await pending.send(reply).catch(unlessMissing);
+      await pending.send(reply, byRule).catch(unlessMissing);
     } catch (error) {
       this.#pending.set(id, pending);
       throw error;

@@ -118,7 +118,7 @@ export class OpencodeTurn {
   }
 
   /** Raises a request of one of the turn's sessions. */
-  ask(sessionID: string, ask: Ask, reply: (reply: Reply) => Promise<void>): () => void {
+  ask(sessionID: string, ask: Ask, reply: (reply: Reply, byRule?: boolean) => Promise<void>): () => void {
     return this.#turn.ask({ ...ask, ...this.#translator.attributionOf(sessionID) }, reply);
   }
 

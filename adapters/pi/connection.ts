@@ -134,7 +134,7 @@ export class PiConnection implements Connection {
     }
     const asked = this.#turn?.ask(frame, (calls) =>
       this.#bridge.holdsCall(frame)
-        ? approvalOf(frame, this.#host.files, this.#base, this.#settings.privatePaths, calls)
+        ? approvalOf(frame, this.#host.files, this.#base, this.#settings, calls)
         : questionOf(frame),
     );
     if (asked) return;

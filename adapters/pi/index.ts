@@ -30,6 +30,7 @@ export const piAdapter: Adapter<PiOptions> = {
     fork: 'native',
     permissions: 'emulated',
     confinedReads: 'emulated',
+    rules: 'emulated',
     denyReason: 'emulated',
     questions: 'emulated',
     turnModel: 'native',

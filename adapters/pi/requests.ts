@@ -1,10 +1,12 @@
-import type { Action, AgentTurn, Ask, Files, Reply } from '../../machines/contract/index.js';
+import { join } from 'node:path';
+import type { Action, AgentSettings, AgentTurn, Ask, Files, Reply } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
+import { expressionOf } from '../shared/path-globs.js';
 import { privateWithin } from '../shared/workspace-paths.js';
 import { describeAction } from './actions.js';
 import type { RpcChannel } from './channel.js';
 import { proposedChange } from './diffs.js';
-import type { Verdict } from './extension/messages.js';
+import type { Hidden, Verdict } from './extension/messages.js';
 import { type Frame, HeldCall } from './frames.js';
 import type { PathBase } from './paths.js';
 import type { ToolCalls } from './tool-calls.js';
@@ -36,7 +38,7 @@ export function approvalOf(
   { placeholder = '' }: UiRequest,
   files: Files,
   base: PathBase,
-  privatePaths: readonly string[],
+  settings: Pick<AgentSettings, 'privatePaths' | 'deniedPaths'>,
   calls: ToolCalls,
 ): Dialog | undefined {
   const call = HeldCall.safeParse(parseJsonObject(placeholder)).data;
@@ -44,9 +46,9 @@ export function approvalOf(
   const { toolCallId, tool, input, builtIn } = call;
   const parentToolCallId = calls.find(toolCallId)?.parentToolCallId;
   const ask = { kind: 'approval', tool, toolCallId, ...(parentToolCallId && { parentToolCallId }), input } as const;
-  let hidden: string[] = [];
+  let hidden: Hidden | undefined;
   const inspected = async (action: Action): Promise<Ask> => {
-    if (tool === 'grep') hidden = await privateBelow(files, action.paths?.[0], privatePaths);
+    if (tool === 'grep') hidden = await hiddenBelow(files, action.paths?.[0], settings);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     if (path === undefined) return { ...ask, action };
     const change = await proposedChange(files, tool, path, input, base.cwd);
@@ -63,19 +65,22 @@ export function approvalOf(
   };
 }
 
-/** Reins' own files below a folder, by their paths from it. A search follows no link on its way down. */
-async function privateBelow(
+/** What a search of a folder must not show. It follows no link on its way down. */
+async function hiddenBelow(
   files: Files,
   folder: string | undefined,
-  privatePaths: readonly string[],
-): Promise<string[]> {
+  { privatePaths, deniedPaths }: Pick<AgentSettings, 'privatePaths' | 'deniedPaths'>,
+): Promise<Hidden | undefined> {
   // A loop of links cannot be searched either.
   const root = folder && (await files.realPath(folder).catch(() => undefined));
-  return root ? privateWithin(root, privatePaths) : [];
+  if (!root) return undefined;
+  const own = privateWithin(root, privatePaths).map((path) => ({ base: join(root, path), names: [] }));
+  const patterns = [...own, ...deniedPaths].map(expressionOf);
+  return patterns.length > 0 ? { root, patterns } : undefined;
 }
 
-function verdictOf(reply: Reply, hidden: string[]): Verdict {
-  if (reply.type === 'approve') return { allow: true, ...(hidden.length > 0 && { hidden }) };
+function verdictOf(reply: Reply, hidden: Hidden | undefined): Verdict {
+  if (reply.type === 'approve') return { allow: true, ...(hidden && { hidden }) };
   return { allow: false, reason: reply.type === 'deny' ? reply.reason : undefined };
 }
 

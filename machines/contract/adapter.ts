@@ -14,6 +14,7 @@ import type { ReinsError } from './errors.js';
 import type { AgentEvent } from './events.js';
 import type { Files, PortAccess, ProcessHost } from './process.js';
 import type { Ask, PermissionMode, Reply } from './requests.js';
+import type { ListedRule, PathGlob } from './rules.js';
 import type { Timeouts } from './timeouts.js';
 
 /** Which credential the agent uses. */
@@ -21,7 +22,7 @@ export type Auth = 'subscription' | 'inherit' | { apiKey: string } | { oauthToke
 
 /**
  * A session's options as its adapter gets them: checked, with defaults filled in. Paths are those of the place where
- * the agent runs. `check` gets them before that is reached, so there `cwd`, `home`, `privatePaths` and
+ * the agent runs. `check` gets them before that is reached, so there `cwd`, `home`, `privatePaths`, `deniedPaths` and
  * `inheritedEnv` are not final.
  */
 export interface AgentSettings<Native = unknown> {
@@ -34,10 +35,14 @@ export interface AgentSettings<Native = unknown> {
    * the workspace included, must not show them. Where the workspace lies inside one, it stays readable.
    */
   privatePaths: readonly string[];
+  /** What deny rules close to reading. What the agent runs unasked, a search included, must not show its content. */
+  deniedPaths: readonly PathGlob[];
   ports: PortAccess;
   model?: string;
   systemPrompt?: string;
   permissions: PermissionMode;
+  /** The runtime applies them. `check` refuses a deny or ask rule that other settings would let the agent get round. */
+  rules: readonly ListedRule[];
   trustWorkspace: boolean;
   auth: Auth;
   /** The variables that the caller set. They go over `inheritedEnv`. */
@@ -148,8 +153,9 @@ export interface AgentTurn {
    * settles as `Connection` describes. It replies `cancel` to a request that the turn no longer wants.
    * Call the returned function if the agent takes the request back; no reply follows then.
    * A request may be a promise, while files are read for its diff. If that rejects, the reply is a denial.
+   * `byRule` says that an allow rule gave the reply, so that nobody has seen the request.
    */
-  ask(ask: Ask | Promise<Ask>, reply: (reply: Reply) => Promise<void>): () => void;
+  ask(ask: Ask | Promise<Ask>, reply: (reply: Reply, byRule?: boolean) => Promise<void>): () => void;
   /** Ends the turn. */
   end(result: TurnResult): void;
 }
@@ -246,6 +252,8 @@ export interface Adapter<Native = unknown> {
   readonly skillBundleMarker?: string;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */
   readonly settingsNames?: readonly string[];
+  /** The agent's own tools that it never asks about. A deny or ask rule that names one is refused. */
+  readonly unaskedTools?: readonly string[];
   /** Session options that it cannot honour. A caller who sets one is told its name, and then `instead`. */
   readonly refuses?: { options: readonly string[]; instead: string };
   /** Checks `providerOptions`, which default to `{}`. Use a strict object, so that unknown keys are refused. */

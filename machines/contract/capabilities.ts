@@ -11,6 +11,8 @@ export interface Capabilities {
   permissions: Support;
   /** Asking before reads outside the workspace. */
   confinedReads: Support;
+  /** Asking about every call in every mode, so that deny and ask rules hold. */
+  rules: Support;
   /** Telling the model why an action was denied. */
   denyReason: Support;
   /** Questions from the agent to a person. */
@@ -49,6 +51,7 @@ export const BASE_CAPABILITIES: Readonly<Capabilities> = {
   fork: 'unsupported',
   permissions: 'unsupported',
   confinedReads: 'unsupported',
+  rules: 'unsupported',
   denyReason: 'unsupported',
   questions: 'unsupported',
   turnModel: 'unsupported',

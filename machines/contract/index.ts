@@ -7,5 +7,6 @@ export * from './errors.js';
 export * from './events.js';
 export type * from './process.js';
 export * from './requests.js';
+export * from './rules.js';
 export * from './timeouts.js';
 export * from './usage.js';

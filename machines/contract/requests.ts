@@ -1,3 +1,5 @@
+import type { Rule } from './rules.js';
+
 /** What an agent may do without asking. Each mode includes the ones before it. */
 export const PERMISSION_MODES = ['read-only', 'allow-reads', 'allow-edits', 'allow-all'] as const;
 
@@ -7,6 +9,7 @@ export type PermissionMode = (typeof PERMISSION_MODES)[number];
 /** What a tool call would do, in words that are the same for every agent. */
 export interface Action {
   type: 'read' | 'edit' | 'command' | 'network' | 'tool';
+  /** As the model wrote it. */
   command?: string;
   /** Every path that a read or an edit touches. With none, it counts as outside the workspace. */
   paths?: string[];
@@ -24,8 +27,12 @@ export interface ApprovalAsk {
   parentToolCallId?: string;
   input?: unknown;
   action: Action;
-  /** The rule in the agent's own settings that has a person asked first. No mode then lets the call run unasked. */
+  /** The folder that a command runs in, if the agent says that it is not the workspace. */
+  cwd?: string;
+  /** The rule that has a person asked first: one in the agent's own settings, or in `rules`. No mode then lets the call run unasked. */
   askRule?: string;
+  /** Set by an adapter for a call that no mode stops, so that only deny and ask rules judge it. Callers never see it. */
+  rulesOnly?: true;
 }
 
 /** One question of a request. */
@@ -71,9 +78,9 @@ export const ASK_KIND = 'reins:ask';
 /** Answers by question id. A list is for questions that allow `multiple`. */
 export type Answers = Record<string, string | string[]>;
 
-/** The caller's decision on a request. `cancel` also cancels the turn. */
+/** The caller's decision on a request. `cancel` also cancels the turn. With the scope `session`, `rule` is allowed from then on. */
 export type Response =
-  | { type: 'approve'; scope?: 'once' | 'session' | undefined }
+  | { type: 'approve'; scope?: 'once' | 'session' | undefined; rule?: Rule | undefined }
   | { type: 'deny'; reason?: string | undefined }
   | { type: 'answer'; answers: Answers }
   | { type: 'cancel' };
@@ -84,9 +91,11 @@ export type Reply = { type: 'approve' } | Exclude<Response, { type: 'approve' }>
 /** Why a request ended without a response. */
 export type ExpiryReason = 'withdrawn' | 'timeout' | 'undelivered' | 'turn_ended';
 
-/** An action that was refused, by the permission mode or by the caller. */
+/** An action that was refused, by a rule, the permission mode or the caller. */
 export interface Denial {
   tool: string;
   action: Action;
   reason?: string;
+  /** The deny rule that refused it. */
+  rule?: Rule;
 }

@@ -184,7 +184,9 @@ class SessionWork extends TurnWork {
     if (stored.state === 'retired') throw retired(id);
     const { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure, onUsageLimit } = options;
     const overrides = { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure, onUsageLimit };
-    return host.openSession(id, overrides);
+    // It has the rules that it started with, and takes no more while a worker holds it.
+    const rules = stored.live ? undefined : options.rules;
+    return host.openSession(id, { ...overrides, rules });
   }
 
   /** A cluster's stream ends whenever no worker holds the session, which its next turn changes. */

@@ -1,6 +1,6 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import { SECRET_OPTIONS, stateNodes } from '../../machines/index.js';
-import { ReinsError } from '../index.js';
+import { mergeRules, ReinsError, type Rules } from '../index.js';
 import { isStorable } from './json.js';
 import { effectKey, type Parting, scopes, type WorkflowScope } from './workflow-scope.js';
 import { parentOf } from './xstate-internals.js';
@@ -75,7 +75,8 @@ export class Invocation {
       name,
       { ...(defaults[name] as object), ...(input[name] as object) },
     ]);
-    return defined({ ...defaults, ...input, ...Object.fromEntries(merged) }) as Shape;
+    const rules = mergeRules(defaults.rules as Rules | undefined, input.rules as Rules | undefined);
+    return defined({ ...defaults, ...input, ...Object.fromEntries(merged), rules }) as Shape;
   }
 
   /** The fields that are stored nowhere, from the `input` of the parent's `invoke`. The event that it first got is gone. */

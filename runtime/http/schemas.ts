@@ -13,6 +13,27 @@ export const name = z
 /** A permission mode. */
 const mode = z.enum(PERMISSION_MODES).meta({ id: 'PermissionMode' });
 
+const pattern = z.string().max(1000);
+
+/** The runtime checks the pattern itself. */
+const rule = z
+  .union([
+    pattern,
+    z.strictObject({ command: pattern }),
+    z.strictObject({ read: pattern }),
+    z.strictObject({ edit: pattern }),
+    z.strictObject({ network: pattern }),
+    z.strictObject({ tool: pattern }),
+  ])
+  .meta({ id: 'Rule' });
+
+const ruleList = z.array(rule).max(100).optional();
+
+/** A client's own rules. */
+export const rules = z
+  .strictObject({ allow: ruleList, ask: ruleList, deny: ruleList })
+  .meta({ id: 'Rules', description: "They add to the agent's. None may allow more than the server's widest mode." });
+
 const MAX_DEPTH = 32;
 
 function fits(value: unknown, depth: number): boolean {
@@ -34,6 +55,7 @@ export const newSession = z.strictObject({
     .describe("Under a root, or relative to the first. Default: the agent's, or that root."),
   model: name.optional(),
   permissions: mode.optional(),
+  rules: rules.optional(),
   onUsageLimit: z.enum(['fail', 'wait']).optional(),
   threadId: name.optional(),
   metadata: metadata.optional(),
@@ -42,7 +64,11 @@ export const newSession = z.strictObject({
 /** A decision on a request. */
 export const response = z
   .discriminatedUnion('type', [
-    z.strictObject({ type: z.literal('approve'), scope: z.enum(['once', 'session']).optional() }),
+    z.strictObject({
+      type: z.literal('approve'),
+      scope: z.enum(['once', 'session']).optional(),
+      rule: rule.optional(),
+    }),
     z.strictObject({ type: z.literal('deny'), reason: z.string().optional() }),
     z.strictObject({
       type: z.literal('answer'),

@@ -15,6 +15,7 @@ import {
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
+import { checkRules } from './rule-ceiling.js';
 import { name, type newSession, type SessionBody, session as sessionBody } from './schemas.js';
 import type { ScopedAgents } from './scoped-agents.js';
 
@@ -78,6 +79,7 @@ export class ScopedSessions {
     if (given.permissions && this.#isAbove(given.permissions)) {
       throw new HttpError('forbidden', `This server allows no mode above ${maxPermissions}. Choose a narrower one.`);
     }
+    checkRules(given.rules ?? {}, maxPermissions);
     const { key, agent } = await agents.resolve(given.agent);
     const wanted = given.permissions ?? agent.permissions ?? 'allow-reads';
     const { id } = await runtime.startSession({

@@ -3,6 +3,7 @@ import { type Outcome, ReinsError, type Runtime, type Turn } from '../index.js';
 import type { Cluster } from './cluster.js';
 import { toFailure } from './failures.js';
 import { type Activities, fits, type Placement, type WorkflowOutcome } from './protocol.js';
+import { rulesNotAdded } from './rules-not-added.js';
 
 /** How often an activity shows that its worker lives, and learns of a cancel. */
 export const HEARTBEAT_MS = 2000;
@@ -57,7 +58,10 @@ async function hold(runtime: Runtime, id: string, { start, run, reason, override
     });
     return runtime.holds(id);
   }
-  if (await (reason === 'open' ? runtime.heldSession(id) : runtime.holds(id))) return true;
+  if (await (reason === 'open' ? runtime.heldSession(id) : runtime.holds(id))) {
+    if (overrides?.rules) throw rulesNotAdded(id);
+    return true;
+  }
   const { state, turnId } = (await runtime.viewSession(id)).status;
   if (reason === 'queued' && turnId === undefined) return false;
   if (state === 'retired' && reason !== 'open') {
@@ -71,7 +75,10 @@ async function hold(runtime: Runtime, id: string, { start, run, reason, override
     return true;
   } catch (error) {
     // Any owner will do for a caller. Queued turns need one that is known to be alive.
-    if (error instanceof ReinsError && error.code === 'session_owned' && reason !== 'queued') return false;
+    if (error instanceof ReinsError && error.code === 'session_owned' && reason !== 'queued') {
+      if (overrides?.rules) throw rulesNotAdded(id);
+      return false;
+    }
     throw error;
   }
 }

@@ -11,6 +11,7 @@ import {
 import { attending, type Placing } from './attending.js';
 import { ClusterSession } from './cluster-session.js';
 import { type ClusterRunOptions, faultOfRun, faultOfStart, type OpenOptions, type StartOptions } from './protocol.js';
+import { rulesNotAdded } from './rules-not-added.js';
 
 /** A client of the workers. It runs no agent. Make one with `connect`. */
 export class Cluster implements AsyncDisposable {
@@ -45,10 +46,11 @@ export class Cluster implements AsyncDisposable {
     return new ClusterSession(await this.#dispatcher.viewSession(id), this.#dispatcher, this.#placer);
   }
 
-  /** Has a worker take a stored session now, even a retired one. `overrides` apply unless a worker holds it already. */
+  /** Has a worker take a stored session now, even a retired one. `overrides` apply unless a worker holds it already, and `rules` are refused then. */
   async openSession(id: string, overrides: OpenOptions = {}): Promise<ClusterSession> {
     refuse(faultOfStart(overrides));
     await this.#dispatcher.viewSession(id);
+    if (overrides.rules && (await this.runtime.listSessions({ id }))[0]?.live) throw rulesNotAdded(id);
     await this.#placer.place(id, { reason: 'open', overrides });
     return this.session(id);
   }

@@ -29,6 +29,7 @@ const START_OPTIONS = [
   ...['agent', 'id', 'resume', 'fork', 'threadId', 'owner', 'org', 'metadata', 'cwd', 'workspace', 'model'],
   ...['permissions', 'trustWorkspace', 'tools', 'background', 'onResumeFailure', 'timeouts', 'storeFailure'],
   'onUsageLimit',
+  'rules',
 ] as const satisfies (keyof SessionOptions)[];
 
 /** The session options that hold no secret, prompt or function. The rest come from the agent's defaults. */

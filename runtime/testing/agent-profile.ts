@@ -44,6 +44,8 @@ export interface AgentProfile {
     /** Creates a file. `content` ends in a newline. */
     write(path: string, content: string): ScriptedToolCall;
     command(command: string): ScriptedToolCall;
+    /** A command that the agent runs unasked in a sandbox of its own, if it has one. */
+    sandboxed?(command: string): ScriptedToolCall;
     // Each of the rest is needed if the adapter declares the capability.
     question?(text: string, options: string[]): ScriptedToolCall;
     hostTool?(name: string, input: object): ScriptedToolCall;

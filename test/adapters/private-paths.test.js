@@ -1,24 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import { agentProfile } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { call, realAgent, runTurn } from '../support/real-agent.js';
-
-/** Codex brings a ripgrep, which Pi and opencode look for on the PATH. Gemini CLI takes only the system's. */
-function ripgrepFolder() {
-  const vendor = join(
-    import.meta.dirname,
-    `../agents/node_modules/@openai/codex-${process.platform}-${process.arch}/vendor`,
-  );
-  return dirname(
-    join(
-      vendor,
-      readdirSync(vendor, { recursive: true }).find((path) => path.endsWith('/rg')),
-    ),
-  );
-}
+import { ripgrepFolder } from '../support/ripgrep.js';
 
 /** Starts a read-only session whose store lies in its workspace, beside `note.txt`. */
 async function besideTheStore(kind, files) {

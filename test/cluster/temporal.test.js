@@ -132,6 +132,15 @@ test("a worker's refusals reach the client as they are, and a retired session wa
   expect((await runTurn(await fleet.cluster.openSession('one'))).text).toBe('Back');
 });
 
+test('rules reach the worker, and are never dropped by an opening that comes too late', async () => {
+  const fleet = await scriptedFleet(temporal, [{ tool: 'shell', action: { type: 'command', command: 'rm x' } }]);
+  await fleet.worker();
+  const session = await fleet.start({ permissions: 'allow-all', rules: { deny: ['rm *'] } });
+  expect((await runTurn(session)).denied).toMatchObject([{ rule: 'rm *' }]);
+  const opening = fleet.cluster.openSession(session.id, { rules: { deny: ['cp *'] } });
+  await expect(opening).rejects.toMatchObject({ code: 'conflict' });
+});
+
 test('a worker that is full leaves a session to one that is not', async () => {
   const fleet = await scriptedFleet(temporal, echo);
   const small = await fleet.worker({ limits: { sessions: 1 } });

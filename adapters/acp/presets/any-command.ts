@@ -1,7 +1,8 @@
 import { basename, join } from 'node:path';
 import type { z } from 'zod';
-import { ReinsError, type Skill } from '../../../machines/contract/index.js';
+import { ReinsError, restrictionsIn, type Skill } from '../../../machines/contract/index.js';
 import { failuresOf } from '../../shared/failures.js';
+import { refuseRules } from '../../shared/rules.js';
 import { acpOptions, commandOf } from '../options.js';
 import type { Preset } from '../preset.js';
 
@@ -13,6 +14,7 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
     fork: 'native',
     permissions: 'native',
     confinedReads: 'unsupported',
+    rules: 'emulated',
     denyReason: 'unsupported',
     questions: 'native',
     turnModel: 'native',
@@ -35,6 +37,11 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
     if (settings.auth !== 'inherit') {
       throw new ReinsError('unsupported', `"acp" does not know how this agent takes a credential. Put it in "env".`);
     }
+    if (!settings.providerOptions.trustToAsk)
+      refuseRules(
+        restrictionsIn(settings.rules),
+        'Reins cannot make an unknown ACP agent ask. Set providerOptions.trustToAsk if it does',
+      );
     if (settings.permissions !== 'allow-all' && !settings.providerOptions.trustToAsk) {
       throw new ReinsError(
         'unsupported',

@@ -1,16 +1,19 @@
 import {
   type AgentSettings,
   type Billing,
+  type ListedRule,
   type PermissionMode,
   type ProcessHost,
   type ProcessSpec,
   ReinsError,
+  restrictionsIn,
 } from '../../../machines/contract/index.js';
 import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
 import { ControlChannel } from '../../claude/channel.js';
 import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
 import { parseJsonObject } from '../../shared/json-lines.js';
+import { refuseRules } from '../../shared/rules.js';
 
 /** A Claude Code that shakes hands and does nothing else: no prompt follows, and no hook or server runs. */
 const PROBE = [
@@ -64,11 +67,16 @@ export async function startGuard(
   };
 }
 
-/** Refuses a mode that rests on our ask rule, where the organisation has Claude Code ignore that rule. */
-export function checkModeHolds({ sources }: SettingsReport, mode: PermissionMode): void {
+/** Refuses a mode or a rule that rests on our ask rule, where the organisation has Claude Code ignore that rule. */
+export function checkModeHolds({ sources }: SettingsReport, mode: PermissionMode, rules: readonly ListedRule[]): void {
   const isIgnored = sources.some(
     ({ source, settings }) => source === 'policySettings' && settings.allowManagedPermissionRulesOnly,
   );
+  if (isIgnored)
+    refuseRules(
+      restrictionsIn(rules),
+      "Claude Code's managed settings set allowManagedPermissionRulesOnly. Use the agent 'claude'",
+    );
   if (!isIgnored || mode === 'allow-all') return;
   const cause = `Claude Code's managed settings set allowManagedPermissionRulesOnly, so "${mode}" would not hold over ACP`;
   throw new ReinsError('unsupported', `${cause}. Use the agent 'claude', or allow-all.`);

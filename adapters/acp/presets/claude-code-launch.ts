@@ -5,7 +5,7 @@ import { askRulesIn } from '../../claude/frames.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
-import { hidingRules } from '../../claude/owner-rules.js';
+import { hidingRules, notesOnRules } from '../../claude/owner-rules.js';
 import { loadInstructions } from '../../shared/instructions.js';
 import type { Servers } from '../mcp-servers.js';
 import { commandOf, type PresetSettings } from '../options.js';
@@ -36,7 +36,7 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   };
   if (settings.background) delete env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS;
   const instructions = trustWorkspace ? [] : await loadInstructions(files, cwd, CLAUDE_INSTRUCTIONS);
-  const append = [...instructions, systemPrompt].join('\n\n').trim() || undefined;
+  const append = [...notesOnRules(settings), ...instructions, systemPrompt].join('\n\n').trim() || undefined;
   const program = { command: commandOf(settings) ?? CLAUDE_ACP.command, args: settings.providerOptions.args, env };
   const settingSources = trustWorkspace ? ['project', 'local'] : [];
   const plugins = await pluginsOf(files, settings, host.skillsFolder);
@@ -74,7 +74,7 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     async verify() {
       const { report } = await verify();
       askRules = askRulesIn(report);
-      checkMode = (mode) => checkModeHolds(report, mode);
+      checkMode = (mode) => checkModeHolds(report, mode, settings.rules);
       checkMode(settings.permissions);
     },
     checkMode: (mode) => checkMode?.(mode),

@@ -17,6 +17,7 @@ export const claudeCode: Preset<PresetOptions> = {
     fork: 'native',
     permissions: 'native',
     confinedReads: 'native',
+    rules: 'emulated',
     denyReason: 'unsupported',
     questions: 'native',
     turnModel: 'native',
@@ -34,6 +35,7 @@ export const claudeCode: Preset<PresetOptions> = {
   },
   skillBundleMarker: claudeAdapter.skillBundleMarker,
   settingsNames: claudeAdapter.settingsNames,
+  unaskedTools: ['Agent', 'AskUserQuestion', 'Skill'],
   providerOptions: presetOptions,
   check(settings) {
     checkAuthOptions(settings);

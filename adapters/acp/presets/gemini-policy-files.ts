@@ -1,5 +1,5 @@
 import { stringify as toToml } from 'smol-toml';
-import { ReinsError } from '../../../machines/contract/index.js';
+import { ReinsError, restrictionsIn } from '../../../machines/contract/index.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { type OwnersRule, type Rule, SHELL } from './gemini-owner-rules.js';
@@ -74,15 +74,17 @@ function inOrder(rules: Rule[]): object[] {
 }
 
 /**
- * The searches that ask because they could show Reins' own files. An ignore file keeps those from ripgrep, unless the
+ * The searches that ask because they could show a path that a rule restricts, or Reins' own files. An ignore file keeps
+ * the latter from ripgrep, unless the
  * model switches it off. Without ripgrep, `git grep` or `grep` skips just the store, which is binary, and takes a pattern
  * that starts with a dash for an option.
  */
-function searchGuards({ cwd, privatePaths }: PresetSettings): Rule[] {
+function searchGuards({ cwd, privatePaths, rules }: PresetSettings): Rule[] {
+  const asking = (argsPattern: string): Rule[] => [{ toolName: 'grep_search', argsPattern, decision: 'ask_user' }];
+  if (restrictionsIn(rules, 'read').length > 0) return asking('"pattern":');
   const inside = privateWithin(cwd, privatePaths);
   if (inside.length === 0) return [];
   const store = inside.find((path) => inside.includes(`${path}-wal`));
   const isJustTheStore = store !== undefined && inside.every((path) => path.startsWith(store));
-  const argsPattern = isJustTheStore ? '"no_ignore":true|"pattern":"-' : '"pattern":';
-  return [{ toolName: 'grep_search', argsPattern, decision: 'ask_user' }];
+  return asking(isJustTheStore ? '"no_ignore":true|"pattern":"-' : '"pattern":');
 }

@@ -1,5 +1,6 @@
 import { dirname, join, resolve } from 'node:path';
-import { type Files, type PermissionMode, ReinsError } from '../../../machines/contract/index.js';
+import { type Files, type PermissionMode, ReinsError, restrictionsIn } from '../../../machines/contract/index.js';
+import { refuseRules } from '../../shared/rules.js';
 import type { PresetSettings } from '../options.js';
 import { type GeminiSettings, readSettings } from './gemini-owner-settings.js';
 
@@ -9,8 +10,10 @@ const WIDENING_FLAG = /^--(include-?directories|(admin-?)?policy|skip-?trust)/i;
 export type OtherSettings = ReadonlyMap<string, GeminiSettings>;
 
 /** Refuses an argument that would outrank our rules. */
-export function checkArguments({ permissions, providerOptions }: PresetSettings): void {
+export function checkArguments({ permissions, rules, providerOptions }: PresetSettings): void {
   const flag = providerOptions.args.find((argument) => WIDENING_FLAG.test(argument));
+  if (flag)
+    refuseRules(restrictionsIn(rules), `${flag} in providerOptions.args can let Gemini CLI act unasked. Remove that`);
   if (flag && permissions === 'read-only') {
     const cause = `${flag} in providerOptions.args can widen the mode, which read-only forbids`;
     throw new ReinsError('invalid_options', `${cause}. Remove it or use a wider mode.`);
@@ -32,6 +35,7 @@ export async function modeGuard(
     const file = join(policies, name);
     if (name.endsWith('.toml') && hasAllowRule(await files.read(file))) faults.push(`${file} has a rule that allows`);
   }
+  if (faults[0]) refuseRules(restrictionsIn(settings.rules), `${faults[0]}, so Gemini CLI would not ask. Remove that`);
   return (mode) => {
     if (mode === 'allow-all' || faults.length === 0) return;
     const cause = `${faults[0]}, so Gemini CLI would not ask as ${mode} requires`;

@@ -18,6 +18,7 @@ export const gemini: Preset<PresetOptions> = {
     fork: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
+    rules: 'emulated',
     denyReason: 'unsupported',
     questions: 'unsupported',
     turnModel: 'native',
@@ -31,6 +32,7 @@ export const gemini: Preset<PresetOptions> = {
     subscriptionGuard: 'unsupported',
   },
   settingsNames: ['.gemini', '.geminiignore'],
+  unaskedTools: ['activate_skill', 'glob', 'grep_search', 'list_directory'],
   providerOptions: presetOptions,
   check(settings) {
     if (typeof settings.auth === 'object' && !('apiKey' in settings.auth)) {

@@ -15,20 +15,24 @@ export interface GrepResult {
   metadata?: object;
 }
 
-/** Takes out of a search's result what it found in Reins' own files. A search of one of those has been asked about. */
+/** Takes out of a search's result what it found in denied paths and in Reins' own files. A search of one of those has been asked about. */
 export async function dropPrivateMatches(
   result: GrepResult,
   searched: string,
-  { cwd, privatePaths }: { cwd: string; privatePaths: readonly string[] },
+  { cwd, privatePaths, deniedPaths }: { cwd: string; privatePaths: readonly string[]; deniedPaths: string[] },
 ): Promise<void> {
   const root = await realpath(resolve(cwd, searched)).catch(() => cwd);
   const hidden = privatePaths.filter((path) => path.startsWith(root.replace(/\/?$/, sep)));
-  if (hidden.length === 0) return;
+  const denied = deniedPaths.map((source) => new RegExp(source, 'is'));
+  if (hidden.length + denied.length === 0) return;
   const matches = result.output as Match[];
   const files = await Promise.all(
     matches.map(({ entry }) => realpath(resolve(cwd, entry.path)).catch(() => undefined)),
   );
-  const isShown = (file?: string): boolean => !!file && !hidden.some((path) => `${file}${sep}`.startsWith(path + sep));
+  const isShown = (file?: string): boolean =>
+    !!file &&
+    !denied.some((pattern) => pattern.test(file)) &&
+    !hidden.some((path) => `${file}${sep}`.startsWith(path + sep));
   const kept = matches.filter((_, index) => isShown(files[index]));
   if (kept.length === matches.length) return;
   const lines = kept.map(({ entry, line, text }) => `${resolve(cwd, entry.path)}:${line}: ${text.trimEnd()}`);

@@ -1,10 +1,11 @@
-import type { ToolCall, Verdict } from './messages.js';
+import { join } from 'node:path';
+import type { Hidden, ToolCall, Verdict } from './messages.js';
 import type { OwnTools } from './own-tools.js';
 import type { Pi } from './pi-api.js';
 
 /** Holds each tool call until the adapter allows it. Any other answer blocks the call, and so does a throw. */
 export function gateTools(pi: Pi, title: string, own: OwnTools): void {
-  const hiddenFrom = new Map<string, string[]>();
+  const hiddenFrom = new Map<string, Hidden>();
   pi.on('tool_result', ({ toolCallId, content }) => {
     const hidden = hiddenFrom.get(toolCallId);
     hiddenFrom.delete(toolCallId);
@@ -24,10 +25,13 @@ export function gateTools(pi: Pi, title: string, own: OwnTools): void {
 }
 
 /** Each line of a search's result starts with its file, and then `:LINE:` for a match or `-LINE-` for its context. */
-function withoutMatchesIn(hidden: string[], content: { text?: string }[]): object | undefined {
+function withoutMatchesIn({ root, patterns }: Hidden, content: { text?: string }[]): object | undefined {
   const lines = content.flatMap(({ text = '' }) => text.split('\n'));
+  const expressions = patterns.map((source) => new RegExp(source, 'is'));
+  const isHidden = (file: string): boolean => expressions.some((expression) => expression.test(join(root, file)));
+  // A file's own name may look like the end of one.
   const kept = lines.filter(
-    (line) => !hidden.some((path) => line.startsWith(path) && /^(\/|[:-]\d+[:-] )/.test(line.slice(path.length))),
+    (line) => ![...line.matchAll(/[:-]\d+[:-] /g)].some(({ index }) => isHidden(line.slice(0, index))),
   );
   if (kept.length === lines.length) return undefined;
   // The details of a long result repeat its text.

@@ -77,5 +77,11 @@ export interface ToolCall {
   builtIn: boolean;
 }
 
-/** The answer to a `ToolCall`. `hidden` has the paths whose matches a search must not show, from the folder that it searches. */
-export type Verdict = { allow: true; hidden?: string[] } | { allow: false; reason?: string };
+/** The files whose matches a search must not show: regular expressions for their paths, and the folder that it searches. */
+export interface Hidden {
+  root: string;
+  patterns: string[];
+}
+
+/** The answer to a `ToolCall`. */
+export type Verdict = { allow: true; hidden?: Hidden } | { allow: false; reason?: string };

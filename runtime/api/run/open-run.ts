@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ReinsError, type Response } from '../../../machines/contract/index.js';
+import { ReinsError, type Response, type Rules } from '../../../machines/contract/index.js';
 import type { StoredSession } from '../../../store/store.js';
 import { defined } from '../../core/options/parse.js';
+import { mergeRules } from '../../core/options/rules.js';
 import type { RunOpening } from '../../core/options/run-opening.js';
 import { absoluteOptions } from '../../core/options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions } from '../../core/options/session-options.js';
@@ -48,6 +49,12 @@ async function reopen(
       'conflict',
       `Session "${stored.info.id}" exists with another "${changed[0]}", which cannot change. Leave it out, or use a new sessionId.`,
     );
+  }
+  // Rules are stored, so a wider one would outlast this call.
+  const allowed = ({ allow = [] }: Rules = {}): number => allow.length;
+  if (!attaches && allowed(mergeRules(kept.rules ?? {}, options.rules)) > allowed(mergeRules(kept.rules, {}))) {
+    const message = `Session "${stored.info.id}" exists without one of these allow rules, and run() adds none.`;
+    throw new ReinsError('conflict', `${message} Add it with openSession(), or use a new sessionId.`);
   }
   // The mode is this call's alone, whatever the session's is.
   const permissions = options.permissions ?? (await sessions.defaultsOf(options.agent)).permissions ?? 'read-only';

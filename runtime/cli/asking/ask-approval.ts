@@ -1,4 +1,5 @@
-import type { Action, Request, Response } from '../../index.js';
+import { type Action, checkRule, type Request, type Response } from '../../index.js';
+import { ruleFrom } from '../rule-flags.js';
 import type { Screen, Span, Style } from '../screen.js';
 import { exactText, summary } from '../terminal-text.js';
 import type { ReadLine } from './read-line.js';
@@ -6,46 +7,64 @@ import type { ReadLine } from './read-line.js';
 type Approval = Extract<Request, { kind: 'approval' }>;
 
 /** What each type of action wants, and what a grant for the session would cover. */
-const WORDS: Record<Action['type'], { wants: string; grant: string }> = {
-  command: { wants: 'to run a command', grant: 'this command' },
-  edit: { wants: 'to edit a file', grant: 'any edit of this file' },
-  read: { wants: 'to read outside the folder', grant: 'this path' },
-  network: { wants: 'to use the network', grant: 'this request' },
-  tool: { wants: 'to run', grant: 'any use of this tool' },
+const WORDS: Record<Action['type'], { wants: string; grant: string; rule: string }> = {
+  command: { wants: 'to run a command', grant: 'this command', rule: 'npm test *' },
+  edit: { wants: 'to edit a file', grant: 'any edit of this file', rule: 'edit:src/**' },
+  read: { wants: 'to read outside the folder', grant: 'this path', rule: 'read:~/notes/**' },
+  network: { wants: 'to use the network', grant: 'this request', rule: 'network:*.example.com' },
+  tool: { wants: 'to run', grant: 'any use of this tool', rule: 'tool:mcp__github__*' },
 };
 
 const DIFF_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'dim' };
 
 /** Shows all of what a tool call would do, and asks whether it may. Only a typed yes approves. */
 export async function askApproval(request: Approval, screen: Screen, read: ReadLine): Promise<Response> {
-  const { grant } = WORDS[request.action.type];
+  const { grant, rule: example } = WORDS[request.action.type];
   screen.note('');
   showApproval(request, (...line) => screen.note(...line));
   screen.note(`y: allow once · s: allow ${grant} for the session · n: deny`, 'dim');
-  return readDecision(read, 'Allow? [y/s/n] ', true);
+  // Such a rule would not stop the question from coming again.
+  if (!request.askRule) screen.note(`s RULE: also allow all that a rule covers, as in: s ${example}`, 'dim');
+  return readDecision(read, 'Allow? [y/s/n] ', screen);
 }
 
 /** Asks whether a program may go ahead. It asks once, so there is nothing to grant. */
 export function askConfirmation(read: ReadLine): Promise<Response> {
-  return readDecision(read, 'Approve? [y/n] ', false);
+  return readDecision(read, 'Approve? [y/n] ');
 }
 
-async function readDecision(read: ReadLine, prompt: string, offersGrant: boolean): Promise<Response> {
+/** With a screen, on which to refuse a malformed rule, it takes a grant too. */
+async function readDecision(read: ReadLine, prompt: string, screen?: Screen): Promise<Response> {
   for (;;) {
-    const answer = (await read(prompt))?.toLowerCase() ?? 'n';
+    const typed = (await read(prompt)) ?? 'n';
+    const answer = typed.toLowerCase();
+    const text = /^s(?:ession)? +(.+)/i.exec(typed)?.[1];
+    if (screen && text && isRule(text, screen)) return { type: 'approve', scope: 'session', rule: ruleFrom(text) };
     if (answer === 'y' || answer === 'yes') return { type: 'approve' };
-    if (offersGrant && (answer === 's' || answer === 'session')) return { type: 'approve', scope: 'session' };
+    if (screen && (answer === 's' || answer === 'session')) return { type: 'approve', scope: 'session' };
     if (answer === 'n' || answer === 'no') return { type: 'deny' };
+  }
+}
+
+function isRule(text: string, screen: Screen): boolean {
+  try {
+    checkRule(ruleFrom(text));
+    return true;
+  } catch (error) {
+    screen.note(exactText((error as Error).message), 'yellow');
+    return false;
   }
 }
 
 /** Prints all of what a tool call would do. */
 export function showApproval(request: Approval, print: (...line: Span) => void): void {
-  print(`${summary(request.tool)} wants ${WORDS[request.action.type].wants}:`, 'bold');
+  const wants = request.askRule && request.action.type === 'read' ? 'to read' : WORDS[request.action.type].wants;
+  print(`${summary(request.tool)} wants ${wants}${request.cwd ? ` in ${summary(request.cwd)}` : ''}:`, 'bold');
   // The margin keeps the agent's lines from passing for ours.
   for (const line of exactText(subjectOf(request)).replace(/\n$/, '').split('\n')) {
     print(`│ ${line}`, request.action.diff ? styleOfDiff(line) : undefined);
   }
+  if (request.askRule) print(`Asked because of: ${summary(request.askRule)}`, 'dim');
 }
 
 /** The colour of a line of a diff. */

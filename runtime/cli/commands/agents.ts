@@ -1,14 +1,16 @@
 import { type Command, Option } from 'commander';
+import type { Rules } from '../../index.js';
 import { type AgentInfo, type Auth, type KindInfo, type PermissionMode, ReinsError } from '../../index.js';
 import { readSecret } from '../asking/read-secret.js';
 import { parseJson } from '../asking/read-text.js';
 import { EXIT } from '../exit-codes.js';
 import { shellWord, suggest } from '../ids.js';
+import { ruleOptions, rulesIn } from '../rule-flags.js';
 import { printList } from '../table.js';
 import { type CommonFlags, type Context, usageError, withRuntime } from '../with-runtime.js';
 import { type About, define, jsonOption, MODES_HELP, permissionsOption } from './define.js';
 
-interface AddFlags extends CommonFlags {
+interface AddFlags extends CommonFlags, Rules {
   auth?: string;
   model?: string;
   permissions?: PermissionMode;
@@ -61,6 +63,7 @@ export function addAgentsCommand(program: Command): void {
     new Option('--auth <type>', "api-key, oauth-token, credential, subscription or inherit (default: the kind's own)"),
     new Option('--model <name>', "the model (default: the kind's own)"),
     permissionsOption(),
+    ...ruleOptions(),
     new Option('--executable <path>', 'the program, if it is not the usual one on the PATH'),
     new Option('--replace', 'replace all the settings of an agent of this name'),
   ]).action((name: string, kind: string, flags: AddFlags) =>
@@ -89,7 +92,15 @@ async function add(context: Context, name: string, kindName: string, flags: AddF
   }
   const { model, permissions, executable } = flags;
   const auth = flags.auth === undefined ? undefined : await authOf(context, kind, flags.auth);
-  const { home } = await runtime.agents.save({ name, kind: kindName, auth, model, permissions, executable });
+  const { home } = await runtime.agents.save({
+    name,
+    kind: kindName,
+    auth,
+    model,
+    permissions,
+    rules: rulesIn(flags),
+    executable,
+  });
   screen.note(`Stored the agent ${name}. Check it with: ${suggest(context, `doctor ${shellWord(name)}`)}`);
   const login = kind.home?.login?.command;
   if (typeof auth !== 'object' && login) {

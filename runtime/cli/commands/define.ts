@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PERMISSION_MODES } from '../../index.js';
+import { RULES_HELP, ruleOptions } from '../rule-flags.js';
 import { SCREENFUL } from '../table.js';
 
 /** What the help says of a command. */
@@ -20,7 +21,9 @@ export const MODES_HELP = `Permission modes:
   read-only    read inside the folder, and refuse all else
   allow-reads  read inside the folder, and ask about all else
   allow-edits  read and edit inside the folder, and ask about all else
-  allow-all    never ask`;
+  allow-all    never ask, unless a rule says so
+
+${RULES_HELP}`;
 
 /** Adds a command, with its arguments as in `show <session>`, its own options and `--store`. */
 export function define(parent: Command, usage: string, about: About, options: Option[] = []): Command {
@@ -87,6 +90,7 @@ export function sessionOptions(): Option[] {
     new Option('--sandbox', 'let the agent write only there and in a home of its own'),
     new Option('--copy-login', 'lend the sandbox your login, which its commands can read'),
     permissionsOption(),
+    ...ruleOptions(),
     authOption(),
     new Option('--model <name>', "the model (default: the agent's own)"),
     waitOption(),

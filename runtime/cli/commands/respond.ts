@@ -5,6 +5,7 @@ import { parseAnswer } from '../asking/ask-questions.js';
 import { askAbout } from '../asking/request-desk.js';
 import { EXIT } from '../exit-codes.js';
 import { findRequest, findSession, idWord } from '../ids.js';
+import { ruleFrom } from '../rule-flags.js';
 import { describeRequest } from '../turns/describe-call.js';
 import { describeOutcome } from '../turns/describe-outcome.js';
 import { describeResponse } from '../turns/transcript-printer.js';
@@ -14,6 +15,7 @@ import { type About, define, waitOption } from './define.js';
 
 interface Flags extends CommonFlags {
   forSession?: boolean;
+  rule?: string;
   reason?: string;
   wait?: boolean;
 }
@@ -33,6 +35,7 @@ const ABOUT: About = {
   examples: [
     'reins respond 9c1e',
     'reins respond 9c1e approve --for-session',
+    "reins respond 9c1e approve --rule 'npm test *'",
     'reins respond 9c1e deny --reason "Use the staging database"',
     'reins respond 9c1e answer Postgres "1, 3"',
   ],
@@ -42,6 +45,7 @@ const ABOUT: About = {
 export function addRespondCommand(program: Command): void {
   define(program, 'respond <request> [decision] [answers...]', ABOUT, [
     new Option('--for-session', 'approve the same action for the rest of the session'),
+    new Option('--rule <rule>', 'also allow all that this rule covers for the rest of the session'),
     new Option('--reason <text>', 'tell the agent or the program why it is denied'),
     waitOption(),
   ]).action((id: string, decision: string | undefined, answers: string[], flags: Flags) =>
@@ -62,9 +66,10 @@ async function decide(
   request: Request,
   decision: string | undefined,
   answers: string[],
-  { forSession, reason }: Flags,
+  { forSession, rule, reason }: Flags,
 ): Promise<Response> {
   if (forSession && decision !== 'approve') throw usageError('--for-session goes with approve.');
+  if (rule !== undefined && decision !== 'approve') throw usageError('--rule goes with approve.');
   if (reason !== undefined && decision !== 'deny') throw usageError('--reason goes with deny.');
   const positive = request.kind === 'approval' ? 'approve' : 'answer';
   if (decision === undefined && context.screen.canAsk) {
@@ -95,6 +100,7 @@ async function decide(
     return { type: 'answer', answers: Object.fromEntries(entries) };
   }
   if (answers.length > 0) throw usageError(`${decision} takes no more arguments. To say why, use deny --reason.`);
+  if (rule !== undefined) return { type: 'approve', scope: 'session', rule: ruleFrom(rule) };
   if (decision === 'approve') return { type: 'approve', scope: forSession ? 'session' : 'once' };
   return decision === 'deny' ? { type: 'deny', reason } : { type: 'cancel' };
 }

@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import type { Action, Denial, PermissionMode, Question } from '../../index.js';
+import { ruleText } from '../rule-flags.js';
 import type { Screen } from '../screen.js';
 import { summary } from '../terminal-text.js';
 import { describeCall } from './describe-call.js';
@@ -20,9 +21,15 @@ export async function reportDenials(screen: Screen, refusals: Refusals): Promise
   const add = (heading: string, line: string): unknown =>
     lists.set(heading, (lists.get(heading) ?? new Set()).add(line));
 
-  for (const { tool, action } of denied) {
+  for (const { tool, action, rule } of denied) {
+    if (rule !== undefined) {
+      add(`Refused by the deny rule ${summary(ruleText(rule))}:`, describeCall(tool, action, workspace));
+      continue;
+    }
     const mode = permissions !== 'allow-edits' && (await editsInside(action, workspace)) ? 'allow-edits' : 'allow-all';
-    add(`${why}. To allow, pass --permissions ${mode}:`, describeCall(tool, action, workspace));
+    // Under `allow-all`, only a rule has anything asked.
+    const remedy = permissions === 'allow-all' ? 'A rule asks about this' : `To allow, pass --permissions ${mode}`;
+    add(`${why}. ${remedy}:`, describeCall(tool, action, workspace));
   }
   for (const { text } of unanswered) {
     add('Unanswered, with no terminal to ask on. Put the answers in the prompt:', summary(text));

@@ -3,18 +3,20 @@ import {
   ASK_KIND,
   type PermissionMode,
   ReinsError,
+  type Rules,
   type Runtime,
   type Session,
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
 import { choose, findSession, idWord, isGenerated, suggest } from '../ids.js';
+import { rulesIn } from '../rule-flags.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';
 
 /** The options of `run` and `chat` that choose a session. */
-export interface SessionFlags extends CommonFlags {
+export interface SessionFlags extends CommonFlags, Rules {
   session?: string;
   cwd?: string;
   worktree?: boolean;
@@ -50,7 +52,7 @@ export async function takeSession(
   const name = stored?.agent ?? agent;
   if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
   const { cwd, permissions, auth, model, onUsageLimit, wait } = flags;
-  const options = { permissions, auth, model, onUsageLimit, signal: stop.cancel };
+  const options = { permissions, rules: rulesIn(flags), auth, model, onUsageLimit, signal: stop.cancel };
   if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
   // The runtime says why the session of a program's question takes no prompt.
   if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);

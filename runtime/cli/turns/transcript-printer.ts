@@ -2,6 +2,7 @@ import { isTerminal, type ReinsEvent, type Response } from '../../index.js';
 import { showRequest } from '../asking/show-request.js';
 import { idWord } from '../ids.js';
 import { reword } from '../report-error.js';
+import { ruleText } from '../rule-flags.js';
 import type { Screen, Span } from '../screen.js';
 import { exactText, summary } from '../terminal-text.js';
 import { describeRequest } from './describe-call.js';
@@ -96,6 +97,8 @@ export class TranscriptPrinter {
 
 /** A response in a few words. */
 export function describeResponse(response: Response): string {
+  if (response.type === 'approve' && response.rule !== undefined)
+    return `approved, and ${summary(ruleText(response.rule))} allowed for the session`;
   if (response.type === 'approve') return response.scope === 'session' ? 'approved for the session' : 'approved';
   if (response.type === 'deny') return response.reason ? `denied: ${summary(response.reason)}` : 'denied';
   if (response.type === 'cancel') return 'cancelled';

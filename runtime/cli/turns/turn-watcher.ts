@@ -62,8 +62,8 @@ export class TurnWatcher {
   async conclude({ status, denied: all, error }: Outcome): Promise<number> {
     const { screen, stop } = this.#context;
     const { permissions, workspace } = this.#watching;
-    // Under `read-only` nothing is asked. Any other denial of someone's own is no news to them.
-    const denied = this.#desk.deniesAll || permissions === 'read-only' ? all : [];
+    // Nobody is asked under `read-only`, or about what a rule denies. Any other denial of someone's own is no news to them.
+    const denied = this.#desk.deniesAll || permissions === 'read-only' ? all : all.filter(({ rule }) => rule);
     const unanswered = this.#desk.unanswered.splice(0);
     await reportDenials(screen, { denied, unanswered, permissions, workspace });
     if (error && !stop.cancel.aborted) reportError(screen, error);

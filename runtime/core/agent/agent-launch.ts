@@ -96,7 +96,7 @@ export class AgentLaunch {
     const keep: KeepPlacement | undefined = placed && ((place) => untilAborted(signal, () => placed(place)));
     const preparing = prepareLaunch(this.#config, this.#services, this.#scope, keep, resume !== undefined);
     this.preparing = preparing.catch(() => {});
-    const { executor, settings, secrets } = await preparing;
+    const { executor, settings, secrets, homes } = await preparing;
     const { files } = executor;
     const { privatePaths, skills, skillBundles } = settings;
     this.#executor = executor;
@@ -104,7 +104,8 @@ export class AgentLaunch {
     const readable = [...skills.map(({ folder }) => folder), ...skillBundles, skillsFolder ?? []].flat();
     signal.throwIfAborted();
     const { settingsNames } = this.#services.registry;
-    const boundary = { files, workspace: settings.cwd, readable, privatePaths, settingsNames };
+    const hostTools = settings.tools.map(({ name }) => name);
+    const boundary = { files, workspace: settings.cwd, homes, readable, privatePaths, settingsNames, hostTools };
     this.boundary = boundary;
     this.#listener.prepared?.(secrets);
     const opening = deferred();

@@ -1,7 +1,8 @@
 import type { AnyActorRef } from 'xstate';
 import type { AgentReply, AgentReport } from '../../../machines/charts/agent-messages.js';
 import { type AgentTurn, type Ask, messageOf, type Reply } from '../../../machines/contract/index.js';
-import { type Reach, reachOf } from '../session/reach.js';
+import { OwnRefusals } from '../rules/own-refusals.js';
+import type { Assessment } from '../session/permissions.js';
 import type { Secrets } from '../session/secrets.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import type { SessionAgent } from './session-agent.js';
@@ -13,7 +14,7 @@ export type Report = (to: AnyActorRef | undefined, event: AgentReply | AgentRepo
 type Reports = Pick<AgentTurn, 'emit' | 'ask' | 'end'>;
 
 /** An adapter's means to answer one request. */
-export type Replier = (reply: Reply) => Promise<void>;
+export type Replier = (reply: Reply, byRule?: boolean) => Promise<void>;
 
 interface AgentTurnsParts {
   agent: Readonly<Pick<SessionAgent, 'boundary' | 'config' | 'emit' | 'isParkable' | 'use'>>;
@@ -53,7 +54,10 @@ export class AgentTurns {
 
   /** Listens to the agent on a turn's next prompt, for as long as the turn hears it and has sent no other. */
   open(turn: TurnDriver): Reports & { isLatest(): boolean } {
-    const { report, secrets } = this.#parts;
+    const { agent, report, secrets } = this.#parts;
+    const refusals = agent.config.settings.rules.some(({ effect, type }) => effect === 'deny' && type === 'read')
+      ? new OwnRefusals((call) => turn.requests.noteRefusal(call, agent.boundary))
+      : undefined;
     const isLatest = (): boolean => this.#latest === reports;
     // Any output proves admission, so `turn.started` comes first however the adapter orders its reports.
     const isHeard = (): boolean => {
@@ -62,14 +66,17 @@ export class AgentTurns {
     };
     const reports: Reports = {
       emit(event) {
-        const activity = isHeard() && turn.addOutput(event);
+        if (!isHeard()) return;
+        const activity = turn.addOutput(event);
+        if (event?.data) refusals?.noteEvent(event);
         if (activity) report(turn.actor, { type: 'agent.active', activity });
       },
       ask: (ask, reply) => {
         isHeard();
-        return this.#raise(turn, ask, reply);
+        return this.#raise(turn, ask, reply, refusals);
       },
       end(result) {
+        if (refusals?.pending) return void refusals.pending.then(() => reports.end(result));
         if (!isHeard()) return;
         if (result.status === 'failed') turn.noteFailure(secrets.failure(result.error, 'The agent failed'));
         report(turn.actor, { type: 'agent.ended', status: result.status, ...turn.noteResult(result) });
@@ -119,26 +126,28 @@ export class AgentTurns {
   }
 
   /** Hands a request to its turn, once the files that it names have been looked at. Returns what withdraws it. */
-  #raise(turn: TurnDriver, given: Ask | Promise<Ask>, reply: Replier): () => void {
+  #raise(turn: TurnDriver, given: Ask | Promise<Ask>, reply: Replier, refusals?: OwnRefusals): () => void {
     const { agent, secrets, report, dismiss } = this.#parts;
     let requestId: string | undefined;
     let withdrawn = false;
 
-    const hand = (ask: Ask, reach: Reach): void => {
+    const hand = (ask: Ask, assessment: Assessment): void => {
       if (withdrawn) return;
       if (!turn.isOpen) {
         dismiss(reply);
         return;
       }
       turn.output.flush();
-      const { id, needsPerson } = turn.requests.add(ask, reach);
+      const { id, needsPerson } = turn.requests.add(ask, assessment);
       requestId = id;
-      this.#repliers.set(id, reply);
+      const byRule = !needsPerson && Boolean(assessment.isAllowed || assessment.isGranted);
+      this.#repliers.set(id, (answer) => reply(answer, byRule));
       report(turn.actor, { type: 'agent.asked', id, needsPerson, parkable: agent.isParkable });
     };
     const follow = (ask: Ask): Promise<void> | void => {
-      const reach = reachOf(ask, agent.boundary);
-      return typeof reach === 'string' ? hand(ask, reach) : reach.then((found) => hand(ask, found));
+      if (ask.kind === 'approval') refusals?.noteRequest(ask.toolCallId);
+      const assessed = turn.requests.assess(ask, agent.boundary);
+      return assessed instanceof Promise ? assessed.then((found) => hand(ask, found)) : hand(ask, assessed);
     };
     const deny = (error: unknown): void => {
       if (withdrawn) return;

@@ -1,11 +1,16 @@
 import { z } from 'zod';
 import { type Answers, type Ask, type Question, ReinsError, type Response } from '../../../machines/contract/index.js';
 import { parse } from './parse.js';
+import { rule } from './rules.js';
 
 const response = z.discriminatedUnion(
   'type',
   [
-    z.strictObject({ type: z.literal('approve'), scope: z.enum(['once', 'session']).optional() }),
+    z.strictObject({
+      type: z.literal('approve'),
+      scope: z.enum(['once', 'session']).optional(),
+      rule: rule.optional(),
+    }),
     z.strictObject({ type: z.literal('deny'), reason: z.string().optional() }),
     z.strictObject({
       type: z.literal('answer'),
@@ -28,6 +33,8 @@ export function parseResponse(ask: Ask, value: unknown): Response {
 }
 
 function faultOf(ask: Ask, parsed: Response): string | undefined {
+  if (parsed.type === 'approve' && parsed.rule !== undefined && parsed.scope !== 'session')
+    return `"rule" needs the scope 'session'`;
   if ('title' in ask && parsed.type === 'approve' && parsed.scope === 'session')
     return "a program's question is asked once, so it cannot be approved for the session";
   if (ask.kind === 'approval') return parsed.type === 'answer' ? "an approval takes 'approve' or 'deny'" : undefined;

@@ -5,7 +5,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { callerEnv, credentialsIn, inheritedEnv } from '../../../adapters/shared/environment.js';
 import type { Adapter, AgentSettings, Auth, Capabilities } from '../../../machines/contract/index.js';
-import { capabilitiesOf, DEFAULT_TIMEOUTS, messageOf, ReinsError } from '../../../machines/contract/index.js';
+import {
+  capabilitiesOf,
+  DEFAULT_TIMEOUTS,
+  listRules,
+  messageOf,
+  ReinsError,
+} from '../../../machines/contract/index.js';
+import { checkRules } from '../rules/check-rules.js';
 import type { Registry } from '../stored-agents/registry.js';
 import type { HostTool } from '../tools/tool.js';
 import { launchableServers, resolveMcpServers } from './mcp-servers.js';
@@ -71,10 +78,12 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     cwd,
     home: homedir(),
     privatePaths: [],
+    deniedPaths: [],
     ports: portAccessOf(options.executor),
     model,
     systemPrompt,
     permissions,
+    rules: listRules(options.rules),
     trustWorkspace,
     auth,
     executable,
@@ -89,6 +98,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     timeouts: { ...DEFAULT_TIMEOUTS, ...defined(options.timeouts ?? {}) },
     ...parse(native, { providerOptions: options.providerOptions ?? {} }, `options for "${adapter.kind}"`),
   };
+  checkRules(adapter, settings.rules);
   adapter.check?.(settings);
   return { adapter, capabilities, options, tools, settings, credentials: credentialsIn(settings) };
 }

@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import type { Auth, PermissionMode, Request, Response, Timeouts } from '../../../machines/contract/index.js';
+import type { Auth, PermissionMode, Request, Response, Rules, Timeouts } from '../../../machines/contract/index.js';
 import { MAX_TIMEOUT, PERMISSION_MODES } from '../../../machines/contract/index.js';
 import { type McpServerOptions, mcpServers } from './mcp-servers.js';
 import type { NativeOf } from './native-options.js';
 import { callback, defined, identifier, metadata, systemText } from './parse.js';
+import { mergeRules, rules } from './rules.js';
 import { type SkillOption, skillOptions } from './skills.js';
 import type { ExecutorOptions, LoginSource, WorkspaceOptions } from './workspace-options.js';
 import { executorOptions, loginSource, seedFiles, workspaceOptions } from './workspace-options.js';
@@ -35,6 +36,8 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   systemPrompt?: string | undefined;
   /** Default: `allow-reads`, or `read-only` for `run`. */
   permissions?: PermissionMode | undefined;
+  /** Refines the mode. A session's rules add to its agent's, and none is ever taken away. */
+  rules?: Rules | undefined;
   /** Lets the repository's own hooks, MCP servers and settings load. */
   trustWorkspace?: boolean | undefined;
   onRequest?: RequestHandler | undefined;
@@ -118,6 +121,7 @@ const agentShape = {
   model: identifier,
   systemPrompt: z.string(),
   permissions: z.enum(PERMISSION_MODES),
+  rules,
   trustWorkspace: z.boolean(),
   onRequest: callback<RequestHandler>(),
   auth: z.union(
@@ -181,6 +185,7 @@ export const OVERRIDABLE = {
   executable: true,
   model: true,
   permissions: true,
+  rules: true,
   timeouts: true,
   onResumeFailure: true,
   onUsageLimit: true,
@@ -208,7 +213,7 @@ export const sessionOverrides = sessionOptions.pick(OVERRIDABLE);
 /** Checks `ForkOptions`. */
 export const forkOptions = sessionOptions.pick({ ...OVERRIDABLE, ...OWN_IN_A_FORK });
 
-/** Lays options over others. `env`, `timeouts`, `mcpServers` and `providerOptions` merge by key; all else is replaced. */
+/** Lays options over others. `env`, `timeouts`, `mcpServers` and `providerOptions` merge by key, `rules` add up, and all else is replaced. */
 export function mergeOptions<Base extends AgentOptions, Over extends AgentOptions>(
   base: Base,
   over: Over,
@@ -216,6 +221,7 @@ export function mergeOptions<Base extends AgentOptions, Over extends AgentOption
   return {
     ...defined(base),
     ...defined(over),
+    ...defined({ rules: mergeRules(base.rules, over.rules) }),
     env: { ...base.env, ...over.env },
     timeouts: { ...base.timeouts, ...defined(over.timeouts ?? {}) },
     mcpServers: { ...base.mcpServers, ...over.mcpServers },

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ApprovalAsk, Denial, Request, Response, TurnInput } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
+import { asOnceReported } from '../session/permissions.js';
 import { toolReport } from './tool-report.js';
 
 /** The turn that takes up a parked request's own, under the same options. */
@@ -29,7 +30,7 @@ export function isSameAction(approved: ApprovalAsk, asked: ApprovalAsk): boolean
       JSON.stringify([type, command, url, diff, paths.toSorted(), isSpelledOut ? null : [tool, input]]),
     );
   };
-  return isDeepStrictEqual(essence(approved), essence(asked));
+  return [asked, asOnceReported(asked)].some((form) => isDeepStrictEqual(essence(approved), essence(form)));
 }
 
 function promptFor(request: Request, response: Response): string {

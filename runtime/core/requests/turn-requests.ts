@@ -3,6 +3,7 @@ import type { AnyActorRef } from 'xstate';
 import type { Redact } from '../../../adapters/shared/redact.js';
 import type { RequestEnd } from '../../../machines/charts/request-machine.js';
 import {
+  type ApprovalAsk,
   type Ask,
   type Denial,
   type EventDraft,
@@ -17,8 +18,9 @@ import {
 import { type Deferred, deferred } from '../async/deferred.js';
 import { parseResponse } from '../options/response.js';
 import type { RequestHandler } from '../options/session-options.js';
-import type { Permissions } from '../session/permissions.js';
-import type { Reach } from '../session/reach.js';
+import { askedBecause, denialOf, refusedBecause } from '../rules/explain.js';
+import type { Assessment, Permissions } from '../session/permissions.js';
+import type { Boundary } from '../session/reach.js';
 import { settledError, unconfirmed } from '../turns/turn-error.js';
 import { askHandler } from './ask-handler.js';
 import { isSameAction, lateDenials } from './continuation.js';
@@ -42,7 +44,7 @@ interface TurnRequestsParts {
 
 interface OpenRequest {
   ask: Ask;
-  reach: Reach;
+  assessment: Assessment;
   settled: AbortController;
   /** The request as callers see it. One that the permission mode decides is never shown. */
   shown?: Request;
@@ -59,11 +61,14 @@ export class TurnRequests {
   readonly #open = new Map<string, OpenRequest>();
   /** The approval that began this turn, as the continuation of another. It is good for one use. */
   #lateApproval?: TurnInput['continues'];
+  /** What has been approved because of a rule, and which the agent may ask about again for the mode's sake. */
+  readonly #approvedAhead: ApprovalAsk[] = [];
 
   constructor(parts: TurnRequestsParts) {
     this.#parts = parts;
     this.denied = lateDenials(parts.input);
     this.#lateApproval = parts.input.continues;
+    this.#grantRule(this.#lateApproval?.response);
   }
 
   /** Those that wait for a person. */
@@ -75,19 +80,33 @@ export class TurnRequests {
     return this.#open.has(id);
   }
 
-  add(given: Ask, reach: Reach): { id: string; needsPerson: boolean } {
+  /** What `add` needs to know of a request. */
+  assess(ask: Ask, boundary: Boundary | undefined): Assessment | Promise<Assessment> {
+    return this.#parts.permissions.assess(ask, boundary);
+  }
+
+  add(given: Ask, assessment: Assessment): { id: string; needsPerson: boolean } {
     // A title marks a program's own question, and is shown in place of the action. So no adapter may set one.
     const { title: _title, body: _body, ...ask } = given as Ask & Pick<Request, 'title' | 'body'>;
-    const [id, response] = [randomUUID(), this.#decide(ask, reach)];
-    this.#open.set(id, { ask, reach, response, settled: new AbortController() });
+    const [id, response] = [randomUUID(), this.#decide(ask, assessment)];
+    this.#open.set(id, { ask, assessment, response, settled: new AbortController() });
     return { id, needsPerson: response === undefined };
+  }
+
+  /** Lists a call that failed without a request, if a rule denies it. */
+  async noteRefusal(call: ApprovalAsk, boundary: Boundary | undefined): Promise<void> {
+    const assessment = await this.assess(call, boundary);
+    if (assessment.restriction?.effect !== 'deny') return;
+    const reason = refusedBecause(assessment, this.#parts.mode);
+    this.denied.push(denialOf(call, assessment, reason));
   }
 
   /** Publishes a request that needs a person. */
   announce(id: string): void {
     const { sessionId, turnId, redact, publish } = this.#parts;
     const request = this.#get(id);
-    const data: Request = { id, sessionId, turnId, status: 'pending', ...redact(request.ask) };
+    const ask = askedBecause(request.ask, request.assessment);
+    const data: Request = { id, sessionId, turnId, status: 'pending', ...redact(ask) };
     publish({ type: 'request.created', data });
     request.shown = data;
   }
@@ -151,13 +170,15 @@ export class TurnRequests {
     return this.#open.get(id) as OpenRequest;
   }
 
-  /** The response that the mode, the session's grants and a late approval give, unless they leave it to a person. */
-  #decide(ask: Ask, reach: Reach): Response | undefined {
+  /** The response that the mode, the session's rules and grants and a late approval give, unless they leave it to a person. */
+  #decide(ask: Ask, assessment: Assessment): Response | undefined {
     const { permissions, mode, redact } = this.#parts;
     if (ask.kind !== 'approval') return undefined;
-    const ruling = permissions.rule(ask, reach, mode);
+    const ruling = permissions.rule(ask, assessment, mode);
     if (ruling === 'allow') return { type: 'approve' };
-    if (ruling === 'refuse') return { type: 'deny', reason: `The permission mode is ${mode}.` };
+    if (ruling === 'refuse') return { type: 'deny', reason: refusedBecause(assessment, mode) };
+    const ahead = ask.rulesOnly ? -1 : this.#approvedAhead.findIndex((approved) => isSameAction(approved, ask));
+    if (ahead >= 0 && this.#approvedAhead.splice(ahead, 1)) return { type: 'approve' };
     const { request, response } = this.#lateApproval ?? {};
     if (request?.kind !== 'approval' || response?.type !== 'approve' || !isSameAction(request, redact(ask)))
       return undefined;
@@ -165,9 +186,18 @@ export class TurnRequests {
     return response;
   }
 
-  #apply({ ask, reach, response }: OpenRequest): void {
+  #apply({ ask, assessment, response }: OpenRequest): void {
     if (ask.kind !== 'approval') return;
-    if (response?.type === 'deny') this.denied.push({ tool: ask.tool, action: ask.action, reason: response.reason });
-    if (response?.type === 'approve' && response.scope === 'session') this.#parts.permissions.grant(ask, reach);
+    if (response?.type === 'deny') this.denied.push(denialOf(ask, assessment, response.reason));
+    if (response?.type !== 'approve') return;
+    if (ask.rulesOnly && (assessment.restriction || assessment.doubt)) this.#approvedAhead.push(ask);
+    if (response.scope === 'session') this.#parts.permissions.grant(ask, assessment.reach);
+    this.#grantRule(response);
+  }
+
+  /** The rule is stored as text, so it must hold no credential. */
+  #grantRule(response: Response | undefined): void {
+    const { permissions, redact } = this.#parts;
+    if (response?.type === 'approve' && response.rule !== undefined) permissions.grantRule(redact(response.rule));
   }
 }

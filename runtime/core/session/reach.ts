@@ -8,21 +8,31 @@ export type Reach = 'read' | 'edit' | 'other';
 
 /** What lies inside for one launch. Each folder is a real path. */
 export interface Boundary {
-  files: Pick<Files, 'realPath'>;
+  /** An agent with files of its own can only have their paths followed. */
+  files: Pick<Files, 'realPath'> & Partial<Files>;
   workspace: string;
+  /** What `~` may stand for. */
+  homes: readonly string[];
   /** The folders of granted skills, which may be read like the workspace. */
   readable: readonly string[];
   /** Reins' own files, which are never inside. */
   privatePaths: readonly string[];
   /** The names of the files and folders that configure some agent. */
   settingsNames: readonly string[];
+  /** The names of the session's host tools. */
+  hostTools: readonly string[];
 }
 
 /** It is known at once for a request that names no file, and never rejects. */
 export function reachOf(ask: Ask, boundary: Boundary | undefined): Reach | Promise<Reach> {
   const { type, paths = [] } = ask.kind === 'approval' ? ask.action : { type: 'other' };
   if ((type !== 'read' && type !== 'edit') || paths.length === 0 || !boundary) return 'other';
-  return (type === 'read' ? mayRead : mayEdit)(boundary, paths).then((isInside) => (isInside ? type : 'other'));
+  return reachOfPaths(type, paths, boundary);
+}
+
+/** The reach of a read or an edit of some paths. */
+export async function reachOfPaths(type: 'read' | 'edit', paths: string[], boundary: Boundary): Promise<Reach> {
+  return (await (type === 'read' ? mayRead : mayEdit)(boundary, paths)) ? type : 'other';
 }
 
 /** As `pathsWithin`, with Reins' own files left out of the folder. A folder that lies among them, as a worktree may, is whole. */

@@ -44,7 +44,7 @@ export class SessionDriver implements SessionParts {
   readonly actor: Actor<typeof wiredSession>;
   /** Why the session is ending, unless that was asked for. The machine hears of it without its text. */
   error?: ReinsError;
-  readonly #permissions = new Permissions((grants) => this.journal.patch({ grants }));
+  readonly #permissions: Permissions;
   /** The session's mode, if a later owner would not find it in the store. */
   readonly #unstoredMode?: PermissionMode;
   readonly #ended = deferred();
@@ -73,6 +73,7 @@ export class SessionDriver implements SessionParts {
     this.claim = claim;
     this.journal = journal;
     this.agent = agent;
+    this.#permissions = new Permissions(settings.rules, (grants) => journal.patch({ grants }));
     this.callSite = { sessionId: id, clock, term };
     this.#unstoredMode = storedMode === mode ? undefined : mode;
     this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));

@@ -1,5 +1,5 @@
 import type { AgentTurn, Clock, Reply, ToolCall, ToolResult } from '../../../machines/contract/index.js';
-import { messageOf } from '../../../machines/contract/index.js';
+import { messageOf, restrictionsIn } from '../../../machines/contract/index.js';
 import type { LeaseTerm } from '../../../store/store.js';
 import { deferred } from '../async/deferred.js';
 import { abortAfter, abortingWith, untilAborted } from '../async/on-abort.js';
@@ -13,7 +13,7 @@ const MAX_RESULT_CHARACTERS = 30_000;
 /** Where a host tool is called. */
 export interface CallSite {
   sessionId: string;
-  agent: { config: Pick<SessionConfig, 'tools' | 'options'>; cwd: string };
+  agent: { config: Pick<SessionConfig, 'tools' | 'options' | 'settings'>; cwd: string };
   clock: Clock;
   term?: LeaseTerm;
   /** The session's latest turn. Its signal aborts when it is being stopped. */
@@ -32,7 +32,9 @@ export async function callTool(call: ToolCall, site: CallSite): Promise<ToolResu
     const checked = await tool.schema.validate(call.input ?? {});
     if ('issues' in checked) throw new Error(`The input is not valid:\n${checked.issues.join('\n')}`);
     const { signal } = abortingWith(turn.signal, call.signal);
-    if (!tool.definition.readOnly) await approval(ask, call, signal);
+    const { readOnly } = tool.definition;
+    if (!readOnly || restrictionsIn(config.settings.rules, 'tool').length > 0)
+      await approval(ask, call, readOnly, signal);
     if (term?.isOver()) throw new Error('The session has ended.');
     const { agent, threadId, owner, org, metadata } = config.options;
     const labels = { agent, threadId, owner, org, metadata: structuredClone(metadata) };
@@ -46,11 +48,13 @@ export async function callTool(call: ToolCall, site: CallSite): Promise<ToolResu
 async function approval(
   ask: AgentTurn['ask'],
   { name, signal: _, ...call }: ToolCall,
+  readOnly: boolean,
   signal: AbortSignal,
 ): Promise<void> {
   const reply = await untilAborted(signal, () => {
     const { promise, resolve } = deferred<Reply>();
-    const request = defined({ kind: 'approval', tool: name, ...call, action: { type: 'tool' } } as const);
+    const rulesOnly = readOnly || undefined;
+    const request = defined({ kind: 'approval', tool: name, ...call, rulesOnly, action: { type: 'tool' } } as const);
     signal.addEventListener(
       'abort',
       ask(request, async (given) => resolve(given)),

@@ -6,6 +6,7 @@ import type { AgentSettings } from '../../../machines/contract/index.js';
 import { inheritedBy, type SessionConfig } from '../options/session-config.js';
 import type { Placement } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
+import { deniedPaths } from '../rules/denied-paths.js';
 import type { Services } from '../session/services.js';
 import { chosenHome } from './chosen-home.js';
 import { connect } from './connect.js';
@@ -13,7 +14,7 @@ import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace
 import { missingFolder } from './missing-folder.js';
 import { privatePathsOn } from './private-paths.js';
 import { lendLogin, provision } from './provision.js';
-import { sandboxPaths } from './sandbox-paths.js';
+import { sandboxPaths, withoutDenied } from './sandbox-paths.js';
 
 /** A place that is ready for its agent. */
 interface PreparedLaunch {
@@ -21,6 +22,8 @@ interface PreparedLaunch {
   settings: AgentSettings;
   /** The credentials that the agent has there. */
   secrets: string[];
+  /** What `~` stands for in a rule. */
+  homes: string[];
 }
 
 /** They would lead an agent with a home of its own back to the user's. */
@@ -44,8 +47,12 @@ export async function prepareLaunch(
   requireDescriptors();
   const machine = await connect(where, scope, services, settings.timeouts.close);
   const privatePaths = await privatePathsOn(machine, services.store);
-  if (isPlain && !seed && !storedAgent && !copyLogin)
-    return { executor: machine, settings: { ...settings, privatePaths }, secrets: config.credentials };
+  if (isPlain && !seed && !storedAgent && !copyLogin) {
+    const homes = homesOf(machine, settings.env.HOME);
+    const denied = await deniedPaths(settings.rules, 'read', { files: machine.files, workspace: settings.cwd, homes });
+    const plain = { ...settings, privatePaths, deniedPaths: denied };
+    return { executor: machine, settings: plain, secrets: config.credentials, homes };
+  }
 
   if (options.place) await checkReturn(machine, options.place, resumes);
   const chosen = await chosenHome(machine, options);
@@ -59,11 +66,14 @@ export async function prepareLaunch(
   );
   const skillBundles = await Promise.all(settings.skillBundles.map((folder) => machine.share(folder)));
 
+  const homes = homesOf(machine, home);
+  const anchors = { files: machine.files, workspace: place.cwd, homes };
+
   let executor = machine;
   if (where?.type === 'sandbox') {
     const { sandboxExecutor } = await import('../../../adapters/executors/sandbox.js');
     const paths = await sandboxPaths(where, config, services, { ...place, home: home as string }, privatePaths);
-    executor = await sandboxExecutor(machine, scope, paths);
+    executor = await sandboxExecutor(machine, scope, await withoutDenied(paths, settings.rules, anchors));
   }
 
   const layout = adapter.home ?? {};
@@ -84,13 +94,18 @@ export async function prepareLaunch(
     skills,
     skillBundles,
     privatePaths,
+    deniedPaths: await deniedPaths(settings.rules, 'read', anchors),
     cwd: place.cwd,
     home: home ?? machine.home,
     inheritedEnv: inheritedBy(options, machine.env, [...dropped, ...withheld]),
     env: { ...Object.fromEntries(own), ...((home || settings.env.HOME) && { HOME: home ?? machine.home }) },
   };
   adapter.check?.(prepared);
-  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent] };
+  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes };
+}
+
+function homesOf(machine: Executor, own: string | undefined): string[] {
+  return [...new Set([own || machine.home, machine.home])];
 }
 
 /** A place that an earlier launch made may be gone, or on another machine. */

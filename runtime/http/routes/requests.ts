@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { route } from '../route.js';
+import { checkRules } from '../rule-ceiling.js';
 import { name, request, response, turn } from '../schemas.js';
 
 /** The inbox. */
@@ -20,9 +21,11 @@ export const requestRoutes = [
     summary: 'Decide a request, and get the turn that goes on',
     body: response,
     reply: turn,
-    async handle({ runtime, sessions }, { params: { id }, body }) {
+    async handle({ runtime, sessions, settings }, { params: { id }, body }) {
       const { sessionId } = await sessions.request(id);
       if (body.type !== 'cancel') await sessions.checkDrivable(sessionId);
+      if (body.type === 'approve' && body.rule !== undefined)
+        checkRules({ allow: [body.rule] }, settings.maxPermissions);
       return { sessionId, turnId: (await runtime.respond(id, body)).turn.id };
     },
   }),

@@ -10,6 +10,7 @@ import { FLOW_CASES } from './flow-cases.js';
 import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
 import { RECOVERY_CASES } from './recovery-cases.js';
+import { RULE_CASES } from './rule-cases.js';
 import { SECRECY_CASES } from './secrecy-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
@@ -26,6 +27,7 @@ export interface ConformanceTest {
 const CASES = [
   ...CONVERSATION_CASES,
   ...PERMISSION_CASES,
+  ...RULE_CASES,
   ...EXPOSURE_CASES,
   ...STOPPING_CASES,
   ...FAILURE_CASES,

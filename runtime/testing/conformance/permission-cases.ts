@@ -40,7 +40,7 @@ export const PERMISSION_CASES: Case[] = [
 
       const [run, edit, ...more] = [ran, wrote].flatMap((turn) => turn.all('request.created'));
       assert.ok(run?.kind === 'approval' && edit?.kind === 'approval' && more.length === 0);
-      assert.deepEqual([run.action.type, run.action.command?.includes(command)], ['command', true]);
+      assert.deepEqual([run.action.type, run.action.command], ['command', command]);
       assert.deepEqual([edit.action.type, edit.action.paths], ['edit', [file]]);
       assert.match(edit.action.diff ?? '', /^\+greengage$/m);
       assert.deepEqual([existsSync(join(cwd, 'touched')), readFileSync(file, 'utf8')], [true, 'greengage\n']);

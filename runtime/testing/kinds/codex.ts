@@ -56,6 +56,7 @@ export const codexProfile: AgentProfile = {
     // A model must say that a command needs more than reading. Without that, it runs in the sandbox.
     command: (cmd) =>
       inScript('exec_command', { cmd, sandbox_permissions: 'require_escalated', justification: 'May I?' }),
+    sandboxed: (cmd) => inScript('exec_command', { cmd }),
     question: (question, labels) => {
       const options = labels.map((label) => ({ label, description: label }));
       return inScript('message_user__request_user_input', {

@@ -38,6 +38,14 @@ export const PERMISSION_CASES = {
     assert.deepEqual(readdirSync(projectIn(root)), ['a', 'c']);
   },
 
+  async 'a deny rule holds under allow-all, and one for reads is refused'({ start, model, root }) {
+    await assert.rejects(start({ rules: { deny: [{ read: '.env' }] } }), { code: 'unsupported' });
+    model.add(calls(bash('touch a'), bash('env touch b'), write('c')), 'Done.');
+    const rules = { deny: ['touch b', { edit: 'c' }] };
+    const { denied } = await outcomeOf(await start({ permissions: 'allow-all', rules }), 'Go');
+    assert.deepEqual([denied.length, readdirSync(projectIn(root))], [2, ['a']]);
+  },
+
   async 'read-only refuses edits and commands'({ start, model, root }) {
     model.add(calls(write('a')), calls(bash('touch b')), 'Done.');
     const { denied } = await outcomeOf(await start({ permissions: 'read-only' }), 'Go');

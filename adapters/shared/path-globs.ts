@@ -1,0 +1,64 @@
+import { join, relative, sep } from 'node:path';
+import type { Files, PathGlob } from '../../machines/contract/index.js';
+import { ANY, characters, fitsPattern, type Pattern } from './wildcards.js';
+
+/** Whether an absolute path is one that a glob names, or lies in one. */
+export function covers(glob: PathGlob, path: string): boolean {
+  return fitsPattern([...patternOf(glob), ANY], namesIn(path));
+}
+
+/** Whether a glob could name something in a folder. */
+export function reachesInto(glob: PathGlob, folder: string): boolean {
+  const [pattern, names] = [patternOf(glob), namesIn(folder)];
+  return pattern.some((_, last) => fitsPattern(pattern.slice(0, last + 1), names)) || names.length === 0;
+}
+
+/** A path or a name as a file system that ignores case and the form of accents takes it. */
+export function folded(path: string): string {
+  return path.normalize('NFC').toLowerCase();
+}
+
+/** As `folded`, for a glob. */
+export function foldedGlob({ base, names }: PathGlob): PathGlob {
+  return { base: folded(base), names: names.map(folded) };
+}
+
+/**
+ * What `covers` tests, as the source of a regular expression, for code inside an agent that can import nothing. Use it
+ * with the flags `is`.
+ */
+export function expressionOf({ base, names }: PathGlob): string {
+  const literal = (text: string): string => text.replace(/[^\w/]/g, '\\$&');
+  const name = (text: string): string =>
+    text.replace(/\*+|\W/g, (found) => (found[0] === '*' ? '[^/]*' : found === '?' ? '[^/]' : literal(found)));
+  const below = names.map((text) => (text === '**' ? '(?:/[^/]+)*' : `/${name(text)}`));
+  return `^${literal(base.replace(/\/$/, ''))}${below.join('')}(?:/|$)`;
+}
+
+/** The paths that a glob names now. `**` follows no link. */
+export async function expandGlob(files: Files, { base, names }: PathGlob): Promise<string[]> {
+  const [first, ...rest] = names;
+  if (first === undefined || (first === '**' && rest.length === 0)) return (await files.typeOf(base)) ? [base] : [];
+  const entries = await files.list(base);
+  if (entries.length === 0) return [];
+  const isDeep = first === '**';
+  const found = isDeep ? await expandGlob(files, { base, names: rest }) : [];
+  const real = isDeep ? await files.realPath(base) : base;
+  for (const entry of entries.filter((name) => isDeep || fitsPattern(characters(first, '?'), name))) {
+    const path = join(real, entry);
+    if (isDeep && ((await files.typeOf(path)) !== 'folder' || (await files.realPath(path)) !== path)) continue;
+    found.push(...(await expandGlob(files, { base: path, names: isDeep ? names : rest })));
+  }
+  return found;
+}
+
+function patternOf({ base, names }: PathGlob): Pattern {
+  return [
+    ...namesIn(base).map((wanted) => (name: string) => name === wanted),
+    ...names.map((wanted) => (wanted === '**' ? ANY : (name: string) => fitsPattern(characters(wanted, '?'), name))),
+  ];
+}
+
+function namesIn(path: string): string[] {
+  return relative(sep, path).split(sep).filter(Boolean);
+}
