@@ -1,6 +1,7 @@
 export { type HarnessAgentLike, type HarnessOptions, harnessAdapter } from '../adapters/harness/index.js';
 export type { JsonSchema, ModelInfo } from '../machines/contract/abilities.js';
 export type { Adapter, Auth, Billing } from '../machines/contract/adapter.js';
+export type { Amount, Budget, BudgetRaise } from '../machines/contract/budgets.js';
 export type { Capabilities, Support } from '../machines/contract/capabilities.js';
 export { type ErrorCode, type ErrorInfo, ReinsError } from '../machines/contract/errors.js';
 export {
@@ -29,6 +30,7 @@ export {
 export { RULE_TYPES, type Rule, type Rules } from '../machines/contract/rules.js';
 export type { Clock, Timeouts } from '../machines/contract/timeouts.js';
 export type { Usage } from '../machines/contract/usage.js';
+export { USAGE_KEYS, type UsageKey } from '../store/budget-store.js';
 export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export type {
   WorkflowFilter,
@@ -38,6 +40,7 @@ export type {
   WorkflowStep,
 } from '../store/workflow-store.js';
 export type { AgentChanges, AgentInfo, Agents, DeclaredAgent, KindInfo, NewAgent } from './api/agents.js';
+export type { BudgetInfo, Budgets } from './api/budgets.js';
 export * from './api/built-in.js';
 export { createRuntime } from './api/create-runtime.js';
 export type { Diagnosis } from './api/diagnose.js';
@@ -50,9 +53,11 @@ export type { Session } from './api/session.js';
 export type { SessionView, Snapshot } from './api/session-view.js';
 export { Transcript, type TranscriptRow } from './api/transcript.js';
 export type { Outcome, Turn, TurnOutcome, TurnText } from './api/turn.js';
+export type { UsageQuery, UsageTotal } from './api/usage-totals.js';
 export type { WorkflowClaim, WorkflowCommit } from './api/workflows/workflow-claim.js';
 export type { WorkflowSnapshot, WorkflowView } from './api/workflows/workflow-view.js';
 export type { Worktree } from './api/worktree.js';
+export type { Price } from './core/budgets/prices.js';
 export type { Limits, WorkLimits } from './core/capacity/capacity.js';
 export type { SessionStatus } from './core/events/sources.js';
 export type { StreamOptions } from './core/events/streams.js';

@@ -10,6 +10,7 @@ import type {
   TurnInput,
   Usage,
 } from '../machines/contract/index.js';
+import type { BudgetStore, Charge } from './budget-store.js';
 import type { HeldBy } from './held-by.js';
 import type { Stored } from './journal/delta-run.js';
 import type { WorkflowStore } from './workflow-store.js';
@@ -160,6 +161,8 @@ export interface SessionPatch {
 export interface SessionWrite {
   claim: Claim;
   events: Stored[];
+  /** What its `usage` events add, by their seq. */
+  charges?: Map<number, Charge>;
   patch: SessionPatch;
 }
 
@@ -246,6 +249,8 @@ export interface Store {
   readonly lease?: Lease;
   /** Absent if nothing is kept. */
   readonly workflows?: WorkflowStore;
+  /** Absent if nothing is kept. */
+  readonly budgets?: BudgetStore;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */
   recover(): Promise<void>;
   /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */

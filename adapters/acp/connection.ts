@@ -86,6 +86,10 @@ export class AcpConnection implements Connection {
     await this.#turn?.cancel();
   }
 
+  resolveModel(name = this.#opened.model): string | undefined {
+    return name && (this.#launch.dialect.fullNameOf?.(name) ?? name);
+  }
+
   async models(): Promise<ModelInfo[]> {
     return this.#opened.models.list();
   }

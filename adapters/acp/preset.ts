@@ -57,6 +57,10 @@ export interface Dialect {
   parentIn?(meta: unknown): string | undefined;
   /** Whether a call needs no approval because all that it does is asked about in turn. */
   isHarmless?(call: ToolCall): boolean;
+  /** Whether a call starts work whose tokens the agent tells only when the turn ends. A budget refuses it. */
+  isUnmetered?(call: ToolCall): boolean;
+  /** The full name of a model that has an alias. */
+  fullNameOf?(model: string): string | undefined;
   /** The rule in the agent's settings that has a person asked about a call. */
   askRuleOf?(call: ToolCall, use: ToolUse): string | undefined | Promise<string | undefined>;
   /** The events of a retry notice that the agent dresses as a thought. The answer so far is then void. */

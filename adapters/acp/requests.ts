@@ -124,6 +124,11 @@ export class Requests {
       return { result: reject };
     }
     const { dialect } = this.#launch;
+    if (turn.hasBudget && dialect.isUnmetered?.(call)) {
+      const message = `"${use.name}" was refused, because a budget could not see what it spends in time.`;
+      turn.emit({ type: 'warning', data: { code: 'approval_refused', message } });
+      return { result: reject };
+    }
     // A host tool's call meets the mode when it arrives.
     const isFree = isHostCall(call, this.#settings.tools) || dialect.isHarmless?.(call);
     const decide = (askRule: string | undefined): Decision => {

@@ -75,6 +75,10 @@ export class AcpTurn {
     this.tools = new ToolCalls(dialect.describe ?? describeByKind, hostTools, files);
   }
 
+  get hasBudget(): boolean {
+    return this.#turn.beforeStep !== undefined;
+  }
+
   /** Whether an update continues a message or a tool call of this turn. */
   owns(update: Update): boolean {
     if ('toolCallId' in update)

@@ -53,6 +53,10 @@ export class ClaudeConnection implements Connection {
     return this.#current.models;
   }
 
+  resolveModel(name = this.#current.model): string {
+    return this.#current.fullNames.get(name) ?? name;
+  }
+
   hasBackgroundWork(): boolean {
     return this.#current.claude.hasBackgroundWork;
   }

@@ -26,8 +26,13 @@ export const Handshake = z.object({
   current_permission_mode: z.string(),
   claude_code_version: text,
   hooks_applied: flag,
-  models: loose(z.array(z.object({ value: z.string(), displayName: text }))),
+  models: loose(z.array(z.object({ value: z.string(), displayName: text, resolvedModel: text }))),
 });
+
+/** The full name of each model that has an alias. */
+export function fullNamesIn({ models }: z.output<typeof Handshake>): Map<string, string | undefined> {
+  return new Map(models?.map(({ value, resolvedModel }) => [value, resolvedModel]));
+}
 
 /** The parts of a settings file that can choose a credential, or have a person asked. */
 const NativeSettings = z.object({
@@ -82,7 +87,10 @@ const StreamEvent = z.discriminatedUnion('type', [
     type: z.literal('content_block_delta'),
     delta: z.object({ type: z.string(), text, thinking: text, partial_json: text }),
   }),
-  z.object({ type: z.literal('message_start'), message: z.object({ id: z.string(), usage: loose(StepUsage) }) }),
+  z.object({
+    type: z.literal('message_start'),
+    message: z.object({ id: z.string(), model: text, usage: loose(StepUsage) }),
+  }),
   z.object({
     type: z.literal('message_delta'),
     delta: loose(z.object({ stop_reason: text })),
@@ -129,7 +137,8 @@ const System = z.discriminatedUnion('subtype', [
   }),
 ]);
 
-const ModelUsage = z.object({
+/** What one model has been used for. */
+export const ModelUsage = z.object({
   inputTokens: tokens,
   outputTokens: tokens,
   cacheReadInputTokens: tokens,
@@ -147,7 +156,13 @@ const Frame = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('assistant'),
     uuid: text,
-    message: z.object({ id: z.string(), content: z.array(loose(Block)), stop_reason: text, usage: loose(StepUsage) }),
+    message: z.object({
+      id: z.string(),
+      model: text,
+      content: z.array(loose(Block)),
+      stop_reason: text,
+      usage: loose(StepUsage),
+    }),
     supersedes: loose(z.array(z.string())),
     parent_tool_use_id: text,
     error: text,
@@ -216,6 +231,9 @@ function isTextDelta(raw: unknown): raw is Frame<'stream_event'> {
   const { type, event } = Object(raw);
   return type === 'stream_event' && event?.type === 'content_block_delta' && typeof event.delta?.text === 'string';
 }
+
+/** The call of our hook between two model steps. */
+export const StepHook = z.object({ subtype: z.literal('hook_callback'), callback_id: z.literal('step') });
 
 /** The requests from Claude Code that we serve. */
 export const ControlRequest = z.discriminatedUnion('subtype', [

@@ -4,10 +4,11 @@ import type { PathBase } from './actions.js';
 import type { ControlChannel } from './channel.js';
 import { isExpandable } from './expansion.js';
 import { modelRefused, startupFailure } from './failures.js';
-import { type Frame, parseFrame } from './frames.js';
+import { type Frame, parseFrame, StepHook } from './frames.js';
 import { HostTools } from './host-tools.js';
 import type { ClaudeSettings } from './options.js';
 import { Requests } from './requests.js';
+import { SessionTotals } from './session-totals.js';
 import { Translator, translateStray } from './translator.js';
 import { ClaudeTurn } from './turn.js';
 
@@ -59,7 +60,9 @@ export class ClaudeProcess {
   async prompt(turn: AgentTurn, parts: readonly Part[]): Promise<void> {
     await this.#modelReset;
     await this.#useModel(turn.model ?? this.#sessionModel);
-    this.#prompted = this.#follow(turn);
+    const totals = turn.beforeStep && new SessionTotals(this.#channel);
+    await totals?.begin();
+    this.#prompted = this.#follow(turn, totals);
     await this.#prompted.start(parts, this.#settings.providerOptions.expandPrompts && isExpandable(parts));
   }
 
@@ -103,9 +106,14 @@ export class ClaudeProcess {
     if (this.#settings.background) this.#modelReset = this.#useModel(this.#sessionModel).catch(() => {});
   }
 
-  #follow(turn: AgentTurn): ClaudeTurn {
+  #follow(turn: AgentTurn, totals?: SessionTotals): ClaudeTurn {
     const { tools, providerOptions } = this.#settings;
-    return new ClaudeTurn(turn, this.#channel, new Translator(this.#base, tools, providerOptions.partialMessages));
+    return new ClaudeTurn(
+      turn,
+      this.#channel,
+      new Translator(this.#base, tools, providerOptions.partialMessages),
+      totals,
+    );
   }
 
   #note(frame: Frame<'system'>): void {
@@ -122,10 +130,20 @@ export class ClaudeProcess {
 
   /** Handles the frames that are protocol and give no event. */
   #consume(frame: Frame, turn: ClaudeTurn | undefined): boolean {
-    if (frame.type === 'control_request') return this.#hostTools.serve(frame) || this.#requests.serve(frame, turn);
+    if (frame.type === 'control_request')
+      return this.#holdStep(frame, turn) || this.#hostTools.serve(frame) || this.#requests.serve(frame, turn);
     if (frame.type === 'control_response') this.#channel.receive(frame.response);
     else if (frame.type === 'control_cancel_request') this.#requests.withdraw(frame.request_id);
     else return frame.type === 'command_lifecycle';
+    return true;
+  }
+
+  /** A write fails only when the process is gone, and the connection reports that. */
+  #holdStep({ request_id: id, request }: Frame<'control_request'>, turn: ClaudeTurn | undefined): boolean {
+    if (!StepHook.safeParse(request).success) return false;
+    Promise.resolve(turn?.beforeStep() ?? true)
+      .then((mayGoOn) => (mayGoOn ? this.#channel.reply(id, {}) : undefined))
+      .catch(() => {});
     return true;
   }
 

@@ -15,7 +15,11 @@ import { type ClaudeSettings, isLeftToClaude, loadsOthersCode } from './options.
  * harmless command, which lets `grep -R` follow a link out of the workspace. Its timeout, in seconds, is near the
  * longest that a timer can hold.
  */
-export const HOOKS = { PreToolUse: [{ hookCallbackIds: ['reins'], timeout: 2_000_000, onFailure: 'block' }] };
+export const HOOKS = {
+  PreToolUse: [{ hookCallbackIds: ['reins'], timeout: 2_000_000, onFailure: 'block' }],
+  // This one holds the next model call until a budget has counted the last.
+  PostToolBatch: [{ hookCallbackIds: ['step'] }],
+};
 
 /** Not even a rule is about these. */
 const NEVER_JUDGED = new Set(['AskUserQuestion', 'TaskStop', ANSWER_TOOL]);

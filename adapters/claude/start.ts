@@ -11,7 +11,7 @@ import { billingOf, checkAccount, checkLoadedSettings } from './billing-guard.js
 import { ControlChannel } from './channel.js';
 import { configure } from './configuration.js';
 import { refuseBareMode } from './environment.js';
-import { type Account, askRulesIn, Handshake, SettingsReport } from './frames.js';
+import { type Account, askRulesIn, fullNamesIn, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
 import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE, credentialByDescriptor } from './launch.js';
 import { connectServers, usersServers } from './mcp-servers.js';
@@ -43,6 +43,8 @@ export interface Started {
   channel: ControlChannel;
   model: string;
   models: ModelInfo[];
+  /** The full name of each alias, and of the `model` that it started with. */
+  fullNames: Map<string, string | undefined>;
   /** Resolves when it has ended. */
   lost: Promise<ReinsError>;
   close(): Promise<void>;
@@ -76,12 +78,17 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
       jsonSchema: launch.schema,
       mcpServers: settings.inheritMcpServers ? users : undefined,
     };
-    const { models, applied, account, askRules } = await check(channel, settings, await channel.request(request));
+    const { models, fullNames, applied, account, askRules } = await check(
+      channel,
+      settings,
+      await channel.request(request),
+    );
     host.endDiagnosis?.(billingOf(account));
     await connectServers(channel, settings);
     const model = launch.model ?? applied;
     claude.startedWith(model, askRules);
-    return { claude, channel, model, models, lost, close: () => owned.close() };
+    fullNames.set(model, applied);
+    return { claude, channel, model, models, fullNames, lost, close: () => owned.close() };
   } catch (error) {
     throw claude.startupFailure ?? error;
   }
@@ -109,7 +116,7 @@ async function check(
   channel: ControlChannel,
   settings: ClaudeSettings,
   reply: unknown,
-): Promise<{ models: ModelInfo[]; applied: string; account: Account; askRules: string[] }> {
+): Promise<Pick<Started, 'models' | 'fullNames'> & { applied: string; account: Account; askRules: string[] }> {
   const handshake = Handshake.safeParse(reply).data;
   checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
   const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
@@ -125,5 +132,6 @@ async function check(
     label,
     isDefault: id === 'default',
   }));
-  return { models, applied: report.applied.model, account: handshake.account, askRules: askRulesIn(report) };
+  const fullNames = fullNamesIn(handshake);
+  return { models, fullNames, applied: report.applied.model, account: handshake.account, askRules: askRulesIn(report) };
 }

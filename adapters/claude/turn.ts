@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import {
+  type AgentEvent,
   type AgentTurn,
   type Ask,
   NO_USAGE,
@@ -11,10 +12,12 @@ import {
   type Usage,
 } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
+import { usageSince } from '../shared/usage.js';
 import { Answer } from './answer.js';
 import type { ControlChannel } from './channel.js';
 import { credentialRefused, cutOff, turnFailure } from './failures.js';
 import type { Frame } from './frames.js';
+import type { SessionTotals } from './session-totals.js';
 import type { Translator } from './translator.js';
 import { UsageMeter } from './usage-meter.js';
 
@@ -27,6 +30,10 @@ export class ClaudeTurn {
   readonly #channel: ControlChannel;
   readonly #translator: Translator;
   readonly #answer = new Answer();
+  readonly #totals?: SessionTotals;
+  /** The last reading of those, which the frames lag behind until a result. */
+  #read: Usage = NO_USAGE;
+  #hasHiddenSteps = false;
   readonly #meter = new UsageMeter();
   #usage: Usage = NO_USAGE;
   readonly #sent = new Set<string>();
@@ -38,7 +45,8 @@ export class ClaudeTurn {
   #lastResult?: Frame<'result'>;
 
   /** Without `start`, it stands for a run that Claude Code has begun by itself. */
-  constructor(turn: AgentTurn, channel: ControlChannel, translator: Translator) {
+  constructor(turn: AgentTurn, channel: ControlChannel, translator: Translator, totals?: SessionTotals) {
+    this.#totals = totals;
     this.#turn = turn;
     this.#channel = channel;
     this.#translator = translator;
@@ -94,13 +102,29 @@ export class ClaudeTurn {
     this.#answer.follow(frame);
     const more = this.#meter.add(frame);
     if (more) {
-      this.#usage = totalUsage([this.#usage, more]);
-      this.#turn.emit({ type: 'usage', data: this.#usage, ...(frame?.type === 'result' && { raw }) });
+      this.#usage = totalUsage([this.#usage, more.data]);
+      this.#reportUsage({ step: more.step, ...(frame?.type === 'result' && { raw }) });
     }
+    this.#hasHiddenSteps ||= frame?.type === 'system' && ['task_started', 'compact_boundary'].includes(frame.subtype);
     if (frame?.type !== 'system' || frame.subtype !== 'api_retry' || frame.error !== 'authentication_failed') return;
     if (frame.attempt < LAST_AUTH_RETRY || this.#stoppedFor) return;
     // If the interrupt fails, Claude Code's own last retry ends the turn with the same error.
     this.stop('auth').catch(() => {});
+  }
+
+  /** Whether the next model call may go out. */
+  async beforeStep(): Promise<boolean> {
+    // If the reading fails, the result still has these tokens.
+    const reading = this.#hasHiddenSteps ? await this.#totals?.read().catch(() => undefined) : undefined;
+    if (reading) {
+      this.#read = reading.data;
+      this.#reportUsage({ step: reading.step });
+    }
+    return (await this.#turn.beforeStep?.()) ?? true;
+  }
+
+  #reportUsage(more: Pick<AgentEvent, 'step' | 'raw'>): void {
+    this.#turn.emit({ type: 'usage', data: totalUsage([this.#usage, usageSince(this.#usage, this.#read)]), ...more });
   }
 
   /** Raises a request on the turn. A reply of `cancel` stops the turn as an interrupt does. */

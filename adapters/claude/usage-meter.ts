@@ -1,6 +1,13 @@
-import { NO_USAGE, totalUsage, type Usage } from '../../machines/contract/index.js';
+import type { z } from 'zod';
+import { NO_USAGE, totalUsage, type Usage, type UsageStep } from '../../machines/contract/index.js';
 import { usageSince } from '../shared/usage.js';
-import { type Frame, type StepUsage, SubagentResult } from './frames.js';
+import { type Frame, type ModelUsage, type StepUsage, SubagentResult } from './frames.js';
+
+/** What a frame adds to a turn's usage, and what prices that. */
+export interface AddedUsage {
+  data: Usage;
+  step?: UsageStep;
+}
 
 /**
  * Counts each model step as its frames arrive. A result then adds what they left out: the cost, compactions and most of
@@ -8,18 +15,18 @@ import { type Frame, type StepUsage, SubagentResult } from './frames.js';
  */
 export class UsageMeter {
   /** The steps since the last result, by the id of their message. */
-  readonly #steps = new Map<string, Usage>();
+  readonly #steps = new Map<string, { used: Usage; model?: string; written: number }>();
   /** The latest step, by the call that started its sub-agent. */
   readonly #latest = new Map<string | undefined, string>();
 
   /** What a frame adds to all that was counted before, if anything. */
-  add(frame: Frame | undefined): Usage | undefined {
+  add(frame: Frame | undefined): AddedUsage | undefined {
     switch (frame?.type) {
       case 'assistant':
-        return this.#count(frame.parent_tool_use_id, frame.message.usage, frame.message.id);
+        return this.#count(frame.parent_tool_use_id, frame.message.usage, frame.message);
       case 'stream_event': {
         const { event, parent_tool_use_id: parent } = frame;
-        if (event.type === 'message_start') return this.#count(parent, event.message.usage, event.message.id);
+        if (event.type === 'message_start') return this.#count(parent, event.message.usage, event.message);
         return event.type === 'message_delta' ? this.#count(parent, event.usage) : undefined;
       }
       case 'user': {
@@ -38,35 +45,40 @@ export class UsageMeter {
   #count(
     parent: string | undefined,
     reported: StepUsage | undefined,
-    id = this.#latest.get(parent),
-  ): Usage | undefined {
+    { id = this.#latest.get(parent), model }: { id?: string; model?: string } = {},
+  ): AddedUsage | undefined {
     if (id === undefined || !reported) return undefined;
     this.#latest.set(parent, id);
     const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } = reported;
-    const before = this.#steps.get(id) ?? NO_USAGE;
-    const more = usageSince(before, {
+    const before = this.#steps.get(id) ?? { used: NO_USAGE, model, written: 0 };
+    const data = usageSince(before.used, {
       inputTokens: input_tokens + cache_creation_input_tokens + cache_read_input_tokens,
       outputTokens: output_tokens,
       cachedInputTokens: cache_read_input_tokens,
     });
-    this.#steps.set(id, totalUsage([before, more]));
-    return more.inputTokens + more.outputTokens > 0 ? more : undefined;
+    const written = Math.max(before.written, cache_creation_input_tokens);
+    this.#steps.set(id, { ...before, used: totalUsage([before.used, data]), written });
+    const step = { model: before.model, cacheWriteTokens: written - before.written };
+    return data.inputTokens + data.outputTokens > 0 ? { data, step } : undefined;
   }
 
   /** A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
-  #settle({ model_usage_since_last_result: byModel }: Frame<'result'>): Usage | undefined {
-    const counted = totalUsage([...this.#steps.values()]);
+  #settle({ model_usage_since_last_result: byModel }: Frame<'result'>): AddedUsage | undefined {
+    const counted = totalUsage([...this.#steps.values()].map(({ used }) => used));
     this.#steps.clear();
     this.#latest.clear();
     if (!byModel) return undefined;
-    const { costUsd = 0, ...tokens } = totalUsage(
-      Object.values(byModel).map((used) => ({
-        inputTokens: used.inputTokens + used.cacheReadInputTokens + used.cacheCreationInputTokens,
-        outputTokens: used.outputTokens,
-        cachedInputTokens: used.cacheReadInputTokens,
-        costUsd: used.costUSD,
-      })),
-    );
-    return { ...usageSince(counted, tokens), costUsd };
+    const { costUsd = 0, ...tokens } = totalUsage(Object.values(byModel).map(usageOf));
+    return { data: { ...usageSince(counted, tokens), costUsd } };
   }
+}
+
+/** One model's totals, in our words. */
+export function usageOf(used: z.output<typeof ModelUsage>): Usage {
+  return {
+    inputTokens: used.inputTokens + used.cacheReadInputTokens + used.cacheCreationInputTokens,
+    outputTokens: used.outputTokens,
+    cachedInputTokens: used.cacheReadInputTokens,
+    costUsd: used.costUSD,
+  };
 }

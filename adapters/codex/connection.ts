@@ -70,6 +70,10 @@ export class CodexConnection implements Connection {
     await this.#turn?.cancel();
   }
 
+  resolveModel(name = this.#thread?.model): string | undefined {
+    return name;
+  }
+
   async models(): Promise<ModelInfo[]> {
     const models = await pagesOf(this.rpc, 'model/list', {}, Model);
     return models.map(({ model: id, displayName: label, isDefault }) => ({ id, label, isDefault }));

@@ -36,6 +36,7 @@ export function harnessAdapter(agent: HarnessAgentLike, options: HarnessOptions 
       denyReason: 'native',
       usage: 'native',
     },
+    reportsUsageLate: true,
     refuses: {
       options: REFUSED,
       instead: 'The HarnessAgent has its own sandbox, model and credentials. Set them there.',

@@ -10,6 +10,7 @@ import {
 import type { JsonObject } from '../shared/json-lines.js';
 import { type Client, route } from './client.js';
 import { dataOf, parseFrame } from './frames.js';
+import { STEP } from './gate-plugin.js';
 import { listModels } from './models.js';
 import { keyOf, type OpencodeSettings, parseModel } from './options.js';
 import { Requests } from './requests.js';
@@ -28,6 +29,7 @@ export class OpencodeConnection implements Connection {
   readonly #settings: OpencodeSettings;
   readonly #host: AgentHost;
   readonly #requests: Requests;
+  #holdsSteps = false;
   readonly #turns: TurnRouter;
   /** The commands that run now. */
   #shells = new Set<string>();
@@ -51,6 +53,7 @@ export class OpencodeConnection implements Connection {
     // Set each time, as the last turn or a plugin may have left another.
     await this.#client.call('POST', route`/session/${sessionID}/model`, { model: parseModel(turn.model ?? model) });
     await this.#emptyInbox();
+    await this.#holdSteps(turn.beforeStep !== undefined);
     const own = new OpencodeTurn(turn, this.#client, this.#context);
     this.#turns.waiting = own;
     await own.start(this.#turns.running !== undefined).catch((error: unknown) => {
@@ -66,6 +69,10 @@ export class OpencodeConnection implements Connection {
   async steer(text: string): Promise<void> {
     if (this.#current) return this.#current.steer(text);
     throw new ReinsError('turn_not_running', 'The turn ended before opencode took the steer. Send it as a new prompt.');
+  }
+
+  resolveModel(name = this.#context.model): string {
+    return name;
   }
 
   async models(): Promise<ModelInfo[]> {
@@ -115,6 +122,14 @@ export class OpencodeConnection implements Connection {
   /** The turn that the caller sees. */
   get #current(): OpencodeTurn | undefined {
     return this.#turns.waiting ?? this.#turns.running;
+  }
+
+  async #holdSteps(on: boolean): Promise<void> {
+    if (on === this.#holdsSteps) return;
+    await this.#client.call('POST', route`/rpc/${STEP}/hold?location[directory]=${this.#context.cwd}`, {
+      input: { on },
+    });
+    this.#holdsSteps = on;
   }
 
   /** A prompt that a crash kept from the model would otherwise run with the next one. opencode's own notices stay. */

@@ -9,6 +9,9 @@ import { blankAtStart } from './plugin/start-environment.js';
 /** The plugin's id. It is also the action under which the plugin asks about a whole tool call. */
 export const GATE = 'reins';
 
+/** The action under which the plugin asks before a model call, while the host wants that. */
+export const STEP = 'reins-step';
+
 /** The file, beside the plugin, that holds its options. */
 export const GATE_OPTIONS_FILE = 'options.json';
 
@@ -84,7 +87,12 @@ interface Context {
     list(): Promise<{ id: string; options?: { namespace?: string } }[]>;
   };
   mcp: { transform(edit: (servers: ServerEditor) => void): Promise<unknown> };
-  rpc: { register(definition: object, handlers: Record<string, () => Promise<unknown>>): Promise<unknown> };
+  rpc: {
+    register(
+      definition: object,
+      handlers: Record<string, (input: { on?: boolean }) => Promise<unknown>>,
+    ): Promise<unknown>;
+  };
   permission: {
     hook: Hook<'evaluate', Permission & { effect: string; message?: string }>;
     assert(permission: Permission): Promise<void>;
@@ -109,6 +117,7 @@ async function setup(context: Context): Promise<void> {
     if (tool === 'grep' && result) await dropPrivateMatches(result, String(input?.path ?? '.'), options);
   });
   await adaptMcp(context, options);
+  await holdSteps(context);
   await context.shell.hook('create.before', ({ env }) => {
     for (const name of options.hiddenVariables) delete env[name];
   });
@@ -175,6 +184,16 @@ async function gateTools(context: Context, options: GateOptions): Promise<void> 
       request.effect = 'deny';
       request.message = (error as Error).message;
     }
+  });
+}
+
+/** opencode tells a step's tokens only after its tools, when the next call is about to go out. */
+async function holdSteps({ rpc, session, permission }: Context): Promise<void> {
+  let isOn = false;
+  const hold = async ({ on }: { on?: boolean }): Promise<boolean> => (isOn = on === true);
+  await rpc.register({ id: STEP, methods: { hold: { input: {}, output: {} } }, events: {} }, { hold });
+  await session.hook('context', async ({ sessionID }) => {
+    if (isOn) await permission.assert({ sessionID, action: STEP, resources: [STEP], metadata: { [GATE]: true } });
   });
 }
 

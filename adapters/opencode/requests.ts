@@ -9,6 +9,7 @@ import {
 import { type Client, route, unlessMissing } from './client.js';
 import { approvalOf, encodeAnswers, isWaived, needsPerson, questionOf } from './describe-requests.js';
 import type { Form, Frame, Permission } from './frames.js';
+import { STEP } from './gate-plugin.js';
 import type { ToolCall } from './tool-calls.js';
 import type { OpencodeTurn } from './turn.js';
 
@@ -55,6 +56,12 @@ export class Requests {
     // The gate may still ask for a call that was interrupted.
     const call = turn?.calls.askedBy(permission);
     const send: Send = (reply) => this.#decide(permission, reply);
+    if (turn && permission.action === STEP) {
+      this.#pending.set(permission.id, { send, withdraw() {} });
+      const release = (mayGoOn: boolean): unknown => mayGoOn && this.#settle(permission.id, { type: 'approve' });
+      turn.beforeStep().then(release).catch(this.#lost);
+      return;
+    }
     if (!turn || !call) {
       refuse(send);
       return;

@@ -37,6 +37,8 @@ export class Translator {
   readonly #done = new Set<string>();
   #usage: Usage = { ...NO_USAGE, costUsd: 0 };
   #model?: string;
+  /** The model of the latest step, by session. */
+  readonly #stepModels = new Map<string, string>();
 
   /** `model` is the one that was asked for, if any. */
   constructor(context: SessionContext, model: string | undefined) {
@@ -75,6 +77,7 @@ export class Translator {
     switch (type) {
       case 'session.step.started':
         if (own && !this.#done.has(data.assistantMessageID)) this.finish = undefined;
+        this.#stepModels.set(data.sessionID, plainName(data.model));
         return own ? this.#checkModel(plainName(data.model)) : [];
       case 'session.text.started':
       case 'session.reasoning.started':
@@ -162,7 +165,11 @@ export class Translator {
   }
 
   /** opencode counts cached input and reasoning apart. Its running total leaves sub-agents out. */
-  #spend({ tokens, cost }: Pick<DataOf<'session.step.ended'>, 'tokens' | 'cost'>): AgentEvent[] {
+  #spend({
+    sessionID,
+    tokens,
+    cost,
+  }: Pick<DataOf<'session.step.ended'>, 'sessionID' | 'tokens' | 'cost'>): AgentEvent[] {
     if (!tokens) return [];
     const step = {
       inputTokens: tokens.input + tokens.cache.read + tokens.cache.write,
@@ -171,7 +178,8 @@ export class Translator {
       costUsd: cost,
     };
     this.#usage = totalUsage([this.#usage, step]);
-    return [{ type: 'usage', data: this.#usage }];
+    const model = this.#stepModels.get(sessionID);
+    return [{ type: 'usage', data: this.#usage, step: { model, cacheWriteTokens: tokens.cache.write } }];
   }
 }
 

@@ -54,6 +54,11 @@ export class OpencodeTurn {
     return this.#turn.permissions;
   }
 
+  /** See `AgentTurn.beforeStep`. */
+  async beforeStep(): Promise<boolean> {
+    return (await this.#turn.beforeStep?.()) ?? true;
+  }
+
   get hasUndelivered(): boolean {
     return this.#undelivered.size > 0;
   }

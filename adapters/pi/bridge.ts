@@ -7,6 +7,7 @@ import {
   MCP_STATUS,
   type Preparation,
   type Report,
+  stepTitle,
   VERSION_STATUS,
 } from './extension/messages.js';
 import { type Frame, ModelReport, ServerFaults } from './frames.js';
@@ -48,6 +49,11 @@ export class Bridge {
   /** Whether a dialog is a call of a host tool. */
   callsHost({ title }: Frame<'extension_ui_request'>): boolean {
     return this.#name !== undefined && title === hostCallTitle(this.#name);
+  }
+
+  /** Whether a dialog holds the next model call. */
+  holdsStep({ title }: Frame<'extension_ui_request'>): boolean {
+    return this.#name !== undefined && title === stepTitle(this.#name);
   }
 
   /** Has the extension make ready for a prompt. Its answer also proves that it is there to hold the next turn's calls. */

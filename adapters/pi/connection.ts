@@ -62,7 +62,10 @@ export class PiConnection implements Connection {
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    const { model, takesImages } = await this.#prepare(turn.model, { answerSchema: turn.output?.schema });
+    const { model, takesImages } = await this.#prepare(turn.model, {
+      answerSchema: turn.output?.schema,
+      holdsSteps: turn.beforeStep !== undefined,
+    });
     // Pi would leave the images out and go on.
     if (!takesImages && turn.parts.some(({ type }) => type === 'image')) {
       const cause = `By Pi's catalogue, "${formatModel(model)}" takes no images`;
@@ -88,6 +91,12 @@ export class PiConnection implements Connection {
       .filter(({ provider }) => canPay(auth, provider, this.#session.provider))
       .filter(({ provider }) => provider === (providerOptions.provider ?? provider))
       .map((model) => ({ id: formatModel(model), label: model.name, isDefault: formatModel(model) === current }));
+  }
+
+  resolveModel(name: string | undefined): string {
+    const { provider = this.#session.provider, id } =
+      name === undefined ? this.#session : parseModel(name, this.#settings.providerOptions.provider);
+    return formatModel({ provider, id });
   }
 
   async cancel(): Promise<void> {
@@ -128,6 +137,12 @@ export class PiConnection implements Connection {
   }
 
   #serve(frame: Frame<'extension_ui_request'>, raw: JsonObject): void {
+    if (this.#bridge.holdsStep(frame)) {
+      void Promise.resolve(this.#turn?.beforeStep() ?? true).then(
+        (mayGoOn) => mayGoOn && dismiss(this.#channel, frame.id),
+      );
+      return;
+    }
     if (this.#bridge.callsHost(frame)) {
       if (!this.#turn?.callHost(frame, this.#host)) dismiss(this.#channel, frame.id);
       return;
@@ -146,7 +161,7 @@ export class PiConnection implements Connection {
   /** Runs before every turn: the last one may have had its own model, and Pi rereads a login that has changed. */
   async #prepare(
     model: string | undefined,
-    tools: Pick<Preparation, 'hostTools' | 'answerSchema'>,
+    tools: Pick<Preparation, 'hostTools' | 'answerSchema' | 'holdsSteps'>,
   ): Promise<{ model: ModelName; takesImages: boolean; billing: Billing }> {
     const { auth, providerOptions } = this.#settings;
     const session = this.#session;

@@ -127,7 +127,13 @@ export class Translator {
       ...(spent.cost.total > 0 && { costUsd: spent.cost.total }),
     };
     this.#usage = totalUsage([this.#usage, step]);
-    return [{ type: 'usage', data: this.#usage }];
+    return [
+      {
+        type: 'usage',
+        data: this.#usage,
+        step: { model: formatModel(this.#model), cacheWriteTokens: spent.cacheWrite },
+      },
+    ];
   }
 }
 

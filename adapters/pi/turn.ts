@@ -84,6 +84,11 @@ export class PiTurn {
     return true;
   }
 
+  /** See `AgentTurn.beforeStep`. */
+  beforeStep(): Promise<boolean> | undefined {
+    return this.#turn.beforeStep?.();
+  }
+
   /** Aborts the turn, once. */
   stop(): Promise<void> {
     this.#stopping ??= this.#abort();

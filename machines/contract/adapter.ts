@@ -156,6 +156,11 @@ export interface AgentTurn {
    * `byRule` says that an allow rule gave the reply, so that nobody has seen the request.
    */
   ask(ask: Ask | Promise<Ask>, reply: (reply: Reply, byRule?: boolean) => Promise<void>): () => void;
+  /**
+   * Present if the turn has a budget. Where the agent can be held between model calls, report its usage and await this
+   * before each. If it gives false, keep holding the agent: a `cancel` is on its way.
+   */
+  beforeStep?(): Promise<boolean>;
   /** Ends the turn. */
   end(result: TurnResult): void;
 }
@@ -177,6 +182,8 @@ export interface Connection {
   steer?(text: string): Promise<void>;
   /** Called only on a connection that was opened for this, and is closed next. */
   models?(): Promise<ModelInfo[]>;
+  /** The full name of the model of a turn that gives this name, or none. A budget in dollars is priced by it. */
+  resolveModel?(name: string | undefined): string | undefined;
   /** False if this conversation cannot be continued although the kind has `resume`. It is then never put to sleep. */
   readonly resumable?: boolean;
   /** The workspace of an agent that has files of its own. The permission policy follows paths there, not in `cwd`. */
@@ -248,6 +255,8 @@ export interface Adapter<Native = unknown> {
   isOwnKey?(variable: string): boolean;
   /** What it leaves out is `unsupported`, or emulated by the runtime. */
   readonly capabilities: Partial<Capabilities>;
+  /** Set if it may report usage only when a turn ends, which is too late for a budget. */
+  readonly reportsUsageLate?: boolean;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */
   readonly skillBundleMarker?: string;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */

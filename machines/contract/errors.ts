@@ -12,6 +12,7 @@ const RETRYABLE = {
   auth: false,
   billing_route: false,
   usage_limit: false,
+  budget_exceeded: false,
   rate_limit: true,
   overloaded: true,
   model: false,
@@ -97,7 +98,7 @@ export class ReinsError extends Error {
   declare readonly turnId?: string;
   /** For `invalid_output`, the whole of the last answer. */
   declare readonly text?: string;
-  /** What a `run` that failed had used, in all its turns. */
+  /** What a `run` that failed had used, in all its turns, or what a turn had when its budget stopped it. */
   declare readonly usage?: Usage;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {

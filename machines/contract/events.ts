@@ -1,7 +1,8 @@
 import type { JsonSchema, Part } from './abilities.js';
+import type { Budget } from './budgets.js';
 import type { ErrorInfo } from './errors.js';
 import type { Action, Denial, ExpiryReason, PermissionMode, Request, Response } from './requests.js';
-import type { Usage } from './usage.js';
+import type { Usage, UsageStep } from './usage.js';
 
 /** The four ways in which a turn ends. */
 export const TURN_ENDS = ['completed', 'failed', 'cancelled', 'interrupted'] as const;
@@ -38,6 +39,9 @@ export interface TurnInput {
   awaited?: true;
   /** Set if a credential was taken out of this record of the input. */
   redacted?: true;
+  budget?: Budget;
+  /** On a turn that continues another and has a `budget`: the first turn of that work, whose spending it shares. */
+  firstTurnId?: string;
   outputSchema?: JsonSchema;
   repairs?: number;
   timeoutMs?: number;
@@ -145,7 +149,7 @@ export type EventDraft<T extends EventType = EventType> = {
 }[T];
 
 /** An event as an adapter reports it. */
-export type AgentEvent = EventDraft<keyof AgentEventData>;
+export type AgentEvent = EventDraft<keyof AgentEventData> & { step?: UsageStep };
 
 /** Where an event stands in its session. */
 export interface EventHeader {

@@ -2,6 +2,7 @@
 
 export * from './abilities.js';
 export type * from './adapter.js';
+export * from './budgets.js';
 export * from './capabilities.js';
 export * from './errors.js';
 export * from './events.js';

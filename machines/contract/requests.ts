@@ -1,3 +1,4 @@
+import type { BudgetRaise } from './budgets.js';
 import type { Rule } from './rules.js';
 
 /** What an agent may do without asking. Each mode includes the ones before it. */
@@ -33,6 +34,8 @@ export interface ApprovalAsk {
   askRule?: string;
   /** Set by an adapter for a call that no mode stops, so that only deny and ask rules judge it. Callers never see it. */
   rulesOnly?: true;
+  /** Set if it is Reins that asks, to raise a budget. Only a response decides that, and no mode, rule or grant. */
+  budget?: BudgetRaise;
 }
 
 /** One question of a request. */
@@ -62,7 +65,7 @@ export type Ask = ApprovalAsk | QuestionAsk;
 /** A request is settled once: `resolved` by a response, `expired` without one, or `parked` for a later response. */
 export type RequestStatus = 'pending' | 'resolved' | 'expired' | 'parked';
 
-/** An approval or a question that blocks a turn. Only one that a program asks, with no agent behind it, has a `title`. */
+/** An approval or a question that blocks a turn. Only one that no agent has asked has a `title`. */
 export type Request = Ask & {
   id: string;
   sessionId: string;

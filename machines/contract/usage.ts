@@ -5,8 +5,16 @@ export interface Usage {
   outputTokens: number;
   /** The part of `inputTokens` that was read from a cache. */
   cachedInputTokens: number;
-  /** The agent's own estimate, where it gives one. */
+  /** An estimate: by Reins' prices under a budget in dollars, and otherwise the agent's own, where it gives one. */
   costUsd?: number;
+}
+
+/** What prices the part that a `usage` event adds. It is not published. */
+export interface UsageStep {
+  /** The model that answered, if that may be another than the turn's, as a sub-agent's is. */
+  model?: string;
+  /** The part of the added input that was written to a cache. */
+  cacheWriteTokens?: number;
 }
 
 /** The usage of a turn for which the agent reported none. */

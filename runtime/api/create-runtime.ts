@@ -5,6 +5,8 @@ import { keySource, throwawayKey } from '../../store/sealing/seal-key.js';
 import { Sealer } from '../../store/sealing/sealer.js';
 import { outcomeFirst, systemClock } from '../core/async/clock.js';
 import { Serializer } from '../core/async/serializer.js';
+import { Prices } from '../core/budgets/prices.js';
+import { SharedBudgets } from '../core/budgets/shared-budgets.js';
 import { Capacity } from '../core/capacity/capacity.js';
 import { LiveEvents } from '../core/events/live-events.js';
 import { Inspection } from '../core/inspection/inspection.js';
@@ -62,6 +64,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     ownerCalls: new OwnerCalls(store),
     asks: new Asks(store, clock, () => supervisor.traces),
     reachedLimits: new Map(),
+    budgets: new SharedBudgets(store.budgets, new Prices(rest.prices ?? {}, clock)),
     calls: new Serializer(),
     Trace: telemetry?.SessionTrace,
     inspection: rest.inspect && new Inspection(rest.inspect),

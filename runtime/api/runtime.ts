@@ -31,6 +31,7 @@ import { type Pruner, prune, type Retention, retention } from '../core/session/r
 import type { Services } from '../core/session/services.js';
 import { discardRemoteHomesOf, discardTemporaryRemoteHomes } from '../core/workspaces/remote-homes.js';
 import { Agents } from './agents.js';
+import { Budgets } from './budgets.js';
 import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
 import { storePath } from './open-store.js';
@@ -42,6 +43,7 @@ import { sendTurn } from './send-turn.js';
 import { Session } from './session.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
+import { type UsageQuery, type UsageTotal, usageTotals } from './usage-totals.js';
 import { HeldWorkflows } from './workflows/held-workflows.js';
 import type { WorkflowClaim } from './workflows/workflow-claim.js';
 import { listWorkflows, WorkflowView } from './workflows/workflow-view.js';
@@ -60,6 +62,8 @@ interface RuntimeParts {
 export class Runtime implements AsyncDisposable {
   /** The stored agents, and the kinds that there are. */
   readonly agents: Agents;
+  /** The budgets that have an id. */
+  readonly budgets = new Budgets(() => this.#open.services.budgets);
   readonly #services: Services;
   readonly #sessions: LiveSessions;
   readonly #workflows: HeldWorkflows;
@@ -125,6 +129,11 @@ export class Runtime implements AsyncDisposable {
   /** Sessions, most recently updated first. */
   async listSessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
     return listSessions(this.#services.store, this.#open.all(), filter);
+  }
+
+  /** Totals of tokens and dollars, which outlast their sessions. On a plan login, dollars are what the API would have charged. */
+  async usage(query: UsageQuery = {}): Promise<UsageTotal[]> {
+    return usageTotals(this.#open.services.budgets, query);
   }
 
   /** The most recently updated session of a thread. */

@@ -28,8 +28,7 @@ const MAX_PAYLOAD_BYTES = 256 << 10;
 const START_OPTIONS = [
   ...['agent', 'id', 'resume', 'fork', 'threadId', 'owner', 'org', 'metadata', 'cwd', 'workspace', 'model'],
   ...['permissions', 'trustWorkspace', 'tools', 'background', 'onResumeFailure', 'timeouts', 'storeFailure'],
-  'onUsageLimit',
-  'rules',
+  ...['onUsageLimit', 'rules', 'budget'],
 ] as const satisfies (keyof SessionOptions)[];
 
 /** The session options that hold no secret, prompt or function. The rest come from the agent's defaults. */
@@ -40,7 +39,7 @@ export type OpenOptions = Pick<StartOptions, keyof SessionOverrides & keyof Star
 
 /** The options of `run` that stay in the client, or go through the store. */
 const UNRECORDED = [
-  ...['sessionId', 'timeoutMs', 'output', 'repairs', 'whenBusy', 'signal', 'onRequest', 'whenAsked'],
+  ...['sessionId', 'timeoutMs', 'output', 'repairs', 'budget', 'whenBusy', 'signal', 'onRequest', 'whenAsked'],
   ...['onInterrupted', 'onConflict', 'onTurn', 'suspend'],
 ] as const satisfies (keyof RunOptions)[];
 
@@ -54,7 +53,16 @@ export interface WorkflowTurnOptions extends Pick<TurnOptions, (typeof TURN_OPTI
   answer?: boolean;
 }
 
-const TURN_OPTIONS = ['id', 'metadata', 'model', 'permissions', 'onUsageLimit', 'repairs', 'timeoutMs'] as const;
+const TURN_OPTIONS = [
+  'id',
+  'budget',
+  'metadata',
+  'model',
+  'permissions',
+  'onUsageLimit',
+  'repairs',
+  'timeoutMs',
+] as const;
 
 /** How a turn ended, as a workflow sees it. */
 export interface WorkflowOutcome<Output = unknown> {

@@ -11,6 +11,7 @@ import {
   type Timeouts,
   type TurnEnd,
 } from '../../machines/contract/index.js';
+import type { Charge } from '../budget-store.js';
 import { StoreBusyError } from '../errors.js';
 import type { Claim, SessionPatch, SessionWrite, Store } from '../store.js';
 import type { JournalWriter, WriteSource } from './journal-writer.js';
@@ -75,11 +76,11 @@ export class Journal implements WriteSource {
   }
 
   /** Adds an event, and returns its seq. Throws, adding nothing, if the event is not JSON. */
-  append(turnId: string | null, draft: EventDraft): number {
+  append(turnId: string | null, draft: EventDraft, charge?: Charge): number {
     const event = this.#stamp(turnId, draft);
     const entry = isDelta(event) ? undefined : entryOf(event);
     this.#seq++;
-    if (entry) this.#add(entry);
+    if (entry) this.#add(charge ? { ...entry, charge } : entry);
     else this.#addDelta(event as ReinsEvent<DeltaType>);
     return event.seq;
   }
@@ -165,10 +166,11 @@ export class Journal implements WriteSource {
     // An empty write is how a degraded journal with nothing left to store learns that the store is back.
     if (this.#isClosed || (entries.length === 0 && !this.failure)) return undefined;
     const write: SessionWrite = { claim: this.#parts.claim, events: [], patch: {} };
-    for (const { event, run, patch } of entries) {
+    for (const { event, charge, run, patch } of entries) {
       const stored = event ?? run;
       if (stored) write.events.push(stored);
       else Object.assign(write.patch, patch);
+      if (event && charge) write.charges = (write.charges ?? new Map()).set(event.seq, charge);
     }
     return write;
   }

@@ -1,4 +1,5 @@
 import { type DeltaType, type ReinsEvent, streamOf } from '../../machines/contract/index.js';
+import type { Charge } from '../budget-store.js';
 import type { SessionPatch } from '../store.js';
 import { continues, type DeltaRun, deltasOf, runOf } from './delta-run.js';
 
@@ -6,6 +7,7 @@ import { continues, type DeltaRun, deltasOf, runOf } from './delta-run.js';
 export interface Entry {
   /** The journal's own copy, which no adapter or subscriber can change. */
   event?: ReinsEvent;
+  charge?: Charge;
   run?: DeltaRun;
   patch?: SessionPatch;
   /** Roughly what it weighs in memory. */

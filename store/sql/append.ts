@@ -1,5 +1,6 @@
 import { sql, type Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../../machines/contract/index.js';
+import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
 import type { SessionPatch, SessionWrite } from '../store.js';
@@ -9,6 +10,7 @@ import { joinRuns } from './join-runs.js';
 import { unreserveParked } from './parked.js';
 import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
+import { addCharges } from './spending.js';
 import { writeUsageLimit } from './usage-limits.js';
 
 type SessionUpdate = Updateable<Schema['sessions']>;
@@ -37,7 +39,8 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
   for (const id of lapsed) targets.delete(id);
   const stale: string[] = [];
   const rows: EventRow[] = [];
-  for (const { claim, events, patch } of writes) {
+  const charged: Charge[] = [];
+  for (const { claim, events, charges, patch } of writes) {
     const target = targets.get(claim.sessionId);
     if (target?.claim !== claim.token) {
       stale.push(claim.token);
@@ -48,6 +51,8 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     for (const event of fresh) {
       const projected = !isRun(event) && project(db, target, event);
       if (projected) Object.assign(update, await projected, { updated_at: event.at });
+      const charge = charges?.get(event.seq);
+      if (charge) charged.push(charge);
       rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));
     }
     if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
@@ -63,6 +68,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
       .values(rows.slice(start, start + ROWS_PER_INSERT))
       .execute();
   }
+  if (charged.length > 0) await addCharges(db, charged);
   return stale;
 }
 

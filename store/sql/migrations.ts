@@ -147,8 +147,26 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .$call(optional(time, 'resets_at'))
     .execute();
   await child('workflow_messages').$call(optional(text, 'event')).execute();
+  await db.schema
+    .createTable('budgets')
+    .addColumn('name', text, (c) => c.primaryKey())
+    .addColumn('session_key', key, (c) => c.references('sessions.key').onDelete('cascade'))
+    .$call(optional(text, 'owner'))
+    .$call(optional('double precision', 'usd', 'tokens'))
+    .$call(required('double precision', 'raised_usd', 'raised_tokens', 'spent_usd', 'spent_tokens'))
+    .execute();
+  await db.schema
+    .createTable('spending')
+    .addColumn('hash', text, (c) => c.primaryKey())
+    .$call(required(text, 'day', 'agent', 'model', 'owner', 'budget'))
+    .$call(required('integer', 'priced'))
+    .$call(
+      required('double precision', 'input_tokens', 'output_tokens', 'cached_tokens', 'cache_write_tokens', 'cost_usd'),
+    )
+    .execute();
 
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
+  await index('budgets_by_session', 'budgets', ['session_key']).execute();
   await index('workflows_by_time', 'workflows', ['updated_at']).execute();
   await index('workflows_by_owner', 'workflows', ['owner', 'updated_at']).execute();
   await index('steps_by_session', 'workflow_steps', ['session_id']).execute();

@@ -1,5 +1,6 @@
 import type { Generated, Kysely, Selectable } from 'kysely';
 import type { EventType, RequestStatus } from '../../machines/contract/index.js';
+import type { UsageKey } from '../budget-store.js';
 import type { StoredState } from '../store.js';
 import type { WorkflowStatus } from '../workflow-store.js';
 
@@ -129,6 +130,20 @@ interface WorkflowMessagesTable {
   event: Json | null;
 }
 
+/** See `StoredBudget`. Only one without an id has a session. */
+interface BudgetsTable extends Record<`${'raised' | 'spent'}_${'usd' | 'tokens'}`, number> {
+  name: string;
+  session_key: number | null;
+  owner: string | null;
+  usd: number | null;
+  tokens: number | null;
+}
+
+/** Totals, which outlast their sessions. */
+interface SpendingTable
+  extends Record<UsageKey | 'hash', string>,
+    Record<`${'input' | 'output' | 'cached' | 'cache_write'}_tokens` | 'cost_usd' | 'priced', number> {}
+
 /** The tables of the current format. */
 export interface Schema {
   reins_format: { version: number };
@@ -139,6 +154,8 @@ export interface Schema {
   events: EventsTable;
   messages: MessagesTable;
   usage_limits: { login: string; resets_at: number | null; retry_at: number };
+  budgets: BudgetsTable;
+  spending: SpendingTable;
   workflows: WorkflowsTable;
   workflow_steps: WorkflowStepsTable;
   workflow_messages: WorkflowMessagesTable;

@@ -32,6 +32,7 @@ import { readSessions } from './listing.js';
 import { dismissParked, reserveParked } from './parked.js';
 import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import type { Db } from './schema.js';
+import { SqlBudgets } from './sql-budgets.js';
 import { SqlWorkflows } from './sql-workflows.js';
 import { readUsageLimit } from './usage-limits.js';
 
@@ -42,6 +43,7 @@ export class SqlStore implements Store {
   readonly identity?: string;
   readonly lease?: Lease;
   readonly workflows: SqlWorkflows;
+  readonly budgets: SqlBudgets;
   readonly #backend: Backend;
   readonly #access: Access;
   readonly #settler: Settler;
@@ -55,6 +57,7 @@ export class SqlStore implements Store {
     this.#backend = backend;
     this.#access = new Access(backend);
     this.workflows = new SqlWorkflows(backend, this.#access);
+    this.budgets = new SqlBudgets(this.#access);
     this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);
   }

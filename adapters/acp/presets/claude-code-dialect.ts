@@ -53,6 +53,7 @@ export function dialectIn(base: PathBase): Dialect {
     parentIn,
     // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
     isHarmless: (call) => call.name === 'Skill' || (call.name === 'Agent' && inputOf(call).isolation === undefined),
+    isUnmetered: (call) => call.name === 'Agent',
     extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, base, steps) : undefined),
     codeOf({ message, data }) {
       if (/prompt is too long/i.test(message)) return 'agent_limit';

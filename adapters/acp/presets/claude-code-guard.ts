@@ -10,7 +10,7 @@ import {
 } from '../../../machines/contract/index.js';
 import { billingOf, checkAccount, checkLoadedSettings } from '../../claude/billing-guard.js';
 import { ControlChannel } from '../../claude/channel.js';
-import { Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
+import { fullNamesIn, Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
 import { parseJsonObject } from '../../shared/json-lines.js';
 import { refuseRules } from '../../shared/rules.js';
@@ -37,7 +37,7 @@ export async function startGuard(
   program: Omit<ProcessSpec, 'onLine'>,
   session: AgentSettings,
   { settingSources, settings }: { settingSources: string[]; settings: object },
-): Promise<() => Promise<{ billing: Billing; report: SettingsReport }>> {
+): Promise<() => Promise<{ billing: Billing; report: SettingsReport; fullNames: Map<string, string | undefined> }>> {
   const channel = new ControlChannel((line) => probe.write(line));
   const probe = await host.spawn({
     ...program,
@@ -63,7 +63,7 @@ export async function startGuard(
     }
     checkLoadedSettings(session.auth, report);
     checkAccount(session, handshake.account);
-    return { billing: billingOf(handshake.account), report };
+    return { billing: billingOf(handshake.account), report, fullNames: fullNamesIn(handshake) };
   };
 }
 

@@ -55,11 +55,13 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   host.endDiagnosis?.((await verify()).billing);
   const base = { cwd, home: folders.home };
   let askRules: string[] = [];
+  let aliases: Map<string, string | undefined> | undefined;
   let checkMode: ((mode: PermissionMode) => void) | undefined;
   return {
     ...program,
     dialect: {
       ...dialectIn(base),
+      fullNameOf: (model) => aliases?.get(model),
       askRuleOf: (_, { name: tool, input, action }) =>
         askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, base, files) : undefined,
     },
@@ -72,7 +74,8 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
       },
     },
     async verify() {
-      const { report } = await verify();
+      const { report, fullNames } = await verify();
+      aliases = fullNames;
       askRules = askRulesIn(report);
       checkMode = (mode) => checkModeHolds(report, mode, settings.rules);
       checkMode(settings.permissions);

@@ -17,8 +17,8 @@ export class Steps {
   follow(frame: Frame | undefined, raw: JsonObject): Extension {
     this.#answer.follow(frame);
     noteEvidence(this.#evidence, frame);
-    const data = this.#meter.add(frame);
-    const events = data ? [{ type: 'usage' as const, data, ...(frame?.type === 'result' && { raw }) }] : [];
+    const more = this.#meter.add(frame);
+    const events = more ? [{ type: 'usage' as const, ...more, ...(frame?.type === 'result' && { raw }) }] : [];
     if (frame?.type === 'assistant') {
       this.#messageIds.set(frame.uuid, frame.message.id);
       return { events, replaced: frame.supersedes?.flatMap((uuid) => this.#messageIds.get(uuid) ?? []) };

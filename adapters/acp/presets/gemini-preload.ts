@@ -14,6 +14,7 @@ export const OWN_OPTIONS = 'AGENT_REINS_NODE_OPTIONS';
 interface Piece {
   response?: Piece;
   responseId?: unknown;
+  modelVersion?: unknown;
   candidates?: { finishReason?: unknown }[];
   promptFeedback?: { blockReason?: unknown };
   usageMetadata?: unknown;
@@ -49,7 +50,7 @@ function watchParsing(): void {
     const piece: Piece | null = value?.response ?? value;
     const reason = piece?.candidates?.[0]?.finishReason ?? piece?.promptFeedback?.blockReason;
     if (reason) {
-      const params = { id: piece?.responseId, reason, usage: piece?.usageMetadata };
+      const params = { id: piece?.responseId, model: piece?.modelVersion, reason, usage: piece?.usageMetadata };
       write(`${JSON.stringify({ jsonrpc: '2.0', method: STEP_METHOD, params })}\n`);
     }
     return value;

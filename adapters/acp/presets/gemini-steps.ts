@@ -9,6 +9,7 @@ import { OWN_OPTIONS, STEP_METHOD } from './gemini-preload.js';
 const count = z.number().catch(0);
 const Step = z.object({
   id: z.string().optional(),
+  model: z.string().optional().catch(undefined),
   reason: z.string(),
   usage: z
     .object({
@@ -37,7 +38,7 @@ export function stepReader(): NonNullable<Dialect['extension']> {
   return (method, params) => {
     const step = method === STEP_METHOD ? Step.safeParse(params).data : undefined;
     if (!step) return undefined;
-    const { id, reason: stopReason, usage } = step;
+    const { id, model, reason: stopReason, usage } = step;
     // Gemini CLI may parse a copy of a response.
     const isNew = id === undefined || id !== lastId;
     lastId = id;
@@ -47,6 +48,6 @@ export function stepReader(): NonNullable<Dialect['extension']> {
       outputTokens: usage.candidatesTokenCount + usage.thoughtsTokenCount,
       cachedInputTokens: usage.cachedContentTokenCount,
     };
-    return { events: [{ type: 'usage', data }], stopReason };
+    return { events: [{ type: 'usage', data, step: { model } }], stopReason };
   };
 }

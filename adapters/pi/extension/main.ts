@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { gateTools } from './gate.js';
-import { GREETING, type Preparation, type Report } from './messages.js';
+import { GREETING, type Preparation, type Report, stepTitle } from './messages.js';
 import { OwnTools } from './own-tools.js';
 import type { Context, Pi } from './pi-api.js';
 import { modelSelector } from './select-model.js';
@@ -11,8 +11,10 @@ export default function main(pi: Pi): void {
   const name = `reins-${randomUUID()}`;
   const tools = new OwnTools(pi, name);
   const selectModel = modelSelector(pi);
+  let holdsSteps = false;
   const prepare = async (context: Context, preparation: Preparation): Promise<Report> => {
     for (const tool of preparation.hostTools ?? []) tools.addHostTool(tool);
+    holdsSteps = preparation.holdsSteps === true;
     tools.expectAnswer(preparation.answerSchema);
     return selectModel(context, preparation);
   };
@@ -25,6 +27,9 @@ export default function main(pi: Pi): void {
       );
       context.ui.setStatus(name, JSON.stringify(report));
     },
+  });
+  pi.on('turn_end', async ({ toolResults }, { ui, signal }) => {
+    if (holdsSteps && toolResults.length > 0) await ui.input(stepTitle(name), '', { signal });
   });
   gateTools(pi, name, tools);
   stopUnaskedWork(pi);

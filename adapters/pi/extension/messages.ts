@@ -20,6 +20,11 @@ export function hostCallTitle(commandName: string): string {
   return `${commandName}-host`;
 }
 
+/** The title of the `input` dialog that holds the next model call until it is answered. */
+export function stepTitle(commandName: string): string {
+  return `${commandName}-step`;
+}
+
 /** From the adapter, in a file: what has to be known while Pi loads. */
 export interface Setup {
   mcp?: McpSetup;
@@ -52,6 +57,8 @@ export interface Preparation extends Selection {
   /** They are added to those that Pi has. */
   hostTools?: readonly ToolDefinition[];
   answerSchema?: JsonSchema;
+  /** Whether the adapter is asked between model calls. */
+  holdsSteps?: boolean;
 }
 
 /** Where a model call would go, and who would pay for it. It holds no secret. */

@@ -33,6 +33,8 @@ export async function continueInterrupted<Output>(
     const stored = await store.turn(session.id, first.id);
     return stored && interruptedWorkOf(store, session.id, stored);
   };
+  const { input } = prepared;
+  const ofSameWork = input.budget ? { ...prepared, input: { ...input, firstTurnId: first.id } } : prepared;
   let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
   const takeUp = async ({ turn, earlierUsage, needs }: InterruptedWork): Promise<LastTurn<Output> | undefined> => {
     if (!needs || turn.id !== last.turn.id) {
@@ -47,7 +49,7 @@ export async function continueInterrupted<Output>(
     if (needs === 'prompt') {
       const { seq } = (await store.turn(session.id, first.id)) ?? turn;
       const report = await toolReport(store, session.id, [seq, turn.end?.seq ?? seq]);
-      const next = session.send<Output>(Promise.resolve(promptAfter(turn.id, prepared, report)));
+      const next = session.send<Output>(Promise.resolve(promptAfter(turn.id, ofSameWork, report)));
       return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
     }
     await askAgain(session, needs, prepared).catch(withUsage);

@@ -78,6 +78,7 @@ async function runNow<Output>(
     timeoutMs,
     output,
     repairs,
+    budget,
     onInterrupted,
     onConflict,
     onTurn,
@@ -95,7 +96,7 @@ async function runNow<Output>(
   const adapter = await host.adapterOf(openingWith({}), stored);
   const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);
   const { metadata, signal } = options;
-  const ownOptions = { id, timeoutMs, output, repairs, metadata, signal, providerOptions: ofTurn };
+  const ownOptions = { id, timeoutMs, output, repairs, budget, metadata, signal, providerOptions: ofTurn };
   let prepared = await prepareTurn(adapter, prompt, ownOptions);
 
   if (stored) {

@@ -78,6 +78,10 @@ export class AgentLaunch {
     return this.#connection?.resumable !== false;
   }
 
+  resolveModel(name: string | undefined): string | undefined {
+    return this.#connection?.resolveModel?.(name);
+  }
+
   /** Whether closing would end work. If that cannot be told, it may. */
   async hasBackgroundWork(): Promise<boolean> {
     try {

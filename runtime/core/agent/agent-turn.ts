@@ -11,7 +11,7 @@ import type { SessionAgent } from './session-agent.js';
 export type Report = (to: AnyActorRef | undefined, event: AgentReply | AgentReport) => void;
 
 /** The half of `AgentTurn` through which an agent reports. */
-type Reports = Pick<AgentTurn, 'emit' | 'ask' | 'end'>;
+type Reports = Pick<AgentTurn, 'emit' | 'ask' | 'end' | 'beforeStep'>;
 
 /** An adapter's means to answer one request. */
 export type Replier = (reply: Reply, byRule?: boolean) => Promise<void>;
@@ -82,6 +82,12 @@ export class AgentTurns {
         report(turn.actor, { type: 'agent.ended', status: result.status, ...turn.noteResult(result) });
       },
     };
+    if (turn.budgets.isBudgeted) {
+      reports.beforeStep = async () => {
+        await turn.budgets.catchingUp;
+        return isHeard() && !turn.signal.aborted;
+      };
+    }
     this.#latest = reports;
     return { ...reports, isLatest };
   }
@@ -155,7 +161,10 @@ export class AgentTurns {
       turn.warn('bad_request', reason);
       agent.use(() => reply({ type: 'deny', reason })).catch(() => {});
     };
-    (given instanceof Promise ? given.then(follow) : follow(given))?.catch(deny);
+    // A tool that ran now could start the next model call before another process's spending is known.
+    const { catchingUp } = turn.budgets;
+    const known = catchingUp ? Promise.all([given, catchingUp]).then(([ask]) => ask) : given;
+    (known instanceof Promise ? known.then(follow) : follow(known))?.catch(deny);
 
     return () => {
       withdrawn = true;

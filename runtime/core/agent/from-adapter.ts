@@ -1,6 +1,6 @@
 import { type AnyActorRef, type CallbackActorLogic, fromCallback } from 'xstate';
 import type { Envelope } from '../../../machines/charts/agent-messages.js';
-import type { Connection, ReinsError } from '../../../machines/contract/index.js';
+import type { Connection, ReinsError, Reply } from '../../../machines/contract/index.js';
 import type { Secrets } from '../session/secrets.js';
 import { type CallSite, callTool } from '../tools/call-tool.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
@@ -90,7 +90,10 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
         case 'answer': {
           const { requestId: id } = command;
           // The agent is not left waiting for an answer whose request has expired on the way.
-          const work = call(() => turns.reply(id, isRunning(from) ? turn.requests.replyTo(id) : { type: 'cancel' }));
+          const work = call(() => {
+            const answer: Reply = isRunning(from) ? turn.requests.replyTo(id) : { type: 'cancel' };
+            return turn.gate.answer(id, answer) ?? turns.reply(id, answer);
+          });
           return reply(work, 'response', (error) => turn.requests.noteFailure(id, error));
         }
         case 'steer': {

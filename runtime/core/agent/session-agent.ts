@@ -101,6 +101,11 @@ export class SessionAgent {
     return this.isResumable && this.#parts.services.store.retention !== 'none';
   }
 
+  /** See `Connection.resolveModel`. */
+  resolveModel(name: string | undefined): string | undefined {
+    return this.#launch?.resolveModel(name);
+  }
+
   /** Sets the conversation that the first launch continues or branches. */
   restore(conversation: Conversation | undefined, history: StoredSession['history'], fork = false): void {
     this.conversation = conversation;

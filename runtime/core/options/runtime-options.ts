@@ -1,11 +1,13 @@
 import { z } from 'zod';
 import type { Adapter, Clock } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
+import type { Price } from '../budgets/prices.js';
 import { type Limits, limits } from '../capacity/capacity.js';
 import { type Inspector, inspectorShape } from '../inspection/filter-inspector.js';
 import { type Retention, retention } from '../session/retention.js';
 import { Agent } from '../stored-agents/declared-agent.js';
 import { type Tool, toolName, toolShape } from '../tools/tool.js';
+import { prices } from './budget-options.js';
 import { callback, identifier, systemText } from './parse.js';
 
 /** The options of `createRuntime`. */
@@ -19,6 +21,8 @@ export interface RuntimeOptions {
   /** More kinds of agent, beside the built-in ones. */
   adapters?: readonly Adapter[] | undefined;
   limits?: Limits | undefined;
+  /** Dollars a million tokens, by model, over the built-in prices. */
+  prices?: Record<string, Price> | undefined;
   /** What to delete from the store, at the start and as sessions close. Default: nothing on disk. */
   retention?: Retention | undefined;
   /** The source of time for every deadline and timestamp. */
@@ -73,6 +77,7 @@ export const runtimeOptions = z
     inspect: inspectorShape,
     telemetry: z.boolean(),
     limits,
+    prices,
     stateDir: systemText.min(1),
     retention,
     sealKey: z.string().regex(/\S/, 'expected some text'),

@@ -15,6 +15,7 @@ import {
 import { checkRules } from '../rules/check-rules.js';
 import type { Registry } from '../stored-agents/registry.js';
 import type { HostTool } from '../tools/tool.js';
+import { checkBudget } from './budget-options.js';
 import { launchableServers, resolveMcpServers } from './mcp-servers.js';
 import { defined, parse } from './parse.js';
 import type { SessionOptions } from './session-options.js';
@@ -70,6 +71,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     env: callerEnv(given.env ?? {}, process.env),
   };
   refuseUnsupported(adapter.kind, capabilities, options);
+  checkBudget(adapter, options.budget ?? options.agentBudget?.budget, options);
   const tools = registry.tools(options.tools);
 
   const { cwd, model, systemPrompt, permissions, trustWorkspace, auth, executable } = options;

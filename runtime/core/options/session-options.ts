@@ -1,6 +1,15 @@
 import { z } from 'zod';
-import type { Auth, PermissionMode, Request, Response, Rules, Timeouts } from '../../../machines/contract/index.js';
+import type {
+  Auth,
+  Budget,
+  PermissionMode,
+  Request,
+  Response,
+  Rules,
+  Timeouts,
+} from '../../../machines/contract/index.js';
 import { MAX_TIMEOUT, PERMISSION_MODES } from '../../../machines/contract/index.js';
+import { budget } from './budget-options.js';
 import { type McpServerOptions, mcpServers } from './mcp-servers.js';
 import type { NativeOf } from './native-options.js';
 import { callback, defined, identifier, metadata, systemText } from './parse.js';
@@ -41,6 +50,8 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   /** Lets the repository's own hooks, MCP servers and settings load. */
   trustWorkspace?: boolean | undefined;
   onRequest?: RequestHandler | undefined;
+  /** The most that a session may use. An agent's, a session's and a turn's all hold. On `run` it is the turn's. */
+  budget?: Budget | undefined;
   /** Default: `subscription` where the adapter can prove it, otherwise `inherit`. */
   auth?: Auth | undefined;
   /** Variables for the agent, over those it inherits; `undefined` unsets one. They are stored sealed. */
@@ -124,6 +135,7 @@ const agentShape = {
   rules,
   trustWorkspace: z.boolean(),
   onRequest: callback<RequestHandler>(),
+  budget,
   auth: z.union(
     [
       z.enum(['subscription', 'inherit']),
@@ -180,6 +192,7 @@ const agentShape = {
 /** The options that a stored session can be opened with. */
 export const OVERRIDABLE = {
   onRequest: true,
+  budget: true,
   auth: true,
   env: true,
   executable: true,

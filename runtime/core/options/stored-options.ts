@@ -1,3 +1,4 @@
+import type { Budget } from '../../../machines/contract/index.js';
 import type { Sealer } from '../../../store/sealing/sealer.js';
 import type { StoredOptions } from '../../../store/store.js';
 import { defined } from './parse.js';
@@ -30,6 +31,8 @@ export interface WorktreeInfo {
 /** A session's options, with what the runtime records beside them. */
 export interface KeptOptions extends SessionOptions {
   place?: Placement;
+  /** The budget and the owner that its agent had at its start. No option of the session's own replaces them. */
+  agentBudget?: { budget: Budget; owner?: string };
   /** The stored agent that it started on, and whether the credential is that agent's. */
   storedAgent?: {
     id: string;

@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import type { Adapter, PermissionMode, TurnInput } from '../../../machines/contract/index.js';
+import type { Adapter, Budget, PermissionMode, TurnInput } from '../../../machines/contract/index.js';
 import { capabilitiesOf, PERMISSION_MODES, ReinsError } from '../../../machines/contract/index.js';
 import { compileSchema, type Schema, type SchemaSource, schemaSource } from '../schema/compile-schema.js';
 import { narrower } from '../session/permissions.js';
+import { budget, checkBudget } from './budget-options.js';
 import { defined, identifier, metadata, parse } from './parse.js';
 import { loadPrompt, type Prompt } from './prompt.js';
 import type { SessionConfig } from './session-config.js';
@@ -16,6 +17,8 @@ export interface TurnOptions<Output = unknown> {
   model?: string | undefined;
   /** No wider than the session's mode. */
   permissions?: PermissionMode | undefined;
+  /** The most that the turn and those that continue it may use. Its session's and its agent's hold too. */
+  budget?: Budget | undefined;
   /** The schema that the answer must fit. The outcome's `output` is then the value. */
   output?: SchemaSource<Output> | undefined;
   /** How often an answer that does not fit is asked for again. Default: 2. */
@@ -45,6 +48,7 @@ export const turnOptions = z
     metadata,
     model: identifier,
     permissions: z.enum(PERMISSION_MODES),
+    budget,
     output: schemaSource,
     repairs: z.int().min(0).max(10),
     providerOptions: z.record(z.string(), z.unknown()),
@@ -65,6 +69,7 @@ export async function prepareTurn(adapter: Adapter, prompt: Prompt, options: Tur
   if (plain.model !== undefined && turnModel === 'unsupported') {
     throw new ReinsError('unsupported', `"${adapter.kind}" cannot change "model" for one turn. Set it on the session.`);
   }
+  checkBudget(adapter, plain.budget);
   if (plain.repairs !== undefined && !output) {
     throw new ReinsError('invalid_options', 'Invalid turn options: "repairs" needs "output".');
   }

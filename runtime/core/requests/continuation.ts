@@ -3,6 +3,7 @@ import type { ApprovalAsk, Denial, Request, Response, TurnInput } from '../../..
 import type { Store } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
 import { asOnceReported } from '../session/permissions.js';
+import { GO_ON } from '../turns/attempts.js';
 import { toolReport } from './tool-report.js';
 
 /** The turn that takes up a parked request's own, under the same options. */
@@ -11,13 +12,24 @@ export async function continuationOf(store: Store, request: Request, response: R
   const { input: interrupted = { prompt: '' }, seq = 0, end } = (await store.turn(sessionId, turnId)) ?? {};
   const report = await toolReport(store, sessionId, [seq, end?.seq ?? seq], request);
   const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
-  return defined({ ...options, prompt: report + promptFor(request, response), continues: { request, response } });
+  const firstTurnId = options.budget && (options.firstTurnId ?? request.turnId);
+  const text =
+    request.kind === 'approval' && request.budget
+      ? taskAgain(interrupted)
+      : { prompt: report + promptFor(request, response) };
+  return defined({ ...options, ...text, firstTurnId, continues: { request, response } });
+}
+
+/** A turn that waited for its budget may never have sent its prompt. */
+function taskAgain({ prompt, parts, redacted }: TurnInput): TurnInput {
+  if (prompt.startsWith(GO_ON)) return { prompt, parts, redacted };
+  return { prompt: `${GO_ON}\n\n${prompt}`, parts: parts && [{ type: 'text', text: GO_ON }, ...parts], redacted };
 }
 
 /** The denial that a continuation was started by, if it was. */
 export function lateDenials({ continues }: TurnInput): Denial[] {
   const { request, response } = continues ?? {};
-  if (request?.kind !== 'approval' || response?.type !== 'deny') return [];
+  if (request?.kind !== 'approval' || request.budget || response?.type !== 'deny') return [];
   return [{ tool: request.tool, action: request.action, reason: response.reason }];
 }
 

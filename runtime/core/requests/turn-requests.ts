@@ -42,6 +42,9 @@ interface TurnRequestsParts {
   undelivered(error: ReinsError): void;
 }
 
+/** What only a request of Reins' own or of the program's may have. */
+type OwnField = 'title' | 'body' | 'budget';
+
 interface OpenRequest {
   ask: Ask;
   assessment: Assessment;
@@ -87,10 +90,17 @@ export class TurnRequests {
 
   add(given: Ask, assessment: Assessment): { id: string; needsPerson: boolean } {
     // A title marks a program's own question, and is shown in place of the action. So no adapter may set one.
-    const { title: _title, body: _body, ...ask } = given as Ask & Pick<Request, 'title' | 'body'>;
+    const { title: _title, body: _body, budget: _budget, ...ask } = given as Ask & Record<OwnField, never>;
     const [id, response] = [randomUUID(), this.#decide(ask, assessment)];
     this.#open.set(id, { ask, assessment, response, settled: new AbortController() });
     return { id, needsPerson: response === undefined };
+  }
+
+  /** Adds a request of Reins' own, which no mode or rule decides. */
+  addOwn(ask: Ask): { id: string; needsPerson: true } {
+    const id = randomUUID();
+    this.#open.set(id, { ask, assessment: { reach: 'other' }, settled: new AbortController() });
+    return { id, needsPerson: true };
   }
 
   /** Lists a call that failed without a request, if a rule denies it. */
@@ -187,7 +197,7 @@ export class TurnRequests {
   }
 
   #apply({ ask, assessment, response }: OpenRequest): void {
-    if (ask.kind !== 'approval') return;
+    if (ask.kind !== 'approval' || ask.budget) return;
     if (response?.type === 'deny') this.denied.push(denialOf(ask, assessment, response.reason));
     if (response?.type !== 'approve') return;
     if (ask.rulesOnly && (assessment.restriction || assessment.doubt)) this.#approvedAhead.push(ask);

@@ -81,7 +81,9 @@ export class LiveSessions {
   async configOf(options: SessionOptions, fallbacks: AgentOptions = {}): Promise<SessionConfig> {
     const { registry, directory } = this.services;
     const { adapter, defaults } = await directory.resolve(options.agent);
-    const given = overriding(mergeOptions(fallbacks, defaults), options);
+    const { budget, ...rest } = defaults;
+    const agentBudget = budget && { budget, owner: rest.owner };
+    const given = overriding(mergeOptions(fallbacks, { ...rest, agentBudget }), options);
     refuseOptions(adapter, given);
     return resolveConfig(adapter, given, registry);
   }

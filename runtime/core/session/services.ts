@@ -4,6 +4,7 @@ import type { JournalWriter } from '../../../store/journal/journal-writer.js';
 import type { Sealer } from '../../../store/sealing/sealer.js';
 import type { Store } from '../../../store/store.js';
 import type { Serializer } from '../async/serializer.js';
+import type { SharedBudgets } from '../budgets/shared-budgets.js';
 import type { Capacity } from '../capacity/capacity.js';
 import type { LiveEvents } from '../events/live-events.js';
 import type { Inspection } from '../inspection/inspection.js';
@@ -31,6 +32,7 @@ export interface Services {
   readonly asks: Asks;
   /** The usage limits that turns wait for, by login. */
   readonly reachedLimits: Map<string, ReachedLimit>;
+  readonly budgets: SharedBudgets;
   /** Keeps the calls on each session in order. */
   readonly calls: Serializer;
   /** Absent unless `telemetry` is set. */

@@ -10,6 +10,7 @@ import { SessionAgent } from '../agent/session-agent.js';
 import { unrefWhile } from '../async/clock.js';
 import { deferred } from '../async/deferred.js';
 import { onAbort } from '../async/on-abort.js';
+import { accountsOf } from '../budgets/turn-budgets.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
 import { Feed } from '../events/feed.js';
 import type { SessionConfig } from '../options/session-config.js';
@@ -82,6 +83,11 @@ export class SessionDriver implements SessionParts {
     this.queue = new TurnQueue({
       ...{ sessionId: id, config, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
       ...{ store, inspect, reachedLimits },
+      budgets: {
+        service: services.budgets,
+        accounts: accountsOf(id, options),
+        resolveModel: (name) => agent.resolveModel(name),
+      },
       isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
       offer: (event) => this.tell(event),
       inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),

@@ -13,7 +13,12 @@ import { DEFAULT_REPAIRS, TypedOutput } from './typed-output.js';
 const AFTER_LIMIT =
   'A usage limit stopped your work on the task below, and has now lifted. Go on from where you were, and repeat nothing that is done.';
 
-/** The prompts of one turn: the caller's, and then any steer that the agent could not take, any repair, and one after a usage limit. */
+/** What comes before a prompt that is sent again once its budget has been raised. */
+export const GO_ON =
+  'Your work on the task below was paused, and your last step may or may not have taken effect. ' +
+  'Go on from where you were, and repeat nothing that is done.';
+
+/** The prompts of one turn: the caller's, and then any steer that the agent could not take, any repair, and one after a usage limit or a raise. */
 export class Attempts {
   /** The last answer, once the agent has given one. */
   answer: Partial<Pick<OutcomeData, 'text' | 'output' | 'outputSource'>> = {};
@@ -24,6 +29,8 @@ export class Attempts {
   readonly #task: Part[];
   #unsent: Part[];
   #native: unknown;
+  /** What the agent has been given and has not answered. */
+  #unanswered: Part[] = [];
 
   constructor(
     { prompt, parts, repairs = DEFAULT_REPAIRS }: TurnInput,
@@ -43,7 +50,7 @@ export class Attempts {
 
   /** Whether input that the caller gave during the turn has not reached the agent. */
   get hasUnsentInput(): boolean {
-    return this.count > 0 && this.#unsent.length > 0;
+    return this.#unanswered.length > 0 && this.#unsent.length > 0;
   }
 
   /** Keeps input for the next prompt. */
@@ -55,12 +62,16 @@ export class Attempts {
   takeUp(): void {
     const held = this.count > 0 ? this.#unsent : [];
     this.#unsent = [{ type: 'text', text: AFTER_LIMIT }, ...this.#task, ...held];
+    this.#unanswered = [];
     this.count ||= 1;
   }
 
   /** The next prompt. */
   take(): Pick<AgentTurn, 'prompt' | 'parts' | 'output'> {
     const typed = this.#typed;
+    const preface: Part[] = this.#unanswered.length > 0 ? [{ type: 'text', text: GO_ON }] : [];
+    this.#unanswered = [...this.#unanswered, ...this.#unsent];
+    this.#unsent = [...preface, ...this.#unanswered];
     // A repair restates the schema even where the agent has it natively.
     if (typed && (!this.#nativeOutput || this.count > 0)) this.hold(typed.instructions);
     const parts = this.#unsent.splice(0);
@@ -72,7 +83,9 @@ export class Attempts {
   answered(result: TurnResult, lastMessage: string): void {
     if (result.status === 'aborted') return;
     this.answer = { text: result.text ?? lastMessage };
-    if (result.status === 'completed') this.#native = result.output;
+    if (result.status !== 'completed') return;
+    this.#native = result.output;
+    this.#unanswered = [];
   }
 
   /** Decides what follows the last answer. An `invalid` one comes with its error. */

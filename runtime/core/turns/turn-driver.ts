@@ -21,6 +21,8 @@ import {
   type TurnResult,
 } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
+import { BudgetGate } from '../budgets/budget-gate.js';
+import { type SessionBudgets, TurnBudgets } from '../budgets/turn-budgets.js';
 import { TurnRequests } from '../requests/turn-requests.js';
 import type { Schema } from '../schema/compile-schema.js';
 import { narrower, type Permissions } from '../session/permissions.js';
@@ -57,6 +59,7 @@ export interface TurnParts extends TurnLimitParts {
   cache: TurnCache;
   secrets: Secrets;
   permissions: Permissions;
+  budgets: SessionBudgets;
 }
 
 /** What a session knows of its turn's end. */
@@ -75,13 +78,15 @@ export class TurnDriver {
   readonly clock: TurnClock;
   readonly requests: TurnRequests;
   readonly limit: TurnLimit;
+  readonly budgets: TurnBudgets;
+  readonly gate: BudgetGate;
   readonly steers = new Steers();
   readonly #parts: TurnParts;
   readonly #mode: PermissionMode;
   readonly #timeouts: Timeouts;
   readonly output: TurnOutput;
   readonly attempts: Attempts;
-  readonly #stopping = new AbortController();
+  #stopping = new AbortController();
   /** Its machine, from the moment that its session invokes that. */
   actor?: TurnActor;
   /** The event that the agent's taking of its next prompt is announced with. */
@@ -103,6 +108,13 @@ export class TurnDriver {
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
     this.output = new TurnOutput(publish, secrets.all, secrets.redact);
     this.attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
+    this.gate = new BudgetGate(this, settings.auth);
+    this.budgets = new TurnBudgets({
+      ...{ ...parts.budgets, sessionId, turnId: id, input, options: config.options, clock: parts.clock },
+      usedBefore: postponed?.usage,
+      synced: () => journal.synced(),
+      notice: () => this.gate.notice(),
+    });
     this.requests = new TurnRequests({
       ...{ sessionId, turnId: id, input, mode: this.#mode, timeouts: this.#timeouts, permissions, publish },
       redact: secrets.redact,
@@ -147,7 +159,7 @@ export class TurnDriver {
 
   /** Resolves when the agent has taken the text. */
   steer(text: string): Promise<void> {
-    if (this.signal.aborted) return Promise.reject(notRunning());
+    if (this.signal.aborted && !this.#mayGoOn) return Promise.reject(notRunning());
     const taken = this.steers.add(text);
     this.offerSteer();
     return taken;
@@ -168,6 +180,8 @@ export class TurnDriver {
   takePrompt(): Omit<AgentTurn, 'emit' | 'ask' | 'end'> {
     const { model, providerOptions } = this.accepted.input;
     this.output.beginAttempt();
+    // A turn that was stopped for its budget goes on after a raise.
+    if (this.#stopping.signal.aborted) this.#stopping = new AbortController();
     return { ...this.attempts.take(), model, providerOptions, permissions: this.#mode };
   }
 
@@ -206,7 +220,7 @@ export class TurnDriver {
     this.#stopping.abort();
   }
 
-  noteFailure(error: ReinsError): void {
+  noteFailure(error: ReinsError | undefined): void {
     this.#failure = error;
   }
 
@@ -215,8 +229,7 @@ export class TurnDriver {
     const limited = result.status === 'failed' && this.limit.meets(this.#failure as ReinsError);
     this.attempts.answered(result, this.output.text);
     if (result.status === 'completed') this.limit.leave(true);
-    else if (!limited && this.attempts.hasUnsentInput)
-      this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');
+    else if (!limited && this.actor?.getSnapshot().context.stop !== 'budget') this.warnOfDroppedSteer();
     return { review: this.attempts.needsReview, limited };
   }
 
@@ -225,12 +238,18 @@ export class TurnDriver {
     const { output, requests, attempts } = this;
     if (this.#announcement === undefined) this.#takeUpLater();
     output.flush();
+    this.budgets.end();
     const progress = {
       started: attempts.count > 0,
-      usage: output.usage,
+      usage: this.budgets.usage,
       denied: this.#parts.secrets.redact([...requests.denied]),
     };
     this.#publish({ type: 'turn.postponed', data: { ...this.limit.hold(offer, outlast), ...progress } });
+  }
+
+  warnOfDroppedSteer(): void {
+    if (this.attempts.hasUnsentInput)
+      this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');
   }
 
   async review(): Promise<Review> {
@@ -259,7 +278,7 @@ export class TurnDriver {
         status: status as TurnEnd,
         ...(status === 'completed' && answer),
         text: answer.text ?? this.output.text,
-        usage: this.output.usage,
+        usage: this.budgets.usage,
         denied: this.requests.denied,
         nativeId: circumstances.nativeId,
         error: error?.toJSON(),
@@ -269,6 +288,7 @@ export class TurnDriver {
     this.#stopping.abort();
     this.steers.end();
     this.limit.leave(false);
+    this.budgets.end();
     return error;
   }
 
@@ -284,6 +304,11 @@ export class TurnDriver {
     this.#announcement = 'turn.resumed';
   }
 
+  /** Whether only its budget has stopped it. */
+  get #mayGoOn(): boolean {
+    return this.isOpen && (this.actor?.getSnapshot().context.stop ?? 'budget') === 'budget';
+  }
+
   #explain(verdict: TurnMachineOutput, { loss, failure, launchError }: Circumstances): ReinsError | undefined {
     const { count } = this.attempts;
     const outside = { lost: loss, closed: loss, not_stored: failure, retracted: failure, not_woken: launchError };
@@ -294,11 +319,16 @@ export class TurnDriver {
       promptSent: count > 0 || !this.#announcement,
       timeouts: this.#timeouts,
     });
+    if (explained?.code === 'budget_exceeded')
+      return explained.with({ uncertain: count > 0, usage: this.budgets.usage });
     // Whatever became of a later prompt, the agent has acted on the first.
     return count > 1 ? explained?.with({ uncertain: true }) : explained;
   }
 
-  #publish(event: EventDraft): void {
-    this.#parts.journal.append(this.id, event);
+  #publish(event: EventDraft & Pick<AgentEvent, 'step'>): void {
+    const { journal } = this.#parts;
+    if (event.type !== 'usage') journal.append(this.id, event);
+    else
+      this.budgets.count(event.data, event.step, (data, charge) => journal.append(this.id, { ...event, data }, charge));
   }
 }

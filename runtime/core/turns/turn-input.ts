@@ -8,9 +8,9 @@ export function recordOf(input: TurnInput, redact: Redact): TurnInput {
   return isDeepStrictEqual(record, input) ? record : { ...record, redacted: true };
 }
 
-/** Throws unless a repeated call is the same as the first. A retry may well have less time left, or another `run`'s mode. */
+/** Throws unless a repeated call is the same as the first. A retry may well have less time left, another budget, or another `run`'s mode. */
 export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
-  const ignored = { timeoutMs: null, awaited: null, onUsageLimit: null, runPermissions: null };
+  const ignored = { timeoutMs: null, budget: null, awaited: null, onUsageLimit: null, runPermissions: null };
   if (isDeepStrictEqual({ ...first, ...ignored }, { ...again, ...ignored })) return;
   throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
 }

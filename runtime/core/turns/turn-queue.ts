@@ -125,10 +125,10 @@ export class TurnQueue {
     if (wasInTheWay) this.offer();
   }
 
-  #offerOf({ accepted: { seq, named, input }, limit }: TurnDriver): TurnOffer {
+  #offerOf({ accepted: { seq, named, input }, limit, budgets }: TurnDriver): TurnOffer {
     const { journal, isReady } = this.#parts;
     const isDirect = !limit.waits && isReady() && journal.isUnwritten(seq);
     const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
-    return { type: 'send', route, named, timeoutMs: input.timeoutMs };
+    return { type: 'send', route, named, timeoutMs: input.timeoutMs, budgeted: budgets.isBudgeted };
   }
 }

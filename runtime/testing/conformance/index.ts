@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { capabilitiesOf } from '../../../adapters/index.js';
 import { agentProfile } from '../kinds/index.js';
 import { withBench } from './bench.js';
+import { BUDGET_CASES } from './budget-cases.js';
 import { CONVERSATION_CASES } from './conversation-cases.js';
 import { DELEGATION_CASES } from './delegation-cases.js';
 import { EXPOSURE_CASES } from './exposure-cases.js';
@@ -35,6 +36,7 @@ const CASES = [
   ...TOOL_CASES,
   ...FLOW_CASES,
   ...DELEGATION_CASES,
+  ...BUDGET_CASES,
   ...RECOVERY_CASES,
   ...SECRECY_CASES,
 ];

@@ -1,0 +1,159 @@
+import type { BudgetRaise, Clock, Reply, TurnInput, Usage, UsageStep } from '../../../machines/contract/index.js';
+import { type Charge, countedTokens } from '../../../store/budget-store.js';
+import type { ResolvedOptions } from '../options/session-config.js';
+import { Account } from './account.js';
+import { budgetExceeded, noLimit, noPrice } from './budget-words.js';
+import type { SharedBudgets, Watcher } from './shared-budgets.js';
+import { SpendMeter } from './spend-meter.js';
+
+/** What the budgets of a session's turns have in common. */
+export interface SessionBudgets {
+  service: SharedBudgets;
+  /** The agent's and the session's. */
+  accounts: Account[];
+  /** See `Connection.resolveModel`. */
+  resolveModel(name: string | undefined): string | undefined;
+}
+
+interface TurnBudgetsParts extends SessionBudgets {
+  sessionId: string;
+  turnId: string;
+  input: TurnInput;
+  options: ResolvedOptions;
+  clock: Clock;
+  /** What the turn had used, and was charged, under an earlier owner. */
+  usedBefore?: Usage;
+  /** Resolves once all that has been published is stored. */
+  synced(): Promise<void>;
+  notice(): void;
+}
+
+/** The accounts of a session's agent and of the session itself. */
+export function accountsOf(sessionId: string, { agentBudget, budget, owner }: ResolvedOptions): Account[] {
+  return [
+    ...(agentBudget ? [new Account(agentBudget.budget, { scope: 'agent', sessionId, owner: agentBudget.owner })] : []),
+    ...(budget ? [new Account(budget, { scope: 'session', sessionId, owner })] : []),
+  ];
+}
+
+/** What one turn spends, and the budgets that it is held to. `turnMachine` decides what follows from them. */
+export class TurnBudgets implements Watcher {
+  readonly shared: readonly Account[];
+  readonly notice: () => void;
+  /** Present while the store is asked what others have spent up to this turn's latest step. */
+  catchingUp?: Promise<void>;
+  readonly #parts: TurnBudgetsParts;
+  readonly #accounts: Account[];
+  readonly #meter: SpendMeter;
+  #denied?: BudgetRaise;
+
+  constructor(parts: TurnBudgetsParts) {
+    const { sessionId, turnId, input, options, service } = parts;
+    const namer = { scope: 'turn', sessionId, turnId: input.firstTurnId ?? turnId, owner: options.owner } as const;
+    this.#parts = parts;
+    this.#accounts = input.budget ? [...parts.accounts, new Account(input.budget, namer)] : parts.accounts;
+    this.shared = this.#accounts.filter(({ budget }) => budget.id !== undefined);
+    this.notice = parts.notice;
+    this.#meter = new SpendMeter(service.prices, () => ({
+      given: input.model ?? options.model,
+      resolved: parts.resolveModel(input.model),
+    }));
+    if (parts.usedBefore) this.#meter.startFrom(parts.usedBefore);
+  }
+
+  get usage(): Usage {
+    return this.#meter.usage;
+  }
+
+  get isBudgeted(): boolean {
+    return this.#accounts.length > 0;
+  }
+
+  get isSpent(): boolean {
+    return this.#accounts.some(({ isSpent }) => isSpent);
+  }
+
+  get countsDollars(): boolean {
+    return this.#accounts.some(({ limit }) => limit.usd !== undefined);
+  }
+
+  /** Reads the budgets, and gives the raise to ask for if the turn needs one. Throws if the turn may not go on. */
+  async read(signal: AbortSignal): Promise<BudgetRaise | undefined> {
+    const { service, input, options, synced } = this.#parts;
+    if (this.shared.length > 0) {
+      service.requireStore();
+      service.watch(this);
+    }
+    await synced();
+    for (const account of this.#accounts) {
+      const stored = await service.store?.open(account.naming);
+      if (stored) account.merge(stored);
+      else if (service.store) throw noLimit(account.budget.id);
+    }
+    const { request, response } = input.continues ?? {};
+    if (request?.kind === 'approval' && request.budget && response) await this.answer(request.budget, response);
+    // Somebody else may hold a shared budget to dollars later.
+    this.#meter.usesBuiltIn = this.countsDollars || this.shared.length > 0;
+    if (this.#meter.usesBuiltIn) await service.prices.load();
+    signal.throwIfAborted();
+    if (this.#denied) throw budgetExceeded(this.#denied, options.auth, true);
+    if (this.countsDollars && !this.#meter.hasPrice) throw noPrice(this.#meter.model);
+    const spent = this.#accounts.filter(({ isSpent }) => isSpent);
+    const final = spent.find(({ budget }) => budget.onExceeded !== 'ask');
+    if (final) throw budgetExceeded(final.proposal, options.auth, false);
+    return spent[0]?.proposal;
+  }
+
+  /** Whether the budget that a request is about is still spent. */
+  needs(raise: BudgetRaise): boolean {
+    return this.#accountFor(raise)?.isSpent === true;
+  }
+
+  /** Carries out a response. Several approvals of the same raise come to one. */
+  async answer(raise: BudgetRaise, { type }: Pick<Reply, 'type'>): Promise<void> {
+    const account = this.#accountFor(raise);
+    if (type === 'deny') this.#denied = raise;
+    if (type !== 'approve' || !account) return;
+    await this.#parts.service.store?.raise(account.naming.name, raise.raiseTo);
+    account.raise(raise.raiseTo);
+  }
+
+  /** Takes the turn's total from a `usage` event, which `publish` stores together with what it adds. */
+  count(total: Usage, step: UsageStep | undefined, publish: (usage: Usage, charge?: Charge) => void): void {
+    const { service, options, clock, synced } = this.#parts;
+    const added = this.#meter.add(total, step);
+    const budgets = new Map(this.#accounts.map(({ naming: { name, sessionId } }) => [name, { name, sessionId }]));
+    publish(
+      this.usage,
+      added && {
+        ...added,
+        day: new Date(clock.now()).toISOString().slice(0, 10),
+        agent: options.agent,
+        model: added.model.slice(0, 200).replace(/[\p{Cc}\p{Cs}]/gu, '?'),
+        owner: options.owner ?? '',
+        budgets: [...budgets.values()],
+      },
+    );
+    if (!added || !this.isBudgeted) return;
+    const used = { usd: added.costUsd, tokens: countedTokens(added) };
+    for (const account of this.#accounts) account.add(used);
+    this.notice();
+    if (this.shared.length === 0) return;
+    service.add(this, used);
+    const catchingUp = synced()
+      .then(() => service.refresh())
+      .then(() => {
+        if (this.catchingUp === catchingUp) this.catchingUp = undefined;
+      });
+    this.catchingUp = catchingUp;
+  }
+
+  /** Stops following the shared budgets, until the next `read`. */
+  end(): void {
+    this.#parts.service.unwatch(this);
+  }
+
+  #accountFor({ scope }: BudgetRaise): Account | undefined {
+    return this.#accounts.find((account) => account.scope === scope);
+  }
+}

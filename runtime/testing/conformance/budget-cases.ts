@@ -1,0 +1,72 @@
+import assert from 'node:assert/strict';
+import { createRuntime } from '../../index.js';
+import type { ModelRequest, ScriptedReply, ScriptedToolCall } from '../model/index.js';
+import type { Bench } from './bench.js';
+import { type Case, finish, firstEvent, needed } from './steps.js';
+import { watched } from './subject.js';
+
+/** A step counts 1,010 tokens, nearly all of which are told only when it ends. So the third crosses the budget. */
+const STEP = { inputTokens: 10, outputTokens: 1_000 };
+const TOKENS = 2_500;
+
+/** What a budget lets an agent spend, by the count of the model's own requests. */
+export const BUDGET_CASES: Case[] = [
+  {
+    name: 'a budget lets no model call follow the step that crosses it, waits for a raise, and counts dollars',
+    needs: 'usage',
+    async run(bench) {
+      const { model, profile, runtime } = bench;
+      bench.fallback = () => step(bench);
+      const session = await bench.start({ permissions: 'allow-all' });
+      const budget = { id: 'shared', tokens: TOKENS };
+      const turn = await session.send('Keep at it.', { budget: { ...budget, onExceeded: 'ask' } });
+      const { id } = await firstEvent(turn, 'request.created');
+      assert.equal(model.requests.length, 3);
+      model.add(step(bench), { text: 'Finished.', usage: STEP });
+      await runtime.respond(id, { type: 'approve' });
+      const raised = await finish(turn);
+      assert.deepEqual([raised.text, raised.usage.outputTokens, model.requests.length], ['Finished.', 5_000, 5]);
+
+      // The raise left room for one more step, and after that there is none.
+      for (const outputTokens of [1_000, 0]) {
+        const { error } = await finish(await session.send('And again.', { budget }));
+        assert.deepEqual([error?.code, error?.usage?.outputTokens], ['budget_exceeded', outputTokens]);
+      }
+      await session.close();
+      assert.equal(model.requests.length, 6);
+
+      const prices = { [profile.models.other]: { input: 1_000, cachedInput: 100, output: 2_000 } };
+      const priced = await createRuntime({ adapters: [watched(bench.adapter, () => {})], prices });
+      bench.defer(() => priced.close());
+      const usage = { inputTokens: 300, cachedInputTokens: 200, outputTokens: 1_000 };
+      bench.fallback = () => ({ ...step(bench), usage });
+      const options = { ...bench.options, model: profile.models.other, permissions: 'allow-all' } as const;
+      const error = await priced.run('Keep at it.', { ...options, budget: { usd: 4 } }).catch((error) => error);
+      assert.deepEqual([error.code, error.usage.costUsd.toFixed(6)], ['budget_exceeded', '4.240000']);
+      assert.equal(model.requests.length, 8);
+    },
+  },
+  {
+    name: "a sub-agent's steps count against a budget as they are made",
+    needs: 'subagents',
+    async run(bench) {
+      const delegation = needed(bench.profile.tools.subagent, 'tools.subagent')('Keep at it.');
+      let steps = 0;
+      bench.fallback = ({ messages }: ModelRequest): ScriptedReply => {
+        const call = messages.some(({ text }) => text.includes('Delegate it.')) && delegation.shift();
+        if (call) return { toolCalls: [call] };
+        steps++;
+        return step(bench);
+      };
+      const session = await bench.start({ permissions: 'allow-all' });
+      const { error } = await finish(await session.send('Delegate it.', { budget: { tokens: TOKENS } }));
+      await session.close();
+      assert.deepEqual([error?.code, steps], ['budget_exceeded', 3]);
+    },
+  },
+];
+
+/** A step with the quickest of commands. No two are alike, as some agents stop what they take for a loop. */
+function step({ profile, model }: Bench): { toolCalls: ScriptedToolCall[]; usage: typeof STEP } {
+  return { toolCalls: [profile.tools.command(`true ${model.requests.length}`)], usage: STEP };
+}
