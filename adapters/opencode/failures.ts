@@ -22,11 +22,14 @@ export function turnFailure(error: AgentError, acted: boolean): ReinsError {
   // A provider without a credential has no models, so opencode says the same of both.
   const hint = type === 'provider.no-route' ? '. It is unknown, or there is no credential for its provider' : '';
   const { code, retryable } = classify(error);
+  const outOfCredit = isOutOfCredit({ status: error.status, message: `${message}\n${error.response?.body ?? ''}` });
   return failure(code, `opencode failed: ${message}${hint}`, {
     retryable,
     uncertain: acted,
-    outOfCredit: isOutOfCredit({ status: error.status, message: error.response?.body }),
-    resetsAt: retryAfterMs === undefined ? undefined : Date.now() + retryAfterMs,
+    outOfCredit,
+    // No pause fills an empty balance, whatever the header says.
+    resetsAt:
+      retryAfterMs === undefined || (outOfCredit && code === 'usage_limit') ? undefined : Date.now() + retryAfterMs,
   });
 }
 

@@ -37,6 +37,9 @@ const DECISIVE: Patterns = [
     'usage_limit',
     /usage.?limit|spend(ing)?.?(limit|cap)|billing_(error|hard_limit|not_active)|out of budget|allowance/i,
     /credit.balance|insufficient.(quota|balance|credits)|credits are depleted|daily quota|PerDay/i,
+    // A reset in seconds is that of a limit by the minute.
+    /quota will reset after \d+[hm](?!s)/i,
+    /usage_not_included|with your ChatGPT plan, upgrade/i,
     // Google says the same of a limit by the minute, and then names the pause.
     /exceeded your current quota(?![\s\S]*(retry in|PerMinute))/i,
   ],
@@ -56,7 +59,7 @@ const DECISIVE: Patterns = [
 const OUT_OF_CREDIT = [
   /spend(ing)?.?(limit|cap)|specified (workspace )?API usage limit|billing_(error|hard_limit|not_active)|out of (budget|credits)/i,
   /credit.balance|insufficient.(quota|balance|credits)|credits are depleted|payment required|(^|: |\()402\b/im,
-  /plan and billing details/i,
+  /plan and billing details|usage_not_included|with your ChatGPT plan, upgrade/i,
 ];
 
 const STATUSES: Record<number, ErrorCode> = {
