@@ -63,6 +63,10 @@ export interface Postponement {
   started: boolean;
   usage: Usage;
   denied: Denial[];
+  /** The steers that the agent had taken. */
+  steers?: string[];
+  /** Set if the turn takes up a parked request, and has used that approval. */
+  approvalUsed?: true;
 }
 
 /** Marks the work of a sub-agent with the tool call that started it. */

@@ -8,6 +8,7 @@ import {
   type Denial,
   type EventDraft,
   type PermissionMode,
+  type Postponement,
   ReinsError,
   type Reply,
   type Request,
@@ -77,6 +78,17 @@ export class TurnRequests {
   /** Those that wait for a person. */
   get pending(): Request[] {
     return [...this.#open.values()].flatMap(({ shown }) => shown ?? []);
+  }
+
+  /** What a later owner of a postponed turn must know. */
+  get progress(): Pick<Postponement, 'denied' | 'approvalUsed'> {
+    const isUsed = this.#parts.input.continues !== this.#lateApproval;
+    return { denied: [...this.denied], ...(isUsed && { approvalUsed: true }) };
+  }
+
+  restore({ denied, approvalUsed }: Postponement): void {
+    this.denied.splice(0, Number.POSITIVE_INFINITY, ...denied);
+    if (approvalUsed) this.#lateApproval = undefined;
   }
 
   has(id: string): boolean {

@@ -58,10 +58,10 @@ export class Attempts {
     this.#unsent.push({ type: 'text', text });
   }
 
-  /** Has the next prompt take the task up after a usage limit. It quotes the task, since the model may never have got it. */
-  takeUp(): void {
-    const held = this.count > 0 ? this.#unsent : [];
-    this.#unsent = [{ type: 'text', text: AFTER_LIMIT }, ...this.#task, ...held];
+  /** Has the next prompt take the task up after a usage limit. It quotes the task and its steers, which the model may never have got. */
+  takeUp(steers: readonly string[]): void {
+    this.#unsent = [{ type: 'text', text: AFTER_LIMIT }, ...this.#task];
+    for (const text of steers) this.hold(text);
     this.#unanswered = [];
     this.count ||= 1;
   }

@@ -11,6 +11,8 @@ interface Steer {
 
 /** A turn's steers, in order. Its machine takes one at a time, and only while the agent works. */
 export class Steers {
+  /** The text of those that the agent has taken. */
+  readonly taken: string[] = [];
   readonly #waiting: Steer[] = [];
   #sent?: Steer;
 
@@ -38,8 +40,10 @@ export class Steers {
   /** Gives the caller of the one on its way the agent's own verdict. Without one, that comes with the turn's end. */
   settle(result: CommandResult): Pick<Steer, 'text' | 'error'> {
     const steer = this.#sent as Steer;
-    if (result === 'acknowledged') steer.done.resolve();
-    else if (steer.error) steer.done.reject(steer.error);
+    if (result === 'acknowledged') {
+      this.taken.push(steer.text);
+      steer.done.resolve();
+    } else if (steer.error) steer.done.reject(steer.error);
     if (result !== 'uncertain') this.#sent = undefined;
     return steer;
   }

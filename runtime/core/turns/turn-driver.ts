@@ -125,7 +125,8 @@ export class TurnDriver {
     this.limit = new TurnLimit(input, postponed, parts);
     if (!postponed?.started) return;
     this.output.usage = postponed.usage;
-    this.requests.denied.splice(0, Number.POSITIVE_INFINITY, ...postponed.denied);
+    this.requests.restore(postponed);
+    this.steers.taken.push(...(postponed.steers ?? []));
     this.#takeUpLater();
   }
 
@@ -198,7 +199,9 @@ export class TurnDriver {
     } catch (error) {
       this.warn('bad_event', `The adapter's "${event?.type}" event was dropped: ${messageOf(error)}`);
     }
-    if (event?.type === 'usage' && event.data?.outputTokens > 0) this.limit.leave(true);
+    // Some agents report usage only at the end, and some write a refusal as if the model had said it.
+    if (event?.type === 'tool.started' || (event?.type === 'usage' && event.data?.outputTokens > 0))
+      this.limit.leave(true);
     if (this.#timeouts.silence === undefined) return undefined;
     this.clock.heard();
     const activity = this.output.hasOpenTool ? 'tool' : 'heard';
@@ -235,14 +238,15 @@ export class TurnDriver {
 
   /** Has it wait for a usage limit. `offer` is called when it may go on, and `outlast` if it has waited too long. */
   postpone(offer: () => void, outlast: () => void): void {
-    const { output, requests, attempts } = this;
+    const { output, requests, attempts, steers } = this;
     if (this.#announcement === undefined) this.#takeUpLater();
     output.flush();
     this.budgets.end();
     const progress = {
       started: attempts.count > 0,
       usage: this.budgets.usage,
-      denied: this.#parts.secrets.redact([...requests.denied]),
+      ...this.#parts.secrets.redact(requests.progress),
+      ...(steers.taken.length > 0 && { steers: this.#parts.secrets.redact([...steers.taken]) }),
     };
     this.#publish({ type: 'turn.postponed', data: { ...this.limit.hold(offer, outlast), ...progress } });
   }
@@ -300,7 +304,7 @@ export class TurnDriver {
   }
 
   #takeUpLater(): void {
-    this.attempts.takeUp();
+    this.attempts.takeUp(this.steers.taken);
     this.#announcement = 'turn.resumed';
   }
 
