@@ -152,7 +152,7 @@ export interface SessionPatch {
   /** The turn that its caller has asked to stop. */
   cancelling?: string;
   /** A limit that the session's login has reached, for other work to wait for. */
-  limit?: UsageLimit;
+  limit?: UsageLimit & { metAt: number };
   /** Lets the requests that were reserved, and that no turn has taken up, be dismissed again. */
   unreserve?: true;
 }
@@ -270,7 +270,7 @@ export interface Store {
   /** Most recently updated first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;
-  /** The latest limit that a login has reached. It may have lifted. */
+  /** Of the limits that a login has reached, the one that is due first. It may have lifted. */
   usageLimit(login: string): Promise<UsageLimit | undefined>;
   /** The turns whose prompts have not been sent or that are postponed, oldest first. */
   waitingTurns(sessionId: string): Promise<StoredTurn[]>;

@@ -20,9 +20,11 @@ export const LIMIT_CHECK_MS = 10_000;
 export const limitMachine = setup({
   types: {} as { events: LimitEvent },
   actions: {
-    /** Fails the turns that have waited too long, and has `time` sent. */
+    /** Has `time` sent. */
     readTime: action(),
-    /** Lets the turn that has waited longest go, unless a probe is out already. */
+    /** Fails the turns that still wait, and have waited too long. */
+    failOverdue: action(),
+    /** Lets the turn that has waited longest go. */
     sendProbe: action(),
     releaseAll: action(),
   },
@@ -30,7 +32,8 @@ export const limitMachine = setup({
     hasLifted: ({ event }) => event.type === 'time' && event.isDue && event.hasResetTime,
     isDue: ({ event }) => event.type === 'time' && event.isDue,
   },
-  delays: { check: LIMIT_CHECK_MS },
+  // `due` is shorter if the limit is due sooner.
+  delays: { check: LIMIT_CHECK_MS, due: LIMIT_CHECK_MS },
 }).createMachine({
   id: 'limit',
   initial: 'new',
@@ -39,19 +42,20 @@ export const limitMachine = setup({
     new: { description: 'Its first turn is joining it.', on: { hit: 'reached' } },
     reached: {
       description: 'Every turn waits: for the reset time, or with none for a pause that grows.',
-      after: { check: { target: 'reached', reenter: true, actions: 'readTime' } },
+      after: { due: { target: 'reached', reenter: true, actions: 'readTime' } },
       on: {
         hit: { target: 'reached', reenter: true },
         time: [
           { guard: 'hasLifted', target: 'lifted' },
-          { guard: 'isDue', target: 'probing' },
+          { guard: 'isDue', target: 'probing', actions: 'sendProbe' },
+          // After a long sleep the limit may have lifted too, so a turn is given up only if it would still have to wait.
+          { actions: 'failOverdue' },
         ],
       },
     },
     probing: {
       description: 'One turn finds out whether the limit still holds, and the others wait.',
-      entry: 'sendProbe',
-      after: { check: { target: 'probing', reenter: true, actions: 'readTime' } },
+      after: { check: { target: 'probing', reenter: true, actions: 'failOverdue' } },
       on: { passed: 'lifted', hit: 'reached', 'probe.ended': { actions: 'sendProbe' } },
     },
     lifted: { description: 'Every turn goes on.', entry: 'releaseAll', type: 'final' },

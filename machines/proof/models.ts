@@ -11,6 +11,7 @@ import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
 import { actorModels } from './actor-models.js';
+import { TIMES } from './limit-proof.js';
 import { done, each, failed } from './samples.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
@@ -164,7 +165,7 @@ export const lifecycleModels = {
   },
   limit: {
     machine: limitMachine,
-    events: BOTH.flatMap((isDue) => BOTH.map((hasResetTime) => ({ type: 'time', isDue, hasResetTime }))),
+    events: TIMES,
   },
   journal: {
     machine: journalMachine,

@@ -6,7 +6,6 @@ import { parseArgs } from 'node:util';
 import { journalMachine, turnMachine } from 'agent-reins/machines';
 import { actorProofs } from '../../dist/machines/proof/actor-proofs.js';
 import { wiredSession } from '../../dist/runtime/core/session/wiring.js';
-import { wiredLimit } from '../../dist/runtime/core/usage-limits/reached-limit.js';
 import { EQUIVALENTS } from './equivalents.js';
 import { instrument } from './mutants.js';
 import { provedMachine } from './proof.js';
@@ -21,7 +20,7 @@ const { killerOf, learn } = await import('./killers.js');
 
 // The queue runs the bare turn machine to end the turns that wait.
 const loneCharts = Object.values(actorProofs).map(({ machine }) => machine);
-const all = instrument([wiredSession, wiredLimit, journalMachine, turnMachine, provedMachine, ...loneCharts]);
+const all = instrument([wiredSession, journalMachine, turnMachine, provedMachine, ...loneCharts]);
 const rank = ({ name }) => createHash('sha256').update(`${seed} ${name}`).digest('hex');
 const matching = all.filter(({ name }) => new RegExp(only).test(name));
 const chosen = sample ? matching.sort((a, b) => rank(a).localeCompare(rank(b))).slice(0, Number(sample)) : matching;

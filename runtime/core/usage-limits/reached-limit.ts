@@ -9,7 +9,7 @@ export interface Waiter {
   deadline: number;
   /** Lets its session take it again. */
   release(): void;
-  /** Ends it. */
+  /** Ends it, unless it has been released. */
   outlast(): void;
 }
 
@@ -25,18 +25,19 @@ const limits = new WeakMap<object, ReachedLimit>();
 const limitOf = ({ system }: { system: object }): ReachedLimit => limits.get(system) as ReachedLimit;
 
 /** `limitMachine` with its real effects. */
-export const wiredLimit = limitMachine.provide({
+const wiredLimit = limitMachine.provide({
   actions: {
     readTime: (scope) => limitOf(scope).readTime(),
+    failOverdue: (scope) => limitOf(scope).failOverdue(),
     sendProbe: (scope) => limitOf(scope).sendProbe(),
     releaseAll: (scope) => limitOf(scope).releaseAll(),
   },
-  delays: { check: (scope) => limitOf(scope).untilCheck() },
+  delays: { due: (scope) => limitOf(scope).untilDue() },
 });
 
 /** The turns of one runtime that wait for one login's limit. `limitMachine` decides when they go on. */
 export class ReachedLimit {
-  /** What the latest turn to meet it has learned. */
+  /** Of those that turns have met, the one that is due first. */
   limit: UsageLimit;
   readonly #clock: Clock;
   readonly #waiters = new Set<Waiter>();
@@ -63,8 +64,10 @@ export class ReachedLimit {
     this.#waiters.add(waiter);
   }
 
+  /** A limit that is due later may be another model's, so it delays no turn that waits already. */
   hit(limit: UsageLimit): void {
-    this.limit = limit;
+    const { retryAt } = this.limit;
+    if (retryAt <= this.#clock.now() || limit.retryAt < retryAt) this.limit = limit;
     this.#probe = undefined;
     this.#tell({ type: 'hit' });
   }
@@ -78,23 +81,20 @@ export class ReachedLimit {
     else if (wasProbe) this.#tell({ type: answered ? 'passed' : 'probe.ended' });
   }
 
-  untilCheck(): number {
-    const left = this.limit.retryAt - this.#clock.now();
-    return this.#probe ? LIMIT_CHECK_MS : Math.max(1, Math.min(left, LIMIT_CHECK_MS));
+  untilDue(): number {
+    return Math.max(1, Math.min(this.limit.retryAt - this.#clock.now(), LIMIT_CHECK_MS));
   }
 
   readTime(): void {
-    const now = this.#clock.now();
     const { retryAt, resetsAt } = this.limit;
-    // After a long sleep the limit may have lifted too, so a turn is given up only while it would still have to wait.
-    const isDue = now >= retryAt;
-    for (const waiter of isDue && !this.#probe ? [] : [...this.#waiters])
-      if (waiter.deadline <= now && waiter !== this.#probe) waiter.outlast();
-    this.#tell({ type: 'time', isDue, hasResetTime: resetsAt !== undefined });
+    this.#tell({ type: 'time', isDue: this.#clock.now() >= retryAt, hasResetTime: resetsAt !== undefined });
+  }
+
+  failOverdue(): void {
+    for (const waiter of [...this.#waiters]) if (waiter.deadline <= this.#clock.now()) waiter.outlast();
   }
 
   sendProbe(): void {
-    if (this.#probe) return;
     [this.#probe] = this.#waiters;
     this.#probe?.release();
   }

@@ -27,6 +27,7 @@ export class TurnLimit {
   isHeld = false;
   readonly #parts: TurnLimitParts;
   readonly #model?: string;
+  #knownLogin?: string;
   #limit?: UsageLimit;
   #since?: number;
   #waiter?: Waiter;
@@ -46,7 +47,7 @@ export class TurnLimit {
     const pause = Math.min(Math.max(now - (this.#since ?? now), MIN_PAUSE_MS), MAX_PAUSE_MS);
     const limit = { login: this.#login, resetsAt, retryAt: resetsAt ? resetsAt + RESET_MARGIN_MS : now + pause };
     this.#limit = limit;
-    this.#parts.journal.patch({ limit });
+    this.#parts.journal.patch({ limit: { ...limit, metAt: now } });
     this.#reached?.hit(limit);
     return this.waits && this.#isWorthWaiting(limit);
   }
@@ -74,7 +75,7 @@ export class TurnLimit {
     };
     this.isHeld = true;
     this.#since ??= clock.now();
-    this.#waiter ??= { deadline: this.#deadline, release, outlast };
+    this.#waiter ??= { deadline: this.#deadline, release, outlast: () => this.isHeld && outlast() };
     const forget = (): void => void reachedLimits.delete(limit.login);
     if (this.#reached) this.#reached.join(this.#waiter);
     else reachedLimits.set(limit.login, new ReachedLimit(limit, this.#waiter, { clock, inspect, forget }));
@@ -96,7 +97,8 @@ export class TurnLimit {
   }
 
   get #login(): string {
-    return loginOf(this.#parts.config, this.#model);
+    this.#knownLogin ??= loginOf(this.#parts.config, this.#model);
+    return this.#knownLogin;
   }
 
   get #reached(): ReachedLimit | undefined {

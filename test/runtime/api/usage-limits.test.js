@@ -1,11 +1,11 @@
 import { ReinsError } from 'agent-reins';
 import { filter, firstValueFrom, skip } from 'rxjs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { collect, failure, firstOf, newStore, scratch, settle, typesOf } from '../../support/puppet.js';
 import { gate, MAKE, scripted } from '../../support/scripted.js';
 import { outsider } from '../../support/stores.js';
-import { nextEvent } from '../actors/support.js';
+import { nextEvent, restartable } from '../actors/support.js';
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
 const WAIT = { onUsageLimit: 'wait' };
@@ -205,4 +205,118 @@ test('a waiting turn of a session that nobody holds can be cancelled, and keeps 
   const stored = await (await (await scripted([], { store })).runtime.viewSession(session.id)).turn(turn.id);
   await stored.cancel();
   expect(await stored.outcome()).toMatchObject({ status: 'cancelled', usage: { outputTokens: 3 } });
+});
+
+test('a turn that has waited twice has all of timeouts.turn but what it has worked', async () => {
+  const resets = [HOUR, 2 * HOUR];
+  const host = await scripted(() => {
+    const until = new Promise((resolve) => host.clock.setTimeout(resolve, 400));
+    return [{ until }, usage(1), limit({ resetsAt: resets.shift() })];
+  });
+  const session = await host.start({ ...WAIT, timeouts: { turn: 1000, limitWait: 1.5 * HOUR } });
+  const turn = await session.send('Fix it');
+  await firstOf(turn.events(), 'turn.started');
+  await host.clock.advance(3 * HOUR);
+  const [resumed, end] = (await collect(turn.events())).slice(-2);
+  expect([resumed.type, end.at - resumed.at]).toEqual(['turn.resumed', 200]);
+  expect(end.data).toMatchObject({ error: { code: 'timeout' }, usage: { outputTokens: 2 } });
+});
+
+test.each(['this', 'another'])(
+  'a later limit that %s process meets, as of another model, delays nobody',
+  async (who) => {
+    const store = newStore();
+    const other = await scripted([limit({ resetsAt: 20 * HOUR })], { store });
+    const host =
+      who === 'this'
+        ? await scripted(limitsByPrompt, { store })
+        : await limitedUntil(HOUR, { resetsAt: HOUR }, { store });
+    function limitsByPrompt() {
+      if (host.agent.prompts.at(-1) === 'Think hard') return limit({ resetsAt: 20 * HOUR });
+      return host.clock.now() < HOUR ? limit({ resetsAt: HOUR }) : 'Done.';
+    }
+    const { turn } = await postponed(host);
+    await failure((who === 'this' ? host : other).run('Think hard'));
+    await host.clock.advance(HOUR + 15_000);
+    expect((await host.runtime.listSessions()).filter((session) => session.postponed)).toEqual([]);
+    expect(await turn.text()).toBe('Done.');
+  },
+);
+
+test('a probe that is under way is not given up when other work meets the limit', async () => {
+  const { step, open } = gate();
+  const host = await scripted([limit(), [step, 'Done.'], limit()]);
+  const { turn } = await postponed(host, { ...WAIT, timeouts: { limitWait: 90_000 } });
+  await host.clock.advance(80_000);
+  await failure(host.run('Other'));
+  await host.clock.advance(30_000);
+  open();
+  expect(await turn.text()).toBe('Done.');
+});
+
+test('a tool call answers the probe, since some agents report usage only at the end', async () => {
+  const host = await scripted([limit(), [MAKE, { hang: true }], 'Second.']);
+  await postponed(host, { ...WAIT, permissions: 'allow-all' });
+  await postponed(host);
+  await host.clock.advance(2 * MINUTE);
+  expect(host.agent.prompts).toHaveLength(3);
+});
+
+test('a process whose variables name another home has another login', async () => {
+  const store = newStore();
+  onTestFinished(() => vi.unstubAllEnvs());
+  await failure((await limitedUntil(HOUR, { resetsAt: HOUR }, { store })).run('Fix it'));
+  vi.stubEnv('SCRIPTED_CONFIG_DIR', scratch());
+  const turn = await (await (await scripted(['Done.'], { store })).start(WAIT)).send('Fix it');
+  for await (const { type } of turn.events()) expect(type).not.toBe('turn.postponed');
+  expect(await turn.text()).toBe('Done.');
+});
+
+test.each([false, true])('a steer that was taken before the limit is quoted once (restart: %s)', async (restarts) => {
+  const [store, cwd, { step, open }] = [newStore(), scratch(), gate()];
+  let host = await scripted([[step, 'First.'], limit({ resetsAt: HOUR }), 'Done.'], { store, cwd });
+  const session = await host.start(WAIT);
+  let turn = await session.send('Fix it');
+  await turn.steer('Use tabs');
+  open();
+  await firstOf(session.events(), 'session.asleep');
+  if (restarts) {
+    await host.runtime.close();
+    host = await scripted(['Done.'], { store, cwd });
+    turn = await (await host.runtime.openSession(session.id)).turn(turn.id);
+  }
+  await host.clock.advance(HOUR + 15_000);
+  expect(await turn.text()).toBe('Done.');
+  expect(host.agent.prompts.at(-1)).toMatch(/usage limit.*\n\nFix it\n\nUse tabs$/);
+});
+
+test.each([
+  ['has used its approval asks again', [MAKE], 'deny'],
+  ['has not used its approval keeps it', [], 'approve'],
+])('after a limit and a restart, a continuation that %s', async (_, before, reply) => {
+  const start = restartable();
+  const job = { id: 'job', onInterrupted: 'continue', permissions: 'allow-reads', ...WAIT };
+  const leave = async (script, type, onRequest) => {
+    const { runtime, run } = await start(script);
+    const reached = nextEvent(runtime, type);
+    const left = failure(run('Build', { ...job, onRequest }));
+    await reached;
+    await Promise.all([runtime.close(), left]);
+  };
+  await leave([MAKE], 'request.created');
+  await leave([[...before, limit({ resetsAt: HOUR })]], 'turn.postponed', () => ({ type: 'approve' }));
+  const { runtime, run, clock, agent } = await start([[MAKE, 'Built.']]);
+  const asleep = nextEvent(runtime, 'session.asleep');
+  const result = run('Build', { ...job, onRequest: () => ({ type: 'deny' }) });
+  await asleep;
+  await clock.advance(HOUR + 15_000);
+  expect([(await result).text, agent.replies]).toEqual(['Built.', [{ type: reply }]]);
+});
+
+test('with no store a turn waits too, and a close ends it with its usage', async () => {
+  const host = await scripted([limit({ resetsAt: HOUR }), [usage(3), limit({ resetsAt: 2 * HOUR })]], { store: false });
+  const { turn } = await postponed(host);
+  await host.clock.advance(HOUR + 15_000);
+  await host.runtime.close();
+  expect(await turn.outcome()).toMatchObject({ status: 'interrupted', usage: { outputTokens: 3 } });
 });
