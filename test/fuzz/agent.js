@@ -1,3 +1,4 @@
+import { ReinsError } from 'agent-reins';
 import { crash, puppet, RUN_COMMAND, refusal } from '../support/puppet.js';
 
 /** An agent that keeps the adapter contract in whatever manner a scenario sets, and records all that it is given. */
@@ -34,6 +35,8 @@ export class FuzzAgent {
     if (what === 'say') turn.emit({ type: 'message.delta', data: { messageId: 'm', text: 'word ' } });
     if (what === 'finish') end(work, { status: 'completed', text: 'done' });
     if (what === 'fail') end(work, { status: 'failed', error: refusal() });
+    if (what === 'limit') end(work, limited(launch.owner.clock.now() + 100));
+    if (what === 'endlessLimit') end(work, limited());
     if (what === 'crash') launch.host.lost(crash());
     if (what === 'withdraw') this.asks.findLast((ask) => ask.work === work)?.withdraw();
     if (what === 'ask') this.#ask(work);
@@ -107,6 +110,8 @@ export class FuzzAgent {
 }
 
 export const isOpen = ({ owner, host }) => !owner.isDead && !host.signal.aborted;
+
+const limited = (resetsAt) => ({ status: 'failed', error: new ReinsError('usage_limit', 'Reached.', { resetsAt }) });
 
 function end(work, result) {
   if (work.isOver) return;

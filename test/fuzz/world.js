@@ -5,7 +5,7 @@ import { FuzzAgent, isOpen } from './agent.js';
 
 /** Short enough for a scenario's `pass` to reach them. */
 const DEADLINES = ['startup', 'finalization', 'turnStart', 'command', 'cancel', 'close', 'store'];
-const TIMEOUTS = { ...Object.fromEntries(DEADLINES.map((name) => [name, 2000])), turn: 5000 };
+const TIMEOUTS = { ...Object.fromEntries(DEADLINES.map((name) => [name, 2000])), turn: 5000, limitWait: 4000 };
 
 let worlds = 0;
 
@@ -52,6 +52,9 @@ export class World {
       cwd: this.cwd,
       systemPrompt: sessionId,
       timeouts: TIMEOUTS,
+      // Each scenario has a login of its own.
+      env: { PUPPET_HOME: this.name },
+      onUsageLimit: this.scenario.onUsageLimit,
       storeFailure,
       ...this.overrides,
     };
