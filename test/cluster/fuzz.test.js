@@ -4,3 +4,4 @@ import { storesOnPostgres } from './postgres-stores.js';
 await storesOnPostgres();
 
 describe('on PostgreSQL', () => import('../fuzz/public-api.test.js'));
+describe('workflows on PostgreSQL', () => import('../fuzz/workflows/workflows.test.js'));

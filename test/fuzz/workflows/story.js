@@ -3,6 +3,7 @@ import { startWorkflow } from 'agent-reins/actors';
 import { SimulatedClock, scriptedAgent } from 'agent-reins/testing';
 import { toPromise } from 'xstate';
 import { hung } from '../../support/puppet.js';
+import { backend } from '../../support/stores.js';
 import { richMachine } from './machine.js';
 
 const taskIn = (text) => /<[\w-]+>/.exec(text)?.[0];
@@ -67,7 +68,9 @@ export class Story {
     const run = async () => {
       host.actor = await startWorkflow(host.runtime, richMachine(host.runtime, { id, cwd, pay }), { id });
       const output = await toPromise(host.actor).catch((error) => {
-        if (error.code !== 'store') this.end ??= error;
+        // A lease runs out in real time and is renewed by the story's polls, so a slow story can lose it.
+        const mayGoOn = error.code === 'store' || (error.code === 'workflow_owned' && backend.server);
+        if (!mayGoOn) this.end ??= error;
       });
       this.end ??= output;
     };
