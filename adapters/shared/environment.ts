@@ -66,7 +66,12 @@ export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSett
       ...(isCredentialName(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
       ...embeddedIn(value),
     ]);
-  return secretsIn([typeof auth === 'string' ? [] : auth, values.filter((value) => !PLAIN_WORD.test(value))]);
+  return [...secretsIn(typeof auth === 'string' ? [] : auth), ...redactable(values)];
+}
+
+/** The values that can be redacted without garbling everyday text. */
+export function redactable(values: readonly string[]): string[] {
+  return secretsIn(values.filter((value) => !PLAIN_WORD.test(value)));
 }
 
 /** The names of the variables that hold a credential. A proxy's address is none, since nothing is reached without it. */

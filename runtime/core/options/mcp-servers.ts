@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { redactable } from '../../../adapters/shared/environment.js';
 import { launchIn } from '../../../adapters/shared/server-launch.js';
-import { HOST_TOOL_SERVER, type McpServer } from '../../../machines/contract/index.js';
-import { systemText } from './parse.js';
+import { HOST_TOOL_SERVER, type McpServer, ReinsError } from '../../../machines/contract/index.js';
+import { parse, systemText } from './parse.js';
+import { escapeVariables, Variables } from './variables.js';
 
-/** An MCP server, as a caller writes it: a program to start, or an address. */
+/** An MCP server, as a caller writes it: a program to start, or an address. Its values may use `${NAME}`. */
 export type McpServerOptions =
   | {
       type?: 'stdio' | undefined;
@@ -31,8 +33,16 @@ const http = z.strictObject({
     .optional(),
 });
 
+/** An address that has a variable is checked once that is filled in. */
+const httpTemplate = http.extend({ url: systemText.includes('${') });
+
+const filledServers = z.object({
+  mcpServers: z.record(z.string(), z.discriminatedUnion('type', [stdio.required(), http.required()])),
+});
+
 /** A union's error would not say which field is wrong. */
 const server = z.custom<McpServerOptions>().superRefine((value, context) => {
+  if (httpTemplate.safeParse(value).success) return;
   const issues = ('url' in Object(value) ? http : stdio).safeParse(value).error?.issues ?? [];
   for (const issue of issues) context.addIssue({ ...issue });
 });
@@ -50,26 +60,58 @@ export const mcpServers = z.record(z.string(), server).superRefine((servers, con
 /** A server with its defaults filled in. */
 type ResolvedServer = Required<McpServerOptions>;
 
-/** Fills in the defaults. `folder` is where a program starts unless it says. */
+/** Fills in the defaults, and leaves the variables. `folder` is where a program starts unless it says. */
 export function resolveMcpServers(
   servers: Record<string, McpServerOptions> = {},
   folder = process.cwd(),
 ): Record<string, ResolvedServer> {
-  return mapServers(servers, (given) => {
+  return mapValues(servers, (given) => {
     if ('url' in given) return { type: 'http', url: given.url, headers: { ...given.headers } };
     const { command, args = [], env, cwd = '.' } = given;
-    return { type: 'stdio', command, args: [...args], env: { ...env }, cwd: resolve(folder, cwd) };
+    // A variable at the start may well hold an absolute path.
+    const absolute = cwd.startsWith('${') ? cwd : resolve(escapeVariables(folder), cwd);
+    return { type: 'stdio', command, args: [...args], env: { ...env }, cwd: absolute };
   });
 }
 
-/** Servers as agents take them. Agents start a program in the workspace, which could then supply its code. */
-export function launchableServers(servers: Record<string, ResolvedServer>): Record<string, McpServer> {
-  return mapServers(servers, (server) => {
-    if (server.type === 'http') return server;
-    return { type: 'stdio', ...launchIn(server.cwd, server.command, server.args), env: server.env };
+/** Servers as agents take them, with their variables filled from `env`, and the values that are now secrets. */
+export function launchableServers(
+  servers: Record<string, McpServerOptions> | undefined,
+  env: NodeJS.ProcessEnv,
+  folder = process.cwd(),
+): { servers: Record<string, McpServer>; secrets: string[] } {
+  const variables = new Variables(env);
+  const filled = mapValues(resolveMcpServers(servers, folder), (server, name) => {
+    const expanded = mapTexts(server, (text) => variables.expand(text));
+    if (variables.unset.size === 0) return expanded;
+    throw new ReinsError(
+      'invalid_options',
+      `"mcpServers.${name}" needs ${[...variables.unset].join(' and ')}, which the environment does not set. Set a value, give a default as in \${NAME:-default}, or write $\${ for a literal \${.`,
+    );
   });
+  parse(filledServers, { mcpServers: filled }, 'options, with their variables filled in');
+  return {
+    // Agents start a program in the workspace, which could then supply its code.
+    servers: mapValues(filled, (server): McpServer => {
+      if (server.type === 'http') return server;
+      return { type: 'stdio', ...launchIn(resolve(folder, server.cwd), server.command, server.args), env: server.env };
+    }),
+    secrets: redactable(variables.secrets),
+  };
 }
 
-function mapServers<From, To>(servers: Record<string, From>, change: (server: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(servers).map(([name, server]) => [name, change(server)]));
+/** Servers in which nothing is taken for a variable. */
+export function literalServers(servers: Record<string, McpServerOptions>): Record<string, McpServerOptions> {
+  return mapValues(servers, (server) => mapTexts(server, escapeVariables));
+}
+
+function mapTexts<Value>(value: Value, change: (text: string) => string): Value {
+  return JSON.parse(JSON.stringify(value), (_, item) => (typeof item === 'string' ? change(item) : item));
+}
+
+function mapValues<From, To>(
+  servers: Record<string, From>,
+  change: (server: From, name: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(servers).map(([name, server]) => [name, change(server, name)]));
 }

@@ -75,6 +75,8 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
   const tools = registry.tools(options.tools);
 
   const { cwd, model, systemPrompt, permissions, trustWorkspace, auth, executable } = options;
+  const variables = { ...inheritedEnv(process.env, []), ...options.env };
+  const mcp = launchableServers(options.mcpServers, variables, serversFolder(options));
   const native = z.object({ providerOptions: adapter.providerOptions ?? z.strictObject({}) });
   const settings: AgentSettings = {
     cwd,
@@ -89,7 +91,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     trustWorkspace,
     auth,
     executable,
-    mcpServers: launchableServers(resolveMcpServers(options.mcpServers)),
+    mcpServers: mcp.servers,
     inheritMcpServers: options.inheritMcpServers ?? false,
     tools: [...tools.values()].map(({ definition }) => definition),
     ...(await loadSkills(options.skills ?? [], adapter.skillBundleMarker)),
@@ -102,7 +104,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
   };
   checkRules(adapter, settings.rules);
   adapter.check?.(settings);
-  return { adapter, capabilities, options, tools, settings, credentials: credentialsIn(settings) };
+  return { adapter, capabilities, options, tools, settings, credentials: [...credentialsIn(settings), ...mcp.secrets] };
 }
 
 /** Throws for an option in the adapter's `refuses`. It takes what a caller set, since stored options hold defaults too. */
@@ -125,7 +127,7 @@ export async function absoluteOptions(given: Partial<KeptOptions>): Promise<Part
   const remote = isRemote(executor);
   return {
     cwd: remote ? resolve(cwd) : await resolveFolder(cwd),
-    mcpServers: resolveMcpServers(mcpServers, remote ? sep : undefined),
+    mcpServers: resolveMcpServers(mcpServers, serversFolder(given)),
     ...(skills && { skills: absoluteSkills(skills) }),
     ...(executable?.includes(sep) && { executable: resolve(executable) }),
     ...resolvePaths(given),
@@ -140,6 +142,10 @@ export function inheritedBy(
 ): AgentSettings['inheritedEnv'] {
   const unset = Object.keys(env).filter((name) => env[name] === undefined);
   return inheritEnv ? inheritedEnv(from, [...unset, ...dropped]) : {};
+}
+
+function serversFolder({ executor }: Partial<KeptOptions>): string {
+  return isRemote(executor) ? sep : process.cwd();
 }
 
 function refuseUnsupported(kind: string, capabilities: Capabilities, options: ResolvedOptions): void {

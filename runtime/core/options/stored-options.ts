@@ -1,6 +1,7 @@
 import type { Budget } from '../../../machines/contract/index.js';
 import type { Sealer } from '../../../store/sealing/sealer.js';
 import type { StoredOptions } from '../../../store/store.js';
+import { literalServers } from './mcp-servers.js';
 import { defined } from './parse.js';
 import type { SessionOptions } from './session-options.js';
 import { isRemote } from './workspace-options.js';
@@ -43,6 +44,9 @@ export interface KeptOptions extends SessionOptions {
   };
 }
 
+/** Format 1 sealed `mcpServers`, whose text is literal. A migration has no key, so they are converted as they are read. */
+type Sealed = Partial<KeptOptions> & { mcpTemplates?: KeptOptions['mcpServers'] };
+
 /** Splits options for the store. Whatever may hold a secret is sealed, and functions are left out. */
 export async function packOptions(
   subject: string,
@@ -56,7 +60,7 @@ export async function packOptions(
     auth: typeof auth === 'object' ? auth : undefined,
     // JSON has no `undefined`, which unsets a variable.
     env: orAbsent(mapValues(env, (value) => value ?? null)),
-    mcpServers: orAbsent(mcpServers),
+    mcpTemplates: orAbsent(mcpServers),
     providerOptions: orAbsent(providerOptions),
     seed,
     executor: executor && isRemote(executor) ? executor : undefined,
@@ -74,8 +78,14 @@ export async function unpackOptions(
   sealer: Sealer,
   name?: string,
 ): Promise<Partial<KeptOptions>> {
-  const secret = (sealed === null ? {} : await sealer.unseal(subject, sealed, name)) as Partial<KeptOptions>;
-  return { ...plain, ...secret, env: mapValues(secret.env, (value) => value ?? undefined) };
+  const { mcpTemplates, ...secret } = (sealed === null ? {} : await sealer.unseal(subject, sealed, name)) as Sealed;
+  const mcpServers = mcpTemplates ?? (secret.mcpServers && literalServers(secret.mcpServers));
+  return {
+    ...plain,
+    ...secret,
+    ...(mcpServers && { mcpServers }),
+    env: mapValues(secret.env, (value) => value ?? undefined),
+  };
 }
 
 function mapValues<To>(env: NodeJS.ProcessEnv | undefined, map: (value: string | undefined) => To): Record<string, To> {

@@ -53,19 +53,25 @@ export const TOOL_CASES: Case[] = [
       const call = needed(profile.tools.mcpTool, 'tools.mcpTool');
       const mark = join(outside, 'users-server-ran');
       needed(profile.userMcpServer, 'userMcpServer')(home, 'users', stdioFixture('bland', mark));
-      const mcpServers = { near: stdioFixture('!tart $HOME'), far: await httpFixture(bench, 'sweet') };
+      const mcpServers = {
+        near: stdioFixture(`\${NO_TASTE:-!tart} $HOME $\${HOME}`),
+        far: await httpFixture(bench, 'sweet'),
+      };
       const onRequest = (): Response => ({ type: 'approve' });
       const session = await bench.start({ ...profile.forTools, mcpServers, onRequest });
 
       const near = await callTool(bench, session, call('near', 'taste', { fruit: 'sloe' }));
-      assert.match(lastToolResult(bench), /sloe is !tart \$HOME/);
+      assert.match(lastToolResult(bench), /sloe is !tart \$HOME \$\{HOME\}/);
       assert.deepEqual(
         near.all('request.created').map((request) => request.kind === 'approval' && request.action.type),
         ['tool'],
       );
       if (!profile.dropsMcpExtras) {
         const { structuredContent, _meta } = near.all('tool.completed').at(-1) ?? {};
-        assert.deepEqual([structuredContent, _meta?.['example.test/tasted']], [{ taste: 'sloe is !tart $HOME' }, true]);
+        assert.deepEqual(
+          [structuredContent, _meta?.['example.test/tasted']],
+          [{ taste: `sloe is !tart $HOME \${HOME}` }, true],
+        );
       }
       await session.close();
       const again = await runtime.openSession(session.id, { onRequest });
