@@ -52,6 +52,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     subscriptionGuard: 'native',
   },
   skillBundleMarker: PLUGIN_MANIFEST,
+  describesSkills: true,
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],
   unaskedTools: ['AskUserQuestion', 'TaskStop'],
   providerOptions: claudeOptions,

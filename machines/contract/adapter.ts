@@ -259,6 +259,8 @@ export interface Adapter<Native = unknown> {
   readonly reportsUsageLate?: boolean;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */
   readonly skillBundleMarker?: string;
+  /** Whether the agent on its own takes a skill's first line for a missing `description`. Otherwise such a skill is refused. */
+  readonly describesSkills?: boolean;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */
   readonly settingsNames?: readonly string[];
   /** The agent's own tools that it never asks about. A deny or ask rule that names one is refused. */

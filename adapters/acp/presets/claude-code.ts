@@ -34,6 +34,7 @@ export const claudeCode: Preset<PresetOptions> = {
     subscriptionGuard: 'native',
   },
   skillBundleMarker: claudeAdapter.skillBundleMarker,
+  describesSkills: claudeAdapter.describesSkills,
   settingsNames: claudeAdapter.settingsNames,
   unaskedTools: ['Agent', 'AskUserQuestion', 'Skill'],
   providerOptions: presetOptions,

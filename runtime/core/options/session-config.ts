@@ -94,7 +94,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     mcpServers: mcp.servers,
     inheritMcpServers: options.inheritMcpServers ?? false,
     tools: [...tools.values()].map(({ definition }) => definition),
-    ...(await loadSkills(options.skills ?? [], adapter.skillBundleMarker)),
+    ...(await loadSkills(options.skills ?? [], adapter)),
     background: options.background ?? false,
     env: defined(options.env) as Record<string, string>,
     maxFrameBytes: options.maxFrameBytes,

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
-import { messageOf, ReinsError, type Skill } from '../../../machines/contract/index.js';
+import { type Adapter, messageOf, ReinsError, type Skill } from '../../../machines/contract/index.js';
 import { systemText } from './parse.js';
 
 /** The path of a SKILL.md or of its folder, alone or with another name or a switch. */
@@ -19,7 +19,6 @@ export const skillOptions = z.array(
 
 const MAX_BYTES = 1 << 20;
 const MAX_NAME = 64;
-const MAX_DESCRIPTION = 1024;
 
 /** The option with absolute paths, so that it means the same when the session is reopened elsewhere. */
 export function absoluteSkills(options: readonly SkillOption[]): Exclude<SkillOption, string>[] {
@@ -28,18 +27,18 @@ export function absoluteSkills(options: readonly SkillOption[]): Exclude<SkillOp
   );
 }
 
-/** Reads and checks the enabled skills. A folder that holds `bundleMarker` is the adapter's to load, as a bundle. */
+/** Reads and checks the enabled skills. A folder that holds `skillBundleMarker` is the adapter's to load, as a bundle. */
 export async function loadSkills(
   options: readonly SkillOption[],
-  bundleMarker: string | undefined,
+  { skillBundleMarker, describesSkills = false }: Pick<Adapter, 'skillBundleMarker' | 'describesSkills'>,
 ): Promise<{ skills: Skill[]; skillBundles: string[] }> {
   const skills: Skill[] = [];
   const skillBundles: string[] = [];
   for (const { path, name, enabled = true } of absoluteSkills(options)) {
     if (!enabled) continue;
     try {
-      if (bundleMarker && existsSync(join(path, bundleMarker))) skillBundles.push(await realpath(path));
-      else skills.push(await loadSkill(path, name, skills));
+      if (skillBundleMarker && existsSync(join(path, skillBundleMarker))) skillBundles.push(await realpath(path));
+      else skills.push(await loadSkill(path, name, skills, describesSkills));
     } catch (cause) {
       throw new ReinsError('invalid_options', `The skill ${path} ("skills") cannot be used: ${messageOf(cause)}`, {
         cause,
@@ -49,7 +48,12 @@ export async function loadSkills(
   return { skills, skillBundles };
 }
 
-async function loadSkill(path: string, givenName: string | undefined, others: Skill[]): Promise<Skill> {
+async function loadSkill(
+  path: string,
+  givenName: string | undefined,
+  others: Skill[],
+  describesSkills: boolean,
+): Promise<Skill> {
   if (!existsSync(path)) throw new Error('it does not exist.');
   const file = (await stat(path)).isDirectory() ? join(path, 'SKILL.md') : path;
   const stats = await stat(file).catch(() => undefined);
@@ -60,15 +64,20 @@ async function loadSkill(path: string, givenName: string | undefined, others: Sk
   const { fields, body } = await splitFrontMatter(
     new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file)),
   );
+  if (!fields && !describesSkills)
+    throw new Error('its SKILL.md must begin with front matter between two lines of ---.');
 
-  const name = slug(givenName ?? String(fields.name ?? basename(folder)));
-  const description = typeof fields.description === 'string' ? fields.description.trim() : '';
+  // Agents load a skill whose name is long or in another script, so one is made that all of them take.
+  const ownName = slug(String(fields?.name ?? '')) || slug(basename(folder)) || `skill-${others.length + 1}`;
+  const name = slug(givenName ?? ownName.slice(0, MAX_NAME));
+  const given = typeof fields?.description === 'string' ? fields.description.trim() : '';
+  // Claude Code does this for a user's skill, but not for a plugin's, which is how it is given ours.
+  const description = given || (describesSkills ? (/[^#\s].*/.exec(body)?.[0] ?? '') : '');
   if (name === '' || name.length > MAX_NAME)
     throw new Error(`its name needs 1 to ${MAX_NAME} Latin letters or digits. Pass { name, path }.`);
   if (others.some((other) => other.name === name))
     throw new Error(`another skill is named "${name}". Pass { name, path }.`);
   if (description === '') throw new Error('its front matter has no "description", by which the model chooses a skill.');
-  if (description.length > MAX_DESCRIPTION) throw new Error(`its description is over ${MAX_DESCRIPTION} characters.`);
   // Other fields are left out: some grant tools or run hooks, which the permission mode alone may decide.
   return {
     name,
@@ -78,10 +87,10 @@ async function loadSkill(path: string, givenName: string | undefined, others: Sk
   };
 }
 
-async function splitFrontMatter(text: string): Promise<{ fields: Record<string, unknown>; body: string }> {
-  const [, head, body = ''] =
-    /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)([\s\S]*)/.exec(text.replace(/\r\n?/g, '\n')) ?? [];
-  if (head === undefined) throw new Error('its SKILL.md must begin with front matter between two lines of ---.');
+async function splitFrontMatter(text: string): Promise<{ fields?: Record<string, unknown>; body: string }> {
+  const lines = text.replace(/\r\n?/g, '\n');
+  const [, head, body = ''] = /^\s*---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)([\s\S]*)/.exec(lines) ?? [];
+  if (head === undefined) return { body: lines };
   const { parse } = await import('yaml');
   // People paste no-break spaces and write plain sentences here, whose ": " and " #" YAML would take for a mapping and a comment.
   const quoted = head

@@ -120,9 +120,9 @@ export const TOOL_CASES: Case[] = [
     async run(bench) {
       const { profile, model } = bench;
       const folder = join(bench.outside, 'my skills', 'gelée');
+      // The format allows a description of 1,024 characters, and published skills have more.
       const [skill = ''] = writeFiles(folder, {
-        'SKILL.md':
-          '---\r\nname: jelly\r\ndescription: Use for: quince jelly\r\n---\r\nBoil the medlars. See notes.txt.\r\n',
+        'SKILL.md': `---\r\nname: jelly\r\ndescription: Use for: quince jelly${', and jam'.repeat(300)}\r\n---\r\nBoil the medlars. See notes.txt.\r\n`,
         'notes.txt': 'Add a greengage.\n',
       });
       const skills = [skill, { path: join(bench.outside, 'missing'), enabled: false }];

@@ -24,6 +24,18 @@ function writePlugin({ root, write }) {
   return join(root, 'kit');
 }
 
+test('a skill without a description or front matter is offered by its first line', async () => {
+  const agent = await realAgent('claude');
+  const skills = [
+    agent.write('jelly/SKILL.md', '# Strains quinces\n\nUse muslin.'),
+    agent.write('jam/SKILL.md', '---\nname: jam\n---\nStirs damsons\n\nUse a spoon.'),
+  ];
+  agent.model.add('Done');
+  await runTurn(await agent.start({ skills }), 'Go');
+  const seen = JSON.stringify(agent.model.requests.at(-1).body);
+  expect(seen.match(/reins:\w+: [\w ]+/g).sort()).toEqual(['reins:jam: Stirs damsons', 'reins:jelly: Strains quinces']);
+});
+
 test('a plugin root and a loose skill load side by side, and run and read nothing under read-only', async () => {
   const agent = await realAgent('claude', { files: { 'outside/secret': 'TOP-SECRET' } });
   const loose = agent.write('jelly/SKILL.md', skill(`Strain the jelly. !\`touch ${agent.root}/ran-loose\``));

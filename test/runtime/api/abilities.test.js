@@ -56,6 +56,23 @@ test.each([
   expect([existsSync(staged), existsSync(path)]).toEqual([false, true]);
 });
 
+test('a description of any length reaches the agent whole', async () => {
+  const { start, launches } = await scripted([]);
+  const description = `Makes jelly${', and jam'.repeat(1000)}`;
+  await start({ skills: [file('a/SKILL.md', SKILL.replace('Makes jelly', description))] });
+  expect(launches[0].settings.skills).toMatchObject([{ description, text: expect.stringContaining(description) }]);
+});
+
+test.each([
+  ['jam', `${'a'.repeat(63)} b`, 'a'.repeat(63)],
+  ['jam', '果冻', 'jam'],
+  ['果冻', '果冻', 'skill-1'],
+])('in the folder %s, a skill named %s is given as %s', async (folder, name, given) => {
+  const { start, launches } = await scripted([]);
+  await start({ skills: [file(`${folder}/SKILL.md`, SKILL.replace('jelly', name))] });
+  expect(launches[0].settings.skills).toMatchObject([{ name: given }]);
+});
+
 test.each([
   [() => ['/no/such/skill'], /\/no\/such\/skill.*does not exist/],
   [() => [scratch()], /holds no SKILL.md/],
