@@ -147,3 +147,9 @@ test("the theme is the system's until it is switched, and then lasts", async () 
   await page.reload();
   await expect.poll(red).toBeGreaterThan(200);
 });
+
+test('a session that waits for a usage limit says so', async () => {
+  const { page, start } = await consoleOn([{ fail: 'usage_limit' }]);
+  await (await start({ onUsageLimit: 'wait' })).send('Go');
+  await sees(page, 'Usage limit');
+});

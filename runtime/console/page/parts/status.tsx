@@ -11,6 +11,7 @@ const LOOKS: Record<SessionBody['state'], [label: string, tone: string]> = {
 
 /** Where a session stands, in a word. */
 export function Status({ session }: { session: SessionBody }): VNode {
-  const [label, tone] = session.needsInput ? ['Needs you', 'warn'] : LOOKS[session.state];
+  const waiting = session.postponed ? 'Usage limit' : session.needsInput && 'Needs you';
+  const [label, tone] = waiting ? [waiting, 'warn'] : LOOKS[session.state];
   return <span class={`status ${tone}`}>{label}</span>;
 }
