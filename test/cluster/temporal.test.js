@@ -1,4 +1,4 @@
-import { createRuntime } from 'agent-reins';
+import { createRuntime, ReinsError } from 'agent-reins';
 import { connect, startWorker } from 'agent-reins/temporal';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -168,3 +168,20 @@ test.each([connect, startWorker])(
     });
   },
 );
+
+test('a run that waits for a usage limit goes on at another worker once its own has left', async () => {
+  let hasMet = false;
+  const fleet = await scriptedFleet(temporal, () => {
+    if (hasMet) return 'Done.';
+    hasMet = true;
+    return { fail: new ReinsError('usage_limit', 'The limit is reached.', { resetsAt: Date.now() + 500 }) };
+  });
+  const first = await fleet.worker();
+  const left = new Promise((resolve) => {
+    first.runtime.observe().subscribe(({ type }) => type === 'turn.postponed' && resolve(first.close()));
+  });
+  const result = fleet.run('Fix it', { onUsageLimit: 'wait' });
+  await left;
+  const second = await fleet.worker();
+  expect([(await result).text, second.prompts]).toEqual(['Done.', [expect.stringMatching(/usage limit.*Fix it/s)]]);
+});

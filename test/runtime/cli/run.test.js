@@ -91,3 +91,13 @@ test('a terminal shows a spinner with the elapsed time', async () => {
   host.model.add({ text: [run.shows('Working · '), 'Done'] });
   expect((await run.done).stdout).toContain('\r\x1b[KDone');
 });
+
+test('--on-usage-limit wait keeps the command alive, shows in the list, and ends at Ctrl-C', async () => {
+  const host = await reinsHost({ script: [{ error: { kind: 'usage_limit', resetsAt: Date.now() + 3_600_000 } }] });
+  const env = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: 'sk-ant-oat01-made-up' };
+  const run = host.run(['Go', '--on-usage-limit', 'wait'], { terminal: true, env });
+  await run.shows('Waiting for a usage limit to lift at');
+  expect((await host.reins(['sessions']).done).stdout).toContain('usage limit');
+  run.type('\x03');
+  expect([(await run.done).code, await host.stored()]).toEqual([130, expect.arrayContaining(['turn.cancelled'])]);
+});
