@@ -1,4 +1,4 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { createRuntime, ReinsError, type Runtime, type RuntimeOptions, type Store } from '../index.js';
@@ -16,10 +16,11 @@ export interface OpenRuntime extends AsyncDisposable {
   runtime: Runtime;
 }
 
-/** The variables that choose the store, for the help. */
+/** The variables that every command reads, for the help. */
 export const ENVIRONMENT_HELP = `Environment:
   REINS_DATABASE_URL      a PostgreSQL database to use, unless --store is given
   REINS_DATABASE_SCHEMA   the schema in it (default: reins)
+  REINS_PRICES            a JSON file of prices by model, over the built-in ones
   REINS_SEAL_KEY          the key to stored secrets, the same on every machine
   REINS_STATE_DIR         homes and worktrees (default: ~/.local/state/reins)`;
 
@@ -30,14 +31,27 @@ export const ENVIRONMENT_HELP = `Environment:
 export async function openRuntime(flags: StoreFlags, options: RuntimeOptions): Promise<OpenRuntime> {
   const { REINS_DATABASE_URL: url, REINS_STATE_DIR } = process.env;
   const stateDir = flags.stateDir ?? (REINS_STATE_DIR || undefined);
+  const prices = await ownPrices();
   const database = flags.store === undefined && url ? await openDatabase(url, flags) : undefined;
   try {
     const store = flags.store ?? database ?? (await ownFile(stateDir));
-    const runtime = await createRuntime({ ...options, store, stateDir });
+    const runtime = await createRuntime({ ...options, store, stateDir, prices });
     return { runtime, [Symbol.asyncDispose]: () => runtime.close().finally(() => database?.close()) };
   } catch (error) {
     await database?.close();
     throw error;
+  }
+}
+
+async function ownPrices(): Promise<RuntimeOptions['prices']> {
+  const { REINS_PRICES: path } = process.env;
+  if (!path) return undefined;
+  try {
+    return JSON.parse(await readFile(path, 'utf8'));
+  } catch (cause) {
+    const fault =
+      cause instanceof SyntaxError ? 'is not JSON' : `cannot be read (${(cause as NodeJS.ErrnoException).code})`;
+    throw new ReinsError('invalid_options', `The file ${path} in REINS_PRICES ${fault}.`, { cause });
   }
 }
 

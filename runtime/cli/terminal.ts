@@ -18,7 +18,8 @@ export function askOnTerminal(title?: string): RequestHandler {
   return async (request, { signal }) => {
     const response = await inLine(async () => {
       signal.throwIfAborted();
-      const origin = request.title === undefined ? `Session ${request.sessionId}` : 'This program asks';
+      const origin =
+        request.title === undefined || 'budget' in request ? `Session ${request.sessionId}` : 'This program asks';
       screen.note(`\n${summary(title ?? origin)}`, 'cyan');
       return screen.canAsk ? ask(request, signal) : leave(request);
     });

@@ -10,12 +10,14 @@ import { authenticate, checkSite, type Grant, grantWatch } from './guards.js';
 import { type HandlerOptions, settingsOf } from './options.js';
 import type { Route, Scope } from './route.js';
 import { agentRoutes } from './routes/agents.js';
+import { budgetRoutes } from './routes/budgets.js';
 import { machineRoutes } from './routes/machines.js';
 import { requestRoutes } from './routes/requests.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { turnRoutes } from './routes/turns.js';
 import { workflowRoutes } from './routes/workflows.js';
 import { ScopedAgents } from './scoped-agents.js';
+import { ScopedBudgets } from './scoped-budgets.js';
 import { ScopedSessions } from './scoped-sessions.js';
 import { ScopedWorkflows } from './scoped-workflows.js';
 
@@ -35,6 +37,7 @@ const ROUTES = [
   ...requestRoutes,
   ...workflowRoutes,
   ...agentRoutes,
+  ...budgetRoutes,
   ...machineRoutes,
   ...chatRoutes,
 ];
@@ -69,8 +72,9 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
       const agents = new ScopedAgents(runtime, settings, grant, serializer);
       const sessions = new ScopedSessions({ runtime, settings, grant, agents, serializer });
       const workflows = new ScopedWorkflows(runtime, grant, sessions);
+      const budgets = new ScopedBudgets(runtime, grant);
       const confirmGrant = grantWatch(context.req.raw, settings, grant);
-      return answer(route, { runtime, settings, grant, confirmGrant, agents, sessions, workflows }, context);
+      return answer(route, { runtime, settings, grant, confirmGrant, agents, budgets, sessions, workflows }, context);
     });
   }
   app.get(`${basePath}/openapi.json`, async (context) => {

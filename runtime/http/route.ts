@@ -3,10 +3,11 @@ import type { Runtime } from '../index.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
 import type { ScopedAgents } from './scoped-agents.js';
+import type { ScopedBudgets } from './scoped-budgets.js';
 import type { ScopedSessions } from './scoped-sessions.js';
 import type { ScopedWorkflows } from './scoped-workflows.js';
 
-/** All that a route may use for one caller. It finds sessions, agents and workflows only through their scoped forms. */
+/** All that a route may use for one caller. It finds sessions, agents, budgets and workflows only through their scoped forms. */
 export interface Scope {
   runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession'>;
   settings: Settings;
@@ -15,6 +16,7 @@ export interface Scope {
   confirmGrant(): Promise<void>;
   sessions: ScopedSessions;
   agents: ScopedAgents;
+  budgets: ScopedBudgets;
   workflows: ScopedWorkflows;
 }
 

@@ -45,6 +45,26 @@ export const metadata = z
   .record(z.string(), z.unknown())
   .refine((value) => fits(value, MAX_DEPTH), `expected at most ${MAX_DEPTH} levels of nesting`);
 
+/** A limit. */
+export const amount = z
+  .strictObject({ usd: z.number().positive(), tokens: z.int().positive().describe('Output and uncached input.') })
+  .partial();
+
+/** What a session or a turn may spend. The agent's own budget holds too. */
+export const budget = amount
+  .extend({
+    id: name.optional().describe('All of yours that name it share it.'),
+    onExceeded: z.enum(['fail', 'ask']).optional(),
+  })
+  .meta({ id: 'Budget' });
+
+const spent = z.object({ usd: z.number(), tokens: z.number() });
+
+/** Where a budget with an id stands. */
+export const sharedBudget = z
+  .object({ id: z.string(), owner: z.string().optional(), limit: amount, spent, raisable: z.boolean() })
+  .meta({ id: 'SharedBudget' });
+
 /** All that a client may set of a session. */
 export const newSession = z.strictObject({
   agent: name,
@@ -57,6 +77,7 @@ export const newSession = z.strictObject({
   permissions: mode.optional(),
   rules: rules.optional(),
   onUsageLimit: z.enum(['fail', 'wait']).optional(),
+  budget: budget.optional(),
   threadId: name.optional(),
   metadata: metadata.optional(),
 });
@@ -162,7 +183,7 @@ const requestHeader = z.object({
   title: z
     .string()
     .optional()
-    .describe('Set only if a program asks, with no agent behind it. Show it in place of the tool.'),
+    .describe('Set only if a program or a budget asks, and no agent. Show it in place of the tool.'),
   body: z.string().optional().describe('Plain text that goes with the title.'),
 });
 
@@ -182,6 +203,10 @@ export const request = z
         url: z.string().optional(),
       }),
       askRule: z.string().optional(),
+      budget: z
+        .object({ id: z.string().optional(), scope: z.string(), limit: amount, spent, raiseTo: amount })
+        .optional()
+        .describe('Set on a request to raise a budget.'),
     }),
     requestHeader.extend({
       kind: z.literal('question'),

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { Serializer } from '../core/async/serializer.js';
 import {
   type AgentChanges,
@@ -11,6 +10,7 @@ import {
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
+import { OwnNames } from './own-names.js';
 import type { AgentBody } from './schemas.js';
 
 /** An agent on offer, and its name in the runtime. */
@@ -27,16 +27,14 @@ export class ScopedAgents {
   readonly #settings: Settings;
   readonly #grant: Grant;
   readonly #serializer: Serializer;
-  /** Stands before the names of the agents that an owner adds, so that two owners' names never meet. */
-  readonly #prefix: string;
+  readonly #names: OwnNames;
 
   constructor(runtime: Runtime, settings: Settings, grant: Grant, serializer: Serializer) {
     this.#runtime = runtime;
     this.#settings = settings;
     this.#grant = grant;
     this.#serializer = serializer;
-    const { owner } = grant;
-    this.#prefix = owner === undefined ? '' : `${createHash('sha256').update(owner).digest('hex').slice(0, 24)}:`;
+    this.#names = new OwnNames(grant);
   }
 
   kinds(): KindInfo[] {
@@ -55,7 +53,7 @@ export class ScopedAgents {
 
   /** The caller's name for an agent of the runtime. */
   nameOf(key: string): string {
-    return key.startsWith(this.#prefix) ? key.slice(this.#prefix.length) : key;
+    return this.#names.nameOf(key);
   }
 
   /** Fails with `unknown_agent`. The runtime's own error would name everyone's agents. */
@@ -78,7 +76,7 @@ export class ScopedAgents {
     this.#checkGrant();
     if (!this.isKindOffered(kind))
       throw new HttpError('forbidden', `The kind "${kind}" is not on offer. Choose another.`);
-    const key = this.#prefix + name;
+    const key = this.#names.keyOf(name);
     return this.#serializer.inOrder(JSON.stringify(['agent', key]), async () => {
       if ((await this.list()).some((agent) => agent.name === name)) {
         throw new ReinsError('conflict', `There is an agent "${name}" already. Choose another name.`);

@@ -18,6 +18,7 @@ import type { Settings } from './options.js';
 import { checkRules } from './rule-ceiling.js';
 import { name, type newSession, type SessionBody, session as sessionBody } from './schemas.js';
 import type { ScopedAgents } from './scoped-agents.js';
+import { ownBudget } from './scoped-budgets.js';
 
 interface Parts {
   runtime: Runtime;
@@ -85,6 +86,7 @@ export class ScopedSessions {
     const { id } = await runtime.startSession({
       ...given,
       agent: key,
+      budget: ownBudget(grant, given.budget),
       cwd: await roots.admit(given.cwd ?? agent.cwd ?? '.'),
       permissions: this.#isAbove(wanted) ? maxPermissions : wanted,
       owner: grant.owner,

@@ -4,6 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { firstEvent, runTurn } from '../support/real-agent.js';
 import { gate, MAKE } from '../support/scripted.js';
+import { failureOf, steps } from '../support/spending.js';
 import { scriptedFleet, temporalServer, textOf } from './fleet.js';
 
 const temporal = await temporalServer({ 'limit.historyCount.suggestContinueAsNew': 60 });
@@ -38,6 +39,17 @@ test('a session stays on one worker, its turns run in order, and its workflow co
   expect((await temporal.histories(workflowId)).length).toBeGreaterThan(1);
   expect(await fleet.runtime.listSessions()).toMatchObject([{ state: 'closed', live: false }]);
   expect(await (await session.send('Again')).text()).toBe('Re: Again');
+});
+
+test('a session and a run share a budget on the workers, and a client raises it', async () => {
+  const fleet = await scriptedFleet(temporal, () => steps(4));
+  await fleet.worker();
+  const options = { permissions: 'allow-all', budget: { id: 'night', tokens: 250 } };
+  const session = await fleet.start(options);
+  expect((await runTurn(session)).error.code).toBe('budget_exceeded');
+  await fleet.runtime.budgets.raise('night', { tokens: 450 });
+  const error = await failureOf(fleet.run('Go', options));
+  expect(error).toMatchObject({ code: 'budget_exceeded', usage: { outputTokens: 200 } });
 });
 
 test('the history holds no prompt, delta, answer, response or secret, and a prompt may pass its size limit', async () => {

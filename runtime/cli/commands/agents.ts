@@ -8,9 +8,10 @@ import { shellWord, suggest } from '../ids.js';
 import { ruleOptions, rulesIn } from '../rule-flags.js';
 import { printList } from '../table.js';
 import { type CommonFlags, type Context, usageError, withRuntime } from '../with-runtime.js';
+import { type BudgetFlags, budgetOf, budgetOptions } from './budget-flags.js';
 import { type About, define, jsonOption, MODES_HELP, permissionsOption } from './define.js';
 
-interface AddFlags extends CommonFlags, Rules {
+interface AddFlags extends CommonFlags, BudgetFlags, Rules {
   auth?: string;
   model?: string;
   permissions?: PermissionMode;
@@ -64,6 +65,7 @@ export function addAgentsCommand(program: Command): void {
     new Option('--model <name>', "the model (default: the kind's own)"),
     permissionsOption(),
     ...ruleOptions(),
+    ...budgetOptions('each of its sessions'),
     new Option('--executable <path>', 'the program, if it is not the usual one on the PATH'),
     new Option('--replace', 'replace all the settings of an agent of this name'),
   ]).action((name: string, kind: string, flags: AddFlags) =>
@@ -95,6 +97,7 @@ async function add(context: Context, name: string, kindName: string, flags: AddF
   const { home } = await runtime.agents.save({
     name,
     kind: kindName,
+    budget: budgetOf(flags),
     auth,
     model,
     permissions,

@@ -7,6 +7,7 @@ import { summary } from '../terminal-text.js';
 import { describeOutcome } from '../turns/describe-outcome.js';
 import { giveBack, type SessionFlags, type Taken, takeSession, whereToFind } from '../turns/take-session.js';
 import { type Context, withRuntime } from '../with-runtime.js';
+import { type BudgetFlags, budgetOf, budgetOptions } from './budget-flags.js';
 import { type About, checkAuth, define, MODES_HELP, sessionOptions } from './define.js';
 
 const KEYS = `Keys:
@@ -25,16 +26,16 @@ const ABOUT: About = {
 
 /** Adds `reins chat`. */
 export function addChatCommand(program: Command): void {
-  define(program, 'chat [agent]', ABOUT, sessionOptions())
+  define(program, 'chat [agent]', ABOUT, [...sessionOptions(), ...budgetOptions('the session')])
     .hook('preAction', checkAuth)
-    .action((agent: string | undefined, flags: SessionFlags) =>
+    .action((agent: string | undefined, flags: SessionFlags & BudgetFlags) =>
       withRuntime(flags, (context) => chat(context, agent, flags)),
     );
 }
 
-async function chat(context: Context, agent: string | undefined, flags: SessionFlags): Promise<number> {
+async function chat(context: Context, agent: string | undefined, flags: SessionFlags & BudgetFlags): Promise<number> {
   const { screen, stop } = context;
-  const taken = await takeSession(context, agent, flags, 'text');
+  const taken = await takeSession(context, agent, flags, 'text', budgetOf(flags));
   if (screen.canAsk) await greet(context, taken);
   let turns = 0;
   let code: number = EXIT.completed;

@@ -7,9 +7,10 @@ import { jsonLine } from '../terminal-text.js';
 import { describeOutcome } from '../turns/describe-outcome.js';
 import { giveBack, type SessionFlags, takeSession, whereToFind } from '../turns/take-session.js';
 import { type Context, usageError, withRuntime } from '../with-runtime.js';
+import { type BudgetFlags, budgetOf, budgetOptions } from './budget-flags.js';
 import { type About, checkAuth, define, jsonOption, MODES_HELP, sessionOptions } from './define.js';
 
-interface RunFlags extends SessionFlags {
+interface RunFlags extends SessionFlags, BudgetFlags {
   schema?: string;
 }
 
@@ -35,6 +36,7 @@ const ABOUT: About = {
 export function addRunCommand(program: Command): void {
   define(program, 'run [agent] [prompt...]', ABOUT, [
     ...sessionOptions(),
+    ...budgetOptions('the task'),
     new Option('--schema <file>', 'answer in JSON that fits this JSON Schema'),
     jsonOption('write every event to stdout, one a line'),
   ])
@@ -56,10 +58,12 @@ async function run(context: Context, words: string[], flags: RunFlags): Promise<
   const began = performance.now();
   const taken = await takeSession(context, agent, flags, flags.json ? 'json' : output ? 'progress' : 'text');
   const { session, watcher } = taken;
-  const turn = await session.send(prompt, { output, signal: stop.cancel }).catch(async (error: unknown) => {
-    await giveBack(context, taken);
-    throw error;
-  });
+  const turn = await session
+    .send(prompt, { output, budget: budgetOf(flags), signal: stop.cancel })
+    .catch(async (error: unknown) => {
+      await giveBack(context, taken);
+      throw error;
+    });
   await watcher.watch(turn.id);
   await session.close({ force: true });
   await watcher.watch();

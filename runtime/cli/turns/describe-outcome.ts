@@ -20,6 +20,11 @@ export function describeUsage({ inputTokens, outputTokens, costUsd }: Usage): st
   if (inputTokens + outputTokens > 0) {
     parts.push(`${inputTokens.toLocaleString('en')} tokens in, ${outputTokens.toLocaleString('en')} out`);
   }
-  if (costUsd) parts.push(`about $${costUsd.toFixed(costUsd < 0.1 ? 4 : 2)}`);
+  if (costUsd) parts.push(`about ${formatDollars(costUsd)}`);
   return parts.join(' · ');
+}
+
+/** Dollars, with more digits for a small sum. */
+export function formatDollars(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
 }

@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import {
   ASK_KIND,
+  type Budget,
   type PermissionMode,
   ReinsError,
   type Rules,
@@ -46,13 +47,14 @@ export async function takeSession(
   agent: string | undefined,
   flags: SessionFlags,
   format: Watching['format'],
+  budget?: Budget,
 ): Promise<Taken> {
   const { runtime, screen, stop } = context;
   const stored = flags.session === undefined ? undefined : await findNamed(runtime, flags.session, agent);
   const name = stored?.agent ?? agent;
   if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
   const { cwd, permissions, auth, model, onUsageLimit, wait } = flags;
-  const options = { permissions, rules: rulesIn(flags), auth, model, onUsageLimit, signal: stop.cancel };
+  const options = { permissions, rules: rulesIn(flags), auth, model, onUsageLimit, budget, signal: stop.cancel };
   if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
   // The runtime says why the session of a program's question takes no prompt.
   if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);

@@ -36,7 +36,7 @@ function faultOf(ask: Ask, parsed: Response): string | undefined {
   if (parsed.type === 'approve' && parsed.rule !== undefined && parsed.scope !== 'session')
     return `"rule" needs the scope 'session'`;
   if ('title' in ask && parsed.type === 'approve' && parsed.scope === 'session')
-    return "a program's question is asked once, so it cannot be approved for the session";
+    return `${'budget' in ask ? 'a raise' : "a program's question"} is asked once, so it cannot be approved for the session`;
   if (ask.kind === 'approval') return parsed.type === 'answer' ? "an approval takes 'approve' or 'deny'" : undefined;
   if (parsed.type === 'approve') return "a question takes 'answer' or 'deny'";
   if (parsed.type !== 'answer') return undefined;

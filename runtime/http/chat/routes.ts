@@ -74,10 +74,10 @@ export const chatRoutes = [
 
 async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiMessage): Promise<Response> {
   const { sessions, settings } = scope;
-  const { id: threadId, agent, cwd, model, permissions, metadata } = body;
+  const { id: threadId, agent, cwd, model, permissions, metadata, budget } = body;
   const parts = message.parts.flatMap(promptPartOf);
   const turn = await sessions.inThread(threadId, async (latest) => {
-    const info = latest ?? (await sessions.start({ agent, cwd, model, permissions, metadata, threadId }));
+    const info = latest ?? (await sessions.start({ agent, cwd, model, permissions, metadata, budget, threadId }));
     const folder = info.sourceCwd ?? info.cwd;
     if (info.agent !== agent || (cwd !== undefined && (await settings.roots.admit(cwd)) !== folder)) {
       throw new ReinsError(

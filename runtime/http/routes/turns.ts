@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { cursorOf, frameOf, readFor, resumable } from '../follow.js';
 import { route } from '../route.js';
-import { cancellation, metadata, name, turn } from '../schemas.js';
+import { budget, cancellation, metadata, name, turn } from '../schemas.js';
+import { ownBudget } from '../scoped-budgets.js';
 import { eventStream } from '../sse.js';
 
 /** An image is sent as bytes. A path would let a client read the host's files. */
@@ -24,11 +25,13 @@ export const turnRoutes = [
       id: name.optional().describe('Makes the call safe to repeat.'),
       whenBusy: z.enum(['reject', 'queue']).optional(),
       onUsageLimit: z.enum(['fail', 'wait']).optional(),
+      budget: budget.optional(),
       metadata: metadata.optional(),
     }),
     reply: turn,
     status: 202,
-    async handle({ sessions }, { params, body: { prompt, ...options } }) {
+    async handle({ sessions, grant }, { params, body: { prompt, ...given } }) {
+      const options = { ...given, budget: ownBudget(grant, given.budget) };
       const { sessionId, id } = await (await sessions.open(params.id)).send(prompt, options);
       return { sessionId, turnId: id };
     },

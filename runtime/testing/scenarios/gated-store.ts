@@ -12,7 +12,7 @@ export class GatedStore {
   readonly #term = new AbortController();
   #calls = 0;
 
-  constructor(real: Store, isHeld: (call: StoreCall) => boolean, leased: boolean) {
+  constructor(real: Store, isHeld: (call: StoreCall) => boolean, leased: boolean, budgets: Store['budgets']) {
     const { signal } = this.#term;
     const lease = { leaseMs: 0, holdMs: 0, term: () => ({ signal, isOver: () => signal.aborted }) };
     const gated =
@@ -24,6 +24,7 @@ export class GatedStore {
         return method.apply(real, args);
       };
     const own = {
+      budgets,
       create: gated('create', real.create),
       append: gated('append', real.append),
       release: gated('release', real.release),

@@ -32,14 +32,18 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
     case 'ack':
       return false;
     case 'send':
-      if (event.budgeted) return false;
       // A rig's session has a slot whenever it has a process, and is never reopened.
       return event.route === 'byAgent' || event.route === (isAsleep ? 'queued' : 'direct');
     case 'agent.refused':
+      // A raise can be repeated, so its failure is never uncertain.
+      if (event.uncertain && turn?.matches({ active: 'budgeting' })) return false;
       // A rig's session is launched before it has had a turn.
       if (event.unresumed?.isLoss) return false;
       // The puppet's prompt is admitted by resolving, so it cannot also reject.
       return address !== 'session/turn' || !state.ledger.turn?.working || turn?.hasTag('awaitsAdmission') === true;
+    case 'agent.withdrew':
+      // A raise from elsewhere leaves a response that is on its way alone.
+      return !(turn?.matches({ active: 'budgeting' }) && state.tree[`${address}/answer`]) && hasFirstRequest(state);
     case 'sleep':
       // A runtime that drains starts no session that could want the slot.
       return !state.ledger.draining;
@@ -56,7 +60,11 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
         return !isAsleep && turn.context.mustStore;
       return !isAsleep;
     default:
-      // The two requests are alike, so a path ends where only the second is left.
-      return !state.tree['session/turn/request.b'] || state.tree['session/turn/request.a'] !== undefined;
+      return hasFirstRequest(state);
   }
+}
+
+/** The two requests are alike, so a path ends where only the second is left. */
+function hasFirstRequest({ tree }: ProductState): boolean {
+  return !tree['session/turn/request.b'] || tree['session/turn/request.a'] !== undefined;
 }

@@ -67,6 +67,10 @@ export class Puppet implements Connection {
     this.#withdrawals.set(id, withdraw);
   }
 
+  spend(outputTokens: number): void {
+    this.#turn?.emit({ type: 'usage', data: { inputTokens: 0, cachedInputTokens: 0, outputTokens } });
+  }
+
   withdraw(id: string): void {
     this.#withdrawals.get(id)?.();
   }

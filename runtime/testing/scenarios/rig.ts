@@ -25,6 +25,7 @@ import { Gates } from './gates.js';
 import { LiveTree, type MachineState } from './live-tree.js';
 import { automaticMove, canPerform } from './performable.js';
 import { Puppet } from './puppet.js';
+import { RiggedBudget } from './rigged-budget.js';
 
 /** The kind of a rig's agent. */
 export const PUPPET = 'puppet';
@@ -60,6 +61,7 @@ export class Rig {
   readonly #tree = new LiveTree(this.clock);
   readonly #gates = new Gates();
   readonly #gated: GatedStore;
+  readonly #budget: RiggedBudget;
   readonly #puppets: Puppet[] = [];
   readonly #passed = new WeakSet<AnyActorRef>();
   readonly #answer: string;
@@ -71,7 +73,8 @@ export class Rig {
   private constructor(store: Store, answer: string, leased: boolean) {
     this.#answer = answer;
     this.store = store;
-    this.#gated = new GatedStore(store, (call) => this.#holds(call), leased);
+    this.#budget = new RiggedBudget(store, this.#gates, () => this.#writes === 'free');
+    this.#gated = new GatedStore(store, (call) => this.#holds(call), leased, this.#budget.store);
   }
 
   /** `agents` are of the kind `puppet`, and `answer` is the last message of each turn. A `leased` store acts as one that machines share. */
@@ -127,6 +130,7 @@ export class Rig {
     else if (request) this.#moveRequest(request, event);
     else await this.#bringAbout(event);
     await this.#settle();
+    if (event.output?.allowance === 'ask') this.#tree.nameRequest(event.output.id);
   }
 
   /** Has the agent answer the turn in progress, and each of its repairs, with text that holds no JSON. */
@@ -193,15 +197,19 @@ export class Rig {
     const error = event.error && new ReinsError(event.error.code, `The scripted "${id}" step failed.`, event.error);
     const call = STORE_STEPS[id];
     if (id === 'review') this.#gates.open(id, event.output === 'accepted' ? undefined : new Error('It does not fit.'));
+    else if (id === 'afford') this.#budget.find(event.output.allowance);
     else if (!call) this.#gates.open(id, error);
     else if (error) this.#gated.fail(call, error);
     else this.#passed.add(actor.getSnapshot().children[id]);
   }
 
   #moveRequest(name: string, { type }: AnyEventObject): void {
-    const response = type === 'cancel' ? ({ type } as const) : ({ type: 'answer', answers: { q: 'Yes' } } as const);
-    if (type === 'agent.withdrew') this.#puppet?.withdraw(name);
-    else unawaited(this.runtime.respond(this.#tree.requestId(name), response));
+    const isRaise = this.#tree.actors().get('session/turn')?.getSnapshot().matches({ active: 'budgeting' });
+    const yes = isRaise ? ({ type: 'approve' } as const) : ({ type: 'answer', answers: { q: 'Yes' } } as const);
+    if (type !== 'agent.withdrew')
+      unawaited(this.runtime.respond(this.#tree.requestId(name), type === 'cancel' ? { type } : yes));
+    else if (isRaise) unawaited(this.runtime.budgets.raise(...this.#budget.raise()));
+    else this.#puppet?.withdraw(name);
   }
 
   async #bringAbout(event: AnyEventObject): Promise<void> {
@@ -233,6 +241,8 @@ export class Rig {
         return this.#failWrite(puppet, event);
       case 'lost':
         return puppet.crash();
+      case 'budget.spent':
+        return puppet.spend(this.#budget.limit);
       case 'agent.active':
         return puppet.act(event.activity);
       case 'agent.asked':
@@ -258,7 +268,7 @@ export class Rig {
     rival.abort();
   }
 
-  #turnOptions({ named, repairs }: AnyEventObject): TurnOptions {
+  #turnOptions({ named, repairs, budgeted }: AnyEventObject): TurnOptions {
     const fits = (): Promise<boolean> =>
       this.#writes === 'free'
         ? Promise.resolve(true)
@@ -267,6 +277,7 @@ export class Rig {
             () => false,
           );
     return {
+      ...(budgeted && { budget: this.#budget.next() }),
       ...(named && { id: randomUUID() }),
       ...(repairs !== undefined && { repairs, output: z.object({}).refine(fits) }),
     };

@@ -6,6 +6,7 @@ import { assign, createActor, SimulatedClock, sendTo, setup, spawnChild, toPromi
 import { z } from 'zod';
 import { failure, hung } from '../../support/puppet.js';
 import { gate, MAKE } from '../../support/scripted.js';
+import { steps } from '../../support/spending.js';
 import { childOf, nextEvent, oneStep, requestOf, restartable, running } from './support.js';
 
 const open = (...args) => restartable()(...args);
@@ -33,6 +34,17 @@ test.each([
   const { error } = await toPromise(createActor(oneStep(fromTurn(runtime, defaults), input)).start());
   expect(error).toBeInstanceOf(ReinsError);
   expect(error.code).toBe(code);
+});
+
+test('steps share a budget, whose request a machine can answer, and whose end reaches onError', async () => {
+  const { runtime, defaults } = await open([steps(9), 'Done.']);
+  const logic = fromTurn(runtime, { ...defaults, permissions: 'allow-all' });
+  const step = (budget) => toPromise(createActor(oneStep(logic, { prompt: 'Go', budget })).start());
+  expect((await step({ id: 'job', tokens: 250 })).error.code).toBe('budget_exceeded');
+  const asked = nextEvent(runtime, 'request.created');
+  const actor = createActor(logic, { input: { prompt: 'Go', budget: { id: 'job', onExceeded: 'ask' } } }).start();
+  actor.send({ type: 'respond', requestId: (await asked).data.id, response: { type: 'approve' } });
+  expect((await toPromise(actor)).text).toBe('Done.');
 });
 
 test('the input overrides the defaults, and adds to their env', async () => {

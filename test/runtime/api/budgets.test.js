@@ -1,16 +1,14 @@
-import { join } from 'node:path';
 import { agent, openStore, ReinsError, tool } from 'agent-reins';
 import { filter, firstValueFrom } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { scratch } from '../../support/puppet.js';
+import { newStore, scratch } from '../../support/puppet.js';
 import { firstEvent } from '../../support/real-agent.js';
 import { gate, MAKE, scripted } from '../../support/scripted.js';
 import { failureOf, spending, steps, used } from '../../support/spending.js';
 
 const ALL = { permissions: 'allow-all' };
 const ASK = { tokens: 250, onExceeded: 'ask' };
-const file = () => join(scratch(), 'sessions.db');
 const next = (runtime, type) => firstValueFrom(runtime.observe().pipe(filter((event) => event.type === type)));
 
 describe('a budget', () => {
@@ -90,7 +88,7 @@ describe('a budget', () => {
   });
 
   test('covers the turn that continues an interrupted run in another runtime', async () => {
-    const store = file();
+    const store = newStore();
     const first = await scripted([[...steps(2), 'Half.', { hang: true }]], { store });
     const options = { ...ALL, id: 'job', budget: { tokens: 350 }, onInterrupted: 'continue' };
     const [running] = [failureOf(first.run('Go', options)), await next(first.runtime, 'message.completed')];
@@ -104,7 +102,7 @@ describe('a budget', () => {
   });
 
   test('covers the turn that continues a parked request in another runtime', async () => {
-    const store = file();
+    const store = newStore();
     const first = await scripted([[spending(200), MAKE]], { store });
     const { data } = await firstEvent(
       await (await first.start()).send('Go', { budget: { tokens: 250 } }),
@@ -117,7 +115,7 @@ describe('a budget', () => {
   });
 
   test('charges a turn that waits out a usage limit only once, even in another runtime', async () => {
-    const store = file();
+    const store = newStore();
     const limit = new ReinsError('usage_limit', 'Later.', { resetsAt: 1 });
     const first = await scripted([[spending(200), { fail: limit }]], { store });
     const session = await first.start({ ...ALL, onUsageLimit: 'wait' });
@@ -156,7 +154,7 @@ describe('a budget with an id', () => {
   const budget = { id: 'night', tokens: 250 };
 
   test.each(['the same runtime', 'another runtime'])('stops a turn that runs in %s', async (where) => {
-    const store = file();
+    const store = newStore();
     const script = (prompt) => (prompt === 'Wait' ? ['Waiting.', { hang: true }] : steps(9));
     const one = await scripted(script, { store });
     const other = where === 'another runtime' ? await scripted(script, { store }) : one;
@@ -167,7 +165,7 @@ describe('a budget with an id', () => {
   });
 
   test('is overshot by at most a step for each turn, across runtimes', async () => {
-    const store = file();
+    const store = newStore();
     const hosts = [await scripted(() => steps(50), { store }), await scripted(() => steps(50), { store })];
     const options = { ...ALL, budget: { id: 'night', tokens: 3001 } };
     const errors = await Promise.all([...hosts, ...hosts, ...hosts].map(({ run }) => failureOf(run('Go', options))));
@@ -178,7 +176,7 @@ describe('a budget with an id', () => {
   });
 
   test('keeps its raise and its spending through a restart, a deletion and a prune', async () => {
-    const store = file();
+    const store = newStore();
     const first = await scripted(() => steps(9), { store });
     const { sessionId } = await failureOf(first.run('Go', { ...ALL, budget, owner: 'ann' }));
     await first.runtime.budgets.raise('night', { tokens: 450 });
@@ -263,7 +261,7 @@ describe("with onExceeded: 'ask'", () => {
   });
 
   test('one raise, from any runtime, lets every waiting turn go on', async () => {
-    const [store, budget, held] = [file(), { ...ASK, id: 'night' }, gate()];
+    const [store, budget, held] = [newStore(), { ...ASK, id: 'night' }, gate()];
     const { turn, start, agent } = await waiting([steps(9), [held.step, 'One.'], 'Two.'], { store, budget });
     const unsent = await (await start()).send('Other task', { budget });
     await firstEvent(unsent, 'request.created');
@@ -278,7 +276,7 @@ describe("with onExceeded: 'ask'", () => {
     ['approve', { text: 'Done.' }, 1],
     ['deny', { error: { code: 'budget_exceeded' } }, 0],
   ])('the request outlasts its runtime, and takes "%s" in another', async (type, outcome, prompts) => {
-    const store = file();
+    const store = newStore();
     const { request, runtime } = await waiting([steps(9)], { store });
     await runtime.close();
     const second = await scripted([[...steps(2), 'Done.']], { store });

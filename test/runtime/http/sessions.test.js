@@ -123,7 +123,17 @@ test('the OpenAPI document has the routes, with the schemas that check them', as
   const { openapi, paths, components, servers } = (await api.get('/openapi.json')).body;
   expect([openapi, servers]).toEqual(['3.1.0', [{ url: '/api' }]]);
   const { schema } = paths['/sessions'].post.requestBody.content['application/json'];
-  expect(Object.keys(schema.properties)).toEqual(['agent', 'cwd', 'model', 'permissions', 'threadId', 'metadata']);
+  expect(Object.keys(schema.properties)).toEqual([
+    'agent',
+    'cwd',
+    'model',
+    'permissions',
+    'rules',
+    'onUsageLimit',
+    'budget',
+    'threadId',
+    'metadata',
+  ]);
   expect(schema.additionalProperties).toBe(false);
   expect(Object.keys(await api.start())).toEqual(expect.arrayContaining(components.schemas.Session.required));
   expect(paths['/sessions/{id}/events'].get.parameters.map(({ name }) => name)).toEqual([

@@ -23,7 +23,7 @@ export function InboxPage({ requests, sessions }: Overview): VNode {
         const session = sessions.find(({ id }) => id === request.sessionId);
         return (
           <section key={request.id} class="inbox-item">
-            {request.title !== undefined ? (
+            {request.title !== undefined && !('budget' in request) ? (
               <AskOrigin request={request} />
             ) : session ? (
               <Origin session={session} />
