@@ -10,7 +10,7 @@ import {
 import type { Prompt, RunOptions, RunResult, Runtime, WorkflowStep } from '../index.js';
 import type { Cluster } from '../temporal/index.js';
 import { Invocation, type StoredInput } from './invocation.js';
-import { scopes } from './workflow-scope.js';
+import { type Member, scopes } from './workflow-scope.js';
 import { hideInput, parentOf } from './xstate-internals.js';
 
 /** Where turns run: in a runtime, or on the workers of a cluster from `agent-reins/temporal`. */
@@ -90,16 +90,7 @@ export function agentLogic(
         ? { status, ...invocation.stored, memory: work.memory?.() }
         : { status, output, error };
     };
-    scopes.get(self.system)?.join({
-      key: invocation.key,
-      secrets: invocation.secrets,
-      get steps() {
-        return work.steps;
-      },
-      get isActive() {
-        return self.getSnapshot().status === 'active';
-      },
-    });
+    scopes.get(self.system)?.join(new Membership(invocation, work));
     return chart.getInitialSnapshot(scope, work.input);
   };
   const own: Partial<AnyActorLogic> = {
@@ -110,4 +101,27 @@ export function agentLogic(
         : { ...chart.resolveState({ value: {}, context: chart.config.context }), ...persisted },
   };
   return Object.assign(Object.create(chart), own, { reins: { kind, output: defaults.output } });
+}
+
+/** A class, since a literal with getters takes most of a kilobyte, for each workflow that waits. */
+class Membership implements Member {
+  readonly key: string;
+  readonly secrets: object | undefined;
+  readonly #self: AnyActorRef;
+  readonly #work: Work;
+
+  constructor({ key, secrets, self }: Invocation, work: Work) {
+    this.key = key;
+    this.secrets = secrets;
+    this.#self = self;
+    this.#work = work;
+  }
+
+  get steps(): WorkflowStep[] {
+    return this.#work.steps;
+  }
+
+  get isActive(): boolean {
+    return this.#self.getSnapshot().status === 'active';
+  }
 }
