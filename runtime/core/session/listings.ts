@@ -101,6 +101,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     model,
     nativeId,
     turnId,
+    postponed: driver.queue.first?.limit.wait,
     threadId,
     owner,
     org,

@@ -10,6 +10,8 @@ const RESET_MARGIN_MS = 2_000;
 /** A limit with no reset time is probed after a pause as long as the wait so far, so the pauses double between these. */
 const [MIN_PAUSE_MS, MAX_PAUSE_MS] = [60_000, 1_800_000];
 
+type Wait = Pick<Postponement, 'since' | 'resetsAt'>;
+
 /** What a turn needs in order to wait for a usage limit. */
 export interface TurnLimitParts extends Omit<LimitParts, 'forget'> {
   config: SessionConfig;
@@ -66,7 +68,7 @@ export class TurnLimit {
   }
 
   /** Joins those that wait. `offer` is called when it may go on, and `outlast` if it has waited too long. */
-  hold(offer: () => void, outlast: () => void): Pick<Postponement, 'since' | 'resetsAt'> {
+  hold(offer: () => void, outlast: () => void): Wait {
     const { reachedLimits, clock, inspect } = this.#parts;
     const limit = this.#limit as UsageLimit;
     const release = (): void => {
@@ -79,7 +81,13 @@ export class TurnLimit {
     const forget = (): void => void reachedLimits.delete(limit.login);
     if (this.#reached) this.#reached.join(this.#waiter);
     else reachedLimits.set(limit.login, new ReachedLimit(limit, this.#waiter, { clock, inspect, forget }));
-    return { since: this.#since, ...(limit.resetsAt && { resetsAt: limit.resetsAt }) };
+    return this.wait as Wait;
+  }
+
+  /** Since when and until when it is held, if it is. */
+  get wait(): Wait | undefined {
+    const resetsAt = this.#limit?.resetsAt;
+    return this.isHeld ? { since: this.#since as number, ...(resetsAt && { resetsAt }) } : undefined;
   }
 
   /** Ends the wait, because the model has `answered` or because the turn has ended. A later limit has its own `limitWait`. */

@@ -313,10 +313,11 @@ test.each([
   expect([(await result).text, agent.replies]).toEqual(['Built.', [{ type: reply }]]);
 });
 
-test('with no store a turn waits too, and a close ends it with its usage', async () => {
+test('with no store a turn waits too, is listed so, and a close ends it with its usage', async () => {
   const host = await scripted([limit({ resetsAt: HOUR }), [usage(3), limit({ resetsAt: 2 * HOUR })]], { store: false });
   const { turn } = await postponed(host);
   await host.clock.advance(HOUR + 15_000);
+  expect(await host.runtime.listSessions()).toMatchObject([{ postponed: { resetsAt: 2 * HOUR } }]);
   await host.runtime.close();
   expect(await turn.outcome()).toMatchObject({ status: 'interrupted', usage: { outputTokens: 3 } });
 });

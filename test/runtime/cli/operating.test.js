@@ -148,3 +148,18 @@ test('REINS_STATE_DIR moves the default store along with the homes', async () =>
   const listed = await host.json('agents', 'list', '--store', `${env.REINS_STATE_DIR}/sessions.db`);
   expect(listed).toMatchObject([{ name: 'work', home: expect.stringContaining(env.REINS_STATE_DIR) }]);
 });
+
+test('respond only records its answer for a program that will continue its run', async () => {
+  const host = await reinsHost();
+  const job = { id: 'job', onInterrupted: 'continue', permissions: 'allow-reads' };
+  const first = await host.neighbour([MAKE]);
+  const { id } = await new Promise((resolve) => {
+    const onRequest = (request) => resolve(request) ?? { type: 'defer' };
+    first.run('Build', { ...job, onRequest }).catch(() => {});
+  });
+  await first.runtime.close();
+  const { code, stderr } = await host.reins(['respond', id, 'approve']).done;
+  expect([code, stderr]).toEqual([0, expect.stringContaining('when it is started again')]);
+  const second = await host.neighbour([[MAKE, 'Built.']]);
+  expect([(await second.run('Build', job)).text, second.agent.replies]).toEqual(['Built.', [{ type: 'approve' }]]);
+});
