@@ -7,8 +7,9 @@ import { backend, storeAt } from './stores.js';
 /** Waits for a database server too, so that time moves only once the runtime has reacted. */
 class PatientClock extends SimulatedClock {
   async advance(ms) {
-    await settle();
-    await super.advance(ms);
+    const limit = this.monotonic() + ms;
+    do await settle();
+    while (this.tick(limit));
     await settle();
   }
 }
