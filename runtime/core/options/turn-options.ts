@@ -75,7 +75,7 @@ export async function prepareTurn(adapter: Adapter, prompt: Prompt, options: Tur
   }
   const schema = output && (await compileSchema(output, '"output"'));
   const native = parseNative(adapter, providerOptions);
-  const input = defined({ ...loaded, ...plain, providerOptions: native, outputSchema: schema?.json });
+  const input = defined({ ...loaded, ...plain, providerOptions: native, outputSchema: schema?.stored });
   return { id, signal, whenBusy, input, schema };
 }
 

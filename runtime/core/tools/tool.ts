@@ -3,6 +3,7 @@ import { ReinsError, type ToolDefinition } from '../../../machines/contract/inde
 import { callback, parse } from '../options/parse.js';
 import { timeout } from '../options/session-options.js';
 import { compileSchema, type Schema, type SchemaSource, schemaSource } from '../schema/compile-schema.js';
+import { nativeSchema } from '../schema/native-schema.js';
 import { hasObjectRoot } from '../schema/object-root.js';
 
 /** Who is calling a host tool. */
@@ -68,6 +69,6 @@ export async function compileTool(name: string, tool: Tool): Promise<HostTool> {
       `"tools.${name}.input" must describe an object, as a model's tool input is one.`,
     );
   }
-  const inputSchema = { properties: {}, ...schema.json };
+  const inputSchema = { properties: {}, ...nativeSchema(schema.json) };
   return { definition: { name, description, inputSchema, readOnly }, schema, run, timeoutMs };
 }

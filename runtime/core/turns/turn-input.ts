@@ -11,6 +11,12 @@ export function recordOf(input: TurnInput, redact: Redact): TurnInput {
 /** Throws unless a repeated call is the same as the first. A retry may well have less time left, another budget, or another `run`'s mode. */
 export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
   const ignored = { timeoutMs: null, budget: null, awaited: null, onUsageLimit: null, runPermissions: null };
-  if (isDeepStrictEqual({ ...first, ...ignored }, { ...again, ...ignored })) return;
+  // Format 1 stored a schema without its `$schema`.
+  const compared = (input: TurnInput): object => ({
+    ...input,
+    ...ignored,
+    outputSchema: input.outputSchema && { ...input.outputSchema, $schema: null },
+  });
+  if (isDeepStrictEqual(compared(first), compared(again))) return;
   throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
 }

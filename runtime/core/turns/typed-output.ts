@@ -1,6 +1,7 @@
 import { type AgentTurn, type OutcomeData, ReinsError } from '../../../machines/contract/index.js';
 import type { Schema } from '../schema/compile-schema.js';
 import { extractJson } from '../schema/extract-json.js';
+import { nativeSchema } from '../schema/native-schema.js';
 import { readingsOf, withObjectRoot } from '../schema/object-root.js';
 
 /** How often an answer that does not fit is asked for again, unless the turn says. */
@@ -25,7 +26,7 @@ export class TypedOutput {
 
   /** What an adapter with native support is given. */
   get request(): NonNullable<AgentTurn['output']> {
-    return { schema: withObjectRoot(this.#schema.json), instructions: this.instructions };
+    return { schema: nativeSchema(withObjectRoot(this.#schema.json)), instructions: this.instructions };
   }
 
   /** What asks any model for the answer. */

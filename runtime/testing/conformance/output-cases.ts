@@ -24,9 +24,13 @@ export const OUTPUT_CASES: Case[] = [
       assert.deepEqual([first.output, first.outputSource, first.denied], [review, source, []]);
       assert.ok(bench.modelSaw('verdictOfQuince'));
 
-      const list = { type: 'array', items: { type: 'string', description: 'A medlar.' } };
-      const second = await answered(bench, session, source === 'native' ? { value: ['a'] } : ['a'], { output: list });
-      assert.deepEqual([second.output, second.outputSource], [['a'], source]);
+      // As Pydantic writes them, with a format of its own and a price that floats do not divide.
+      const id = { type: 'string', format: 'uuid4', description: 'A medlar.' };
+      const oneOf = [id, { type: 'number', multipleOf: 0.01 }];
+      const list = { type: 'array', items: { oneOf, discriminator: { propertyName: 'kind' } } };
+      const value = ['3f2b8c1e-5d4a-4b6f-9a7e-0c1d2e3f4a5b', 19.99];
+      const second = await answered(bench, session, source === 'native' ? { value } : value, { output: list });
+      assert.deepEqual([second.output, second.outputSource], [value, source]);
       assert.ok(bench.modelSaw('A medlar.'));
 
       const asked = bench.model.requests.length;

@@ -38,7 +38,7 @@ test('a schema goes to strict mode and its answer comes back, or else it is aske
     [z.array(Step), { value: [{ kind: 'move', to: null }, stay] }, [{ kind: 'move' }, stay]],
     [Tree, { name: 'a', children: [leaf] }, { name: 'a', children: [{ name: 'b' }] }],
     [z.array(Tree.describe('A tree.')), { value: [leaf] }, [{ name: 'b' }]],
-    [pointing, { 'a/b': null, c: { x: null } }, { c: {} }],
+    [pointing, { value: { 'a/b': null, c: { x: null } } }, { c: {} }],
   ]) {
     expect(await answer(schema, written)).toEqual([expected, 'native', [true, false]]);
     if (schema === Note) expect(seen('format: \\"email\\"')).toBe(1);

@@ -100,7 +100,7 @@ test('after two repairs it is invalid_output with the whole last text, and the s
     long,
     false,
   ]);
-  expect(error.message).toMatch(/^.{0,300}3 attempt.*additional properties \("m"\).{0,600}$/s);
+  expect(error.message).toMatch(/^.{0,300}3 attempt.*\/m: It is not allowed.{0,600}$/s);
   expect(await (await session.send('Go')).text()).toBe('Next.');
 });
 
