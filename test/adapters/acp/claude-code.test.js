@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { literal } from '../../support/literal.js';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 import { hostHas, MCP_SERVER, PICK, PLACEHOLDERS, refusal, responding } from './support.js';
 
@@ -142,7 +143,11 @@ test("an edit shows the whole file's diff, a cd does not move later paths, and p
   hostHas({ ANTHROPIC_API_KEY: 'sk-ant-made-up-inherited' });
   const mark = join(agent.outside, PLACEHOLDERS);
   const mcpServers = {
-    m: { command: process.execPath, args: [agent.write('server.cjs', MCP_SERVER), mark], env: { TEXT: PLACEHOLDERS } },
+    m: {
+      command: process.execPath,
+      args: [agent.write('server.cjs', MCP_SERVER), literal(mark)],
+      env: { TEXT: literal(PLACEHOLDERS) },
+    },
   };
   const session = await agent.start({ permissions: 'allow-all', inheritEnv: true, mcpServers });
   const path = join(agent.cwd, 'a.txt');

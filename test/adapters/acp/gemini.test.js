@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test, vi } from 'vitest';
 import { checkout, readJson } from '../../setup/checkout.js';
+import { literal } from '../../support/literal.js';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 import { hostHas, MCP_SERVER, PICK, PLACEHOLDERS, refusal, responding } from './support.js';
 
@@ -214,7 +215,7 @@ test("a trusted repository's servers run, but neither its allow rules nor the us
     trustWorkspace: true,
     onRequest,
     inheritMcpServers: true,
-    mcpServers: { reins_pick: { ...server, env: { TEXT: PLACEHOLDERS } } },
+    mcpServers: { reins_pick: { ...server, env: { TEXT: literal(PLACEHOLDERS) } } },
     tools: ['pick'],
     env: { NO_PROXY: 'localhost', no_proxy: 'localhost' },
   });

@@ -85,7 +85,7 @@ test("an MCP server gets no credential and outlives a typed turn, and trust lets
   const local = { command: 'touch', args: [join(agent.root, 'ran')] };
   agent.write('home/.claude.json', { projects: { [agent.cwd]: { mcpServers: { local } } } });
   const { command, args } = stdioFixture('tart');
-  const script = `echo "\${ANTHROPIC_API_KEY}started" >> '${agent.root}/starts'; exec "$0" "$@"`;
+  const script = `echo "$\${ANTHROPIC_API_KEY}started" >> '${agent.root}/starts'; exec "$0" "$@"`;
   const far = await httpFixture({ defer: onTestFinished }, 'sweet');
   const mcpServers = { near: { command: 'sh', args: ['-c', script, command, ...args] }, far };
   // The proxy refuses all that it is sent, so neither the model nor `far` may be reached through it.

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test } from 'vitest';
+import { literal } from '../../support/literal.js';
 import { realAgent } from '../../support/real-agent.js';
 import { echoServer, PROGRAM } from './mcp-server.js';
 import { attempt } from './support.js';
@@ -31,7 +32,10 @@ test("a server's values stay text and off the disk, loopback skips the proxy, an
   const session = await agent.start({
     executable,
     permissions: 'allow-all',
-    mcpServers: { near: stdio(value), 'far-off': { url: await echoing('x-value'), headers: { 'x-value': value } } },
+    mcpServers: {
+      near: stdio(literal(value)),
+      'far-off': { url: await echoing('x-value'), headers: { 'x-value': literal(value) } },
+    },
     inheritMcpServers: true,
     env: { NO_PROXY: '', no_proxy: '' },
     providerOptions: { tools: ['bash'] },
