@@ -162,12 +162,15 @@ export class CodexConnection implements Connection {
     if (this.#turn?.open) for (const event of ofLimits) this.#turn.emit(event);
     else for (const event of [...ofLimits, ...this.#limits.flush()]) this.#host.emit(event);
     if (turn && notice?.method === 'rawResponse/completed') {
-      turn.emit({ type: 'usage', data: this.#meter.addStep(threadId, notice.params.usage), raw });
+      const { usage } = notice.params;
+      const step = { cacheWriteTokens: usage.cacheWriteInputTokens };
+      turn.emit({ type: 'usage', data: this.#meter.addStep(threadId, usage), step, raw });
     } else if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
       // Codex tells a fork's first total only with its whole history, but repeats it when a call is broken off.
       const inherited = this.#host.fork && !this.#meter.knows(threadId) && turn?.breaksOff;
-      if (turn && !inherited) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), raw });
+      const step = { cacheWriteTokens: last.cacheWriteInputTokens };
+      if (turn && !inherited) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), step, raw });
       else this.#meter.skipTo(threadId, total);
     } else if (turn) turn.notice(notice, address, raw);
     else for (const event of translateStray(notice, raw)) this.#host.emit(event);

@@ -86,7 +86,12 @@ const TurnError = z.object({
 /** Why a model call failed. */
 export type TurnError = z.output<typeof TurnError>;
 
-const Tokens = z.object({ inputTokens: z.number(), outputTokens: z.number(), cachedInputTokens: z.number().catch(0) });
+const Tokens = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cachedInputTokens: z.number().catch(0),
+  cacheWriteInputTokens: z.number().catch(0),
+});
 const Window = loose(z.object({ usedPercent: z.number(), resetsAt: count }));
 const Credits = loose(z.object({ hasCredits: z.boolean() }));
 const delta = { itemId: id, delta: z.string() };
