@@ -14,6 +14,7 @@ import type { Commands } from './commands.js';
 import { ignoreLoss, ignoreRefusal, inputRefused, turnFailure } from './failures.js';
 import type { Address, AsyncQuestions, Notice, ServerRequest } from './frames.js';
 import { developerMessage } from './instructions.js';
+import { PatchFolders } from './patch-folders.js';
 import { proposedPatch } from './patches.js';
 import type { RateLimits } from './rate-limits.js';
 import { StartedTurn } from './replies.js';
@@ -55,6 +56,7 @@ export class CodexTurn {
   readonly #limits: RateLimits;
   readonly #translator: Translator;
   readonly #subAgents: SubAgents;
+  readonly #folders: PatchFolders;
   readonly #strict?: StrictSchema;
   readonly #runs: Run[] = [];
   /** How to take back each of Codex's requests that waits for a reply. */
@@ -77,6 +79,7 @@ export class CodexTurn {
     this.#limits = limits;
     this.#translator = new Translator(thread.nameTool);
     this.#subAgents = new SubAgents(rpc, thread.nameTool);
+    this.#folders = new PatchFolders(host.files);
     this.#strict = turn.output && strictSchema(turn.output.schema);
     this.ended = new Promise((resolve) => {
       this.#announceEnd = resolve;
@@ -103,6 +106,7 @@ export class CodexTurn {
   /** Ends a turn that Codex refused, or whose process is gone. */
   fail(error: unknown): void {
     this.#phase = 'ended';
+    void this.#folders.removeUnused();
     this.#admission?.reject(error);
     this.#announceEnd?.();
   }
@@ -139,6 +143,7 @@ export class CodexTurn {
 
   /** Publishes an event. That would prove admission, so until the run has started it goes to the session. */
   emit(event: AgentEvent): void {
+    if (event.type === 'file.changed' && event.data.toolCallId) this.#folders.keep(event.data.toolCallId);
     (this.#runs[0]?.started ? this.#turn : this.#host).emit(event);
   }
 
@@ -166,6 +171,9 @@ export class CodexTurn {
     const withdraw = this.#turn.ask(ask instanceof Promise ? ask.then(attribute) : attribute(ask), async (reply) => {
       const result = encode(reply);
       this.#requests.delete(request.id);
+      if (reply.type === 'approve' && known.method === 'item/fileChange/requestApproval') {
+        await this.#folders.make(known.params.itemId, translator.changesOf(known.params.itemId));
+      }
       await this.#explain(reply, threadId);
       await request.reply(result);
     });
@@ -312,6 +320,7 @@ export class CodexTurn {
       this.#host.lost(ReinsError.wrap(error, 'protocol', 'Codex did not stop its commands', { uncertain: true }));
       return;
     }
+    await this.#folders.removeUnused();
     for (const event of this.#subAgents.abandonTools()) this.emit(event);
     for (const event of this.#translator.abandonTools(this.#commands.kept)) this.emit(event);
     this.#phase = 'ended';

@@ -40,7 +40,7 @@ write_file() {
   [ -z "$3" ] || umask "$3"
   mkdir -p "\${1%/*}/" && printf %s "$2" | base64 -d > "$1" && { [ -z "$4" ] || chmod +x "$1"; }
 }
-make_folder() { umask 077; mkdir -p "$1"; }
+make_folder() { [ -z "$2" ] || umask "$2"; mkdir -p "$1"; }
 `;
 
 /**

@@ -103,15 +103,17 @@ export function unreachable(what: string, cause: unknown): ReinsError {
 
 function filesOf(shell: ControlShell): Files {
   const act = async (...words: string[]): Promise<void> => void (await shell.ask(...words));
+  const umaskFor = (mode: number): string => (mode & 0o044 ? '' : '077');
   return {
     typeOf: (path) => shell.find('type_of', path) as ReturnType<Files['typeOf']>,
     read: (path, maxBytes = Number.MAX_SAFE_INTEGER) => shell.find('read_file', path, maxBytes),
     list: async (path) => (await shell.ask('list', path)).split('/').slice(0, -1),
     realPath: (path) => shell.ask('real_path', path),
     write: (path, data, mode = 0o600) =>
-      act('write_file', path, Buffer.from(data).toString('base64'), mode & 0o044 ? '' : '077', mode & 0o100 ? 'x' : ''),
-    makeFolder: (path) => act('make_folder', path),
+      act('write_file', path, Buffer.from(data).toString('base64'), umaskFor(mode), mode & 0o100 ? 'x' : ''),
+    makeFolder: (path, mode = 0o700) => act('make_folder', path, umaskFor(mode)),
     link: (target, path) => act('ln', '-s', '--', target, path),
     remove: (path) => act('rm', '-rf', path),
+    removeIfEmpty: async (path) => void (await shell.run('rmdir', path)),
   };
 }

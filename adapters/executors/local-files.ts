@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync } from 'node:fs';
-import { lstat, mkdir, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { lstat, mkdir, readdir, readFile, rm, rmdir, stat, symlink, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, sep } from 'node:path';
 import type { Files } from '../../machines/contract/index.js';
 
@@ -21,13 +21,18 @@ export const localFiles: Files = {
   list: (path) => readdir(path).catch(() => []),
   realPath: async (path) => follow(sep, path, { links: MAX_LINKS }),
   async write(path, data, mode = 0o600) {
-    await mkdir(dirname(path), { recursive: true, mode: mode & 0o044 ? 0o777 : 0o700 });
+    await makeFolder(dirname(path), mode);
     await writeFile(path, data, { mode });
   },
-  makeFolder: async (path) => void (await mkdir(path, { recursive: true, mode: 0o700 })),
+  makeFolder,
   link: (target, path) => symlink(target, path),
   remove: (path) => rm(path, { recursive: true, force: true }),
+  removeIfEmpty: (path) => rmdir(path).catch(absent),
 };
+
+async function makeFolder(path: string, mode = 0o700): Promise<void> {
+  await mkdir(path, { recursive: true, mode: mode & 0o044 ? 0o777 : 0o700 });
+}
 
 /** Synchronous, so that a permission is decided in the turn of the event loop that asks for it, which a simulated clock relies on. */
 function follow(base: string, path: string, budget: { links: number }): string {

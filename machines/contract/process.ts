@@ -57,11 +57,13 @@ export interface Files {
   realPath(path: string): Promise<string>;
   /** Writes a file, and makes its folders. What is new is private, unless `mode` lets others read it. */
   write(path: string, data: string | Uint8Array, mode?: number): Promise<void>;
-  /** Makes a private folder and those above it. */
-  makeFolder(path: string): Promise<void>;
+  /** Makes a folder and those above it. They are private, unless `mode` lets others read them. */
+  makeFolder(path: string, mode?: number): Promise<void>;
   link(target: string, path: string): Promise<void>;
   /** Removes a file or a whole folder, if it exists. */
   remove(path: string): Promise<void>;
+  /** Removes an empty folder, and leaves anything else. */
+  removeIfEmpty(path: string): Promise<void>;
 }
 
 /** What a session lends its adapter of the place where the agent runs. The session cleans up all of it. */

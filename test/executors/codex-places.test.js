@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { tool } from 'agent-reins';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { expectRearranged, FILES, REARRANGE } from '../adapters/codex/patches.js';
 import { approve, tools as calls, realCodex, sandboxed } from '../adapters/codex/support.js';
 import { SANDBOX } from './conformance.js';
 import { startSshd } from './sshd.js';
@@ -19,6 +20,12 @@ test("inside our sandbox, Codex's own still lets a command read and stops it fro
   expect(existsSync(join(cwd, 'made.txt'))).toBe(false);
   await use(await start({ ...options, permissions: 'allow-all' }), command);
   expect(existsSync(join(cwd, 'made.txt'))).toBe(true);
+});
+
+test('inside our sandbox, a patch adds and moves into new folders', async () => {
+  const { start, use, cwd } = await realCodex({ files: FILES });
+  await use(await start({ executor: SANDBOX, model: 'gpt-5.5', permissions: 'allow-edits' }), REARRANGE);
+  expectRearranged(cwd);
 });
 
 test("with its folder under the caller's TMPDIR, Codex still runs a confined command, which sees that TMPDIR", async () => {

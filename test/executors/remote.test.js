@@ -86,6 +86,9 @@ describe.each([
       [ODD],
       [],
     ]);
+    await files.makeFolder(at('new/empty'));
+    for (const name of ['new/empty', 'new', '.link', 'none']) await files.removeIfEmpty(at(name));
+    expect([await files.list(at('new')), await files.typeOf(at('.link'))]).toEqual([[ODD], 'file']);
     expect(await files.realPath(`${cwd}/.link/../none/x`)).toBe(at('new/none/x'));
     await expect(files.realPath(at('loop'))).rejects.toThrow(/too many/);
     await expect(files.write('/proc/none', '')).rejects.toThrow(/none/);

@@ -35,7 +35,7 @@ export const PERMISSION_CASES: Case[] = [
       const session = await bench.start({ onRequest: () => ({ type: 'approve' }) });
       const command = `touch ${join(cwd, 'touched')}`;
       const ran = await callTool(bench, session, profile.tools.command(command));
-      const file = join(cwd, 'new file é.txt');
+      const file = join(cwd, 'new', 'folder', 'new file é.txt');
       const wrote = await callTool(bench, session, profile.tools.write(file, 'greengage\n'));
 
       const [run, edit, ...more] = [ran, wrote].flatMap((turn) => turn.all('request.created'));
