@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Amount, Budget, BudgetInfo, Runtime, UsageQuery, UsageTotal } from '../index.js';
+import type { Request as AgentRequest, Amount, Budget, BudgetInfo, Runtime, UsageQuery, UsageTotal } from '../index.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import { OwnNames } from './own-names.js';
@@ -42,6 +42,17 @@ export class ScopedBudgets {
     return this.#bodyOf(await this.#runtime.budgets.raise(this.#names.keyOf(id), to));
   }
 
+  /** Must pass before a client's approval counts, since that of a request to raise a budget does raise it. */
+  checkApprovable(request: AgentRequest): void {
+    const raise = request.kind === 'approval' ? request.budget : undefined;
+    if (!raise || this.#owner === undefined) return;
+    if (raise.id === undefined ? raise.scope !== 'agent' : this.#isOwn(raise.id)) return;
+    throw new HttpError(
+      'forbidden',
+      "That budget is the operator's. Ask the operator to raise it, or deny the request.",
+    );
+  }
+
   async usage({ agent, budget, ...query }: UsageQuery): Promise<UsageTotal[]> {
     const { owner = this.#owner } = query;
     if (this.#owner !== undefined && owner !== this.#owner) return [];
@@ -63,7 +74,10 @@ export class ScopedBudgets {
   }
 
   #bodyOf(info: BudgetInfo): BudgetBody {
-    const id = this.#names.nameOf(info.id);
-    return { ...info, id, raisable: this.#names.keyOf(id) === info.id };
+    return { ...info, id: this.#names.nameOf(info.id), raisable: this.#isOwn(info.id) };
+  }
+
+  #isOwn(key: string): boolean {
+    return this.#names.keyOf(this.#names.nameOf(key)) === key;
   }
 }

@@ -121,9 +121,11 @@ async function decide(scope: Scope, threadId: string, { parts }: UiMessage): Pro
     throw new ReinsError('invalid_options', "The last message must be the user's, or have a decision on an approval.");
   }
   const { id, approved, reason } = approval;
-  const { kind, sessionId, turnId } = await sessions.request(id);
+  const request = await sessions.request(id);
+  const { kind, sessionId, turnId } = request;
   if (kind !== 'approval' || (await sessions.get(sessionId)).threadId !== threadId) throw absent('request', id);
   await sessions.checkDrivable(sessionId);
+  if (approved) scope.budgets.checkApprovable(request);
   const asked = await sessions.turn(sessionId, turnId);
   const { turn } = await runtime
     .respond(id, approved ? { type: 'approve' } : { type: 'deny', reason })

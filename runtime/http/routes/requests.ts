@@ -21,8 +21,10 @@ export const requestRoutes = [
     summary: 'Decide a request, and get the turn that goes on',
     body: response,
     reply: turn,
-    async handle({ runtime, sessions, settings }, { params: { id }, body }) {
-      const { sessionId } = await sessions.request(id);
+    async handle({ runtime, sessions, settings, budgets }, { params: { id }, body }) {
+      const asked = await sessions.request(id);
+      const { sessionId } = asked;
+      if (body.type === 'approve') budgets.checkApprovable(asked);
       if (body.type !== 'cancel') await sessions.checkDrivable(sessionId);
       if (body.type === 'approve' && body.rule !== undefined)
         checkRules({ allow: [body.rule] }, settings.maxPermissions);

@@ -50,3 +50,17 @@ test("a client can neither escape nor raise the budget of the operator's agent",
   const again = await ada.prompt(id, 'Go', { budget: { id: 'cap', tokens: 1e6 } });
   expect((await again.until('turn.failed')).data.usage.outputTokens).toBe(0);
 });
+
+test.each([
+  ["the operator's shared budget", { id: 'cap' }, undefined, 403],
+  ["the operator's agent's budget", {}, undefined, 403],
+  ['its own shared budget', undefined, { id: 'mine' }, 200],
+  ["its own session's budget", undefined, {}, 200],
+])('a client that approves a raise of %s gets its due', async (_, ofAgent, ofSession, status) => {
+  const asking = (budget) => budget && { ...budget, tokens: 250, onExceeded: 'ask' };
+  const agents = { capped: agent('scripted', { owner: 'ada', permissions: 'allow-all', budget: asking(ofAgent) }) };
+  const ada = (await served(() => steps(9), { http, agents })).as('ada');
+  const { id } = await ada.start({ agent: 'capped', budget: asking(ofSession) });
+  const { data } = await (await ada.prompt(id)).until('request.created');
+  expect((await ada.post(`/requests/${data.id}/response`, { type: 'approve' })).status).toBe(status);
+});
