@@ -35,6 +35,7 @@ export function sessionExists(sessionId: string): ReinsError {
   return new ReinsError(
     'conflict',
     `Session "${sessionId}" exists. Continue it with openSession(), delete it, or choose another id.`,
+    { sessionId },
   );
 }
 

@@ -177,7 +177,7 @@ class SessionWork extends TurnWork {
         // The start that this actor asked for before its restart may have gone on, on a worker or in this runtime.
         const isLate = invocation.isRestored && error.code === 'conflict';
         if (isLate) await runtimeOf(host).holds(id);
-        if (!isLate || (await runtimeOf(host).listSessions({ id })).length === 0) throw error;
+        if (!isLate || (await runtimeOf(host).listSessions({ id })).length === 0) this.rethrow(error);
         return this.#open();
       });
     }

@@ -80,6 +80,12 @@ export abstract class TurnWork implements Work {
     await this.busy.then(() => this.cleanUp()).catch(() => {});
   }
 
+  /** To a restored actor, a session whose id is taken is its own, which an earlier owner is still starting or taking back. */
+  protected rethrow(error: ReinsError): never {
+    const isOwn = this.invocation.isRestored && error.code === 'conflict' && error.sessionId === this.input.sessionId;
+    throw isOwn ? new ReinsError('session_owned', error.message, { cause: error }) : error;
+  }
+
   /** Makes one call that sees a turn through, wherever an earlier run of this actor has left it. */
   protected seeThrough(
     step: WorkflowStep,
@@ -94,6 +100,7 @@ export abstract class TurnWork implements Work {
       ...{ onInterrupted: 'continue', onConflict: invocation.isRestored ? 'attach' : 'fail', whenBusy: 'queue' },
       ...{ signal: cancel.signal, suspend: this.#suspend.signal },
     })
+      .catch((error: ReinsError) => this.rethrow(error))
       .catch(async (error: ReinsError) => {
         if (!cancel.signal.aborted) throw error;
         await runtimeOf(this.host).cancelRun(step.sessionId, step.turnId);

@@ -1,7 +1,9 @@
-import { fromTurn, startWorkflow } from 'agent-reins/actors';
+import { once } from 'node:events';
+import { fromSession, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { expect, test, vi } from 'vitest';
 import { assign, createMachine, emit, fromCallback, fromPromise, sendTo, spawnChild, toPromise, waitFor } from 'xstate';
 import { broken, failure, faultyStore, settle } from '../../support/puppet.js';
+import { gate } from '../../support/scripted.js';
 import { outsider } from '../../support/stores.js';
 import { childOf, oneStep, restartable, running } from './support.js';
 
@@ -85,6 +87,33 @@ test('the last commit waits for the store like any other', async () => {
   faults.save = undefined;
   await Promise.all([toPromise(actor), clock.advance(1000)]);
   expect(await runtime.listWorkflows()).toMatchObject([{ status: 'completed' }]);
+});
+
+test.each([
+  ['turn', fromTurn, { prompt: 'Go' }],
+  ['session', fromSession, {}],
+])('a %s waits while the last owner of its workflow is still taking its start back', async (_, from, input) => {
+  const start = restartable();
+  const run = ({ runtime, defaults }) => startWorkflow(runtime, oneStep(from(runtime, defaults), input), { id: 'w' });
+  const [opening, undoing] = [gate(), gate()];
+  const { store, real, faults } = await faultyStore(start.store);
+  faults.release = (...args) => undoing.step.until.then(() => real.release(...args));
+  const open = (_, { signal }) => (opening.open() ?? once(signal, 'abort')).then(broken);
+  const first = await start([], { store, adapter: { open } });
+  const actor = await run(first);
+  await opening.step.until;
+  const stopped = toPromise(actor);
+  const closed = first.runtime.close();
+  await stopped;
+
+  const second = await start([{ hang: true }]);
+  const child = childOf(await run(second));
+  await waitFor(child, ({ value }) => value === 'blocked');
+  undoing.open();
+  await closed;
+  await second.clock.advance(500);
+  await waitFor(child, (snapshot) => snapshot.matches('open') || snapshot.matches({ active: 'running' }));
+  expect(second.launches).toHaveLength(1);
 });
 
 test('a start that cannot be stored fails, and leaves nothing', async () => {
