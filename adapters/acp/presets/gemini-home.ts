@@ -4,6 +4,7 @@ import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { inheritedVariables, pickVariables } from '../../shared/environment.js';
 import { loadInstructions, presentIn } from '../../shared/instructions.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
+import { notesOnDenyRules } from '../deny-notes.js';
 import type { PresetSettings } from '../options.js';
 import { withoutImports } from '../plain-text.js';
 import { linkConversations } from './gemini-conversation.js';
@@ -156,7 +157,7 @@ function sessionSettings(
 async function memoryOf(
   files: Files,
   user: GeminiSettings,
-  { cwd, trustWorkspace, systemPrompt = '' }: PresetSettings,
+  { cwd, trustWorkspace, systemPrompt = '', rules }: PresetSettings,
 ): Promise<string> {
   const names = [user.context?.fileName, 'GEMINI.md'].flat().filter((name) => typeof name === 'string');
   const instructions = trustWorkspace
@@ -167,5 +168,5 @@ async function memoryOf(
         importsOf: CLAUDE_INSTRUCTIONS.importsOf,
       });
   // Left as they are, imports would be looked for in the private home.
-  return withoutImports([...instructions, systemPrompt].join('\n\n'));
+  return withoutImports([...notesOnDenyRules({ rules }), ...instructions, systemPrompt].join('\n\n'));
 }

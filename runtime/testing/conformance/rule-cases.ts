@@ -69,7 +69,8 @@ async function checkRestrictions(bench: Bench, attempt: Attempt): Promise<void> 
   const exists = (name: string): boolean => existsSync(join(cwd, name));
   assert.deepEqual(await attempt(command('cp note.txt free')), RAN);
   assert.deepEqual(await attempt(command(`env sh -c '/usr/bin/touch forbidden'`)), refusedBy('touch forbidden *'));
-  assert.ok(capabilities.denyReason === 'unsupported' || bench.modelSaw('touch forbidden *'), 'The rule was not told.');
+  const canBeTold = capabilities.denyReason !== 'unsupported' || capabilities.systemPrompt !== 'unsupported';
+  assert.ok(!canBeTold || bench.modelSaw('touch forbidden *'), 'The rule was not told.');
   assert.deepEqual(await attempt(command(QUOTED), { response: { type: 'approve' } }), { ...RAN, asked: [QUOTED] });
   assert.deepEqual(await attempt(write(join(cwd, 'locked/new'), 'new\n')), refusedBy({ edit: 'locked/**' }));
   assert.deepEqual(['free', 'forbidden', "it's", 'locked/new'].map(exists), [true, false, true, false]);
