@@ -34,10 +34,10 @@ const MUTANTS = {
     ['an uncertain answer may be given again', 'request answering', (s) => delete s.invoke.onDone[1].guard],
   ],
   'a session never has two processes': [
-    ['an agent that is awake is woken', 'turn active.unsent.queued.waiting', (s) => delete s.invoke.onDone[0].guard],
+    ['an agent that is awake is woken', 'turn active.unsent.queued.waiting', (s) => delete s.invoke.onDone[1].guard],
   ],
   'an agent is told nothing before its launch': [
-    ['an agent that sleeps is not woken', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.shift()],
+    ['an agent that sleeps is not woken', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.splice(1, 1)],
   ],
   'a launch is tried once more, afresh, exactly if no conversation is lost or the caller allows that': [
     ['any conversation is dropped', 'startup starting.opening.resuming', (s) => delete s.on['agent.refused'].guard],
@@ -67,6 +67,10 @@ const MUTANTS = {
   'a turn stays for the next owner exactly if its queue is kept and it is not dispatched': [
     ['a closed, unsent turn is interrupted', 'turn active.unsent.queued', (s) => delete s.on.close, leased],
     ['a forced close leaves the turn', 'turn active.unsent.queued', (s) => delete s.on.close.guard],
+  ],
+  'a turn is postponed only for a usage limit, and never once its caller has cancelled it': [
+    ['any turn in line is postponed', 'turn active.unsent.queued.waiting', (s) => delete s.invoke.onDone[0].guard],
+    ['a limit that is known is run into', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.shift()],
   ],
   'a turn that fails to be stored is retracted exactly if the store certainly lacks it': [
     [
