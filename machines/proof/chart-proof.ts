@@ -55,7 +55,7 @@ export function proveChart<Ledger>(proof: ChartProof<Ledger>): { states: number;
         ({ move, result }) => `\n  ${describeEvent(move)} → ${describeState(result.snapshot)}`,
       );
       throw new Error(
-        `It is not true of ${proof.machine.id} that ${name}. From ${JSON.stringify(input)}:${lines.join('')}`,
+        `It is not true of ${proof.machine.id} that ${name}. From ${JSON.stringify(input) ?? 'its start'}:${lines.join('')}`,
       );
     };
     const broken = graph.find(({ state }) => state.breach);

@@ -1,5 +1,5 @@
 import { exploreLifecycle, INVARIANTS, lifecycleModels, proveLifecycle, transitionTests } from 'agent-reins/graph';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { mutate, mutateTree } from './mutate.js';
 
 // The proof's own tests: each invariant must catch a chart that was broken for it.
@@ -254,6 +254,8 @@ describe('a broken machine is caught', () => {
   );
 
   test.each(mutants)('%s', (_, where, change, invariant, input = plain, bound = allow) => {
+    // XState warns of the messages that a broken chart sends to actors that have ended.
+    vi.spyOn(console, 'warn').mockImplementation(() => {});
     const machine = mutateTree(...where.split(' '), change);
     const { isBad, breaches } = INVARIANTS.find(({ name }) => name === invariant);
     const vertices = exploreLifecycle({ inputs: [input], allow: bound, machine, until: isBad });
