@@ -21,7 +21,7 @@ test("hosts that start together on an empty database migrate it once, beside an 
   await all[0].start({ id: 's' });
   expect(await all[7].runtime.listSessions()).toMatchObject([{ id: 's', live: true }]);
   expect(await query('select version, sessions.id from reins_format, public.sessions')).toEqual([
-    { version: 1, id: 'mine' },
+    { version: 2, id: 'mine' },
   ]);
 });
 
