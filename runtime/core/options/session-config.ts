@@ -2,7 +2,6 @@ import { realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
 import { callerEnv, credentialsIn, inheritedEnv } from '../../../adapters/shared/environment.js';
 import type { Adapter, AgentSettings, Auth, Capabilities } from '../../../machines/contract/index.js';
 import {
@@ -17,7 +16,8 @@ import type { Registry } from '../stored-agents/registry.js';
 import type { HostTool } from '../tools/tool.js';
 import { checkBudget } from './budget-options.js';
 import { launchableServers, resolveMcpServers } from './mcp-servers.js';
-import { defined, parse } from './parse.js';
+import { parseProviderOptions } from './native-options.js';
+import { defined } from './parse.js';
 import type { SessionOptions } from './session-options.js';
 import { absoluteSkills, loadSkills } from './skills.js';
 import type { KeptOptions } from './stored-options.js';
@@ -77,7 +77,6 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
   const { cwd, model, systemPrompt, permissions, trustWorkspace, auth, executable } = options;
   const variables = { ...inheritedEnv(process.env, []), ...options.env };
   const mcp = launchableServers(options.mcpServers, variables, serversFolder(options));
-  const native = z.object({ providerOptions: adapter.providerOptions ?? z.strictObject({}) });
   const settings: AgentSettings = {
     cwd,
     home: homedir(),
@@ -100,7 +99,11 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     maxFrameBytes: options.maxFrameBytes,
     inheritedEnv: isRemote(options.executor) ? {} : inheritedBy(options, process.env),
     timeouts: { ...DEFAULT_TIMEOUTS, ...defined(options.timeouts ?? {}) },
-    ...parse(native, { providerOptions: options.providerOptions ?? {} }, `options for "${adapter.kind}"`),
+    providerOptions: parseProviderOptions(
+      adapter.providerOptions,
+      options.providerOptions ?? {},
+      `options for "${adapter.kind}"`,
+    ),
   };
   checkRules(adapter, settings.rules);
   adapter.check?.(settings);

@@ -4,6 +4,7 @@ import { capabilitiesOf, PERMISSION_MODES, ReinsError } from '../../../machines/
 import { compileSchema, type Schema, type SchemaSource, schemaSource } from '../schema/compile-schema.js';
 import { narrower } from '../session/permissions.js';
 import { budget, checkBudget } from './budget-options.js';
+import { parseProviderOptions } from './native-options.js';
 import { defined, identifier, metadata, parse } from './parse.js';
 import { loadPrompt, type Prompt } from './prompt.js';
 import type { SessionConfig } from './session-config.js';
@@ -83,8 +84,7 @@ export async function prepareTurn(adapter: Adapter, prompt: Prompt, options: Tur
 function parseNative(adapter: Adapter, given: Record<string, unknown> = {}): Record<string, unknown> | undefined {
   const providerOptions = defined(given);
   if (Object.keys(providerOptions).length === 0) return undefined;
-  const native = z.object({ providerOptions: adapter.turnOptions ?? z.strictObject({}) });
-  return parse(native, { providerOptions }, `turn options for "${adapter.kind}"`).providerOptions;
+  return parseProviderOptions(adapter.turnOptions, providerOptions, `turn options for "${adapter.kind}"`);
 }
 
 /** Refuses a turn's own mode where its session cannot honour it. */
