@@ -4,8 +4,6 @@ import { createRuntime } from 'agent-reins';
 import { heap, inParallel, linesOf, SEAL_KEY } from './measure.js';
 import { standIn } from './stand-in.js';
 
-const WARM_UP = 100;
-
 /** Many sessions, a turn each, on eight processes. The stand-ins count themselves. */
 export async function fleet({ folder, full, seed }) {
   const count = full ? 10_000 : 400;
@@ -26,14 +24,18 @@ export async function fleet({ folder, full, seed }) {
     await Promise.all(sessions.map((session) => session.close()));
     sessions = [];
   };
-  await inParallel(WARM_UP, 32, serve);
+  const serveAndRevisit = async (size) => {
+    await inParallel(size, 32, serve);
+    await inParallel(size / 10, 32, async (index) =>
+      (await sessions[(seed + index * 7) % size].send('say again')).text(),
+    );
+  };
+  // The warm-up takes every step, so that what is loaded once is not counted against the sessions.
+  await serveAndRevisit(full ? 1000 : 100);
   await closeAll();
 
   const empty = await heap();
-  await inParallel(count, 32, serve);
-  await inParallel(count / 10, 32, async (index) =>
-    (await sessions[(seed + index * 7) % count].send('say again')).text(),
-  );
+  await serveAndRevisit(count);
   const asleep = sessions.filter(({ status }) => status.state === 'asleep').length;
   const bytesPerSleepingSession = Math.round(((await heap()) - empty) / count);
   await closeAll();
