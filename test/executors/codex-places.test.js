@@ -4,7 +4,7 @@ import { tool } from 'agent-reins';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { expectRearranged, FILES, REARRANGE } from '../adapters/codex/patches.js';
-import { approve, tools as calls, realCodex, sandboxed } from '../adapters/codex/support.js';
+import { approve, tools as calls, inOrder, realCodex, sandboxed } from '../adapters/codex/support.js';
 import { SANDBOX } from './conformance.js';
 import { startSshd } from './sshd.js';
 
@@ -15,7 +15,7 @@ test("inside our sandbox, Codex's own still lets a command read and stops it fro
   // The runtime then makes a home, in the temporary folder.
   const options = { executor: SANDBOX, env: { HOME: undefined, TMPDIR: undefined } };
   const session = await start({ ...options, permissions: 'read-only' });
-  const command = sandboxed('cat notes.txt; touch made.txt; true');
+  const command = inOrder('cat notes.txt; touch made.txt; true');
   expect((await use(session, command)).result).toMatch(/quince.*Read-only file system/s);
   expect(existsSync(join(cwd, 'made.txt'))).toBe(false);
   await use(await start({ ...options, permissions: 'allow-all' }), command);

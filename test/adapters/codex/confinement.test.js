@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import { expect, onTestFinished, test } from 'vitest';
 import { call } from '../../support/real-agent.js';
-import { approve, fetching, hostHas, realCodex, sandboxed, tools } from './support.js';
+import { approve, fetching, hostHas, inOrder, realCodex, sandboxed, tools } from './support.js';
 
 const SECRETS = { 'home/.ssh/id_ed25519': 'secret-ssh-key\n', 'home/.profile': 'export IN_PROFILE=secret-profile\n' };
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
@@ -44,7 +44,7 @@ test('an approved command, and any under allow-all, has the files and variables 
   expect((await use(session, tools.command(cmd), { permissions: 'allow-reads' })).result).toContain(
     JSON.stringify(asUser).slice(1, -1),
   );
-  expect((await use(session, sandboxed(cmd), { permissions: 'read-only' })).result).toMatch(/No such file.*<\|\|>/s);
+  expect((await use(session, inOrder(cmd), { permissions: 'read-only' })).result).toMatch(/No such file.*<\|\|>/s);
 });
 
 test('git works in a subfolder and in a worktree, where the files around stay unseen', async () => {
@@ -62,7 +62,7 @@ test('git works in a subfolder and in a worktree, where the files around stay un
     [{ cwd: join(root, 'tree') }, ' M sub/a\n'],
     [{ workspace: { type: 'worktree' } }, ''],
   ]) {
-    const { result } = await use(await start(place), sandboxed(cmd));
+    const { result } = await use(await start(place), inOrder(cmd));
     expect(result).toContain(`Output:\nQuince\n${changes}cat: ${cwd}/.env: No such file`);
   }
 });
@@ -134,7 +134,7 @@ test("Reins' own files are closed in a workspace that is the home, and so are th
 test('workspace-write has a temporary folder of its own, and reads no more', async () => {
   const { start, use } = await realCodex({ files: SECRETS });
   const session = await start({ providerOptions: { sandbox: 'workspace-write' } });
-  const { result } = await use(session, sandboxed('echo sloe > "$TMPDIR/a"; cat "$TMPDIR/a" ~/.ssh/id_ed25519'));
+  const { result } = await use(session, inOrder('echo sloe > "$TMPDIR/a"; cat "$TMPDIR/a" ~/.ssh/id_ed25519'));
   expect(result).toMatch(/sloe\ncat: .*No such file/);
 });
 
@@ -145,7 +145,7 @@ test('a state folder that appears in the workspace after the start is closed too
   const session = await runtime.startSession(options({ onRequest: approve }));
   await use(session, tools.command('ls > before'));
   write('workspace/state/homes/other/login', 'secret-login');
-  expect((await use(session, sandboxed('cat before state/homes/other/login'))).result).toMatch(
+  expect((await use(session, inOrder('cat before state/homes/other/login'))).result).toMatch(
     /Output:\nbefore\ncat: .*Permission denied/,
   );
 });

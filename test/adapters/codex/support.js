@@ -11,6 +11,9 @@ export const { tools } = agentProfile('codex');
 /** A plain tool call of a command that does not ask to leave the sandbox. */
 export const sandboxed = (cmd, more) => ({ name: 'exec_command', input: { cmd, ...more } });
 
+/** Codex reads a command's output and its errors from two pipes, so only one pipe keeps them in the order written. */
+export const inOrder = (cmd) => sandboxed(`exec 2>&1; ${cmd}`);
+
 /** A command that prints "got 404" if it can reach the scripted model. */
 export const fetching = ({ url }) => `node -e "fetch('${url}/ping').then((r) => console.log('got', r.status))"`;
 
