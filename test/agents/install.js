@@ -29,6 +29,7 @@ const AGENTS = {
   opencode: { command: 'opencode', binary: `@opencode/cli-${platform}/bin/opencode` },
   'acp:gemini': { command: 'gemini', script: '@google/gemini-cli/bundle/gemini.js' },
   'acp:claude-code': { command: 'claude-agent-acp', script: '@agentclientprotocol/claude-agent-acp/dist/index.js' },
+  'acp:codex': { command: 'codex-acp', script: '@agentclientprotocol/codex-acp/dist/index.js' },
 };
 
 /** Spares a process that lives for a second or two its many small garbage collections and its optimiser. */
