@@ -10,10 +10,13 @@ export type {
 export type { AgentCommand, AgentReply, AgentReport } from './charts/agent-messages.js';
 export * from './charts/ask-actor-machine.js';
 export * from './charts/command-machine.js';
+export * from './charts/continuation-machine.js';
 export type { StepFailure } from './charts/effects.js';
 export * from './charts/journal-machine.js';
 export * from './charts/limit-machine.js';
+export * from './charts/placement-machine.js';
 export * from './charts/request-machine.js';
+export * from './charts/runtime-machine.js';
 export { sessionActorMachine } from './charts/session-actor-machine.js';
 export { sessionMachine } from './charts/session-machine.js';
 export type { SessionEnd, SessionEvent, SessionInput } from './charts/session-setup.js';

@@ -15,7 +15,6 @@ import {
   startsOf,
 } from './actor-ledger.js';
 import { type ChartProof, type Moment, ranIf } from './chart-proof.js';
-import { limitProof } from './limit-proof.js';
 import { done, failed } from './samples.js';
 import { workflowProof } from './workflow-proof.js';
 
@@ -136,11 +135,10 @@ const askProof: ChartProof<{ isPosted: boolean }> = {
   },
 };
 
-/** The proofs of the machines that run alone, by their ids: those of `agent-reins/actors`, and that of a usage limit. */
+/** The proofs of the machines of `agent-reins/actors`, by their ids. */
 export const actorProofs = {
   fromTurn: turnProof,
   fromSession: sessionProof,
   fromAsk: askProof,
   workflow: workflowProof,
-  limit: limitProof,
 };

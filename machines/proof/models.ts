@@ -1,8 +1,11 @@
 import type { AnyEventObject, AnyStateMachine } from 'xstate';
 import { type CommandInput, commandMachine } from '../charts/command-machine.js';
+import { continuationMachine } from '../charts/continuation-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
+import { placementMachine } from '../charts/placement-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
+import { runtimeMachine } from '../charts/runtime-machine.js';
 import { sessionMachine } from '../charts/session-machine.js';
 import type { SessionInput } from '../charts/session-setup.js';
 import { type StartupInput, startupMachine } from '../charts/startup-machine.js';
@@ -11,6 +14,7 @@ import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
 import { actorModels } from './actor-models.js';
+import { STEP_ENDS } from './continuation-proof.js';
 import { TIMES } from './limit-proof.js';
 import { done, each, failed } from './samples.js';
 
@@ -172,5 +176,8 @@ export const lifecycleModels = {
     inputs: [{ timeouts }] satisfies JournalInput[],
     events: each('committed', 'waiting', BOTH),
   },
+  continuation: { machine: continuationMachine, events: STEP_ENDS },
+  placement: { machine: placementMachine },
+  runtime: { machine: runtimeMachine },
   ...actorModels,
 } satisfies Record<string, MachineModel>;

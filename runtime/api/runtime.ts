@@ -23,25 +23,25 @@ import type { AgentOptions, SessionOptions, SessionOverrides } from '../core/opt
 import { agentOptions, sessionOptions, sessionOverrides } from '../core/options/session-options.js';
 import type { PostedAsk } from '../core/requests/asks.js';
 import { respond } from '../core/requests/respond.js';
-import { restoreSchema } from '../core/schema/compile-schema.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
 import { LiveSessions, runtimeClosed } from '../core/session/live-sessions.js';
-import type { OwnerCall, Place } from '../core/session/owner-calls.js';
+import type { Place } from '../core/session/owner-calls.js';
 import { type Pruner, prune, type Retention, retention } from '../core/session/retention.js';
 import type { Services } from '../core/session/services.js';
-import { discardRemoteHomesOf, discardTemporaryRemoteHomes } from '../core/workspaces/remote-homes.js';
+import { discardRemoteHomesOf } from '../core/workspaces/remote-homes.js';
 import { Agents } from './agents.js';
 import { Budgets } from './budgets.js';
 import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
 import { storePath } from './open-store.js';
 import { cancelRun } from './run/cancel-run.js';
-import { holdRun, takeRunTurn } from './run/hold-run.js';
+import { holdRun } from './run/hold-run.js';
 import { type RunOptions, run } from './run/run.js';
 import type { RunResult } from './run/run-turn.js';
-import { sendTurn } from './send-turn.js';
+import { RuntimeDriver } from './runtime-driver.js';
 import { Session } from './session.js';
 import { SessionView } from './session-view.js';
+import { takeOwnerCall } from './take-owner-call.js';
 import type { Turn } from './turn.js';
 import { type UsageQuery, type UsageTotal, usageTotals } from './usage-totals.js';
 import { HeldWorkflows } from './workflows/held-workflows.js';
@@ -67,23 +67,20 @@ export class Runtime implements AsyncDisposable {
   readonly #services: Services;
   readonly #sessions: LiveSessions;
   readonly #workflows: HeldWorkflows;
-  readonly #pruner: Pruner;
-  readonly #ownsStore: boolean;
-  #closing?: Promise<void>;
+  readonly #driver: RuntimeDriver;
 
   constructor({ services, pruner, ownsStore }: RuntimeParts) {
     // Nobody else can reach an in-memory store that this runtime opened.
     const isShared = services.store.retention === 'disk' || !ownsStore;
     this.#services = services;
     this.agents = new Agents(() => this.#open.services);
-    this.#pruner = pruner;
-    this.#ownsStore = ownsStore;
     this.#sessions = new LiveSessions(services, (count, ended) => {
       const isReachable = isShared && services.store.retention !== 'none' && count > 0;
-      services.ownerCalls.listen(isReachable ? (id, call) => this.#takeCall(id, call) : undefined);
-      if (ended && !this.#closing) pruner.request();
+      services.ownerCalls.listen(isReachable ? (id, call) => takeOwnerCall(this.#sessions, id, call) : undefined);
+      if (ended && !this.#driver.refusesCalls) pruner.request();
     });
     this.#workflows = new HeldWorkflows(this.#sessions);
+    this.#driver = new RuntimeDriver({ sessions: this.#sessions, workflows: this.#workflows, pruner, ownsStore });
   }
 
   /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
@@ -256,15 +253,13 @@ export class Runtime implements AsyncDisposable {
    * Suspends the workflows, opens no more sessions, and closes each once its running turn has ended. Queued turns stay in the store for the
    * next owner. Call `close` afterwards, or sooner to stop waiting.
    */
-  async drain(): Promise<void> {
-    await this.#sessions.drain();
-    await this.#workflows.released();
+  drain(): Promise<void> {
+    return this.#driver.drain();
   }
 
   /** Suspends the workflows, interrupts running turns and ends every process. All of them stay in the store. */
   close(): Promise<void> {
-    this.#closing ??= this.#close();
-    return this.#closing;
+    return this.#driver.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -273,43 +268,13 @@ export class Runtime implements AsyncDisposable {
 
   /** The sessions, for a call that a closed runtime refuses. */
   get #open(): LiveSessions {
-    if (this.#closing) throw runtimeClosed();
+    if (this.#driver.refusesCalls) throw runtimeClosed();
     return this.#sessions;
   }
 
   get #openWorkflows(): HeldWorkflows {
-    if (this.#closing) throw runtimeClosed();
+    if (this.#driver.refusesCalls) throw runtimeClosed();
     return this.#workflows;
-  }
-
-  #takeCall(sessionId: string, call: OwnerCall): Promise<unknown> | undefined {
-    const driver = this.#sessions.find(sessionId);
-    if (!driver || driver.isEnding) return undefined;
-    if (call.type === 'respond' && call.unlessHandled && driver.config.options.onRequest) return Promise.resolve();
-    if (call.type === 'respond') return respond(this.#sessions, call.requestId, call.response);
-    if (call.type === 'close') return new Session(driver, this.#sessions).close({ force: call.force });
-    if (call.type === 'send') {
-      const { turnId: id, input, whenBusy } = call;
-      const schema = input.outputSchema && restoreSchema(input.outputSchema);
-      const prepared = { id, input, whenBusy, schema };
-      if (call.run) return takeRunTurn(this.#sessions, driver, call.run, prepared).then(() => true);
-      return sendTurn(driver, Promise.resolve(prepared)).then(() => true);
-    }
-    const found = new SessionView(liveSource(driver)).turn(call.turnId);
-    return found.then((turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text)));
-  }
-
-  async #close(): Promise<void> {
-    const { supervisor, writer, liveEvents, ownerCalls, asks, store } = this.#services;
-    await this.#sessions.close();
-    await Promise.all([this.#workflows.released(), asks.ended()]);
-    ownerCalls.listen(undefined);
-    await this.#pruner.idle;
-    await discardTemporaryRemoteHomes(this.#services);
-    await supervisor.close();
-    await writer.close();
-    liveEvents.close();
-    if (this.#ownsStore) await store.close();
   }
 }
 

@@ -1,5 +1,5 @@
-import { actorProofs } from '../../dist/machines/proof/actor-proofs.js';
 import { proveChart } from '../../dist/machines/proof/chart-proof.js';
+import { chartProofs } from '../../dist/machines/proof/chart-proofs.js';
 import { expectEvents, follow, wiringPaths } from '../machines/wiring.js';
 import { recordReads, switchTo } from './mutants.js';
 import { learnProduct, prove } from './proof.js';
@@ -48,7 +48,7 @@ export async function learn() {
 export async function killerOf(mutant) {
   switchTo(mutant);
   try {
-    if (mutant.chart in actorProofs) return failingProof(actorProofs[mutant.chart]);
+    if (mutant.chart in chartProofs) return failingProof(chartProofs[mutant.chart]);
     let proof = prove(mutant, FEW_MOVES);
     if (!proof.breach) {
       const why = await failingTest(mutant);

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { register } from 'node:module';
 import { parseArgs } from 'node:util';
 import { journalMachine, turnMachine } from 'agent-reins/machines';
-import { actorProofs } from '../../dist/machines/proof/actor-proofs.js';
+import { chartProofs } from '../../dist/machines/proof/chart-proofs.js';
 import { wiredSession } from '../../dist/runtime/core/session/wiring.js';
 import { EQUIVALENTS } from './equivalents.js';
 import { instrument } from './mutants.js';
@@ -19,7 +19,7 @@ register('./vitest-hook.js', import.meta.url);
 const { killerOf, learn } = await import('./killers.js');
 
 // The queue runs the bare turn machine to end the turns that wait.
-const loneCharts = Object.values(actorProofs).map(({ machine }) => machine);
+const loneCharts = Object.values(chartProofs).map(({ machine }) => machine);
 const all = instrument([wiredSession, journalMachine, turnMachine, provedMachine, ...loneCharts]);
 const rank = ({ name }) => createHash('sha256').update(`${seed} ${name}`).digest('hex');
 const matching = all.filter(({ name }) => new RegExp(only).test(name));
@@ -31,7 +31,7 @@ const faults = [...EQUIVALENTS.keys()]
 if (chosen.length === 0) faults.push('No mutant was chosen.');
 const counts = { invariants: 0, 'written tests': 0, 'wiring tests': 0, equivalent: 0, survived: 0 };
 
-if (chosen.some(({ chart }) => !(chart in actorProofs))) await learn();
+if (chosen.some(({ chart }) => !(chart in chartProofs))) await learn();
 for (const mutant of chosen) {
   const start = performance.now();
   const killer = await killerOf(mutant);

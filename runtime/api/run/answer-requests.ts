@@ -4,7 +4,7 @@ import { parseResponse } from '../../core/options/response.js';
 import type { RequestHandler } from '../../core/options/session-options.js';
 import { askHandler } from '../../core/requests/ask-handler.js';
 import type { Turn } from '../turn.js';
-import { unlessSettled } from './ask-again.js';
+import { unlessSettled } from './parked-request.js';
 import type { RunSession } from './run-session.js';
 
 /**

@@ -1,15 +1,33 @@
-import { NO_USAGE, ReinsError, totalUsage, type Usage } from '../../../machines/contract/index.js';
-import type { TurnSource } from '../../core/events/sources.js';
+import { once } from 'node:events';
+import { createActor } from 'xstate';
+import {
+  type ContinuationFailure,
+  continuationMachine,
+  type FollowedTurn,
+  type WorkNeed,
+} from '../../../machines/charts/continuation-machine.js';
+import {
+  NO_USAGE,
+  ReinsError,
+  type Request,
+  type Response,
+  totalUsage,
+  type Usage,
+} from '../../../machines/contract/index.js';
+import { deferred } from '../../core/async/deferred.js';
+import { Drivers } from '../../core/async/drivers.js';
+import { abortingWith } from '../../core/async/on-abort.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
 import { toolReport } from '../../core/requests/tool-report.js';
+import { withPreface } from '../../core/turns/turn-input.js';
 import { cancellableOutcome, Turn } from '../turn.js';
-import { askAgain } from './ask-again.js';
-import { type InterruptedWork, interruptedWorkOf, successorId } from './interrupted-work.js';
+import { interruptedWorkOf, successorId } from './interrupted-work.js';
+import { handlerResponse, settledElsewhere, unlessSettled } from './parked-request.js';
 import type { RunSession } from './run-session.js';
 
 const PREFACE =
   'Your work on the task below was interrupted, and your last step may or may not have taken effect. ' +
-  'Check what is done already, repeat none of it, and finish the task.\n\n';
+  'Check what is done already, repeat none of it, and finish the task.';
 
 /** The last turn of some work, and what the turns before it used. */
 export interface LastTurn<Output> {
@@ -17,62 +35,149 @@ export interface LastTurn<Output> {
   earlierUsage: Usage[];
 }
 
+type TurnListener = (turn: Turn, earlierUsage: Usage[]) => void;
+
+const drivers = new Drivers<ContinuationDriver>();
+
+const wiredContinuation = continuationMachine.provide({
+  actors: {
+    follow: drivers.step((driver) => driver.follow()),
+    read: drivers.step((driver) => driver.read()),
+    prompt: drivers.step((driver) => driver.prompt()),
+    handler: drivers.step((driver, signal) => driver.askHandler(signal)),
+    elsewhere: drivers.step(({ session, request }, signal) =>
+      settledElsewhere(session.services.store, request, signal),
+    ),
+    aborted: drivers.step((driver, signal) => driver.whenAborted(signal)),
+    lost: drivers.step(({ session }) => session.ended.then(() => session.refuseEnded())),
+    settle: drivers.step((driver) => driver.settle()),
+  },
+  actions: {
+    finish: (scope) => drivers.of(scope).finish(),
+    fail: (scope, cause) => drivers.of(scope).fail(cause, scope.event.error),
+  },
+  delays: { request: (scope) => drivers.of(scope).requestTimeout as number },
+});
+
 /**
  * Takes up a turn whenever it is interrupted, for as long as its session is open. `onTurn` gets each turn after the first
  * before it is waited for. An error has the usage so far.
  */
-export async function continueInterrupted<Output>(
+export function continueInterrupted<Output>(
   session: RunSession,
   first: Turn<Output>,
   prepared: PreparedTurn,
-  onTurn: (turn: Turn, earlierUsage: Usage[]) => void,
+  onTurn: TurnListener,
 ): Promise<LastTurn<Output>> {
-  const { store } = session.services;
-  const workNow = async (): Promise<InterruptedWork | undefined> => {
-    await session.synced();
-    const stored = await store.turn(session.id, first.id);
-    return stored && interruptedWorkOf(store, session.id, stored);
-  };
-  const { input } = prepared;
-  const ofSameWork = input.budget ? { ...prepared, input: { ...input, firstTurnId: first.id } } : prepared;
-  let last: LastTurn<Output> = { turn: first, earlierUsage: [] };
-  const takeUp = async ({ turn, earlierUsage, needs }: InterruptedWork): Promise<LastTurn<Output> | undefined> => {
-    if (!needs || turn.id !== last.turn.id) {
-      const source = await session.synced();
-      const found: TurnSource | undefined = await source.findTurn(turn.id);
-      return found && { turn: new Turn(source, found, prepared.schema), earlierUsage };
-    }
-    const usedSoFar = [...earlierUsage, turn.end?.outcome.usage ?? NO_USAGE];
-    const withUsage = (error: unknown): never => {
-      throw error instanceof ReinsError ? error.with({ usage: totalUsage(usedSoFar) }) : error;
-    };
-    if (needs === 'prompt') {
-      const { seq } = (await store.turn(session.id, first.id)) ?? turn;
-      const report = await toolReport(store, session.id, [seq, turn.end?.seq ?? seq]);
-      const next = session.send<Output>(Promise.resolve(promptAfter(turn.id, ofSameWork, report)));
-      return { turn: await next.catch(withUsage), earlierUsage: usedSoFar };
-    }
-    await askAgain(session, needs, prepared).catch(withUsage);
-    const after = await workNow();
-    return after && takeUp({ ...after, needs: undefined });
-  };
-
-  // A turn that a response began has no signal of its own, so the caller's is passed on.
-  while ((await cancellableOutcome(last.turn, prepared.signal)).status === 'interrupted' && !session.isEnding()) {
-    const now = await workNow();
-    const next = now && (await takeUp(now));
-    if (!next || next.turn.id === last.turn.id) break;
-    last = next;
-    onTurn(last.turn, last.earlierUsage);
-  }
-  return last;
+  const driver = new ContinuationDriver(session, first, prepared, onTurn);
+  const actor = createActor(wiredContinuation, { clock: session.services.clock });
+  drivers.set(actor, driver);
+  actor.start();
+  return driver.result.promise as Promise<LastTurn<Output>>;
 }
 
-/** It quotes the task, since nothing shows that the agent kept the first prompt. */
-function promptAfter(turnId: string, prepared: PreparedTurn, report: string): PreparedTurn {
-  const preface = report ? `${PREFACE}${report}The task:\n\n` : PREFACE;
-  const { prompt, parts } = prepared.input;
-  const input = { ...prepared.input, prompt: preface + prompt };
-  if (parts) input.parts = [{ type: 'text', text: preface }, ...parts];
-  return { ...prepared, id: successorId(turnId), input };
+/** The payloads of some work, and the effects that use them. `continuationMachine` decides when each effect happens. */
+class ContinuationDriver {
+  readonly session: RunSession;
+  readonly result = deferred<LastTurn<unknown>>();
+  /** The parked request that the last reading found, and how long it may wait. */
+  request!: Request;
+  requestTimeout?: number;
+  readonly #firstId: string;
+  readonly #prepared: PreparedTurn;
+  readonly #onTurn: TurnListener;
+  #last: LastTurn<unknown>;
+  /** From the work's first event to its last, and what its ended turns have used. */
+  #seqs: [number, number] = [0, 0];
+  #used: Usage[] = [];
+  #response?: Response;
+
+  constructor(session: RunSession, first: Turn, prepared: PreparedTurn, onTurn: TurnListener) {
+    this.session = session;
+    this.#firstId = first.id;
+    this.#prepared = prepared;
+    this.#onTurn = onTurn;
+    this.#last = { turn: first, earlierUsage: [] };
+  }
+
+  /** A turn that a response began has no signal of its own, so the caller's is passed on. */
+  async follow(): Promise<FollowedTurn> {
+    const { status } = await cancellableOutcome(this.#last.turn, this.#prepared.signal);
+    return { isInterrupted: status === 'interrupted', isSessionEnding: this.session.isEnding() };
+  }
+
+  async read(): Promise<WorkNeed> {
+    const { session } = this;
+    const { store } = session.services;
+    await session.synced();
+    const first = await store.turn(session.id, this.#firstId);
+    if (!first) return 'nothing';
+    const { turn, earlierUsage, needs } = await interruptedWorkOf(store, session.id, first);
+    if (turn.id !== this.#last.turn.id) {
+      const source = await session.synced();
+      const found = await source.findTurn(turn.id);
+      if (found) this.#adopt(new Turn(source, found, this.#prepared.schema), earlierUsage);
+      return found ? 'successor' : 'nothing';
+    }
+    this.#seqs = [first.seq, turn.end?.seq ?? first.seq];
+    this.#used = [...earlierUsage, turn.end?.outcome.usage ?? NO_USAGE];
+    if (typeof needs !== 'object') return needs ?? 'nothing';
+    this.request = needs;
+    this.requestTimeout = (await session.settings()).requestTimeout;
+    return this.requestTimeout === undefined ? 'response' : 'timedResponse';
+  }
+
+  /** It quotes the task, since nothing shows that the agent kept the first prompt. */
+  async prompt(): Promise<void> {
+    const { session } = this;
+    const report = await toolReport(session.services.store, session.id, this.#seqs);
+    const input = withPreface(report ? `${PREFACE}\n\n${report}The task:` : PREFACE, this.#prepared.input);
+    if (input.budget) input.firstTurnId = this.#firstId;
+    const next = { ...this.#prepared, id: successorId(this.#last.turn.id), input };
+    this.#adopt(await session.send(Promise.resolve(next)), this.#used);
+  }
+
+  async askHandler(signal: AbortSignal): Promise<boolean> {
+    const response = this.#prepared.signal?.aborted
+      ? undefined
+      : await handlerResponse(this.session, this.request, signal);
+    this.#response = response ?? this.#response;
+    return response !== undefined;
+  }
+
+  /** Resolves when the caller's signal aborts, or the wait is over. */
+  async whenAborted(over: AbortSignal): Promise<void> {
+    const { signal } = abortingWith(this.#prepared.signal, over);
+    if (!signal.aborted) await once(signal, 'abort');
+  }
+
+  async settle(): Promise<void> {
+    this.session.refuseEnded();
+    await this.session
+      .settleParked(this.request, this.#response as Response, this.#prepared.schema)
+      .catch(unlessSettled);
+  }
+
+  finish(): void {
+    this.result.resolve(this.#last);
+  }
+
+  fail(cause: ContinuationFailure, thrown: unknown): void {
+    const error = cause === 'error' ? thrown : this.#errorOf(cause);
+    const lacksUsage = error instanceof ReinsError && !error.usage && this.#used.length > 0;
+    this.result.reject(lacksUsage ? error.with({ usage: totalUsage(this.#used) }) : error);
+  }
+
+  #errorOf(cause: Exclude<ContinuationFailure, 'error'>): unknown {
+    const [code, what] =
+      cause === 'aborted'
+        ? (['cancelled', 'The signal aborted while a request waited.'] as const)
+        : (['timeout', `A request waited for more than ${this.requestTimeout} ms (timeouts.request).`] as const);
+    return new ReinsError(code, `${what} It stays parked.`, { uncertain: true, sessionId: this.session.id });
+  }
+
+  #adopt(turn: Turn, earlierUsage: Usage[]): void {
+    this.#last = { turn, earlierUsage };
+    this.#onTurn(turn, earlierUsage);
+  }
 }

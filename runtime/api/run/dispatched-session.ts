@@ -1,5 +1,8 @@
+import { createActor, waitFor } from 'xstate';
+import { type PlacementEvent, placementMachine } from '../../../machines/charts/placement-machine.js';
 import { ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import { deferred } from '../../core/async/deferred.js';
+import { Drivers } from '../../core/async/drivers.js';
 import { abortingWith, onAbort } from '../../core/async/on-abort.js';
 import type { SessionSource } from '../../core/events/sources.js';
 import type { PlacedRun } from '../../core/options/run-opening.js';
@@ -16,6 +19,13 @@ import { answerRequests } from './answer-requests.js';
 import { UNATTENDED } from './open-run.js';
 import type { RunSession } from './run-session.js';
 
+const drivers = new Drivers<DispatchedSession>();
+
+const wiredPlacement = placementMachine.provide({
+  // A failure is not the run's: the session has other work by now, or closes by itself.
+  actors: { close: drivers.step(({ remote }) => remote.close(false).catch(() => {})) },
+});
+
 /** One call's use of a session that other runtimes hold. It outlives each of them, so only this process can end it. */
 export class DispatchedSession implements RunSession {
   readonly id: string;
@@ -29,9 +39,7 @@ export class DispatchedSession implements RunSession {
   readonly #suspension = new AbortController();
   /** Aborts when the call is to begin no more turns, with the error that says why. */
   readonly #over: AbortController;
-  /** Whether the call has had the session placed or has a turn in it, and has yet to close it. */
-  #isUsed = false;
-  #isReleased = false;
+  readonly #placement = createActor(wiredPlacement);
   #stopCancelling?: () => void;
 
   /** It is in `awaited` until it is released. Only a `run` that opens the session has a `manner`. */
@@ -45,8 +53,7 @@ export class DispatchedSession implements RunSession {
     const until = [this.#suspension.signal, sessions.closing];
     const placeIt = async (): Promise<void> => {
       await place(id, manner?.run);
-      this.#isUsed = true;
-      if (manner && this.#isReleased) await this.close(this.#suspension.signal.aborted);
+      await this.#tell('placed');
     };
     const ended = deferred();
     this.id = id;
@@ -59,6 +66,7 @@ export class DispatchedSession implements RunSession {
     this.#run = manner?.run;
     this.#over = abortingWith(...until);
     this.#over.signal.addEventListener('abort', () => ended.resolve());
+    drivers.set(this.#placement.start(), this);
   }
 
   isEnding(): boolean {
@@ -100,7 +108,7 @@ export class DispatchedSession implements RunSession {
   }
 
   attend(turn: Turn): void {
-    this.#isUsed = true;
+    void this.#tell('attended');
     // The runtime that was asked to open the session denies by itself, but one that has taken it over does not.
     const unlessHandled = this.#run?.whenAsked === 'deny';
     if (this.onRequest) answerRequests(this, turn, this.onRequest, unlessHandled, this.#over.signal);
@@ -118,17 +126,19 @@ export class DispatchedSession implements RunSession {
 
   /** Ends the call's part in the session. */
   release(): void {
-    this.#isReleased = true;
     this.#stopCancelling?.();
     this.#awaited.delete(this);
     this.noteClosed();
   }
 
-  /** A failure is not the run's: the session has other work by now, or closes by itself. */
-  async close(isSuspended: boolean): Promise<void> {
-    const closes = this.#isUsed && !isSuspended && !this.#sessions.closing.aborted;
-    this.#isUsed = false;
+  close(isSuspended: boolean): Promise<void> {
     this.release();
-    if (closes) await this.remote.close(false).catch(() => {});
+    return this.#tell(isSuspended || this.#sessions.closing.aborted ? 'leave' : 'close');
+  }
+
+  /** Resolves once any close that follows from the event is done. */
+  async #tell(type: PlacementEvent['type']): Promise<void> {
+    if (this.#placement.getSnapshot().status === 'active') this.#placement.send({ type });
+    await waitFor(this.#placement, (snapshot) => !snapshot.matches('closing'));
   }
 }

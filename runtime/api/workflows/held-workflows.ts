@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { DEFAULT_TIMEOUTS, ReinsError } from '../../../machines/contract/index.js';
+import { ReinsError } from '../../../machines/contract/index.js';
 import type { WorkflowMessage, WorkflowStep, WorkflowStore } from '../../../store/workflow-store.js';
-import { abortAfter, onAbort, whileWanted } from '../../core/async/on-abort.js';
+import { onAbort } from '../../core/async/on-abort.js';
 import { Poller } from '../../core/async/poller.js';
 import type { LiveSessions } from '../../core/session/live-sessions.js';
 import { cancelRun } from '../run/cancel-run.js';
@@ -65,13 +65,13 @@ export class HeldWorkflows {
     }
   }
 
-  /** Resolves once every owner has made its last commit, or has had the `shutdown` timeout for it. */
+  /** Resolves once every owner has made its last commit. */
   async released(): Promise<void> {
-    if (this.#claims.size === 0) return;
-    await whileWanted([], (wait) => {
-      abortAfter(wait, this.sessions.services.clock, DEFAULT_TIMEOUTS.shutdown);
-      return Promise.all([...this.#claims.values()].map(({ released }) => released));
-    }).catch(() => {});
+    await Promise.all([...this.#claims.values()].map(({ released }) => released));
+  }
+
+  /** So that an owner that never lets go does not keep the program alive. */
+  stopPolling(): void {
     this.#poller.isRunning = false;
   }
 

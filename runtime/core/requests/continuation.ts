@@ -4,6 +4,7 @@ import type { Store } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
 import { asOnceReported } from '../session/permissions.js';
 import { GO_ON } from '../turns/attempts.js';
+import { withPreface } from '../turns/turn-input.js';
 import { toolReport } from './tool-report.js';
 
 /** The turn that takes up a parked request's own, under the same options. */
@@ -13,17 +14,18 @@ export async function continuationOf(store: Store, request: Request, response: R
   const report = await toolReport(store, sessionId, [seq, end?.seq ?? seq], request);
   const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
   const firstTurnId = options.budget && (options.firstTurnId ?? request.turnId);
-  const text =
-    request.kind === 'approval' && request.budget
-      ? taskAgain(interrupted)
-      : { prompt: report + promptFor(request, response) };
+  const text = isRaise(request) ? taskAgain(interrupted) : { prompt: report + promptFor(request, response) };
   return defined({ ...options, ...text, firstTurnId, continues: { request, response } });
 }
 
 /** A turn that waited for its budget may never have sent its prompt. */
-function taskAgain({ prompt, parts, redacted }: TurnInput): TurnInput {
-  if (prompt.startsWith(GO_ON)) return { prompt, parts, redacted };
-  return { prompt: `${GO_ON}\n\n${prompt}`, parts: parts && [{ type: 'text', text: GO_ON }, ...parts], redacted };
+function taskAgain({ prompt, parts, redacted, continues }: TurnInput): TurnInput {
+  const task = { prompt, parts, redacted };
+  return continues && isRaise(continues.request) ? task : withPreface(GO_ON, task);
+}
+
+function isRaise(request: Request): boolean {
+  return request.kind === 'approval' && request.budget !== undefined;
 }
 
 /** The denial that a continuation was started by, if it was. */

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { type Adapter, isDelta, ReinsError } from '../../../machines/contract/index.js';
 import { noSuchSession, refuseAsk, sessionExists, sessionOwned } from '../../../store/errors.js';
 import type { StoredSession } from '../../../store/store.js';
-import { deferred } from '../async/deferred.js';
 import { onAbort } from '../async/on-abort.js';
 import { Serializer } from '../async/serializer.js';
 import { refuseOptions, resolveConfig, type SessionConfig } from '../options/session-config.js';
@@ -160,24 +159,8 @@ export class LiveSessions {
     return { ...(await unpackOptions(id, options, this.services.sealer)), agent, id };
   }
 
-  /** Closes every session between two of its turns. */
-  async drain(): Promise<void> {
-    await Promise.all(this.#endAll({ type: 'drain' }).map(({ ended }) => ended));
-  }
-
-  /** Interrupts and closes every session, waiting for each up to its `shutdown` timeout. */
-  async close(): Promise<void> {
-    const { clock } = this.services;
-    const waits = this.#endAll({ type: 'close', force: true }).map(async ({ ended, config }) => {
-      const late = deferred();
-      const timer = clock.setTimeout(late.resolve, config.settings.timeouts.shutdown);
-      await Promise.race([ended, late.promise]);
-      clock.clearTimeout(timer);
-    });
-    await Promise.all(waits);
-  }
-
-  #endAll(event: { type: 'drain' } | { type: 'close'; force: true }): SessionDriver[] {
+  /** Takes no more sessions, and tells each that it has to end. */
+  endAll(event: { type: 'drain' } | { type: 'close'; force: true }): SessionDriver[] {
     const drivers = [...this.#drivers.values()];
     const keepsQueue = this.services.store.retention === 'disk';
     this.#closing.abort(runtimeClosed());

@@ -24,7 +24,7 @@ import { Permissions } from './permissions.js';
 import { Secrets } from './secrets.js';
 import type { Services } from './services.js';
 import { type StartPlan, StartupDriver } from './startup-driver.js';
-import { partsBySystem, type SessionParts, wiredSession } from './wiring.js';
+import { type SessionParts, sessionParts, wiredSession } from './wiring.js';
 
 /** Puts one session's parts together under its machine, and turns what happens outside the machine into its events. */
 export class SessionDriver implements SessionParts {
@@ -112,7 +112,7 @@ export class SessionDriver implements SessionParts {
     };
     const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
-    partsBySystem.set(this.actor.system, this);
+    sessionParts.set(this.actor, this);
     this.actor.subscribe({ complete: () => this.#finish(), error: (error) => void this.#crash(error) });
     void this.ended.then(onAbort(term?.signal, () => this.tell({ type: 'lease.lost' }, leaseLost(id))));
   }

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { type AnyActorRef, type AnyEventObject, fromPromise, type PromiseActorLogic, sendTo } from 'xstate';
+import { type AnyActorRef, type AnyEventObject, type PromiseActorLogic, sendTo } from 'xstate';
 import type { AgentCommand } from '../../../machines/charts/agent-messages.js';
 import { commandMachine } from '../../../machines/charts/command-machine.js';
 import type { StepFailure } from '../../../machines/charts/effects.js';
@@ -12,14 +12,14 @@ import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js
 import { MAX_TIMEOUT, ReinsError, recordDelay } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import { type AgentParts, fromAdapter } from '../agent/from-adapter.js';
+import { Drivers } from '../async/drivers.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
 import type { TurnQueue } from '../turns/turn-queue.js';
 import type { Services } from './services.js';
 import type { StartupDriver } from './startup-driver.js';
 
-// Every effect that a chart names is bound here to one of a session's parts. The charts are provided once for all
-// sessions, and find their parts by actor system, so no prompt, secret or function passes through context or input.
+// Every effect that a session's charts name is bound here to one of its parts.
 
 /** What the charts' effects are bound to. */
 export interface SessionParts extends AgentParts {
@@ -36,18 +36,18 @@ export interface SessionParts extends AgentParts {
 }
 
 /** The parts of each session's actor system. */
-export const partsBySystem = new WeakMap<object, SessionParts>();
+export const sessionParts = new Drivers<SessionParts>();
 
 type Scope = { system: object };
-const parts = ({ system }: Scope): SessionParts => partsBySystem.get(system) as SessionParts;
+const parts = (scope: Scope): SessionParts => sessionParts.of(scope);
 const turn = (scope: Scope): TurnDriver => parts(scope).queue.current as TurnDriver;
 
 /** An invoked step. The machine learns only the kind of its failure. */
 function step<Output = void>(
   effect: (parts: SessionParts, signal: AbortSignal) => Promise<Output>,
 ): PromiseActorLogic<Output, undefined> {
-  return fromPromise<Output, undefined>((scope) =>
-    effect(parts(scope), scope.signal).catch((error: unknown) => {
+  return sessionParts.step((own, signal) =>
+    effect(own, signal).catch((error: unknown) => {
       const { code, uncertain } = ReinsError.wrap(error, 'protocol', 'A step failed', { uncertain: true });
       throw { code, uncertain } satisfies StepFailure;
     }),

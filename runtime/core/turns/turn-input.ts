@@ -20,3 +20,9 @@ export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput)
   if (isDeepStrictEqual(compared(first), compared(again))) return;
   throw new ReinsError('conflict', `Turn "${id}" exists with another prompt or other options. Use a new id.`);
 }
+
+/** The same input, with a paragraph of ours before its prompt. */
+export function withPreface(preface: string, input: TurnInput): TurnInput {
+  const parts = input.parts && { parts: [{ type: 'text' as const, text: preface }, ...input.parts] };
+  return { ...input, prompt: `${preface}\n\n${input.prompt}`, ...parts };
+}

@@ -2,6 +2,7 @@ import { type Actor, createActor, type InspectionEvent } from 'xstate';
 import { LIMIT_CHECK_MS, type LimitEvent, limitMachine } from '../../../machines/charts/limit-machine.js';
 import type { Clock } from '../../../machines/contract/index.js';
 import type { UsageLimit } from '../../../store/store.js';
+import { Drivers } from '../async/drivers.js';
 
 /** A turn that waits for a usage limit. */
 export interface Waiter {
@@ -21,18 +22,17 @@ export interface LimitParts {
   forget(): void;
 }
 
-const limits = new WeakMap<object, ReachedLimit>();
-const limitOf = ({ system }: { system: object }): ReachedLimit => limits.get(system) as ReachedLimit;
+const limits = new Drivers<ReachedLimit>();
 
 /** `limitMachine` with its real effects. */
 const wiredLimit = limitMachine.provide({
   actions: {
-    readTime: (scope) => limitOf(scope).readTime(),
-    failOverdue: (scope) => limitOf(scope).failOverdue(),
-    sendProbe: (scope) => limitOf(scope).sendProbe(),
-    releaseAll: (scope) => limitOf(scope).releaseAll(),
+    readTime: (scope) => limits.of(scope).readTime(),
+    failOverdue: (scope) => limits.of(scope).failOverdue(),
+    sendProbe: (scope) => limits.of(scope).sendProbe(),
+    releaseAll: (scope) => limits.of(scope).releaseAll(),
   },
-  delays: { due: (scope) => limitOf(scope).untilDue() },
+  delays: { due: (scope) => limits.of(scope).untilDue() },
 });
 
 /** The turns of one runtime that wait for one login's limit. `limitMachine` decides when they go on. */
@@ -51,7 +51,7 @@ export class ReachedLimit {
     this.#waiters.add(first);
     this.#forget = forget;
     this.#actor = createActor(wiredLimit, { id: `limit:${limit.login.slice(0, 8)}`, clock, inspect });
-    limits.set(this.#actor.system, this);
+    limits.set(this.#actor, this);
     this.#actor.start().send({ type: 'hit' });
   }
 

@@ -7,8 +7,8 @@ import {
   stateNodes,
   toMermaid,
 } from 'agent-reins/graph';
-import { actorProofs } from '../../../dist/machines/proof/actor-proofs.js';
 import { invariantsOf, proveChart } from '../../../dist/machines/proof/chart-proof.js';
+import { chartProofs } from '../../../dist/machines/proof/chart-proofs.js';
 import { checkInvariants } from '../../../dist/machines/proof/invariants.js';
 import { products } from '../../machines/product.js';
 import { table } from './table.js';
@@ -51,7 +51,7 @@ export const machineSections = {
   ...Object.fromEntries(
     Object.entries(lifecycleModels).map(([id, model]) => [
       id,
-      () => chart(model) + (id in actorProofs ? proved(actorProofs[id]) : ''),
+      () => chart(model) + (id in chartProofs ? proved(chartProofs[id]) : ''),
     ]),
   ),
 };

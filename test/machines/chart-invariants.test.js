@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { actorProofs } from '../../dist/machines/proof/actor-proofs.js';
 import { proveChart } from '../../dist/machines/proof/chart-proof.js';
+import { chartProofs } from '../../dist/machines/proof/chart-proofs.js';
 import { mutate } from './mutate.js';
 
-test.each(Object.entries(actorProofs))('every invariant of %s holds in every state that it can reach', (_, proof) => {
+test.each(Object.entries(chartProofs))('every invariant of %s holds in every state that it can reach', (_, proof) => {
   expect(proveChart(proof).states).toBeGreaterThan(1);
 });
 
@@ -16,11 +16,11 @@ test.each([
   ],
   ['fromSession', 'blocked', (state) => (state.after.retry = {}), /opened again only after a wait/],
 ])('a broken %s is caught, with a shortest trace', (id, path, change, message) => {
-  const proof = actorProofs[id];
+  const proof = chartProofs[id];
   expect(() => proveChart({ ...proof, machine: mutate(proof.machine, path, change) })).toThrow(message);
 });
 
 test('a chart that cannot end is caught', () => {
-  const machine = mutate(actorProofs.workflow.machine, 'releasing', (state) => delete state.invoke);
-  expect(() => proveChart({ ...actorProofs.workflow, machine, rules: {} })).toThrow('it can always end');
+  const machine = mutate(chartProofs.workflow.machine, 'releasing', (state) => delete state.invoke);
+  expect(() => proveChart({ ...chartProofs.workflow, machine, rules: {} })).toThrow('it can always end');
 });
