@@ -58,7 +58,8 @@ export function callerEnv(env: NodeJS.ProcessEnv, host: NodeJS.ProcessEnv): Node
 }
 
 /** The credentials that an agent is given: those in `auth`, variables and headers that are named like one, and passwords in URLs. */
-export function credentialsIn({ auth, env, inheritedEnv, mcpServers }: AgentSettings): string[] {
+export function credentialsIn(settings: Pick<AgentSettings, 'auth' | 'env' | 'inheritedEnv' | 'mcpServers'>): string[] {
+  const { auth, env, inheritedEnv, mcpServers } = settings;
   const ofServers = Object.values(mcpServers).map((server) => (server.type === 'http' ? server.headers : server.env));
   const values = [{ ...inheritedEnv, ...env }, ...ofServers]
     .flatMap(Object.entries)

@@ -2,11 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { ASK_KIND, ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import { sessionOwned } from '../../../store/errors.js';
 import type { Store } from '../../../store/store.js';
+import { defined } from '../options/parse.js';
 import { parseResponse } from '../options/response.js';
 import { restoreSchema, type Schema } from '../schema/compile-schema.js';
 import type { LiveSessions } from '../session/live-sessions.js';
 import type { Place } from '../session/owner-calls.js';
 import type { SessionDriver } from '../session/session-driver.js';
+import { type CredentialSources, redactorOf } from '../session/stored-credentials.js';
 import { settledError } from '../turns/turn-error.js';
 import { continuationOf } from './continuation.js';
 
@@ -45,7 +47,8 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
     if (!held && !place && (await store.turn(sessionId, turnId))?.input.awaited) {
       // The program has the handlers, the tools and the schema that the rest of the turn needs.
       const next = { sessionId, turnId: randomUUID() };
-      if (await store.queueContinuation(next, await continuationOf(store, request, response))) return next;
+      const input = await continuationOf(store, request, await asRecorded(sessions.services, sessionId, response));
+      if (await store.queueContinuation(next, input)) return next;
       continue;
     }
     if (!held) await place?.(sessionId);
@@ -54,6 +57,12 @@ export async function respond(sessions: LiveSessions, id: string, value: unknown
     const reply = await ownerCalls.call<Recipient>(sessionId, { type: 'respond', requestId: id, response });
     if (reply) return reply.value;
   }
+}
+
+/** A response that has no text needs no seal key. */
+async function asRecorded(sources: CredentialSources, sessionId: string, response: Response): Promise<Response> {
+  const hasText = Object.keys(defined(response)).some((field) => field !== 'type' && field !== 'scope');
+  return hasText ? (await redactorOf(sources, sessionId))(response) : response;
 }
 
 async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {

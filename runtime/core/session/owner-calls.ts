@@ -3,6 +3,7 @@ import { type ErrorInfo, ReinsError, type Response, type TurnInput } from '../..
 import type { Store } from '../../../store/store.js';
 import { awakeTime } from '../async/awake-time.js';
 import type { PlacedRun } from '../options/run-opening.js';
+import { type CredentialSources, redactorOf } from './stored-credentials.js';
 
 /** What one runtime can ask of another that holds a session. */
 export type OwnerCall =
@@ -20,6 +21,8 @@ export type Place = (sessionId: string, run?: PlacedRun) => Promise<void>;
 /** Does a call, or returns undefined if this runtime does not hold that session. */
 type CallHandler = (sessionId: string, call: OwnerCall) => Promise<unknown> | undefined;
 
+type Posted = OwnerCall | { sealed: string };
+
 type Result = { value: unknown } | { error: ErrorInfo };
 
 /** Another process's commits send no notice, so both sides poll, in real time. */
@@ -33,14 +36,16 @@ const PATIENCE_IN_LEASES = 2;
 /** Carries calls through the store to whichever runtime holds a session. */
 export class OwnerCalls {
   readonly #store: Store;
+  readonly #sources: CredentialSources;
   #handle?: CallHandler;
   /** The messages that this runtime has begun, with their results while those are not yet stored. */
   readonly #taken = new Map<number, Result | undefined>();
   #timer?: NodeJS.Timeout;
   #serving?: Promise<void>;
 
-  constructor(store: Store) {
-    this.#store = store;
+  constructor(sources: CredentialSources) {
+    this.#store = sources.store;
+    this.#sources = sources;
   }
 
   /** Looks for calls from now on, or with no handler stops. It never keeps the process alive. */
@@ -54,7 +59,7 @@ export class OwnerCalls {
   async call<Value>(sessionId: string, call: OwnerCall): Promise<{ value: Value } | undefined> {
     const store = this.#store;
     const patienceMs = Math.max(PATIENCE_MS, PATIENCE_IN_LEASES * (store.lease?.leaseMs ?? 0));
-    const key = await store.post(sessionId, call);
+    const key = await store.post(sessionId, await this.#pack(sessionId, call));
     try {
       for (const deadline = awakeTime() + patienceMs; awakeTime() < deadline; await delay(CALLER_POLL_MS)) {
         await this.#serve();
@@ -68,6 +73,28 @@ export class OwnerCalls {
       throw new ReinsError('timeout', message, { uncertain: true });
     } finally {
       await store.withdraw(key).catch(() => {});
+    }
+  }
+
+  /** A call that repeats a credential is sealed, since the owner must get it whole. Without the key, none is known. */
+  async #pack(sessionId: string, call: OwnerCall): Promise<Posted> {
+    try {
+      const redact = await redactorOf(this.#sources, sessionId);
+      return redact(call) === call ? call : { sealed: await this.#sources.sealer.seal(subjectOf(sessionId), call) };
+    } catch (error) {
+      if (error instanceof ReinsError && error.code === 'seal_key') return call;
+      throw error;
+    }
+  }
+
+  /** Begins a call. The result is wrapped so that the next can begin before this one ends. */
+  async #begin(sessionId: string, body: Posted): Promise<{ call: Promise<unknown> | undefined }> {
+    try {
+      const opened =
+        'sealed' in body ? await this.#sources.sealer.unseal(subjectOf(sessionId), body.sealed, sessionId) : body;
+      return { call: this.#handle?.(sessionId, opened as OwnerCall) };
+    } catch (error) {
+      return { call: Promise.reject(error) };
     }
   }
 
@@ -88,7 +115,7 @@ export class OwnerCalls {
       const result = this.#taken.get(key);
       if (result) this.#answer(key, result);
       if (this.#taken.has(key)) continue;
-      const call = this.#handle?.(sessionId, body as OwnerCall);
+      const { call } = await this.#begin(sessionId, body as Posted);
       if (call) this.#taken.set(key, undefined);
       call?.then(
         (value) => this.#answer(key, { value: value ?? null }),
@@ -102,4 +129,8 @@ export class OwnerCalls {
     this.#taken.set(key, result);
     this.#store.answer(key, result).catch(() => {});
   }
+}
+
+function subjectOf(sessionId: string): string {
+  return `call\n${sessionId}`;
 }

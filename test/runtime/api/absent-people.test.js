@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { failure } from '../../support/puppet.js';
 import { MAKE } from '../../support/scripted.js';
+import { sqliteTest } from '../../support/stores.js';
 import { nextEvent, restartable } from '../actors/support.js';
 
 const command = (text, output) => ({ tool: 'shell', action: { type: 'command', command: text }, output });
@@ -62,6 +64,39 @@ test('while its program is down, a response is only recorded, and the program th
   expect(program.agent.prompts).toEqual([
     expect.stringMatching(/"ls","state":"finished","result":"a.txt"}\n\nYour.*now approved/s),
   ]);
+});
+
+const SECRETS = ['key-of-the-session', 'token-in-a-variable'];
+const WITH_SECRETS = { ...JOB, auth: { apiKey: SECRETS[0] }, env: { DEPLOY_TOKEN: SECRETS[1] } };
+
+/** The secrets that a store's files have, in rows or in what is left of deleted ones. */
+function secretsIn(store) {
+  const bytes = Buffer.concat([store, `${store}-wal`].map((file) => readFileSync(file)));
+  return SECRETS.filter((secret) => bytes.includes(secret));
+}
+
+for (const [response, told] of [
+  [{ type: 'deny', reason: `Not with ${SECRETS.join(' or ')}.` }, 'Not with [redacted] or [redacted].'],
+  [{ type: 'approve', scope: 'session', rule: `deploy ${SECRETS[1]}` }, 'now approved'],
+])
+  sqliteTest(`a recorded "${response.type}" is stored without the session's credentials`, async () => {
+    const start = restartable();
+    const { id } = await leftParked(start, WITH_SECRETS);
+    await (await start()).runtime.respond(id, response);
+    const program = await start(['Built.']);
+    expect((await program.run('Build', WITH_SECRETS)).text).toBe('Built.');
+    expect([secretsIn(start.store), program.agent.prompts]).toEqual([[], [expect.stringContaining(told)]]);
+  });
+
+sqliteTest("a response reaches another process's agent whole, and leaves no credential in the store", async () => {
+  const start = restartable();
+  const [program, person] = [await start([[MAKE, 'Built.']]), await start()];
+  const asked = deferral(program.runtime);
+  const result = program.run('Build', { ...WITH_SECRETS, onRequest });
+  const response = { type: 'deny', reason: `Not with ${SECRETS.join(' or ')}.` };
+  await person.runtime.respond((await asked).id, response);
+  await result;
+  expect([secretsIn(start.store), program.agent.replies]).toEqual([[], [response]]);
 });
 
 test('the request of a run that will not be continued is still taken up by whoever answers', async () => {
