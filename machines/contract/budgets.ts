@@ -26,4 +26,6 @@ export interface BudgetRaise {
   spent: Required<Amount>;
   /** The limit that an approval sets. */
   raiseTo: Amount;
+  /** Set if the limit is above the one that the budget was named with. */
+  wasRaised?: true;
 }

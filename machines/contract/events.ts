@@ -63,6 +63,9 @@ export interface Postponement {
   started: boolean;
   usage: Usage;
   denied: Denial[];
+  /** How much of `timeouts.turn` it has used, and how many of its `repairs`. */
+  workedMs?: number;
+  repairs?: number;
   /** The steers that the agent had taken. */
   steers?: string[];
   /** Set if the turn takes up a parked request, and has used that approval. */

@@ -25,7 +25,7 @@ export function askOnTerminal(title?: string): RequestHandler {
     });
     if (!response && !signal.aborted) await once(signal, 'abort');
     if (!response || signal.aborted) throw signal.reason;
-    return response;
+    return 'budget' in request && response.type === 'approve' ? { type: 'raise' } : response;
   };
 }
 

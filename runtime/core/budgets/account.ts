@@ -60,7 +60,8 @@ export class Account {
   get proposal(): BudgetRaise {
     const { budget, scope, limit, spent } = this;
     const raised = this.exhausted.map((unit) => [unit, tidy(spent[unit] + (this.#state.named[unit] ?? 0))]);
-    return defined({ id: budget.id, scope, limit, spent, raiseTo: Object.fromEntries(raised) });
+    const wasRaised = UNITS.some((unit) => limit[unit] !== this.#state.named[unit]) || undefined;
+    return defined({ id: budget.id, scope, limit, spent, raiseTo: Object.fromEntries(raised), wasRaised });
   }
 
   add(used: StoredBudget['spent']): void {

@@ -18,8 +18,8 @@ import { type SkillOption, skillOptions } from './skills.js';
 import type { ExecutorOptions, LoginSource, WorkspaceOptions } from './workspace-options.js';
 import { executorOptions, loginSource, seedFiles, workspaceOptions } from './workspace-options.js';
 
-/** What `onRequest` returns. */
-export type Decision = Response | { type: 'defer' };
+/** What `onRequest` returns. `raise` approves a request to raise a budget, which its `approve` does only the first time. */
+export type Decision = Response | { type: 'defer' } | { type: 'raise' };
 
 /**
  * Decides a request, or with `defer` leaves it waiting for `respond`. A throw or an unsuitable response denies it. `signal` aborts when the request is settled,

@@ -1,5 +1,5 @@
 import { messageOf, type Request, type Response } from '../../../machines/contract/index.js';
-import type { RequestHandler } from '../options/session-options.js';
+import type { Decision, RequestHandler } from '../options/session-options.js';
 
 const FALLBACKS: Response[] = [{ type: 'deny', reason: 'The host could not decide on this.' }, { type: 'cancel' }];
 
@@ -15,10 +15,20 @@ export async function askHandler<Result>(
   for (const fallback of [undefined, ...FALLBACKS]) {
     try {
       const value = fallback ?? (await handler(structuredClone(request), { signal }));
-      return signal.aborted || value?.type === 'defer' ? undefined : await use(value);
+      return signal.aborted || value?.type === 'defer' ? undefined : await use(responseTo(request, value));
     } catch (error) {
       if (!signal.aborted) warn(`The onRequest handler failed, so its request is denied: ${messageOf(error)}`);
     }
   }
   return undefined;
+}
+
+/** A handler that approves everything would otherwise raise a budget without end. */
+function responseTo(request: Request, decision: Decision): Decision {
+  const budget = request.kind === 'approval' ? request.budget : undefined;
+  if (decision?.type === 'approve' && budget?.wasRaised)
+    throw new Error("The budget has been raised before. To raise it again, return { type: 'raise' }.");
+  if (decision?.type !== 'raise') return decision;
+  if (!budget) throw new Error("'raise' answers only a request that has a budget.");
+  return { type: 'approve' };
 }

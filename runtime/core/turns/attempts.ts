@@ -36,16 +36,22 @@ export class Attempts {
     { prompt, parts, repairs = DEFAULT_REPAIRS }: TurnInput,
     schema: Schema | undefined,
     nativeOutput: boolean,
+    repairsBefore?: number,
   ) {
     this.#task = prompt === '' && !parts ? [] : (parts ?? [{ type: 'text', text: prompt }]);
     this.#unsent = [...this.#task];
-    this.#typed = schema && new TypedOutput(schema, repairs);
+    this.#typed = schema && new TypedOutput(schema, repairs, repairsBefore);
     this.#nativeOutput = nativeOutput;
   }
 
   /** Whether the agent's success is not yet the turn's. */
   get needsReview(): boolean {
     return this.#typed !== undefined || this.#unsent.length > 0;
+  }
+
+  /** How many repairs have been asked for. */
+  get repairs(): number {
+    return this.#typed?.misfits ?? 0;
   }
 
   /** Whether input that the caller gave during the turn has not reached the agent. */

@@ -3,12 +3,13 @@ import type { Clock } from '../../../machines/contract/index.js';
 /** Measures what the turn machine's `turn` and `silence` delays have left, since a finite context cannot. */
 export class TurnClock {
   readonly #clock: Required<Clock>;
-  #spent = 0;
+  #spent: number;
   #since?: number;
   #heardAt = 0;
 
-  constructor(clock: Required<Clock>) {
+  constructor(clock: Required<Clock>, spent = 0) {
     this.#clock = clock;
+    this.#spent = spent;
   }
 
   resume(): void {
@@ -16,7 +17,7 @@ export class TurnClock {
   }
 
   pause(): void {
-    this.#spent = this.#elapsed();
+    this.#spent = this.elapsed;
     this.#since = undefined;
   }
 
@@ -26,14 +27,14 @@ export class TurnClock {
   }
 
   turnLeft(limit: number): number {
-    return Math.max(0, limit - this.#elapsed());
+    return Math.max(0, limit - this.elapsed);
   }
 
   silenceLeft(limit: number): number {
     return Math.max(0, limit - (this.#clock.monotonic() - this.#heardAt));
   }
 
-  #elapsed(): number {
+  get elapsed(): number {
     return this.#spent + (this.#since === undefined ? 0 : this.#clock.monotonic() - this.#since);
   }
 }

@@ -101,13 +101,13 @@ export class TurnDriver {
     const publish = (event: EventDraft): void => this.#publish(event);
     this.id = id;
     this.accepted = accepted;
-    this.clock = new TurnClock(parts.clock);
+    this.clock = new TurnClock(parts.clock, postponed?.workedMs);
     this.#parts = parts;
     // A stored turn may meet a session whose mode has been narrowed since.
     this.#mode = narrower(input.permissions ?? input.runPermissions ?? settings.permissions, settings.permissions);
     this.#timeouts = { ...settings.timeouts, turn: input.timeoutMs ?? settings.timeouts.turn };
     this.output = new TurnOutput(publish, secrets.all, secrets.redact);
-    this.attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native');
+    this.attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native', postponed?.repairs);
     this.gate = new BudgetGate(this, settings.auth);
     this.budgets = new TurnBudgets({
       ...{ ...parts.budgets, sessionId, turnId: id, input, options: config.options, clock: parts.clock },
@@ -244,6 +244,7 @@ export class TurnDriver {
     this.budgets.end();
     const progress = {
       started: attempts.count > 0,
+      ...{ workedMs: Math.round(this.clock.elapsed), repairs: attempts.repairs },
       usage: this.budgets.usage,
       ...this.#parts.secrets.redact(requests.progress),
       ...(steers.taken.length > 0 && { steers: this.#parts.secrets.redact([...steers.taken]) }),

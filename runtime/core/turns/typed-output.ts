@@ -17,11 +17,13 @@ type Judgement =
 export class TypedOutput {
   readonly #schema: Schema;
   readonly #repairs: number;
-  #answers = 0;
+  /** How many answers have not fitted. */
+  misfits: number;
 
-  constructor(schema: Schema, repairs: number) {
+  constructor(schema: Schema, repairs: number, misfits = 0) {
     this.#schema = schema;
     this.#repairs = repairs;
+    this.misfits = misfits;
   }
 
   /** What an adapter with native support is given. */
@@ -46,7 +48,7 @@ export class TypedOutput {
       issues ??= result.issues;
     }
     const faults = (issues ?? ['It holds no JSON value.']).map((issue) => `\n- ${issue}`).join('');
-    if (++this.#answers <= this.#repairs) {
+    if (++this.misfits <= this.#repairs) {
       return { repair: `Your answer does not fit the schema:${faults}\nDo no more work. Give the corrected answer.` };
     }
     const last = native === undefined ? text : JSON.stringify(native);
@@ -54,7 +56,7 @@ export class TypedOutput {
       last.length > 2 * QUOTED_CHARACTERS
         ? `${last.slice(0, QUOTED_CHARACTERS)}…${last.slice(-QUOTED_CHARACTERS)}`
         : last;
-    const message = `The answer did not fit the schema in ${this.#answers} attempt(s):${faults}\nThe last was ${JSON.stringify(quote)}`;
+    const message = `The answer did not fit the schema in ${this.misfits} attempt(s):${faults}\nThe last was ${JSON.stringify(quote)}`;
     return { error: new ReinsError('invalid_output', message, { uncertain: true, text: last }) };
   }
 }

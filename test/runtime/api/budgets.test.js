@@ -260,6 +260,25 @@ describe("with onExceeded: 'ask'", () => {
     expect([error.usage.outputTokens, error.message]).toEqual([600, expect.stringContaining('was denied')]);
   });
 
+  test('a handler that approves everything raises it once, also through a restart', async () => {
+    const store = newStore();
+    const options = { ...ALL, budget: { ...ASK, id: 'night' }, onRequest: () => ({ type: 'approve' }) };
+    for (const outputTokens of [600, 0]) {
+      const { run, runtime } = await scripted(() => steps(9), { store });
+      const warned = next(runtime, 'warning');
+      expect(await failureOf(run('Go', options))).toMatchObject({ code: 'budget_exceeded', usage: { outputTokens } });
+      expect((await warned).data.message).toContain("return { type: 'raise' }");
+      await runtime.close();
+    }
+  });
+
+  test("a handler's 'raise' counts every time, and approves no tool call", async () => {
+    const onRequest = ({ budget }) => ({ type: budget?.spent.tokens > 1000 ? 'deny' : 'raise' });
+    const { run } = await scripted((prompt) => (prompt === 'Make' ? [MAKE, 'Done.'] : steps(9)));
+    expect((await failureOf(run('Go', { ...ALL, budget: ASK, onRequest }))).usage.outputTokens).toBe(1200);
+    expect((await run('Make', { permissions: 'allow-reads', onRequest })).denied).toHaveLength(1);
+  });
+
   test('one raise, from any runtime, lets every waiting turn go on', async () => {
     const [store, budget, held] = [newStore(), { ...ASK, id: 'night' }, gate()];
     const { turn, start, agent } = await waiting([steps(9), [held.step, 'One.'], 'Two.'], { store, budget });

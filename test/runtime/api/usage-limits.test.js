@@ -207,6 +207,29 @@ test('a waiting turn of a session that nobody holds can be cancelled, and keeps 
   expect(await stored.outcome()).toMatchObject({ status: 'cancelled', usage: { outputTokens: 3 } });
 });
 
+test.each([
+  ['time', 'timeout', () => [{ hang: true }]],
+  ['repairs', 'invalid_output', () => 'No JSON again.'],
+])('a turn that waits through a restart does not get its %s back', async (_, code, afterwards) => {
+  const [start, { step, open }] = [restartable(), gate()];
+  const first = await start([[step, 'No JSON.'], limit({ resetsAt: HOUR })]);
+  const session = await first.start({ ...WAIT, timeouts: { turn: 1000 } });
+  const sent = await session.send('Fix it', { output: z.object({}), repairs: 1 });
+  await firstOf(sent.events(), 'turn.started');
+  await first.clock.advance(700);
+  open();
+  await firstOf(session.events(), 'session.asleep');
+  await first.runtime.close();
+
+  const { runtime, clock, agent } = await start(afterwards);
+  const turn = await (await runtime.openSession(session.id)).turn(sent.id);
+  await clock.advance(2 * HOUR);
+  const events = await collect(turn.events());
+  const [resumed, end] = [events.find(({ type }) => type === 'turn.resumed'), events.at(-1)];
+  expect([end.data.error.code, agent.prompts.length]).toEqual([code, 1]);
+  expect(end.at - resumed.at).toBe(code === 'timeout' ? 300 : 0);
+});
+
 test('a turn that has waited twice has all of timeouts.turn but what it has worked', async () => {
   const resets = [HOUR, 2 * HOUR];
   const host = await scripted(() => {
