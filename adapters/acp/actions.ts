@@ -26,9 +26,14 @@ const ACTIONS = new Map<string | undefined, Action['type']>([
 
 const word = z.string().optional().catch(undefined);
 const Input = z.object({ command: word, url: word }).catch({});
+const McpInput = z.strictObject({ server: z.string(), tool: z.string(), arguments: z.unknown() });
 
 /** Reads a call by the protocol alone. A `move` is a mere `tool`, as nothing says that both its ends are listed. */
 export function describeByKind(call: ToolCall): ToolUse {
+  // The protocol has no kind for a server's tool, so an agent may call it `execute`.
+  const mcp = call.kind === 'execute' ? McpInput.safeParse(call.rawInput).data : undefined;
+  if (mcp)
+    return { name: `mcp__${mcp.server}__${mcp.tool}`, input: mcp.arguments, action: { type: 'tool' }, changes: [] };
   const use = describeGiven(call, []);
   // Some agents give a new file an empty old text.
   const unsure = (call.content ?? []).flatMap(({ path, oldText }) => (oldText === '' && path) || []);

@@ -70,6 +70,28 @@ const ToolCall = z.object({
 });
 export type ToolCall = z.output<typeof ToolCall>;
 
+const chunk = lenient(z.object({ data: z.string() }));
+
+/** The `_meta` in which an agent streams a call's output, where the client offers no terminal. */
+export const OutputMeta = z
+  .object({ terminal_output: chunk, terminal_output_delta: chunk, mcp_output_delta: chunk })
+  .catch({});
+
+const McpResult = z.object({
+  content: lenient(z.array(Block)),
+  structuredContent: z.unknown().optional(),
+  _meta: lenient(z.record(z.string(), z.unknown())),
+});
+
+/** The shapes of raw output that we read: a command's text, an MCP result alone or as `result`, and an error. */
+export const RawOutput = McpResult.extend({
+  output: text,
+  stdout: text,
+  stderr: text,
+  result: lenient(McpResult),
+  error: lenient(z.union([z.string(), z.object({ message: z.string() }).transform(({ message }) => message)])),
+}).catch({});
+
 const Update = z.discriminatedUnion('sessionUpdate', [
   z.object({
     sessionUpdate: z.enum(['agent_message_chunk', 'agent_thought_chunk']),

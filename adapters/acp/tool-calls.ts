@@ -4,6 +4,7 @@ import type { ToolUse } from './actions.js';
 import type { ToolCall } from './frames.js';
 import { hostToolNamed } from './host-tools.js';
 import type { McpExtras } from './preset.js';
+import { addPrinted, outputOf, progressIn } from './tool-output.js';
 
 interface OpenCall {
   call: ToolCall;
@@ -14,6 +15,8 @@ interface OpenCall {
   /** The files that its approval still lets the agent write through us. */
   writable?: Set<string>;
   extras?: McpExtras;
+  /** What its command has printed so far. */
+  printed: string;
   /** Set once the call has reached a host tool, whose own input and result are then reported in its place. */
   claimed?: boolean;
 }
@@ -50,7 +53,7 @@ export class ToolCalls {
     const open = this.#merge(piece);
     const { toolCallId, status = 'pending', rawInput } = open.call;
     // A pending call that began with an empty input is still being written.
-    if (status === 'pending' && (!isFirst || JSON.stringify(rawInput) === '{}')) return [];
+    if (status === 'pending' && !open.printed && (!isFirst || JSON.stringify(rawInput) === '{}')) return [];
     const use = open.use ?? this.#describe(open.call);
     const isOver = status === 'completed' || status === 'failed';
     if (isOver) this.#open.delete(toolCallId);
@@ -58,7 +61,7 @@ export class ToolCalls {
     if (!open.use && !isOver) this.#inspect(open, use);
     const events = this.#announce(open, use);
     if (isOver) return [...events, ...this.#complete(open, use, status === 'failed', stopping)];
-    const text = isFirst ? '' : textOf(piece);
+    const text = isFirst ? '' : progressIn(piece);
     return text ? [...events, { type: 'tool.progress', data: { toolCallId, text, ...parentOf(use) } }] : events;
   }
 
@@ -70,12 +73,25 @@ export class ToolCalls {
     return { call: open.call, use, inspected: this.#inspect(open, use), events };
   }
 
+  /** Fails the calls that an agent has left open as it stopped. */
+  abandon(): AgentEvent[] {
+    const left = [...this.#open.values()];
+    this.#open.clear();
+    return left.flatMap(({ call: { toolCallId }, use, printed }): AgentEvent[] => {
+      if (!use) return [];
+      const output = printed || 'The agent stopped before this finished.';
+      return [
+        { type: 'tool.completed', data: { toolCallId, ...parentOf(use), name: use.name, output, isError: true } },
+      ];
+    });
+  }
+
   /** The open call that a host tool's call belongs to, if the agent has shown one. Not every agent shows an input. */
   claim(name: string, input: unknown): { toolCallId: string; parentToolCallId?: string } | undefined {
     const waiting = [...this.#open.values()].filter(
       ({ call, use, claimed }) => !use && !claimed && this.#hostToolOf(this.#describe(call)) === name,
     );
-    const open = waiting.find(({ call }) => isDeepStrictEqual(call.rawInput, input)) ?? waiting[0];
+    const open = waiting.find(({ call }) => isDeepStrictEqual(this.#describe(call).input, input)) ?? waiting[0];
     if (!open) return undefined;
     open.claimed = true;
     return { toolCallId: open.call.toolCallId, ...parentOf(this.#describe(open.call)) };
@@ -130,7 +146,8 @@ export class ToolCalls {
   }
 
   #merge(piece: ToolCall): OpenCall {
-    const open = this.#open.get(piece.toolCallId) ?? { call: piece, reported: new Set() };
+    const open = this.#open.get(piece.toolCallId) ?? { call: piece, reported: new Set(), printed: '' };
+    open.printed = addPrinted(open.printed, piece);
     const given = Object.entries(piece).filter(([, value]) => value !== undefined && value !== null);
     open.call = { ...open.call, ...Object.fromEntries(given) };
     this.#open.set(piece.toolCallId, open);
@@ -146,24 +163,20 @@ export class ToolCalls {
     return isNew ? [{ type: 'tool.started', data }] : [];
   }
 
-  #complete({ call, reported, extras }: OpenCall, use: ToolUse, failed: boolean, stopping: boolean): AgentEvent[] {
-    const { toolCallId, rawOutput } = call;
-    const shared = { toolCallId, ...parentOf(use) };
-    const output = typeof rawOutput === 'string' ? rawOutput : textOf(call);
+  #complete(open: OpenCall, use: ToolUse, failed: boolean, stopping: boolean): AgentEvent[] {
+    const { call, reported, extras, printed } = open;
+    const shared = { toolCallId: call.toolCallId, ...parentOf(use) };
+    const result = outputOf(call, printed);
     const isError = failed || (stopping && use.action.type === 'command');
     // An edit that did not ask may show its diff only now.
     const { changes } = use.action.type === 'edit' && !use.action.diff ? this.#describe(call) : use;
     return [
-      { type: 'tool.completed', data: { ...extras, ...shared, name: use.name, output, isError } },
+      { type: 'tool.completed', data: { ...result, ...extras, ...shared, name: use.name, isError } },
       ...changes
         .filter(({ path }) => !failed && !reported.has(path))
         .map((change): AgentEvent => ({ type: 'file.changed', data: { ...change, ...shared } })),
     ];
   }
-}
-
-function textOf({ content }: ToolCall): string {
-  return (content ?? []).flatMap((item) => item.content?.text ?? []).join('\n');
 }
 
 function parentOf({ parentToolCallId }: ToolUse): { parentToolCallId?: string } {

@@ -67,14 +67,15 @@ export function providerEvent(raw: JsonObject, prefix = ''): AgentEvent {
   return { type: 'provider.event', data: { name: prefix + (typeof name === 'string' ? name : 'unknown') }, raw };
 }
 
-/** A turn's usage. Agents differ on whether their input counts the cached tokens, and their total tells which. */
+/** A turn's usage. Agents differ on whether input counts cached tokens and output counts thoughts. Their total tells. */
 export function usageOf(usage: NonNullable<PromptReply['usage']>): Usage {
   const { inputTokens, outputTokens, totalTokens, thoughtTokens = 0 } = usage;
   const { cachedReadTokens = 0, cachedWriteTokens = 0 } = usage;
   const countsCached = totalTokens === inputTokens + outputTokens;
+  const allInput = inputTokens + (countsCached ? 0 : cachedReadTokens + cachedWriteTokens);
   return {
-    inputTokens: inputTokens + (countsCached ? 0 : cachedReadTokens + cachedWriteTokens),
-    outputTokens: outputTokens + thoughtTokens,
+    inputTokens: allInput,
+    outputTokens: outputTokens + (totalTokens === allInput + outputTokens ? 0 : thoughtTokens),
     cachedInputTokens: cachedReadTokens,
   };
 }

@@ -25,6 +25,8 @@ import { Steers } from './steers.js';
 import { type Proposal, ToolCalls } from './tool-calls.js';
 import { Messages, providerEvent, usageOf } from './translator.js';
 
+const GO_ON = 'The user refused that tool call, and did not mean to interrupt you. Go on without it.';
+
 /** What a turn needs of its connection. */
 interface TurnContext {
   dialect: Dialect;
@@ -56,6 +58,10 @@ export class AcpTurn {
   #spoke = false;
   #hopeless?: ReinsError;
   #usage?: Usage;
+  /** The usage in each of the agent's replies so far. */
+  readonly #replyUsages: Usage[] = [];
+  /** The latest denial since the last prompt. */
+  #denial?: { reason?: string };
   #modelStop?: string;
   /** How the latest run ended, as far as the agent said so beside the protocol. */
   #ending: Pick<Extension, 'text' | 'failed'> = {};
@@ -157,6 +163,7 @@ export class AcpTurn {
   ask(ask: Ask | Promise<Ask>, reply: (reply: Reply) => Promise<void>): () => void {
     this.#acted = true;
     return this.#turn.ask(ask, async (decision) => {
+      if (decision.type === 'deny') this.#denial = decision;
       await Promise.all([decision.type === 'cancel' && this.cancel(), reply(decision)]);
     });
   }
@@ -167,10 +174,17 @@ export class AcpTurn {
     await this.#cancelled;
   }
 
-  /** Takes the agent's reply, and gives the steers that it missed. If there are any, the turn goes on with them. */
+  /** Takes the agent's reply, and gives what it has yet to hear, such as steers. If there is any, the turn goes on. */
   replied(answer: unknown): Part[] {
-    this.endedWell = !this.#cancelled && PromptReply.safeParse(answer).data?.stopReason === 'end_turn';
-    const missed = this.endedWell ? this.steers.missed.splice(0) : [];
+    const { stopReason, usage } = PromptReply.safeParse(answer).data ?? {};
+    if (usage) this.#replyUsages.push(usageOf(usage));
+    if (stopReason === 'cancelled') this.emit(...this.tools.abandon());
+    this.endedWell = !this.#cancelled && stopReason === 'end_turn';
+    // Some agents have no way to refuse a call but to stop.
+    const denial = !this.#cancelled && stopReason === 'cancelled' && this.#denial;
+    this.#denial = undefined;
+    const missed = this.endedWell || denial ? this.steers.missed.splice(0) : [];
+    if (denial) missed.unshift({ type: 'text', text: denial.reason ? `${GO_ON} The reason: ${denial.reason}` : GO_ON });
     this.#working = missed.length > 0;
     if (this.#working) this.isUnprompted = false;
     return missed;
@@ -181,7 +195,7 @@ export class AcpTurn {
     const { dialect, model, usdBefore = totalUsd } = this.#context;
     const { text, failed } = this.#ending;
     const costUsd = totalUsd - usdBefore;
-    const { stopReason = 'none', usage } = PromptReply.safeParse(answer).data ?? {};
+    const { stopReason = 'none' } = PromptReply.safeParse(answer).data ?? {};
     const error =
       (stopReason === 'cancelled' ? undefined : failed?.with({ uncertain: this.#acted })) ??
       (answer instanceof RpcError ? promptFailure(answer, dialect, this.#acted, this.#limit) : undefined);
@@ -192,8 +206,8 @@ export class AcpTurn {
     this.emit(...this.#messages.complete());
     const substitute = model && dialect.substituteIn?.(answer, model);
     if (substitute) this.emit(modelChanged(dialect, model, substitute));
-    if (usage && !this.#usage)
-      this.emit({ type: 'usage', data: { ...usageOf(usage), ...(costUsd > 0 && { costUsd }) } });
+    if (this.#replyUsages.length > 0 && !this.#usage)
+      this.emit({ type: 'usage', data: { ...totalUsage(this.#replyUsages), ...(costUsd > 0 && { costUsd }) } });
     if (stopReason === 'cancelled') {
       const hopeless = this.#hopeless?.with({ uncertain: this.#acted });
       return hopeless ? { status: 'failed', error: hopeless } : { status: 'aborted' };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { acp, createRuntime } from 'agent-reins';
+import { agentProfile } from 'agent-reins/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { agentPath } from '../../agents/install.js';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
@@ -117,4 +118,50 @@ test('a trusted Gemini CLI edits through our files, with one approval and one re
   agent.model.add(call('run_shell_command', { command: 'touch touched' }));
   const { denied } = await runTurn(session, 'Go', { permissions: 'read-only' });
   expect([denied.length, existsSync(join(agent.cwd, 'touched'))]).toEqual([1, false]);
+}, 60_000);
+
+test('codex-acp, which stops at a refusal, goes on after a denial, and its tools have their output', async () => {
+  const agent = await realAgent('codex', {
+    script: (request) => script(request),
+    files: { 'workspace/a.txt': 'Alder\n' },
+  });
+  const provider = `[model_providers.fake]\nname = "fake"\nbase_url = "${agent.model.url}/v1"\n`;
+  const quiet = '[features]\nplugins = false\napps = false\n[analytics]\nenabled = false\n';
+  agent.write(
+    'home/.codex/config.toml',
+    `model_provider = "fake"\nmcp_optional_startup_grace_ms = 0\n${provider}${quiet}`,
+  );
+  const source = MCP_SERVER.replace(
+    'content: []',
+    `content: [{ type: 'text', text: 'Marked' }], structuredContent: { n: 1 }`,
+  );
+  const m = { command: process.execPath, args: [agent.write('server.cjs', source), join(agent.outside, 'mark')] };
+  const { tools } = agentProfile('codex');
+  const calls = [tools.write(join(agent.cwd, 'b.txt'), 'B\n'), tools.command('touch c.txt')];
+  // It asks a model for a title meanwhile.
+  const script = ({ model }) =>
+    model !== 'gpt-5.6-luna' && calls.length > 0 ? { toolCalls: [calls.shift()] } : 'Done.';
+  const session = await startAsUnknown(
+    agent,
+    { command: agentPath('acp:codex'), trustToAsk: true, mode: 'read-only' },
+    {
+      mcpServers: { m },
+      onRequest: ({ action }) =>
+        action.type === 'tool' ? { type: 'approve' } : { type: 'deny', reason: 'Not in May.' },
+    },
+  );
+
+  const denied = await runTurn(session);
+  expect([denied.status, denied.text, denied.usage.outputTokens]).toEqual(['completed', 'Done.', 15]);
+  expect(denied.denied.map(({ action }) => action.type)).toEqual(['edit', 'command']);
+  expect(denied.all('tool.completed')).toMatchObject([{ isError: true }, { isError: true }]);
+  expect(agent.model.requests.some(({ body }) => JSON.stringify(body).includes('Not in May.'))).toBe(true);
+
+  calls.push(tools.read(join(agent.cwd, 'a.txt')), tools.mcpTool('m', 'mark', {}));
+  const used = await runTurn(session);
+  expect(used.all('request.created')).toMatchObject([{ tool: 'mcp__m__mark', action: { type: 'tool' } }]);
+  expect(used.all('tool.completed')).toMatchObject([
+    { output: 'Alder\n' },
+    { output: 'Marked', structuredContent: { n: 1 } },
+  ]);
 }, 60_000);

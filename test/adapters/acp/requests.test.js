@@ -163,3 +163,39 @@ test('without serveFiles, files are neither offered nor served', async () => {
   const session = await agent.start({ providerOptions: { trustToAsk: true, serveFiles: false } });
   expect(await answerOf(session)).toMatchObject([null, { code: -32601 }]);
 });
+
+test("a tool's output is found wherever the agent puts it", async () => {
+  const agent = await standIn((cli) =>
+    cli.turn(() => {
+      const printing = (key, data) => ({ _meta: { [key]: { data } } });
+      const calls = [
+        [printing('terminal_output', 'a'), printing('terminal_output', 'b'), {}],
+        [
+          printing('terminal_output_delta', 'c'),
+          { rawOutput: { exit_code: 0 }, ...printing('terminal_output_delta', 'd') },
+        ],
+        [{ rawOutput: { output: 'e' } }],
+        [{ rawOutput: { stdout: 'f', stderr: 'g' } }],
+        [{ rawOutput: { content: [{ type: 'text', text: 'h' }, { type: 'image' }] } }],
+        [{ rawOutput: { result: null, error: { message: 'i' } } }],
+      ];
+      for (const [index, pieces] of calls.entries()) {
+        const toolCallId = `t${index}`;
+        cli.update({ sessionUpdate: 'tool_call', toolCallId, kind: 'execute' });
+        for (const piece of pieces) {
+          const status = piece === pieces.at(-1) ? 'completed' : undefined;
+          cli.update({ sessionUpdate: 'tool_call_update', toolCallId, status, ...piece });
+        }
+      }
+      return 'Done';
+    }),
+  );
+  const turn = await runTurn(await agent.start());
+  expect(turn.all('tool.completed').map(({ output }) => output)).toEqual(['ab', 'cd', 'e', 'f\ng', 'h\n[image]', 'i']);
+  expect(
+    turn
+      .all('tool.progress')
+      .map(({ text }) => text)
+      .join(''),
+  ).toBe('abc');
+});
