@@ -3,6 +3,7 @@ import type { Files } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
 import { isMarker, MARKER_PATTERN } from '../process/marker.js';
 import { credentialNames, pickVariables } from '../shared/environment.js';
+import { isUnattended } from '../shared/unattended.js';
 import { buildEnvironment, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { allowedVariables, excludedBy, isClosedList, type VariablePolicy } from './owner-settings.js';
@@ -53,7 +54,7 @@ export function planVariables(settings: CodexSettings, report: ConfigReport, ofC
     (name in settings.env && settings.env[name] !== (settings.inheritedEnv[name] ?? process.env[name]));
   const hidden = [...credentialNames(whole), ...STARTUP];
   const isShown = (name: string): boolean =>
-    (isChosen(name) || HARMLESS.some((pattern) => pattern.test(name))) &&
+    (isChosen(name) || isUnattended(name, whole[name]) || HARMLESS.some((pattern) => pattern.test(name))) &&
     !hidden.includes(name) &&
     !(/_proxy$/i.test(name) && whole[name]?.includes('@'));
   const shown = pickVariables(whole, isShown);

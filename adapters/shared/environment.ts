@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentSettings } from '../../machines/contract/index.js';
+import { isInteractive, unattended } from './unattended.js';
 
 /** The host's own settings, and switches of the runtime that it happens to run in. */
 const HOST_ONLY = /^(REINS_|ELECTRON_RUN_AS_NODE$|NODE_OPTIONS$|NODE_CHANNEL_|NODE_UNIQUE_ID$)/;
@@ -26,10 +27,14 @@ const MIN_SECRET_LENGTH = 8;
 
 let lastInherited: Readonly<Record<string, string>> = {};
 
-/** The variables of a host's environment that may reach an agent. Sessions share one copy while it stays the same. */
-export function inheritedEnv(host: NodeJS.ProcessEnv, unset: readonly string[]): Readonly<Record<string, string>> {
-  const entries = Object.entries(host).filter(([name]) => !HOST_ONLY.test(name) && !unset.includes(name));
-  const inherited = Object.freeze(Object.fromEntries(entries) as Record<string, string>);
+/** The variables of a host's environment that may reach a program that it starts. */
+export function inheritedEnv(host: NodeJS.ProcessEnv, unset: readonly string[]): Record<string, string> {
+  return pickVariables(host as Record<string, string>, (name) => !HOST_ONLY.test(name) && !unset.includes(name));
+}
+
+/** Those that an agent gets, which has no person at hand. Sessions share one copy while it stays the same. */
+export function agentEnv(host: NodeJS.ProcessEnv, unset: readonly string[]): Readonly<Record<string, string>> {
+  const inherited = Object.freeze(inheritedEnv(unattended(host as Record<string, string>), unset));
   if (!isDeepStrictEqual(inherited, lastInherited)) lastInherited = inherited;
   return lastInherited;
 }
@@ -50,11 +55,14 @@ export function inheritedVariables(
   return pickVariables(inheritedEnv, (name) => !isParentMarker?.(name) && (auth === 'inherit' || !isRouting?.(name)));
 }
 
-/** The variables that a caller set, less copies of the host's own settings, as `{ ...process.env }` makes. */
+/** The variables that a caller set, less the copies of the host's own settings and editors that `{ ...process.env }` makes. */
 export function callerEnv(env: NodeJS.ProcessEnv, host: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return Object.fromEntries(
-    Object.entries(env).filter(([name, value]) => !(name.startsWith('REINS_') && value === host[name])),
-  );
+  const isCopy = (name: string): boolean => env[name] !== undefined && env[name] === host[name];
+  const names = Object.keys(host);
+  // One that is passed on alone was chosen, as a CI job's `GIT_ASKPASS` may be.
+  const isSpread = names.filter(isCopy).length > names.length / 2;
+  const isUnmeant = (name: string): boolean => name.startsWith('REINS_') || (isSpread && isInteractive(name));
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !(isUnmeant(name) && isCopy(name))));
 }
 
 /** The credentials that an agent is given: those in `auth`, variables and headers that are named like one, and passwords in URLs. */

@@ -47,7 +47,10 @@ export interface AgentSettings<Native = unknown> {
   auth: Auth;
   /** The variables that the caller set. They go over `inheritedEnv`. */
   env: Readonly<Record<string, string>>;
-  /** The host's variables that may reach an agent. The adapter removes those that concern its own kind. */
+  /**
+   * The host's variables that may reach an agent, and those that keep editors, pagers and password prompts from waiting.
+   * The adapter removes those that concern its own kind.
+   */
   inheritedEnv: Readonly<Record<string, string>>;
   executable?: string;
   /** `open` resolves only once each is connected, and rejects with `mcp_failed`, naming any that is not. */

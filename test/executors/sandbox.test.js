@@ -66,14 +66,14 @@ test("the host's credentials stay out, but for the agent's own and those that th
     JDBC_URL: 'jdbc:postgresql://db/app?user=me&password=withheld',
     DATABASE_URL: 'postgres://me:withheld@db/',
   };
-  const kept = { EDITOR: 'kept', OWN_KEY: 'kept', NPM_TOKEN: 'kept', ftp_proxy: 'http://me:kept@127.0.0.1:9' };
+  const kept = { COLORTERM: 'kept', OWN_KEY: 'kept', NPM_TOKEN: 'kept', ftp_proxy: 'http://me:kept@127.0.0.1:9' };
   for (const [name, value] of Object.entries({ ...hosts, ...kept })) vi.stubEnv(name, value);
   const agent = { ...shellAgent, isOwnKey: (name) => name === 'OWN_KEY' };
   const { start } = await sandboxed({ adapters: [agent] });
   const { sh } = await start({ env: { NPM_TOKEN: process.env.NPM_TOKEN } });
   const look =
     "cat /proc/[0-9]*/environ | tr '\\0' '\\n' | grep -E '[=:](withheld|kept)' | cut -d= -f1 | LC_ALL=C sort -u | xargs";
-  expect(await sh(look)).toBe('ok:EDITOR NPM_TOKEN OWN_KEY ftp_proxy');
+  expect(await sh(look)).toBe('ok:COLORTERM NPM_TOKEN OWN_KEY ftp_proxy');
 });
 
 test('a workspace in /tmp has no writable folder above it', async () => {

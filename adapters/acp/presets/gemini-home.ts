@@ -96,6 +96,8 @@ export function buildEnvironment(home: string, settings: PresetSettings): Record
     // Its sandbox downloads an image, in which our policy would be missing.
     GEMINI_SANDBOX: 'false',
     NO_BROWSER: 'true',
+    // Under ACP it gives each command a terminal, at which nobody can type. A repository's settings outrank ours.
+    GEMINI_PTY_INFO: 'child_process',
   };
 }
 
@@ -143,6 +145,7 @@ function sessionSettings(
       includeDirectories: skills.map(({ folder }) => folder),
     },
     security: { auth, environmentVariableRedaction: user.security?.environmentVariableRedaction },
+    tools: { shell: { enableInteractiveShell: false } },
     advanced: { ignoreLocalEnv: !trustWorkspace },
     skills: {
       enabled: skills.length > 0,

@@ -2,7 +2,7 @@ import { realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { resolve, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { callerEnv, credentialsIn, inheritedEnv } from '../../../adapters/shared/environment.js';
+import { agentEnv, callerEnv, credentialsIn, inheritedEnv } from '../../../adapters/shared/environment.js';
 import type { Adapter, AgentSettings, Auth, Capabilities } from '../../../machines/contract/index.js';
 import {
   capabilitiesOf,
@@ -144,7 +144,7 @@ export function inheritedBy(
   dropped: readonly string[] = [],
 ): AgentSettings['inheritedEnv'] {
   const unset = Object.keys(env).filter((name) => env[name] === undefined);
-  return inheritEnv ? inheritedEnv(from, [...unset, ...dropped]) : {};
+  return agentEnv(inheritEnv ? from : {}, [...unset, ...dropped]);
 }
 
 function serversFolder({ executor }: Partial<KeptOptions>): string {

@@ -2,6 +2,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { quote } from '../../../adapters/executors/shell-words.js';
 import { inheritedEnv } from '../../../adapters/shared/environment.js';
+import { NO_PROMPTS } from '../../../adapters/shared/unattended.js';
 import { type ErrorCode, ReinsError } from '../../../machines/contract/index.js';
 import type { Placement, WorktreeInfo } from '../options/stored-options.js';
 
@@ -14,6 +15,9 @@ const UNSET = OF_A_HOOK.flatMap((name) => ['-u', name]);
 
 /** Prints the path of a worktree's index, which git writes when the checkout is whole. */
 export const FIND_INDEX = ['rev-parse', '--path-format=absolute', '--git-path', 'index'];
+
+/** A filter or a partial clone may fetch, and would ask for the password on the host's own terminal. */
+const QUIET = Object.entries(NO_PROMPTS).map(([name, value]) => `${name}=${value}`);
 
 const NOT_MADE = 'The worktree could not be made';
 
@@ -47,14 +51,24 @@ export async function planWorktree(
   return { cwd: join(path, relative(top, cwd)), worktree: { path, branch, base, gitDir } };
 }
 
-/** Makes a planned worktree. Its checkout runs filters and may take any time, so it is a process of the launch. */
-export async function addWorktree(machine: Executor, cwd: string, worktree: WorktreeInfo): Promise<void> {
+/**
+ * Makes a planned worktree. Its checkout runs filters and may take any time, so it is a process of the launch. Of the
+ * variables that the caller has `chosen`, it takes those that say how to get a password.
+ */
+export async function addWorktree(
+  machine: Executor,
+  cwd: string,
+  worktree: WorktreeInfo,
+  chosen: NodeJS.ProcessEnv,
+): Promise<void> {
   const { path, branch, base, gitDir } = worktree;
   await machine.files.makeFolder(dirname(path));
   const add = ['worktree', 'add', '--quiet', '--no-checkout', '-b', branch, path, base];
   await inTurn(gitDir, () => git(machine, cwd, add, ['invalid_options', NOT_MADE]));
   const [command = '', ...args] = [...GIT, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
-  const checkout = await machine.spawn({ command, args, env: inheritedEnv(machine.env, OF_A_HOOK), onLine() {} }, path);
+  const quiet = Object.entries(NO_PROMPTS).map(([name, value]) => [name, chosen[name] ?? value]);
+  const env = { ...inheritedEnv(machine.env, OF_A_HOOK), ...Object.fromEntries(quiet) };
+  const checkout = await machine.spawn({ command, args, env, onLine() {} }, path);
   const { message } = await checkout.ended;
   await checkout.close();
   if (checkout.exitCode !== 0) throw new ReinsError('workspace', `${NOT_MADE}: ${message}`);
@@ -137,7 +151,7 @@ export async function git(
   [code, fault]: [ErrorCode, string],
   before: string[] = [],
 ): Promise<string> {
-  const ran = await machine.run(['env', ...UNSET, ...before, ...GIT, '-C', folder, ...args]);
+  const ran = await machine.run(['env', ...UNSET, ...QUIET, ...before, ...GIT, '-C', folder, ...args]);
   if (ran.code === 127) throw new ReinsError('not_installed', 'A worktree needs git, which was not found on the PATH.');
   if (ran.code !== 0) throw new ReinsError(code, `${fault}. Git says: ${ran.stderr.trim()}`);
   return ran.stdout;

@@ -36,7 +36,7 @@ export async function makeWorkspace(
   if (!keep) return place;
   await keep(place);
   await machine.undoIfCutOff?.(undoScript({ ...options, place }));
-  if (place.worktree) await addWorktree(machine, cwd, place.worktree);
+  if (place.worktree) await addWorktree(machine, cwd, place.worktree, env);
   return place;
 }
 

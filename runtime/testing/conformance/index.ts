@@ -16,6 +16,7 @@ import { SECRECY_CASES } from './secrecy-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
 import { TOOL_CASES } from './tool-cases.js';
+import { UNATTENDED_CASES } from './unattended-cases.js';
 
 export type { ConformanceSubject };
 
@@ -30,6 +31,7 @@ const CASES = [
   ...PERMISSION_CASES,
   ...RULE_CASES,
   ...EXPOSURE_CASES,
+  ...UNATTENDED_CASES,
   ...STOPPING_CASES,
   ...FAILURE_CASES,
   ...OUTPUT_CASES,

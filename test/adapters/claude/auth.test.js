@@ -56,11 +56,11 @@ const refusal = (code, ...words) => ({
 test('by default a login starts, and no inherited route or parent marker reaches the agent', async () => {
   const agent = await setUp(LOGIN);
   const unwanted = { ...ROUTES, ...MARKERS, ANTHROPIC_BASE_URL: agent.model.url };
-  hostHas({ ...unwanted, ANTHROPIC_MODEL: 'haiku', EDITOR: 'ed' });
+  hostHas({ ...unwanted, ANTHROPIC_MODEL: 'haiku', COLORTERM: 'ed' });
   const { executable, launch } = agent.spy();
   expect((await startOnSubscription(agent, { executable, inheritEnv: true })).status.state).toBe('idle');
   expect(Object.keys(unwanted).filter((name) => name in launch().env)).toEqual([]);
-  expect(launch().env).toMatchObject({ ANTHROPIC_MODEL: 'haiku', EDITOR: 'ed' });
+  expect(launch().env).toMatchObject({ ANTHROPIC_MODEL: 'haiku', COLORTERM: 'ed' });
 });
 
 test('a logged-out CLI fails the start and names both ways forward', async () => {

@@ -71,12 +71,12 @@ test('a start with no login takes no free hosted model, and inherits no marker o
   const config = JSON.parse(agent.read('home/.config/opencode/opencode.json'));
   agent.write('home/.config/opencode/opencode.json', { plugins: config.plugins });
   for (const name of Object.keys(process.env)) if (name !== 'PATH') vi.stubEnv(name, undefined);
-  for (const name of ['OPENCODE_SESSION_ID', 'EDITOR']) vi.stubEnv(name, 'made-up');
+  for (const name of ['OPENCODE_SESSION_ID', 'COLORTERM']) vi.stubEnv(name, 'made-up');
   const { executable, launch } = agent.spy();
   await expect(agent.start({ ...UNSET, env: FULL_CATALOGUE, executable, inheritEnv: true })).rejects.toMatchObject(
     refusal('auth', /opencode auth login.*apiKey/),
   );
-  expect([launch().env.OPENCODE_SESSION_ID, launch().env.EDITOR]).toEqual([undefined, 'made-up']);
+  expect([launch().env.OPENCODE_SESSION_ID, launch().env.COLORTERM]).toEqual([undefined, 'made-up']);
 });
 
 test.each([

@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import { chmodSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeFiles } from '../write-files.js';
+import { startHost } from './start-host.js';
+import type { Case } from './steps.js';
+
+const PROGRAM_VARIABLES = ['EDITOR', 'VISUAL', 'PAGER', 'GIT_EDITOR', 'GIT_PAGER', 'GIT_ASKPASS', 'SSH_ASKPASS'];
+
+/** Each line would wait for a person at a terminal. None reaches the network. */
+const COMMANDS = `git="git -c user.name=Ann -c user.email=ann@example.com"
+$git commit --allow-empty
+$git commit --allow-empty -m First
+$git rebase --interactive --root
+for program in "\${VISUAL:-$1}" "\${EDITOR:-$1}" "\${PAGER:-$1}" "$(git var GIT_PAGER)"; do $program /dev/null; done
+printf 'protocol=https\\nhost=git.invalid\\n\\n' | git credential fill
+ssh-keygen -q -t ed25519 -N made-up -f key && DISPLAY=:none ssh-keygen -y -f key
+(read -r answer < /dev/tty)
+read -r answer
+$git -c sequence.editor='echo planned >> log #' rebase --interactive --root
+git log --format=%s >> log
+`;
+
+/** What an agent does with nobody at the keyboard. */
+export const UNATTENDED_CASES: Case[] = [
+  {
+    name: 'no editor, pager or password prompt waits for a person',
+    async run(bench) {
+      const { cwd, home, model, options, profile } = bench;
+      const [person = '', script, log = ''] = writeFiles(cwd, {
+        person: `#!/bin/sh\necho "A person was asked: $*" >> '${join(cwd, 'log')}'\nexit 1\n`,
+        'commands.sh': COMMANDS,
+        log: '',
+      });
+      chmodSync(person, 0o755);
+      const core = ['editor', 'pager', 'askPass'].map((name) => `${name} = ${person}\n`).join('');
+      writeFiles(home, { '.gitconfig': `[core]\n${core}[sequence]\neditor = ${person}\n` });
+      const variables = Object.fromEntries(PROGRAM_VARIABLES.map((name) => [name, person]));
+
+      model.add({ toolCalls: [profile.tools.command(`sh '${script}' '${person}'`)] });
+      const session = { ...options, permissions: 'allow-all', inheritEnv: true } as const;
+      await startHost(bench, session, 'Commit it.', { variables }).exited;
+      assert.equal(readFileSync(log, 'utf8'), 'planned\nFirst\n');
+    },
+  },
+];
