@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Files } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
 import { isMarker, MARKER_PATTERN } from '../process/marker.js';
+import { AUTHORITY_VARIABLES } from '../shared/authorities.js';
 import { credentialNames, pickVariables } from '../shared/environment.js';
 import { isUnattended } from '../shared/unattended.js';
 import { buildEnvironment, type Environment } from './environment.js';
@@ -14,8 +15,9 @@ import type { ConfigReport } from './replies.js';
 const HARMLESS = [
   /^(PATH|HOME|USER|LOGNAME|SHELL|TMPDIR|TERM|TZ|LANG|LANGUAGE|LC_[A-Z]+|CI|XDG_[A-Z]+_(HOME|DIRS))$/,
   /^(NVM_DIR|VOLTA_HOME|(ASDF|MISE)_(DATA_)?DIR|(ASDF|MISE)_NODE(JS)?_VERSION|DEVELOPER_DIR|LD_LIBRARY_PATH)$/,
+  /^(ASDF_CONFIG_FILE|MISE_STATE_DIR)$/,
   // For a command that has been granted the network.
-  /^((HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i,
+  new RegExp(`^((HTTPS?|ALL|NO)_PROXY|${AUTHORITY_VARIABLES.join('|')})$`, 'i'),
 ];
 
 /** By these, bash and zsh find a script to run first. */

@@ -6,7 +6,9 @@ import {
   ReinsError,
   restrictionsIn,
 } from '../../machines/contract/index.js';
+import { AUTHORITY_VARIABLES } from '../shared/authorities.js';
 import { refuseRules } from '../shared/rules.js';
+import { findToolchains, miseVersions } from '../shared/toolchains.js';
 import { installVariables, planVariables } from './command-environment.js';
 import type { Environment } from './environment.js';
 import { foldersUpFrom } from './launch.js';
@@ -17,7 +19,6 @@ import type { ConfigReport, Requirements } from './replies.js';
 import { entriesClosing, notesOnRules } from './rules.js';
 import { allowsOwnProfiles, defineProfiles, type Policy, policyFor } from './sandbox.js';
 import type { OwnProcess } from './start-watch.js';
-import { findToolchains, miseVersions } from './toolchains.js';
 import { ownInstall, planView } from './visible-paths.js';
 
 /** What a started Codex has told of itself. */
@@ -69,12 +70,17 @@ export async function confine(settings: CodexSettings, host: AgentHost, codex: I
 
   const [rules, tools, install, standIns] = await Promise.all([
     readRules(files, report.everyLayer),
-    findToolchains(files, variables.shown, homes[0]),
+    findToolchains(files, variables.shown, homes[0], cwd),
     codex.program && ownInstall(files, codex.program),
     writeStandIns(files, open, env, homes[0]),
     ...[closed, scratch, empty].map((folder) => files.makeFolder(folder)),
   ]);
-  const confined = { ...standIns, ...(providerOptions.sandbox === 'workspace-write' && { TMPDIR: scratch }) };
+  const followed = AUTHORITY_VARIABLES.map((name) => [name, tools.links.get(variables.shown[name] ?? '')]);
+  const confined = {
+    ...standIns,
+    ...Object.fromEntries(followed.filter(([, target]) => target)),
+    ...(providerOptions.sandbox === 'workspace-write' && { TMPDIR: scratch }),
+  };
   const [ofVariables, view] = await Promise.all([
     installVariables(files, variables, { variables: confined, programFolders: tools.folders }, { open, closed, shell }),
     planView(files, settings, {

@@ -22,6 +22,12 @@ export function isUnseen(mounts: readonly Mount[], path: string): boolean {
   return !['readable', 'writable'].includes(accessAt(mounts, path));
 }
 
+/** Those links that are hidden while what they lead to is shown. One that lies below another is reached through that. */
+export function linksInView(mounts: readonly Mount[], links: [path: string, target: string][]): Map<string, string> {
+  const needed = links.filter(([path, target]) => isUnseen(mounts, path) && !isUnseen(mounts, target));
+  return new Map(needed.filter(([path]) => !needed.some(([other]) => other !== path && isWithin(other, path))));
+}
+
 /** Bubblewrap's arguments for a read-only system with these mounts, and with links, by path, in what they hide. */
 export function mountArguments(given: readonly Mount[], links: ReadonlyMap<string, string> = new Map()): string[] {
   const mounts = ordered([...given.flatMap((mount) => shieldOf(mount, given)), ...given]).filter(

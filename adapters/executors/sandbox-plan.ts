@@ -18,6 +18,8 @@ export interface SandboxPaths {
   secret: readonly string[];
   /** Readable like the workspace's git folder, so unless they are `hidden`. */
   repository: readonly string[];
+  /** The user's tools and certificates. They are readable where only the hiding of the user's home is in the way. */
+  tools?: { readable: readonly string[]; links: ReadonlyMap<string, string> };
 }
 
 /** They hold other programs' files, and sockets through which a command could be run outside. */
@@ -51,12 +53,18 @@ export async function planMounts(paths: SandboxPaths): Promise<Mount[]> {
   ];
   // Git runs the hooks and programs that its folder names, outside the sandbox, so that is never writable unasked.
   const ofGit = [...(await existing(repository)), ...(await gitPaths(workspace, open, ['/', ...scratch, ...homes]))];
+  const closed = await existing(paths.secret);
+  const tools = (await existing(paths.tools?.readable ?? [])).filter(
+    (path) =>
+      ![...open, ...closed].some((folder) => isWithin(folder, path)) &&
+      ![...secret, ...scratch].some((folder) => isWithin(path, folder) && !closed.includes(folder)),
+  );
   const mounts = [
     ...(await Promise.all(secret.map(hiding))),
     ...as('scratch', scratch),
     ...as(
       'readable',
-      ofGit.filter((path) => !isUnseen(listed, path)),
+      [...ofGit, ...tools].filter((path) => !isUnseen(listed, path)),
     ),
     ...listed,
   ];

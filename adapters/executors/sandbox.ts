@@ -7,7 +7,7 @@ import type { ProcessScope } from '../process/process-scope.js';
 import { within } from '../process/within.js';
 import { ControlShell, unreachable } from './control-shell.js';
 import type { Executor } from './executor.js';
-import { accessAt, isUnseen, type Mount, mountArguments } from './mounts.js';
+import { accessAt, isUnseen, linksInView, type Mount, mountArguments } from './mounts.js';
 import { planMounts, type SandboxPaths } from './sandbox-plan.js';
 
 const ISOLATION = [
@@ -43,11 +43,12 @@ export async function sandboxExecutor(local: Executor, scope: ProcessScope, path
     );
   });
   await shell.open().catch(refuse);
+  const toolLinks = paths.tools?.links ?? [];
   const programs = new Set<OwnedProcess>();
 
   async function spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess> {
     const { own, links } = await revealing(await checkLaunch(spec, cwd), mounts);
-    const view = mountArguments([...mounts, ...own], links);
+    const view = mountArguments([...mounts, ...own], linksInView([...mounts, ...own], [...toolLinks, ...links]));
     const args = [...ISOLATION, '--die-with-parent', ...view, '--chdir', cwd, '--', spec.command, ...spec.args];
     // The workspace is a mount, at whose edge git would give up its search for the repository.
     const env = { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1', ...spec.env };
@@ -91,7 +92,7 @@ async function revealing(found: string[], mounts: Mount[]): Promise<{ own: Mount
     const real = await realpath(path);
     const root = /^.*?\/node_modules(?=\/)/.exec(real)?.[0] ?? real;
     if (isUnseen(mounts, real)) own.push({ path: root, access: 'readable' });
-    if (given !== real && isUnseen([...mounts, ...own], given)) links.set(given, real);
+    if (given !== real) links.set(given, real);
   }
   return { own, links };
 }

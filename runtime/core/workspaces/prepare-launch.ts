@@ -15,6 +15,7 @@ import { missingFolder } from './missing-folder.js';
 import { privatePathsOn } from './private-paths.js';
 import { lendLogin, provision } from './provision.js';
 import { sandboxPaths, withoutDenied } from './sandbox-paths.js';
+import { lendVersionManagers } from './version-managers.js';
 
 /** A place that is ready for its agent. */
 interface PreparedLaunch {
@@ -79,6 +80,7 @@ export async function prepareLaunch(
   const layout = adapter.home ?? {};
   if (home && (place.home || seed)) await provision(executor.files, home, layout, seed);
   const lent = home && place.home ? await lendLogin(executor, home, layout, options) : [];
+  const managers = home && place.home ? await lendVersionManagers(machine, executor, home) : {};
   const dropped = [
     ...(home ? [...HOME_VARIABLES, ...(layout.variables ?? [])] : []),
     ...(executor === machine ? [] : ['TMPDIR']),
@@ -97,7 +99,7 @@ export async function prepareLaunch(
     deniedPaths: await deniedPaths(settings.rules, 'read', anchors),
     cwd: place.cwd,
     home: home ?? machine.home,
-    inheritedEnv: inheritedBy(options, machine.env, [...dropped, ...withheld]),
+    inheritedEnv: inheritedBy(options, { ...machine.env, ...managers }, [...dropped, ...withheld]),
     env: { ...Object.fromEntries(own), ...((home || settings.env.HOME) && { HOME: home ?? machine.home }) },
   };
   adapter.check?.(prepared);

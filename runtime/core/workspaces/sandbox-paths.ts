@@ -1,8 +1,10 @@
-import { join, relative } from 'node:path';
+import { homedir } from 'node:os';
+import { delimiter, join, relative } from 'node:path';
 import { localFiles } from '../../../adapters/executors/local-files.js';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import type { SandboxPaths } from '../../../adapters/executors/sandbox-plan.js';
 import { expandGlob } from '../../../adapters/shared/path-globs.js';
+import { findToolchains } from '../../../adapters/shared/toolchains.js';
 import type { ListedRule } from '../../../machines/contract/index.js';
 import type { SessionConfig } from '../options/session-config.js';
 import type { Placement } from '../options/stored-options.js';
@@ -25,8 +27,16 @@ export async function sandboxPaths(
     login ? movedLoginFolders(login).flatMap((folder) => (folder ? [folder, join(folder, login.file)] : [])) : [],
   );
   const lent = loginToLend(adapter.home ?? {}, options);
+  const env = { ...process.env, ...settings.env };
+  // The agent may have put a link there, to what it wants to see.
+  const isOpen = (folder: string): boolean =>
+    [options.cwd, cwd, home, ...writable].some((open) => isWithin(open, folder));
+  const PATH = env.PATH?.split(delimiter)
+    .filter((folder) => !isOpen(folder))
+    .join(delimiter);
   return {
     workspace: cwd,
+    tools: await findToolchains(localFiles, { ...env, PATH }, await localFiles.realPath(homedir()), cwd),
     writable: [home, ...writable],
     readable: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles, ...readable],
     repository: worktree ? [worktree.path, worktree.gitDir] : [],

@@ -113,6 +113,15 @@ test('node runs from a version manager in the home, and nothing beside it shows'
   }
 });
 
+test("a company's authority in the home is shown, also through a link", async () => {
+  const { start, use, write, home } = await realCodex({ files: SECRETS });
+  const certificate = '-----BEGIN CERTIFICATE-----\nquince\n-----END CERTIFICATE-----\n';
+  symlinkSync(write('home/dotfiles/ca.pem', certificate), join(home, '.ca.pem'));
+  const session = await start({ env: { GIT_SSL_CAINFO: join(home, '.ca.pem'), CURL_CA_BUNDLE: join(home, '.ssh') } });
+  const { result } = await use(session, sandboxed('grep quince "$GIT_SSL_CAINFO"; grep -RIs secret- ~'));
+  expect(result.split('Output:\n')[1]).toBe('quince\n');
+});
+
 test("Reins' own files are closed in a workspace that is the home, and so are the user's keys and login", async () => {
   const { options, use, home } = await realCodex({
     files: { ...SECRETS, 'home/notes/a': 'secret-is-inside' },
