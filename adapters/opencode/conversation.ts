@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { ReinsError } from '../../machines/contract/index.js';
+import { type Conversation, ReinsError } from '../../machines/contract/index.js';
 import { type Client, Refusal, route } from './client.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
@@ -17,9 +17,14 @@ const Session = dataOf(
 /** A conversation in opencode's database. */
 type Session = z.output<typeof Session>;
 
-/** The conversation to continue or branch. */
-export async function findSession(client: Client, id: string, cwd: string): Promise<Session> {
-  const session = await client.read(Session, 'GET', route`/session/${id}`).catch((error: unknown) => {
+/** The conversation to continue or branch. The session's own follows it to a new folder. */
+export async function findSession(
+  client: Client,
+  { nativeId: id, state }: Conversation,
+  cwd: string,
+): Promise<Session> {
+  const path = route`/session/${id}`;
+  const session = await client.read(Session, 'GET', path).catch((error: unknown) => {
     if (!(error instanceof Refusal && error.status < 500)) throw error;
   });
   if (!session) {
@@ -30,10 +35,14 @@ export async function findSession(client: Client, id: string, cwd: string): Prom
     );
   }
   const { directory } = session.location;
-  if (directory !== cwd) {
+  if (directory === cwd) return session;
+  if (state === undefined)
     throw new ReinsError('resume_failed', `The conversation "${id}" works in ${directory}. Pass that as "cwd".`);
-  }
-  return session;
+  await client.call('POST', `${path}/move`, { directory: cwd });
+  await client.call('POST', `/experimental${path}/wait`);
+  const moved = await client.read(Session, 'GET', path);
+  if (moved.location.directory === cwd) return moved;
+  throw new ReinsError('resume_failed', `opencode did not move the conversation "${id}" from ${directory} to ${cwd}.`);
 }
 
 /** Branches a conversation. One with no message has no branch, and a new one is the same. */

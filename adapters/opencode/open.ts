@@ -29,7 +29,7 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
   const client = await startServer(settings, { ...env, ...(keyed && { OPENCODE_DB: KEYED_DATABASE }) }, host);
 
   const agent = await checkServer(client, settings);
-  const found = host.resume && (await findSession(client, host.resume.nativeId, cwd));
+  const found = host.resume && (await findSession(client, host.resume, cwd));
   const model = settings.model ?? stored?.model ?? (await defaultModel(client, agent, cwd));
   // opencode does not say which of its own credentials a model would use.
   const key = keyOf(settings);

@@ -1,6 +1,8 @@
-import { basename, join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
 import { type Conversation, type Files, ReinsError } from '../../machines/contract/index.js';
+import { parseJsonObject } from '../shared/json-lines.js';
 import type { State } from './frames.js';
 
 /** Left to itself, a resumed conversation runs as its last turn did, whose model may have been that turn's alone. */
@@ -10,6 +12,12 @@ export const ResumeState = z.object({
   id: z.string(),
   thinking: z.string(),
 });
+
+/** A workspace, and the folder in which Pi looks for its conversations. */
+interface Place {
+  cwd: string;
+  sessionDir: string;
+}
 
 /** A conversation that Pi has saved. */
 interface SavedConversation {
@@ -22,11 +30,11 @@ interface SavedConversation {
 export async function findConversation(
   files: Files,
   resume: Conversation,
-  sessionDir: string,
+  { sessionDir, cwd }: Place,
   fork: boolean,
 ): Promise<SavedConversation> {
-  const names = await files.list(sessionDir);
-  const own = names.filter((name) => name.slice(name.indexOf('_')) === `_${resume.nativeId}.jsonl`);
+  await followMove(files, resume, { sessionDir, cwd });
+  const own = await filesOf(files, sessionDir, resume.nativeId);
   const newest = own.sort().at(-1);
   if (newest === undefined) throw conversationLost(resume, sessionDir);
   return {
@@ -36,6 +44,36 @@ export async function findConversation(
         throw conversationLost(resume, sessionDir);
     },
   };
+}
+
+async function filesOf(files: Files, folder: string, nativeId: string): Promise<string[]> {
+  return (await files.list(folder)).filter((name) => name.slice(name.indexOf('_')) === `_${nativeId}.jsonl`);
+}
+
+/**
+ * Pi opens only a conversation whose first line names its working folder, and by default keeps each workspace's in a
+ * folder of their own. The original goes last, so a move that is cut short is made again.
+ */
+async function followMove(files: Files, { nativeId, state }: Conversation, { sessionDir, cwd }: Place): Promise<void> {
+  const savedIn = ResumeState.safeParse(state).data?.sessionDir;
+  if (savedIn === undefined) return;
+  const parent = dirname(sessionDir);
+  const isInPlace = savedIn === sessionDir && (await filesOf(files, sessionDir, nativeId)).length > 0;
+  // A start that failed after its move has left the conversation with some other workspace.
+  const isFiledByWorkspace = !isInPlace && dirname(savedIn) === parent && /^--.*--$/.test(basename(sessionDir));
+  const folders = isFiledByWorkspace ? (await files.list(parent)).map((name) => join(parent, name)) : [sessionDir];
+  const mark = createHash('sha256').update(cwd).digest('hex').slice(0, 8);
+  for (const folder of folders) {
+    for (const name of await filesOf(files, folder, nativeId)) {
+      const text = (await files.read(join(folder, name))) ?? '';
+      const end = text.indexOf('\n');
+      const header = parseJsonObject(text.slice(0, end));
+      if (!header || header.cwd === cwd) continue;
+      const moved = join(sessionDir, name.replace(/(\.\w+)?_/, `.${mark}_`));
+      await files.write(moved, JSON.stringify({ ...header, cwd }) + text.slice(end));
+      if (moved !== join(folder, name)) await files.remove(join(folder, name));
+    }
+  }
 }
 
 function conversationLost({ nativeId, state }: Conversation, sessionDir: string): ReinsError {

@@ -33,7 +33,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
     throw new ReinsError('resume_failed', 'Pi does not save an ephemeral conversation. Start a new session.');
   }
   const mcp = usesMcp(settings) ? mcpSetup(settings, agentDir) : undefined;
-  const saved = resume && (await findConversation(files, resume, sessionDir, fork));
+  const saved = resume && (await findConversation(files, resume, { sessionDir, cwd: settings.cwd }, fork));
   await refuseMigration(files, settings);
   const { entryFile, setupFile, mainFile } = await writeEntry({ mcp, compileCache: env.JITI_FS_CACHE }, host);
   const plan: LaunchPlan = {

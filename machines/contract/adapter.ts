@@ -75,7 +75,10 @@ export interface AgentSettings<Native = unknown> {
 export interface Conversation {
   /** The agent's own id for it. */
   nativeId: string;
-  /** Any JSON that the adapter needs for a resume. Absent when the caller supplied the id. */
+  /**
+   * Any JSON that the adapter needs for a resume. Absent when the caller supplied the id. With it, the conversation is
+   * the session's own, and goes on in `cwd` even if it began in another folder.
+   */
   state?: unknown;
 }
 

@@ -10,6 +10,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/\("cwd"\)/, '(--cwd)'],
   [/ The session is retired: [^.]*\./, ''],
   [/read it with viewSession\(\)/, 'use `reins show`, `reins respond` or `reins cancel`, which work from here'],
+  [/open the session with its new "cwd"/, 'pass its new path as --cwd'],
   [/with openSession\(\)/, 'with --session'],
   [/listSessions\(\)/, '`reins sessions`'],
   [/listWorkflows\(\)/, '`reins workflows`'],

@@ -2,6 +2,7 @@ import type { ErrorInfo } from '../index.js';
 
 /** The library's messages name its methods and options, which a client cannot reach. These give its own next step. */
 const REWORDINGS: [RegExp, string][] = [
+  [/open the session with its new/, 'send the prompt with its new'],
   [/with openSession\(\)/, 'by sending a prompt'],
   [/read it with viewSession\(\)/, 'follow, answer, steer or cancel it from here'],
   [/listSessions\(\)/, 'GET /sessions'],

@@ -1,3 +1,4 @@
+import { realpath } from 'node:fs/promises';
 import type { z } from 'zod';
 import type { Serializer } from '../core/async/serializer.js';
 import {
@@ -5,6 +6,7 @@ import {
   ASK_KIND,
   PERMISSION_MODES,
   type PermissionMode,
+  ReinsError,
   type RequestFilter,
   type Runtime,
   type Session,
@@ -117,14 +119,26 @@ export class ScopedSessions {
     await roots.readmit(sourceCwd);
   }
 
-  /** A session to prompt, which is reopened if need be. */
-  async open(id: string): Promise<Session> {
+  /** A session to prompt, which is reopened if need be. `given` is its folder, or where that has moved to. */
+  async open(id: string, given?: string): Promise<Session> {
     const { runtime, serializer } = this.#parts;
     await this.checkDrivable(id);
-    return serializer.inOrder(
-      JSON.stringify(['session', id]),
-      async () => (await runtime.heldSession(id)) ?? runtime.openSession(id),
-    );
+    return serializer.inOrder(JSON.stringify(['session', id]), async () => {
+      const cwd = given === undefined ? undefined : await this.#movedTo(id, given);
+      const held = await runtime.heldSession(id);
+      if (cwd === undefined) return held ?? runtime.openSession(id);
+      await held?.close();
+      return runtime.openSession(id, { cwd });
+    });
+  }
+
+  /** A client cannot take a session, with all that it has been allowed, out of a folder that is still there. */
+  async #movedTo(id: string, given: string): Promise<string | undefined> {
+    const { cwd, sourceCwd: folder = cwd } = await this.#infoOf(id);
+    const wanted = await this.#parts.settings.roots.admit(given);
+    if (wanted === folder) return undefined;
+    if ((await realpath(folder).catch(() => undefined)) !== folder) return wanted;
+    throw new ReinsError('conflict', `This session works in ${folder}. Start a new one for another folder.`);
   }
 
   async #visible(filter: SessionFilter & { limit: number }): Promise<SessionInfo[]> {

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { join } from 'node:path';
-import { type Files, ReinsError } from '../../../machines/contract/index.js';
+import { basename, join } from 'node:path';
+import { type Conversation, type Files, ReinsError } from '../../../machines/contract/index.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
 const SHORT_ID = 8;
@@ -8,11 +8,23 @@ const SHORT_ID = 8;
 /** The file by which Gemini CLI knows a folder in its `tmp` for that of a workspace. */
 const MARKER = '.project_root';
 
+interface SavedFile {
+  folder: string;
+  name: string;
+  text: string;
+}
+
 /**
  * Gives a private `.gemini` the workspace's conversations from the real one. The model's tools may read all that really
  * lies in the workspace's folder there, so only `chats` is a link, and leads out of it.
  */
-export async function linkConversations(files: Files, real: string, own: string, cwd: string): Promise<void> {
+export async function linkConversations(
+  files: Files,
+  real: string,
+  own: string,
+  cwd: string,
+  resume?: Conversation,
+): Promise<void> {
   const names = await files.list(join(real, 'tmp'));
   const owners = await Promise.all(names.map((name) => files.read(join(real, 'tmp', name, MARKER))));
   const found = names.find((_, index) => owners[index]?.trim() === cwd);
@@ -20,6 +32,12 @@ export async function linkConversations(files: Files, real: string, own: string,
   await files.makeFolder(join(real, project, 'chats'));
   for (const home of found ? [own] : [own, real]) await files.write(join(home, project, MARKER), cwd);
   await files.link(join(real, project, 'chats'), join(own, project, 'chats'));
+  if (resume?.state === undefined) return;
+  // The session's own conversation follows it to a new folder.
+  for (const { folder, name, text } of await filesOf(files, real, resume.nativeId, basename(project))) {
+    await files.write(join(real, project, 'chats', name), text);
+    await files.remove(join(folder, name));
+  }
 }
 
 /** Refuses what Gemini CLI would take for its latest conversation, or for a place in its list of them. */
@@ -29,24 +47,35 @@ export function checkExactId(id: string): void {
 
 /** Saves a conversation again under a new id, and gives that. Gemini CLI has no fork. */
 export async function copyConversation(files: Files, home: string, id: string): Promise<string> {
-  const projects = join(home, '.gemini', 'tmp');
-  const field = (value: string): string => `"sessionId":${JSON.stringify(value)}`;
-  const ending = (value: string): string => `-${value.slice(0, SHORT_ID)}.jsonl`;
+  const saved = await filesOf(files, join(home, '.gemini'), id);
+  if (saved.length === 0) throw unknown(id);
   const branch = randomUUID();
-  let found = false;
-  for (const project of await files.list(projects)) {
-    const folder = join(projects, project, 'chats');
-    // Each load leaves a further file under the id, and Gemini CLI chooses among them.
+  for (const { folder, name, text } of saved) {
+    const copy = join(folder, name.slice(0, -ending(id).length) + ending(branch));
+    await files.write(copy, text.replaceAll(field(id), field(branch)));
+  }
+  return branch;
+}
+
+/** A conversation's files in a `.gemini`. Each load leaves a further one under the id, and Gemini CLI chooses among them. */
+async function filesOf(files: Files, root: string, id: string, exceptProject?: string): Promise<SavedFile[]> {
+  const projects = (await files.list(join(root, 'tmp'))).filter((project) => project !== exceptProject);
+  const found: SavedFile[] = [];
+  for (const folder of projects.map((project) => join(root, 'tmp', project, 'chats'))) {
     for (const name of (await files.list(folder)).filter((name) => name.endsWith(ending(id)))) {
       const text = await files.read(join(folder, name));
-      if (!text?.includes(field(id))) continue;
-      const copy = join(folder, name.slice(0, -ending(id).length) + ending(branch));
-      await files.write(copy, text.replaceAll(field(id), field(branch)));
-      found = true;
+      if (text?.includes(field(id))) found.push({ folder, name, text });
     }
   }
-  if (found) return branch;
-  throw unknown(id);
+  return found;
+}
+
+function field(id: string): string {
+  return `"sessionId":${JSON.stringify(id)}`;
+}
+
+function ending(id: string): string {
+  return `-${id.slice(0, SHORT_ID)}.jsonl`;
 }
 
 function unknown(id: string): ReinsError {

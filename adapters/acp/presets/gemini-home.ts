@@ -1,5 +1,5 @@
 import { join, relative, resolve } from 'node:path';
-import type { Billing, Files, McpServer } from '../../../machines/contract/index.js';
+import type { AgentHost, Billing, Files, McpServer } from '../../../machines/contract/index.js';
 import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { inheritedVariables, pickVariables } from '../../shared/environment.js';
 import { loadInstructions, presentIn } from '../../shared/instructions.js';
@@ -42,7 +42,7 @@ interface Home {
  * rewrites them. Conversations and the login are links to the real home.
  */
 export async function buildHome(
-  files: Files,
+  { files, resume }: Pick<AgentHost, 'files' | 'resume'>,
   home: string,
   settings: PresetSettings,
   others: OtherSettings,
@@ -77,7 +77,7 @@ export async function buildHome(
   await files.write(join(own, 'GEMINI.md'), await memoryOf(files, user, settings));
   await writeSkills(files, join(own, 'skills'), settings);
 
-  await linkConversations(files, real, own, settings.cwd);
+  await linkConversations(files, real, own, settings.cwd, resume);
   for (const name of linked) await files.link(join(real, name), join(own, name));
   if (keyFile) await files.link(join(realHome, keyFile), join(home, '.env'));
   return { policies, settingsFile, rules, billing: () => billingOf(login.selectedType, saved, settings) };

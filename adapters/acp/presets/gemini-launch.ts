@@ -53,7 +53,7 @@ export async function prepareGemini(
   const checkMode = await modeGuard(files, others, settings);
   checkMode(settings.permissions);
   const home = await host.tempDir();
-  const { policies, settingsFile, rules, billing } = await buildHome(files, home, settings, others, toolServer);
+  const { policies, settingsFile, rules, billing } = await buildHome(host, home, settings, others, toolServer);
   // Gemini CLI saves a conversation as soon as it starts.
   host.endDiagnosis?.(billing());
   const env = buildEnvironment(home, settings);

@@ -85,7 +85,7 @@ export function waitOption(): Option {
 export function sessionOptions(): Option[] {
   return [
     new Option('--session <id>', 'continue this session, or start one with this name'),
-    new Option('--cwd <folder>', 'where the agent works (default: the current folder)'),
+    new Option('--cwd <folder>', 'where the agent works, or where a session has moved (default: the current folder)'),
     new Option('--worktree', 'work in a new git worktree of that folder'),
     new Option('--sandbox', 'let the agent write only there and in a home of its own'),
     new Option('--copy-login', 'lend the sandbox your login, which its commands can read'),

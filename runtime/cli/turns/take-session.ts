@@ -60,7 +60,7 @@ export async function takeSession(
   if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);
   stop.hasAgent = true;
   const opening = stored
-    ? runtime.openSession(stored.id, options)
+    ? runtime.openSession(stored.id, { ...options, cwd })
     : runtime.startSession({
         ...{ ...options, agent: name, id: flags.session, cwd },
         ...(flags.worktree && { workspace: { type: 'worktree' } }),
@@ -113,8 +113,10 @@ async function checkContinuable(stored: SessionInfo, agent: string | undefined, 
     throw usageError(`Session ${id} is with "${stored.agent}", not "${agent}". Leave the agent out.`);
   }
   const cwd = flags.cwd && (await realpath(flags.cwd).catch(() => flags.cwd));
+  const folder = stored.sourceCwd ?? stored.cwd;
+  const hasMoved = (await realpath(folder).catch(() => undefined)) !== folder;
   const changed = [
-    cwd && cwd !== (stored.sourceCwd ?? stored.cwd) && '--cwd',
+    cwd && cwd !== folder && !hasMoved && '--cwd',
     flags.worktree && !stored.sourceCwd && '--worktree',
     flags.sandbox && !stored.sandboxed && '--sandbox',
   ].find(Boolean);

@@ -142,7 +142,7 @@ export class SessionAgent {
     const conversation = this.conversation;
     const early = this.#early ?? [];
     this.#early = undefined;
-    journal.patch({ conversation, place: options.place, resumable: this.isResumable });
+    journal.patch({ conversation, place: options.place ?? { cwd: options.cwd }, resumable: this.isResumable });
     if (this.#changedOptions) journal.patch({ options: this.#changedOptions });
     this.#changedOptions = undefined;
     const data = { agent: options.agent, kind: adapter.kind, resumed: this.#resumed };

@@ -174,7 +174,7 @@ function refuseUnsupported(kind: string, capabilities: Capabilities, options: Re
 }
 
 /** The real path of a workspace. */
-async function resolveFolder(cwd: string): Promise<string> {
+export async function resolveFolder(cwd: string): Promise<string> {
   const refuse = (reason: string, cause?: unknown): ReinsError =>
     new ReinsError('invalid_options', `The folder ${resolve(cwd)} ("cwd") ${reason}.`, { cause });
   const path = await realpath(cwd).catch((error: NodeJS.ErrnoException) => {

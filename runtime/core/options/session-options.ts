@@ -105,8 +105,8 @@ export interface SessionOptions<Name extends string = string>
   signal?: AbortSignal | undefined;
 }
 
-/** What `openSession` may change. The changes are stored. */
-export type SessionOverrides = Pick<SessionOptions, keyof typeof OVERRIDABLE>;
+/** What `openSession` may change. The changes are stored. `cwd` is where the session's folder has moved to. */
+export type SessionOverrides = Pick<SessionOptions, keyof typeof OVERRIDABLE | 'cwd'>;
 
 /** What a fork may have other than its parent's. */
 export type ForkOptions = Pick<SessionOptions, keyof typeof OVERRIDABLE | keyof typeof OWN_IN_A_FORK>;
@@ -221,7 +221,7 @@ export const sessionOptions = agentOptions.extend({
 });
 
 /** Checks `SessionOverrides`. */
-export const sessionOverrides = sessionOptions.pick(OVERRIDABLE);
+export const sessionOverrides = sessionOptions.pick({ ...OVERRIDABLE, cwd: true });
 
 /** Checks `ForkOptions`. */
 export const forkOptions = sessionOptions.pick({ ...OVERRIDABLE, ...OWN_IN_A_FORK });

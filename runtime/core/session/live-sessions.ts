@@ -11,6 +11,7 @@ import { type KeptOptions, packOptions, unpackOptions } from '../options/stored-
 import { overriding } from '../stored-agents/credential-refresh.js';
 import { abortedBefore } from '../turns/turn-error.js';
 import { requireWorkspace } from '../workspaces/missing-folder.js';
+import { moveWorkspace } from '../workspaces/move-workspace.js';
 import type { Services } from './services.js';
 import { SessionDriver } from './session-driver.js';
 import type { StartPlan } from './startup-driver.js';
@@ -120,9 +121,11 @@ export class LiveSessions {
     if (!stored) throw noSuchSession(id);
     const onRequest = registry.agent(stored.info.agent)?.defaults.onRequest ?? fallbacks.onRequest;
     const before = await this.optionsOf(stored);
-    const options = overriding({ ...before, onRequest }, { ...overrides, agent: before.agent });
     const adapter = registry.adapter(stored.info.kind);
     refuseOptions(adapter, overrides);
+    const { cwd, ...changes } = overrides;
+    const moved = cwd === undefined ? before : await moveWorkspace(before, adapter, cwd, this.services);
+    const options = overriding({ ...moved, onRequest }, { ...changes, agent: before.agent });
     await requireWorkspace(options);
     const config = await resolveConfig(adapter, options, registry);
     const storedMode = keepStoredMode ? before.permissions : undefined;

@@ -8,7 +8,8 @@ export function missingFolder(what: 'workspace' | 'worktree' | 'home', path: str
   return new ReinsError(
     'resume_failed',
     `The session's ${what} ${path} was removed, or is out of this host's reach. ` +
-      'Open the session on a host that has that folder, or start a new one.',
+      (what === 'workspace' ? 'If it has moved, open the session with its new "cwd". Otherwise open' : 'Open') +
+      ' the session on a host that has that folder, or start a new one.',
   );
 }
 

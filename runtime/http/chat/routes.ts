@@ -73,20 +73,15 @@ export const chatRoutes = [
 ];
 
 async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiMessage): Promise<Response> {
-  const { sessions, settings } = scope;
+  const { sessions } = scope;
   const { id: threadId, agent, cwd, model, permissions, metadata, budget } = body;
   const parts = message.parts.flatMap(promptPartOf);
   const turn = await sessions.inThread(threadId, async (latest) => {
     const info = latest ?? (await sessions.start({ agent, cwd, model, permissions, metadata, budget, threadId }));
-    const folder = info.sourceCwd ?? info.cwd;
-    if (info.agent !== agent || (cwd !== undefined && (await settings.roots.admit(cwd)) !== folder)) {
-      throw new ReinsError(
-        'conflict',
-        `This chat is with "${info.agent}" in ${folder}. Start a new one to change either.`,
-      );
-    }
+    if (info.agent !== agent)
+      throw new ReinsError('conflict', `This chat is with "${info.agent}". Start a new one for another agent.`);
     const options = { id: message.id, permissions, model: model === info.model ? undefined : model };
-    return supersede(await sessions.open(info.id), parts, options);
+    return supersede(await sessions.open(info.id, cwd), parts, options);
   });
   return messageStream(scope, turn);
 }

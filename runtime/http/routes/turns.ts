@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { cursorOf, frameOf, readFor, resumable } from '../follow.js';
 import { route } from '../route.js';
-import { budget, cancellation, metadata, name, turn } from '../schemas.js';
+import { budget, cancellation, metadata, name, newSession, turn } from '../schemas.js';
 import { ownBudget } from '../scoped-budgets.js';
 import { eventStream } from '../sse.js';
 
@@ -23,6 +23,7 @@ export const turnRoutes = [
         error: 'expected text, or a list of text and base64 image parts',
       }),
       id: name.optional().describe('Makes the call safe to repeat.'),
+      cwd: newSession.shape.cwd.describe("Where the session's folder has moved to, under a root."),
       whenBusy: z.enum(['reject', 'queue']).optional(),
       onUsageLimit: z.enum(['fail', 'wait']).optional(),
       budget: budget.optional(),
@@ -30,9 +31,9 @@ export const turnRoutes = [
     }),
     reply: turn,
     status: 202,
-    async handle({ sessions, grant }, { params, body: { prompt, ...given } }) {
+    async handle({ sessions, grant }, { params, body: { prompt, cwd, ...given } }) {
       const options = { ...given, budget: ownBudget(grant, given.budget) };
-      const { sessionId, id } = await (await sessions.open(params.id)).send(prompt, options);
+      const { sessionId, id } = await (await sessions.open(params.id, cwd)).send(prompt, options);
       return { sessionId, turnId: id };
     },
   }),

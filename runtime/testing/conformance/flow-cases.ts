@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { EventEmitter, once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Session } from '../../index.js';
 import type { Bench } from './bench.js';
-import { type Case, complete, finish, firstEvent, lastUserText } from './steps.js';
+import { type Case, callTool, complete, finish, firstEvent, lastUserText } from './steps.js';
 
 /** One pixel. */
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
@@ -120,6 +120,38 @@ export const FLOW_CASES: Case[] = [
       const fresh = await bench.start({ resume: nativeId.slice(0, -4), onResumeFailure: 'fresh' });
       assert.deepEqual(await recalled(bench, fresh, 'Which?'), []);
       assert.ok((await fresh.transcript()).some((row) => row.type === 'warning' && /new conversation/.test(row.text)));
+    },
+  },
+  {
+    name: 'a session follows its folder when that is moved, and back, with its conversation and its mode',
+    confirms: 'resume',
+    async run(bench) {
+      const { runtime, cwd, profile, capabilities } = bench;
+      const permissions = capabilities.permissions === 'unsupported' ? 'allow-all' : 'allow-edits';
+      const first = await bench.start({ permissions, onRequest: () => ({ type: 'deny' }) });
+      await complete(first, 'Remember quince.');
+      await first.close();
+      const moved = `${cwd} renamed`;
+      renameSync(cwd, moved);
+      await assert.rejects(runtime.openSession(first.id), { code: 'resume_failed', message: /new "cwd"/ });
+
+      const second = await runtime.openSession(first.id, { cwd: moved, onRequest: () => ({ type: 'deny' }) });
+      assert.deepEqual(await recalled(bench, second, 'Remember medlar.'), ['quince', 'medlar']);
+      assert.ok(bench.modelSaw(moved), 'The model was not told of the new folder.');
+      for (const folder of [moved, cwd])
+        await callTool(bench, second, profile.tools.write(join(folder, 'new.txt'), 'new\n'));
+      assert.ok(existsSync(join(moved, 'new.txt')));
+      if (permissions !== 'allow-all') assert.ok(!existsSync(cwd), 'The old folder still counts as inside.');
+      await second.close();
+      assert.equal((await runtime.listSessions({ id: first.id }))[0]?.cwd, moved);
+
+      rmSync(cwd, { recursive: true, force: true });
+      renameSync(moved, cwd);
+      const third = await runtime.openSession(first.id, { cwd, permissions: 'allow-all' });
+      await callTool(bench, third, profile.tools.command('touch here.txt'));
+      assert.ok(existsSync(join(cwd, 'here.txt')));
+      const last = capabilities.fork === 'unsupported' ? third : await third.fork();
+      assert.deepEqual(await recalled(bench, last, 'Which?'), ['quince', 'medlar']);
     },
   },
   {

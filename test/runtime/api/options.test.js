@@ -49,7 +49,7 @@ test('malformed calls are typed errors, and leave a live session unharmed', asyn
   const calls = [
     runtime.startSession(),
     runtime.openSession(42),
-    runtime.openSession(session.id, { cwd: '/' }),
+    runtime.openSession(session.id, { trustWorkspace: true }),
     runtime.viewSession(null),
     runtime.deleteSession({}),
     runtime.listSessions({ status: 'idle' }),

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call } from '../../support/real-agent.js';
@@ -100,4 +100,15 @@ test('--on-usage-limit wait keeps the command alive, shows in the list, and ends
   expect((await host.reins(['sessions']).done).stdout).toContain('usage limit');
   run.type('\x03');
   expect([(await run.done).code, await host.stored()]).toEqual([130, expect.arrayContaining(['turn.cancelled'])]);
+});
+
+test('--cwd continues a session whose folder has moved', async () => {
+  const host = await reinsHost({ script: ['One', 'Two'] });
+  await host.run(['Go', '--session', 'job', '--cwd', host.outside]).done;
+  const moved = join(host.root, 'moved');
+  renameSync(host.outside, moved);
+  const again = (...args) => host.reins(['run', '--session', 'job', 'More', ...args]).done;
+  expect((await again()).stderr).toMatch(/new\s+path\s+as\s+--cwd/);
+  expect(await again('--cwd', moved)).toMatchObject({ code: 0, stdout: 'Two\n' });
+  expect(host.model.requests[1].messages.map(({ text }) => text)).toContain('One');
 });

@@ -1,3 +1,4 @@
+import { mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../../support/puppet.js';
@@ -141,4 +142,18 @@ test('the OpenAPI document has the routes, with the schemas that check them', as
     'after',
     'Last-Event-ID',
   ]);
+});
+
+test('a prompt takes a session to where its folder has moved, but only then, and never out of the roots', async () => {
+  const { api, cwd: root } = await served();
+  const [before, after] = [join(root, 'before'), join(root, 'after')];
+  mkdirSync(before);
+  symlinkSync(scratch(), join(root, 'link'));
+  const { id } = await api.start({ cwd: 'before' });
+  const send = (cwd) => api.post(`/sessions/${id}/turns`, { prompt: 'Go', cwd });
+  expect(await send('.')).toMatchObject(refused(409, 'conflict', before));
+  renameSync(before, after);
+  for (const cwd of ['..', 'link', scratch()]) expect(await send(cwd)).toMatchObject(refused(403, 'forbidden'));
+  await (await api.prompt(id, 'Go', { cwd: 'after' })).until('turn.completed');
+  expect((await api.get(`/sessions/${id}`)).body.cwd).toBe(after);
 });
