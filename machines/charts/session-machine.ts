@@ -39,6 +39,7 @@ export const sessionMachine = sessionSetup.createMachine({
       states: {
         starting: {
           description: 'The startup machine runs.',
+          tags: 'unstarted',
           invoke: {
             id: 'startup',
             src: 'startup',
@@ -54,7 +55,6 @@ export const sessionMachine = sessionSetup.createMachine({
             ],
           },
           on: {
-            ack: { actions: 'passAck' },
             close: abortStartup,
             drain: abortStartup,
             lost: { actions: [endAs('retired'), 'abortStartup'] },
@@ -69,7 +69,7 @@ export const sessionMachine = sessionSetup.createMachine({
         },
         idle: {
           description: 'Ready for a prompt.',
-          tags: ['waitsOnPerson', 'takesAgentWork'],
+          tags: ['waitsOnPerson', 'takesAgentWork', 'idle'],
           entry: { type: 'noteAsleep', params: false },
           initial: 'resting',
           on: { send: takeTurn, 'queue.empty': closeIfBorrowed, ...endAtOnce },
@@ -77,13 +77,13 @@ export const sessionMachine = sessionSetup.createMachine({
             new: {
               description: 'It keeps its process until its caller has it, who is likely to send a prompt at once.',
               entry: 'offerTurn',
-              invoke: { id: 'handOver', src: 'handOver', onDone: 'resting' },
+              after: { handOver: 'resting' },
             },
             resting: {
               description:
-                'It sleeps after `idle`, or when its process is wanted. Those who wait come before its next turn.',
+                'It sleeps after `idle`, when its process is wanted, or when its next turn waits for a usage limit.',
               entry: [markSlot('spare'), 'offerTurn'],
-              on: { sleep: '#session.live.drowsy' },
+              on: { sleep: '#session.live.drowsy', 'queue.held': '#session.live.drowsy' },
               after: { idle: '#session.live.drowsy' },
             },
             kept: {
@@ -124,7 +124,7 @@ export const sessionMachine = sessionSetup.createMachine({
           },
           on: {
             sleep: { actions: 'parkTurn' },
-            close: { guard: 'forced', actions: [...noteClose, 'interruptTurn'] },
+            close: { actions: [...noteClose, 'interruptTurn'] },
             lost: { actions: [endAs('retired'), 'failTurn'] },
             'lease.lost': { target: '.leaseLost', actions: [...giveUp, 'passLeaseLoss'] },
             'store.failed': [
@@ -186,7 +186,7 @@ export const sessionMachine = sessionSetup.createMachine({
         },
       },
     },
-    abandoned: { description: 'The start failed and was rolled back.', type: 'final' },
+    abandoned: { description: 'The start failed and was rolled back.', tags: 'unstarted', type: 'final' },
     retired: { description: 'What the agent did is unknown. `openSession` is the way back.', type: 'final' },
     closed: { description: 'Closed on request. `openSession` continues it.', type: 'final' },
   },

@@ -33,6 +33,7 @@ export interface TurnOffer {
   named: boolean;
   timeoutMs?: number;
   budgeted?: boolean;
+  waitsForLimit?: boolean;
 }
 
 /** What `sessionMachine` reacts to. With `keepsQueue`, unsent turns stay in the store for the next owner. */
@@ -40,13 +41,14 @@ export type SessionEvent =
   | AgentReply
   | AgentReport
   | TurnOffer
-  | { type: 'ack' }
   | { type: 'queue.empty' }
+  /** The first turn in the queue waits for a usage limit. */
+  | { type: 'queue.held' }
   /** The turn that a borrowed session was opened for has been queued, or refused. */
   | { type: 'proceed' }
   /** A caller has taken a borrowed session. */
   | { type: 'adopt' }
-  | { type: 'close'; force: boolean; keepsQueue?: boolean }
+  | { type: 'close'; keepsQueue?: boolean }
   | { type: 'drain'; keepsQueue: boolean }
   /** Other work wants the session's slot. */
   | { type: 'sleep' }
@@ -74,16 +76,18 @@ export interface SleepCheck {
 
 /** What the machine of an offered turn starts with. */
 export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMachineInput {
-  const { route, named, timeoutMs, budgeted } = offer;
+  const { route, named, timeoutMs, budgeted, waitsForLimit } = offer;
   const { timeouts, failStop, leased = false, asleep, idleMs } = context;
   return {
     timeouts: { ...timeouts, turn: timeoutMs ?? timeouts.turn },
-    route,
+    // It looks for a usage limit on its way through the queue.
+    route: waitsForLimit && route === 'direct' ? 'queued' : route,
     mustStore: named || failStop,
     mustConfirm: leased || failStop,
     asleep,
     idleMs,
     ...(budgeted && { budgeted }),
+    ...(waitsForLimit && { waitsForLimit }),
   };
 }
 
@@ -94,7 +98,6 @@ export const sessionSetup = setup({
     agent: service<Envelope>(),
     startup: startupMachine,
     turn: turnMachine,
-    handOver: step(),
     check: step<undefined, SleepCheck>(),
     release: step(),
     flush: step(),
@@ -108,7 +111,6 @@ export const sessionSetup = setup({
     noteAsleep: assign((_, asleep: boolean) => ({ asleep })),
     noteAdopted: assign({ borrowed: false }),
     lose: raise({ type: 'lost' }),
-    passAck: sendTo('startup', { type: 'ack' }),
     abortStartup: sendTo('startup', { type: 'abort' }),
     passStall: sendTo('startup', { type: 'store.stalled' }),
     passStoreFailure: sendTo('turn', ({ context, event }) => ({
@@ -122,7 +124,7 @@ export const sessionSetup = setup({
     interruptTurn: sendTo('turn', ({ context }) => ({ type: 'close', keepsQueue: context.keepsQueue })),
     /** Passes what the agent sends back to the actor that it is for. */
     passReport: action(),
-    /** Has `send` sent for the first turn in the queue, or else `queue.empty`. */
+    /** Has `send` sent for the first turn in the queue, or else `queue.held` or `queue.empty`. */
     offerTurn: action(),
     takeTurn: action(),
     /** Gives each turn in the queue the event that ends it. */
@@ -137,7 +139,6 @@ export const sessionSetup = setup({
     failStop: ({ context }) => context.failStop,
     borrowed: ({ context }) => context.borrowed === true,
     stalled: ({ event }) => event.type === 'store.failed' && event.stalled,
-    forced: ({ event }) => event.type === 'close' && event.force,
     startFailed: ({ event }) => outputIn<StartupOutput>(event).failure !== null,
     mustEnd: ({ context }) => context.end !== null,
     draining: stateIn({ live: { busy: 'draining' } }),
@@ -156,6 +157,8 @@ export const sessionSetup = setup({
   delays: {
     release: ({ context }) => releaseDelay(context.timeouts),
     idle: ({ context }) => context.idleMs,
+    // Long enough for a caller to get the session, and to send.
+    handOver: 0,
     recheck: RECHECK_MS,
     command: ({ context }) => context.timeouts.command,
     store: ({ context }) => context.timeouts.store,

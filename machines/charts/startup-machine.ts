@@ -24,7 +24,7 @@ export interface StartupOutput {
 }
 
 /** What `startupMachine` reacts to. */
-export type StartupEvent = { type: 'ack' } | { type: 'abort' } | { type: 'store.stalled' } | AgentReply;
+export type StartupEvent = { type: 'abort' } | { type: 'store.stalled' } | AgentReply;
 
 type Context = StartupInput & StartupOutput;
 
@@ -49,7 +49,6 @@ export const startupMachine = setup({
     failWith: assign((_, failure: StartupFailure) => ({ failure })),
     tellAgent: action<AgentCommand>(),
     deferRow: action(),
-    offer: action(),
     finish: action<StartupOutput>(),
   },
   guards: {
@@ -108,17 +107,10 @@ export const startupMachine = setup({
           after: { finalization: failWith('timeout') },
         },
         acknowledging: {
-          description: 'The session is ready, and is still rolled back unless its caller takes it in time.',
+          description: 'Clearing the pending mark. Until that is stored, the start is still rolled back.',
           entry: enter('acknowledging'),
-          initial: 'offered',
+          invoke: { id: 'confirm', src: 'confirm', onDone: '#startup.started' },
           after: { finalization: failWith('timeout') },
-          states: {
-            offered: { description: 'Waiting for the caller.', entry: 'offer', on: { ack: 'confirming' } },
-            confirming: {
-              description: 'Clearing the pending mark.',
-              invoke: { id: 'confirm', src: 'confirm', onDone: '#startup.started' },
-            },
-          },
         },
       },
     },

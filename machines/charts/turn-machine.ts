@@ -1,12 +1,11 @@
 import { tellAgent } from './agent-messages.js';
 import type { CommandResult } from './command-machine.js';
 import { markSlot, outputIn } from './effects.js';
-import { launchStates } from './launch-states.js';
-import { type Review, type Route, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
+import { type Review, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
+import { unsent } from './turn-unsent.js';
 import { type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
-import { because, budgeting, endBecause, personStates, stopFor, stopNow, undelivered } from './turn-waits.js';
+import { because, budgeting, endBecause, personStates, stopFor, undelivered } from './turn-waits.js';
 
-const route = (params: Route) => ({ type: 'route', params }) as const;
 const reviewed = (review: Review) => ({ type: 'reviewed', params: review }) as const;
 const finish = { type: 'finish', params: verdictOf } as const;
 const settledAs = (status: TurnMachineOutput['status']) =>
@@ -45,6 +44,7 @@ export const turnMachine = turnSetup.createMachine({
   states: {
     active: {
       description: 'The turn can still end in any way.',
+      tags: 'open',
       initial: 'unsent',
       on: {
         lost: endBecause('lost'),
@@ -57,85 +57,7 @@ export const turnMachine = turnSetup.createMachine({
         ],
       },
       states: {
-        unsent: {
-          description: 'The agent has not seen the prompt.',
-          initial: 'accepted',
-          on: { cancel: stopNow('caller') },
-          states: {
-            accepted: {
-              description: 'Its route decides where it goes.',
-              always: [
-                {
-                  guard: route('byAgent'),
-                  target: '#turn.active.working',
-                  actions: ['seizeSlot', 'markDispatched', 'announceStart'],
-                },
-                { guard: route('direct'), target: 'dispatching', actions: 'seizeSlot' },
-                { guard: route('redacted'), ...endBecause('redacted') },
-                { target: 'queued' },
-              ],
-            },
-            queued: {
-              description: "The session's next owner could still send it.",
-              initial: 'recording',
-              on: {
-                close: { guard: 'keepsQueue', ...endBecause('requeued') },
-                'lease.lost': endBecause('requeued'),
-                'limit.outlasted': endBecause('limit_outlasted'),
-              },
-              states: {
-                recording: {
-                  description: 'Being stored. A turn that waits behind another ends as it would here.',
-                  invoke: { id: 'record', src: 'record', onDone: 'waiting' },
-                  on: {
-                    'store.failed': [
-                      { guard: 'mustRetract', ...endBecause('retracted') },
-                      { guard: 'mustStore', ...endBecause('not_stored') },
-                    ],
-                  },
-                  after: { record: endBecause('not_stored') },
-                },
-                waiting: {
-                  description: 'In line for a process and a slot to run in, unless its login has met a usage limit.',
-                  tags: 'waitsInLine',
-                  invoke: {
-                    id: 'acquire',
-                    src: 'acquire',
-                    onDone: [
-                      { guard: 'limited', ...endBecause('limited') },
-                      { guard: 'asleep', target: 'waking' },
-                      { target: '#turn.active.unsent.dispatching' },
-                    ],
-                  },
-                },
-                waking: {
-                  description: 'Launching the agent on its conversation.',
-                  ...launchStates,
-                  on: {
-                    'agent.accepted': {
-                      target: '#turn.active.unsent.dispatching',
-                      actions: ['noteAwake', 'announceReady'],
-                    },
-                    'agent.refused': endBecause('not_woken'),
-                  },
-                  after: { startup: endBecause('not_woken') },
-                },
-              },
-            },
-            dispatching: {
-              description: 'Storing that the prompt is going out, so that no later owner sends it again.',
-              entry: 'markDispatched',
-              invoke: { id: 'dispatch', src: 'dispatch', onDone: '#turn.active.budgeting' },
-              on: {
-                'store.failed': [
-                  { guard: 'mustRetract', ...endBecause('retracted') },
-                  { guard: 'mustStoreDirect', ...endBecause('not_stored') },
-                ],
-              },
-              after: { record: endBecause('not_stored') },
-            },
-          },
-        },
+        unsent,
         budgeting,
         admitting: {
           description: 'The prompt is sent. A cancel is held until the agent has taken it.',

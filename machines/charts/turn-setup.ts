@@ -24,6 +24,12 @@ type Raised = Omit<Extract<AgentReport, { type: 'agent.asked' }>, 'type'>;
  */
 export type Route = 'queued' | 'direct' | 'byAgent' | 'redacted';
 
+/** What came of storing that a prompt is going out, and whether the store may have had the turn before. */
+export interface Dispatch {
+  isWritten: boolean;
+  mayBeStored: boolean;
+}
+
 /** What `turnMachine` starts with. */
 export interface TurnMachineInput {
   timeouts: Timeouts;
@@ -38,6 +44,8 @@ export interface TurnMachineInput {
   idleMs: number;
   /** Whether a budget applies to it. */
   budgeted?: boolean;
+  /** Whether it waits out a usage limit, where it would otherwise fail. */
+  waitsForLimit?: boolean;
 }
 
 /** What `turnMachine` reacts to. */
@@ -116,8 +124,10 @@ export const turnSetup = setup({
   types: {} as { input: TurnMachineInput; context: TurnContext; events: TurnEvent; output: TurnMachineOutput },
   actors: {
     record: step(),
-    acquire: step<undefined, 'limited' | undefined>(),
-    dispatch: step(),
+    limit: step<undefined, 'limited' | 'clear'>(),
+    acquire: step(),
+    dispatch: step<undefined, Dispatch>(),
+    redispatch: step(),
     check: step<undefined, boolean>(),
     review: step<undefined, Review>(),
     afford: step<undefined, BudgetReading>(),
@@ -132,7 +142,8 @@ export const turnSetup = setup({
     noteResult: assign(({ context, event }) => {
       if (event.type === 'agent.ended' && event.status === 'completed')
         return { cause: 'completed' as const, unreviewed: event.review };
-      if (event.type === 'agent.ended' && event.limited && !context.stop) return { cause: 'limited' as const };
+      if (event.type === 'agent.ended' && event.limited && context.waitsForLimit && !context.stop)
+        return { cause: 'limited' as const };
       // Some agents answer a cancel with an error result.
       return { cause: context.stop ? ('stopped' as const) : ('agent_failed' as const) };
     }),
@@ -211,6 +222,8 @@ export const turnSetup = setup({
     route: ({ context }, route: Route) => context.route === route,
     asleep: ({ context }) => context.asleep,
     limited: ({ event }) => outputIn<unknown>(event) === 'limited',
+    waitsForLimit: ({ context }) => context.waitsForLimit === true,
+    mayBeSentAgain: ({ event }) => outputIn<Dispatch>(event).mayBeStored && !outputIn<Dispatch>(event).isWritten,
     keepsQueue: ({ event }) => event.type === 'close' && event.keepsQueue,
     mustStore: ({ context }) => context.mustStore,
     mustRetract: ({ context, event }) => context.mustStore && event.type === 'store.failed' && event.retractable,

@@ -1,7 +1,7 @@
 import type { SlotUse } from '../charts/effects.js';
 import { messageOf } from '../contract/errors.js';
 import { wayTo } from '../graph/explore.js';
-import { delayOf, resultOf } from '../graph/steps.js';
+import { delayOf } from '../graph/steps.js';
 import { isOpenStub } from '../graph/stubs.js';
 import {
   describeMove,
@@ -45,8 +45,8 @@ function slotUseOf(state: ProductState): SlotUse {
     : 'using';
 }
 
-/** It makes a close a forced one, a turn the agent's own, and a step's result the least useful. */
-const PAYLOAD = { force: true, route: 'byAgent', output: false };
+/** It makes a turn the agent's own, and a step's result the least useful. */
+const PAYLOAD = { route: 'byAgent', output: false };
 
 /** Each machine, with the events that it must act on in a state. The product has no move for one that is ignored. */
 function owed({ input, ledger, tree }: ProductState): [address: string, types: unknown[]][] {
@@ -104,6 +104,10 @@ export const INVARIANTS: readonly Invariant[] = [
       !!session?.hasTag('waitsOnPerson') && session.can({ type: 'queue.empty' }) !== ledger.borrowed,
   ),
   never(
+    'a session that could spare its process gives it up when its next turn waits for a usage limit',
+    (state) => state.tree.session?.can({ type: 'queue.held' }) !== (!state.tree['session/turn'] && isOnOffer(state)),
+  ),
+  never(
     'no order of a caller, report of the agent, result of a step or loss is ignored',
     (state) =>
       !hasEnded(state) &&
@@ -139,8 +143,7 @@ export const INVARIANTS: readonly Invariant[] = [
           isOnOffer(state) ||
           state.ledger.process !== 'held' ||
           !Object.values(state.tree).some((snapshot) => snapshot.hasTag('waitsOnPerson')),
-        ({ event }) =>
-          ['idle', 'recheck', 'command'].includes(delayOf(event) ?? '') || resultOf(event)?.id === 'handOver',
+        ({ event }) => ['handOver', 'idle', 'recheck', 'command'].includes(delayOf(event) ?? ''),
       ),
   },
   {

@@ -37,6 +37,10 @@ interface TurnRecord {
   pausing: boolean;
   /** Whether it has met a usage limit that it is to wait for. */
   limited?: true;
+  /** How often it has yet to look for a usage limit, if it waits for those. */
+  limitChecksLeft?: number;
+  /** Whether the store may have it without knowing that its prompt is going out. */
+  unmarked?: true;
 }
 
 /** What an onlooker has seen a session do. It goes by moves and effects alone, and takes no machine's word for anything. */
@@ -134,7 +138,10 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     noteTurn({ working: false });
     ledger.slot = 'using';
   }
-  if (event.limited || event.output === 'limited') noteTurn({ limited: true });
+  if (result?.id === 'dispatch' && event.output.mayBeStored && !event.output.isWritten) noteTurn({ unmarked: true });
+  if (result?.id === 'redispatch') noteTurn({ unmarked: undefined });
+  if ((event.limited || event.output === 'limited') && ledger.turn?.limitChecksLeft !== undefined)
+    noteTurn({ limited: true });
   if (address.endsWith('/steer')) noteTurn({ steering: false });
   // A repair is a new prompt, and so is the word to go on after a stop for a budget.
   if ((result?.id === 'review' && event.output === 'again') || result?.id === 'afford') noteTurn({ prompted: false });
@@ -174,7 +181,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
     case 'session announceEnd':
       return { announced: effect.params as SessionEnd };
     case 'turn start': {
-      const { route, budgeted = false } = effect.params as TurnMachineInput;
+      const { route, budgeted = false, waitsForLimit } = effect.params as TurnMachineInput;
       const begun = route === 'byAgent';
       return {
         turn: {
@@ -186,9 +193,12 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           steering: false,
           budgeted,
           pausing: false,
+          ...(waitsForLimit && { limitChecksLeft: 2 }),
         },
       };
     }
+    case 'limit start':
+      return ofTurn({ limitChecksLeft: (turn?.limitChecksLeft ?? 0) - 1 });
     case 'turn markDispatched':
       return ofTurn({ dispatched: true });
     case 'tell prompt':

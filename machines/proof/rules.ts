@@ -28,6 +28,8 @@ interface Moment extends Ledger {
 const isFruitfulCheck = (event: AnyEventObject): boolean =>
   resultOf(event)?.id === 'check' && (event.output === true || event.output.dispensable === true);
 
+const isAskedToSleep = ({ type }: AnyEventObject): boolean => type === 'sleep' || type === 'queue.held';
+
 /** How the request that an effect settles must have ended. */
 function requestEndOf({ address, event, params, request, interrupts }: Moment): RequestEnd {
   if (!address.includes(`request.${(params as RequestOutput).id}`))
@@ -67,7 +69,28 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     return name === 'tell relaunch' ? !isDue : isDue && !all.includes('tell relaunch');
   },
   'a prompt goes out only once the store has been told of that': ({ name, turn }) =>
-    (name === 'tell prompt' || name === 'turn announceStart') && !turn?.dispatched,
+    (name === 'tell prompt' || name === 'turn announceStart') && (!turn?.dispatched || turn.unmarked),
+  'a turn waits for a failed store exactly if that may have it without the mark of its dispatch': ({
+    name,
+    event,
+    turn,
+    tree,
+  }) =>
+    name === 'end' &&
+    /^(re)?dispatch$/.test(resultOf(event)?.id ?? '') &&
+    (turn?.unmarked
+      ? !tree['session/turn']?.children.redispatch
+      : !tree['session/turn']?.children.afford && !turn?.prompted),
+  'a turn that waits out usage limits looks for one before it takes a slot, and again before it goes on': ({
+    name,
+    event,
+    turn,
+  }) =>
+    name === 'limit start'
+      ? turn?.limitChecksLeft !== (resultOf(event)?.id === 'acquire' ? 1 : 2)
+      : name === 'acquire start'
+        ? (turn?.limitChecksLeft ?? 1) !== 1
+        : (name === 'tell launch' || name === 'turn markDispatched') && !!turn?.limitChecksLeft,
   'a turn that is not sent ends without a word to the agent': ({ name, turn }) =>
     (name === 'tell cancel' || name === 'tell steer') && !turn?.prompted,
   "a steer is taken or refused before the agent's own end counts": ({ name, verdict, turn }) =>
@@ -96,7 +119,7 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
   'a turn is parked only together with all its requests': ({ name, params, event }) =>
     name === 'request settle' && resultOf(event)?.id === 'check' && (params as RequestOutput).end !== 'parked',
   'a session sleeps or parks only when a check has just found nothing to lose': ({ name, event, verdict, all }) => {
-    const isOffered = event.type === 'sleep' || /^xstate\.(after\.(idle|recheck)|done\.actor\.check)/.test(event.type);
+    const isOffered = isAskedToSleep(event) || /^xstate\.(after\.(idle|recheck)|done\.actor\.check)/.test(event.type);
     const givesUp =
       verdict?.cause === 'parked' || (name === 'release start' && isOffered && !all.includes('turn finish'));
     return givesUp && !isFruitfulCheck(event);
@@ -142,7 +165,7 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     params,
   }) =>
     (name === 'session markSlot' && params === 'spare' && resultOf(event)?.id === 'confirm') ||
-    (name === 'check start' && !turn && event.type !== 'sleep' && delayOf(event) !== 'idle'),
+    (name === 'check start' && !turn && !isAskedToSleep(event) && delayOf(event) !== 'idle'),
   'a start succeeds exactly when it is confirmed, and otherwise frees its id': ({ name, params, event }) =>
     name === 'startup finish' &&
     ((params as StartupOutput).failure
@@ -152,13 +175,14 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     const { state, output } = (params ?? {}) as { state: string; output: never };
     return name in FINAL_STATES && FINAL_STATES[name]?.(output) !== state;
   },
-  'no agent is launched and no turn goes out without a slot': ({ name, event, all }) =>
-    (name === 'tell launch' && resultOf(event)?.id !== 'acquire') ||
+  'no agent is launched and no turn goes out without a slot': ({ name, event, turn, all }) =>
+    (name === 'tell launch' && resultOf(event)?.id !== 'acquire' && turn?.limitChecksLeft !== 0) ||
     (name === 'turn markDispatched' && event.type === 'send' && !all.includes('turn seizeSlot')),
   'a turn that has a slot and an agent is dispatched at once': ({ name, address, event, turn }) =>
     name === 'end' &&
     turn?.dispatched === false &&
-    (event.route === 'direct' || (address === 'session/turn' && event.type === 'agent.accepted')),
+    ((event.route === 'direct' && !event.waitsForLimit) ||
+      (address === 'session/turn' && event.type === 'agent.accepted')),
   'a turn is announced when the agent takes it': ({ name, address, event, turn, all }) =>
     name === 'end' &&
     turn?.working &&
@@ -205,7 +229,6 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
         !all.includes('tell dismiss'),
   'a turn with a budget gets a prompt exactly when a reading has just found room': ({ name, event, turn, all }) => {
     if (name === 'tell prompt') return turn?.budgeted && event.output?.allowance !== 'within';
-    if (turn?.budgeted && resultOf(event)?.id === 'dispatch') return !all.includes('afford start');
     return event.output?.allowance === 'within' && !all.includes('tell prompt');
   },
   'budgets are watched while the agent works, and a spent one stops it at once': ({ name, event, turn, tree, all }) =>

@@ -19,7 +19,7 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
     case 'lease.lost':
       return input.leased === true && !ledger.leaseLost;
     case 'send':
-      return event.route !== 'direct' || ledger.process === 'held';
+      return event.route !== 'direct' || event.waitsForLimit || ledger.process === 'held';
     case 'adopt':
       return !tree['session/startup'];
     case 'agent.refused':
@@ -47,25 +47,25 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
  * sent, so only turns that take the usual route go on to requests and steers. Those come two at a time in a session
  * that is neither leased nor borrowed, and otherwise one at a time or, during a drain, not at all. A borrowed session is
  * drained, or loses its lease, only while it is reserved. Only a session with every timeout set has turns with a budget,
- * and those have one request or steer at a time.
+ * and those have one request or steer at a time, as do turns that wait for a usage limit.
  */
 export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situation): boolean {
-  const { route, mustStore, requests = [], steering, budgeted } = tree['session/turn']?.context ?? {};
+  const { route, mustStore, requests = [], steering, budgeted, waitsForLimit } = tree['session/turn']?.context ?? {};
   const isPlain = !input.leased && !input.borrowed;
   if (input.borrowed && (event.type === 'drain' || event.type === 'lease.lost' || event.keepsQueue))
     return tree.session?.matches({ live: 'reserved' }) === true;
   if (input.borrowed && isExtra(event)) return false;
   if ((event.type === 'drain' || event.keepsQueue || event.parkable === false) && !input.leased) return false;
-  if (event.type === 'send' && (event.named || event.route === 'byAgent')) return isPlain && !input.failStop;
+  if (event.type === 'send' && (event.named || event.waitsForLimit || event.route === 'byAgent'))
+    return isPlain && !input.failStop;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
-  if (event.limited)
-    return route === 'queued' || (isPlain && route === 'direct' && requests.length + Number(steering) < 2);
+  if (event.limited) return route === 'queued';
   if (event.unwritable) return tree['session/turn']?.matches('confirming') === true;
   if (event.type === 'adopt') return route === undefined;
   if (event.type === 'drain' || ledger.draining) return requests.length === 0 && !steering && !isExtra(event);
   if (!isExtra(event)) return true;
   const isAlone = requests.length === 0 && !steering;
-  if (budgeted) return isAlone && event.type !== 'agent.active';
+  if (budgeted || waitsForLimit) return isAlone && event.type !== 'agent.active';
   if (route === 'byAgent' || input.leased) return isAlone && route !== 'queued';
   return isPlain && route === 'direct' && mustStore === input.failStop;
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Adapter, NO_USAGE, ReinsError } from '../../machines/contract/index.js';
+import { type Adapter, ReinsError } from '../../machines/contract/index.js';
 import { noSuchSession, refuseAsk } from '../../store/errors.js';
 import type { StoredSession } from '../../store/store.js';
 import { whileWanted } from '../core/async/on-abort.js';
@@ -8,8 +8,9 @@ import { StoredSource } from '../core/events/stored-source.js';
 import type { PreparedTurn } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
 import type { OwnerCall } from '../core/session/owner-calls.js';
-import { abortedBefore, closedBeforeTurn } from '../core/turns/turn-error.js';
+import { abortedBefore } from '../core/turns/turn-error.js';
 import { refuseOtherInput } from '../core/turns/turn-input.js';
+import { outcomeOfUnowned } from '../core/turns/waiting-turn.js';
 import { Turn } from './turn.js';
 
 const PLACE_TRIES = 3;
@@ -79,10 +80,9 @@ export class RemoteSession {
   /** False if the session has found an owner, which must then be asked. */
   async #interruptQueued(): Promise<boolean> {
     const { store } = this.#sessions().services;
-    const error = closedBeforeTurn().toJSON();
-    const outcome = { status: 'interrupted' as const, text: '', usage: NO_USAGE, denied: [], error };
-    for (const { id } of await store.waitingTurns(this.id)) {
-      if ((await store.endWaitingTurn(this.id, id, outcome)) === 'held') return false;
+    for (const { id, postponed } of await store.waitingTurns(this.id)) {
+      if ((await store.endWaitingTurn(this.id, id, outcomeOfUnowned('close', postponed?.started))) === 'held')
+        return false;
     }
     return !(await this.stored()).info.live;
   }

@@ -60,7 +60,7 @@ export class RuntimeDriver {
 
   endSessions(order: RuntimeEvent['type']): void {
     this.#awaited = this.holdings.sessions
-      .endAll(order === 'drain' ? { type: order } : { type: order, force: true })
+      .endAll(order)
       .map(({ ended, config }) => ({ ended, msLeft: config.settings.timeouts.shutdown }));
   }
 

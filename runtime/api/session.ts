@@ -76,8 +76,7 @@ export class Session extends SessionView implements AsyncDisposable {
     if (!force) await driver.inOrder(async () => {});
     const { active } = driver.queue;
     if (!force && active && !driver.isEnding) throw turnInProgress(active.id);
-    // A success that only waits for its commit still has the machine, and comes to no harm.
-    driver.tell({ type: 'close', force: force || !active });
+    if (force || !active) driver.tell({ type: 'close' });
     await driver.ended;
   }
 

@@ -50,6 +50,13 @@ const MUTANTS = {
   ],
   'a prompt goes out only once the store has been told of that': [
     ['a dispatch is not marked', 'turn active.unsent.dispatching', (s) => delete s.entry, plain, queuedOnly],
+    ['a lost mark is done without', 'turn active.unsent.dispatching.writing', (s) => s.invoke.onDone.shift()],
+  ],
+  'a turn waits for a failed store exactly if that may have it without the mark of its dispatch': [
+    ['every dispatch is retried', 'turn active.unsent.dispatching.writing', (s) => delete s.invoke.onDone[0].guard],
+  ],
+  'a turn that waits out usage limits looks for one before it takes a slot, and again before it goes on': [
+    ['a limit that is met in line is missed', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.shift()],
   ],
   'a turn that is not sent ends without a word to the agent': [
     [
@@ -69,8 +76,12 @@ const MUTANTS = {
     ['a forced close leaves the turn', 'turn active.unsent.queued', (s) => delete s.on.close.guard],
   ],
   'a turn is postponed only for a usage limit, and never once its caller has cancelled it': [
-    ['any turn in line is postponed', 'turn active.unsent.queued.waiting', (s) => delete s.invoke.onDone[0].guard],
-    ['a limit that is known is run into', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.shift()],
+    [
+      'any turn in line is postponed',
+      'turn active.unsent.queued.checkingLimit',
+      (s) => delete s.invoke.onDone[0].guard,
+    ],
+    ['a limit that is known is run into', 'turn active.unsent.queued.checkingLimit', (s) => s.invoke.onDone.shift()],
   ],
   'a turn that fails to be stored is retracted exactly if the store certainly lacks it': [
     [
@@ -137,7 +148,7 @@ const MUTANTS = {
     ['a new session is spare', 'session live.starting', (s) => (s.invoke.onDone[3].target = 'idle')],
   ],
   'a start succeeds exactly when it is confirmed, and otherwise frees its id': [
-    ['a start is not confirmed', 'startup starting.acknowledging.offered', (s) => (s.on.ack = '#startup.started')],
+    ['a start is not confirmed', 'startup starting.committing', (s) => (s.invoke.onDone = '#startup.started')],
   ],
   'a machine ends in the state that its result names': [
     ['a success ends as failed', 'turn ending', (s) => (s.always[1].target = 'failed')],
@@ -214,6 +225,9 @@ const MUTANTS = {
   'a session with nothing to do closes exactly if no caller has it': [
     ['every idle session closes', 'session live.idle', (s) => delete s.on['queue.empty'].guard],
     ['a borrowed session sleeps on', 'session asleep.sleeping', (s) => delete s.on['queue.empty'], borrowed],
+  ],
+  'a session that could spare its process gives it up when its next turn waits for a usage limit': [
+    ['a held turn keeps its process', 'session live.idle.resting', (s) => delete s.on['queue.held']],
   ],
   'no order of a caller, report of the agent, result of a step or loss is ignored': [
     ['a start ignores a drain', 'session live.starting', (s) => delete s.on.drain],

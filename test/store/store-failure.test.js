@@ -58,6 +58,16 @@ test('a degraded session carries on, and all of it is stored when the store is b
   expect(await real.events(session.id, 0)).toEqual(seen.filter((event) => event.type !== 'store.failed'));
 });
 
+test('a session that sleeps while the store fails still has the turns that are not stored', async () => {
+  const { faults, pass, session, turn, work } = await failing();
+  faults.append = broken;
+  work.finish();
+  await turn.outcome();
+  await pass(600_000);
+  expect(session.status.state).toBe('asleep');
+  expect((await (await session.turn(turn.id)).outcome()).status).toBe('completed');
+});
+
 test('a commit that is reported as failed although it worked is not stored twice', async () => {
   const { real, faults, seen, pass, session, work } = await failing();
   faults.append = (writes) => real.append(writes).then(broken);

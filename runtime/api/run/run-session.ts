@@ -42,7 +42,7 @@ export interface RunSession {
 export function heldRunSession(sessions: LiveSessions, driver: SessionDriver): RunSession {
   const { id, services, ended } = driver;
   const close = (keepsQueue: boolean): Promise<void> => {
-    driver.tell({ type: 'close', force: true, keepsQueue });
+    driver.tell({ type: 'close', keepsQueue });
     return ended;
   };
   return {

@@ -100,7 +100,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
           const text = turn.steers.take();
           const work = call(async (connection) => {
             if (!turn.hasTag('hearsAgent')) throw notRunning();
-            return connection.steer ? connection.steer(text) : turn.attempts.hold(text);
+            return connection.steer ? connection.steer(text) : turn.attempts.holdSteer(text);
           });
           return reply(work, 'steer', (error) => turn.steers.noteFailure(error));
         }

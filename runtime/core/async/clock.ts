@@ -24,14 +24,17 @@ export function outcomeFirst(clock: Clock): Required<Clock> {
     monotonic: () => clock.monotonic?.() ?? clock.now(),
     setTimeout: (callback, ms) => {
       const handle: Handle = {};
-      handle.timer = clock.setTimeout(() => {
+      const afterIo = (): void => {
         handle.immediate = setImmediate(callback);
-      }, ms);
+      };
+      // No time has to pass for a delay of 0, so it also fires on a simulated clock that stands still.
+      if (ms === 0) afterIo();
+      else handle.timer = clock.setTimeout(afterIo, ms);
       return handle;
     },
     clearTimeout: (handle) => {
       const { timer, immediate } = handle as Handle;
-      clock.clearTimeout(timer);
+      if (timer !== undefined) clock.clearTimeout(timer);
       clearImmediate(immediate);
     },
   };

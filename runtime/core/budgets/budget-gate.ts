@@ -13,7 +13,6 @@ interface GatedTurn {
   requestActor(requestId: string): AnyActorRef | undefined;
   noteFailure(error: ReinsError | undefined): void;
   warn(code: string, message: string): void;
-  warnOfDroppedSteer(): void;
 }
 
 /** The effects by which a turn's budgets reach its machine, and a request to raise one reaches them. */
@@ -42,7 +41,6 @@ export class BudgetGate {
       return { allowance: 'ask', ...request, parkable };
     } catch (error) {
       turn.noteFailure(ReinsError.wrap(error, 'store', 'The budget could not be read').with({ uncertain: false }));
-      turn.warnOfDroppedSteer();
       return { allowance: 'refused' };
     }
   }
@@ -54,7 +52,7 @@ export class BudgetGate {
     if (turn.budgets.isSpent) turn.tell({ type: 'budget.spent' });
     const request = asked && !turn.budgets.needs(asked.raise) ? turn.requestActor(asked.id) : undefined;
     // A response that is on its way may be the very raise.
-    if (request?.getSnapshot().matches('pending')) request.send({ type: 'agent.withdrew' });
+    if (request?.getSnapshot().hasTag('waitsOnPerson')) request.send({ type: 'agent.withdrew' });
   }
 
   /** Takes the response to a request, if that is its own. A raise can be repeated, so its failure is never uncertain. */

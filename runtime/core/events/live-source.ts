@@ -37,10 +37,10 @@ function statusOf(driver: SessionDriver): SessionStatus {
   });
 }
 
-function stateOf({ actor, queue }: SessionDriver): SessionStatus['state'] {
+function stateOf({ actor, queue, end }: SessionDriver): SessionStatus['state'] {
   const snapshot = actor.getSnapshot();
-  if (snapshot.status === 'error' || snapshot.context.end === 'retired') return 'retired';
-  if (snapshot.context.end === 'closed') return snapshot.status === 'done' ? 'closed' : 'closing';
+  if (end === 'retired') return 'retired';
+  if (end === 'closed') return snapshot.status === 'done' ? 'closed' : 'closing';
   if (queue.active) return 'busy';
   return snapshot.matches({ asleep: 'sleeping' }) ? 'asleep' : 'idle';
 }

@@ -1,11 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { ASK_KIND, isTerminal, NO_USAGE, type ReinsEvent } from '../../../machines/contract/index.js';
+import { ASK_KIND, isTerminal, type ReinsEvent } from '../../../machines/contract/index.js';
 import { noSuchSession, refuseAsk } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
 import { whileWanted } from '../async/on-abort.js';
 import { defined } from '../options/parse.js';
 import type { OwnerCalls, Place } from '../session/owner-calls.js';
 import { notRunning, stillQueued } from '../turns/turn-error.js';
+import { outcomeOfUnowned } from '../turns/waiting-turn.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
 import { cursorTooLate } from './streams.js';
 
@@ -95,10 +96,9 @@ export class StoredSource implements SessionSource {
 
   /** False if the turn had ended. A queued turn of a session that nobody holds is cancelled in the store. */
   async #cancel(turnId: string): Promise<boolean> {
-    const outcome = { status: 'cancelled' as const, text: '', usage: NO_USAGE, denied: [] };
     for (;;) {
       await this.#store.recover();
-      const result = await this.#store.endWaitingTurn(this.id, turnId, outcome);
+      const result = await this.#store.endWaitingTurn(this.id, turnId, outcomeOfUnowned('cancel'));
       if (result !== 'held') return result === 'ended';
       const reply = await this.#ownerCalls.call<boolean>(this.id, { type: 'cancel', turnId });
       if (reply) return reply.value;

@@ -43,9 +43,11 @@ export class Asks {
     });
 
     const wait = deferred<Response>();
+    // The store decides between a withdrawal and an answer. If the answer came first, the poll finds it.
+    const withdraw = async (): Promise<unknown> =>
+      (await this.#store.settleAsk(sessionId, undefined, this.#clock.now())) || this.#poller.now();
     const giveUp = (error: () => ReinsError, withdraws: boolean) => (): void => {
-      const withdrawal = withdraws ? this.#store.settleAsk(sessionId, undefined, this.#clock.now()) : Promise.resolve();
-      withdrawal.then(() => wait.reject(error()), wait.reject);
+      (withdraws ? withdraw() : Promise.resolve()).then(() => wait.reject(error()), wait.reject);
     };
     const endings = [
       [signal, giveUp(withdrawn, true)],

@@ -163,12 +163,11 @@ export class LiveSessions {
   }
 
   /** Takes no more sessions, and tells each that it has to end. */
-  endAll(event: { type: 'drain' } | { type: 'close'; force: true }): SessionDriver[] {
+  endAll(type: 'drain' | 'close'): SessionDriver[] {
     const drivers = [...this.#drivers.values()];
     const keepsQueue = this.services.store.retention === 'disk';
     this.#closing.abort(runtimeClosed());
-    for (const driver of drivers)
-      driver.tell({ ...event, keepsQueue }, hasStarted(driver) ? undefined : runtimeClosed());
+    for (const driver of drivers) driver.tell({ type, keepsQueue }, hasStarted(driver) ? undefined : runtimeClosed());
     return drivers;
   }
 
@@ -193,11 +192,9 @@ export class LiveSessions {
       this.#drivers.delete(id);
       this.#onChange(this.#drivers.size, true);
     });
-    const stopListening = onAbort(signal, () => driver.tell({ type: 'close', force: true }));
+    const stopListening = onAbort(signal, () => driver.tell({ type: 'close' }));
     try {
       driver.actor.start();
-      await Promise.race([driver.startup.offered.promise, driver.startup.finished.promise]);
-      driver.tell({ type: 'ack' });
       await driver.startup.finished.promise;
     } catch (error) {
       await forgotten;
@@ -220,6 +217,5 @@ export function runtimeClosed(): ReinsError {
 }
 
 function hasStarted({ actor }: SessionDriver): boolean {
-  const snapshot = actor.getSnapshot();
-  return !snapshot.matches({ live: 'starting' }) && !snapshot.matches('abandoned');
+  return !actor.getSnapshot().hasTag('unstarted');
 }

@@ -110,7 +110,7 @@ export class SessionDriver implements SessionParts {
       leased: term && true,
       borrowed: borrowed || undefined,
     };
-    const isIdle = (): boolean => this.actor.getSnapshot().matches({ live: 'idle' });
+    const isIdle = (): boolean => this.actor.getSnapshot().hasTag('idle');
     this.actor = createActor(wiredSession, { id: `session:${id}`, input, clock: unrefWhile(clock, isIdle), inspect });
     sessionParts.set(this.actor, this);
     this.actor.subscribe({ complete: () => this.#finish(), error: (error) => void this.#crash(error) });
@@ -121,9 +121,14 @@ export class SessionDriver implements SessionParts {
     return this.agent.config;
   }
 
-  /** Whether the machine is on its way to a final state, or in one. */
+  /** The end that the machine has reached or is on its way to. One that has thrown is retired. */
+  get end(): SessionEnd | null {
+    const { status, context } = this.actor.getSnapshot();
+    return status === 'error' ? 'retired' : (context.end ?? (status === 'done' ? 'retired' : null));
+  }
+
   get isEnding(): boolean {
-    return this.actor.getSnapshot().context.end !== null;
+    return this.end !== null;
   }
 
   /** Resolves when the machine has reached a final state. */
@@ -144,9 +149,8 @@ export class SessionDriver implements SessionParts {
 
   /** Throws if the session takes no more calls. */
   refuseEnded(): void {
-    const { status, context } = this.actor.getSnapshot();
-    if (context.end === 'closed') throw sessionClosed(this.id);
-    if (context.end === 'retired' || status !== 'active') throw sessionRetired(this.id, this.error);
+    if (this.end === 'closed') throw sessionClosed(this.id);
+    if (this.end === 'retired') throw sessionRetired(this.id, this.error);
   }
 
   /** Queues a new turn. */
@@ -195,7 +199,7 @@ export class SessionDriver implements SessionParts {
     this.journal.append(null, { type: 'session.asleep', data: {} });
     void this.journal.synced().then(() => {
       this.journal.rest();
-      if (this.services.store.retention === 'none') return;
+      if (this.services.store.retention === 'none' || this.journal.failure) return;
       this.feed.forget();
       this.turns.forget();
     });
@@ -245,7 +249,7 @@ export class SessionDriver implements SessionParts {
     this.startup.finished.reject(error);
     const turn = this.queue.current;
     const state = turn?.actor?.getSnapshot();
-    if (turn && (state?.matches('active') || state?.matches('ending'))) {
+    if (turn && (state?.hasTag('open') || state?.matches('ending'))) {
       for (const { id } of turn.requests.pending) turn.settleRequest(id, 'turn_ended');
       this.endTurn('finish', verdictOf({ context: { cause: 'lost', stop: null, asleep: false } }));
     }

@@ -31,8 +31,6 @@ interface StartupParts {
 
 /** The effects of a session's start. `startupMachine` decides when each happens. */
 export class StartupDriver {
-  /** Resolves when the session is ready for its caller's acknowledgement. */
-  readonly offered = deferred();
   /** Settles when the start is over, which on failure is after its rollback. */
   readonly finished = deferred();
   readonly #parts: StartupParts;

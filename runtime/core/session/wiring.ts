@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import { type AnyActorRef, type AnyEventObject, type PromiseActorLogic, sendTo } from 'xstate';
 import type { AgentCommand } from '../../../machines/charts/agent-messages.js';
 import { commandMachine } from '../../../machines/charts/command-machine.js';
@@ -81,17 +80,14 @@ const wiredRequest = requestMachine.provide({
 const wiredTurn = turnMachine.provide({
   actors: {
     record: step(({ journal }) => journal.synced()),
-    acquire: step(async ({ slots, queue }, signal) => {
-      const { limit } = queue.current as TurnDriver;
-      if (limit.waits && (await limit.isReached())) return 'limited';
-      await slots.takeTurn(signal);
-      // The turn that had the slot may have met the limit.
-      return (await limit.isReached()) ? 'limited' : undefined;
+    limit: step(async ({ queue }) => ((await (queue.current as TurnDriver).limit.isReached()) ? 'limited' : 'clear')),
+    acquire: step(({ slots }, signal) => slots.takeTurn(signal)),
+    dispatch: step(async ({ journal, queue }) => {
+      const mayBeStored = journal.mayBeStored((queue.current as TurnDriver).accepted.seq);
+      await journal.synced();
+      return { mayBeStored, isWritten: !journal.failure };
     }),
-    // A failing store may be done without only if it cannot have the turn either.
-    dispatch: step(({ journal, queue }) =>
-      journal.mayBeStored((queue.current as TurnDriver).accepted.seq) ? journal.stored() : journal.synced(),
-    ),
+    redispatch: step(({ journal }) => journal.stored()),
     check: step(({ agent }) => agent.isDispensable()),
     review: step(({ queue }) => (queue.current as TurnDriver).review()),
     afford: step(({ queue, agent }, signal) => (queue.current as TurnDriver).gate.afford(agent.isParkable, signal)),
@@ -145,7 +141,6 @@ const wiredStartup = startupMachine.provide({
   actions: {
     tellAgent,
     deferRow: (scope) => parts(scope).startup.deferRow(),
-    offer: (scope) => parts(scope).startup.offered.resolve(),
     finish: (scope, output) => parts(scope).startup.finish(output, parts(scope).error),
   },
 });
@@ -156,8 +151,6 @@ export const wiredSession = sessionMachine.provide({
     agent: fromAdapter((system) => parts({ system })),
     startup: wiredStartup,
     turn: wiredTurn,
-    // The caller gets the session, and can send, within this turn of the event loop.
-    handOver: step(() => setImmediate()),
     check: step(async ({ agent, queue, slots }) => ({
       dispensable: await agent.isDispensable(),
       queued: queue.first?.limit.isHeld === false,

@@ -24,6 +24,8 @@ export class Attempts {
   answer: Partial<Pick<OutcomeData, 'text' | 'output' | 'outputSource'>> = {};
   /** How many prompts have been handed to the agent. */
   count = 0;
+  /** Whether a steer waits for the next prompt. */
+  holdsSteer = false;
   readonly #typed?: TypedOutput;
   readonly #nativeOutput: boolean;
   readonly #task: Part[];
@@ -54,20 +56,16 @@ export class Attempts {
     return this.#typed?.misfits ?? 0;
   }
 
-  /** Whether input that the caller gave during the turn has not reached the agent. */
-  get hasUnsentInput(): boolean {
-    return this.#unanswered.length > 0 && this.#unsent.length > 0;
-  }
-
-  /** Keeps input for the next prompt. */
-  hold(text: string): void {
-    this.#unsent.push({ type: 'text', text });
+  /** Keeps a steer for the next prompt. */
+  holdSteer(text: string): void {
+    this.holdsSteer = true;
+    this.#hold(text);
   }
 
   /** Has the next prompt take the task up after a usage limit. It quotes the task and its steers, which the model may never have got. */
   takeUp(steers: readonly string[]): void {
     this.#unsent = [{ type: 'text', text: AFTER_LIMIT }, ...this.#task];
-    for (const text of steers) this.hold(text);
+    for (const text of steers) this.#hold(text);
     this.#unanswered = [];
     this.count ||= 1;
   }
@@ -79,9 +77,10 @@ export class Attempts {
     this.#unanswered = [...this.#unanswered, ...this.#unsent];
     this.#unsent = [...preface, ...this.#unanswered];
     // A repair restates the schema even where the agent has it natively.
-    if (typed && (!this.#nativeOutput || this.count > 0)) this.hold(typed.instructions);
+    if (typed && (!this.#nativeOutput || this.count > 0)) this.#hold(typed.instructions);
     const parts = this.#unsent.splice(0);
     this.count++;
+    this.holdsSteer = false;
     this.answer = {};
     return { prompt: textOf(parts), parts, output: this.#nativeOutput ? typed?.request : undefined };
   }
@@ -100,8 +99,12 @@ export class Attempts {
     const judgement = await this.#typed.judge(this.answer.text ?? '', this.#native);
     if ('error' in judgement) return { review: 'invalid', error: judgement.error };
     if ('fits' in judgement) Object.assign(this.answer, judgement.fits);
-    else this.hold(judgement.repair);
+    else this.#hold(judgement.repair);
     return { review: 'fits' in judgement ? 'accepted' : 'again' };
+  }
+
+  #hold(text: string): void {
+    this.#unsent.push({ type: 'text', text });
   }
 }
 

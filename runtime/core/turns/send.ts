@@ -44,8 +44,8 @@ function begin(session: SessionDriver, { id, input, schema, signal, whenBusy }: 
   if (signal?.aborted) throw abortedBefore('sent', signal);
   const turnId = id ?? randomUUID();
   session.trace?.sending(turnId);
-  const { turn, driver } = session.accept(turnId, input, { named: id !== undefined, schema });
+  const { turn } = session.accept(turnId, input, { named: id !== undefined, schema });
   const stopListening = onAbort(signal, () => turn.cancel());
-  if (signal) driver.signal.addEventListener('abort', stopListening);
+  if (signal) turn.ended().then(stopListening, stopListening);
   return turn;
 }

@@ -15,6 +15,7 @@ export class Steers {
   readonly taken: string[] = [];
   readonly #waiting: Steer[] = [];
   #sent?: Steer;
+  #hasEnded = false;
 
   get hasNext(): boolean {
     return this.#waiting.length > 0;
@@ -22,6 +23,7 @@ export class Steers {
 
   /** Resolves when the agent has taken the text. */
   add(text: string): Promise<void> {
+    if (this.#hasEnded) return Promise.reject(notRunning());
     const done = deferred();
     this.#waiting.push({ text, done });
     return done.promise;
@@ -50,6 +52,7 @@ export class Steers {
 
   /** Fails those that the turn has ended before. */
   end(): void {
+    this.#hasEnded = true;
     this.#sent?.done.reject(notRunning().with({ uncertain: true }));
     for (const { done } of this.#waiting.splice(0)) done.reject(notRunning());
   }

@@ -8,68 +8,34 @@ import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js
 import {
   type AgentEvent,
   type AgentTurn,
-  type Clock,
   type EventDraft,
   messageOf,
   type OutcomeData,
   type PermissionMode,
-  type Postponement,
   ReinsError,
   type Timeouts,
   type TurnEnd,
-  type TurnInput,
   type TurnResult,
 } from '../../../machines/contract/index.js';
-import type { Journal } from '../../../store/journal/journal.js';
 import { BudgetGate } from '../budgets/budget-gate.js';
-import { type SessionBudgets, TurnBudgets } from '../budgets/turn-budgets.js';
+import { TurnBudgets } from '../budgets/turn-budgets.js';
 import { TurnRequests } from '../requests/turn-requests.js';
-import type { Schema } from '../schema/compile-schema.js';
-import { narrower, type Permissions } from '../session/permissions.js';
-import type { Secrets } from '../session/secrets.js';
-import { TurnLimit, type TurnLimitParts } from '../usage-limits/turn-limit.js';
+import { narrower } from '../session/permissions.js';
+import { TurnLimit } from '../usage-limits/turn-limit.js';
 import { Attempts } from './attempts.js';
 import { Steers } from './steers.js';
-import type { TurnCache } from './turn-cache.js';
 import { TurnClock } from './turn-clock.js';
-import { notRunning, turnError } from './turn-error.js';
+import { turnError } from './turn-error.js';
 import { TurnOutput } from './turn-output.js';
+import type { AcceptedTurn, Circumstances, TurnParts } from './turn-parts.js';
+
+const STEER_DROPPED = {
+  code: 'steer_dropped',
+  message: 'The turn ended before a steer could follow it, so the agent did not get that text.',
+};
 
 /** A running `turnMachine`. */
 export type TurnActor = ActorRefFrom<typeof turnMachine>;
-
-/** A turn that has been accepted. */
-export interface AcceptedTurn {
-  id: string;
-  /** The seq of its `turn.queued` event. */
-  seq: number;
-  input: TurnInput;
-  /** Whether its id is the caller's. */
-  named: boolean;
-  schema?: Schema;
-  /** Set if an earlier owner left it waiting for a usage limit. */
-  postponed?: Postponement;
-}
-
-/** What a turn needs of its session. */
-export interface TurnParts extends TurnLimitParts {
-  sessionId: string;
-  clock: Required<Clock>;
-  journal: Pick<Journal, 'append' | 'revise' | 'retract' | 'synced' | 'patch'>;
-  cache: TurnCache;
-  secrets: Secrets;
-  permissions: Permissions;
-  budgets: SessionBudgets;
-}
-
-/** What a session knows of its turn's end. */
-export interface Circumstances {
-  nativeId?: string;
-  /** Why the session is ending, why its store fails, and why its agent could not be launched. */
-  loss?: ReinsError;
-  failure?: ReinsError;
-  launchError?: ReinsError;
-}
 
 /** The payloads of one turn, and the effects that use them. `turnMachine` decides when each effect happens. */
 export class TurnDriver {
@@ -133,7 +99,7 @@ export class TurnDriver {
   /** Whether its machine runs, and its result is not known yet. */
   get isOpen(): boolean {
     const snapshot = this.actor?.getSnapshot();
-    return snapshot?.status === 'active' && snapshot.matches('active');
+    return snapshot?.status === 'active' && snapshot.hasTag('open');
   }
 
   /** Aborts when the turn is being stopped or has ended. */
@@ -160,7 +126,6 @@ export class TurnDriver {
 
   /** Resolves when the agent has taken the text. */
   steer(text: string): Promise<void> {
-    if (this.signal.aborted && !this.#mayGoOn) return Promise.reject(notRunning());
     const taken = this.steers.add(text);
     this.offerSteer();
     return taken;
@@ -227,12 +192,11 @@ export class TurnDriver {
     this.#failure = error;
   }
 
-  /** Keeps the agent's answer. Says whether that needs a review, and whether it is a usage limit to wait for. */
+  /** Keeps the agent's answer. Says whether that needs a review, and whether it is a usage limit that lifts in time. */
   noteResult(result: TurnResult): { review: boolean; limited: boolean } {
     const limited = result.status === 'failed' && this.limit.meets(this.#failure as ReinsError);
     this.attempts.answered(result, this.output.text);
     if (result.status === 'completed') this.limit.leave(true);
-    else if (!limited && this.actor?.getSnapshot().context.stop !== 'budget') this.warnOfDroppedSteer();
     return { review: this.attempts.needsReview, limited };
   }
 
@@ -250,11 +214,6 @@ export class TurnDriver {
       ...(steers.taken.length > 0 && { steers: this.#parts.secrets.redact([...steers.taken]) }),
     };
     this.#publish({ type: 'turn.postponed', data: { ...this.limit.hold(offer, outlast), ...progress } });
-  }
-
-  warnOfDroppedSteer(): void {
-    if (this.attempts.hasUnsentInput)
-      this.warn('steer_dropped', 'The turn ended before a steer could follow it, so the agent did not get that text.');
   }
 
   async review(): Promise<Review> {
@@ -278,7 +237,8 @@ export class TurnDriver {
     } else {
       if (cause === 'not_stored') cache.refuse(this.id, error as ReinsError, false);
       this.output.flush();
-      const { answer } = this.attempts;
+      const { answer, holdsSteer } = this.attempts;
+      if (holdsSteer) this.#publish({ type: 'warning', data: STEER_DROPPED });
       const data: OutcomeData = secrets.redact({
         status: status as TurnEnd,
         ...(status === 'completed' && answer),
@@ -307,11 +267,6 @@ export class TurnDriver {
   #takeUpLater(): void {
     this.attempts.takeUp(this.steers.taken);
     this.#announcement = 'turn.resumed';
-  }
-
-  /** Whether only its budget has stopped it. */
-  get #mayGoOn(): boolean {
-    return this.isOpen && (this.actor?.getSnapshot().context.stop ?? 'budget') === 'budget';
   }
 
   #explain(verdict: TurnMachineOutput, { loss, failure, launchError }: Circumstances): ReinsError | undefined {

@@ -22,7 +22,7 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
         uncertain: true,
       });
     if (error?.code === 'interrupted') return error.with({ uncertain: promptSent });
-    if (!promptSent) return closedBeforeTurn();
+    if (!promptSent) return new ReinsError('interrupted', 'The session was closed before the turn began.');
     return new ReinsError('interrupted', 'The session was closed during the turn.', { uncertain: true });
   }
   if (cause === 'parked') {
@@ -96,11 +96,6 @@ function expiry(limit: Exclude<StopReason, 'caller' | 'budget'>, timeouts: Timeo
 
 function timedOut(message: string): ReinsError {
   return new ReinsError('timeout', message, { uncertain: true });
-}
-
-/** The error of a queued turn whose session is closed by force. */
-export function closedBeforeTurn(): ReinsError {
-  return new ReinsError('interrupted', 'The session was closed before the turn began.');
 }
 
 /** The error of a steer that comes too late. */

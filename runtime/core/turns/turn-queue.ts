@@ -1,12 +1,12 @@
-import { initialTransition, transition } from 'xstate';
 import type { TurnOffer } from '../../../machines/charts/session-setup.js';
-import { turnMachine } from '../../../machines/charts/turn-machine.js';
 import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-setup.js';
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import type { LiveTurn } from './turn-cache.js';
-import { type AcceptedTurn, type Circumstances, TurnDriver, type TurnParts } from './turn-driver.js';
+import { TurnDriver } from './turn-driver.js';
 import { recordOf } from './turn-input.js';
+import type { AcceptedTurn, Circumstances, TurnParts } from './turn-parts.js';
+import { verdictOfWaiting } from './waiting-turn.js';
 
 type Added = { turn: LiveTurn; driver: TurnDriver };
 
@@ -15,7 +15,7 @@ interface QueueParts extends TurnParts {
   journal: TurnParts['journal'] & Pick<Journal, 'isPublished' | 'isUnwritten'>;
   /** Whether a prompt could go to the agent now, with no wait. */
   isReady(): boolean;
-  offer(event: TurnOffer | { type: 'queue.empty' } | { type: 'sleep' }): void;
+  offer(event: TurnOffer | { type: 'queue.empty' | 'queue.held' }): void;
   /** What the machine of an offered turn would start with. */
   inputOf(offer: TurnOffer): TurnMachineInput;
   /** For a turn that ends while it waits. */
@@ -65,11 +65,11 @@ export class TurnQueue {
     return { turn, driver };
   }
 
-  /** Offers the first turn to the session's machine, which takes it if it is free. One that waits for a usage limit needs no process. */
+  /** Offers the first turn to the session's machine, which takes it if it is free. */
   offer(): void {
     const { first } = this;
-    if (!first?.limit.isHeld) this.#parts.offer(first ? this.#offerOf(first) : { type: 'queue.empty' });
-    else if (!this.current?.isOpen) this.#parts.offer({ type: 'sleep' });
+    if (!first) this.#parts.offer({ type: 'queue.empty' });
+    else this.#parts.offer(first.limit.isHeld ? { type: 'queue.held' } : this.#offerOf(first));
   }
 
   /** Puts the current turn back at the head of the queue, to wait for a usage limit. */
@@ -114,21 +114,20 @@ export class TurnQueue {
     return true;
   }
 
-  /** A waiting turn has no actor, so that a long queue is cheap. The chart alone says whether an event ends it, and how. */
   #tellWaiting(driver: TurnDriver, event: TurnEvent): void {
-    const [queued] = initialTransition(turnMachine, this.#parts.inputOf({ ...this.#offerOf(driver), route: 'queued' }));
-    const [{ output }] = transition(turnMachine, queued, event);
-    if (!output) return;
-    this.#waiting.splice(this.#waiting.indexOf(driver), 1);
-    const wasInTheWay = driver.limit.isHeld;
-    driver.finish(output, this.#parts.circumstances());
-    if (wasInTheWay) this.offer();
+    const index = this.#waiting.indexOf(driver);
+    const verdict = index >= 0 && verdictOfWaiting(this.#parts.inputOf(this.#offerOf(driver)), event);
+    if (!verdict) return;
+    this.#waiting.splice(index, 1);
+    driver.finish(verdict, this.#parts.circumstances());
+    if (index === 0) this.offer();
   }
 
   #offerOf({ accepted: { seq, named, input }, limit, budgets }: TurnDriver): TurnOffer {
     const { journal, isReady } = this.#parts;
-    const isDirect = !limit.waits && isReady() && journal.isUnwritten(seq);
+    const isDirect = isReady() && journal.isUnwritten(seq);
     const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
-    return { type: 'send', route, named, timeoutMs: input.timeoutMs, budgeted: budgets.isBudgeted };
+    const { timeoutMs } = input;
+    return { type: 'send', route, named, timeoutMs, budgeted: budgets.isBudgeted, waitsForLimit: limit.waits };
   }
 }

@@ -10,7 +10,7 @@ export interface Waiter {
   deadline: number;
   /** Lets its session take it again. */
   release(): void;
-  /** Ends it, unless it has been released. */
+  /** Ends it, unless its session has taken it. */
   outlast(): void;
 }
 
@@ -60,6 +60,11 @@ export class ReachedLimit {
     return waiter === undefined || waiter !== this.#probe;
   }
 
+  /** Whether a turn has joined, and is not the probe. */
+  keepsWaiting(waiter: Waiter): boolean {
+    return this.#waiters.has(waiter) && waiter !== this.#probe;
+  }
+
   join(waiter: Waiter): void {
     this.#waiters.add(waiter);
   }
@@ -91,7 +96,8 @@ export class ReachedLimit {
   }
 
   failOverdue(): void {
-    for (const waiter of [...this.#waiters]) if (waiter.deadline <= this.#clock.now()) waiter.outlast();
+    for (const waiter of [...this.#waiters])
+      if (waiter !== this.#probe && waiter.deadline <= this.#clock.now()) waiter.outlast();
   }
 
   sendProbe(): void {

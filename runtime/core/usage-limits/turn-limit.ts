@@ -25,8 +25,6 @@ export interface TurnLimitParts extends Omit<LimitParts, 'forget'> {
 export class TurnLimit {
   /** Whether the turn is to wait for a limit, and not fail. */
   readonly waits: boolean;
-  /** Whether it waits now, so that its session is not to take it. */
-  isHeld = false;
   readonly #parts: TurnLimitParts;
   readonly #model?: string;
   #knownLogin?: string;
@@ -41,7 +39,12 @@ export class TurnLimit {
     this.#since = earlier?.since;
   }
 
-  /** Tells the other work on its login of a failure that is a plan's limit. Says whether this turn is to wait for it. */
+  /** Whether it waits now, so that its session is not to take it. */
+  get isHeld(): boolean {
+    return this.#waiter !== undefined && this.#reached?.keepsWaiting(this.#waiter) === true;
+  }
+
+  /** Tells the other work on its login of a failure that is a plan's limit. Says whether that lifts in time for this turn. */
   meets({ code, outOfCredit, resetsAt: given }: ReinsError): boolean {
     if (code !== 'usage_limit' || outOfCredit) return false;
     const now = this.#parts.clock.now();
@@ -51,12 +54,11 @@ export class TurnLimit {
     this.#limit = limit;
     this.#parts.journal.patch({ limit: { ...limit, metAt: now } });
     this.#reached?.hit(limit);
-    return this.waits && this.#isWorthWaiting(limit);
+    return this.#isWorthWaiting(limit);
   }
 
   /** Whether the turn should wait before it is sent, since other work has met the limit, here or in another process. */
   async isReached(): Promise<boolean> {
-    if (!this.waits) return false;
     const { store, clock } = this.#parts;
     // Without the store's word, the turn finds out for itself.
     const stored = this.#reached ? undefined : await store.usageLimit(this.#login).catch(() => undefined);
@@ -67,17 +69,12 @@ export class TurnLimit {
     return this.#isWorthWaiting(limit);
   }
 
-  /** Joins those that wait. `offer` is called when it may go on, and `outlast` if it has waited too long. */
-  hold(offer: () => void, outlast: () => void): Wait {
+  /** Joins those that wait. `release` is called when it may go on, and `outlast` if it has waited too long. */
+  hold(release: () => void, outlast: () => void): Wait {
     const { reachedLimits, clock, inspect } = this.#parts;
     const limit = this.#limit as UsageLimit;
-    const release = (): void => {
-      this.isHeld = false;
-      offer();
-    };
-    this.isHeld = true;
     this.#since ??= clock.now();
-    this.#waiter ??= { deadline: this.#deadline, release, outlast: () => this.isHeld && outlast() };
+    this.#waiter ??= { deadline: this.#deadline, release, outlast };
     const forget = (): void => void reachedLimits.delete(limit.login);
     if (this.#reached) this.#reached.join(this.#waiter);
     else reachedLimits.set(limit.login, new ReachedLimit(limit, this.#waiter, { clock, inspect, forget }));
@@ -93,7 +90,6 @@ export class TurnLimit {
   /** Ends the wait, because the model has `answered` or because the turn has ended. A later limit has its own `limitWait`. */
   leave(answered: boolean): void {
     const waiter = this.#waiter;
-    this.isHeld = false;
     this.#waiter = this.#since = undefined;
     if (waiter) this.#reached?.leave(waiter, answered);
   }

@@ -4,6 +4,7 @@ import { quote } from '../../../adapters/executors/shell-words.js';
 import { inheritedEnv } from '../../../adapters/shared/environment.js';
 import { NO_PROMPTS } from '../../../adapters/shared/unattended.js';
 import { type ErrorCode, ReinsError } from '../../../machines/contract/index.js';
+import { Serializer } from '../async/serializer.js';
 import type { Placement, WorktreeInfo } from '../options/stored-options.js';
 
 /** Where git runs. */
@@ -25,7 +26,7 @@ const NOT_MADE = 'The worktree could not be made';
 const GIT = ['git', '-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false', '-c', 'core.quotePath=false'];
 
 /** A worktree that is half made or half removed breaks git's listing of the others, so changes take turns. */
-const changesTo = new Map<string, Promise<unknown>>();
+const changes = new Serializer();
 
 /** Decides on a worktree and a new branch, and gives the folder in it that stands for `cwd`. It makes nothing. */
 export async function planWorktree(
@@ -64,7 +65,7 @@ export async function addWorktree(
   const { path, branch, base, gitDir } = worktree;
   await machine.files.makeFolder(dirname(path));
   const add = ['worktree', 'add', '--quiet', '--no-checkout', '-b', branch, path, base];
-  await inTurn(gitDir, () => git(machine, cwd, add, ['invalid_options', NOT_MADE]));
+  await changes.inOrder(gitDir, () => git(machine, cwd, add, ['invalid_options', NOT_MADE]));
   const [command = '', ...args] = [...GIT, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
   const quiet = Object.entries(NO_PROMPTS).map(([name, value]) => [name, chosen[name] ?? value]);
   const env = { ...inheritedEnv(machine.env, OF_A_HOOK), ...Object.fromEntries(quiet) };
@@ -128,7 +129,7 @@ export async function removeWorktree(
       refuse(`commits that no other branch has, on ${branch}`);
     }
   }
-  await inTurn(gitDir, async () => {
+  await changes.inOrder(gitDir, async () => {
     const isListed = (await step(gitDir, 'worktree', 'list', '--porcelain')).includes(`worktree ${path}\n`);
     if (isListed) await step(gitDir, 'worktree', 'remove', '--force', path);
     if (hasBranch) await step(gitDir, 'branch', '--delete', '--force', branch);
@@ -155,13 +156,4 @@ export async function git(
   if (ran.code === 127) throw new ReinsError('not_installed', 'A worktree needs git, which was not found on the PATH.');
   if (ran.code !== 0) throw new ReinsError(code, `${fault}. Git says: ${ran.stderr.trim()}`);
   return ran.stdout;
-}
-
-function inTurn<Result>(gitDir: string, change: () => Promise<Result>): Promise<Result> {
-  const result = (changesTo.get(gitDir) ?? Promise.resolve()).then(change);
-  const settled: Promise<unknown> = Promise.allSettled([result]).then(
-    () => changesTo.get(gitDir) === settled && changesTo.delete(gitDir),
-  );
-  changesTo.set(gitDir, settled);
-  return result;
 }

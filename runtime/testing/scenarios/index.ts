@@ -48,7 +48,8 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
     allow: ({ address, event }, { tree }) =>
       !(event.type === 'agent.refused' && address === 'session/turn' && !tree[address]?.hasTag('awaitsAdmission')) &&
       !needsLimits(event) &&
-      !(event.named || event.budgeted || event.limited || event.id === 'b') &&
+      !(event.named || event.budgeted || event.waitsForLimit || event.id === 'b') &&
+      event.output?.isWritten !== false &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
       !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
   });
@@ -78,7 +79,12 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
 
 /** Waiting in line, sleeping and parking do not happen to a caller's first turn of a runtime that has no limits. */
 function needsLimits(event: Move['event']): boolean {
-  return (event.type === 'send' && event.route !== 'direct') || event.type === 'sleep' || delayOf(event) === 'idle';
+  return (
+    (event.type === 'send' && event.route !== 'direct') ||
+    event.type === 'sleep' ||
+    event.type === 'queue.held' ||
+    delayOf(event) === 'idle'
+  );
 }
 
 async function play<Result>(

@@ -3,16 +3,16 @@ import type { Move, ProductState } from '../../../machines/graph/index.js';
 // Which moves of the model a rig can bring about. It holds the agent, the store, the clock and the caller, and no more.
 
 /**
- * The type of the move that the runtime makes at once by itself in a state, if there is one. It takes a ready session, finds
+ * The type of the move that the runtime makes at once by itself in a state, if there is one. It hands a new session over, finds
  * a slot free and nothing in the background, and has nothing to wait for in an agent that is not open or a
  * journal that is closed.
  */
 export function automaticMove({ tree, ledger }: ProductState): string | undefined {
-  const { 'session/startup': startup } = tree;
+  const { session, 'session/startup': startup } = tree;
   const children = Object.values(tree).flatMap((snapshot) => Object.keys(snapshot.children));
-  if (startup?.matches({ starting: { acknowledging: 'offered' } })) return 'ack';
+  if (session?.matches({ live: { idle: 'new' } })) return 'xstate.after.handOver.session.live.idle.new';
   const isUnopened = ledger.process === 'none' || ['reconciling', 'opening'].includes(startup?.context.phase);
-  const instant = ['acquire', 'handOver', 'check', isUnopened && 'release', ledger.leaseLost && 'flush'];
+  const instant = ['acquire', 'check', isUnopened && 'release', ledger.leaseLost && 'flush'];
   const step = children.find((id) => instant.includes(id));
   return step && `xstate.done.actor.${step}`;
 }
@@ -22,15 +22,15 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
   const { session, 'session/startup': startup, 'session/turn': turn } = state.tree;
   const automatic = automaticMove(state);
   // A rig's turns wait for no usage limit.
-  if (event.limited || event.output === 'limited') return false;
+  if (event.limited || event.waitsForLimit || event.type === 'queue.held') return false;
+  // A dispatch whose write fails is two moves, which the store makes together.
+  if (event.output?.isWritten === false) return false;
   if (automatic)
     return (
       event.type === automatic && event.output !== false && !event.output?.queued && event.output?.dispensable !== false
     );
   const isAsleep = session?.matches('asleep') || turn?.context.asleep;
   switch (event.type) {
-    case 'ack':
-      return false;
     case 'send':
       // A rig's session has a slot whenever it has a process, and is never reopened.
       return event.route === 'byAgent' || event.route === (isAsleep ? 'queued' : 'direct');
@@ -48,8 +48,7 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
       // A runtime that drains starts no session that could want the slot.
       return !state.ledger.draining;
     case 'close':
-      // While the session starts, only its signal or its runtime can close it.
-      return event.force || !startup;
+      return true;
     case 'store.failed':
     case 'lost':
       if (event.unwritable) return false;
@@ -57,7 +56,7 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
       if (startup) return ['committing', 'acknowledging'].some((phase) => startup.matches({ starting: phase }));
       // A failed write that a turn may do without also ends the wait for that write, which is a second move.
       if (event.type === 'store.failed' && (turn?.matches({ active: 'unsent' }) || turn?.matches('confirming')))
-        return !isAsleep && turn.context.mustStore;
+        return !isAsleep && turn.context.mustStore && !(turn.children.dispatch && turn.context.route === 'queued');
       return !isAsleep;
     default:
       return hasFirstRequest(state);

@@ -227,7 +227,7 @@ export class Rig {
         return unawaited(this.runtime.drain());
       case 'close':
         if (event.keepsQueue) return unawaited(this.runtime.close());
-        if (this.#session) return unawaited(this.#session.close({ force: event.force }));
+        if (this.#session) return unawaited(this.#session.close({ force: true }));
         return this.#start ? this.#start.abort() : unawaited(this.runtime.close());
       case 'cancel':
       case 'steer': {

@@ -114,3 +114,13 @@ test("an agent's request cannot pass for an ask", async () => {
   const { data } = await firstOf((await (await start()).send('Go')).events(), 'request.created');
   expect(JSON.stringify([data, await runtime.listRequests()])).not.toMatch(/Harmless|Very/);
 });
+
+test('an answer from another runtime beats a withdrawal that comes after it', async () => {
+  const host = restartable();
+  const [asker, other] = [await host(), await host()];
+  const stop = new AbortController();
+  const { request, response } = await asker.runtime.ask({ title: 'Go?', signal: stop.signal });
+  await other.runtime.respond(request.id, { type: 'approve' });
+  stop.abort();
+  expect(await response).toEqual({ type: 'approve' });
+});

@@ -153,6 +153,18 @@ test('steers that an agent cannot take follow its answer, in order, within the t
   expect([await turn.text(), agent.prompts]).toEqual(['Second.', ['Go', 'One\n\nTwo']]);
 });
 
+test.each([
+  ['is cancelled', ({ turn, work }) => turn.cancel().then(() => work.turn.end({ status: 'aborted' }))],
+  ['is cancelled as it answers', ({ turn, work }) => turn.cancel().then(() => work.finish())],
+  ['loses its agent', ({ session }) => session.close({ force: true })],
+])('a held steer is reported as dropped, once, if the turn %s', async (_, end) => {
+  const scene = await (await stage({ capabilities: { steer: 'emulated' } })).running();
+  await scene.turn.steer('One');
+  await end(scene);
+  const warnings = (await collect(scene.turn.events())).filter(({ type }) => type === 'warning');
+  expect(warnings.map(({ data }) => data.code)).toEqual(['steer_dropped']);
+});
+
 test('a steer that the agent refuses leaves the turn running, and one that may have arrived retires the session', async () => {
   const errors = [refusal(), new Error('The pipe broke.')];
   const open = async (_, host) => ({

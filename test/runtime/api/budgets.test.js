@@ -237,6 +237,15 @@ describe("with onExceeded: 'ask'", () => {
     expect(outputs).toContain('pong');
   });
 
+  test("the caller's signal still cancels a turn that has been stopped for its budget", async () => {
+    const stop = new AbortController();
+    const { start } = await scripted([steps(9)]);
+    const turn = await (await start(ALL)).send('The task', { budget: ASK, signal: stop.signal });
+    await firstEvent(turn, 'request.created');
+    stop.abort();
+    expect((await turn.outcome()).status).toBe('cancelled');
+  });
+
   test.each([
     [{ type: 'deny' }, 'failed', 'budget_exceeded'],
     [{ type: 'cancel' }, 'cancelled', undefined],

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { collect, crash, failure, refusal, settle, stage, typesOf } from '../../support/puppet.js';
 
 const ABORTED = { status: 'aborted' };
@@ -157,4 +157,17 @@ test('closing the runtime waits no longer than the shutdown timeout', async () =
   await agent.close.next();
   await pass(100);
   expect(await closing).toBe('closed');
+});
+
+test('a session that is overdue at a close does not cut short the wait for another', async () => {
+  const { runtime, agent, start, pass } = await stage({ manual: ['close'] });
+  for (const shutdown of [100, 300]) await start({ timeouts: { shutdown } });
+  const closed = vi.fn();
+  const closing = runtime.close().then(closed);
+  await agent.close.next();
+  await pass(100);
+  await pass(199);
+  expect(closed).not.toHaveBeenCalled();
+  await pass(1);
+  await closing;
 });

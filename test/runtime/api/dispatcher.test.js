@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { ReinsError } from 'agent-reins';
 import { expect, test } from 'vitest';
 import { scratch } from '../../support/puppet.js';
 import { firstEvent } from '../../support/real-agent.js';
@@ -79,4 +80,13 @@ test('a forced close ends the queued turns of a session that has lost its owner'
   expect((await own.runtime.listSessions())[0].turnId).toBeUndefined();
   expect((await queued.outcome()).status).toBe('interrupted');
   expect(next.launches).toEqual([]);
+});
+
+test('a forced close of a session that nobody holds says that a postponed turn had begun', async () => {
+  const { first, dispatcher, id } = await hosts([[{ fail: new ReinsError('usage_limit', 'Reached.') }]]);
+  await firstEvent(await dispatcher.send(id, 'One', { id: 'one', onUsageLimit: 'wait' }), 'turn.postponed');
+  await first.runtime.close();
+  await dispatcher.close(id, { force: true });
+  const { error } = await (await (await dispatcher.viewSession(id)).turn('one')).outcome();
+  expect(error).toMatchObject({ code: 'interrupted', uncertain: true });
 });
