@@ -11,6 +11,7 @@ import { readRepositoryRules } from './owner-rules.js';
 
 /** What the plugin imports. */
 const PLUGIN_MODULES = [
+  'plugin/memory-credentials.js',
   'plugin/private-matches.js',
   'plugin/rules.js',
   'plugin/start-environment.js',
@@ -49,7 +50,7 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
     ...proxyExemptions(given, settings.mcpServers, true),
     ...SWITCHES,
     ...(!settings.trustWorkspace && UNTRUSTED),
-    ...(key && { [KEY_VARIABLE]: key.value }),
+    ...(key?.value && { [KEY_VARIABLE]: key.value }),
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       plugins: [
         ...pluginsOff.map((id) => `-${id}`),

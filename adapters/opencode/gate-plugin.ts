@@ -2,6 +2,7 @@
 // opencode's rules cannot hold a mode: saved approvals outrank them, a command such as `> file` asks nothing, and a
 // plugin's tool asks only if it wants to.
 import { readFile } from 'node:fs/promises';
+import { keepCredentialsInMemory } from './plugin/memory-credentials.js';
 import { dropPrivateMatches, type GrepResult } from './plugin/private-matches.js';
 import { type RepositoryRules, type Rule, restrictionOf } from './plugin/rules.js';
 import { blankAtStart } from './plugin/start-environment.js';
@@ -11,6 +12,9 @@ export const GATE = 'reins';
 
 /** The action under which the plugin asks before a model call, while the host wants that. */
 export const STEP = 'reins-step';
+
+/** The calls by which the host keeps a credential in the server's memory. */
+export const VAULT = 'reins-vault';
 
 /** The file, beside the plugin, that holds its options. */
 export const GATE_OPTIONS_FILE = 'options.json';
@@ -86,11 +90,12 @@ interface Context {
     hook: Hook<'execute.before', ToolCall> & Hook<'execute.after', ToolEnd>;
     list(): Promise<{ id: string; options?: { namespace?: string } }[]>;
   };
+  integration: { connection: { active(id: string): Promise<unknown> } };
   mcp: { transform(edit: (servers: ServerEditor) => void): Promise<unknown> };
   rpc: {
     register(
       definition: object,
-      handlers: Record<string, (input: { on?: boolean }) => Promise<unknown>>,
+      handlers: Record<string, (input: { on?: boolean; id?: string }) => Promise<unknown>>,
     ): Promise<unknown>;
   };
   permission: {
@@ -118,6 +123,7 @@ async function setup(context: Context): Promise<void> {
   });
   await adaptMcp(context, options);
   await holdSteps(context);
+  await offerVault(context);
   await context.shell.hook('create.before', ({ env }) => {
     for (const name of options.hiddenVariables) delete env[name];
   });
@@ -195,6 +201,17 @@ async function holdSteps({ rpc, session, permission }: Context): Promise<void> {
   await session.hook('context', async ({ sessionID }) => {
     if (isOn) await permission.assert({ sessionID, action: STEP, resources: [STEP], metadata: { [GATE]: true } });
   });
+}
+
+async function offerVault({ rpc, integration }: Context): Promise<void> {
+  let isInMemory: ((id: string) => boolean) | undefined;
+  const open = async (): Promise<boolean> => {
+    isInMemory = await keepCredentialsInMemory(() => integration.connection.active(VAULT));
+    return true;
+  };
+  const holds = async ({ id = '' }: { id?: string }): Promise<boolean> => isInMemory?.(id) === true;
+  const call = { input: {}, output: {} };
+  await rpc.register({ id: VAULT, methods: { open: call, holds: call }, events: {} }, { open, holds });
 }
 
 /** The session's rules ask about everything, which hides what its agent's own would say. A sub-agent keeps its parent's denials. */

@@ -8,7 +8,10 @@ export type { OpencodeModel, OpencodeProviderOptions } from './options.js';
 export const opencodeAdapter: Adapter<OpencodeOptions> = {
   kind: 'opencode',
   program: OPENCODE,
-  credentials: [{ auth: 'apiKey', via: KEY_VARIABLE }],
+  credentials: [
+    { auth: 'apiKey', via: KEY_VARIABLE },
+    { auth: 'credential', via: 'opencode auth export' },
+  ],
   // Its logins are rows in the database of its conversations, so there is no file to lend.
   home: { variables: ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_DB', 'OPENCODE_TEST_HOME'] },
   isOwnKey: (name) => /^(ANTHROPIC|OPENAI|GEMINI|GOOGLE_GENERATIVE_AI|OPENROUTER|OPENCODE)_API_KEY$/.test(name),

@@ -26,15 +26,25 @@ export async function listModels(client: Client, cwd: string, onlyProvider?: str
  * The model of a session that names none: the one in opencode's settings, or else the newest of a provider that is set
  * up. opencode's own default can be a free hosted model, which would send the workspace where nobody chose to.
  */
-export async function defaultModel(client: Client, agent: { model?: ModelRef }, cwd: string): Promise<string> {
-  if (agent.model) return nameOf(agent.model);
+export async function defaultModel(
+  client: Client,
+  agent: { model?: ModelRef },
+  cwd: string,
+  onlyProvider?: string,
+): Promise<string> {
+  const fits = (name: string): boolean => onlyProvider === undefined || name.startsWith(`${onlyProvider}/`);
+  if (agent.model && fits(nameOf(agent.model))) return nameOf(agent.model);
   const here = route`?location[directory]=${cwd}`;
   const config = await client.read(Config, 'GET', `/config${here}`);
   const named = config.findLast(({ info }) => info?.model)?.info?.model;
-  if (named) return typeof named === 'string' ? named : nameOf({ ...named, id: named.model });
+  const set = typeof named === 'object' ? nameOf({ ...named, id: named.model }) : named;
+  if (set && fits(set)) return set;
   const models = await client.read(Models, 'GET', `/model${here}`);
-  const model = models.find(({ providerID, cost }) => providerID !== 'opencode' || cost.some(({ input }) => input > 0));
+  const model = models
+    .filter((one) => fits(nameOf(one)))
+    .find(({ providerID, cost }) => providerID !== 'opencode' || cost.some(({ input }) => input > 0));
   if (model) return nameOf(model);
+  if (onlyProvider) throw new ReinsError('model', `opencode lists no model of ${onlyProvider}. Name one in "model".`);
   throw new ReinsError(
     'auth',
     'opencode is not logged in to any provider. Run `opencode auth login`, or pass "model" and auth: { apiKey }.',

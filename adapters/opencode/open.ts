@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { AgentHost, Connection } from '../../machines/contract/index.js';
+import type { AgentHost, Billing, Connection } from '../../machines/contract/index.js';
 import type { Client } from './client.js';
 import { OpencodeConnection } from './connection.js';
 import { findSession, forkSession, setUpSession } from './conversation.js';
@@ -8,7 +8,7 @@ import { followEvents } from './event-stream.js';
 import { startServer } from './launch.js';
 import { connectServers, HOST_TOOL_PREFIX } from './mcp-servers.js';
 import { defaultModel } from './models.js';
-import { keyOf, type OpencodeSettings } from './options.js';
+import { type Key, keyOf, type OpencodeSettings } from './options.js';
 import { checkServer } from './server-checks.js';
 
 /**
@@ -30,10 +30,9 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
 
   const agent = await checkServer(client, settings);
   const found = host.resume && (await findSession(client, host.resume, cwd));
-  const model = settings.model ?? stored?.model ?? (await defaultModel(client, agent, cwd));
-  // opencode does not say which of its own credentials a model would use.
   const key = keyOf(settings);
-  host.endDiagnosis?.(key ? { route: 'api', source: `a key for ${key.provider}` } : { route: 'unknown' });
+  const model = settings.model ?? stored?.model ?? (await defaultModel(client, agent, cwd, key?.provider));
+  host.endDiagnosis?.(billingOf(key));
   let connection: OpencodeConnection | undefined;
   // Before the conversation is made, so that a broken server leaves none behind.
   await connectServers(client, settings, {
@@ -49,6 +48,13 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
   connection = new OpencodeConnection(client, { sessionID, cwd, model, hostTools }, settings, host);
   await listen(client, connection, settings, host);
   return connection;
+}
+
+/** opencode does not say which of its own credentials a model would use, nor how a login is billed. */
+function billingOf(key: Key | undefined): Billing {
+  if (!key) return { route: 'unknown' };
+  const isLogin = key.envelope?.value.type === 'oauth';
+  return { route: isLogin ? 'unknown' : 'api', source: `${isLogin ? 'a login' : 'a key'} for ${key.provider}` };
 }
 
 /** Resolves once the event stream is live. */

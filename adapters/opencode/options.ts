@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type AgentSettings, ReinsError } from '../../machines/contract/index.js';
 import { requirePorts } from '../executors/ports.js';
+import { chooseEnvelope, type Envelope } from './credential.js';
 
 /** The schema of opencode's `providerOptions`. None of them widens a permission mode. */
 export const opencodeOptions = z.strictObject({
@@ -40,14 +41,30 @@ export function parseModel(model: string): ModelRef {
   throw new ReinsError('invalid_options', `${cause}. \`opencode models\` lists them.`);
 }
 
-/** The key in `auth`, with the provider that it is for. Throws for a credential that opencode cannot be given. */
-export function keyOf({ auth, model }: OpencodeSettings): { provider: string; value: string } | undefined {
+/** The credential in `auth`. A plain key goes in a variable as `value`, and any other stays in its `envelope`. */
+export interface Key {
+  provider: string;
+  value?: string;
+  envelope?: Envelope;
+}
+
+/** The credential in `auth`, with the provider that it is for. Throws for one that opencode cannot be given. */
+export function keyOf({ auth, model }: OpencodeSettings): Key | undefined {
   if (typeof auth === 'string') return undefined;
-  if (!('apiKey' in auth)) {
-    const next = "Pass { apiKey }, or run `opencode auth login` and pass 'inherit'";
-    throw new ReinsError('unsupported', `opencode takes no auth.${Object.keys(auth)[0]}. ${next}.`);
+  if ('oauthToken' in auth) {
+    const next = "Pass { apiKey } or { credential }, or run `opencode auth login` and pass 'inherit'";
+    throw new ReinsError('unsupported', `opencode takes no auth.oauthToken. ${next}.`);
   }
-  if (model !== undefined) return { provider: parseModel(model).providerID, value: auth.apiKey };
+  const provider = model === undefined ? undefined : parseModel(model).providerID;
+  if ('credential' in auth) {
+    const envelope = chooseEnvelope(auth.credential, provider);
+    const { integrationID, value } = envelope;
+    return {
+      provider: integrationID,
+      ...(value.type === 'key' && !value.metadata ? { value: value.key } : { envelope }),
+    };
+  }
+  if (provider !== undefined) return { provider, value: auth.apiKey };
   throw new ReinsError(
     'invalid_options',
     'opencode needs "model", as provider/model, to tell which provider auth.apiKey is for.',

@@ -5,6 +5,7 @@ import { type Client, Refusal, route } from './client.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
 import { checkRelease } from './launch.js';
+import { logIn } from './log-in.js';
 import { Ref } from './models.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings } from './options.js';
 
@@ -14,7 +15,9 @@ const Info = z.object({ version: z.string().optional() });
 const Rule = z.object({ action: z.string(), resource: z.string(), effect: z.string() });
 const Agents = dataOf(z.array(z.object({ id: z.string(), model: Ref.optional(), permissions: z.array(Rule) })));
 const Plugins = dataOf(z.array(z.object({ id: z.string().optional(), state: z.object({ status: z.string() }) })));
-const Integration = dataOf(z.object({ connections: z.array(z.object({ name: z.string().optional() })) }));
+const Integration = dataOf(
+  z.object({ connections: z.array(z.object({ id: z.string(), name: z.string() }).partial()) }),
+);
 
 /** One of opencode's own agents, as its settings define it. */
 export type NativeAgent = z.output<typeof Agents>[number];
@@ -23,18 +26,18 @@ export type NativeAgent = z.output<typeof Agents>[number];
 export async function checkServer(client: Client, settings: OpencodeSettings): Promise<NativeAgent> {
   const here = route`?location[directory]=${settings.cwd}`;
   checkRelease((await client.read(Info, 'GET', '/info')).version);
-  const agents = await agentsOnceLoaded(client, here);
-  const plugins = await client.read(Plugins, 'GET', `/plugin${here}`);
-  if (!plugins.some(({ id, state }) => id === GATE && state.status === 'active')) {
-    throw new ReinsError(
-      'protocol',
-      'opencode did not load the plugin that makes it ask. Check its log, and any "plugin.use" policy in its settings.',
-    );
-  }
+  let agents = await loadFolder(client, here);
 
-  const provider = keyOf(settings)?.provider;
+  const { provider, envelope } = keyOf(settings) ?? {};
+  const ours = envelope ? await logIn(client, envelope, settings.cwd) : KEY_VARIABLE;
+  if (envelope) {
+    // A provider hears of a new login some time later, and until then would send it to its address for keys.
+    await client.call('POST', '/location/reload');
+    agents = await loadFolder(client, here);
+  }
   const integration = provider && (await client.read(Integration, 'GET', route`/integration/${provider}` + here));
-  if (integration && integration.connections[0]?.name !== KEY_VARIABLE) {
+  const [used] = integration ? integration.connections : [];
+  if (integration && (used?.id ?? used?.name) !== ours) {
     throw new ReinsError(
       'billing_route',
       `opencode would use its saved login for ${provider} in this conversation, and not the key in auth. ` +
@@ -47,6 +50,19 @@ export async function checkServer(client: Client, settings: OpencodeSettings): P
   if (agent) return agent;
   const known = agents.map(({ id }) => id).join(', ');
   throw new ReinsError('invalid_options', `opencode has no agent "${wanted}". Set providerOptions.agent to: ${known}.`);
+}
+
+/** Refuses a folder that opencode has loaded without our plugin. Returns its agents. */
+async function loadFolder(client: Client, here: string): Promise<NativeAgent[]> {
+  const agents = await agentsOnceLoaded(client, here);
+  const plugins = await client.read(Plugins, 'GET', `/plugin${here}`);
+  if (!plugins.some(({ id, state }) => id === GATE && state.status === 'active')) {
+    throw new ReinsError(
+      'protocol',
+      'opencode did not load the plugin that makes it ask. Check its log, and any "plugin.use" policy in its settings.',
+    );
+  }
+  return agents;
 }
 
 /** This route waits for the folder's plugins to load, but only for some seconds. The start's own deadline ends this. */

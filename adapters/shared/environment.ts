@@ -22,6 +22,9 @@ const EMBEDDED = [
 /** A stand-in password such as `postgres` is everyday text, and redacting it would garble answers and approvals. */
 const PLAIN_WORD = /^[A-Za-z][a-z]{0,14}$/;
 
+/** These fields of a credential say what it is for, in everyday words such as a provider's name. */
+const DESCRIPTIVE = ['type', 'label', 'integrationID', 'methodID'];
+
 /** A shorter value would be redacted wherever it occurs by chance. */
 const MIN_SECRET_LENGTH = 8;
 
@@ -75,7 +78,18 @@ export function credentialsIn(settings: Pick<AgentSettings, 'auth' | 'env' | 'in
       ...(isCredentialName(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
       ...embeddedIn(value),
     ]);
-  return [...secretsIn(typeof auth === 'string' ? [] : auth), ...redactable(values)];
+  const given = typeof auth === 'object' && 'credential' in auth ? [credentialJson(auth.credential)] : auth;
+  return [...(typeof given === 'string' ? [] : secretsIn(given)), ...redactable(values)];
+}
+
+/** An `auth.credential`, parsed if it is the text of a JSON object or array. */
+export function credentialJson(credential: unknown): unknown {
+  if (typeof credential !== 'string' || !/^\s*[[{]/.test(credential)) return credential;
+  try {
+    return JSON.parse(credential);
+  } catch {
+    return credential;
+  }
 }
 
 /** The values that can be redacted without garbling everyday text. */
@@ -93,7 +107,8 @@ export function credentialNames(env: NodeJS.ProcessEnv): string[] {
 /** The strings in some JSON that are long enough to redact. */
 export function secretsIn(value: unknown): string[] {
   if (typeof value === 'string') return value.length >= MIN_SECRET_LENGTH ? [value] : [];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(secretsIn) : [];
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([name, item]) => (DESCRIPTIVE.includes(name) ? [] : secretsIn(item)));
 }
 
 function isCredentialName(name: string): boolean {

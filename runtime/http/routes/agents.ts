@@ -8,7 +8,7 @@ const auth = z.union(
     z.enum(['subscription', 'inherit']),
     z.strictObject({ apiKey: z.string() }),
     z.strictObject({ oauthToken: z.string() }),
-    z.strictObject({ credential: z.union([z.string(), metadata]) }),
+    z.strictObject({ credential: z.union([z.string(), metadata, z.array(metadata)]) }),
   ],
   { error: "expected 'subscription', 'inherit', { apiKey }, { oauthToken } or { credential }" },
 );

@@ -82,7 +82,6 @@ test('a start with no login takes no free hosted model, and inherits no marker o
 test.each([
   [{ auth: 'subscription' }, refusal('unsupported', /inherit/)],
   [{ auth: { oauthToken: 'made-up' } }, refusal('unsupported', /auth\.oauthToken/)],
-  [{ auth: { credential: {} } }, refusal('unsupported', /auth\.credential/)],
   [{ model: undefined }, refusal('invalid_options', /which provider/)],
   [{ model: 'sonnet' }, refusal('invalid_options', /provider\/model/)],
   [{ env: { OPENCODE_CONFIG: 'a.json', OPENCODE_CONFIG_CONTENT: '{}' } }, refusal('invalid_options', /Merge/)],
