@@ -1,3 +1,5 @@
+import './api/bundled-require.js';
+
 export { type HarnessAgentLike, type HarnessOptions, harnessAdapter } from '../adapters/harness/index.js';
 export type { JsonSchema, ModelInfo } from '../machines/contract/abilities.js';
 export type { Adapter, Auth, Billing } from '../machines/contract/adapter.js';

@@ -1,5 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import plugin from '#embedded/opencode-plugin';
 import { type AgentHost, type Files, HOST_TOOL_SERVER, ReinsError } from '../../machines/contract/index.js';
 import { inheritedVariables } from '../shared/environment.js';
 import { loadInstructions } from '../shared/instructions.js';
@@ -8,15 +8,6 @@ import { proxyExemptions } from '../shared/proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
 import { readRepositoryRules } from './owner-rules.js';
-
-/** What the plugin imports. */
-const PLUGIN_MODULES = [
-  'plugin/memory-credentials.js',
-  'plugin/private-matches.js',
-  'plugin/rules.js',
-  'plugin/start-environment.js',
-  '../shared/wildcards.js',
-];
 
 /** What a parent opencode sets for its children. */
 const PARENT_MARKER = /^(AGENT|AI_AGENT|OPENCODE|OPENCODE_(SESSION_ID|TERMINAL|CLIENT|PTY_HANDOFF|SERVER_PASSWORD))$/;
@@ -110,9 +101,7 @@ async function installGate(files: Files, settings: OpencodeSettings, parent: str
     onlyServers: inheritMcpServers ? undefined : [...Object.keys(mcpServers), HOST_TOOL_SERVER],
   };
   const folder = join(parent, 'gate');
-  const copy = async (name: string, as = name): Promise<void> =>
-    files.write(join(folder, as), await readFile(new URL(name, import.meta.url)));
-  await Promise.all([copy('gate-plugin.js', 'index.js'), ...PLUGIN_MODULES.map((name) => copy(name))]);
+  for (const [name, text] of Object.entries(plugin)) await files.write(join(folder, name), text);
   await files.write(join(folder, GATE_OPTIONS_FILE), JSON.stringify(options));
   return folder;
 }

@@ -1,4 +1,4 @@
-// A plugin that runs inside opencode, from a copy of this file and of `plugin/`, which may import no package.
+// A plugin that runs inside opencode, from a bundle of this file and of `plugin/`.
 // opencode's rules cannot hold a mode: saved approvals outrank them, a command such as `> file` asks nothing, and a
 // plugin's tool asks only if it wants to.
 import { readFile } from 'node:fs/promises';
@@ -114,7 +114,7 @@ interface Context {
 export default { id: GATE, setup };
 
 async function setup(context: Context): Promise<void> {
-  const options: GateOptions = JSON.parse(await readFile(new URL(GATE_OPTIONS_FILE, import.meta.url), 'utf8'));
+  const options: GateOptions = JSON.parse(await readFile(`${import.meta.dirname}/${GATE_OPTIONS_FILE}`, 'utf8'));
   // Other systems have no such files, and a hardened kernel may refuse the write.
   await blankAtStart(options.secretVariables).catch(() => {});
   await gateTools(context, options);

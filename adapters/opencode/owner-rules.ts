@@ -1,7 +1,8 @@
 import { dirname, join } from 'node:path';
-import { type ParseError, parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
+// The package's main file loads its parts in a way that no bundler can follow, so package.json gives those another.
+import { type ParseError, parse as parseJsonc } from '#jsonc-parser';
 import { type Files, messageOf, ReinsError } from '../../machines/contract/index.js';
 import { brokenSettings } from '../shared/settings-file.js';
 import type { RepositoryRules, Rule } from './plugin/rules.js';

@@ -1,13 +1,10 @@
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import extension from '#embedded/pi-extension';
 import type { ProcessHost } from '../../machines/contract/index.js';
 import type { Setup } from './extension/messages.js';
 
 /** Pi would keep each session's compiled entry for ever, in a folder that all users share. The entry undoes this. */
 export const ENTRY_ENV = { JITI_FS_CACHE: 'false' };
-
-/** The modules that run inside Pi. They import nothing from outside this folder, so it can be copied alone. */
-const EXTENSION = fileURLToPath(new URL('extension', import.meta.url));
 
 /** The files by which our extensions start. `setupFile` may hold secrets, and can go once Pi is ready. */
 interface Entry {
@@ -21,11 +18,15 @@ interface Entry {
  * it imports Pi's package. Node would resolve that name to whichever copy is installed beside Reins.
  */
 export async function writeEntry(setup: Setup, host: ProcessHost): Promise<Entry> {
-  const [folder, extension] = await Promise.all([host.tempDir(), host.share(EXTENSION)]);
+  const folder = await host.tempDir();
   const [entryFile, setupFile] = [join(folder, 'reins.mts'), join(folder, 'setup.json')];
   const source = `import * as piPackage from '@earendil-works/pi-coding-agent';
-import { start } from ${JSON.stringify(join(extension, 'start.js'))};
+import { start } from ${JSON.stringify(join(folder, 'start.mjs'))};
 export default (pi) => start(pi, piPackage, ${JSON.stringify(setupFile)});\n`;
-  await Promise.all([host.files.write(entryFile, source), host.files.write(setupFile, JSON.stringify(setup))]);
-  return { entryFile, setupFile, mainFile: join(extension, 'main.js') };
+  await Promise.all([
+    host.files.write(entryFile, source),
+    host.files.write(setupFile, JSON.stringify(setup)),
+    ...Object.entries(extension).map(([name, text]) => host.files.write(join(folder, name), text)),
+  ]);
+  return { entryFile, setupFile, mainFile: join(folder, 'main.mjs') };
 }

@@ -1,9 +1,10 @@
-// The program that a watchdog becomes when its host has died. Its argument is the host's marker.
+// The program that a watchdog becomes when its host has died. It is run by `--eval`, and its argument is the host's marker.
+
+import { targetsIn } from './cleanup-targets.js';
 import { tableTime } from './process-table.js';
 import { reap } from './reap.js';
-import { targetsIn } from './watchdog.js';
 
-const [, , marker = ''] = process.argv;
+const [, marker = ''] = process.argv;
 const targets = targetsIn(process.env);
 const leaders = targets.flatMap((target) => ('leader' in target ? { heldUntil: tableTime(), ...target.leader } : []));
 const folders = targets.flatMap((target) => ('folder' in target ? target.folder : []));

@@ -1,16 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { fileURLToPath } from 'node:url';
+import reaper from '#embedded/reaper';
 import { ReinsError } from '../../machines/contract/index.js';
+import { type CleanupTarget, encodeTarget, TARGET_PREFIX } from './cleanup-targets.js';
 import { keepSpares } from './descriptors.js';
 import { newMarker, outerMarkers } from './marker.js';
-import type { Leader } from './process-tree.js';
 
-/** Something for the reaper to clear away if the host dies. */
-type CleanupTarget = { leader: Leader } | { folder: string };
-
-const TARGET_PREFIX = 'TARGET_';
 const RETRY_MS = 1_000;
 
 /** Keeps each target in a variable. The pipe ends only when the host does, and the shell then becomes the reaper. */
@@ -18,7 +13,7 @@ const SCRIPT = `trap '' HUP INT TERM
 while read -r name value; do
   if [ -n "$value" ]; then export "$name=$value"; else unset "$name"; fi
 done
-exec "$@"`;
+exec "$1" --input-type=module --eval "$REAPER" "$2"`;
 
 /** A shell, in a session of its own, that outlives the host to clean up after it. It never keeps the host alive. */
 export class Watchdog {
@@ -54,7 +49,7 @@ export class Watchdog {
 
   /** Adds a target, or replaces the one under that id. */
   guard(id: number, target: CleanupTarget): void {
-    const value = Buffer.from(JSON.stringify(target)).toString('base64url');
+    const value = encodeTarget(target);
     this.#targets.set(TARGET_PREFIX + id, value);
     this.#shell?.stdin?.write(`${TARGET_PREFIX}${id} ${value}\n`);
   }
@@ -77,20 +72,14 @@ export class Watchdog {
   }
 
   #spawnShell(): ChildProcess {
-    const reaper = fileURLToPath(new URL('./reaper.js', import.meta.url));
-    if (!existsSync(reaper)) {
-      throw new ReinsError(
-        'launch_failed',
-        `${reaper} is missing, so agents could outlive this program. If you bundle it, keep agent-reins external.`,
-      );
-    }
-    const shell = spawn('/bin/sh', ['-c', SCRIPT, 'reins-watchdog', process.execPath, reaper, this.marker], {
+    const shell = spawn('/bin/sh', ['-c', SCRIPT, 'reins-watchdog', process.execPath, this.marker], {
       cwd: '/',
       detached: true,
       stdio: ['pipe', 'ignore', 'ignore'],
       env: {
         ...outerMarkers(),
         ...Object.fromEntries(this.#targets),
+        REAPER: reaper['reaper.mjs'],
         // Under Electron, `execPath` is the application, and would otherwise open it again.
         ELECTRON_RUN_AS_NODE: '1',
         LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH,
@@ -115,11 +104,4 @@ export class Watchdog {
   #restartLater(): void {
     setTimeout(() => this.#restart(), RETRY_MS).unref();
   }
-}
-
-/** The targets that a watchdog hands to its reaper. */
-export function targetsIn(env: NodeJS.ProcessEnv): CleanupTarget[] {
-  return Object.entries(env)
-    .filter(([name]) => name.startsWith(TARGET_PREFIX))
-    .map(([, value = '']) => JSON.parse(Buffer.from(value, 'base64url').toString()));
 }

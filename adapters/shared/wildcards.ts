@@ -1,5 +1,3 @@
-// opencode's plugin gets a copy of this file, so it imports nothing.
-
 /** Stands for any number of items. */
 export const ANY = Symbol('any');
 

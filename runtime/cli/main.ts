@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
+import manifest from '#embedded/package';
 import { addAgentsCommand } from './commands/agents.js';
 import { addBudgetsCommand } from './commands/budgets.js';
 import { addCancelCommand } from './commands/cancel.js';
@@ -21,7 +21,7 @@ import { EXIT, EXIT_CODES_HELP } from './exit-codes.js';
 import { ENVIRONMENT_HELP } from './open-runtime.js';
 import { plainText } from './terminal-text.js';
 
-const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+const { version = '' } = manifest;
 
 const HELP = `
 Examples:

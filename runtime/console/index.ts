@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import page from '#embedded/console';
 import type { Handler } from '../http/index.js';
 
 /** By path: the file, and its type. */
@@ -34,7 +34,7 @@ const HEADERS = {
 export function withConsole(handler: Handler): Handler {
   const files = new Map(
     Object.entries(FILES).map(([path, [name, type]]) => {
-      const text = readFileSync(new URL(`public/${name}`, import.meta.url), 'utf8');
+      const text = page[name] as string;
       const body = path === '/' ? text.replace('{basePath}', handler.basePath) : text;
       return [path, { body, headers: { ...HEADERS, 'content-type': `${type}; charset=utf-8` } }];
     }),

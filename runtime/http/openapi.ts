@@ -1,12 +1,12 @@
-import { createRequire } from 'node:module';
 import { OpenAPIRegistry, OpenApiGeneratorV31, type RouteConfig } from '@asteasolutions/zod-to-openapi';
 import { z } from 'zod';
+import manifest from '#embedded/package';
 import type { Route } from './route.js';
 import { errorBody } from './schemas.js';
 
 /** The OpenAPI 3.1 document of some routes. */
 export function openApiOf(routes: readonly Route[], basePath: string): object {
-  const { version } = createRequire(import.meta.url)('../../../package.json') as { version: string };
+  const { version = '' } = manifest;
   const registry = new OpenAPIRegistry();
   registry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   for (const route of routes) registry.registerPath(operationOf(route));

@@ -5,8 +5,10 @@ import { existsSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, posix } from 'node:path';
 import { describe, test } from 'node:test';
 import { agentPath } from '../agents/install.js';
-import { CONSOLE_FILES } from '../setup/build.js';
+import { sourceOf } from '../setup/build.js';
 import { checkout, readJson } from '../setup/checkout.js';
+import { EMBEDDED } from '../setup/embed.js';
+import './bundles.js';
 import { consumers } from './install.js';
 import { STRICTNESS, writeExamples, writeTsconfig } from './typescript.js';
 
@@ -126,6 +128,6 @@ function belongs(path) {
   if (/^node_modules(\/\.bin.*)?$/.test(path)) return true;
   if (!path.startsWith('dist/'))
     return /^(dist|docs(\/.*)?|package\.json|LICENSE|README\.md|CHANGELOG\.md)$/.test(path);
-  if (path.startsWith(`dist/${CONSOLE_FILES}`)) return true;
-  return existsSync(join(checkout, path.slice('dist/'.length).replace(/\.(js|d\.ts)$/, '.ts')));
+  if (path.startsWith(`dist/${EMBEDDED}`)) return true;
+  return existsSync(join(checkout, sourceOf(path.slice('dist/'.length))));
 }

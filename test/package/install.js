@@ -7,6 +7,7 @@ import { MODERN_NODE } from '../agents/modern-node.js';
 import { checkout, readJson } from '../setup/checkout.js';
 
 const PNPM = '10.34.11';
+const NEXT = ['next@16.5.3', 'react@19.3.1', 'react-dom@19.3.1'];
 const { dependencies, peerDependencies } = readJson(checkout, 'package.json');
 /** The oldest that the package claims to work with. A second copy would be the newest. */
 const OLDEST_XSTATE = peerDependencies.xstate.replace('^', '');
@@ -18,7 +19,7 @@ const IMPORTED = ['rxjs', 'zod'].map((name) => `${name}@${dependencies[name]}`);
  * `xstate` is the version that one depends on itself. One that `isBare` cannot import what the examples do.
  */
 export function consumers(root) {
-  const tarball = join(root, `agent-reins-${readJson(checkout, 'package.json').version}.tgz`);
+  const tarball = tarballIn(root);
   const current = { node: process.execPath, version: process.version };
   const node24 = { node: modernNode, version: `v${MODERN_NODE}` };
   const pnpm = { source: tarball, ...current, withPnpm: true };
@@ -30,6 +31,15 @@ export function consumers(root) {
     { name: 'pnpm', ...pnpm, flags: ['--allow-build=better-sqlite3', ...IMPORTED], xstate: OLDEST_XSTATE },
     { name: 'pnpm-bare', ...pnpm, ...node24, flags: ['--ignore-scripts'], isBare: true },
   ].map((consumer) => ({ ...consumer, folder: join(root, consumer.name) }));
+}
+
+/** The project under `root` whose programs bundle the package. */
+export function bundledProject(root) {
+  return join(root, 'bundled');
+}
+
+function tarballIn(root) {
+  return join(root, `agent-reins-${readJson(checkout, 'package.json').version}.tgz`);
 }
 
 /** Installs the package as users do. The git install takes the last commit. */
@@ -49,6 +59,12 @@ export function installAll(root) {
     else npm(['install', '--no-audit', '--no-fund', ...flags, source], folder, onNode);
     cpSync(join(import.meta.dirname, 'consumer'), folder, { recursive: true });
   }
+  console.log('Installing the package: beside Next.js');
+  const bundled = bundledProject(root);
+  const client = `@temporalio/client@${readJson(checkout, 'node_modules/@temporalio/client/package.json').version}`;
+  cpSync(join(import.meta.dirname, 'bundled'), bundled, { recursive: true });
+  writeFileSync(join(bundled, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  npm(['install', '--no-audit', '--no-fund', tarballIn(root), ...NEXT, client], bundled, env);
 }
 
 /** Gives a function like `npm`. All that pnpm keeps lies in `folder`. */

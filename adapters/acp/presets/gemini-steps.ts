@@ -1,7 +1,7 @@
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { z } from 'zod';
+import preload from '#embedded/gemini-preload';
 import type { Files } from '../../../machines/contract/index.js';
 import type { Dialect } from '../preset.js';
 import { OWN_OPTIONS, STEP_METHOD } from './gemini-preload.js';
@@ -28,7 +28,7 @@ export async function installPreload(
   { NODE_OPTIONS: own = '' }: Readonly<Record<string, string>>,
 ): Promise<Record<string, string>> {
   const file = join(home, 'reins.mjs');
-  await files.write(file, await readFile(new URL('gemini-preload.js', import.meta.url)));
+  await files.write(file, preload['reins.mjs'] as string);
   return { [OWN_OPTIONS]: own, NODE_OPTIONS: `${own} --import=${pathToFileURL(file)}`.trim() };
 }
 

@@ -20,7 +20,7 @@ export async function keepCredentialsInMemory(useDatabase: () => Promise<unknown
 }
 
 async function connectionUsedBy(useDatabase: () => Promise<unknown>): Promise<Database> {
-  const { prototype }: { prototype: Database } = (await import(SQLITE)).Database;
+  const { prototype }: { prototype: Database } = (await import(/* webpackIgnore: true */ SQLITE)).Database;
   const { query } = prototype;
   let found: Database | undefined;
   prototype.query = function (this: Database, sql) {

@@ -1,16 +1,15 @@
-import { createRequire } from 'node:module';
 import type * as RxJS from 'rxjs';
 import type { Observable, Observer, Operator, Subscription } from 'rxjs';
 import { isolate, warn } from './isolate.js';
+import parts from './rxjs-parts.cjs';
 
 type Handlers<T> = Partial<Observer<T>> | ((value: T) => void) | null;
 
-const require = createRequire(import.meta.url);
 let Isolated: typeof Observable | undefined;
 
 /** A class of RxJS, loaded alone and only by a program that observes. It is the same one that the slow main entry exports. */
 export function part<Name extends 'Observable' | 'Subject' | 'Subscriber'>(name: Name): (typeof RxJS)[Name] {
-  return require(`rxjs/internal/${name}`)[name];
+  return parts[name]() as (typeof RxJS)[Name];
 }
 
 /**

@@ -23,7 +23,7 @@ export const SUBJECT = 'subject';
 export async function loadAdapter(name: string | URL): Promise<Adapter> {
   const builtIn = builtInAdapters.find((adapter) => adapter.kind === name);
   if (builtIn) return builtIn;
-  if (String(name).startsWith('file:')) return (await import(String(name))).default;
+  if (String(name).startsWith('file:')) return (await import(/* webpackIgnore: true */ String(name))).default;
   throw new ReinsError(
     'unknown_agent',
     `"${name}" is neither a built-in kind nor the file: URL of an adapter's module.`,
