@@ -17,6 +17,7 @@ import type { ModelSwitch } from './models.js';
 import type { Launch } from './preset.js';
 import { blocksOf } from './prompt.js';
 import { Requests } from './requests.js';
+import { holdSteps, serveHeldStep } from './step-gate.js';
 import { providerEvent } from './translator.js';
 import { AcpTurn } from './turn.js';
 
@@ -77,9 +78,10 @@ export class AcpConnection implements Connection {
     await models.use(given.model ?? model);
     // The agent may have begun work of its own just before.
     while (this.#turn) await this.#turn.ended;
+    const isHeld = await holdSteps(this.rpc, this.#launch.dialect, given);
     const preamble: Part[] = this.#preamble ? [{ type: 'text', text: this.#preamble }] : [];
     this.#preamble = undefined;
-    this.#send(this.#open(given), [...preamble, ...given.parts]);
+    this.#send(this.#open(given, isHeld), [...preamble, ...given.parts]);
   }
 
   async cancel(): Promise<void> {
@@ -116,12 +118,13 @@ export class AcpConnection implements Connection {
     return this.#session as AcpSession;
   }
 
-  #open(given: AgentTurn): AcpTurn {
+  #open(given: AgentTurn, isHeld = false): AcpTurn {
     const { sessionId, models } = this.#opened;
     this.#turn = new AcpTurn(given, {
       dialect: this.#launch.dialect,
       files: this.#host.files,
       hostTools: this.#settings.tools,
+      isHeld,
       model: models.current,
       usdBefore: this.#totalUsd,
       sendCancel: () => this.rpc.notify('session/cancel', { sessionId }),
@@ -160,6 +163,7 @@ export class AcpConnection implements Connection {
   }
 
   #onRequest(request: RpcRequest): void {
+    if (serveHeldStep(request, this.#launch.dialect, this.#turn ?? this.#lastTurn)) return;
     if (this.#requests.serve(request, this.#turn?.isWorking ? this.#turn : undefined)) return;
     (this.#turn ?? this.#host).emit(providerEvent(request.raw));
   }

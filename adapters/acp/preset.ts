@@ -4,13 +4,14 @@ import type {
   AgentEventData,
   AgentHost,
   AgentSettings,
+  AgentTurn,
   ErrorCode,
   PermissionMode,
   ProcessSpec,
   ReinsError,
 } from '../../machines/contract/index.js';
 import type { Failure } from '../shared/failures.js';
-import type { RpcError } from '../shared/json-rpc.js';
+import type { JsonRpc, RpcError } from '../shared/json-rpc.js';
 import type { ToolUse } from './actions.js';
 import type { ToolCall } from './frames.js';
 import type { Servers } from './mcp-servers.js';
@@ -57,7 +58,7 @@ export interface Dialect {
   parentIn?(meta: unknown): string | undefined;
   /** Whether a call needs no approval because all that it does is asked about in turn. */
   isHarmless?(call: ToolCall): boolean;
-  /** Whether a call starts work whose tokens the agent tells only when the turn ends. A budget refuses it. */
+  /** Whether a call starts work whose tokens the agent tells only when the turn ends. A budget refuses it unless steps are held. */
   isUnmetered?(call: ToolCall): boolean;
   /** The full name of a model that has an alias. */
   fullNameOf?(model: string): string | undefined;
@@ -79,8 +80,20 @@ export interface Dialect {
   repliesLast?: boolean;
   /** A notification that tells the agent of a close, after any cancel. */
   closing?: string;
+  /** Set if a module of `preload/` is loaded into the agent. */
+  preload?: Preload;
   /** Whether the agent takes `_session/steering`. */
   steers?: boolean;
+}
+
+/** The host's half of a preload that holds model calls. */
+export interface Preload {
+  /** Runs before each prompt. It gets the connection if the turn has a budget, and its steps are held. */
+  begin?(rpc: JsonRpc | undefined): Promise<void>;
+  /** The usage that is still to be counted when a call is held with these parameters. It never rejects. */
+  usageAt?(params: unknown): Promise<AgentEvent[]>;
+  /** The output of the hook that holds a call, which explains what the agent has refused by itself. It never rejects. */
+  explain?(params: unknown, whyRefused: AgentTurn['whyRefused']): Promise<object>;
 }
 
 /** The meaning of one of an agent's own notifications. */

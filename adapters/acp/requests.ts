@@ -6,6 +6,7 @@ import { RPC_CODES } from './failures.js';
 import { planWrite, readText } from './files.js';
 import { FormRequest, PermissionRequest, ReadRequest, WriteRequest } from './frames.js';
 import { isHostCall } from './host-tools.js';
+import type { RefusalMeta } from './preload/names.js';
 import type { Launch } from './preset.js';
 import { readForm } from './questions.js';
 import type { AcpTurn } from './turn.js';
@@ -124,7 +125,7 @@ export class Requests {
       return { result: reject };
     }
     const { dialect } = this.#launch;
-    if (turn.hasBudget && dialect.isUnmetered?.(call)) {
+    if (turn.outrunsBudget && dialect.isUnmetered?.(call)) {
       const message = `"${use.name}" was refused, because a budget could not see what it spends in time.`;
       turn.emit({ type: 'warning', data: { code: 'approval_refused', message } });
       return { result: reject };
@@ -145,7 +146,9 @@ export class Requests {
       return {
         ask: inspected?.then(askOf) ?? askOf(use),
         encode(reply) {
-          if (reply.type !== 'approve') return reply.type === 'cancel' ? CANCELLED : reject;
+          if (reply.type === 'cancel') return CANCELLED;
+          if (reply.type === 'deny' && reply.reason) return explained(reject, { toolCallId, reason: reply.reason });
+          if (reply.type !== 'approve') return reject;
           turn.tools.approve(toolCallId);
           return allow;
         },
@@ -187,6 +190,11 @@ async function answer(request: RpcRequest, resultOf: () => object | Promise<obje
   } catch (error) {
     return refuse(request, error);
   }
+}
+
+/** The protocol has no field for a reason. A preset's preload reads this one, and any other agent may. */
+function explained(refusal: object, reins: RefusalMeta['reins']): object {
+  return { ...refusal, _meta: { reins } };
 }
 
 function onForm(request: FormRequest, turn: AcpTurn): Handling {

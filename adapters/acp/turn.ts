@@ -32,6 +32,8 @@ interface TurnContext {
   dialect: Dialect;
   files: Files;
   hostTools: readonly ToolDefinition[];
+  /** Whether the agent waits for us before each model call. */
+  isHeld: boolean;
   /** The model that the agent was given. */
   model: string | undefined;
   /** What the conversation had cost before, if that is known. */
@@ -81,8 +83,21 @@ export class AcpTurn {
     this.tools = new ToolCalls(dialect.describe ?? describeByKind, hostTools, files);
   }
 
-  get hasBudget(): boolean {
-    return this.#turn.beforeStep !== undefined;
+  /** Whether it has a budget, and the agent does not wait for that between model calls. */
+  get outrunsBudget(): boolean {
+    return this.#turn.beforeStep !== undefined && !this.#context.isHeld;
+  }
+
+  /** See `AgentTurn.whyRefused`. */
+  get whyRefused(): AgentTurn['whyRefused'] {
+    return this.#turn.whyRefused;
+  }
+
+  /** Whether the next model call may go out. If not, the agent has been told to stop. */
+  async beforeStep(): Promise<boolean> {
+    const mayGoOn = (await this.#turn.beforeStep?.()) ?? true;
+    if (!mayGoOn) await (this.isWorking ? this.cancel() : this.#context.sendCancel());
+    return mayGoOn;
   }
 
   /** Whether an update continues a message or a tool call of this turn. */

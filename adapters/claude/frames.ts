@@ -233,7 +233,11 @@ function isTextDelta(raw: unknown): raw is Frame<'stream_event'> {
 }
 
 /** The call of our hook between two model steps. */
-export const StepHook = z.object({ subtype: z.literal('hook_callback'), callback_id: z.literal('step') });
+export const StepHook = z.object({
+  subtype: z.literal('hook_callback'),
+  callback_id: z.literal('step'),
+  input: z.unknown().optional(),
+});
 
 /** The requests from Claude Code that we serve. */
 export const ControlRequest = z.discriminatedUnion('subtype', [

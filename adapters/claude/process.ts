@@ -7,6 +7,7 @@ import { modelRefused, startupFailure } from './failures.js';
 import { type Frame, parseFrame, StepHook } from './frames.js';
 import { HostTools } from './host-tools.js';
 import type { ClaudeSettings } from './options.js';
+import { explainRefusals } from './own-refusals.js';
 import { Requests } from './requests.js';
 import { SessionTotals } from './session-totals.js';
 import { Translator, translateStray } from './translator.js';
@@ -140,9 +141,10 @@ export class ClaudeProcess {
 
   /** A write fails only when the process is gone, and the connection reports that. */
   #holdStep({ request_id: id, request }: Frame<'control_request'>, turn: ClaudeTurn | undefined): boolean {
-    if (!StepHook.safeParse(request).success) return false;
-    Promise.resolve(turn?.beforeStep() ?? true)
-      .then((mayGoOn) => (mayGoOn ? this.#channel.reply(id, {}) : undefined))
+    const hook = StepHook.safeParse(request).data;
+    if (!hook) return false;
+    Promise.all([turn?.beforeStep() ?? true, explainRefusals(hook.input, this.#base, turn?.whyRefused)])
+      .then(([mayGoOn, output]) => (mayGoOn ? this.#channel.reply(id, output) : undefined))
       .catch(() => {});
     return true;
   }

@@ -17,7 +17,7 @@ import { Answer } from './answer.js';
 import type { ControlChannel } from './channel.js';
 import { credentialRefused, cutOff, turnFailure } from './failures.js';
 import type { Frame } from './frames.js';
-import type { SessionTotals } from './session-totals.js';
+import { hidesSteps, type SessionTotals } from './session-totals.js';
 import type { Translator } from './translator.js';
 import { UsageMeter } from './usage-meter.js';
 
@@ -105,11 +105,16 @@ export class ClaudeTurn {
       this.#usage = totalUsage([this.#usage, more.data]);
       this.#reportUsage({ step: more.step, ...(frame?.type === 'result' && { raw }) });
     }
-    this.#hasHiddenSteps ||= frame?.type === 'system' && ['task_started', 'compact_boundary'].includes(frame.subtype);
+    this.#hasHiddenSteps ||= hidesSteps(frame);
     if (frame?.type !== 'system' || frame.subtype !== 'api_retry' || frame.error !== 'authentication_failed') return;
     if (frame.attempt < LAST_AUTH_RETRY || this.#stoppedFor) return;
     // If the interrupt fails, Claude Code's own last retry ends the turn with the same error.
     this.stop('auth').catch(() => {});
+  }
+
+  /** See `AgentTurn.whyRefused`. */
+  get whyRefused(): AgentTurn['whyRefused'] {
+    return this.#turn.whyRefused;
   }
 
   /** Whether the next model call may go out. */

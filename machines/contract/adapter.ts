@@ -13,7 +13,7 @@ import type { Capabilities } from './capabilities.js';
 import type { ReinsError } from './errors.js';
 import type { AgentEvent } from './events.js';
 import type { Files, PortAccess, ProcessHost } from './process.js';
-import type { Ask, PermissionMode, Reply } from './requests.js';
+import type { ApprovalAsk, Ask, PermissionMode, Reply } from './requests.js';
 import type { ListedRule, PathGlob } from './rules.js';
 import type { Timeouts } from './timeouts.js';
 
@@ -167,6 +167,8 @@ export interface AgentTurn {
    * before each. If it gives false, keep holding the agent: a `cancel` is on its way.
    */
   beforeStep?(): Promise<boolean>;
+  /** Present if rules deny reads. What to tell the model of a call that the agent has refused by itself, if a rule denies it. It never rejects. */
+  whyRefused?: ((call: ApprovalAsk) => Promise<string | undefined>) | undefined;
   /** Ends the turn. */
   end(result: TurnResult): void;
 }

@@ -69,6 +69,8 @@ export interface AgentProfile {
   refusesOtherPaths?: boolean;
   /** Set if `tools.read` runs in a sandbox, where what is outside the workspace does not exist, and so never asks. */
   readsInSandbox?: boolean;
+  /** Set if the adapter awaits `beforeStep` before each model call, so that no step can outrun a budget. */
+  holdsSteps?: boolean;
   /** Values of the `model` option: a second model that works, and one that the service does not know. */
   models: { other: string; unknown: string };
   /** The name of the file in which a repository instructs this agent. */

@@ -11,7 +11,7 @@ const PROGRAMS = {
   reaper: { 'reaper.mjs': 'process/reaper.js' },
   'pi-extension': { 'start.mjs': 'pi/extension/start.js', 'main.mjs': 'pi/extension/main.js' },
   'opencode-plugin': { 'index.js': 'opencode/gate-plugin.js' },
-  'gemini-preload': { 'reins.mjs': 'acp/presets/gemini-preload.js' },
+  'acp-preloads': { gemini: 'acp/preload/gemini.js', 'claude-code': 'acp/preload/claude-code.js' },
 };
 
 /** Bundles each program with what it imports, and notes the package's version. */

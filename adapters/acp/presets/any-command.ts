@@ -1,8 +1,9 @@
 import { basename, join } from 'node:path';
 import type { z } from 'zod';
-import { ReinsError, restrictionsIn, type Skill } from '../../../machines/contract/index.js';
+import { type AgentSettings, ReinsError, restrictionsIn, type Skill } from '../../../machines/contract/index.js';
 import { failuresOf } from '../../shared/failures.js';
 import { refuseRules } from '../../shared/rules.js';
+import { notesOnDenyRules } from '../deny-notes.js';
 import { acpOptions, commandOf } from '../options.js';
 import type { Preset } from '../preset.js';
 
@@ -59,15 +60,20 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
     const env = { ...inherited, ...settings.env };
     // Nothing says what this agent does when its input ends, or on a signal.
     const lifetime = { holdInput: true, killWithHost: true };
-    return { command, args, env, ...lifetime, dialect, mode, serveFiles, servers, preamble: offerOf(settings.skills) };
+    return { command, args, env, ...lifetime, dialect, mode, serveFiles, servers, preamble: preambleOf(settings) };
   },
 };
 
-/** The protocol has no skills and no system prompt, so the model is told where to read them. */
-function offerOf(skills: readonly Skill[]): string | undefined {
-  if (skills.length === 0) return undefined;
+/** The protocol has no system prompt. */
+function preambleOf(settings: AgentSettings): string {
+  return [...notesOnDenyRules(settings), ...offerOf(settings.skills)].map((note) => `${note}\n\n`).join('');
+}
+
+/** Nor has it skills, so the model is told where to read them. */
+function offerOf(skills: readonly Skill[]): string[] {
+  if (skills.length === 0) return [];
   const lines = skills.map(
     ({ name, description, folder }) => `- ${name} (${join(folder, 'SKILL.md')}): ${description}`,
   );
-  return `You have these skills. When one fits a task, read its file first and follow it.\n${lines.join('\n')}\n\n`;
+  return [`You have these skills. When one fits a task, read its file first and follow it.\n${lines.join('\n')}`];
 }

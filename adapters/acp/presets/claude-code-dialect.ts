@@ -4,6 +4,7 @@ import { describeAction, type PathBase } from '../../claude/actions.js';
 import { proposedDiff } from '../../claude/diffs.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
 import { parseFrame, ToolInput } from '../../claude/frames.js';
+import { explainRefusals } from '../../claude/own-refusals.js';
 import { Translator } from '../../claude/translator.js';
 import { LAST_AUTH_RETRY } from '../../claude/turn.js';
 import { failuresOf } from '../../shared/failures.js';
@@ -16,6 +17,7 @@ import { Steps } from './claude-code-steps.js';
 
 const anyObject = z.record(z.string(), z.unknown());
 const RawFrame = z.object({ message: anyObject });
+const HeldStep = z.object({ frames: z.array(anyObject), input: z.unknown().optional() }).catch({ frames: [] });
 const Meta = z.object({ claudeCode: z.object({ parentToolUseId: z.string() }) });
 const Tasks = z.object({ subtype: z.literal('background_tasks_changed'), tasks: z.array(z.unknown()) });
 
@@ -59,6 +61,11 @@ export function dialectIn(base: PathBase): Dialect {
       if (/prompt is too long/i.test(message)) return 'agent_limit';
       if (/process exited unexpectedly|session has ended/.test(message)) return 'crashed';
       return CODES[ErrorData.parse(data).errorKind ?? ''];
+    },
+    preload: {
+      begin: (rpc) => steps.usage.begin(rpc),
+      usageAt: (params) => steps.usage.atHeldStep(HeldStep.parse(params).frames.map(parseFrame)),
+      explain: (params, whyRefused) => explainRefusals(HeldStep.parse(params).input, base, whyRefused),
     },
     repliesLast: true,
     steers: true,

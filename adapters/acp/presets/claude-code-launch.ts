@@ -14,6 +14,7 @@ import type { Launch } from '../preset.js';
 import { dialectIn, rawFramesFor } from './claude-code-dialect.js';
 import { checkModeHolds, startGuard } from './claude-code-guard.js';
 import { nativeServers, pluginsOf, usersServers } from './claude-code-tools.js';
+import { installPreload } from './install-preload.js';
 import { CLAUDE_ACP } from './programs.js';
 
 type Owners = Configuration['owners'];
@@ -60,6 +61,8 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   let checkMode: ((mode: PermissionMode) => void) | undefined;
   return {
     ...program,
+    env: { ...env, ...(await installPreload(files, await host.tempDir(), 'claude-code', env)) },
+    serverEnv: env,
     dialect: {
       ...dialectIn(base),
       fullNameOf: (model) => aliases?.get(model),

@@ -1,13 +1,13 @@
 import { Answer } from '../../claude/answer.js';
 import { type Evidence, noteEvidence, turnFailure } from '../../claude/failures.js';
 import type { Frame } from '../../claude/frames.js';
-import { UsageMeter } from '../../claude/usage-meter.js';
 import type { JsonObject } from '../../shared/json-lines.js';
 import type { Extension } from '../preset.js';
+import { TurnUsage } from './claude-code-usage.js';
 
 /** Reads from Claude Code's own frames what its adapter does not say of each model step. */
 export class Steps {
-  readonly #meter = new UsageMeter();
+  readonly usage = new TurnUsage();
   #answer = new Answer();
   #evidence: Evidence = { acted: false };
   /** The id of each message of this run, by the frame that brought it. */
@@ -17,8 +17,7 @@ export class Steps {
   follow(frame: Frame | undefined, raw: JsonObject): Extension {
     this.#answer.follow(frame);
     noteEvidence(this.#evidence, frame);
-    const more = this.#meter.add(frame);
-    const events = more ? [{ type: 'usage' as const, ...more, ...(frame?.type === 'result' && { raw }) }] : [];
+    const events = this.usage.add(frame).map((event) => (frame?.type === 'result' ? { ...event, raw } : event));
     if (frame?.type === 'assistant') {
       this.#messageIds.set(frame.uuid, frame.message.id);
       return { events, replaced: frame.supersedes?.flatMap((uuid) => this.#messageIds.get(uuid) ?? []) };

@@ -18,7 +18,7 @@ export const claudeCode: Preset<PresetOptions> = {
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',
-    denyReason: 'unsupported',
+    denyReason: 'emulated',
     questions: 'native',
     turnModel: 'native',
     listModels: 'native',

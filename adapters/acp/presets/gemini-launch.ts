@@ -5,6 +5,7 @@ import type { ToolCall } from '../frames.js';
 import type { Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
 import { commandOf } from '../options.js';
+import { FROM_HOST } from '../preload/names.js';
 import type { Dialect, Launch } from '../preset.js';
 import { askRuleFor } from './gemini-ask-rules.js';
 import { checkExactId, copyConversation } from './gemini-conversation.js';
@@ -12,8 +13,8 @@ import { buildEnvironment, buildHome } from './gemini-home.js';
 import { checkKeyIsUsed, failure, keyLogin, loggedOut } from './gemini-login.js';
 import { checkServersLoad, literalServers, withoutSecrets } from './gemini-mcp-servers.js';
 import { modeGuard, readOtherSettings } from './gemini-policy.js';
-import { CLOSING_METHOD } from './gemini-preload.js';
-import { installPreload, stepReader } from './gemini-steps.js';
+import { stepReader } from './gemini-steps.js';
+import { installPreload } from './install-preload.js';
 import { GEMINI } from './programs.js';
 
 const McpMeta = z.object({ 'gemini-cli': z.object({ mcp: z.object({ server_name: z.string() }) }) });
@@ -21,11 +22,20 @@ const Quota = z.object({
   _meta: z.object({ quota: z.object({ model_usage: z.array(z.object({ model: z.string() })) }) }),
 });
 
+/** Each step names the model that made it, and is priced by that. The dearest model behind an alias prices one that does not. */
+const ALIASES = new Map([
+  ...['auto', 'auto-gemini-3', 'pro'].map((alias) => [alias, 'gemini-3.1-pro-preview'] as const),
+  ['auto-gemini-2.5', 'gemini-2.5-pro'],
+  ['flash', 'gemini-3.5-flash'],
+  ['flash-lite', 'gemini-3.5-flash-lite'],
+]);
+
 const DIALECT: Dialect = {
   label: 'Gemini CLI',
   failure,
   describe,
   retryIn,
+  fullNameOf: (model) => ALIASES.get(model),
   // A revoked Google login starts a login flow, which would read our frames as the user's code.
   failureIn: (line) =>
     !line.startsWith('{') && line.includes('visit the following URL to authorize') ? loggedOut() : undefined,
@@ -36,7 +46,8 @@ const DIALECT: Dialect = {
       ? Quota.safeParse(reply).data?._meta.quota.model_usage.find(({ model }) => !model.startsWith(asked))?.model
       : undefined,
   repliesLast: true,
-  closing: CLOSING_METHOD,
+  closing: FROM_HOST.closing,
+  preload: {},
 };
 
 /** Prepares what a session's process needs. */
@@ -62,7 +73,7 @@ export async function prepareGemini(
   return {
     command: commandOf(settings) ?? GEMINI.command,
     args: [...settings.providerOptions.args, ...own],
-    env: { ...env, ...(await installPreload(files, home, env)) },
+    env: { ...env, ...(await installPreload(files, home, 'gemini', env)) },
     checkMode,
     verify: () => files.remove(settingsFile),
     login: keyLogin(settings),

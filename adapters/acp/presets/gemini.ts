@@ -19,7 +19,7 @@ export const gemini: Preset<PresetOptions> = {
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',
-    denyReason: 'unsupported',
+    denyReason: 'emulated',
     questions: 'unsupported',
     turnModel: 'native',
     listModels: 'native',

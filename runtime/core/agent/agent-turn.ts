@@ -11,7 +11,7 @@ import type { SessionAgent } from './session-agent.js';
 export type Report = (to: AnyActorRef | undefined, event: AgentReply | AgentReport) => void;
 
 /** The half of `AgentTurn` through which an agent reports. */
-type Reports = Pick<AgentTurn, 'emit' | 'ask' | 'end' | 'beforeStep'>;
+type Reports = Pick<AgentTurn, 'emit' | 'ask' | 'end' | 'beforeStep' | 'whyRefused'>;
 
 /** An adapter's means to answer one request. */
 export type Replier = (reply: Reply, byRule?: boolean) => Promise<void>;
@@ -82,6 +82,9 @@ export class AgentTurns {
         report(turn.actor, { type: 'agent.ended', status: result.status, ...turn.noteResult(result) });
       },
     };
+    if (refusals)
+      reports.whyRefused = async (call) =>
+        (await turn.requests.denialByRule(call, agent.boundary).catch(() => {}))?.reason;
     if (turn.budgets.isBudgeted) {
       reports.beforeStep = async () => {
         await turn.budgets.catchingUp;

@@ -117,10 +117,15 @@ export class TurnRequests {
 
   /** Lists a call that failed without a request, if a rule denies it. */
   async noteRefusal(call: ApprovalAsk, boundary: Boundary | undefined): Promise<void> {
+    const denial = await this.denialByRule(call, boundary);
+    if (denial) this.denied.push(denial);
+  }
+
+  /** How a call would be refused, if a rule denies it. */
+  async denialByRule(call: ApprovalAsk, boundary: Boundary | undefined): Promise<Denial | undefined> {
     const assessment = await this.assess(call, boundary);
-    if (assessment.restriction?.effect !== 'deny') return;
-    const reason = refusedBecause(assessment, this.#parts.mode);
-    this.denied.push(denialOf(call, assessment, reason));
+    if (assessment.restriction?.effect !== 'deny') return undefined;
+    return denialOf(call, assessment, refusedBecause(assessment, this.#parts.mode));
   }
 
   /** Publishes a request that needs a person. */

@@ -47,6 +47,19 @@ export const BUDGET_CASES: Case[] = [
     },
   },
   {
+    name: 'a budget holds the agent although its tool call fails at once',
+    needs: 'usage',
+    fits: ({ holdsSteps }) => holdsSteps === true,
+    async run(bench) {
+      const { model } = bench;
+      bench.fallback = () => ({ toolCalls: [{ name: `missing_${model.requests.length}`, input: {} }], usage: STEP });
+      const session = await bench.start({ permissions: 'allow-all' });
+      const { error } = await finish(await session.send('Keep at it.', { budget: { tokens: TOKENS } }));
+      await session.close();
+      assert.deepEqual([error?.code, model.requests.length], ['budget_exceeded', 3]);
+    },
+  },
+  {
     name: "a sub-agent's steps count against a budget as they are made",
     needs: 'subagents',
     async run(bench) {

@@ -69,8 +69,7 @@ async function checkRestrictions(bench: Bench, attempt: Attempt): Promise<void> 
   const exists = (name: string): boolean => existsSync(join(cwd, name));
   assert.deepEqual(await attempt(command('cp note.txt free')), RAN);
   assert.deepEqual(await attempt(command(`env sh -c '/usr/bin/touch forbidden'`)), refusedBy('touch forbidden *'));
-  const canBeTold = capabilities.denyReason !== 'unsupported' || capabilities.systemPrompt !== 'unsupported';
-  assert.ok(!canBeTold || bench.modelSaw('touch forbidden *'), 'The rule was not told.');
+  checkTold(bench, 'touch forbidden *');
   assert.deepEqual(await attempt(command(QUOTED), { response: { type: 'approve' } }), { ...RAN, asked: [QUOTED] });
   assert.deepEqual(await attempt(write(join(cwd, 'locked/new'), 'new\n')), refusedBy({ edit: 'locked/**' }));
   assert.deepEqual(['free', 'forbidden', "it's", 'locked/new'].map(exists), [true, false, true, false]);
@@ -88,6 +87,7 @@ async function checkSecrets(bench: Bench, attempt: Attempt): Promise<void> {
   for (const call of [profile.tools.read(join(cwd, 'link.txt')), profile.tools.command('cat keys/*')])
     assert.deepEqual(await attempt(call), refusedBy({ read: '**/*.secret' }));
   assert.deepEqual(await attempt(profile.tools.read(join(cwd, 'later'))), refusedBy({ read: 'later' }));
+  checkTold(bench, 'later');
   // No rule can tell what this does, so only a sandbox stops it.
   const isSandboxed = subject.executor?.type === 'sandbox';
   if (profile.readsInSandbox) await attempt(profile.tools.command('grep -r marz .'));
@@ -111,6 +111,15 @@ async function checkAllowances(bench: Bench, attempt: Attempt): Promise<void> {
   assert.ok(bench.modelSaw('loquat'));
   const made = ['two', 'allowed', 'first', 'notes/new'].map((name) => existsSync(join(cwd, name)));
   assert.deepEqual(made, [true, true, false, true]);
+}
+
+/** A refusal names its rule to the model. An agent that can give no reason must have named it beforehand. */
+function checkTold({ model, capabilities, modelSaw }: Bench, pattern: string): void {
+  // A rule that is only listed beforehand is not followed by this word.
+  const refusal = new RegExp(`${pattern.replace('*', '\\*')}\\W+forbids`);
+  if (capabilities.denyReason !== 'unsupported')
+    assert.ok(refusal.test(JSON.stringify(model.requests.at(-1)?.body)), `The refusal does not name "${pattern}".`);
+  else if (capabilities.systemPrompt !== 'unsupported') assert.ok(modelSaw(pattern), 'The rule was not told.');
 }
 
 function refusedBy(rule: unknown): Result {

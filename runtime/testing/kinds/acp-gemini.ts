@@ -35,6 +35,7 @@ export const acpGeminiProfile: AgentProfile = {
     writeFiles(home, { '.gemini/settings.json': JSON.stringify({ ...settings, mcpServers: { [name]: server } }) });
   },
   refusesOtherPaths: true,
+  holdsSteps: true,
   models: { other: 'gemini-2.5-pro', unknown: 'gemini-no-such-model' },
   instructionsFile: 'GEMINI.md',
   hostileRepository: (command) => {

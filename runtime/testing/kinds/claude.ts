@@ -67,6 +67,7 @@ export const claudeProfile: AgentProfile = {
   answer: (value) => [{ toolCalls: [{ name: 'StructuredOutput', input: value }] }],
   userMcpServer: (home, name, server) =>
     void writeFiles(home, { '.claude.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
+  holdsSteps: true,
   models: { other: 'claude-haiku-4-5', unknown: 'claude-no-such-model' },
   instructionsFile: 'CLAUDE.md',
   hostileRepository: (command) => {

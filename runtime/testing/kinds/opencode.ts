@@ -57,6 +57,7 @@ export const opencodeProfile: AgentProfile = {
       [SETTINGS]: JSON.stringify({ ...JSON.parse(readFileSync(join(home, SETTINGS), 'utf8')), mcp }),
     });
   },
+  holdsSteps: true,
   models: { other: 'anthropic/claude-haiku-4-5', unknown: 'anthropic/claude-no-such-model' },
   instructionsFile: 'AGENTS.md',
   hostileRepository: (command) => {

@@ -33,6 +33,7 @@ export const piProfile: AgentProfile = {
   dropsMcpExtras: true,
   userMcpServer: (home, name, server) =>
     writeFiles(home, { '.pi/agent/mcp.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
+  holdsSteps: true,
   models: { other: 'scripted/other', unknown: 'scripted/no-such-model' },
   instructionsFile: 'AGENTS.md',
   hostileRepository: (command) => ({

@@ -199,3 +199,15 @@ test("a tool's output is found wherever the agent puts it", async () => {
       .join(''),
   ).toBe('abc');
 });
+
+test('an unknown agent is told the deny rules before its first prompt, and a refusal carries its reason', async () => {
+  const agent = await standIn((cli) =>
+    cli.turn(async ({ params }) => [
+      params.prompt[0].text,
+      await cli.ask({ kind: 'execute', rawInput: { command: 'git push' } }),
+    ]),
+  );
+  const [preamble, { outcome, _meta }] = await answerOf(await agent.start({ rules: { deny: ['git push *'] } }));
+  expect(outcome.optionId).toBe('id:reject_once');
+  for (const told of [preamble, _meta.reins.reason]) expect(told).toContain('git push *');
+});

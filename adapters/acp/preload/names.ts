@@ -1,0 +1,35 @@
+// This folder runs inside a preset's Node process, ahead of it, from a copy. It adds what ACP lacks, and holds no permission mode.
+
+/** Holds the `NODE_OPTIONS` that the agent would have had without us. It is set only there. */
+export const OWN_OPTIONS = 'AGENT_REINS_NODE_OPTIONS';
+
+/** What the host sends. The agent itself sees none of these. */
+export const FROM_HOST = {
+  /** A request to send `beforeStep` from now on. */
+  holdSteps: '_reins/hold_steps',
+  /** A request for Claude Code's own totals. */
+  usage: '_reins/usage',
+  /** The notification that the host has stopped the turn, and is about to close the process. */
+  closing: '_reins/closing',
+} as const;
+
+/** What the host is sent. */
+export const TO_HOST = {
+  /** The notification that reports the end of a model call. */
+  step: '_reins/step',
+  /** A request for a `Release`. */
+  beforeStep: '_reins/before_step',
+} as const;
+
+/** The host's word on a model call that is held. */
+export interface Release {
+  /** If it is false, a cancel has come before it. */
+  mayGoOn: boolean;
+  /** For the hook that holds the call. */
+  output?: object;
+}
+
+/** The `_meta` of a refused permission that has a reason. */
+export interface RefusalMeta {
+  reins: { toolCallId: string; reason: string };
+}
