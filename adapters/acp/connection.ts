@@ -54,13 +54,13 @@ export class AcpConnection implements Connection {
     this.#launch = launch;
     this.#settings = settings;
     this.#preamble = launch.preamble;
-    this.#requests = new Requests(launch, settings, host.files);
     this.#totalUsd = host.resume ? undefined : 0;
     if (launch.dialect.steers) this.steer = (text) => this.#steer(text);
     this.rpc = new JsonRpc(write, {
       request: (request) => this.#onRequest(request),
       notification: (method, params, raw) => this.#onNotification(method, params, raw),
     });
+    this.#requests = new Requests(launch, settings, host.files, this.rpc);
   }
 
   /** Ends the start. Updates before this are dropped: they replay history, or echo our own settings. */

@@ -60,6 +60,8 @@ export interface Dialect {
   isHarmless?(call: ToolCall): boolean;
   /** Whether a call starts work whose tokens the agent tells only when the turn ends. A budget refuses it unless steps are held. */
   isUnmetered?(call: ToolCall): boolean;
+  /** Readies the agent for a call that has been approved. If this rejects, the call is refused with its message. */
+  prepareFor?(use: ToolUse, rpc: JsonRpc): Promise<void>;
   /** The full name of a model that has an alias. */
   fullNameOf?(model: string): string | undefined;
   /** The rule in the agent's settings that has a person asked about a call. */

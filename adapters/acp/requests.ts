@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { type AgentSettings, type Ask, type Files, messageOf, type Reply } from '../../machines/contract/index.js';
-import { RpcError, type RpcRequest } from '../shared/json-rpc.js';
+import { type JsonRpc, RpcError, type RpcRequest } from '../shared/json-rpc.js';
 import type { ToolUse } from './actions.js';
 import { RPC_CODES } from './failures.js';
 import { planWrite, readText } from './files.js';
@@ -27,11 +27,13 @@ export class Requests {
   readonly #launch: Launch;
   readonly #settings: AgentSettings;
   readonly #files: Files;
+  readonly #rpc: JsonRpc;
   readonly #pending = new Map<RpcRequest['id'], { request: RpcRequest; encode: Encoder; withdraw(): void }>();
   /** The latest work on served files. It never rejects. */
   #fileWork: Promise<unknown> = Promise.resolve();
 
-  constructor(launch: Launch, settings: AgentSettings, files: Files) {
+  constructor(launch: Launch, settings: AgentSettings, files: Files, rpc: JsonRpc) {
+    this.#rpc = rpc;
     this.#files = files;
     this.#launch = launch;
     this.#settings = settings;
@@ -145,12 +147,16 @@ export class Requests {
       });
       return {
         ask: inspected?.then(askOf) ?? askOf(use),
-        encode(reply) {
+        encode: (reply) => {
           if (reply.type === 'cancel') return CANCELLED;
           if (reply.type === 'deny' && reply.reason) return explained(reject, { toolCallId, reason: reply.reason });
           if (reply.type !== 'approve') return reject;
-          turn.tools.approve(toolCallId);
-          return allow;
+          const approve = (): object => {
+            turn.tools.approve(toolCallId);
+            return allow;
+          };
+          const decline = (error: unknown): object => explained(reject, { toolCallId, reason: messageOf(error) });
+          return dialect.prepareFor?.(use, this.#rpc).then(approve, decline) ?? approve();
         },
       };
     };

@@ -1,7 +1,8 @@
-import type { Files } from '../../machines/contract/index.js';
+import type { ProcessHost } from '../../machines/contract/index.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { checkStateFiles } from './billing-guard.js';
 import { buildEnvironment, type Environment, type Folders, foldersOf } from './environment.js';
+import { type Instructions, planInstructions } from './instructions.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';
 import { type Restrictions, restrictionsOf } from './owner-rules.js';
 import { readOwnerSettings } from './owner-settings.js';
@@ -11,15 +12,16 @@ import { refuseIgnoredRoutes, routeOf } from './route.js';
 export interface Configuration {
   env: Environment;
   folders: Folders;
+  instructions: Instructions;
   /** Settings that outrank every file but a managed one. They may hold credentials. */
   owners: { env: Environment; permissions: Restrictions; [name: string]: unknown };
 }
 
 /** Reads the owner's settings, and refuses a session that could not keep to both them and its `auth`. */
-export async function configure(settings: ClaudeSettings, files: Files): Promise<Configuration> {
+export async function configure(settings: ClaudeSettings, host: ProcessHost): Promise<Configuration> {
   const { auth, cwd, mcpServers } = settings;
   const folders = foldersOf(buildEnvironment(settings), settings);
-  const owner = await readOwnerSettings(files, cwd, folders);
+  const owner = await readOwnerSettings(host.files, cwd, folders);
   checkStateFiles(auth, owner);
   const loaded = owner.files.filter(({ source }) => settingSourcesOf(settings).includes(source));
   const route = routeOf(owner, loaded, auth);
@@ -32,5 +34,6 @@ export async function configure(settings: ClaudeSettings, files: Files): Promise
       (name in settings.env || name in route.env) && [...owner.states, ...loaded].some((file) => name in file.env),
   );
   const permissions = restrictionsOf(owner.files);
-  return { env, folders, owners: { ...route.settings, env: Object.fromEntries(contested), permissions } };
+  const instructions = await planInstructions(settings, host, { folders, owner });
+  return { env, folders, instructions, owners: { ...route.settings, env: Object.fromEntries(contested), permissions } };
 }

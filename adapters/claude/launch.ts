@@ -1,7 +1,8 @@
 import type { Auth, ProcessSpec, Program } from '../../machines/contract/index.js';
 import type { Configuration } from './configuration.js';
 import type { Environment } from './environment.js';
-import { type ClaudeSettings, loadsOthersCode, settingSourcesOf } from './options.js';
+import { type Instructions, sourceFlags } from './instructions.js';
+import { type ClaudeSettings, loadsOthersCode } from './options.js';
 import { hidingRules } from './owner-rules.js';
 
 /** The permission modes rest on protocol fields that no earlier release is known to honour. */
@@ -66,6 +67,7 @@ export function buildSettings(
 export function buildArguments(
   settings: ClaudeSettings,
   { nativeId, resume, model }: { nativeId: string; resume: boolean; model?: string },
+  instructions: Instructions,
 ): string[] {
   const { allowedTools, disallowedTools, maxTurns, effort, autoCompactTokens, plugins, extraArgs } =
     settings.providerOptions;
@@ -82,7 +84,7 @@ export function buildArguments(
     `--tools=${tools.join(',')}`,
     ...(hasSkills || settings.providerOptions.expandPrompts ? [] : ['--disable-slash-commands']),
     '--forward-subagent-text',
-    `--setting-sources=${settingSourcesOf(settings).join(',')}`,
+    ...sourceFlags(instructions),
     ...(loadsOthersCode(settings) ? [] : ['--strict-mcp-config']),
     // A session may be reopened with another `auth`.
     ...(resume ? [`--resume=${nativeId}`, '--allow-account-switch'] : [`--session-id=${nativeId}`]),

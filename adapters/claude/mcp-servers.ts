@@ -6,7 +6,7 @@ import type { ControlChannel } from './channel.js';
 import type { Folders } from './environment.js';
 import { McpReport, UserServers } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
-import { type ClaudeSettings, settingSourcesOf } from './options.js';
+import type { ClaudeSettings } from './options.js';
 
 /** A program would otherwise inherit the session's credential from Claude Code. */
 const NO_CREDENTIAL = { ANTHROPIC_API_KEY: '', ANTHROPIC_AUTH_TOKEN: '', CLAUDE_CODE_OAUTH_TOKEN: '' };
@@ -19,8 +19,9 @@ export async function usersServers(
   files: Files,
   settings: ClaudeSettings,
   { stateFiles }: Folders,
+  sources: readonly string[],
 ): Promise<Record<string, unknown>> {
-  const scopes = settings.inheritMcpServers ? ['user', 'local'] : settingSourcesOf(settings);
+  const scopes = settings.inheritMcpServers ? ['user', 'local'] : sources;
   const servers: Record<string, unknown> = {};
   for (const file of stateFiles) {
     const { mcpServers, projects } = UserServers.parse(await readStateFile(files, file));

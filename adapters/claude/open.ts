@@ -7,12 +7,10 @@ import {
   type Files,
   ReinsError,
 } from '../../machines/contract/index.js';
-import { loadInstructions } from '../shared/instructions.js';
 import { ClaudeConnection, type Restart } from './connection.js';
 import { copyTranscript, findTranscript } from './conversation.js';
 import { buildEnvironment, foldersOf } from './environment.js';
-import { CLAUDE_INSTRUCTIONS } from './instructions.js';
-import { type ClaudeSettings, settingSourcesOf } from './options.js';
+import type { ClaudeSettings } from './options.js';
 import { preparePlugins } from './plugins.js';
 import { type Setup, startClaude } from './start.js';
 
@@ -30,10 +28,8 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   let hasHistory = resume !== undefined;
   let model = settings.model ?? ResumeState.safeParse(resume?.state).data?.model;
   const identify = (): void => host.identify({ nativeId, state: { configFolder: folders.config, model } });
-  const loadsInstructions = settingSourcesOf(settings).includes('project');
   const setup: Setup = {
     settings,
-    instructions: loadsInstructions ? [] : await loadInstructions(files, settings.cwd, CLAUDE_INSTRUCTIONS),
     plugins: await preparePlugins(settings, host),
     onNativeId(reported) {
       hasHistory = true;

@@ -1,8 +1,8 @@
-import { basename, dirname, join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { z } from 'zod';
 import type { Files } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
-import { foldersFromRoot } from '../shared/instructions.js';
+import { mainCheckoutOf } from '../shared/instructions.js';
 import { readSettingsFile, readStateFile } from '../shared/settings-file.js';
 import type { Folders } from './environment.js';
 
@@ -29,7 +29,7 @@ const Content = z.looseObject({
 
 const State = z.object({
   env: variables,
-  projects: z.record(z.string(), z.object({ hasTrustDialogAccepted: z.unknown().optional() }).catch({})).catch({}),
+  projects: z.record(z.string(), z.record(z.string(), z.unknown()).catch({})).catch({}),
 });
 
 /** A settings file that the bare CLI would read. One that is missing is empty. */
@@ -48,10 +48,13 @@ export interface OwnerSettings {
   states: { path: string; env: Record<string, string> }[];
   /** Whether the owner has told Claude Code itself to trust the workspace. */
   trustsWorkspace: boolean;
+  /** Whether the owner has let its instructions import files from anywhere. */
+  approvesOutsideImports: boolean;
 }
 
 /** Reads the files from which the bare CLI would take its settings in a workspace. */
 export async function readOwnerSettings(files: Files, cwd: string, folders: Folders): Promise<OwnerSettings> {
+  // Claude Code shares local settings between all the folders and worktrees of a repository.
   const checkout = await mainCheckoutOf(files, cwd);
   const sources = [
     { source: 'user' as const, path: join(folders.config, 'settings.json'), anchor: folders.config },
@@ -70,18 +73,13 @@ export async function readOwnerSettings(files: Files, cwd: string, folders: Fold
       folders.stateFiles.map(async (path) => ({ ...State.parse(await readStateFile(files, path, MAX_BYTES)), path })),
     ),
   ]);
-  const trustsWorkspace = states
-    .flatMap(({ projects }) => Object.entries(projects))
-    .some(([folder, state]) => state.hasTrustDialogAccepted && (folder === checkout || isWithin(folder, cwd)));
-  return { files: found, states, trustsWorkspace };
-}
-
-/** Claude Code shares local settings between all the folders and worktrees of a repository. */
-async function mainCheckoutOf(files: Files, cwd: string): Promise<string> {
-  const [root = cwd] = await foldersFromRoot(files, cwd);
-  const pointer = /^gitdir: (.+)/.exec((await files.read(join(root, '.git'), MAX_BYTES)) ?? '')?.[1];
-  const worktrees = pointer && dirname(resolve(root, pointer.trim()));
-  if (!worktrees || basename(worktrees) !== 'worktrees') return root;
-  const common = dirname(worktrees);
-  return basename(common) === '.git' ? dirname(common) : common;
+  const projects = states
+    .flatMap((state) => Object.entries(state.projects))
+    .flatMap(([folder, project]) => (folder === checkout || isWithin(folder, cwd) ? [project] : []));
+  return {
+    files: found,
+    states,
+    trustsWorkspace: projects.some((project) => project.hasTrustDialogAccepted),
+    approvesOutsideImports: projects.some((project) => project.hasClaudeMdExternalIncludesApproved),
+  };
 }

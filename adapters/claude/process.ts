@@ -6,6 +6,7 @@ import { isExpandable } from './expansion.js';
 import { modelRefused, startupFailure } from './failures.js';
 import { type Frame, parseFrame, StepHook } from './frames.js';
 import { HostTools } from './host-tools.js';
+import type { Screen } from './instructions.js';
 import type { ClaudeSettings } from './options.js';
 import { explainRefusals } from './own-refusals.js';
 import { Requests } from './requests.js';
@@ -17,6 +18,7 @@ import { ClaudeTurn } from './turn.js';
 interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTurn' | 'files'> {
   /** Gets the conversation's id at the start of each turn. */
   onNativeId(nativeId: string): void;
+  screen: Screen;
 }
 
 /** One Claude Code process. It routes each frame to a turn, to a request of ours, or to the session. */
@@ -44,7 +46,7 @@ export class ClaudeProcess {
     this.#settings = settings;
     this.#listener = listener;
     this.#base = { cwd: settings.cwd, home };
-    this.#requests = new Requests(channel, settings, this.#base, listener.files);
+    this.#requests = new Requests(channel, settings, this.#base, listener);
     this.#hostTools = new HostTools(channel, settings.tools, (call) =>
       listener.callTool({ ...call, parentToolCallId: this.#requests.parentOf(call.toolCallId) }),
     );

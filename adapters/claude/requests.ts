@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AgentTurn, Answers, Ask, Files, Reply } from '../../machines/contract/index.js';
-import { restrictionsIn } from '../../machines/contract/index.js';
+import { messageOf, restrictionsIn } from '../../machines/contract/index.js';
 import { describeAction, type PathBase } from './actions.js';
 import { findAskRule } from './ask-rules.js';
 import type { ControlChannel } from './channel.js';
 import { proposedDiff } from './diffs.js';
 import { ControlRequest, type Frame, QuestionInput, type ToolInput } from './frames.js';
 import { hostToolName } from './host-tools.js';
+import type { Screen } from './instructions.js';
 import { ANSWER_TOOL } from './launch.js';
 import { type ClaudeSettings, isLeftToClaude, loadsOthersCode } from './options.js';
 
@@ -44,7 +45,7 @@ const SOME_RULE = 'permissions.ask';
 type Encoder = (reply: Reply) => object;
 
 /** A request is answered at once, or once the turn has decided. */
-type Handling = { response: object } | { ask: Ask | Promise<Ask>; encode: Encoder };
+type Handling = ({ response: object } | { ask: Ask | Promise<Ask>; encode: Encoder }) & { hooked?: ToolCall };
 
 const NO_TURN: Reply = { type: 'deny', reason: 'No turn is running.' };
 
@@ -56,13 +57,20 @@ export class Requests {
   readonly #settings: ClaudeSettings;
   readonly #base: PathBase;
   readonly #files: Files;
-  readonly #pending = new Map<string, { encode: Encoder; withdraw(): void }>();
+  readonly #screen: Screen;
+  readonly #pending = new Map<string, { encode: Encoder; hooked?: ToolCall; withdraw(): void }>();
   /** The inputs that were approved in the hook, by tool call, so that nobody is asked about them twice. */
   readonly #approved = new Map<string | undefined, { input: ToolInput; byRule: boolean }>();
   /** The call that started each sub-agent, by the id of that sub-agent and of each of its own calls. */
   readonly #parents = new Map<string | undefined, string>();
 
-  constructor(channel: ControlChannel, settings: ClaudeSettings, base: PathBase, files: Files) {
+  constructor(
+    channel: ControlChannel,
+    settings: ClaudeSettings,
+    base: PathBase,
+    { files, screen }: { files: Files; screen: Screen },
+  ) {
+    this.#screen = screen;
     this.#files = files;
     this.#channel = channel;
     this.#settings = settings;
@@ -73,13 +81,13 @@ export class Requests {
   serve({ request_id: id, request }: Frame<'control_request'>, turn: Pick<AgentTurn, 'ask'> | undefined): boolean {
     const handling = this.#handle(request, turn !== undefined);
     if (!handling) this.#channel.refuse(id, 'The host does not support this request.').catch(ignore);
-    else if ('response' in handling) this.#channel.reply(id, handling.response).catch(ignore);
+    else if ('response' in handling) this.#reply(id, handling.response, handling.hooked).catch(ignore);
     else if (!turn) {
       Promise.resolve(handling.ask).catch(ignore);
       this.#channel.reply(id, handling.encode(NO_TURN)).catch(ignore);
     } else {
       // The turn may reply before `ask` returns.
-      this.#pending.set(id, { encode: handling.encode, withdraw: () => withdraw() });
+      this.#pending.set(id, { ...handling, withdraw: () => withdraw() });
       const withdraw = turn.ask(handling.ask, (reply) => this.#settle(id, reply));
     }
     return handling !== undefined;
@@ -124,7 +132,8 @@ export class Requests {
     const parent = this.#parents.get(agent);
     if (id && parent) this.#parents.set(id, parent);
     this.#base.cwd = cwd ?? this.#base.cwd;
-    return inTurn ? this.#onHook({ id, parent, tool, input }) : { response: hookDenial(NO_TURN) };
+    const call = { id, parent, tool, input };
+    return inTurn ? { ...this.#onHook(call), hooked: call } : { response: hookDenial(NO_TURN) };
   }
 
   #onHook(call: ToolCall): Handling {
@@ -197,7 +206,18 @@ export class Requests {
   async #settle(id: string, reply: Reply): Promise<void> {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
-    if (pending) await this.#channel.reply(id, pending.encode(reply));
+    if (pending) await this.#reply(id, pending.encode(reply), reply.type === 'approve' ? pending.hooked : undefined);
+  }
+
+  /** Every call passes the hook, so one that gets through is screened there. */
+  async #reply(id: string, response: object, hooked: ToolCall | undefined): Promise<void> {
+    try {
+      if (hooked) await this.#screen(describeAction(hooked.tool, hooked.input, this.#base), this.#base);
+    } catch (error) {
+      const reason = messageOf(error);
+      return this.#channel.reply(id, hookDenial({ type: 'deny', reason }));
+    }
+    await this.#channel.reply(id, response);
   }
 }
 

@@ -13,6 +13,7 @@ import { configure } from './configuration.js';
 import { refuseBareMode } from './environment.js';
 import { type Account, askRulesIn, fullNamesIn, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
+import { screenOf } from './instructions.js';
 import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE, credentialByDescriptor } from './launch.js';
 import { connectServers, usersServers } from './mcp-servers.js';
 import type { ClaudeSettings } from './options.js';
@@ -24,7 +25,6 @@ import { HOOKS } from './requests.js';
 /** What all the processes of one session start with. */
 export interface Setup {
   settings: ClaudeSettings;
-  instructions: string[];
   plugins: Plugin[];
   onNativeId(nativeId: string): void;
 }
@@ -54,14 +54,16 @@ export interface Started {
 export async function startClaude(setup: Setup, launch: Launch, host: AgentHost): Promise<Started> {
   const { settings, onNativeId } = setup;
   const { emit, callTool, beginTurn, files } = host;
-  const { env, folders, owners } = await configure(settings, files);
-  const users = await usersServers(files, settings, folders);
+  const { env, folders, owners, instructions } = await configure(settings, host);
+  const users = await usersServers(files, settings, folders, instructions.sources);
 
   const channel = new ControlChannel(async (line) => (await spawned).write(line));
-  const claude = new ClaudeProcess(channel, settings, folders.home, { emit, callTool, beginTurn, files, onNativeId });
+  const screen = screenOf(instructions, (more) => channel.request({ subtype: 'apply_flag_settings', settings: more }));
+  const listener = { emit, callTool, beginTurn, files, onNativeId, screen };
+  const claude = new ClaudeProcess(channel, settings, folders.home, listener);
   const spawned = host.spawn({
     command: settings.executable ?? CLAUDE_CODE.command,
-    args: buildArguments(settings, launch),
+    args: buildArguments(settings, launch, instructions),
     ...credentialByDescriptor(settings.auth, env),
     // At the end of its input, Claude Code takes a pending approval as refused and calls its model again.
     holdInput: true,
@@ -73,8 +75,8 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
 
   try {
     const request = {
-      ...initialize(setup),
-      settings: buildSettings(settings, owners, Object.keys(users)),
+      ...initialize(setup, instructions.ofUser),
+      settings: { ...buildSettings(settings, owners, Object.keys(users)), ...instructions.settings() },
       jsonSchema: launch.schema,
       mcpServers: settings.inheritMcpServers ? users : undefined,
     };
@@ -94,7 +96,10 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
   }
 }
 
-function initialize({ settings, instructions, plugins }: Setup): { subtype: string; [field: string]: unknown } {
+function initialize(
+  { settings, plugins }: Setup,
+  instructions: string[],
+): { subtype: string; [field: string]: unknown } {
   return {
     subtype: 'initialize',
     hooks: HOOKS,

@@ -7,11 +7,11 @@ import {
   restrictionsIn,
 } from '../../machines/contract/index.js';
 import { AUTHORITY_VARIABLES } from '../shared/authorities.js';
+import { foldersUpFrom } from '../shared/instructions.js';
 import { refuseRules } from '../shared/rules.js';
 import { findToolchains, miseVersions } from '../shared/toolchains.js';
 import { installVariables, planVariables } from './command-environment.js';
 import type { Environment } from './environment.js';
-import { foldersUpFrom } from './launch.js';
 import type { CodexSettings } from './options.js';
 import { readRules, stageRules } from './owner-rules.js';
 import { deniedBy } from './owner-settings.js';

@@ -1,6 +1,5 @@
-import { dirname } from 'node:path';
 import type { Files, Program } from '../../machines/contract/index.js';
-import { foldersFromRoot } from '../shared/instructions.js';
+import { foldersFromRoot, foldersUpFrom } from '../shared/instructions.js';
 import type { CodexSettings } from './options.js';
 import type { Route } from './route.js';
 import { HOOK_SETTING, needsHook } from './rule-hook.js';
@@ -58,6 +57,7 @@ export async function buildArguments(files: Files, session: CodexSettings, { key
   const { cwd, trustWorkspace } = session;
   const settings = [
     ...SETTINGS,
+    // The user's settings decide what marks a project's root, so it may be any folder above.
     trustWorkspace ? trust(await foldersFromRoot(files, cwd), 'trusted') : trust(foldersUpFrom(cwd), 'untrusted'),
     ...(needsHook(session) ? ['features.hooks=true', HOOK_SETTING] : trustWorkspace ? [] : ['features.hooks=false']),
     // With a key, the saved login is neither read nor written.
@@ -71,9 +71,4 @@ export async function buildArguments(files: Files, session: CodexSettings, { key
 /** Left undecided, a folder takes the trust that the user once gave it, or Codex records trust in the user's settings. */
 function trust(folders: string[], level: string): string {
   return `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="${level}"}`).join(',')}}`;
-}
-
-/** The user's settings decide what marks a project's root, so it may be any folder above. */
-export function foldersUpFrom(folder: string): string[] {
-  return folder === dirname(folder) ? [folder] : [folder, ...foldersUpFrom(dirname(folder))];
 }

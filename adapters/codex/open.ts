@@ -29,7 +29,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const { modelProvider, billing } = checkLogin(settings, server.route, report.config, server.status);
   host.endDiagnosis?.(billing);
   const confinement = await confine(settings, host, installation);
-  const instructions = await developerInstructions(host.files, settings, report.config, confinement.notes);
+  const instructions = await developerInstructions(host.files, settings, report, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;
   const toolHost = { signal: host.signal, offerPort: host.offerPort, callTool: connection.callTool.bind(connection) };
   const mcp = planMcp(

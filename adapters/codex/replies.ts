@@ -39,6 +39,12 @@ const McpServers = z
   .record(z.string(), z.object({ command: text, cwd: text, tools: z.record(z.string(), z.unknown()).nullish() }))
   .nullish();
 
+/** The settings that say which of a repository's files are instructions. */
+const PROJECT_DOCS = {
+  project_doc_fallback_filenames: z.array(z.string()).nullish().catch(undefined),
+  project_doc_max_bytes: z.number().nullish().catch(undefined),
+};
+
 const NativeConfig = z.object({
   cli_auth_credentials_store: text,
   model_provider: text,
@@ -47,7 +53,8 @@ const NativeConfig = z.object({
   chatgpt_base_url: text,
   model_reasoning_effort: text,
   developer_instructions: text,
-  project_doc_fallback_filenames: z.array(z.string()).nullish(),
+  ...PROJECT_DOCS,
+  project_root_markers: z.array(z.string()).nullish(),
   mcp_servers: McpServers,
   shell_environment_policy: VariablePolicy.nullish(),
 });
@@ -58,7 +65,14 @@ export type NativeConfig = z.output<typeof NativeConfig>;
 const Layer = z.object({
   name: z.object({ type: z.string(), file: text, dotCodexFolder: text }),
   // A repository that is not trusted may have written anything here.
-  config: Restrictions.extend({ mcp_servers: McpServers.catch(undefined) }).catch({}),
+  config: Restrictions.extend({
+    mcp_servers: McpServers.catch(undefined),
+    ...PROJECT_DOCS,
+    projects: z
+      .record(z.string(), z.object({ trust_level: text }))
+      .optional()
+      .catch(undefined),
+  }).catch({}),
   disabledReason: text,
 });
 

@@ -41,7 +41,7 @@ export class OpencodeConnection implements Connection {
     this.#context = context;
     this.#settings = settings;
     this.#host = host;
-    this.#requests = new Requests(client, host.files, context.cwd, (error) => host.lost(error));
+    this.#requests = new Requests(client, host.files, settings, (error) => host.lost(error));
     this.#turns = new TurnRouter(context.sessionID, {
       begin: settings.background ? (at) => new OpencodeTurn(host.beginTurn(), client, context, at) : undefined,
       ending: () => this.#requests.endTurn(),

@@ -1,4 +1,4 @@
-import { dirname, join, resolve, sep } from 'node:path';
+import { join, resolve } from 'node:path';
 import type {
   Action,
   Answers,
@@ -7,6 +7,8 @@ import type {
   PermissionMode,
   QuestionAsk,
 } from '../../machines/contract/index.js';
+import { isWithin } from '../executors/mounts.js';
+import { foldersUpFrom, type InstructionScope, repositoryOf, targetOf } from '../shared/instructions.js';
 import { readWorkspaceFile } from '../shared/workspace-file.js';
 import { pathsWithin } from '../shared/workspace-paths.js';
 import { describeCall } from './actions.js';
@@ -19,13 +21,14 @@ export async function approvalOf(
   files: Files,
   permission: Permission,
   call: ToolCall,
-  cwd: string,
+  scope: InstructionScope,
 ): Promise<ApprovalAsk> {
+  const { cwd } = scope;
   const gated = permission.action === GATE;
   const tool = (gated && permission.resources[0]) || call.name;
   const input = (gated ? permission.metadata?.input : call.input) ?? {};
   const namesFiles = permission.action === 'read' || permission.action === 'edit';
-  const action = namesFiles ? await describeOwnRequest(files, permission, cwd) : describeCall(tool, input, cwd);
+  const action = namesFiles ? await describeOwnRequest(files, permission, scope) : describeCall(tool, input, cwd);
   const askRule = permission.metadata?.askRule;
   return { kind: 'approval', tool, toolCallId: call.id, input, action, ...(askRule && { askRule }) };
 }
@@ -57,12 +60,12 @@ export async function isWaived(
 async function describeOwnRequest(
   files: Files,
   { action, resources, metadata }: Permission,
-  cwd: string,
+  scope: InstructionScope,
 ): Promise<Action> {
+  const { cwd } = scope;
   const paths = resources.map((resource) => resolve(cwd, resource));
   if (action === 'read') {
-    const links = await Promise.all(paths.map((path) => linkedInstructions(files, path, cwd)));
-    return { type: 'read', paths: [...paths, ...links.flat()] };
+    return { type: 'read', paths: [...paths, ...(await strayInstructions(files, resources, scope))] };
   }
   // A diff quotes its file and is stored even if the edit is refused, so a file outside the workspace gets none.
   const isQuotable = async (path: string): Promise<boolean> =>
@@ -72,19 +75,28 @@ async function describeOwnRequest(
   return { type: 'edit', paths, ...(diff && { diff }) };
 }
 
-/** A read also gives the model each `AGENTS.md` on the way down to its file, wherever a link of that name leads. */
-async function linkedInstructions(files: Files, path: string, cwd: string): Promise<string[]> {
-  const links: string[] = [];
-  if (!(await files.typeOf(path))) return links;
-  // A loop of links stays as it is named, and the runtime takes that for outside the workspace.
-  const start = await files.realPath(path).catch(() => path);
-  for (let folder = start; folder.startsWith(join(cwd, sep)); folder = dirname(folder)) {
-    const file = join(folder, 'AGENTS.md');
-    const real = await files.realPath(file).catch(() => undefined);
-    if (real === undefined || (real !== file && (await files.typeOf(real)))) links.push(file);
-    if (folder === sep) break;
+/**
+ * A read also gives the model each `AGENTS.md` on the way down to its file, wherever a link of that name leads. These
+ * are the ones that do not stay in the repository.
+ */
+export async function strayInstructions(
+  files: Files,
+  resources: readonly string[],
+  scope: InstructionScope,
+): Promise<string[]> {
+  const { cwd } = scope;
+  const stray: string[] = [];
+  for (const path of resources.map((resource) => resolve(cwd, resource))) {
+    if (!(await files.typeOf(path))) continue;
+    // A loop of links stays as it is named, and the runtime takes that for outside the workspace.
+    const start = await files.realPath(path).catch(() => path);
+    for (const folder of foldersUpFrom(start).filter((above) => above !== cwd && isWithin(cwd, above))) {
+      const file = join(folder, 'AGENTS.md');
+      if ((await files.typeOf(file)) !== 'file') continue;
+      if (!(await targetOf(files, file, await repositoryOf(files, cwd, scope), scope))) stray.push(file);
+    }
   }
-  return links;
+  return stray;
 }
 
 /** The form of the `question` tool as a question. Other forms set opencode up, and an answer would be saved. */

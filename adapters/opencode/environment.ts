@@ -2,12 +2,13 @@ import { join } from 'node:path';
 import plugin from '#embedded/opencode-plugin';
 import { type AgentHost, type Files, HOST_TOOL_SERVER, ReinsError } from '../../machines/contract/index.js';
 import { inheritedVariables } from '../shared/environment.js';
-import { loadInstructions } from '../shared/instructions.js';
+import { quoteInstruction } from '../shared/instructions.js';
 import { expressionOf } from '../shared/path-globs.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
+import { repositoryInstructions } from './instructions.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
-import { readRepositoryRules } from './owner-rules.js';
+import { readRepositorySettings, repositoryRules } from './owner-rules.js';
 
 /** What a parent opencode sets for its children. */
 const PARENT_MARKER = /^(AGENT|AI_AGENT|OPENCODE|OPENCODE_(SESSION_ID|TERMINAL|CLIENT|PTY_HANDOFF|SERVER_PASSWORD))$/;
@@ -35,9 +36,10 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
     ...settings.env,
   };
   const key = keyOf(settings);
+  const inline = await moveInlineConfig(host.files, given, folder);
   return {
     ...given,
-    ...(await moveInlineConfig(host.files, given, folder)),
+    ...inline,
     ...proxyExemptions(given, settings.mcpServers, true),
     ...SWITCHES,
     ...(!settings.trustWorkspace && UNTRUSTED),
@@ -45,7 +47,7 @@ export async function prepareEnvironment(settings: OpencodeSettings, host: Agent
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       plugins: [
         ...pluginsOff.map((id) => `-${id}`),
-        await installGate(host.files, settings, folder, given.HOME || settings.home),
+        await installGate(host.files, settings, folder, { ...given, ...inline }),
       ],
       ...(host.skillsFolder && { skills: [host.skillsFolder] }),
       share: 'disabled',
@@ -76,7 +78,12 @@ async function moveInlineConfig(
 }
 
 /** opencode loads a plugin only from a folder of its own. */
-async function installGate(files: Files, settings: OpencodeSettings, parent: string, home: string): Promise<string> {
+async function installGate(
+  files: Files,
+  settings: OpencodeSettings,
+  parent: string,
+  env: Record<string, string>,
+): Promise<string> {
   const {
     cwd,
     trustWorkspace,
@@ -86,14 +93,15 @@ async function installGate(files: Files, settings: OpencodeSettings, parent: str
     inheritMcpServers,
     mcpServers,
   } = settings;
-  const repository = trustWorkspace ? [] : await loadInstructions(files, cwd, { namesIn: () => ['AGENTS.md'] });
+  const documents = trustWorkspace ? undefined : await readRepositorySettings(files, cwd);
+  const repository = documents ? await repositoryInstructions(files, settings, documents, env) : [];
   const options: GateOptions = {
     cwd,
     privatePaths: settings.privatePaths,
     deniedPaths: settings.deniedPaths.map(expressionOf),
-    repositoryRules: trustWorkspace ? undefined : await readRepositoryRules(files, cwd, home),
+    repositoryRules: documents && repositoryRules(documents, env.HOME || settings.home),
     secretVariables: [KEY_VARIABLE, PASSWORD_VARIABLE],
-    instructions: [...repository, systemPrompt].join('\n\n').trim(),
+    instructions: [...repository.map(quoteInstruction), systemPrompt].join('\n\n').trim(),
     hiddenVariables: [KEY_VARIABLE, 'OPENCODE_CONFIG_CONTENT', 'OPENCODE_DB'],
     onlyProvider: keyOf(settings)?.provider,
     maxRetries: providerOptions.maxRetries,

@@ -1,16 +1,18 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { parse as parseYaml } from 'yaml';
 import { z } from 'zod';
 // The package's main file loads its parts in a way that no bundler can follow, so package.json gives those another.
 import { type ParseError, parse as parseJsonc } from '#jsonc-parser';
 import { type Files, messageOf, ReinsError } from '../../machines/contract/index.js';
+import { foldersUpFrom } from '../shared/instructions.js';
 import { brokenSettings } from '../shared/settings-file.js';
 import type { RepositoryRules, Rule } from './plugin/rules.js';
 
 const MAX_FILE_BYTES = 2 ** 20;
 /** Links can make the folders of agents endless. */
 const MAX_DEPTH = 4;
-const SETTINGS_NAMES = ['opencode.json', 'opencode.jsonc'];
+/** The names of a folder's settings. */
+export const SETTINGS_NAMES = ['opencode.json', 'opencode.jsonc'];
 const AGENT_FOLDERS = ['agent', 'agents', 'mode', 'modes'];
 
 /** Version 1 named these actions after its tools. */
@@ -21,27 +23,26 @@ const OLD_NAMES = new Map(
 const table = z.record(z.string(), z.unknown()).catch({});
 const NewRule = z.object({ action: z.string(), resource: z.string(), effect: z.string() });
 
-/**
- * Reads the permission rules from the settings that opencode would load for a trusted workspace: those in `cwd` and
- * every folder above it. Their allow rules only make exceptions to their own restrictions.
- */
-export async function readRepositoryRules(files: Files, cwd: string, home: string): Promise<RepositoryRules> {
-  const folders = [cwd];
-  for (let folder = cwd; dirname(folder) !== folder; folder = dirname(folder)) folders.unshift(dirname(folder));
+/** Reads the settings that opencode would load for a trusted workspace: those in `cwd` and every folder above it. */
+export async function readRepositorySettings(files: Files, cwd: string): Promise<Record<string, unknown>[]> {
+  const folders = foldersUpFrom(cwd).reverse();
   const names = await Promise.all(folders.map((folder) => files.list(folder)));
   const present = (name: string): string[] =>
     folders.flatMap((folder, index) => (names[index]?.includes(name) ? join(folder, name) : []));
   const direct = folders.flatMap((folder, index) =>
     SETTINGS_NAMES.filter((name) => names[index]?.includes(name)).map((name) => join(folder, name)),
   );
-  const documents = await Promise.all([
+  return Promise.all([
     ...direct.map((path) => readSettings(files, path)),
     ...present('.opencode').flatMap((folder) => [
       ...SETTINGS_NAMES.map((name) => readSettings(files, join(folder, name))),
       ...AGENT_FOLDERS.map((name) => readAgents(files, join(folder, name))),
     ]),
   ]);
+}
 
+/** The permission rules in a repository's settings. Its allow rules only make exceptions to its own restrictions. */
+export function repositoryRules(documents: readonly Record<string, unknown>[], home: string): RepositoryRules {
   const agents = new Map<string, Rule[]>();
   for (const { mode, agent, agents: current } of documents) {
     for (const [name, fields] of [mode, agent, current].flatMap((each) => Object.entries(table.parse(each)))) {
@@ -51,7 +52,8 @@ export async function readRepositoryRules(files: Files, cwd: string, home: strin
   return { all: documents.flatMap((document) => rulesIn(document, home)), agents: Object.fromEntries(agents) };
 }
 
-async function readSettings(files: Files, path: string): Promise<Record<string, unknown>> {
+/** Reads a settings file. One that is missing is empty. */
+export async function readSettings(files: Files, path: string): Promise<Record<string, unknown>> {
   const errors: ParseError[] = [];
   const text = (await files.read(path, MAX_FILE_BYTES))?.trim() ?? '';
   const settings = parseJsonc(text, errors, { allowTrailingComma: true, allowEmptyContent: true });

@@ -7,9 +7,17 @@ import {
   type Reply,
 } from '../../machines/contract/index.js';
 import { type Client, route, unlessMissing } from './client.js';
-import { approvalOf, encodeAnswers, isWaived, needsPerson, questionOf } from './describe-requests.js';
+import {
+  approvalOf,
+  encodeAnswers,
+  isWaived,
+  needsPerson,
+  questionOf,
+  strayInstructions,
+} from './describe-requests.js';
 import type { Form, Frame, Permission } from './frames.js';
 import { STEP } from './gate-plugin.js';
+import type { OpencodeSettings } from './options.js';
 import type { ToolCall } from './tool-calls.js';
 import type { OpencodeTurn } from './turn.js';
 
@@ -23,17 +31,19 @@ export class Requests {
   readonly #client: Client;
   readonly #files: Files;
   readonly #cwd: string;
+  readonly #settings: OpencodeSettings;
   readonly #lost: (error: ReinsError) => void;
   readonly #pending = new Map<string, { send: Send; withdraw(): void }>();
   /** After a gap in the stream, a request may be both listed and announced. */
   readonly #seen = new Set<string>();
 
   /** `lost` hears of a reply that could not be sent, where the runtime does not wait for it. */
-  constructor(client: Client, files: Files, cwd: string, lost: (error: ReinsError) => void) {
+  constructor(client: Client, files: Files, settings: OpencodeSettings, lost: (error: ReinsError) => void) {
     this.#lost = lost;
     this.#client = client;
     this.#files = files;
-    this.#cwd = cwd;
+    this.#cwd = settings.cwd;
+    this.#settings = settings;
   }
 
   /** Takes the frames that open and close requests. `turn` is the one that runs, if any. */
@@ -76,10 +86,14 @@ export class Requests {
     let ask: ApprovalAsk;
     let waived: boolean;
     let isAsked: boolean;
+    let stray: string | undefined;
     try {
-      ask = await approvalOf(this.#files, permission, call, this.#cwd);
+      ask = await approvalOf(this.#files, permission, call, this.#settings);
       waived = await isWaived(this.#files, permission, ask, call, this.#cwd);
       isAsked = await needsPerson(this.#files, ask, turn.permissions, this.#cwd);
+      // In any other mode the request names the file, and a person decides.
+      if (permission.action === 'read' && turn.permissions === 'allow-all' && !this.#settings.trustWorkspace)
+        [stray] = await strayInstructions(this.#files, permission.resources, this.#settings);
     } catch (error) {
       return this.#settle(id, {
         type: 'deny',
@@ -87,6 +101,10 @@ export class Requests {
       });
     }
     if (!this.#pending.has(id)) return;
+    if (stray) {
+      const reason = `This would also load ${stray}, which leads out of the repository or to a closed file.`;
+      return this.#settle(id, { type: 'deny', reason });
+    }
     if (waived) {
       call.expected ??= permission.metadata?.input ?? {};
       return this.#settle(id, { type: 'approve' });

@@ -17,12 +17,13 @@ import { ENTRY_ENV, writeEntry } from './entry.js';
 import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
 import { State } from './frames.js';
+import { writePromptFile } from './instructions.js';
 import { buildArguments, type LaunchPlan, PI } from './launch.js';
 import { mcpSetup, usesMcp } from './mcp-servers.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
 import { switchedOff } from './owner-rules.js';
-import { refuseMigration, writePromptFile } from './workspace.js';
+import { refuseMigration } from './workspace.js';
 
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
 export async function openPi(settings: PiSettings, host: AgentHost): Promise<Connection> {
@@ -40,7 +41,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
     ...modelOf(settings, resume),
     nativeId: resume && !fork ? resume.nativeId : randomUUID(),
     forkOf: fork ? saved?.file : undefined,
-    promptFile: await writePromptFile(settings, host),
+    promptFile: await writePromptFile(settings, agentDir, host),
     sessionDir,
     entryFile,
     mainFile,

@@ -8,7 +8,10 @@ import { FROM_HOST } from './names.js';
 if (restoreOptions() && !process.env.CLAUDECODE) {
   let latest: ClaudeTap | undefined;
   const host = new HostLink({
-    methods: { [FROM_HOST.usage]: () => latest?.usage() },
+    methods: {
+      [FROM_HOST.usage]: () => latest?.usage(),
+      [FROM_HOST.applySettings]: (settings) => latest?.applySettings(settings),
+    },
     onRefusal: (refusal) => latest?.explain(refusal),
   });
   const { spawn } = childProcess;

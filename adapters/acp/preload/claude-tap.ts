@@ -10,7 +10,11 @@ interface Frame {
   event?: { type?: string };
   request_id?: string;
   request?: { subtype?: string; callback_id?: string; input?: unknown; hooks?: Record<string, object[]> };
-  response?: { request_id?: string; response?: { behavior?: string; toolUseID?: string; message?: string } };
+  response?: {
+    subtype?: string;
+    request_id?: string;
+    response?: { behavior?: string; toolUseID?: string; message?: string };
+  };
 }
 
 const HOOK = 'reins:step';
@@ -23,7 +27,7 @@ export class ClaudeTap {
   readonly #host: HostLink;
   readonly #write: (frame: object) => void;
   readonly #reasons = new Map<string | undefined, string>();
-  readonly #readings = new Map<string | undefined, (report: unknown) => void>();
+  readonly #readings = new Map<string | undefined, (reply: Frame['response']) => void>();
   /** Those since the last hook. The adapter passes them on too, but the hook may overtake them. */
   #counted: Frame[] = [];
   #lastId = 0;
@@ -41,9 +45,17 @@ export class ClaudeTap {
   }
 
   /** Claude Code's own totals. */
-  usage(): Promise<unknown> {
+  async usage(): Promise<unknown> {
+    return (await this.#request({ subtype: 'get_usage', skip_behaviors: true }))?.response;
+  }
+
+  async applySettings(settings: unknown): Promise<boolean> {
+    return (await this.#request({ subtype: 'apply_flag_settings', settings }))?.subtype === 'success';
+  }
+
+  #request(request: object): Promise<Frame['response']> {
     const id = `reins:${++this.#lastId}`;
-    this.#write({ type: 'control_request', request_id: id, request: { subtype: 'get_usage', skip_behaviors: true } });
+    this.#write({ type: 'control_request', request_id: id, request });
     return new Promise((resolve) => this.#readings.set(id, resolve));
   }
 
@@ -70,7 +82,7 @@ export class ClaudeTap {
       void this.#hold(frame);
       return true;
     }
-    this.#readings.get(response?.request_id)?.(response?.response);
+    this.#readings.get(response?.request_id)?.(response);
     return this.#readings.delete(response?.request_id);
   }
 

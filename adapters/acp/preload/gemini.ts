@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { patchGemini } from './gemini-patches.js';
 import { HostLink, restoreOptions } from './host-link.js';
 import { holdRequests } from './model-calls.js';
 import { FROM_HOST, TO_HOST } from './names.js';
@@ -25,6 +26,7 @@ if (restoreOptions()) {
     throw new DOMException('The host has stopped the turn.', 'AbortError');
   });
   exitUnlessClosing();
+  await patchGemini();
 }
 
 /**

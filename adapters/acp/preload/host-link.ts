@@ -4,13 +4,14 @@ import { FROM_HOST, OWN_OPTIONS, type RefusalMeta, type Release, TO_HOST } from 
 interface Frame {
   id?: string | number;
   method?: string;
+  params?: unknown;
   result?: Partial<Release> & { _meta?: RefusalMeta };
 }
 
 /** What a preload does with the host's frames. */
 interface Handlers {
   /** By method. What one returns is the result of a request. */
-  methods: Record<string, () => unknown>;
+  methods: Record<string, (params: unknown) => unknown>;
   /** Hears of a refused permission just before the agent does. */
   onRefusal?(refusal: RefusalMeta['reins']): void;
 }
@@ -52,13 +53,13 @@ export class HostLink {
     return new Promise((resolve) => this.#held.set(id, resolve));
   }
 
-  #take({ id, method = '', result }: Frame): boolean {
+  #take({ id, method = '', params, result }: Frame): boolean {
     const { methods, onRefusal } = this.#handlers;
     const [serve, release] = [methods[method], this.#held.get(id)];
     if (result?._meta?.reins) onRefusal?.(result._meta.reins);
     if (this.#held.delete(id)) release?.(result ?? {});
     if (serve)
-      void Promise.resolve(serve()).then((value) => id !== undefined && this.send({ id, result: value ?? null }));
+      void Promise.resolve(serve(params)).then((value) => id !== undefined && this.send({ id, result: value ?? null }));
     return Boolean(serve ?? release);
   }
 }

@@ -3,12 +3,17 @@
 /** Holds the `NODE_OPTIONS` that the agent would have had without us. It is set only there. */
 export const OWN_OPTIONS = 'AGENT_REINS_NODE_OPTIONS';
 
+/** The file in Gemini CLI's private home that holds the options of `patchGemini`. */
+export const PATCH_OPTIONS = 'reins.json';
+
 /** What the host sends. The agent itself sees none of these. */
 export const FROM_HOST = {
   /** A request to send `beforeStep` from now on. */
   holdSteps: '_reins/hold_steps',
   /** A request for Claude Code's own totals. */
   usage: '_reins/usage',
+  /** A request to give Claude Code more settings. Its result is whether it took them. */
+  applySettings: '_reins/apply_settings',
   /** The notification that the host has stopped the turn, and is about to close the process. */
   closing: '_reins/closing',
 } as const;

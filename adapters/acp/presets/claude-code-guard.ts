@@ -36,12 +36,12 @@ export async function startGuard(
   host: ProcessHost,
   program: Omit<ProcessSpec, 'onLine'>,
   session: AgentSettings,
-  { settingSources, settings }: { settingSources: string[]; settings: object },
+  { flags, settings }: { flags: string[]; settings: object },
 ): Promise<() => Promise<{ billing: Billing; report: SettingsReport; fullNames: Map<string, string | undefined> }>> {
   const channel = new ControlChannel((line) => probe.write(line));
   const probe = await host.spawn({
     ...program,
-    args: [...program.args, ...PROBE, `--setting-sources=${settingSources.join()}`],
+    args: [...program.args, ...PROBE, ...flags],
     onLine(line) {
       const frame = parseFrame(parseJsonObject(line));
       if (frame?.type === 'control_response') channel.receive(frame.response);

@@ -2,14 +2,15 @@ import type { AgentHost, Auth, PermissionMode } from '../../../machines/contract
 import { findAskRule } from '../../claude/ask-rules.js';
 import { type Configuration, configure } from '../../claude/configuration.js';
 import { askRulesIn } from '../../claude/frames.js';
-import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
+import { type Screen, screenOf, sourceFlags } from '../../claude/instructions.js';
 import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
 import { hidingRules } from '../../claude/owner-rules.js';
-import { loadInstructions } from '../../shared/instructions.js';
+import type { JsonRpc } from '../../shared/json-rpc.js';
 import { notesOnDenyRules } from '../deny-notes.js';
 import type { Servers } from '../mcp-servers.js';
 import { commandOf, type PresetSettings } from '../options.js';
+import { FROM_HOST } from '../preload/names.js';
 import type { Launch } from '../preset.js';
 import { dialectIn, rawFramesFor } from './claude-code-dialect.js';
 import { checkModeHolds, startGuard } from './claude-code-guard.js';
@@ -24,11 +25,11 @@ const KEY_VARIABLE = 'CLAUDE_CODE_MEMORY_API_TOKEN';
 
 /** Prepares what a session's process needs. */
 export async function prepareClaudeCode(settings: PresetSettings, host: AgentHost, servers: Servers): Promise<Launch> {
-  const { cwd, auth, trustWorkspace, inheritMcpServers, systemPrompt = '' } = settings;
+  const { cwd, auth, inheritMcpServers, systemPrompt = '' } = settings;
   const { files } = host;
-  const configuration = await configure({ ...settings, providerOptions: claudeOptions.parse({}) }, files);
-  const { folders } = configuration;
-  const owners = withCredential(configuration.owners, auth);
+  const configuration = await configure({ ...settings, providerOptions: claudeOptions.parse({}) }, host);
+  const { folders, instructions } = configuration;
+  const owners = withCredential({ ...configuration.owners, ...instructions.settings() }, auth);
   const env: Record<string, string> = {
     ...configuration.env,
     // A request does not say where a `cd` has led, so relative paths must keep meaning the workspace.
@@ -37,25 +38,25 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     CLAUDE_CODE_EAGER_FLUSH: '1',
   };
   if (settings.background) delete env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS;
-  const instructions = trustWorkspace ? [] : await loadInstructions(files, cwd, CLAUDE_INSTRUCTIONS);
-  const append = [...notesOnDenyRules(settings), ...instructions, systemPrompt].join('\n\n').trim() || undefined;
+  const append = [...notesOnDenyRules(settings), ...instructions.ofUser, systemPrompt].join('\n\n').trim() || undefined;
   const program = { command: commandOf(settings) ?? CLAUDE_ACP.command, args: settings.providerOptions.args, env };
-  const settingSources = trustWorkspace ? ['project', 'local'] : [];
   const plugins = await pluginsOf(files, settings, host.skillsFolder);
   const users = await usersServers(files, cwd, folders);
   // The source `local` brings along what the user has saved for this folder.
   const keptOut = inheritMcpServers ? [] : Object.keys(users.local).filter((name) => !Object.hasOwn(servers, name));
   const options = {
     ...sdkOptions(settings, owners, plugins.length > 0, keptOut),
-    settingSources,
+    settingSources: instructions.sources,
+    projectConfigRoot: instructions.configRoot,
     disallowedTools: hidingRules(settings),
     plugins,
     mcpServers: { ...(inheritMcpServers && users.all), ...nativeServers(servers) },
   };
-  const guarded = { settingSources, settings: owners };
+  const guarded = { flags: sourceFlags(instructions), settings: owners };
   const verify = await startGuard(host, { ...program, installHint: CLAUDE_ACP.install }, settings, guarded);
   host.endDiagnosis?.((await verify()).billing);
   const base = { cwd, home: folders.home };
+  let screen: Screen | undefined;
   let askRules: string[] = [];
   let aliases: Map<string, string | undefined> | undefined;
   let checkMode: ((mode: PermissionMode) => void) | undefined;
@@ -65,6 +66,10 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     serverEnv: env,
     dialect: {
       ...dialectIn(base),
+      prepareFor({ action }, rpc) {
+        screen ??= screenOf(instructions, (more) => applySettings(rpc, more));
+        return screen(action, base);
+      },
       fullNameOf: (model) => aliases?.get(model),
       askRuleOf: (_, { name: tool, input, action }) =>
         askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, base, files) : undefined,
@@ -86,6 +91,12 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     },
     checkMode: (mode) => checkMode?.(mode),
   };
+}
+
+/** ACP has no call for this, so it goes through our preload. */
+async function applySettings(rpc: JsonRpc, settings: object): Promise<void> {
+  if ((await rpc.request(FROM_HOST.applySettings, settings)) !== true)
+    throw new Error('Claude Code refused the settings.');
 }
 
 /**

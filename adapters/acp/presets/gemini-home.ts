@@ -1,13 +1,12 @@
 import { join, relative, resolve } from 'node:path';
 import type { AgentHost, Billing, Files, McpServer } from '../../../machines/contract/index.js';
-import { CLAUDE_INSTRUCTIONS } from '../../claude/instructions.js';
 import { inheritedVariables, pickVariables } from '../../shared/environment.js';
-import { loadInstructions, presentIn } from '../../shared/instructions.js';
+import { presentIn } from '../../shared/instructions.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
-import { notesOnDenyRules } from '../deny-notes.js';
 import type { PresetSettings } from '../options.js';
-import { withoutImports } from '../plain-text.js';
+import { PATCH_OPTIONS } from '../preload/names.js';
 import { linkConversations } from './gemini-conversation.js';
+import { instructionSettings, prepareInstructions } from './gemini-instructions.js';
 import { billingOf, chooseLogin, LOGIN_FILES } from './gemini-login.js';
 import { SERVER_FILES, serverSettings } from './gemini-mcp-servers.js';
 import { type OwnersRule, readOwnersRules, type Source, TIERS } from './gemini-owner-rules.js';
@@ -67,14 +66,16 @@ export async function buildHome(
     ...(await writeIgnoreFile(files, join(own, 'private-paths'), settings)),
     ...sources.flatMap((source) => source.settings.context?.fileFiltering?.customIgnoreFilePaths ?? []),
   ];
+  const context = instructionSettings(sources);
   await files.write(
     settingsFile,
     JSON.stringify({
-      ...sessionSettings(user, login, ignoreFiles, settings),
+      ...sessionSettings(user, login, { ignoreFiles, context }, settings),
       ...serverSettings(user, settings, toolServer),
     }),
   );
-  await files.write(join(own, 'GEMINI.md'), await memoryOf(files, user, settings));
+  const patches = await prepareInstructions(files, { own, real }, context.fileName, settings);
+  await files.write(join(home, PATCH_OPTIONS), JSON.stringify(patches));
   await writeSkills(files, join(own, 'skills'), settings);
 
   await linkConversations(files, real, own, settings.cwd, resume);
@@ -132,7 +133,7 @@ function realHomeOf({ inheritedEnv, env, cwd, home }: PresetSettings): string {
 function sessionSettings(
   user: GeminiSettings,
   auth: object,
-  customIgnoreFilePaths: string[],
+  { ignoreFiles: customIgnoreFilePaths, context }: { ignoreFiles: string[]; context: object },
   { trustWorkspace, skills }: PresetSettings,
 ): object {
   const { maxAttempts, retryFetchErrors, sessionRetention } = user.general ?? {};
@@ -141,6 +142,7 @@ function sessionSettings(
     ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
     // Its file tools refuse any other folder.
     context: {
+      ...context,
       fileFiltering: { ...user.context?.fileFiltering, customIgnoreFilePaths },
       includeDirectories: skills.map(({ folder }) => folder),
     },
@@ -154,22 +156,4 @@ function sessionSettings(
     // Otherwise a fetch shows only the first words of a prompt, which may name further addresses.
     experimental: { enableAgents: false, directWebFetch: true },
   };
-}
-
-/** Gemini CLI adds this file to its system prompt. It reads no instructions in a folder that it does not trust. */
-async function memoryOf(
-  files: Files,
-  user: GeminiSettings,
-  { cwd, trustWorkspace, systemPrompt = '', rules }: PresetSettings,
-): Promise<string> {
-  const names = [user.context?.fileName, 'GEMINI.md'].flat().filter((name) => typeof name === 'string');
-  const instructions = trustWorkspace
-    ? []
-    : await loadInstructions(files, cwd, {
-        namesIn: async (folder) => ((await presentIn(files, folder, names)).length > 0 ? names : ['AGENTS.md']),
-        // The two write an import in the same way.
-        importsOf: CLAUDE_INSTRUCTIONS.importsOf,
-      });
-  // Left as they are, imports would be looked for in the private home.
-  return withoutImports([...notesOnDenyRules({ rules }), ...instructions, systemPrompt].join('\n\n'));
 }

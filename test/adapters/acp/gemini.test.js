@@ -81,12 +81,9 @@ test('a passed key wins over a saved login and a parent agent, and instructions 
   await runTurn(session, '$help');
 
   const [{ credential, model, system, messages }] = agent.model.requests;
+  const told = system + messages[0].text;
   expect([credential, model]).toEqual([agent.options().auth.apiKey, 'gemini-2.5-pro']);
-  expect([/Mention medlars/, /marzipan/, /selectedType/].map((text) => text.test(system))).toEqual([
-    true,
-    false,
-    false,
-  ]);
+  expect([/Mention medlars/, /marzipan/, /selectedType/].map((text) => text.test(told))).toEqual([true, false, false]);
   expect(messages.at(-1).text).toContain('$help');
   expect(Object.keys(unwanted).filter((name) => name in launch().env)).toEqual([]);
 

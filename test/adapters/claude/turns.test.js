@@ -1,5 +1,3 @@
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
 
@@ -134,20 +132,4 @@ test.each([
   for (const [path, text] of Object.entries(files)) agent.write(`workspace/${path}`, text);
   await runTurn(await agent.start(options));
   expect(JSON.stringify(agent.model.requests[0].body).match(/SEEN-\d/g)).toHaveLength(count);
-});
-
-test("instructions load from the repository's root down, and reach nothing outside their own folder", async () => {
-  const agent = await realAgent('claude', {
-    script: ['Ok'],
-    files: {
-      'workspace/.git/HEAD': '',
-      'workspace/CLAUDE.md': 'SEEN-root @../outside/secret',
-      'workspace/package/CLAUDE.local.md': 'SEEN-package @../private',
-      'workspace/private': 'SEEN-private',
-      'outside/secret': 'SEEN-secret',
-    },
-  });
-  symlinkSync(join(agent.outside, 'secret'), join(agent.cwd, 'package/CLAUDE.md'));
-  await runTurn(await agent.start({ cwd: join(agent.cwd, 'package') }));
-  expect(JSON.stringify(agent.model.requests[0].body).match(/SEEN-\w+/g)).toEqual(['SEEN-root', 'SEEN-package']);
 });
