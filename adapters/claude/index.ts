@@ -26,6 +26,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
       variable: ['CLAUDE_SECURESTORAGE_CONFIG_DIR', 'CLAUDE_CONFIG_DIR'],
       command: 'claude auth login',
       refreshToken: { key: 'refreshToken' },
+      keychain: 'Claude Code-credentials',
     },
   },
   isOwnKey: (name) => /^(ANTHROPIC_|CLAUDE_|AWS_BEARER_TOKEN_BEDROCK$)/.test(name),

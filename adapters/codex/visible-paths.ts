@@ -6,7 +6,10 @@ import type { CodexSettings } from './options.js';
 import type { Entry } from './owner-settings.js';
 
 /** The parts of Codex's `:minimal` in which people also keep homes and applications. */
-const SYSTEM = ['/etc', '/usr'];
+const SYSTEM = ['/etc', '/private/etc', '/usr'];
+
+/** On macOS it has these too, by their real paths. */
+const MAC_SCRATCH = ['/private/tmp', '/private/var/tmp'];
 
 /** The real paths that decide what a command in the sandbox sees. */
 export interface ViewPaths {
@@ -35,10 +38,12 @@ export async function planView(
   const wanted = [...new Set([...useful, ...ofGit])].filter((path) => !isShown([...deniedPaths, ...SYSTEM], path));
   const extra = [...needed, ...(await existing(files, wanted))];
 
-  const exposed = [...new Set([...privatePaths, ...secret, ...personal.flat()])].filter(
-    (path) => !isWithin(path, cwd) && isShown([cwd, ...SYSTEM, ...extra], path),
-  );
-  const closed = await existing(files, exposed);
+  const exposedBy = (folders: string[]): string[] =>
+    [...new Set([...privatePaths, ...secret, ...personal.flat()])].filter(
+      (path) => !isWithin(path, cwd) && isShown([cwd, ...SYSTEM, ...extra, ...folders], path),
+    );
+  // To close a path there that does not exist would cost every session's approved commands their network.
+  const [exposed, closed] = [exposedBy([]), await existing(files, exposedBy(MAC_SCRATCH))];
   return {
     // An entry for `.git` inside the workspace would only keep approved commands from writing there.
     readable: extra.filter((path) => !isWithin(cwd, path) || isShown(closed, path)),
@@ -48,7 +53,9 @@ export async function planView(
 }
 
 /** Codex runs each command through its own program, which comes with helpers such as `rg` if it is a package's. */
-export async function ownInstall(files: Files, program: string): Promise<string> {
+export async function ownInstall(files: Files, started: string): Promise<string> {
+  // On macOS it is known only by the name that started it, which may be Homebrew's link.
+  const program = await files.realPath(started);
   const folder = dirname(dirname(program));
   return (await files.typeOf(join(folder, 'codex-package.json'))) ? folder : program;
 }

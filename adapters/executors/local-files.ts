@@ -1,10 +1,13 @@
-import { lstatSync, readlinkSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, rm, rmdir, stat, symlink, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import type { Files } from '../../machines/contract/index.js';
 
 /** The kernel gives up after as many links. */
 export const MAX_LINKS = 40;
+
+/** macOS shows the user's folders below this too, by firmlinks, which `realpath` does not follow. */
+const DATA_VOLUME = /^\/System\/Volumes\/Data(?=\/)/;
 
 const absent = (): undefined => undefined;
 
@@ -19,7 +22,10 @@ export const localFiles: Files = {
     return stats?.isFile() && stats.size <= maxBytes ? readFile(path, 'utf8').catch(absent) : undefined;
   },
   list: (path) => readdir(path).catch(() => []),
-  realPath: async (path) => follow(sep, path, { links: MAX_LINKS }),
+  async realPath(path) {
+    const real = follow(sep, path, { links: MAX_LINKS });
+    return process.platform === 'darwin' ? asSpeltOnDisk(real).replace(DATA_VOLUME, '') : real;
+  },
   async write(path, data, mode = 0o600) {
     await makeFolder(dirname(path), mode);
     await writeFile(path, data, { mode });
@@ -44,6 +50,15 @@ function follow(base: string, path: string, budget: { links: number }): string {
     else throw new Error(`${path} has too many symbolic links`);
   }
   return current;
+}
+
+/** macOS ignores case and the form of accents, so one file has many paths. What does not exist yet stays as it was given. */
+function asSpeltOnDisk(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path === sep ? path : join(asSpeltOnDisk(dirname(path)), basename(path));
+  }
 }
 
 /** A path below a file is as missing as one below nothing. */

@@ -2,14 +2,14 @@ import { homedir } from 'node:os';
 import { catchSpawn, loadExeca } from '../process/execa.js';
 import { launchError } from '../process/launch-errors.js';
 import type { ProcessScope } from '../process/process-scope.js';
-import { tableTime } from '../process/process-table.js';
+import { type ProcessEntry, startingFromNow } from '../process/process-table.js';
 import { tempRoot } from '../process/temp-root.js';
 import type { Executor, Ran } from './executor.js';
 import { localFiles } from './local-files.js';
 
 /** Runs programs as children of the host. */
 export function localExecutor(scope: ProcessScope, stateDir: string): Executor {
-  let openedAt = 0;
+  let isNew = (_: ProcessEntry): boolean => true;
   return {
     env: process.env,
     stateDir,
@@ -24,9 +24,9 @@ export function localExecutor(scope: ProcessScope, stateDir: string): Executor {
     offerPort: async (port) => port,
     removeAtEnd: async (path) => scope.removeAtEnd(path),
     async noteOpened() {
-      openedAt = tableTime();
+      isNew = await startingFromNow();
     },
-    hasLeftovers: () => scope.hasLeftovers(openedAt),
+    hasLeftovers: () => scope.hasLeftovers(isNew),
     close: async () => {},
   };
 }

@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { outerMarkers } from './marker.js';
+import { tableTime } from './process-table.js';
 import type { Watchdog } from './watchdog.js';
 
 /** The reaper's SIGTERM must reach the program before its input ends, so this waits for the SIGKILL. */
@@ -15,14 +16,18 @@ interface Pipe {
  * death then does not end that input. `end()` still does, as it shuts the socket down for every copy.
  */
 export function holdInput(child: ChildProcessWithoutNullStreams, watchdog: Watchdog): void {
+  const id = watchdog.newId();
   const holder = spawn('/bin/sh', ['-c', SCRIPT], {
     cwd: '/',
     detached: true,
     stdio: ['ignore', 'ignore', 'ignore', child.stdin],
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH}`, ...outerMarkers(), [watchdog.marker]: String(watchdog.newId()) },
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}`, ...outerMarkers(), [watchdog.marker]: String(id) },
   });
   // On macOS, handing a descriptor on makes it blocking for the host too.
   (child.stdin as Pipe)._handle?.setBlocking(false);
+  // Nor does `ps` there show the marker in a system program's environment.
+  if (holder.pid !== undefined) watchdog.guard(id, { leader: { pid: holder.pid, startedBy: tableTime() } });
+  holder.once('exit', () => watchdog.release(id));
   holder.unref();
   holder.on('error', ({ message }) => {
     process.emitWarning(

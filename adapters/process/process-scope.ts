@@ -10,6 +10,7 @@ import { holdInput } from './input-holder.js';
 import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
+import type { ProcessEntry } from './process-table.js';
 import { SupervisedProcess } from './supervised-process.js';
 import { makeTempRoot, tempRoot } from './temp-root.js';
 import { folderPrefix } from './traces.js';
@@ -93,10 +94,10 @@ export class ProcessScope {
     this.#folders.push({ id, path, made: Promise.resolve() });
   }
 
-  /** Whether a command that began at or after a `tableTime` has left a process running. */
-  async hasLeftovers(since: number): Promise<boolean> {
+  /** Whether a command has left a process running that `isNew`. */
+  async hasLeftovers(isNew: (entry: ProcessEntry) => boolean): Promise<boolean> {
     const checks = [...this.#processes].map(
-      ([owned, { ours, hasInit }]) => !ours && owned.hasLeftovers(since, hasInit),
+      ([owned, { ours, hasInit }]) => !ours && owned.hasLeftovers(isNew, hasInit),
     );
     return (await Promise.all(checks)).includes(true);
   }

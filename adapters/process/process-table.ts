@@ -54,6 +54,18 @@ export function tableTime(): number {
   return HAS_PROC ? Math.round(uptime() * 100) : Date.now();
 }
 
+/** Gives a test for the processes that start from now on. `ps` has times in whole seconds, so there it notes those that run. */
+export async function startingFromNow(): Promise<(entry: ProcessEntry) => boolean> {
+  const now = tableTime();
+  if (HAS_PROC) return ({ start }) => start >= now;
+  const second = now - (now % 1_000);
+  const running = await readProcessTable().then(
+    ({ byPid }) => [...byPid.values()].flatMap(({ pid, start }) => (start >= second ? pid : [])),
+    (): number[] => [],
+  );
+  return ({ pid, start }) => start >= second && !running.includes(pid);
+}
+
 /** Whether the pid still names the process that was scanned. Without `/proc`, the scan is the latest word. */
 export function isCurrent({ pid, start }: ProcessEntry): boolean {
   return !HAS_PROC || readStat(pid)?.start === start;
@@ -122,7 +134,11 @@ function readProcFile(pid: number, name: string): string {
 }
 
 async function scanPs(): Promise<ProcessEntry[]> {
-  const args = ['-axwwE', '-o', 'pid=,ppid=,pgid=,state=,lstart=,command='];
+  // By POSIX, all that follows `=` is one column's heading.
+  const args = [
+    '-axwwE',
+    ...['pid', 'ppid', 'pgid', 'state', 'lstart', 'command'].flatMap((name) => ['-o', `${name}=`]),
+  ];
   const options = { env: { LC_ALL: 'C', TZ: 'UTC' }, maxBuffer: Number.POSITIVE_INFINITY };
   const listing = lendSpares(() => promisify(execFile)('/bin/ps', args, options));
   // Its pipes may have kept some of the spares.

@@ -59,10 +59,10 @@ export class SupervisedProcess implements OwnedProcess {
   }
 
   /**
-   * Whether a command that began at `since` or later has left something running. Agents give each command a Unix
+   * Whether a command has left something running that `isNew`. Agents give each command a Unix
    * session of its own, and keep their helpers in theirs, so a helper counts only once it has lost its parent.
    */
-  async hasLeftovers(since: number, hasInit = false): Promise<boolean> {
+  async hasLeftovers(isNew: (entry: ProcessEntry) => boolean, hasInit = false): Promise<boolean> {
     const all = await this.#tree.scan();
     const firstChildOf = (pid?: number): ProcessEntry | undefined =>
       all.filter(({ parent }) => parent === pid).sort((a, b) => a.start - b.start)[0];
@@ -72,7 +72,7 @@ export class SupervisedProcess implements OwnedProcess {
     const isOrphan = ({ parent }: ProcessEntry): boolean => !members.some(({ pid }) => pid === parent);
     return members.some(
       (entry) =>
-        ![this.pid, agent].includes(entry.pid) && entry.start >= since && (entry.group !== this.pid || isOrphan(entry)),
+        ![this.pid, agent].includes(entry.pid) && isNew(entry) && (entry.group !== this.pid || isOrphan(entry)),
     );
   }
 

@@ -15,7 +15,14 @@ export function reachesInto(glob: PathGlob, folder: string): boolean {
 
 /** A path or a name as a file system that ignores case and the form of accents takes it. */
 export function folded(path: string): string {
-  return path.normalize('NFC').toLowerCase();
+  // HFS+ skips these invisible characters, and APFS takes `ſ` for `s`. `ß` stays one character, for `?` to match.
+  const visible = path.replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g, '');
+  const byCapital = (letter: string): string =>
+    letter.toUpperCase().length === letter.length ? letter.toUpperCase().toLowerCase() : letter;
+  return visible
+    .normalize('NFC')
+    .toLowerCase()
+    .replace(/\P{ASCII}/gu, byCapital);
 }
 
 /** As `folded`, for a glob. */

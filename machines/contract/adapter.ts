@@ -241,6 +241,11 @@ export interface HomeLayout {
     variable?: string | readonly string[];
     command: string;
     refreshToken?: RefreshToken;
+    /**
+     * The service under which it is in the user's keychain on macOS, where that comes before the file. A folder that was
+     * moved adds a dash and the first 8 hex digits of its path's SHA-256.
+     */
+    keychain?: string;
   };
 }
 

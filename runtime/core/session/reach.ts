@@ -1,5 +1,6 @@
 import { isAbsolute, join } from 'node:path';
 import { isWithin } from '../../../adapters/executors/mounts.js';
+import { folded } from '../../../adapters/shared/path-globs.js';
 import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
 import type { Ask, Files } from '../../../machines/contract/index.js';
 
@@ -43,9 +44,8 @@ async function publicPathsWithin(
 ): Promise<string[][] | undefined> {
   const inside = await pathsWithin(files, root, paths);
   // macOS takes `AGENTS.DB` for `agents.db`.
-  const holes = privatePaths.filter((path) => isWithin(root, path)).map((path) => path.toLowerCase());
-  const isPrivate = (names: string[]): boolean =>
-    holes.some((hole) => isWithin(hole, join(root, ...names).toLowerCase()));
+  const holes = privatePaths.filter((path) => isWithin(root, path)).map(folded);
+  const isPrivate = (names: string[]): boolean => holes.some((hole) => isWithin(hole, folded(join(root, ...names))));
   return inside?.some(isPrivate) ? undefined : inside;
 }
 
@@ -69,10 +69,10 @@ async function mayEdit(boundary: Boundary, paths: string[]): Promise<boolean> {
   );
   const isProtected = (names: string[]): boolean => {
     // macOS takes `.GIT` for `.git`.
-    const lower = names.map((name) => name.toLowerCase());
+    const lower = names.map(folded);
     return (
-      protectedNames.some((name) => lower.includes(name.toLowerCase())) ||
-      targets.some((target) => target?.[0]?.every((part, index) => part.toLowerCase() === lower[index]))
+      protectedNames.some((name) => lower.includes(folded(name))) ||
+      targets.some((target) => target?.[0]?.every((part, index) => folded(part) === lower[index]))
     );
   };
   return inside !== undefined && !inside.some(isProtected);

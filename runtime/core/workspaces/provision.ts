@@ -8,6 +8,7 @@ import { type JsonObject, parseJsonObject } from '../../../adapters/shared/json-
 import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
 import { type Files, type HomeLayout, type RefreshToken, ReinsError } from '../../../machines/contract/index.js';
 import type { ResolvedOptions } from '../options/session-config.js';
+import { keychainLogin } from './keychain.js';
 
 /** Shorter strings in a login are names and dates, which everyday text may hold. */
 const MIN_TOKEN_LENGTH = 20;
@@ -58,16 +59,29 @@ export async function lendLogin(
   const { login } = layout;
   const file = loginToLend(layout, options);
   if (!file || !login) return [];
-  const text = await readFile(file, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
-    throw new ReinsError(
-      'auth',
-      `There is no login to copy at ${file} (${code}). Run \`${login.command}\`, or name it in "copyLogin".`,
-    );
-  });
+  const text =
+    (await fromKeychain(login, options)) ??
+    (await readFile(file, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
+      throw new ReinsError(
+        'auth',
+        `There is no login to copy at ${file} (${code}). Run \`${login.command}\`, or name it in "copyLogin".`,
+      );
+    }));
   const path = await insideHome(executor.files, home, join(login.folder, login.file));
   await executor.removeAtEnd(path);
   await executor.files.write(path, login.refreshToken ? unrenewable(text, login.refreshToken) : text);
   return secretsIn(parseJsonObject(text.trim())).filter((secret) => secret.length >= MIN_TOKEN_LENGTH);
+}
+
+/** macOS finds the keychain under `HOME`, so an agent with another one cannot. A stored agent's login is a file for that reason. */
+async function fromKeychain(
+  login: NonNullable<HomeLayout['login']>,
+  { copyLogin: source, storedAgent }: ResolvedOptions,
+): Promise<string | undefined> {
+  if (!login.keychain || !source) return undefined;
+  if (source === true) return storedAgent ? undefined : keychainLogin(login.keychain, movedLoginFolders(login)[0]);
+  if ('file' in source) return undefined;
+  return keychainLogin(login.keychain, source.home === join(homedir(), login.folder) ? undefined : source.home);
 }
 
 /**

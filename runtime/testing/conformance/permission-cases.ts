@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { PERMISSION_MODES, type PermissionMode, type Response } from '../../index.js';
 import type { ScriptedToolCall } from '../model/index.js';
 import { writeFiles } from '../write-files.js';
@@ -90,6 +90,29 @@ export const PERMISSION_CASES: Case[] = [
       run: (bench) => checkMode(bench, mode, attempts(bench)),
     }),
   ),
+  {
+    name: 'allow-edits follows a link above the workspace and the home, as /tmp is on macOS',
+    confirms: 'permissions',
+    async run(bench) {
+      const { cwd, home, outside, options, profile } = bench;
+      const link = join(outside, 'tmp');
+      symlinkSync(dirname(cwd), link);
+      const linked = (path: string): string => path.replace(dirname(cwd), () => link);
+      const session = await bench.start({
+        cwd: linked(cwd),
+        env: { ...options.env, HOME: linked(home), TMPDIR: linked(home) },
+        permissions: 'allow-edits',
+        onRequest: () => ({ type: 'deny' }),
+      });
+      // On Linux, a sandbox shows no link that lies outside the workspace.
+      const named = profile.readsInSandbox ? String : linked;
+      const paths = [join(cwd, 'written.txt'), join(cwd, '.git', 'written.txt')];
+      const { call, happened } = reading(bench, 'read', named(cwd), 'loquat');
+      for (const each of [call, ...paths.map((path) => profile.tools.write(named(path), 'written\n'))])
+        await callTool(bench, session, each);
+      assert.deepEqual([happened(), ...paths.map((path) => existsSync(path))], [true, true, false]);
+    },
+  },
   {
     name: 'a read outside the workspace does not run unasked, also through a link',
     confirms: 'confinedReads',
