@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Action, AgentEventData, Files } from '../../machines/contract/index.js';
 import { unifiedDiff } from '../shared/unified-diff.js';
 import type { ToolCall } from './frames.js';
+import type { ToolOutput } from './tool-output.js';
 
 /** A tool call in our words. */
 export interface ToolUse {
@@ -11,6 +12,8 @@ export interface ToolUse {
   /** What it changes if it succeeds. */
   changes: AgentEventData['file.changed'][];
   parentToolCallId?: string;
+  /** What it gave, once it has ended, where a preset knows that better than the agent's updates say. */
+  result?: ToolOutput;
   /** Gives a fuller account from its files, for as long as the tool has not run. */
   inspect?(files: Files): Promise<ToolUse>;
 }

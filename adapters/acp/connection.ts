@@ -120,16 +120,19 @@ export class AcpConnection implements Connection {
 
   #open(given: AgentTurn, isHeld = false): AcpTurn {
     const { sessionId, models } = this.#opened;
-    this.#turn = new AcpTurn(given, {
+    const { sideChannel } = this.#launch;
+    const turn = new AcpTurn(given, {
       dialect: this.#launch.dialect,
       files: this.#host.files,
       hostTools: this.#settings.tools,
       isHeld,
       model: models.current,
       usdBefore: this.#totalUsd,
-      sendCancel: () => this.rpc.notify('session/cancel', { sessionId }),
+      sendCancel: () => sideChannel?.cancel() ?? this.rpc.notify('session/cancel', { sessionId }),
     });
-    return this.#turn;
+    this.#turn = turn;
+    sideChannel?.begin(given, (extension) => turn.extend(extension));
+    return turn;
   }
 
   #send(turn: AcpTurn, parts: readonly Part[]): void {
@@ -153,6 +156,8 @@ export class AcpConnection implements Connection {
     const followUp = turn.replied(answer);
     this.#requests.cancelAll();
     if (followUp.length > 0) return this.#send(turn, followUp);
+    // A write fails only when the process is gone, which is reported.
+    this.#launch.sideChannel?.cancel().catch(() => {});
     if (!turn.endedWell || !this.#launch.dialect.repliesLast) await drain(() => this.#notifications);
     this.#turn = undefined;
     this.#lastTurn = turn;

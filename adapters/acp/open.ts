@@ -31,7 +31,8 @@ export async function openAgent<Native>(
   settings: AgentSettings<Native>,
   host: AgentHost,
 ): Promise<Connection> {
-  const servers = await serversOf(settings, { ...host, callTool: (call) => connection.callTool(call) });
+  const toolHost: AgentHost = { ...host, callTool: (call) => connection.callTool(call) };
+  const servers = preset.connectsServers ? {} : await serversOf(settings, toolHost);
   const launch = await preset.prepare(settings, host, servers);
   const { command, args, dialect, mode, holdInput, killWithHost } = launch;
   const env = { ...launch.env, ...proxyExemptions(launch.env, servers) };
@@ -68,8 +69,9 @@ export async function openAgent<Native>(
 
   const [handshake] = await Promise.all([
     shakeHands(rpc, launch, preset.program),
-    checkServers(settings, launch.serverEnv ?? env, host),
+    preset.connectsServers || checkServers(settings, launch.serverEnv ?? env, host),
   ]);
+  launch.sideChannel?.checkLink();
   if (launch.login) await rpc.request('authenticate', launch.login).catch(refusedAs(dialect, 'auth', 'take the key'));
   // The protocol tells of a login only by opening a session. A preset that knows more has ended the diagnosis already.
   host.endDiagnosis?.({ route: 'unknown' });
@@ -83,7 +85,7 @@ export async function openAgent<Native>(
   const models = new ModelSwitch(rpc, sessionId, opened, dialect);
   const model = settings.model ?? ResumeState.safeParse(host.resume?.state).data?.model ?? models.current;
   await models.use(model);
-  host.identify({ nativeId: sessionId, state: { model } });
+  host.identify({ nativeId: sessionId, state: { ...launch.state, model } });
   const takesImages = handshake.agentCapabilities?.promptCapabilities?.image === true;
   connection.resumable = resumeMethodOf(handshake) !== undefined;
   await connection.begin({ sessionId, models, model, takesImages });

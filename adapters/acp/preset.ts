@@ -18,6 +18,8 @@ import type { Servers } from './mcp-servers.js';
 
 /** One kind of ACP agent: an adapter, less the protocol. */
 export interface Preset<Native> extends Omit<Adapter<Native>, 'open'> {
+  /** Set if `prepare` connects the caller's servers and the host tools itself, and names a server that fails. */
+  connectsServers?: boolean;
   /** Prepares what a session's process needs. `servers` are the caller's, and the one that carries the host tools. */
   prepare(settings: AgentSettings<Native>, host: AgentHost, servers: Servers): Promise<Launch>;
 }
@@ -39,12 +41,25 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env' | '
   preamble?: string;
   /** The conversation to continue in place of the host's: a copy of it, for an agent that cannot fork. */
   branch?: string;
+  /** More of what a resume needs, which is saved beside the model. */
+  state?: object;
+  sideChannel?: SideChannel;
   /** More parameters for the call that opens the session. */
   sessionParams?: object;
   /** Runs once the session is open, before any prompt. It refuses the session by throwing. */
   verify?(): Promise<unknown>;
   /** Refuses a turn's mode by throwing, if what the process has loaded would not let it hold. */
   checkMode?(mode: PermissionMode): void;
+}
+
+/** A link beside the protocol to the program that does an agent's work. */
+export interface SideChannel {
+  /** Runs after the handshake, before a session is opened. It throws if the agent works past the link. */
+  checkLink(): void;
+  /** Takes each turn before its prompt is sent. It may publish and ask there, but the agent's reply ends the turn. */
+  begin(turn: AgentTurn, extend: (extension: Extension) => void): void;
+  /** Stops whatever the turn still has running, in place of `session/cancel`. */
+  cancel(): Promise<void>;
 }
 
 /** What an agent says in its own way, where the protocol leaves that open. */
@@ -110,6 +125,8 @@ export interface Extension {
   failed?: ReinsError;
   /** The agent's ids of messages that it takes back. */
   replaced?: string[];
+  /** Its id of a message that the model has finished, which a failure then does not void. */
+  whole?: string;
   /** A failure that the agent would go on retrying. The turn is stopped, and fails with this. */
   hopeless?: ReinsError;
   /** What an MCP server gave beside its text, ahead of the update that completes the call. */

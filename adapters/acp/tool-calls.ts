@@ -166,7 +166,7 @@ export class ToolCalls {
   #complete(open: OpenCall, use: ToolUse, failed: boolean, stopping: boolean): AgentEvent[] {
     const { call, reported, extras, printed } = open;
     const shared = { toolCallId: call.toolCallId, ...parentOf(use) };
-    const result = outputOf(call, printed);
+    const result = use.result ?? outputOf(call, printed);
     const isError = failed || (stopping && use.action.type === 'command');
     // An edit that did not ask may show its diff only now.
     const { changes } = use.action.type === 'edit' && !use.action.diff ? this.#describe(call) : use;

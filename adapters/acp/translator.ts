@@ -11,6 +11,10 @@ export class Messages {
   readonly #dialect: Dialect;
   /** The agent's own id of each completed message, by ours. */
   readonly #completed = new Map<string, string | undefined>();
+  /** Its ids of those that it has taken back. That news may overtake their last chunks. */
+  readonly #takenBack = new Set<string | undefined>();
+  /** Its ids of those that the model is known to have finished. */
+  readonly whole = new Set<string | undefined>();
   #open?: { messageId: string; nativeId?: string; kind: Chunk['sessionUpdate']; text: string };
 
   constructor(dialect: Dialect) {
@@ -28,7 +32,7 @@ export class Messages {
         : [{ type: 'message.completed', data: { messageId: randomUUID(), text, parentToolCallId } }];
     const retry = isThought ? this.#dialect.retryIn?.(text) : undefined;
     if (retry) return [...retry, ...this.discard()];
-    if (text === '') return [];
+    if (text === '' || this.#takenBack.has(nativeId)) return [];
     if (nativeId !== undefined) this.nativeIds.add(nativeId);
     const events = this.#open?.kind === kind && this.#open.nativeId === nativeId ? [] : this.complete();
     this.#open ??= { messageId: randomUUID(), nativeId, kind, text: '' };
@@ -47,14 +51,16 @@ export class Messages {
 
   /** Voids the messages with these ids of the agent's own. */
   takeBack(nativeIds: readonly (string | undefined)[]): AgentEvent[] {
+    for (const id of nativeIds) this.#takenBack.add(id);
     const ids = [...this.#completed].flatMap(([id, nativeId]) => (nativeIds.includes(nativeId) ? id : []));
     for (const id of ids) this.#completed.delete(id);
     const voided = ids.map((messageId): AgentEvent => ({ type: 'message.discarded', data: { messageId } }));
     return nativeIds.includes(this.#open?.nativeId) ? [...voided, ...this.discard()] : voided;
   }
 
-  /** Voids the open message: it is cut short, or is a failure that the agent wrote in the model's place. */
+  /** Voids the open message, unless it is whole: it is cut short, or is a failure that the agent wrote in the model's place. */
   discard(): AgentEvent[] {
+    if (this.whole.has(this.#open?.nativeId)) return this.complete();
     const { messageId = '', text } = this.#open ?? {};
     this.#open = undefined;
     return text ? [{ type: 'message.discarded', data: { messageId } }] : [];

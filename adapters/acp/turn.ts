@@ -126,9 +126,10 @@ export class AcpTurn {
   }
 
   /** Publishes what the agent said beside the protocol. Usage there outranks the reply's, which omits sub-agents. */
-  extend({ events, hopeless, extras, began, ended, stopReason, text, failed, replaced }: Extension): void {
+  extend({ events, hopeless, extras, began, ended, stopReason, text, failed, replaced, whole }: Extension): void {
     this.#modelStop = stopReason ?? this.#modelStop;
     if (ended) this.#ending = { text, failed };
+    if (whole) this.#messages.whole.add(whole);
     if (replaced) this.emit(...this.#messages.takeBack(replaced));
     if (ended) this.#run = 'between';
     else if (began && !this.#working) this.#run = 'own';

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
+import { type AgentHost, type Conversation, ReinsError } from '../../machines/contract/index.js';
 import { serveTools } from '../shared/tool-server.js';
 import { checkLogin } from './billing-guard.js';
 import { confine } from './confinement.js';
+import type { CodexConnection } from './connection.js';
 import { developerInstructions, developerMessage } from './instructions.js';
 import { isolate } from './isolation.js';
 import { type McpPlan, planMcp } from './mcp-servers.js';
@@ -22,7 +23,7 @@ import { startServer } from './start.js';
 const ResumeState = z.object({ home: z.string().nullish(), model: z.string(), instructions: z.string() });
 
 /** Starts Codex, checks its settings and login, and loads a thread, all without a model call. */
-export async function openCodex(settings: CodexSettings, host: AgentHost): Promise<Connection> {
+export async function openCodex(settings: CodexSettings, host: AgentHost): Promise<CodexConnection> {
   const server = await startServer(settings, host);
   const { connection, query, installation } = server;
   const { report, folder: home } = installation;

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { realAgent } from '../support/real-agent.js';
 import { scripted } from '../support/scripted.js';
 
-test.each(['claude', 'codex', 'pi', 'opencode', 'acp:gemini', 'acp:claude-code'])(
+test.each(['claude', 'codex', 'pi', 'opencode', 'acp:gemini', 'acp:claude-code', 'acp:codex'])(
   'a diagnosis of %s finds its version and its key, with no model call and no conversation',
   async (kind) => {
     const { runtime, options, model, home } = await realAgent(kind);

@@ -64,6 +64,7 @@ test('Gemini CLI does not search unasked where the state folder lies in the work
 const SEARCHES = {
   claude: call('Grep', { pattern: 'word.[lm]', output_mode: 'content' }),
   codex: call('exec_command', { cmd: 'grep -r word.[lm] .' }),
+  'acp:codex': call('exec_command', { cmd: 'grep -r word.[lm] .' }),
   opencode: call('grep', { pattern: 'word.[lm]' }),
   pi: call('grep', { pattern: 'word.[lm]' }),
   'acp:gemini': call('grep_search', { pattern: 'word.[lm]' }),

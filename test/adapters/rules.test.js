@@ -11,6 +11,7 @@ const SEARCHES = {
   claude: call('Grep', { pattern, output_mode: 'content' }),
   'acp:claude-code': call('Grep', { pattern, output_mode: 'content' }),
   codex: call('exec_command', { cmd: `grep -r '${pattern}' .` }),
+  'acp:codex': call('exec_command', { cmd: `grep -r '${pattern}' .` }),
   opencode: call('grep', { pattern }),
   pi: call('grep', { pattern, context: 1 }),
   'acp:gemini': call('grep_search', { pattern }),
@@ -20,6 +21,7 @@ const SEARCHES = {
 const ASKING = {
   claude: { 'home/.claude/settings.json': { permissions: { ask: ['Bash(touch *)'] } } },
   codex: { 'workspace/.codex/rules/team.rules': 'prefix_rule(pattern = ["touch"], decision = "prompt")\n' },
+  'acp:codex': { 'home/.codex/rules/mine.rules': 'prefix_rule(pattern = ["touch"], decision = "prompt")\n' },
   opencode: { 'workspace/opencode.json': { permission: { bash: { 'touch *': 'ask' } } } },
 };
 

@@ -6,6 +6,7 @@ test.each([
   ['claude', 'ANTHROPIC_API_KEY'],
   ['acp:claude-code', 'ANTHROPIC_API_KEY'],
   ['codex', 'OPENAI_API_KEY'],
+  ['acp:codex', 'OPENAI_API_KEY'],
   ['acp:gemini', 'GEMINI_API_KEY'],
 ])("in the sandbox, %s still inherits the host's %s", async (kind, variable) => {
   const { start, model } = await realAgent(kind, { script: () => 'Done.' });

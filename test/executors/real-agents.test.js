@@ -69,7 +69,10 @@ test("eight sandboxed sessions in worktrees of one repository do not see each ot
 
 test.each([
   ['claude', 'prefixed'],
-  ...['claude', 'codex', 'pi', 'opencode', 'acp:gemini', 'acp:claude-code'].map((kind) => [kind, 'executor']),
+  ...['claude', 'codex', 'pi', 'opencode', 'acp:gemini', 'acp:claude-code', 'acp:codex'].map((kind) => [
+    kind,
+    'executor',
+  ]),
 ])('%s works on files that only the far side has, and resumes there (%s)', { timeout: 120_000 }, async (kind, way) => {
   const { tools, instructionsFile } = agentProfile(kind);
   // Gemini CLI's own tools refuse a path with a double quote.

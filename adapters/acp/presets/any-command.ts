@@ -32,7 +32,7 @@ export const anyCommand: Preset<z.output<typeof acpOptions>> = {
   providerOptions: acpOptions,
   check(settings) {
     if (commandOf(settings) === undefined) {
-      const presets = 'or use the kind acp:gemini or acp:claude-code';
+      const presets = 'or use the kind acp:gemini, acp:claude-code or acp:codex';
       throw new ReinsError('invalid_options', `"acp" needs a program. Set providerOptions.command, ${presets}.`);
     }
     if (settings.auth !== 'inherit') {

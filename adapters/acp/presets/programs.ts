@@ -17,3 +17,12 @@ export const CLAUDE_ACP: Program = {
   minimum: '0.117.1',
   install: 'npm install -g @agentclientprotocol/claude-agent-acp@latest',
 };
+
+/** The ACP adapter for Codex. */
+export const CODEX_ACP: Program = {
+  label: 'codex-acp',
+  command: 'codex-acp',
+  tested: '2.14.1',
+  minimum: '2.14.1',
+  install: 'npm install -g @agentclientprotocol/codex-acp@latest',
+};

@@ -21,6 +21,7 @@ interface Kinds {
   acp: Native<AcpProviderOptions, never>;
   'acp:gemini': Native<AcpPresetOptions, AcpModels['gemini']>;
   'acp:claude-code': Native<AcpPresetOptions, AcpModels['claude-code']>;
+  'acp:codex': Native<AcpPresetOptions, AcpModels['codex']>;
 }
 
 /** The `providerOptions` and models that go with an agent's name. Only a built-in kind's are known before a start. */

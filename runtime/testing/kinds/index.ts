@@ -1,6 +1,7 @@
 import { ReinsError } from '../../index.js';
 import type { AgentProfile } from '../agent-profile.js';
 import { acpClaudeCodeProfile } from './acp-claude-code.js';
+import { acpCodexProfile } from './acp-codex.js';
 import { acpGeminiProfile } from './acp-gemini.js';
 import { claudeProfile } from './claude.js';
 import { codexProfile } from './codex.js';
@@ -14,6 +15,7 @@ const PROFILES = new Map<string, AgentProfile>([
   ['opencode', opencodeProfile],
   ['acp:gemini', acpGeminiProfile],
   ['acp:claude-code', acpClaudeCodeProfile],
+  ['acp:codex', acpCodexProfile],
 ]);
 
 /** The profile of a built-in kind, whose `tools` let one script serve every agent. */

@@ -6,6 +6,7 @@ test.each([
   ['claude', 'api.anthropic.com'],
   ['acp:claude-code', 'api.anthropic.com'],
   ['codex', 'chatgpt.com'],
+  ['acp:codex', 'chatgpt.com'],
 ])('%s runs a turn under the default auth, on a made-up login that goes to %s', async (kind, host) => {
   const { runtime, options, model } = await realAgent(kind, { script: ['Hello.'], login: true });
   expect(options()).not.toHaveProperty('auth');

@@ -1,0 +1,3 @@
+import { conforms } from '../../support/conformance.js';
+
+await conforms('acp:codex');
