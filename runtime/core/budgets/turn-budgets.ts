@@ -59,6 +59,8 @@ export class TurnBudgets implements Watcher {
       resolved: parts.resolveModel(input.model),
     }));
     if (parts.usedBefore) this.#meter.startFrom(parts.usedBefore);
+    // It spends before any reading, and goes by what the turn before it has read and loaded.
+    if (input.origin === 'agent') this.#follow();
   }
 
   get usage(): Usage {
@@ -80,10 +82,8 @@ export class TurnBudgets implements Watcher {
   /** Reads the budgets, and gives the raise to ask for if the turn needs one. Throws if the turn may not go on. */
   async read(signal: AbortSignal): Promise<BudgetRaise | undefined> {
     const { service, input, options, synced } = this.#parts;
-    if (this.shared.length > 0) {
-      service.requireStore();
-      service.watch(this);
-    }
+    if (this.shared.length > 0) service.requireStore();
+    this.#follow();
     await synced();
     for (const account of this.#accounts) {
       const stored = await service.store?.open(account.naming);
@@ -92,8 +92,7 @@ export class TurnBudgets implements Watcher {
     }
     const { request, response } = input.continues ?? {};
     if (request?.kind === 'approval' && request.budget && response) await this.answer(request.budget, response);
-    // Somebody else may hold a shared budget to dollars later.
-    this.#meter.usesBuiltIn = this.countsDollars || this.shared.length > 0;
+    this.#meter.usesBuiltIn ||= this.countsDollars;
     if (this.#meter.usesBuiltIn) await service.prices.load();
     signal.throwIfAborted();
     if (this.#denied) throw budgetExceeded(this.#denied, options.auth, true);
@@ -151,6 +150,12 @@ export class TurnBudgets implements Watcher {
   /** Stops following the shared budgets, until the next `read`. */
   end(): void {
     this.#parts.service.unwatch(this);
+  }
+
+  /** Has it told what others spend, and priced. Somebody else may hold a shared budget to dollars later. */
+  #follow(): void {
+    if (this.shared.length > 0) this.#parts.service.watch(this);
+    this.#meter.usesBuiltIn = this.countsDollars || this.shared.length > 0;
   }
 
   #accountFor({ scope }: BudgetRaise): Account | undefined {

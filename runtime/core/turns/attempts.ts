@@ -18,6 +18,9 @@ export const GO_ON =
   'Your work on the task below was paused, and your last step may or may not have taken effect. ' +
   'Go on from where you were, and repeat nothing that is done.';
 
+/** What stands for the task of a turn that the agent began. */
+const OWN_WORK = 'The task is what you were working on last.';
+
 /** The prompts of one turn: the caller's, and then any steer that the agent could not take, any repair, and one after a usage limit or a raise. */
 export class Attempts {
   /** The last answer, once the agent has given one. */
@@ -35,13 +38,14 @@ export class Attempts {
   #unanswered: Part[] = [];
 
   constructor(
-    { prompt, parts, repairs = DEFAULT_REPAIRS }: TurnInput,
+    { prompt, parts, origin, repairs = DEFAULT_REPAIRS }: TurnInput,
     schema: Schema | undefined,
     nativeOutput: boolean,
     repairsBefore?: number,
   ) {
     this.#task = prompt === '' && !parts ? [] : (parts ?? [{ type: 'text', text: prompt }]);
     this.#unsent = [...this.#task];
+    if (origin === 'agent') this.#unanswered = [{ type: 'text', text: OWN_WORK }];
     this.#typed = schema && new TypedOutput(schema, repairs, repairsBefore);
     this.#nativeOutput = nativeOutput;
   }

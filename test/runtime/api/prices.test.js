@@ -1,5 +1,6 @@
 import { agent } from 'agent-reins';
 import { describe, expect, test } from 'vitest';
+import { firstOf, stage } from '../../support/puppet.js';
 import { firstEvent } from '../../support/real-agent.js';
 import { scripted } from '../../support/scripted.js';
 import { failureOf, steps, used } from '../../support/spending.js';
@@ -93,4 +94,20 @@ test('usage gives totals by day, agent, model, owner and budget, which outlast t
     { inputTokens: 300_000, cachedInputTokens: 180_000, unpricedTokens: 110_000 },
   ]);
   expect((await failureOf(runtime.usage({ since: 'monday' }))).message).toContain('"since"');
+});
+
+test('a turn that the agent begins is priced, stopped by the budget of its session, and told to go on after a raise', async () => {
+  const { runtime, agent, running } = await stage({ capabilities: { usage: 'native' } });
+  const budget = { usd: 0.2, onExceeded: 'ask' };
+  const { session, turn, work } = await running({ model: 'claude-sonnet-4-5', budget });
+  work.finish();
+  await turn.outcome();
+  const own = work.host.beginTurn();
+  own.emit(used(STEP).emit);
+  await agent.cancel.next();
+  own.end({ status: 'aborted' });
+  const { data: request } = await firstOf(session.events(), 'request.created');
+  expect(request.budget.spent.usd).toBeCloseTo(0.288);
+  await runtime.respond(request.id, { type: 'approve' });
+  expect((await agent.prompt.next()).turn.prompt).toMatch(/was paused.*working on last/s);
 });
