@@ -4,14 +4,12 @@ import {
   type AgentSettings,
   type Connection,
   HOST_TOOL_SERVER,
-  type Program,
   ReinsError,
 } from '../../machines/contract/index.js';
 import { jsonLines } from '../shared/json-lines.js';
 import type { JsonRpc } from '../shared/json-rpc.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { serveTools } from '../shared/tool-server.js';
-import { checkVersion } from '../shared/version.js';
 import { AcpConnection } from './connection.js';
 import { refusedAs } from './failures.js';
 import { Handshake, OpenedSession } from './frames.js';
@@ -65,16 +63,26 @@ export async function openAgent<Native>(
     installHint: preset.program?.install,
     onLine,
   });
-  void (await spawned).ended.then(lose);
+  const { ended } = await spawned;
+  // Until the handshake, the end of the process fails that alone, so that its cause can be looked for.
+  let onEnd = (error: ReinsError): void => rpc.fail(error);
+  void ended.then((error) => onEnd(error));
+  const shaking = shakeHands(rpc, launch).then(
+    (handshake) => {
+      onEnd = lose;
+      return handshake;
+    },
+    async (error: ReinsError) => Promise.reject((error.code === 'crashed' && (await launch.findLack?.())) || error),
+  );
 
   const [handshake] = await Promise.all([
-    shakeHands(rpc, launch, preset.program),
+    shaking,
     preset.connectsServers || checkServers(settings, launch.serverEnv ?? env, host),
   ]);
   launch.sideChannel?.checkLink();
   if (launch.login) await rpc.request('authenticate', launch.login).catch(refusedAs(dialect, 'auth', 'take the key'));
   // The protocol tells of a login only by opening a session. A preset that knows more has ended the diagnosis already.
-  host.endDiagnosis?.({ route: 'unknown' });
+  host.endDiagnosis?.({ route: 'unknown' }, handshake.agentInfo?.version);
   const { sessionId, opened } = await openSession(rpc, launch, handshake, settings.cwd, host);
   if (mode !== undefined) {
     await rpc
@@ -99,11 +107,7 @@ async function serversOf(
   return tools.length > 0 ? { ...mcpServers, [HOST_TOOL_SERVER]: await serveTools(tools, host) } : mcpServers;
 }
 
-async function shakeHands(
-  rpc: JsonRpc,
-  { dialect, serveFiles = false }: Launch,
-  program?: Program,
-): Promise<Handshake> {
+async function shakeHands(rpc: JsonRpc, { dialect, serveFiles = false }: Launch): Promise<Handshake> {
   const clientCapabilities = {
     ...(serveFiles && { fs: { readTextFile: true, writeTextFile: true } }),
     elicitation: { form: {} },
@@ -114,7 +118,6 @@ async function shakeHands(
     .request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities })
     .catch(refusedAs(dialect, 'protocol', 'start', 'Check that the command speaks ACP.'));
   const handshake = Handshake.safeParse(reply).data;
-  if (program) checkVersion(program, handshake?.agentInfo?.version);
   if (handshake?.protocolVersion === PROTOCOL_VERSION) return handshake;
   const cause = `${dialect.label} does not speak version ${PROTOCOL_VERSION} of ACP`;
   throw new ReinsError('protocol', `${cause}. Check its command and its arguments.`);
@@ -122,7 +125,7 @@ async function shakeHands(
 
 async function openSession(
   rpc: JsonRpc,
-  { dialect, sessionParams, servers = {}, branch }: Launch,
+  { dialect, sessionParams, plainerParams, servers = {}, branch }: Launch,
   handshake: Handshake,
   cwd: string,
   { resume, fork }: AgentHost,
@@ -141,9 +144,13 @@ async function openSession(
   const sessionId = branch ?? resume.nativeId;
   const doing = `${fork ? 'branch' : 'continue'} the conversation "${resume.nativeId}" in ${cwd}`;
   const next = 'Open it with the folder and the HOME that it had, or start a new session.';
-  const reply = await rpc
-    .request(methodOf(handshake, forks, dialect.label), { ...params, sessionId })
-    .catch(refusedAs(dialect, 'resume_failed', doing, next));
+  const method = methodOf(handshake, forks, dialect.label);
+  const ask = (more?: object): Promise<unknown> =>
+    rpc.request(method, { ...params, ...more, sessionId }).catch(refusedAs(dialect, 'resume_failed', doing, next));
+  const reply = await ask().catch((refusal: ReinsError) => {
+    const plainer = plainerParams?.(refusal);
+    return plainer ? ask(plainer) : Promise.reject(refusal);
+  });
   return named(reply, forks ? undefined : sessionId);
 }
 

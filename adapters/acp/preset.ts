@@ -46,6 +46,10 @@ export interface Launch extends Pick<ProcessSpec, 'command' | 'args' | 'env' | '
   sideChannel?: SideChannel;
   /** More parameters for the call that opens the session. */
   sessionParams?: object;
+  /** What takes their place, if the agent's refusal of a resume shows that it cannot take them. */
+  plainerParams?(refusal: ReinsError): object | undefined;
+  /** The error for what the program lacks, if that is why it ended before its handshake. */
+  findLack?(): Promise<ReinsError | undefined>;
   /** Runs once the session is open, before any prompt. It refuses the session by throwing. */
   verify?(): Promise<unknown>;
   /** Refuses a turn's mode by throwing, if what the process has loaded would not let it hold. */

@@ -10,3 +10,15 @@ const OTHER_COMMAND = /^\s*\/(?!(compact|[\w-]+:[\w:-]+)(\s|$))/;
 export function isExpandable(parts: readonly Part[]): boolean {
   return !parts.some((part) => part.type === 'text' && OTHER_COMMAND.test(part.text));
 }
+
+/** An `@` that is not in the middle of a word, as it is in an address. */
+const MENTION = /(?<!(?:^|\s)[\w.+-]+)@/g;
+
+/**
+ * An older Claude Code reads any file that the model names as `@path` in a skill's arguments, and asks nobody. This gives
+ * arguments in which an invisible character prevents that, if they have such a name.
+ */
+export function withoutMentions(args: unknown): string | undefined {
+  const safe = typeof args === 'string' ? args.replace(MENTION, '\u2060@') : undefined;
+  return safe === args ? undefined : safe;
+}

@@ -28,9 +28,10 @@ export const Handshake = z.object({
   hooks_applied: flag,
   models: loose(z.array(z.object({ value: z.string(), displayName: text, resolvedModel: text }))),
 });
+export type Handshake = z.output<typeof Handshake>;
 
 /** The full name of each model that has an alias. */
-export function fullNamesIn({ models }: z.output<typeof Handshake>): Map<string, string | undefined> {
+export function fullNamesIn({ models }: Handshake): Map<string, string | undefined> {
   return new Map(models?.map(({ value, resolvedModel }) => [value, resolvedModel]));
 }
 

@@ -1,16 +1,16 @@
-import type { Auth, ProcessSpec, Program } from '../../machines/contract/index.js';
+import type { Auth, JsonSchema, ProcessSpec, Program } from '../../machines/contract/index.js';
 import type { Configuration } from './configuration.js';
 import type { Environment } from './environment.js';
 import { type Instructions, sourceFlags } from './instructions.js';
 import { type ClaudeSettings, loadsOthersCode } from './options.js';
 import { hidingRules } from './owner-rules.js';
 
-/** The permission modes rest on protocol fields that no earlier release is known to honour. */
+/** Claude Code. */
 export const CLAUDE_CODE: Program = {
   label: 'Claude Code',
   command: 'claude',
   tested: '2.1.358',
-  minimum: '2.1.358',
+  alsoTested: ['2.1.334'],
   install: 'npm install -g @anthropic-ai/claude-code',
 };
 
@@ -28,6 +28,18 @@ export const ANSWER_TOOL = 'StructuredOutput';
 
 /** With these flags, Claude Code takes settings from `initialize`, and so from no file or argument. */
 export const SETTINGS_BY_STDIN = ['--await-initialize', '--initialize-fields=settings'];
+
+/** A session may be reopened with another `auth`. A release that lacks this flag allows that anyway. */
+export const ACCOUNT_SWITCH = '--allow-account-switch';
+
+/** What one process starts with. */
+export interface Launch {
+  nativeId: string;
+  resume: boolean;
+  model?: string;
+  schema?: JsonSchema;
+  hasAccountSwitch?: boolean;
+}
 
 /** Hands over the credential in `auth` where no command can read it: Claude Code closes the descriptor at its start. */
 export function credentialByDescriptor(auth: Auth, env: Environment): Pick<ProcessSpec, 'env' | 'secret'> {
@@ -66,7 +78,7 @@ export function buildSettings(
 /** The command line of a process. Values are joined to their flags, so that none can be read as a flag. */
 export function buildArguments(
   settings: ClaudeSettings,
-  { nativeId, resume, model }: { nativeId: string; resume: boolean; model?: string },
+  { nativeId, resume, model, hasAccountSwitch = true }: Launch,
   instructions: Instructions,
 ): string[] {
   const { allowedTools, disallowedTools, maxTurns, effort, autoCompactTokens, plugins, extraArgs } =
@@ -86,8 +98,8 @@ export function buildArguments(
     '--forward-subagent-text',
     ...sourceFlags(instructions),
     ...(loadsOthersCode(settings) ? [] : ['--strict-mcp-config']),
-    // A session may be reopened with another `auth`.
-    ...(resume ? [`--resume=${nativeId}`, '--allow-account-switch'] : [`--session-id=${nativeId}`]),
+    ...(resume ? [`--resume=${nativeId}`] : [`--session-id=${nativeId}`]),
+    ...(resume && hasAccountSwitch ? [ACCOUNT_SWITCH] : []),
     // Only the stream has a step's output tokens, and why it stopped.
     '--include-partial-messages',
     ...flag('model', model),

@@ -5,6 +5,7 @@ import { describeAction, type PathBase } from './actions.js';
 import { findAskRule } from './ask-rules.js';
 import type { ControlChannel } from './channel.js';
 import { proposedDiff } from './diffs.js';
+import { withoutMentions } from './expansion.js';
 import { ControlRequest, type Frame, QuestionInput, type ToolInput } from './frames.js';
 import { hostToolName } from './host-tools.js';
 import type { Screen } from './instructions.js';
@@ -139,7 +140,7 @@ export class Requests {
   #onHook(call: ToolCall): Handling {
     // The runtime applies the mode to a host tool when it is called.
     if (hostToolName(call.tool, this.#settings.tools)) return { response: hookOutput({ permissionDecision: 'allow' }) };
-    const changes = this.#inForeground(call);
+    const changes = this.#changesTo(call);
     const isRestricted = restrictionsIn(this.#settings.rules).length > 0;
     if (this.#needsNoApproval(call)) {
       if (!isRestricted || NEVER_JUDGED.has(call.tool)) return { response: hookOutput(changes) };
@@ -165,8 +166,10 @@ export class Requests {
     return HARMLESS.has(tool) || isLeftToClaude(tool, this.#settings.providerOptions);
   }
 
-  /** A sub-agent that outlasted its turn would outlast that turn's mode, and have nobody to ask. */
-  #inForeground({ tool, input }: ToolCall): { updatedInput?: ToolInput } {
+  #changesTo({ tool, input }: ToolCall): { updatedInput?: ToolInput } {
+    const args = tool === 'Skill' && withoutMentions(input.args);
+    if (args) return { updatedInput: { ...input, args } };
+    // A sub-agent that outlasted its turn would outlast that turn's mode, and have nobody to ask.
     const applies = tool === 'Agent' && this.#settings.background;
     return applies ? { updatedInput: { ...input, run_in_background: false } } : {};
   }

@@ -1,12 +1,6 @@
-import {
-  type AgentHost,
-  HOST_TOOL_SERVER,
-  type JsonSchema,
-  type ModelInfo,
-  ReinsError,
-} from '../../machines/contract/index.js';
+import { type AgentHost, HOST_TOOL_SERVER, type ModelInfo, ReinsError } from '../../machines/contract/index.js';
 import { jsonLines } from '../shared/json-lines.js';
-import { checkVersion } from '../shared/version.js';
+import { asLack, unknownFlagsIn } from '../shared/missing-features.js';
 import { billingOf, checkAccount, checkLoadedSettings } from './billing-guard.js';
 import { ControlChannel } from './channel.js';
 import { configure } from './configuration.js';
@@ -14,7 +8,15 @@ import { refuseBareMode } from './environment.js';
 import { type Account, askRulesIn, fullNamesIn, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
 import { screenOf } from './instructions.js';
-import { ASKING_MODE, buildArguments, buildSettings, CLAUDE_CODE, credentialByDescriptor } from './launch.js';
+import {
+  ACCOUNT_SWITCH,
+  ASKING_MODE,
+  buildArguments,
+  buildSettings,
+  CLAUDE_CODE,
+  credentialByDescriptor,
+  type Launch,
+} from './launch.js';
 import { connectServers, usersServers } from './mcp-servers.js';
 import type { ClaudeSettings } from './options.js';
 import { notesOnRules } from './owner-rules.js';
@@ -27,14 +29,6 @@ export interface Setup {
   settings: ClaudeSettings;
   plugins: Plugin[];
   onNativeId(nativeId: string): void;
-}
-
-/** What one process starts with. */
-interface Launch {
-  nativeId: string;
-  resume: boolean;
-  model?: string;
-  schema?: JsonSchema;
 }
 
 /** A process that has passed its checks. */
@@ -80,19 +74,19 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
       jsonSchema: launch.schema,
       mcpServers: settings.inheritMcpServers ? users : undefined,
     };
-    const { models, fullNames, applied, account, askRules } = await check(
-      channel,
-      settings,
-      await channel.request(request),
-    );
-    host.endDiagnosis?.(billingOf(account));
+    const handshake = Handshake.safeParse(await channel.request(request)).data;
+    const { models, fullNames, applied, account, askRules } = await check(channel, settings, handshake);
+    host.endDiagnosis?.(billingOf(account), handshake?.claude_code_version);
     await connectServers(channel, settings);
     const model = launch.model ?? applied;
     claude.startedWith(model, askRules);
     fullNames.set(model, applied);
     return { claude, channel, model, models, fullNames, lost, close: () => owned.close() };
   } catch (error) {
-    throw claude.startupFailure ?? error;
+    if (launch.hasAccountSwitch !== false && unknownFlagsIn(error).includes(ACCOUNT_SWITCH))
+      return startClaude(setup, { ...launch, hasAccountSwitch: false }, host);
+    const callers = Object.keys(settings.providerOptions.extraArgs ?? {}).map((name) => `--${name}`);
+    throw claude.startupFailure ?? asLack(CLAUDE_CODE, error, callers);
   }
 }
 
@@ -120,10 +114,8 @@ function initialize(
 async function check(
   channel: ControlChannel,
   settings: ClaudeSettings,
-  reply: unknown,
+  handshake: Handshake | undefined,
 ): Promise<Pick<Started, 'models' | 'fullNames'> & { applied: string; account: Account; askRules: string[] }> {
-  const handshake = Handshake.safeParse(reply).data;
-  checkVersion(CLAUDE_CODE, handshake?.claude_code_version);
   const report = SettingsReport.safeParse(await channel.request({ subtype: 'get_settings' })).data;
   if (!report || handshake?.current_permission_mode !== ASKING_MODE || handshake.hooks_applied === false) {
     const cause = `Claude Code did not confirm its settings and its "${ASKING_MODE}" permission mode, so it may not ask`;

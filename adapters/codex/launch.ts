@@ -4,12 +4,12 @@ import type { CodexSettings } from './options.js';
 import type { Route } from './route.js';
 import { HOOK_SETTING, needsHook } from './rule-hook.js';
 
-/** The permission modes rest on settings that no earlier release is known to honour. */
+/** Codex. */
 export const CODEX: Program = {
   label: 'Codex',
   command: 'codex',
   tested: '0.177.4',
-  minimum: '0.177.4',
+  alsoTested: ['0.172.0'],
   install: 'npm install -g @openai/codex',
 };
 

@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { type AgentHost, type Conversation, ReinsError } from '../../machines/contract/index.js';
+import { lacking } from '../shared/missing-features.js';
 import { serveTools } from '../shared/tool-server.js';
 import { checkLogin } from './billing-guard.js';
 import { confine } from './confinement.js';
 import type { CodexConnection } from './connection.js';
 import { developerInstructions, developerMessage } from './instructions.js';
 import { isolate } from './isolation.js';
+import { CODEX } from './launch.js';
 import { type McpPlan, planMcp } from './mcp-servers.js';
 import type { CodexSettings } from './options.js';
 import { rawConfig } from './raw-config.js';
@@ -28,7 +30,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const { connection, query, installation } = server;
   const { report, folder: home } = installation;
   const { modelProvider, billing } = checkLogin(settings, server.route, report.config, server.status);
-  host.endDiagnosis?.(billing);
+  host.endDiagnosis?.(billing, server.version);
   const confinement = await confine(settings, host, installation);
   const instructions = await developerInstructions(host.files, settings, report, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;
@@ -70,6 +72,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   server.checkRules();
 
   const { thread, model } = loaded;
+  await checkProfilesLast(query, thread.id, params.permissions);
   if (params.cwd !== settings.cwd) {
     const moved = { threadId: thread.id, cwd: settings.cwd };
     await query('thread/settings/update', moved, z.unknown());
@@ -119,6 +122,13 @@ async function continueThread(
   );
   if (!fork && loaded.thread.id !== nativeId) throw failed(`it opened "${loaded.thread.id}" instead`);
   return loaded;
+}
+
+/** Each turn names one of the thread's own profiles, which an older Codex forgets once the thread has loaded. */
+function checkProfilesLast(query: Query, threadId: string, permissions: string): Promise<unknown> {
+  return query('thread/settings/update', { threadId, permissions }, z.unknown(), (why) =>
+    why.includes('default_permissions') ? lacking(CODEX, "permission profiles in a thread's own settings") : undefined,
+  );
 }
 
 /** Managed settings outrank ours, and Codex applies them without an error. */

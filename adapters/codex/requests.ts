@@ -109,7 +109,8 @@ function questionsOf(params: ServerRequest<'item/tool/requestUserInput'>['params
 function elicitation(params: ServerRequest<'mcpServer/elicitation/request'>['params'], calls: Calls): Handling {
   const { serverName, message, url, requestedSchema, _meta: meta } = params;
   if (meta?.codex_approval_kind === 'mcp_tool_call') {
-    const tool = calls.nameTool(serverName, meta.tool_name ?? message);
+    // An older Codex names the tool only in its question, and a rule has to find it.
+    const tool = calls.nameTool(serverName, meta.tool_name ?? / run tool "(.+)"\?$/.exec(message)?.[1] ?? message);
     const toolCallId = calls.claimCall(tool, meta.tool_params);
     return {
       ask: { kind: 'approval', tool, toolCallId, input: meta.tool_params, action: { type: 'tool' } },

@@ -1,7 +1,7 @@
 import { type AgentHost, ReinsError } from '../../machines/contract/index.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { type JsonRpc, RpcError } from '../shared/json-rpc.js';
-import { checkVersion } from '../shared/version.js';
+import { lacking } from '../shared/missing-features.js';
 import { isLoggedOut, logIn } from './billing-guard.js';
 import type { Installation } from './confinement.js';
 import { CodexConnection } from './connection.js';
@@ -20,6 +20,7 @@ const INITIALIZE = {
 
 /** An app server that has no thread yet. */
 export interface Server {
+  version: string | undefined;
   connection: CodexConnection;
   query: Query;
   /** Resolves when the process has ended. */
@@ -52,7 +53,7 @@ export async function startServer(settings: CodexSettings, host: AgentHost, seco
   const query = queriesTo(rpc);
 
   const { userAgent, codexHome: folder } = await query('initialize', INITIALIZE, Handshake);
-  checkVersion(CODEX, userAgent);
+  if (!folder) throw lacking(CODEX, 'the field codexHome in its handshake');
   await rpc.notify('initialized');
   const [report, requirements, own] = await Promise.all([
     query('config/read', { cwd: settings.cwd, includeLayers: true }, ConfigReport),
@@ -66,13 +67,15 @@ export async function startServer(settings: CodexSettings, host: AgentHost, seco
     return startServer(settings, host, better);
   }
   const installation = { ...own, report, requirements, folder };
-  return { connection, query, lost, installation, route, status, checkRules: () => watch.checkRules() };
+  const version = /^[^/]*\/(\d\S*)/.exec(userAgent)?.[1];
+  return { version, connection, query, lost, installation, route, status, checkRules: () => watch.checkRules() };
 }
 
 function queriesTo(rpc: JsonRpc): Query {
   return async (method, params, schema, refused) => {
     const reply = await rpc.request(method, params).catch((cause) => {
       if (!(cause instanceof RpcError)) throw cause;
+      if (cause.message.includes(`unknown variant \`${method}\``)) throw lacking(CODEX, `the method ${method}`);
       // No `cause`: its words may quote a key, and only a message is redacted.
       throw (
         refused?.(cause.message) ??

@@ -2,16 +2,16 @@ import { randomBytes } from 'node:crypto';
 import { type AgentHost, type ProcessSpec, type Program, ReinsError } from '../../machines/contract/index.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { redactor } from '../shared/redact.js';
-import { checkVersion } from '../shared/version.js';
+import { printedBy, versionIn } from '../shared/version.js';
 import { Client } from './client.js';
 import { type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
 
-/** The permission modes rest on plugin hooks that no earlier release is known to have. */
+/** opencode 2. */
 export const OPENCODE: Program = {
   label: 'opencode',
   command: 'opencode',
   tested: '2.2.5',
-  minimum: '2.2.5',
+  alsoTested: ['2.1.2'],
   install: 'npm install -g @opencode/cli',
 };
 
@@ -52,7 +52,7 @@ export async function startServer(
   if (url instanceof ReinsError) {
     const again = launches < MAX_LAUNCHES && DATABASE_COLLISION.test(url.message);
     if (again) return startServer(settings, env, host, launches + 1);
-    checkRelease(await reportedVersion(command, host));
+    await refuseVersionOne(command, host);
     throw url;
   }
   const port = /^http:\/\/127\.0\.0\.1:(\d+)\/?$/.exec(url)?.[1];
@@ -62,25 +62,13 @@ export async function startServer(
   return new Client({ port: await host.reachPort(Number(port)), password, ended, maxFrameBytes, signal: host.signal });
 }
 
-/** Refuses a release that is too old. Version 1 is another program, with another API. */
-export function checkRelease(reported: string | undefined): void {
-  const versionOne = /^(?:opencode )?v?(1\.\d+\.\d+)/.exec(reported ?? '')?.[1];
-  if (versionOne) {
-    throw new ReinsError(
-      'not_installed',
-      `The "opencode" kind needs opencode 2, and found ${versionOne}. Run: ${OPENCODE.install}\nOr keep version 1, ` +
-        `and use the "acp" kind with providerOptions: { command: 'opencode', args: ['acp'] }.`,
-    );
-  }
-  checkVersion(OPENCODE, reported);
-}
-
-/** An old release refuses our arguments, and only this tells that from any other failure to start. */
-async function reportedVersion(command: Command, host: AgentHost): Promise<string | undefined> {
-  let last: string | undefined;
-  const onLine = (line: string): void => {
-    last = line.trim() || last;
-  };
-  await (await host.spawn({ ...command, args: ['--version'], onLine })).ended;
-  return last;
+/** Version 1 is another program, with another API. It refuses our arguments, which looks like any other failure to start. */
+async function refuseVersionOne(command: Command, host: AgentHost): Promise<void> {
+  const version = versionIn(await printedBy(host, { ...command, args: ['--version'] }), OPENCODE);
+  if (!version?.startsWith('1.')) return;
+  throw new ReinsError(
+    'not_installed',
+    `The "opencode" kind needs the server of opencode 2, and found ${version}. Run: ${OPENCODE.install}\nOr keep version 1, ` +
+      `and use the "acp" kind with providerOptions: { command: 'opencode', args: ['acp'] }.`,
+  );
 }

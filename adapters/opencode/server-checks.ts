@@ -4,14 +4,12 @@ import { ReinsError } from '../../machines/contract/index.js';
 import { type Client, Refusal, route } from './client.js';
 import { dataOf } from './frames.js';
 import { GATE } from './gate-plugin.js';
-import { checkRelease } from './launch.js';
 import { logIn } from './log-in.js';
 import { Ref } from './models.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings } from './options.js';
 
 const POLL_MS = 100;
 
-const Info = z.object({ version: z.string().optional() });
 const Rule = z.object({ action: z.string(), resource: z.string(), effect: z.string() });
 const Agents = dataOf(z.array(z.object({ id: z.string(), model: Ref.optional(), permissions: z.array(Rule) })));
 const Plugins = dataOf(z.array(z.object({ id: z.string().optional(), state: z.object({ status: z.string() }) })));
@@ -22,10 +20,9 @@ const Integration = dataOf(
 /** One of opencode's own agents, as its settings define it. */
 export type NativeAgent = z.output<typeof Agents>[number];
 
-/** Checks a started server, without a model call: its release, our plugin and the key. Returns the session's agent. */
+/** Checks a started server, without a model call: our plugin and the key. Returns the session's agent. */
 export async function checkServer(client: Client, settings: OpencodeSettings): Promise<NativeAgent> {
   const here = route`?location[directory]=${settings.cwd}`;
-  checkRelease((await client.read(Info, 'GET', '/info')).version);
   let agents = await loadFolder(client, here);
 
   const { provider, envelope } = keyOf(settings) ?? {};
@@ -56,6 +53,8 @@ export async function checkServer(client: Client, settings: OpencodeSettings): P
 async function loadFolder(client: Client, here: string): Promise<NativeAgent[]> {
   const agents = await agentsOnceLoaded(client, here);
   const plugins = await client.read(Plugins, 'GET', `/plugin${here}`);
+  // An older release answers before it has loaded any, its own included.
+  if (plugins.length === 0) return delay(POLL_MS).then(() => loadFolder(client, here));
   if (!plugins.some(({ id, state }) => id === GATE && state.status === 'active')) {
     throw new ReinsError(
       'protocol',

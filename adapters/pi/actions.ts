@@ -1,17 +1,22 @@
 import type { Action, Files } from '../../machines/contract/index.js';
 import type { ToolInput } from './frames.js';
-import { type PathBase, readingsOf, resolvePath } from './paths.js';
+import { type PathBase, readingsOf, resolvePath, withPlainSpaces } from './paths.js';
 
 /**
  * What a call of one of Pi's own tools would do. Any other is a `tool`, which only `allow-all` runs unasked.
  * It is a promise only for a path that has several spellings, among which the files decide.
  */
-export function describeAction(
-  files: Files,
-  tool: string,
-  { command, path }: ToolInput,
-  base: PathBase,
-): Action | Promise<Action> {
+export function describeAction(files: Files, tool: string, input: ToolInput, base: PathBase): Action | Promise<Action> {
+  const action = describe(files, tool, input, base);
+  const plain = typeof input.path === 'string' ? withPlainSpaces(input.path) : input.path;
+  if (plain === input.path) return action;
+  // An older Pi always takes an unusual space for a plain one, so both files count.
+  return Promise.all([action, describe(files, tool, { ...input, path: plain }, base)]).then(([one, other]) =>
+    one.paths?.length ? { ...one, paths: [...new Set([...one.paths, ...(other.paths ?? [])])] } : one,
+  );
+}
+
+function describe(files: Files, tool: string, { command, path }: ToolInput, base: PathBase): Action | Promise<Action> {
   switch (tool) {
     case 'bash':
     case 'powershell':

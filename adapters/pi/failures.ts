@@ -1,5 +1,6 @@
 import { ReinsError } from '../../machines/contract/index.js';
 import { CUT_OFF, failuresOf } from '../shared/failures.js';
+import { asLack, lacking, unknownFlagsIn } from '../shared/missing-features.js';
 import { classifyModelFailure, type FailureClass } from '../shared/model-failures.js';
 import { OTHER_WAYS } from './billing-guard.js';
 import type { Report } from './extension/messages.js';
@@ -60,6 +61,8 @@ export function startupFailure(error: unknown): unknown {
   }
   const refusal = /^Error: (.*)/m.exec(message)?.[1];
   if (refusal === undefined) return error;
+  if (refusal.includes('createMcpExtension is not')) return lacking(PI, 'support for MCP');
+  if (unknownFlagsIn(error).length > 0) return asLack(PI, error);
   const code = /^(Unknown provider|Model ")/.test(refusal) ? 'model' : 'launch_failed';
   return failure(code, `Pi did not start: ${refusal}`, { cause: error });
 }

@@ -133,7 +133,7 @@ const FrameSchema = z.discriminatedUnion('type', [
     errorMessage: text,
     result: z.object({ tokensBefore: count, estimatedTokensAfter: count, usage: spent }).nullish(),
   }),
-  z.object({ type: z.literal('agent_settled'), aborted: z.boolean().catch(false) }),
+  z.object({ type: z.literal('agent_settled'), aborted: z.boolean().optional().catch(false) }),
   // These mark Pi's own steps, and repeat the messages that came in them or wait for the next.
   z.object({ type: z.enum(['agent_start', 'agent_end', 'turn_start', 'turn_end', 'queue_update']) }),
 ]);

@@ -4,12 +4,12 @@ import type { ModelName } from './model-name.js';
 import type { PiSettings } from './options.js';
 import { SEARCH_TOOLS } from './owner-rules.js';
 
-/** The permission modes rest on how this release's tools resolve a path. */
+/** Pi. */
 export const PI: Program = {
   label: 'Pi',
   command: 'pi',
   tested: '1.11.0',
-  minimum: '1.11.0',
+  alsoTested: ['1.6.0'],
   install: 'npm install -g @earendil-works/pi-coding-agent',
 };
 

@@ -1,14 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import {
-  type AgentHost,
-  type Connection,
-  type Conversation,
-  type ProcessSpec,
-  ReinsError,
-} from '../../machines/contract/index.js';
+import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
 import { checkMcpFaults } from '../shared/failures.js';
 import { jsonLines } from '../shared/json-lines.js';
-import { checkVersion } from '../shared/version.js';
+import { lacking } from '../shared/missing-features.js';
 import { Bridge } from './bridge.js';
 import { RpcChannel } from './channel.js';
 import { PiConnection } from './connection.js';
@@ -22,7 +16,7 @@ import { buildArguments, type LaunchPlan, PI } from './launch.js';
 import { mcpSetup, usesMcp } from './mcp-servers.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
-import { switchedOff } from './owner-rules.js';
+import { SEARCH_TOOLS, switchedOff } from './owner-rules.js';
 import { refuseMigration } from './workspace.js';
 
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
@@ -62,15 +56,13 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   const { ended } = await spawned;
   void ended.then((error) => channel.fail(error));
 
-  const state = await readState(channel).finally(async () => {
-    await files.remove(setupFile);
-    checkVersion(PI, bridge.version ?? (await askVersion(program, host)));
-  });
+  const state = await readState(channel).finally(() => files.remove(setupFile));
+  checkTools(settings, plan, bridge.tools);
   saved?.check(state);
   checkModel(plan, state);
   const selection = { ...state.model, thinking: plan.thinking ?? state.thinkingLevel };
   const billing = await connection.startOn(selection);
-  host.endDiagnosis?.(billing);
+  host.endDiagnosis?.(billing, bridge.version);
   if (mcp)
     checkMcpFaults(
       Object.entries(await Promise.race([bridge.serverFaults, ended.then((error) => Promise.reject(error))])),
@@ -81,12 +73,11 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   return connection;
 }
 
-/** An old Pi may fail on our flags before our extension can tell its version. */
-async function askVersion(program: Pick<ProcessSpec, 'command' | 'env'>, host: AgentHost): Promise<string> {
-  let version = '';
-  const probe = await host.spawn({ ...program, args: ['--version'], onLine: (line) => (version ||= line) });
-  await probe.ended;
-  return version;
+/** An older Pi takes `+grep` for the name of the only tool to offer, and says nothing. */
+function checkTools({ providerOptions }: PiSettings, { toolsOff }: LaunchPlan, offered: string[] | undefined): void {
+  const isDefault = !providerOptions.tools && providerOptions.excludeTools.length === 0;
+  const added = isDefault ? SEARCH_TOOLS.filter((tool) => !toolsOff.includes(tool)) : [];
+  if (offered?.length === 0 && added.length > 0) throw lacking(PI, 'the form --tools +NAME');
 }
 
 function modelOf(

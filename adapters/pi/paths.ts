@@ -24,10 +24,15 @@ export function readingsOf(path: string, base: PathBase): string[] {
   return [...new Set([path, ...candidates].map((spelling) => resolvePath(spelling, base)))];
 }
 
+/** A path in which every kind of space is the usual one. */
+export function withPlainSpaces(path: string): string {
+  return path.replace(UNICODE_SPACE, ' ');
+}
+
 /** In the order that Pi tries them. They are what macOS makes of the names of screenshots. */
 function spellings(path: string): string[] {
   const curl = (name: string): string => name.replaceAll("'", '\u2019');
-  return [path, path.replace(UNICODE_SPACE, ' ')].flatMap((name) => [
+  return [path, withPlainSpaces(path)].flatMap((name) => [
     name,
     name.replace(/ (AM|PM)\./gi, '\u202F$1.'),
     name.normalize('NFD'),

@@ -80,7 +80,7 @@ export class PiTurn {
     const preparing = this.#phase === 'sent' && frame?.type.startsWith('compaction_');
     if (this.#phase !== 'running' && !preparing) return false;
     for (const event of this.#translator.translate(frame, raw)) this.#turn.emit(event);
-    if (frame?.type === 'agent_settled') this.#settle(this.#judge(frame.aborted));
+    if (frame?.type === 'agent_settled') this.#settle(this.#judge(frame.aborted ?? Boolean(this.#stopping)));
     return true;
   }
 

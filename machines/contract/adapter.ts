@@ -122,9 +122,9 @@ export interface AgentHost extends ProcessHost {
   lost(error: ReinsError): void;
   /**
    * Present only in a diagnosis. Call it once the credential has passed its checks, and before the agent saves a
-   * conversation. Alone among these methods it throws, which ends `open`.
+   * conversation. Alone among these methods it throws, which ends `open`. `version` is the one in its handshake.
    */
-  endDiagnosis?(billing: Billing): never;
+  endDiagnosis?(billing: Billing, version?: string): never;
 }
 
 /** The agent's own terminal signal. `aborted` is its answer to a cancel. */
@@ -207,10 +207,12 @@ export interface Program {
   label: string;
   /** Its usual command. It is installed if this is found, and prints a version when given `--version`. */
   command: string;
-  /** The version that the adapter's tests run on. A newer one is allowed. */
+  /** The version that the adapter's tests run on. Any other is allowed, and a diagnosis calls it untested. */
   tested: string;
-  /** An older version is refused. */
-  minimum: string;
+  /** Older versions that the core of those tests runs on. */
+  alsoTested?: readonly string[];
+  /** A diagnosis and `checkVersion` refuse an older version. Prefer to find out what a program lacks, and name that. */
+  minimum?: string;
   /** The command that installs or updates it. */
   install: string;
 }

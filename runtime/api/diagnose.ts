@@ -1,5 +1,5 @@
 import { quote } from '../../adapters/executors/shell-words.js';
-import { checkVersion, versionIn } from '../../adapters/shared/version.js';
+import { checkVersion, printedBy, versionIn } from '../../adapters/shared/version.js';
 import type { Adapter, AgentHost, AgentSettings, Billing, ErrorInfo, Program } from '../../machines/contract/index.js';
 import { ReinsError } from '../../machines/contract/index.js';
 import { queryAgent } from '../core/agent/query-agent.js';
@@ -18,6 +18,8 @@ export interface Diagnosis {
   version?: string;
   /** The version that the adapter's tests run on. */
   tested?: string;
+  /** Whether it has a version that none of those tests runs on. It may well work. */
+  untested?: boolean;
   /** The sort of credential that the options ask for. */
   auth?: KindInfo['defaultAuth'];
   /** `found` says that there is a credential. Only a model call could tell whether it is still valid. */
@@ -53,6 +55,7 @@ export async function diagnose(sessions: LiveSessions, options: SessionOptions):
   const login = billing?.source ? 'found' : problem?.code === 'auth' ? 'missing' : 'unknown';
   return defined({
     ...{ agent: options.agent, kind, label: program?.label ?? kind, installed, version, tested: program?.tested },
+    untested: program && version ? ![program.tested, ...(program.alsoTested ?? [])].includes(version) : undefined,
     auth,
     login,
     billing: billing ?? { route: problem ? 'none' : 'unknown' },
@@ -69,12 +72,11 @@ function examining(adapter: Adapter, seen: Seen): Adapter {
     async open(settings, host) {
       seen.ownHome = settings.env.HOME;
       if (adapter.program) {
-        const output = await askVersion(adapter.program, settings, host);
-        Object.assign(seen, { installed: true, version: versionIn(output) });
-        checkVersion(adapter.program, output);
+        Object.assign(seen, { version: await askVersion(adapter.program, settings, host), installed: true });
+        checkVersion(adapter.program, seen.version);
       }
-      const endDiagnosis = (billing: Billing): never => {
-        Object.assign(seen, { installed: true, billing: defined(billing) });
+      const endDiagnosis = (billing: Billing, version = seen.version): never => {
+        Object.assign(seen, { installed: true, version, billing: defined(billing) });
         throw new ReinsError('cancelled', 'The diagnosis is complete.');
       };
       const connection = await adapter.open(settings, { ...host, endDiagnosis });
@@ -84,17 +86,14 @@ function examining(adapter: Adapter, seen: Seen): Adapter {
   };
 }
 
-async function askVersion({ command, install }: Program, settings: AgentSettings, host: AgentHost): Promise<string> {
-  let output = '';
-  const { ended } = await host.spawn({
-    command: settings.executable ?? command,
+async function askVersion(program: Program, settings: AgentSettings, host: AgentHost): Promise<string | undefined> {
+  const lines = await printedBy(host, {
+    command: settings.executable ?? program.command,
     args: ['--version'],
     env: { ...settings.inheritedEnv, ...settings.env },
-    installHint: install,
-    onLine: (line) => (output = versionIn(output) ? output : line),
+    installHint: program.install,
   });
-  await ended;
-  return output;
+  return versionIn(lines, program);
 }
 
 function fixFor(

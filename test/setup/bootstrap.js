@@ -3,6 +3,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { installHarness } from '../adapters/harness/packages/install.js';
 import { installAgents } from '../agents/install.js';
+import { installOlderAgents } from '../agents/older/install.js';
 import { build } from './build.js';
 import { checkout } from './checkout.js';
 import { isInstalled } from './is-installed.js';
@@ -21,6 +22,7 @@ try {
   const claudeOnly = process.argv.includes('--claude-only');
   if (!process.argv.includes('--no-agents')) {
     installAgents({ claudeOnly });
+    if (!claudeOnly) installOlderAgents();
     if (!claudeOnly) installHarness();
   }
 } catch (error) {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Files } from '../../../machines/contract/index.js';
 import { describeAction, type PathBase } from '../../claude/actions.js';
 import { proposedDiff } from '../../claude/diffs.js';
+import { withoutMentions } from '../../claude/expansion.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
 import { parseFrame, ToolInput } from '../../claude/frames.js';
 import { explainRefusals } from '../../claude/own-refusals.js';
@@ -54,7 +55,10 @@ export function dialectIn(base: PathBase): Dialect {
     describe: (call) => describe(call, base),
     parentIn,
     // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
-    isHarmless: (call) => call.name === 'Skill' || (call.name === 'Agent' && inputOf(call).isolation === undefined),
+    // Nor can we change a skill's arguments here, from which an older Claude Code would read a file.
+    isHarmless: (call) =>
+      (call.name === 'Skill' && !withoutMentions(inputOf(call).args)) ||
+      (call.name === 'Agent' && inputOf(call).isolation === undefined),
     isUnmetered: (call) => call.name === 'Agent',
     extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, base, steps) : undefined),
     codeOf({ message, data }) {

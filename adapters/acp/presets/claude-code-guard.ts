@@ -13,7 +13,9 @@ import { ControlChannel } from '../../claude/channel.js';
 import { fullNamesIn, Handshake, parseFrame, SettingsReport } from '../../claude/frames.js';
 import { SETTINGS_BY_STDIN } from '../../claude/launch.js';
 import { parseJsonObject } from '../../shared/json-lines.js';
+import { asLack } from '../../shared/missing-features.js';
 import { refuseRules } from '../../shared/rules.js';
+import { CLAUDE_ACP } from './programs.js';
 
 /** A Claude Code that shakes hands and does nothing else: no prompt follows, and no hook or server runs. */
 const PROBE = [
@@ -47,7 +49,7 @@ export async function startGuard(
       if (frame?.type === 'control_response') channel.receive(frame.response);
     },
   });
-  void probe.ended.then((error) => channel.fail(error));
+  void probe.ended.then((error) => channel.fail(asLack(CLAUDE_ACP, error)));
 
   const quiet = { ...settings, disableAllHooks: true, disableClaudeAiConnectors: true };
   const initialized = channel.exchange({ subtype: 'initialize', settings: quiet });

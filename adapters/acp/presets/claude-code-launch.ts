@@ -3,10 +3,11 @@ import { findAskRule } from '../../claude/ask-rules.js';
 import { type Configuration, configure } from '../../claude/configuration.js';
 import { askRulesIn } from '../../claude/frames.js';
 import { type Screen, screenOf, sourceFlags } from '../../claude/instructions.js';
-import { ASKING_MODE, TOOLS } from '../../claude/launch.js';
+import { ACCOUNT_SWITCH, ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { claudeOptions } from '../../claude/options.js';
 import { hidingRules } from '../../claude/owner-rules.js';
 import type { JsonRpc } from '../../shared/json-rpc.js';
+import { unknownFlagsIn } from '../../shared/missing-features.js';
 import { notesOnDenyRules } from '../deny-notes.js';
 import type { Servers } from '../mcp-servers.js';
 import { commandOf, type PresetSettings } from '../options.js';
@@ -52,6 +53,14 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     plugins,
     mcpServers: { ...(inheritMcpServers && users.all), ...nativeServers(servers) },
   };
+  const paramsWith = (flags: string[]): object => {
+    // Skills are slash commands to Claude Code.
+    const all = plugins.length > 0 ? flags : [...flags, '--disable-slash-commands'];
+    const extraArgs = Object.fromEntries(all.map((flag) => [flag.slice(2), null]));
+    const claudeCode = { options: { ...options, extraArgs }, emitRawSDKMessages: rawFramesFor(settings) };
+    // With a snapshot, a resumed conversation keeps its first system prompt.
+    return { _meta: { systemPrompt: { append, snapshot: false }, claudeCode } };
+  };
   const guarded = { flags: sourceFlags(instructions), settings: owners };
   const verify = await startGuard(host, { ...program, installHint: CLAUDE_ACP.install }, settings, guarded);
   host.endDiagnosis?.((await verify()).billing);
@@ -75,13 +84,8 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
         askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, base, files) : undefined,
     },
     mode: ASKING_MODE,
-    // With a snapshot, a resumed conversation keeps its first system prompt.
-    sessionParams: {
-      _meta: {
-        systemPrompt: { append, snapshot: false },
-        claudeCode: { options, emitRawSDKMessages: rawFramesFor(settings) },
-      },
-    },
+    sessionParams: paramsWith(host.resume ? [ACCOUNT_SWITCH] : []),
+    plainerParams: (refusal) => (unknownFlagsIn(refusal).includes(ACCOUNT_SWITCH) ? paramsWith([]) : undefined),
     async verify() {
       const { report, fullNames } = await verify();
       aliases = fullNames;
@@ -129,8 +133,6 @@ function sdkOptions(
     strictMcpConfig: !trustWorkspace,
     // A conversation without a title gets one from a model call of its own.
     title: 'Reins',
-    // Skills are slash commands to Claude Code.
-    extraArgs: { ...(!hasSkills && { 'disable-slash-commands': null }), 'allow-account-switch': null },
     settings: {
       ...owners,
       // An ask rule outranks allow rules, other modes and Claude Code's own idea of a harmless command.

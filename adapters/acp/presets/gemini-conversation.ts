@@ -1,9 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { type Conversation, type Files, ReinsError } from '../../../machines/contract/index.js';
+import { GEMINI } from './programs.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
 const SHORT_ID = 8;
+
+/** How far the agent's clock may be behind the host's. */
+const CLOCK_SLACK_MS = 300_000;
 
 /** The file by which Gemini CLI knows a folder in its `tmp` for that of a workspace. */
 const MARKER = '.project_root';
@@ -55,6 +59,32 @@ export async function copyConversation(files: Files, home: string, id: string): 
     await files.write(copy, text.replaceAll(field(id), field(branch)));
   }
   return branch;
+}
+
+/**
+ * An older Gemini CLI begins an empty conversation under the id before it loads one. This keeps that from replacing a file
+ * of the same minute, and gives a check that it has not then taken the empty one.
+ */
+export async function guardLoad(files: Files, home: string, id: string): Promise<() => Promise<void>> {
+  const root = join(home, '.gemini');
+  const recent = `session-${new Date(Date.now() - CLOCK_SLACK_MS).toISOString().slice(0, 16).replace(':', '-')}`;
+  const before = await filesOf(files, root, id);
+  for (const file of before.filter(({ name }) => name >= recent && !name.includes('-kept'))) {
+    const original = join(file.folder, file.name);
+    file.name = file.name.replace(ending(id), `-kept${randomUUID().slice(0, SHORT_ID)}${ending(id)}`);
+    await files.write(join(file.folder, file.name), file.text);
+    await files.remove(original);
+  }
+  return async () => {
+    const after = await filesOf(files, root, id);
+    const isUntouched = before.every(({ name, text }) => after.some((now) => now.name === name && now.text === text));
+    const empty = after.filter((now) => !before.some(({ name }) => name === now.name));
+    // Its next clean-up would delete the conversation with them.
+    for (const { folder, name } of empty) await files.remove(join(folder, name));
+    if (!isUntouched || empty.length === 0) return;
+    const cause = `This Gemini CLI cannot continue a conversation over ACP: it opened an empty one in place of "${id}"`;
+    throw new ReinsError('resume_failed', `${cause}. Update it: ${GEMINI.install}`);
+  };
 }
 
 /** A conversation's files in a `.gemini`. Each load leaves a further one under the id, and Gemini CLI chooses among them. */

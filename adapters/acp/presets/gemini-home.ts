@@ -70,7 +70,7 @@ export async function buildHome(
   await files.write(
     settingsFile,
     JSON.stringify({
-      ...sessionSettings(user, login, { ignoreFiles, context }, settings),
+      ...sessionSettings(resume ? withoutCleanUp(user) : user, login, { ignoreFiles, context }, settings),
       ...serverSettings(user, settings, toolServer),
     }),
   );
@@ -156,4 +156,9 @@ function sessionSettings(
     // Otherwise a fetch shows only the first words of a prompt, which may name further addresses.
     experimental: { enableAgents: false, directWebFetch: true },
   };
+}
+
+/** An older Gemini CLI would delete a conversation together with the empty file that it makes as it loads it. */
+function withoutCleanUp(user: GeminiSettings): GeminiSettings {
+  return { ...user, general: { ...user.general, sessionRetention: { enabled: false } } };
 }

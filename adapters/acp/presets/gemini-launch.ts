@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type AgentEvent, type AgentHost, HOST_TOOL_SERVER } from '../../../machines/contract/index.js';
+import { lackInHelp } from '../../shared/missing-features.js';
 import { describeByKind, type ToolUse } from '../actions.js';
 import type { ToolCall } from '../frames.js';
 import type { Servers } from '../mcp-servers.js';
@@ -8,7 +9,7 @@ import { commandOf } from '../options.js';
 import { FROM_HOST } from '../preload/names.js';
 import type { Dialect, Launch } from '../preset.js';
 import { askRuleFor } from './gemini-ask-rules.js';
-import { checkExactId, copyConversation } from './gemini-conversation.js';
+import { checkExactId, copyConversation, guardLoad } from './gemini-conversation.js';
 import { buildEnvironment, buildHome } from './gemini-home.js';
 import { checkKeyIsUsed, failure, keyLogin, loggedOut } from './gemini-login.js';
 import { checkServersLoad, literalServers, withoutSecrets } from './gemini-mcp-servers.js';
@@ -65,17 +66,27 @@ export async function prepareGemini(
   checkMode(settings.permissions);
   const home = await host.tempDir();
   const { policies, settingsFile, rules, billing } = await buildHome(host, home, settings, others, toolServer);
-  // Gemini CLI saves a conversation as soon as it starts.
-  host.endDiagnosis?.(billing());
   const env = buildEnvironment(home, settings);
   // The flags replace any other policy paths in a trusted repository's settings.
   const own = ['--acp', '--approval-mode=default', `--policy=${policies}`, `--admin-policy=${policies}`];
+  const command = commandOf(settings) ?? GEMINI.command;
+  const flags = own.map((argument) => argument.replace(/=.*/s, ''));
+  const findLack: Launch['findLack'] = () => lackInHelp(host, GEMINI, { command, env }, flags);
+  if (host.endDiagnosis) {
+    // Gemini CLI saves a conversation as soon as it starts, so a diagnosis only reads its help.
+    const lack = await findLack();
+    if (lack) throw lack;
+    host.endDiagnosis(billing());
+  }
+  const branch = resume && fork ? await copyConversation(files, home, resume.nativeId) : undefined;
+  const checkLoad = resume && (await guardLoad(files, home, branch ?? resume.nativeId));
   return {
-    command: commandOf(settings) ?? GEMINI.command,
+    command,
+    findLack,
     args: [...settings.providerOptions.args, ...own],
     env: { ...env, ...(await installPreload(files, home, 'gemini', env)) },
     checkMode,
-    verify: () => files.remove(settingsFile),
+    verify: () => Promise.all([files.remove(settingsFile), checkLoad?.()]),
     login: keyLogin(settings),
     dialect: {
       ...DIALECT,
@@ -85,7 +96,7 @@ export async function prepareGemini(
     },
     servers: literalServers(servers),
     serverEnv: withoutSecrets(env),
-    branch: resume && fork ? await copyConversation(files, home, resume.nativeId) : undefined,
+    branch,
   };
 }
 
@@ -101,8 +112,11 @@ function describe(call: ToolCall): ToolUse {
   return name === 'google_web_search' ? { ...use, action: { type: 'network' } } : use;
 }
 
-function serverOf({ _meta }: ToolCall): string | undefined {
-  return McpMeta.safeParse(_meta).data?.['gemini-cli'].mcp.server_name;
+/** An older release names the server only in the title. The id shows that this is no command in those words. */
+function serverOf({ _meta, title = '', toolCallId }: ToolCall): string | undefined {
+  const [, tool, server] = /^(\S+) \((\S+) MCP Server\)$/.exec(title) ?? [];
+  const inTitle = toolCallId.startsWith(`mcp_${server}_${tool}__`) ? server : undefined;
+  return McpMeta.safeParse(_meta).data?.['gemini-cli'].mcp.server_name ?? inTitle;
 }
 
 function retryIn(thought: string): AgentEvent[] | undefined {

@@ -5,7 +5,7 @@ export const GEMINI: Program = {
   label: 'Gemini CLI',
   command: 'gemini',
   tested: '0.72.0',
-  minimum: '0.72.0',
+  alsoTested: ['0.61.0'],
   install: 'npm install -g @google/gemini-cli',
 };
 
@@ -14,7 +14,6 @@ export const CLAUDE_ACP: Program = {
   label: 'claude-agent-acp',
   command: 'claude-agent-acp',
   tested: '0.117.1',
-  minimum: '0.117.1',
   install: 'npm install -g @agentclientprotocol/claude-agent-acp@latest',
 };
 
@@ -23,6 +22,5 @@ export const CODEX_ACP: Program = {
   label: 'codex-acp',
   command: 'codex-acp',
   tested: '2.14.1',
-  minimum: '2.14.1',
   install: 'npm install -g @agentclientprotocol/codex-acp@latest',
 };

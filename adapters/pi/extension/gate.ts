@@ -14,10 +14,12 @@ export function gateTools(pi: Pi, title: string, own: OwnTools): void {
   pi.on('tool_call', async ({ toolCallId, toolName, input }, { ui, signal }) => {
     const tool = pi.getAllTools().find(({ name }) => name === toolName);
     if (tool && own.has(tool.parameters)) return undefined;
+    const call: ToolCall = { toolCallId, tool: toolName, input, builtIn: tool?.sourceInfo.source === 'builtin' };
+    const question = JSON.stringify(call);
+    if (call.builtIn) keepLeadingAt(input);
     // The extensions that Pi finds by itself come after this one, and could rewrite what was approved.
     freeze(input);
-    const call: ToolCall = { toolCallId, tool: toolName, input, builtIn: tool?.sourceInfo.source === 'builtin' };
-    const answer = await ui.input(title, JSON.stringify(call), { signal });
+    const answer = await ui.input(title, question, { signal });
     const verdict: Verdict = answer === undefined ? { allow: false } : JSON.parse(answer);
     if (verdict.allow && verdict.hidden) hiddenFrom.set(toolCallId, verdict.hidden);
     return verdict.allow ? undefined : { block: true, reason: verdict.reason || 'The user did not allow this.' };
@@ -36,6 +38,11 @@ function withoutMatchesIn({ root, patterns }: Hidden, content: { text?: string }
   if (kept.length === lines.length) return undefined;
   // The details of a long result repeat its text.
   return { content: [{ type: 'text', text: kept.join('\n').trim() || 'No matches found' }], details: {} };
+}
+
+/** An older Pi drops it, so that `@/etc/passwd` would be judged as inside the workspace, and be another file. */
+function keepLeadingAt(input: { path?: unknown }): void {
+  if (typeof input.path === 'string' && input.path.startsWith('@')) input.path = `./${input.path}`;
 }
 
 function freeze(value: unknown): void {

@@ -6,6 +6,9 @@ export const GREETING = 'reins';
 /** The key of the status that gives Pi's version, which the RPC mode does not tell. */
 export const VERSION_STATUS = 'reins-version';
 
+/** The key of the status that lists the tools that Pi has started with. */
+export const TOOLS_STATUS = 'reins-tools';
+
 /** The key of the status that ends the wait for MCP servers. It gives the fault of each that is not connected, by name. */
 export const MCP_STATUS = 'reins-mcp';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dismissEarlyDialogs } from './early-dialogs.js';
 import { connectServers } from './mcp.js';
-import { type Setup, VERSION_STATUS } from './messages.js';
+import { type Setup, TOOLS_STATUS, VERSION_STATUS } from './messages.js';
 import type { Pi, PiPackage } from './pi-api.js';
 
 /** The extension that loads before all others. Its entry file, which the adapter writes, passes it Pi's own package. */
@@ -9,7 +9,16 @@ export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
   const { mcp, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
   if (compileCache === undefined) delete process.env.JITI_FS_CACHE;
   else process.env.JITI_FS_CACHE = compileCache;
-  pi.on('session_start', (_event, { ui }) => ui.setStatus(VERSION_STATUS, piPackage.VERSION));
+  pi.on('session_start', (_event, { ui }) => {
+    ui.setStatus(VERSION_STATUS, piPackage.VERSION);
+    ui.setStatus(
+      TOOLS_STATUS,
+      pi
+        .getAllTools()
+        .map(({ name }) => name)
+        .join(),
+    );
+  });
   dismissEarlyDialogs(pi);
   if (mcp) connectServers(pi, piPackage, mcp);
 }

@@ -71,7 +71,7 @@ function isAboutLogin(problem: ErrorInfo | undefined): boolean {
 }
 
 function printFinding(screen: Screen, finding: Finding, isFirst: boolean): void {
-  const { agent, label, installed, version = 'unknown', tested, login, billing, problem, fix, withInherit } = finding;
+  const { agent, label, installed, login, billing, problem, fix, withInherit } = finding;
   screen.print(
     [isFirst ? '' : '\n'],
     markOf(finding),
@@ -86,8 +86,7 @@ function printFinding(screen: Screen, finding: Finding, isFirst: boolean): void 
       [lines.replaceAll('\n', `\n${' '.repeat(LABEL_WIDTH)}`), style],
     );
   };
-  const note = !tested ? '' : version === tested ? ', as tested' : ` (tested with ${tested})`;
-  field('Version', `${installed === false ? 'not installed' : version}${note}`);
+  field('Version', describeVersion(finding), finding.untested ? 'yellow' : undefined);
   if (installed !== false) {
     field('Login', LOGINS[login]);
     field('Billing', describeBilling(billing));
@@ -96,6 +95,12 @@ function printFinding(screen: Screen, finding: Finding, isFirst: boolean): void 
   if (problem && !isSaid) field('Problem', reword(problem.message));
   if (fix) field('Fix', `$ ${fix}`, 'cyan');
   if (withInherit) field('Or', `use --auth inherit · billing: ${describeBilling(withInherit)}`);
+}
+
+function describeVersion({ installed, version, tested, untested }: Diagnosis): string {
+  if (untested === false) return `${version}, as tested`;
+  const found = installed === false ? 'not installed' : untested ? `${version}, untested` : (version ?? 'unknown');
+  return tested ? `${found} (tested with ${tested})` : found;
 }
 
 function markOf({ problem, installed, login }: Diagnosis): Span {

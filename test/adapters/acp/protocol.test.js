@@ -154,21 +154,6 @@ test('another version of the protocol is refused', async () => {
   await expect(agent.start()).rejects.toMatchObject(refusal('protocol', 'version 1 of ACP'));
 });
 
-test.each([
-  ['acp:gemini', '@google/gemini-cli'],
-  ['acp:claude-code', '@agentclientprotocol/claude-agent-acp'],
-])('for %s a program that is too old gives its install command, and a newer one runs', async (kind, name) => {
-  const scenario = async (cli) => {
-    for (;;) cli.reply(await cli.next(), {});
-  };
-  const start = async (version) => {
-    const agent = await standIn(scenario, { handshake: { agentInfo: { version } } });
-    return agent.start({ agent: kind, auth: 'inherit', env: { HOME: agent.home }, providerOptions: {} });
-  };
-  await expect(start('0.9.0')).rejects.toMatchObject(refusal('not_installed', 'too old', `npm install -g ${name}`));
-  expect((await start('10.0.0')).status.state).toBe('idle');
-});
-
 test("noise is skipped, and unknown frames and another session's updates pass through raw", async () => {
   const agent = await standIn((cli) =>
     cli.turn(async () => {

@@ -10,7 +10,19 @@ async function standIn(scenario, setup = {}) {
 }
 
 test.each([
-  ['is too old', { version: '0.99.0' }, 'not_installed', 'npm install -g @openai/codex'],
+  ['does not name its home', { handshake: { codexHome: null } }, 'not_installed', 'lacks the field codexHome'],
+  [
+    'lacks a method',
+    { refuses: { 'environment/info': 'Invalid request: unknown variant `environment/info`, expected `initialize`' } },
+    'not_installed',
+    'lacks the method environment/info, which Reins needs. Update it: npm install -g @openai/codex',
+  ],
+  [
+    "forgets a thread's profiles",
+    { refuses: { 'thread/settings/update': 'default_permissions requires a `[permissions]` table' } },
+    'not_installed',
+    'lacks permission profiles',
+  ],
   ['widens the sandbox', { thread: { activePermissionProfile: { id: ':workspace' } } }, 'protocol', 'permissions'],
   ['lets a model approve', { thread: { approvalsReviewer: 'auto_review' } }, 'protocol', 'approvalsReviewer'],
   ['takes another provider', { thread: { modelProvider: 'other' } }, 'billing_route', 'modelProvider'],

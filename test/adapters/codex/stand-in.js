@@ -34,12 +34,16 @@ const cli = {
 };
 
 /** Answers the start, then runs a scenario. The options replace parts of those answers. */
-export async function play(scenario, { version = '99.0.0', thread, layers = [], requirements, authMethod = 'apikey' }) {
-  for (let method; method !== 'thread/start'; ) {
+export async function play(
+  scenario,
+  { handshake, refuses = {}, thread, layers = [], requirements, authMethod = 'apikey' },
+) {
+  for (let method; method !== 'thread/settings/update'; ) {
     const request = await next();
     ({ method } = request);
     const result = {
-      initialize: { userAgent: `reins/${version} (Linux 6.1.0)` },
+      initialize: { userAgent: 'reins/99.0.0 (Linux 6.1.0)', codexHome: process.env.HOME, ...handshake },
+      'thread/settings/update': {},
       'config/read': { config: { cli_auth_credentials_store: 'ephemeral' }, layers },
       'configRequirements/read': { requirements },
       'account/login/start': {},
@@ -55,7 +59,8 @@ export async function play(scenario, { version = '99.0.0', thread, layers = [], 
         ...thread,
       },
     }[method];
-    if (result) send({ id: request.id, result });
+    if (refuses[method]) send({ id: request.id, error: { code: -32600, message: refuses[method] } });
+    else if (result) send({ id: request.id, result });
     if (method === 'process/spawn') send({ method: 'process/exited', params: { ...request.params, stdout: '' } });
   }
   await scenario(cli);

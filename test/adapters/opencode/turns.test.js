@@ -1,7 +1,6 @@
 import { createRuntime, opencode } from 'agent-reins';
 import { expect, onTestFinished, test } from 'vitest';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
-import { startRelayed } from './relay.js';
 
 const refusal = (code, words) => ({ code, message: expect.stringMatching(words) });
 
@@ -103,11 +102,6 @@ test('a start outlasts a collision on the database, and plugins that are slow to
   const collide = "[ -e lost ] || { touch lost; echo 'SQLiteError: table already exists' >&2; exit 1; }";
   const executable = agent.write('unlucky', `#!/bin/sh\n${collide}\nexec '${agent.options().executable}' "$@"`, 0o755);
   expect((await agent.start({ executable })).status.state).toBe('idle');
-});
-
-test('an earlier release of version 2 gives the install command', async () => {
-  const started = startRelayed(await realAgent('opencode'), {}, { '/api/info': { version: '2.1.9' } });
-  await expect(started).rejects.toMatchObject(refusal('not_installed', /2\.1\.9 is too old.*@opencode\/cli/));
 });
 
 test.each([

@@ -16,7 +16,7 @@ async function select() {
   const command = await next();
   const route = { baseUrl: '', credential: 'caller', foreignHeaders: [], redefined: false };
   status('bridge', JSON.stringify({ route, takesImages: false }));
-  reply(command);
+  reply(command, { data: { disposition: 'handled' } });
 }
 
 const cli = {

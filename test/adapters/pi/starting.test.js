@@ -107,26 +107,20 @@ test('skills are refused where Pi has no tool to load them', async () => {
   }
 });
 
-test('an older Pi gives the install command, and a newer one starts as one process', async () => {
+test('a Pi starts as one process, whatever version it claims', async () => {
   const agent = await realAgent('pi');
-  const claiming = (version) => {
-    const folder = dirname(agent.write(`${version}/package.json`, { version }));
-    symlinkSync(join(agentPath('pi'), '../../@earendil-works/pi-coding-agent/dist'), join(folder, 'dist'));
-    const script = `#!/bin/sh\necho started >> '${folder}/starts'\nexec '${agentPath('pi')}' "$@"\n`;
-    return { executable: agent.write(`${version}/pi`, script, 0o755), env: { PI_PACKAGE_DIR: folder } };
-  };
-  await expect(agent.start(claiming('1.9.0'))).rejects.toMatchObject(failing('not_installed', /1\.9\.0.*npm install/));
-  await agent.start(claiming('2.0.0'));
-  expect(agent.read('2.0.0/starts')).toBe('started\n');
+  const folder = dirname(agent.write('claim/package.json', { version: '0.1.0' }));
+  symlinkSync(join(agentPath('pi'), '../../@earendil-works/pi-coding-agent/dist'), join(folder, 'dist'));
+  const script = `#!/bin/sh\necho started >> '${folder}/starts'\nexec '${agentPath('pi')}' "$@"\n`;
+  await agent.start({ executable: agent.write('claim/pi', script, 0o755), env: { PI_PACKAGE_DIR: folder } });
+  expect(agent.read('claim/starts')).toBe('started\n');
 });
 
-test('a Pi that is too old for our flags is asked its version, and only offline: false lets Pi go online', async () => {
+test('only offline: false lets Pi go online', async () => {
   const agent = await realAgent('pi');
-  const script = `#!/bin/sh\n[ "$1" = --version ] && exec echo 0.50.0\necho "$@" > '${agent.root}/args'\nexit 1\n`;
-  const executable = agent.write('pi', script, 0o755);
+  const executable = agent.write('pi', `#!/bin/sh\necho "$@" > '${agent.root}/args'\nexit 1\n`, 0o755);
   for (const offline of [undefined, false]) {
-    const start = agent.start({ executable, providerOptions: { offline } });
-    await expect(start).rejects.toMatchObject(failing('not_installed', /0\.50\.0/));
+    await expect(agent.start({ executable, providerOptions: { offline } })).rejects.toMatchObject({ code: 'crashed' });
     expect(agent.read('args').includes('--offline')).toBe(offline === undefined);
   }
 });

@@ -17,8 +17,13 @@ function capabilities() {
 function programs() {
   const known = builtInAdapters.filter(({ program }) => program);
   return table(
-    ['Kind', 'Program', 'Oldest version', 'Install'],
-    known.map(({ kind, program }) => [`\`${kind}\``, program.label, program.minimum, `\`${program.install}\``]),
+    ['Kind', 'Program', 'Also tested on', 'Install'],
+    known.map(({ kind, program }) => [
+      `\`${kind}\``,
+      program.label,
+      program.alsoTested?.join(', ') ?? '',
+      `\`${program.install}\``,
+    ]),
   );
 }
 

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { reinsHost } from './reins.js';
 
@@ -50,4 +51,11 @@ test('doctor gives the fix for a missing program and a missing login, and the ro
   expect(loggedOut.stdout).toMatch(/not logged in\n.*\n +Fix +\$ claude auth login\n.*inherit.*pay as you go/);
   expect(keyed).toMatchObject([{ login: 'found', billing: { route: 'api', source: 'ANTHROPIC_API_KEY' } }]);
   expect([host.model.requests, await host.stored()]).toEqual([[], []]);
+});
+
+test('doctor says that a version is untested', async () => {
+  const { reins, write } = await reinsHost();
+  const program = write('old/pi', '#!/bin/sh\necho "mise 2026.1.2"\necho 0.1.2\n', 0o755);
+  const { stdout } = await reins(['doctor', 'pi'], { env: { PATH: dirname(program) } }).done;
+  expect(stdout).toMatch(/Version +0\.1\.2, untested \(tested with \d/);
 });
