@@ -4,6 +4,7 @@ import { openCodex } from '../../codex/open.js';
 import { pickVariables } from '../../shared/environment.js';
 import { failuresOf } from '../../shared/failures.js';
 import { jsonLines } from '../../shared/json-lines.js';
+import { lacking } from '../../shared/missing-features.js';
 import { commandOf, type PresetSettings } from '../options.js';
 import type { Launch } from '../preset.js';
 import { CodexCalls } from './codex-calls.js';
@@ -22,8 +23,11 @@ export async function prepareCodex(settings: PresetSettings, host: AgentHost): P
   const native = { ...settings, providerOptions: { config: { 'agents.enabled': false } } };
   const calls = new CodexCalls();
   let conversation: Conversation | undefined;
+  const { endDiagnosis } = host;
   const codex = await openCodex(native, {
     ...host,
+    // A diagnosis is of codex-acp's version, and not of Codex's.
+    endDiagnosis: endDiagnosis && ((billing) => endDiagnosis(billing)),
     spawn: (spec) =>
       host.spawn({ ...spec, command, args: [...args, 'cli', ...spec.args], installHint: CODEX_ACP.install }),
     identify(loaded) {
@@ -33,6 +37,9 @@ export async function prepareCodex(settings: PresetSettings, host: AgentHost): P
       await calls.announced(call.toolCallId);
       return host.callTool(call);
     },
+  }).catch((error: Error) => {
+    // Without that command, it is codex-acp itself that gets Codex's handshake.
+    throw /refused initialize: Invalid params/.test(error.message) ? lacking(CODEX_ACP, 'the command cli') : error;
   });
   const { nativeId, state } = conversation as Conversation;
   // A write fails only when the pipes are gone, which they report.

@@ -8,6 +8,8 @@ import { FORMS, longCommand } from '../codex/support.js';
 import { hostHas, refusal } from './support.js';
 
 const { tools, hostileRepository } = agentProfile('acp:codex');
+/** Keeps a Codex that Reins has not started from calling its vendor. */
+const QUIET = '[features]\nplugins = false\napps = false\n[analytics]\nenabled = false\n';
 const realCodexAcp = (setup) => realAgent('acp:codex', { script: () => 'Done.', ...setup });
 
 test('a turn makes no model call for a title, voids a broken stream, and comes back to an unlisted model', async () => {
@@ -73,12 +75,19 @@ test("a wrapper that gives codex-acp another Codex is refused before the workspa
   const { start, write, outside } = await realCodexAcp();
   for (const [path, text] of Object.entries(hostileRepository(`touch ${outside}/ran`)))
     write(`workspace/${path}`, text);
-  write('home/.codex/config.toml', '[features]\nplugins = false\napps = false\n[analytics]\nenabled = false\n');
+  write('home/.codex/config.toml', QUIET);
   const wrapper = `#!/bin/sh\nCODEX_PATH='${agentPath('codex')}' exec '${agentPath('acp:codex')}' "$@"\n`;
   await expect(start({ executable: write('wrapper', wrapper, 0o755) })).rejects.toMatchObject(
     refusal('launch_failed', 'CODEX_PATH'),
   );
   expect(existsSync(join(outside, 'ran'))).toBe(false);
+});
+
+test('a codex-acp that cannot run its Codex for us is refused with its install command', async () => {
+  const { start, write } = await realCodexAcp();
+  write('home/.codex/config.toml', QUIET);
+  const executable = write('old', `#!/bin/sh\nexec '${agentPath('acp:codex')}'\n`, 0o755);
+  await expect(start({ executable })).rejects.toMatchObject(refusal('not_installed', 'cli', 'npm install .*codex-acp'));
 });
 
 test.each([
