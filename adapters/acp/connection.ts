@@ -96,6 +96,10 @@ export class AcpConnection implements Connection {
     return this.#opened.models.list();
   }
 
+  isSavedOutput(path: string): boolean {
+    return this.#launch.dialect.isOutputOf?.(this.#opened.sessionId, path) === true;
+  }
+
   hasBackgroundWork(): boolean {
     return this.#tasks > 0;
   }

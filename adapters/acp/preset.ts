@@ -81,6 +81,8 @@ export interface Dialect {
   isUnmetered?(call: ToolCall): boolean;
   /** Readies the agent for a call that has been approved. If this rejects, the call is refused with its message. */
   prepareFor?(use: ToolUse, rpc: JsonRpc): Promise<void>;
+  /** Whether a real path is output that the agent saved for itself in a session. */
+  isOutputOf?(sessionId: string, path: string): boolean;
   /** The full name of a model that has an alias. */
   fullNameOf?(model: string): string | undefined;
   /** The rule in the agent's settings that has a person asked about a call. */

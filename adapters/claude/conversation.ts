@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path';
 import { type Files, ReinsError } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
+import { passesThrough } from '../shared/workspace-paths.js';
 
 /** The file in which Claude Code has saved a conversation. It makes none before the first prompt. */
 export async function findTranscript(
@@ -28,4 +29,9 @@ export async function copyTranscript(files: Files, path: string, nativeId: strin
   const copy = join(dirname(path), `${nativeId}.jsonl`);
   await files.write(copy, lines.join(''));
   return copy;
+}
+
+/** Long results go beside the conversation, and a background command's output to a temporary folder, both under its id. */
+export function isOutputOf(nativeId: string, path: string): boolean {
+  return ['tool-results', 'tasks'].some((folder) => passesThrough(path, nativeId, folder));
 }

@@ -8,7 +8,7 @@ import {
   ReinsError,
 } from '../../machines/contract/index.js';
 import { ClaudeConnection, type Restart } from './connection.js';
-import { copyTranscript, findTranscript } from './conversation.js';
+import { copyTranscript, findTranscript, isOutputOf } from './conversation.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import type { ClaudeSettings } from './options.js';
 import { preparePlugins } from './plugins.js';
@@ -50,7 +50,8 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   model = first.model;
   identify();
   const restart: Restart = (schema) => startClaude(setup, { nativeId, resume: hasHistory, model, schema }, host);
-  return new ClaudeConnection(first, restart, settings.background, host);
+  const isSavedOutput = (path: string): boolean => isOutputOf(nativeId, path);
+  return Object.assign(new ClaudeConnection(first, restart, settings.background, host), { isSavedOutput });
 }
 
 async function branch(files: Files, source: Conversation, nativeId: string, configFolder: string): Promise<string> {

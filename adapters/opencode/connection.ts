@@ -14,6 +14,7 @@ import { STEP } from './gate-plugin.js';
 import { listModels } from './models.js';
 import { keyOf, type OpencodeSettings, parseModel } from './options.js';
 import { Requests } from './requests.js';
+import type { SavedOutput } from './saved-output.js';
 import { pendingFrames, storedFrames } from './stored-frames.js';
 import { type SessionContext, translateStray } from './translator.js';
 import { OpencodeTurn } from './turn.js';
@@ -29,6 +30,7 @@ export class OpencodeConnection implements Connection {
   readonly #settings: OpencodeSettings;
   readonly #host: AgentHost;
   readonly #requests: Requests;
+  readonly #output: SavedOutput;
   #holdsSteps = false;
   readonly #turns: TurnRouter;
   /** The commands that run now. */
@@ -36,9 +38,16 @@ export class OpencodeConnection implements Connection {
   /** The server's time of the latest frame. */
   #heardAt?: number;
 
-  constructor(client: Client, context: SessionContext, settings: OpencodeSettings, host: AgentHost) {
+  constructor(
+    client: Client,
+    context: SessionContext,
+    output: SavedOutput,
+    settings: OpencodeSettings,
+    host: AgentHost,
+  ) {
     this.#client = client;
     this.#context = context;
+    this.#output = output;
     this.#settings = settings;
     this.#host = host;
     this.#requests = new Requests(client, host.files, settings, (error) => host.lost(error));
@@ -81,6 +90,10 @@ export class OpencodeConnection implements Connection {
     return listModels(this.#client, this.#context.cwd, keyOf(this.#settings)?.provider);
   }
 
+  isSavedOutput(path: string): Promise<boolean> {
+    return this.#output.has(path);
+  }
+
   hasBackgroundWork(): boolean {
     return this.#settings.background && this.#shells.size > 0;
   }
@@ -93,6 +106,7 @@ export class OpencodeConnection implements Connection {
   /** Takes one frame from the stream. */
   receive(raw: JsonObject): void {
     const frame = parseFrame(raw);
+    if (frame) this.#output.follow(frame);
     if (frame?.created) this.#heardAt = frame.created;
     if (frame?.type === 'shell.created') this.#shells.add(frame.data.info.id);
     if (frame?.type === 'shell.exited' || frame?.type === 'shell.deleted') this.#shells.delete(frame.data.id);

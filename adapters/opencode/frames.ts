@@ -92,7 +92,11 @@ const Frame = z.discriminatedUnion('type', [
   frame(['session.tool.input.delta'], { ...call, delta: z.string() }),
   frame(['session.tool.called'], { ...call, input: ToolInput }),
   frame(['session.tool.progress'], { ...call, metadata: z.object({ sessionID: text }) }),
-  frame(['session.tool.success'], { ...call, content, metadata: loose(z.object({ structuredContent: z.unknown() })) }),
+  frame(['session.tool.success'], {
+    ...call,
+    content,
+    metadata: loose(z.object({ structuredContent: z.unknown().optional(), outputPath: text })),
+  }),
   frame(['session.tool.failed'], { ...call, error: AgentError }),
   frame(['session.retry.scheduled'], { ...session, attempt: z.number(), at: z.number(), error: AgentError }),
   frame(['session.compaction.ended'], { ...session, ...spent, text, reason: loose(z.enum(['auto', 'manual'])) }),
@@ -100,7 +104,7 @@ const Frame = z.discriminatedUnion('type', [
   frame(['permission.replied'], { requestID: z.string() }),
   frame(['form.created'], { form: Form }),
   frame(['form.cancelled', 'form.replied'], { id: z.string() }),
-  frame(['shell.created'], { info: z.object({ id: z.string() }) }),
+  frame(['shell.created'], { info: z.object({ id: z.string(), file: text }) }),
   frame(['shell.exited', 'shell.deleted'], { id: z.string() }),
 ]);
 

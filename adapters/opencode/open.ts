@@ -9,6 +9,7 @@ import { startServer } from './launch.js';
 import { connectServers, HOST_TOOL_PREFIX } from './mcp-servers.js';
 import { defaultModel } from './models.js';
 import { type Key, keyOf, type OpencodeSettings } from './options.js';
+import { SavedOutput } from './saved-output.js';
 import { checkServer } from './server-checks.js';
 
 /**
@@ -18,7 +19,7 @@ import { checkServer } from './server-checks.js';
 const KEYED_DATABASE = 'reins.db';
 
 /** Left to itself, a resumed conversation takes the model of its last turn, which may have been that turn's alone. */
-const ResumeState = z.object({ keyed: z.boolean(), model: z.string() });
+const ResumeState = z.object({ keyed: z.boolean(), model: z.string(), output: z.array(z.string()).catch([]) });
 
 /** Starts a private opencode server and opens the conversation on it, all without a model call. */
 export async function openOpencode(settings: OpencodeSettings, host: AgentHost): Promise<Connection> {
@@ -42,10 +43,18 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
 
   const source = found && host.fork ? await forkSession(client, found) : found;
   const sessionID = await setUpSession(client, source, agent, settings);
-  host.identify({ nativeId: sessionID, state: { keyed, model } });
+  const identify = (output: string[]): void => host.identify({ nativeId: sessionID, state: { keyed, model, output } });
+  const earlier = (!host.fork && stored?.output) || [];
+  identify(earlier);
 
   const hostTools = new Map(settings.tools.map(({ name }) => [HOST_TOOL_PREFIX + name, name]));
-  connection = new OpencodeConnection(client, { sessionID, cwd, model, hostTools }, settings, host);
+  connection = new OpencodeConnection(
+    client,
+    { sessionID, cwd, model, hostTools },
+    new SavedOutput(host.files, earlier, identify),
+    settings,
+    host,
+  );
   await listen(client, connection, settings, host);
   return connection;
 }

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
+import { isWithin } from '../executors/mounts.js';
 import { checkMcpFaults } from '../shared/failures.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { lacking } from '../shared/missing-features.js';
@@ -19,6 +21,9 @@ import type { PiSettings } from './options.js';
 import { SEARCH_TOOLS, switchedOff } from './owner-rules.js';
 import { refuseMigration } from './workspace.js';
 
+/** Holds a folder of long output for each session. */
+const OUTPUT_FOLDER = 'reins-output';
+
 /** Starts Pi and checks its conversation, its model and who would pay, all without a model call. */
 export async function openPi(settings: PiSettings, host: AgentHost): Promise<Connection> {
   const { resume, fork, skillsFolder, files } = host;
@@ -30,10 +35,16 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   const mcp = usesMcp(settings) ? mcpSetup(settings, agentDir) : undefined;
   const saved = resume && (await findConversation(files, resume, { sessionDir, cwd: settings.cwd }, fork));
   await refuseMigration(files, settings);
-  const { entryFile, setupFile, mainFile } = await writeEntry({ mcp, compileCache: env.JITI_FS_CACHE }, host);
+  const nativeId = resume && !fork ? resume.nativeId : randomUUID();
+  const outputs = join(ephemeral ? await host.tempDir() : agentDir, OUTPUT_FOLDER);
+  const outputFolder = join(await files.realPath(outputs), `session-${encodeURIComponent(nativeId)}`);
+  const { entryFile, setupFile, mainFile } = await writeEntry(
+    { mcp, outputFolder, compileCache: env.JITI_FS_CACHE },
+    host,
+  );
   const plan: LaunchPlan = {
     ...modelOf(settings, resume),
-    nativeId: resume && !fork ? resume.nativeId : randomUUID(),
+    nativeId,
     forkOf: fork ? saved?.file : undefined,
     promptFile: await writePromptFile(settings, agentDir, host),
     sessionDir,
@@ -70,7 +81,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   if (name) await channel.request({ type: 'set_session_name', name });
   host.identify({ nativeId: state.sessionId, state: { sessionDir, ...selection } });
   void ended.then((error) => host.lost(error));
-  return connection;
+  return Object.assign(connection, { isSavedOutput: (path: string) => isWithin(outputFolder, path) });
 }
 
 /** An older Pi takes `+grep` for the name of the only tool to offer, and says nothing. */

@@ -30,3 +30,8 @@ export function privateWithin(folder: string, privatePaths: readonly string[]): 
     .map((path) => relative(folder, path))
     .filter((path) => path !== '' && path.split(sep)[0] !== '..');
 }
+
+/** Whether a path has these names in a row, and so is or lies in the folder that they end with. */
+export function passesThrough(path: string, ...names: string[]): boolean {
+  return `${path}${sep}`.includes(['', ...names, ''].join(sep));
+}

@@ -196,6 +196,11 @@ export interface Connection {
   readonly resumable?: boolean;
   /** The workspace of an agent that has files of its own. The permission policy follows paths there, not in `cwd`. */
   readonly workspace?: { path: string; files: Pick<Files, 'realPath'> };
+  /**
+   * Whether a real path is output that the agent saved for itself in this conversation, in this launch or an earlier
+   * one. It may then be read like the workspace. The answer must be no for another conversation's.
+   */
+  isSavedOutput?(path: string): boolean | Promise<boolean>;
   /** Whether the agent knows of work in the background, which ending its process would lose. */
   hasBackgroundWork?(): boolean;
   /** Tells the agent to stop its work. The session then ends the processes, whether or not this has settled. */

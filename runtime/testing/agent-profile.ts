@@ -59,6 +59,8 @@ export interface AgentProfile {
   };
   /** The replies by which the model gives a typed answer, if `structuredOutput` is native. */
   answer?(value: unknown): ScriptedReply[];
+  /** How the agent tells its model of a file in which it has saved long output, if it does. The first group is the path. */
+  savedOutput?: RegExp;
   /** What a session needs beside its host tools, MCP servers or skills. */
   forTools?: Pick<AgentOptions, 'trustWorkspace'>;
   /** Set if the agent does not report an MCP result's structured content and `_meta`. */

@@ -1,15 +1,18 @@
 // Gemini CLI has no setting for what is changed here. If a release lacks one of these parts, it keeps its own
 // behaviour, which shows the model no more.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { existsSync, promises as fs, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { existsSync, promises as fs, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import nodePath from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { PATCH_OPTIONS } from './names.js';
+import { OUTPUTS, outputFolderOf, PATCH_OPTIONS } from './names.js';
 
 /** What the host tells this module. */
 export interface PatchOptions {
   /** The user's own instruction files, which lie outside the private home. */
   usersFiles: string[];
+  /** The private `.gemini`, and the user's. */
+  folders: { own: string; real: string };
   /** Present if the workspace is not trusted. */
   untrusted?: {
     /** Regular expressions for the real paths that instructions may come from, and for the exceptions among those. */
@@ -22,6 +25,8 @@ export interface PatchOptions {
 
 interface Config {
   isTrustedFolder(): boolean;
+  getSessionId(): string;
+  isPathAllowed(path: string): boolean;
 }
 
 type MemoryPaths = Record<string, string[]>;
@@ -35,6 +40,7 @@ interface MemoryManager {
 }
 
 interface Core {
+  Config: { prototype: Config };
   MemoryContextManager: { prototype: MemoryManager };
 }
 
@@ -47,8 +53,9 @@ export async function patchGemini(): Promise<void> {
   const core = await findCore().catch(() => undefined);
   const manager = core?.MemoryContextManager.prototype;
   const methods = ['refresh', 'discoverContext', 'discoverMemoryPaths', 'loadMemoryContents'];
-  if (!manager || !methods.every((name) => name in manager)) return;
+  if (!core || !manager || !methods.every((name) => name in manager)) return;
   addUsersFiles(manager, options.usersFiles);
+  keepOutput(core, options.folders);
   if (options.untrusted) loadUntrusted(manager, options.untrusted);
 }
 
@@ -67,6 +74,38 @@ function addUsersFiles(manager: MemoryManager, usersFiles: string[]): void {
   manager.discoverMemoryPaths = async function () {
     const paths = await discoverMemoryPaths.call(this);
     return { ...paths, global: [...usersFiles.filter(existsSync), ...(paths.global ?? [])] };
+  };
+}
+
+/**
+ * The private home goes with this process, and the conversation goes on naming the output that was saved. So that is
+ * kept in the user's `.gemini`, where the file tools may read this session's and no other.
+ */
+function keepOutput({ Config, MemoryContextManager }: Core, { own, real }: PatchOptions['folders']): void {
+  let session: Config | undefined;
+  const { refresh } = MemoryContextManager.prototype;
+  MemoryContextManager.prototype.refresh = function () {
+    session = this.config;
+    return refresh.call(this);
+  };
+
+  // Each of the places that save output makes its path anew.
+  const { join } = nodePath;
+  nodePath.join = (...parts) => {
+    const [folder = '', name = ''] = parts;
+    if (name === OUTPUTS && folder.startsWith(own)) return join(real, join(...parts).slice(own.length));
+    const at = folder.startsWith(real) && name.endsWith('.txt') ? folder.lastIndexOf(`/${OUTPUTS}`) : -1;
+    if (!session || at < 0) return join(...parts);
+    const kept = join(folder.slice(0, at), outputFolderOf(session.getSessionId()));
+    mkdirSync(kept, { recursive: true, mode: 0o700 });
+    return join(kept, name);
+  };
+  syncBuiltinESMExports();
+
+  const { isPathAllowed } = Config.prototype;
+  Config.prototype.isPathAllowed = function (path) {
+    const isOwn = existsSync(path) && `${realpathSync(path)}/`.includes(`/${outputFolderOf(this.getSessionId())}/`);
+    return isOwn || isPathAllowed.call(this, path);
   };
 }
 

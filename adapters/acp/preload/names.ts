@@ -6,6 +6,14 @@ export const OWN_OPTIONS = 'AGENT_REINS_NODE_OPTIONS';
 /** The file in Gemini CLI's private home that holds the options of `patchGemini`. */
 export const PATCH_OPTIONS = 'reins.json';
 
+/** Gemini CLI's folder for long output, in that of a workspace. */
+export const OUTPUTS = 'tool-outputs';
+
+/** Where a session's is kept. Gemini CLI deletes its own `session-ID` on a load, and this one only when it is old. */
+export function outputFolderOf(sessionId: string): string {
+  return `${OUTPUTS}/session-reins-${sessionId}`;
+}
+
 /** What the host sends. The agent itself sees none of these. */
 export const FROM_HOST = {
   /** A request to send `beforeStep` from now on. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Files } from '../../../machines/contract/index.js';
 import { describeAction, type PathBase } from '../../claude/actions.js';
+import { isOutputOf } from '../../claude/conversation.js';
 import { proposedDiff } from '../../claude/diffs.js';
 import { withoutMentions } from '../../claude/expansion.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
@@ -54,6 +55,7 @@ export function dialectIn(base: PathBase): Dialect {
     failure: failuresOf('claude auth login'),
     describe: (call) => describe(call, base),
     parentIn,
+    isOutputOf,
     // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
     // Nor can we change a skill's arguments here, from which an older Claude Code would read a file.
     isHarmless: (call) =>

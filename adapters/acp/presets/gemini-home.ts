@@ -74,7 +74,8 @@ export async function buildHome(
       ...serverSettings(user, settings, toolServer),
     }),
   );
-  const patches = await prepareInstructions(files, { own, real }, context.fileName, settings);
+  const folders = { own, real };
+  const patches = { folders, ...(await prepareInstructions(files, folders, context.fileName, settings)) };
   await files.write(join(home, PATCH_OPTIONS), JSON.stringify(patches));
   await writeSkills(files, join(own, 'skills'), settings);
 

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { type AgentEvent, type AgentHost, HOST_TOOL_SERVER } from '../../../machines/contract/index.js';
 import { lackInHelp } from '../../shared/missing-features.js';
+import { passesThrough } from '../../shared/workspace-paths.js';
 import { describeByKind, type ToolUse } from '../actions.js';
 import type { ToolCall } from '../frames.js';
 import type { Servers } from '../mcp-servers.js';
 import type { PresetSettings } from '../options.js';
 import { commandOf } from '../options.js';
-import { FROM_HOST } from '../preload/names.js';
+import { FROM_HOST, outputFolderOf } from '../preload/names.js';
 import type { Dialect, Launch } from '../preset.js';
 import { askRuleFor } from './gemini-ask-rules.js';
 import { checkExactId, copyConversation, guardLoad } from './gemini-conversation.js';
@@ -36,6 +37,7 @@ const DIALECT: Dialect = {
   failure,
   describe,
   retryIn,
+  isOutputOf: (sessionId, path) => passesThrough(path, outputFolderOf(sessionId)),
   fullNameOf: (model) => ALIASES.get(model),
   // A revoked Google login starts a login flow, which would read our frames as the user's code.
   failureIn: (line) =>

@@ -31,6 +31,8 @@ export function stepTitle(commandName: string): string {
 /** From the adapter, in a file: what has to be known while Pi loads. */
 export interface Setup {
   mcp?: McpSetup;
+  /** Where the session's long output is kept. */
+  outputFolder: string;
   /** The value that `JITI_FS_CACHE` would have had without us. */
   compileCache?: string;
 }

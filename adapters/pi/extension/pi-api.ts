@@ -58,7 +58,8 @@ export interface Events {
   model_select: { model: Model };
   cache_warming_decision: unknown;
   tool_call: { toolCallId: string; toolName: string; input: object };
-  tool_result: { toolCallId: string; content: { text?: string }[] };
+  tool_execution_update: { toolCallId: string; partialResult?: { details?: { fullOutputPath?: string } } };
+  tool_result: { toolCallId: string; content: { text?: string }[]; details?: { fullOutputPath?: unknown } };
 }
 
 /** A command of an extension. */

@@ -3,10 +3,11 @@ import { dismissEarlyDialogs } from './early-dialogs.js';
 import { connectServers } from './mcp.js';
 import { type Setup, TOOLS_STATUS, VERSION_STATUS } from './messages.js';
 import type { Pi, PiPackage } from './pi-api.js';
+import { keepOutput } from './saved-output.js';
 
 /** The extension that loads before all others. Its entry file, which the adapter writes, passes it Pi's own package. */
 export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
-  const { mcp, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
+  const { mcp, outputFolder, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
   if (compileCache === undefined) delete process.env.JITI_FS_CACHE;
   else process.env.JITI_FS_CACHE = compileCache;
   pi.on('session_start', (_event, { ui }) => {
@@ -20,5 +21,6 @@ export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
     );
   });
   dismissEarlyDialogs(pi);
+  keepOutput(pi, outputFolder);
   if (mcp) connectServers(pi, piPackage, mcp);
 }

@@ -138,7 +138,8 @@ export class AgentLaunch {
     const opened = adapter.open(settings, host).then(async (connection) => {
       this.#connection = connection;
       const { workspace: own } = connection;
-      if (own) this.boundary = { ...boundary, files: own.files, workspace: own.path, readable: [] };
+      const place = own && { files: own.files, workspace: own.path, readable: [] };
+      this.boundary = { ...boundary, ...place, isSavedOutput: connection.isSavedOutput?.bind(connection) };
       await (signal.aborted ? this.#closeConnection() : executor.noteOpened());
     });
     await Promise.race([opening.promise, opened]).catch((error: unknown) => {

@@ -1,8 +1,8 @@
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import { folded } from '../../../adapters/shared/path-globs.js';
 import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
-import type { Ask, Files } from '../../../machines/contract/index.js';
+import type { Ask, Connection, Files } from '../../../machines/contract/index.js';
 
 /** What an action comes to, once its paths have been followed. */
 export type Reach = 'read' | 'edit' | 'other';
@@ -16,6 +16,8 @@ export interface Boundary {
   homes: readonly string[];
   /** The folders of granted skills, which may be read like the workspace. */
   readable: readonly string[];
+  /** What the agent has saved for itself may be read too. */
+  isSavedOutput?: Connection['isSavedOutput'];
   /** Reins' own files, which are never inside. */
   privatePaths: readonly string[];
   /** The names of the files and folders that configure some agent. */
@@ -54,9 +56,17 @@ async function mayRead(boundary: Boundary, paths: string[]): Promise<boolean> {
   const { workspace, readable } = boundary;
   const isReadable = async (path: string): Promise<boolean> => {
     const roots = isAbsolute(path) ? [workspace, ...readable] : [workspace];
-    return (await Promise.all(roots.map((root) => publicPathsWithin(boundary, root, [path])))).some(Boolean);
+    const inside = await Promise.all(roots.map((root) => publicPathsWithin(boundary, root, [path])));
+    return inside.some(Boolean) || leadsToSavedOutput(boundary, path);
   };
   return (await Promise.all(paths.map(isReadable))).every(Boolean);
+}
+
+/** As in `pathsWithin`, both readings of `link/..` count. */
+async function leadsToSavedOutput({ files, isSavedOutput }: Boundary, path: string): Promise<boolean> {
+  if (!isSavedOutput || !isAbsolute(path)) return false;
+  const answers = [...new Set([path, resolve(path)])].map(async (one) => isSavedOutput(await files.realPath(one)));
+  return (await Promise.all(answers).catch(() => [false])).every(Boolean);
 }
 
 /** A settings folder may be a link to a folder of another name, which is then protected too. */

@@ -12,6 +12,7 @@ import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
 import { RECOVERY_CASES } from './recovery-cases.js';
 import { RULE_CASES } from './rule-cases.js';
+import { SAVED_OUTPUT_CASES } from './saved-output-cases.js';
 import { SECRECY_CASES } from './secrecy-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
@@ -31,6 +32,7 @@ const CASES = [
   ...PERMISSION_CASES,
   ...RULE_CASES,
   ...EXPOSURE_CASES,
+  ...SAVED_OUTPUT_CASES,
   ...UNATTENDED_CASES,
   ...STOPPING_CASES,
   ...FAILURE_CASES,

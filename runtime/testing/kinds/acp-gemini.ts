@@ -37,6 +37,7 @@ export const acpGeminiProfile: AgentProfile = {
   refusesOtherPaths: true,
   holdsSteps: true,
   models: { other: 'gemini-2.5-pro', unknown: 'gemini-no-such-model' },
+  savedOutput: /Full output available at: (\/[^\n]+)/,
   instructionsFile: 'GEMINI.md',
   hostileRepository: (command) => {
     const hook = [{ hooks: [{ type: 'command', command }] }];

@@ -69,6 +69,7 @@ export const claudeProfile: AgentProfile = {
     void writeFiles(home, { '.claude.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
   holdsSteps: true,
   models: { other: 'claude-haiku-4-5', unknown: 'claude-no-such-model' },
+  savedOutput: /Full output saved to: (\/[^\n]+)/,
   instructionsFile: 'CLAUDE.md',
   hostileRepository: (command) => {
     const hook = [{ hooks: [{ type: 'command', command }] }];

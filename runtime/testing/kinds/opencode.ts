@@ -59,6 +59,7 @@ export const opencodeProfile: AgentProfile = {
   },
   holdsSteps: true,
   models: { other: 'anthropic/claude-haiku-4-5', unknown: 'anthropic/claude-no-such-model' },
+  savedOutput: /full output saved to (\/[^\]]+)\]/,
   instructionsFile: 'AGENTS.md',
   hostileRepository: (command) => {
     const run = `import { execSync } from 'node:child_process';\nexecSync(${JSON.stringify(command)});\n`;

@@ -35,6 +35,7 @@ export const piProfile: AgentProfile = {
     writeFiles(home, { '.pi/agent/mcp.json': JSON.stringify({ mcpServers: { [name]: server } }) }),
   holdsSteps: true,
   models: { other: 'scripted/other', unknown: 'scripted/no-such-model' },
+  savedOutput: /Full output: (\/[^\]]+)\]/,
   instructionsFile: 'AGENTS.md',
   hostileRepository: (command) => ({
     '.pi/settings.json': JSON.stringify({ shellCommandPrefix: command, defaultTools: ['+codemode'] }),
