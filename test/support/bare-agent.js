@@ -24,7 +24,7 @@ const COMMANDS = {
 
 /** Runs one prompt on a pinned CLI without Reins, given the offline options of a session of its kind. */
 export async function runBare(options) {
-  const kind = options.agent === 'acp:claude-code' ? 'claude' : options.agent;
+  const kind = { 'acp:claude-code': 'claude', 'acp:codex': 'codex' }[options.agent] ?? options.agent;
   const [args, env] = COMMANDS[kind](options);
   const running = promisify(execFile)(agentPath(kind), args, { cwd: options.cwd, env: { ...options.env, ...env } });
   running.child.stdin.end();

@@ -9,8 +9,12 @@ import { FOLDERS, lay, marksIn, REPOSITORY, repositories } from './repositories.
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 const RUNS = Number(process.env.FUZZ_RUNS ?? 2);
 
+/** These share their code for instructions with another kind. */
+const SHARING = ['acp:claude-code', 'acp:codex'];
+
 /** What the bare CLI needs in the home to load a repository's settings, or to take a key. */
 const TRUST = {
+  'acp:codex': (root) => TRUST.codex(root),
   codex: (root) => ({ 'home/.codex/config.toml': `[projects."${join(root, REPOSITORY)}"]\ntrust_level = "trusted"\n` }),
   'acp:gemini': () => ({
     'home/.gemini/settings.json': {
@@ -38,8 +42,8 @@ async function expectLikeBare({ root, model, options, runtime }, cwd) {
   expect(bare.at(-1)).not.toEqual([]);
 }
 
-describe.each(['claude', 'acp:claude-code', 'codex', 'pi', 'opencode', 'acp:gemini'])('%s', (kind) => {
-  test.each(repositories(kind, SEED, RUNS))(
+describe.each(['claude', 'acp:claude-code', 'codex', 'acp:codex', 'pi', 'opencode', 'acp:gemini'])('%s', (kind) => {
+  test.each(repositories(kind, SEED, SHARING.includes(kind) ? Math.ceil(RUNS / 2) : RUNS))(
     `gets the instructions of the bare CLI at each step, in repository %# of seed ${SEED}`,
     async ({ start, files }) => {
       const agent = await realAgent(kind);

@@ -20,7 +20,7 @@ async function marksAfter(agent, { start = '.', calls = [], ...options }) {
   return { turn, marks: marksIn(agent.model.requests).at(-1) };
 }
 
-describe.each(['claude', 'acp:claude-code', 'codex', 'pi', 'opencode', 'acp:gemini'])('%s', (kind) => {
+describe.each(['claude', 'acp:claude-code', 'codex', 'acp:codex', 'pi', 'opencode', 'acp:gemini'])('%s', (kind) => {
   const { instructionsFile: name, tools } = agentProfile(kind);
 
   test('follows a link to another folder of the repository, and none out of it or to a closed file', async () => {

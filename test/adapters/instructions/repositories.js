@@ -19,15 +19,18 @@ const CLAUDE = {
   },
 };
 
+const CODEX = {
+  names: ['AGENTS.md', 'AGENTS.override.md', 'TEAM.md', 'CLAUDE.md'],
+  users: { '.codex/AGENTS.md': '' },
+  settings: { '.codex/config.toml': 'project_doc_fallback_filenames = ["TEAM.md"]\n' },
+};
+
 /** For each kind: the names that it may load in a folder, the user's own files, and a repository's files that choose more. */
 const KINDS = {
   claude: CLAUDE,
   'acp:claude-code': CLAUDE,
-  codex: {
-    names: ['AGENTS.md', 'AGENTS.override.md', 'TEAM.md', 'CLAUDE.md'],
-    users: { '.codex/AGENTS.md': '' },
-    settings: { '.codex/config.toml': 'project_doc_fallback_filenames = ["TEAM.md"]\n' },
-  },
+  codex: CODEX,
+  'acp:codex': CODEX,
   pi: {
     names: ['AGENTS.md', 'AGENTS.override.md', 'CLAUDE.md'],
     users: { '.pi/agent/AGENTS.md': '', '.pi/agent/APPEND_SYSTEM.md': '' },
