@@ -42,7 +42,8 @@ test("a server's values stay text and off the disk, loopback skips the proxy, an
   });
   const entry = launch().args.match(/\S+reins\.mts/)[0];
   const compileCache = join(agent.home, 'jiti');
-  expect([readdirSync(dirname(entry)), readdirSync(compileCache)]).toEqual([['reins.mts'], []]);
+  expect(readdirSync(dirname(entry)).sort()).toEqual(['main.mjs', 'reins.mts', 'start.mjs']);
+  expect(readdirSync(compileCache)).toEqual([]);
   for (const tool of ['mcp__near__echo', 'mcp__far_off__echo']) {
     const { all } = await attempt(agent, session, tool, {});
     expect(all('tool.completed')).toMatchObject([{ output: value, structuredContent: { value } }]);
