@@ -17,6 +17,9 @@ import { type Setup, startClaude } from './start.js';
 /** Left to itself, a resumed conversation takes the model of its last turn, which may have been that turn's alone. */
 const ResumeState = z.object({ configFolder: z.string(), model: z.string() });
 
+/** An older Claude Code says this on stderr, and gives its failure no reason. */
+const LOST = /No conversation found with session ID/;
+
 /** Begins, continues or branches a conversation. */
 export async function openClaude(settings: ClaudeSettings, host: AgentHost): Promise<Connection> {
   const { resume, fork, files } = host;
@@ -43,7 +46,8 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   const first = await startClaude(setup, { nativeId, resume: hasHistory, model }, host).catch(
     async (error: unknown) => {
       if (copy) await files.remove(copy);
-      const isLost = resume && error instanceof ReinsError && error.code === 'resume_failed';
+      const isLost =
+        resume && error instanceof ReinsError && (error.code === 'resume_failed' || LOST.test(error.message));
       throw isLost ? conversationLost(resume, folders.config) : error;
     },
   );
