@@ -9,8 +9,11 @@ export type {
 } from './charts/actor-setup.js';
 export type { AgentCommand, AgentReply, AgentReport } from './charts/agent-messages.js';
 export * from './charts/ask-actor-machine.js';
+export * from './charts/ask-machine.js';
+export * from './charts/catch-up-machine.js';
 export * from './charts/command-machine.js';
 export * from './charts/continuation-machine.js';
+export * from './charts/delivery-machine.js';
 export type { StepFailure } from './charts/effects.js';
 export * from './charts/journal-machine.js';
 export * from './charts/limit-machine.js';

@@ -39,7 +39,7 @@ export type AgentReport =
   | { type: 'agent.active'; activity: Activity }
   | { type: 'agent.asked'; id: string; needsPerson: boolean; parkable: boolean }
   | { type: 'agent.withdrew' }
-  /** With `review`, a success is not yet the turn's: there is a schema to check, or more input to send. A `limited` failure is a usage limit that lifts in time. */
+  /** With `review`, a success is not yet the turn's: there is a schema to check, a refusal to list, or more input to send. A `limited` failure is a usage limit that lifts in time. */
   | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean; limited?: boolean };
 
 /** The action that sends a command without a payload. */

@@ -33,7 +33,12 @@ export const continuationMachine = setup({
     lost: step(),
     settle: step(),
   },
-  actions: { finish: action(), fail: action<ContinuationFailure>() },
+  actions: {
+    /** Tells the handler that its request waits for it no longer. */
+    endWait: action(),
+    finish: action(),
+    fail: action<ContinuationFailure>(),
+  },
   guards: {
     mayGoOn: ({ event }) => {
       const { isInterrupted, isSessionEnding } = outputIn<FollowedTurn>(event);
@@ -73,6 +78,7 @@ export const continuationMachine = setup({
     asking: {
       description: 'A parked request goes to the handler, and anybody else may settle it. A failure leaves it parked.',
       initial: 'untimed',
+      exit: 'endWait',
       invoke: [
         { id: 'handler', src: 'handler', onDone: { guard: 'responded', target: 'settling' } },
         { id: 'elsewhere', src: 'elsewhere', onDone: 'rereading', onError },

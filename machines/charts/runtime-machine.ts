@@ -7,7 +7,7 @@ export type RuntimeEvent = { type: 'drain' } | { type: 'close' };
 
 const lastCommits = (next: string) =>
   ({
-    description: 'The suspended workflows make their last commits.',
+    description: 'The suspended workflows and asks make their last commits.',
     invoke: { id: 'workflows', src: 'workflows', onDone: next },
     after: { lastCommit: next },
   }) as const;

@@ -142,7 +142,8 @@ export const turnMachine = turnSetup.createMachine({
           on: { cancel: { actions: noteCancel } },
         },
         reviewing: {
-          description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',
+          description:
+            'Refusals are listed, and the answer is checked against its schema. A repair or a held steer is then another prompt.',
           invoke: {
             id: 'review',
             src: 'review',

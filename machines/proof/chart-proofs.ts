@@ -1,5 +1,8 @@
 import { actorProofs } from './actor-proofs.js';
+import { askProof } from './ask-proof.js';
+import { catchUpProof } from './catch-up-proof.js';
 import { continuationProof } from './continuation-proof.js';
+import { deliveryProof } from './delivery-proof.js';
 import { limitProof } from './limit-proof.js';
 import { placementProof } from './placement-proof.js';
 import { runtimeProof } from './runtime-proof.js';
@@ -10,5 +13,8 @@ export const chartProofs = {
   limit: limitProof,
   continuation: continuationProof,
   placement: placementProof,
+  delivery: deliveryProof,
+  ask: askProof,
+  catchUp: catchUpProof,
   runtime: runtimeProof,
 };

@@ -56,6 +56,8 @@ export const continuationProof: ChartProof<ContinuationLedger> = {
     "the handler's response is used exactly if it gives one": ({ trigger, event, started, running }) =>
       started('settle') === (trigger === 'handler done' && event.output) &&
       (trigger !== 'handler done' || running.includes('elsewhere') !== event.output),
+    'the handler is told when the wait is over, even if it has deferred': (moment) =>
+      ranIf(moment, 'endWait', moment.wasRunning.includes('elsewhere') && !moment.running.includes('elsewhere')),
     'a wait for a request has a deadline exactly if the session sets one': ({ now, running, hasTimer }) =>
       hasTimer === (now.need === 'timedResponse' && running.includes('elsewhere')),
     'it fails at once for an error, the end of its session, the signal or the deadline': (moment) =>

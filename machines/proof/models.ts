@@ -1,6 +1,9 @@
 import type { AnyEventObject, AnyStateMachine } from 'xstate';
+import { askMachine } from '../charts/ask-machine.js';
+import { catchUpMachine } from '../charts/catch-up-machine.js';
 import { type CommandInput, commandMachine } from '../charts/command-machine.js';
 import { continuationMachine } from '../charts/continuation-machine.js';
+import { deliveryMachine } from '../charts/delivery-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
 import { placementMachine } from '../charts/placement-machine.js';
@@ -14,7 +17,9 @@ import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
 import { actorModels } from './actor-models.js';
+import { CLOSES } from './ask-proof.js';
 import { STEP_ENDS } from './continuation-proof.js';
+import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
 import { TIMES } from './limit-proof.js';
 import { done, each, failed } from './samples.js';
 
@@ -193,6 +198,9 @@ export const lifecycleModels = {
   },
   continuation: { machine: continuationMachine, events: STEP_ENDS },
   placement: { machine: placementMachine },
+  delivery: { machine: deliveryMachine, events: DELIVERY_STEP_ENDS },
+  ask: { machine: askMachine, events: CLOSES },
+  catchUp: { machine: catchUpMachine, inputs: [{ deadlineMs: 1 }] },
   runtime: { machine: runtimeMachine },
   ...actorModels,
 } satisfies Record<string, MachineModel>;

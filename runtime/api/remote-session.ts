@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Adapter, ReinsError } from '../../machines/contract/index.js';
+import type { Adapter, ReinsError } from '../../machines/contract/index.js';
 import { noSuchSession, refuseAsk } from '../../store/errors.js';
 import type { StoredSession } from '../../store/store.js';
 import { whileWanted } from '../core/async/on-abort.js';
@@ -7,13 +7,11 @@ import type { TurnSource } from '../core/events/sources.js';
 import { StoredSource } from '../core/events/stored-source.js';
 import type { PreparedTurn } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
-import type { OwnerCall } from '../core/session/owner-calls.js';
+import type { Located, OwnerCall } from '../core/session/owner-calls.js';
 import { abortedBefore } from '../core/turns/turn-error.js';
 import { refuseOtherInput } from '../core/turns/turn-input.js';
 import { outcomeOfUnowned } from '../core/turns/waiting-turn.js';
 import { Turn } from './turn.js';
-
-const PLACE_TRIES = 3;
 
 /** One session, reached through the store. `place` has some other runtime hold it. */
 export class RemoteSession {
@@ -46,7 +44,7 @@ export class RemoteSession {
 
   /** Its events and turns, which follow a queued turn from one owner to the next. */
   async source(): Promise<StoredSource> {
-    return new StoredSource(this.#sessions().services, await this.stored(), () => this.#placed(), this.#until);
+    return new StoredSource(this.#sessions().services, await this.stored(), () => this.place(), this.#until);
   }
 
   /** Has an owner accept a turn, unless the store has it already. `run` is the key of the opening that it needs. */
@@ -61,20 +59,21 @@ export class RemoteSession {
   }
 
   /** Resolves once some runtime holds it. */
-  async place(signal?: AbortSignal): Promise<void> {
-    await whileWanted([signal, ...this.#until], () => this.#placed()).catch((error: unknown) => {
-      throw signal?.aborted ? abortedBefore('sent', signal) : error;
-    });
+  place(signal?: AbortSignal): Promise<void> {
+    const sessions = this.#sessions();
+    return sessions.services.ownerCalls.deliver(async () =>
+      (await sessions.stored(this.id))?.info.live ? { value: undefined } : this.#unheld(signal),
+    );
   }
 
   /** Of a session that nobody holds, `force` ends the queued turns, and nothing else is left to do. */
   async close(force: boolean): Promise<void> {
-    const { ownerCalls } = this.#sessions().services;
-    do {
+    await this.#sessions().services.ownerCalls.deliver(async () => {
       const { info } = await this.stored();
       refuseAsk(info);
-      if (info.live && (await ownerCalls.call(this.id, { type: 'close', force }))) return;
-    } while (force && !(await this.#interruptQueued()));
+      if (info.live) return { sessionId: this.id, call: { type: 'close', force } };
+      return !force || (await this.#interruptQueued()) ? { value: undefined } : 'moved';
+    });
   }
 
   /** False if the session has found an owner, which must then be asked. */
@@ -90,38 +89,36 @@ export class RemoteSession {
   async #deliver(call: OwnerCall & { type: 'send' }, signal?: AbortSignal): Promise<void> {
     const { store, ownerCalls } = this.#sessions().services;
     const { turnId } = call;
-    // Each round that does not return has seen the session change hands.
-    for (;;) {
+    let isOffered = false;
+    const locate = async (): Promise<Located<unknown>> => {
+      if (isOffered && (await store.turn(this.id, turnId))) return { value: true };
       // The session of a `run` is not stored until it is placed.
       const { info } = (call.run ? await this.#sessions().stored(this.id) : await this.stored()) ?? {};
-      if (!info?.live) await this.place(signal);
+      if (!info?.live) return this.#unheld(signal);
       if (signal?.aborted) throw abortedBefore('sent', signal);
       for (const until of this.#until) until.throwIfAborted();
-      const reply = await ownerCalls.call(this.id, call).catch((error: ReinsError) => {
-        if (error.code === 'session_closed') return;
-        // The owner may have the turn, and only its id makes a second try safe.
-        throw error.code === 'store' || error.code === 'timeout' ? error.with({ uncertain: true, turnId }) : error;
-      });
-      if (reply || (await store.turn(this.id, turnId))) return;
-    }
-  }
-
-  /** Readers that find it without an owner at the same moment share one placement. */
-  #placed(): Promise<void> {
-    this.#placing ??= this.#insist().finally(() => {
-      this.#placing = undefined;
+      isOffered = true;
+      return { sessionId: this.id, call };
+    };
+    await ownerCalls.deliver(locate).catch((error: ReinsError) => {
+      // An owner may have the turn, and only its id makes a second try safe.
+      const isOpen = isOffered && (error.code === 'store' || error.code === 'timeout');
+      throw isOpen ? error.with({ uncertain: true, turnId }) : error;
     });
-    return this.#placing;
   }
 
-  /** A new owner may be gone at once. Callers ask until there is one, so a `place` that never gives one has to fail. */
-  async #insist(): Promise<void> {
-    for (let tries = 0; tries < PLACE_TRIES; tries++) {
-      await this.#place();
-      if ((await this.#sessions().stored(this.id))?.info.live) return;
-    }
-    await this.stored();
-    const message = `No runtime took session "${this.id}". Another session may hold its conversation: close that one first.`;
-    throw new ReinsError('session_owned', message);
+  /** Those that find it without an owner at the same moment share one placement. */
+  #unheld(signal: AbortSignal | undefined): Located<never> {
+    const shared = (): Promise<void> => {
+      this.#placing ??= this.#place().finally(() => {
+        this.#placing = undefined;
+      });
+      return this.#placing;
+    };
+    const place = (): Promise<void> =>
+      whileWanted([signal, ...this.#until], shared).catch((error: unknown) => {
+        throw signal?.aborted ? abortedBefore('sent', signal) : error;
+      });
+    return { sessionId: this.id, place };
   }
 }

@@ -20,7 +20,7 @@ const drivers = new Drivers<RuntimeDriver>();
 const wiredRuntime = runtimeMachine.provide({
   actors: {
     sessions: drivers.step((driver) => driver.sessionsEnded()),
-    workflows: drivers.step((driver) => driver.holdings.workflows.released()),
+    workflows: drivers.step((driver) => driver.lastCommits()),
     release: drivers.step((driver) => driver.release()),
   },
   actions: {
@@ -79,13 +79,16 @@ export class RuntimeDriver {
       .filter(({ msLeft }) => msLeft > 0);
   }
 
+  async lastCommits(): Promise<void> {
+    const { sessions, workflows, pruner } = this.holdings;
+    await Promise.all([workflows.released(), sessions.services.asks.ended(), pruner.idle]);
+  }
+
   async release(): Promise<void> {
-    const { sessions, workflows, pruner, ownsStore } = this.holdings;
-    const { supervisor, writer, liveEvents, ownerCalls, asks, store } = sessions.services;
+    const { sessions, workflows, ownsStore } = this.holdings;
+    const { supervisor, writer, liveEvents, ownerCalls, store } = sessions.services;
     workflows.stopPolling();
-    await asks.ended();
     ownerCalls.listen(undefined);
-    await pruner.idle;
     await discardTemporaryRemoteHomes(sessions.services);
     await supervisor.close();
     await writer.close();

@@ -44,7 +44,7 @@ const wiredContinuation = continuationMachine.provide({
     follow: drivers.step((driver) => driver.follow()),
     read: drivers.step((driver) => driver.read()),
     prompt: drivers.step((driver) => driver.prompt()),
-    handler: drivers.step((driver, signal) => driver.askHandler(signal)),
+    handler: drivers.step((driver) => driver.askHandler()),
     elsewhere: drivers.step(({ session, request }, signal) =>
       settledElsewhere(session.services.store, request, signal),
     ),
@@ -53,6 +53,7 @@ const wiredContinuation = continuationMachine.provide({
     settle: drivers.step((driver) => driver.settle()),
   },
   actions: {
+    endWait: (scope) => drivers.of(scope).endWait(),
     finish: (scope) => drivers.of(scope).finish(),
     fail: (scope, cause) => drivers.of(scope).fail(cause, scope.event.error),
   },
@@ -91,6 +92,7 @@ class ContinuationDriver {
   #seqs: [number, number] = [0, 0];
   #used: Usage[] = [];
   #response?: Response;
+  #wait?: AbortController;
 
   constructor(session: RunSession, first: Turn, prepared: PreparedTurn, onTurn: TurnListener) {
     this.session = session;
@@ -137,7 +139,9 @@ class ContinuationDriver {
     this.#adopt(await session.send(Promise.resolve(next)), this.#used);
   }
 
-  async askHandler(signal: AbortSignal): Promise<boolean> {
+  async askHandler(): Promise<boolean> {
+    this.#wait = new AbortController();
+    const { signal } = this.#wait;
     const response = this.#prepared.signal?.aborted
       ? undefined
       : await handlerResponse(this.session, this.request, signal);
@@ -156,6 +160,10 @@ class ContinuationDriver {
     await this.session
       .settleParked(this.request, this.#response as Response, this.#prepared.schema)
       .catch(unlessSettled);
+  }
+
+  endWait(): void {
+    this.#wait?.abort();
   }
 
   finish(): void {

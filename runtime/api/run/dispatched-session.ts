@@ -3,7 +3,7 @@ import { type PlacementEvent, placementMachine } from '../../../machines/charts/
 import { ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import { deferred } from '../../core/async/deferred.js';
 import { Drivers } from '../../core/async/drivers.js';
-import { abortingWith, onAbort } from '../../core/async/on-abort.js';
+import { onAbort } from '../../core/async/on-abort.js';
 import type { SessionSource } from '../../core/events/sources.js';
 import type { PlacedRun } from '../../core/options/run-opening.js';
 import type { AgentOptions, RequestHandler } from '../../core/options/session-options.js';
@@ -24,6 +24,7 @@ const drivers = new Drivers<DispatchedSession>();
 const wiredPlacement = placementMachine.provide({
   // A failure is not the run's: the session has other work by now, or closes by itself.
   actors: { close: drivers.step(({ remote }) => remote.close(false).catch(() => {})) },
+  actions: { stopCall: (scope) => drivers.of(scope).stopCall(scope.event.type) },
 });
 
 /** One call's use of a session that other runtimes hold. It outlives each of them, so only this process can end it. */
@@ -36,9 +37,10 @@ export class DispatchedSession implements RunSession {
   readonly #sessions: LiveSessions;
   readonly #awaited: Set<DispatchedSession>;
   readonly #run: PlacedRun | undefined;
-  readonly #suspension = new AbortController();
-  /** Aborts when the call is to begin no more turns, with the error that says why. */
-  readonly #over: AbortController;
+  /** These end its waits, with the error that says why: all of them once it is left, and its handler's once it is stopped. */
+  readonly #left = new AbortController();
+  readonly #over = new AbortController();
+  readonly #stopListening: () => void;
   readonly #placement = createActor(wiredPlacement);
   #stopCancelling?: () => void;
 
@@ -50,7 +52,6 @@ export class DispatchedSession implements RunSession {
     awaited: Set<DispatchedSession>,
     manner?: { run: PlacedRun; onRequest: RequestHandler | undefined },
   ) {
-    const until = [this.#suspension.signal, sessions.closing];
     const placeIt = async (): Promise<void> => {
       await place(id, manner?.run);
       await this.#tell('placed');
@@ -58,19 +59,21 @@ export class DispatchedSession implements RunSession {
     const ended = deferred();
     this.id = id;
     this.services = sessions.services;
-    this.remote = new RemoteSession(id, () => sessions, placeIt, until);
+    this.remote = new RemoteSession(id, () => sessions, placeIt, [this.#left.signal, sessions.closing]);
     this.onRequest = manner?.run.whenAsked === 'deny' ? () => UNATTENDED : manner?.onRequest;
     this.ended = ended.promise;
     this.#sessions = sessions;
     this.#awaited = awaited.add(this);
     this.#run = manner?.run;
-    this.#over = abortingWith(...until);
     this.#over.signal.addEventListener('abort', () => ended.resolve());
     drivers.set(this.#placement.start(), this);
+    const noteClosing = (): void => void this.#tell('runtime.closing');
+    this.#stopListening = onAbort(sessions.closing, noteClosing);
+    if (sessions.closing.aborted) noteClosing();
   }
 
   isEnding(): boolean {
-    return this.#over.signal.aborted;
+    return !this.#placement.getSnapshot().hasTag('beginsTurns');
   }
 
   refuseEnded(): void {
@@ -115,30 +118,39 @@ export class DispatchedSession implements RunSession {
   }
 
   suspend(): void {
-    const message = 'The run was suspended. A turn that it has sent goes on.';
-    this.#suspension.abort(new ReinsError('interrupted', message, { uncertain: true, sessionId: this.id }));
+    void this.#tell('suspend');
   }
 
   /** Somebody in this process has closed the session. */
   noteClosed(): void {
-    this.#over.abort(sessionClosed(this.id));
+    void this.#tell('stop');
   }
 
   /** Ends the call's part in the session. */
   release(): void {
     this.#stopCancelling?.();
+    this.#stopListening();
     this.#awaited.delete(this);
     this.noteClosed();
   }
 
   close(isSuspended: boolean): Promise<void> {
+    if (isSuspended) this.suspend();
     this.release();
-    return this.#tell(isSuspended || this.#sessions.closing.aborted ? 'leave' : 'close');
+    return this.#tell('close');
+  }
+
+  stopCall(cause: PlacementEvent['type']): void {
+    if (cause === 'suspend') {
+      const message = 'The run was suspended. A turn that it has sent goes on.';
+      this.#left.abort(new ReinsError('interrupted', message, { uncertain: true, sessionId: this.id }));
+    }
+    this.#over.abort(this.#left.signal.reason ?? this.#sessions.closing.reason ?? sessionClosed(this.id));
   }
 
   /** Resolves once any close that follows from the event is done. */
   async #tell(type: PlacementEvent['type']): Promise<void> {
     if (this.#placement.getSnapshot().status === 'active') this.#placement.send({ type });
-    await waitFor(this.#placement, (snapshot) => !snapshot.matches('closing'));
+    await waitFor(this.#placement, (snapshot) => !snapshot.hasTag('closing'));
   }
 }

@@ -76,7 +76,6 @@ export class AgentTurns {
         return this.#raise(turn, ask, reply, refusals);
       },
       end(result) {
-        if (refusals?.pending) return void refusals.pending.then(() => reports.end(result));
         if (!isHeard()) return;
         if (result.status === 'failed') turn.noteFailure(secrets.failure(result.error, 'The agent failed'));
         report(turn.actor, { type: 'agent.ended', status: result.status, ...turn.noteResult(result) });
@@ -87,7 +86,7 @@ export class AgentTurns {
         (await turn.requests.denialByRule(call, agent.boundary).catch(() => {}))?.reason;
     if (turn.budgets.isBudgeted) {
       reports.beforeStep = async () => {
-        await turn.budgets.catchingUp;
+        await turn.budgets.catchUp.pending;
         return isHeard() && !turn.signal.aborted;
       };
     }
@@ -165,7 +164,7 @@ export class AgentTurns {
       agent.use(() => reply({ type: 'deny', reason })).catch(() => {});
     };
     // A tool that ran now could start the next model call before another process's spending is known.
-    const { catchingUp } = turn.budgets;
+    const catchingUp = turn.budgets.catchUp.pending;
     const known = catchingUp ? Promise.all([given, catchingUp]).then(([ask]) => ask) : given;
     (known instanceof Promise ? known.then(follow) : follow(known))?.catch(deny);
 

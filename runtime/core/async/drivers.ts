@@ -17,7 +17,7 @@ export class Drivers<Driver> {
     return this.#bySystem.get(system) as Driver;
   }
 
-  /** An invoked step. Its signal aborts when the chart leaves the state that invokes it. */
+  /** An invoked step. Its signal aborts if the chart leaves the state that invokes it before it has settled. */
   step<Output = void>(
     effect: (driver: Driver, signal: AbortSignal) => Promise<Output>,
   ): PromiseActorLogic<Output, undefined> {

@@ -3,6 +3,7 @@ import { type Charge, countedTokens } from '../../../store/budget-store.js';
 import type { ResolvedOptions } from '../options/session-config.js';
 import { Account } from './account.js';
 import { budgetExceeded, noLimit, noPrice } from './budget-words.js';
+import { CatchUp } from './catch-up.js';
 import type { SharedBudgets, Watcher } from './shared-budgets.js';
 import { SpendMeter } from './spend-meter.js';
 
@@ -21,6 +22,8 @@ interface TurnBudgetsParts extends SessionBudgets {
   input: TurnInput;
   options: ResolvedOptions;
   clock: Clock;
+  /** How long a step waits to learn what others have spent. */
+  catchUpMs: number;
   /** What the turn had used, and was charged, under an earlier owner. */
   usedBefore?: Usage;
   /** Resolves once all that has been published is stored. */
@@ -40,8 +43,7 @@ export function accountsOf(sessionId: string, { agentBudget, budget, owner }: Re
 export class TurnBudgets implements Watcher {
   readonly shared: readonly Account[];
   readonly notice: () => void;
-  /** Present while the store is asked what others have spent up to this turn's latest step. */
-  catchingUp?: Promise<void>;
+  readonly catchUp: CatchUp;
   readonly #parts: TurnBudgetsParts;
   readonly #accounts: Account[];
   readonly #meter: SpendMeter;
@@ -54,6 +56,8 @@ export class TurnBudgets implements Watcher {
     this.#accounts = input.budget ? [...parts.accounts, new Account(input.budget, namer)] : parts.accounts;
     this.shared = this.#accounts.filter(({ budget }) => budget.id !== undefined);
     this.notice = parts.notice;
+    const read = (): Promise<void> => parts.synced().then(() => service.refresh());
+    this.catchUp = new CatchUp({ clock: parts.clock, deadlineMs: parts.catchUpMs, read });
     this.#meter = new SpendMeter(service.prices, () => ({
       given: input.model ?? options.model,
       resolved: parts.resolveModel(input.model),
@@ -119,7 +123,7 @@ export class TurnBudgets implements Watcher {
 
   /** Takes the turn's total from a `usage` event, which `publish` stores together with what it adds. */
   count(total: Usage, step: UsageStep | undefined, publish: (usage: Usage, charge?: Charge) => void): void {
-    const { service, options, clock, synced } = this.#parts;
+    const { service, options, clock } = this.#parts;
     const added = this.#meter.add(total, step);
     const budgets = new Map(this.#accounts.map(({ naming: { name, sessionId } }) => [name, { name, sessionId }]));
     publish(
@@ -139,12 +143,7 @@ export class TurnBudgets implements Watcher {
     this.notice();
     if (this.shared.length === 0) return;
     service.add(this, used);
-    const catchingUp = synced()
-      .then(() => service.refresh())
-      .then(() => {
-        if (this.catchingUp === catchingUp) this.catchingUp = undefined;
-      });
-    this.catchingUp = catchingUp;
+    this.catchUp.noteStep();
   }
 
   /** Stops following the shared budgets, until the next `read`. */

@@ -88,21 +88,22 @@ export class StoredSource implements SessionSource {
       cancel: () => !turn.end && this.#cancel(turnId),
       steer: async (text) => {
         refuseAsk(this.#session.info);
-        if (turn.end || !(await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text }))) throw notRunning();
+        if (turn.end || (await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text })) === undefined)
+          throw notRunning();
       },
     };
     return turn;
   }
 
   /** False if the turn had ended. A queued turn of a session that nobody holds is cancelled in the store. */
-  async #cancel(turnId: string): Promise<boolean> {
-    for (;;) {
+  #cancel(turnId: string): Promise<boolean> {
+    return this.#ownerCalls.deliver<boolean>(async () => {
       await this.#store.recover();
       const result = await this.#store.endWaitingTurn(this.id, turnId, outcomeOfUnowned('cancel'));
-      if (result !== 'held') return result === 'ended';
-      const reply = await this.#ownerCalls.call<boolean>(this.id, { type: 'cancel', turnId });
-      if (reply) return reply.value;
-    }
+      return result === 'held'
+        ? { sessionId: this.id, call: { type: 'cancel', turnId } }
+        : { value: result === 'ended' };
+    });
   }
 
   async #awaitEnd({ id, seq }: StoredTurn): Promise<TurnEnding> {

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { initialTransition, type SnapshotFrom, transition } from 'xstate';
+import { type AskEnding, type AskEvent, askMachine } from '../../../machines/charts/ask-machine.js';
 import { type Clock, ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import type { HeldBy, Store } from '../../../store/store.js';
 import { type Deferred, deferred } from '../async/deferred.js';
@@ -17,13 +19,22 @@ export interface PostedAsk {
 /** The id of the one turn in an ask's session. */
 const TURN_ID = 'ask';
 
+interface Wait {
+  request: Request;
+  closing: AbortSignal;
+  state: SnapshotFrom<typeof askMachine>;
+  response: Deferred<Response>;
+  listeners: (() => void)[];
+}
+
+const [WAITING] = initialTransition(askMachine);
+
 /** A runtime's own questions to people, from their posting to their response, whichever process that comes from. */
 export class Asks {
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #heldBy: () => HeldBy;
-  /** The waits, and the id of the request that each is for. */
-  readonly #waits = new Map<Deferred<Response>, string>();
+  readonly #waits = new Set<Wait>();
   readonly #poller = new Poller(() => this.#poll());
 
   constructor(store: Store, clock: Clock, heldBy: () => HeldBy) {
@@ -42,30 +53,18 @@ export class Asks {
       ...{ owner, heldBy: id === undefined ? this.#heldBy() : undefined, at: this.#clock.now() },
     });
 
-    const wait = deferred<Response>();
-    // The store decides between a withdrawal and an answer. If the answer came first, the poll finds it.
-    const withdraw = async (): Promise<unknown> =>
-      (await this.#store.settleAsk(sessionId, undefined, this.#clock.now())) || this.#poller.now();
-    const giveUp = (error: () => ReinsError, withdraws: boolean) => (): void => {
-      (withdraws ? withdraw() : Promise.resolve()).then(() => wait.reject(error()), wait.reject);
-    };
+    const wait: Wait = { request, closing, state: WAITING, response: deferred(), listeners: [] };
     const endings = [
-      [signal, giveUp(withdrawn, true)],
-      [suspend, giveUp(() => new ReinsError('interrupted', 'The wait for a response was suspended.'), false)],
-      [closing, giveUp(() => closing.reason, id === undefined)],
+      [signal, { type: 'abort' }],
+      [suspend, { type: 'suspend' }],
+      [closing, { type: 'close', isAnonymous: id === undefined }],
     ] as const;
-    const listeners = endings.map(([ending, listener]) => onAbort(ending, listener));
-    const forget = (): void => {
-      for (const stopListening of listeners) stopListening();
-      this.#waits.delete(wait);
-      this.#poller.isRunning = this.#waits.size > 0;
-    };
-    wait.promise.then(forget, forget);
-    this.#waits.set(wait, request.id);
+    wait.listeners = endings.map(([ending, event]) => onAbort(ending, () => this.#tell(wait, event)));
+    this.#waits.add(wait);
     this.#poller.isRunning = true;
-    endings.find(([ending]) => ending?.aborted)?.[1]();
+    for (const [ending, event] of endings) if (ending?.aborted) this.#tell(wait, event);
     if (request.status !== 'pending') void this.#poller.now();
-    return { request, response: wait.promise };
+    return { request, response: wait.response.promise };
   }
 
   /** Resolves an ask, or with no response withdraws it. False if the session has no open ask. */
@@ -77,20 +76,47 @@ export class Asks {
 
   /** Resolves once no wait is left. Call it after `closing` has aborted. */
   async ended(): Promise<void> {
-    await Promise.allSettled([...this.#waits.keys()].map(({ promise }) => promise));
+    await Promise.allSettled([...this.#waits].map(({ response }) => response.promise));
+  }
+
+  /** A wait has no actor, so that thousands are cheap. `found` is the response or the error that goes with the event. */
+  #tell(wait: Wait, event: AskEvent, found?: unknown): void {
+    if (wait.state.status !== 'active') return;
+    const [state, actions] = transition(askMachine, wait.state, event);
+    wait.state = state;
+    for (const { type, params } of actions) {
+      if (type === 'withdraw') this.#withdraw(wait);
+      else if (type === 'poll') void this.#poller.now();
+      else this.#end(wait, params as AskEnding, found);
+    }
+  }
+
+  #withdraw(wait: Wait): void {
+    this.#store.settleAsk(wait.request.sessionId, undefined, this.#clock.now()).then(
+      (isWithdrawn) => this.#tell(wait, { type: isWithdrawn ? 'withdrawn' : 'overtaken' }),
+      (error: unknown) => this.#tell(wait, { type: 'failed' }, error),
+    );
+  }
+
+  #end(wait: Wait, ending: AskEnding, found: unknown): void {
+    const { response, listeners, closing } = wait;
+    for (const stopListening of listeners) stopListening();
+    this.#waits.delete(wait);
+    this.#poller.isRunning = this.#waits.size > 0;
+    if (ending === 'settled' && found) response.resolve(found as Response);
+    else if (ending === 'failed') response.reject(found);
+    else if (ending === 'closed') response.reject(closing.reason);
+    else if (ending === 'suspended')
+      response.reject(new ReinsError('interrupted', 'The wait for a response was suspended.'));
+    else response.reject(new ReinsError('cancelled', 'The question was withdrawn before anybody answered it.'));
   }
 
   async #poll(): Promise<void> {
-    const ends = await this.#store.settledAsks([...this.#waits.values()]);
+    const ends = await this.#store.settledAsks([...this.#waits].map(({ request }) => request.id));
     const responses = new Map(ends.map(({ id, response }) => [id, response]));
-    for (const [wait, id] of responses.size > 0 ? this.#waits : []) {
-      const response = responses.get(id);
-      if (response) wait.resolve(response);
-      else if (responses.has(id)) wait.reject(withdrawn());
+    for (const wait of responses.size > 0 ? this.#waits : []) {
+      const { id } = wait.request;
+      if (responses.has(id)) this.#tell(wait, { type: 'settled' }, responses.get(id));
     }
   }
-}
-
-function withdrawn(): ReinsError {
-  return new ReinsError('cancelled', 'The question was withdrawn before anybody answered it.');
 }

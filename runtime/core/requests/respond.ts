@@ -6,7 +6,7 @@ import { defined } from '../options/parse.js';
 import { parseResponse } from '../options/response.js';
 import { restoreSchema, type Schema } from '../schema/compile-schema.js';
 import type { LiveSessions } from '../session/live-sessions.js';
-import type { Place } from '../session/owner-calls.js';
+import type { Located, Place } from '../session/owner-calls.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { type CredentialSources, redactorOf } from '../session/stored-credentials.js';
 import { settledError } from '../turns/turn-error.js';
@@ -23,40 +23,38 @@ interface Recipient {
  * `place` does elsewhere. For a turn whose program will come back, it only stores the continuation.
  */
 export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
-  const { store, ownerCalls, asks } = sessions.services;
-  // Each round that does not return has seen the session change hands, or the request settled.
-  for (;;) {
-    const answered = await respondIfPending(sessions.all(), id, value);
-    if (answered) return answered;
-    await store.recover();
-    const request = await openRequest(store, id);
-    const response = parseResponse(request, value);
-    const { sessionId, turnId } = request;
-    if (request.status === 'parked' && response.type === 'cancel') {
-      if (await store.dismiss(sessionId, id)) return { sessionId, turnId };
-      await openRequest(store, id);
-      // It is still parked, so another response has reserved it.
-      throw settledError(id, 'resolved');
-    }
-    await sessions.whenStarted(sessionId);
-    const { live: held, kind } = (await sessions.stored(sessionId))?.info ?? {};
-    if (kind === ASK_KIND) {
-      if (await asks.settle(sessionId, response)) return { sessionId, turnId };
-      continue;
-    }
-    if (!held && !place && (await store.turn(sessionId, turnId))?.input.awaited) {
-      // The program has the handlers, the tools and the schema that the rest of the turn needs.
-      const next = { sessionId, turnId: randomUUID() };
-      const input = await continuationOf(store, request, await asRecorded(sessions.services, sessionId, response));
-      if (await store.queueContinuation(next, input)) return next;
-      continue;
-    }
-    if (!held) await place?.(sessionId);
-    const own = sessions.find(sessionId) ?? (held || place ? undefined : await sessions.borrow(sessionId));
-    if (own) return continueTurn(own, id, response);
-    const reply = await ownerCalls.call<Recipient>(sessionId, { type: 'respond', requestId: id, response });
-    if (reply) return reply.value;
+  const answered = await respondIfPending(sessions.all(), id, value);
+  return answered ?? sessions.services.ownerCalls.deliver(() => locate(sessions, id, value, place));
+}
+
+/** Gives the response where that needs no other runtime, and otherwise says which one it needs. */
+async function locate(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Located<Recipient>> {
+  const { store, asks } = sessions.services;
+  const answered = await respondIfPending(sessions.all(), id, value);
+  if (answered) return { value: answered };
+  await store.recover();
+  const request = await openRequest(store, id);
+  const response = parseResponse(request, value);
+  const { sessionId, turnId } = request;
+  if (request.status === 'parked' && response.type === 'cancel') {
+    if (await store.dismiss(sessionId, id)) return { value: { sessionId, turnId } };
+    await openRequest(store, id);
+    // It is still parked, so another response has reserved it.
+    throw settledError(id, 'resolved');
   }
+  await sessions.whenStarted(sessionId);
+  const { live: held, kind } = (await sessions.stored(sessionId))?.info ?? {};
+  if (kind === ASK_KIND) return (await asks.settle(sessionId, response)) ? { value: { sessionId, turnId } } : 'moved';
+  if (!held && place) return { sessionId, place: () => place(sessionId) };
+  if (!held && (await store.turn(sessionId, turnId))?.input.awaited) {
+    // The program has the handlers, the tools and the schema that the rest of the turn needs.
+    const next = { sessionId, turnId: randomUUID() };
+    const input = await continuationOf(store, request, await asRecorded(sessions.services, sessionId, response));
+    return (await store.queueContinuation(next, input)) ? { value: next } : 'moved';
+  }
+  const own = sessions.find(sessionId) ?? (held ? undefined : await sessions.borrow(sessionId));
+  if (own) return { value: await continueTurn(own, id, response) };
+  return { sessionId, call: { type: 'respond', requestId: id, response } };
 }
 
 /** A response that has no text needs no seal key. */

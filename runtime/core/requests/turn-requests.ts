@@ -62,6 +62,7 @@ interface OpenRequest {
 export class TurnRequests {
   readonly denied: Denial[];
   readonly #parts: TurnRequestsParts;
+  readonly #listings = new Set<Promise<unknown>>();
   readonly #open = new Map<string, OpenRequest>();
   /** The approval that began this turn, as the continuation of another. It is good for one use. */
   #lateApproval?: TurnInput['continues'];
@@ -116,9 +117,21 @@ export class TurnRequests {
   }
 
   /** Lists a call that failed without a request, if a rule denies it. */
-  async noteRefusal(call: ApprovalAsk, boundary: Boundary | undefined): Promise<void> {
-    const denial = await this.denialByRule(call, boundary);
-    if (denial) this.denied.push(denial);
+  noteRefusal(call: ApprovalAsk, boundary: Boundary | undefined): void {
+    const listing: Promise<unknown> = this.denialByRule(call, boundary)
+      .then((denial) => denial && this.denied.push(denial))
+      .catch(() => {})
+      .then(() => this.#listings.delete(listing));
+    this.#listings.add(listing);
+  }
+
+  /** Whether the files of such a call are still being looked at. */
+  get isListingRefusals(): boolean {
+    return this.#listings.size > 0;
+  }
+
+  refusalsListed(): Promise<unknown> {
+    return Promise.all(this.#listings);
   }
 
   /** How a call would be refused, if a rule denies it. */

@@ -5,18 +5,12 @@ import type { AgentEvent, ApprovalAsk } from '../../../machines/contract/index.j
  * searches may refuse such a call by itself, and that refusal belongs in the turn's `denied` too.
  */
 export class OwnRefusals {
-  readonly #record: (call: ApprovalAsk) => Promise<void>;
+  readonly #record: (call: ApprovalAsk) => void;
   readonly #unasked = new Map<string | undefined, ApprovalAsk>();
-  readonly #recording = new Set<Promise<unknown>>();
 
   /** `record` lists a call if a rule denies it. */
-  constructor(record: (call: ApprovalAsk) => Promise<void>) {
+  constructor(record: (call: ApprovalAsk) => void) {
     this.#record = record;
-  }
-
-  /** Set while the files of a failed call are being looked at. It never rejects. */
-  get pending(): Promise<unknown> | undefined {
-    return this.#recording.size > 0 ? Promise.all(this.#recording) : undefined;
   }
 
   noteEvent({ type, data }: AgentEvent): void {
@@ -25,11 +19,7 @@ export class OwnRefusals {
     if (type !== 'tool.completed') return;
     const call = this.#unasked.get(data.toolCallId);
     this.#unasked.delete(data.toolCallId);
-    if (!call || !data.isError) return;
-    const recording: Promise<unknown> = this.#record(call)
-      .catch(() => {})
-      .then(() => this.#recording.delete(recording));
-    this.#recording.add(recording);
+    if (call && data.isError) this.#record(call);
   }
 
   noteRequest(toolCallId: string | undefined): void {

@@ -1,8 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorInfo, ReinsError, type Response, type TurnInput } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
-import { awakeTime } from '../async/awake-time.js';
 import type { PlacedRun } from '../options/run-opening.js';
+import { runDelivery } from './delivery.js';
 import { type CredentialSources, redactorOf } from './stored-credentials.js';
 
 /** What one runtime can ask of another that holds a session. */
@@ -18,6 +17,12 @@ export type OwnerCall =
 /** Has some other runtime call `openSession`, or `holdRun` if there is a `run`, and resolves once one holds the session. */
 export type Place = (sessionId: string, run?: PlacedRun) => Promise<void>;
 
+type Held = { sessionId: string; call: OwnerCall };
+type Unheld = { sessionId: string; place(): Promise<void> };
+
+/** What a look at a session finds: an order's result, the call for its owner, how to get it one, or that it has just changed hands. */
+export type Located<Value> = { value: Value } | Held | Unheld | 'moved';
+
 /** Does a call, or returns undefined if this runtime does not hold that session. */
 type CallHandler = (sessionId: string, call: OwnerCall) => Promise<unknown> | undefined;
 
@@ -25,9 +30,8 @@ type Posted = OwnerCall | { sealed: string };
 
 type Result = { value: unknown } | { error: ErrorInfo };
 
-/** Another process's commits send no notice, so both sides poll, in real time. */
+/** Another process's commits send no notice, so an owner polls for calls, in real time. */
 const OWNER_POLL_MS = 200;
-const CALLER_POLL_MS = 50;
 /** Longer than an owner takes over a call under the default timeouts. */
 const PATIENCE_MS = 45_000;
 /** A dead owner holds its sessions for 1.5 leases, and a caller who gave up sooner would not learn that it is gone. */
@@ -55,25 +59,50 @@ export class OwnerCalls {
     else this.#timer = void clearInterval(this.#timer);
   }
 
-  /** Resolves with the owner's answer, or with nothing if the session has lost its owner meanwhile. */
-  async call<Value>(sessionId: string, call: OwnerCall): Promise<{ value: Value } | undefined> {
+  /** Resolves with the owner's answer, or with `undefined` if the session has lost its owner meanwhile. */
+  call(sessionId: string, call: OwnerCall): Promise<unknown> {
+    const once = [{ sessionId, call }];
+    return this.deliver<unknown>(async () => once.pop() ?? { value: undefined });
+  }
+
+  /** Carries out an order, however often its session changes hands. `locate` is asked anew after each change. */
+  async deliver<Value>(locate: () => Promise<Located<Value>>): Promise<Value> {
     const store = this.#store;
-    const patienceMs = Math.max(PATIENCE_MS, PATIENCE_IN_LEASES * (store.lease?.leaseMs ?? 0));
-    const key = await store.post(sessionId, await this.#pack(sessionId, call));
-    try {
-      for (const deadline = awakeTime() + patienceMs; awakeTime() < deadline; await delay(CALLER_POLL_MS)) {
+    let found: Partial<{ value: Value } & Held & Unheld> = {};
+    let key: number | undefined;
+    const sessionId = (): string => found.sessionId as string;
+    await runDelivery({
+      sessionId,
+      patienceMs: Math.max(PATIENCE_MS, PATIENCE_IN_LEASES * (store.lease?.leaseMs ?? 0)),
+      locate: async () => {
+        const located = await locate();
+        if (located === 'moved') return located;
+        found = located;
+        return 'value' in located ? 'done' : 'call' in located ? 'held' : 'unheld';
+      },
+      place: () => (found as Unheld).place(),
+      post: async () => {
+        key = await store.post(sessionId(), await this.#pack(sessionId(), found.call as OwnerCall));
+      },
+      poll: async () => {
         await this.#serve();
         await store.recover();
-        const held = (await store.session(sessionId))?.info.live;
-        const result = (await store.resultOf(key)) as Result | undefined;
-        if (result && 'error' in result) throw ReinsError.fromJSON(result.error);
-        if (result || !held) return result as { value: Value } | undefined;
-      }
-      const message = `The process that holds session "${sessionId}" did not answer within ${patienceMs} ms. It may be frozen.`;
-      throw new ReinsError('timeout', message, { uncertain: true });
-    } finally {
-      await store.withdraw(key).catch(() => {});
-    }
+        const held = (await store.session(sessionId()))?.info.live;
+        const result = (await store.resultOf(key as number)) as Result | undefined;
+        if (!result) return held ? 'pending' : 'ownerless';
+        // An owner that closes as a prompt reaches it has not taken that.
+        if ('error' in result && found.call?.type === 'send' && result.error.code === 'session_closed')
+          return 'ownerless';
+        if ('error' in result) throw ReinsError.fromJSON(result.error);
+        found = { ...found, value: result.value as Value };
+        return 'answered';
+      },
+      withdraw: async () => {
+        if (key !== undefined) await store.withdraw(key).catch(() => {});
+        key = undefined;
+      },
+    });
+    return found.value as Value;
   }
 
   /** A call that repeats a credential is sealed, since the owner must get it whole. Without the key, none is known. */

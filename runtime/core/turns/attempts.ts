@@ -27,7 +27,7 @@ export class Attempts {
   answer: Partial<Pick<OutcomeData, 'text' | 'output' | 'outputSource'>> = {};
   /** How many prompts have been handed to the agent. */
   count = 0;
-  /** Whether a steer waits for the next prompt. */
+  /** Whether a steer waits for the agent to take the next prompt. */
   holdsSteer = false;
   readonly #typed?: TypedOutput;
   readonly #nativeOutput: boolean;
@@ -84,7 +84,6 @@ export class Attempts {
     if (typed && (!this.#nativeOutput || this.count > 0)) this.#hold(typed.instructions);
     const parts = this.#unsent.splice(0);
     this.count++;
-    this.holdsSteer = false;
     this.answer = {};
     return { prompt: textOf(parts), parts, output: this.#nativeOutput ? typed?.request : undefined };
   }
@@ -99,7 +98,8 @@ export class Attempts {
 
   /** Decides what follows the last answer. An `invalid` one comes with its error. */
   async review(): Promise<{ review: Review; error?: ReinsError }> {
-    if (this.#unsent.length > 0 || !this.#typed) return { review: 'again' };
+    if (this.#unsent.length > 0) return { review: 'again' };
+    if (!this.#typed) return { review: 'accepted' };
     const judgement = await this.#typed.judge(this.answer.text ?? '', this.#native);
     if ('error' in judgement) return { review: 'invalid', error: judgement.error };
     if ('fits' in judgement) Object.assign(this.answer, judgement.fits);

@@ -13,6 +13,7 @@ import {
   type OutcomeData,
   type PermissionMode,
   ReinsError,
+  recordDelay,
   type Timeouts,
   type TurnEnd,
   type TurnResult,
@@ -77,6 +78,7 @@ export class TurnDriver {
     this.gate = new BudgetGate(this, settings.auth);
     this.budgets = new TurnBudgets({
       ...{ ...parts.budgets, sessionId, turnId: id, input, options: config.options, clock: parts.clock },
+      catchUpMs: recordDelay(this.#timeouts),
       usedBefore: postponed?.usage,
       synced: () => journal.synced(),
       notice: () => this.gate.notice(),
@@ -153,6 +155,7 @@ export class TurnDriver {
 
   announceStart(): void {
     this.clock.heard();
+    this.attempts.holdsSteer = false;
     if (this.#announcement) this.#publish({ type: this.#announcement, data: {} });
     this.#announcement = undefined;
   }
@@ -197,7 +200,7 @@ export class TurnDriver {
     const limited = result.status === 'failed' && this.limit.meets(this.#failure as ReinsError);
     this.attempts.answered(result, this.output.text);
     if (result.status === 'completed') this.limit.leave(true);
-    return { review: this.attempts.needsReview, limited };
+    return { review: this.attempts.needsReview || this.requests.isListingRefusals, limited };
   }
 
   /** Has it wait for a usage limit. `offer` is called when it may go on, and `outlast` if it has waited too long. */
@@ -217,6 +220,7 @@ export class TurnDriver {
   }
 
   async review(): Promise<Review> {
+    await this.requests.refusalsListed();
     const { review, error } = await this.attempts.review().catch((cause: unknown) => ({
       review: 'invalid' as const,
       error: ReinsError.wrap(cause, 'invalid_output', 'The schema threw', { uncertain: true }),

@@ -1,8 +1,8 @@
 import { fromAsk, startWorkflow } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
 import { createActor, toPromise } from 'xstate';
-import { failure, firstOf } from '../../support/puppet.js';
-import { MAKE } from '../../support/scripted.js';
+import { failure, faultyStore, firstOf, hung } from '../../support/puppet.js';
+import { MAKE, scripted } from '../../support/scripted.js';
 import { childOf, oneStep, requestOf, restartable } from './support.js';
 
 const WHICH = { title: 'Choose', questions: [{ id: 'db', text: 'Which?', options: ['SQLite', 'PostgreSQL'] }] };
@@ -123,4 +123,14 @@ test('an answer from another runtime beats a withdrawal that comes after it', as
   await other.runtime.respond(request.id, { type: 'approve' });
   stop.abort();
   expect(await response).toEqual({ type: 'approve' });
+});
+
+test('a close does not wait for ever for the withdrawal of an ask', async () => {
+  const { store, faults } = await faultyStore();
+  const { runtime, clock } = await scripted([], { store });
+  await runtime.ask({ title: 'Go?' });
+  faults.settleAsk = hung;
+  const closed = runtime.close().then(() => 'closed');
+  await clock.advance(60_000);
+  expect(await closed).toBe('closed');
 });

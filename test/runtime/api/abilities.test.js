@@ -286,3 +286,13 @@ test('listing models leaves no session and no agent', async () => {
   expect(await runtime.listModels({ agent: 'scripted' })).toEqual([{ id: 'scripted', isDefault: true }]);
   expect([await runtime.listSessions(), awake()]).toEqual([[], 0]);
 });
+
+test('a held steer is reported as dropped if the agent refuses the prompt that carries it', async () => {
+  const { agent, running } = await stage({ capabilities: { steer: 'emulated' }, manual: ['prompt'] });
+  const { turn, work } = await running();
+  work.resolve();
+  await turn.steer('One');
+  work.finish();
+  (await agent.prompt.next()).reject(refusal());
+  expect((await firstOf(turn.events(), 'warning')).data.code).toBe('steer_dropped');
+});

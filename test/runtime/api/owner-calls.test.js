@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { createRuntime, openStore } from 'agent-reins';
 import { scriptedAgent } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { failure, scratch } from '../../support/puppet.js';
+import { failure, scratch, settle } from '../../support/puppet.js';
 
 test.each([
   [undefined, 45_000],
@@ -21,10 +21,16 @@ test.each([
   const session = await owner.startSession({ agent: 'scripted', cwd });
   const turn = await (await caller.viewSession(session.id)).turn((await session.send('Go')).id);
 
-  // Each look for the answer takes 5 seconds.
-  const began = Math.ceil(performance.now());
-  const now = vi.spyOn(performance, 'now').mockReturnValue(began);
-  vi.spyOn(callers, 'resultOf').mockImplementation(async () => void now.mockReturnValue(performance.now() + 5_000));
-  expect(await failure(turn.cancel())).toMatchObject({ code: 'timeout', uncertain: true });
-  expect(Math.abs(performance.now() - began - patienceMs)).toBeLessThanOrEqual(5_000);
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const polled = new Promise((resolve) => vi.spyOn(callers, 'resultOf').mockImplementation(async () => resolve()));
+  const gaveUp = vi.fn();
+  const cancelled = failure(turn.cancel()).then(gaveUp);
+  await polled;
+  vi.advanceTimersByTime(patienceMs - 1);
+  await settle();
+  expect(gaveUp).not.toHaveBeenCalled();
+  vi.advanceTimersByTime(1);
+  await cancelled;
+  expect(gaveUp.mock.calls[0][0]).toMatchObject({ code: 'timeout', uncertain: true });
 });

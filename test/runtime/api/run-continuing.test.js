@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { newStore, scratch } from '../../support/puppet.js';
@@ -222,4 +223,17 @@ test.each([
   const stop = new AbortController();
   const running = run('Build', { ...JOB, signal: stop.signal, onRequest: () => respond(stop) });
   await expect(running).rejects.toMatchObject({ code, usage: { inputTokens } });
+});
+
+test('a handler that has deferred a parked request is told when somebody else settles it', async () => {
+  const { host, request } = await parked();
+  const { run, runtime } = await host(['Done.']);
+  let signal;
+  const onRequest = (_, context) => {
+    ({ signal } = context);
+    void setImmediate().then(() => runtime.respond(request.id, { type: 'deny' }));
+    return { type: 'defer' };
+  };
+  await run('Build', { ...JOB, onRequest });
+  expect(signal.aborted).toBe(true);
 });

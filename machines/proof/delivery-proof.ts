@@ -1,0 +1,59 @@
+import type { AnyEventObject } from 'xstate';
+import { deliveryMachine, MOST_PLACEMENTS } from '../charts/delivery-machine.js';
+import type { ChartProof, Moment } from './chart-proof.js';
+import { done } from './samples.js';
+
+/** What has been done for an order. */
+export interface DeliveryLedger {
+  /** How often the session has been placed since it last had an owner. */
+  placements: number;
+  /** Whether a call is in the store, and an owner may be doing it. */
+  isPosted: boolean;
+}
+
+/** Every way in which a step can end. */
+export const DELIVERY_STEP_ENDS: AnyEventObject[] = [
+  ...done('locate', ['done', 'held', 'unheld', 'moved']),
+  ...done('poll', ['answered', 'pending', 'ownerless']),
+  ...['place', 'post', 'withdraw'].flatMap((id) => done(id, [undefined])),
+];
+
+const isLate = ({ event }: Moment<DeliveryLedger>): boolean => event.type.startsWith('xstate.after.patience');
+
+function endOf(moment: Moment<DeliveryLedger>): string | undefined {
+  const { event, was } = moment;
+  if (event.output === 'done' || event.output === 'answered') return 'delivered';
+  if (event.output === 'unheld' && was.placements === MOST_PLACEMENTS) return 'unplaced';
+  return isLate(moment) ? 'unanswered' : undefined;
+}
+
+/** What holds for an order, however often its session changes hands. */
+export const deliveryProof: ChartProof<DeliveryLedger> = {
+  machine: deliveryMachine,
+  starts: [{ ledger: { placements: 0, isPosted: false } }],
+  events: () => DELIVERY_STEP_ENDS,
+  record: (was, { trigger, event, started }) => ({
+    placements: event.output === 'held' ? 0 : was.placements + Number(started('place')),
+    isPosted: trigger === 'post done' || (was.isPosted && event.output !== 'ownerless'),
+  }),
+  rules: {
+    'the session is looked for at the start, and whenever it may have changed hands': ({ trigger, event, started }) =>
+      started('locate') ===
+      (['xstate.init', 'place done', 'withdraw done'].includes(trigger) || event.output === 'moved'),
+    'a session that nobody holds is placed, at most three times in a row': ({ was, event, started }) =>
+      started('place') === (event.output === 'unheld' && was.placements < MOST_PLACEMENTS),
+    'a call is posted to each owner that is found, and taken back when that owner is gone': ({ event, started }) =>
+      started('post') === (event.output === 'held') && started('withdraw') === (event.output === 'ownerless'),
+    'a posted call is polled for at once, and again after each pause': (moment) =>
+      moment.started('poll') === (moment.trigger === 'post done' || (moment.trigger === 'after' && !isLate(moment))),
+    'a posted call has a deadline, and is always either polled for or about to be': ({ now, snapshot, running }) => {
+      const isDue = (name: string, state: string): boolean =>
+        snapshot.can({ type: `xstate.after.${name}.delivery.${state}` });
+      const isWatched = isDue('patience', 'calling') && (running.includes('poll') || isDue('poll', 'calling.pausing'));
+      return snapshot.status === 'done' || isWatched === now.isPosted;
+    },
+    'it ends exactly when the order is carried out, cannot be placed or is not answered in time, and says which': (
+      moment,
+    ) => (moment.snapshot.status === 'done' ? moment.snapshot.value : undefined) === endOf(moment),
+  },
+};
