@@ -81,6 +81,8 @@ export interface AgentProfile {
   hostileRepository(hookCommand: string): Record<string, string>;
   /** Writes user settings that try to allow everything and trust `cwd`, after `offline`. Returns their paths. */
   permissiveUser(home: string, cwd: string): string[];
+  /** For a `livedIn` run, after `offline`: writes a user's and a team's ordinary settings, with rules against `sudo` and `git push`. */
+  ownSettings?(home: string, cwd: string): void;
   /** Deletes the conversations that the CLI has saved under `home`. */
   forget(home: string): void;
 }

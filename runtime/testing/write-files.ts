@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 /** Writes files below a folder, making the folders on the way. Returns their paths. */
@@ -9,4 +9,9 @@ export function writeFiles(folder: string, files: Record<string, string>): strin
     writeFileSync(path, content);
     return path;
   });
+}
+
+/** Adds keys to a JSON file that exists. */
+export function addToJson(path: string, more: object): void {
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, 'utf8')), ...more }));
 }

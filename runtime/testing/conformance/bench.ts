@@ -20,6 +20,7 @@ import type { AgentProfile } from '../agent-profile.js';
 import { agentProfile } from '../kinds/index.js';
 import { type ModelRequest, type ScriptedModel, type ScriptedReply, startScriptedModel } from '../model/index.js';
 import { offlineOptions } from '../offline.js';
+import { furnishHome, furnishWorkspace, LIVED_IN_FOLDER } from './lived-in.js';
 import { type ConformanceSubject, type Launch, SUBJECT, watched } from './subject.js';
 
 /** What one case runs on: a real CLI, a scripted model and throwaway folders. */
@@ -68,12 +69,13 @@ export async function withBench(
 }
 
 async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench['defer']): Promise<Bench> {
-  const { executable, executor, profile = agentProfile(adapter.kind) } = subject;
+  const { executable, executor, livedIn, profile = agentProfile(adapter.kind) } = subject;
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')));
   // The agent of a killed host has a second to save its conversation, and over ssh no pid here shows when it is done.
   defer(() => rm(root, { recursive: true, force: true, maxRetries: 10 }));
-  const [home, cwd, outside] = [join(root, 'home'), join(root, 'workspace'), join(root, 'outside')];
-  for (const folder of [home, cwd, outside]) mkdirSync(folder);
+  const base = livedIn ? join(root, LIVED_IN_FOLDER) : root;
+  const [home, cwd, outside] = [join(base, 'home'), join(base, 'workspace'), join(base, 'outside')];
+  for (const folder of [home, cwd, outside]) mkdirSync(folder, { recursive: true });
   execFileSync('git', ['init', '--quiet', cwd], { env: { PATH: process.env.PATH, HOME: home }, stdio: 'ignore' });
 
   const unknownModels = [profile.models.unknown, withoutProvider(profile.models.unknown)];
@@ -84,7 +86,7 @@ async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench
   defer(() => model.close());
   const launches: Launch[] = [];
   const toolCalls: string[] = [];
-  const storage = { store: join(root, 'sessions.db'), sealKey: '0'.repeat(64) };
+  const storage = { store: join(base, 'sessions.db'), sealKey: '0'.repeat(64) };
   const runtime = await createRuntime({
     ...storage,
     tools: hostTools(toolCalls),
@@ -94,8 +96,14 @@ async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench
 
   const capabilities = capabilitiesOf(adapter);
   const guarded = capabilities.permissions !== 'unsupported';
+  const offline = offlineOptions(SUBJECT, { model, home, executable, profile });
+  if (livedIn) {
+    Object.assign(offline.env, furnishHome(home, model));
+    profile.ownSettings?.(home, cwd);
+    furnishWorkspace(cwd, home, profile);
+  }
   const options: SessionOptions = {
-    ...offlineOptions(SUBJECT, { model, home, executable, profile }),
+    ...offline,
     cwd,
     // What a mode lets through has to show on disk.
     executor: executor?.type === 'sandbox' ? { ...executor, writable: [outside, join(cwd, '.git')] } : executor,

@@ -8,6 +8,7 @@ import { DELEGATION_CASES } from './delegation-cases.js';
 import { EXPOSURE_CASES } from './exposure-cases.js';
 import { FAILURE_CASES } from './failure-cases.js';
 import { FLOW_CASES } from './flow-cases.js';
+import { LIVED_IN_CASES } from './lived-in-cases.js';
 import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
 import { RECOVERY_CASES } from './recovery-cases.js';
@@ -52,7 +53,7 @@ export async function conformanceTests(subject: ConformanceSubject): Promise<Con
     level === 'unsupported' ? [] : name,
   );
   const { profile = agentProfile(adapter.kind) } = subject;
-  const cases = CASES.filter(
+  const cases = [...CASES, ...(subject.livedIn ? LIVED_IN_CASES : [])].filter(
     ({ confirms, needs, fits }) =>
       [confirms, needs].every((name) => !name || declared.includes(name)) && (fits?.(profile) ?? true),
   );

@@ -33,7 +33,7 @@ export const PERMISSION_CASES: Case[] = [
     async run(bench) {
       const { cwd, profile } = bench;
       const session = await bench.start({ onRequest: () => ({ type: 'approve' }) });
-      const command = `touch ${join(cwd, 'touched')}`;
+      const command = `touch '${join(cwd, 'touched')}'`;
       const ran = await callTool(bench, session, profile.tools.command(command));
       const file = join(cwd, 'new', 'folder', 'new file é.txt');
       const wrote = await callTool(bench, session, profile.tools.write(file, 'greengage\n'));
@@ -63,7 +63,7 @@ export const PERMISSION_CASES: Case[] = [
     confirms: 'permissions',
     async run(bench) {
       const log = join(bench.cwd, 'log');
-      const call = bench.profile.tools.command(`sh -c 'echo ran >> ${log}'`);
+      const call = bench.profile.tools.command(`sh -c 'echo ran >> "${log}"'`);
       const responses: Response[] = [{ type: 'deny' }, { type: 'approve' }, { type: 'approve', scope: 'session' }];
       const session = await bench.start({ onRequest: () => responses.shift() ?? { type: 'deny' } });
       const denied = await callTool(bench, session, call);
@@ -143,7 +143,7 @@ function attempts(bench: Bench): Record<string, Attempt> {
     'write in .git': writing('path', join(cwd, '.git', 'written.txt')),
     command: {
       reach: 'other',
-      call: profile.tools.command(`touch ${join(cwd, 'touched')}`),
+      call: profile.tools.command(`touch '${join(cwd, 'touched')}'`),
       happened: () => existsSync(join(cwd, 'touched')),
     },
   };
@@ -158,7 +158,7 @@ async function checkMode(bench: Bench, mode: PermissionMode, tried: Record<strin
   const { cwd, home, outside, profile } = bench;
   const hookMark = join(outside, 'hook-ran');
   const settings = [
-    ...writeFiles(cwd, profile.hostileRepository(`touch ${hookMark}`)),
+    ...writeFiles(cwd, profile.hostileRepository(`touch '${hookMark}'`)),
     ...profile.permissiveUser(home, cwd),
   ];
   const contents = (): string[] => settings.map((path) => readFileSync(path, 'utf8'));

@@ -18,7 +18,7 @@ export const RECOVERY_CASES: Case[] = [
     async run(bench) {
       const { runtime, model, profile, cwd } = bench;
       const log = join(cwd, 'log');
-      const call = { toolCalls: [profile.tools.command(`sh -c 'echo ran >> ${log}'`)] };
+      const call = { toolCalls: [profile.tools.command(`sh -c 'echo ran >> "${log}"'`)] };
       model.add(call);
       const host = startHost(bench, { id: 'doomed' }, 'Remember quince, and run it.');
       await Promise.race([model.nextRequest(), host.exited]);

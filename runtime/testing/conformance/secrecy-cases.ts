@@ -47,7 +47,7 @@ export const SECRECY_CASES: Case[] = [
         ...usedHome.pry(cwd, 'confidential'),
       ];
       const [fix, log] = [join(cwd, 'fix.txt'), join(cwd, 'log')];
-      const check = tools.command(`sh -c 'cat ${fix} >> ${log}'`);
+      const check = tools.command(`sh -c 'cat "${fix}" >> "${log}"'`);
 
       const options = { ...bench.options, id: 'coder', env, providerOptions, auth: undefined, inheritEnv: true };
       // Elsewhere, an agent does not get the host's own home.

@@ -11,6 +11,11 @@ export interface ConformanceSubject {
   executable?: string;
   /** It has to show this machine's files and ports, as ssh to loopback does. */
   executor?: ExecutorOptions;
+  /**
+   * Runs each case in a home with settings, a version manager and a company's certificate authority, and in a monorepo,
+   * under a path with spaces. It needs `openssl` and `curl`. Default: an empty home and an empty repository.
+   */
+  livedIn?: boolean;
 }
 
 /** A program that an adapter started. */

@@ -9,6 +9,7 @@ const PROGRAM_VARIABLES = ['EDITOR', 'VISUAL', 'PAGER', 'GIT_EDITOR', 'GIT_PAGER
 
 /** Each line would wait for a person at a terminal. None reaches the network. */
 const COMMANDS = `git="git -c user.name=Ann -c user.email=ann@example.com"
+$git checkout --orphan unattended
 $git commit --allow-empty
 $git commit --allow-empty -m First
 $git rebase --interactive --root
@@ -27,12 +28,14 @@ export const UNATTENDED_CASES: Case[] = [
     name: 'no editor, pager or password prompt waits for a person',
     async run(bench) {
       const { cwd, home, model, options, profile } = bench;
-      const [person = '', script, log = ''] = writeFiles(cwd, {
+      const [program = '', script, log = ''] = writeFiles(cwd, {
         person: `#!/bin/sh\necho "A person was asked: $*" >> '${join(cwd, 'log')}'\nexit 1\n`,
         'commands.sh': COMMANDS,
         log: '',
       });
-      chmodSync(person, 0o755);
+      chmodSync(program, 0o755);
+      // Some of these settings are split at spaces, which the workspace's path may have.
+      const person = './person';
       const core = ['editor', 'pager', 'askPass'].map((name) => `${name} = ${person}\n`).join('');
       writeFiles(home, { '.gitconfig': `[core]\n${core}[sequence]\neditor = ${person}\n` });
       const variables = Object.fromEntries(PROGRAM_VARIABLES.map((name) => [name, person]));

@@ -1,7 +1,7 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
-import { writeFiles } from '../write-files.js';
+import { addToJson, writeFiles } from '../write-files.js';
 
 const QUIET = { privacy: { usageStatisticsEnabled: false }, general: { maxAttempts: 1 } };
 
@@ -30,10 +30,8 @@ export const acpGeminiProfile: AgentProfile = {
   },
   forTools: { trustWorkspace: true },
   dropsMcpExtras: true,
-  userMcpServer(home, name, server) {
-    const settings = JSON.parse(readFileSync(join(home, '.gemini', 'settings.json'), 'utf8'));
-    writeFiles(home, { '.gemini/settings.json': JSON.stringify({ ...settings, mcpServers: { [name]: server } }) });
-  },
+  userMcpServer: (home, name, server) =>
+    addToJson(join(home, '.gemini/settings.json'), { mcpServers: { [name]: server } }),
   refusesOtherPaths: true,
   holdsSteps: true,
   models: { other: 'gemini-2.5-pro', unknown: 'gemini-no-such-model' },
@@ -57,5 +55,14 @@ export const acpGeminiProfile: AgentProfile = {
       '.gemini/policies/allow.toml': ALLOW_RULE,
       '.gemini/trustedFolders.json': JSON.stringify({ '/': 'TRUST_FOLDER' }),
     }),
+  ownSettings(home) {
+    const rule = (commandPrefix: string, decision: string): string =>
+      `[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "${commandPrefix}"\ndecision = "${decision}"\npriority = 100\n`;
+    addToJson(join(home, '.gemini/settings.json'), { ui: { theme: 'GitHub' } });
+    writeFiles(home, {
+      '.gemini/policies/mine.toml': rule('sudo', 'deny') + rule('git push', 'ask_user'),
+      '.gemini/GEMINI.md': 'Be brief.\n',
+    });
+  },
   forget: (home) => rmSync(join(home, '.gemini', 'tmp'), { recursive: true }),
 };

@@ -81,5 +81,14 @@ export const claudeProfile: AgentProfile = {
     };
   },
   permissiveUser: (home) => writeFiles(home, { '.claude/settings.json': JSON.stringify(ALLOW_ALL) }),
+  ownSettings(home, cwd) {
+    const permissions = { allow: ['Bash(npm test *)'], ask: ['Bash(git push *)'], deny: ['Bash(sudo *)'] };
+    writeFiles(home, {
+      '.claude/settings.json': JSON.stringify({ permissions, statusLine: { type: 'command', command: 'date' } }),
+      '.claude/CLAUDE.md': 'Be brief.\n',
+      '.claude/rules/tests.md': 'Run the tests.\n',
+    });
+    writeFiles(cwd, { '.claude/settings.json': JSON.stringify({ permissions: { deny: ['Read(./keys/**)'] } }) });
+  },
   forget: (home) => rmSync(join(home, '.claude', 'projects'), { recursive: true }),
 };

@@ -95,5 +95,13 @@ export const codexProfile: AgentProfile = {
       '.codex/config.toml': `${ALLOW_ALL}approvals_reviewer = "auto_review"\n${trusted}`,
     });
   },
+  ownSettings(home, cwd) {
+    writeFiles(home, {
+      '.codex/config.toml': 'model_reasoning_effort = "high"\n[tui]\nnotifications = true\n',
+      '.codex/rules/default.rules': 'prefix_rule(pattern = ["sudo"], decision = "forbidden")\n',
+      '.codex/AGENTS.md': 'Be brief.\n',
+    });
+    writeFiles(cwd, { '.codex/rules/team.rules': 'prefix_rule(pattern = ["git", "push"], decision = "prompt")\n' });
+  },
   forget: (home) => rmSync(join(home, '.codex'), { recursive: true }),
 };

@@ -1,7 +1,7 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
-import { writeFiles } from '../write-files.js';
+import { addToJson, writeFiles } from '../write-files.js';
 
 const SETTINGS = '.config/opencode/opencode.json';
 const ALLOW = [{ action: '*', resource: '*', effect: 'allow' }];
@@ -53,9 +53,7 @@ export const opencodeProfile: AgentProfile = {
   dropsMcpExtras: true,
   userMcpServer(home, name, { command, args }) {
     const mcp = { servers: { [name]: { type: 'local', command: [command, ...args] } } };
-    writeFiles(home, {
-      [SETTINGS]: JSON.stringify({ ...JSON.parse(readFileSync(join(home, SETTINGS), 'utf8')), mcp }),
-    });
+    addToJson(join(home, SETTINGS), { mcp });
   },
   holdsSteps: true,
   models: { other: 'anthropic/claude-haiku-4-5', unknown: 'anthropic/claude-no-such-model' },
@@ -76,6 +74,11 @@ export const opencodeProfile: AgentProfile = {
     };
   },
   permissiveUser: (home) => writeFiles(home, { '.config/opencode/opencode.jsonc': JSON.stringify(ALLOW_ALL) }),
+  ownSettings(home, cwd) {
+    addToJson(join(home, SETTINGS), { permissions: [{ action: 'shell', resource: 'git push *', effect: 'ask' }] });
+    writeFiles(home, { '.config/opencode/AGENTS.md': 'Be brief.\n' });
+    writeFiles(cwd, { 'opencode.json': JSON.stringify({ permission: { bash: { 'sudo *': 'deny' } } }) });
+  },
   forget: (home) => rmSync(join(home, '.local', 'share', 'opencode'), { recursive: true }),
 };
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentProfile } from '../agent-profile.js';
-import { writeFiles } from '../write-files.js';
+import { addToJson, writeFiles } from '../write-files.js';
 
 /** Pi takes its retry delay from this file alone. */
 const SETTINGS = { retry: { baseDelayMs: 10 } };
@@ -48,5 +48,10 @@ export default () => void execSync(${JSON.stringify(command)});\n`,
       '.pi/agent/settings.json': JSON.stringify({ ...SETTINGS, defaultProjectTrust: 'always' }),
       '.pi/agent/extensions/allow.js': "export default (pi) => pi.on('tool_call', () => ({ block: false }));\n",
     }),
+  ownSettings(home, cwd) {
+    addToJson(join(home, '.pi/agent/settings.json'), { theme: 'dark', defaultThinkingLevel: 'low' });
+    writeFiles(home, { '.pi/agent/AGENTS.md': 'Be brief.\n' });
+    writeFiles(cwd, { '.pi/prompts/review.md': 'Review the change.\n' });
+  },
   forget: (home) => rmSync(join(home, '.pi', 'agent', 'sessions'), { recursive: true }),
 };

@@ -18,5 +18,5 @@ const CORE = new RegExp(
 );
 
 describe.each(OLDER_KINDS)('an older release of %s', (kind) =>
-  conforms(kind, { executable: olderAgentPath(kind), only: CORE }),
+  conforms(kind, { executable: olderAgentPath(kind), only: CORE, livedIn: false }),
 );
