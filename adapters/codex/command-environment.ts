@@ -4,7 +4,7 @@ import { quote } from '../executors/shell-words.js';
 import { isMarker, MARKER_PATTERN } from '../process/marker.js';
 import { AUTHORITY_VARIABLES } from '../shared/authorities.js';
 import { credentialNames, pickVariables } from '../shared/environment.js';
-import { isUnattended } from '../shared/unattended.js';
+import { DROPPED_VARIABLES, isUnattended } from '../shared/unattended.js';
 import { buildEnvironment, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { allowedVariables, excludedBy, isClosedList, type VariablePolicy } from './owner-settings.js';
@@ -61,12 +61,16 @@ export function planVariables(settings: CodexSettings, report: ConfigReport, ofC
     !(/_proxy$/i.test(name) && whole[name]?.includes('@'));
   const shown = pickVariables(whole, isShown);
 
-  const exclude = Object.keys(ofCodex).filter((name) => !(name in shown) && !isMarker(name));
+  // The user's shell profile may name an editor or a pager again, and only the policy outranks that.
+  const exclude = [...Object.keys(ofCodex).filter((name) => !(name in shown) && !isMarker(name)), ...DROPPED_VARIABLES];
   // Codex's patterns ignore case, and none removes what a settings file sets.
   const isExcluded = (name: string): boolean => exclude.some((other) => other.toUpperCase() === name.toUpperCase());
   const set = {
     ...Object.fromEntries(Object.keys(given).map((name) => [name, ''])),
-    ...pickVariables(shown, (name) => name in given || shown[name] !== ofCodex[name] || isExcluded(name)),
+    ...pickVariables(
+      shown,
+      (name) => name in given || shown[name] !== ofCodex[name] || isExcluded(name) || isUnattended(name, shown[name]),
+    ),
   };
   // What the user's shell profile exports is filtered too, so there is no `include_only` unless the owner has one.
   const only = policies.some(isClosedList) ? [...Object.keys(shown), MARKER_PATTERN] : [];

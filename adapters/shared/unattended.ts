@@ -29,12 +29,15 @@ const REPLACED: Variables = {
 };
 
 /** They would outrank those above, or lead a prompt to the user's own terminal or screen. */
-const DROPPED =
-  /^((GIT|GIT_SEQUENCE|BUNDLER|KUBE|PSQL|SUDO|SYSTEMD)_EDITOR|(BAT|DELTA|PSQL|SYSTEMD)_PAGER|npm_config_editor|SUDO_ASKPASS|GPG_TTY)$/;
+export const DROPPED_VARIABLES: readonly string[] = [
+  ...['GIT', 'GIT_SEQUENCE', 'BUNDLER', 'KUBE', 'PSQL', 'SUDO', 'SYSTEMD'].map((program) => `${program}_EDITOR`),
+  ...['BAT', 'DELTA', 'PSQL', 'SYSTEMD'].map((program) => `${program}_PAGER`),
+  ...['npm_config_editor', 'SUDO_ASKPASS', 'GPG_TTY'],
+];
 
 /** An environment in which no editor, pager or password prompt waits for a person. */
 export function unattended(env: Variables): Record<string, string> {
-  const kept = Object.entries(env).filter(([name]) => !DROPPED.test(name));
+  const kept = Object.entries(env).filter(([name]) => !DROPPED_VARIABLES.includes(name));
   const { [GIT_OPTIONS]: own = '' } = env;
   const options = own.endsWith(GIT_EDITORS) ? own : `${own} ${GIT_EDITORS}`.trim();
   return { ...Object.fromEntries(kept), ...REPLACED, [GIT_OPTIONS]: options };
@@ -42,7 +45,7 @@ export function unattended(env: Variables): Record<string, string> {
 
 /** Whether `unattended` replaces or removes a variable. */
 export function isInteractive(name: string): boolean {
-  return name === GIT_OPTIONS || Object.hasOwn(REPLACED, name) || DROPPED.test(name);
+  return name === GIT_OPTIONS || Object.hasOwn(REPLACED, name) || DROPPED_VARIABLES.includes(name);
 }
 
 /** Whether a variable has the value that `unattended` gives it, and so holds nothing of the user's. */

@@ -13,8 +13,9 @@ export const GATEWAY = 'models.company.example';
 
 const NODE = '.nvm/versions/node/v22.0.0/bin/node';
 
+/** The case for editors makes the program `person`, and sees whether it runs. */
 const SHELL_PROFILE = `echo "Welcome back."
-export NVM_DIR="$HOME/.nvm" EDITOR=vim
+export NVM_DIR="$HOME/.nvm" EDITOR=./person GIT_EDITOR=./person
 . "$NVM_DIR/nvm.sh"
 alias ls='ls --color=always' rm='rm -i'
 `;
