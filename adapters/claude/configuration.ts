@@ -1,6 +1,7 @@
 import type { ProcessHost } from '../../machines/contract/index.js';
 import { proxyExemptions } from '../shared/proxy.js';
 import { checkStateFiles } from './billing-guard.js';
+import { installCommandScript } from './command-script.js';
 import { buildEnvironment, type Environment, type Folders, foldersOf } from './environment.js';
 import { type Instructions, planInstructions } from './instructions.js';
 import { type ClaudeSettings, settingSourcesOf } from './options.js';
@@ -26,7 +27,7 @@ export async function configure(settings: ClaudeSettings, host: ProcessHost): Pr
   const loaded = owner.files.filter(({ source }) => settingSourcesOf(settings).includes(source));
   const route = routeOf(owner, loaded, auth);
   const own = buildEnvironment(settings, route.env);
-  const env = { ...own, ...proxyExemptions(own, mcpServers) };
+  const env = { ...own, ...proxyExemptions(own, mcpServers), ...(await installCommandScript(own, host)) };
   refuseIgnoredRoutes(owner, loaded, settings, env);
   // The `env` block of a file that Claude Code reads would outrank the environment that it starts with.
   const contested = Object.entries(env).filter(
