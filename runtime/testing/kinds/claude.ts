@@ -88,7 +88,7 @@ export const claudeProfile: AgentProfile = {
       '.claude/CLAUDE.md': 'Be brief.\n',
       '.claude/rules/tests.md': 'Run the tests.\n',
     });
-    writeFiles(cwd, { '.claude/settings.json': JSON.stringify({ permissions: { deny: ['Read(./keys/**)'] } }) });
+    writeFiles(cwd, { '.claude/settings.json': JSON.stringify({ permissions: { deny: ['Read(./vault/**)'] } }) });
   },
   forget: (home) => rmSync(join(home, '.claude', 'projects'), { recursive: true }),
 };
