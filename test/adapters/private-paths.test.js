@@ -58,7 +58,7 @@ test('Gemini CLI searches beside the store, and not in it', async () => {
 
 test('Gemini CLI does not search unasked where the state folder lies in the workspace', async () => {
   const { search } = await besideTheStore('acp:gemini', STATE);
-  expect(await search('grep_search', {})).toMatch(/canceled/);
+  expect(await search('grep_search', {})).toContain('The permission mode is read-only.');
 }, 60_000);
 
 const SEARCHES = {
