@@ -39,8 +39,17 @@ export type AgentReport =
   | { type: 'agent.active'; activity: Activity }
   | { type: 'agent.asked'; id: string; needsPerson: boolean; parkable: boolean }
   | { type: 'agent.withdrew' }
-  /** With `review`, a success is not yet the turn's: there is a schema to check, a refusal to list, or more input to send. A `limited` failure is a usage limit that lifts in time. */
-  | { type: 'agent.ended'; status: 'completed' | 'aborted' | 'failed'; review: boolean; limited?: boolean };
+  /**
+   * With `review`, a success is not yet the turn's: there is a schema to check, or more input to send.
+   * A `limited` failure is a usage limit that lifts in time. With `unlisted`, a call that the agent refused by itself is still being matched to the rules.
+   */
+  | {
+      type: 'agent.ended';
+      status: 'completed' | 'aborted' | 'failed';
+      review: boolean;
+      limited?: boolean;
+      unlisted?: boolean;
+    };
 
 /** The action that sends a command without a payload. */
 export const tellAgent = <Type extends 'launch' | 'relaunch' | 'prompt' | 'catchUp'>(type: Type) =>

@@ -9,6 +9,8 @@ export type AskEvent =
   | { type: 'suspend' }
   /** The runtime closes. No later call could find an ask that `isAnonymous`. */
   | { type: 'close'; isAnonymous: boolean }
+  /** The runtime will wait for the store no longer. */
+  | { type: 'abandon' }
   /** How a withdrawal has ended. It is `overtaken` if the ask had been settled already. */
   | { type: 'withdrawn' }
   | { type: 'overtaken' }
@@ -17,7 +19,7 @@ export type AskEvent =
 /** Why the wait for an ask is over. */
 export type AskEnding = 'settled' | 'withdrawn' | 'failed' | 'suspended' | 'closed';
 
-const endAs = (ending: AskEnding) => ({ target: 'over', actions: { type: 'end', params: ending } }) as const;
+const endAs = (ending: AskEnding) => ({ target: '#ask.over', actions: { type: 'end', params: ending } }) as const;
 
 /** One wait for the response to `runtime.ask`. The store decides between a response and a withdrawal. */
 export const askMachine = setup({
@@ -33,11 +35,11 @@ export const askMachine = setup({
 }).createMachine({
   id: 'ask',
   initial: 'waiting',
+  on: { settled: endAs('settled'), abandon: endAs('closed') },
   states: {
     waiting: {
       description: 'The question is in the inbox, or its response has not been read yet.',
       on: {
-        settled: endAs('settled'),
         abort: { target: 'withdrawing', actions: 'withdraw' },
         suspend: endAs('suspended'),
         close: [{ guard: 'isAnonymous', target: 'leaving', actions: 'withdraw' }, endAs('closed')],
@@ -46,7 +48,6 @@ export const askMachine = setup({
     withdrawing: {
       description: 'The caller has given it up, but a response may have come first.',
       on: {
-        settled: endAs('settled'),
         withdrawn: endAs('withdrawn'),
         overtaken: { target: 'waiting', actions: 'poll' },
         failed: endAs('failed'),
@@ -54,8 +55,8 @@ export const askMachine = setup({
       },
     },
     leaving: {
-      description: 'The runtime closes once the withdrawal has ended.',
-      on: { withdrawn: endAs('closed'), overtaken: endAs('closed'), failed: endAs('failed') },
+      description: 'The runtime closes once it is withdrawn, or a response that came first has been read.',
+      on: { withdrawn: endAs('closed'), overtaken: { actions: 'poll' }, failed: endAs('failed') },
     },
     over: { description: 'The caller has its response or its error.', type: 'final' },
   },

@@ -6,9 +6,9 @@ export interface CatchUpInput {
   deadlineMs: number;
 }
 
-/** One wait of a turn to learn what others have spent of a budget that it shares. `step` says that it has spent more. */
+/** One wait of a turn, after a model step, to learn what others have spent of a budget that it shares. */
 export const catchUpMachine = setup({
-  types: {} as { input: CatchUpInput; context: CatchUpInput; events: { type: 'step' } },
+  types: {} as { input: CatchUpInput; context: CatchUpInput },
   actors: { read: step() },
   actions: { takeInput: assign(({ event }) => inputIn<CatchUpInput>(event)) },
   delays: { record: ({ context }) => context.deadlineMs },
@@ -19,10 +19,8 @@ export const catchUpMachine = setup({
   initial: 'behind',
   states: {
     behind: {
-      description:
-        "The turn's latest step is stored, and the budgets are read. Its tools and its next model call wait.",
+      description: 'The step is stored, and the budgets are read. Its tools and the next model call wait.',
       invoke: { id: 'read', src: 'read', onDone: 'over' },
-      on: { step: { target: 'behind', reenter: true } },
       after: { record: 'over' },
     },
     over: { description: 'The turn goes on by what it knows.', type: 'final' },

@@ -14,7 +14,7 @@ const reviseTo = (target: 'failed' | 'interrupted', cause: TurnCause) =>
   ({ target, actions: [because(cause), { type: 'revise', params: verdictOf }] }) as const;
 
 const noteCancel = [stopFor('caller'), 'storeCancel'] as const;
-const ended = { target: '#turn.active.finishing', actions: 'noteResult' } as const;
+const ended = { target: '#turn.active.finishing', actions: ['noteResult', 'noteUnlisted'] } as const;
 /** The agent has both worked on the prompt and refused it, so nothing more that it says can be trusted. */
 const refusedLate = endBecause('admission_uncertain');
 const settleSteer = {
@@ -135,15 +135,23 @@ export const turnMachine = turnSetup.createMachine({
           description: 'The agent has ended. Its requests expire, and a steer that is on its way is taken or refused.',
           entry: 'settleRequests',
           always: [
+            { guard: 'readyToList', target: 'listing' },
             { guard: 'readyForReview', target: 'reviewing', actions: 'forgetResult' },
             { guard: 'pausedForBudget', target: 'budgeting', actions: 'forgetResult' },
             { guard: 'quiet', target: '#turn.ending' },
           ],
           on: { cancel: { actions: noteCancel } },
         },
-        reviewing: {
+        listing: {
           description:
-            'Refusals are listed, and the answer is checked against its schema. A repair or a held steer is then another prompt.',
+            'The calls that the agent refused by itself are matched to the rules, so that `denied` has them.',
+          exit: 'noteListed',
+          invoke: { id: 'list', src: 'list', onDone: 'finishing' },
+          on: { cancel: { actions: noteCancel } },
+          after: { command: 'finishing' },
+        },
+        reviewing: {
+          description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',
           invoke: {
             id: 'review',
             src: 'review',

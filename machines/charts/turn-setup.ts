@@ -78,6 +78,8 @@ export interface TurnContext extends TurnMachineInput {
   activity: Activity;
   /** Whether the agent's last answer has still to be reviewed. */
   unreviewed: boolean;
+  /** Set until the refusals that came with the agent's end are listed. */
+  unlisted?: true;
   stop: StopReason | null;
   cause: TurnCause;
 }
@@ -129,6 +131,7 @@ export const turnSetup = setup({
     dispatch: step<undefined, Dispatch>(),
     redispatch: step(),
     check: step<undefined, boolean>(),
+    list: step(),
     review: step<undefined, Review>(),
     afford: step<undefined, BudgetReading>(),
     request: requestMachine,
@@ -147,6 +150,10 @@ export const turnSetup = setup({
       // Some agents answer a cancel with an error result.
       return { cause: context.stop ? ('stopped' as const) : ('agent_failed' as const) };
     }),
+    noteUnlisted: assign(({ event }) =>
+      event.type === 'agent.ended' && event.unlisted ? { unlisted: true as const } : {},
+    ),
+    noteListed: assign({ unlisted: undefined }),
     /** A budget is read again before any further prompt, so its stop is not held. */
     forgetResult: assign({
       cause: 'lost',
@@ -235,6 +242,7 @@ export const turnSetup = setup({
     notSteering: ({ context }) => !context.steering,
     uncertain: ({ event }) => outputIn<CommandResult>(event) === 'uncertain',
     quiet: ({ context }) => isQuiet(context),
+    readyToList: ({ context }) => context.unlisted === true && isQuiet(context),
     readyForReview: ({ context }) => context.unreviewed && isQuiet(context),
     reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
     budgeted: ({ context }) => context.budgeted === true,

@@ -15,10 +15,10 @@ export const CLOSES: AnyEventObject[] = each('close', 'isAnonymous', [false, tru
 const WITHDRAWAL_ENDS = ['withdrawn', 'overtaken', 'failed'];
 
 function endingOf({ trigger, event, was }: Moment<AskLedger>): AskEnding | undefined {
-  if (trigger === 'failed') return trigger;
-  if (was.isClosing) return WITHDRAWAL_ENDS.includes(trigger) ? 'closed' : undefined;
-  if (trigger === 'settled' || trigger === 'withdrawn') return trigger;
-  if (was.isWithdrawing) return undefined;
+  if (trigger === 'failed' || trigger === 'settled') return trigger;
+  if (trigger === 'abandon') return 'closed';
+  if (trigger === 'withdrawn') return was.isClosing ? 'closed' : trigger;
+  if (was.isWithdrawing || was.isClosing) return undefined;
   if (trigger === 'suspend') return 'suspended';
   return trigger === 'close' && !event.isAnonymous ? 'closed' : undefined;
 }
@@ -28,7 +28,7 @@ export const askProof: ChartProof<AskLedger> = {
   machine: askMachine,
   starts: [{ ledger: { isWithdrawing: false, isClosing: false } }],
   events: ({ isWithdrawing }) => [
-    ...['settled', 'abort', 'suspend', ...(isWithdrawing ? WITHDRAWAL_ENDS : [])].map((type) => ({ type })),
+    ...['settled', 'abort', 'suspend', 'abandon', ...(isWithdrawing ? WITHDRAWAL_ENDS : [])].map((type) => ({ type })),
     ...CLOSES,
   ],
   record: (was, { trigger, ran }) => ({
@@ -40,10 +40,12 @@ export const askProof: ChartProof<AskLedger> = {
       ranIf(
         moment,
         'withdraw',
-        !moment.was.isWithdrawing && (moment.trigger === 'abort' || moment.event.isAnonymous === true),
+        !moment.was.isWithdrawing &&
+          !moment.was.isClosing &&
+          (moment.trigger === 'abort' || moment.event.isAnonymous === true),
       ),
-    'a response that has beaten a withdrawal is read at once, unless the runtime closes': (moment) =>
-      ranIf(moment, 'poll', moment.trigger === 'overtaken' && !moment.was.isClosing),
+    'a response that has beaten a withdrawal is read at once': (moment) =>
+      ranIf(moment, 'poll', moment.trigger === 'overtaken'),
     'its caller learns once why the wait is over, and of a withdrawal only if the store confirms it': (moment) =>
       moment.ran('end').join() === (endingOf(moment) ?? '') &&
       (moment.snapshot.status === 'done') === (endingOf(moment) !== undefined),

@@ -41,6 +41,8 @@ interface TurnRecord {
   limitChecksLeft?: number;
   /** Whether the store may have it without knowing that its prompt is going out. */
   unmarked?: true;
+  /** Whether a refusal came with the agent's end, and has neither been listed nor given up on. */
+  unlisted?: true;
 }
 
 /** What an onlooker has seen a session do. It goes by moves and effects alone, and takes no machine's word for anything. */
@@ -139,6 +141,8 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     ledger.slot = 'using';
   }
   if (result?.id === 'dispatch' && event.output.mayBeStored && !event.output.isWritten) noteTurn({ unmarked: true });
+  if (event.unlisted) noteTurn({ unlisted: true });
+  if (result?.id === 'list' || event.type.endsWith('.listing')) noteTurn({ unlisted: undefined });
   if (result?.id === 'redispatch') noteTurn({ unmarked: undefined });
   if ((event.limited || event.output === 'limited') && ledger.turn?.limitChecksLeft !== undefined)
     noteTurn({ limited: true });

@@ -67,6 +67,7 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
     ...['completed', 'aborted', 'failed'].map((status) => ({ type: 'agent.ended', status, review: false })),
     { type: 'agent.ended', status: 'completed', review: true },
     { type: 'agent.ended', status: 'failed', review: false, limited: true },
+    { type: 'agent.ended', status: 'failed', review: false, unlisted: true },
     ...done('limit', ['clear', 'limited']),
     ...done('dispatch', [
       { isWritten: true, mayBeStored: true },

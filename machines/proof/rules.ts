@@ -209,6 +209,18 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
       : isFruitfulCheck(event) && Object.values(requests).every(({ parkable, replied }) => parkable && !replied)),
   'only an answer that asks for it is reviewed': ({ name, event }) =>
     name === 'review start' && event.type === 'agent.ended' && !event.review,
+  "the agent's own end counts only once the refusals that came with it are listed, or that has taken too long": ({
+    name,
+    event,
+    verdict,
+    turn,
+    all,
+  }) =>
+    name === 'list start'
+      ? !turn?.unlisted
+      : verdict
+        ? turn?.unlisted && ['agent_failed', 'stopped'].includes(verdict.cause)
+        : (resultOf(event)?.id === 'list' || event.type.endsWith('.listing')) && !all.includes('turn finish'),
   'the caller of a steer learns how it ended': ({ name, address, all }) =>
     name === 'end' && address.endsWith('/steer') && !all.includes('turn settleSteer'),
   'a request is settled as what ended it': (moment) =>

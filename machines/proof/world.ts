@@ -59,6 +59,8 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if (event.type === 'send' && (event.named || event.waitsForLimit || event.route === 'byAgent'))
     return isPlain && !input.failStop;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
+  if (event.unlisted)
+    return isPlain && !input.failStop && route === 'direct' && !mustStore && requests.length + Number(steering) < 2;
   if (event.limited) return route === 'queued';
   if (event.unwritable) return tree['session/turn']?.matches('confirming') === true;
   if (event.type === 'adopt') return route === undefined;

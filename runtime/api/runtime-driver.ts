@@ -86,8 +86,9 @@ export class RuntimeDriver {
 
   async release(): Promise<void> {
     const { sessions, workflows, ownsStore } = this.holdings;
-    const { supervisor, writer, liveEvents, ownerCalls, store } = sessions.services;
+    const { supervisor, writer, liveEvents, ownerCalls, asks, store } = sessions.services;
     workflows.stopPolling();
+    asks.abandon();
     ownerCalls.listen(undefined);
     await discardTemporaryRemoteHomes(sessions.services);
     await supervisor.close();

@@ -66,7 +66,7 @@ const MUTANTS = {
     ],
   ],
   "a steer is taken or refused before the agent's own end counts": [
-    ['the end does not wait for a steer', 'turn active.finishing', (s) => delete s.always[2].guard],
+    ['the end does not wait for a steer', 'turn active.finishing', (s) => delete s.always[3].guard],
   ],
   "a caller's cancel is stored, or ends the turn at once": [
     ['a held cancel is not stored', 'turn active.admitting', (s) => s.on.cancel.actions.pop()],
@@ -181,7 +181,10 @@ const MUTANTS = {
     ['a refused answer keeps the process', 'request answering', (s) => s.invoke.onDone[1].actions.pop()],
   ],
   'only an answer that asks for it is reviewed': [
-    ['a failed repair is reviewed', 'turn active.finishing', (s) => delete s.always[0].actions],
+    ['a failed repair is reviewed', 'turn active.finishing', (s) => delete s.always[1].actions],
+  ],
+  "the agent's own end counts only once the refusals that came with it are listed, or that has taken too long": [
+    ['a refusal is left out', 'turn active.finishing', (s) => s.always.shift()],
   ],
   'the caller of a steer learns how it ended': [
     ['a steer is never settled', 'turn active', (s) => s.on['xstate.done.actor.steer'][0].actions.shift()],
@@ -199,7 +202,7 @@ const MUTANTS = {
     ['a spent budget is ignored', 'turn active.working', (s) => delete s.on['budget.spent'], failStop],
   ],
   'a turn fails for its budget exactly if a reading refuses it or comes too late': [
-    ['a stop for a budget never asks', 'turn active.finishing', (s) => s.always.splice(1, 1), failStop],
+    ['a stop for a budget never asks', 'turn active.finishing', (s) => s.always.splice(2, 1), failStop],
   ],
   'a request to raise a budget is made when a reading calls for one, and its end leads to another reading or a stop': [
     ['nobody is asked', 'turn active.budgeting.reading', (s) => delete s.invoke.onDone[1].actions, failStop],

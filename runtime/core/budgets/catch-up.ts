@@ -25,18 +25,15 @@ export class CatchUp {
     this.#parts = parts;
   }
 
-  /** Present while the turn is behind. */
+  /** Present while the wait after the latest step lasts. */
   get pending(): Promise<unknown> | undefined {
     return this.#actor?.getSnapshot().status === 'active' ? toPromise(this.#actor) : undefined;
   }
 
   noteStep(): void {
-    if (this.#actor?.getSnapshot().status === 'active') this.#actor.send({ type: 'step' });
-    else {
-      const { clock, deadlineMs } = this.#parts;
-      this.#actor = createActor(wiredCatchUp, { clock, input: { deadlineMs } });
-      drivers.set(this.#actor, this.#parts);
-      this.#actor.start();
-    }
+    const { clock, deadlineMs } = this.#parts;
+    this.#actor = createActor(wiredCatchUp, { clock, input: { deadlineMs } });
+    drivers.set(this.#actor, this.#parts);
+    this.#actor.start();
   }
 }

@@ -79,6 +79,11 @@ export class Asks {
     await Promise.allSettled([...this.#waits].map(({ response }) => response.promise));
   }
 
+  /** Ends the waits that are left when the store has not let them end in time. */
+  abandon(): void {
+    for (const wait of this.#waits) this.#tell(wait, { type: 'abandon' });
+  }
+
   /** A wait has no actor, so that thousands are cheap. `found` is the response or the error that goes with the event. */
   #tell(wait: Wait, event: AskEvent, found?: unknown): void {
     if (wait.state.status !== 'active') return;
@@ -105,7 +110,7 @@ export class Asks {
     this.#poller.isRunning = this.#waits.size > 0;
     if (ending === 'settled' && found) response.resolve(found as Response);
     else if (ending === 'failed') response.reject(found);
-    else if (ending === 'closed') response.reject(closing.reason);
+    else if (ending === 'closed' || (ending === 'settled' && closing.aborted)) response.reject(closing.reason);
     else if (ending === 'suspended')
       response.reject(new ReinsError('interrupted', 'The wait for a response was suspended.'));
     else response.reject(new ReinsError('cancelled', 'The question was withdrawn before anybody answered it.'));

@@ -130,8 +130,8 @@ export class TurnRequests {
     return this.#listings.size > 0;
   }
 
-  refusalsListed(): Promise<unknown> {
-    return Promise.all(this.#listings);
+  async refusalsListed(): Promise<void> {
+    await Promise.all(this.#listings);
   }
 
   /** How a call would be refused, if a rule denies it. */

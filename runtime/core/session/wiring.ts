@@ -89,6 +89,7 @@ const wiredTurn = turnMachine.provide({
     }),
     redispatch: step(({ journal }) => journal.stored()),
     check: step(({ agent }) => agent.isDispensable()),
+    list: step(({ queue }) => (queue.current as TurnDriver).requests.refusalsListed()),
     review: step(({ queue }) => (queue.current as TurnDriver).review()),
     afford: step(({ queue, agent }, signal) => (queue.current as TurnDriver).gate.afford(agent.isParkable, signal)),
     request: wiredRequest,

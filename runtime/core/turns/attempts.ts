@@ -98,8 +98,7 @@ export class Attempts {
 
   /** Decides what follows the last answer. An `invalid` one comes with its error. */
   async review(): Promise<{ review: Review; error?: ReinsError }> {
-    if (this.#unsent.length > 0) return { review: 'again' };
-    if (!this.#typed) return { review: 'accepted' };
+    if (this.#unsent.length > 0 || !this.#typed) return { review: 'again' };
     const judgement = await this.#typed.judge(this.answer.text ?? '', this.#native);
     if ('error' in judgement) return { review: 'invalid', error: judgement.error };
     if ('fits' in judgement) Object.assign(this.answer, judgement.fits);

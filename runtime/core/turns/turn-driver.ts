@@ -195,12 +195,12 @@ export class TurnDriver {
     this.#failure = error;
   }
 
-  /** Keeps the agent's answer. Says whether that needs a review, and whether it is a usage limit that lifts in time. */
-  noteResult(result: TurnResult): { review: boolean; limited: boolean } {
+  /** Keeps the agent's answer. Gives what `agent.ended` says of it. */
+  noteResult(result: TurnResult): { review: boolean; limited: boolean; unlisted: boolean } {
     const limited = result.status === 'failed' && this.limit.meets(this.#failure as ReinsError);
     this.attempts.answered(result, this.output.text);
     if (result.status === 'completed') this.limit.leave(true);
-    return { review: this.attempts.needsReview || this.requests.isListingRefusals, limited };
+    return { review: this.attempts.needsReview, limited, unlisted: this.requests.isListingRefusals };
   }
 
   /** Has it wait for a usage limit. `offer` is called when it may go on, and `outlast` if it has waited too long. */
@@ -220,7 +220,6 @@ export class TurnDriver {
   }
 
   async review(): Promise<Review> {
-    await this.requests.refusalsListed();
     const { review, error } = await this.attempts.review().catch((cause: unknown) => ({
       review: 'invalid' as const,
       error: ReinsError.wrap(cause, 'invalid_output', 'The schema threw', { uncertain: true }),

@@ -48,7 +48,7 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
     allow: ({ address, event }, { tree }) =>
       !(event.type === 'agent.refused' && address === 'session/turn' && !tree[address]?.hasTag('awaitsAdmission')) &&
       !needsLimits(event) &&
-      !(event.named || event.budgeted || event.waitsForLimit || event.id === 'b') &&
+      !(event.named || event.budgeted || event.waitsForLimit || event.unlisted || event.id === 'b') &&
       event.output?.isWritten !== false &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
       !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),

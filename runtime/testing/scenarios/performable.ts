@@ -21,8 +21,8 @@ export function automaticMove({ tree, ledger }: ProductState): string | undefine
 export function canPerform({ address, event }: Move, state: ProductState): boolean {
   const { session, 'session/startup': startup, 'session/turn': turn } = state.tree;
   const automatic = automaticMove(state);
-  // A rig's turns wait for no usage limit.
-  if (event.limited || event.waitsForLimit || event.type === 'queue.held') return false;
+  // A rig's turns wait for no usage limit, and its sessions have no rules.
+  if (event.limited || event.unlisted || event.waitsForLimit || event.type === 'queue.held') return false;
   // A dispatch whose write fails is two moves, which the store makes together.
   if (event.output?.isWritten === false) return false;
   if (automatic)

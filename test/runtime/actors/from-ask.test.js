@@ -115,22 +115,22 @@ test("an agent's request cannot pass for an ask", async () => {
   expect(JSON.stringify([data, await runtime.listRequests()])).not.toMatch(/Harmless|Very/);
 });
 
-test('an answer from another runtime beats a withdrawal that comes after it', async () => {
+test.each(['an abort', 'a close'])('an answer from another runtime beats %s that comes after it', async (what) => {
   const host = restartable();
   const [asker, other] = [await host(), await host()];
   const stop = new AbortController();
   const { request, response } = await asker.runtime.ask({ title: 'Go?', signal: stop.signal });
   await other.runtime.respond(request.id, { type: 'approve' });
-  stop.abort();
+  await (what === 'a close' ? asker.runtime.close() : stop.abort());
   expect(await response).toEqual({ type: 'approve' });
 });
 
 test('a close does not wait for ever for the withdrawal of an ask', async () => {
   const { store, faults } = await faultyStore();
   const { runtime, clock } = await scripted([], { store });
-  await runtime.ask({ title: 'Go?' });
+  const { response } = await runtime.ask({ title: 'Go?' });
   faults.settleAsk = hung;
   const closed = runtime.close().then(() => 'closed');
   await clock.advance(60_000);
-  expect(await closed).toBe('closed');
+  expect([await closed, (await failure(response)).code]).toEqual(['closed', 'runtime_closed']);
 });

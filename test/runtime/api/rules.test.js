@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { agent as declare, tool } from 'agent-reins';
+import { agent as declare, ReinsError, tool } from 'agent-reins';
 import { fromTurn } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
 import { createActor, toPromise } from 'xstate';
@@ -311,4 +311,20 @@ test('a grant and a parked approval that were stored with a shell around their c
   const { runtime, agent } = await scripted([[now('make b'), now('make a')]], shared);
   await (await runtime.respond(requests[1].id, { type: 'approve' })).turn.outcome();
   expect(agent.replies).toEqual([{ type: 'approve' }, { type: 'approve' }]);
+});
+
+test.each([
+  ['completes', 'Done.'],
+  ['fails', { fail: new ReinsError('agent_error', 'It broke.') }],
+])('a read that the agent refuses by itself is in denied, though the turn %s at once', async (_, end) => {
+  const call = { toolCallId: 'a', name: 'read', action: { type: 'read', paths: ['.env'] } };
+  const { start } = await scripted([
+    [
+      { emit: { type: 'tool.started', data: call } },
+      { emit: { type: 'tool.completed', data: { ...call, output: 'No.', isError: true } } },
+      end,
+    ],
+  ]);
+  const turn = await (await start({ rules: { deny: [{ read: '.env' }] } })).send('Go');
+  expect((await turn.outcome()).denied).toMatchObject([{ rule: { read: '.env' } }]);
 });
