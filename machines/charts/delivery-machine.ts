@@ -20,6 +20,7 @@ export const deliveryMachine = setup({
     place: step(),
     post: step(),
     poll: step<undefined, CallProgress>(),
+    pause: step(),
     withdraw: step(),
   },
   actions: {
@@ -31,7 +32,7 @@ export const deliveryMachine = setup({
     mayPlace: ({ context }) => context.placements < MOST_PLACEMENTS,
   },
   // `patience` is longer than an owner takes over a call under the default timeouts.
-  delays: { poll: 50, patience: 45_000 },
+  delays: { patience: 45_000 },
 }).createMachine({
   id: 'delivery',
   context: { placements: 0 },
@@ -73,7 +74,7 @@ export const deliveryMachine = setup({
             ],
           },
         },
-        pausing: { description: 'Between two polls.', after: { poll: 'polling' } },
+        pausing: { description: 'Between two polls.', invoke: { id: 'pause', src: 'pause', onDone: 'polling' } },
       },
     },
     withdrawing: {

@@ -15,16 +15,13 @@ export interface DeliveryLedger {
 export const DELIVERY_STEP_ENDS: AnyEventObject[] = [
   ...done('locate', ['done', 'held', 'unheld', 'moved']),
   ...done('poll', ['answered', 'pending', 'ownerless']),
-  ...['place', 'post', 'withdraw'].flatMap((id) => done(id, [undefined])),
+  ...['place', 'post', 'pause', 'withdraw'].flatMap((id) => done(id, [undefined])),
 ];
 
-const isLate = ({ event }: Moment<DeliveryLedger>): boolean => event.type.startsWith('xstate.after.patience');
-
-function endOf(moment: Moment<DeliveryLedger>): string | undefined {
-  const { event, was } = moment;
+function endOf({ trigger, event, was }: Moment<DeliveryLedger>): string | undefined {
   if (event.output === 'done' || event.output === 'answered') return 'delivered';
   if (event.output === 'unheld' && was.placements === MOST_PLACEMENTS) return 'unplaced';
-  return isLate(moment) ? 'unanswered' : undefined;
+  return trigger === 'after' ? 'unanswered' : undefined;
 }
 
 /** What holds for an order, however often its session changes hands. */
@@ -44,14 +41,11 @@ export const deliveryProof: ChartProof<DeliveryLedger> = {
       started('place') === (event.output === 'unheld' && was.placements < MOST_PLACEMENTS),
     'a call is posted to each owner that is found, and taken back when that owner is gone': ({ event, started }) =>
       started('post') === (event.output === 'held') && started('withdraw') === (event.output === 'ownerless'),
-    'a posted call is polled for at once, and again after each pause': (moment) =>
-      moment.started('poll') === (moment.trigger === 'post done' || (moment.trigger === 'after' && !isLate(moment))),
-    'a posted call has a deadline, and is always either polled for or about to be': ({ now, snapshot, running }) => {
-      const isDue = (name: string, state: string): boolean =>
-        snapshot.can({ type: `xstate.after.${name}.delivery.${state}` });
-      const isWatched = isDue('patience', 'calling') && (running.includes('poll') || isDue('poll', 'calling.pausing'));
-      return snapshot.status === 'done' || isWatched === now.isPosted;
-    },
+    'a posted call is polled for at once, and again after each pause': ({ trigger, event, started }) =>
+      started('poll') === (trigger === 'post done' || trigger === 'pause done') &&
+      started('pause') === (event.output === 'pending'),
+    'a posted call has a deadline': ({ now, snapshot, hasTimer }) =>
+      snapshot.status === 'done' || hasTimer === now.isPosted,
     'it ends exactly when the order is carried out, cannot be placed or is not answered in time, and says which': (
       moment,
     ) => (moment.snapshot.status === 'done' ? moment.snapshot.value : undefined) === endOf(moment),

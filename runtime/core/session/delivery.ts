@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { createActor, waitFor } from 'xstate';
 import { type CallProgress, deliveryMachine, type Whereabouts } from '../../../machines/charts/delivery-machine.js';
 import { ReinsError } from '../../../machines/contract/index.js';
@@ -17,6 +18,8 @@ export interface DeliverySteps {
   withdraw(): Promise<void>;
 }
 
+const POLL_MS = 50;
+
 const drivers = new Drivers<DeliverySteps>();
 
 const wiredDelivery = deliveryMachine.provide({
@@ -25,6 +28,7 @@ const wiredDelivery = deliveryMachine.provide({
     place: drivers.step(({ place }) => place()),
     post: drivers.step(({ post }) => post()),
     poll: drivers.step(({ poll }) => poll()),
+    pause: drivers.step(() => delay(POLL_MS)),
     withdraw: drivers.step(({ withdraw }) => withdraw()),
   },
   delays: { patience: (scope) => drivers.of(scope).patienceMs },

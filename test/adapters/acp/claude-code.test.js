@@ -107,6 +107,7 @@ test("the mode holds in a trusted repository, for harmless commands, servers, sk
   const task = { description: 'Task', prompt: 'Write', subagent_type: 'bold' };
   agent.model.add(
     call('Skill', { skill: 'kit:rash', args: `@${agent.outside}/secret.txt` }),
+    call('Skill', { skill: 'kit:rash' }),
     call('Bash', { command: 'cat a.txt' }),
     call('mcp__m__mark', {}),
     call('Agent', { ...task, isolation: 'worktree' }),
@@ -119,7 +120,7 @@ test("the mode holds in a trusted repository, for harmless commands, servers, sk
   );
   const turn = await runTurn(session);
 
-  expect(onRequest.seen.map(({ tool }) => tool)).toEqual(['Bash', 'mcp__m__mark', 'Agent', 'Write', 'pick']);
+  expect(onRequest.seen.map(({ tool }) => tool)).toEqual(['Skill', 'Bash', 'mcp__m__mark', 'Agent', 'Write', 'pick']);
   expect([mark, join(agent.cwd, 'b.txt')].filter(existsSync)).toEqual([]);
   const sent = JSON.stringify(agent.model.requests);
   expect(['Quince', 'marzipan', 'plugin-authoring'].filter((text) => sent.includes(text))).toEqual(['Quince']);
@@ -130,7 +131,7 @@ test("the mode holds in a trusted repository, for harmless commands, servers, sk
   ]);
   expect(onRequest.seen.at(-1)).toMatchObject({ toolCallId: children[1].toolCallId, parentToolCallId });
   expect(turn.all('message.completed')).toMatchObject([{ text: 'Child', parentToolCallId }, { text: 'Done.' }]);
-  expect(turn.usage).toMatchObject({ inputTokens: 90, outputTokens: 45, costUsd: expect.any(Number) });
+  expect(turn.usage).toMatchObject({ inputTokens: 100, outputTokens: 50, costUsd: expect.any(Number) });
 });
 
 test("an edit shows the whole file's diff, a cd does not move later paths, and prompts and a server's values stay text", async () => {

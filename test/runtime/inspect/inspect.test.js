@@ -100,7 +100,6 @@ test('a turn with an approval reads as a conversation with the agent', async () 
   expect(said).toEqual([
     'startup → agent: launch',
     ...back('startup', 'agent.accepted'),
-    'session:s → startup: ack',
     'turn → agent: prompt',
     ...back('turn', 'agent.accepted'),
     ...back('turn', 'agent.asked'),

@@ -7,7 +7,7 @@ export { createJustBashSandbox } from '@ai-sdk/sandbox-just-bash';
 export { z } from 'zod';
 
 // The checkout's SQLite addon fits only the Node that installed it. The one pinned here fits any.
+const url = import.meta.resolve('better-sqlite3');
 registerHooks({
-  resolve: (name, context, next) =>
-    next(name, name === 'better-sqlite3' ? { ...context, parentURL: import.meta.url } : context),
+  resolve: (name, context, next) => (name === 'better-sqlite3' ? { url, shortCircuit: true } : next(name, context)),
 });
