@@ -68,6 +68,7 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
     { type: 'agent.ended', status: 'completed', review: true },
     { type: 'agent.ended', status: 'failed', review: false, limited: true },
     { type: 'agent.ended', status: 'failed', review: false, unlisted: true },
+    { type: 'agent.ended', status: 'completed', review: true, unlisted: true },
     ...done('limit', ['clear', 'limited']),
     ...done('dispatch', [
       { isWritten: true, mayBeStored: true },

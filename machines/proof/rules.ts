@@ -214,13 +214,16 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
     event,
     verdict,
     turn,
+    tree,
     all,
-  }) =>
-    name === 'list start'
-      ? !turn?.unlisted
-      : verdict
-        ? turn?.unlisted && ['agent_failed', 'stopped'].includes(verdict.cause)
-        : (resultOf(event)?.id === 'list' || event.type.endsWith('.listing')) && !all.includes('turn finish'),
+  }) => {
+    const counts = name === 'review start' || ['agent_failed', 'stopped'].includes(verdict?.cause ?? '');
+    if (counts || name === 'list start') return counts === (turn?.unlisted === true);
+    const snapshot = tree['session/turn'];
+    if (name === 'end' && snapshot?.matches({ active: 'listing' })) return !snapshot.children.list || !turn?.unlisted;
+    const isOver = resultOf(event)?.id === 'list' || event.type.endsWith('.listing');
+    return isOver && !all.includes('turn finish') && !all.includes('review start');
+  },
   'the caller of a steer learns how it ended': ({ name, address, all }) =>
     name === 'end' && address.endsWith('/steer') && !all.includes('turn settleSteer'),
   'a request is settled as what ended it': (moment) =>
