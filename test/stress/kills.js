@@ -9,9 +9,7 @@ import { linesOf, SEAL_KEY } from './measure.js';
 import { standIn } from './stand-in.js';
 
 const STATES = [
-  ...['reconciling', 'waiting', 'opening', 'committing', 'acknowledging.offered', 'acknowledging.confirming'].map(
-    (state) => `startup.starting.${state}`,
-  ),
+  ...['reconciling', 'waiting', 'opening', 'committing', 'acknowledging'].map((state) => `startup.starting.${state}`),
   ...['queued.recording', 'queued.waiting', 'queued.waking', 'dispatching'].map(
     (state) => `turn.active.unsent.${state}`,
   ),
