@@ -58,12 +58,13 @@ export function tableTime(): number {
 export async function startingFromNow(): Promise<(entry: ProcessEntry) => boolean> {
   const now = tableTime();
   if (HAS_PROC) return ({ start }) => start >= now;
-  const second = now - (now % 1_000);
+  // A `ps` that adds a process's age to the time of the boot may round both down.
+  const since = now - 2_000;
   const running = await readProcessTable().then(
-    ({ byPid }) => [...byPid.values()].flatMap(({ pid, start }) => (start >= second ? pid : [])),
+    ({ byPid }) => [...byPid.values()].flatMap(({ pid, start }) => (start >= since ? pid : [])),
     (): number[] => [],
   );
-  return ({ pid, start }) => start >= second && !running.includes(pid);
+  return ({ pid, start }) => start >= since && !running.includes(pid);
 }
 
 /** Whether the pid still names the process that was scanned. Without `/proc`, the scan is the latest word. */
