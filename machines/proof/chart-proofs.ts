@@ -5,7 +5,10 @@ import { continuationProof } from './continuation-proof.js';
 import { deliveryProof } from './delivery-proof.js';
 import { limitProof } from './limit-proof.js';
 import { placementProof } from './placement-proof.js';
+import { queryProof } from './query-proof.js';
+import { removalProof } from './removal-proof.js';
 import { runtimeProof } from './runtime-proof.js';
+import { toolCallProof } from './tool-call-proof.js';
 
 /** The proofs of the machines that run alone, by their ids. */
 export const chartProofs = {
@@ -16,5 +19,8 @@ export const chartProofs = {
   delivery: deliveryProof,
   ask: askProof,
   catchUp: catchUpProof,
+  toolCall: toolCallProof,
+  query: queryProof,
+  removal: removalProof,
   runtime: runtimeProof,
 };

@@ -7,11 +7,14 @@ import { deliveryMachine } from '../charts/delivery-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
 import { placementMachine } from '../charts/placement-machine.js';
+import { queryMachine } from '../charts/query-machine.js';
+import { removalMachine } from '../charts/removal-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
 import { runtimeMachine } from '../charts/runtime-machine.js';
 import { sessionMachine } from '../charts/session-machine.js';
 import type { SessionInput } from '../charts/session-setup.js';
 import { type StartupInput, startupMachine } from '../charts/startup-machine.js';
+import { toolCallMachine } from '../charts/tool-call-machine.js';
 import { turnMachine } from '../charts/turn-machine.js';
 import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../charts/turn-setup.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
@@ -21,7 +24,10 @@ import { CLOSES } from './ask-proof.js';
 import { STEP_ENDS } from './continuation-proof.js';
 import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
 import { TIMES } from './limit-proof.js';
+import { QUERY_STEP_ENDS } from './query-proof.js';
+import { REMOVAL_STEP_ENDS } from './removal-proof.js';
 import { done, each, failed } from './samples.js';
+import { TOOL_CALL_STEP_ENDS } from './tool-call-proof.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {
@@ -203,6 +209,9 @@ export const lifecycleModels = {
   delivery: { machine: deliveryMachine, events: DELIVERY_STEP_ENDS },
   ask: { machine: askMachine, events: CLOSES },
   catchUp: { machine: catchUpMachine, inputs: [{ deadlineMs: 1 }] },
+  toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
+  query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },
+  removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
   runtime: { machine: runtimeMachine },
   ...actorModels,
 } satisfies Record<string, MachineModel>;

@@ -14,7 +14,7 @@ import { parse } from '../core/options/parse.js';
 import { type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
 import { Asks } from '../core/requests/asks.js';
 import { OwnerCalls } from '../core/session/owner-calls.js';
-import { MEMORY_RETENTION, Pruner } from '../core/session/retention.js';
+import { MEMORY_RETENTION, prunerOf } from '../core/session/retention.js';
 import { AgentDirectory } from '../core/stored-agents/directory.js';
 import { Registry } from '../core/stored-agents/registry.js';
 import { compileTool } from '../core/tools/tool.js';
@@ -69,7 +69,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     Trace: telemetry?.SessionTrace,
     inspection: rest.inspect && new Inspection(rest.inspect),
   };
-  const pruner = new Pruner(services, rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined));
+  const pruner = prunerOf(services, rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined));
   pruner.request();
   return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
 }

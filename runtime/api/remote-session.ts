@@ -98,7 +98,8 @@ export class RemoteSession {
       if (signal?.aborted) throw abortedBefore('sent', signal);
       for (const until of this.#until) until.throwIfAborted();
       isOffered = true;
-      return { sessionId: this.id, call };
+      // An owner that closes as a prompt reaches it has not taken that.
+      return { sessionId: this.id, call, notTaken: 'session_closed' };
     };
     await ownerCalls.deliver(locate).catch((error: ReinsError) => {
       // An owner may have the turn, and only its id makes a second try safe.

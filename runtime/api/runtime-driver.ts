@@ -1,9 +1,9 @@
 import { type Actor, createActor, toPromise, waitFor } from 'xstate';
 import { type RuntimeEvent, runtimeMachine } from '../../machines/charts/runtime-machine.js';
 import { MAX_TIMEOUT } from '../../machines/contract/index.js';
+import type { Coalescer } from '../core/async/coalescer.js';
 import { Drivers } from '../core/async/drivers.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
-import type { Pruner } from '../core/session/retention.js';
 import { discardTemporaryRemoteHomes } from '../core/workspaces/remote-homes.js';
 import type { HeldWorkflows } from './workflows/held-workflows.js';
 
@@ -11,7 +11,7 @@ import type { HeldWorkflows } from './workflows/held-workflows.js';
 interface Holdings {
   sessions: LiveSessions;
   workflows: HeldWorkflows;
-  pruner: Pruner;
+  pruner: Coalescer;
   ownsStore: boolean;
 }
 

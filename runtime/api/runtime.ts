@@ -13,6 +13,7 @@ import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../../store/store.js';
 import type { WorkflowFilter, WorkflowInfo } from '../../store/workflow-store.js';
 import { listModels } from '../core/agent/query-agent.js';
+import type { Coalescer } from '../core/async/coalescer.js';
 import { liveSource } from '../core/events/live-source.js';
 import { StoredSource } from '../core/events/stored-source.js';
 import type { AskOptions } from '../core/options/ask-options.js';
@@ -26,7 +27,7 @@ import { respond } from '../core/requests/respond.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
 import { LiveSessions, runtimeClosed } from '../core/session/live-sessions.js';
 import type { Place } from '../core/session/owner-calls.js';
-import { type Pruner, prune, type Retention, retention } from '../core/session/retention.js';
+import { prune, type Retention, retention } from '../core/session/retention.js';
 import type { Services } from '../core/session/services.js';
 import { discardRemoteHomesOf } from '../core/workspaces/remote-homes.js';
 import { Agents } from './agents.js';
@@ -54,7 +55,7 @@ const queryOptions = agentOptions.extend(sessionOptions.pick({ agent: true, sign
 /** What `createRuntime` makes a runtime of. */
 interface RuntimeParts {
   services: Services;
-  pruner: Pruner;
+  pruner: Coalescer;
   ownsStore: boolean;
 }
 
@@ -77,7 +78,7 @@ export class Runtime implements AsyncDisposable {
     this.#sessions = new LiveSessions(services, (count, ended) => {
       const isReachable = isShared && services.store.retention !== 'none' && count > 0;
       services.ownerCalls.listen(isReachable ? (id, call) => takeOwnerCall(this.#sessions, id, call) : undefined);
-      if (ended && !this.#driver.refusesCalls) pruner.request();
+      if (ended && !this.#driver.refusesCalls) void pruner.request();
     });
     this.#workflows = new HeldWorkflows(this.#sessions);
     this.#driver = new RuntimeDriver({ sessions: this.#sessions, workflows: this.#workflows, pruner, ownsStore });

@@ -1,17 +1,20 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
-import type { ReinsError } from '../../../machines/contract/index.js';
+import { removalMachine } from '../../../machines/charts/removal-machine.js';
 import { noSuchWorkflow } from '../../../store/errors.js';
 import { CURSOR } from '../../../store/sql/cursor.js';
 import type { WorkflowFilter, WorkflowInfo, WorkflowState, WorkflowStep } from '../../../store/workflow-store.js';
+import { systemClock } from '../../core/async/clock.js';
+import { Drivers } from '../../core/async/drivers.js';
 import { iterate } from '../../core/events/streams.js';
 import { defined, identifier, parse } from '../../core/options/parse.js';
 import type { HeldWorkflows } from './held-workflows.js';
 
 /** Another process's commits send no notice, so its workflow is polled. */
 const POLL_MS = 100;
-/** How often `delete` looks whether an owner has heard of the end. */
-const DELETE_TRIES = 100;
+
+const removals = new Drivers<() => Promise<void>>();
+const wiredRemoval = removalMachine.provide({ actors: { remove: removals.attempt((remove) => remove()) } });
 
 /** The latest commit of a workflow's machine, as JSON. */
 export interface WorkflowSnapshot {
@@ -115,14 +118,9 @@ export class WorkflowView {
 
   /** Deletes one that has ended, so that its id can start another. Its sessions stay. Fails with `conflict` if it is active. */
   async delete(): Promise<void> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#workflows().store.remove(this.id);
-      } catch (error) {
-        if ((error as ReinsError).code !== 'workflow_owned' || tries === DELETE_TRIES) throw error;
-      }
-      await delay(POLL_MS);
-    }
+    const remove = async (): Promise<void> => this.#workflows().store.remove(this.id);
+    const { end, error } = await removals.run(wiredRemoval, remove, { clock: systemClock }).ended;
+    if (end.matches('refused')) throw error;
   }
 }
 

@@ -112,6 +112,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
         case 'dismiss':
           return dismiss((cancel) => turns.reply(command.requestId, cancel));
         case 'catchUp':
+          // Held work may begin a turn, so like a command it goes behind the launch and the transition that asks for it.
           return void launched.then(() => turns.catchUp());
       }
     });

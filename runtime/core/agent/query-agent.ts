@@ -1,5 +1,7 @@
+import { queryMachine } from '../../../machines/charts/query-machine.js';
 import { type Connection, type ModelInfo, ReinsError } from '../../../machines/contract/index.js';
-import { abortAfter, whileWanted } from '../async/on-abort.js';
+import { Drivers } from '../async/drivers.js';
+import type { SessionSlots } from '../capacity/session-slots.js';
 import type { SessionConfig } from '../options/session-config.js';
 import type { Services } from '../session/services.js';
 import { AgentLaunch } from './agent-launch.js';
@@ -12,6 +14,17 @@ interface Query<Result> {
   task: string;
   ask(connection: Connection): Promise<Result>;
 }
+
+const drivers = new Drivers<{ slots: SessionSlots; launch: AgentLaunch; ask(): Promise<void> }>();
+
+const wiredQuery = queryMachine.provide({
+  actors: {
+    acquire: drivers.step(({ slots }, signal) => slots.takeProcess(signal)),
+    ask: drivers.attempt(({ ask }) => ask()),
+    release: drivers.step(({ launch }) => launch.close()),
+  },
+  actions: { freeSlot: (scope) => drivers.of(scope).slots.free() },
+});
 
 /** The models that an agent offers. */
 export async function listModels(
@@ -31,31 +44,25 @@ export async function queryAgent<Result>(
   services: Services,
   { signals, task, ask }: Query<Result>,
 ): Promise<Result> {
-  const { clock, capacity } = services;
-  const slots = capacity.slotsFor(config.options.agent, () => {});
-  const { startup } = config.settings.timeouts;
-  let launch: AgentLaunch | undefined;
-  try {
-    return await whileWanted(signals, async (call) => {
-      await slots.takeProcess(call.signal);
-      call.signal.throwIfAborted();
-      abortAfter(
-        call,
-        clock,
-        startup,
-        new ReinsError('timeout', `The agent did not ${task} within ${startup} ms (timeouts.startup).`),
-      );
-      launch = new AgentLaunch(config, services, { lost: (error) => call.abort(error) });
-      await launch.open({});
-      return launch.use(ask);
-    });
-  } catch (cause) {
-    const isGivenUp = !(cause instanceof ReinsError) && signals.some((signal) => signal?.aborted);
-    throw isGivenUp
-      ? new ReinsError('cancelled', 'The call was given up.')
-      : ReinsError.wrap(cause, 'protocol', `The agent did not ${task}`);
-  } finally {
-    await launch?.close();
-    slots.free();
-  }
+  const { timeouts } = config.settings;
+  const slots = services.capacity.slotsFor(config.options.agent, () => {});
+  const loss = new AbortController();
+  const launch = new AgentLaunch(config, services, { lost: (error) => loss.abort(error) });
+  let answer: Result | undefined;
+  const openAndAsk = async (): Promise<void> => {
+    await launch.open({});
+    answer = await launch.use(ask);
+  };
+  const options = { input: { timeouts }, clock: services.clock };
+  const { tellOn, ended } = drivers.run(wiredQuery, { slots, launch, ask: openAndAsk }, options);
+  tellOn(loss.signal, { type: 'lost' });
+  for (const signal of signals) tellOn(signal, { type: 'abort' });
+
+  const { end, error } = await ended;
+  const how = end.context.end;
+  if (how === 'answered') return answer as Result;
+  if (how === 'timeout')
+    throw new ReinsError('timeout', `The agent did not ${task} within ${timeouts.startup} ms (timeouts.startup).`);
+  if (how === 'aborted' && !(error instanceof ReinsError)) throw new ReinsError('cancelled', 'The call was given up.');
+  throw ReinsError.wrap(error, 'protocol', `The agent did not ${task}`);
 }

@@ -1,4 +1,3 @@
-import type { Clock } from '../../../machines/contract/index.js';
 import { deferred } from './deferred.js';
 
 const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
@@ -44,21 +43,10 @@ export async function untilAborted<T>(signal: AbortSignal, work: () => T | Promi
   }
 }
 
-/** As `untilAborted`, for any of several signals. `work` can abort too, and all that it started is told when it is over. */
-export async function whileWanted<T>(
-  signals: (AbortSignal | undefined)[],
-  work: (call: AbortController) => T | Promise<T>,
-): Promise<T> {
+/** As `untilAborted`, for any of several signals. */
+export async function whileWanted<T>(signals: (AbortSignal | undefined)[], work: () => T | Promise<T>): Promise<T> {
   const call = abortingWith(...signals);
-  return untilAborted(call.signal, () => work(call)).finally(() => call.abort());
-}
-
-/** Aborts a call with `reason` after a time, unless it has aborted by then or the returned function is called. */
-export function abortAfter(call: AbortController, clock: Clock, ms: number, reason?: Error): () => void {
-  const timer = clock.setTimeout(() => call.abort(reason), ms);
-  const clear = (): void => clock.clearTimeout(timer);
-  call.signal.addEventListener('abort', clear);
-  return clear;
+  return untilAborted(call.signal, work).finally(() => call.abort());
 }
 
 function listen(signal: AbortSignal): Set<() => void> {

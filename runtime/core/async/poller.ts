@@ -1,30 +1,27 @@
-import { Serializer } from './serializer.js';
+import { Coalescer } from './coalescer.js';
 
 /** Another process's commits send no notice, so the store is read this often, in real time. */
 const POLL_MS = 200;
 
-/** Repeats a read of the store, one at a time, and keeps the process alive meanwhile. A read that fails waits for the next. */
+/** Repeats a read of the store, one at a time. A read that fails waits for the next. */
 export class Poller {
-  readonly #read: () => Promise<void>;
-  readonly #reads = new Serializer();
+  readonly #reads: Coalescer;
+  readonly #keepsAlive: boolean;
   #timer?: NodeJS.Timeout;
-  #next?: Promise<void>;
 
-  constructor(read: () => Promise<void>) {
-    this.#read = read;
+  constructor(read: () => Promise<void>, { keepsAlive = true } = {}) {
+    this.#reads = new Coalescer(async () => this.#timer && read().catch(() => {}));
+    this.#keepsAlive = keepsAlive;
   }
 
   set isRunning(wanted: boolean) {
     if (wanted) this.#timer ??= setInterval(() => this.now(), POLL_MS);
     else this.#timer = void clearInterval(this.#timer);
+    if (!this.#keepsAlive) this.#timer?.unref();
   }
 
-  /** Resolves after a read that began no sooner than this call. Calls that come together share one. */
+  /** Resolves after a read that began no sooner than this call. */
   now(): Promise<void> {
-    this.#next ??= this.#reads.inOrder('', async () => {
-      this.#next = undefined;
-      if (this.#timer) await this.#read().catch(() => {});
-    });
-    return this.#next;
+    return this.#reads.request();
   }
 }

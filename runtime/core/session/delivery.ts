@@ -1,50 +1,112 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { createActor, waitFor } from 'xstate';
-import { type CallProgress, deliveryMachine, type Whereabouts } from '../../../machines/charts/delivery-machine.js';
-import { ReinsError } from '../../../machines/contract/index.js';
+import {
+  type CallProgress,
+  DELIVERY_PATIENCE_MS,
+  deliveryMachine,
+  type Whereabouts,
+} from '../../../machines/charts/delivery-machine.js';
+import { type ErrorCode, type ErrorInfo, ReinsError } from '../../../machines/contract/index.js';
+import type { Store } from '../../../store/store.js';
 import { systemClock } from '../async/clock.js';
 import { Drivers } from '../async/drivers.js';
 
-/** The steps of one order's delivery. `deliveryMachine` decides when each happens. */
-export interface DeliverySteps {
-  /** The session, as far as it is known by now. */
-  sessionId(): string;
-  patienceMs: number;
-  locate(): Promise<Whereabouts>;
-  place(): Promise<void>;
-  post(): Promise<void>;
-  poll(): Promise<CallProgress>;
-  /** Takes back the call that is posted, if one is. It never rejects. */
-  withdraw(): Promise<void>;
+/** An owner that fails a call with `notTaken` has done nothing, and is about to let the session go. */
+type Held<Call> = { sessionId: string; call: Call; notTaken?: ErrorCode };
+type Unheld = { sessionId: string; place(): Promise<void> };
+
+/** What a look at a session finds: an order's result, the call for its owner, how to get it one, or that it has just changed hands. */
+export type Found<Value, Call> = { value: Value } | Held<Call> | Unheld | 'moved';
+
+/** An owner's answer to a call, as it is stored. */
+export type CallResult = { value: unknown } | { error: ErrorInfo };
+
+/** What a delivery needs of its runtime. */
+interface DeliveryParts<Value, Call> {
+  store: Store;
+  locate(): Promise<Found<Value, Call>>;
+  /** Stores a call, and gives its key. */
+  post(sessionId: string, call: Call): Promise<number>;
+  /** Has this runtime take its own calls now, since it may have become the owner. */
+  serve(): Promise<void>;
 }
 
 const POLL_MS = 50;
+/** A dead owner holds its sessions for 1.5 leases, and a caller who gave up sooner would not learn that it is gone. */
+const PATIENCE_IN_LEASES = 2;
 
-const drivers = new Drivers<DeliverySteps>();
+const drivers = new Drivers<Delivery<unknown, unknown>>();
 
 const wiredDelivery = deliveryMachine.provide({
   actors: {
-    locate: drivers.step(({ locate }) => locate()),
-    place: drivers.step(({ place }) => place()),
-    post: drivers.step(({ post }) => post()),
-    poll: drivers.step(({ poll }) => poll()),
+    locate: drivers.attempt((delivery) => delivery.locate()),
+    place: drivers.attempt((delivery) => delivery.place()),
+    post: drivers.attempt((delivery) => delivery.post()),
+    poll: drivers.attempt((delivery) => delivery.poll()),
     pause: drivers.step(() => delay(POLL_MS)),
-    withdraw: drivers.step(({ withdraw }) => withdraw()),
+    withdraw: drivers.step((delivery) => delivery.withdraw()),
   },
   delays: { patience: (scope) => drivers.of(scope).patienceMs },
 });
 
-/** Resolves once the order is carried out. Other processes know no simulated clock, so it runs in real time. */
-export async function runDelivery(steps: DeliverySteps): Promise<void> {
-  const actor = createActor(wiredDelivery, { clock: systemClock });
-  drivers.set(actor, steps);
-  const end = await waitFor(actor.start(), ({ status }) => status === 'done').finally(steps.withdraw);
-  if (end.matches('unplaced')) {
-    const message = `No runtime took session "${steps.sessionId()}". Another session may hold its conversation: close that one first.`;
-    throw new ReinsError('session_owned', message);
+/** The payloads of one order's delivery, and the steps that use them. `deliveryMachine` decides when each happens. */
+export class Delivery<Value, Call> {
+  readonly patienceMs: number;
+  readonly #parts: DeliveryParts<Value, Call>;
+  /** What the latest look has found, and then the owner's answer. */
+  #found = {} as { value: Value } & Held<Call> & Unheld;
+  #key = 0;
+
+  constructor(parts: DeliveryParts<Value, Call>) {
+    this.#parts = parts;
+    this.patienceMs = Math.max(DELIVERY_PATIENCE_MS, PATIENCE_IN_LEASES * (parts.store.lease?.leaseMs ?? 0));
   }
-  if (end.matches('unanswered')) {
-    const message = `The process that holds session "${steps.sessionId()}" did not answer within ${steps.patienceMs} ms. It may be frozen.`;
-    throw new ReinsError('timeout', message, { uncertain: true });
+
+  /** Resolves once the order is carried out. Other processes know no simulated clock, so it runs in real time. */
+  async run(): Promise<Value> {
+    const { end, error } = await drivers.run(wiredDelivery, this, { clock: systemClock }).ended;
+    const { sessionId, value } = this.#found;
+    if (end.matches('unplaced')) {
+      const message = `No runtime took session "${sessionId}". Another session may hold its conversation: close that one first.`;
+      throw new ReinsError('session_owned', message);
+    }
+    if (end.matches('unanswered')) {
+      const message = `The process that holds session "${sessionId}" did not answer within ${this.patienceMs} ms. It may be frozen.`;
+      throw new ReinsError('timeout', message, { uncertain: true });
+    }
+    if (end.matches('failed')) throw error;
+    return value;
+  }
+
+  async locate(): Promise<Whereabouts> {
+    const found = await this.#parts.locate();
+    if (found === 'moved') return found;
+    this.#found = found as never;
+    return 'value' in found ? 'done' : 'call' in found ? 'held' : 'unheld';
+  }
+
+  place(): Promise<void> {
+    return this.#found.place();
+  }
+
+  async post(): Promise<void> {
+    this.#key = await this.#parts.post(this.#found.sessionId, this.#found.call);
+  }
+
+  async poll(): Promise<CallProgress> {
+    const { store, serve } = this.#parts;
+    const found = this.#found;
+    await serve();
+    await store.recover();
+    const held = (await store.session(found.sessionId))?.info.live;
+    const result = (await store.resultOf(this.#key)) as CallResult | undefined;
+    if (!result) return held ? 'pending' : 'ownerless';
+    if ('error' in result && result.error.code === found.notTaken) return 'ownerless';
+    if ('error' in result) throw ReinsError.fromJSON(result.error);
+    found.value = result.value as Value;
+    return 'answered';
+  }
+
+  async withdraw(): Promise<void> {
+    await this.#parts.store.withdraw(this.#key).catch(() => {});
   }
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { messageOf } from '../../../machines/contract/index.js';
+import { Coalescer } from '../async/coalescer.js';
 import { discardRemoteHomesOf } from '../workspaces/remote-homes.js';
 import type { Services } from './services.js';
 
@@ -32,28 +33,8 @@ export async function prune(services: Services, { maxAgeMs, ...rest }: Policy): 
 }
 
 /** Applies a runtime's standing retention whenever it is asked, one pass at a time. */
-export class Pruner {
-  readonly #pass: () => Promise<unknown>;
-  #last: Promise<void> = Promise.resolve();
-  #isDue = false;
-
-  constructor(services: Services, policy: Policy | undefined) {
-    this.#pass = async () => policy && prune(services, policy);
-  }
-
-  /** Resolves, and never rejects, when the passes asked for so far are done. */
-  get idle(): Promise<void> {
-    return this.#last;
-  }
-
-  request(): void {
-    if (this.#isDue) return;
-    this.#isDue = true;
-    this.#last = this.#last.then(async () => {
-      this.#isDue = false;
-      await this.#pass().catch((error) =>
-        process.emitWarning(`Old sessions could not be deleted: ${messageOf(error)}`, { code: 'REINS_STORE' }),
-      );
-    });
-  }
+export function prunerOf(services: Services, policy: Policy | undefined): Coalescer {
+  const warn = (error: unknown): void =>
+    process.emitWarning(`Old sessions could not be deleted: ${messageOf(error)}`, { code: 'REINS_STORE' });
+  return new Coalescer(async () => policy && prune(services, policy).then(() => {}, warn));
 }
