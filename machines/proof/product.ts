@@ -15,7 +15,7 @@ import { describeEvent, describeState, offeredEvents, resultOf } from '../graph/
 import { cause, isOpenStub, stubLeaves } from '../graph/stubs.js';
 import { type Effect, emptyLedger, type Ledger, type Move } from './ledger.js';
 import { atOnce, lifecycleModels, type MachineModel } from './models.js';
-import { record } from './rules.js';
+import { record } from './record.js';
 import { isPossible, isWithinBounds } from './world.js';
 
 /** The running machines of a session by address, such as `session/turn/request.a/answer`. */

@@ -1,29 +1,10 @@
-import type { AnyEventObject, AnyMachineSnapshot } from 'xstate';
+import type { AnyEventObject } from 'xstate';
 import type { RequestEnd, RequestOutput } from '../charts/request-machine.js';
-import type { SessionInput } from '../charts/session-setup.js';
 import type { StartupOutput } from '../charts/startup-machine.js';
 import type { TurnMachineOutput } from '../charts/turn-verdict.js';
 import { delayOf, resultOf } from '../graph/steps.js';
-import { afterMove, changeBy, type Effect, type Ledger, type Move, nameOf, requestOf } from './ledger.js';
-
-/** One effect of a move, with the ledger as it was just before. The last of each move is named `end`, and does nothing. */
-interface Moment extends Ledger {
-  name: string;
-  address: string;
-  event: AnyEventObject;
-  /** The machines once the move is over. */
-  tree: Record<string, AnyMachineSnapshot>;
-  /** Whether the move interrupts the turn. */
-  interrupts: boolean;
-  /** The names of all the move's effects. */
-  all: string[];
-  /** What the turn ends with, if this effect ends it. */
-  verdict?: TurnMachineOutput;
-  /** The request that it is about, if that is open. */
-  request?: Ledger['requests'][string];
-  params: unknown;
-  failStop: boolean;
-}
+import { BUDGET_RULES } from './budget-rules.js';
+import type { Moment, Rules } from './moment.js';
 
 const isFruitfulCheck = (event: AnyEventObject): boolean =>
   resultOf(event)?.id === 'check' && (event.output === true || event.output.dispensable === true);
@@ -48,7 +29,7 @@ const FINAL_STATES: Record<string, (output: TurnMachineOutput & StartupOutput & 
 };
 
 /** The promises that a single move can break, each with what breaks it. */
-export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
+export const RULES: Rules = {
   'a turn has at most one terminal event': ({ verdict, turn }) => verdict && !turn,
   'a request is settled at most once': ({ name, request }) => name === 'request settle' && !request,
   'no request is pending after its turn': ({ verdict, requests }) => verdict && Object.keys(requests).length > 0,
@@ -242,72 +223,5 @@ export const RULES: Readonly<Record<string, (moment: Moment) => unknown>> = {
         event.type === 'agent.asked' &&
         !all.includes('request start') &&
         !all.includes('tell dismiss'),
-  'a turn with a budget gets a prompt exactly when a reading has just found room': ({ name, event, turn, all }) => {
-    if (name === 'tell prompt') return turn?.budgeted && event.output?.allowance !== 'within';
-    return event.output?.allowance === 'within' && !all.includes('tell prompt');
-  },
-  'budgets are watched while the agent works, and a spent one stops it at once': ({ name, event, turn, tree, all }) =>
-    name === 'end' &&
-    (event.type === 'budget.spent'
-      ? !all.includes('tell cancel')
-      : turn?.budgeted &&
-        all.includes('turn announceStart') &&
-        !turn.cancelled &&
-        !(all.includes('turn watchBudgets') && tree['session/turn']?.can({ type: 'budget.spent' }))),
-  'a turn fails for its budget exactly if a reading refuses it or comes too late': ({ event, verdict, all }) => {
-    const isRefused = event.output?.allowance === 'refused' || /^xstate\.after\..*\.reading$/.test(event.type);
-    if (!verdict) return isRefused && !all.includes('turn finish');
-    const isUnexplained = verdict.cause === 'stopped' && (verdict.stop ?? 'budget') === 'budget';
-    return (verdict.cause === 'unaffordable') !== isRefused || isUnexplained;
-  },
-  'a request to raise a budget is made when a reading calls for one, and its end leads to another reading or a stop': ({
-    name,
-    event,
-    params,
-    turn,
-    all,
-  }) => {
-    if (name !== 'request settle') return event.output?.allowance === 'ask' && !all.includes('request start');
-    const { end } = params as RequestOutput;
-    const isRaise = turn?.budgeted && !turn.prompted;
-    return isRaise && !all.includes(end === 'answered' || end === 'withdrawn' ? 'afford start' : 'turn finish');
-  },
+  ...BUDGET_RULES,
 };
-
-const PROMISES = Object.entries(RULES);
-
-/** The ledger after a move and its effects, with the first promise that they break. */
-export function record(
-  before: Ledger,
-  input: SessionInput,
-  move: Move,
-  effects: Effect[],
-  tree: Moment['tree'],
-): Ledger {
-  const ledger = afterMove(before, move, input);
-  const interrupts = effects.some(
-    ({ type, params }) => type === 'finish' && (params as TurnMachineOutput).status === 'interrupted',
-  );
-  const all = effects.map(nameOf);
-  for (const [index, effect] of [...effects, undefined].entries()) {
-    const name = all[index] ?? 'end';
-    const verdict = name === 'turn finish' ? (effect?.params as TurnMachineOutput) : undefined;
-    const request = effect && ledger.requests[requestOf(effect)];
-    const moment = {
-      ...ledger,
-      name,
-      ...move,
-      tree,
-      interrupts,
-      all,
-      verdict,
-      request,
-      params: effect?.params,
-      failStop: input.failStop,
-    };
-    const fault = PROMISES.find(([, isBroken]) => isBroken(moment))?.[0];
-    if (fault) return { ...ledger, fault };
-    if (effect) Object.assign(ledger, changeBy(effect, ledger, input));
-  }
-  return ledger;
-}
