@@ -75,7 +75,7 @@ async function fleet(replies) {
     const flags = ['--address', address, '--task-queue', taskQueue, '--auth', 'inherit', '--lease', `${LEASE_SECONDS}`];
     const env = { WORKER_NAME: name, REINS_DATABASE_URL: url, REINS_SEAL_KEY: SEAL_KEY };
     const program = host.launch(
-      [...wrapper, process.execPath, join(checkout, 'dist/runtime/cli/main.js'), 'worker', ...flags],
+      [...wrapper, process.execPath, join(checkout, 'dist/bundle/cli.js'), 'worker', ...flags],
       { env },
     );
     await program.shows('Serving');

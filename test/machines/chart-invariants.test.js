@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { proveChart } from '../../dist/machines/proof/chart-proof.js';
-import { chartProofs } from '../../dist/machines/proof/chart-proofs.js';
+import { chartProofs, proveChart } from '../../dist/bundle/internals.js';
 import { mutate } from './mutate.js';
 
 test.each(Object.entries(chartProofs))('every invariant of %s holds in every state that it can reach', (_, proof) => {

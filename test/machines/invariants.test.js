@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { checkInvariants } from '../../dist/machines/proof/invariants.js';
+import { checkInvariants } from '../../dist/bundle/internals.js';
 import { products } from './product.js';
 
 test('every invariant holds in every state that the machines can reach', () => {

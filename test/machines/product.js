@@ -1,5 +1,5 @@
 import { exploreLifecycle, lifecycleModels } from 'agent-reins/graph';
-import { isBreach } from '../../dist/machines/proof/invariants.js';
+import { isBreach } from '../../dist/bundle/internals.js';
 
 let explored;
 

@@ -1,5 +1,4 @@
-import { proveChart } from '../../dist/machines/proof/chart-proof.js';
-import { chartProofs } from '../../dist/machines/proof/chart-proofs.js';
+import { chartProofs, proveChart } from '../../dist/bundle/internals.js';
 import { expectEvents, follow, wiringPaths } from '../machines/wiring.js';
 import { recordReads, switchTo } from './mutants.js';
 import { learnProduct, prove } from './proof.js';

@@ -1,6 +1,5 @@
 import { INVARIANTS, lifecycleModels } from 'agent-reins/graph';
-import { checkInvariants } from '../../dist/machines/proof/invariants.js';
-import { productOf } from '../../dist/machines/proof/product.js';
+import { checkInvariants, productOf } from '../../dist/bundle/internals.js';
 import { walk } from '../machines/product.js';
 import { recordReads } from './mutants.js';
 

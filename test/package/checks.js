@@ -5,7 +5,7 @@ import { existsSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, posix } from 'node:path';
 import { describe, test } from 'node:test';
 import { agentPath } from '../agents/install.js';
-import { sourceOf } from '../setup/build.js';
+import { BUNDLE, sourceOf } from '../setup/build.js';
 import { checkout, readJson } from '../setup/checkout.js';
 import { EMBEDDED } from '../setup/embed.js';
 import './bundles.js';
@@ -128,6 +128,6 @@ function belongs(path) {
   if (/^node_modules(\/\.bin.*)?$/.test(path)) return true;
   if (!path.startsWith('dist/'))
     return /^(dist|docs(\/.*)?|package\.json|LICENSE|README\.md|CHANGELOG\.md)$/.test(path);
-  if (path.startsWith(`dist/${EMBEDDED}`)) return true;
+  if ([EMBEDDED, BUNDLE].some((folder) => path.startsWith(`dist/${folder}`))) return true;
   return existsSync(join(checkout, sourceOf(path.slice('dist/'.length))));
 }

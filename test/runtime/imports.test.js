@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
 
@@ -13,7 +14,10 @@ function loadedBy(name) {
 }
 
 test('the main entry loads neither the actors, nor their charts, nor Kysely, since every program would pay for them', () => {
-  const loaded = loadedBy('agent-reins');
+  // The bundler marks where each module begins.
+  const loaded = loadedBy('agent-reins')
+    .filter((url) => url.startsWith('file:'))
+    .flatMap((url) => [url, ...(readFileSync(new URL(url), 'utf8').match(/^\/\/ (dist|node_modules)\/.*/gm) ?? [])]);
   expect(loaded).toContainEqual(expect.stringContaining('/charts/turn-machine.js'));
   const unwanted = /\/kysely\/|\/runtime\/actors\/|\/charts\/(.*actor|workflow)/;
   expect(loaded.filter((url) => unwanted.test(url))).toEqual([]);

@@ -40,10 +40,13 @@ export function embedFolder(name, folder) {
   );
 }
 
-/** A module that is current is left alone, since a test may be loading it. */
 function embed(name, files) {
-  const path = join(checkout, 'dist', EMBEDDED, `${name}.js`);
   const text = `export default ${JSON.stringify(Object.fromEntries(files), null, 2)};\n`;
+  writeIfChanged(join(checkout, 'dist', EMBEDDED, `${name}.js`), text);
+}
+
+/** A module that is current is left alone, since a test may be loading it. */
+export function writeIfChanged(path, text) {
   mkdirSync(join(path, '..'), { recursive: true });
   if (!existsSync(path) || readFileSync(path, 'utf8') !== text) writeFileSync(path, text);
 }

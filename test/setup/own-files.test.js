@@ -9,7 +9,9 @@ const MAY_LOOK =
 
 test('no module looks for a file beside itself, which a bundle would not have', () => {
   const dist = join(checkout, 'dist');
-  const modules = readdirSync(dist, { recursive: true }).filter((path) => /\.c?js$/.test(path) && !MAY_LOOK.test(path));
+  const modules = readdirSync(dist, { recursive: true })
+    .filter((path) => !path.startsWith('bundle/'))
+    .filter((path) => /\.c?js$/.test(path) && !MAY_LOOK.test(path));
   expect(modules).toContain('adapters/process/watchdog.js');
   expect(modules.filter((path) => /import\.meta|__dirname/.test(readFileSync(join(dist, path), 'utf8')))).toEqual([]);
 });

@@ -7,9 +7,7 @@ import {
   stateNodes,
   toMermaid,
 } from 'agent-reins/graph';
-import { invariantsOf, proveChart } from '../../../dist/machines/proof/chart-proof.js';
-import { chartProofs } from '../../../dist/machines/proof/chart-proofs.js';
-import { checkInvariants } from '../../../dist/machines/proof/invariants.js';
+import { chartProofs, checkInvariants, invariantsOf, proveChart } from '../../../dist/bundle/internals.js';
 import { products } from '../../machines/product.js';
 import { table } from './table.js';
 

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables under test.
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
-import { Sealer } from '../../../dist/store/sealing/sealer.js';
+import { Sealer } from '../../../dist/bundle/internals.js';
 import { failure, scratch } from '../../support/puppet.js';
 import { scripted } from '../../support/scripted.js';
 import { served } from '../http/support.js';

@@ -17,7 +17,7 @@ test.each([
   [['--store', 'a.db', '--address', 'http://me:hush@127.0.0.1'], 'a host and a port'],
   [['--store', ':memory:'], 'cannot reach'],
 ])('reins worker %j is refused, and repeats no secret', (flags, words) => {
-  const { status, stderr } = node([join(checkout, 'dist/runtime/cli/main.js'), 'worker', ...flags]);
+  const { status, stderr } = node([join(checkout, 'dist/bundle/cli.js'), 'worker', ...flags]);
   expect(stderr).toContain(words);
   expect(stderr).not.toContain('hush');
   expect(status).toBe(2);
@@ -30,7 +30,7 @@ test("without Temporal's SDK, the command and the client say what to install", (
   for (const name of readdirSync(join(checkout, 'node_modules')).filter((name) => name !== '@temporalio')) {
     symlinkSync(join(checkout, 'node_modules', name), join(folder, 'node_modules', name));
   }
-  expect(node(['dist/runtime/cli/main.js', 'worker', '--store', 'a.db'], folder)).toMatchObject({
+  expect(node(['dist/bundle/cli.js', 'worker', '--store', 'a.db'], folder)).toMatchObject({
     status: 1,
     stderr: expect.stringContaining(
       'npm install @temporalio/activity @temporalio/client @temporalio/worker @temporalio/workflow',

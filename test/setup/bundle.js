@@ -1,0 +1,67 @@
+// Joins the compiled modules into the few files that the package ships. Node takes longer to find and link hundreds of
+// modules than to run them, and every program pays for that before its first answer.
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { rolldown } from 'rolldown';
+import { checkout, readJson } from './checkout.js';
+import { writeIfChanged } from './embed.js';
+
+const FOLDER = join(checkout, 'dist/bundle');
+
+/** Each has about a hundred modules or more, and shares no state with a user's own copy, as XState does. */
+const INLINED = ['kysely', 'zod'];
+
+/** What is run or loaded by its path, from beside the other files. */
+const PROGRAMS = {
+  cli: 'dist/runtime/cli/main.js',
+  host: 'dist/runtime/testing/conformance/host.js',
+  'mcp-program': 'dist/runtime/testing/conformance/mcp-program.js',
+  'session-workflow': 'dist/runtime/temporal/session-workflow.js',
+  worker: 'dist/runtime/temporal/worker.js',
+  internals: 'test/setup/internals.js',
+};
+
+/** They stay CommonJS, so that a user's bundler follows their `require`s. */
+const COMMON_JS = ['dist/runtime/core/events/rxjs-parts.cjs', 'dist/store/sqlite/traced-driver.cjs'];
+
+const read = (...path) => readFileSync(join(checkout, ...path), 'utf8');
+
+const subpaths = Object.values(readJson(checkout, 'package.json').exports)
+  .filter(({ types }) => types)
+  .map(({ types, default: output }) => [basename(output, '.js'), types.replace(/\.d\.ts$/, '.js')]);
+
+/** The modules that the main entry loads at once. */
+const main = new Set();
+
+/** Left to itself, the bundler cuts those into 50 files. The machines stay apart, since they also load in a browser. */
+function groupOf(id, context) {
+  if (main.size === 0) {
+    main.add(join(checkout, 'dist/runtime/index.js'));
+    for (const module of main)
+      for (const imported of context.getModuleInfo(module)?.importedIds ?? []) main.add(imported);
+  }
+  if (!main.has(id)) return null;
+  return id.startsWith(join(checkout, 'dist/machines')) ? 'machines' : 'main';
+}
+
+const build = await rolldown({
+  cwd: checkout,
+  input: { ...Object.fromEntries(subpaths), ...PROGRAMS },
+  platform: 'node',
+  external: (id) => id.endsWith('.cjs') || !(/^(\.|\/|dist\/|test\/)/.test(id) || INLINED.includes(id.split('/')[0])),
+  makeAbsoluteExternalsRelative: false,
+});
+const { output } = await build.generate({
+  chunkFileNames: 'part-[name].js',
+  codeSplitting: { groups: [{ name: groupOf, debugName: 'main' }] },
+  polyfillRequire: false,
+  comments: { jsdoc: false },
+});
+
+const files = new Map([
+  ...output.map(({ fileName, code }) => [fileName, code]),
+  ...COMMON_JS.map((path) => [basename(path), read(path)]),
+  ['licenses.txt', INLINED.map((name) => `${name}\n\n${read('node_modules', name, 'LICENSE')}`).join('\n\n')],
+]);
+for (const [name, text] of files) writeIfChanged(join(FOLDER, name), text);
+for (const name of readdirSync(FOLDER)) if (!files.has(name)) rmSync(join(FOLDER, name));
