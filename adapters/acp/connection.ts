@@ -44,6 +44,8 @@ export class AcpConnection implements Connection {
   #turn?: AcpTurn;
   #lastTurn?: AcpTurn;
   #preamble: string | undefined;
+  /** Whether the agent waits before each model call, as of the last prompt. */
+  #isHeld = false;
   #notifications = 0;
   #tasks = 0;
   /** What the conversation has cost. After a resume it is unknown until the agent says. */
@@ -78,10 +80,10 @@ export class AcpConnection implements Connection {
     await models.use(given.model ?? model);
     // The agent may have begun work of its own just before.
     while (this.#turn) await this.#turn.ended;
-    const isHeld = await holdSteps(this.rpc, this.#launch.dialect, given);
+    this.#isHeld = await holdSteps(this.rpc, this.#launch.dialect, given);
     const preamble: Part[] = this.#preamble ? [{ type: 'text', text: this.#preamble }] : [];
     this.#preamble = undefined;
-    this.#send(this.#open(given, isHeld), [...preamble, ...given.parts]);
+    this.#send(this.#open(given), [...preamble, ...given.parts]);
   }
 
   async cancel(): Promise<void> {
@@ -122,14 +124,14 @@ export class AcpConnection implements Connection {
     return this.#session as AcpSession;
   }
 
-  #open(given: AgentTurn, isHeld = false): AcpTurn {
+  #open(given: AgentTurn): AcpTurn {
     const { sessionId, models } = this.#opened;
     const { sideChannel } = this.#launch;
     const turn = new AcpTurn(given, {
       dialect: this.#launch.dialect,
       files: this.#host.files,
       hostTools: this.#settings.tools,
-      isHeld,
+      isHeld: this.#isHeld,
       model: models.current,
       usdBefore: this.#totalUsd,
       sendCancel: () => sideChannel?.cancel() ?? this.rpc.notify('session/cancel', { sessionId }),
@@ -137,6 +139,17 @@ export class AcpConnection implements Connection {
     this.#turn = turn;
     sideChannel?.begin(given, (extension) => turn.extend(extension));
     return turn;
+  }
+
+  #openUnprompted(): AcpTurn {
+    return Object.assign(this.#open(this.#host.beginTurn()), { isUnprompted: true });
+  }
+
+  /** The turn of a run whose first model call is held. That news may overtake the reply that ends the last turn. */
+  async #turnOfRun(): Promise<AcpTurn> {
+    await this.#turn?.counted();
+    while (this.#turn && !this.#turn.isWorking) await this.#turn.ended;
+    return this.#turn ?? this.#openUnprompted();
   }
 
   #send(turn: AcpTurn, parts: readonly Part[]): void {
@@ -168,11 +181,11 @@ export class AcpConnection implements Connection {
     const result = turn.conclude(answer, this.#totalUsd);
     if (result.status === 'failed' && result.error.code === 'crashed') return this.#host.lost(result.error);
     turn.end(result);
-    if (turn.isOvertaken) this.#open(this.#host.beginTurn()).isUnprompted = true;
+    if (turn.isOvertaken) this.#openUnprompted();
   }
 
   #onRequest(request: RpcRequest): void {
-    if (serveHeldStep(request, this.#launch.dialect, this.#turn ?? this.#lastTurn)) return;
+    if (serveHeldStep(request, this.#launch.dialect, this.#turn ?? this.#lastTurn, () => this.#turnOfRun())) return;
     if (this.#requests.serve(request, this.#turn?.isWorking ? this.#turn : undefined)) return;
     (this.#turn ?? this.#host).emit(providerEvent(request.raw));
   }
@@ -188,7 +201,7 @@ export class AcpConnection implements Connection {
   #onExtension(method: string, params: unknown, raw: JsonObject): void {
     const extension = this.#launch.dialect.extension?.(method, params);
     this.#tasks = extension?.tasks ?? this.#tasks;
-    if (extension?.began && !this.#turn && this.#session) this.#open(this.#host.beginTurn()).isUnprompted = true;
+    if (extension?.began && !this.#turn && this.#session) this.#openUnprompted();
     const turn = this.#turn;
     if (extension && turn) turn.extend(extension);
     else (turn ?? this.#host).emit(providerEvent(raw));

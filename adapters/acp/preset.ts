@@ -113,6 +113,8 @@ export interface Dialect {
 export interface Preload {
   /** Runs before each prompt. It gets the connection if the turn has a budget, and its steps are held. */
   begin?(rpc: JsonRpc | undefined): Promise<void>;
+  /** Whether the call that is held with these parameters is the first of a run, which the agent may have begun by itself. */
+  opensRun?(params: unknown): boolean;
   /** The usage that is still to be counted when a call is held with these parameters. It never rejects. */
   usageAt?(params: unknown): Promise<AgentEvent[]>;
   /** The output of the hook that holds a call, which explains what the agent has refused by itself. It never rejects. */

@@ -18,10 +18,17 @@ export async function holdSteps(rpc: JsonRpc, { preload, label }: Dialect, turn:
 }
 
 /** Answers a preload that holds a model call, once the last is counted. False for any other request. */
-export function serveHeldStep(request: RpcRequest, { preload }: Dialect, turn: AcpTurn | undefined): boolean {
+export function serveHeldStep(
+  request: RpcRequest,
+  { preload }: Dialect,
+  latest: AcpTurn | undefined,
+  turnOfRun: () => Promise<AcpTurn>,
+): boolean {
   if (!preload || request.method !== TO_HOST.beforeStep) return false;
   const decide = async (): Promise<void> => {
-    const events = await preload.usageAt?.(request.params);
+    const opensRun = preload.opensRun?.(request.params);
+    const turn = opensRun ? await turnOfRun() : latest;
+    const events = !opensRun && (await preload.usageAt?.(request.params));
     if (events) turn?.extend({ events });
     const output = await preload.explain?.(request.params, turn?.whyRefused);
     await request.reply({ mayGoOn: (await turn?.beforeStep()) ?? true, output } satisfies Release);

@@ -93,6 +93,11 @@ export class AcpTurn {
     return this.#turn.whyRefused;
   }
 
+  /** Resolves once its budgets have counted its last step. */
+  async counted(): Promise<void> {
+    await this.#turn.beforeStep?.();
+  }
+
   /** Whether the next model call may go out. If not, the agent has been told to stop. */
   async beforeStep(): Promise<boolean> {
     const mayGoOn = (await this.#turn.beforeStep?.()) ?? true;

@@ -240,6 +240,11 @@ export const StepHook = z.object({
   input: z.unknown().optional(),
 });
 
+/** Whether a hook's input is that of the hook before a run's first model call. It comes before the run's `init`. */
+export function opensRun(hookInput: unknown): boolean {
+  return (hookInput as { hook_event_name?: unknown } | undefined)?.hook_event_name === 'UserPromptSubmit';
+}
+
 /** The requests from Claude Code that we serve. */
 export const ControlRequest = z.discriminatedUnion('subtype', [
   z.object({

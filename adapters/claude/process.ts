@@ -4,7 +4,7 @@ import type { PathBase } from './actions.js';
 import type { ControlChannel } from './channel.js';
 import { isExpandable } from './expansion.js';
 import { modelRefused, startupFailure } from './failures.js';
-import { type Frame, parseFrame, StepHook } from './frames.js';
+import { type Frame, opensRun, parseFrame, StepHook } from './frames.js';
 import { HostTools } from './host-tools.js';
 import type { Screen } from './instructions.js';
 import type { ClaudeSettings } from './options.js';
@@ -87,6 +87,12 @@ export class ClaudeProcess {
     this.#prompted?.track(frame, raw);
     this.#unprompted?.track(frame, raw);
     if (frame?.type === 'system') this.#note(frame);
+    if (
+      frame?.type === 'control_request' &&
+      !this.#prompted?.started &&
+      opensRun(StepHook.safeParse(frame.request).data?.input)
+    )
+      this.#followUnprompted();
     if (this.#unprompted) this.#prompted?.admit();
     const turn = this.#prompted?.running ? this.#prompted : this.#unprompted;
     if (frame?.type === 'result') this.#onResult(frame, raw);
@@ -119,13 +125,21 @@ export class ClaudeProcess {
     );
   }
 
+  #followUnprompted(): void {
+    if (this.#unprompted) return;
+    const turn = this.#listener.beginTurn();
+    const totals = turn.beforeStep && new SessionTotals(this.#channel);
+    // Claude Code reads this before the reply that lets the run go on. It fails only when the process is gone.
+    totals?.begin().catch(() => {});
+    this.#unprompted = this.#follow(turn, totals);
+  }
+
   #note(frame: Frame<'system'>): void {
     if (frame.subtype === 'task_started') this.#requests.taskStarted(frame.task_id, frame.tool_use_id);
     if (frame.subtype === 'background_tasks_changed') this.hasBackgroundWork = frame.tasks.length > 0;
     if (frame.subtype !== 'init') return;
     this.#listener.onNativeId(frame.session_id);
-    if (this.#settings.background && !this.#prompted?.running)
-      this.#unprompted ??= this.#follow(this.#listener.beginTurn());
+    if (this.#settings.background && !this.#prompted?.running) this.#followUnprompted();
     for (const { message } of this.#hasRun ? [] : (frame.plugin_errors ?? []))
       this.#listener.emit({ type: 'warning', data: { code: 'plugin_failed', message } });
     this.#hasRun = true;

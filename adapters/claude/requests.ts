@@ -23,6 +23,9 @@ export const HOOKS = {
   PostToolBatch: [{ hookCallbackIds: ['step'] }],
 };
 
+/** With `background`, a further hook holds the first model call of a run that Claude Code begins by itself. */
+export const BACKGROUND_HOOKS = { ...HOOKS, UserPromptSubmit: [{ hookCallbackIds: ['step'], timeout: 2_000_000 }] };
+
 /** Not even a rule is about these. */
 const NEVER_JUDGED = new Set(['AskUserQuestion', 'TaskStop', ANSWER_TOOL]);
 

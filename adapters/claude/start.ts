@@ -22,7 +22,7 @@ import type { ClaudeSettings } from './options.js';
 import { notesOnRules } from './owner-rules.js';
 import type { Plugin } from './plugins.js';
 import { ClaudeProcess } from './process.js';
-import { HOOKS } from './requests.js';
+import { BACKGROUND_HOOKS, HOOKS } from './requests.js';
 
 /** What all the processes of one session start with. */
 export interface Setup {
@@ -96,7 +96,7 @@ function initialize(
 ): { subtype: string; [field: string]: unknown } {
   return {
     subtype: 'initialize',
-    hooks: HOOKS,
+    hooks: settings.background ? BACKGROUND_HOOKS : HOOKS,
     appendSystemPrompt:
       [...notesOnRules(settings), ...instructions, settings.systemPrompt ?? ''].join('\n\n').trim() || undefined,
     // With a snapshot, a resumed conversation keeps its first system prompt and ignores this one.

@@ -57,6 +57,11 @@ export class ClaudeTurn {
     return this.#phase === 'running';
   }
 
+  /** Whether Claude Code has taken one of its messages from the queue, so that a run which begins now is this turn's. */
+  get started(): boolean {
+    return this.#phase === 'started' || this.running;
+  }
+
   get ended(): boolean {
     return this.#phase === 'ended';
   }

@@ -18,6 +18,7 @@ export class Commands {
   readonly #left = new Set<string>();
   readonly #kept = new Set<string>();
   readonly #exitReports: string[] = [];
+  readonly #setAside: string[] = [];
 
   constructor(rpc: JsonRpc, background: boolean) {
     this.#rpc = rpc;
@@ -41,6 +42,15 @@ export class Commands {
   /** Takes back reports that the model had no time to act on. */
   putBack(exitReports: string): void {
     this.#exitReports.unshift(exitReports);
+  }
+
+  /** Keeps reports whose turn was stopped before it began. They start no other until `takeUp`. */
+  setAside(exitReports: string): void {
+    this.#setAside.push(exitReports);
+  }
+
+  takeUp(): void {
+    this.#exitReports.unshift(...this.#setAside.splice(0));
   }
 
   /** Takes any notification of the thread. */

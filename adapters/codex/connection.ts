@@ -57,6 +57,7 @@ export class CodexConnection implements Connection {
       await this.#givingWay;
       this.#givingWay = undefined;
     }
+    this.#commands.takeUp();
     return this.#begin(turn).start();
   }
 
@@ -135,7 +136,11 @@ export class CodexConnection implements Connection {
     this.#lastExitReports = this.#commands.takeExitReports();
     const toolOutput = { name: 'exec_command', output: this.#lastExitReports };
     this.#begin(turn)
-      .start({ input: [], toolOutput })
+      .startUnprompted({ input: [], toolOutput })
+      .then((isSent) => {
+        // A prompt that has come meanwhile has put them back.
+        if (!isSent && !this.#givingWay) this.#commands.setAside(toolOutput.output);
+      })
       .catch((cause) =>
         turn.end({ status: 'failed', error: ReinsError.wrap(cause, 'protocol', 'Codex began no turn') }),
       );

@@ -103,6 +103,19 @@ export class CodexTurn {
     });
   }
 
+  /** As `start`, for work that nobody asked for, which may be stopped before it has a run. Gives whether it was sent. */
+  async startUnprompted(content: object): Promise<boolean> {
+    const mayGoOn = this.#turn.beforeStep ? await this.#turn.beforeStep() : true;
+    const isSent = mayGoOn && this.#phase === 'working';
+    if (isSent) await this.start(content);
+    // A steer may have started a run meanwhile.
+    else if (this.#runs.length === 0 && this.#starting === 0 && this.open) {
+      this.#phase = 'ending';
+      void this.#end({ status: 'aborted' });
+    }
+    return isSent;
+  }
+
   /** Ends a turn that Codex refused, or whose process is gone. */
   fail(error: unknown): void {
     this.#phase = 'ended';

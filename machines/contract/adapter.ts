@@ -164,9 +164,10 @@ export interface AgentTurn {
   ask(ask: Ask | Promise<Ask>, reply: (reply: Reply, byRule?: boolean) => Promise<void>): () => void;
   /**
    * Present if the turn has a budget. Where the agent can be held between model calls, report its usage and await this
-   * before each. If it gives false, keep holding the agent: a `cancel` is on its way.
+   * before each, the first of work that the agent begins included. If it gives false, keep holding the agent: a `cancel`
+   * is on its way.
    */
-  beforeStep?(): Promise<boolean>;
+  beforeStep?: (() => Promise<boolean>) | undefined;
   /** Present if rules deny reads. What to tell the model of a call that the agent has refused by itself, if a rule denies it. It never rejects. */
   whyRefused?: ((call: ApprovalAsk) => Promise<string | undefined>) | undefined;
   /** Ends the turn. */

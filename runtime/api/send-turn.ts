@@ -1,5 +1,4 @@
 import { liveSource } from '../core/events/live-source.js';
-import { checkBudget } from '../core/options/budget-options.js';
 import { checkTurnMode, type PreparedTurn } from '../core/options/turn-options.js';
 import type { SessionDriver } from '../core/session/session-driver.js';
 import { accept } from '../core/turns/send.js';
@@ -12,7 +11,6 @@ export async function sendTurn<Output>(driver: SessionDriver, preparing: Promise
   const turn = await driver.inOrder(async () => {
     const prepared = await preparing;
     checkTurnMode(driver.config, prepared.input);
-    checkBudget(driver.config.adapter, prepared.input.budget, driver.config.options);
     return accept(driver, source, prepared);
   });
   await driver.journal.synced();

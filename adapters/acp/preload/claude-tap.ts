@@ -19,6 +19,9 @@ interface Frame {
 
 const HOOK = 'reins:step';
 
+/** Where model calls are held. The second is for a run that Claude Code begins by itself. */
+const HELD_AT = ['PostToolBatch', ...(process.env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS ? [] : ['UserPromptSubmit'])];
+
 /** The frames that tell a step's tokens, or that there are steps whose tokens no frame tells. */
 const COUNTED = ['message_start', 'message_delta', 'assistant', 'task_started', 'compact_boundary'];
 
@@ -67,8 +70,9 @@ export class ClaudeTap {
       this.#reasons.delete(decision.toolUseID);
       decision.message = reason;
     } else if (request?.subtype === 'initialize') {
-      const others = request.hooks?.PostToolBatch ?? [];
-      request.hooks = { ...request.hooks, PostToolBatch: [...others, { hookCallbackIds: [HOOK] }] };
+      const ours = { hookCallbackIds: [HOOK], timeout: 2_000_000 };
+      for (const name of HELD_AT)
+        request.hooks = { ...request.hooks, [name]: [...(request.hooks?.[name] ?? []), ours] };
     } else return line;
     return `${JSON.stringify(frame)}\n`;
   }

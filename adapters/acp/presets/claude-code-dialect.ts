@@ -5,7 +5,7 @@ import { isOutputOf } from '../../claude/conversation.js';
 import { proposedDiff } from '../../claude/diffs.js';
 import { withoutMentions } from '../../claude/expansion.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
-import { parseFrame, ToolInput } from '../../claude/frames.js';
+import { opensRun, parseFrame, ToolInput } from '../../claude/frames.js';
 import { explainRefusals } from '../../claude/own-refusals.js';
 import { Translator } from '../../claude/translator.js';
 import { LAST_AUTH_RETRY } from '../../claude/turn.js';
@@ -70,6 +70,7 @@ export function dialectIn(base: PathBase): Dialect {
     },
     preload: {
       begin: (rpc) => steps.usage.begin(rpc),
+      opensRun: (params) => opensRun(HeldStep.parse(params).input),
       usageAt: (params) => steps.usage.atHeldStep(HeldStep.parse(params).frames.map(parseFrame)),
       explain: (params, whyRefused) => explainRefusals(HeldStep.parse(params).input, base, whyRefused),
     },

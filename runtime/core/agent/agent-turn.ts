@@ -1,10 +1,12 @@
 import type { AnyActorRef } from 'xstate';
 import type { AgentReply, AgentReport } from '../../../machines/charts/agent-messages.js';
 import { type AgentTurn, type Ask, messageOf, type Reply } from '../../../machines/contract/index.js';
+import type { OwnWork } from '../budgets/own-work.js';
 import { OwnRefusals } from '../rules/own-refusals.js';
 import type { Assessment } from '../session/permissions.js';
 import type { Secrets } from '../session/secrets.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
+import type { TurnQueue } from '../turns/turn-queue.js';
 import type { SessionAgent } from './session-agent.js';
 
 /** Sends an event back to the actor that it is for, if that still runs. */
@@ -19,8 +21,8 @@ export type Replier = (reply: Reply, byRule?: boolean) => Promise<void>;
 interface AgentTurnsParts {
   agent: Readonly<Pick<SessionAgent, 'boundary' | 'config' | 'emit' | 'isParkable' | 'use'>>;
   secrets: Secrets;
-  queue: { readonly current?: TurnDriver };
-  beginTurn(): TurnDriver | undefined;
+  queue: Readonly<Pick<TurnQueue, 'current' | 'ownWork'>>;
+  beginTurn(work: OwnWork): TurnDriver | undefined;
   report: Report;
   /** Tells the agent that nobody will answer a request. */
   dismiss(reply: Replier): void;
@@ -100,17 +102,30 @@ export class AgentTurns {
    */
   begunByAgent(): AgentTurn {
     const { agent, queue, beginTurn } = this.#parts;
+    const work = queue.ownWork(agent);
     let own: Reports | undefined;
     const inOrder = (use: (reports: Reports) => void): void => {
       const take = (): void => {
-        const turn = own ? undefined : beginTurn();
+        const turn = own ? undefined : beginTurn(work);
         if (turn) own = this.open(turn);
         use(own ?? unbound);
       };
       if (this.#held.length > 0 || queue.current?.hasTag('holdsAgentWork')) this.#held.push(take);
       else take();
     };
-    const unbound: Reports = { emit: (event) => agent.emit(event), ask: this.ask, end: () => (own = unbound) };
+    const unbound: Reports = {
+      emit: (event) => (event?.type === 'usage' && event.data ? work.count(event) : agent.emit(event)),
+      ask: this.ask,
+      beforeStep: async () => work.mayStep(),
+      end() {
+        own = unbound;
+        work.end();
+      },
+    };
+    const beforeStep = async (): Promise<boolean> => {
+      await work.budgets.catchUp.pending;
+      return new Promise((resolve) => inOrder((reports) => resolve(reports.beforeStep?.() ?? true)));
+    };
     inOrder(() => {});
     return {
       prompt: '',
@@ -118,6 +133,9 @@ export class AgentTurns {
       permissions: agent.config.settings.permissions,
       emit: (event) => inOrder(({ emit }) => emit(event)),
       end: (result) => inOrder(({ end }) => end(result)),
+      get beforeStep() {
+        return work.isBudgeted ? beforeStep : undefined;
+      },
       ask(ask, reply) {
         let withdraw: () => void;
         // It may be held, and its failure is then reported later.

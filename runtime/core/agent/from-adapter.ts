@@ -1,6 +1,7 @@
 import { type AnyActorRef, type CallbackActorLogic, fromCallback } from 'xstate';
 import type { Envelope } from '../../../machines/charts/agent-messages.js';
 import type { Connection, ReinsError, Reply } from '../../../machines/contract/index.js';
+import type { OwnWork } from '../budgets/own-work.js';
 import type { Secrets } from '../session/secrets.js';
 import { type CallSite, callTool } from '../tools/call-tool.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
@@ -13,10 +14,10 @@ import type { HostCalls, SessionAgent } from './session-agent.js';
 export interface AgentParts {
   agent: Readonly<SessionAgent>;
   secrets: Secrets;
-  queue: Readonly<Pick<TurnQueue, 'current'>>;
+  queue: Readonly<Pick<TurnQueue, 'current' | 'ownWork'>>;
   callSite: Pick<CallSite, 'sessionId' | 'clock' | 'term'>;
   /** Makes a turn for work that the agent has begun, if the session is free for one. */
-  beginTurn(): TurnDriver | undefined;
+  beginTurn(work: OwnWork): TurnDriver | undefined;
   /** Keeps the error of a loss that the session is about to hear of. */
   noteLoss(error: ReinsError): void;
 }
@@ -38,7 +39,14 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
     /** Commands reach the adapter in order, behind the launch, and so never in the middle of a chart's transition. */
     const call = (use: (connection: Connection) => Promise<void>): Promise<void> => launched.then(() => agent.use(use));
     const dismiss = (reply: Replier): void => void call(() => reply({ type: 'cancel' })).catch(() => {});
-    const turns = new AgentTurns({ agent, secrets, queue, beginTurn: () => parts.beginTurn(), report, dismiss });
+    const turns = new AgentTurns({
+      agent,
+      secrets,
+      queue,
+      beginTurn: (work) => parts.beginTurn(work),
+      report,
+      dismiss,
+    });
     const hostCalls: HostCalls = {
       beginTurn: () => turns.begunByAgent(),
       callTool: (toolCall) => callTool(toolCall, { ...callSite, agent, turn: queue.current, ask: turns.ask }),

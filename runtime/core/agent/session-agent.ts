@@ -8,6 +8,7 @@ import {
   type PermissionMode,
   ReinsError,
 } from '../../../machines/contract/index.js';
+import type { Charge } from '../../../store/budget-store.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import type { Claim, LeaseTerm, StoredOptions, StoredSession } from '../../../store/store.js';
 import type { SessionConfig } from '../options/session-config.js';
@@ -158,10 +159,10 @@ export class SessionAgent {
   }
 
   /** Publishes an adapter's event that belongs to no turn. */
-  emit({ type, ...payload }: AgentEvent): void {
+  emit({ type, ...payload }: AgentEvent, charge?: Charge): void {
     try {
       const event = { type, ...this.#parts.secrets.redact(payload) } as AgentEvent;
-      if (!this.#early) this.#parts.journal.append(null, event);
+      if (!this.#early) this.#parts.journal.append(null, event, charge);
       else if (this.#early.length < MAX_EARLY_EVENTS) this.#early.push(event);
     } catch (error) {
       this.#warn('bad_event', `The adapter's "${type}" event was dropped: ${messageOf(error)}`);

@@ -49,7 +49,7 @@ export class BudgetGate {
   notice(): void {
     const turn = this.#turn;
     const asked = this.#asked;
-    if (turn.budgets.isSpent) turn.tell({ type: 'budget.spent' });
+    if (turn.budgets.mustStop) turn.tell({ type: 'budget.spent' });
     const request = asked && !turn.budgets.needs(asked.raise) ? turn.requestActor(asked.id) : undefined;
     // A response that is on its way may be the very raise.
     if (request?.getSnapshot().hasTag('waitsOnPerson')) request.send({ type: 'agent.withdrew' });

@@ -42,7 +42,8 @@ export class SharedBudgets {
   add(spender: Watcher, used: StoredBudget['spent']): void {
     const ids = new Set(spender.shared.map(({ naming }) => naming.name));
     for (const watcher of this.#watchers) {
-      const accounts = watcher === spender ? [] : watcher.shared.filter(({ naming }) => ids.has(naming.name));
+      // Work of one session has the same accounts, and the spender has added to those.
+      const accounts = watcher.shared.filter((one) => ids.has(one.naming.name) && !spender.shared.includes(one));
       for (const account of accounts) account.add(used);
       if (accounts.length > 0) watcher.notice();
     }

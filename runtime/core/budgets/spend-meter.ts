@@ -12,10 +12,10 @@ export interface TurnModel {
 export class SpendMeter {
   /** The turn's usage so far. */
   usage: Usage = NO_USAGE;
-  /** Whether the built-in prices apply beside the caller's. */
-  usesBuiltIn = false;
   readonly #prices: Prices;
   readonly #model: () => TurnModel;
+  /** Whether the built-in prices apply beside the caller's. */
+  readonly #usesBuiltIn: () => boolean;
   /** The most that has been reported. */
   readonly #counted = { ...NO_USAGE, costUsd: 0 };
   #estimate = 0;
@@ -23,9 +23,10 @@ export class SpendMeter {
   /** An agent may report a step's output after its input. */
   #stepInput = 0;
 
-  constructor(prices: Prices, model: () => TurnModel) {
+  constructor(prices: Prices, model: () => TurnModel, usesBuiltIn: () => boolean) {
     this.#prices = prices;
     this.#model = model;
+    this.#usesBuiltIn = usesBuiltIn;
   }
 
   /** The name under which the turn's model is totalled. It is empty if nobody knows it. */
@@ -73,7 +74,7 @@ export class SpendMeter {
 
   #priceOf(model: string): Price | undefined {
     const own = model === this.model ? this.#ownPrice : this.#prices.own(model);
-    return own ?? (this.usesBuiltIn ? this.#prices.builtIn(model, this.#stepInput) : undefined);
+    return own ?? (this.#usesBuiltIn() ? this.#prices.builtIn(model, this.#stepInput) : undefined);
   }
 
   #growth(total: Usage, field: keyof Usage): number {

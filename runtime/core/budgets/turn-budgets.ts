@@ -5,7 +5,7 @@ import { Account } from './account.js';
 import { budgetExceeded, noLimit, noPrice } from './budget-words.js';
 import { CatchUp } from './catch-up.js';
 import type { SharedBudgets, Watcher } from './shared-budgets.js';
-import { SpendMeter } from './spend-meter.js';
+import { SpendMeter, type TurnModel } from './spend-meter.js';
 
 /** What the budgets of a session's turns have in common. */
 export interface SessionBudgets {
@@ -16,7 +16,8 @@ export interface SessionBudgets {
   resolveModel(name: string | undefined): string | undefined;
 }
 
-interface TurnBudgetsParts extends SessionBudgets {
+/** What the budgets of one turn are made from. */
+export interface TurnBudgetsParts extends SessionBudgets {
   sessionId: string;
   turnId: string;
   input: TurnInput;
@@ -41,12 +42,11 @@ export function accountsOf(sessionId: string, { agentBudget, budget, owner }: Re
 
 /** What one turn spends, and the budgets that it is held to. `turnMachine` decides what follows from them. */
 export class TurnBudgets implements Watcher {
-  readonly shared: readonly Account[];
-  readonly notice: () => void;
+  notice: () => void;
   readonly catchUp: CatchUp;
   readonly #parts: TurnBudgetsParts;
-  readonly #accounts: Account[];
   readonly #meter: SpendMeter;
+  #accounts: Account[];
   #denied?: BudgetRaise;
 
   constructor(parts: TurnBudgetsParts) {
@@ -54,17 +54,23 @@ export class TurnBudgets implements Watcher {
     const namer = { scope: 'turn', sessionId, turnId: input.firstTurnId ?? turnId, owner: options.owner } as const;
     this.#parts = parts;
     this.#accounts = input.budget ? [...parts.accounts, new Account(input.budget, namer)] : parts.accounts;
-    this.shared = this.#accounts.filter(({ budget }) => budget.id !== undefined);
     this.notice = parts.notice;
-    const read = (): Promise<void> => parts.synced().then(() => service.refresh());
+    // Work that the agent began follows no budget until it is a turn, and may come before any reading.
+    const read = (): Promise<void> =>
+      input.origin === 'agent'
+        ? this.#load().then(
+            () => this.notice(),
+            () => {},
+          )
+        : parts.synced().then(() => service.refresh());
     this.catchUp = new CatchUp({ clock: parts.clock, deadlineMs: parts.catchUpMs, read });
-    this.#meter = new SpendMeter(service.prices, () => ({
-      given: input.model ?? options.model,
-      resolved: parts.resolveModel(input.model),
-    }));
+    const model = (): TurnModel => ({ given: input.model ?? options.model, resolved: parts.resolveModel(input.model) });
+    this.#meter = new SpendMeter(service.prices, model, () => this.#needsPrices);
     if (parts.usedBefore) this.#meter.startFrom(parts.usedBefore);
-    // It spends before any reading, and goes by what the turn before it has read and loaded.
-    if (input.origin === 'agent') this.#follow();
+  }
+
+  get shared(): readonly Account[] {
+    return this.#accounts.filter(({ budget }) => budget.id !== undefined);
   }
 
   get usage(): Usage {
@@ -75,8 +81,9 @@ export class TurnBudgets implements Watcher {
     return this.#accounts.length > 0;
   }
 
-  get isSpent(): boolean {
-    return this.#accounts.some(({ isSpent }) => isSpent);
+  /** Whether a budget is spent. No reading has checked the price of work that the agent began, so that may be lacking too. */
+  get mustStop(): boolean {
+    return this.#accounts.some(({ isSpent }) => isSpent) || (this.#parts.input.origin === 'agent' && this.#lacksPrice);
   }
 
   get countsDollars(): boolean {
@@ -85,26 +92,36 @@ export class TurnBudgets implements Watcher {
 
   /** Reads the budgets, and gives the raise to ask for if the turn needs one. Throws if the turn may not go on. */
   async read(signal: AbortSignal): Promise<BudgetRaise | undefined> {
-    const { service, input, options, synced } = this.#parts;
+    const { service, input, options } = this.#parts;
     if (this.shared.length > 0) service.requireStore();
-    this.#follow();
-    await synced();
-    for (const account of this.#accounts) {
-      const stored = await service.store?.open(account.naming);
-      if (stored) account.merge(stored);
-      else if (service.store) throw noLimit(account.budget.id);
-    }
+    this.#watch();
+    await this.#load();
     const { request, response } = input.continues ?? {};
     if (request?.kind === 'approval' && request.budget && response) await this.answer(request.budget, response);
-    this.#meter.usesBuiltIn ||= this.countsDollars;
-    if (this.#meter.usesBuiltIn) await service.prices.load();
     signal.throwIfAborted();
     if (this.#denied) throw budgetExceeded(this.#denied, options.auth, true);
-    if (this.countsDollars && !this.#meter.hasPrice) throw noPrice(this.#meter.model);
+    if (this.#lacksPrice) throw noPrice(this.#meter.model);
     const spent = this.#accounts.filter(({ isSpent }) => isSpent);
     const final = spent.find(({ budget }) => budget.onExceeded !== 'ask');
     if (final) throw budgetExceeded(final.proposal, options.auth, false);
     return spent[0]?.proposal;
+  }
+
+  /** Has the next model call wait until the budgets have been read. */
+  lookUp(): void {
+    if (this.isBudgeted) this.catchUp.noteStep();
+  }
+
+  /** Is held to the same budgets as another turn from now on. */
+  shareWith(other: TurnBudgets): void {
+    this.#accounts = other.#accounts;
+  }
+
+  /** Passes to the turn that work of the agent's own has become. */
+  passTo(notice: () => void): this {
+    this.notice = notice;
+    this.#watch();
+    return this;
   }
 
   /** Whether the budget that a request is about is still spent. */
@@ -151,10 +168,28 @@ export class TurnBudgets implements Watcher {
     this.#parts.service.unwatch(this);
   }
 
-  /** Has it told what others spend, and priced. Somebody else may hold a shared budget to dollars later. */
-  #follow(): void {
+  /** Somebody else may hold a shared budget to dollars later. */
+  get #needsPrices(): boolean {
+    return this.countsDollars || this.shared.length > 0;
+  }
+
+  get #lacksPrice(): boolean {
+    return this.countsDollars && !this.#meter.hasPrice;
+  }
+
+  #watch(): void {
     if (this.shared.length > 0) this.#parts.service.watch(this);
-    this.#meter.usesBuiltIn = this.countsDollars || this.shared.length > 0;
+  }
+
+  async #load(): Promise<void> {
+    const { service, synced } = this.#parts;
+    await synced();
+    for (const account of this.#accounts) {
+      const stored = await service.store?.open(account.naming);
+      if (stored) account.merge(stored);
+      else if (service.store) throw noLimit(account.budget.id);
+    }
+    if (this.#needsPrices) await service.prices.load();
   }
 
   #accountFor({ scope }: BudgetRaise): Account | undefined {

@@ -20,15 +20,10 @@ export const prices = z.record(
 );
 
 /** Refuses a budget that could not be held to. */
-export function checkBudget(
-  adapter: Adapter,
-  given: Budget | undefined,
-  { background }: { background?: boolean } = {},
-): void {
+export function checkBudget(adapter: Adapter, given: Budget | undefined): void {
   if (!given) return;
   const obstacle =
     (capabilitiesOf(adapter).usage === 'unsupported' && `"${adapter.kind}" reports no usage`) ||
-    (adapter.reportsUsageLate && `"${adapter.kind}" may report its usage only when a turn ends`) ||
-    (background && 'With "background" an agent calls its model between turns');
+    (adapter.reportsUsageLate && `"${adapter.kind}" may report its usage only when a turn ends`);
   if (obstacle) throw new ReinsError('unsupported', `${obstacle}, so "budget" would not hold and is refused.`);
 }

@@ -71,7 +71,7 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
     env: callerEnv(given.env ?? {}, process.env),
   };
   refuseUnsupported(adapter.kind, capabilities, options);
-  checkBudget(adapter, options.budget ?? options.agentBudget?.budget, options);
+  checkBudget(adapter, options.budget ?? options.agentBudget?.budget);
   const tools = registry.tools(options.tools);
 
   const { cwd, model, systemPrompt, permissions, trustWorkspace, auth, executable } = options;

@@ -10,6 +10,7 @@ import { SessionAgent } from '../agent/session-agent.js';
 import { unrefWhile } from '../async/clock.js';
 import { deferred } from '../async/deferred.js';
 import { onAbort } from '../async/on-abort.js';
+import type { OwnWork } from '../budgets/own-work.js';
 import { accountsOf } from '../budgets/turn-budgets.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
 import { Feed } from '../events/feed.js';
@@ -157,9 +158,9 @@ export class SessionDriver implements SessionParts {
   accept: TurnQueue['add'] = (id, input: TurnInput, more) =>
     this.queue.add(id, this.#unstoredMode ? { ...input, runPermissions: this.#unstoredMode } : input, more);
 
-  beginTurn(): TurnDriver | undefined {
+  beginTurn(work: OwnWork): TurnDriver | undefined {
     if (this.queue.first || !this.actor.getSnapshot().hasTag('takesAgentWork')) return undefined;
-    return this.accept(randomUUID(), { prompt: '', origin: 'agent' }).driver;
+    return this.accept(randomUUID(), work.takeInput(), { budgets: work.budgets }).driver;
   }
 
   noteLoss(error: ReinsError): void {

@@ -13,7 +13,6 @@ import {
   type OutcomeData,
   type PermissionMode,
   ReinsError,
-  recordDelay,
   type Timeouts,
   type TurnEnd,
   type TurnResult,
@@ -28,7 +27,7 @@ import { Steers } from './steers.js';
 import { TurnClock } from './turn-clock.js';
 import { turnError } from './turn-error.js';
 import { TurnOutput } from './turn-output.js';
-import type { AcceptedTurn, Circumstances, TurnParts } from './turn-parts.js';
+import { type AcceptedTurn, budgetPartsOf, type Circumstances, type TurnParts } from './turn-parts.js';
 
 const STEER_DROPPED = {
   code: 'steer_dropped',
@@ -76,13 +75,11 @@ export class TurnDriver {
     this.output = new TurnOutput(publish, secrets.all, secrets.redact);
     this.attempts = new Attempts(input, schema, capabilities.structuredOutput === 'native', postponed?.repairs);
     this.gate = new BudgetGate(this, settings.auth);
-    this.budgets = new TurnBudgets({
-      ...{ ...parts.budgets, sessionId, turnId: id, input, options: config.options, clock: parts.clock },
-      catchUpMs: recordDelay(this.#timeouts),
-      usedBefore: postponed?.usage,
-      synced: () => journal.synced(),
-      notice: () => this.gate.notice(),
-    });
+    const notice = (): void => this.gate.notice();
+    this.budgets =
+      accepted.budgets?.passTo(notice) ??
+      new TurnBudgets({ ...budgetPartsOf(parts), turnId: id, input, usedBefore: postponed?.usage, notice });
+    this.output.usage = this.budgets.usage;
     this.requests = new TurnRequests({
       ...{ sessionId, turnId: id, input, mode: this.#mode, timeouts: this.#timeouts, permissions, publish },
       redact: secrets.redact,
@@ -92,7 +89,6 @@ export class TurnDriver {
     });
     this.limit = new TurnLimit(input, postponed, parts);
     if (!postponed?.started) return;
-    this.output.usage = postponed.usage;
     this.requests.restore(postponed);
     this.steers.taken.push(...(postponed.steers ?? []));
     this.#takeUpLater();

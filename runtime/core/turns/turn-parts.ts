@@ -1,6 +1,12 @@
-import type { Clock, Postponement, ReinsError, TurnInput } from '../../../machines/contract/index.js';
+import {
+  type Clock,
+  type Postponement,
+  type ReinsError,
+  recordDelay,
+  type TurnInput,
+} from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
-import type { SessionBudgets } from '../budgets/turn-budgets.js';
+import type { SessionBudgets, TurnBudgets, TurnBudgetsParts } from '../budgets/turn-budgets.js';
 import type { Schema } from '../schema/compile-schema.js';
 import type { Permissions } from '../session/permissions.js';
 import type { Secrets } from '../session/secrets.js';
@@ -18,6 +24,8 @@ export interface AcceptedTurn {
   schema?: Schema;
   /** Set if an earlier owner left it waiting for a usage limit. */
   postponed?: Postponement;
+  /** Set if the agent began the work, and so may have spent before it was a turn. */
+  budgets?: TurnBudgets;
 }
 
 /** What a turn needs of its session. */
@@ -29,6 +37,18 @@ export interface TurnParts extends TurnLimitParts {
   secrets: Secrets;
   permissions: Permissions;
   budgets: SessionBudgets;
+}
+
+/** What the budgets of all a session's work are made from. */
+export function budgetPartsOf({
+  budgets,
+  sessionId,
+  config,
+  clock,
+  journal,
+}: TurnParts): Omit<TurnBudgetsParts, 'turnId' | 'input' | 'notice'> {
+  const catchUpMs = recordDelay(config.settings.timeouts);
+  return { ...budgets, sessionId, options: config.options, clock, catchUpMs, synced: () => journal.synced() };
 }
 
 /** What a session knows of its turn's end. */

@@ -2,10 +2,11 @@ import type { TurnOffer } from '../../../machines/charts/session-setup.js';
 import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-setup.js';
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
+import { OwnWork, type WorkingAgent } from '../budgets/own-work.js';
 import type { LiveTurn } from './turn-cache.js';
 import { TurnDriver } from './turn-driver.js';
 import { recordOf } from './turn-input.js';
-import type { AcceptedTurn, Circumstances, TurnParts } from './turn-parts.js';
+import { type AcceptedTurn, budgetPartsOf, type Circumstances, type TurnParts } from './turn-parts.js';
 import { verdictOfWaiting } from './waiting-turn.js';
 
 type Added = { turn: LiveTurn; driver: TurnDriver };
@@ -44,7 +45,7 @@ export class TurnQueue {
   }
 
   /** Accepts a new turn. */
-  add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema'>> = {}): Added {
+  add(id: string, input: TurnInput, more: Partial<Pick<AcceptedTurn, 'named' | 'schema' | 'budgets'>> = {}): Added {
     const { journal, secrets } = this.#parts;
     const seq = journal.append(id, { type: 'turn.queued', data: recordOf(input, secrets.redact) });
     const added = this.restore({ id, seq, input, named: false, ...more });
@@ -63,6 +64,11 @@ export class TurnQueue {
       { cancel: () => this.#cancel(driver), steer: (text) => driver.steer(text) },
     );
     return { turn, driver };
+  }
+
+  /** Begins to count work that the agent has begun by itself. */
+  ownWork(agent: WorkingAgent): OwnWork {
+    return new OwnWork({ agent, budgets: budgetPartsOf(this.#parts), latest: () => this.current });
   }
 
   /** Offers the first turn to the session's machine, which takes it if it is free. */

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import { createRuntime } from '../../index.js';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createRuntime, type Session, type Turn } from '../../index.js';
 import type { ModelRequest, ScriptedReply, ScriptedToolCall } from '../model/index.js';
 import type { Bench } from './bench.js';
 import { type Case, finish, firstEvent, needed } from './steps.js';
@@ -77,7 +79,39 @@ export const BUDGET_CASES: Case[] = [
       assert.deepEqual([error?.code, steps], ['budget_exceeded', 3]);
     },
   },
+  {
+    name: 'a budget stops work that the agent begins by itself, and lets none begin once it is spent',
+    needs: 'background',
+    async run(bench) {
+      const { model, profile, outside } = bench;
+      const files = ['first', 'second'].map((name) => join(outside, name));
+      const background = needed(profile.tools.background, 'tools.background');
+      model.add(...files.map((file) => ({ toolCalls: [background(`until [ -e '${file}' ]; do sleep 0.05; done`)] })));
+      model.add('Started.');
+      bench.fallback = () => step(bench);
+      const budget = { id: 'own', tokens: TOKENS };
+      const session = await bench.start({ permissions: 'allow-all', background: true, budget });
+      assert.equal(await (await session.send('Start both.')).text(), 'Started.');
+
+      for (const [index, file] of files.entries()) {
+        const { error } = await finish(await turnAfter(session, () => writeFileSync(file, '')));
+        const spent = [error?.code, error?.usage?.outputTokens, model.requests.length];
+        assert.deepEqual(spent, ['budget_exceeded', index === 0 ? 3_000 : 0, 6]);
+      }
+      await bench.runtime.budgets.raise(budget.id, { tokens: 10 * TOKENS });
+      bench.fallback = () => 'Heard.';
+      assert.equal(await (await session.send('Well?')).text(), 'Heard.');
+    },
+  },
 ];
+
+/** The turn that the agent begins after something has happened. */
+async function turnAfter(session: Session, happen: () => void): Promise<Turn> {
+  const events = session.events({ after: 'now' });
+  happen();
+  for await (const { type, turnId } of events) if (type === 'turn.queued') return session.turn(turnId as string);
+  assert.fail('The agent began no turn.');
+}
 
 /** A step with the quickest of commands. No two are alike, as some agents stop what they take for a loop. */
 function step({ profile, model }: Bench): { toolCalls: ScriptedToolCall[]; usage: typeof STEP } {

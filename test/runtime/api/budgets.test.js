@@ -134,7 +134,6 @@ describe('a budget', () => {
     [{ budget: { usd: -1 } }, {}, 'invalid_options', /budget.usd/],
     [{ budget: { id: 'new' } }, {}, 'invalid_options', /no budget "new" yet/],
     [{ budget: { id: 'b', tokens: 1 } }, { store: false }, 'unsupported', /need a store/],
-    [{ budget: { tokens: 1 }, background: true }, {}, 'unsupported', /"background"/],
     [{ budget: { usd: 1 } }, { adapter: { capabilities: {} } }, 'unsupported', /reports no usage/],
     [{ budget: { tokens: 1 } }, { adapter: { reportsUsageLate: true } }, 'unsupported', /only when a turn ends/],
     [{ budget: { usd: 1 }, model: 'home-made' }, {}, 'invalid_options', /"home-made" has no known price/],
