@@ -168,12 +168,15 @@ export interface SessionWrite {
 
 /** Narrows `listSessions`. Every field that is set must match. */
 export interface SessionFilter {
-  id?: string | undefined;
+  /** One, or any of up to 1 000. */
+  id?: string | string[] | undefined;
   /** The start of its id. */
   idPrefix?: string | undefined;
   agent?: string | undefined;
   state?: StoredState | undefined;
   cwd?: string | undefined;
+  /** Its `sourceCwd`, or else its `cwd`, is one of these folders or lies under one. A program's question has none, and matches. */
+  within?: string[] | undefined;
   threadId?: string | undefined;
   owner?: string | undefined;
   org?: string | undefined;

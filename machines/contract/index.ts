@@ -6,6 +6,7 @@ export * from './budgets.js';
 export * from './capabilities.js';
 export * from './errors.js';
 export * from './events.js';
+export * from './nesting.js';
 export type * from './process.js';
 export * from './requests.js';
 export * from './rules.js';

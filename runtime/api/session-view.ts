@@ -1,5 +1,6 @@
 import type { Observable } from 'rxjs';
-import { ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
+import { MAX_NESTING, ReinsError, type ReinsEvent, TOO_DEEP } from '../../machines/contract/index.js';
+import { mapInSlices } from '../core/async/time-slice.js';
 import type { SessionSource, SessionStatus } from '../core/events/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from '../core/events/streams.js';
 import { identifier, parse } from '../core/options/parse.js';
@@ -11,6 +12,9 @@ export interface Snapshot {
   rows: TranscriptRow[];
   seq: number;
 }
+
+/** A row has a few levels of its own around an agent's value. */
+const ROW_NESTING = MAX_NESTING + 8;
 
 /** The reading half of a session. */
 export class SessionView {
@@ -47,12 +51,12 @@ export class SessionView {
     const last = await this.lastSeq();
     if (last === 0) return { rows: [], seq: 0 };
     let seq = 0;
-    for await (const event of this.events()) {
-      transcript.add(event);
-      seq = event.seq;
+    for await (const page of this.#source.pages(0, new AbortController().signal)) {
+      for (const event of page) transcript.add(event);
+      seq = page.at(-1)?.seq ?? seq;
       if (seq >= last) break;
     }
-    return { rows: structuredClone(transcript.rows), seq };
+    return { rows: await mapInSlices(transcript.rows, (row) => copyOf(row, ROW_NESTING)), seq };
   }
 
   /** The `seq` of the latest event that can be read. */
@@ -71,4 +75,15 @@ export class SessionView {
     const after = cursorOf(options);
     return (signal) => this.#source.pages(after, signal);
   }
+}
+
+/** A copy of JSON data, since rows share objects with events. A store of an earlier release may hold any nesting. */
+function copyOf<Value>(value: Value, levels: number): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  if (levels === 0) return TOO_DEEP as Value;
+  if (Array.isArray(value)) return value.map((item) => copyOf(item, levels - 1)) as Value;
+  if (Object.getPrototypeOf(value) !== Object.prototype) return structuredClone(value);
+  const copy = { ...value };
+  for (const key in copy) copy[key] = copyOf(copy[key], levels - 1);
+  return copy;
 }

@@ -43,12 +43,13 @@ export type TranscriptRow = RowHeader & RowBody;
 
 /** Folds events into rows, so that a growing transcript costs each event once. */
 export class Transcript {
-  readonly #rows = new Map<string, TranscriptRow>();
+  readonly #rows = new Map<string | number, TranscriptRow>();
   readonly #parked: Extract<TranscriptRow, { type: 'decision' }>[] = [];
 
-  /** It continues from the rows of a snapshot, of which it takes a copy. */
+  /** It continues from the rows of a snapshot, which it leaves as they are. */
   constructor(rows: readonly TranscriptRow[] = []) {
-    for (const row of structuredClone(rows)) {
+    for (const given of rows) {
+      const row = { ...given };
       this.#rows.set(keyOf(row.type, row.turnId, idOf(row) ?? row.seq), row);
       if (row.type === 'decision' && row.request.status === 'parked') this.#parked.push(row);
     }
@@ -97,8 +98,9 @@ export class Transcript {
   }
 }
 
-function keyOf(type: RowBody['type'], turnId: string | null, id: string | number): string {
-  return JSON.stringify([type, turnId, id]);
+/** A seq is unique by itself. A turn's id has no control character. */
+function keyOf(type: RowBody['type'], turnId: string | null, id: string | number): string | number {
+  return typeof id === 'number' ? id : [type, turnId, id].join('\n');
 }
 
 /** The id of a row that several events make. */

@@ -1,9 +1,11 @@
 import { filter, firstValueFrom, fromEvent, merge, takeUntil, timer } from 'rxjs';
 import { z } from 'zod';
+import { mapInSlices } from '../core/async/time-slice.js';
 import { isTerminal, ReinsError, type ReinsEvent } from '../index.js';
 import { absent, check } from './errors.js';
+import { listPieces, withList } from './json-pieces.js';
 import { reworded } from './rewording.js';
-import type { Scope } from './route.js';
+import type { EncodedSnapshot, Scope } from './route.js';
 import type { SessionBody, SnapshotBody } from './schemas.js';
 import type { Frame } from './sse.js';
 
@@ -38,12 +40,20 @@ export async function cursorOf(
   return cursor;
 }
 
-/** A session with its transcript so far. */
-export async function snapshotOf({ runtime, sessions }: Scope, id: string): Promise<SnapshotBody> {
-  await sessions.get(id);
-  const { rows, seq } = await (await runtime.viewSession(id)).snapshot();
+/** A session with its transcript so far. Clients that ask together share the making of its rows, and their memory. */
+export async function snapshotOf({ runtime, sessions, transcripts }: Scope, id: string): Promise<EncodedSnapshot> {
+  const first = await sessions.get(id);
+  const { pieces, seq } = await transcripts.get(id, async () => {
+    const { rows, seq } = await (await runtime.viewSession(id)).snapshot();
+    return {
+      pieces: await listPieces(await mapInSlices(rows, (row) => (row.type === 'end' ? reworded(row) : row))),
+      seq,
+    };
+  });
   // Read last, so that its status is no older than the rows.
-  return { session: await sessions.get(id), rows: rows.map((row) => (row.type === 'end' ? reworded(row) : row)), seq };
+  const session = await sessions.get(id);
+  refuseSuccessor(first, session);
+  return { pieces: withList({ session, seq } satisfies Omit<SnapshotBody, 'rows'>, 'rows', pieces), seq };
 }
 
 /** One of the runtime's streams as a caller gets it: while its grant holds, and until a signal aborts even a wait. */
@@ -71,20 +81,18 @@ export function frameOf({ raw: _, ...event }: ReinsEvent): Frame {
   return { id: event.seq, data: event };
 }
 
-/** A snapshot, unless there is a cursor, and then every later event, through closings and reopenings. */
+/** A snapshot, unless it begins at a cursor, and then every later event, through closings and reopenings. */
 export async function* follow(
   scope: Scope,
   id: string,
-  after: number | undefined,
+  start: number | EncodedSnapshot,
   signal: AbortSignal,
 ): AsyncGenerator<Frame> {
   const first = await scope.sessions.get(id);
-  let cursor = after ?? 0;
-  if (after === undefined) {
-    const snapshot = await snapshotOf(scope, id);
-    cursor = snapshot.seq;
+  let cursor = typeof start === 'number' ? start : start.seq;
+  if (typeof start !== 'number') {
     await scope.confirmGrant();
-    yield { id: cursor, event: 'snapshot', data: snapshot };
+    yield { id: cursor, event: 'snapshot', data: start.pieces };
   }
   while (!signal.aborted) {
     // Listening begins before the read, so that a reopening between the two is not missed.

@@ -2,6 +2,7 @@ import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import { z } from 'zod';
 import { Serializer } from '../core/async/serializer.js';
+import { SharedReads } from '../core/async/shared-reads.js';
 import type { Runtime } from '../index.js';
 import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
@@ -49,6 +50,7 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   const settings = settingsOf(options);
   const { basePath, origins, token } = settings;
   const serializer = new Serializer();
+  const transcripts: Scope['transcripts'] = new SharedReads();
   // A request waits for a client, so the runtime's warning that nothing listens would be wrong.
   runtime.observe().subscribe();
   const app = new Hono<{ Variables: { grant: Grant } }>();
@@ -74,7 +76,11 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
       const workflows = new ScopedWorkflows(runtime, grant, sessions);
       const budgets = new ScopedBudgets(runtime, grant);
       const confirmGrant = grantWatch(context.req.raw, settings, grant);
-      return answer(route, { runtime, settings, grant, confirmGrant, agents, budgets, sessions, workflows }, context);
+      return answer(
+        route,
+        { runtime, settings, transcripts, grant, confirmGrant, agents, budgets, sessions, workflows },
+        context,
+      );
     });
   }
   app.get(`${basePath}/openapi.json`, async (context) => {

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { SharedReads } from '../core/async/shared-reads.js';
 import type { Runtime } from '../index.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
@@ -7,10 +8,18 @@ import type { ScopedBudgets } from './scoped-budgets.js';
 import type { ScopedSessions } from './scoped-sessions.js';
 import type { ScopedWorkflows } from './scoped-workflows.js';
 
+/** A transcript as JSON, and the `seq` of the last event that it includes. */
+export interface EncodedSnapshot {
+  pieces: Uint8Array[];
+  seq: number;
+}
+
 /** All that a route may use for one caller. It finds sessions, agents, budgets and workflows only through their scoped forms. */
 export interface Scope {
   runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession'>;
   settings: Settings;
+  /** The rows of transcripts, by session. All callers share it, so check first that this one may see the session. */
+  transcripts: SharedReads<EncodedSnapshot>;
   grant: Grant;
   /** For a stream, which may outlast its token. Fails once the caller no longer has the grant. */
   confirmGrant(): Promise<void>;

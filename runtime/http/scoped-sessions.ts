@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import type { z } from 'zod';
 import type { Serializer } from '../core/async/serializer.js';
+import { nextSlice } from '../core/async/time-slice.js';
 import {
   type Request as AgentRequest,
   ASK_KIND,
@@ -29,6 +30,9 @@ interface Parts {
   agents: ScopedAgents;
   serializer: Serializer;
 }
+
+/** How many requests have their sessions looked up at once. */
+const SESSIONS_PER_CHECK = 200;
 
 /** The modes up to a ceiling. */
 export function modesUpTo(ceiling: PermissionMode): PermissionMode[] {
@@ -61,11 +65,18 @@ export class ScopedSessions {
     return (await this.#parts.runtime.viewSession(id)).turn(turnId);
   }
 
-  async requests(filter: RequestFilter): Promise<AgentRequest[]> {
+  /** The first `limit` requests that match a filter. */
+  async requests(filter: RequestFilter, limit: number = Number.POSITIVE_INFINITY): Promise<AgentRequest[]> {
     const requests = await this.#parts.runtime.listRequests(filter);
-    const ids = [...new Set(requests.map(({ sessionId }) => sessionId))];
-    const visible = new Set(await Promise.all(ids.map(async (id) => (await this.#find(id))?.id)));
-    return requests.filter(({ sessionId }) => visible.has(sessionId));
+    const found: AgentRequest[] = [];
+    for (let start = 0; start < requests.length && found.length < limit; start += SESSIONS_PER_CHECK) {
+      const some = requests.slice(start, start + SESSIONS_PER_CHECK);
+      const visible = new Set(
+        (await this.#visible({ id: some.map(({ sessionId }) => sessionId) })).map(({ id }) => id),
+      );
+      found.push(...some.filter(({ sessionId }) => visible.has(sessionId)));
+    }
+    return found.slice(0, limit);
   }
 
   /** A request, settled or not. Fails with `not_found`. */
@@ -141,22 +152,15 @@ export class ScopedSessions {
     throw new ReinsError('conflict', `This session works in ${folder}. Start a new one for another folder.`);
   }
 
-  async #visible(filter: SessionFilter & { limit: number }): Promise<SessionInfo[]> {
+  async #visible(filter: SessionFilter): Promise<SessionInfo[]> {
     const { runtime, settings, grant } = this.#parts;
-    const found: SessionInfo[] = [];
-    let { after } = filter;
-    do {
-      const page = await runtime.listSessions({ ...filter, after, owner: grant.owner });
-      found.push(
-        ...page.filter(({ kind, cwd, sourceCwd = cwd }) => kind === ASK_KIND || settings.roots.contain(sourceCwd)),
-      );
-      after = page[filter.limit - 1]?.cursor;
-    } while (after !== undefined && found.length < filter.limit);
-    return found.slice(0, filter.limit);
+    // Every route comes through here, so a crowd of callers is let in a few at a time.
+    await nextSlice();
+    return runtime.listSessions({ ...filter, owner: grant.owner, within: settings.roots.paths });
   }
 
   async #find(id: string): Promise<SessionInfo | undefined> {
-    return name.safeParse(id).success ? (await this.#visible({ id, limit: 2 }))[0] : undefined;
+    return name.safeParse(id).success ? (await this.#visible({ id }))[0] : undefined;
   }
 
   async #infoOf(id: string): Promise<SessionInfo> {

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { sql } from 'kysely';
 import type { AgentRecord, Store } from '../store.js';
 import type { Db } from './schema.js';
 
@@ -46,7 +47,8 @@ export async function isHomeUsed(db: Db, home: string): Promise<boolean> {
   const rows = await db
     .selectFrom('sessions')
     .select('options')
-    .where('options', 'like', `%"copyLogin":true%`)
+    // A literal, as in the index that has only such rows.
+    .where('options', 'like', sql.lit('%"copyLogin":true%'))
     .where('options', 'like', `%${basename(home)}%`)
     .execute();
   return rows.some(({ options }) => lenderOf(options) === home);

@@ -6,7 +6,7 @@ import type { Erased, Store } from '../store.js';
 import type { Access } from './access.js';
 import { isHomeUsed } from './agents.js';
 import type { Backend } from './backend.js';
-import { condemn, eraseSome, firstPrunable } from './prune.js';
+import { candidates, condemn, eraseSome, isAmongNewest, isPrunable } from './prune.js';
 import type { Db } from './schema.js';
 
 /** Deletes sessions and agents, and then the homes and the space that they leave. */
@@ -37,16 +37,15 @@ export class Eraser {
     const measure = async (): Promise<number> =>
       maxBytes === undefined ? 0 : (await this.#access.read(used)) - maxBytes;
     const deleted: Erased[] = [];
-    for (let excess = await measure(); ; await setImmediate()) {
-      const choose = (db: Db): Promise<string | undefined> =>
-        firstPrunable(db, excess > 0 ? Number.MAX_SAFE_INTEGER : before, spared);
-      // Looking first spares the lock when there is nothing to do, which is nearly always.
-      const id = await this.#access.read(choose);
-      if (id === undefined) break;
-      const share = usedBy && (await this.#access.read((db) => usedBy(db, id)));
-      const erased = await this.#erase(id, async (db) => (await choose(db)) === id);
+    let excess = await measure();
+    const cutoff = (): number => (excess > 0 ? Number.MAX_SAFE_INTEGER : before);
+    for await (const candidate of candidates(this.#access, cutoff)) {
+      if (await this.#access.read((db) => isAmongNewest(db, candidate, cutoff(), spared))) break;
+      const share = usedBy && (await this.#access.read((db) => usedBy(db, candidate.id)));
+      const erased = await this.#erase(candidate.id, (db) => isPrunable(db, candidate));
       if (erased) deleted.push(erased);
       excess = erased && share !== undefined ? excess - share : await measure();
+      await setImmediate();
     }
     if (deleted.length > 0) await this.#shrink();
     return deleted;

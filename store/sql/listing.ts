@@ -1,9 +1,23 @@
-import { type Expression, type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
+import { join, sep } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import {
+  type Expression,
+  type ExpressionBuilder,
+  type ExpressionWrapper,
+  type RawBuilder,
+  type SelectQueryBuilder,
+  type SqlBool,
+  sql,
+} from 'kysely';
 import { ASK_KIND } from '../../machines/contract/index.js';
+import { liesWithin } from '../lies-within.js';
 import type { HeldBy, SessionFilter, SessionInfo } from '../store.js';
 import { cursorAt, positionOf } from './cursor.js';
 import { unescapeText } from './escape-text.js';
 import type { Db, Schema, SessionRow } from './schema.js';
+
+/** How many rows a long read takes before it lets other work run. SQLite answers without leaving the event loop. */
+export const ROWS_PER_READ = 200;
 
 /** Whether the `sessions` row in scope has a request that waits for a response. */
 export const hasOpenRequest = sql<SqlBool>`exists (select 1 from requests where session_key = sessions.key and status in ('pending', 'parked'))`;
@@ -21,6 +35,9 @@ const postponedOf = sql<
 
 type InfoRow = SessionRow & { turnId: string | null; postponed: string | null; needsInput: SqlBool };
 
+type Place = Pick<SessionRow, 'key' | 'updated_at'>;
+type Builder = ExpressionBuilder<Schema, 'sessions'>;
+
 /** Whether a column starts with some text. `like` would ignore case, and take `_` and `%` for wildcards. */
 export function startsWith(column: string, prefix: string): Expression<SqlBool> {
   return sql`substr(${sql.ref(column)}, 1, ${[...prefix].length}) = ${prefix}`;
@@ -35,38 +52,89 @@ export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', Inf
     .where('pending', '=', 0);
 }
 
-/** A page of the sessions that match a filter. */
+/**
+ * A page of the sessions that match a filter. Their places are read first and their rows in steps, so that a long listing
+ * holds up nothing, and misses no session that changes meanwhile.
+ */
 export async function readSessions(db: Db, filter: SessionFilter): Promise<SessionInfo[]> {
-  const { idPrefix, threadId, turnId, needsInput, limit, after, ...columns } = filter;
-  let query = acknowledged(db).where((eb) => eb.and({ ...columns, thread_id: threadId }));
-  if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
-  else if (columns.id === undefined) query = query.where('kind', '!=', ASK_KIND);
-  if (turnId !== undefined)
-    query = query.where('key', 'in', db.selectFrom('turns').select('session_key').where('id', '=', turnId));
-  if (needsInput !== undefined) {
-    const open = db.selectFrom('requests').select('session_key').where('status', 'in', ['pending', 'parked']);
-    query = query.where('key', needsInput ? 'in' : 'not in', open);
+  const { limit = Number.POSITIVE_INFINITY, within } = filter;
+  const found: SessionInfo[] = [];
+  for (let { after } = filter; ; await setImmediate()) {
+    const places = await readPlaces(db, { ...filter, after });
+    for (let start = 0; start < places.length; start += ROWS_PER_READ) {
+      if (start > 0) await setImmediate();
+      const infos = await readInfos(db, filter, places.slice(start, start + ROWS_PER_READ));
+      found.push(...infos.filter((info) => !within || liesWithin(info, within)));
+    }
+    const last = places[limit - 1];
+    if (!last || found.length >= limit) return found.slice(0, limit);
+    after = cursorAt(last.updated_at, last.key);
   }
+}
+
+function readPlaces(db: Db, filter: SessionFilter): Promise<Place[]> {
+  const { after, limit } = filter;
+  let query = db.selectFrom('sessions').select(['key', 'updated_at']).where('pending', '=', 0).where(matching(filter));
   if (after !== undefined) query = query.where(sql<SqlBool>`(updated_at, key) < (${sql.join(positionOf(after))})`);
   if (limit !== undefined) query = query.limit(limit);
-  const rows = await query
+  return query.orderBy('updated_at', 'desc').orderBy('key', 'desc').execute();
+}
+
+/** Those of the sessions at these places that still match. */
+async function readInfos(db: Db, filter: SessionFilter, places: Place[]): Promise<SessionInfo[]> {
+  const rows = await acknowledged(db)
     .select([
       totalOf('input_tokens').as('inputTokens'),
       totalOf('output_tokens').as('outputTokens'),
       totalOf('cached_tokens').as('cachedInputTokens'),
       totalOf('cost_usd').as('costUsd'),
     ])
-    .orderBy('updated_at', 'desc')
-    .orderBy('key', 'desc')
+    // As a condition, it could make the planner choose another index than the key's.
+    .select((eb) => matching(filter)(eb).as('matches'))
+    .where(
+      'key',
+      'in',
+      places.map(({ key }) => key),
+    )
     .execute();
-  return rows.map(({ inputTokens, outputTokens, cachedInputTokens, costUsd, ...row }) => {
-    const tokens = {
-      inputTokens: inputTokens ?? 0,
-      outputTokens: outputTokens ?? 0,
-      cachedInputTokens: cachedInputTokens ?? 0,
+  const byKey = new Map(rows.map((row) => [row.key, row]));
+  return places.flatMap(({ key, updated_at }) => {
+    const row = byKey.get(key);
+    if (!row?.matches) return [];
+    const usage = {
+      inputTokens: row.inputTokens ?? 0,
+      outputTokens: row.outputTokens ?? 0,
+      cachedInputTokens: row.cachedInputTokens ?? 0,
+      ...(row.costUsd !== null && { costUsd: row.costUsd }),
     };
-    return { ...toInfo(row), usage: { ...tokens, ...(costUsd !== null && { costUsd }) } };
+    return Object.assign(toInfo({ ...row, updated_at }), { usage });
   });
+}
+
+/** The condition of a filter. For `within` it only narrows the search. */
+function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Schema, 'sessions', SqlBool> {
+  const { id, idPrefix, threadId, turnId, needsInput, within, limit: _limit, after: _after, ...columns } = filter;
+  return (eb) => {
+    const all: Expression<SqlBool>[] = [eb.and({ ...columns, thread_id: threadId })];
+    if (id !== undefined) all.push(eb('id', 'in', [id].flat()));
+    if (idPrefix !== undefined) all.push(startsWith('id', idPrefix));
+    else if (id === undefined) all.push(eb('kind', '!=', ASK_KIND));
+    if (turnId !== undefined)
+      all.push(eb('key', 'in', eb.selectFrom('turns').select('session_key').where('turns.id', '=', turnId)));
+    if (needsInput !== undefined) {
+      const open = eb.selectFrom('requests').select('session_key').where('status', 'in', ['pending', 'parked']);
+      all.push(eb('key', needsInput ? 'in' : 'not in', open));
+    }
+    if (within) all.push(eb.or([eb('kind', '=', ASK_KIND), ...within.map(mayLieWithin)]));
+    return eb.and(all);
+  };
+}
+
+/** The source of a worktree is only in the JSON of the options, which the two databases cannot read in one way. */
+function mayLieWithin(folder: string): Expression<SqlBool> {
+  const start = join(folder, sep).slice(0, -1);
+  const pattern = `%"cwd":${JSON.stringify(start).slice(0, -1).replaceAll(/[!%_]/g, '!$&')}%`;
+  return sql`(${startsWith('cwd', start)} or options like ${pattern} escape '!')`;
 }
 
 /** The sum over the turns of the `sessions` row in scope. */

@@ -167,6 +167,9 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
 
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
   await index('budgets_by_session', 'budgets', ['session_key']).execute();
+  await index('sessions_with_lender', 'sessions', ['key'])
+    .where(sql.ref('options'), 'like', '%"copyLogin":true%')
+    .execute();
   await index('workflows_by_time', 'workflows', ['updated_at']).execute();
   await index('workflows_by_owner', 'workflows', ['owner', 'updated_at']).execute();
   await index('steps_by_session', 'workflow_steps', ['session_id']).execute();

@@ -1,27 +1,60 @@
+import { setImmediate } from 'node:timers/promises';
+import { type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import type { Claim, Erased } from '../store.js';
+import type { Access } from './access.js';
 import { lenderOf } from './agents.js';
-import { hasOpenRequest, hasOpenTurn } from './listing.js';
-import type { Db } from './schema.js';
+import { hasOpenRequest, hasOpenTurn, ROWS_PER_READ } from './listing.js';
+import type { Db, Schema, SessionRow } from './schema.js';
 import { servesWorkflow } from './workflow-queries.js';
 
 // A session is deleted in steps, each a short transaction, since one long one would hold up every other session.
 
 const ROWS_PER_STEP = 5_000;
 
-/** The least recently changed session that nobody holds and that has no work waiting, other than the `spared` newest. */
-export async function firstPrunable(db: Db, before: number, spared: number): Promise<string | undefined> {
-  const candidates = db
+/** A session that was prunable when it was read. */
+export type Candidate = Pick<SessionRow, 'id' | 'key' | 'updated_at'>;
+
+/** Whether nobody holds the `sessions` row in scope, and it has no work waiting. */
+const isIdle = sql<SqlBool>`(holder is null and not (${hasOpenRequest} or ${hasOpenTurn} or ${servesWorkflow}))`;
+
+/** The prunable sessions, least recently changed first, up to the time that `before` gives. It reads each row once. */
+export async function* candidates(access: Access, before: () => number): AsyncGenerator<Candidate> {
+  for (let last: Candidate | undefined; ; await setImmediate()) {
+    const rows = await access.read((db) =>
+      following(db, last, before()).select(isIdle.as('isIdle')).limit(ROWS_PER_READ).execute(),
+    );
+    for (const row of rows) if (row.isIdle && row.updated_at < before()) yield row;
+    last = rows[ROWS_PER_READ - 1];
+    if (!last) return;
+  }
+}
+
+/** Whether a candidate is as it was, and still prunable. */
+export async function isPrunable(db: Db, { id, updated_at }: Candidate): Promise<boolean> {
+  const same = db
     .selectFrom('sessions')
-    .select('id')
-    .where('holder', 'is', null)
+    .select('key')
+    .where((eb) => eb.and({ id, updated_at }));
+  return (await same.where(isIdle).executeTakeFirst()) !== undefined;
+}
+
+/** Whether a candidate is among the `count` newest. */
+export async function isAmongNewest(db: Db, candidate: Candidate, before: number, count: number): Promise<boolean> {
+  return count > 0 && (await following(db, candidate, before).where(isIdle).limit(count).execute()).length < count;
+}
+
+function following(
+  db: Db,
+  last: Candidate | undefined,
+  before: number,
+): SelectQueryBuilder<Schema, 'sessions', Candidate> {
+  const all = db
+    .selectFrom('sessions')
+    .select(['id', 'key', 'updated_at'])
     .where('updated_at', '<', before)
-    .where(({ not, or }) => not(or([hasOpenRequest, hasOpenTurn, servesWorkflow])));
-  const rows = await candidates
     .orderBy('updated_at')
-    .orderBy('key')
-    .limit(spared + 1)
-    .execute();
-  return rows.length > spared ? rows[0]?.id : undefined;
+    .orderBy('key');
+  return last ? all.where(sql<SqlBool>`(updated_at, key) > (${last.updated_at}, ${last.key})`) : all;
 }
 
 /** Hides a session like an unacknowledged start, so that recovery finishes a deletion that is cut off. Gives its homes. */

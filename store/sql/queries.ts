@@ -1,8 +1,9 @@
+import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/index.js';
 import type { RequestFilter, StoredSession, StoredTurn } from '../store.js';
 import { fromRow } from './event-rows.js';
-import { acknowledged, startsWith, toInfo } from './listing.js';
+import { acknowledged, ROWS_PER_READ, startsWith, toInfo } from './listing.js';
 import { type Db, PHASE } from './schema.js';
 
 const PAGE_ROWS = 256;
@@ -104,16 +105,23 @@ export async function readProgress(
 /** The requests that match a filter. */
 export async function readRequests(db: Db, filter: RequestFilter): Promise<Request[]> {
   const { id, idPrefix, sessionId, turnId, status } = filter;
-  const rows = await db
+  const matching = db
     .selectFrom('requests')
     .innerJoin('sessions', 'sessions.key', 'requests.session_key')
-    .select(['request', 'status'])
     .where((eb) => eb.and({ 'requests.id': id, 'sessions.id': sessionId, turn_id: turnId }))
     .$if(idPrefix !== undefined, (query) => query.where(startsWith('requests.id', idPrefix ?? '')))
     .$if(status !== undefined, (query) => query.where('status', 'in', [status ?? []].flat()))
+    .select(['requests.key', 'request', 'status'])
     .orderBy('requests.key')
-    .execute();
-  return rows.map((row) => ({ ...JSON.parse(row.request), status: row.status }));
+    .limit(ROWS_PER_READ);
+  const found: Request[] = [];
+  for (let query = matching; ; await setImmediate()) {
+    const rows = await query.execute();
+    found.push(...rows.map((row) => ({ ...JSON.parse(row.request), status: row.status })));
+    const last = rows[ROWS_PER_READ - 1];
+    if (!last) return found;
+    query = matching.where('requests.key', '>', last.key);
+  }
 }
 
 /** A page of events, bounded in rows and in bytes. It holds at least one row, however large. */

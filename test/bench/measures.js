@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { stalls } from './stalls.js';
 
 // Each measure yields rows: what is measured, its figures, their unit, and the most or the least that the target allows.
 
@@ -87,6 +88,8 @@ export const measures = {
     yield ['Event-loop delay, p99, with 200 streaming sessions', of('p99'), 'ms', { most: 20 }];
     yield ['The longest such delay', of('longest'), 'ms', {}];
   },
+
+  stalls,
 
   async *workflows({ run, compare, fresh }) {
     for (const [size, records] of [

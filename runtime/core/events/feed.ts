@@ -1,4 +1,5 @@
 import type { ReinsEvent } from '../../../machines/contract/index.js';
+import { pace } from '../async/time-slice.js';
 import { cursorTooLate } from './streams.js';
 
 /** The most that the recent events of a session, or the unread ones of a reader, may weigh. */
@@ -95,7 +96,8 @@ export class Feed {
     this.#inboxes.add(inbox);
     signal.addEventListener('abort', stop);
     try {
-      for (let cursor = after; !signal.aborted; ) {
+      for (let cursor = after, replays = 0; !signal.aborted; ) {
+        if (cursor < this.#floor && cursor < inbox.from) await pace(replays++);
         const { from } = inbox;
         const page = cursor < from ? await this.#replay(cursor) : take(inbox, cursor);
         // A replay comes up empty where seqs were skipped.

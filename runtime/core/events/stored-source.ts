@@ -3,6 +3,7 @@ import { ASK_KIND, isTerminal, type ReinsEvent } from '../../../machines/contrac
 import { noSuchSession, refuseAsk } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
 import { whileWanted } from '../async/on-abort.js';
+import { pace } from '../async/time-slice.js';
 import { defined } from '../options/parse.js';
 import type { OwnerCalls, Place } from '../session/owner-calls.js';
 import { notRunning, stillQueued } from '../turns/turn-error.js';
@@ -55,9 +56,11 @@ export class StoredSource implements SessionSource {
     // A cursor from the owner's own stream may be a few deltas ahead of the store.
     if (after !== 'now' && after > lastSeq && !this.#session.info.live) throw cursorTooLate(after, lastSeq);
     let cursor = after === 'now' ? lastSeq : after;
-    while (!signal.aborted) {
+    for (let pages = 0; !signal.aborted; ) {
       for (const until of this.#until) until.throwIfAborted();
+      await pace(pages);
       const page = await this.#store.events(this.id, cursor);
+      pages = page.length > 0 ? pages + 1 : 0;
       cursor = page.at(-1)?.seq ?? cursor;
       if (page.length > 0) {
         yield page;

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { Request, RequestStatus } from '../../../machines/contract/index.js';
+import { liesWithin } from '../../../store/lies-within.js';
 import { CURSOR, cursorAt, positionOf } from '../../../store/sql/cursor.js';
 import type { RequestFilter, SessionFilter, SessionInfo, Store } from '../../../store/store.js';
+import { mapInSlices } from '../async/time-slice.js';
 import { liveSource } from '../events/live-source.js';
 import { defined, identifier, parse, systemText } from '../options/parse.js';
 import type { SessionDriver } from './session-driver.js';
@@ -10,11 +12,12 @@ import type { SessionDriver } from './session-driver.js';
 
 const sessionFilter = z
   .strictObject({
-    id: identifier,
+    id: z.union([identifier, z.array(identifier).max(1_000)], { error: 'expected an id, or a list of up to 1 000' }),
     idPrefix: identifier,
     agent: identifier,
     state: z.enum(['idle', 'busy', 'asleep', 'retired', 'closed']),
     cwd: systemText,
+    within: z.array(systemText),
     threadId: identifier,
     owner: identifier,
     org: identifier,
@@ -44,18 +47,19 @@ export async function listSessions(store: Store, live: SessionDriver[], given: S
   const filter = defined(parse(sessionFilter, given, 'session filter'));
   await store.recover();
   const unstored = live.filter((driver) => store.retention === 'none' || driver.journal.failure);
-  const { limit, after, turnId, ...fields } = filter;
+  const { limit, after, turnId, within, ...fields } = filter;
   const ids = new Set(unstored.map(({ id }) => id));
   const stored = await store.sessions({ ...filter, limit: limit && limit + ids.size });
   const own = unstored
     .map(infoOf)
     .filter((info, index) => matches(info, fields) && (turnId === undefined || unstored[index]?.turns.find(turnId)))
+    .filter((info) => !within || liesWithin(info, within))
     .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
   // A `run` may hold a session under a mode that is not stored.
   const modes = new Map(live.map(({ id, config }) => [id, config.options.permissions]));
-  const others = stored
-    .filter(({ id }) => !ids.has(id))
-    .map((info) => ({ ...info, permissions: modes.get(info.id) ?? info.permissions }));
+  const others = stored.filter(({ id }) => !ids.has(id));
+  for (const info of others) info.permissions = modes.get(info.id) ?? info.permissions;
+  if (own.length === 0) return others.slice(0, limit);
   return [...own, ...others].sort((a, b) => compare(a.cursor, b.cursor)).slice(0, limit);
 }
 
@@ -76,7 +80,10 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
   const own = live.flatMap(({ queue }) => queue.current?.requests.pending ?? []);
   return [
     ...stored.filter((request) => request.status !== 'pending' || !ids.has(request.sessionId)),
-    ...structuredClone(own).filter((request) => matches(request, filter)),
+    ...(await mapInSlices(
+      own.filter((request) => matches(request, filter)),
+      (request) => structuredClone(request),
+    )),
   ];
 }
 
@@ -115,6 +122,6 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
 function matches(item: { id: string }, { idPrefix = '', ...filter }: { idPrefix?: string }): boolean {
   return (
     item.id.startsWith(idPrefix) &&
-    Object.entries(filter).every(([name, value]) => (item as Record<string, unknown>)[name] === value)
+    Object.entries(filter).every(([name, value]) => [value].flat().includes((item as Record<string, unknown>)[name]))
   );
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { jsonReply, listPieces, withList } from '../json-pieces.js';
 import { route } from '../route.js';
 import { checkRules } from '../rule-ceiling.js';
 import { name, request, response, turn } from '../schemas.js';
@@ -10,9 +11,16 @@ export const requestRoutes = [
     method: 'get',
     path: '/requests',
     summary: 'List the pending and the parked requests',
-    query: z.strictObject({ sessionId: name.optional() }),
-    reply: z.object({ requests: z.array(request) }),
-    handle: async ({ sessions }, { query }) => ({ requests: await sessions.requests(query) }),
+    query: z.strictObject({
+      sessionId: name.optional(),
+      limit: z.coerce.number().int().min(1).optional().describe('The most to give. Default: all.'),
+    }),
+    reply: z.object({ requests: z.array(request), hasMore: z.literal(true).optional() }),
+    async handle({ sessions }, { query: { limit = Number.POSITIVE_INFINITY, ...filter } }) {
+      const found = await sessions.requests(filter, limit + 1);
+      const hasMore = found.length > limit || undefined;
+      return jsonReply(withList({ hasMore }, 'requests', await listPieces(found.slice(0, limit))));
+    },
   }),
   route({
     name: 'respond',

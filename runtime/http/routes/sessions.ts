@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ASK_KIND, ReinsError } from '../../index.js';
 import { cursorOf, follow, resumable, snapshotOf } from '../follow.js';
+import { jsonReply } from '../json-pieces.js';
 import { pageOf, paging } from '../paging.js';
 import { route, type Scope } from '../route.js';
 import { name, newSession, session, sessionState, snapshot } from '../schemas.js';
@@ -49,7 +50,7 @@ export const sessionRoutes = [
     path: '/sessions/{id}/transcript',
     summary: 'Read a snapshot of the transcript',
     reply: snapshot,
-    handle: (scope, { params }) => snapshotOf(scope, params.id),
+    handle: async (scope, { params }) => jsonReply((await snapshotOf(scope, params.id)).pieces),
   }),
   route({
     name: 'followSession',
@@ -59,8 +60,9 @@ export const sessionRoutes = [
     ...resumable,
     reply: 'A `snapshot` event, unless a cursor is given, and then each later event, whose id is its seq.',
     async handle(scope, { params: { id }, query, request }) {
-      const after = await cursorOf(scope, id, request, query.after);
-      return eventStream((signal) => follow(scope, id, after, signal));
+      // Before the reply begins, so that what a client does once it is attached comes as events.
+      const start = (await cursorOf(scope, id, request, query.after)) ?? (await snapshotOf(scope, id));
+      return eventStream((signal) => follow(scope, id, start, signal));
     },
   }),
   route({

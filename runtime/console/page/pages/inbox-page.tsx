@@ -6,11 +6,11 @@ import { Empty } from '../parts/notices.js';
 import { RequestCard } from '../requests/request-card.js';
 import { linkTo } from '../state/address.js';
 import { path } from '../state/api.js';
-import type { Overview } from '../state/overview.js';
+import { type Overview, showMoreRequests } from '../state/overview.js';
 import { usePolled } from '../state/use-polled.js';
 
 /** Every approval and question that waits, in all sessions. */
-export function InboxPage({ requests, sessions }: Overview): VNode {
+export function InboxPage({ requests, hasMoreRequests, sessions }: Overview): VNode {
   return (
     <div class="page">
       <h1>Inbox</h1>
@@ -34,6 +34,11 @@ export function InboxPage({ requests, sessions }: Overview): VNode {
           </section>
         );
       })}
+      {hasMoreRequests && (
+        <button type="button" onClick={showMoreRequests}>
+          Show later requests
+        </button>
+      )}
     </div>
   );
 }

@@ -9,10 +9,11 @@ const THEME_KEY = 'reins.theme';
 
 /** The way to each page, with the number of requests that wait. The tab's title has that too. */
 export function TopBar({ isOut }: { isOut: boolean }): VNode {
-  const waiting = isOut ? 0 : (overview.value?.requests.length ?? 0);
+  const count = isOut ? 0 : (overview.value?.requests.length ?? 0);
+  const waiting = count > 0 && `${count}${overview.value?.hasMoreRequests ? '+' : ''}`;
   const [section = 'sessions'] = address.value;
   useEffect(() => {
-    document.title = waiting > 0 ? `(${waiting}) Reins` : 'Reins';
+    document.title = waiting ? `(${waiting}) Reins` : 'Reins';
   }, [waiting]);
   return (
     <header class="top-bar">
@@ -23,12 +24,12 @@ export function TopBar({ isOut }: { isOut: boolean }): VNode {
       <nav class="tabs" aria-label="Pages">
         {Object.entries(isOut ? {} : SECTIONS).map(([name, label]) => (
           <a key={name} href={linkTo(name)} aria-current={name === section ? 'page' : undefined}>
-            {label} {name === 'inbox' && waiting > 0 && <span class="count">{waiting}</span>}
+            {label} {name === 'inbox' && waiting && <span class="count">{waiting}</span>}
           </a>
         ))}
       </nav>
       <span class="unseen" role="status">
-        {waiting > 0 && `${waiting} waiting in the inbox`}
+        {waiting && `${waiting} waiting in the inbox`}
       </span>
       <ThemeButton />
       {!isOut && <IconButton label="Sign out" shape="M8 3H4v14h4M13 6l4 4-4 4M17 10H8" onClick={signOut} />}

@@ -10,7 +10,9 @@ export interface Overview {
   choices: ChoicesBody;
   sessions: SessionBody[];
   hasMore: boolean;
+  /** The oldest that wait. */
   requests: Request[];
+  hasMoreRequests: boolean;
 }
 
 const PAGE = 50;
@@ -22,6 +24,7 @@ export const overview = signal<Overview | undefined>(undefined);
 export const trouble = signal<ApiError | undefined>(undefined);
 
 let pages = 1;
+let requestPages = 1;
 let started = 0;
 let shown = 0;
 
@@ -57,13 +60,19 @@ export function showMore(): Promise<void> {
   return refresh();
 }
 
+/** Adds a page of later requests to the overview. */
+export function showMoreRequests(): Promise<void> {
+  requestPages++;
+  return refresh();
+}
+
 async function read(): Promise<Overview> {
-  const [choices, { requests }, listing] = await Promise.all([
+  const [choices, { requests, hasMore = false }, listing] = await Promise.all([
     call<ChoicesBody>('GET', '/options'),
-    call<{ requests: Request[] }>('GET', '/requests'),
+    call<{ requests: Request[]; hasMore?: true }>('GET', `/requests?limit=${requestPages * PAGE}`),
     readSessions(),
   ]);
-  return { choices, requests, ...listing };
+  return { choices, requests, hasMoreRequests: hasMore, ...listing };
 }
 
 async function readSessions(): Promise<Pick<Overview, 'sessions' | 'hasMore'>> {

@@ -1,0 +1,14 @@
+/** The most levels of objects and lists in a value that Reins keeps. Copying, storing and checking one all recurse. */
+export const MAX_NESTING = 256;
+
+/** What stands in for a value that has more. */
+export const TOO_DEEP = `[Left out: it nests deeper than ${MAX_NESTING} levels.]`;
+
+/** Whether a value has more levels of objects and lists than this. One that contains itself has. */
+export function nestsTooDeep(value: unknown, levels: number = MAX_NESTING): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  for (const item of Array.isArray(value) ? value : Object.values(value))
+    if (nestsTooDeep(item, levels - 1)) return true;
+  return false;
+}
