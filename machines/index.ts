@@ -32,6 +32,7 @@ export { turnMachine } from './charts/turn-machine.js';
 export type { Review, TurnEvent, TurnMachineInput } from './charts/turn-setup.js';
 export type { StopReason, TurnCause, TurnMachineOutput } from './charts/turn-verdict.js';
 export * from './charts/workflow-machine.js';
+export * from './charts/worktree-machine.js';
 export * from './contract/abilities.js';
 export type * from './contract/adapter.js';
 export * from './contract/capabilities.js';

@@ -14,6 +14,7 @@ import type { BudgetStore, Charge } from './budget-store.js';
 import type { HeldBy } from './held-by.js';
 import type { Stored } from './journal/delta-run.js';
 import type { WorkflowStore } from './workflow-store.js';
+import type { WorktreeStore } from './worktree-store.js';
 
 export type { HeldBy };
 
@@ -252,6 +253,8 @@ export interface Store {
   readonly lease?: Lease;
   /** Absent if nothing is kept. */
   readonly workflows?: WorkflowStore;
+  /** Absent if nothing is kept. */
+  readonly worktrees?: WorktreeStore;
   /** Absent if nothing is kept. */
   readonly budgets?: BudgetStore;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */

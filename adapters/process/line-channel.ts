@@ -12,6 +12,8 @@ import { within } from './within.js';
 export interface ChannelOptions {
   maxFrameBytes: number;
   secrets: readonly string[];
+  /** Set where lines are text for people, and no protocol's frames. */
+  keepsEmptyLines?: boolean;
 }
 
 /** How long the first sign of an end waits for the rest. A descendant can hold the pipes open for ever. */
@@ -27,7 +29,8 @@ export class LineChannel {
   #resolveEnded!: (error: ReinsError) => void;
   #reading = true;
 
-  constructor(child: ChildProcessWithoutNullStreams, spec: ProcessSpec, { maxFrameBytes, secrets }: ChannelOptions) {
+  constructor(child: ChildProcessWithoutNullStreams, spec: ProcessSpec, options: ChannelOptions) {
+    const { maxFrameBytes, secrets, keepsEmptyLines } = options;
     this.#child = child;
     this.#program = basename(spec.command);
     this.#stderr = new StderrTail(secrets);
@@ -35,7 +38,7 @@ export class LineChannel {
       this.#resolveEnded = resolve;
     });
 
-    const lines = new LineSplitter(maxFrameBytes, (line) => {
+    const onLine = (line: string): void => {
       try {
         spec.onLine(line);
       } catch (error) {
@@ -46,7 +49,8 @@ export class LineChannel {
           { uncertain: true },
         );
       }
-    });
+    };
+    const lines = new LineSplitter(maxFrameBytes, onLine, keepsEmptyLines);
     child.stdout.on('data', (chunk: Buffer) => this.#read(() => lines.push(chunk)));
     child.stderr.setEncoding('utf8').on('data', (text: string) => this.#stderr.push(text));
     void this.#drained().then(() => {

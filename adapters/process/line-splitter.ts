@@ -7,16 +7,18 @@ const EMPTY = Buffer.alloc(0);
 /**
  * Cuts a byte stream into lines of UTF-8 text, in linear time and bounded memory. Only the byte 0x0A ends a line:
  * `node:readline` also splits at U+2028, which JSON allows inside a string. A CR before the line end is dropped, and
- * so are empty lines.
+ * so are empty lines, unless it `keepsEmpty`.
  */
 export class LineSplitter {
   readonly #maxFrameBytes: number;
   readonly #onLine: (line: string) => void;
+  readonly #keepsEmpty: boolean;
   /** Its first `#size` bytes are the start of a line whose end has not come yet. */
   #held = EMPTY;
   #size = 0;
 
-  constructor(maxFrameBytes: number, onLine: (line: string) => void) {
+  constructor(maxFrameBytes: number, onLine: (line: string) => void, keepsEmpty = false) {
+    this.#keepsEmpty = keepsEmpty;
     this.#maxFrameBytes = maxFrameBytes;
     this.#onLine = onLine;
   }
@@ -33,12 +35,13 @@ export class LineSplitter {
       this.#hold(chunk, 0, start - 1);
       this.end();
     }
-    if (last > start) for (const line of chunk.toString('utf8', start, last).split('\n')) this.#deliver(line);
+    if (last >= start) for (const line of chunk.toString('utf8', start, last).split('\n')) this.#deliver(line);
     this.#hold(chunk, last + 1, chunk.length);
   }
 
   /** Delivers a last line that has no line end. */
   end(): void {
+    if (this.#size === 0) return;
     const line = this.#held.toString('utf8', 0, this.#size);
     this.#held = EMPTY;
     this.#size = 0;
@@ -62,7 +65,7 @@ export class LineSplitter {
     const text = line.endsWith('\r') ? line.slice(0, -1) : line;
     // A unit of text takes at most three bytes.
     if (text.length * 3 > this.#maxFrameBytes) this.#checkSize(Buffer.byteLength(text));
-    if (text !== '') this.#onLine(text);
+    if (text !== '' || this.#keepsEmpty) this.#onLine(text);
   }
 
   #checkSize(size: number): void {

@@ -15,7 +15,7 @@ export type QueryEvent = { type: 'abort' } | { type: 'lost' };
 
 const endAs = (end: QueryEnd) => ({ target: '#query.releasing', actions: { type: 'endAs', params: end } }) as const;
 
-/** An agent that is started only to be asked something, such as its models. No session is made. */
+/** An agent that is started only to be asked something, such as its models. No session is made. A worktree's `exec` runs the same course. */
 export const queryMachine = setup({
   types: {} as { input: QueryInput; context: QueryInput & { end: QueryEnd | null }; events: QueryEvent },
   actors: { acquire: step(), ask: step(), release: step() },

@@ -1,11 +1,11 @@
 import { assign, setup } from 'xstate';
-import { releaseDelay, type Timeouts } from '../contract/timeouts.js';
+import { releaseDelay, type Timeouts, worktreeDelay } from '../contract/timeouts.js';
 import type { AgentCommand, AgentReply } from './agent-messages.js';
-import { action, failureIn, step } from './effects.js';
+import { action, failureIn, outputIn, step } from './effects.js';
 import { launchStates, mayStartAfresh } from './launch-states.js';
 
 /** The phases of a start. Each has its own budget. */
-export type StartupPhase = 'reconciling' | 'opening' | 'committing' | 'acknowledging';
+export type StartupPhase = 'reconciling' | 'preparing' | 'opening' | 'committing' | 'acknowledging';
 
 /** Why a start failed. */
 export type StartupFailure = 'error' | 'timeout' | 'aborted';
@@ -38,7 +38,8 @@ export const startupMachine = setup({
   types: {} as { input: StartupInput; context: Context; events: StartupEvent; output: StartupOutput },
   actors: {
     reconcile: step(),
-    acquire: step(),
+    acquire: step<undefined, { needsWorktree: boolean }>(),
+    prepare: step(),
     commit: step(),
     confirm: step(),
     release: step(),
@@ -53,11 +54,13 @@ export const startupMachine = setup({
   },
   guards: {
     mayStartAfresh,
+    needsWorktree: ({ event }) => outputIn<{ needsWorktree: boolean } | undefined>(event)?.needsWorktree === true,
     mayDegrade: ({ context, event }) => context.mayDegrade && failureIn(event).code === 'store',
   },
   delays: {
     store: ({ context }) => context.timeouts.store,
     startup: ({ context }) => context.timeouts.startup,
+    worktree: ({ context }) => worktreeDelay(context.timeouts),
     finalization: ({ context }) => context.timeouts.finalization,
     release: ({ context }) => releaseDelay(context.timeouts),
   },
@@ -91,7 +94,17 @@ export const startupMachine = setup({
         waiting: {
           description: 'In line for a process, if `limits` leave none free.',
           tags: 'waitsInLine',
-          invoke: { id: 'acquire', src: 'acquire', onDone: 'opening' },
+          invoke: {
+            id: 'acquire',
+            src: 'acquire',
+            onDone: [{ guard: 'needsWorktree', target: 'preparing' }, { target: 'opening' }],
+          },
+        },
+        preparing: {
+          description: "Making the session's worktree, which has a machine of its own.",
+          entry: enter('preparing'),
+          invoke: { id: 'prepare', src: 'prepare', onDone: 'opening', onError: failWith('error') },
+          after: { worktree: failWith('timeout') },
         },
         opening: {
           description: 'Launching the agent, up to the end of its handshake.',

@@ -45,6 +45,7 @@ const RETRYABLE = {
   history_unavailable: false,
   seal_key: false,
   workspace: false,
+  setup_failed: false,
   unsaved_work: false,
   store: true,
   temporal: true,

@@ -120,6 +120,8 @@ export interface AgentEventData {
 
 /** The events that the runtime publishes, by type. */
 export interface LifecycleEventData {
+  /** Some lines from the setup of the session's worktree. They come before `session.ready`. */
+  'setup.output': { text: string };
   'session.ready': { agent: string; kind: string; resumed: boolean; nativeId?: string; forkedFrom?: string };
   'session.updated': { nativeId: string };
   'session.asleep': Record<string, never>;

@@ -24,6 +24,8 @@ export interface Timeouts {
   request?: number;
   /** How long a turn waits for a usage limit to lift, by the time of day. Default: `DEFAULT_LIMIT_WAIT`. */
   limitWait?: number;
+  /** Copying files into a new worktree, and again its submodules and setup commands. Default: ten minutes. */
+  setup?: number;
 }
 
 /** The deadlines of a session that sets none. */
@@ -51,6 +53,16 @@ export const RECHECK_MS = 5_000;
 /** How long a machine waits for an agent to end: the agent's time to exit, and then time to kill it. */
 export function releaseDelay(timeouts: Timeouts): number {
   return timeouts.close + 5_000;
+}
+
+/** How long a worktree's setup may take. */
+export function setupDelay({ setup = 600_000 }: Timeouts): number {
+  return setup;
+}
+
+/** How long a start waits for its worktree. That has deadlines of its own, and this one only backs them up. */
+export function worktreeDelay(timeouts: Timeouts): number {
+  return Math.min(4 * timeouts.startup + 2 * setupDelay(timeouts) + 2 * releaseDelay(timeouts), 2 * MAX_TIMEOUT);
 }
 
 /** How long a turn waits to be stored. The journal's own deadline comes first, and this one only backs it up. */

@@ -9,6 +9,7 @@ import { queryProof } from './query-proof.js';
 import { removalProof } from './removal-proof.js';
 import { runtimeProof } from './runtime-proof.js';
 import { toolCallProof } from './tool-call-proof.js';
+import { worktreeProof } from './worktree-proof.js';
 
 /** The proofs of the machines that run alone, by their ids. */
 export const chartProofs = {
@@ -22,5 +23,6 @@ export const chartProofs = {
   toolCall: toolCallProof,
   query: queryProof,
   removal: removalProof,
+  worktree: worktreeProof,
   runtime: runtimeProof,
 };

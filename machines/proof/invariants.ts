@@ -61,7 +61,10 @@ function owed({ input, ledger, tree }: ProductState): [address: string, types: u
       address,
       Object.keys(children).map((id) => id !== 'agent' && isOpenStub(children[id]) && `xstate.done.actor.${id}`),
     ]),
-    ['session/startup', [tree['session/startup']?.children.undo && 'xstate.error.actor.undo']],
+    [
+      'session/startup',
+      ['undo', 'prepare'].map((id) => tree['session/startup']?.children[id] && `xstate.error.actor.${id}`),
+    ],
     ['session/turn', [ledger.unstoredSuccess && 'stored', ledger.turn?.working && 'agent.refused']],
     ['session/turn', [ledger.turn && 'cancel', isHeard && 'agent.ended', isHeard && 'agent.asked']],
     ...['session/startup', 'session/turn'].map((address): [string, unknown[]] => [

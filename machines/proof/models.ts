@@ -17,6 +17,7 @@ import { type StartupInput, startupMachine } from '../charts/startup-machine.js'
 import { toolCallMachine } from '../charts/tool-call-machine.js';
 import { turnMachine } from '../charts/turn-machine.js';
 import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../charts/turn-setup.js';
+import { worktreeMachine } from '../charts/worktree-machine.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
 import { actorModels } from './actor-models.js';
@@ -151,6 +152,11 @@ export const lifecycleModels = {
         { code: 'store', uncertain: false },
         { code: 'conflict', uncertain: false },
       ]),
+      ...done(
+        'acquire',
+        BOTH.map((needsWorktree) => ({ needsWorktree })),
+      ),
+      ...failed('prepare', [{ code: 'setup_failed', uncertain: false }]),
       { type: 'agent.refused', uncertain: false },
       ...unresumed,
       ...failed('undo', [{ code: 'store', uncertain: false }]),
@@ -212,6 +218,7 @@ export const lifecycleModels = {
   toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
   query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },
   removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
+  worktree: { machine: worktreeMachine, inputs: [{ timeouts }] },
   runtime: { machine: runtimeMachine },
   ...actorModels,
 } satisfies Record<string, MachineModel>;

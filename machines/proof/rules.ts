@@ -156,8 +156,14 @@ export const RULES: Rules = {
     const { state, output } = (params ?? {}) as { state: string; output: never };
     return name in FINAL_STATES && FINAL_STATES[name]?.(output) !== state;
   },
+  'a worktree is made exactly if the session needs one, and before its agent is launched': ({ name, event, all }) =>
+    name === 'end' &&
+    (all.includes('prepare start') !== (event.output?.needsWorktree === true) ||
+      (all.includes('tell launch') && (all.includes('prepare start') || resultOf(event)?.status === 'error'))),
   'no agent is launched and no turn goes out without a slot': ({ name, event, turn, all }) =>
-    (name === 'tell launch' && resultOf(event)?.id !== 'acquire' && turn?.limitChecksLeft !== 0) ||
+    (name === 'tell launch' &&
+      !['acquire', 'prepare'].includes(resultOf(event)?.id ?? '') &&
+      turn?.limitChecksLeft !== 0) ||
     (name === 'turn markDispatched' && event.type === 'send' && !all.includes('turn seizeSlot')),
   'a turn that has a slot and an agent is dispatched at once': ({ name, address, event, turn }) =>
     name === 'end' &&

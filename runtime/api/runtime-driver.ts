@@ -81,7 +81,7 @@ export class RuntimeDriver {
 
   async lastCommits(): Promise<void> {
     const { sessions, workflows, pruner } = this.holdings;
-    await Promise.all([workflows.released(), sessions.services.asks.ended(), pruner.idle]);
+    await Promise.all([workflows.released(), sessions.services.asks.ended(), pruner.idle, sessions.worktreeCalls.idle]);
   }
 
   async release(): Promise<void> {

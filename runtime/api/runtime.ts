@@ -22,6 +22,7 @@ import type { Prompt } from '../core/options/prompt.js';
 import { type PlacedRun, placedRun } from '../core/options/run-opening.js';
 import type { AgentOptions, SessionOptions, SessionOverrides } from '../core/options/session-options.js';
 import { agentOptions, sessionOptions, sessionOverrides } from '../core/options/session-options.js';
+import type { WorktreeOptions } from '../core/options/worktree-options.js';
 import type { PostedAsk } from '../core/requests/asks.js';
 import { respond } from '../core/requests/respond.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
@@ -30,6 +31,7 @@ import type { Place } from '../core/session/owner-calls.js';
 import { prune, type Retention, retention } from '../core/session/retention.js';
 import type { Services } from '../core/session/services.js';
 import { discardRemoteHomesOf } from '../core/workspaces/remote-homes.js';
+import { findWorktree } from '../core/worktrees/find-worktree.js';
 import { Agents } from './agents.js';
 import { Budgets } from './budgets.js';
 import { type Diagnosis, diagnose } from './diagnose.js';
@@ -48,7 +50,7 @@ import { type UsageQuery, type UsageTotal, usageTotals } from './usage-totals.js
 import { HeldWorkflows } from './workflows/held-workflows.js';
 import type { WorkflowClaim } from './workflows/workflow-claim.js';
 import { listWorkflows, WorkflowView } from './workflows/workflow-view.js';
-import { Worktree } from './worktree.js';
+import { listWorktrees, makeWorktree, Worktree, type WorktreeSummary } from './worktree.js';
 
 const queryOptions = agentOptions.extend(sessionOptions.pick({ agent: true, signal: true }).shape);
 
@@ -139,9 +141,19 @@ export class Runtime implements AsyncDisposable {
     return (await this.listSessions({ threadId: parse(identifier, threadId, 'thread id'), limit: 1 }))[0];
   }
 
-  /** The git worktree of a session, whoever holds it. Fails with `not_found` if it has none. */
+  /** Makes a git worktree with no session, for any sessions to share by its id. If this fails, nothing is left of it. */
+  async createWorktree(options: WorktreeOptions = {}): Promise<Worktree> {
+    return makeWorktree(options, () => this.#open);
+  }
+
+  /** The worktree of `createWorktree` with this id, or else that of the session with it. Fails with `not_found`. */
   async worktree(id: string): Promise<Worktree> {
-    return Worktree.of(sessionId(id), () => this.#open);
+    return new Worktree(await findWorktree(parse(identifier, id, 'id'), this.#open), () => this.#open);
+  }
+
+  /** The worktrees of `createWorktree` that have not been removed, newest first. */
+  async listWorktrees(): Promise<WorktreeSummary[]> {
+    return listWorktrees(this.#open);
   }
 
   /** Deletes old sessions now, frees their space, and gives their ids. */

@@ -1,64 +1,132 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { isWithin } from '../../adapters/executors/mounts.js';
-import { ReinsError } from '../../machines/contract/index.js';
-import { noSuchSession, sessionOwned } from '../../store/errors.js';
-import { parse } from '../core/options/parse.js';
-import type { KeptOptions, Placement, WorktreeInfo } from '../core/options/stored-options.js';
+import { sessionOwned } from '../../store/errors.js';
+import { defined, parse } from '../core/options/parse.js';
+import {
+  type Command,
+  type CommitOptions,
+  command,
+  commitMessage,
+  commitOptions,
+  type ExecOptions,
+  execOptions,
+  type WorktreeOptions,
+  worktreeOptions,
+} from '../core/options/worktree-options.js';
 import { listSessions } from '../core/session/listings.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
 import { visit } from '../core/workspaces/connect.js';
 import { diffWorktree } from '../core/workspaces/diff.js';
-import { removeWorktree } from '../core/workspaces/git.js';
+import { type CommitResult, commit } from '../core/worktrees/commit.js';
+import { createWorktree, storedSite } from '../core/worktrees/create-worktree.js';
+import { type ExecResult, exec } from '../core/worktrees/exec.js';
+import { removeWorktree } from '../core/worktrees/remove-worktree.js';
+import type { Site } from '../core/worktrees/site.js';
 
 const removeOptions = z.strictObject({ force: z.boolean().default(false) });
 
-type Located = Pick<KeptOptions, 'executor'> & Placement & { worktree: WorktreeInfo };
-
-/** A session's git worktree. It stays until it is removed here, or with git. */
-export class Worktree {
-  /** On the machine where the agent runs. */
+/** What a listing shows of a worktree. Its paths are on the machine of its executor. */
+export interface WorktreeSummary {
+  /** For `runtime.worktree` and the `workspace` option. A session's own worktree has that session's id. */
+  readonly id: string;
   readonly path: string;
+  /** The folder in it that stands for `sourceCwd`. Agents and commands work there. */
+  readonly cwd: string;
+  /** The folder that it was made from. */
+  readonly sourceCwd: string;
   readonly branch: string;
   /** The commit that it started from. */
   readonly base: string;
-  readonly #located: Located;
+  readonly owner?: string;
+}
+
+/** See `Runtime.createWorktree`. */
+export async function makeWorktree(options: WorktreeOptions, sessions: () => LiveSessions): Promise<Worktree> {
+  const { id = randomUUID(), ...rest } = parse(worktreeOptions, options, 'worktree options');
+  const { services, closing, worktreeCalls } = sessions();
+  const site = await worktreeCalls.inOrder(`make\n${id}`, () => createWorktree({ ...rest, id }, services, closing));
+  return new Worktree({ id, site }, sessions);
+}
+
+/** See `Runtime.listWorktrees`. What it shows is not sealed. */
+export async function listWorktrees({ services }: LiveSessions): Promise<WorktreeSummary[]> {
+  const records = (await services.store.worktrees?.list({})) ?? [];
+  return records.map(({ id, options }) => summaryOf(id, options.plain as object as Site));
+}
+
+function summaryOf(id: string, { cwd: sourceCwd, owner, place }: Site): WorktreeSummary {
+  const { path, branch, base } = place.worktree;
+  return defined({ id, path, cwd: place.cwd, sourceCwd, branch, base, owner });
+}
+
+/** A git worktree that Reins made. It stays until it is removed here, or with git. */
+export class Worktree implements WorktreeSummary {
+  declare readonly id: string;
+  declare readonly path: string;
+  declare readonly cwd: string;
+  declare readonly sourceCwd: string;
+  declare readonly branch: string;
+  declare readonly base: string;
+  declare readonly owner?: string;
+  readonly #site: Site;
   readonly #sessions: () => LiveSessions;
 
   /** `sessions` throws once the runtime is closed. */
-  static async of(sessionId: string, sessions: () => LiveSessions): Promise<Worktree> {
-    const stored = await sessions().stored(sessionId);
-    const options = sessions().find(sessionId)?.config.options ?? (stored && (await sessions().optionsOf(stored)));
-    if (!options) throw noSuchSession(sessionId);
-    const { place, executor } = options;
-    if (!place?.worktree) throw new ReinsError('not_found', `Session "${sessionId}" has no worktree.`);
-    return new Worktree({ ...place, worktree: place.worktree, executor }, sessions);
-  }
-
-  private constructor(located: Located, sessions: () => LiveSessions) {
-    this.path = located.worktree.path;
-    this.branch = located.worktree.branch;
-    this.base = located.worktree.base;
-    this.#located = located;
+  constructor({ id, site }: { id: string; site: Site }, sessions: () => LiveSessions) {
+    Object.assign(this, summaryOf(id, site));
+    this.#site = site;
     this.#sessions = sessions;
   }
 
   /** A patch from `base` to the files as they are now, committed or not. Ignored files are left out. */
   async diff(): Promise<string> {
-    const { executor, worktree } = this.#located;
-    return visit(executor, this.#sessions().services, (machine) => diffWorktree(machine, worktree));
+    const { executor, place } = this.#site;
+    return visit(executor, this.#sessions().services, (machine) => diffWorktree(machine, place.worktree));
   }
 
   /**
-   * Removes the worktree and its branch. It fails with `session_owned` while a session is open in it, and, unless `force`
-   * is set, with `unsaved_work` while it has uncommitted changes or commits that no other branch or tag has.
+   * Runs a command of yours in `cwd`, on the worktree's executor, and ends all that it leaves running. No permission
+   * mode applies. An exit code other than 0 is a result, and no error.
+   *
+   * @example
+   * const { exitCode, output } = await worktree.exec('npm test');
+   */
+  async exec(line: Command, options: ExecOptions = {}): Promise<ExecResult> {
+    const [words, given] = [parse(command, line, 'command'), parse(execOptions, options, 'options')];
+    const sessions = this.#sessions();
+    const { services, closing } = sessions;
+    return sessions.worktreeCalls.join(`exec\n${this.path}\n${given.id ?? randomUUID()}`, (earlier) =>
+      exec(this.#site, words, given, { services, closing, earlier }),
+    );
+  }
+
+  /** Commits all that `diff` shows as uncommitted to the worktree's branch. It runs no hook, and makes no empty commit. */
+  async commit(message: string, options: CommitOptions = {}): Promise<CommitResult> {
+    const [text, given] = [parse(commitMessage, message, 'commit message'), parse(commitOptions, options, 'options')];
+    const { services, worktreeCalls } = this.#sessions();
+    return worktreeCalls.inOrder(`change\n${this.path}`, () =>
+      visit(this.#site.executor, services, (machine) => commit(machine, this.#site, text, given)),
+    );
+  }
+
+  /**
+   * Removes the worktree, and its branch if Reins made that. It fails with `session_owned` while a session is open in it,
+   * and, unless `force` is set, with `unsaved_work` if that would lose changes or commits.
    */
   async remove(options: { force?: boolean | undefined } = {}): Promise<void> {
     const { force } = parse(removeOptions, options, 'options');
-    const { executor, worktree } = this.#located;
+    const { executor, place } = this.#site;
     const sessions = this.#sessions();
-    const all = await listSessions(sessions.services.store, sessions.all(), {});
-    const open = all.find(({ live, cwd }) => live && isWithin(worktree.path, cwd));
-    if (open) throw sessionOwned(open.id, open.heldBy);
-    await visit(executor, sessions.services, (machine) => removeWorktree(machine, worktree, force));
+    const { services } = sessions;
+    await sessions.worktreeCalls.inOrder(`change\n${this.path}`, async () => {
+      const all = await listSessions(services.store, sessions.all(), {});
+      const open = all.find(({ live, cwd }) => live && isWithin(this.path, cwd));
+      if (open) throw sessionOwned(open.id, open.heldBy);
+      await visit(executor, services, (machine) => removeWorktree(machine, place.worktree, force));
+      // The id may by now be another worktree's.
+      const stored = await storedSite(this.id, services);
+      if (stored?.place.worktree.path === this.path) await services.store.worktrees?.remove(this.id);
+    });
   }
 }

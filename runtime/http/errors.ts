@@ -25,6 +25,7 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   workflow_changed: 409,
   already_resolved: 409,
   workspace: 409,
+  setup_failed: 409,
   unsaved_work: 409,
   request_expired: 410,
   history_unavailable: 410,

@@ -135,6 +135,11 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .$call(optional(time, 'created_at', 'updated_at'))
     .$call(optional(text, 'machine', 'status', 'state', 'owner', 'holder', 'claim', 'traces', 'sealed', 'snapshot'))
     .execute();
+  await table('worktrees')
+    .addColumn('id', text, (c) => c.notNull().unique())
+    .$call(required(text, 'claim'))
+    .$call(optional(text, 'holder', 'traces', 'options', 'sealed'))
+    .execute();
   await child('workflow_steps')
     .$call(required(text, 'session_id', 'turn_id'))
     .addUniqueConstraint('steps_by_workflow', ['workflow_key', 'session_id', 'turn_id'])

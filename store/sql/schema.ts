@@ -144,6 +144,13 @@ interface SpendingTable
   extends Record<UsageKey | 'hash', string>,
     Record<`${'input' | 'output' | 'cached' | 'cache_write'}_tokens` | 'cost_usd' | 'priced', number> {}
 
+/** A row has a holder while its worktree is being made, and options once that is planned. */
+interface WorktreesTable extends Record<'holder' | 'traces' | 'options' | 'sealed', string | null> {
+  key: Generated<number>;
+  id: string;
+  claim: string;
+}
+
 /** The tables of the current format. */
 export interface Schema {
   reins_format: { version: number };
@@ -156,6 +163,7 @@ export interface Schema {
   usage_limits: { login: string; resets_at: number | null; retry_at: number };
   budgets: BudgetsTable;
   spending: SpendingTable;
+  worktrees: WorktreesTable;
   workflows: WorkflowsTable;
   workflow_steps: WorkflowStepsTable;
   workflow_messages: WorkflowMessagesTable;

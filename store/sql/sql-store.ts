@@ -34,6 +34,7 @@ import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } fro
 import type { Db } from './schema.js';
 import { SqlBudgets } from './sql-budgets.js';
 import { SqlWorkflows } from './sql-workflows.js';
+import { SqlWorktrees } from './sql-worktrees.js';
 import { readUsageLimit } from './usage-limits.js';
 
 /** The store, on any database that has a `Backend`. */
@@ -43,6 +44,7 @@ export class SqlStore implements Store {
   readonly identity?: string;
   readonly lease?: Lease;
   readonly workflows: SqlWorkflows;
+  readonly worktrees: SqlWorktrees;
   readonly budgets: SqlBudgets;
   readonly #backend: Backend;
   readonly #access: Access;
@@ -57,6 +59,7 @@ export class SqlStore implements Store {
     this.#backend = backend;
     this.#access = new Access(backend);
     this.workflows = new SqlWorkflows(backend, this.#access);
+    this.worktrees = new SqlWorktrees(backend, this.#access);
     this.budgets = new SqlBudgets(this.#access);
     this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);

@@ -153,6 +153,9 @@ const MUTANTS = {
   'a machine ends in the state that its result names': [
     ['a success ends as failed', 'turn ending', (s) => (s.always[1].target = 'failed')],
   ],
+  'a worktree is made exactly if the session needs one, and before its agent is launched': [
+    ['no worktree is made', 'startup starting.waiting', (s) => (s.invoke.onDone[0].target = 'opening')],
+  ],
   'no agent is launched and no turn goes out without a slot': [
     ['a direct turn takes no slot', 'turn active.unsent.accepted', (s) => delete s.always[1].actions],
   ],

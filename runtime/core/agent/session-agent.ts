@@ -19,6 +19,8 @@ import type { Secrets } from '../session/secrets.js';
 import type { Services } from '../session/services.js';
 import { refreshCredential } from '../stored-agents/credential-refresh.js';
 import { markOfStart, needsUndoing, rollBackWorkspace } from '../workspaces/roll-back.js';
+import { sessionWorktree } from '../worktrees/session-worktree.js';
+import type { WorktreeDriver } from '../worktrees/worktree-driver.js';
 import { AgentLaunch, type LaunchPlan } from './agent-launch.js';
 
 /** An agent's chatter during its handshake is kept up to this many events. */
@@ -52,6 +54,8 @@ export class SessionAgent {
   #fork = false;
   #launch?: AgentLaunch;
   #opening?: AbortController;
+  /** Its worktree in the making. Until the agent is open, its connection has another machine undo that if the host dies. */
+  #worktree?: { driver: WorktreeDriver; settled: Promise<unknown> };
   /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
   #early?: AgentEvent[];
   #resumed = false;
@@ -119,6 +123,24 @@ export class SessionAgent {
     if (this.#history !== 'started') this.#history = history;
   }
 
+  /** Makes the worktree of a new session, or leaves nothing of it. */
+  async makeWorktree(signal: AbortSignal): Promise<void> {
+    const { services, journal, secrets } = this.#parts;
+    const parts = {
+      services,
+      journal,
+      keep: (place: Placement) => this.#keepPlace(place),
+      undo: () => this.#undoPlace(),
+    };
+    const driver = sessionWorktree(this.config, parts);
+    const making = driver.make(signal);
+    this.#worktree = { driver, settled: making.catch(() => {}) };
+    await making.catch((cause: unknown) => {
+      this.launchError = secrets.failure(cause, 'The worktree could not be made');
+      throw this.launchError;
+    });
+  }
+
   /** Launches the agent on its conversation, or `afresh` in place of a launch that could not. `release` gives that up. */
   async open(calls: HostCalls, afresh: boolean): Promise<void> {
     const lostBecause = afresh && this.unresumed.isLoss ? this.launchError : undefined;
@@ -184,14 +206,26 @@ export class SessionAgent {
     const launch = this.#launch;
     this.#opening?.abort();
     this.#opening = undefined;
-    await launch?.close();
+    await Promise.all([launch?.close(), this.#worktree && this.#leaveWorktree()]);
     if (this.#launch === launch && launch?.isResumable) this.#launch = undefined;
   }
 
   /** Removes the worktree and the home that were made for a start which has failed. */
   async rollBackWorkspace(): Promise<void> {
-    await this.#launch?.preparing;
-    if (this.#madePlace) await rollBackWorkspace(this.config.options, this.#parts.services);
+    await Promise.all([this.#launch?.preparing, this.#worktree?.settled]);
+    await this.#undoPlace();
+  }
+
+  async #undoPlace(): Promise<void> {
+    if (!this.#madePlace) return;
+    this.#madePlace = false;
+    await rollBackWorkspace(this.config.options, this.#parts.services);
+  }
+
+  async #leaveWorktree(): Promise<void> {
+    await this.#worktree?.settled;
+    await this.#worktree?.driver.close();
+    this.#worktree = undefined;
   }
 
   async #open(calls: HostCalls, afresh: boolean, signal: AbortSignal): Promise<void> {
@@ -199,6 +233,7 @@ export class SessionAgent {
     const { config, warning } = await refreshCredential(this.config, this.#parts.services);
     this.config = config;
     await this.#start(afresh ? {} : this.#plan(), calls, signal);
+    if (this.#worktree) await this.#leaveWorktree();
     if (warning) this.#warn('credential_kept', warning);
     if (this.config !== this.#packedConfig) this.#changedOptions = await this.#packOptions();
     this.#packedConfig = this.config;

@@ -63,9 +63,11 @@ export class Drivers<Driver> {
   }
 
   /** An invoked step whose error goes to the caller of `run`. */
-  attempt<Output = void>(effect: (driver: Driver) => Promise<Output>): PromiseActorLogic<Output, undefined> {
+  attempt<Output = void>(
+    effect: (driver: Driver, signal: AbortSignal) => Promise<Output>,
+  ): PromiseActorLogic<Output, undefined> {
     return fromPromise<Output, undefined>((scope) =>
-      effect(this.of(scope)).catch((error: unknown) => {
+      effect(this.of(scope), scope.signal).catch((error: unknown) => {
         if (!scope.signal.aborted) this.#errors.set(scope.system, error);
         throw error;
       }),

@@ -3,6 +3,11 @@ export class Serializer {
   /** By key: resolves when all its tasks so far have settled. */
   readonly #ends = new Map<string, Promise<unknown>>();
 
+  /** Resolves when all the tasks so far have settled. */
+  get idle(): Promise<unknown> {
+    return Promise.all(this.#ends.values());
+  }
+
   /** Runs a task once the earlier ones of its key have settled. */
   inOrder<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
     return this.join(key, (earlier) => earlier.then(task));

@@ -139,7 +139,7 @@ export async function absoluteOptions(given: Partial<KeptOptions>): Promise<Part
 
 /** The variables of the place where it runs that a session's agent gets, less any named in `dropped`. */
 export function inheritedBy(
-  { env, inheritEnv }: ResolvedOptions,
+  { env, inheritEnv }: Pick<ResolvedOptions, 'env' | 'inheritEnv'>,
   from: NodeJS.ProcessEnv,
   dropped: readonly string[] = [],
 ): AgentSettings['inheritedEnv'] {

@@ -176,6 +176,7 @@ const agentShape = {
       silence: timeout,
       request: timeout,
       limitWait: timeout,
+      setup: timeout,
     })
     .partial(),
   storeFailure: z.enum(['degrade', 'stop']),

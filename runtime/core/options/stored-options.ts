@@ -27,11 +27,19 @@ export interface WorktreeInfo {
   base: string;
   /** The repository's own git folder. */
   gitDir: string;
+  /** The entry in its branch's reflog, if Reins made that branch. Format 1 has none, and made every branch. */
+  mark?: string;
+  /** Set if its branch existed before. */
+  isTaken?: true;
+  /** Set if it gets more than a checkout, so that a change before its first use need not be anyone's work. */
+  isFurnished?: true;
 }
 
 /** A session's options, with what the runtime records beside them. */
 export interface KeptOptions extends SessionOptions {
   place?: Placement;
+  /** Where it is to work, if that is a worktree which was made before. */
+  joins?: Pick<Placement, 'cwd' | 'worktree'>;
   /** The budget and the owner that its agent had at its start. No option of the session's own replaces them. */
   agentBudget?: { budget: Budget; owner?: string };
   /** The stored agent that it started on, and whether the credential is that agent's. */

@@ -4,11 +4,22 @@ import { z } from 'zod';
 import type { SshTarget } from '../../../adapters/executors/ssh.js';
 import { parseJsonObject } from '../../../adapters/shared/json-lines.js';
 import { type Adapter, MAX_TIMEOUT, type PortAccess, ReinsError } from '../../../machines/contract/index.js';
-import { defined, systemText } from './parse.js';
+import { defined, identifier, systemText } from './parse.js';
 
-/** Which files an agent works on. A worktree starts from `base` (default: `HEAD`) on a new `branch`. */
-export type WorkspaceOptions =
-  { type: 'folder' } | { type: 'worktree'; branch?: string | undefined; base?: string | undefined };
+/** How a worktree is made. */
+export interface NewWorktree {
+  /** A new branch, or one that exists and is checked out nowhere. Default: `reins/` and a random name. */
+  branch?: string | undefined;
+  /** Where a new branch starts. Default: `HEAD`. */
+  base?: string | undefined;
+  /** Ignored files to bring along, as lines of a `.gitignore` at the top of the repository. */
+  copy?: readonly string[] | undefined;
+  /** Shell commands that run there, in order, before any agent does. */
+  setup?: readonly string[] | undefined;
+}
+
+/** Which files an agent works on: `cwd` as it is, a new worktree, or by its `id` one that was made before. */
+export type WorkspaceOptions = { type: 'folder' } | ({ type: 'worktree'; id?: string | undefined } & NewWorktree);
 
 /** An executor on another machine. Either end gives up after `timeoutMs` (default: 30 000) without a sign of the other. */
 export type RemoteOptions = { timeoutMs?: number | undefined } & (
@@ -44,12 +55,28 @@ const word = z.string().regex(/^[^-\s\p{Cc}][^\s\p{Cc}]*$/u, 'expected a name wi
 const timeoutMs = z.int().min(2_000).max(MAX_TIMEOUT).optional();
 const paths = z.array(path).optional();
 
+const glob = path.regex(/^(?!~\/|(.*\/)?\.\.(\/|$))[^\n]*$/, 'expected a glob inside the repository, such as .env*');
+
+/** Checks `NewWorktree`. */
+export const newWorktree = z
+  .strictObject({
+    branch: word,
+    base: word,
+    copy: z.array(glob),
+    setup: z.array(systemText.regex(/\S/, 'expected a command')),
+  })
+  .partial();
+
 /** Checks `WorkspaceOptions`. */
 export const workspaceOptions = z.discriminatedUnion(
   'type',
   [
     z.strictObject({ type: z.literal('folder') }),
-    z.strictObject({ type: z.literal('worktree'), branch: word.optional(), base: word.optional() }),
+    newWorktree
+      .extend({ type: z.literal('worktree'), id: identifier.optional() })
+      .refine(({ type: _, id, ...rest }) => id === undefined || Object.keys(defined(rest)).length === 0, {
+        error: '"id" names a worktree that is made already, so it takes no "branch", "base", "copy" or "setup"',
+      }),
   ],
   { error: "expected an object whose type is 'folder' or 'worktree'" },
 );
@@ -103,20 +130,25 @@ export function portAccessOf(executor: ExecutorOptions | undefined): PortAccess 
 
 /** Refuses options that contradict each other or the kind. */
 export function checkWorkspaceOptions({ kind, home = {} }: Adapter, options: PlaceOptions): void {
-  const { cwd, executable, executor, seed = {}, copyLogin } = options;
-  const refuse = (reason: string): never => {
-    throw new ReinsError('invalid_options', `Invalid session options: ${reason}.`);
-  };
-  if (isRemote(executor)) {
-    if (!isAbsolute(cwd ?? '')) refuse('on another machine, "cwd" is needed, as an absolute path');
-    if (executable?.includes(sep) && !isAbsolute(executable))
-      refuse('on another machine, "executable" is a name or an absolute path');
-  }
+  const { seed = {}, copyLogin } = options;
+  checkRemotePaths(options);
   if (copyLogin && !home.login) throw new ReinsError('unsupported', `"${kind}" has no login file for "copyLogin".`);
   const unmergeable = home.merges?.find(
     (name) => Object.hasOwn(seed, name) && !parseJsonObject(seed[name]?.trim() ?? ''),
   );
   if (unmergeable) refuse(`"seed.${unmergeable}" is merged into the agent's own file, so it must be a JSON object`);
+}
+
+/** Refuses a path that would mean nothing on another machine. */
+export function checkRemotePaths({ cwd, executable, executor }: PlaceOptions): void {
+  if (!isRemote(executor)) return;
+  if (!isAbsolute(cwd ?? '')) refuse('on another machine, "cwd" is needed, as an absolute path');
+  if (executable?.includes(sep) && !isAbsolute(executable))
+    refuse('on another machine, "executable" is a name or an absolute path');
+}
+
+function refuse(reason: string): never {
+  throw new ReinsError('invalid_options', `Invalid session options: ${reason}.`);
 }
 
 /** `executor` and `copyLogin` with the host's paths made absolute. */

@@ -12,6 +12,8 @@ import { overriding } from '../stored-agents/credential-refresh.js';
 import { abortedBefore } from '../turns/turn-error.js';
 import { requireWorkspace } from '../workspaces/missing-folder.js';
 import { moveWorkspace } from '../workspaces/move-workspace.js';
+import { findWorktree } from '../worktrees/find-worktree.js';
+import { joinWorktree } from '../worktrees/join-worktree.js';
 import type { Services } from './services.js';
 import { SessionDriver } from './session-driver.js';
 import type { StartPlan } from './startup-driver.js';
@@ -33,6 +35,8 @@ export class LiveSessions {
   readonly #closing = new AbortController();
   /** The `run`s of each session, which each open and close it, and so cannot share its queue. */
   readonly runs = new Serializer();
+  /** The calls that make, change or run something in a worktree. */
+  readonly worktreeCalls = new Serializer();
 
   /** `onChange` is told how many sessions are held, and whether one has just ended. */
   constructor(services: Services, onChange: (count: number, ended: boolean) => void) {
@@ -85,7 +89,9 @@ export class LiveSessions {
     const agentBudget = budget && { budget, owner: rest.owner };
     const given = overriding(mergeOptions(fallbacks, { ...rest, agentBudget }), options);
     refuseOptions(adapter, given);
-    return resolveConfig(adapter, given, registry);
+    const shared = given.workspace?.type === 'worktree' ? given.workspace.id : undefined;
+    const site = shared === undefined ? undefined : (await findWorktree(shared, this)).site;
+    return resolveConfig(adapter, site ? await joinWorktree(given, options.cwd, site) : given, registry);
   }
 
   /** The defaults that an agent has now, if it still exists. */
@@ -162,6 +168,12 @@ export class LiveSessions {
     return { ...(await unpackOptions(id, options, this.services.sealer)), agent, id };
   }
 
+  /** The options of a session, whoever holds it, if there is one. */
+  async findOptions(id: string): Promise<KeptOptions | undefined> {
+    const stored = await this.stored(id);
+    return this.find(id)?.config.options ?? (stored && this.optionsOf(stored));
+  }
+
   /** Takes no more sessions, and tells each that it has to end. */
   endAll(type: 'drain' | 'close'): SessionDriver[] {
     const drivers = [...this.#drivers.values()];
@@ -205,7 +217,7 @@ export class LiveSessions {
     // Only now, so that observers see nothing of a start that was rolled back.
     driver.feed.tap((event) => {
       if (driver.trace && !isDelta(event)) driver.trace.take(event);
-      this.services.liveEvents.push(event);
+      if (event.type !== 'setup.output') this.services.liveEvents.push(event);
     });
     return driver;
   }

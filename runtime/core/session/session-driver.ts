@@ -231,6 +231,8 @@ export class SessionDriver implements SessionParts {
 
   #publish(event: ReinsEvent, bytes: number): void {
     this.feed.push(event, bytes);
+    // Observers get all else once the start has succeeded, which is too late to watch a setup.
+    if (event.type === 'setup.output') this.services.liveEvents.push(event);
     if (!isTerminal(event)) return;
     this.turns.end(event);
     if (this.queue.current?.id === event.turnId) this.queue.current.tell({ type: 'stored' });

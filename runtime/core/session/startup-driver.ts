@@ -113,6 +113,7 @@ export class StartupDriver {
     if (failure === 'error') return (launchError ?? this.#claimError) as ReinsError;
     if (failure === 'aborted')
       return loss?.with({ uncertain: false }) ?? new ReinsError('cancelled', 'The start was given up.');
+    if (phase === 'preparing') return new ReinsError('timeout', 'The worktree was not made in time (timeouts.setup).');
     if (phase === 'opening') return notReady(timeouts);
     if (phase === 'acknowledging') {
       return new ReinsError(

@@ -15,6 +15,7 @@ import { Drivers } from '../async/drivers.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
 import type { TurnQueue } from '../turns/turn-queue.js';
+import { needsWorktree } from '../worktrees/session-worktree.js';
 import type { Services } from './services.js';
 import type { StartupDriver } from './startup-driver.js';
 
@@ -133,7 +134,11 @@ const wiredTurn = turnMachine.provide({
 const wiredStartup = startupMachine.provide({
   actors: {
     reconcile: step(({ startup }) => startup.reconcile()),
-    acquire: step(({ slots }, signal) => slots.takeProcess(signal)),
+    acquire: step(async ({ slots, agent }, signal) => {
+      await slots.takeProcess(signal);
+      return { needsWorktree: needsWorktree(agent.config.options) };
+    }),
+    prepare: step(({ agent }, signal) => agent.makeWorktree(signal)),
     commit: step(({ startup }) => startup.commit()),
     confirm: step(({ startup }) => startup.confirm()),
     undo: step(({ startup }) => startup.undo()),

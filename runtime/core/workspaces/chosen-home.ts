@@ -5,11 +5,13 @@ import { localFiles } from '../../../adapters/executors/local-files.js';
 import { type Files, ReinsError } from '../../../machines/contract/index.js';
 import type { ResolvedOptions } from '../options/session-config.js';
 
+type HomeOptions = Pick<ResolvedOptions, 'env' | 'place' | 'copyLogin' | 'executor' | 'seed'>;
+
 /**
  * The home that the caller has chosen in `env.HOME`. The user's own, on either machine and under any name, is no
  * choice: `{ ...process.env }` passes it on. Refuses a choice that cannot be honoured.
  */
-export async function chosenHome(machine: Executor, options: ResolvedOptions): Promise<string | undefined> {
+export async function chosenHome(machine: Executor, options: HomeOptions): Promise<string | undefined> {
   const { env, place, copyLogin } = options;
   const { HOME: given } = env;
   const isUsers =
@@ -27,7 +29,7 @@ export async function chosenHome(machine: Executor, options: ResolvedOptions): P
 }
 
 /** Whether a session cannot run in its user's or its stored agent's home. */
-export function needsOwnHome({ executor, seed, copyLogin }: ResolvedOptions): boolean {
+export function needsOwnHome({ executor, seed, copyLogin }: HomeOptions): boolean {
   return executor?.type === 'sandbox' || seed !== undefined || Boolean(copyLogin);
 }
 

@@ -51,14 +51,34 @@ export async function visit<Result>(
   services: Services,
   work: (machine: Executor) => Promise<Result>,
 ): Promise<Result> {
-  const { close: closeMs } = DEFAULT_TIMEOUTS;
-  const scope = services.supervisor.scope({ closeMs, maxFrameBytes: MAX_REPLY_BYTES, secrets: [] });
-  let machine: Executor | undefined;
+  const visiting = new Visit(options, services);
   try {
-    machine = await connect(options, scope, services, closeMs);
-    return await work(machine);
+    return await work(await visiting.connect());
   } finally {
-    await machine?.close();
-    await scope.close();
+    await visiting.close();
+  }
+}
+
+/** A stay on an executor's machine, which can be ended in the middle of its work. */
+export class Visit {
+  readonly scope: ProcessScope;
+  readonly connect: () => Promise<Executor>;
+  #machine?: Executor;
+  #closed?: Promise<void>;
+
+  constructor(options: ExecutorOptions | undefined, services: Services, closeMs = DEFAULT_TIMEOUTS.close) {
+    this.scope = services.supervisor.scope({
+      closeMs,
+      maxFrameBytes: MAX_REPLY_BYTES,
+      secrets: [],
+      keepsEmptyLines: true,
+    });
+    this.connect = async () => (this.#machine = await connect(options, this.scope, services, closeMs));
+  }
+
+  /** Resolves when all that it started is gone. It never rejects. */
+  close(): Promise<void> {
+    this.#closed ??= (this.#machine?.close() ?? Promise.resolve()).then(() => this.scope.close());
+    return this.#closed;
   }
 }

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { ReinsError } from '../../../machines/contract/index.js';
 import type { WorktreeInfo } from '../options/stored-options.js';
-import { FIND_INDEX, git } from './git.js';
+import { requireWorktree } from '../worktrees/site.js';
+import { git, gitPath } from './git.js';
 
 type Step = (args: string[], before?: string[]) => Promise<string>;
 
@@ -14,23 +15,9 @@ const GARBLED = '\ufffd';
 
 /** All that differs from the base: commits, changes and new files. The index and the repository stay as they are. */
 export async function diffWorktree(machine: Executor, worktree: WorktreeInfo): Promise<string> {
-  const { path, base, gitDir } = worktree;
+  const { path, base } = worktree;
   const { files } = machine;
-  if (!(await files.typeOf(path))) throw new ReinsError('not_found', `The worktree ${path} has been removed.`);
-  const temp = await machine.tempDir();
-  // Only its own index knows what a sparse checkout leaves out, and what was added although it is ignored.
-  const index = (await git(machine, path, FIND_INDEX, ['workspace', FAULT])).slice(0, -1);
-  const copied = await machine.run(['cp', '-p', index, join(temp, 'index')]);
-  if (copied.code !== 0) throw new ReinsError('workspace', `${FAULT}: ${copied.stderr.trim()}`);
-  // The list has a path on each line, and the repository's may have a line end.
-  await files.link(join(gitDir, 'objects'), join(temp, 'known'));
-  await files.write(join(temp, 'objects/info/alternates'), '../known\n');
-  const own = [`GIT_INDEX_FILE=${join(temp, 'index')}`, `GIT_OBJECT_DIRECTORY=${join(temp, 'objects')}`];
-  const step: Step = (args, before = []) =>
-    git(machine, path, ['-c', 'core.splitIndex=false', ...args], ['workspace', FAULT], [...own, ...before]);
-
-  await openNested(step, base, (await files.read(join(path, '.gitmodules'))) ?? '');
-  const tree = await snapshot(step, temp);
+  const { tree, temp, step } = await snapshotOf(machine, worktree, { fault: FAULT, isKept: false });
   // A likeness short of the whole depends on whether a file counts as text.
   const compare = ['diff-tree', '-r', '--patch', '--binary', '-M100%', '--ignore-submodules=dirty', base, tree];
   const patch = await step(compare);
@@ -46,6 +33,32 @@ export async function diffWorktree(machine: Executor, worktree: WorktreeInfo): P
   const [header] = parts.find((part) => part.includes(GARBLED))?.split('\n') ?? [];
   if (header) throw new ReinsError('workspace', `${FAULT}: "${header}" is not UTF-8. Run git diff in ${path}.`);
   return parts.join('');
+}
+
+/** A tree of a worktree's files as they are, and git on the index that it was made in. Unless it `isKept`, the repository gets no object. */
+export async function snapshotOf(
+  machine: Executor,
+  worktree: WorktreeInfo,
+  { fault, isKept }: { fault: string; isKept: boolean },
+): Promise<{ tree: string; temp: string; step: Step }> {
+  const { path, base, gitDir } = worktree;
+  const { files } = machine;
+  await requireWorktree(machine, worktree);
+  const temp = await machine.tempDir();
+  // Only its own index knows what a sparse checkout leaves out, and what was added although it is ignored.
+  const copied = await machine.run(['cp', '-p', await gitPath(machine, path, 'index', fault), join(temp, 'index')]);
+  if (copied.code !== 0) throw new ReinsError('workspace', `${fault}: ${copied.stderr.trim()}`);
+  const own = [`GIT_INDEX_FILE=${join(temp, 'index')}`];
+  if (!isKept) {
+    // The list has a path on each line, and the repository's may have a line end.
+    await files.link(join(gitDir, 'objects'), join(temp, 'known'));
+    await files.write(join(temp, 'objects/info/alternates'), '../known\n');
+    own.push(`GIT_OBJECT_DIRECTORY=${join(temp, 'objects')}`);
+  }
+  const step: Step = (args, before = []) =>
+    git(machine, path, ['-c', 'core.splitIndex=false', ...args], ['workspace', fault], [...own, ...before]);
+  await openNested(step, base, (await files.read(join(path, '.gitmodules'))) ?? '');
+  return { tree: await snapshot(step, temp), temp, step };
 }
 
 /** Has git list the files of each repository inside that is no submodule, as it does once the index has a path there. */

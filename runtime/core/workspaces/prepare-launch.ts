@@ -1,9 +1,9 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { requireDescriptors } from '../../../adapters/process/descriptors.js';
 import type { ProcessScope } from '../../../adapters/process/process-scope.js';
-import { credentialNames, credentialsIn } from '../../../adapters/shared/environment.js';
+import { credentialsIn } from '../../../adapters/shared/environment.js';
 import type { AgentSettings } from '../../../machines/contract/index.js';
-import { inheritedBy, type SessionConfig } from '../options/session-config.js';
+import type { SessionConfig } from '../options/session-config.js';
 import type { Placement } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
 import { deniedPaths } from '../rules/denied-paths.js';
@@ -13,8 +13,9 @@ import { connect } from './connect.js';
 import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
 import { missingFolder } from './missing-folder.js';
 import { privatePathsOn } from './private-paths.js';
-import { lendLogin, provision } from './provision.js';
+import { lendLogin, loginToLend, provision } from './provision.js';
 import { sandboxPaths, withoutDenied } from './sandbox-paths.js';
+import { homesOf, variablesOf } from './variables.js';
 import { lendVersionManagers } from './version-managers.js';
 
 /** A place that is ready for its agent. */
@@ -26,9 +27,6 @@ interface PreparedLaunch {
   /** What `~` stands for in a rule. */
   homes: string[];
 }
-
-/** They would lead an agent with a home of its own back to the user's. */
-const HOME_VARIABLES = ['HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME'];
 
 /**
  * Readies the place of one launch: its machine, workspace and home, and any sandbox around them. `keep` is told of a
@@ -73,7 +71,11 @@ export async function prepareLaunch(
   let executor = machine;
   if (where?.type === 'sandbox') {
     const { sandboxExecutor } = await import('../../../adapters/executors/sandbox.js');
-    const paths = await sandboxPaths(where, config, services, { ...place, home: home as string }, privatePaths);
+    const occupant = {
+      ...{ source: options.cwd, env: settings.env, lent: loginToLend(adapter.home ?? {}, options) },
+      skills: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles],
+    };
+    const paths = await sandboxPaths(where, occupant, services, { ...place, home: home as string }, privatePaths);
     executor = await sandboxExecutor(machine, scope, await withoutDenied(paths, settings.rules, anchors));
   }
 
@@ -81,16 +83,6 @@ export async function prepareLaunch(
   if (home && (place.home || seed)) await provision(executor.files, home, layout, seed);
   const lent = home && place.home ? await lendLogin(executor, home, layout, options) : [];
   const managers = home && place.home ? await lendVersionManagers(machine, executor, home) : {};
-  const dropped = [
-    ...(home ? [...HOME_VARIABLES, ...(layout.variables ?? [])] : []),
-    ...(executor === machine ? [] : ['TMPDIR']),
-  ];
-  // `{ ...process.env }` must not lead it back either.
-  const own = Object.entries(settings.env).filter(
-    ([name, value]) => !dropped.includes(name) || (value !== machine.env[name] && value !== process.env[name]),
-  );
-  // Hiding the user's home would be of little use if the same tokens came in by the environment.
-  const withheld = executor === machine ? [] : credentialNames(machine.env).filter((name) => !adapter.isOwnKey?.(name));
   const prepared: AgentSettings = {
     ...settings,
     skills,
@@ -99,15 +91,10 @@ export async function prepareLaunch(
     deniedPaths: await deniedPaths(settings.rules, 'read', anchors),
     cwd: place.cwd,
     home: home ?? machine.home,
-    inheritedEnv: inheritedBy(options, { ...machine.env, ...managers }, [...dropped, ...withheld]),
-    env: { ...Object.fromEntries(own), ...((home || settings.env.HOME) && { HOME: home ?? machine.home }) },
+    ...variablesOf({ machine, executor, home, managers }, options, adapter),
   };
   adapter.check?.(prepared);
   return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes };
-}
-
-function homesOf(machine: Executor, own: string | undefined): string[] {
-  return [...new Set([own || machine.home, machine.home])];
 }
 
 /** A place that an earlier launch made may be gone, or on another machine. */

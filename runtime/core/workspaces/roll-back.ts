@@ -4,15 +4,16 @@ import { localFiles } from '../../../adapters/executors/local-files.js';
 import { quote } from '../../../adapters/executors/shell-words.js';
 import { messageOf } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
-import type { KeptOptions } from '../options/stored-options.js';
+import type { KeptOptions, WorktreeInfo } from '../options/stored-options.js';
 import type { Services } from '../session/services.js';
+import { undoWorktree, undoWorktreeScript } from '../worktrees/remove-worktree.js';
 import { visit } from './connect.js';
-import { type GitHost, undoWorktree, undoWorktreeScript } from './git.js';
+import type { GitHost } from './git.js';
 import { storeFolderOf } from './homes.js';
 
 // A start that does not finish leaves nothing. Its host undoes it, or else recovery, or the shell on another machine.
 
-type Placed = Pick<KeptOptions, 'place' | 'storedAgent'>;
+type Placed = Pick<KeptOptions, 'place' | 'storedAgent' | 'joins'>;
 
 /** Tells the start that made a place from a fork's, which shares it, and from its row in a copy of the store. */
 export function markOfStart(store: Store, token: string): string {
@@ -21,7 +22,7 @@ export function markOfStart(store: Store, token: string): string {
 
 /** Whether a new place has anything that is the session's alone. */
 export function needsUndoing(options: Placed): boolean {
-  return Boolean(options.place?.worktree ?? ownHome(options));
+  return Boolean(ownWorktree(options) ?? ownHome(options));
 }
 
 /** Removes what was made for a session that never started. */
@@ -38,14 +39,18 @@ export async function undoDeadStart(options: Placed, token: string, store: Store
 
 /** The same as shell commands. */
 export function undoScript(options: Placed): string {
-  const [home, worktree] = [ownHome(options), options.place?.worktree];
+  const [home, worktree] = [ownHome(options), ownWorktree(options)];
   return [home ? quote('rm', '-rf', home) : '', worktree ? undoWorktreeScript(worktree) : ''].join('\n');
 }
 
 async function rollBack(machine: GitHost, options: Placed): Promise<void> {
-  const [home, worktree] = [ownHome(options), options.place?.worktree];
+  const [home, worktree] = [ownHome(options), ownWorktree(options)];
   if (home) await machine.files.remove(home);
   if (worktree) await undoWorktree(machine, worktree);
+}
+
+function ownWorktree({ place, joins }: Placed): WorktreeInfo | undefined {
+  return joins ? undefined : place?.worktree;
 }
 
 /** A stored agent's home has the same name on every machine. */

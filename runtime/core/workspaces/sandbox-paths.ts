@@ -6,18 +6,28 @@ import type { SandboxPaths } from '../../../adapters/executors/sandbox-plan.js';
 import { expandGlob } from '../../../adapters/shared/path-globs.js';
 import { findToolchains } from '../../../adapters/shared/toolchains.js';
 import type { ListedRule } from '../../../machines/contract/index.js';
-import type { SessionConfig } from '../options/session-config.js';
 import type { Placement } from '../options/stored-options.js';
 import type { ExecutorOptions } from '../options/workspace-options.js';
 import { deniedPaths } from '../rules/denied-paths.js';
 import type { Anchors } from '../rules/path-patterns.js';
 import type { Services } from '../session/services.js';
-import { loginToLend, movedLoginFolders } from './provision.js';
+import { movedLoginFolders } from './provision.js';
 
-/** What a session's sandbox shows and hides. */
+/** What is known of a sandbox's program. */
+interface Occupant {
+  /** The folder that its workspace is, or was made from. */
+  source: string;
+  env: NodeJS.ProcessEnv;
+  /** The folders of its skills. */
+  skills?: string[];
+  /** The login of which it has a copy. */
+  lent?: string;
+}
+
+/** What a sandbox shows and hides. */
 export async function sandboxPaths(
   { writable = [], readable = [], hidden = [] }: Extract<ExecutorOptions, { type: 'sandbox' }>,
-  { adapter, options, settings }: SessionConfig,
+  { source, env: own, skills = [], lent }: Occupant,
   { registry }: Services,
   place: Placement & { home: string },
   privatePaths: readonly string[],
@@ -26,11 +36,9 @@ export async function sandboxPaths(
   const logins = registry.adapters.flatMap(({ home: { login } = {} }) =>
     login ? movedLoginFolders(login).flatMap((folder) => (folder ? [folder, join(folder, login.file)] : [])) : [],
   );
-  const lent = loginToLend(adapter.home ?? {}, options);
-  const env = { ...process.env, ...settings.env };
+  const env = { ...process.env, ...own };
   // The agent may have put a link there, to what it wants to see.
-  const isOpen = (folder: string): boolean =>
-    [options.cwd, cwd, home, ...writable].some((open) => isWithin(open, folder));
+  const isOpen = (folder: string): boolean => [source, cwd, home, ...writable].some((open) => isWithin(open, folder));
   const PATH = env.PATH?.split(delimiter)
     .filter((folder) => !isOpen(folder))
     .join(delimiter);
@@ -38,10 +46,10 @@ export async function sandboxPaths(
     workspace: cwd,
     tools: await findToolchains(localFiles, { ...env, PATH }, await localFiles.realPath(homedir()), cwd),
     writable: [home, ...writable],
-    readable: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles, ...readable],
+    readable: [...skills, ...readable],
     repository: worktree ? [worktree.path, worktree.gitDir] : [],
     secret: [...privatePaths, ...logins.filter((path) => !isWithin(home, path)), lent ?? []].flat(),
-    hidden: [...hidden, ...(await inWorktree(hidden, options.cwd, place))],
+    hidden: [...hidden, ...(await inWorktree(hidden, source, place))],
   };
 }
 

@@ -23,6 +23,8 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
   const automatic = automaticMove(state);
   // A rig's turns wait for no usage limit, and its sessions have no rules.
   if (event.limited || event.unlisted || event.waitsForLimit || event.type === 'queue.held') return false;
+  // They work in a folder.
+  if (event.output?.needsWorktree) return false;
   // A dispatch whose write fails is two moves, which the store makes together.
   if (event.output?.isWritten === false) return false;
   if (automatic)

@@ -4,30 +4,13 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { dieInStart } from '../../support/die-in-start.js';
+import { inRepository } from '../../support/in-repository.js';
 import { failure, scratch } from '../../support/puppet.js';
 import { commit, git } from '../../support/repository.js';
 import { scripted } from '../../support/scripted.js';
 import { sqliteTest } from '../../support/stores.js';
 
 const workspace = { type: 'worktree' };
-
-async function inRepository(options, script = () => 'Done.') {
-  const folder = scratch();
-  const cwd = join(folder, `it's a "repo" $HOME`);
-  const base = commit(cwd, { 'a.txt': 'one\n', 'src/b.txt': 'two\n', '.gitignore': 'built\n' });
-  const storage = { store: join(folder, 'agents.db'), stateDir: join(folder, 'state') };
-  const scene = await scripted(script, { cwd, ...storage, ...options });
-  const closed = async () => {
-    const session = await scene.start({ workspace });
-    await session.close();
-    return { id: session.id, worktree: await scene.runtime.worktree(session.id) };
-  };
-  const leftovers = () => [
-    git(cwd, 'worktree', 'list').split('\n').length - 1,
-    git(cwd, 'branch', '--list', 'reins/*'),
-  ];
-  return { ...scene, folder, storage, base, closed, leftovers };
-}
 
 test('a session works on a branch of its own, in the same subfolder, and comes back to it in another runtime', async () => {
   const { start, cwd, runtime, base, storage, launches } = await inRepository();
@@ -137,7 +120,11 @@ test("it takes a branch and a base, runs no hook, and ignores the host's own GIT
 test.each([
   [() => ({ cwd: scratch() }), /to be in a git repository/],
   [() => ({ workspace: { ...workspace, base: 'nope' } }), /no commit "nope"/],
-  [() => ({ workspace: { ...workspace, branch: 'main' } }), /'main' already exists/],
+  [() => ({ workspace: { ...workspace, branch: 'main', base: 'HEAD' } }), /'main' already exists/],
+  [() => ({ workspace: { ...workspace, branch: 'main' } }), /'main' is already (checked out|used)/],
+  [() => ({ workspace: { ...workspace, branch: 'a..b' } }), /not a valid branch name/],
+  [() => ({ workspace: { ...workspace, copy: ['../.env'] } }), /a glob inside the repository/],
+  [() => ({ workspace: { ...workspace, id: 'a', setup: ['make'] } }), /takes no .* "setup"/],
   [() => ({ workspace: { ...workspace, branch: '--force' } }), /leading dash/],
   [(cwd) => ({ cwd: mkdirSync(join(cwd, 'new'), { recursive: true }) }), /not committed/],
 ])('a worktree that cannot be had names the cause, and leaves nothing (%#)', async (options, message) => {
