@@ -6,6 +6,7 @@ export type { AgentEvent } from '../machines/contract/events.js';
 export type * from '../machines/contract/process.js';
 export type { Action, Ask, Question, Reply } from '../machines/contract/requests.js';
 export type { ListedRule, PathGlob } from '../machines/contract/rules.js';
+export type * from '../machines/contract/saved-conversation.js';
 export type { Usage } from '../machines/contract/usage.js';
 export { requirePorts } from './executors/ports.js';
 export { LineSplitter } from './process/line-splitter.js';

@@ -11,6 +11,7 @@ import type {
   Usage,
 } from '../machines/contract/index.js';
 import type { BudgetStore, Charge } from './budget-store.js';
+import type { ConversationStore } from './conversation-store.js';
 import type { HeldBy } from './held-by.js';
 import type { Stored } from './journal/delta-run.js';
 import type { WorkflowStore } from './workflow-store.js';
@@ -257,6 +258,8 @@ export interface Store {
   readonly worktrees?: WorktreeStore;
   /** Absent if nothing is kept. */
   readonly budgets?: BudgetStore;
+  /** Present if it is on disk. */
+  readonly conversations?: ConversationStore;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */
   recover(): Promise<void>;
   /** Inserts a row marked pending. Fails with `conflict` for a used id, `session_owned` for a held conversation. */

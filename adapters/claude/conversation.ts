@@ -1,18 +1,28 @@
 import { dirname, join } from 'node:path';
-import { type Files, ReinsError } from '../../machines/contract/index.js';
+import { type ConversationFiles, type Files, ReinsError } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
 import { passesThrough } from '../shared/workspace-paths.js';
 
-/** The file in which Claude Code has saved a conversation. It makes none before the first prompt. */
+/** The transcripts in a configuration folder. Claude Code makes none before the first prompt. */
+export function transcriptsIn(files: Files, configFolder: string): ConversationFiles {
+  const folder = join(configFolder, 'projects');
+  return {
+    folder,
+    async find(nativeId) {
+      const paths = (await files.list(folder)).map((project) => join(folder, project, `${nativeId}.jsonl`));
+      const types = await Promise.all(paths.map((path) => files.typeOf(path)));
+      return paths.filter((_, index) => types[index] === 'file').map((path) => ({ path }));
+    },
+  };
+}
+
+/** The file in which Claude Code has saved a conversation. */
 export async function findTranscript(
   files: Files,
   configFolder: string,
   nativeId: string,
 ): Promise<string | undefined> {
-  const projects = join(configFolder, 'projects');
-  const paths = (await files.list(projects)).map((folder) => join(projects, folder, `${nativeId}.jsonl`));
-  const types = await Promise.all(paths.map((path) => files.typeOf(path)));
-  return paths[types.indexOf('file')];
+  return (await transcriptsIn(files, configFolder).find(nativeId))[0]?.path;
 }
 
 /**

@@ -33,6 +33,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
   capabilities: {
     resume: 'native',
     fork: 'emulated',
+    storeConversation: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

@@ -8,7 +8,7 @@ import {
   ReinsError,
 } from '../../machines/contract/index.js';
 import { ClaudeConnection, type Restart } from './connection.js';
-import { copyTranscript, findTranscript, isOutputOf } from './conversation.js';
+import { copyTranscript, findTranscript, isOutputOf, transcriptsIn } from './conversation.js';
 import { buildEnvironment, foldersOf } from './environment.js';
 import type { ClaudeSettings } from './options.js';
 import { preparePlugins } from './plugins.js';
@@ -26,6 +26,7 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   const folders = foldersOf(buildEnvironment(settings), settings);
   // Anything but an id would be searched for among the names of conversations.
   if (resume && !z.guid().safeParse(resume.nativeId).success) throw conversationLost(resume, folders.config);
+  await host.keepConversation(transcriptsIn(files, folders.config));
 
   let nativeId = resume && !fork ? resume.nativeId : randomUUID();
   let hasHistory = resume !== undefined;

@@ -27,6 +27,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
   capabilities: {
     resume: 'native',
     fork: 'native',
+    storeConversation: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

@@ -6,6 +6,7 @@ import { serveTools } from '../shared/tool-server.js';
 import { checkLogin } from './billing-guard.js';
 import { confine } from './confinement.js';
 import type { CodexConnection } from './connection.js';
+import { rolloutsIn } from './conversation.js';
 import { developerInstructions, developerMessage } from './instructions.js';
 import { isolate } from './isolation.js';
 import { CODEX } from './launch.js';
@@ -31,6 +32,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const { report, folder: home } = installation;
   const { modelProvider, billing } = checkLogin(settings, server.route, report.config, server.status);
   host.endDiagnosis?.(billing, server.version);
+  if (home) await host.keepConversation(rolloutsIn(host.files, home));
   const confinement = await confine(settings, host, installation);
   const instructions = await developerInstructions(host.files, settings, report, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;

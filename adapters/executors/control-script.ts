@@ -19,6 +19,7 @@ type_of() {
   elif [ -e "$1" ] || [ -L "$1" ]; then printf other; else return ${NOTHING}; fi
 }
 read_file() { [ -f "$1" ] && [ -r "$1" ] && [ "$(wc -c < "$1")" -le "$2" ] || return ${NOTHING}; cat "$1"; }
+read_bytes() { [ -f "$1" ] && [ -r "$1" ] || return ${NOTHING}; tail -c "+$(($2 + 1))" "$1" | head -c "$3" | base64; }
 list() {
   cd "$1" || return 0
   for name in .[!.]* ..?* *; do if [ -e "./$name" ] || [ -L "./$name" ]; then printf '%s/' "$name"; fi; done
@@ -111,7 +112,7 @@ watch_host() {
 }
 open_shell() {
   [ -r /proc/self/stat ] || { echo 'It has no /proc, so it is not Linux.' >&2; exit 1; }
-  for tool in awk base64 cat env grep id mktemp readlink sleep tr wc; do
+  for tool in awk base64 cat env grep head id mktemp readlink sleep tail tr wc; do
     command -v $tool > /dev/null || { echo "It has no $tool." >&2; exit 1; }
   done
   lost_after=$1 watcher=

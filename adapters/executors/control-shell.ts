@@ -107,6 +107,10 @@ function filesOf(shell: ControlShell): Files {
   return {
     typeOf: (path) => shell.find('type_of', path) as ReturnType<Files['typeOf']>,
     read: (path, maxBytes = Number.MAX_SAFE_INTEGER) => shell.find('read_file', path, maxBytes),
+    async readBytes(path, start, length) {
+      const encoded = await shell.find('read_bytes', path, start, length);
+      return encoded === undefined ? undefined : Buffer.from(encoded, 'base64');
+    },
     list: async (path) => (await shell.ask('list', path)).split('/').slice(0, -1),
     realPath: (path) => shell.ask('real_path', path),
     write: (path, data, mode = 0o600) =>

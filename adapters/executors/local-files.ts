@@ -1,6 +1,7 @@
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { createReadStream, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { lstat, mkdir, readdir, readFile, rm, rmdir, stat, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import type { Files } from '../../machines/contract/index.js';
 
 /** The kernel gives up after as many links. */
@@ -20,6 +21,10 @@ export const localFiles: Files = {
   async read(path, maxBytes = Number.POSITIVE_INFINITY) {
     const stats = await stat(path).catch(absent);
     return stats?.isFile() && stats.size <= maxBytes ? readFile(path, 'utf8').catch(absent) : undefined;
+  },
+  async readBytes(path, start, length) {
+    if (!(await stat(path).catch(absent))?.isFile()) return undefined;
+    return buffer(createReadStream(path, { start, end: start + length - 1 })).catch(absent);
   },
   list: (path) => readdir(path).catch(() => []),
   async realPath(path) {

@@ -18,6 +18,7 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
   capabilities: {
     resume: 'native',
     fork: 'native',
+    storeConversation: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

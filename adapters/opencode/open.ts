@@ -11,6 +11,7 @@ import { defaultModel } from './models.js';
 import { type Key, keyOf, type OpencodeSettings } from './options.js';
 import { SavedOutput } from './saved-output.js';
 import { checkServer } from './server-checks.js';
+import { transferOf } from './transfer.js';
 
 /**
  * A saved login outranks every other key, and lives in one database with the conversations. So a conversation that
@@ -30,6 +31,7 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
   const client = await startServer(settings, { ...env, ...(keyed && { OPENCODE_DB: KEYED_DATABASE }) }, host);
 
   const agent = await checkServer(client, settings);
+  await host.keepConversation(transferOf(client, cwd));
   const found = host.resume && (await findSession(client, host.resume, cwd));
   const key = keyOf(settings);
   const model = settings.model ?? stored?.model ?? (await defaultModel(client, agent, cwd, key?.provider));

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
-import { type Conversation, type Files, ReinsError } from '../../machines/contract/index.js';
+import { type Conversation, type ConversationFiles, type Files, ReinsError } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
 import type { State } from './frames.js';
 
@@ -24,6 +24,21 @@ interface SavedConversation {
   file: string;
   /** Refuses a started Pi that has no history from it, as when the file is empty or is another workspace's. */
   check(state: State): void;
+}
+
+/** The conversations in Pi's folder. One whose workspace has moved is still in the folder of the old one. */
+export function conversationsIn(files: Files, sessionDir: string): ConversationFiles {
+  const within = async (folder: string, nativeId: string): Promise<{ path: string }[]> =>
+    (await filesOf(files, folder, nativeId)).map((name) => ({ path: join(folder, name) }));
+  return {
+    folder: sessionDir,
+    async find(nativeId) {
+      const own = await within(sessionDir, nativeId);
+      if (own.length > 0) return own;
+      const folders = await workspaceFolders(files, sessionDir);
+      return (await Promise.all(folders.map((folder) => within(folder, nativeId)))).flat();
+    },
+  };
 }
 
 /** Refuses a conversation that has no file, as Pi would create one under its id and say nothing. */
@@ -50,6 +65,13 @@ async function filesOf(files: Files, folder: string, nativeId: string): Promise<
   return (await files.list(folder)).filter((name) => name.slice(name.indexOf('_')) === `_${nativeId}.jsonl`);
 }
 
+/** By default Pi has a folder for each workspace. Otherwise it has just the one. */
+async function workspaceFolders(files: Files, sessionDir: string): Promise<string[]> {
+  const parent = dirname(sessionDir);
+  if (!/^--.*--$/.test(basename(sessionDir))) return [sessionDir];
+  return (await files.list(parent)).map((name) => join(parent, name));
+}
+
 /**
  * Pi opens only a conversation whose first line names its working folder, and by default keeps each workspace's in a
  * folder of their own. The original goes last, so a move that is cut short is made again.
@@ -57,11 +79,9 @@ async function filesOf(files: Files, folder: string, nativeId: string): Promise<
 async function followMove(files: Files, { nativeId, state }: Conversation, { sessionDir, cwd }: Place): Promise<void> {
   const savedIn = ResumeState.safeParse(state).data?.sessionDir;
   if (savedIn === undefined) return;
-  const parent = dirname(sessionDir);
   const isInPlace = savedIn === sessionDir && (await filesOf(files, sessionDir, nativeId)).length > 0;
   // A start that failed after its move has left the conversation with some other workspace.
-  const isFiledByWorkspace = !isInPlace && dirname(savedIn) === parent && /^--.*--$/.test(basename(sessionDir));
-  const folders = isFiledByWorkspace ? (await files.list(parent)).map((name) => join(parent, name)) : [sessionDir];
+  const folders = isInPlace ? [sessionDir] : await workspaceFolders(files, sessionDir);
   const mark = createHash('sha256').update(cwd).digest('hex').slice(0, 8);
   for (const folder of folders) {
     for (const name of await filesOf(files, folder, nativeId)) {

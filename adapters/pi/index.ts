@@ -28,6 +28,7 @@ export const piAdapter: Adapter<PiOptions> = {
   capabilities: {
     resume: 'native',
     fork: 'native',
+    storeConversation: 'emulated',
     permissions: 'emulated',
     confinedReads: 'emulated',
     rules: 'emulated',

@@ -8,7 +8,7 @@ import { lacking } from '../shared/missing-features.js';
 import { Bridge } from './bridge.js';
 import { RpcChannel } from './channel.js';
 import { PiConnection } from './connection.js';
-import { findConversation, ResumeState } from './conversation.js';
+import { conversationsIn, findConversation, ResumeState } from './conversation.js';
 import { ENTRY_ENV, writeEntry } from './entry.js';
 import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
@@ -33,6 +33,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
     throw new ReinsError('resume_failed', 'Pi does not save an ephemeral conversation. Start a new session.');
   }
   const mcp = usesMcp(settings) ? mcpSetup(settings, agentDir) : undefined;
+  if (!ephemeral) await host.keepConversation(conversationsIn(files, sessionDir));
   const saved = resume && (await findConversation(files, resume, { sessionDir, cwd: settings.cwd }, fork));
   await refuseMigration(files, settings);
   const nativeId = resume && !fork ? resume.nativeId : randomUUID();

@@ -15,6 +15,7 @@ import type { AgentEvent } from './events.js';
 import type { Files, PortAccess, ProcessHost } from './process.js';
 import type { ApprovalAsk, Ask, PermissionMode, Reply } from './requests.js';
 import type { ListedRule, PathGlob } from './rules.js';
+import type { SavedConversations } from './saved-conversation.js';
 import type { Timeouts } from './timeouts.js';
 
 /** Which credential the agent uses. */
@@ -112,6 +113,11 @@ export interface AgentHost extends ProcessHost {
    * during the connection's `close`, for state that exists only once the agent has stopped.
    */
   identify(conversation: Conversation): void;
+  /**
+   * With the capability `storeConversation`: says how the agent saves conversations. Await it in `open` before
+   * looking for `resume`: it restores what the agent lacks of that, and rejects if it cannot.
+   */
+  keepConversation(saved: SavedConversations): Promise<void>;
   /** Encrypts JSON with the runtime's key, so that a conversation's `state` can hold it. Rejects with `seal_key`. */
   seal(value: unknown): Promise<string>;
   /** Opens what `seal` made for the same kind. Rejects with `seal_key`. */

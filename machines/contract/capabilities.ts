@@ -7,6 +7,8 @@ export interface Capabilities {
   resume: Support;
   /** Branching a conversation into a new one. */
   fork: Support;
+  /** A copy of the conversation in the store, from which a home that lacks it gets it back. */
+  storeConversation: Support;
   /** Making the agent ask, so that modes narrower than `allow-all` hold. */
   permissions: Support;
   /** Asking before reads outside the workspace. */
@@ -49,6 +51,7 @@ export interface Capabilities {
 export const BASE_CAPABILITIES: Readonly<Capabilities> = {
   resume: 'unsupported',
   fork: 'unsupported',
+  storeConversation: 'unsupported',
   permissions: 'unsupported',
   confinedReads: 'unsupported',
   rules: 'unsupported',

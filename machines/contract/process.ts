@@ -51,6 +51,8 @@ export interface Files {
   typeOf(path: string): Promise<'file' | 'folder' | 'other' | undefined>;
   /** The text of a regular file. Undefined for anything else, and for one that cannot be read or is over `maxBytes`. */
   read(path: string, maxBytes?: number): Promise<string | undefined>;
+  /** Up to `length` bytes of a regular file, from byte `start`. Undefined for anything else, and for one that cannot be read. */
+  readBytes(path: string, start: number, length: number): Promise<Uint8Array | undefined>;
   /** The names in a folder; none if it cannot be listed. */
   list(path: string): Promise<string[]>;
   /** Where a path leads, link by link, whether or not it exists. Rejects for a loop of links. */

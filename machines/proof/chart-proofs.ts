@@ -2,6 +2,7 @@ import { actorProofs } from './actor-proofs.js';
 import { askProof } from './ask-proof.js';
 import { catchUpProof } from './catch-up-proof.js';
 import { continuationProof } from './continuation-proof.js';
+import { copyProof } from './copy-proof.js';
 import { deliveryProof } from './delivery-proof.js';
 import { limitProof } from './limit-proof.js';
 import { placementProof } from './placement-proof.js';
@@ -19,6 +20,7 @@ export const chartProofs = {
   placement: placementProof,
   delivery: deliveryProof,
   ask: askProof,
+  copy: copyProof,
   catchUp: catchUpProof,
   toolCall: toolCallProof,
   query: queryProof,

@@ -3,6 +3,7 @@ import { askMachine } from '../charts/ask-machine.js';
 import { catchUpMachine } from '../charts/catch-up-machine.js';
 import { type CommandInput, commandMachine } from '../charts/command-machine.js';
 import { continuationMachine } from '../charts/continuation-machine.js';
+import { copyMachine } from '../charts/copy-machine.js';
 import { deliveryMachine } from '../charts/delivery-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
@@ -23,6 +24,7 @@ import type { Model } from '../graph/edge-paths.js';
 import { actorModels } from './actor-models.js';
 import { CLOSES } from './ask-proof.js';
 import { STEP_ENDS } from './continuation-proof.js';
+import { COPY_STEP_ENDS } from './copy-proof.js';
 import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
 import { TIMES } from './limit-proof.js';
 import { QUERY_STEP_ENDS } from './query-proof.js';
@@ -214,6 +216,7 @@ export const lifecycleModels = {
   placement: { machine: placementMachine },
   delivery: { machine: deliveryMachine, events: DELIVERY_STEP_ENDS },
   ask: { machine: askMachine, events: CLOSES },
+  copy: { machine: copyMachine, events: COPY_STEP_ENDS },
   catchUp: { machine: catchUpMachine, inputs: [{ deadlineMs: 1 }] },
   toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
   query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },

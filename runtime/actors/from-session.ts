@@ -186,7 +186,7 @@ class SessionWork extends TurnWork {
     const overrides = { onRequest, auth, env, executable, model, permissions, timeouts, onResumeFailure, onUsageLimit };
     // It has the rules that it started with, and takes no more while a worker holds it.
     const rules = stored.live ? undefined : options.rules;
-    return host.openSession(id, { ...overrides, rules });
+    return host.openSession(id, { ...overrides, rules, storeConversation: options.storeConversation });
   }
 
   /** A cluster's stream ends whenever no worker holds the session, which its next turn changes. */

@@ -28,7 +28,7 @@ const MAX_PAYLOAD_BYTES = 256 << 10;
 const START_OPTIONS = [
   ...['agent', 'id', 'resume', 'fork', 'threadId', 'owner', 'org', 'metadata', 'cwd', 'workspace', 'model'],
   ...['permissions', 'trustWorkspace', 'tools', 'background', 'onResumeFailure', 'timeouts', 'storeFailure'],
-  ...['onUsageLimit', 'rules', 'budget'],
+  ...['onUsageLimit', 'rules', 'budget', 'storeConversation'],
 ] as const satisfies (keyof SessionOptions)[];
 
 /** The session options that hold no secret, prompt or function. The rest come from the agent's defaults. */

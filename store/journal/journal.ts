@@ -75,6 +75,11 @@ export class Journal implements WriteSource {
     this.#seq = this.#storedSeq = this.#publishedSeq = lastSeq;
   }
 
+  /** That of the latest event. */
+  get lastSeq(): number {
+    return this.#seq;
+  }
+
   /** Adds an event, and returns its seq. Throws, adding nothing, if the event is not JSON. */
   append(turnId: string | null, draft: EventDraft, charge?: Charge): number {
     const event = this.#stamp(turnId, draft);

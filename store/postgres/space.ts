@@ -10,6 +10,8 @@ const LONG_COLUMNS = {
   turns: ['input', 'outcome'],
   requests: ['request', 'response'],
   events: ['data', 'raw'],
+  conversations: ['manifest'],
+  conversation_pieces: ['data'],
 };
 
 /** Counts the rows that are there. A table's own size stays the same after a deletion, until new rows fill the gap. */

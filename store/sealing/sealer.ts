@@ -15,14 +15,24 @@ export class Sealer {
 
   /** Seals JSON. It opens only with the same `subject`, so it cannot be moved to another row. */
   async seal(subject: string, value: unknown): Promise<string> {
-    const nonce = randomBytes(12);
-    const cipher = createCipheriv('aes-256-gcm', await this.#loadKey(true), nonce).setAAD(Buffer.from(subject));
-    const body = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
-    return [VERSION, ...[nonce, cipher.getAuthTag(), body].map((part) => part.toString('base64url'))].join('.');
+    return this.sealBytes(subject, Buffer.from(JSON.stringify(value)));
   }
 
   /** Opens what `seal` made. Fails with `seal_key`. */
   async unseal(subject: string, sealed: string, name = subject): Promise<unknown> {
+    return JSON.parse((await this.unsealBytes(subject, sealed, name)).toString());
+  }
+
+  /** As `seal`, for bytes. */
+  async sealBytes(subject: string, bytes: Buffer): Promise<string> {
+    const nonce = randomBytes(12);
+    const cipher = createCipheriv('aes-256-gcm', await this.#loadKey(true), nonce).setAAD(Buffer.from(subject));
+    const body = Buffer.concat([cipher.update(bytes), cipher.final()]);
+    return [VERSION, ...[nonce, cipher.getAuthTag(), body].map((part) => part.toString('base64url'))].join('.');
+  }
+
+  /** As `unseal`, for bytes. */
+  async unsealBytes(subject: string, sealed: string, name: string): Promise<Buffer> {
     const key = await this.#loadKey(false);
     try {
       const [nonce, tag, body] = sealed
@@ -30,7 +40,7 @@ export class Sealer {
         .slice(1)
         .map((part) => Buffer.from(part, 'base64url')) as [Buffer, Buffer, Buffer];
       const decipher = createDecipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(subject)).setAuthTag(tag);
-      return JSON.parse(Buffer.concat([decipher.update(body), decipher.final()]).toString());
+      return Buffer.concat([decipher.update(body), decipher.final()]);
     } catch (cause) {
       throw new ReinsError(
         'seal_key',

@@ -153,6 +153,19 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .execute();
   await child('workflow_messages').$call(optional(text, 'event')).execute();
   await db.schema
+    .createTable('conversations')
+    .addColumn('session_key', key, (c) => c.primaryKey().references('sessions.key').onDelete('cascade'))
+    .$call(required('bigint', 'revision', 'seq'))
+    .$call(required(text, 'manifest'))
+    .execute();
+  await db.schema
+    .createTable('conversation_pieces')
+    .addColumn('session_key', key, (c) => c.notNull().references('sessions.key').onDelete('cascade'))
+    .$call(required(text, 'part', 'data'))
+    .$call(required('bigint', 'start'))
+    .addPrimaryKeyConstraint('pieces_in_order', ['session_key', 'part', 'start'])
+    .execute();
+  await db.schema
     .createTable('budgets')
     .addColumn('name', text, (c) => c.primaryKey())
     .addColumn('session_key', key, (c) => c.references('sessions.key').onDelete('cascade'))

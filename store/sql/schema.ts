@@ -161,6 +161,8 @@ export interface Schema {
   events: EventsTable;
   messages: MessagesTable;
   usage_limits: { login: string; resets_at: number | null; retry_at: number };
+  conversations: { session_key: number; revision: number; seq: number; manifest: string };
+  conversation_pieces: { session_key: number; part: string; start: number; data: string };
   budgets: BudgetsTable;
   spending: SpendingTable;
   worktrees: WorktreesTable;

@@ -33,6 +33,7 @@ import { dismissParked, reserveParked } from './parked.js';
 import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import type { Db } from './schema.js';
 import { SqlBudgets } from './sql-budgets.js';
+import { SqlConversations } from './sql-conversations.js';
 import { SqlWorkflows } from './sql-workflows.js';
 import { SqlWorktrees } from './sql-worktrees.js';
 import { readUsageLimit } from './usage-limits.js';
@@ -46,6 +47,7 @@ export class SqlStore implements Store {
   readonly workflows: SqlWorkflows;
   readonly worktrees: SqlWorktrees;
   readonly budgets: SqlBudgets;
+  readonly conversations?: SqlConversations;
   readonly #backend: Backend;
   readonly #access: Access;
   readonly #settler: Settler;
@@ -61,6 +63,7 @@ export class SqlStore implements Store {
     this.workflows = new SqlWorkflows(backend, this.#access);
     this.worktrees = new SqlWorktrees(backend, this.#access);
     this.budgets = new SqlBudgets(this.#access);
+    if (backend.retention === 'disk') this.conversations = new SqlConversations(this.#access, backend.locks);
     this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);
   }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { readdirSync, readFileSync, readlinkSync, realpathSync, renameSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, readlinkSync, realpathSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import { fromTurn, startWorkflow } from 'agent-reins/actors';
@@ -46,7 +46,7 @@ async function fleet(replies) {
   });
   const [url, taskQueue] = [await postgres.database(), randomUUID()];
   const store = await openPostgresStore(url);
-  const runtime = await createRuntime({ store });
+  const runtime = await createRuntime({ store, stateDir: join(host.root, 'client') });
   const cluster = await connect(runtime, { address, taskQueue });
   onTestFinished(() =>
     cluster
@@ -71,9 +71,9 @@ async function fleet(replies) {
     });
   }
 
-  async function worker(name, wrapper = []) {
+  async function worker(name, wrapper = [], variables = {}) {
     const flags = ['--address', address, '--task-queue', taskQueue, '--auth', 'inherit', '--lease', `${LEASE_SECONDS}`];
-    const env = { WORKER_NAME: name, REINS_DATABASE_URL: url, REINS_SEAL_KEY: SEAL_KEY };
+    const env = { WORKER_NAME: name, REINS_DATABASE_URL: url, REINS_SEAL_KEY: SEAL_KEY, ...variables };
     const program = host.launch(
       [...wrapper, process.execPath, join(checkout, 'dist/bundle/cli.js'), 'worker', ...flags],
       { env },
@@ -89,7 +89,7 @@ async function fleet(replies) {
   }
 
   return {
-    ...{ host, runtime, cluster, agents, worker },
+    ...{ host, store, runtime, cluster, agents, worker },
     /** Starts a session on worker `a`, and then worker `b`. */
     async start(wrapper) {
       const a = await worker('a', wrapper);
@@ -118,10 +118,24 @@ async function all(stream) {
 
 const halfway = (until) => ({ text: ['Half', until, ' and whole.'] });
 
-test('a killed worker leaves its turn interrupted, and the queued one continues the conversation on the other', async () => {
-  const { start, host, expectRun } = await fleet(() => ({ TASK2: halfway(gate().step.until) }));
-  const { a, session } = await start();
-  await runTurn(session, 'TASK1');
+test('a killed worker leaves its turn interrupted, and the queued one continues the conversation on one that shares no home or state folder', async () => {
+  const { worker, cluster, runtime, store, host, expectRun } = await fleet(() => ({
+    TASK2: halfway(gate().step.until),
+  }));
+  const apart = (name) => {
+    const HOME = join(host.root, name);
+    mkdirSync(HOME);
+    return worker(name, [], { HOME, REINS_STATE_DIR: join(HOME, 'state') });
+  };
+  await runtime.agents.save({ name: 'coder', kind: 'claude', auth: 'inherit' });
+  const a = await apart('a');
+  const session = await cluster.startSession({ agent: 'coder', cwd: host.cwd });
+  await apart('b');
+  const { seq: end } = (await runTurn(session, 'TASK1')).events.at(-1);
+  await vi.waitFor(
+    async () => expect((await store.conversations.record(session.id)).seq).toBeGreaterThanOrEqual(end),
+    30_000,
+  );
   const running = await session.send('TASK2', { id: 'two' });
   const queued = await session.send('TASK3', { whenBusy: 'queue' });
   await firstEvent(running, 'message.delta');
@@ -134,6 +148,8 @@ test('a killed worker leaves its turn interrupted, and the queued one continues 
   expect((await (await session.send('TASK2', { id: 'two' })).outcome()).status).toBe('interrupted');
   expect(host.model.requests.at(-1).messages[0].text).toContain('TASK1');
   await expectRun(session, { TASK1: 'a', TASK2: 'a', TASK3: 'b' }, ['completed', 'interrupted', 'completed']);
+  const transcripts = readdirSync(host.root, { recursive: true }).filter((path) => /projects.*\.jsonl$/.test(path));
+  expect(transcripts.map((path) => path.split('/homes/')[0]).sort()).toEqual(['a/state', 'b/state']);
 });
 
 test("a workflow's turn whose worker is killed is continued in its conversation on the other", async () => {

@@ -47,7 +47,7 @@ export async function lock(place) {
 function tracked(part) {
   return new Proxy(part, {
     get(_, name) {
-      if (name === 'workflows' || name === 'budgets') return tracked(part[name]);
+      if (['workflows', 'budgets', 'conversations'].includes(name)) return tracked(part[name]);
       return typeof part[name] === 'function' ? (...args) => noting(part[name](...args)) : part[name];
     },
   });

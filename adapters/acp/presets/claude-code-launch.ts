@@ -1,6 +1,7 @@
 import type { AgentHost, Auth, PermissionMode } from '../../../machines/contract/index.js';
 import { findAskRule } from '../../claude/ask-rules.js';
 import { type Configuration, configure } from '../../claude/configuration.js';
+import { transcriptsIn } from '../../claude/conversation.js';
 import { askRulesIn } from '../../claude/frames.js';
 import { type Screen, screenOf, sourceFlags } from '../../claude/instructions.js';
 import { ACCOUNT_SWITCH, ASKING_MODE, TOOLS } from '../../claude/launch.js';
@@ -30,6 +31,7 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   const { files } = host;
   const configuration = await configure({ ...settings, providerOptions: claudeOptions.parse({}) }, host);
   const { folders, instructions } = configuration;
+  await host.keepConversation(transcriptsIn(files, folders.config));
   const owners = withCredential({ ...configuration.owners, ...instructions.settings() }, auth);
   const env: Record<string, string> = {
     ...configuration.env,

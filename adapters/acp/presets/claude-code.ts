@@ -15,6 +15,7 @@ export const claudeCode: Preset<PresetOptions> = {
   capabilities: {
     resume: 'native',
     fork: 'native',
+    storeConversation: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { basename, join } from 'node:path';
-import { type Conversation, type Files, ReinsError } from '../../../machines/contract/index.js';
+import { type AgentHost, type Files, ReinsError } from '../../../machines/contract/index.js';
 import { GEMINI } from './programs.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
@@ -23,11 +23,10 @@ interface SavedFile {
  * lies in the workspace's folder there, so only `chats` is a link, and leads out of it.
  */
 export async function linkConversations(
-  files: Files,
+  { files, resume, keepConversation }: Pick<AgentHost, 'files' | 'resume' | 'keepConversation'>,
   real: string,
   own: string,
   cwd: string,
-  resume?: Conversation,
 ): Promise<void> {
   const names = await files.list(join(real, 'tmp'));
   const owners = await Promise.all(names.map((name) => files.read(join(real, 'tmp', name, MARKER))));
@@ -36,6 +35,10 @@ export async function linkConversations(
   await files.makeFolder(join(real, project, 'chats'));
   for (const home of found ? [own] : [own, real]) await files.write(join(home, project, MARKER), cwd);
   await files.link(join(real, project, 'chats'), join(own, project, 'chats'));
+  await keepConversation({
+    folder: join(real, project, 'chats'),
+    find: async (id) => (await filesOf(files, real, id)).map(({ folder, name }) => ({ path: join(folder, name) })),
+  });
   if (resume?.state === undefined) return;
   // The session's own conversation follows it to a new folder.
   for (const { folder, name, text } of await filesOf(files, real, resume.nativeId, basename(project))) {

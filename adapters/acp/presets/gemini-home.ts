@@ -41,12 +41,13 @@ interface Home {
  * rewrites them. Conversations and the login are links to the real home.
  */
 export async function buildHome(
-  { files, resume }: Pick<AgentHost, 'files' | 'resume'>,
+  host: Pick<AgentHost, 'files' | 'resume' | 'keepConversation'>,
   home: string,
   settings: PresetSettings,
   others: OtherSettings,
   toolServer?: McpServer,
 ): Promise<Home> {
+  const { files, resume } = host;
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
   const user = await readSettings(files, join(real, 'settings.json'));
@@ -79,7 +80,7 @@ export async function buildHome(
   await files.write(join(home, PATCH_OPTIONS), JSON.stringify(patches));
   await writeSkills(files, join(own, 'skills'), settings);
 
-  await linkConversations(files, real, own, settings.cwd, resume);
+  await linkConversations(host, real, own, settings.cwd);
   for (const name of linked) await files.link(join(real, name), join(own, name));
   if (keyFile) await files.link(join(realHome, keyFile), join(home, '.env'));
   return { policies, settingsFile, rules, billing: () => billingOf(login.selectedType, saved, settings) };

@@ -16,6 +16,7 @@ export const gemini: Preset<PresetOptions> = {
   capabilities: {
     resume: 'native',
     fork: 'emulated',
+    storeConversation: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

@@ -3,6 +3,7 @@ import type { Rules } from '../../index.js';
 import { type AgentInfo, type Auth, type KindInfo, type PermissionMode, ReinsError } from '../../index.js';
 import { readSecret } from '../asking/read-secret.js';
 import { parseJson } from '../asking/read-text.js';
+import { storingIn, storingOption } from '../conversation-flag.js';
 import { EXIT } from '../exit-codes.js';
 import { shellWord, suggest } from '../ids.js';
 import { ruleOptions, rulesIn } from '../rule-flags.js';
@@ -16,6 +17,7 @@ interface AddFlags extends CommonFlags, BudgetFlags, Rules {
   model?: string;
   permissions?: PermissionMode;
   executable?: string;
+  storeConversation?: boolean;
   replace?: boolean;
 }
 
@@ -67,6 +69,7 @@ export function addAgentsCommand(program: Command): void {
     ...ruleOptions(),
     ...budgetOptions('each of its sessions'),
     new Option('--executable <path>', 'the program, if it is not the usual one on the PATH'),
+    storingOption(),
     new Option('--replace', 'replace all the settings of an agent of this name'),
   ]).action((name: string, kind: string, flags: AddFlags) =>
     withRuntime(flags, (context) => add(context, name, kind, flags)),
@@ -103,6 +106,7 @@ async function add(context: Context, name: string, kindName: string, flags: AddF
     permissions,
     rules: rulesIn(flags),
     executable,
+    ...storingIn(flags),
   });
   screen.note(`Stored the agent ${name}. Check it with: ${suggest(context, `doctor ${shellWord(name)}`)}`);
   const login = kind.home?.login?.command;

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { PERMISSION_MODES } from '../../index.js';
+import { storingOption } from '../conversation-flag.js';
 import { RULES_HELP, ruleOptions } from '../rule-flags.js';
 import { SCREENFUL } from '../table.js';
 
@@ -94,6 +95,7 @@ export function sessionOptions(): Option[] {
     authOption(),
     new Option('--model <name>', "the model (default: the agent's own)"),
     waitOption(),
+    storingOption(),
     new Option('--on-usage-limit <action>', "at a plan's limit, fail (default) or wait until it lifts").choices([
       'fail',
       'wait',

@@ -10,6 +10,7 @@ import {
   type SessionInfo,
   type Worktree,
 } from '../../index.js';
+import { storingIn } from '../conversation-flag.js';
 import { choose, findSession, idWord, isGenerated, suggest } from '../ids.js';
 import { rulesIn } from '../rule-flags.js';
 import { tildePath } from '../table.js';
@@ -27,6 +28,7 @@ export interface SessionFlags extends CommonFlags, Rules {
   auth?: 'subscription' | 'inherit';
   model?: string;
   onUsageLimit?: 'fail' | 'wait';
+  storeConversation?: boolean;
   wait?: boolean;
 }
 
@@ -54,7 +56,16 @@ export async function takeSession(
   const name = stored?.agent ?? agent;
   if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
   const { cwd, permissions, auth, model, onUsageLimit, wait } = flags;
-  const options = { permissions, rules: rulesIn(flags), auth, model, onUsageLimit, budget, signal: stop.cancel };
+  const options = {
+    permissions,
+    rules: rulesIn(flags),
+    auth,
+    model,
+    onUsageLimit,
+    budget,
+    signal: stop.cancel,
+    ...storingIn(flags),
+  };
   if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
   // The runtime says why the session of a program's question takes no prompt.
   if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);

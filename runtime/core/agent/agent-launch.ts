@@ -4,6 +4,7 @@ import type { AgentHost, AgentTurn, Connection, Conversation } from '../../../ma
 import { ReinsError } from '../../../machines/contract/index.js';
 import { deferred } from '../async/deferred.js';
 import { untilAborted } from '../async/on-abort.js';
+import type { Copier } from '../conversations/copier.js';
 import type { SessionConfig } from '../options/session-config.js';
 import type { Boundary } from '../session/reach.js';
 import type { Services } from '../session/services.js';
@@ -18,6 +19,8 @@ interface LaunchListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | '
   lost(error: ReinsError): void;
   /** The session has been given a place, which is made once this resolves. Without it, what a launch makes ends with it. */
   placed?: KeepPlacement;
+  /** Present if the store keeps a copy of the conversation. */
+  copier?: Copier;
   /** The agent is about to start with these credentials. */
   prepared?(credentials: string[]): void;
 }
@@ -53,6 +56,8 @@ export class AgentLaunch {
   readonly #scope: ProcessScope;
   readonly #listener: LaunchListener;
   readonly #abort = new AbortController();
+  /** Aborts first. The adapter may still be needed for a last copy of the conversation. */
+  readonly #closing = new AbortController();
   #connection?: Connection;
   #executor?: Executor;
   #closed?: Promise<void>;
@@ -70,8 +75,12 @@ export class AgentLaunch {
     return new ReinsError('crashed', 'The agent was closed before it could be told.', { uncertain: true });
   }
 
+  get copier(): Copier | undefined {
+    return this.#listener.copier;
+  }
+
   get isOpen(): boolean {
-    return this.#connection !== undefined && !this.#abort.signal.aborted;
+    return this.#connection !== undefined && !this.#closing.signal.aborted;
   }
 
   get isResumable(): boolean {
@@ -94,11 +103,12 @@ export class AgentLaunch {
   /** Opens the agent. A loss that is reported meanwhile fails it, whatever the adapter's `open` then does. */
   async open({ resume, fork = false }: LaunchPlan): Promise<void> {
     const { adapter } = this.#config;
-    const { signal } = this.#abort;
-    const { placed } = this.#listener;
+    const { signal } = this.#closing;
+    const { placed, copier } = this.#listener;
     // A close does not wait for a store that is slow to record the place.
     const keep: KeepPlacement | undefined = placed && ((place) => untilAborted(signal, () => placed(place)));
-    const preparing = prepareLaunch(this.#config, this.#services, this.#scope, keep, resume !== undefined);
+    const needsHome = async (): Promise<boolean> => resume !== undefined && !(await copier?.canRestore());
+    const preparing = prepareLaunch(this.#config, this.#services, this.#scope, keep, needsHome);
     this.preparing = preparing.catch(() => {});
     const { executor, settings, secrets, homes } = await preparing;
     const { files } = executor;
@@ -115,7 +125,7 @@ export class AgentLaunch {
     const opening = deferred();
     const subject = `conversation:${adapter.kind}`;
     const host: AgentHost = {
-      signal,
+      signal: this.#abort.signal,
       resume,
       fork,
       skillsFolder,
@@ -126,6 +136,7 @@ export class AgentLaunch {
       reachPort: (port) => executor.reachPort(port),
       offerPort: (port) => executor.offerPort(port),
       identify: (conversation) => void (!this.#isOver && this.#listener.identify?.(conversation)),
+      keepConversation: async (saved) => copier?.keep(saved, files, settings.maxFrameBytes),
       seal: (value) => this.#services.sealer.seal(subject, value),
       unseal: (sealed) => this.#services.sealer.unseal(subject, sealed, adapter.kind),
       emit: (event) => void (!signal.aborted && this.#listener.emit?.(event)),
@@ -157,19 +168,22 @@ export class AgentLaunch {
 
   /** Ends the agent, once. Resolves when its processes are gone and its adapter has finished closing. */
   close(): Promise<void> {
-    this.#closed ??= this.#close();
+    this.#closed ??= this.copier?.finishAround(() => this.#close()) ?? this.#close();
+    this.#closing.abort();
     return this.#closed;
   }
 
   /** Kills its processes now. It has still to be closed. */
   kill(): void {
     this.#scope.kill();
+    this.copier?.abandon();
   }
 
   async #close(): Promise<void> {
     const disconnected = this.#closeConnection().then(() => {
       this.#isOver = true;
     });
+    this.#closing.abort();
     this.#abort.abort();
     const ended = this.#executor?.close().then(() => this.#scope.close()) ?? this.#scope.close();
     await Promise.all([disconnected, ended, this.preparing]);

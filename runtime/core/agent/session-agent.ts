@@ -11,6 +11,8 @@ import {
 import type { Charge } from '../../../store/budget-store.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import type { Claim, LeaseTerm, StoredOptions, StoredSession } from '../../../store/store.js';
+import { ConversationKeeper } from '../conversations/conversation-keeper.js';
+import { Copier } from '../conversations/copier.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { type Placement, packOptions } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
@@ -32,10 +34,12 @@ interface SessionAgentParts {
   /** How long the claim holds, in a store that machines share. */
   term?: LeaseTerm;
   services: Services;
-  journal: Pick<Journal, 'append' | 'patch' | 'synced'>;
+  journal: Pick<Journal, 'append' | 'patch' | 'synced' | 'lastSeq'>;
   secrets: Secrets;
   /** The mode to store, if the session's own is for this opening alone. */
   storedMode?: PermissionMode;
+  /** The session that it is forked from, if it is new. */
+  parentId?: string;
 }
 
 /** What a launch tells the actor that asked for it. */
@@ -49,6 +53,7 @@ export class SessionAgent {
   /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
   launchError?: ReinsError;
   readonly #parts: SessionAgentParts;
+  readonly #keeper?: ConversationKeeper;
   #history: StoredSession['history'] = 'none';
   /** Whether the next launch branches the conversation. */
   #fork = false;
@@ -70,6 +75,7 @@ export class SessionAgent {
     this.#packedConfig = config;
     this.#parts = parts;
     parts.secrets.add(config.credentials);
+    this.#keeper = ConversationKeeper.of(parts, config.options, (code, message) => this.#warn(code, message));
   }
 
   /** Whether there is a conversation to lose. */
@@ -83,6 +89,10 @@ export class SessionAgent {
 
   get boundary(): Boundary | undefined {
     return this.#launch?.boundary;
+  }
+
+  get copier(): Copier | undefined {
+    return this.#launch?.copier;
   }
 
   /** The folder that it works in. */
@@ -254,8 +264,10 @@ export class SessionAgent {
     signal.throwIfAborted();
     let named = plan.fork ? undefined : plan.resume;
     let opened = false;
+    const copier = this.#keeper && new Copier(this.#keeper, plan.resume?.nativeId, () => named?.nativeId);
     const launch: AgentLaunch = new AgentLaunch(this.config, services, {
       ...calls,
+      copier,
       identify: (conversation) => {
         named = conversation;
         if (opened && this.#launch === launch) this.#identify(conversation);
@@ -271,6 +283,7 @@ export class SessionAgent {
     opened = true;
     this.#resumed = plan.resume !== undefined;
     this.restore(named, this.#resumed ? this.#history : 'none');
+    copier?.begin();
   }
 
   #identify(conversation: Conversation): void {

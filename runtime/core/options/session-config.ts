@@ -156,6 +156,7 @@ function refuseUnsupported(kind: string, capabilities: Capabilities, options: Re
   const needs: [feature: keyof Capabilities, needed: boolean, refusal: string][] = [
     ['resume', options.resume !== undefined, 'cannot continue a conversation, so "resume" is refused'],
     ['fork', options.fork === true, 'cannot branch a conversation, so "fork" is refused'],
+    ['storeConversation', options.storeConversation === true, 'cannot give its conversation to "storeConversation"'],
     ['mcp', Object.keys(mcpServers).length > 0, 'takes no "mcpServers"'],
     ['mcp', options.inheritMcpServers === true, 'has no MCP servers, so "inheritMcpServers" is refused'],
     ['skills', absoluteSkills(skills).some(({ enabled = true }) => enabled), 'takes no "skills"'],

@@ -69,6 +69,8 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   tools?: readonly string[] | undefined;
   /** Lets the agent leave work running, and start turns by itself. */
   background?: boolean | undefined;
+  /** Whether a store on disk keeps a copy of the agent's own conversation, for a home that lacks it. Default: true. */
+  storeConversation?: boolean | undefined;
   /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */
   onResumeFailure?: 'fail' | 'fresh' | undefined;
   /** What a turn does at a plan's usage limit. With `wait`, it gives up its process and goes on when that lifts. Default: `fail`. */
@@ -157,6 +159,7 @@ const agentShape = {
   skills: skillOptions,
   tools: z.array(identifier),
   background: z.boolean(),
+  storeConversation: z.boolean(),
   onResumeFailure: z.enum(['fail', 'fresh']),
   onUsageLimit: z.enum(['fail', 'wait']),
   owner: identifier,
@@ -201,6 +204,7 @@ export const OVERRIDABLE = {
   permissions: true,
   rules: true,
   timeouts: true,
+  storeConversation: true,
   onResumeFailure: true,
   onUsageLimit: true,
   signal: true,

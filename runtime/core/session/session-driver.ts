@@ -68,7 +68,8 @@ export class SessionDriver implements SessionParts {
         lost: (error) => this.tell({ type: 'lost', unwritable: true }, error),
       },
     });
-    const agent = new SessionAgent(config, { claim, term, services, journal, secrets, storedMode });
+    const parentId = plan.source?.sessionId;
+    const agent = new SessionAgent(config, { claim, term, services, journal, secrets, storedMode, parentId });
     this.id = id;
     this.services = services;
     this.createdAt = clock.now();
@@ -230,6 +231,7 @@ export class SessionDriver implements SessionParts {
   }
 
   #publish(event: ReinsEvent, bytes: number): void {
+    this.agent.copier?.hear(event);
     this.feed.push(event, bytes);
     // Observers get all else once the start has succeeded, which is too late to watch a setup.
     if (event.type === 'setup.output') this.services.liveEvents.push(event);

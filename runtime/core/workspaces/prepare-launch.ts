@@ -10,6 +10,7 @@ import { deniedPaths } from '../rules/denied-paths.js';
 import type { Services } from '../session/services.js';
 import { chosenHome } from './chosen-home.js';
 import { connect } from './connect.js';
+import { homeHere, withLenderHere } from './home-here.js';
 import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
 import { missingFolder } from './missing-folder.js';
 import { privatePathsOn } from './private-paths.js';
@@ -30,15 +31,15 @@ interface PreparedLaunch {
 
 /**
  * Readies the place of one launch: its machine, workspace and home, and any sandbox around them. `keep` is told of a
- * place that has to be made. Without it there is no worktree, and a home ends with the launch. A launch that
- * `resumes` needs the home that has its conversation.
+ * place that has to be made. Without it there is no worktree, and a home ends with the launch. A launch
+ * `needsHome` if only that has its conversation.
  */
 export async function prepareLaunch(
   config: SessionConfig,
   services: Services,
   scope: ProcessScope,
   keep?: KeepPlacement,
-  resumes = false,
+  needsHome = async (): Promise<boolean> => false,
 ): Promise<PreparedLaunch> {
   const { adapter, options, settings } = config;
   const { executor: where, seed, workspace, storedAgent, copyLogin } = options;
@@ -53,11 +54,13 @@ export async function prepareLaunch(
     return { executor: machine, settings: plain, secrets: config.credentials, homes };
   }
 
-  if (options.place) await checkReturn(machine, options.place, resumes);
+  if (options.place) await checkReturn(machine, options.place);
   const chosen = await chosenHome(machine, options);
   const place = options.place ?? (await makeWorkspace(machine, options, services, chosen, keep));
   await checkFolder(machine, place);
-  const given = place.home ?? chosen;
+  const given = place.home ? await homeHere(machine, place.home, services.store) : chosen;
+  if (given && options.place?.home && (await machine.files.typeOf(given)) !== 'folder' && (await needsHome()))
+    throw missingFolder('home', options.place.home);
   if (given) await machine.files.makeFolder(given);
   const home = given && (await machine.files.realPath(given));
   const skills = await Promise.all(
@@ -81,7 +84,8 @@ export async function prepareLaunch(
 
   const layout = adapter.home ?? {};
   if (home && (place.home || seed)) await provision(executor.files, home, layout, seed);
-  const lent = home && place.home ? await lendLogin(executor, home, layout, options) : [];
+  const lent =
+    home && place.home ? await lendLogin(executor, home, layout, await withLenderHere(options, services)) : [];
   const managers = home && place.home ? await lendVersionManagers(machine, executor, home) : {};
   const prepared: AgentSettings = {
     ...settings,
@@ -98,7 +102,6 @@ export async function prepareLaunch(
 }
 
 /** A place that an earlier launch made may be gone, or on another machine. */
-async function checkReturn({ files }: Executor, { cwd, home, worktree }: Placement, resumes: boolean): Promise<void> {
+async function checkReturn({ files }: Executor, { cwd, worktree }: Placement): Promise<void> {
   if ((await files.typeOf(cwd)) !== 'folder') throw missingFolder(worktree ? 'worktree' : 'workspace', cwd);
-  if (resumes && home && (await files.typeOf(home)) !== 'folder') throw missingFolder('home', home);
 }

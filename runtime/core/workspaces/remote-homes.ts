@@ -5,13 +5,16 @@ import { type KeptOptions, unpackOptions } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
 import { visit } from './connect.js';
+import { discardOwnHome, discardOwnHomesOf } from './home-here.js';
 import { homeOn, isMadeFor, type RemoteHome } from './homes.js';
 
-// The store removes the homes on this machine. The way to another is sealed, so the runtime removes those.
+// The store removes the homes at the paths that it has. The runtime removes this host's stand-ins for those, and the homes
+// on other machines, the way to which is sealed.
 // None of these functions rejects: a machine that is gone for good must not keep its sessions in the store.
 
 /** Removes the homes that deleted sessions had on other machines, unless another session or an agent needs them. */
 export async function discardRemoteHomesOf(erased: readonly Erased[], services: Services): Promise<void> {
+  await discardOwnHomesOf(erased, services);
   const found: RemoteHome[] = [];
   for (const { id, options } of erased) {
     const { place, storedAgent }: Partial<KeptOptions> = options?.plain ?? {};
@@ -31,6 +34,7 @@ export async function discardRemoteHomesOf(erased: readonly Erased[], services: 
 
 /** Removes the home that a removed agent had on the machine of its own executor, unless a session needs it. */
 export async function discardRemoteHomeOfAgent(agent: AgentRecord, services: Services): Promise<void> {
+  await discardOwnHome(agent.home, services);
   // Without the seal key, nothing says that it has one.
   const { executor } = await services.directory.open(agent).catch((): Partial<KeptOptions> => ({}));
   if (executor && isRemote(executor))

@@ -18,6 +18,7 @@ import { SECRECY_CASES } from './secrecy-cases.js';
 import { STOPPING_CASES } from './stopping-cases.js';
 import { type ConformanceSubject, loadAdapter } from './subject.js';
 import { TOOL_CASES } from './tool-cases.js';
+import { TRAVEL_CASES } from './travel-cases.js';
 import { UNATTENDED_CASES } from './unattended-cases.js';
 
 export type { ConformanceSubject };
@@ -43,6 +44,7 @@ const CASES = [
   ...DELEGATION_CASES,
   ...BUDGET_CASES,
   ...RECOVERY_CASES,
+  ...TRAVEL_CASES,
   ...SECRECY_CASES,
 ];
 

@@ -1,0 +1,24 @@
+/** A file of a conversation, by its absolute path. With `bytes`, only that much of its start belongs to it. */
+export interface ConversationFile {
+  path: string;
+  bytes?: number;
+}
+
+/** A conversation that is kept in files of lines, which grow at their end. */
+export interface ConversationFiles {
+  /** Files are restored below it, by the paths that they had below it when they were copied. */
+  folder: string;
+  /** The files of a conversation, and no others. None if the agent does not have all of it. */
+  find(nativeId: string): Promise<ConversationFile[]>;
+}
+
+/** A conversation that only the running agent can read and write. */
+export interface ConversationTransfer {
+  /** The conversation as lines, oldest first. Undefined if the agent does not have it. */
+  export(nativeId: string): Promise<string | undefined>;
+  /** Gives the agent what `export` once gave, unless it has all of that. Says whether it changed anything. */
+  import(nativeId: string, text: string): Promise<boolean>;
+}
+
+/** How an agent saves its conversations. */
+export type SavedConversations = ConversationFiles | ConversationTransfer;

@@ -1,0 +1,41 @@
+import assert from 'node:assert/strict';
+import { mkdirSync } from 'node:fs';
+import { offlineOptions } from '../offline.js';
+import { type Case, callTool, complete } from './steps.js';
+import { SUBJECT } from './subject.js';
+
+/** A conversation that goes on in another home. */
+export const TRAVEL_CASES: Case[] = [
+  {
+    name: 'a conversation travels through the store to an empty home, and back to one that has an older version',
+    confirms: 'storeConversation',
+    async run(bench) {
+      const { runtime, model, profile, options, capabilities } = bench;
+      const first = await bench.start({ permissions: 'allow-all' });
+      await callTool(bench, first, profile.tools.command('echo quince'));
+      // An agent may save a branch as a reference to its original.
+      const session = capabilities.fork === 'unsupported' ? first : await first.fork();
+      await Promise.all([first.close(), session.close()]);
+      if (session !== first) await runtime.deleteSession(first.id);
+
+      const home = `${bench.home} elsewhere`;
+      mkdirSync(home);
+      const elsewhere = offlineOptions(SUBJECT, { model, home, profile }).env;
+      const unset = Object.fromEntries(Object.keys(options.env ?? {}).map((name) => [name, undefined]));
+      for (const [env, prompt, known] of [
+        [{ ...unset, ...elsewhere }, 'Remember medlar.', /Use a tool.*quince.*Remember medlar/],
+        [options.env, 'Which?', /Use a tool.*quince.*Remember medlar.*Which\?/],
+      ] as const) {
+        const opened = await runtime.openSession(session.id, { env });
+        await complete(opened, prompt);
+        assert.match(JSON.stringify(model.requests.at(-1)?.body), known);
+        await opened.close();
+      }
+      const rows = await (await runtime.viewSession(session.id)).transcript();
+      assert.deepEqual(
+        rows.filter((row) => row.type === 'warning' && /conversation/.test(row.text)),
+        [],
+      );
+    },
+  },
+];

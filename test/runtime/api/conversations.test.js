@@ -1,0 +1,320 @@
+import { randomBytes } from 'node:crypto';
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { createRuntime } from 'agent-reins';
+import { COPY_PAUSE_MS, LAST_COPY_MS } from 'agent-reins/machines';
+import { SimulatedClock } from 'agent-reins/testing';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { diaryAgent, say } from '../../support/diary-agent.js';
+import { collect, failure, firstOf, newStore, scratch, settle } from '../../support/puppet.js';
+import { gate } from '../../support/scripted.js';
+import { backend, outsider, storeAt } from '../../support/stores.js';
+
+/** A runtime with a state folder and a user's home of its own. */
+async function machine(place = newStore(), { wrap, ...options } = {}) {
+  const [home, stateDir, agent, clock] = [scratch(), scratch(), diaryAgent(wrap), new SimulatedClock()];
+  const store = await storeAt(place);
+  const runtime = await createRuntime({
+    store,
+    stateDir,
+    clock,
+    sealKey: 'a'.repeat(64),
+    adapters: [agent],
+    ...options,
+  });
+  onTestFinished(() => runtime.close());
+  const start = (more) => runtime.startSession({ agent: 'diary', cwd: scratch(), env: { HOME: home }, ...more });
+  const open = (session, more) => runtime.openSession(session.id, { env: { HOME: home }, ...more });
+  const told = async (session, ...prompts) => {
+    for (const prompt of prompts) await say(session, prompt);
+    await session.close();
+    return session;
+  };
+  return {
+    ...{ place, home, stateDir, agent, clock, runtime, start, open },
+    /** A closed session that has had these prompts. */
+    after: async (...prompts) => told(await start(), ...prompts),
+    goOn: async (session, ...prompts) => told(await open(session), ...prompts),
+    /** Moves time on in steps, as a timer may be set only after some I/O. */
+    untilState: (session, state, stepMs) =>
+      vi.waitFor(async () => {
+        await settle();
+        await clock.advance(stepMs);
+        expect(session.status.state).toBe(state);
+      }, 30_000),
+    fileOf: (session) => join(home, '.diary', session.status.nativeId),
+    warnings: async (session) =>
+      (await collect((await runtime.viewSession(session.id)).events())).flatMap(({ type, data }) =>
+        type === 'warning' ? data : [],
+      ),
+  };
+}
+
+async function piecesIn(place) {
+  const query = await outsider(place);
+  return () => query('select start, data from conversation_pieces order by start');
+}
+
+const untilStored = (pieces, count) => vi.waitFor(async () => expect(await pieces()).toHaveLength(count), 30_000);
+
+/** Has an agent export its files, each time after `before`. */
+const exporting =
+  (before) =>
+  ({ folder }) => ({
+    export: (id) => before().then(() => readFileSync(join(folder, id), 'utf8')),
+    import: async () => false,
+  });
+
+test('each turn stores what is new, compressed and sealed, and a home that lacks it gets it back', async () => {
+  const { place, start, open, fileOf } = await machine();
+  const pieces = await piecesIn(place);
+  const session = await start();
+  const long = `one ${'quince '.repeat(10_000)}`;
+  await say(session, long);
+  await untilStored(pieces, 1);
+  await say(session, 'two é');
+  await untilStored(pieces, 2);
+  await session.close();
+  const stored = await pieces();
+  expect(stored.map(({ start }) => Number(start))).toEqual([0, long.length + 1]);
+  expect(stored.filter(({ data }) => !/^v1\.[\w.-]{1,150}$/.test(data))).toEqual([]);
+
+  rmSync(dirname(fileOf(session)), { recursive: true });
+  expect(await say(await open(session), 'three')).toBe('one two three');
+  expect(readFileSync(fileOf(session), 'utf8')).toBe(`${long}\ntwo é\nthree\n`);
+});
+
+test('a long file comes back byte for byte, less a line that was not finished', async () => {
+  const { start, open, fileOf } = await machine();
+  const session = await start();
+  await say(session, `one ${randomBytes(1 << 20).toString('base64')}${'€'.repeat(1 << 19)}`);
+  const whole = readFileSync(fileOf(session));
+  appendFileSync(fileOf(session), 'half a li');
+  await session.close();
+  rmSync(fileOf(session));
+  await open(session);
+  expect(readFileSync(fileOf(session)).equals(whole)).toBe(true);
+});
+
+test('an older file is brought up to date, and a newer one is kept and copied', async () => {
+  const here = await machine();
+  const there = await machine(here.place);
+  const session = await here.after('one');
+  await there.goOn(session, 'two');
+  await here.goOn(session, 'three');
+  appendFileSync(here.fileOf(session), 'by-hand\n');
+  await here.goOn(session);
+  expect(await say(await there.open(session), 'four')).toBe('one two three by-hand four');
+  expect(readdirSync(dirname(here.fileOf(session)))).toHaveLength(1);
+});
+
+test('a file that has gone another way than the session is set aside', async () => {
+  const here = await machine();
+  const session = await here.after('one');
+  appendFileSync(here.fileOf(session), 'astray\n');
+  await (await machine(here.place)).goOn(session, 'two');
+  expect(await say(await here.open(session), 'three')).toBe('one two three');
+  expect(readFileSync(`${here.fileOf(session)}.replaced`, 'utf8')).toBe('one\nastray\n');
+});
+
+const FIRST = `one ${'x'.repeat(5_000)}`;
+
+test.each([
+  ['has shortened replaces its copy', `${FIRST}\n`, 'one three'],
+  ['has begun again, after it was deleted, does not', 'late\n', 'one two three'],
+])('a file that the agent %s', async (_, text, known) => {
+  const here = await machine();
+  const pieces = await piecesIn(here.place);
+  const session = await here.start();
+  for (const [index, prompt] of [FIRST, 'two'].entries()) {
+    await say(session, prompt);
+    await untilStored(pieces, index + 1);
+  }
+  writeFileSync(here.fileOf(session), text);
+  await session.close();
+  expect(await say(await (await machine(here.place)).open(session), 'three')).toBe(known);
+});
+
+test('a fork has a copy of its own, and can be made from that of its parent', async () => {
+  const here = await machine(undefined, { limits: { idleMs: 10 } });
+  const parent = await here.start();
+  await say(parent, 'one');
+  await here.untilState(parent, 'asleep', 10);
+  rmSync(here.fileOf(parent));
+  const fork = await parent.fork();
+  await Promise.all([parent.close(), fork.close()]);
+  await here.runtime.deleteSession(parent.id);
+  expect(await say(await (await machine(here.place)).open(fork), 'two')).toBe('one two');
+});
+
+test('a turn that is under way is copied after a pause, and at once when it asks', async () => {
+  const { place, start, clock } = await machine();
+  const pieces = await piecesIn(place);
+  await firstOf((await (await start()).send('hang')).events(), 'turn.started');
+  expect(await pieces()).toEqual([]);
+  await clock.advance(COPY_PAUSE_MS);
+  await untilStored(pieces, 1);
+  await (await start()).send('ask');
+  await untilStored(pieces, 2);
+});
+
+test.each(['sleeps', 'closes', 'is closed with its runtime'])(
+  'no turn waits for a copy, but a session that %s does, and keeps an agent that exports',
+  async (how) => {
+    const { step, open } = gate();
+    const here = await machine(undefined, { wrap: exporting(() => step.until), limits: { idleMs: 10 } });
+    const session = await here.start();
+    await say(session, 'one');
+    expect(await say(session, 'two')).toBe('one two');
+    await settle();
+    const ends = { sleeps: () => here.untilState(session, 'asleep', 10), closes: () => session.close() };
+    const ended = (ends[how] ?? (() => here.runtime.close()))();
+    await here.clock.advance(10);
+    await settle();
+    expect(here.agent.hosts[0].signal.aborted).toBe(false);
+    open();
+    await ended;
+    expect([here.agent.hosts[0].signal.aborted, (await (await piecesIn(here.place))()).length]).toEqual([true, 1]);
+  },
+);
+
+test('a last copy that is overdue is given up with a warning, and a restore of the one before says what it lacks', async () => {
+  let find;
+  const here = await machine(undefined, { wrap: (saved) => ({ ...saved, find: (id) => (find ?? saved.find)(id) }) });
+  const session = await here.after('one');
+  const reached = gate();
+  find = () => new Promise(() => reached.open());
+  const opened = await here.open(session);
+  await Promise.all([say(opened, 'two'), reached.step.until]);
+  const closed = opened.close();
+  await here.untilState(opened, 'closed', LAST_COPY_MS / 4);
+  await closed;
+  await (await machine(here.place)).goOn(session);
+  expect(await here.warnings(session)).toMatchObject([
+    { code: 'conversation_not_stored', message: expect.stringContaining('over 4000 ms') },
+    { code: 'conversation_behind' },
+  ]);
+});
+
+test('a copy that fails is reported once, fails no turn, and is made up for', async () => {
+  const before = vi.fn(() => Promise.reject(new Error('No export today.')));
+  const here = await machine(undefined, { wrap: exporting(before) });
+  const session = await here.start();
+  for (const [index, prompt] of ['one', 'two'].entries()) {
+    await say(session, prompt);
+    await vi.waitFor(() => expect(before.mock.settledResults.length).toBeGreaterThan(index));
+  }
+  before.mockResolvedValue();
+  await session.close();
+  expect(await here.warnings(session)).toMatchObject([{ message: expect.stringContaining('No export today') }]);
+  expect(await (await piecesIn(here.place))()).toHaveLength(1);
+});
+
+test('a link is followed neither to copy nor to restore', async () => {
+  const here = await machine();
+  const login = join(here.home, 'login');
+  const session = await here.after('one');
+  const stored = await (await piecesIn(here.place))();
+  writeFileSync(login, 'one\ntoken\n');
+  rmSync(here.fileOf(session));
+  symlinkSync(login, here.fileOf(session));
+  await here.goOn(session);
+  expect(await here.warnings(session)).toMatchObject([{ message: expect.stringContaining('A link leads') }]);
+  expect(await (await piecesIn(here.place))()).toEqual(stored);
+
+  writeFileSync(login, 'token\n');
+  expect(await failure(here.open(session))).toMatchObject({ message: expect.stringContaining('A link leads') });
+  expect(readFileSync(login, 'utf8')).toBe('token\n');
+});
+
+test('with another key, a conversation in the home goes on and its copy is left alone', async () => {
+  const here = await machine();
+  vi.stubEnv('HOME', here.home);
+  const session = await here.start({ env: undefined });
+  await say(session, 'one');
+  await session.close();
+  const other = await machine(here.place, { sealKey: 'b'.repeat(64) });
+  const opened = await other.open(session, { env: undefined });
+  expect(await say(opened, 'two')).toBe('one two');
+  await opened.close();
+  expect(await here.warnings(session)).toMatchObject([{ message: expect.stringContaining('another key') }]);
+  rmSync(here.fileOf(session));
+  expect((await failure(other.open(session, { env: undefined }))).code).toBe('seal_key');
+  expect(await say(await here.open(session), 'three')).toBe('one three');
+});
+
+test('storeConversation: false copies nothing; a session gains its copy when opened with it, and loses it without', async () => {
+  const here = await machine();
+  const pieces = await piecesIn(here.place);
+  await here.runtime.agents.save({ name: 'private', kind: 'diary', storeConversation: false });
+  const session = await here.start({ agent: 'private' });
+  await say(session, 'one');
+  await session.close();
+  await here.goOn(session, 'two');
+  expect(await pieces()).toEqual([]);
+  const there = await machine(here.place);
+  expect((await failure(there.open(session))).code).toBe('resume_failed');
+
+  await (await here.open(session, { storeConversation: true })).close();
+  expect(await pieces()).toHaveLength(1);
+  const last = await there.open(session, { storeConversation: false });
+  expect(await say(last, 'three')).toBe('one two three');
+  await last.close();
+  expect(await pieces()).toEqual([]);
+});
+
+test('deleteSession and retention remove the copy, which counts towards maxBytes', async () => {
+  const { place, runtime, after, start, fileOf } = await machine();
+  const pieces = await piecesIn(place);
+  await runtime.deleteSession((await after('one')).id);
+  expect(await pieces()).toEqual([]);
+  const session = await start();
+  await say(session, 'one');
+  appendFileSync(fileOf(session), `${randomBytes(1 << 20).toString('base64')}\n`);
+  await session.close();
+  expect(await runtime.prune({ maxBytes: 1 << 20 })).toEqual([session.id]);
+  expect([await pieces(), await (await outsider(place))('select * from conversations')]).toEqual([[], []]);
+});
+
+test.each([
+  ['a home of its own', { agent: 'diary', seed: { note: 'Hi' } }],
+  ["its stored agent's home", { agent: 'coder' }],
+])('a session with %s goes on in the state folder of a host that lacks that', async (_, options) => {
+  const here = await machine();
+  const there = await machine(here.place);
+  await here.runtime.agents.save({ name: 'coder', kind: 'diary' });
+  const session = await here.start({ ...options, env: undefined });
+  await say(session, 'one');
+  await session.close();
+  rmSync(here.stateDir, { recursive: true });
+  const opened = await there.runtime.openSession(session.id);
+  expect(await say(opened, 'two')).toBe('one two');
+  await opened.close();
+  const diaries = () => readdirSync(there.stateDir, { recursive: true }).filter((path) => path.endsWith('.diary'));
+  expect([existsSync(here.stateDir), diaries().length]).toEqual([false, 1]);
+
+  await there.runtime.deleteSession(session.id);
+  await there.runtime.agents.remove('coder');
+  expect(diaries()).toEqual([]);
+});
+
+test("a stored agent's home is used where it was made if it holds anything, or if only one machine has the store", async () => {
+  const client = await machine();
+  const worker = await machine(client.place);
+  const { home } = await client.runtime.agents.save({ name: 'coder', kind: 'diary' });
+  const run = () => worker.runtime.run('one', { agent: 'coder', cwd: scratch() });
+  await run();
+  expect(existsSync(join(home, '.diary'))).toBe(!backend.server);
+  mkdirSync(join(home, '.login'));
+  await run();
+  expect(existsSync(join(home, '.diary'))).toBe(true);
+});
