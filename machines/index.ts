@@ -22,6 +22,7 @@ export * from './charts/placement-machine.js';
 export * from './charts/query-machine.js';
 export * from './charts/removal-machine.js';
 export * from './charts/request-machine.js';
+export * from './charts/rewind-machine.js';
 export * from './charts/runtime-machine.js';
 export { sessionActorMachine } from './charts/session-actor-machine.js';
 export { sessionMachine } from './charts/session-machine.js';

@@ -12,6 +12,7 @@ export {
   isTerminal,
   type Postponement,
   type ReinsEvent,
+  type Rewind,
   type TerminalEvent,
   type TurnEnd,
 } from '../machines/contract/events.js';
@@ -61,6 +62,7 @@ export type { WorkflowSnapshot, WorkflowView } from './api/workflows/workflow-vi
 export type { Worktree, WorktreeSummary } from './api/worktree.js';
 export type { Price } from './core/budgets/prices.js';
 export type { Limits, WorkLimits } from './core/capacity/capacity.js';
+export type { RewindOptions } from './core/checkpoints/rewind-steps.js';
 export type { SessionStatus } from './core/events/sources.js';
 export type { StreamOptions } from './core/events/streams.js';
 export {

@@ -14,6 +14,7 @@ export const noStore: Store = {
   session: async () => undefined,
   sessions: async () => [],
   turn: async () => undefined,
+  checkpoints: async () => [],
   usageLimit: async () => undefined,
   waitingTurns: async () => [],
   endWaitingTurn: async () => 'over',

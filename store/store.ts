@@ -11,6 +11,7 @@ import type {
   Usage,
 } from '../machines/contract/index.js';
 import type { BudgetStore, Charge } from './budget-store.js';
+import type { CheckpointEntry } from './checkpoint-entry.js';
 import type { ConversationStore } from './conversation-store.js';
 import type { HeldBy } from './held-by.js';
 import type { Stored } from './journal/delta-run.js';
@@ -90,7 +91,7 @@ export interface StoredSession {
 /** A session that has been deleted. */
 export interface Erased {
   id: string;
-  /** Present if it had a home, which is left to the caller if it lies on another machine. */
+  /** Present if it had checkpoints, which are left to the caller, or a home, which is if it lies on another machine. */
   options?: StoredOptions;
 }
 
@@ -143,7 +144,9 @@ export interface SessionPatch {
   create?: NewSession;
   /** Clears the mark of a start that its caller has not acknowledged. */
   acknowledged?: true;
-  conversation?: Conversation;
+  /** `null` once it has been rewound to before its first turn. */
+  conversation?: Conversation | null;
+  checkpoints?: CheckpointEntry[];
   options?: StoredOptions;
   /** Where it works, which is known only once its agent has been launched. */
   place?: { cwd: string; home?: string };
@@ -279,6 +282,8 @@ export interface Store {
   /** Most recently updated first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;
+  /** What has been recorded of a session's turns and rewinds, oldest first. */
+  checkpoints(sessionId: string): Promise<CheckpointEntry[]>;
   /** Of the limits that a login has reached, the one that is due first. It may have lifted. */
   usageLimit(login: string): Promise<UsageLimit | undefined>;
   /** The turns whose prompts have not been sent or that are postponed, oldest first. */

@@ -14,6 +14,7 @@ import { JsonRpc, RpcError, type RpcRequest } from '../shared/json-rpc.js';
 import { drain } from './drain.js';
 import { ConfigUpdate, SessionUpdate, Withdrawal } from './frames.js';
 import type { ModelSwitch } from './models.js';
+import { TO_HOST } from './preload/names.js';
 import type { Launch } from './preset.js';
 import { blocksOf } from './prompt.js';
 import { Requests } from './requests.js';
@@ -199,6 +200,10 @@ export class AcpConnection implements Connection {
   }
 
   #onExtension(method: string, params: unknown, raw: JsonObject): void {
+    if (method === TO_HOST.prompted) {
+      this.#turn?.mark(params);
+      return;
+    }
     const extension = this.#launch.dialect.extension?.(method, params);
     this.#tasks = extension?.tasks ?? this.#tasks;
     if (extension?.began && !this.#turn && this.#session) this.#openUnprompted();

@@ -154,6 +154,12 @@ export class AcpTurn {
     if (hopeless) this.cancel().catch(() => {});
   }
 
+  /** Takes a preload's word of where the prompt begins. */
+  mark(params: unknown): void {
+    const { mark } = (params ?? {}) as { mark?: unknown };
+    if (typeof mark === 'string') this.#turn.mark?.(mark);
+  }
+
   emit(...events: AgentEvent[]): void {
     for (const event of events) this.#turn.emit(event);
   }

@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path';
 import { type ConversationFiles, type Files, ReinsError } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
+import { linesBefore } from '../shared/transcript-lines.js';
 import { passesThrough } from '../shared/workspace-paths.js';
 
 /** The transcripts in a configuration folder. Claude Code makes none before the first prompt. */
@@ -27,15 +28,18 @@ export async function findTranscript(
 
 /**
  * Copies a conversation under a new id, and returns the copy's path. Claude Code's own `--fork-session` saves nothing
- * until the branch's first prompt, by when the original may have moved on.
+ * until the branch's first prompt, by when the original may have moved on. `before` is the id of a prompt at which the
+ * copy stops. Its `--resume-session-at` has the same fault.
  */
-export async function copyTranscript(files: Files, path: string, nativeId: string): Promise<string> {
+export async function copyTranscript(files: Files, path: string, nativeId: string, before?: string): Promise<string> {
   const text = await files.read(path);
   if (text === undefined) throw new ReinsError('resume_failed', `The conversation ${path} cannot be read.`);
-  const lines = text.split('\n').flatMap((line) => {
-    const entry = parseJsonObject(line);
-    return entry ? `${JSON.stringify('sessionId' in entry ? { ...entry, sessionId: nativeId } : entry)}\n` : [];
-  });
+  const lines = (before ? linesBefore(text, (line) => line.includes(before), path) : text.split('\n')).flatMap(
+    (line) => {
+      const entry = parseJsonObject(line);
+      return entry ? `${JSON.stringify('sessionId' in entry ? { ...entry, sessionId: nativeId } : entry)}\n` : [];
+    },
+  );
   const copy = join(dirname(path), `${nativeId}.jsonl`);
   await files.write(copy, lines.join(''));
   return copy;

@@ -34,6 +34,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
     resume: 'native',
     fork: 'emulated',
     storeConversation: 'emulated',
+    rewind: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

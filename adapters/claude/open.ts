@@ -1,12 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import {
-  type AgentHost,
-  type Connection,
-  type Conversation,
-  type Files,
-  ReinsError,
-} from '../../machines/contract/index.js';
+import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
 import { ClaudeConnection, type Restart } from './connection.js';
 import { copyTranscript, findTranscript, isOutputOf, transcriptsIn } from './conversation.js';
 import { buildEnvironment, foldersOf } from './environment.js';
@@ -43,7 +37,7 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
     },
   };
 
-  const copy = resume && fork ? await branch(files, resume, nativeId, folders.config) : undefined;
+  const copy = resume && fork ? await branch(host, resume, nativeId, folders.config) : undefined;
   const first = await startClaude(setup, { nativeId, resume: hasHistory, model }, host).catch(
     async (error: unknown) => {
       if (copy) await files.remove(copy);
@@ -59,10 +53,16 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   return Object.assign(new ClaudeConnection(first, restart, settings.background, host), { isSavedOutput });
 }
 
-async function branch(files: Files, source: Conversation, nativeId: string, configFolder: string): Promise<string> {
+/** Saves a conversation again under a new id, as far as the host asks. Gives the copy's path. */
+export async function branch(
+  { files, before }: AgentHost,
+  source: Conversation,
+  nativeId: string,
+  configFolder: string,
+): Promise<string> {
   const path = await findTranscript(files, configFolder, source.nativeId);
   if (!path) throw conversationLost(source, configFolder);
-  return copyTranscript(files, path, nativeId);
+  return copyTranscript(files, path, nativeId, before);
 }
 
 function conversationLost({ nativeId, state }: Conversation, configFolder: string): ReinsError {

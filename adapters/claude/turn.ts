@@ -168,6 +168,7 @@ export class ClaudeTurn {
 
   #send(parts: readonly Part[], priority: 'next' | 'later', expand = false): Promise<void> {
     const uuid = randomUUID();
+    if (this.#sent.size === 0) this.#turn.mark?.(uuid);
     this.#sent.add(uuid);
     this.#unanswered.add(uuid);
     const message = { role: 'user', content: parts.map(blockOf) };

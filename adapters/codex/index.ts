@@ -28,6 +28,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
     resume: 'native',
     fork: 'native',
     storeConversation: 'emulated',
+    rewind: 'native',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

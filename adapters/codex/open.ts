@@ -80,8 +80,8 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     await query('thread/settings/update', moved, z.unknown());
   }
   const hash = createHash('sha256').update(instructions).digest('base64url');
-  // A resumed thread keeps its first instructions until it is compacted.
-  if (host.resume && instructions && hash !== saved?.instructions) {
+  // A resumed thread keeps its first instructions until it is compacted, and a branch may end before the later ones.
+  if (host.resume && instructions && (hash !== saved?.instructions || host.before)) {
     await query('thread/inject_items', developerMessage(thread.id, instructions), z.unknown());
   }
   connection.attach({
@@ -100,7 +100,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
 
 async function continueThread(
   query: Query,
-  { resume, fork }: AgentHost,
+  { resume, fork, before }: AgentHost,
   params: object,
   home: string | null | undefined,
   mcp: McpPlan,
@@ -118,7 +118,7 @@ async function continueThread(
     );
   const loaded = await query(
     fork ? 'thread/fork' : 'thread/resume',
-    { ...params, threadId: nativeId, excludeTurns: true },
+    { ...params, threadId: nativeId, excludeTurns: true, beforeTurnId: before },
     LoadedThread,
     (why) => mcp.failure(why) ?? failed(why),
   );

@@ -265,6 +265,7 @@ export class CodexTurn {
     this.#starting++;
     try {
       const { id } = StartedTurn.parse(await this.#rpc.request('turn/start', params)).turn;
+      if (this.#runs.length === 0) this.#turn.mark?.(id);
       if (!this.has({ turnId: id })) this.#runs.push({ id, started: false });
     } catch (error) {
       throw error instanceof RpcError ? inputRefused(error.message) : error;

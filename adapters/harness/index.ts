@@ -11,7 +11,7 @@ export interface HarnessOptions {
 }
 
 const REFUSED = [
-  ...['cwd', 'workspace', 'executor', 'seed', 'copyLogin', 'trustWorkspace'],
+  ...['cwd', 'workspace', 'executor', 'seed', 'copyLogin', 'trustWorkspace', 'checkpoints'],
   ...['executable', 'env', 'inheritEnv', 'auth', 'model', 'maxFrameBytes'],
 ];
 

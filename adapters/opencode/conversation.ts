@@ -6,6 +6,7 @@ import { GATE } from './gate-plugin.js';
 import { HOST_TOOL_PREFIX, MARKER_TOOL } from './mcp-servers.js';
 import type { OpencodeSettings } from './options.js';
 import type { NativeAgent } from './server-checks.js';
+import { messagesSince } from './stored-frames.js';
 
 /** These act outside the workspace or the turn, or run code whose calls we would not see. */
 const TOOLS_OFF = ['execute', 'browser', 'opencode_*', 'experimental_*'];
@@ -45,9 +46,10 @@ export async function findSession(
   throw new ReinsError('resume_failed', `opencode did not move the conversation "${id}" from ${directory} to ${cwd}.`);
 }
 
-/** Branches a conversation. One with no message has no branch, and a new one is the same. */
-export function forkSession(client: Client, { id }: Session): Promise<Session | undefined> {
-  return client.read(Session, 'POST', route`/session/${id}/fork`, {}).catch((error: unknown) => {
+/** Branches a conversation, or what it had `before` a time. One with no message has no branch, and a new one is the same. */
+export async function forkSession(client: Client, { id }: Session, before?: string): Promise<Session | undefined> {
+  const [first] = before ? await messagesSince(client, id, Number(before)) : [];
+  return client.read(Session, 'POST', route`/session/${id}/fork`, { before: first?.id }).catch((error: unknown) => {
     if (error instanceof Refusal && error.message.includes('empty session')) return undefined;
     throw error;
   });

@@ -19,6 +19,7 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
     resume: 'native',
     fork: 'native',
     storeConversation: 'emulated',
+    rewind: 'native',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

@@ -43,7 +43,7 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
     callTool: (call) => host.callTool({ ...call, ...connection?.claim(call) }),
   });
 
-  const source = found && host.fork ? await forkSession(client, found) : found;
+  const source = found && host.fork ? await forkSession(client, found, host.before) : found;
   const sessionID = await setUpSession(client, source, agent, settings);
   const identify = (output: string[]): void => host.identify({ nativeId: sessionID, state: { keyed, model, output } });
   const earlier = (!host.fork && stored?.output) || [];

@@ -80,7 +80,8 @@ export async function storedFrames(client: Client, sessionID: string, since: num
   return frames;
 }
 
-async function messagesSince(client: Client, sessionID: string, since: number): Promise<Message[]> {
+/** A session's messages from a time on, oldest first. */
+export async function messagesSince(client: Client, sessionID: string, since: number): Promise<Message[]> {
   const newestFirst: Message[] = [];
   const path = route`/session/${sessionID}/message?limit=${PAGE_SIZE}`;
   for (let query = ''; ; ) {

@@ -185,6 +185,8 @@ export class OpencodeTurn {
     this.#undelivered.set(input.id, input);
     const sent = this.#client.read(Receipt, 'POST', `${this.#path}/prompt`, { ...input, resume }).then(
       ({ time }) => {
+        // A branch gives its messages new ids, and keeps their times.
+        if (this.#since === undefined) this.#turn.mark?.(String(time.created));
         this.#since ??= time.created;
       },
       (error: unknown) => {

@@ -62,7 +62,7 @@ export class PiConnection implements Connection {
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    const { model, takesImages } = await this.#prepare(turn.model, {
+    const { model, takesImages, leafId } = await this.#prepare(turn.model, {
       answerSchema: turn.output?.schema,
       holdsSteps: turn.beforeStep !== undefined,
     });
@@ -74,6 +74,7 @@ export class PiConnection implements Connection {
         `${cause}. Choose another model, or add "image" to its input in models.json.`,
       );
     }
+    if (leafId) turn.mark?.(leafId);
     this.#turn = new PiTurn(turn, this.#channel, model, this.#names);
     await this.#turn.start();
   }
@@ -162,7 +163,7 @@ export class PiConnection implements Connection {
   async #prepare(
     model: string | undefined,
     tools: Pick<Preparation, 'hostTools' | 'answerSchema' | 'holdsSteps'>,
-  ): Promise<{ model: ModelName; takesImages: boolean; billing: Billing }> {
+  ): Promise<{ model: ModelName; takesImages: boolean; leafId?: string | null; billing: Billing }> {
     const { auth, providerOptions } = this.#settings;
     const session = this.#session;
     const { provider = session.provider, id } =
@@ -179,6 +180,6 @@ export class PiConnection implements Connection {
     });
     if ('refused' in report) throw modelRefused({ provider, id }, report);
     checkRoute(auth, provider, report.route);
-    return { model: { provider, id }, takesImages: report.takesImages, billing: billingOf(provider, report.route) };
+    return { model: { provider, id }, ...report, billing: billingOf(provider, report.route) };
   }
 }

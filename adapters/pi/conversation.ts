@@ -1,8 +1,15 @@
 import { createHash } from 'node:crypto';
 import { basename, dirname, join } from 'node:path';
 import { z } from 'zod';
-import { type Conversation, type ConversationFiles, type Files, ReinsError } from '../../machines/contract/index.js';
+import {
+  type AgentHost,
+  type Conversation,
+  type ConversationFiles,
+  type Files,
+  ReinsError,
+} from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
+import { linesBefore } from '../shared/transcript-lines.js';
 import type { State } from './frames.js';
 
 /** Left to itself, a resumed conversation runs as its last turn did, whose model may have been that turn's alone. */
@@ -59,6 +66,19 @@ export async function findConversation(
         throw conversationLost(resume, sessionDir);
     },
   };
+}
+
+/**
+ * The file for Pi to fork: a conversation's own, or a copy that ends with the entry in `before`. Pi's `fork` command cuts
+ * too, but chooses the new id itself and loads every extension again.
+ */
+export async function partOf(file: string, { files, before, tempDir }: AgentHost): Promise<string> {
+  if (before === undefined) return file;
+  const text = (await files.read(file)) ?? '';
+  const { length } = linesBefore(text, (line) => parseJsonObject(line)?.id === before, file);
+  const part = join(await tempDir(), basename(file));
+  await files.write(part, `${text.split('\n', length + 1).join('\n')}\n`);
+  return part;
 }
 
 async function filesOf(files: Files, folder: string, nativeId: string): Promise<string[]> {

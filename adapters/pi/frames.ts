@@ -54,6 +54,7 @@ export const ModelReport = z.union([
       redefined: z.boolean(),
     }),
     takesImages: z.boolean(),
+    leafId: z.string().nullish(),
   }),
   z.object({ refused: z.enum(['model', 'auth', 'protocol']), reason: z.string() }),
 ]) satisfies z.ZodType<Report>;

@@ -29,6 +29,7 @@ export const piAdapter: Adapter<PiOptions> = {
     resume: 'native',
     fork: 'native',
     storeConversation: 'emulated',
+    rewind: 'emulated',
     permissions: 'emulated',
     confinedReads: 'emulated',
     rules: 'emulated',

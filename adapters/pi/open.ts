@@ -8,7 +8,7 @@ import { lacking } from '../shared/missing-features.js';
 import { Bridge } from './bridge.js';
 import { RpcChannel } from './channel.js';
 import { PiConnection } from './connection.js';
-import { conversationsIn, findConversation, ResumeState } from './conversation.js';
+import { conversationsIn, findConversation, partOf, ResumeState } from './conversation.js';
 import { ENTRY_ENV, writeEntry } from './entry.js';
 import { buildEnvironment } from './environment.js';
 import { notLoggedIn, startupFailure } from './failures.js';
@@ -46,7 +46,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   const plan: LaunchPlan = {
     ...modelOf(settings, resume),
     nativeId,
-    forkOf: fork ? saved?.file : undefined,
+    forkOf: fork && saved ? await partOf(saved.file, host) : undefined,
     promptFile: await writePromptFile(settings, agentDir, host),
     sessionDir,
     entryFile,

@@ -72,7 +72,7 @@ export const sessionMachine = sessionSetup.createMachine({
           tags: ['waitsOnPerson', 'takesAgentWork', 'idle'],
           entry: { type: 'noteAsleep', params: false },
           initial: 'resting',
-          on: { send: takeTurn, 'queue.empty': closeIfBorrowed, ...endAtOnce },
+          on: { send: takeTurn, rewind: 'rewinding', 'queue.empty': closeIfBorrowed, ...endAtOnce },
           states: {
             new: {
               description: 'It keeps its process until its caller has it, who is likely to send a prompt at once.',
@@ -104,6 +104,17 @@ export const sessionMachine = sessionSetup.createMachine({
           },
           on: { send: { guard: 'byAgent', ...takeTurn }, ...endAtOnce },
           after: { command: 'idle.kept' },
+        },
+        rewinding: {
+          description: 'The rewind machine runs, and turns wait. If it has ended the agent, the session sleeps.',
+          tags: 'rewinds',
+          entry: markSlot('using'),
+          invoke: {
+            id: 'rewind',
+            src: 'rewind',
+            onDone: [{ guard: 'keptAgent', target: 'idle' }, { target: '#session.asleep' }],
+          },
+          on: endAtOnce,
         },
         busy: {
           description: 'The turn machine runs. Its end decides whether the agent can be trusted with another prompt.',
@@ -160,7 +171,12 @@ export const sessionMachine = sessionSetup.createMachine({
           description: 'Ready for a prompt.',
           tags: 'waitsOnPerson',
           entry: [{ type: 'noteAsleep', params: true }, 'announceAsleep', 'offerTurn'],
-          on: { send: { guard: 'byCaller', ...takeTurn }, 'queue.empty': closeIfBorrowed },
+          on: { send: { guard: 'byCaller', ...takeTurn }, rewind: 'rewinding', 'queue.empty': closeIfBorrowed },
+        },
+        rewinding: {
+          description: 'The rewind machine runs, and turns wait.',
+          tags: 'rewinds',
+          invoke: { id: 'rewind', src: 'rewind', onDone: 'releasing' },
         },
       },
     },

@@ -34,6 +34,7 @@ export interface TurnOffer {
   timeoutMs?: number;
   budgeted?: boolean;
   waitsForLimit?: boolean;
+  checkpointed?: boolean;
 }
 
 /** What `sessionMachine` reacts to. With `keepsQueue`, unsent turns stay in the store for the next owner. */
@@ -42,6 +43,8 @@ export type SessionEvent =
   | AgentReport
   | TurnOffer
   | { type: 'queue.empty' }
+  /** A rewind is due. It is offered like a turn, and ahead of any. */
+  | { type: 'rewind' }
   /** The first turn in the queue waits for a usage limit. */
   | { type: 'queue.held' }
   /** The turn that a borrowed session was opened for has been queued, or refused. */
@@ -76,18 +79,19 @@ export interface SleepCheck {
 
 /** What the machine of an offered turn starts with. */
 export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMachineInput {
-  const { route, named, timeoutMs, budgeted, waitsForLimit } = offer;
+  const { route, named, timeoutMs, budgeted, waitsForLimit, checkpointed } = offer;
   const { timeouts, failStop, leased = false, asleep, idleMs } = context;
   return {
     timeouts: { ...timeouts, turn: timeoutMs ?? timeouts.turn },
-    // It looks for a usage limit on its way through the queue.
-    route: waitsForLimit && route === 'direct' ? 'queued' : route,
+    // It looks for a usage limit, and records the files, on its way through the queue.
+    route: (waitsForLimit || checkpointed) && route === 'direct' ? 'queued' : route,
     mustStore: named || failStop,
     mustConfirm: leased || failStop,
     asleep,
     idleMs,
     ...(budgeted && { budgeted }),
     ...(waitsForLimit && { waitsForLimit }),
+    ...(checkpointed && { checkpointed }),
   };
 }
 
@@ -99,6 +103,7 @@ export const sessionSetup = setup({
     startup: startupMachine,
     turn: turnMachine,
     check: step<undefined, SleepCheck>(),
+    rewind: step<undefined, { awake: boolean }>(),
     release: step(),
     flush: step(),
   },
@@ -145,6 +150,7 @@ export const sessionSetup = setup({
     leaseLost: stateIn({ live: { busy: 'leaseLost' } }),
     turnUncertain: ({ event }) => outputIn<TurnMachineOutput>(event).retire,
     turnLeftAsleep: ({ event }) => outputIn<TurnMachineOutput>(event).asleep,
+    keptAgent: ({ event }) => outputIn<{ awake: boolean }>(event).awake,
     /** A prompt that has come meanwhile calls the sleep off, unless others are waiting. */
     maySleep: ({ event }) => {
       const { dispensable, queued, wanted } = outputIn<SleepCheck>(event);

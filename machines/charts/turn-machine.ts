@@ -14,7 +14,7 @@ const reviseTo = (target: 'failed' | 'interrupted', cause: TurnCause) =>
   ({ target, actions: [because(cause), { type: 'revise', params: verdictOf }] }) as const;
 
 const noteCancel = [stopFor('caller'), 'storeCancel'] as const;
-const ended = { target: '#turn.active.finishing', actions: ['noteResult', 'noteUnlisted'] } as const;
+const ended = { target: '#turn.active.finishing', actions: ['noteResult', 'noteUnlisted', 'noteUnrecorded'] } as const;
 /** The agent has both worked on the prompt and refused it, so nothing more that it says can be trusted. */
 const refusedLate = endBecause('admission_uncertain');
 const settleSteer = {
@@ -136,6 +136,7 @@ export const turnMachine = turnSetup.createMachine({
           entry: 'settleRequests',
           always: [
             { guard: 'readyToList', target: 'listing' },
+            { guard: 'readyToRecord', target: 'checkpointing' },
             { guard: 'readyForReview', target: 'reviewing', actions: 'forgetResult' },
             { guard: 'pausedForBudget', target: 'budgeting', actions: 'forgetResult' },
             { guard: 'quiet', target: '#turn.ending' },
@@ -149,6 +150,13 @@ export const turnMachine = turnSetup.createMachine({
           invoke: { id: 'list', src: 'list', onDone: 'finishing' },
           on: { cancel: { actions: noteCancel } },
           after: { command: 'finishing' },
+        },
+        checkpointing: {
+          description: 'Recording the files as the agent has left them, before anyone hears that it has ended.',
+          exit: 'noteRecorded',
+          invoke: { id: 'after', src: 'after', onDone: 'finishing' },
+          on: { cancel: { actions: noteCancel } },
+          after: { checkpoint: 'finishing' },
         },
         reviewing: {
           description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',

@@ -1,5 +1,5 @@
 import { assign, enqueueActions, sendTo, setup } from 'xstate';
-import { MAX_TIMEOUT, RECHECK_MS, recordDelay, type Timeouts } from '../contract/timeouts.js';
+import { checkpointDelay, MAX_TIMEOUT, RECHECK_MS, recordDelay, type Timeouts } from '../contract/timeouts.js';
 import type { Activity, AgentCommand, AgentReply, AgentReport } from './agent-messages.js';
 import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, inputIn, outputIn, type SlotUse, step } from './effects.js';
@@ -46,6 +46,8 @@ export interface TurnMachineInput {
   budgeted?: boolean;
   /** Whether it waits out a usage limit, where it would otherwise fail. */
   waitsForLimit?: boolean;
+  /** Whether the files are recorded before and after it. */
+  checkpointed?: boolean;
 }
 
 /** What `turnMachine` reacts to. */
@@ -80,6 +82,8 @@ export interface TurnContext extends TurnMachineInput {
   unreviewed: boolean;
   /** Set until the refusals that came with the agent's end are listed. */
   unlisted?: true;
+  /** Set until the files are recorded as the agent has left them. */
+  unrecorded?: true;
   stop: StopReason | null;
   cause: TurnCause;
 }
@@ -131,6 +135,8 @@ export const turnSetup = setup({
     dispatch: step<undefined, Dispatch>(),
     redispatch: step(),
     check: step<undefined, boolean>(),
+    before: step(),
+    after: step(),
     list: step(),
     review: step<undefined, Review>(),
     afford: step<undefined, BudgetReading>(),
@@ -154,6 +160,8 @@ export const turnSetup = setup({
       event.type === 'agent.ended' && event.unlisted ? { unlisted: true as const } : {},
     ),
     noteListed: assign({ unlisted: undefined }),
+    noteUnrecorded: assign(({ context }) => (context.checkpointed ? { unrecorded: true as const } : {})),
+    noteRecorded: assign({ unrecorded: undefined }),
     /** A budget is read again before any further prompt, so its stop is not held. */
     forgetResult: assign({
       cause: 'lost',
@@ -243,6 +251,8 @@ export const turnSetup = setup({
     uncertain: ({ event }) => outputIn<CommandResult>(event) === 'uncertain',
     quiet: ({ context }) => isQuiet(context),
     readyToList: ({ context }) => context.unlisted === true && isQuiet(context),
+    checkpointed: ({ context }) => context.checkpointed === true,
+    readyToRecord: ({ context }) => context.unrecorded === true && isQuiet(context),
     readyForReview: ({ context }) => context.unreviewed && isQuiet(context),
     reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
     budgeted: ({ context }) => context.budgeted === true,
@@ -263,6 +273,7 @@ export const turnSetup = setup({
   delays: {
     record: ({ context }) => recordDelay(context.timeouts),
     startup: ({ context }) => context.timeouts.startup,
+    checkpoint: ({ context }) => checkpointDelay(context.timeouts),
     idle: ({ context }) => context.idleMs,
     recheck: RECHECK_MS,
     turnStart: ({ context }) => context.timeouts.turnStart,

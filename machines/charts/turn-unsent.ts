@@ -4,7 +4,7 @@ import { endBecause, stopNow } from './turn-waits.js';
 
 const route = (params: Route) => ({ type: 'route', params }) as const;
 const postponeIfLimited = { guard: 'limited', ...endBecause('limited') } as const;
-const withSlot = [{ guard: 'asleep', target: 'waking' }, { target: '#turn.active.unsent.dispatching' }] as const;
+const withSlot = [{ guard: 'asleep', target: 'waking' }, { target: 'ready' }] as const;
 
 /** The part of `turnMachine` that leads from a turn's acceptance to its first prompt. */
 export const unsent = {
@@ -73,10 +73,24 @@ export const unsent = {
           description: 'Launching the agent on its conversation.',
           ...launchStates,
           on: {
-            'agent.accepted': { target: '#turn.active.unsent.dispatching', actions: ['noteAwake', 'announceReady'] },
+            'agent.accepted': { target: 'ready', actions: ['noteAwake', 'announceReady'] },
             'agent.refused': endBecause('not_woken'),
           },
           after: { startup: endBecause('not_woken') },
+        },
+        ready: {
+          description: 'A turn without checkpoints passes through.',
+          always: [{ guard: 'checkpointed', target: 'checkpointing' }, { target: '#turn.active.unsent.dispatching' }],
+        },
+        checkpointing: {
+          description: 'Recording the files. A turn that could not be undone is not sent.',
+          invoke: {
+            id: 'before',
+            src: 'before',
+            onDone: '#turn.active.unsent.dispatching',
+            onError: endBecause('not_checkpointed'),
+          },
+          after: { checkpoint: endBecause('not_checkpointed') },
         },
       },
     },

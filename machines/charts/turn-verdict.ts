@@ -13,6 +13,7 @@ const FINAL_STATES = {
   not_stored: 'failed',
   invalid_output: 'failed',
   not_woken: 'failed',
+  not_checkpointed: 'failed',
   unaffordable: 'failed',
   closed: 'interrupted',
   parked: 'interrupted',

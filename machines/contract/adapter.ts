@@ -102,6 +102,8 @@ export interface AgentHost extends ProcessHost {
    * resumed before its first turn.
    */
   readonly fork: boolean;
+  /** With `fork`: a turn's mark. The branch leaves out that prompt and all after it, or `open` rejects with `resume_failed`. */
+  readonly before?: string;
   /** If the session has skills: a temporary folder named `skills` that holds `NAME/SKILL.md`. Its parent is private too. */
   readonly skillsFolder?: string;
   /** Runs a host tool, after its input check and any approval. It never rejects. The adapter reports the tool's events. */
@@ -176,6 +178,11 @@ export interface AgentTurn {
   beforeStep?: (() => Promise<boolean>) | undefined;
   /** Present if rules deny reads. What to tell the model of a call that the agent has refused by itself, if a rule denies it. It never rejects. */
   whyRefused?: ((call: ApprovalAsk) => Promise<string | undefined>) | undefined;
+  /**
+   * With the capability `rewind`: says where this prompt begins in the conversation, as soon as that is known. The mark must
+   * hold in every branch that has the prompt.
+   */
+  mark?(mark: string): void;
   /** Ends the turn. */
   end(result: TurnResult): void;
 }

@@ -9,6 +9,8 @@ export interface Capabilities {
   fork: Support;
   /** A copy of the conversation in the store, from which a home that lacks it gets it back. */
   storeConversation: Support;
+  /** Branching it before an earlier turn, for `rewind` and a fork's `at`. The files need no support. */
+  rewind: Support;
   /** Making the agent ask, so that modes narrower than `allow-all` hold. */
   permissions: Support;
   /** Asking before reads outside the workspace. */
@@ -52,6 +54,7 @@ export const BASE_CAPABILITIES: Readonly<Capabilities> = {
   resume: 'unsupported',
   fork: 'unsupported',
   storeConversation: 'unsupported',
+  rewind: 'unsupported',
   permissions: 'unsupported',
   confinedReads: 'unsupported',
   rules: 'unsupported',

@@ -72,6 +72,22 @@ export interface Postponement {
   approvalUsed?: true;
 }
 
+/** A session's return to just before a turn. */
+export interface Rewind {
+  /** Rewind to this id to undo it. */
+  id: string;
+  /** The turn, or the earlier rewind, that it went back to. */
+  to: string;
+  /** Whether the files went back, and whether the conversation did. */
+  files: boolean;
+  conversation: boolean;
+  /** The files that it changed, from the top of their repository. */
+  paths: string[];
+  /** The turns that the model no longer knows, and those that it knows again. */
+  rewoundTurns: string[];
+  restoredTurns: string[];
+}
+
 /** Marks the work of a sub-agent with the tool call that started it. */
 interface Attributed {
   parentToolCallId?: string;
@@ -125,6 +141,7 @@ export interface LifecycleEventData {
   'session.ready': { agent: string; kind: string; resumed: boolean; nativeId?: string; forkedFrom?: string };
   'session.updated': { nativeId: string };
   'session.asleep': Record<string, never>;
+  'session.rewound': Rewind;
   'session.retired': { error: ErrorInfo };
   'session.closed': { reason: 'closed' | 'host_died' };
   'turn.queued': TurnInput;

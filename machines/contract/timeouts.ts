@@ -26,6 +26,8 @@ export interface Timeouts {
   limitWait?: number;
   /** Copying files into a new worktree, and again its submodules and setup commands. Default: ten minutes. */
   setup?: number;
+  /** Recording the files once, or restoring them. Default: five minutes. */
+  checkpoint?: number;
 }
 
 /** The deadlines of a session that sets none. */
@@ -63,6 +65,11 @@ export function setupDelay({ setup = 600_000 }: Timeouts): number {
 /** How long a start waits for its worktree. That has deadlines of its own, and this one only backs them up. */
 export function worktreeDelay(timeouts: Timeouts): number {
   return Math.min(4 * timeouts.startup + 2 * setupDelay(timeouts) + 2 * releaseDelay(timeouts), 2 * MAX_TIMEOUT);
+}
+
+/** How long a machine waits for a checkpoint. The first of a session copies every file. */
+export function checkpointDelay({ checkpoint = 300_000 }: Timeouts): number {
+  return checkpoint;
 }
 
 /** How long a turn waits to be stored. The journal's own deadline comes first, and this one only backs it up. */

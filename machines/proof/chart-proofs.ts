@@ -8,6 +8,7 @@ import { limitProof } from './limit-proof.js';
 import { placementProof } from './placement-proof.js';
 import { queryProof } from './query-proof.js';
 import { removalProof } from './removal-proof.js';
+import { rewindProof } from './rewind-proof.js';
 import { runtimeProof } from './runtime-proof.js';
 import { toolCallProof } from './tool-call-proof.js';
 import { worktreeProof } from './worktree-proof.js';
@@ -26,5 +27,6 @@ export const chartProofs = {
   query: queryProof,
   removal: removalProof,
   worktree: worktreeProof,
+  rewind: rewindProof,
   runtime: runtimeProof,
 };

@@ -61,6 +61,8 @@ function owed({ input, ledger, tree }: ProductState): [address: string, types: u
       address,
       Object.keys(children).map((id) => id !== 'agent' && isOpenStub(children[id]) && `xstate.done.actor.${id}`),
     ]),
+    ['session', [tree.session?.hasTag('waitsOnPerson') && 'rewind']],
+    ['session/turn', [tree['session/turn']?.children.before && 'xstate.error.actor.before']],
     [
       'session/startup',
       ['undo', 'prepare'].map((id) => tree['session/startup']?.children[id] && `xstate.error.actor.${id}`),
@@ -154,11 +156,11 @@ export const INVARIANTS: readonly Invariant[] = [
     breaches: (vertices) => stranded(vertices, ({ ledger }) => !ledger.turn),
   },
   {
-    name: 'every wait has a deadline, or is for a person or a slot',
+    name: 'every wait has a deadline, or is for a person, a slot or a rewind, which has deadlines of its own',
     breaches: (vertices) =>
       stranded(
         vertices,
-        (state) => hasEnded(state) || waitsOnOthers(state),
+        (state) => hasEnded(state) || waitsOnOthers(state) || state.tree.session?.hasTag('rewinds') === true,
         ({ event }) => delayOf(event) !== undefined,
       ),
   },

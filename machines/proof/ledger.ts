@@ -43,6 +43,8 @@ interface TurnRecord {
   unmarked?: true;
   /** Whether a refusal came with the agent's end, and has neither been listed nor given up on. */
   unlisted?: true;
+  /** With checkpoints: the one that is due, or `none` while the agent works and once the last has been tried. */
+  checkpoint?: 'before' | 'after' | 'none';
 }
 
 /** What an onlooker has seen a session do. It goes by moves and effects alone, and takes no machine's word for anything. */
@@ -143,6 +145,10 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
   if (result?.id === 'dispatch' && event.output.mayBeStored && !event.output.isWritten) noteTurn({ unmarked: true });
   if (event.unlisted) noteTurn({ unlisted: true });
   if (result?.id === 'list' || event.type.endsWith('.listing')) noteTurn({ unlisted: undefined });
+  if (ledger.turn?.checkpoint && event.type === 'agent.ended') noteTurn({ checkpoint: 'after' });
+  const isGivenUp = delay === 'checkpoint' && ledger.turn?.checkpoint === 'after';
+  if (isGivenUp || (result?.status === 'done' && result.id === ledger.turn?.checkpoint))
+    noteTurn({ checkpoint: 'none' });
   if (result?.id === 'redispatch') noteTurn({ unmarked: undefined });
   if ((event.limited || event.output === 'limited') && ledger.turn?.limitChecksLeft !== undefined)
     noteTurn({ limited: true });
@@ -185,7 +191,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
     case 'session announceEnd':
       return { announced: effect.params as SessionEnd };
     case 'turn start': {
-      const { route, budgeted = false, waitsForLimit } = effect.params as TurnMachineInput;
+      const { route, budgeted = false, waitsForLimit, checkpointed } = effect.params as TurnMachineInput;
       const begun = route === 'byAgent';
       return {
         turn: {
@@ -198,6 +204,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           budgeted,
           pausing: false,
           ...(waitsForLimit && { limitChecksLeft: 2 }),
+          ...(checkpointed && { checkpoint: 'before' }),
         },
       };
     }

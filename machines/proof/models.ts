@@ -11,6 +11,7 @@ import { placementMachine } from '../charts/placement-machine.js';
 import { queryMachine } from '../charts/query-machine.js';
 import { removalMachine } from '../charts/removal-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
+import { rewindMachine } from '../charts/rewind-machine.js';
 import { runtimeMachine } from '../charts/runtime-machine.js';
 import { sessionMachine } from '../charts/session-machine.js';
 import type { SessionInput } from '../charts/session-setup.js';
@@ -29,6 +30,7 @@ import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
 import { TIMES } from './limit-proof.js';
 import { QUERY_STEP_ENDS } from './query-proof.js';
 import { REMOVAL_STEP_ENDS } from './removal-proof.js';
+import { REWIND_INPUTS, REWIND_STEP_ENDS } from './rewind-proof.js';
 import { done, each, failed } from './samples.js';
 import { TOOL_CALL_STEP_ENDS } from './tool-call-proof.js';
 
@@ -78,6 +80,7 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
     { type: 'agent.ended', status: 'failed', review: false, limited: true },
     { type: 'agent.ended', status: 'failed', review: false, unlisted: true },
     { type: 'agent.ended', status: 'completed', review: true, unlisted: true },
+    ...failed('before', [{ code: 'workspace', uncertain: false }]),
     ...done('limit', ['clear', 'limited']),
     ...done('dispatch', [
       { isWritten: true, mayBeStored: true },
@@ -130,6 +133,11 @@ export const lifecycleModels = {
       ...['byAgent', 'redacted'].map((route) => ({ type: 'send', route, named: false })),
       { type: 'send', route: 'direct', named: false, budgeted: true },
       { type: 'send', route: 'direct', named: false, waitsForLimit: true },
+      { type: 'send', route: 'direct', named: false, checkpointed: true },
+      ...done(
+        'rewind',
+        BOTH.map((awake) => ({ awake })),
+      ),
       { type: 'close' },
       { type: 'lost' },
       { type: 'lost', unwritable: true },
@@ -173,6 +181,7 @@ export const lifecycleModels = {
       { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: false },
       { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: false, waitsForLimit: true },
       { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: true },
+      { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: true, checkpointed: true },
       { timeouts, idleMs, route: 'direct', mustStore: true, mustConfirm: false, asleep: false, budgeted: true },
       {
         timeouts: EVERY_TIMEOUT,
@@ -222,6 +231,7 @@ export const lifecycleModels = {
   query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },
   removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
   worktree: { machine: worktreeMachine, inputs: [{ timeouts }] },
+  rewind: { machine: rewindMachine, inputs: REWIND_INPUTS, events: REWIND_STEP_ENDS },
   runtime: { machine: runtimeMachine },
   ...actorModels,
 } satisfies Record<string, MachineModel>;

@@ -4,6 +4,7 @@ import type { StartupOutput } from '../charts/startup-machine.js';
 import type { TurnMachineOutput } from '../charts/turn-verdict.js';
 import { delayOf, resultOf } from '../graph/steps.js';
 import { BUDGET_RULES } from './budget-rules.js';
+import { CHECKPOINT_RULES } from './checkpoint-rules.js';
 import type { Moment, Rules } from './moment.js';
 
 const isFruitfulCheck = (event: AnyEventObject): boolean =>
@@ -168,6 +169,7 @@ export const RULES: Rules = {
   'a turn that has a slot and an agent is dispatched at once': ({ name, address, event, turn }) =>
     name === 'end' &&
     turn?.dispatched === false &&
+    !turn.checkpoint &&
     ((event.route === 'direct' && !event.waitsForLimit) ||
       (address === 'session/turn' && event.type === 'agent.accepted')),
   'a turn is announced when the agent takes it': ({ name, address, event, turn, all }) =>
@@ -230,4 +232,5 @@ export const RULES: Rules = {
         !all.includes('request start') &&
         !all.includes('tell dismiss'),
   ...BUDGET_RULES,
+  ...CHECKPOINT_RULES,
 };

@@ -19,7 +19,9 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
     case 'lease.lost':
       return input.leased === true && !ledger.leaseLost;
     case 'send':
-      return event.route !== 'direct' || event.waitsForLimit || ledger.process === 'held';
+      return event.route !== 'direct' || event.waitsForLimit || event.checkpointed || ledger.process === 'held';
+    case 'xstate.done.actor.rewind':
+      return !event.output.awake || ledger.process === 'held';
     case 'adopt':
       return !tree['session/startup'];
     case 'agent.refused':
@@ -47,10 +49,19 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
  * sent, so only turns that take the usual route go on to requests and steers. Those come two at a time in a session
  * that is neither leased nor borrowed, and otherwise one at a time or, during a drain, not at all. A borrowed session is
  * drained, or loses its lease, only while it is reserved. Only a session with every timeout set has turns with a budget,
- * and those have one request or steer at a time, as do turns that wait for a usage limit.
+ * and those have one request or steer at a time, as do turns that wait for a usage limit. Those with checkpoints
+ * have one steer.
  */
 export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situation): boolean {
-  const { route, mustStore, requests = [], steering, budgeted, waitsForLimit } = tree['session/turn']?.context ?? {};
+  const {
+    route,
+    mustStore,
+    requests = [],
+    steering,
+    budgeted,
+    waitsForLimit,
+    checkpointed,
+  } = tree['session/turn']?.context ?? {};
   const isPlain = !input.leased && !input.borrowed;
   if (input.borrowed && (event.type === 'drain' || event.type === 'lease.lost' || event.keepsQueue))
     return tree.session?.matches({ live: 'reserved' }) === true;
@@ -58,6 +69,7 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if ((event.type === 'drain' || event.keepsQueue || event.parkable === false) && !input.leased) return false;
   if (event.type === 'send' && (event.named || event.waitsForLimit || event.route === 'byAgent'))
     return isPlain && !input.failStop;
+  if (event.checkpointed) return isPlain && !input.failStop;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
   if (event.unlisted)
     return isPlain && !input.failStop && route === 'direct' && !mustStore && requests.length + Number(steering) < 2;
@@ -67,6 +79,7 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if (event.type === 'drain' || ledger.draining) return requests.length === 0 && !steering && !isExtra(event);
   if (!isExtra(event)) return true;
   const isAlone = requests.length === 0 && !steering;
+  if (checkpointed) return isAlone && event.type === 'steer';
   if (budgeted || waitsForLimit) return isAlone && event.type !== 'agent.active';
   if (route === 'byAgent' || input.leased) return isAlone && route !== 'queued';
   return isPlain && route === 'direct' && mustStore === input.failStop;

@@ -28,9 +28,8 @@ import { respond } from '../core/requests/respond.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
 import { LiveSessions, runtimeClosed } from '../core/session/live-sessions.js';
 import type { Place } from '../core/session/owner-calls.js';
-import { prune, type Retention, retention } from '../core/session/retention.js';
+import { discardFilesOf, prune, type Retention, retention } from '../core/session/retention.js';
 import type { Services } from '../core/session/services.js';
-import { discardRemoteHomesOf } from '../core/workspaces/remote-homes.js';
 import { findWorktree } from '../core/worktrees/find-worktree.js';
 import { Agents } from './agents.js';
 import { Budgets } from './budgets.js';
@@ -171,7 +170,7 @@ export class Runtime implements AsyncDisposable {
       throw new ReinsError('turn_in_progress', message, { sessionId: id });
     }
     if (this.#sessions.find(id)) throw sessionOwned(id);
-    await discardRemoteHomesOf([await this.#services.store.remove(id)], this.#services);
+    await discardFilesOf([await this.#services.store.remove(id)], this.#services);
   }
 
   /** Copies a SQLite store, as it is at one moment, to a new private file that opens as a store. Sessions go on meanwhile. */

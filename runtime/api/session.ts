@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { type Capabilities, ReinsError } from '../../machines/contract/index.js';
+import { type Capabilities, ReinsError, type Rewind } from '../../machines/contract/index.js';
+import { type RewindOptions, rewindOptions } from '../core/checkpoints/rewind-steps.js';
 import { liveSource } from '../core/events/live-source.js';
-import { parse } from '../core/options/parse.js';
+import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
 import { type ForkOptions, forkOptions } from '../core/options/session-options.js';
 import { prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
@@ -51,18 +52,27 @@ export class Session extends SessionView implements AsyncDisposable {
     return runInSession(heldRunSession(this.#sessions, driver), driver.config.adapter, prompt, options);
   }
 
-  /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. */
+  /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. They share their files. */
   async fork(options: ForkOptions = {}): Promise<Session> {
     const driver = this.#driver;
     const overrides = parse(forkOptions, options, 'fork options');
     if (driver.config.capabilities.fork === 'unsupported') {
       throw new ReinsError('unsupported', `"${driver.config.adapter.kind}" cannot fork a conversation.`);
     }
-    // Later sends wait, so that the branch is of the conversation as it is now.
-    return driver.inOrder(async () => {
-      driver.refuseEnded();
-      if (driver.queue.active) throw turnInProgress(driver.queue.active.id);
-      return new Session(await this.#sessions.fork(driver, overrides), this.#sessions);
+    return this.#whileIdle(async () => new Session(await this.#sessions.fork(driver, overrides), this.#sessions));
+  }
+
+  /**
+   * Goes back to just before a turn: the files, the conversation, or by default both. The result's `id` takes the place of
+   * a turn's to undo that. It fails with `unsaved_work` if it would overwrite changes that were made outside the session.
+   */
+  async rewind(turnId: string, options: RewindOptions = {}): Promise<Rewind> {
+    const { rewinds, queue } = this.#driver;
+    const [to, wanted] = [parse(identifier, turnId, 'turn id'), parse(rewindOptions, options, 'rewind options')];
+    return this.#whileIdle(() => {
+      const made = rewinds.order(to, wanted);
+      queue.offer();
+      return made;
     });
   }
 
@@ -82,5 +92,16 @@ export class Session extends SessionView implements AsyncDisposable {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close({ force: true });
+  }
+
+  /** Later sends wait, so that the work finds the conversation as it is now. */
+  #whileIdle<Result>(work: () => Promise<Result>): Promise<Result> {
+    const driver = this.#driver;
+    return driver.inOrder(async () => {
+      await driver.rewinds.settled();
+      driver.refuseEnded();
+      if (driver.queue.active) throw turnInProgress(driver.queue.active.id);
+      return work();
+    });
   }
 }

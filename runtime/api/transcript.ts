@@ -7,6 +7,7 @@ import {
   type ReinsEvent,
   type Request,
   type Response,
+  type Rewind,
   type TurnInput,
 } from '../../machines/contract/index.js';
 
@@ -17,6 +18,8 @@ interface RowHeader {
   turnId: string | null;
   /** The tool call that started the sub-agent whose work this is. */
   parentToolCallId?: string;
+  /** Set on the rows of a turn that a rewind has taken out of the conversation. */
+  rewound?: true;
 }
 
 type RowBody =
@@ -36,6 +39,7 @@ type RowBody =
   | ({ type: 'diff' } & AgentEventData['file.changed'])
   | { type: 'decision'; request: Request; response?: Response }
   | { type: 'warning'; text: string }
+  | ({ type: 'rewind' } & Rewind)
   | ({ type: 'end' } & Omit<OutcomeData, 'text' | 'nativeId'>);
 
 /** One thing that a person reads in a session: a union on `type`. */
@@ -70,6 +74,7 @@ export class Transcript {
       if (event.type === 'request.resolved') row.response = event.data.response;
     } else {
       if (event.type === 'turn.queued' || event.type === 'turn.started') this.#unpark(event.data);
+      if (event.type === 'session.rewound') this.#mark(event.data);
       const body = bodyOf(event);
       if (!body) return;
       const key = keyOf(body.type, turnId, idOf(body) ?? seq);
@@ -86,6 +91,15 @@ export class Transcript {
           ...body,
         } as TranscriptRow);
     }
+  }
+
+  #mark({ rewoundTurns, restoredTurns }: Rewind): void {
+    const [rewound, restored] = [new Set<string | null>(rewoundTurns), new Set<string | null>(restoredTurns)];
+    for (const row of this.#rows.values()) {
+      if (rewound.has(row.turnId)) row.rewound = true;
+      if (restored.has(row.turnId)) delete row.rewound;
+    }
+    this.#unpark({});
   }
 
   /** A new prompt settles what was parked, as it does in the store. */
@@ -141,6 +155,8 @@ function bodyOf(event: ReinsEvent): RowBody | undefined {
       const when = resetsAt === undefined ? '' : ` at ${new Date(resetsAt).toISOString()}`;
       return { type: 'warning', text: `The turn waits for a usage limit to lift${when}.` };
     }
+    case 'session.rewound':
+      return { type: 'rewind', ...event.data };
     case 'warning':
       return { type: 'warning', text: event.data.message };
     default:

@@ -88,6 +88,12 @@ export class Turn<Output = unknown> {
     return outcomeOf((await this.#turn.ended()).outcome, this.#schema);
   }
 
+  /** Waits for the turn's end, and gives a patch of the files that changed during it. It needs `checkpoints`. */
+  async diff(): Promise<string> {
+    await this.#turn.ended();
+    return this.#session.diff(this.id);
+  }
+
   /** Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. */
   async steer(text: string): Promise<void> {
     await this.#turn.steer(parse(someText, text, 'steer'));

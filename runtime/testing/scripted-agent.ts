@@ -54,6 +54,7 @@ export function scriptedAgent(script: AgentScript, { kind = 'scripted' }: { kind
     return {
       async prompt(turn) {
         const steps = await stepsFor(turn.prompt);
+        turn.mark?.(randomUUID());
         current = new ScriptedTurn(turn, host, (reply) => replies.push(reply));
         void current.play(steps);
       },

@@ -174,6 +174,7 @@ export class Journal implements WriteSource {
     for (const { event, charge, run, patch } of entries) {
       const stored = event ?? run;
       if (stored) write.events.push(stored);
+      else if (patch?.checkpoints) write.patch.checkpoints = [...(write.patch.checkpoints ?? []), ...patch.checkpoints];
       else Object.assign(write.patch, patch);
       if (event && charge) write.charges = (write.charges ?? new Map()).set(event.seq, charge);
     }

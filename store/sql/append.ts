@@ -4,6 +4,7 @@ import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
 import type { SessionPatch, SessionWrite } from '../store.js';
+import { markRewound, writeCheckpoints } from './checkpoints.js';
 import { escapeText } from './escape-text.js';
 import { toRow } from './event-rows.js';
 import { joinRuns } from './join-runs.js';
@@ -57,6 +58,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     }
     if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
     if (patch.cancelling !== undefined) await advance(db, target, patch.cancelling, 'cancelling');
+    if (patch.checkpoints) await writeCheckpoints(db, target.key, patch.checkpoints);
     if (patch.limit) await writeUsageLimit(db, patch.limit);
     if (patch.unreserve) await unreserveParked(db, target.key);
     if (Object.keys(update).length > 0)
@@ -95,6 +97,7 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
 function patchColumns({ acknowledged, conversation, options, place, resumable, grants }: SessionPatch): SessionUpdate {
   return {
     ...(acknowledged && { pending: 0 }),
+    ...(conversation === null && { native_id: null, resume_state: null }),
     ...(conversation && {
       native_id: escapeText(conversation.nativeId),
       resume_state: JSON.stringify(conversation.state) ?? null,
@@ -113,6 +116,8 @@ function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpda
       return restingAs(target, 'idle');
     case 'session.asleep':
       return restingAs(target, 'asleep');
+    case 'session.rewound':
+      return noteRewind(db, target, event);
     case 'session.closed':
       return { state: 'closed', holder: null, claim: null };
     case 'session.retired':
@@ -179,6 +184,13 @@ async function postponeTurn(db: Db, target: Target, event: ReinsEvent<'turn.post
     .set({ postponed: JSON.stringify(event.data) })
     .where((eb) => eb.and(own))
     .execute();
+  return {};
+}
+
+/** A parked request is of the latest turn, whose work a rewind takes back. */
+async function noteRewind(db: Db, target: Target, { data }: ReinsEvent<'session.rewound'>): Promise<SessionUpdate> {
+  await markRewound(db, target.key, data);
+  await settleParked(db, target, {});
   return {};
 }
 

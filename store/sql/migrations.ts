@@ -145,6 +145,11 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .addUniqueConstraint('steps_by_workflow', ['workflow_key', 'session_id', 'turn_id'])
     .execute();
   await db.schema.alterTable('turns').addColumn('postponed', text).execute();
+  await db.schema.alterTable('turns').addColumn('rewound', 'integer').execute();
+  await table('checkpoints')
+    .addColumn('session_key', key, (c) => c.notNull().references('sessions.key').onDelete('cascade'))
+    .$call(required(text, 'entry'))
+    .execute();
   await db.schema
     .createTable('usage_limits')
     .addColumn('login', text, (c) => c.primaryKey())
@@ -184,6 +189,7 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .execute();
 
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
+  await index('checkpoints_by_session', 'checkpoints', ['session_key']).execute();
   await index('budgets_by_session', 'budgets', ['session_key']).execute();
   await index('sessions_with_lender', 'sessions', ['key'])
     .where(sql.ref('options'), 'like', '%"copyLogin":true%')

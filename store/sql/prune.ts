@@ -69,7 +69,8 @@ export async function condemn(
     .where('id', '=', sessionId)
     .returning(['home', 'options', 'sealed'])
     .executeTakeFirstOrThrow();
-  const erased = { id: sessionId, options: home ? { plain: JSON.parse(options), sealed } : undefined };
+  const plain = JSON.parse(options);
+  const erased = { id: sessionId, options: home || plain.checkpoints ? { plain, sealed } : undefined };
   return { erased, homes: [home ?? [], lenderOf(options) ?? []].flat() };
 }
 

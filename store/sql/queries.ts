@@ -14,7 +14,9 @@ export const lastSeqOf = sql<number>`coalesce((select max(seq) from events where
   'lastSeq',
 );
 
-const phaseOf = sql<number | null>`(select max(phase) from turns where session_key = sessions.key)`.as('phase');
+const phaseOf = sql<
+  number | null
+>`(select max(phase) from turns where session_key = sessions.key and rewound is null)`.as('phase');
 
 /** One session, unless its start is still unacknowledged. */
 export async function readSession(db: Db, sessionId: string): Promise<StoredSession | undefined> {

@@ -62,6 +62,8 @@ interface TurnsTable {
   outcome: Json | null;
   /** Set while it waits for a usage limit. Whatever its phase, the next owner then takes it up. */
   postponed: Json | null;
+  /** Set while a rewind keeps it out of the conversation. */
+  rewound: 1 | null;
   /** Its usage so far. */
   input_tokens: number | null;
   output_tokens: number | null;
@@ -160,6 +162,7 @@ export interface Schema {
   requests: RequestsTable;
   events: EventsTable;
   messages: MessagesTable;
+  checkpoints: { key: Generated<number>; session_key: number; entry: Json };
   usage_limits: { login: string; resets_at: number | null; retry_at: number };
   conversations: { session_key: number; revision: number; seq: number; manifest: string };
   conversation_pieces: { session_key: number; part: string; start: number; data: string };

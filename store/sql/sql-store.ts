@@ -27,6 +27,7 @@ import { isHomeUsed, readAgents, writeAgent } from './agents.js';
 import { append } from './append.js';
 import { openAsk, readSettledAsks, settleAsk } from './asks.js';
 import type { Backend } from './backend.js';
+import { readCheckpoints } from './checkpoints.js';
 import { Eraser } from './eraser.js';
 import { readSessions } from './listing.js';
 import { dismissParked, reserveParked } from './parked.js';
@@ -108,6 +109,10 @@ export class SqlStore implements Store {
 
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined> {
     return this.#read((db) => readTurn(db, sessionId, turnId));
+  }
+
+  checkpoints(sessionId: string): ReturnType<Store['checkpoints']> {
+    return this.#read((db) => readCheckpoints(db, sessionId));
   }
 
   usageLimit(login: string): Promise<UsageLimit | undefined> {

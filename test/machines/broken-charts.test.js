@@ -66,7 +66,7 @@ const MUTANTS = {
     ],
   ],
   "a steer is taken or refused before the agent's own end counts": [
-    ['the end does not wait for a steer', 'turn active.finishing', (s) => delete s.always[3].guard],
+    ['the end does not wait for a steer', 'turn active.finishing', (s) => delete s.always[4].guard],
   ],
   "a caller's cancel is stored, or ends the turn at once": [
     ['a held cancel is not stored', 'turn active.admitting', (s) => s.on.cancel.actions.pop()],
@@ -184,7 +184,7 @@ const MUTANTS = {
     ['a refused answer keeps the process', 'request answering', (s) => s.invoke.onDone[1].actions.pop()],
   ],
   'only an answer that asks for it is reviewed': [
-    ['a failed repair is reviewed', 'turn active.finishing', (s) => delete s.always[1].actions],
+    ['a failed repair is reviewed', 'turn active.finishing', (s) => delete s.always[2].actions],
   ],
   "the agent's own end counts only once the refusals that came with it are listed, or that has taken too long": [
     ['a refusal is left out', 'turn active.finishing', (s) => s.always.shift()],
@@ -205,10 +205,29 @@ const MUTANTS = {
     ['a spent budget is ignored', 'turn active.working', (s) => delete s.on['budget.spent'], failStop],
   ],
   'a turn fails for its budget exactly if a reading refuses it or comes too late': [
-    ['a stop for a budget never asks', 'turn active.finishing', (s) => s.always.splice(2, 1), failStop],
+    ['a stop for a budget never asks', 'turn active.finishing', (s) => s.always.splice(3, 1), failStop],
   ],
   'a request to raise a budget is made when a reading calls for one, and its end leads to another reading or a stop': [
     ['nobody is asked', 'turn active.budgeting.reading', (s) => delete s.invoke.onDone[1].actions, failStop],
+  ],
+  'a turn with checkpoints has its files recorded once it has an agent, and is dispatched exactly when they are': [
+    ['a turn goes out unrecorded', 'turn active.unsent.queued.ready', (s) => s.always.shift()],
+  ],
+  'a turn fails for its checkpoint exactly if the first one fails or comes too late': [
+    [
+      'a late checkpoint is put down to the agent',
+      'turn active.unsent.queued.checkpointing',
+      (s) => (s.after.checkpoint.actions.params = 'not_woken'),
+    ],
+  ],
+  "the agent's own end counts as soon as the files are recorded after it, or that has taken too long": [
+    ['a turn ends unrecorded', 'turn active.finishing', (s) => s.always.splice(1, 1)],
+  ],
+  'a rewind begins when it is offered, and keeps turns waiting until it is over': [
+    ['a turn cuts into a rewind', 'session live.rewinding', (s) => (s.on = { ...s.on, send: 'busy' })],
+  ],
+  'after a rewind, a session sleeps exactly if it has no agent': [
+    ['a session is idle with no agent', 'session live.rewinding', (s) => delete s.invoke.onDone[0].guard],
   ],
   'no turn is dropped without a terminal event': [
     ['a close drops the turn', 'session live.busy', (s) => (s.on.close = '#session.ending')],
@@ -253,7 +272,7 @@ const MUTANTS = {
   'every turn has a way to its terminal event': [
     ['an end that never comes', 'turn ending', (s) => s.always.splice(1, 1)],
   ],
-  'every wait has a deadline, or is for a person or a slot': [
+  'every wait has a deadline, or is for a person, a slot or a rewind, which has deadlines of its own': [
     ['no cancel timeout', 'turn active.cancelling', (s) => delete s.after],
     ['no turn timeout', 'turn active.working.running', (s) => delete s.after.turn],
     ['no command timeout', 'command sending', (s) => delete s.after],

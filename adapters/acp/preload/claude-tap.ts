@@ -1,12 +1,13 @@
 import type { Readable, Writable } from 'node:stream';
 import type { HostLink } from './host-link.js';
 import { frameIn, takeLines } from './lines.js';
-import type { RefusalMeta } from './names.js';
+import { type RefusalMeta, TO_HOST } from './names.js';
 
 /** As much of a frame of Claude Code's protocol as is read here. */
 interface Frame {
   type?: string;
   subtype?: string;
+  uuid?: string;
   event?: { type?: string };
   request_id?: string;
   request?: { subtype?: string; callback_id?: string; input?: unknown; hooks?: Record<string, object[]> };
@@ -63,7 +64,8 @@ export class ClaudeTap {
   }
 
   #amend(line: string): string {
-    const frame = frameIn<Frame>(line, '"initialize"', '"deny"');
+    const frame = frameIn<Frame>(line, '"initialize"', '"deny"', '"type":"user"');
+    if (frame?.type === 'user') this.#host.send({ method: TO_HOST.prompted, params: { mark: frame.uuid } });
     const { request, response: { response: decision } = {} } = frame ?? {};
     const reason = decision?.behavior === 'deny' && this.#reasons.get(decision.toolUseID);
     if (reason) {

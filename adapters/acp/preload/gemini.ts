@@ -43,6 +43,9 @@ function watchParsing(host: HostLink): void {
       const params = { id: piece?.responseId, model: piece?.modelVersion, reason, usage: piece?.usageMetadata };
       host.send({ method: TO_HOST.step, params });
     }
+    // It saves each message with its time.
+    if (value?.jsonrpc && value.method === 'session/prompt')
+      host.send({ method: TO_HOST.prompted, params: { mark: new Date().toISOString() } });
     // For a refusal it tells the model a fixed sentence. If the request fails instead, so does the call, with that message.
     const refusal = value?.jsonrpc && value.result?._meta?.reins;
     return refusal ? { jsonrpc: value.jsonrpc, id: value.id, error: new Error(refusal.reason) } : value;

@@ -30,6 +30,8 @@ export const FROM_HOST = {
 export const TO_HOST = {
   /** The notification that reports the end of a model call. */
   step: '_reins/step',
+  /** The notification that a prompt has reached the agent, with its `mark`. See `AgentTurn.mark`. */
+  prompted: '_reins/prompted',
   /** A request for a `Release`. */
   beforeStep: '_reins/before_step',
 } as const;

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { AgentHost, Auth, PermissionMode } from '../../../machines/contract/index.js';
 import { findAskRule } from '../../claude/ask-rules.js';
 import { type Configuration, configure } from '../../claude/configuration.js';
@@ -5,6 +6,7 @@ import { transcriptsIn } from '../../claude/conversation.js';
 import { askRulesIn } from '../../claude/frames.js';
 import { type Screen, screenOf, sourceFlags } from '../../claude/instructions.js';
 import { ACCOUNT_SWITCH, ASKING_MODE, TOOLS } from '../../claude/launch.js';
+import { branch } from '../../claude/open.js';
 import { claudeOptions } from '../../claude/options.js';
 import { hidingRules } from '../../claude/owner-rules.js';
 import type { JsonRpc } from '../../shared/json-rpc.js';
@@ -66,6 +68,9 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
   const guarded = { flags: sourceFlags(instructions), settings: owners };
   const verify = await startGuard(host, { ...program, installHint: CLAUDE_ACP.install }, settings, guarded);
   host.endDiagnosis?.((await verify()).billing);
+  // The protocol's fork has no place for a prompt to stop at.
+  const copyId = host.before && randomUUID();
+  if (host.resume && copyId) await branch(host, host.resume, copyId, folders.config);
   const base = { cwd, home: folders.home };
   let screen: Screen | undefined;
   let askRules: string[] = [];
@@ -86,6 +91,7 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
         askRules.length > 0 ? findAskRule(askRules, { tool, input, action }, base, files) : undefined,
     },
     mode: ASKING_MODE,
+    branch: copyId,
     sessionParams: paramsWith(host.resume ? [ACCOUNT_SWITCH] : []),
     plainerParams: (refusal) => (unknownFlagsIn(refusal).includes(ACCOUNT_SWITCH) ? paramsWith([]) : undefined),
     async verify() {

@@ -16,6 +16,7 @@ export const claudeCode: Preset<PresetOptions> = {
     resume: 'native',
     fork: 'native',
     storeConversation: 'emulated',
+    rewind: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

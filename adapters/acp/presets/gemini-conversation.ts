@@ -1,6 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { type AgentHost, type Files, ReinsError } from '../../../machines/contract/index.js';
+import { parseJsonObject } from '../../shared/json-lines.js';
+import { linesBefore } from '../../shared/transcript-lines.js';
 import { GEMINI } from './programs.js';
 
 /** A conversation's file is named for its time and for this much of its id. */
@@ -52,16 +54,28 @@ export function checkExactId(id: string): void {
   if (/^(latest|\d+)$/.test(id)) throw unknown(id);
 }
 
-/** Saves a conversation again under a new id, and gives that. Gemini CLI has no fork. */
-export async function copyConversation(files: Files, home: string, id: string): Promise<string> {
+/** Saves a conversation again under a new id, or what it had `before` a time, and gives that id. Gemini CLI has no fork. */
+export async function copyConversation(files: Files, home: string, id: string, before?: string): Promise<string> {
   const saved = await filesOf(files, join(home, '.gemini'), id);
   if (saved.length === 0) throw unknown(id);
+  if (before) cutAt(saved, before);
   const branch = randomUUID();
   for (const { folder, name, text } of saved) {
     const copy = join(folder, name.slice(0, -ending(id).length) + ending(branch));
     await files.write(copy, text.replaceAll(field(id), field(branch)));
   }
   return branch;
+}
+
+/** Of a conversation's files, those that a load has left may be empty. */
+function cutAt(saved: SavedFile[], time: string): void {
+  const isLater = (line: string): boolean => {
+    const { type, timestamp } = parseJsonObject(line) ?? {};
+    return type === 'user' && String(timestamp) >= time;
+  };
+  const later = saved.filter(({ text }) => text.split('\n').some(isLater));
+  for (const file of later.length > 0 ? later : saved)
+    file.text = `${linesBefore(file.text, isLater, file.name).join('\n')}\n`;
 }
 
 /**

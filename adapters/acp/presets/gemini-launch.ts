@@ -80,7 +80,7 @@ export async function prepareGemini(
     if (lack) throw lack;
     host.endDiagnosis(billing());
   }
-  const branch = resume && fork ? await copyConversation(files, home, resume.nativeId) : undefined;
+  const branch = resume && fork ? await copyConversation(files, home, resume.nativeId, host.before) : undefined;
   const checkLoad = resume && (await guardLoad(files, home, branch ?? resume.nativeId));
   return {
     command,

@@ -17,6 +17,7 @@ export const gemini: Preset<PresetOptions> = {
     resume: 'native',
     fork: 'emulated',
     storeConversation: 'emulated',
+    rewind: 'emulated',
     permissions: 'native',
     confinedReads: 'native',
     rules: 'emulated',

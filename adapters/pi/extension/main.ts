@@ -16,7 +16,8 @@ export default function main(pi: Pi): void {
     for (const tool of preparation.hostTools ?? []) tools.addHostTool(tool);
     holdsSteps = preparation.holdsSteps === true;
     tools.expectAnswer(preparation.answerSchema);
-    return selectModel(context, preparation);
+    const report = await selectModel(context, preparation);
+    return 'refused' in report ? report : { ...report, leafId: context.sessionManager.getLeafId() };
   };
   pi.on('session_start', (_event, { ui }) => ui.setStatus(GREETING, name));
   pi.registerCommand(name, {

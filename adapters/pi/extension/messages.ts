@@ -78,7 +78,9 @@ export interface Route {
 
 /** The answer to a `Preparation`, as a status under the command's name. */
 export type Report =
-  { route: Route; takesImages: boolean } | { refused: 'model' | 'auth' | 'protocol'; reason: string };
+  /** `leafId` is the id of the conversation's last entry. */
+  | { route: Route; takesImages: boolean; leafId?: string | null }
+  | { refused: 'model' | 'auth' | 'protocol'; reason: string };
 
 /** From the extension, as an `input` dialog under the command's name: a call that waits for its `Verdict`. */
 export interface ToolCall {

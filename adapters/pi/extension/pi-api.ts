@@ -34,6 +34,7 @@ export interface Context {
   ui: Dialogs & { setStatus(key: string, text: string): void; notify(message: string, type: 'warning'): void };
   model: Model;
   modelRegistry: ModelRegistry;
+  sessionManager: { getLeafId(): string | null };
   signal?: AbortSignal;
   abort(): void;
 }

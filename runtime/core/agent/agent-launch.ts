@@ -29,6 +29,7 @@ interface LaunchListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | '
 export interface LaunchPlan {
   resume?: Conversation;
   fork?: boolean;
+  before?: string;
 }
 
 /** Stands in for a turn whose launch has closed. */
@@ -101,7 +102,7 @@ export class AgentLaunch {
   }
 
   /** Opens the agent. A loss that is reported meanwhile fails it, whatever the adapter's `open` then does. */
-  async open({ resume, fork = false }: LaunchPlan): Promise<void> {
+  async open({ resume, fork = false, before }: LaunchPlan): Promise<void> {
     const { adapter } = this.#config;
     const { signal } = this.#closing;
     const { placed, copier } = this.#listener;
@@ -128,6 +129,7 @@ export class AgentLaunch {
       signal: this.#abort.signal,
       resume,
       fork,
+      before,
       skillsFolder,
       files,
       spawn: (spec) => executor.spawn(spec, settings.cwd),

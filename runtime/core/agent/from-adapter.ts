@@ -2,6 +2,7 @@ import { type AnyActorRef, type CallbackActorLogic, fromCallback } from 'xstate'
 import type { Envelope } from '../../../machines/charts/agent-messages.js';
 import type { Connection, ReinsError, Reply } from '../../../machines/contract/index.js';
 import type { OwnWork } from '../budgets/own-work.js';
+import type { Checkpoints } from '../checkpoints/checkpoints.js';
 import type { Secrets } from '../session/secrets.js';
 import { type CallSite, callTool } from '../tools/call-tool.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
@@ -14,6 +15,7 @@ import type { HostCalls, SessionAgent } from './session-agent.js';
 export interface AgentParts {
   agent: Readonly<SessionAgent>;
   secrets: Secrets;
+  checkpoints: Pick<Checkpoints, 'mark'>;
   queue: Readonly<Pick<TurnQueue, 'current' | 'ownWork'>>;
   callSite: Pick<CallSite, 'sessionId' | 'clock' | 'term'>;
   /** Makes a turn for work that the agent has begun, if the session is free for one. */
@@ -88,7 +90,8 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
         }
         case 'prompt': {
           const { isLatest, ...reports } = turns.open(turn);
-          const given = { ...turn.takePrompt(), ...reports };
+          const mark = (where: string): void => void (isLatest() && parts.checkpoints.mark(turn.id, where));
+          const given = { ...turn.takePrompt(), ...reports, mark };
           const work = call(async (connection) => (isRunning(from) ? connection.prompt(given) : undefined));
           // Output may have proved the admission already, and a refusal after that still counts.
           const waits = (isAccepted: boolean): boolean =>

@@ -43,7 +43,7 @@ interface SessionAgentParts {
 }
 
 /** What a launch tells the actor that asked for it. */
-export type HostCalls = Pick<AgentHost, 'callTool' | 'beginTurn' | 'lost'>;
+export type HostCalls = Partial<Pick<AgentHost, 'callTool' | 'beginTurn'>> & Pick<AgentHost, 'lost'>;
 
 /** What outlasts each launch of a session's agent: its options, its workspace and its conversation. */
 export class SessionAgent {
@@ -57,6 +57,8 @@ export class SessionAgent {
   #history: StoredSession['history'] = 'none';
   /** Whether the next launch branches the conversation. */
   #fork = false;
+  /** The mark before which it does, if not at the end. */
+  #before?: string;
   #launch?: AgentLaunch;
   #opening?: AbortController;
   /** Its worktree in the making. Until the agent is open, its connection has another machine undo that if the host dies. */
@@ -122,10 +124,36 @@ export class SessionAgent {
   }
 
   /** Sets the conversation that the first launch continues or branches. */
-  restore(conversation: Conversation | undefined, history: StoredSession['history'], fork = false): void {
+  restore(
+    conversation: Conversation | undefined,
+    history: StoredSession['history'],
+    fork = false,
+    before?: string,
+  ): void {
     this.conversation = conversation;
     this.#history = history;
     this.#fork = fork;
+    this.#before = before;
+  }
+
+  /** Launches the agent only to branch a conversation, and gives the branch. The session's own stays as it is. */
+  async branch(source: Conversation, before: string | undefined): Promise<Conversation | undefined> {
+    const own = [this.conversation, this.#history] as const;
+    this.restore(source, 'started', true, before);
+    try {
+      await this.open({ lost() {} }, false).finally(() => this.release());
+      return this.conversation;
+    } finally {
+      this.restore(...own);
+    }
+  }
+
+  /** Has the next launch continue a branch, or with none begin anew. */
+  moveTo(branch: Conversation | undefined): void {
+    const { journal } = this.#parts;
+    this.restore(branch, branch ? 'started' : 'none');
+    journal.patch({ conversation: branch ?? null });
+    if (branch) journal.append(null, { type: 'session.updated', data: { nativeId: branch.nativeId } });
   }
 
   /** Notes that a prompt may reach the agent, or has. */
@@ -253,7 +281,7 @@ export class SessionAgent {
     const { adapter, capabilities } = this.config;
     if (!this.hasHistory) return {};
     if (this.conversation && capabilities.resume !== 'unsupported')
-      return { resume: this.conversation, fork: this.#fork };
+      return { resume: this.conversation, fork: this.#fork, before: this.#before };
     throw new ReinsError('resume_failed', `"${adapter.kind}" cannot continue this conversation. Start a new session.`);
   }
 

@@ -1,3 +1,4 @@
+import { diffTurn } from '../checkpoints/turn-diff.js';
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { ENDED } from '../turns/turn-cache.js';
@@ -12,6 +13,7 @@ export function liveSource(driver: SessionDriver): SessionSource {
     status: () => statusOf(driver),
     pages: (after, signal) => feed.pages(after, signal),
     lastSeq: async () => feed.lastSeq,
+    diff: (turnId) => driver.checkpoints.stored().then(() => diffTurn(services, id, turnId)),
     findTurn: async (turnId) => {
       const cached = turns.find(turnId);
       if (cached) return cached;

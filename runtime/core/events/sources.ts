@@ -35,4 +35,6 @@ export interface SessionSource {
   /** The seq of the latest event that can be read. */
   lastSeq(): Promise<number>;
   findTurn(turnId: string): Promise<TurnSource | undefined>;
+  /** The patch of a turn that has ended. */
+  diff(turnId: string): Promise<string>;
 }

@@ -4,8 +4,10 @@ import { noSuchSession, refuseAsk } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
 import { whileWanted } from '../async/on-abort.js';
 import { pace } from '../async/time-slice.js';
+import { diffTurn } from '../checkpoints/turn-diff.js';
 import { defined } from '../options/parse.js';
 import type { OwnerCalls, Place } from '../session/owner-calls.js';
+import type { Services } from '../session/services.js';
 import { notRunning, stillQueued } from '../turns/turn-error.js';
 import { outcomeOfUnowned } from '../turns/waiting-turn.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
@@ -17,6 +19,7 @@ const POLL_MS = 100;
 /** Reads a session from the store, whoever holds it. Its status is that of the latest read. */
 export class StoredSource implements SessionSource {
   readonly id: string;
+  readonly diff: SessionSource['diff'];
   readonly #store: Store;
   readonly #ownerCalls: OwnerCalls;
   /** Set where queued turns need not wait for a caller to open their session. */
@@ -25,12 +28,9 @@ export class StoredSource implements SessionSource {
   readonly #until: AbortSignal[];
   #session: StoredSession;
 
-  constructor(
-    { store, ownerCalls }: { store: Store; ownerCalls: OwnerCalls },
-    session: StoredSession,
-    place?: Place,
-    until: AbortSignal[] = [],
-  ) {
+  constructor(services: Services, session: StoredSession, place?: Place, until: AbortSignal[] = []) {
+    const { store, ownerCalls } = services;
+    this.diff = (turnId) => diffTurn(services, this.id, turnId);
     this.#until = until;
     this.#ownerCalls = ownerCalls;
     this.#place = place;

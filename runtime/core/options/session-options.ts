@@ -71,6 +71,8 @@ export interface AgentOptions<Native = Record<string, unknown>, KnownModel exten
   background?: boolean | undefined;
   /** Whether a store on disk keeps a copy of the agent's own conversation, for a home that lacks it. Default: true. */
   storeConversation?: boolean | undefined;
+  /** Records the files around each turn, for `turn.diff()` and `session.rewind()`. It needs git. Default: false. */
+  checkpoints?: boolean | undefined;
   /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */
   onResumeFailure?: 'fail' | 'fresh' | undefined;
   /** What a turn does at a plan's usage limit. With `wait`, it gives up its process and goes on when that lifts. Default: `fail`. */
@@ -111,7 +113,10 @@ export interface SessionOptions<Name extends string = string>
 export type SessionOverrides = Pick<SessionOptions, keyof typeof OVERRIDABLE | 'cwd'>;
 
 /** What a fork may have other than its parent's. */
-export type ForkOptions = Pick<SessionOptions, keyof typeof OVERRIDABLE | keyof typeof OWN_IN_A_FORK>;
+export type ForkOptions = Pick<SessionOptions, keyof typeof OVERRIDABLE | keyof typeof OWN_IN_A_FORK> & {
+  /** The id of a turn. The fork has the conversation as it was just before that. Default: all of it. */
+  at?: string | undefined;
+};
 
 /** A timeout in milliseconds. */
 export const timeout = z.int().min(1).max(MAX_TIMEOUT);
@@ -160,6 +165,7 @@ const agentShape = {
   tools: z.array(identifier),
   background: z.boolean(),
   storeConversation: z.boolean(),
+  checkpoints: z.boolean(),
   onResumeFailure: z.enum(['fail', 'fresh']),
   onUsageLimit: z.enum(['fail', 'wait']),
   owner: identifier,
@@ -180,6 +186,7 @@ const agentShape = {
       request: timeout,
       limitWait: timeout,
       setup: timeout,
+      checkpoint: timeout,
     })
     .partial(),
   storeFailure: z.enum(['degrade', 'stop']),
@@ -229,7 +236,9 @@ export const sessionOptions = agentOptions.extend({
 export const sessionOverrides = sessionOptions.pick({ ...OVERRIDABLE, cwd: true });
 
 /** Checks `ForkOptions`. */
-export const forkOptions = sessionOptions.pick({ ...OVERRIDABLE, ...OWN_IN_A_FORK });
+export const forkOptions = sessionOptions
+  .pick({ ...OVERRIDABLE, ...OWN_IN_A_FORK })
+  .extend({ at: identifier.optional() });
 
 /** Lays options over others. `env`, `timeouts`, `mcpServers` and `providerOptions` merge by key, `rules` add up, and all else is replaced. */
 export function mergeOptions<Base extends AgentOptions, Over extends AgentOptions>(

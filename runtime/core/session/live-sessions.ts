@@ -100,9 +100,9 @@ export class LiveSessions {
   }
 
   /** Starts a session on a branch of another's conversation. One that has had no turn has nothing to branch. */
-  async fork(parent: SessionDriver, overrides: ForkOptions): Promise<SessionDriver> {
+  async fork(parent: SessionDriver, { at, ...overrides }: ForkOptions): Promise<SessionDriver> {
     const { adapter, options } = parent.config;
-    const conversation = parent.agent.hasHistory ? parent.agent.conversation : undefined;
+    const { conversation, before } = await parent.checkpoints.pointBefore(at);
     const { id: _id, signal: _signal, resume: _resume, fork: _fork, ...inherited } = options;
     if (options.copyLogin) {
       throw new ReinsError('unsupported', 'A fork shares its home, so a session with "copyLogin" cannot have one.');
@@ -110,7 +110,7 @@ export class LiveSessions {
     refuseOptions(adapter, overrides);
     const own = { ...overrides, agent: options.agent, resume: conversation?.nativeId };
     const config = await resolveConfig(adapter, overriding(inherited, own), this.services.registry);
-    const source = conversation && { conversation, fork: true, sessionId: parent.id };
+    const source = conversation && { conversation, fork: true, before, sessionId: parent.id };
     return this.#launch(overrides.id ?? randomUUID(), config, { mode: 'create', source });
   }
 
@@ -196,6 +196,8 @@ export class LiveSessions {
       const message = `This runtime holds ${this.#drivers.size} sessions, which is all that limits.sessions allows. Close one first.`;
       throw new ReinsError('session_limit', message);
     }
+    if (config.options.checkpoints && this.services.store.retention === 'none')
+      throw new ReinsError('unsupported', 'With "store: false" there is nowhere to list "checkpoints". Use a store.');
     if (signal?.aborted) throw abortedBefore('started', signal);
 
     const driver = new SessionDriver(id, config, this.services, { ...plan, options });
@@ -219,6 +221,7 @@ export class LiveSessions {
       if (driver.trace && !isDelta(event)) driver.trace.take(event);
       if (event.type !== 'setup.output') this.services.liveEvents.push(event);
     });
+    if (!plan.borrowed) await driver.rewinds.settled();
     return driver;
   }
 }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { messageOf } from '../../../machines/contract/index.js';
+import type { Erased } from '../../../store/store.js';
 import { Coalescer } from '../async/coalescer.js';
+import { discardCheckpointsOf } from '../checkpoints/discard.js';
 import { discardRemoteHomesOf } from '../workspaces/remote-homes.js';
 import type { Services } from './services.js';
 
@@ -28,8 +30,13 @@ export const MEMORY_RETENTION: Policy = { maxBytes: 64 << 20, spared: 10 };
 export async function prune(services: Services, { maxAgeMs, ...rest }: Policy): Promise<string[]> {
   const { store, clock } = services;
   const erased = await store.prune({ before: maxAgeMs === undefined ? undefined : clock.now() - maxAgeMs, ...rest });
-  await discardRemoteHomesOf(erased, services);
+  await discardFilesOf(erased, services);
   return erased.map(({ id }) => id);
+}
+
+/** Removes what deleted sessions had outside the store. It never rejects. */
+export async function discardFilesOf(erased: readonly Erased[], services: Services): Promise<void> {
+  await Promise.all([discardRemoteHomesOf(erased, services), discardCheckpointsOf(erased, services)]);
 }
 
 /** Applies a runtime's standing retention whenever it is asked, one pass at a time. */

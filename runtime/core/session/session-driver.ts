@@ -13,6 +13,8 @@ import { onAbort } from '../async/on-abort.js';
 import type { OwnWork } from '../budgets/own-work.js';
 import { accountsOf } from '../budgets/turn-budgets.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
+import { Checkpoints } from '../checkpoints/checkpoints.js';
+import { Rewinds } from '../checkpoints/rewinds.js';
 import { Feed } from '../events/feed.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { restoreSchema } from '../schema/compile-schema.js';
@@ -41,6 +43,8 @@ export class SessionDriver implements SessionParts {
   readonly queue: Readonly<TurnQueue>;
   readonly slots: SessionSlots;
   readonly startup: StartupDriver;
+  readonly checkpoints: Checkpoints;
+  readonly rewinds: Rewinds;
   readonly callSite: SessionParts['callSite'];
   readonly trace?: SessionTrace;
   readonly actor: Actor<typeof wiredSession>;
@@ -82,6 +86,8 @@ export class SessionDriver implements SessionParts {
     this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));
     this.turns = new TurnCache(options.completedTurnCacheSize);
     this.slots = capacity.slotsFor(options.agent, () => this.tell({ type: 'sleep' }));
+    this.checkpoints = new Checkpoints({ id, services, term, journal, agent });
+    this.rewinds = new Rewinds({ id, services, journal, agent, checkpoints: this.checkpoints, slots: this.slots });
     this.queue = new TurnQueue({
       ...{ sessionId: id, config, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
       ...{ store, inspect, reachedLimits },
@@ -91,7 +97,7 @@ export class SessionDriver implements SessionParts {
         resolveModel: (name) => agent.resolveModel(name),
       },
       isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
-      offer: (event) => this.tell(event),
+      offer: (event) => this.tell(this.rewinds.isDue ? { type: 'rewind' } : event),
       inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),
       circumstances: () => ({ loss: sessionRetired(id, this.error), failure: journal.failure }),
     });
@@ -160,7 +166,7 @@ export class SessionDriver implements SessionParts {
     this.queue.add(id, this.#unstoredMode ? { ...input, runPermissions: this.#unstoredMode } : input, more);
 
   beginTurn(work: OwnWork): TurnDriver | undefined {
-    if (this.queue.first || !this.actor.getSnapshot().hasTag('takesAgentWork')) return undefined;
+    if (this.queue.first || this.rewinds.isDue || !this.actor.getSnapshot().hasTag('takesAgentWork')) return undefined;
     return this.accept(randomUUID(), work.takeInput(), { budgets: work.budgets }).driver;
   }
 
@@ -212,7 +218,7 @@ export class SessionDriver implements SessionParts {
     else this.journal.append(null, { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } });
   }
 
-  #reopen({ grants, lastSeq }: StoredSession, waiting: StoredTurn[]): void {
+  #reopen({ grants, lastSeq }: StoredSession, waiting: StoredTurn[]): Promise<void> {
     this.#permissions.restore(grants);
     this.journal.continueFrom(lastSeq);
     this.feed.continueFrom(lastSeq);
@@ -220,6 +226,7 @@ export class SessionDriver implements SessionParts {
       const { outputSchema } = turn.input;
       this.queue.restore({ ...turn, named: false, schema: outputSchema && restoreSchema(outputSchema) });
     }
+    return this.rewinds.recover();
   }
 
   #degraded(error: ReinsError, stalled: boolean): void {
@@ -242,6 +249,7 @@ export class SessionDriver implements SessionParts {
 
   #finish(): void {
     this.slots.free();
+    this.rewinds.drop();
     this.feed.end();
     this.#ended.resolve();
   }

@@ -15,7 +15,7 @@ export interface StartPlan {
   /** Whether the runtime opens it for work of its own. */
   borrowed?: boolean;
   /** What a new session continues or branches, and the session whose conversation that is. */
-  source?: { conversation: Conversation; fork: boolean; sessionId?: string };
+  source?: { conversation: Conversation; fork: boolean; before?: string; sessionId?: string };
 }
 
 /** What a start needs of its session. */
@@ -26,7 +26,7 @@ interface StartupParts {
   journal: Pick<Journal, 'patch' | 'synced' | 'close'>;
   agent: Readonly<Pick<SessionAgent, 'config' | 'launchError' | 'restore' | 'announceReady' | 'rollBackWorkspace'>>;
   /** Takes over what the store has of a session that is reopened. */
-  reopen(stored: StoredSession, waiting: StoredTurn[]): void;
+  reopen(stored: StoredSession, waiting: StoredTurn[]): Promise<void>;
 }
 
 /** The effects of a session's start. `startupMachine` decides when each happens. */
@@ -88,13 +88,13 @@ export class StartupDriver {
   async #claim(): Promise<void> {
     const { store, agent, claim, reopen } = this.#parts;
     const { mode, source } = this.#plan;
-    if (source) agent.restore(source.conversation, 'started', source.fork);
+    if (source) agent.restore(source.conversation, 'started', source.fork, source.before);
     await store.recover();
     if (mode === 'create') return store.create(claim, this.#newRow());
     const stored = await store.claim(claim);
     // What came from elsewhere has a history although the session may have had no turn.
     agent.restore(stored.conversation, agent.config.options.resume === undefined ? stored.history : 'started');
-    reopen(stored, await store.waitingTurns(claim.sessionId));
+    await reopen(stored, await store.waitingTurns(claim.sessionId));
   }
 
   #newRow(): NewSession {

@@ -13,6 +13,8 @@ import type { Journal } from '../../../store/journal/journal.js';
 import { type AgentParts, fromAdapter } from '../agent/from-adapter.js';
 import { Drivers } from '../async/drivers.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
+import type { Checkpoints } from '../checkpoints/checkpoints.js';
+import type { Rewinds } from '../checkpoints/rewinds.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
 import type { TurnQueue } from '../turns/turn-queue.js';
 import { needsWorktree } from '../worktrees/session-worktree.js';
@@ -28,6 +30,8 @@ export interface SessionParts extends AgentParts {
   queue: Readonly<TurnQueue>;
   slots: SessionSlots;
   startup: StartupDriver;
+  checkpoints: Checkpoints;
+  rewinds: Rewinds;
   readonly error?: ReinsError;
   endTurn(effect: 'finish' | 'revise', verdict: TurnMachineOutput): void;
   announceRequest(id: string): void;
@@ -90,6 +94,8 @@ const wiredTurn = turnMachine.provide({
     }),
     redispatch: step(({ journal }) => journal.stored()),
     check: step(({ agent }) => agent.isDispensable()),
+    before: step(({ checkpoints, queue }, signal) => checkpoints.recordBefore(queue.current as TurnDriver, signal)),
+    after: step(({ checkpoints }, signal) => checkpoints.recordAfter(signal)),
     list: step(({ queue }) => (queue.current as TurnDriver).requests.refusalsListed()),
     review: step(({ queue }) => (queue.current as TurnDriver).review()),
     afford: step(({ queue, agent }, signal) => (queue.current as TurnDriver).gate.afford(agent.isParkable, signal)),
@@ -107,6 +113,7 @@ const wiredTurn = turnMachine.provide({
     },
     announceReady: (scope) => parts(scope).agent.announceReady(),
     announceStart: (scope) => {
+      parts(scope).checkpoints.started(turn(scope).id);
       parts(scope).agent.notePrompt('started');
       turn(scope).announceStart();
     },
@@ -162,7 +169,12 @@ export const wiredSession = sessionMachine.provide({
       queued: queue.first?.limit.isHeld === false,
       wanted: slots.isProcessWanted,
     })),
-    release,
+    rewind: step(({ rewinds, agent }, signal) => rewinds.run(signal).then(() => ({ awake: agent.isAwake }))),
+    // A turn that was cut off has its files recorded now, and a rewind is undone.
+    release: step(async ({ agent, rewinds, checkpoints }, signal) => {
+      await Promise.all([agent.release(), rewinds.stopped]);
+      await checkpoints.recordAfter(signal);
+    }),
     flush: step(({ journal }) => journal.synced()),
   },
   actions: {

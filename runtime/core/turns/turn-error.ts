@@ -45,6 +45,14 @@ export function turnError({ status, cause, stop }: TurnMachineOutput, evidence: 
       return (
         error ?? new ReinsError('store', 'The budget could not be read in time, so no more was sent to the agent.')
       );
+    case 'not_checkpointed':
+      return (
+        error ??
+        new ReinsError(
+          'timeout',
+          'The files were not recorded in time (timeouts.checkpoint), so the prompt was not sent.',
+        )
+      );
     case 'not_woken':
       return error ?? notReady(timeouts);
     case 'admission_uncertain':

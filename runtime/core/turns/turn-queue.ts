@@ -130,10 +130,15 @@ export class TurnQueue {
   }
 
   #offerOf({ accepted: { seq, named, input }, limit, budgets }: TurnDriver): TurnOffer {
-    const { journal, isReady } = this.#parts;
+    const { journal, isReady, config } = this.#parts;
     const isDirect = isReady() && journal.isUnwritten(seq);
     const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
     const { timeoutMs } = input;
-    return { type: 'send', route, named, timeoutMs, budgeted: budgets.isBudgeted, waitsForLimit: limit.waits };
+    const waits = {
+      budgeted: budgets.isBudgeted,
+      waitsForLimit: limit.waits,
+      checkpointed: config.options.checkpoints,
+    };
+    return { type: 'send', route, named, timeoutMs, ...waits };
   }
 }

@@ -15,23 +15,27 @@ const GARBLED = '\ufffd';
 
 /** All that differs from the base: commits, changes and new files. The index and the repository stay as they are. */
 export async function diffWorktree(machine: Executor, worktree: WorktreeInfo): Promise<string> {
-  const { path, base } = worktree;
-  const { files } = machine;
-  const { tree, temp, step } = await snapshotOf(machine, worktree, { fault: FAULT, isKept: false });
+  const { tree, step } = await snapshotOf(machine, worktree, { fault: FAULT, isKept: false });
+  return patchBetween(machine, step, [worktree.base, tree]);
+}
+
+/** A patch from one tree to another that `git apply` takes, whatever their files hold. `step` runs git in their repository. */
+export async function patchBetween(machine: Executor, step: Step, trees: readonly [string, string]): Promise<string> {
   // A likeness short of the whole depends on whether a file counts as text.
-  const compare = ['diff-tree', '-r', '--patch', '--binary', '-M100%', '--ignore-submodules=dirty', base, tree];
+  const compare = ['diff-tree', '-r', '--patch', '--binary', '-M100%', '--ignore-submodules=dirty', ...trees];
   const patch = await step(compare);
   if (!patch.includes(GARBLED)) return patch;
 
   // A string cannot hold such a file's text, so its part comes from a run in which every file counts as binary.
+  const temp = await machine.tempDir();
   const rules = join(temp, 'rules');
-  await files.write(join(rules, '.gitattributes'), '* -diff\n');
+  await machine.files.write(join(rules, '.gitattributes'), '* -diff\n');
   const ownGit = (await step(['rev-parse', '--absolute-git-dir'])).slice(0, -1);
   const asBinary = ['-C', rules, `--git-dir=${ownGit}`, '--work-tree=.', '-c', 'core.quotePath=true', ...compare];
   const binary = partsOf(await step(asBinary, [`GIT_INDEX_FILE=${join(temp, 'none')}`]));
   const parts = partsOf(patch).map((part, at) => (part.includes(GARBLED) ? (binary[at] ?? part) : part));
   const [header] = parts.find((part) => part.includes(GARBLED))?.split('\n') ?? [];
-  if (header) throw new ReinsError('workspace', `${FAULT}: "${header}" is not UTF-8. Run git diff in ${path}.`);
+  if (header) throw new ReinsError('workspace', `${FAULT}: "${header}" is not UTF-8. Read it with git diff.`);
   return parts.join('');
 }
 

@@ -2,9 +2,7 @@ import assert from 'node:assert/strict';
 import { EventEmitter, once } from 'node:events';
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Session } from '../../index.js';
-import type { Bench } from './bench.js';
-import { type Case, callTool, complete, finish, firstEvent, lastUserText } from './steps.js';
+import { type Case, callTool, complete, finish, firstEvent, lastUserText, recalled } from './steps.js';
 
 /** One pixel. */
 const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
@@ -165,10 +163,3 @@ export const FLOW_CASES: Case[] = [
     },
   },
 ];
-
-/** Which of the fruits the model is shown with a prompt. */
-async function recalled({ model }: Bench, session: Session, prompt: string): Promise<string[]> {
-  await complete(session, prompt);
-  const shown = JSON.stringify(model.requests.at(-1)?.messages);
-  return ['quince', 'medlar', 'sloe'].filter((fruit) => shown.includes(fruit));
-}

@@ -12,6 +12,7 @@ import { LIVED_IN_CASES } from './lived-in-cases.js';
 import { OUTPUT_CASES } from './output-cases.js';
 import { PERMISSION_CASES } from './permission-cases.js';
 import { RECOVERY_CASES } from './recovery-cases.js';
+import { REWIND_CASES } from './rewind-cases.js';
 import { RULE_CASES } from './rule-cases.js';
 import { SAVED_OUTPUT_CASES } from './saved-output-cases.js';
 import { SECRECY_CASES } from './secrecy-cases.js';
@@ -41,6 +42,7 @@ const CASES = [
   ...OUTPUT_CASES,
   ...TOOL_CASES,
   ...FLOW_CASES,
+  ...REWIND_CASES,
   ...DELEGATION_CASES,
   ...BUDGET_CASES,
   ...RECOVERY_CASES,

@@ -116,6 +116,13 @@ export async function untilGone(pids: number[]): Promise<void> {
   }
 }
 
+/** Which of the fruits the model is shown with a prompt. */
+export async function recalled({ model }: Bench, session: Session, prompt: string): Promise<string[]> {
+  await complete(session, prompt);
+  const shown = JSON.stringify(model.requests.at(-1)?.messages);
+  return ['quince', 'medlar', 'sloe'].filter((fruit) => shown.includes(fruit));
+}
+
 /** Options that add to the bench's `env` and `providerOptions`, and do not replace them. */
 export function merged({ options }: Bench, more: Partial<SessionOptions>): Partial<SessionOptions> {
   return {

@@ -13,6 +13,7 @@ const CAUSES: Record<TurnCause, string> = {
   invalid_output: 'the answer does not fit its schema',
   steer_uncertain: 'a steer may not have arrived',
   not_woken: 'the agent cannot be woken',
+  not_checkpointed: 'the files cannot be recorded',
   unaffordable: 'its budget is spent',
   parked: 'its request is parked',
   limited: 'a usage limit is reached',

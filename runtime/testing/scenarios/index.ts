@@ -44,11 +44,18 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
   const timeouts = EVERY_TIMEOUT;
   const vertices = exploreLifecycle({
     inputs: [{ timeouts, idleMs: 1, failStop: false, anonymous: true }],
-    // Your code decides whether a turn has an id, a schema, a budget and a wait for a usage limit. One request at a time reaches every ending.
+    // Your code decides whether a turn has an id, a schema, a budget, checkpoints and a wait for a usage limit. One request at a time reaches every ending.
     allow: ({ address, event }, { tree }) =>
       !(event.type === 'agent.refused' && address === 'session/turn' && !tree[address]?.hasTag('awaitsAdmission')) &&
       !needsLimits(event) &&
-      !(event.named || event.budgeted || event.waitsForLimit || event.unlisted || event.id === 'b') &&
+      !(
+        event.named ||
+        event.budgeted ||
+        event.waitsForLimit ||
+        event.checkpointed ||
+        event.unlisted ||
+        event.id === 'b'
+      ) &&
       event.output?.isWritten !== false &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
       !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
@@ -77,11 +84,12 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
   return [...scenarios.values()].sort((a, b) => a.name.localeCompare(b.name));
 }
 
-/** Waiting in line, sleeping and parking do not happen to a caller's first turn of a runtime that has no limits. */
+/** Waiting in line, sleeping, parking and rewinding do not happen to a caller's first turn of a runtime that has no limits. */
 function needsLimits(event: Move['event']): boolean {
   return (
     (event.type === 'send' && event.route !== 'direct') ||
     event.type === 'sleep' ||
+    event.type === 'rewind' ||
     event.type === 'queue.held' ||
     delayOf(event) === 'idle'
   );

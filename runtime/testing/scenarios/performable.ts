@@ -25,6 +25,8 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
   if (event.limited || event.unlisted || event.waitsForLimit || event.type === 'queue.held') return false;
   // They work in a folder.
   if (event.output?.needsWorktree) return false;
+  // They have no checkpoints either, and are never rewound.
+  if (event.checkpointed || event.type === 'rewind') return false;
   // A dispatch whose write fails is two moves, which the store makes together.
   if (event.output?.isWritten === false) return false;
   if (automatic)

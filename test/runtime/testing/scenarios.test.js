@@ -38,8 +38,17 @@ test('there is a scenario for every cause that the machines can give, and a sche
   const ends = edges
     .flatMap(({ result }) => result.effects)
     .filter(({ actor, type }) => actor === 'turn' && type === 'finish');
-  // These need limits, a budget, a turn with an id, or a later owner.
-  const others = ['unaffordable', 'limited', 'not_woken', 'parked', 'retracted', 'requeued', 'redacted'];
+  // These need limits, a budget, checkpoints, a turn with an id, or a later owner.
+  const others = [
+    'unaffordable',
+    'limited',
+    'not_woken',
+    'not_checkpointed',
+    'parked',
+    'retracted',
+    'requeued',
+    'redacted',
+  ];
   expect(new Set([...scenarios.map(({ cause }) => cause), ...others])).toEqual(
     new Set(ends.map(({ params }) => params.cause)),
   );

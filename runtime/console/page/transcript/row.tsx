@@ -46,6 +46,16 @@ export function Row({ row, ...rest }: Props): VNode {
       );
     case 'warning':
       return <p class="note warn">{row.text}</p>;
+    case 'rewind':
+      return (
+        <p class="note">
+          {joined(
+            'Rewound',
+            row.conversation && `${row.rewoundTurns.length} turn(s)`,
+            row.files && `${row.paths.length} file(s)`,
+          )}
+        </p>
+      );
     case 'end':
       return (
         <>

@@ -1,0 +1,142 @@
+import { ReinsError } from '../../../machines/contract/index.js';
+import type { CheckpointEntry } from '../../../store/checkpoint-entry.js';
+import type { Journal } from '../../../store/journal/journal.js';
+import type { LeaseTerm } from '../../../store/store.js';
+import type { SessionAgent } from '../agent/session-agent.js';
+import { Serializer } from '../async/serializer.js';
+import type { Services } from '../session/services.js';
+import type { TurnDriver } from '../turns/turn-driver.js';
+import { type BranchPoint, CheckpointLog } from './checkpoint-log.js';
+import { type Repository, withRepository } from './repository.js';
+
+/** What checkpoints need of their session. */
+export interface CheckpointParts {
+  id: string;
+  services: Services;
+  term?: LeaseTerm;
+  journal: Pick<Journal, 'append' | 'patch' | 'synced' | 'failure'>;
+  agent: Readonly<SessionAgent>;
+}
+
+/** Git has one index for each session, and a step that was given up may still be ending. */
+const inOrder = new Serializer();
+
+/** Records where each of a session's turns begins in the conversation, and with `checkpoints` the files around it. */
+export class Checkpoints {
+  readonly #parts: CheckpointParts;
+  /** The turn whose files have not been recorded since it began. */
+  #open?: string;
+  /** The latest turn, and its mark. It is stored once the agent has taken the turn, in the same commit. */
+  #latest?: { id: string; mark?: string; isStarted?: true };
+
+  constructor(parts: CheckpointParts) {
+    this.#parts = parts;
+  }
+
+  get isOn(): boolean {
+    return this.#parts.agent.config.options.checkpoints === true;
+  }
+
+  /** See `AgentTurn.mark`. Of a turn's prompts, the first counts. */
+  mark(id: string, mark: string): void {
+    if (this.#latest?.id !== id) this.#latest = { id };
+    if (this.#latest.mark !== undefined) return;
+    this.#latest.mark = mark;
+    if (this.#latest.isStarted) this.add({ id, mark });
+  }
+
+  /** Notes that the agent has taken a prompt of a turn. Call it before the agent counts that as its history. */
+  started(id: string): void {
+    const { agent } = this.#parts;
+    if (this.isOn) this.#open = id;
+    if (this.#latest?.id !== id) this.#latest = { id };
+    if (this.#latest.isStarted || agent.config.capabilities.rewind === 'unsupported') return;
+    this.#latest.isStarted = true;
+    this.add({ id, mark: this.#latest.mark, hadHistory: agent.unresumed.isLoss });
+  }
+
+  async recordBefore(turn: Pick<TurnDriver, 'id' | 'noteFailure'>, signal: AbortSignal): Promise<void> {
+    const { id } = turn;
+    const before = await this.use(signal, (repository) => repository.checkpoint()).catch((error: ReinsError) => {
+      if (!signal.aborted) turn.noteFailure(error);
+      throw error;
+    });
+    this.add({ id, before });
+    this.#open = id;
+  }
+
+  /** Records the files as the latest turn has left them, unless that is done. A failure is a warning. */
+  async recordAfter(signal: AbortSignal): Promise<void> {
+    const id = this.#open;
+    if (id === undefined) return;
+    try {
+      this.add({ id, after: await this.use(signal, (repository) => repository.checkpoint()) });
+      this.#open = undefined;
+    } catch (error) {
+      if (!signal.aborted) this.warn('checkpoint_failed', (error as Error).message);
+    }
+  }
+
+  /** Adds an entry. A turn that was still open ends where a rewind begins. */
+  add(entry: CheckpointEntry): void {
+    if (entry.rewind && entry.before) this.#open = undefined;
+    this.#parts.journal.patch({ checkpoints: [entry] });
+  }
+
+  warn(code: string, message: string): void {
+    this.#parts.journal.append(null, { type: 'warning', data: { code, message } });
+  }
+
+  /** Resolves once all that was added is in the store, and fails while the store does. */
+  async stored(): Promise<void> {
+    const { journal } = this.#parts;
+    await journal.synced();
+    if (journal.failure) throw journal.failure;
+  }
+
+  async log(): Promise<CheckpointLog> {
+    const { id, services } = this.#parts;
+    await this.stored();
+    return new CheckpointLog(await services.store.checkpoints(id));
+  }
+
+  /** A turn or a rewind that the session can go back to. */
+  async stepOf(log: CheckpointLog, stepId: string): Promise<CheckpointEntry> {
+    const { id, services } = this.#parts;
+    const step = log.find(stepId);
+    if (step) return step;
+    if (services.store.retention === 'none')
+      throw new ReinsError('unsupported', 'With "store: false" a session keeps no earlier turn to go back to.');
+    if (!(await services.store.turn(id, stepId)))
+      throw new ReinsError('not_found', `Session "${id}" has no turn "${stepId}".`);
+    const cause = `Nothing was recorded of turn "${stepId}": the agent never took it, or an older Reins ran it`;
+    throw new ReinsError('history_unavailable', `${cause}. Choose another turn.`, { turnId: stepId });
+  }
+
+  /** Where to branch the conversation so that it is as it was before a turn or a rewind, or with neither as it is. */
+  async pointBefore(stepId: string | undefined, known?: CheckpointLog): Promise<BranchPoint> {
+    const { config, hasHistory, conversation } = this.#parts.agent;
+    const current = hasHistory ? conversation : undefined;
+    if (stepId === undefined) return { conversation: current };
+    if (config.capabilities.rewind === 'unsupported')
+      throw new ReinsError(
+        'unsupported',
+        `"${config.adapter.kind}" cannot go back to an earlier turn of a conversation.`,
+      );
+    const log = known ?? (await this.log());
+    return log.pointBefore(await this.stepOf(log, stepId), current);
+  }
+
+  /** Does some work on the session's git folder. Its failure is a `ReinsError`. */
+  use<Result>(signal: AbortSignal, work: (repository: Repository) => Promise<Result>): Promise<Result> {
+    const { id, services, agent, term } = this.#parts;
+    return inOrder
+      .inOrder(id, async () => {
+        if (term?.isOver()) throw new ReinsError('session_owned', `This host no longer holds session "${id}".`);
+        return withRepository({ id, options: agent.config.options }, services, signal, work);
+      })
+      .catch((error: unknown) => {
+        throw ReinsError.wrap(error, 'workspace', 'The checkpoints could not be reached').with({ uncertain: false });
+      });
+  }
+}

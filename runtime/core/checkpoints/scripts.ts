@@ -1,0 +1,119 @@
+// The shell scripts that work on a session's checkpoints. Each runs in the workspace, on the agent's machine and outside any
+// sandbox. `$STORE` is our git folder, `$TEMP` has the script's input, and the arguments are pathspecs of what to record.
+// Paths are from the top of the user's repository, in git's quoting, so a name may hold any byte.
+
+/** Stands in the index for a file in a repository inside the workspace, so that git looks into that like any folder. */
+const PLACEHOLDER = '.reins-absent';
+const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
+
+/** `theirs` only reads the user's repository, for what it ignores. Ours has no settings of theirs, and keeps each byte as it is. */
+const PRELUDE = String.raw`
+set -eu
+command -v git > /dev/null || exit 127
+theirs() { git -c core.fsmonitor=false -c core.quotePath=true "$@" 2> /dev/null; }
+here=$(pwd -P) prefix= index=
+if theirs rev-parse --path-format=absolute --git-path index --git-path info/exclude --show-prefix > "$TEMP/found"; then
+  { IFS= read -r index; IFS= read -r exclude; IFS= read -r prefix || :; } < "$TEMP/found"
+  if [ -n "$prefix" ] && theirs check-ignore --quiet --no-index .; then prefix= index=; fi
+fi
+ignore=$(theirs config --path core.excludesFile) || ignore=
+top=$here/; top=${'$'}{top%"$prefix"}
+ours() {
+  GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git --git-dir="$STORE" --work-tree="$top" ${'$'}{ignore:+-c "core.excludesFile=$ignore"} \
+    -c core.looseCompression=1 -c core.splitIndex="$split" -c splitIndex.sharedIndexExpire=1.day.ago "$@"
+}
+split=true
+if [ ! -e "$STORE/info/attributes" ]; then
+  rm -f "$STORE/config.lock" "$STORE/HEAD.lock"
+  GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git init --quiet --bare --template= "$STORE"
+  mkdir -p "$STORE/info"
+  echo '* -text -filter -ident -working-tree-encoding' > "$STORE/attributes"
+  mv "$STORE/attributes" "$STORE/info/attributes"
+fi
+if [ -n "$index" ]; then [ "$STORE/info/exclude" -ef "$exclude" ] || ln -sf "$exclude" "$STORE/info/exclude"; fi
+`;
+
+/** Only the session's owner writes to the index, one script at a time, so a lock is that of a script which was killed. */
+const OWN_INDEX = '[ ! -e "$STORE/index.lock" ] || rm -f "$STORE/index.lock"\n';
+
+/** Goes on with a copy of the index. */
+const OTHER_INDEX = `
+[ ! -e "$STORE/index" ] || cp -p "$STORE/index" "$TEMP/index"
+export GIT_INDEX_FILE="$TEMP/index"; split=false
+`;
+
+/** Prints a tree of the files, and then the workspace's place in its repository. A file may vanish while it is read, hence the retry. */
+const RECORD = String.raw`
+new_files() {
+  ours ls-files --full-name --others --exclude-standard -- "$@"
+  # What the user's repository tracks is not ignored, whatever its patterns say.
+  [ ! -s "$STORE/tracked" ] || (export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
+    xargs -0 git --git-dir="$STORE" --work-tree="$top" --literal-pathspecs ls-files --full-name --others -- < "$STORE/tracked")
+}
+record() {
+  ours diff-files --name-status -- . > "$TEMP/changed" &
+  new_files "$@" > "$TEMP/new" || return
+  wait $! || return
+  sed -n 's/^D.//p' "$TEMP/changed" > "$TEMP/gone"
+  while grep -E '/"?$' "$TEMP/new" > "$TEMP/nested"; do
+    sed -E 's|/("?)$|/${PLACEHOLDER}\1|' "$TEMP/nested" | tee -a "$TEMP/gone" | sed 's|^|100644 ${EMPTY_BLOB}${'\t'}|' |
+      ours -C "$top" update-index --index-info || return
+    new_files "$@" > "$TEMP/new" || return
+    # Git takes some names into no index.
+    if grep -E '/"?$' "$TEMP/new" | cmp -s - "$TEMP/nested"; then
+      grep -Ev '/"?$' "$TEMP/new" > "$TEMP/rest"; mv "$TEMP/rest" "$TEMP/new"
+    fi
+  done
+  sed -n 's/^[^D].//p' "$TEMP/changed" >> "$TEMP/new"
+  [ ! -s "$TEMP/gone" ] || ours -C "$top" update-index --force-remove --stdin < "$TEMP/gone" || return
+  [ ! -s "$TEMP/new" ] || ours -C "$top" update-index --add --remove --replace --stdin < "$TEMP/new"
+}
+if [ -n "$index" ] && [ -e "$index" ] && [ ! "$STORE/tracked" -nt "$index" ]; then
+  theirs ls-files -z --cached --ignored --exclude-standard -- "$@" > "$STORE/tracked" || :
+fi
+record "$@" 2> /dev/null || record "$@"
+ours write-tree
+printf '%s\n' "$prefix"
+`;
+
+/** The scripts, by what they do. */
+export const SCRIPTS = {
+  record: PRELUDE + OWN_INDEX + RECORD,
+  /** As `record`, for one who does not hold the session. */
+  look: PRELUDE + OTHER_INDEX + RECORD,
+
+  /** For each line of the input with two trees, prints that line and the raw changes between them. */
+  compare: `${PRELUDE}
+tr ' ' '\\n' < "$TEMP/input" | ours cat-file --batch-check | grep ' missing$' ||
+  ours -C "$top" diff-tree -r --stdin < "$TEMP/input"`,
+
+  /** Prints the tree that the input, a list of index entries, makes of the present. Then, the paths that its rules ignore. */
+  propose: `${PRELUDE}${OTHER_INDEX}
+ours ls-files --full-name --stage > "$TEMP/present"
+ours update-index --index-info < "$TEMP/input"
+ours write-tree
+mkdir -p "$TEMP/rules"
+ours -C "$top" ls-files -z -- ':(glob)**/.gitignore' | ours -C "$top" checkout-index --prefix="$TEMP/rules/" -z --stdin
+{ echo /; [ -z "$index" ] || theirs ls-files --full-name || :; } > "$TEMP/theirs"
+top=$TEMP/rules
+for entries in /dev/null "$TEMP/present"; do
+  ours -C "$top" update-index --index-info < "$entries"
+  ours -C "$top" ls-files --cached --ignored --exclude-standard
+done | grep -Fxv -f "$TEMP/theirs" || :`,
+
+  /** Prints the tree that the input makes of the present. Then, each file that is in its way, and each of its own that is absent. */
+  prepare: `${PRELUDE}${OTHER_INDEX}
+ours update-index --index-info < "$TEMP/input"
+ours write-tree
+ours ls-files --full-name --killed | sed 's/^/K /'
+ours diff-files --name-only --diff-filter=D -- . | sed 's/^/D /'`,
+
+  /** Changes the files from the input's first tree to its second. Git writes a file anew, so one that was private is made so again. */
+  restore: `${PRELUDE}${OWN_INDEX}
+read -r present wanted < "$TEMP/input"
+ours diff-tree -r -z --name-only --relative --diff-filter=M "$present" "$wanted" > "$TEMP/modified"
+xargs -0 sh -c 'for name do set -- "$@" "./$name"; shift; done; find . "$@" -prune -type f ! -perm -004 -print0' sh \\
+  < "$TEMP/modified" > "$TEMP/private" || :
+trap '[ ! -s "$TEMP/private" ] || xargs -0 chmod go-rwx < "$TEMP/private" || :' EXIT
+ours read-tree -m -u "$present" "$wanted"`,
+};
