@@ -9,6 +9,7 @@ export const EMBEDDED = 'embedded';
 /** The code that runs outside the host: for each module, its entry points under the names that they get. */
 const PROGRAMS = {
   reaper: { 'reaper.mjs': 'process/reaper.js' },
+  'check-thread': { 'main.mjs': '../runtime/core/schema/check-thread.js' },
   'pi-extension': { 'start.mjs': 'pi/extension/start.js', 'main.mjs': 'pi/extension/main.js' },
   'opencode-plugin': { 'index.js': 'opencode/gate-plugin.js' },
   'acp-preloads': { gemini: 'acp/preload/gemini.js', 'claude-code': 'acp/preload/claude-code.js' },

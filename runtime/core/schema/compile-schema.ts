@@ -1,8 +1,11 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
 import { type JsonSchema, messageOf, ReinsError } from '../../../machines/contract/index.js';
+import { nextSlice } from '../async/time-slice.js';
+import type { boundedCheck } from './bounded-check.js';
 import { withoutRootRef } from './object-root.js';
 import { plainSchema } from './plain-schema.js';
+import { schemasIn } from './subschemas.js';
 
 /** A Standard Schema that yields JSON Schema, such as a zod schema, or plain JSON Schema. */
 export type SchemaSource<Value = unknown> =
@@ -27,6 +30,7 @@ export const schemaSource = z.custom<SchemaSource>(
 );
 
 const MAX_ISSUES = 20;
+const TOO_SLOW = '/: It takes too long to check. A string may be far from fitting its pattern, or the value too large.';
 
 /** Refuses, under the option's `name`, a schema that is invalid or that has no JSON Schema. */
 export async function compileSchema(source: SchemaSource, name: string): Promise<Schema> {
@@ -72,9 +76,12 @@ function fromStandard(standard: StandardSchemaV1.Props & Partial<StandardJSONSch
   if (!standard.jsonSchema)
     throw new Error(`this ${standard.vendor} schema yields no JSON Schema. Pass one that does.`);
   const { $schema: _, ...json } = standard.jsonSchema.input({ target: 'draft-07' });
+  const forms = formsOf(storedForm(json));
+  const wouldStall = trialOfPatterns(forms.stored);
   return {
-    ...formsOf(storedForm(json)),
+    ...forms,
     async validate(value) {
+      if (await wouldStall?.(value)) return { issues: [TOO_SLOW] };
       const result = await standard.validate(value);
       if (!result.issues) return { value: result.value };
       const keyOf = (part: PropertyKey | StandardSchemaV1.PathSegment): string =>
@@ -86,11 +93,35 @@ function fromStandard(standard: StandardSchemaV1.Props & Partial<StandardJSONSch
   };
 }
 
-async function fromJson(source: JsonSchema, strict: boolean): Promise<Schema['validate']> {
-  const { jsonValidator } = await import('./json-validator.js');
-  const faultsOf = jsonValidator(source, strict);
+/**
+ * A Standard Schema is the caller's code, which can be neither moved to a thread nor stopped. So if it has patterns of the
+ * caller's own, a value is first tried on its JSON Schema, only to see how long they take.
+ */
+function trialOfPatterns(json: JsonSchema): ((value: unknown) => Promise<boolean>) | undefined {
+  const isOwn = ({ pattern, patternProperties, format }: JsonSchema): boolean =>
+    Boolean(patternProperties || (pattern && !format));
+  if (![...schemasIn(json)].some(isOwn)) return undefined;
+  let loaded: ReturnType<typeof loadCheck> | undefined;
   return async (value) => {
-    const issues = faultsOf(value);
-    return issues.length === 0 ? { value } : { issues: issues.slice(0, MAX_ISSUES) };
+    loaded ??= loadCheck(json, false);
+    // A JSON Schema that cannot be used says nothing of the schema that it came from.
+    const result = await loaded.then((check) => check(value)).catch(() => ({ hasSlowPattern: false }));
+    return !result || result.hasSlowPattern === true;
   };
+}
+
+async function fromJson(source: JsonSchema, strict: boolean): Promise<Schema['validate']> {
+  const check = await loadCheck(source, strict);
+  return async (value) => {
+    const { faults = [TOO_SLOW] } = (await check(value)) ?? {};
+    return faults.length === 0 ? { value } : { issues: faults.slice(0, MAX_ISSUES) };
+  };
+}
+
+let validator: Promise<typeof boundedCheck> | undefined;
+
+async function loadCheck(source: JsonSchema, strict: boolean): Promise<ReturnType<typeof boundedCheck>> {
+  // Loading the validator, and compiling its first meta-schema, are each a long step.
+  validator ??= import('./bounded-check.js').then((loaded) => nextSlice().then(() => loaded.boundedCheck));
+  return (await validator)(source, strict);
 }

@@ -3,6 +3,7 @@ import { Ajv } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import type { JsonSchema } from '../../../machines/contract/index.js';
+import { spareLongLists } from './long-lists.js';
 import { constrains, refuseMisspellings } from './misspellings.js';
 import { plainSchema } from './plain-schema.js';
 import { DEFINITIONS, isSchemaObject, schemasIn } from './subschemas.js';
@@ -26,8 +27,8 @@ const FORMATS = new Map<unknown, JsonSchema>([
 const HEADINGS =
   /^(\$\w*[rR]ef|allOf|if|(pattern|additional|unevaluated)?[pP]roperties|(prefix|additional|unevaluated)?[iI]tems)$/;
 
-/** Gives a function that lists a value's faults. Throws for a schema that is invalid, or if `strict` likely mistaken. */
-export function jsonValidator(source: JsonSchema, strict: boolean): (value: unknown) => string[] {
+/** Gives a function that lists the faults of a value's JSON. Throws for a schema that is invalid, or if `strict` likely mistaken. */
+export function jsonValidator(source: JsonSchema, strict: boolean): (json: string) => string[] {
   const root = plainSchema(source);
   const draft = draftOf(source.$schema, root);
   if (strict)
@@ -37,9 +38,11 @@ export function jsonValidator(source: JsonSchema, strict: boolean): (value: unkn
   const used = usedSchemas(root, lookup, draft);
   if (strict) for (const schema of used) refuseMisspellings(schema, isPublished);
   for (const schema of used) adapt(schema);
-  return (value) => {
-    // A caller's own value may hold `undefined`, which the validator throws on.
-    const { errors } = validate(JSON.parse(JSON.stringify(value) ?? 'null'), root, draft, lookup, false);
+  const noteLists = spareLongLists(used);
+  return (json) => {
+    const value: unknown = JSON.parse(json);
+    noteLists(value);
+    const { errors } = validate(value, root, draft, lookup, false);
     return [...new Set(errors.filter(({ keyword }) => !HEADINGS.test(keyword)).map(describe))];
   };
 }
