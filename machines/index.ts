@@ -40,6 +40,7 @@ export type * from './contract/adapter.js';
 export * from './contract/capabilities.js';
 export * from './contract/errors.js';
 export * from './contract/events.js';
+export { nestsTooDeep } from './contract/nesting.js';
 export type * from './contract/process.js';
 export * from './contract/requests.js';
 export type * from './contract/saved-conversation.js';

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { nestsTooDeep } from '../../machines/index.js';
 import { PERMISSION_MODES, type TranscriptRow } from '../index.js';
 
 // What clients send is checked by these schemas. What they get is typed by them, and the OpenAPI document has both.
@@ -36,14 +37,10 @@ export const rules = z
 
 const MAX_DEPTH = 32;
 
-function fits(value: unknown, depth: number): boolean {
-  return typeof value !== 'object' || (depth > 0 && Object.values(value ?? {}).every((item) => fits(item, depth - 1)));
-}
-
 /** JSON of the client's own. What is nested deeply enough to overflow the stack would spoil every listing. */
 export const metadata = z
   .record(z.string(), z.unknown())
-  .refine((value) => fits(value, MAX_DEPTH), `expected at most ${MAX_DEPTH} levels of nesting`);
+  .refine((value) => !nestsTooDeep(value, MAX_DEPTH), `expected at most ${MAX_DEPTH} levels of nesting`);
 
 /** A limit. */
 export const amount = z

@@ -1,6 +1,13 @@
 import type { AnyActorRef } from 'xstate';
 import type { AgentReply, AgentReport } from '../../../machines/charts/agent-messages.js';
-import { type AgentTurn, type Ask, messageOf, type Reply } from '../../../machines/contract/index.js';
+import {
+  type AgentTurn,
+  type Ask,
+  MAX_NESTING,
+  messageOf,
+  nestsTooDeep,
+  type Reply,
+} from '../../../machines/contract/index.js';
 import type { OwnWork } from '../budgets/own-work.js';
 import { OwnRefusals } from '../rules/own-refusals.js';
 import type { Assessment } from '../session/permissions.js';
@@ -171,6 +178,9 @@ export class AgentTurns {
       report(turn.actor, { type: 'agent.asked', id, needsPerson, parkable: agent.isParkable });
     };
     const follow = (ask: Ask): Promise<void> | void => {
+      // Nobody could be shown all that they would approve.
+      if (nestsTooDeep(ask, MAX_NESTING + 1))
+        return Promise.reject(new Error(`its input nests deeper than ${MAX_NESTING} levels.`));
       if (ask.kind === 'approval') refusals?.noteRequest(ask.toolCallId);
       const assessed = turn.requests.assess(ask, agent.boundary);
       return assessed instanceof Promise ? assessed.then((found) => hand(ask, found)) : hand(ask, assessed);

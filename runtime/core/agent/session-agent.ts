@@ -24,6 +24,7 @@ import { markOfStart, needsUndoing, rollBackWorkspace } from '../workspaces/roll
 import { sessionWorktree } from '../worktrees/session-worktree.js';
 import type { WorktreeDriver } from '../worktrees/worktree-driver.js';
 import { AgentLaunch, type LaunchPlan } from './agent-launch.js';
+import { safeEvent } from './safe-event.js';
 
 /** An agent's chatter during its handshake is kept up to this many events. */
 const MAX_EARLY_EVENTS = 100;
@@ -219,9 +220,10 @@ export class SessionAgent {
   }
 
   /** Publishes an adapter's event that belongs to no turn. */
-  emit({ type, ...payload }: AgentEvent, charge?: Charge): void {
+  emit(given: AgentEvent, charge?: Charge): void {
+    const { type } = given;
     try {
-      const event = { type, ...this.#parts.secrets.redact(payload) } as AgentEvent;
+      const event = safeEvent(given, this.#parts.secrets.redact);
       if (!this.#early) this.#parts.journal.append(null, event, charge);
       else if (this.#early.length < MAX_EARLY_EVENTS) this.#early.push(event);
     } catch (error) {

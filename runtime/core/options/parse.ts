@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type ErrorCode, ReinsError } from '../../../machines/contract/index.js';
+import { type ErrorCode, MAX_NESTING, nestsTooDeep, ReinsError } from '../../../machines/contract/index.js';
 
 /** An id or a name that a caller chooses. It is safe to print and to store as it is. */
 export const identifier = z
@@ -12,11 +12,16 @@ export const systemText = z.string().regex(/^[^\0]*$/, 'expected text without a 
 /** JSON that a caller attaches to a session or a turn. Parsing copies it, so later changes do not reach it. */
 export const metadata = z.record(z.string(), z.unknown()).transform((value, context): Record<string, unknown> => {
   try {
-    return JSON.parse(JSON.stringify(value));
+    const copy = JSON.parse(JSON.stringify(value));
+    if (!nestsTooDeep(copy)) return copy;
   } catch {
-    context.addIssue({ code: 'custom', message: 'expected data that can be stored as JSON' });
-    return z.NEVER;
+    // It is refused below.
   }
+  context.addIssue({
+    code: 'custom',
+    message: `expected data that can be stored as JSON, at most ${MAX_NESTING} levels deep`,
+  });
+  return z.NEVER;
 });
 
 /** A function of a given type. Only that it is a function can be checked. */

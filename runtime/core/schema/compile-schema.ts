@@ -1,6 +1,6 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
-import { type JsonSchema, messageOf, ReinsError } from '../../../machines/contract/index.js';
+import { type JsonSchema, MAX_NESTING, messageOf, nestsTooDeep, ReinsError } from '../../../machines/contract/index.js';
 import { nextSlice } from '../async/time-slice.js';
 import type { boundedCheck } from './bounded-check.js';
 import { withoutRootRef } from './object-root.js';
@@ -30,6 +30,7 @@ export const schemaSource = z.custom<SchemaSource>(
 );
 
 const MAX_ISSUES = 20;
+const TOO_DEEP = `/: It nests deeper than ${MAX_NESTING} levels.`;
 const TOO_SLOW = '/: It takes too long to check. A string may be far from fitting its pattern, or the value too large.';
 
 /** Refuses, under the option's `name`, a schema that is invalid or that has no JSON Schema. */
@@ -81,6 +82,7 @@ function fromStandard(standard: StandardSchemaV1.Props & Partial<StandardJSONSch
   return {
     ...forms,
     async validate(value) {
+      if (nestsTooDeep(value)) return { issues: [TOO_DEEP] };
       if (await wouldStall?.(value)) return { issues: [TOO_SLOW] };
       const result = await standard.validate(value);
       if (!result.issues) return { value: result.value };
@@ -113,6 +115,7 @@ function trialOfPatterns(json: JsonSchema): ((value: unknown) => Promise<boolean
 async function fromJson(source: JsonSchema, strict: boolean): Promise<Schema['validate']> {
   const check = await loadCheck(source, strict);
   return async (value) => {
+    if (nestsTooDeep(value)) return { issues: [TOO_DEEP] };
     const { faults = [TOO_SLOW] } = (await check(value)) ?? {};
     return faults.length === 0 ? { value } : { issues: faults.slice(0, MAX_ISSUES) };
   };

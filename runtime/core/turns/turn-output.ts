@@ -1,6 +1,7 @@
 import type { Redact } from '../../../adapters/shared/redact.js';
 import type { AgentEvent, DeltaType, EventDraft, Usage } from '../../../machines/contract/index.js';
 import { isDelta, NO_USAGE, streamOf, totalUsage } from '../../../machines/contract/index.js';
+import { safeEvent } from '../agent/safe-event.js';
 import { DeltaRedactor } from './delta-redactor.js';
 
 type Delta = EventDraft<DeltaType>;
@@ -57,7 +58,7 @@ export class TurnOutput {
     else if (event.type === 'tool.started') this.#openTools.add(event.data.toolCallId);
     else if (event.type === 'tool.completed') this.#openTools.delete(event.data.toolCallId);
     else if (event.type === 'usage') this.usage = event.data;
-    this.#publish(this.#redactEvent(event));
+    this.#publish(safeEvent(event, this.#redact));
   }
 
   /** Publishes text that was held back because it looked like the start of a credential. */
@@ -94,10 +95,6 @@ export class TurnOutput {
     this.flush();
     this.#streamed.delete(messageId);
     this.#lastMessage = text;
-  }
-
-  #redactEvent({ type, ...payload }: AgentEvent): AgentEvent {
-    return { type, ...this.#redact(payload) } as AgentEvent;
   }
 }
 

@@ -1,4 +1,10 @@
-import { type AgentTurn, type OutcomeData, ReinsError } from '../../../machines/contract/index.js';
+import {
+  type AgentTurn,
+  nestsTooDeep,
+  type OutcomeData,
+  ReinsError,
+  TOO_DEEP,
+} from '../../../machines/contract/index.js';
 import type { Schema } from '../schema/compile-schema.js';
 import { extractJson } from '../schema/extract-json.js';
 import { nativeSchema } from '../schema/native-schema.js';
@@ -51,7 +57,7 @@ export class TypedOutput {
     if (++this.misfits <= this.#repairs) {
       return { repair: `Your answer does not fit the schema:${faults}\nDo no more work. Give the corrected answer.` };
     }
-    const last = native === undefined ? text : JSON.stringify(native);
+    const last = native === undefined ? text : nestsTooDeep(native) ? TOO_DEEP : JSON.stringify(native);
     const quote =
       last.length > 2 * QUOTED_CHARACTERS
         ? `${last.slice(0, QUOTED_CHARACTERS)}…${last.slice(-QUOTED_CHARACTERS)}`
