@@ -1,12 +1,23 @@
+import type { Insertable } from 'kysely';
 import { noSuchSession, sessionExists, sessionOwned } from '../errors.js';
 import type { Locks } from '../sql/backend.js';
 import { escapeText } from '../sql/escape-text.js';
 import { heldByOf } from '../sql/listing.js';
+import { prepared } from '../sql/prepared.js';
 import { readSession } from '../sql/queries.js';
-import type { Db } from '../sql/schema.js';
+import type { Db, Schema } from '../sql/schema.js';
 import type { Claim, NewSession, StoredSession } from '../store.js';
 
 // Each function runs in a transaction that has locked the session, if it is stored.
+
+const selectKey = prepared((db: Db, id: string) => db.selectFrom('sessions').select('key').where('id', '=', id));
+
+const insertUnlessTaken = prepared((db: Db, row: Insertable<Schema['sessions']>) =>
+  db
+    .insertInto('sessions')
+    .values(row)
+    .onConflict((conflict) => conflict.column('id').doNothing()),
+);
 
 /** Inserts and claims a new session. */
 export async function createSession(
@@ -17,7 +28,7 @@ export async function createSession(
   session: NewSession,
 ): Promise<void> {
   await locks.name(db, 'session', session.id);
-  const taken = await db.selectFrom('sessions').select('key').where('id', '=', session.id).executeTakeFirst();
+  const [taken] = await selectKey(db, session.id);
   if (taken) throw sessionExists(session.id);
   await refuseHeldConversation(db, locks, session);
   await insertSession(db, holder, claim, session);
@@ -26,32 +37,28 @@ export async function createSession(
 /** Inserts a session's row, marked pending, unless it is there already. */
 export async function insertSession(db: Db, holder: string, claim: Claim, session: NewSession): Promise<void> {
   const { id, agent, kind, cwd, owner, org, options, createdAt } = session;
-  await db
-    .insertInto('sessions')
-    .values({
-      id,
-      agent,
-      kind,
-      cwd,
-      owner,
-      org,
-      holder,
-      claim: claim.token,
-      traces: JSON.stringify(claim.traces),
-      resumable: 0,
-      state: 'idle',
-      pending: 1,
-      native_id: session.nativeId && escapeText(session.nativeId),
-      thread_id: session.threadId,
-      metadata: JSON.stringify(session.metadata),
-      options: JSON.stringify(options.plain),
-      sealed: options.sealed,
-      grants: '[]',
-      created_at: createdAt,
-      updated_at: createdAt,
-    })
-    .onConflict((conflict) => conflict.column('id').doNothing())
-    .execute();
+  await insertUnlessTaken(db, {
+    id,
+    agent,
+    kind,
+    cwd,
+    owner,
+    org,
+    holder,
+    claim: claim.token,
+    traces: JSON.stringify(claim.traces),
+    resumable: 0,
+    state: 'idle',
+    pending: 1,
+    native_id: session.nativeId && escapeText(session.nativeId),
+    thread_id: session.threadId,
+    metadata: JSON.stringify(session.metadata),
+    options: JSON.stringify(options.plain),
+    sealed: options.sealed,
+    grants: '[]',
+    created_at: createdAt,
+    updated_at: createdAt,
+  });
 }
 
 /** Claims a stored session that nobody holds. */

@@ -1,15 +1,23 @@
-import { sql, type Updateable } from 'kysely';
+import type { Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../../machines/contract/index.js';
 import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
 import type { SessionPatch, SessionWrite } from '../store.js';
+import {
+  advanceTurn,
+  expireParked,
+  insertEvents,
+  insertWaitingTurn,
+  selectOpenTurns,
+  updateSession,
+  updateTurnRow,
+} from './append-statements.js';
 import { markRewound, writeCheckpoints } from './checkpoints.js';
 import { escapeText } from './escape-text.js';
 import { toRow } from './event-rows.js';
 import { joinRuns } from './join-runs.js';
 import { unreserveParked } from './parked.js';
-import { lastSeqOf } from './queries.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import { addCharges } from './spending.js';
 import { writeUsageLimit } from './usage-limits.js';
@@ -49,6 +57,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     }
     const fresh = events.filter((event) => event.seq > target.lastSeq);
     const update = patchColumns(patch);
+    const { key: session_key } = target;
     for (const event of fresh) {
       const projected = !isRun(event) && project(db, target, event);
       if (projected) Object.assign(update, await projected, { updated_at: event.at });
@@ -56,35 +65,24 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
       if (charge) charged.push(charge);
       rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));
     }
-    if (patch.dispatched !== undefined) await advance(db, target, patch.dispatched, 'dispatched');
-    if (patch.cancelling !== undefined) await advance(db, target, patch.cancelling, 'cancelling');
     if (patch.checkpoints) await writeCheckpoints(db, target.key, patch.checkpoints);
+    if (patch.dispatched !== undefined)
+      await advanceTurn(db, [{ session_key, id: patch.dispatched }, PHASE.dispatched]);
+    if (patch.cancelling !== undefined)
+      await advanceTurn(db, [{ session_key, id: patch.cancelling }, PHASE.cancelling]);
     if (patch.limit) await writeUsageLimit(db, patch.limit);
     if (patch.unreserve) await unreserveParked(db, target.key);
-    if (Object.keys(update).length > 0)
-      await db.updateTable('sessions').set(update).where('key', '=', target.key).execute();
+    if (Object.keys(update).length > 0) await updateSession(db, [target.key, update]);
   }
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-    await db
-      .insertInto('events')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
-      .execute();
-  }
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT)
+    await insertEvents(db, rows.slice(start, start + ROWS_PER_INSERT));
   if (charged.length > 0) await addCharges(db, charged);
   return stale;
 }
 
 async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, Target>> {
-  const found = await db
-    .selectFrom('sessions')
-    .leftJoin('turns', (join) => join.onRef('turns.session_key', '=', 'sessions.key').on('turns.end_seq', 'is', null))
-    .select(['sessions.id', 'sessions.key', 'sessions.claim', 'turns.id as turnId', 'turns.key as turnKey', lastSeqOf])
-    .where(
-      'sessions.id',
-      'in',
-      writes.map((write) => write.claim.sessionId),
-    )
-    .execute();
+  const ids = writes.map(({ claim }) => claim.sessionId);
+  const found = await selectOpenTurns(db, ids);
   const targets = new Map<string, Target>();
   for (const { id, key, claim, lastSeq, turnId, turnKey } of found) {
     const target = targets.get(id) ?? { key, claim, lastSeq, turnKeys: new Map(), openTurns: 0 };
@@ -140,12 +138,13 @@ function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpda
 
 async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued'>): Promise<SessionUpdate> {
   const id = event.turnId as string;
-  const { key } = await db
-    .insertInto('turns')
-    .values({ session_key: target.key, id, seq: event.seq, input: JSON.stringify(event.data), phase: PHASE.waiting })
-    .returning('key')
-    .executeTakeFirstOrThrow();
-  target.turnKeys.set(id, key);
+  const [row] = await insertWaitingTurn(db, {
+    session_key: target.key,
+    id,
+    seq: event.seq,
+    input: JSON.stringify(event.data),
+  });
+  target.turnKeys.set(id, row?.key as number);
   target.openTurns++;
   await settleParked(db, target, event.data);
   return { state: 'busy' };
@@ -154,21 +153,10 @@ async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued
 async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> {
   const ended = isTerminal(event);
   const own = { session_key: target.key, id: event.turnId as string };
-  const turn = await db
-    .updateTable('turns')
-    .set(
-      ended
-        ? {
-            end_seq: event.seq,
-            outcome: JSON.stringify(event.data),
-            postponed: null,
-            ...usageColumns(event.data.usage),
-          }
-        : { phase: PHASE.started },
-    )
-    .where((eb) => eb.and(own))
-    .returning(['key', 'seq'])
-    .executeTakeFirst();
+  const columns = ended
+    ? { end_seq: event.seq, outcome: JSON.stringify(event.data), postponed: null, ...usageColumns(event.data.usage) }
+    : { phase: PHASE.started };
+  const [turn] = await updateTurnRow(db, [own, columns]);
   if (ended && turn && event.seq - turn.seq > MANY_EVENTS) await joinRuns(db, target.key, turn);
   if (ended) target.openTurns--;
   // A turn that was queued before a request was parked is a new prompt too.
@@ -179,11 +167,7 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
 
 async function postponeTurn(db: Db, target: Target, event: ReinsEvent<'turn.postponed'>): Promise<SessionUpdate> {
   const own = { session_key: target.key, id: event.turnId as string };
-  await db
-    .updateTable('turns')
-    .set({ postponed: JSON.stringify(event.data) })
-    .where((eb) => eb.and(own))
-    .execute();
+  await updateTurnRow(db, [own, { postponed: JSON.stringify(event.data) }]);
   return {};
 }
 
@@ -195,8 +179,8 @@ async function noteRewind(db: Db, target: Target, { data }: ReinsEvent<'session.
 }
 
 async function noteUsage(db: Db, target: Target, { turnId, data }: ReinsEvent<'usage'>): Promise<SessionUpdate> {
-  const key = target.turnKeys.get(turnId ?? '');
-  if (key !== undefined) await db.updateTable('turns').set(usageColumns(data)).where('key', '=', key).execute();
+  if (turnId !== null && target.turnKeys.has(turnId))
+    await updateTurnRow(db, [{ session_key: target.key, id: turnId }, usageColumns(data)]);
   return {};
 }
 
@@ -231,25 +215,16 @@ function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpda
   return { state: openTurns > 0 ? 'busy' : state };
 }
 
-/** Moves a turn on to a phase, and never back. Either ends its wait for a usage limit. */
-async function advance(db: Db, target: Target, id: string, phase: keyof typeof PHASE): Promise<void> {
-  await db
-    .updateTable('turns')
-    .set({ phase: sql`case when phase < ${PHASE[phase]} then ${PHASE[phase]} else phase end`, postponed: null })
-    .where((eb) => eb.and({ session_key: target.key, id }))
-    .execute();
-}
-
 /** A new prompt expires what was parked, other than the request that it answers. */
 async function settleParked(db: Db, target: Target, { continues }: Partial<TurnInput>): Promise<void> {
-  const parked = db.updateTable('requests').where((eb) => eb.and({ session_key: target.key, status: 'parked' }));
   if (continues) {
-    await parked
+    await db
+      .updateTable('requests')
       .set({ status: 'resolved', response: JSON.stringify(continues.response) })
-      .where('id', '=', continues.request.id)
+      .where((eb) => eb.and({ session_key: target.key, status: 'parked', id: continues.request.id }))
       .execute();
   }
-  await parked.set({ status: 'expired' }).execute();
+  await expireParked(db, target.key);
 }
 
 async function projectRequest(

@@ -4,6 +4,7 @@ import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/i
 import type { RequestFilter, StoredSession, StoredTurn } from '../store.js';
 import { fromRow } from './event-rows.js';
 import { acknowledged, ROWS_PER_READ, startsWith, toInfo } from './listing.js';
+import { prepared } from './prepared.js';
 import { type Db, PHASE } from './schema.js';
 
 const PAGE_ROWS = 256;
@@ -18,9 +19,22 @@ const phaseOf = sql<
   number | null
 >`(select max(phase) from turns where session_key = sessions.key and rewound is null)`.as('phase');
 
+const selectSession = prepared((db: Db, id: string) =>
+  acknowledged(db).select([lastSeqOf, phaseOf]).where('id', '=', id),
+);
+
+const selectTurn = prepared((db: Db, [sessionId, turnId]: [string, string]) =>
+  db
+    .selectFrom('turns')
+    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
+    .select(['turns.id', 'seq', 'input', 'end_seq', 'outcome'])
+    .where('sessions.id', '=', sessionId)
+    .where('turns.id', '=', turnId),
+);
+
 /** One session, unless its start is still unacknowledged. */
 export async function readSession(db: Db, sessionId: string): Promise<StoredSession | undefined> {
-  const row = await acknowledged(db).select([lastSeqOf, phaseOf]).where('id', '=', sessionId).executeTakeFirst();
+  const [row] = await selectSession(db, sessionId);
   if (!row) return undefined;
   const state: unknown = row.resume_state === null ? undefined : JSON.parse(row.resume_state);
   const info = toInfo(row);
@@ -38,13 +52,7 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
 
 /** One turn. */
 export async function readTurn(db: Db, sessionId: string, turnId: string): Promise<StoredTurn | undefined> {
-  const row = await db
-    .selectFrom('turns')
-    .innerJoin('sessions', 'sessions.key', 'turns.session_key')
-    .select(['turns.id', 'seq', 'input', 'end_seq', 'outcome'])
-    .where('sessions.id', '=', sessionId)
-    .where('turns.id', '=', turnId)
-    .executeTakeFirst();
+  const [row] = await selectTurn(db, [sessionId, turnId]);
   if (!row) return undefined;
   const { id, seq, input, end_seq, outcome } = row;
   const end = end_seq === null || outcome === null ? undefined : { seq: end_seq, outcome: JSON.parse(outcome) };

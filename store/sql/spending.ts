@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Insertable, sql } from 'kysely';
 import { type BudgetStore, type Charge, countedTokens, type SpendingFilter, type UsageKey } from '../budget-store.js';
+import { prepared } from './prepared.js';
 import type { Db, Schema } from './schema.js';
 
 /** The columns that add up, by their names in `Spending`. */
@@ -16,6 +17,14 @@ const FIELDS = Object.keys(SUMS) as (keyof typeof SUMS)[];
 
 /** The `budget` of the rows that hold all spending once. A charge is in another row for each id that it names. */
 const ALL = '';
+
+const addToTotal = prepared((db: Db, row: Insertable<Schema['spending']>) => {
+  const added = Object.values(SUMS).map((sum) => [sum, sql`${sql.ref(`spending.${sum}`)} + ${row[sum]}`]);
+  return db
+    .insertInto('spending')
+    .values(row)
+    .onConflict((conflict) => conflict.column('hash').doUpdateSet(Object.fromEntries(added)));
+});
 
 /** Adds charges to their budgets and to the totals. Hosts share these rows, so each locks them in the same order. */
 export async function addCharges(db: Db, charges: Charge[]): Promise<void> {
@@ -40,14 +49,7 @@ export async function addCharges(db: Db, charges: Charge[]): Promise<void> {
       .where('name', '=', name)
       .execute();
   }
-  for (const [, row] of inOrder(totals)) {
-    const added = Object.values(SUMS).map((sum) => [sum, sql`${sql.ref(`spending.${sum}`)} + ${row[sum]}`]);
-    await db
-      .insertInto('spending')
-      .values(row)
-      .onConflict((conflict) => conflict.column('hash').doUpdateSet(Object.fromEntries(added)))
-      .execute();
-  }
+  for (const [, row] of inOrder(totals)) await addToTotal(db, row);
 }
 
 /** See `BudgetStore.spending`. */
