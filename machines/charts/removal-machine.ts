@@ -1,8 +1,8 @@
 import { assign, setup } from 'xstate';
 import { failureIn, step } from './effects.js';
 
-/** With pauses that double from 20 ms, the last try comes after about 10 s. */
-export const MOST_REMOVAL_PAUSES = 9;
+/** The last try comes after 10 s. */
+export const MOST_REMOVAL_PAUSES = 40;
 
 /** The deletion of a workflow that has ended. Its owner may not have heard of the end yet, and is waited for. */
 export const removalMachine = setup({
@@ -12,7 +12,7 @@ export const removalMachine = setup({
   guards: {
     mayWait: ({ context, event }) => failureIn(event).code === 'workflow_owned' && context.pauses < MOST_REMOVAL_PAUSES,
   },
-  delays: { pause: ({ context }) => 10 * 2 ** context.pauses },
+  delays: { pause: 250 },
 }).createMachine({
   id: 'removal',
   context: { pauses: 0 },

@@ -4,6 +4,7 @@ import { catchUpProof } from './catch-up-proof.js';
 import { continuationProof } from './continuation-proof.js';
 import { copyProof } from './copy-proof.js';
 import { deliveryProof } from './delivery-proof.js';
+import { handlerProof } from './handler-proof.js';
 import { limitProof } from './limit-proof.js';
 import { placementProof } from './placement-proof.js';
 import { queryProof } from './query-proof.js';
@@ -24,6 +25,7 @@ export const chartProofs = {
   copy: copyProof,
   catchUp: catchUpProof,
   toolCall: toolCallProof,
+  handler: handlerProof,
   query: queryProof,
   removal: removalProof,
   worktree: worktreeProof,

@@ -5,6 +5,7 @@ import { type CommandInput, commandMachine } from '../charts/command-machine.js'
 import { continuationMachine } from '../charts/continuation-machine.js';
 import { copyMachine } from '../charts/copy-machine.js';
 import { deliveryMachine } from '../charts/delivery-machine.js';
+import { handlerMachine } from '../charts/handler-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
 import { placementMachine } from '../charts/placement-machine.js';
@@ -27,6 +28,7 @@ import { CLOSES } from './ask-proof.js';
 import { STEP_ENDS } from './continuation-proof.js';
 import { COPY_STEP_ENDS } from './copy-proof.js';
 import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
+import { HANDLER_STEP_ENDS } from './handler-proof.js';
 import { TIMES } from './limit-proof.js';
 import { QUERY_STEP_ENDS } from './query-proof.js';
 import { REMOVAL_STEP_ENDS } from './removal-proof.js';
@@ -228,6 +230,7 @@ export const lifecycleModels = {
   copy: { machine: copyMachine, events: COPY_STEP_ENDS },
   catchUp: { machine: catchUpMachine, inputs: [{ deadlineMs: 1 }] },
   toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
+  handler: { machine: handlerMachine, events: HANDLER_STEP_ENDS },
   query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },
   removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
   worktree: { machine: worktreeMachine, inputs: [{ timeouts }] },

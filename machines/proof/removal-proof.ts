@@ -21,7 +21,7 @@ export const removalProof: ChartProof<number> = {
   rules: {
     'it is tried at once, and again after each pause': ({ trigger, started }) =>
       started('remove') === (trigger === 'xstate.init' || trigger === 'after'),
-    'it pauses exactly when it finds an owner, at most nine times': ({ was, now, hasTimer }) =>
+    'it pauses exactly when it finds an owner, at most 40 times': ({ was, now, hasTimer }) =>
       hasTimer === (now > was && now <= MOST_REMOVAL_PAUSES),
     'it ends as its last try did': ({ trigger, snapshot, hasTimer }) =>
       (snapshot.status === 'done' && snapshot.value) ===

@@ -35,6 +35,9 @@ interface AgentTurnsParts {
   dismiss(reply: Replier): void;
 }
 
+/** Stands for a request that its adapter could not describe. */
+const UNREADABLE: Ask = { kind: 'approval', tool: 'unknown', action: { type: 'tool' } };
+
 /** Turns what an adapter says through `AgentTurn` into events for the charts. Output goes straight to the journal. */
 export class AgentTurns {
   readonly #parts: AgentTurnsParts;
@@ -164,14 +167,14 @@ export class AgentTurns {
     let requestId: string | undefined;
     let withdrawn = false;
 
-    const hand = (ask: Ask, assessment: Assessment): void => {
+    const hand = (ask: Ask, assessment: Assessment, refusal?: string): void => {
       if (withdrawn) return;
       if (!turn.isOpen) {
         dismiss(reply);
         return;
       }
       turn.output.flush();
-      const { id, needsPerson } = turn.requests.add(ask, assessment);
+      const { id, needsPerson } = turn.requests.add(ask, assessment, refusal);
       requestId = id;
       const byRule = !needsPerson && Boolean(assessment.isAllowed || assessment.isGranted);
       this.#repliers.set(id, (answer) => reply(answer, byRule));
@@ -189,7 +192,7 @@ export class AgentTurns {
       if (withdrawn) return;
       const reason = secrets.redact(`The host could not tell what this would do: ${messageOf(error)}`);
       turn.warn('bad_request', reason);
-      agent.use(() => reply({ type: 'deny', reason })).catch(() => {});
+      hand(given instanceof Promise ? UNREADABLE : given, { reach: 'other' }, reason);
     };
     // A tool that ran now could start the next model call before another process's spending is known.
     const catchingUp = turn.budgets.catchUp.pending;

@@ -44,6 +44,9 @@ export async function queryAgent<Result>(
   services: Services,
   { signals, task, ask }: Query<Result>,
 ): Promise<Result> {
+  // To get in line at all may put a session to sleep.
+  const aborted = signals.find((signal) => signal?.aborted);
+  if (aborted) throw givenUp(aborted.reason);
   const { timeouts } = config.settings;
   const slots = services.capacity.slotsFor(config.options.agent, () => {});
   const loss = new AbortController();
@@ -63,6 +66,10 @@ export async function queryAgent<Result>(
   if (how === 'answered') return answer as Result;
   if (how === 'timeout')
     throw new ReinsError('timeout', `The agent did not ${task} within ${timeouts.startup} ms (timeouts.startup).`);
-  if (how === 'aborted' && !(error instanceof ReinsError)) throw new ReinsError('cancelled', 'The call was given up.');
+  if (how === 'aborted') throw givenUp(error);
   throw ReinsError.wrap(error, 'protocol', `The agent did not ${task}`);
+}
+
+function givenUp(reason: unknown): ReinsError {
+  return reason instanceof ReinsError ? reason : new ReinsError('cancelled', 'The call was given up.');
 }

@@ -66,12 +66,14 @@ export class Drivers<Driver> {
   attempt<Output = void>(
     effect: (driver: Driver, signal: AbortSignal) => Promise<Output>,
   ): PromiseActorLogic<Output, undefined> {
-    return fromPromise<Output, undefined>((scope) =>
-      effect(this.of(scope), scope.signal).catch((error: unknown) => {
+    return fromPromise<Output, undefined>(async (scope) => {
+      try {
+        return await effect(this.of(scope), scope.signal);
+      } catch (error) {
         if (!scope.signal.aborted) this.#errors.set(scope.system, error);
         throw error;
-      }),
-    );
+      }
+    });
   }
 
   /** An invoked step. Its signal aborts if the chart leaves the state that invokes it before it has settled. */

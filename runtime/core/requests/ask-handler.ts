@@ -1,7 +1,29 @@
+import { handlerMachine } from '../../../machines/charts/handler-machine.js';
 import { messageOf, type Request, type Response } from '../../../machines/contract/index.js';
+import { Drivers } from '../async/drivers.js';
 import type { Decision, RequestHandler } from '../options/session-options.js';
 
-const FALLBACKS: Response[] = [{ type: 'deny', reason: 'The host could not decide on this.' }, { type: 'cancel' }];
+const drivers = new Drivers<{
+  ask(): Promise<void>;
+  give(response: Response): Promise<void>;
+  warn(message: string): void;
+}>();
+
+const wiredHandler = handlerMachine.provide({
+  actors: {
+    ask: drivers.step(({ ask }) => ask()),
+    deny: drivers.step(({ give }) => give({ type: 'deny', reason: 'The host could not decide on this.' })),
+    cancel: drivers.step(({ give }) => give({ type: 'cancel' })),
+  },
+  actions: {
+    warn: (scope) =>
+      drivers
+        .of(scope)
+        .warn(
+          `The onRequest handler failed, so its request is denied: ${messageOf((scope.event as { error?: unknown }).error)}`,
+        ),
+  },
+});
 
 /**
  * Gives `use` the handler's response to a request, unless it defers or `signal` aborts first. If either of them fails, `use` gets a
@@ -12,15 +34,15 @@ export async function askHandler<Result>(
   request: Request,
   { signal, use, warn }: { signal: AbortSignal; use(value: unknown): Result; warn(message: string): void },
 ): Promise<Result | undefined> {
-  for (const fallback of [undefined, ...FALLBACKS]) {
-    try {
-      const value = fallback ?? (await handler(structuredClone(request), { signal }));
-      return signal.aborted || value?.type === 'defer' ? undefined : await use(responseTo(request, value));
-    } catch (error) {
-      if (!signal.aborted) warn(`The onRequest handler failed, so its request is denied: ${messageOf(error)}`);
-    }
-  }
-  return undefined;
+  let result: Result | undefined;
+  const give = async (value: Decision): Promise<void> => {
+    if (!signal.aborted && value?.type !== 'defer') result = await use(responseTo(request, value));
+  };
+  const ask = async (): Promise<void> => give(await handler(structuredClone(request), { signal }));
+  const { tellOn, ended } = drivers.run(wiredHandler, { ask, give, warn }, {});
+  tellOn(signal, { type: 'settled' });
+  await ended;
+  return result;
 }
 
 /** A handler that approves everything would otherwise raise a budget without end. */

@@ -101,10 +101,12 @@ export class TurnRequests {
     return this.#parts.permissions.assess(ask, boundary);
   }
 
-  add(given: Ask, assessment: Assessment): { id: string; needsPerson: boolean } {
+  /** With a `refusal`, it is denied for that reason whatever the mode. */
+  add(given: Ask, assessment: Assessment, refusal?: string): { id: string; needsPerson: boolean } {
     // A title marks a program's own question, and is shown in place of the action. So no adapter may set one.
     const { title: _title, body: _body, budget: _budget, ...ask } = given as Ask & Record<OwnField, never>;
-    const [id, response] = [randomUUID(), this.#decide(ask, assessment)];
+    const id = randomUUID();
+    const response: Response | undefined = refusal ? { type: 'deny', reason: refusal } : this.#decide(ask, assessment);
     this.#open.set(id, { ask, assessment, response, settled: new AbortController() });
     return { id, needsPerson: response === undefined };
   }

@@ -70,7 +70,7 @@ export class Delivery<Value, Call> {
       throw new ReinsError('session_owned', message);
     }
     if (end.matches('unanswered')) {
-      const message = `The process that holds session "${sessionId}" did not answer within ${this.patienceMs} ms. It may be frozen.`;
+      const message = `The process that holds session "${sessionId}" did not answer within ${this.patienceMs} ms. It may be frozen, or the store may be.`;
       throw new ReinsError('timeout', message, { uncertain: true });
     }
     if (end.matches('failed')) throw error;

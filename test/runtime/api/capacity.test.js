@@ -264,3 +264,15 @@ test("a listing's wait for a process ends with its signal or its runtime", async
   await runtime.close();
   expect([(await waits[1]).code, launches.length]).toEqual(['runtime_closed', 1]);
 });
+
+test('a query that is given up before it begins puts no session to sleep', async () => {
+  const { runtime, start, clock, launches } = await scripted(() => 'Done', { limits: { processes: 1 } });
+  const session = await start();
+  await (await session.send('Go')).outcome();
+  await clock.advance(0);
+  const query = runtime.listModels({ agent: 'scripted', signal: AbortSignal.abort() });
+  expect((await failure(query)).code).toBe('cancelled');
+  await clock.advance(0);
+  await (await session.send('Again')).outcome();
+  expect(launches).toHaveLength(1);
+});

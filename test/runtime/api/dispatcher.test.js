@@ -90,3 +90,12 @@ test('a forced close of a session that nobody holds says that a postponed turn h
   const { error } = await (await (await dispatcher.viewSession(id)).turn('one')).outcome();
   expect(error).toMatchObject({ code: 'interrupted', uncertain: true });
 });
+
+test('a response that meets the close of its own runtime fails with that reason', async () => {
+  const { own, first, dispatcher, id } = await hosts(() => [MAKE, 'Built']);
+  const { data: request } = await firstEvent(await dispatcher.send(id, 'Build'), 'request.created');
+  await first.runtime.close();
+  const response = dispatcher.respond(request.id, { type: 'approve' }).catch((error) => error);
+  await own.runtime.close();
+  expect(await response).toBeInstanceOf(ReinsError);
+});

@@ -218,3 +218,16 @@ test('requests that nothing listens for raise one process warning', async () => 
     [expect.stringContaining('nothing is listening'), { code: 'REINS_UNHEARD_REQUEST' }],
   ]);
 });
+
+test('a request that cannot be described is denied in any mode, and a denial that may be lost retires the session', async () => {
+  const { agent, running } = await stage({ manual: ['reply'] });
+  const { session, turn, work } = await running({ permissions: 'allow-all' });
+  work.ask(Promise.reject(new Error('No such file')));
+  const first = await agent.reply.next();
+  expect(first.reply).toEqual({ type: 'deny', reason: expect.stringContaining('No such file') });
+  first.resolve();
+  work.ask(Promise.reject(new Error('No such file')));
+  (await agent.reply.next()).reject(crash());
+  expect(await turn.outcome()).toMatchObject({ error: { uncertain: true }, denied: [{ tool: 'unknown' }] });
+  await firstOf(session.events(), 'session.retired');
+});
