@@ -41,6 +41,12 @@ export const measures = {
     }
   },
 
+  async *first({ run, compare, real }) {
+    const side = (name) => () => run('turns', name, { options: real('claude') });
+    const of = await compare(side('firstOfReins'), side('firstOfClaude'));
+    yield ['A new process imports, starts Claude Code and gets one answer; its SDK', of('ms'), 'ms', { most: 1.1 }];
+  },
+
   async *starts({ run, compare, real }) {
     for (const kind of KINDS) {
       const side = (name) => () => run('starts', name, { options: inheriting(real(kind)) });
@@ -96,12 +102,10 @@ export const measures = {
       ['100 B', 1],
       ['100 kB', 1_000],
     ]) {
-      const of = await compare(
-        () => run('workflows', 'steps', { records }),
-        () => run('workflows', 'bare'),
-      );
-      yield [`A workflow's step with ${size} of context; a bare run`, of('ms'), 'ms', {}];
-      yield ['What that step adds', { ours: of('ms').excess }, 'ms', { most: 5 }];
+      const of = await compare(() => run('workflows', 'steps', { records }));
+      const [ours, theirs] = [of('step').ours, of('bare').ours];
+      yield [`A workflow's step with ${size} of context; a bare run`, { ours, theirs, ratio: ours / theirs }, 'ms', {}];
+      yield ['What that step adds', of('added'), 'ms', { most: 5 }];
     }
     const of = await compare(async () => {
       const job = { folder: fresh(), count: 1_000 };

@@ -30,7 +30,7 @@ export async function openRig(rounds) {
     return JSON.parse(stdout.trim().split('\n').at(-1));
   }
 
-  /** Calls each side once a round, in alternating order. Gives the medians of each figure, of its ratio and of its excess. */
+  /** Calls each side once a round, in alternating order. Gives the medians of each figure and of its ratio. */
   async function compare(ours, theirs = async () => ({})) {
     const pairs = [];
     for (let round = 0; round < rounds; round++) {
@@ -41,7 +41,6 @@ export async function openRig(rounds) {
       ours: of(([a]) => a[figure]),
       theirs: of(([, b]) => b[figure]),
       ratio: of(([a, b]) => a[figure] / b[figure]),
-      excess: of(([a, b]) => a[figure] - b[figure]),
     });
   }
 

@@ -8,8 +8,28 @@ export async function reins({ folder, options, turns }) {
   return medianMs(turns, () => readTurn(session, 'Go on.')).finally(() => runtime.close());
 }
 
-export async function claude({ options: { cwd, env, auth, executable }, turns }) {
-  const turn = await sdkConversation({
+export async function claude({ options, turns }) {
+  const turn = await claudeConversation(options);
+  return medianMs(turns, () => turn('Go on.'));
+}
+
+export async function firstOfReins({ folder, options }) {
+  const began = performance.now();
+  const runtime = await runtimeIn(folder);
+  await readTurn(await runtime.startSession(options), 'Go.');
+  const ms = performance.now() - began;
+  await runtime.close();
+  return { ms };
+}
+
+export async function firstOfClaude({ options }) {
+  const began = performance.now();
+  await (await claudeConversation(options))('Go.');
+  return { ms: performance.now() - began };
+}
+
+function claudeConversation({ cwd, env, auth, executable }) {
+  return sdkConversation({
     cwd,
     env: { ...env, ...SWITCHES, ANTHROPIC_API_KEY: auth.apiKey },
     pathToClaudeCodeExecutable: executable,
@@ -18,7 +38,6 @@ export async function claude({ options: { cwd, env, auth, executable }, turns })
     // Without it, the model is not offered the tool that asks a question.
     canUseTool: async () => ({ behavior: 'deny', message: 'No.' }),
   });
-  return medianMs(turns, () => turn('Go on.'));
 }
 
 export async function codex({ options: { cwd, env, auth, executable }, turns }) {

@@ -4,51 +4,46 @@ import { fromAsk, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { scriptedAgent } from 'agent-reins/testing';
 import { assign, setup, toPromise, waitFor } from 'xstate';
 import { heap } from '../../stress/measure.js';
-import { cpu, runtimeIn } from './support.js';
+import { cpu, median, runtimeIn } from './support.js';
 
-const STEPS = 300;
+const STEPS = 40;
+const PAIRS = 7;
 const WARM_UP = 100;
 const IDLE_MS = 5_000;
 
-/** The mean time of the steps that `work` makes, after as many again to warm up. The agent answers at once. */
-async function perStep(folder, work) {
+/**
+ * Takes turns between a loop of bare runs and a workflow of as many steps, since the machine's speed drifts by more than
+ * a step adds. The agent answers at once. Each of the `records` in the context is 100 bytes of JSON.
+ */
+export async function steps({ folder, records }) {
   const runtime = await runtimeIn(folder, { adapters: [scriptedAgent(() => 'Done.')] });
   const options = { agent: 'scripted', cwd: folder };
-  await work(runtime, options, 'warm');
-  const [began, before] = [performance.now(), cpu()];
-  await work(runtime, options, 'timed');
-  return { ms: (performance.now() - began) / STEPS, cpuMs: (cpu() - before) / 1000 / STEPS };
-}
-
-export const bare = ({ folder }) =>
-  perStep(folder, async (runtime, options) => {
-    for (let step = 0; step < STEPS; step++) await runtime.run('Go', options);
-  });
-
-/** Each of the `records` in the context is 100 bytes of JSON. */
-export const steps = ({ folder, records }) =>
-  perStep(folder, async (runtime, options, id) => {
-    const notes = Array.from({ length: records }, (_, line) => ({
-      line: 1e4 + line,
-      open: true,
-      text: 'n'.repeat(63),
-    }));
-    const machine = setup({ actors: { turn: fromTurn(runtime, options) } }).createMachine({
-      context: { notes, count: 0 },
-      initial: 'working',
-      states: {
-        working: {
-          invoke: {
-            ...{ id: 'step', src: 'turn', input: { prompt: 'Go' } },
-            onDone: { target: 'counting', actions: assign({ count: ({ context }) => context.count + 1 }) },
-          },
+  const notes = Array.from({ length: records }, (_, line) => ({ line: 1e4 + line, open: true, text: 'n'.repeat(63) }));
+  const machine = setup({ actors: { turn: fromTurn(runtime, options) } }).createMachine({
+    context: { notes, count: 0 },
+    initial: 'working',
+    states: {
+      working: {
+        invoke: {
+          ...{ id: 'step', src: 'turn', input: { prompt: 'Go' } },
+          onDone: { target: 'counting', actions: assign({ count: ({ context }) => context.count + 1 }) },
         },
-        counting: { always: [{ guard: ({ context }) => context.count < STEPS, target: 'working' }, 'over'] },
-        over: { type: 'final' },
       },
-    });
-    await toPromise(await startWorkflow(runtime, machine, { id }));
+      counting: { always: [{ guard: ({ context }) => context.count < STEPS, target: 'working' }, 'over'] },
+      over: { type: 'final' },
+    },
   });
+  const pairs = [];
+  for (let pair = 0; pair < 2 * PAIRS; pair++) {
+    const began = performance.now();
+    for (let step = 0; step < STEPS; step++) await runtime.run('Go', options);
+    const between = performance.now();
+    await toPromise(await startWorkflow(runtime, machine, { id: `loop-${pair}` }));
+    pairs.push({ bare: (between - began) / STEPS, step: (performance.now() - between) / STEPS });
+  }
+  const of = (figure) => median(pairs.slice(PAIRS).map(figure));
+  return { bare: of(({ bare }) => bare), step: of(({ step }) => step), added: of(({ bare, step }) => step - bare) };
+}
 
 /** Gives a function that starts, or carries on, workflows that wait for a person or a timer, and resolves once all do. */
 function waiter(runtime) {
