@@ -32,7 +32,7 @@ export const FAILURE_CASES: Case[] = [
     name: 'a lost conversation is resume_failed, and a session without a turn just starts',
     confirms: 'resume',
     async run({ start, runtime, profile, home }) {
-      const [used, unused] = [await start(), await start()];
+      const [used, unused] = [await start({ storeConversation: false }), await start()];
       await complete(used, 'Hello.');
       await Promise.all([used.close(), unused.close()]);
       profile.forget(home);
