@@ -4,7 +4,7 @@ import { markSlot, outputIn } from './effects.js';
 import { type Review, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
 import { unsent } from './turn-unsent.js';
 import { type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
-import { because, budgeting, endBecause, personStates, stopFor, undelivered } from './turn-waits.js';
+import { because, budgeting, endBecause, personStates, stopFor, stopNow, undelivered } from './turn-waits.js';
 
 const reviewed = (review: Review) => ({ type: 'reviewed', params: review }) as const;
 const finish = { type: 'finish', params: verdictOf } as const;
@@ -160,6 +160,8 @@ export const turnMachine = turnSetup.createMachine({
         },
         reviewing: {
           description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',
+          entry: 'resumeClock',
+          exit: 'pauseClock',
           invoke: {
             id: 'review',
             src: 'review',
@@ -171,7 +173,7 @@ export const turnMachine = turnSetup.createMachine({
             ],
           },
           on: { cancel: { actions: noteCancel } },
-          after: { command: endBecause('invalid_output') },
+          after: { command: endBecause('invalid_output'), turn: { guard: 'notStopped', ...stopNow('turn') } },
         },
       },
     },

@@ -247,6 +247,7 @@ export const turnSetup = setup({
     fatal: ({ event }) => event.type === 'store.failed' && event.fatal,
     definite: ({ event }) => event.type === 'agent.refused' && !event.uncertain,
     cancelHeld: ({ context }) => context.stop !== null,
+    notStopped: ({ context }) => context.stop === null,
     notSteering: ({ context }) => !context.steering,
     uncertain: ({ event }) => outputIn<CommandResult>(event) === 'uncertain',
     quiet: ({ context }) => isQuiet(context),

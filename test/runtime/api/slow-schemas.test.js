@@ -66,11 +66,3 @@ test('a list is unique exactly when no two of its items are equal', async () => 
   };
   await fc.assert(fc.asyncProperty(picks, agrees), { seed: 7, numRuns: 60 });
 });
-
-test("a turn's timeout fires while its answer is being checked", async () => {
-  const { start, clock } = await scripted([BACKTRACKS]);
-  const turn = await (await start()).send('Go', { output: { type: 'string', pattern: '^(a+)+$' }, timeoutMs: 1_000 });
-  for await (const { type } of turn.events()) if (type === 'message.completed') break;
-  await clock.advance(1_000);
-  expect((await turn.outcome()).error).toMatchObject({ code: 'timeout' });
-});

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { collect, failure, scratch, stage } from '../../support/puppet.js';
+import { collect, failure, scratch, settle, stage } from '../../support/puppet.js';
 import { gate, scripted } from '../../support/scripted.js';
 
 const Count = z.object({ n: z.number() });
@@ -171,4 +171,41 @@ test('a named schema is an object to a tool and to an agent', async () => {
   const { start, launches } = await scripted([], { tools: { count: { description: 'Counts.', input, run() {} } } });
   await start({ tools: ['count'] });
   expect(launches[0].settings.tools[0].inputSchema).toMatchObject({ type: 'object', required: ['n'] });
+});
+
+/** A turn with a limit of one second, whose first answer is being checked until `release` is called. */
+async function beingChecked() {
+  const [begun, held] = [gate(), gate()];
+  const output = z.string().refine(async () => {
+    begun.open();
+    await held.step.until;
+    return false;
+  });
+  const { start, clock } = await scripted(['"Sloe"', { hang: true }]);
+  const turn = await (await start()).send('Go', { output, timeoutMs: 1_000 });
+  await begun.step.until;
+  return { turn, clock, release: held.open };
+}
+
+test("a turn's timeout fires while its answer is being checked", async () => {
+  const { turn, clock } = await beingChecked();
+  await clock.advance(1_000);
+  expect(await turn.outcome()).toMatchObject({ status: 'failed', error: { code: 'timeout' } });
+});
+
+test('the time of a check counts toward the timeout of the repair', async () => {
+  const { turn, clock, release } = await beingChecked();
+  await clock.advance(600);
+  release();
+  await settle();
+  await clock.advance(400);
+  expect((await turn.outcome()).error).toMatchObject({ code: 'timeout' });
+});
+
+test('a cancel during a check is not turned into a timeout', async () => {
+  const { turn, clock, release } = await beingChecked();
+  await turn.cancel();
+  await clock.advance(1_000);
+  release();
+  expect((await turn.outcome()).status).toBe('cancelled');
 });
