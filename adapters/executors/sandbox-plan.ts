@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
+import { join } from 'node:path';
 import { ReinsError } from '../../machines/contract/index.js';
 import { gitPaths } from './git-paths.js';
 import { localFiles } from './local-files.js';
@@ -73,7 +74,14 @@ export async function planMounts(paths: SandboxPaths): Promise<Mount[]> {
     path,
     ...open.filter((folder) => isWithin(path, folder)),
   ]);
-  return [...mounts, ...as('readable', [...needed, ...frozen.filter((path) => accessAt(mounts, path) === 'writable')])];
+  // Git LFS writes to its folder even for `git status`.
+  const ofLfs = ofGit.map((folder) => join(folder, 'lfs'));
+  const lfs = (await existing(ofLfs)).filter((path) => ofLfs.includes(path) && accessAt(mounts, path) === 'readable');
+  return [
+    ...mounts,
+    ...as('scratch', lfs),
+    ...as('readable', [...needed, ...frozen.filter((path) => accessAt(mounts, path) === 'writable')]),
+  ];
 }
 
 async function hiding(path: string): Promise<Mount> {

@@ -25,6 +25,14 @@ export {
   type TurnActorSnapshot,
   type TurnActorState,
 } from './from-turn.js';
+export {
+  type CommitActorInput,
+  type ExecActorInput,
+  fromCommit,
+  fromExec,
+  fromWorktree,
+  type WorktreeActorInput,
+} from './from-worktree.js';
 export type { AgentActorEvent } from './turn-work.js';
 export { startWorkflow, type WorkflowOptions } from './workflow/start-workflow.js';
 export type { StoredMachine } from './workflow/stored-machine.js';

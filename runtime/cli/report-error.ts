@@ -18,6 +18,8 @@ const REWORDINGS: [RegExp, string][] = [
   [/, or name it in "copyLogin"/, ''],
   [/Give it a key, or set "copyLogin"/, 'Start it with --copy-login to lend it yours'],
   [/Set providerOptions\.command/, 'Store it with `reins agents add` and --executable'],
+  [/Leave out "base"/, 'Leave out --base'],
+  [/\(timeouts\.setup\)/, '(--setup-timeout)'],
   [/pass force/, 'pass --force'],
   [/The schema in "?output"?/, 'The schema (--schema)'],
   [/, or pass "model" and auth: \{ apiKey \}/, ''],

@@ -17,10 +17,12 @@ import { requestRoutes } from './routes/requests.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { turnRoutes } from './routes/turns.js';
 import { workflowRoutes } from './routes/workflows.js';
+import { worktreeRoutes } from './routes/worktrees.js';
 import { ScopedAgents } from './scoped-agents.js';
 import { ScopedBudgets } from './scoped-budgets.js';
 import { ScopedSessions } from './scoped-sessions.js';
 import { ScopedWorkflows } from './scoped-workflows.js';
+import { ScopedWorktrees } from './scoped-worktrees.js';
 
 /** The HTTP API of one runtime. */
 export interface Handler {
@@ -37,6 +39,7 @@ const ROUTES = [
   ...turnRoutes,
   ...requestRoutes,
   ...workflowRoutes,
+  ...worktreeRoutes,
   ...agentRoutes,
   ...budgetRoutes,
   ...machineRoutes,
@@ -74,11 +77,12 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
       const agents = new ScopedAgents(runtime, settings, grant, serializer);
       const sessions = new ScopedSessions({ runtime, settings, grant, agents, serializer });
       const workflows = new ScopedWorkflows(runtime, grant, sessions);
+      const worktrees = new ScopedWorktrees({ runtime, settings, grant, sessions });
       const budgets = new ScopedBudgets(runtime, grant);
       const confirmGrant = grantWatch(context.req.raw, settings, grant);
       return answer(
         route,
-        { runtime, settings, transcripts, grant, confirmGrant, agents, budgets, sessions, workflows },
+        { runtime, settings, transcripts, grant, confirmGrant, agents, budgets, sessions, workflows, worktrees },
         context,
       );
     });

@@ -1,7 +1,7 @@
 export { createHandler, type Handler } from './handler.js';
 export { type Listener, type ListenOptions, listen } from './listen.js';
 export { type MachineWatch, watchMachines } from './machine-watch.js';
-export type { Authorize, Caller, HandlerOptions } from './options.js';
+export type { Authorize, Caller, HandlerOptions, WorktreePolicy } from './options.js';
 export type {
   AgentBody,
   ChartBody,
@@ -12,3 +12,4 @@ export type {
   SnapshotBody,
 } from './schemas.js';
 export type { WorkflowBody, WorkflowDetailBody } from './workflow-schemas.js';
+export type { WorktreeBody } from './worktree-schemas.js';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import { PERMISSION_MODES, type PermissionMode } from '../index.js';
+import { PERMISSION_MODES, type PermissionMode, type WorktreeOptions } from '../index.js';
 import { check } from './errors.js';
 import { MachineWatch } from './machine-watch.js';
 import { Roots } from './roots.js';
@@ -22,6 +22,15 @@ type Verdict = Caller | false | null | undefined;
  */
 export type Authorize = (token: string, request: Request) => Verdict | Promise<Verdict>;
 
+/** What clients may do with worktrees. Each that they make gets these options. */
+export interface WorktreePolicy
+  extends Pick<WorktreeOptions, 'copy' | 'setup' | 'executor' | 'env' | 'inheritEnv' | 'timeouts'> {
+  /** The commands that they may run in one, letter for letter. Default: none. */
+  commands?: readonly string[] | undefined;
+  /** What a branch that they name must begin with. Default: they name none. */
+  branches?: readonly string[] | undefined;
+}
+
 /** The options of `createHandler`. */
 export interface HandlerOptions {
   /** The bearer token. Default: `REINS_TOKEN`, else a random one. With `authorize` there is none by default. */
@@ -35,6 +44,8 @@ export interface HandlerOptions {
   agents?: readonly string[] | undefined;
   /** Whether clients may add, change and remove stored agents. Default: false. */
   manageAgents?: boolean | undefined;
+  /** Lets clients make, share, check, commit and remove worktrees. Default: they cannot. */
+  worktrees?: WorktreePolicy | undefined;
   /** The names by which the server may be reached, beside those of loopback. */
   hosts?: readonly string[] | undefined;
   /** The origins of other sites whose pages may call it. */
@@ -58,6 +69,20 @@ const origin = z
   .url({ protocol: /^https?$/, error: 'expected an origin such as https://example.com' })
   .transform((url) => new URL(url).origin);
 
+const texts = z.array(z.string());
+
+/** The runtime checks what it is passed. */
+const worktreePolicy = z.strictObject({
+  commands: texts.default([]),
+  branches: texts.default([]),
+  copy: texts.optional(),
+  setup: texts.optional(),
+  executor: z.custom<WorktreePolicy['executor']>().optional(),
+  env: z.custom<WorktreePolicy['env']>().optional(),
+  inheritEnv: z.boolean().optional(),
+  timeouts: z.custom<WorktreePolicy['timeouts']>().optional(),
+});
+
 const handlerOptions = z.strictObject({
   token: token.optional(),
   authorize: z.custom<Authorize>((value) => typeof value === 'function', 'expected a function').optional(),
@@ -65,6 +90,7 @@ const handlerOptions = z.strictObject({
   maxPermissions: z.enum(PERMISSION_MODES).default('allow-edits'),
   agents: z.array(name).optional(),
   manageAgents: z.boolean().default(false),
+  worktrees: worktreePolicy.optional(),
   hosts: z.array(host).default([]),
   origins: z.array(origin).default([]),
   maxBodyBytes: z

@@ -7,6 +7,7 @@ import type { ScopedAgents } from './scoped-agents.js';
 import type { ScopedBudgets } from './scoped-budgets.js';
 import type { ScopedSessions } from './scoped-sessions.js';
 import type { ScopedWorkflows } from './scoped-workflows.js';
+import type { ScopedWorktrees } from './scoped-worktrees.js';
 
 /** A transcript as JSON, and the `seq` of the last event that it includes. */
 export interface EncodedSnapshot {
@@ -27,6 +28,7 @@ export interface Scope {
   agents: ScopedAgents;
   budgets: ScopedBudgets;
   workflows: ScopedWorkflows;
+  worktrees: ScopedWorktrees;
 }
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;

@@ -78,6 +78,10 @@ export const newSession = z.strictObject({
   budget: budget.optional(),
   threadId: name.optional(),
   metadata: metadata.optional(),
+  workspace: z
+    .strictObject({ type: z.literal('worktree'), id: name })
+    .optional()
+    .describe('A worktree to work in.'),
 });
 
 /** A decision on a request. */

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander';
 import type { Budget } from '../../index.js';
-import { quantity } from './define.js';
+import { quantity } from './quantity.js';
 
 /** The options that describe a budget. */
 export interface BudgetFlags {

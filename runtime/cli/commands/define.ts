@@ -1,8 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { PERMISSION_MODES } from '../../index.js';
 import { storingOption } from '../conversation-flag.js';
 import { RULES_HELP, ruleOptions } from '../rule-flags.js';
 import { SCREENFUL } from '../table.js';
+import { newWorktreeOptions } from '../worktree-flags.js';
+import { quantity } from './quantity.js';
 
 /** What the help says of a command. */
 export interface About {
@@ -88,6 +90,8 @@ export function sessionOptions(): Option[] {
     new Option('--session <id>', 'continue this session, or start one with this name'),
     new Option('--cwd <folder>', 'where the agent works, or where a session has moved (default: the current folder)'),
     new Option('--worktree', 'work in a new git worktree of that folder'),
+    ...newWorktreeOptions(),
+    new Option('--in-worktree <id>', 'work in a worktree that was made before').conflicts('worktree'),
     new Option('--sandbox', 'let the agent write only there and in a home of its own'),
     new Option('--copy-login', 'lend the sandbox your login, which its commands can read'),
     permissionsOption(),
@@ -102,16 +106,6 @@ export function sessionOptions(): Option[] {
     ]),
     new Option('--inspect', "show the session's machines in Stately's inspector"),
   ];
-}
-
-/** Parses a number with one of some units, such as `30d`. The unit `''` allows a bare whole number. */
-export function quantity(units: Record<string, number>, example: string): (text: string) => number {
-  return (text) => {
-    const [, number, unit = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
-    const value = Math.round(Number(number) * (Object.hasOwn(units, unit) ? (units[unit] as number) : Number.NaN));
-    if (Number.isSafeInteger(value)) return value;
-    throw new InvalidArgumentError(`Give it like ${example}.`);
-  };
 }
 
 /** Taken for a path, a database's URL would be repeated in an error, password and all. */

@@ -2,7 +2,8 @@ import { type Command, Option } from 'commander';
 import { EXIT } from '../exit-codes.js';
 import { jsonLine } from '../terminal-text.js';
 import { type CommonFlags, usageError, withRuntime } from '../with-runtime.js';
-import { type About, define, jsonOption, quantity } from './define.js';
+import { type About, define, jsonOption } from './define.js';
+import { quantity } from './quantity.js';
 
 interface Flags extends CommonFlags {
   olderThan?: number;

@@ -1,13 +1,19 @@
 import { isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { WorktreePolicy } from '../../http/index.js';
 import { agent, builtInAdapters, PERMISSION_MODES, type PermissionMode, ReinsError } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { openRuntime } from '../open-runtime.js';
 import { reportError } from '../report-error.js';
 import { Screen } from '../screen.js';
+import { repeatable, setupOptions, type WorktreeFlags } from '../worktree-flags.js';
 import { type About, checkAuth, define, MODES_HELP } from './define.js';
 
-interface ServeFlags {
+interface ServeFlags extends WorktreeFlags {
+  worktrees?: boolean;
+  allowExec?: string[];
+  allowBranch?: string[];
+  sandboxWorktrees?: boolean;
   port: number;
   host?: string;
   root?: string[];
@@ -36,8 +42,6 @@ ${MODES_HELP}`,
 
 /** Adds `reins serve`. */
 export function addServeCommand(program: Command): void {
-  const repeatable = (flags: string, description: string): Option =>
-    new Option(flags, description).argParser((value, earlier: string[] = []) => [...earlier, value]);
   define(program, 'serve', ABOUT, [
     new Option('--port <number>', 'the port, or 0 for any that is free').argParser(portOf).default(7346),
     repeatable('--root <folder>', 'where sessions may work; repeatable (default: the current folder)'),
@@ -45,6 +49,13 @@ export function addServeCommand(program: Command): void {
       .choices(PERMISSION_MODES)
       .default('allow-edits'),
     new Option('--manage-agents', 'let clients add, change and remove stored agents'),
+    new Option('--worktrees', 'let clients make, share, commit and remove worktrees'),
+    ...[
+      ...setupOptions(),
+      repeatable('--allow-exec <command>', 'a command that clients may run in one; repeatable'),
+      repeatable('--allow-branch <prefix>', 'what a branch that they name begins with; repeatable'),
+      new Option('--sandbox-worktrees', 'run the commands and the agents there in the sandbox'),
+    ].map((option) => option.implies({ worktrees: true })),
     new Option('--auth <source>', 'subscription or inherit, for sessions that name a kind and no stored agent'),
     new Option('--host <address>', 'the address to listen on (default: 127.0.0.1)'),
     repeatable('--allow-host <name>', 'another name by which clients reach it; repeatable'),
@@ -76,7 +87,15 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
   const { runtime } = opened;
   const own = nameOf(host);
   const hosts = own ? [...allowHost, own] : allowHost;
-  const handler = createHandler(runtime, { roots, maxPermissions, manageAgents, hosts, origins, machines });
+  const handler = createHandler(runtime, {
+    roots,
+    maxPermissions,
+    manageAgents,
+    worktrees: policyOf(flags),
+    hosts,
+    origins,
+    machines,
+  });
   await using server = await listen(withConsole(handler), { port, host });
   const url = own ? `http://${own}:${new URL(server.url).port || 80}` : server.url;
 
@@ -96,6 +115,12 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
   screen.note('Stopping. The sessions stay in the store.', 'dim');
   // First, so that attached clients see their turns end.
   await runtime.close();
+}
+
+function policyOf(flags: ServeFlags): WorktreePolicy | undefined {
+  const { worktrees, copy, setup, setupTimeout, allowExec: commands, allowBranch: branches, sandboxWorktrees } = flags;
+  const executor = sandboxWorktrees ? ({ type: 'sandbox' } as const) : undefined;
+  return worktrees ? { copy, setup, commands, branches, executor, timeouts: { setup: setupTimeout } } : undefined;
 }
 
 /** The name under which clients reach the address that it listens on. An address for every interface is none. */

@@ -15,13 +15,15 @@ import { choose, findSession, idWord, isGenerated, suggest } from '../ids.js';
 import { rulesIn } from '../rule-flags.js';
 import { tildePath } from '../table.js';
 import { type CommonFlags, type Context, usageError } from '../with-runtime.js';
+import { findWorktree, type WorktreeFlags } from '../worktree-flags.js';
 import { TurnWatcher, type Watching } from './turn-watcher.js';
 
 /** The options of `run` and `chat` that choose a session. */
-export interface SessionFlags extends CommonFlags, Rules {
+export interface SessionFlags extends CommonFlags, Rules, WorktreeFlags {
   session?: string;
   cwd?: string;
   worktree?: boolean;
+  inWorktree?: string;
   sandbox?: boolean;
   copyLogin?: boolean;
   permissions?: PermissionMode;
@@ -38,6 +40,8 @@ export interface Taken {
   watcher: TurnWatcher;
   isNew: boolean;
   worktree?: Worktree;
+  /** Whether that was made before. */
+  isShared: boolean;
 }
 
 const MIN_ABBREVIATION = 4;
@@ -69,15 +73,27 @@ export async function takeSession(
   if (flags.copyLogin && !flags.sandbox) throw usageError('--copy-login goes with --sandbox.');
   // The runtime says why the session of a program's question takes no prompt.
   if (stored && stored.kind !== ASK_KIND) await checkContinuable(stored, agent, flags);
+  const { branch, base, copy, setup, setupTimeout } = flags;
+  if (!flags.worktree && (branch ?? base ?? copy ?? setup ?? setupTimeout) !== undefined)
+    throw usageError('--branch, --base, --copy, --setup and --setup-timeout go with --worktree.');
+  const shared = flags.inWorktree === undefined ? undefined : await findWorktree(runtime, flags.inWorktree);
+  if (stored && shared && !`${stored.cwd}/`.startsWith(`${shared.path}/`)) throw keepsItsPlace(stored, '--in-worktree');
   stop.hasAgent = true;
+  const showing = runtime.observe().subscribe((event) => {
+    if (event.type === 'setup.output') screen.note(event.data.text.replace(/\n$/, ''), 'dim');
+  });
   const opening = stored
     ? runtime.openSession(stored.id, { ...options, cwd })
     : runtime.startSession({
         ...{ ...options, agent: name, id: flags.session, cwd },
-        ...(flags.worktree && { workspace: { type: 'worktree' } }),
+        ...(flags.worktree && {
+          workspace: { type: 'worktree', branch, base, copy, setup },
+          timeouts: { setup: setupTimeout },
+        }),
+        ...(shared && { workspace: { type: 'worktree', id: shared.id } }),
         ...(flags.sandbox && { executor: { type: 'sandbox' }, copyLogin: flags.copyLogin }),
       });
-  const session = await screen.during(`Starting ${name}`, opening);
+  const session = await screen.during(`Starting ${name}`, opening).finally(() => showing.unsubscribe());
   stop.force.addEventListener('abort', () => void session.close({ force: true }));
   const { permissions: mode, sourceCwd, sandboxed } = await findSession(runtime, session.id);
   const worktree = sourceCwd ? await runtime.worktree(session.id) : undefined;
@@ -88,14 +104,21 @@ export async function takeSession(
   }
   const after = stored ? await session.lastSeq() : 0;
   const watching = { session, after, workspace: session.cwd, permissions: mode, format, wait };
-  return { session, watcher: new TurnWatcher(context, watching), isNew: !stored, worktree };
+  return {
+    session,
+    watcher: new TurnWatcher(context, watching),
+    isNew: !stored,
+    worktree,
+    isShared: shared !== undefined,
+  };
 }
 
 /** Closes a session that got no turn. If it is new, nothing is kept of it. */
-export async function giveBack({ runtime }: Context, { session, isNew, worktree }: Taken): Promise<void> {
+export async function giveBack({ runtime }: Context, { session, isNew, worktree, isShared }: Taken): Promise<void> {
   await session.close({ force: true });
   if (!isNew) return;
-  await worktree?.remove();
+  // Its own holds nothing but its setup.
+  if (worktree && !isShared) await worktree.remove({ force: true });
   await runtime.deleteSession(session.id);
 }
 
@@ -131,11 +154,15 @@ async function checkContinuable(stored: SessionInfo, agent: string | undefined, 
     flags.worktree && !stored.sourceCwd && '--worktree',
     flags.sandbox && !stored.sandboxed && '--sandbox',
   ].find(Boolean);
-  if (changed) {
-    throw usageError(`Session ${id} keeps the place that it started in. Leave out ${changed}, or start a new session.`);
-  }
+  if (changed) throw keepsItsPlace(stored, changed);
   // It would run first, under this command's options.
   if (stored.turnId !== undefined && !stored.live) {
     throw new ReinsError('turn_in_progress', `Session ${id} has a queued turn. Drop it with \`reins cancel ${id}\`.`);
   }
+}
+
+function keepsItsPlace({ id }: SessionInfo, flag: string): ReinsError {
+  return usageError(
+    `Session ${idWord(id)} keeps the place that it started in. Leave out ${flag}, or start a new session.`,
+  );
 }

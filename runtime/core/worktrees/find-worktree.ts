@@ -17,12 +17,12 @@ export async function findWorktree(id: string, sources: WorktreeSources): Promis
   if (own) return { id, site: own };
   const options = await sources.findOptions(id);
   if (!options) throw new ReinsError('not_found', `There is no worktree or session "${id}" in this store.`);
-  const { place, workspace, executor } = options;
+  const { place, workspace, executor, rules } = options;
   if (!place?.worktree) throw new ReinsError('not_found', `Session "${id}" has no worktree.`);
   const sharedId = workspace?.type === 'worktree' ? workspace.id : undefined;
   const shared = sharedId === undefined ? undefined : await storedSite(sharedId, sources.services);
   // What an agent has written in the sandbox is not run outside it.
   if (sharedId && shared?.place.worktree.path === place.worktree.path)
-    return { id: sharedId, site: { ...shared, executor } };
+    return { id: sharedId, site: { ...shared, executor, rules } };
   return { id, site: options as Site };
 }

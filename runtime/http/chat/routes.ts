@@ -15,7 +15,7 @@ const part = z.object({
 
 const uiMessage = z.object({ id: name, role: z.enum(['user', 'assistant']), parts: z.array(part) });
 
-const chatBody = newSession.omit({ threadId: true, rules: true }).extend({
+const chatBody = newSession.omit({ threadId: true, workspace: true, rules: true }).extend({
   id: name.describe("The chat's id, which is its session's threadId."),
   messages: z.array(z.unknown()).min(1).describe('UI messages. Only the last is read: the agent has the others.'),
   trigger: z.enum(['submit-message', 'regenerate-message']).optional(),

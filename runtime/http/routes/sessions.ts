@@ -34,7 +34,11 @@ export const sessionRoutes = [
     body: newSession,
     reply: session,
     status: 201,
-    handle: ({ sessions }, { body }) => sessions.start(body),
+    async handle({ sessions, worktrees }, { body }) {
+      if (!body.workspace) return sessions.start(body);
+      const { id, sourceCwd } = await worktrees.getToDrive(body.workspace.id);
+      return sessions.start({ ...body, cwd: body.cwd ?? sourceCwd, workspace: { type: 'worktree', id } });
+    },
   }),
   route({
     name: 'getSession',

@@ -21,6 +21,7 @@ import { type ConformanceSubject, loadAdapter } from './subject.js';
 import { TOOL_CASES } from './tool-cases.js';
 import { TRAVEL_CASES } from './travel-cases.js';
 import { UNATTENDED_CASES } from './unattended-cases.js';
+import { WORKTREE_CASES } from './worktree-cases.js';
 
 export type { ConformanceSubject };
 
@@ -48,6 +49,7 @@ const CASES = [
   ...RECOVERY_CASES,
   ...TRAVEL_CASES,
   ...SECRECY_CASES,
+  ...WORKTREE_CASES,
 ];
 
 /** The tests that every kind of agent passes, on its real program and the scripted model. They need `git` and `ps`. */

@@ -18,6 +18,8 @@ test.each([
   'cancel',
   'agents add',
   'worktree',
+  'worktree create',
+  'worktree exec',
   'prune',
   'doctor',
   'workflows',

@@ -135,6 +135,7 @@ test('the OpenAPI document has the routes, with the schemas that check them', as
     'budget',
     'threadId',
     'metadata',
+    'workspace',
   ]);
   expect(schema.additionalProperties).toBe(false);
   expect(Object.keys(await api.start())).toEqual(expect.arrayContaining(components.schemas.Session.required));

@@ -1,0 +1,108 @@
+import { type AnyActorScope, fromPromise, type PromiseActorLogic } from 'xstate';
+import { SECRET_OPTIONS } from '../../machines/index.js';
+import {
+  type Command,
+  type CommitOptions,
+  type CommitResult,
+  type ExecOptions,
+  type ExecResult,
+  ReinsError,
+  type Runtime,
+  type WorktreeOptions,
+  type WorktreeSummary,
+} from '../index.js';
+import { effectKey, scopes } from './workflow-scope.js';
+import { hideInput } from './xstate-internals.js';
+
+/** What only the defaults can have, since an input is stored as plain JSON. */
+type Unstored = 'env' | 'executor' | 'onOutput' | 'signal';
+
+/** The input of `fromWorktree`. */
+export type WorktreeActorInput = Omit<WorktreeOptions, Unstored> | undefined;
+
+/** The input of `fromExec`. `worktree` is an id. */
+export type ExecActorInput = { worktree: string; command?: Command } & Omit<ExecOptions, Unstored>;
+
+/** The input of `fromCommit`. `worktree` is an id. */
+export type CommitActorInput = { worktree: string; message?: string } & CommitOptions;
+
+/**
+ * Actor logic for `createWorktree`. It ends with the worktree's `id`, paths and branch. A workflow that is restarted
+ * makes no second one. Leaving the state that invokes it rolls back one that is not ready yet.
+ *
+ * @example
+ * const prepare = fromWorktree(runtime, { copy: ['.env'], setup: ['npm ci'] });
+ * // invoke: { src: 'prepare', onDone: { actions: assign({ worktree: ({ event }) => event.output.id }) } }
+ */
+export function fromWorktree(
+  runtime: Runtime,
+  defaults: Omit<WorktreeOptions, 'signal'> = {},
+): PromiseActorLogic<WorktreeSummary, WorktreeActorInput> {
+  return stepLogic(runtime, defaults, async (options: WorktreeOptions, signal, owner) => ({
+    ...(await runtime.createWorktree({ owner, ...options, signal })),
+  }));
+}
+
+/**
+ * Actor logic for `worktree.exec`. It ends with the result, whatever the exit code. A workflow that is restarted runs the
+ * command again only if it was cut off. Leaving the state that invokes it ends the command.
+ *
+ * @example
+ * const check = fromExec(runtime, { command: 'npm test' });
+ * // invoke: { src: 'check', input: ({ context }) => ({ worktree: context.worktree }), onDone: …, onError: … }
+ */
+export function fromExec(
+  runtime: Runtime,
+  defaults: { command?: Command } & Omit<ExecOptions, 'signal'> = {},
+): PromiseActorLogic<ExecResult, ExecActorInput> {
+  return stepLogic(runtime, defaults, async ({ worktree, command = '', ...options }: ExecActorInput, signal) =>
+    (await runtime.worktree(worktree)).exec(command, { ...options, signal }),
+  );
+}
+
+/**
+ * Actor logic for `worktree.commit`. A workflow that is restarted makes no second commit.
+ *
+ * @example
+ * const commit = fromCommit(runtime);
+ * // invoke: { src: 'commit', input: ({ context }) => ({ worktree: context.worktree, message: context.task }) }
+ */
+export function fromCommit(
+  runtime: Runtime,
+  defaults: { message?: string } & CommitOptions = {},
+): PromiseActorLogic<CommitResult, CommitActorInput> {
+  return stepLogic(runtime, defaults, async ({ worktree, message = '', ...options }: CommitActorInput) =>
+    (await runtime.worktree(worktree)).commit(message, options),
+  );
+}
+
+/** A promise actor whose options are its input over the defaults, and whose `id` is its `effectKey` unless they have one. */
+function stepLogic<Output, Input extends object | undefined, Options>(
+  runtime: Runtime,
+  defaults: object,
+  work: (options: Options, signal: AbortSignal, owner: string | undefined) => Promise<Output>,
+): PromiseActorLogic<Output, Input> {
+  if (!('createWorktree' in runtime)) {
+    const message = "A worktree's steps run in this process, so they take no cluster. Pass its `runtime`.";
+    throw new ReinsError('unsupported', message);
+  }
+  const logic = fromPromise<Output, Input>(async ({ input = {}, self, signal }) => {
+    const secret = SECRET_OPTIONS.find((name) => name in input);
+    if (secret) {
+      const message = `"${secret}" in the input of "${self.id}" would be stored unsealed. Move it to the actor's defaults.`;
+      throw new ReinsError('invalid_options', message);
+    }
+    const given = [defaults, input].flatMap(Object.entries).filter(([, value]) => value !== undefined);
+    const options = { id: effectKey(self), ...Object.fromEntries(given) };
+    return work(options as Options, signal, scopes.get(self.system)?.owner);
+  });
+  return {
+    ...logic,
+    getInitialSnapshot(scope: AnyActorScope, input: Input) {
+      hideInput(scope.self);
+      const fields = Object.entries(input ?? {}).filter(([, value]) => value !== undefined);
+      const withheld = fields.map(([name, value]) => [name, SECRET_OPTIONS.includes(name) ? null : value]);
+      return logic.getInitialSnapshot(scope, Object.fromEntries(withheld));
+    },
+  };
+}
