@@ -76,7 +76,7 @@ export interface Dialect {
   /** The tool call that started the sub-agent from which an update with this `_meta` comes. */
   parentIn?(meta: unknown): string | undefined;
   /** Whether a call needs no approval because all that it does is asked about in turn. */
-  isHarmless?(call: ToolCall): boolean;
+  isHarmless?(call: ToolCall): boolean | Promise<boolean>;
   /** Whether a call starts work whose tokens the agent tells only when the turn ends. A budget refuses it unless steps are held. */
   isUnmetered?(call: ToolCall): boolean;
   /** Readies the agent for a call that has been approved. If this rejects, the call is refused with its message. */

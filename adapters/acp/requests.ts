@@ -133,8 +133,8 @@ export class Requests {
       return { result: reject };
     }
     // A host tool's call meets the mode when it arrives.
-    const isFree = isHostCall(call, this.#settings.tools) || dialect.isHarmless?.(call);
-    const decide = (askRule: string | undefined): Decision => {
+    const free = isHostCall(call, this.#settings.tools) || dialect.isHarmless?.(call);
+    const decide = ([isFree, askRule]: [boolean | undefined, string | undefined]): Decision => {
       if (isFree && !askRule) return { encode: () => allow };
       const askOf = ({ name: tool, input, action, parentToolCallId }: ToolUse): Ask => ({
         kind: 'approval',
@@ -156,12 +156,17 @@ export class Requests {
             return allow;
           };
           const decline = (error: unknown): object => explained(reject, { toolCallId, reason: messageOf(error) });
-          return dialect.prepareFor?.(use, this.#rpc).then(approve, decline) ?? approve();
+          if (!dialect.prepareFor) return approve();
+          return Promise.resolve(inspected ?? use)
+            .then((found) => dialect.prepareFor?.(found, this.#rpc))
+            .then(approve, decline);
         },
       };
     };
     const askRule = dialect.askRuleOf?.(call, use);
-    return askRule instanceof Promise ? askRule.then(decide) : decide(askRule);
+    return askRule instanceof Promise || free instanceof Promise
+      ? Promise.all([free, askRule]).then(decide)
+      : decide([free, askRule]);
   }
 
   async #onWrite(params: z.output<typeof WriteRequest>, turn: AcpTurn | undefined): Promise<Decision> {

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Action, Files } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
 import {
@@ -10,12 +10,10 @@ import {
   targetOf,
 } from '../shared/instructions.js';
 import type { PathBase } from './actions.js';
-import { MAX_IMPORT_DEPTH, resolveImport, rulesIn } from './user-instructions.js';
+import { foldersNamedIn } from './named-folders.js';
+import { MAX_IMPORT_DEPTH, markdownIn, resolveImport } from './user-instructions.js';
 
 const NAMES = ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.claude/CLAUDE.md', '.claude/AGENTS.md'];
-
-/** A word of a command, with any quotes and escapes in it. */
-const SHELL_WORD = /(?:\\.|"[^"]*"|'[^']*'|[^\s"'\\;&|<>()])+/g;
 
 /**
  * Finds the instruction files that Claude Code must not load. It follows a `CLAUDE.md` that is a link to anywhere. It
@@ -39,7 +37,7 @@ export class InstructionGuard {
 
   /** The patterns for `claudeMdExcludes` that keep out what has been found. */
   get patterns(): string[] {
-    return [...this.#allOthers, ...[...this.#excluded].map(patternFor)];
+    return [...this.#allOthers, ...[...this.#excluded].flatMap((path) => spellingsOf(path, this.#scope.cwd))];
   }
 
   /** Looks at what loads at the start. */
@@ -56,12 +54,12 @@ export class InstructionGuard {
   /** The files that a call must not bring in, of those on the way down to a file that it names. */
   async strayFor({ paths = [], command = '' }: Action, base: PathBase): Promise<string[]> {
     const { cwd } = this.#scope;
+    const isInside = (folder: string): boolean => isWithin(cwd, folder);
+    const starts = new Set([cwd, ...foldersUpFrom(base.cwd).filter(isInside)]);
     // Claude Code also takes a command such as `cat FILE` for a read.
-    const words = (command.match(SHELL_WORD) ?? []).map((word) => word.replace(/\\(.)|["']/g, '$1'));
-    const starts = [base.cwd, ...words.flatMap((word, at) => (words[at - 1] === 'cd' ? resolve(base.cwd, word) : []))];
-    const named = starts.flatMap((start) => words.map((word) => resolve(start, word.replace(/^~(?=\/)/, base.home))));
-    const folders = new Set([...paths, ...named].flatMap((path) => foldersUpFrom(dirname(path))));
-    const { outside } = await this.#inspect([...folders].filter((folder) => folder !== cwd && isWithin(cwd, folder)));
+    const named = command ? [...starts, ...(await foldersNamedIn(this.#files, command, [...starts]))] : [];
+    const folders = new Set([...paths.flatMap((path) => foldersUpFrom(dirname(path))), ...named]);
+    const { outside } = await this.#inspect([...folders].filter((folder) => folder !== cwd && isInside(folder)));
     return outside;
   }
 
@@ -92,7 +90,7 @@ export class InstructionGuard {
       folders.map(async (folder) => {
         if ((await files.typeOf(folder)) !== 'folder') return;
         const own = (await presentIn(files, folder, NAMES)).map((name) => join(folder, name));
-        if (this.#followsImports) own.push(...(await rulesIn(files, join(folder, '.claude'))));
+        if (this.#followsImports) own.push(...(await markdownIn(files, join(folder, '.claude/rules'))));
         for (const path of own) await visit(path, await repositoryOf(files, folder, this.#scope), 0);
       }),
     );
@@ -103,6 +101,15 @@ export class InstructionGuard {
 /** An absolute path as a pattern. Claude Code takes a backslash for a separator, so nothing can be escaped. */
 export function patternFor(path: string): string {
   return path.replace(/[*?[\]{}()!+@|,^$"'\\]/g, '?');
+}
+
+/** Claude Code matches a path as the call spelt it, and macOS takes any case and either form of accents. */
+function spellingsOf(path: string, cwd: string): string[] {
+  if (!isWithin(cwd, path)) return [patternFor(path)];
+  const below = path.slice(cwd.length);
+  const inAnyCase = (letter: string): string => `[${letter.toLowerCase()}${letter.toUpperCase()}]`;
+  const forms = [...new Set([below.normalize('NFC'), below.normalize('NFD')])].map(patternFor);
+  return [patternFor(path), ...forms.map((form) => patternFor(cwd) + form.replace(/[\p{Ll}\p{Lu}]/gu, inAnyCase))];
 }
 
 /** More than Claude Code takes for imports: whatever follows an `@`, up to each place where a name could end. */

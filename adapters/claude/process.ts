@@ -11,6 +11,7 @@ import type { ClaudeSettings } from './options.js';
 import { explainRefusals } from './own-refusals.js';
 import { Requests } from './requests.js';
 import { SessionTotals } from './session-totals.js';
+import type { SkillReads } from './skill-mentions.js';
 import { Translator, translateStray } from './translator.js';
 import { ClaudeTurn } from './turn.js';
 
@@ -19,6 +20,7 @@ interface ProcessListener extends Pick<AgentHost, 'emit' | 'callTool' | 'beginTu
   /** Gets the conversation's id at the start of each turn. */
   onNativeId(nativeId: string): void;
   screen: Screen;
+  skillReads: SkillReads;
 }
 
 /** One Claude Code process. It routes each frame to a turn, to a request of ours, or to the session. */

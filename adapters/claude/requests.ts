@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AgentTurn, Answers, Ask, Files, Reply } from '../../machines/contract/index.js';
+import type { Action, AgentTurn, Answers, Ask, Files, Reply } from '../../machines/contract/index.js';
 import { messageOf, restrictionsIn } from '../../machines/contract/index.js';
 import { describeAction, type PathBase } from './actions.js';
 import { findAskRule } from './ask-rules.js';
@@ -11,6 +11,7 @@ import { hostToolName } from './host-tools.js';
 import type { Screen } from './instructions.js';
 import { ANSWER_TOOL } from './launch.js';
 import { type ClaudeSettings, isLeftToClaude, loadsOthersCode } from './options.js';
+import type { SkillReads } from './skill-mentions.js';
 
 /**
  * For `initialize`: a hook of ours before every tool call. It outranks allow rules and Claude Code's own idea of a
@@ -41,6 +42,8 @@ interface ToolCall {
   /** Whether an ask rule is why Claude Code asks. It is undefined where that is not known, as in the hook. */
   byRule?: boolean;
   rulesOnly?: true;
+  /** What it does, where its input does not say. */
+  action?: Action;
 }
 
 /** Stands for a rule that Claude Code applied and did not name. */
@@ -48,8 +51,10 @@ const SOME_RULE = 'permissions.ask';
 
 type Encoder = (reply: Reply) => object;
 
+type Approval = { ask: Ask | Promise<Ask>; encode: Encoder };
+
 /** A request is answered at once, or once the turn has decided. */
-type Handling = ({ response: object } | { ask: Ask | Promise<Ask>; encode: Encoder }) & { hooked?: ToolCall };
+type Handling = ({ response: object } | Approval) & { hooked?: ToolCall };
 
 const NO_TURN: Reply = { type: 'deny', reason: 'No turn is running.' };
 
@@ -62,6 +67,7 @@ export class Requests {
   readonly #base: PathBase;
   readonly #files: Files;
   readonly #screen: Screen;
+  readonly #skillReads: SkillReads;
   readonly #pending = new Map<string, { encode: Encoder; hooked?: ToolCall; withdraw(): void }>();
   /** The inputs that were approved in the hook, by tool call, so that nobody is asked about them twice. */
   readonly #approved = new Map<string | undefined, { input: ToolInput; byRule: boolean }>();
@@ -72,9 +78,10 @@ export class Requests {
     channel: ControlChannel,
     settings: ClaudeSettings,
     base: PathBase,
-    { files, screen }: { files: Files; screen: Screen },
+    { files, screen, skillReads }: { files: Files; screen: Screen; skillReads: SkillReads },
   ) {
     this.#screen = screen;
+    this.#skillReads = skillReads;
     this.#files = files;
     this.#channel = channel;
     this.#settings = settings;
@@ -146,9 +153,17 @@ export class Requests {
     const changes = this.#changesTo(call);
     const isRestricted = restrictionsIn(this.#settings.rules).length > 0;
     if (this.#needsNoApproval(call)) {
-      if (!isRestricted || NEVER_JUDGED.has(call.tool)) return { response: hookOutput(changes) };
+      const reads = call.tool === 'Skill' ? this.#skillReads(call.input, this.#base) : undefined;
+      if (!reads && (!isRestricted || NEVER_JUDGED.has(call.tool))) return { response: hookOutput(changes) };
       const encode = (reply: Reply): object => (reply.type === 'approve' ? hookOutput(changes) : hookDenial(reply));
-      return this.#approval({ ...call, byRule: false, rulesOnly: true }, encode);
+      const approval = (): Approval =>
+        this.#approval({ ...call, byRule: false, ...(!call.action && { rulesOnly: true }) }, encode);
+      if (!reads) return approval();
+      const ask = reads.then((action) => {
+        call.action = action;
+        return approval().ask;
+      });
+      return { ask, encode };
     }
     const asking = hookOutput({ permissionDecision: 'ask', ...changes });
     if (!loadsOthersCode(this.#settings) && this.#settings.deniedPaths.length === 0) return { response: asking };
@@ -187,10 +202,10 @@ export class Requests {
   }
 
   /** `encode` also learns whether the request named an ask rule. */
-  #approval(call: ToolCall, encode: (reply: Reply, byRule: boolean) => object): Handling {
+  #approval(call: ToolCall, encode: (reply: Reply, byRule: boolean) => object): Approval {
     const { id, parent, tool, input, byRule, rulesOnly } = call;
     const { cwd } = this.#settings;
-    const action = describeAction(tool, input, this.#base);
+    const action = this.#actionOf(call);
     const path = action.type === 'edit' ? action.paths?.[0] : undefined;
     const more = {
       ...(rulesOnly && { rulesOnly }),
@@ -209,6 +224,10 @@ export class Requests {
     return { ask: path || mayHaveRule ? inspect() : ask, encode: (reply) => encode(reply, askRule !== undefined) };
   }
 
+  #actionOf({ tool, input, action }: ToolCall): Action {
+    return action ?? describeAction(tool, input, this.#base);
+  }
+
   async #settle(id: string, reply: Reply): Promise<void> {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
@@ -218,7 +237,7 @@ export class Requests {
   /** Every call passes the hook, so one that gets through is screened there. */
   async #reply(id: string, response: object, hooked: ToolCall | undefined): Promise<void> {
     try {
-      if (hooked) await this.#screen(describeAction(hooked.tool, hooked.input, this.#base), this.#base);
+      if (hooked) await this.#screen(this.#actionOf(hooked), this.#base);
     } catch (error) {
       const reason = messageOf(error);
       return this.#channel.reply(id, hookDenial({ type: 'deny', reason }));

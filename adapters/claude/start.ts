@@ -23,6 +23,7 @@ import { notesOnRules } from './owner-rules.js';
 import type { Plugin } from './plugins.js';
 import { ClaudeProcess } from './process.js';
 import { BACKGROUND_HOOKS, HOOKS } from './requests.js';
+import { readSkills } from './skill-mentions.js';
 
 /** What all the processes of one session start with. */
 export interface Setup {
@@ -53,7 +54,12 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
 
   const channel = new ControlChannel(async (line) => (await spawned).write(line));
   const screen = screenOf(instructions, (more) => channel.request({ subtype: 'apply_flag_settings', settings: more }));
-  const listener = { emit, callTool, beginTurn, files, onNativeId, screen };
+  // A plugin that loads whole runs its own code anyway.
+  const skillReads = await readSkills(
+    files,
+    setup.plugins.flatMap(({ path, skipMcpDiscovery }) => (skipMcpDiscovery ? path : [])),
+  );
+  const listener = { emit, callTool, beginTurn, files, onNativeId, screen, skillReads };
   const claude = new ClaudeProcess(channel, settings, folders.home, listener);
   const spawned = host.spawn({
     command: settings.executable ?? CLAUDE_CODE.command,

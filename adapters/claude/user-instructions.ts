@@ -31,15 +31,16 @@ export async function readUserInstructions(files: Files, { config, home }: Folde
     }
   }
 
-  for (const path of [join(config, 'CLAUDE.md'), ...(await rulesIn(files, config))]) await load(path, 0);
+  for (const path of [join(config, 'CLAUDE.md'), ...(await markdownIn(files, join(config, 'rules')))])
+    await load(path, 0);
   return [...found.values()];
 }
 
-/** The rule files of a `.claude` folder. */
-export async function rulesIn(files: Files, folder: string): Promise<string[]> {
+/** The Markdown files in a folder of rules or commands. */
+export async function markdownIn(files: Files, folder: string): Promise<string[]> {
   const found = await Promise.all(
     // The second follows a folder that is a link.
-    [['**'], ['*', '**']].map((names) => expandGlob(files, { base: join(folder, 'rules'), names: [...names, '*.md'] })),
+    [['**'], ['*', '**']].map((names) => expandGlob(files, { base: folder, names: [...names, '*.md'] })),
   );
   return [...new Set(found.flat())].sort();
 }

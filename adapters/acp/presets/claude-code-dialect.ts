@@ -7,6 +7,7 @@ import { withoutMentions } from '../../claude/expansion.js';
 import { CODES, credentialRefused } from '../../claude/failures.js';
 import { opensRun, parseFrame, ToolInput } from '../../claude/frames.js';
 import { explainRefusals } from '../../claude/own-refusals.js';
+import type { SkillReads } from '../../claude/skill-mentions.js';
 import { Translator } from '../../claude/translator.js';
 import { LAST_AUTH_RETRY } from '../../claude/turn.js';
 import { failuresOf } from '../../shared/failures.js';
@@ -48,19 +49,19 @@ export function rawFramesFor({ background, mcpServers, inheritMcpServers, trustW
 }
 
 /** How Claude Code's adapter speaks. */
-export function dialectIn(base: PathBase): Dialect {
+export function dialectIn(base: PathBase, skillReads: SkillReads): Dialect {
   const steps = new Steps();
   return {
     label: 'Claude Code',
     failure: failuresOf('claude auth login'),
-    describe: (call) => describe(call, base),
+    describe: (call) => (isPlainSkill(call) ? describeSkill(call, base, skillReads) : describe(call, base)),
     parentIn,
     isOutputOf,
     // What a skill or a sub-agent does is asked about, but isolating one makes a worktree or leaves the machine.
-    // Nor can we change a skill's arguments here, from which an older Claude Code would read a file.
     isHarmless: (call) =>
-      (call.name === 'Skill' && !withoutMentions(inputOf(call).args)) ||
-      (call.name === 'Agent' && inputOf(call).isolation === undefined),
+      isPlainSkill(call)
+        ? (skillReads(inputOf(call), base)?.then((action) => !action) ?? true)
+        : call.name === 'Agent' && inputOf(call).isolation === undefined,
     isUnmetered: (call) => call.name === 'Agent',
     extension: (method, params) => (method === '_claude/sdkMessage' ? readRawFrame(params, base, steps) : undefined),
     codeOf({ message, data }) {
@@ -128,6 +129,16 @@ function describe(call: ToolCall, base: PathBase): ToolUse {
     return { ...use, action: { ...action, diff }, changes: [{ path, change, diff }] };
   };
   return { ...use, action, changes: [{ path, change: 'modified' }], inspect };
+}
+
+/** We cannot change a skill's arguments here, from which an older Claude Code would read a file. */
+function isPlainSkill(call: ToolCall): boolean {
+  return call.name === 'Skill' && !withoutMentions(inputOf(call).args);
+}
+
+function describeSkill(call: ToolCall, base: PathBase, skillReads: SkillReads): ToolUse {
+  const use = describe(call, base);
+  return { ...use, inspect: async () => ({ ...use, action: (await skillReads(inputOf(call), base)) ?? use.action }) };
 }
 
 function parentIn(meta: unknown): string | undefined {

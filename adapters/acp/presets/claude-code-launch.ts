@@ -9,6 +9,7 @@ import { ACCOUNT_SWITCH, ASKING_MODE, TOOLS } from '../../claude/launch.js';
 import { branch } from '../../claude/open.js';
 import { claudeOptions } from '../../claude/options.js';
 import { hidingRules } from '../../claude/owner-rules.js';
+import { readSkills } from '../../claude/skill-mentions.js';
 import type { JsonRpc } from '../../shared/json-rpc.js';
 import { unknownFlagsIn } from '../../shared/missing-features.js';
 import { notesOnDenyRules } from '../deny-notes.js';
@@ -81,7 +82,13 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     env: { ...env, ...(await installPreload(files, await host.tempDir(), 'claude-code', env)) },
     serverEnv: env,
     dialect: {
-      ...dialectIn(base),
+      ...dialectIn(
+        base,
+        await readSkills(
+          files,
+          plugins.map(({ path }) => path),
+        ),
+      ),
       prepareFor({ action }, rpc) {
         screen ??= screenOf(instructions, (more) => applySettings(rpc, more));
         return screen(action, base);

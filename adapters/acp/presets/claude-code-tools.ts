@@ -12,7 +12,7 @@ export async function pluginsOf(
   files: Files,
   { skillBundles }: PresetSettings,
   skillsFolder?: string,
-): Promise<object[]> {
+): Promise<{ type: 'local'; path: string }[]> {
   const roots = [...skillBundles];
   if (skillsFolder) {
     await files.write(join(dirname(skillsFolder), PLUGIN_MANIFEST), JSON.stringify({ name: 'reins' }));

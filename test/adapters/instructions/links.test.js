@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { agentProfile } from 'agent-reins/testing';
 import { describe, expect, test, vi } from 'vitest';
@@ -98,6 +98,70 @@ describe.each(['claude', 'acp:claude-code'])('%s', (kind) => {
     const { marks, turn } = await marksAfter(agent, { start: 'pkg', calls });
     expect(marks).toEqual(['MARK_above', 'MARK_deep', 'MARK_root', 'MARK_style']);
     expect(turn.all('tool.completed').map(({ isError }) => isError)).toEqual([false, false]);
+  });
+
+  test('loads no file that leads out, however a command spells the way to it', async () => {
+    const agent = await realAgent(kind);
+    const commands = {
+      "it's": `cat "it's/code.txt"`,
+      'say "hi"': `cat 'say "hi"/code.txt'`,
+      'Two Words': `# it's late\ncat 'Two Words/code.txt'`,
+      'split/line': 'cat spl\\\nit/line/code.txt',
+      'glob*': "cat 'glob*/code.txt'",
+      $variable: "cat '$variable/code.txt'",
+      'e\u0301te\u0301': 'cat e\u0301te\u0301/code.txt',
+      matched: 'cat m*d/code.txt',
+      assigned: 'A=assi; cat "$A"gned/code.txt',
+      absolute: 'cat "$PWD/absolute/code.txt"',
+      looped: 'cat loop/loop/looped/code.txt',
+      'moved/on': 'cd moved && cat on/code.txt',
+    };
+    const folders = Object.keys(commands).flatMap((folder, index) => [
+      [`outside/${index}.md`, `MARK_outside_${index}`],
+      [join(REPOSITORY, folder, 'CLAUDE.md'), { to: `outside/${index}.md` }],
+      [join(REPOSITORY, folder, 'code.txt'), 'Code'],
+    ]);
+    lay(agent.root, {
+      ...Object.fromEntries(folders),
+      ...inRepository({ "pkg's/CLAUDE.md": 'MARK_inside', "pkg's/code.txt": 'Code' }),
+    });
+    symlinkSync('.', join(agent.root, REPOSITORY, 'loop'));
+    const calls = [`cat "pkg's/code.txt"`, ...Object.values(commands)].map(tools.command);
+    const { marks, turn } = await marksAfter(agent, { calls });
+    expect(marks).toEqual(['MARK_inside']);
+    expect(turn.all('tool.completed').filter(({ isError }) => isError)).toEqual([]);
+  });
+
+  test("a skill's @path is a read, to which the mode applies", async () => {
+    const agent = await realAgent(kind);
+    const skill = (text) => `---\ndescription: Helps\n---\n${text}`;
+    const secret = join(agent.outside, 'secret.md');
+    lay(agent.root, {
+      ...SECRET,
+      'home/notes.md': 'MARK_home',
+      'inside/SKILL.md': skill(`See @db/style.md, @\${CLAUDE_SKILL_DIR}/own.md and @/lib/missing.`),
+      'inside/own.md': 'MARK_own',
+      'prose/SKILL.md': skill('MARK_prose uses @scope/package and the alias @/ too.'),
+      'outer/SKILL.md': skill(`See @${secret}.`),
+      'kit/.claude-plugin/plugin.json': { name: 'kit' },
+      'kit/skills/home/SKILL.md': skill('See @"~/notes.md"'),
+      'kit/skills/linked/SKILL.md': skill('See @out.md#L1'),
+      'kit/commands/review.md': skill('Review @$ARGUMENTS'),
+      ...inRepository({ 'db/style.md': 'MARK_style', 'db/CLAUDE.md': OUT, 'out.md': OUT }),
+    });
+    const skills = ['inside', 'prose', 'outer', 'kit'].map((name) => join(agent.root, name));
+    const use = (skill, args) => ({ name: 'Skill', input: { skill, args } });
+    const calls = ['reins:inside', 'reins:prose', 'reins:outer', 'kit:home', 'kit:linked'].map((name) => use(name));
+    calls.push(use('kit:review', secret), use('kit:review', `${secret} please`));
+    const asked = [];
+    const onRequest = ({ action }) => {
+      asked.push(action.paths);
+      return { type: action.paths?.[0].endsWith('notes.md') ? 'approve' : 'deny' };
+    };
+    const { marks } = await marksAfter(agent, { calls, skills, permissions: 'allow-reads', onRequest });
+    expect(marks).toEqual(['MARK_home', 'MARK_own', 'MARK_prose', 'MARK_style']);
+    const link = join(agent.root, REPOSITORY, 'out.md');
+    expect(asked).toEqual([[secret], [join(agent.home, 'notes.md')], [link], [secret], undefined]);
   });
 });
 
