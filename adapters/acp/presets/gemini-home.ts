@@ -71,7 +71,7 @@ export async function buildHome(
   await files.write(
     settingsFile,
     JSON.stringify({
-      ...sessionSettings(resume ? withoutCleanUp(user) : user, login, { ignoreFiles, context }, settings),
+      ...sessionSettings(user, login, { ignoreFiles, context }, settings),
       ...serverSettings(user, settings, toolServer),
     }),
   );
@@ -138,9 +138,10 @@ function sessionSettings(
   { ignoreFiles: customIgnoreFilePaths, context }: { ignoreFiles: string[]; context: object },
   { trustWorkspace, skills }: PresetSettings,
 ): object {
-  const { maxAttempts, retryFetchErrors, sessionRetention } = user.general ?? {};
+  const { maxAttempts, retryFetchErrors } = user.general ?? {};
   return {
-    general: { maxAttempts, retryFetchErrors, sessionRetention },
+    // Its clean-up would delete the conversations of other sessions: stored ones, and open ones that have had no turn.
+    general: { maxAttempts, retryFetchErrors, sessionRetention: { enabled: false } },
     ...Object.fromEntries(PREFERENCES.map((name) => [name, user[name]])),
     // Its file tools refuse any other folder.
     context: {
@@ -158,9 +159,4 @@ function sessionSettings(
     // Otherwise a fetch shows only the first words of a prompt, which may name further addresses.
     experimental: { enableAgents: false, directWebFetch: true },
   };
-}
-
-/** An older Gemini CLI would delete a conversation together with the empty file that it makes as it loads it. */
-function withoutCleanUp(user: GeminiSettings): GeminiSettings {
-  return { ...user, general: { ...user.general, sessionRetention: { enabled: false } } };
 }

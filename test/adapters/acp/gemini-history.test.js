@@ -1,4 +1,4 @@
-import { readdirSync, symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { call, realAgent, runTurn } from '../../support/real-agent.js';
@@ -27,4 +27,19 @@ test("no unasked search shows Gemini CLI's other conversations in the workspace"
   for (const inside of [undefined, 'src', join(cwd, 'src')]) expect(await search(inside)).toContain('loquat');
   for (const outside of [chats[0], relative(cwd, chats[0]), 'link'])
     expect.soft([outside, await search(outside)]).toEqual([outside, expect.not.stringContaining('marzipan')]);
+}, 90_000);
+
+test("a new session's start deletes no conversation of another, however old", async () => {
+  const { start, model, home, runtime } = await realAgent('acp:gemini', { script: () => 'Done.' });
+  const earlier = await start();
+  await runTurn(earlier, 'Remember the word marzipan');
+  await earlier.close();
+  const saved = join(home, '.gemini/tmp');
+  for (const name of readdirSync(saved, { recursive: true }).filter((path) => path.endsWith('.jsonl'))) {
+    const path = join(saved, name);
+    writeFileSync(path, readFileSync(path, 'utf8').replace(/"\d{4}(-\d\d-\d\dT)/g, '"2020$1'));
+  }
+  await runTurn(await start());
+  await runTurn(await runtime.openSession(earlier.id));
+  expect(JSON.stringify(model.requests.at(-1).body)).toContain('marzipan');
 }, 90_000);
