@@ -27,6 +27,7 @@ export interface Installation extends OwnProcess {
   requirements: Requirements;
   /** Its `CODEX_HOME`. */
   folder: string | null | undefined;
+  isMac: boolean;
 }
 
 /** How a thread is held to the modes and to its owner's restrictions. */
@@ -39,6 +40,9 @@ export interface Confinement {
   /** What the model should know of it. */
   notes: string[];
 }
+
+/** On macOS, Codex's `:minimal` lets a command read and write these, unless they are denied. */
+const MAC_TEMP = ['/tmp', '/var/tmp'];
 
 const NO_NETWORK =
   'An escalated command has no network in this session. Before one that needs it, request network permission.';
@@ -89,6 +93,8 @@ export async function confine(settings: CodexSettings, host: AgentHost, codex: I
       useful: tools.readable,
       secret: [closed, ...(await real([codex.folder, env.CODEX_SQLITE_HOME]))],
       denied,
+      sharedTemp: codex.isMac ? await real(MAC_TEMP) : [],
+      scratch,
     }),
   ]);
 

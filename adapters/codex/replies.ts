@@ -13,7 +13,7 @@ export type Query = <T>(
 const text = z.string().nullish();
 
 /** The reply to `initialize`. */
-export const Handshake = z.object({ userAgent: z.string(), codexHome: text });
+export const Handshake = z.object({ userAgent: z.string(), codexHome: text, platformOs: text });
 
 /** The reply to `getAuthStatus`. Unlike `account/read`, it needs no network. */
 export const AuthStatus = z.object({ authMethod: text, requiresOpenaiAuth: z.boolean().nullish() });

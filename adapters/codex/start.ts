@@ -52,7 +52,7 @@ export async function startServer(settings: CodexSettings, host: AgentHost, seco
   const lost = (await spawned).ended.then((error) => connection.fail(error));
   const query = queriesTo(rpc);
 
-  const { userAgent, codexHome: folder } = await query('initialize', INITIALIZE, Handshake);
+  const { userAgent, codexHome: folder, platformOs } = await query('initialize', INITIALIZE, Handshake);
   if (!folder) throw lacking(CODEX, 'the field codexHome in its handshake');
   await rpc.notify('initialized');
   const [report, requirements, own] = await Promise.all([
@@ -66,7 +66,7 @@ export async function startServer(settings: CodexSettings, host: AgentHost, seco
     await (await spawned).close();
     return startServer(settings, host, better);
   }
-  const installation = { ...own, report, requirements, folder };
+  const installation = { ...own, report, requirements, folder, isMac: platformOs === 'macos' };
   const version = /^[^/]*\/(\d\S*)/.exec(userAgent)?.[1];
   return { version, connection, query, lost, installation, route, status, checkRules: () => watch.checkRules() };
 }

@@ -8,9 +8,6 @@ import type { Entry } from './owner-settings.js';
 /** The parts of Codex's `:minimal` in which people also keep homes and applications. */
 const SYSTEM = ['/etc', '/private/etc', '/usr'];
 
-/** On macOS it has these too, by their real paths. */
-const MAC_SCRATCH = ['/private/tmp', '/private/var/tmp'];
-
 /** The real paths that decide what a command in the sandbox sees. */
 export interface ViewPaths {
   homes: readonly string[];
@@ -20,13 +17,17 @@ export interface ViewPaths {
   useful: readonly string[];
   secret: readonly string[];
   denied: readonly Entry[];
+  /** Other programs' temporary files, where the sandbox would open them. */
+  sharedTemp: readonly string[];
+  /** The session's own folder for temporary files. */
+  scratch: string;
 }
 
 /** What to show beside the system and the workspace, and the secrets that all of that would show too. */
 export async function planView(
   files: Files,
   { cwd, privatePaths }: CodexSettings,
-  { homes, needed, useful, secret, denied }: ViewPaths,
+  { homes, needed, useful, secret, denied, sharedTemp, scratch }: ViewPaths,
 ): Promise<{ readable: string[]; closed: string[]; missing: string[] }> {
   const [ofGit, personal] = await Promise.all([
     gitPaths(cwd, [], ['/', ...homes], files),
@@ -38,18 +39,27 @@ export async function planView(
   const wanted = [...new Set([...useful, ...ofGit])].filter((path) => !isShown([...deniedPaths, ...SYSTEM], path));
   const extra = [...needed, ...(await existing(files, wanted))];
 
-  const exposedBy = (folders: string[]): string[] =>
-    [...new Set([...privatePaths, ...secret, ...personal.flat()])].filter(
-      (path) => !isWithin(path, cwd) && isShown([cwd, ...SYSTEM, ...extra, ...folders], path),
-    );
-  // To close a path there that does not exist would cost every session's approved commands their network.
-  const [exposed, closed] = [exposedBy([]), await existing(files, exposedBy(MAC_SCRATCH))];
+  const exposed = [...new Set([...privatePaths, ...secret, ...personal.flat()])].filter(
+    (path) => !isWithin(path, cwd) && isShown([cwd, ...SYSTEM, ...extra], path),
+  );
+  const kept = [cwd, scratch, ...extra];
+  const others = await Promise.all(sharedTemp.map((folder) => allBut(files, folder, kept)));
+  const closed = await existing(files, [...exposed, ...others.flat()]);
+  // An entry for reading keeps anything new from being written there.
+  const partlyClosed = sharedTemp.filter((folder) => !closed.includes(folder) && !isWithin(cwd, folder));
   return {
     // An entry for `.git` inside the workspace would only keep approved commands from writing there.
-    readable: extra.filter((path) => !isWithin(cwd, path) || isShown(closed, path)),
+    readable: [...partlyClosed, ...extra.filter((path) => !isWithin(cwd, path) || isShown(closed, path))],
     closed: closed.filter((path) => !extra.includes(path) && !closed.some((other) => isAbove(other, path))),
     missing: exposed.filter((path) => privatePaths.includes(path) && !isShown(closed, path)),
   };
+}
+
+/** A folder, or else what it holds beside the way to some paths. An approved command gets into no folder that is closed. */
+async function allBut(files: Files, folder: string, kept: readonly string[]): Promise<string[]> {
+  if (isShown(kept, folder)) return [];
+  if (!kept.some((path) => isWithin(folder, path))) return [folder];
+  return (await Promise.all((await files.list(folder)).map((name) => allBut(files, join(folder, name), kept)))).flat();
 }
 
 /** Codex runs each command through its own program, which comes with helpers such as `rg` if it is a package's. */
