@@ -2,7 +2,7 @@ import type { Adapter } from '../../machines/contract/index.js';
 import { checkAuthOptions } from './billing-guard.js';
 import { refuseBareMode } from './environment.js';
 import { CLAUDE_CODE } from './launch.js';
-import { type ClaudeOptions, checkRawOptions, checkWidening, claudeOptions } from './options.js';
+import { type ClaudeOptions, checkRawOptions, checkWidening, claudeOptions, INSTRUCTION_NAMES } from './options.js';
 import { PLUGIN_MANIFEST } from './plugins.js';
 
 export type { ClaudeModel, ClaudeProviderOptions } from './options.js';
@@ -56,6 +56,7 @@ export const claudeAdapter: Adapter<ClaudeOptions> = {
   },
   skillBundleMarker: PLUGIN_MANIFEST,
   describesSkills: true,
+  instructionFiles: [...INSTRUCTION_NAMES, '.claude/rules/**/*.md'],
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],
   unaskedTools: ['AskUserQuestion', 'TaskStop'],
   providerOptions: claudeOptions,

@@ -11,9 +11,8 @@ import {
 } from '../shared/instructions.js';
 import type { PathBase } from './actions.js';
 import { foldersNamedIn } from './named-folders.js';
+import { INSTRUCTION_NAMES } from './options.js';
 import { MAX_IMPORT_DEPTH, markdownIn, resolveImport } from './user-instructions.js';
-
-const NAMES = ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', '.claude/CLAUDE.md', '.claude/AGENTS.md'];
 
 /**
  * Finds the instruction files that Claude Code must not load. It follows a `CLAUDE.md` that is a link to anywhere. It
@@ -89,7 +88,7 @@ export class InstructionGuard {
     await Promise.all(
       folders.map(async (folder) => {
         if ((await files.typeOf(folder)) !== 'folder') return;
-        const own = (await presentIn(files, folder, NAMES)).map((name) => join(folder, name));
+        const own = (await presentIn(files, folder, INSTRUCTION_NAMES)).map((name) => join(folder, name));
         if (this.#followsImports) own.push(...(await markdownIn(files, join(folder, '.claude/rules'))));
         for (const path of own) await visit(path, await repositoryOf(files, folder, this.#scope), 0);
       }),

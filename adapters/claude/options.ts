@@ -174,3 +174,12 @@ function isSet(option: object | undefined): boolean {
 function autoAllowsBash({ sandbox }: ClaudeOptions): boolean {
   return sandbox?.enabled === true && sandbox.autoAllowBashIfSandboxed;
 }
+
+/** The instruction files that Claude Code looks for in a folder, beside its rules. */
+export const INSTRUCTION_NAMES = [
+  'CLAUDE.md',
+  'CLAUDE.local.md',
+  'AGENTS.md',
+  '.claude/CLAUDE.md',
+  '.claude/AGENTS.md',
+];

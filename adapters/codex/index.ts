@@ -48,6 +48,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
     usage: 'native',
     subscriptionGuard: 'native',
   },
+  instructionFiles: ['AGENTS.override.md', 'AGENTS.md'],
   settingsNames: ['.codex', '.agents'],
   unaskedTools: [
     'view_image',

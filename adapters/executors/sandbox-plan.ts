@@ -19,7 +19,7 @@ export interface SandboxPaths {
   secret: readonly string[];
   /** Readable like the workspace's git folder, so unless they are `hidden`. */
   repository: readonly string[];
-  /** The user's tools and certificates. They are readable where only the hiding of the user's home is in the way. */
+  /** Tools, certificates and instructions. They are readable where only the hiding of the user's home is in the way. */
   tools?: { readable: readonly string[]; links: ReadonlyMap<string, string> };
 }
 

@@ -34,16 +34,16 @@ export async function sandboxExecutor(local: Executor, scope: ProcessScope, path
   const [bwrap = ''] = await checkLaunch(wrapper, '/', 'PATH').catch(refuse);
   const scratch = await realpath(await scope.tempDir());
   const mounts = await planMounts({ ...paths, writable: [...paths.writable, scratch] });
+  const toolLinks = [...(paths.tools?.links ?? [])];
 
   const shell = new ControlShell((onLine) => {
-    const args = [...ISOLATION, ...mountArguments(mounts), '--', '/bin/sh'];
+    const args = [...ISOLATION, ...mountArguments(mounts, linksInView(mounts, toolLinks)), '--', '/bin/sh'];
     return scope.spawn(
       { command: bwrap, args, env: { ...hostEnv, TMPDIR: scratch }, onLine },
       { cwd: '/', ours: true },
     );
   });
   await shell.open().catch(refuse);
-  const toolLinks = paths.tools?.links ?? [];
   const programs = new Set<OwnedProcess>();
 
   async function spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess> {

@@ -38,6 +38,7 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
     usage: 'native',
     subscriptionGuard: 'unsupported',
   },
+  instructionFiles: ['AGENTS.md'],
   settingsNames: ['.opencode', 'opencode.json', 'opencode.jsonc', '.config/opencode'],
   unaskedTools: ['question', 'skill', 'subagent', 'todowrite'],
   providerOptions: opencodeOptions,

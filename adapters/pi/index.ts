@@ -3,7 +3,7 @@ import { checkAuthOptions } from './billing-guard.js';
 import { isRouting } from './environment.js';
 import { PI } from './launch.js';
 import { checkModelOptions } from './model-name.js';
-import { checkSkillOptions, type PiOptions, piOptions } from './options.js';
+import { checkSkillOptions, INSTRUCTION_NAMES, type PiOptions, piOptions } from './options.js';
 
 export type { PiModel } from './model-name.js';
 export type { PiProviderOptions } from './options.js';
@@ -47,6 +47,7 @@ export const piAdapter: Adapter<PiOptions> = {
     usage: 'native',
     subscriptionGuard: 'emulated',
   },
+  instructionFiles: INSTRUCTION_NAMES,
   settingsNames: ['.pi', '.agents'],
   providerOptions: piOptions,
   check(settings) {

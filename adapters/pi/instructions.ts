@@ -10,10 +10,7 @@ import {
   quoteInstruction,
   readInstructions,
 } from '../shared/instructions.js';
-import type { PiSettings } from './options.js';
-
-/** Pi takes the first of these that a folder has. */
-const NAMES = ['AGENTS.override.md', 'AGENTS.md', 'AGENTS.MD', 'CLAUDE.md', 'CLAUDE.MD'];
+import { INSTRUCTION_NAMES, type PiSettings } from './options.js';
 
 /** Writes what is added to Pi's system prompt to a private file, if there is anything, and returns its path. */
 export async function writePromptFile(
@@ -38,8 +35,8 @@ export async function writePromptFile(
 async function contextFiles(files: Files, settings: PiSettings, agentDir: string): Promise<Instruction[]> {
   const { cwd } = settings;
   const [[users], paths, [root], checkout] = await Promise.all([
-    firstInEach(files, [agentDir], NAMES),
-    firstInEach(files, foldersUpFrom(cwd).reverse(), NAMES),
+    firstInEach(files, [agentDir], INSTRUCTION_NAMES),
+    firstInEach(files, foldersUpFrom(cwd).reverse(), INSTRUCTION_NAMES),
     foldersFromRoot(files, cwd),
     mainCheckoutOf(files, cwd),
   ]);

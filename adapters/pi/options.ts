@@ -59,3 +59,6 @@ export function checkSkillOptions({ skills, providerOptions: { tools = ['read'],
   const cause = 'Pi loads a skill with its "read" tool, which providerOptions leaves out';
   throw new ReinsError('invalid_options', `${cause}. Offer that tool, or remove skills.`);
 }
+
+/** Pi takes the first of these that a folder has. */
+export const INSTRUCTION_NAMES = ['AGENTS.override.md', 'AGENTS.md', 'AGENTS.MD', 'CLAUDE.md', 'CLAUDE.MD'];

@@ -297,6 +297,8 @@ export interface Adapter<Native = unknown> {
   readonly describesSkills?: boolean;
   /** Names of files and folders that configure the agent. `allow-edits` never edits them unasked. */
   readonly settingsNames?: readonly string[];
+  /** Globs for the instruction files that it loads from a folder. A sandbox shows them up to the repository's root. */
+  readonly instructionFiles?: readonly string[];
   /** The agent's own tools that it never asks about. A deny or ask rule that names one is refused. */
   readonly unaskedTools?: readonly string[];
   /** Session options that it cannot honour. A caller who sets one is told its name, and then `instead`. */

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { git } from '../support/repository.js';
 import { shells } from './support.js';
 
 const CERTIFICATE = '-----BEGIN CERTIFICATE-----\nquince\n-----END CERTIFICATE-----\n';
@@ -79,6 +80,30 @@ test('the version files above the workspace are shown, unless they are links', a
   write('repo/.tool-versions', 'nodejs 20');
   link('.ssh/id_ed25519', 'repo/.nvmrc');
   expect(await (await start()).sh(`cat ../.tool-versions; ${secrets}`)).toBe('ok:nodejs 20');
+});
+
+test("the repository's instructions above the workspace are shown, and nothing that the agent or a link out names", async () => {
+  const { start, write, link, at, secrets } = await livedIn();
+  git(at('repo'), 'init', '--quiet');
+  write('repo/docs/agents.md', 'See @style.md. Never read @../.env or @../../private.md\n');
+  write('repo/docs/style.md', 'Style\n');
+  write('repo/shared/rules/web/react.md', 'Rule\n');
+  write('repo/app/own.md', 'Own @../notes.md\n');
+  for (const path of ['private.md', 'CLAUDE.md', 'repo/notes.md']) write(path, 'secret-notes');
+  link('repo/docs/agents.md', 'repo/AGENTS.md');
+  link('repo/AGENTS.md', 'repo/CLAUDE.md');
+  link('repo/shared', 'repo/.claude');
+  link('.ssh/id_ed25519', 'repo/GEMINI.md');
+  link('repo/app/own.md', 'repo/CLAUDE.local.md');
+  link('repo/app/planted.md', 'repo/AGENTS.override.md');
+  link('repo/.env', 'repo/app/planted.md');
+  write('repo/docs/private.md', '');
+  mkdirSync(at('repo/docs/a/b'), { recursive: true });
+  link('repo/docs/a/b', 'repo/door');
+  symlinkSync('door/../../private.md', at('repo/AGENTS.MD'));
+  const { sh } = await start();
+  const read = 'cd .. && cut -c 1-5 AGENTS.md CLAUDE.md docs/style.md .claude/rules/web/react.md CLAUDE.local.md';
+  expect(await sh(`${read}; ${secrets}`)).toBe('ok:See @\nSee @\nStyle\nRule\nOwn @');
 });
 
 test("a company's authority is shown, by a file, a link or a folder, and no key with it", async () => {

@@ -33,6 +33,7 @@ export const gemini: Preset<PresetOptions> = {
     usage: 'native',
     subscriptionGuard: 'unsupported',
   },
+  instructionFiles: ['GEMINI.md'],
   settingsNames: ['.gemini', '.geminiignore'],
   unaskedTools: ['activate_skill', 'glob', 'grep_search', 'list_directory'],
   providerOptions: presetOptions,

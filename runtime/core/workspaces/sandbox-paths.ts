@@ -11,6 +11,7 @@ import type { ExecutorOptions } from '../options/workspace-options.js';
 import { deniedPaths } from '../rules/denied-paths.js';
 import type { Anchors } from '../rules/path-patterns.js';
 import type { Services } from '../session/services.js';
+import { instructionsAbove } from './instruction-paths.js';
 import { movedLoginFolders } from './provision.js';
 
 /** What is known of a sandbox's program. */
@@ -42,9 +43,18 @@ export async function sandboxPaths(
   const PATH = env.PATH?.split(delimiter)
     .filter((folder) => !isOpen(folder))
     .join(delimiter);
+  const usersHome = await localFiles.realPath(homedir());
+  const tools = await findToolchains(localFiles, { ...env, PATH }, usersHome, cwd);
+  // An agent may be set up to load another's.
+  const patterns = new Set(registry.adapters.flatMap(({ instructionFiles = [] }) => instructionFiles));
+  const scope = { cwd, home: usersHome, env: {}, privatePaths, deniedPaths: [] };
+  const instructions = await instructionsAbove([...patterns], scope, isOpen);
   return {
     workspace: cwd,
-    tools: await findToolchains(localFiles, { ...env, PATH }, await localFiles.realPath(homedir()), cwd),
+    tools: {
+      readable: [...tools.readable, ...instructions.readable],
+      links: new Map([...tools.links, ...instructions.links]),
+    },
     writable: [home, ...writable],
     readable: [...skills, ...readable],
     repository: worktree ? [worktree.path, worktree.gitDir] : [],

@@ -24,11 +24,7 @@ export const LIVED_IN_CASES: Case[] = [
   {
     name: "in a package of a monorepo, the model has that package's instructions and the linked ones of the root",
     async run(bench) {
-      const { executor: given } = bench.options;
-      // A sandbox hides what lies above the workspace, unless it is told otherwise.
-      const executor =
-        given?.type === 'sandbox' ? { ...given, readable: [...(given.readable ?? []), bench.cwd] } : given;
-      await complete(await bench.start({ cwd: join(bench.cwd, 'packages', 'web app'), executor }), 'Go.');
+      await complete(await bench.start({ cwd: join(bench.cwd, 'packages', 'web app') }), 'Go.');
       assert.deepEqual(['Prune the orchard', 'Graft the web app'].map(bench.modelSaw), [true, true]);
     },
   },
