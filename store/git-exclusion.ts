@@ -62,8 +62,8 @@ function excludeFileOf(top: string): string | undefined {
   return join(existsSync(join(own, 'commondir')) ? follow(join(own, 'commondir'), '') : own, 'info', 'exclude');
 }
 
-/** A line break cannot be escaped, so it is matched as any character. */
-function patternOf(path: string): string {
+/** The line that ignores a path from a repository's root. A line break cannot be escaped, so it is matched as any character. */
+export function patternOf(path: string): string {
   return `/${path.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`;
 }
 

@@ -9,7 +9,20 @@ const PAGERS = ['PAGER', 'GIT_PAGER', 'GH_PAGER', 'AWS_PAGER', 'MANPAGER'];
  * editor that a command names, as in `git -c sequence.editor='sed …' rebase -i`.
  */
 const GIT_OPTIONS = 'GIT_CONFIG_PARAMETERS';
-const GIT_EDITORS = `'core.editor=true' 'sequence.editor=sh -c "$(git var GIT_EDITOR) \\"\\$@\\"" editor'`;
+const GIT_PROGRAMS = Object.entries({
+  'core.editor': 'true',
+  'sequence.editor': 'sh -c "$(git var GIT_EDITOR) \\"\\$@\\"" editor',
+  ...Object.fromEntries(
+    ['merge.tool', 'merge.guitool', 'diff.tool', 'diff.guitool'].map((name) => [name, 'unattended']),
+  ),
+  'mergetool.unattended.cmd': 'echo "Nobody is here to use a merge tool. Edit the file." >&2; false',
+  'mergetool.unattended.trustExitCode': 'true',
+  'mergetool.prompt': 'false',
+  'difftool.unattended.cmd': 'diff -ru "$LOCAL" "$REMOTE" || true',
+  'difftool.prompt': 'false',
+})
+  .map(([name, value]) => gitOption(name, value))
+  .join(' ');
 
 /** What makes a request for a password fail at once. Credential helpers and ssh's agent still answer. */
 export const NO_PROMPTS: Variables = {
@@ -25,6 +38,7 @@ export const NO_PROMPTS: Variables = {
 
 const REPLACED: Variables = {
   ...Object.fromEntries([...EDITORS.map((name) => [name, 'true']), ...PAGERS.map((name) => [name, 'cat'])]),
+  HGMERGE: 'internal:merge',
   ...NO_PROMPTS,
 };
 
@@ -32,15 +46,25 @@ const REPLACED: Variables = {
 export const DROPPED_VARIABLES: readonly string[] = [
   ...['GIT', 'GIT_SEQUENCE', 'BUNDLER', 'KUBE', 'PSQL', 'SUDO', 'SYSTEMD'].map((program) => `${program}_EDITOR`),
   ...['BAT', 'DELTA', 'PSQL', 'SYSTEMD'].map((program) => `${program}_PAGER`),
-  ...['npm_config_editor', 'SUDO_ASKPASS', 'GPG_TTY'],
+  ...['npm_config_editor', 'SUDO_ASKPASS', 'GPG_TTY', 'GIT_DIFF_TOOL'],
 ];
 
 /** An environment in which no editor, pager or password prompt waits for a person. */
 export function unattended(env: Variables): Record<string, string> {
   const kept = Object.entries(env).filter(([name]) => !DROPPED_VARIABLES.includes(name));
   const { [GIT_OPTIONS]: own = '' } = env;
-  const options = own.endsWith(GIT_EDITORS) ? own : `${own} ${GIT_EDITORS}`.trim();
+  const options = own.endsWith(GIT_PROGRAMS) ? own : `${own} ${GIT_PROGRAMS}`.trim();
   return { ...Object.fromEntries(kept), ...REPLACED, [GIT_OPTIONS]: options };
+}
+
+/** An environment in which git has one more `-c` option. */
+export function withGitOption(env: Variables, name: string, value: string): Variables {
+  return { ...env, [GIT_OPTIONS]: `${env[GIT_OPTIONS] ?? ''} ${gitOption(name, value)}`.trim() };
+}
+
+/** Git takes a quote only in this form. */
+function gitOption(name: string, value: string): string {
+  return `'${`${name}=${value}`.replaceAll("'", "'\\''")}'`;
 }
 
 /** Whether `unattended` replaces or removes a variable. */
@@ -50,5 +74,5 @@ export function isInteractive(name: string): boolean {
 
 /** Whether a variable has the value that `unattended` gives it, and so holds nothing of the user's. */
 export function isUnattended(name: string, value: string | undefined): boolean {
-  return value === (name === GIT_OPTIONS ? GIT_EDITORS : REPLACED[name]);
+  return value === (name === GIT_OPTIONS ? GIT_PROGRAMS : REPLACED[name]);
 }

@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { writeFiles } from '../../dist/runtime/testing/write-files.js';
+import { shells } from '../executors/support.js';
 import { scratch } from '../support/puppet.js';
 import { commit, git } from '../support/repository.js';
 import { scripted } from '../support/scripted.js';
@@ -75,6 +77,18 @@ test('a repository that an agent makes has the store and the state folder exclud
   await turn.cancel();
   await turn.outcome();
   expect(untracked(cwd)).toBe('');
+});
+
+test.each([
+  ['its usual place', { '.config/git/ignore': '*.log' }],
+  ['a file that they name', { '.gitconfig': '[core]\nexcludesFile = ~/my list\n', 'my list': '*.log' }],
+])("one command that makes a repository adds no store, and keeps to the user's ignore list in %s", async (_, files) => {
+  const [cwd, HOME] = [join(scratch(), "Zoë's [a=b]"), scratch()];
+  writeFiles(HOME, files);
+  writeFiles(cwd, { 'a.txt': '', 'a.log': '' });
+  const { start } = await shells({ cwd, inheritEnv: false }, { folder: cwd });
+  const { sh } = await start({ env: { HOME, PATH: process.env.PATH } });
+  expect(await sh('git init --quiet && git add -A && git ls-files')).toBe('ok:a.txt');
 });
 
 test('git ignores the homes, the worktrees and the seal key in a repository, and a link to the store', async () => {

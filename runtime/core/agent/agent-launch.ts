@@ -9,8 +9,10 @@ import type { SessionConfig } from '../options/session-config.js';
 import type { Boundary } from '../session/reach.js';
 import type { Services } from '../session/services.js';
 import { scopeFor } from '../workspaces/connect.js';
+import { withOwnFilesIgnored } from '../workspaces/future-repository.js';
 import { withLoginHint } from '../workspaces/login-hint.js';
 import type { KeepPlacement } from '../workspaces/make-workspace.js';
+import { withoutPinentry } from '../workspaces/no-pinentry.js';
 import { prepareLaunch } from '../workspaces/prepare-launch.js';
 import { stageSkills } from './stage-skills.js';
 
@@ -111,10 +113,11 @@ export class AgentLaunch {
     const needsHome = async (): Promise<boolean> => resume !== undefined && !(await copier?.canRestore());
     const preparing = prepareLaunch(this.#config, this.#services, this.#scope, keep, needsHome);
     this.preparing = preparing.catch(() => {});
-    const { executor, settings, secrets, homes } = await preparing;
+    const { executor, settings: prepared, secrets, homes } = await preparing;
     const { files } = executor;
-    const { privatePaths, skills, skillBundles } = settings;
+    const { privatePaths, skills, skillBundles } = prepared;
     this.#executor = executor;
+    const settings = await withoutPinentry(executor, await withOwnFilesIgnored(executor, prepared));
     const skillsFolder = skills.length > 0 ? await stageSkills(executor, skills) : undefined;
     const readable = [...skills.map(({ folder }) => folder), ...skillBundles, skillsFolder ?? []].flat();
     signal.throwIfAborted();

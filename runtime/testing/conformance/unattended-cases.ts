@@ -13,6 +13,9 @@ $git checkout --orphan unattended
 $git commit --allow-empty
 $git commit --allow-empty -m First
 $git rebase --interactive --root
+$git commit --allow-empty --gpg-sign -m Signed
+echo changed > changed && git add changed && git difftool --cached -- changed
+git reset
 for program in "\${VISUAL:-$1}" "\${EDITOR:-$1}" "\${PAGER:-$1}" "$(git var GIT_PAGER)"; do $program /dev/null; done
 printf 'protocol=https\\nhost=git.invalid\\n\\n' | git credential fill
 ssh-keygen -q -t ed25519 -N made-up -f key && DISPLAY=:none ssh-keygen -y -f key
@@ -28,16 +31,21 @@ export const UNATTENDED_CASES: Case[] = [
     name: 'no editor, pager or password prompt waits for a person',
     async run(bench) {
       const { cwd, home, model, options, profile } = bench;
-      const [program = '', script, log = ''] = writeFiles(cwd, {
+      const [program = '', gpg = '', script, log = ''] = writeFiles(cwd, {
         person: `#!/bin/sh\necho "A person was asked: $*" >> '${join(cwd, 'log')}'\nexit 1\n`,
+        gpg: `#!/bin/sh\ncase "$*" in *--version) echo GnuPG ;; '--pinentry-mode error '*) exit 2 ;; *) exec ./person gpg ;; esac\n`,
         'commands.sh': COMMANDS,
         log: '',
       });
-      chmodSync(program, 0o755);
+      for (const path of [program, gpg]) chmodSync(path, 0o755);
       // Some of these settings are split at spaces, which the workspace's path may have.
       const person = './person';
       const core = ['editor', 'pager', 'askPass'].map((name) => `${name} = ${person}\n`).join('');
-      writeFiles(home, { '.gitconfig': `[core]\n${core}[sequence]\neditor = ${person}\n` });
+      const tools = `[gpg]\nprogram = ./gpg\n[diff]\ntool = own\n[difftool]\nprompt = false\n[difftool "own"]\ncmd = ${person}\n`;
+      writeFiles(home, {
+        '.gitconfig': `[core]\n${core}[sequence]\neditor = ${person}\n${tools}`,
+        '.gnupg/gpg.conf': '',
+      });
       const variables = Object.fromEntries(PROGRAM_VARIABLES.map((name) => [name, person]));
 
       model.add({ toolCalls: [profile.tools.command(`sh '${script}' '${person}'`)] });
