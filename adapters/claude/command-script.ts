@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { ProcessHost } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
-import { DROPPED_VARIABLES, isInteractive } from '../shared/unattended.js';
+import { DROPPED_VARIABLES, isInteractive, SCRIPTS_FOLDER } from '../shared/unattended.js';
 import type { Environment } from './environment.js';
 
 /**
@@ -15,6 +15,7 @@ export async function installCommandScript(env: Environment, host: ProcessHost):
   const lines = [
     `unset ${DROPPED_VARIABLES.join(' ')}`,
     ...kept.map(([name, value]) => `export ${name}=${quote(value)}`),
+    ...(env[SCRIPTS_FOLDER] ? [`export PATH=${quote(env[SCRIPTS_FOLDER])}:"$PATH"`] : []),
     ...(own ? [`if [ -r ${quote(own)} ]; then . ${quote(own)}; fi`] : []),
   ];
   await host.files.write(path, `${lines.join('\n')}\n`);

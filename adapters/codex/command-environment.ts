@@ -4,7 +4,7 @@ import { quote } from '../executors/shell-words.js';
 import { isMarker, MARKER_PATTERN } from '../process/marker.js';
 import { AUTHORITY_VARIABLES } from '../shared/authorities.js';
 import { credentialNames, pickVariables } from '../shared/environment.js';
-import { DROPPED_VARIABLES, isUnattended } from '../shared/unattended.js';
+import { DROPPED_VARIABLES, isUnattended, SCRIPTS_FOLDER } from '../shared/unattended.js';
 import { buildEnvironment, type Environment } from './environment.js';
 import type { CodexSettings } from './options.js';
 import { allowedVariables, excludedBy, isClosedList, type VariablePolicy } from './owner-settings.js';
@@ -22,6 +22,12 @@ const HARMLESS = [
 
 /** By these, bash and zsh find a script to run first. */
 const STARTUP = ['BASH_ENV', 'ZDOTDIR'];
+
+/** Codex applies its snapshot of the profile's `PATH` after our script, and only a function outranks that. */
+const GPG_FUNCTION = `if [ -x "$${SCRIPTS_FOLDER}/gpg" ]; then
+gpg() { "$${SCRIPTS_FOLDER}/gpg" "$@"; }
+[ -z "$BASH_VERSION" ] || export -f gpg
+fi`;
 
 /** The variables of a session's commands. */
 export interface CommandVariables {
@@ -104,6 +110,7 @@ export async function installVariables(
   const restoring = [
     ...Object.entries(withheld).map(([name, value]) => `[ -n "$${name}" ] || export ${name}=${quote(value)}`),
     `if [ -n "$ZSH_VERSION" ]; then ${sourcing(`"\${ZDOTDIR:-$HOME}/.zshenv"`)}; else ${sourcing('"$BASH_ENV"')}; fi`,
+    ...(SCRIPTS_FOLDER in withheld ? [GPG_FUNCTION] : []),
   ];
   const write = (path: string, lines: string[]): Promise<void> => files.write(path, `${lines.join('\n')}\n`);
   // A plain sh reads nothing but the profile in its HOME, and that only if Codex keeps no snapshot of it.

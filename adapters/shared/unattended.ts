@@ -49,6 +49,9 @@ export const DROPPED_VARIABLES: readonly string[] = [
   ...['npm_config_editor', 'SUDO_ASKPASS', 'GPG_TTY', 'GIT_DIFF_TOOL'],
 ];
 
+/** The variable that names a folder of scripts which take the place of programs that would ask. */
+export const SCRIPTS_FOLDER = 'UNATTENDED_BIN';
+
 /** An environment in which no editor, pager or password prompt waits for a person. */
 export function unattended(env: Variables): Record<string, string> {
   const kept = Object.entries(env).filter(([name]) => !DROPPED_VARIABLES.includes(name));

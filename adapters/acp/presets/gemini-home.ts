@@ -47,7 +47,7 @@ export async function buildHome(
   others: OtherSettings,
   toolServer?: McpServer,
 ): Promise<Home> {
-  const { files, resume } = host;
+  const { files } = host;
   const realHome = realHomeOf(settings);
   const [real, own] = [join(realHome, '.gemini'), join(home, '.gemini')];
   const user = await readSettings(files, join(real, 'settings.json'));

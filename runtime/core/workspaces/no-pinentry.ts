@@ -2,7 +2,7 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import type { Executor, Variables } from '../../../adapters/executors/executor.js';
 import { quote } from '../../../adapters/executors/shell-words.js';
 import { firstInEach } from '../../../adapters/shared/instructions.js';
-import { withGitOption } from '../../../adapters/shared/unattended.js';
+import { SCRIPTS_FOLDER, withGitOption } from '../../../adapters/shared/unattended.js';
 import type { AgentSettings } from '../../../machines/contract/index.js';
 
 const PROGRAMS = ['gpg', 'gpg2'];
@@ -45,6 +45,10 @@ export async function withoutPinentry(executor: Executor, settings: AgentSetting
   return {
     ...settings,
     env: leading(env),
-    inheritedEnv: withGitOption(leading(inheritedEnv), 'gpg.program', join(folder, 'gpg-for-git')),
+    inheritedEnv: withGitOption(
+      { ...leading(inheritedEnv), [SCRIPTS_FOLDER]: folder },
+      'gpg.program',
+      join(folder, 'gpg-for-git'),
+    ),
   };
 }

@@ -17,6 +17,7 @@ const NODE = '.nvm/versions/node/v22.0.0/bin/node';
 const SHELL_PROFILE = `echo "Welcome back."
 export NVM_DIR="$HOME/.nvm" EDITOR=./person GIT_EDITOR=./person
 . "$NVM_DIR/nvm.sh"
+[ ! -d "$HOME/bin" ] || export PATH="$HOME/bin:$PATH"
 alias ls='ls --color=always' rm='rm -i'
 `;
 

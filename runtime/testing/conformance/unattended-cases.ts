@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { chmodSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { writeFiles } from '../write-files.js';
 import { startHost } from './start-host.js';
 import type { Case } from './steps.js';
@@ -25,31 +25,38 @@ $git -c sequence.editor='echo planned >> log #' rebase --interactive --root
 git log --format=%s >> log
 `;
 
+/** It asks unless it is told not to. */
+const GPG = `#!/bin/sh
+case "$*" in *--version) echo GnuPG ;; '--pinentry-mode error '*) exit 2 ;; *) exec ./person gpg ;; esac
+`;
+
 /** What an agent does with nobody at the keyboard. */
 export const UNATTENDED_CASES: Case[] = [
   {
     name: 'no editor, pager or password prompt waits for a person',
     async run(bench) {
       const { cwd, home, model, options, profile } = bench;
-      const [program = '', gpg = '', script, log = ''] = writeFiles(cwd, {
+      const [program = '', script, log = ''] = writeFiles(cwd, {
         person: `#!/bin/sh\necho "A person was asked: $*" >> '${join(cwd, 'log')}'\nexit 1\n`,
-        gpg: `#!/bin/sh\ncase "$*" in *--version) echo GnuPG ;; '--pinentry-mode error '*) exit 2 ;; *) exec ./person gpg ;; esac\n`,
         'commands.sh': COMMANDS,
         log: '',
       });
+      const [gpg = ''] = writeFiles(home, { 'bin/gpg': GPG });
       for (const path of [program, gpg]) chmodSync(path, 0o755);
       // Some of these settings are split at spaces, which the workspace's path may have.
       const person = './person';
       const core = ['editor', 'pager', 'askPass'].map((name) => `${name} = ${person}\n`).join('');
-      const tools = `[gpg]\nprogram = ./gpg\n[diff]\ntool = own\n[difftool]\nprompt = false\n[difftool "own"]\ncmd = ${person}\n`;
+      const tools = `[gpg]\nprogram = "${gpg}"\n[diff]\ntool = own\n[difftool]\nprompt = false\n[difftool "own"]\ncmd = ${person}\n`;
       writeFiles(home, {
         '.gitconfig': `[core]\n${core}[sequence]\neditor = ${person}\n${tools}`,
         '.gnupg/gpg.conf': '',
       });
       const variables = Object.fromEntries(PROGRAM_VARIABLES.map((name) => [name, person]));
+      // A lived-in home's profile puts this folder first too.
+      const env = { ...options.env, PATH: [dirname(gpg), options.env?.PATH ?? process.env.PATH].join(delimiter) };
 
-      model.add({ toolCalls: [profile.tools.command(`sh '${script}' '${person}'`)] });
-      const session = { ...options, permissions: 'allow-all', inheritEnv: true } as const;
+      model.add({ toolCalls: [profile.tools.command(`sh '${script}' '${person}'; gpg --sign log`)] });
+      const session = { ...options, permissions: 'allow-all', inheritEnv: true, env } as const;
       await startHost(bench, session, 'Commit it.', { variables }).exited;
       assert.equal(readFileSync(log, 'utf8'), 'planned\nFirst\n');
     },
