@@ -1,19 +1,21 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
 import type { ConversationFile, ConversationFiles, Files } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
+import type { Query } from './replies.js';
 
 /** A branch has only its own entries. Its first line says how much of which other file comes before them. */
 const Header = z.object({
   payload: z.object({ history_base: z.object({ thread_id: z.string(), end_byte_offset: z.number() }) }),
 });
 
+const UUID_LENGTH = 36;
 const SLICE_BYTES = 64 << 10;
 /** Folders are named for the local date, and ids for the time in UTC. */
 const DAY_MS = 86_400_000;
 
 /** The rollouts in a `CODEX_HOME`. Codex indexes one that it finds there by itself. */
-export function rolloutsIn(files: Files, home: string): ConversationFiles {
+export function rolloutsIn(files: Files, home: string, query: Query): ConversationFiles {
   const folder = join(home, 'sessions');
   return {
     folder,
@@ -30,6 +32,12 @@ export function rolloutsIn(files: Files, home: string): ConversationFiles {
         if (!found.some((file) => file.path === before)) found.push({ path: before, bytes: base.end_byte_offset });
       }
       return found;
+    },
+    // Its index of turns goes by byte offsets, and only a deletion drops that. It refuses one for a thread that has
+    // forks. Such a thread still goes on, since only a fork reads the index.
+    async forget(path) {
+      const threadId = basename(path, '.jsonl').slice(-UUID_LENGTH);
+      await query('thread/delete', { threadId }, z.unknown()).catch(() => {});
     },
   };
 }

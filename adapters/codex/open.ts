@@ -32,7 +32,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const { report, folder: home } = installation;
   const { modelProvider, billing } = checkLogin(settings, server.route, report.config, server.status);
   host.endDiagnosis?.(billing, server.version);
-  if (home) await host.keepConversation(rolloutsIn(host.files, home));
+  if (home) await host.keepConversation(rolloutsIn(host.files, home, query));
   const confinement = await confine(settings, host, installation);
   const instructions = await developerInstructions(host.files, settings, report, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;

@@ -10,6 +10,8 @@ export interface ConversationFiles {
   folder: string;
   /** The files of a conversation, and no others. None if the agent does not have all of it. */
   find(nativeId: string): Promise<ConversationFile[]>;
+  /** Has the agent drop its index of a file that has been set aside, since other text is about to take its place. */
+  forget?(path: string): Promise<void>;
 }
 
 /** A conversation that only the running agent can read and write. */

@@ -10,7 +10,13 @@ export function diaryAgent(wrap = (saved) => saved) {
   return {
     kind: 'diary',
     hosts,
-    capabilities: { resume: 'native', fork: 'emulated', permissions: 'native', storeConversation: 'emulated' },
+    capabilities: {
+      resume: 'native',
+      fork: 'emulated',
+      rewind: 'emulated',
+      permissions: 'native',
+      storeConversation: 'emulated',
+    },
     async open({ home, env }, host) {
       const { files, resume, fork } = host;
       const folder = join(env.HOME ?? home, '.diary');
@@ -21,13 +27,15 @@ export function diaryAgent(wrap = (saved) => saved) {
       const before = resume && (await files.read(pathOf(resume.nativeId)));
       if (resume && !before) throw new ReinsError('resume_failed', 'The diary is gone.');
       const nativeId = resume && !fork ? resume.nativeId : crypto.randomUUID();
-      if (fork) await files.write(pathOf(nativeId), before);
+      if (fork) await files.write(pathOf(nativeId), before.slice(0, Number(host.before ?? Infinity)));
       host.identify({ nativeId });
       let current;
       return {
         async prompt(turn) {
           current = turn;
-          const text = `${(await files.read(pathOf(nativeId))) ?? ''}${turn.prompt}\n`;
+          const earlier = (await files.read(pathOf(nativeId))) ?? '';
+          const text = `${earlier}${turn.prompt}\n`;
+          turn.mark?.(String(earlier.length));
           await files.write(pathOf(nativeId), text);
           if (turn.prompt === 'ask')
             turn.ask({ kind: 'approval', tool: 'sh', action: { type: 'command' } }, async () => {});

@@ -64,8 +64,9 @@ export class FileSource implements Source {
     await this.#refuseLinks(lacking.flatMap(({ path }) => [path, path + SET_ASIDE]));
     for (const { path } of [...outdated, ...lacking]) {
       const old = await this.#readLines(path, 0);
-      if (old && !lacking.some(({ text }) => text.subarray(0, old.length).equals(old)))
-        await this.#files.write(path + SET_ASIDE, old);
+      if (!old || lacking.some(({ text }) => text.subarray(0, old.length).equals(old))) continue;
+      await this.#files.write(path + SET_ASIDE, old);
+      await this.#saved.forget?.(path);
     }
     for (const { path } of outdated) await this.#files.remove(path);
     for (const { path, text } of lacking) await this.#files.write(path, text);

@@ -11,12 +11,15 @@ export const TRAVEL_CASES: Case[] = [
     confirms: 'storeConversation',
     async run(bench) {
       const { runtime, model, profile, options, capabilities } = bench;
-      const first = await bench.start({ permissions: 'allow-all' });
-      await callTool(bench, first, profile.tools.command('echo quince'));
-      // An agent may save a branch as a reference to its original.
-      const session = capabilities.fork === 'unsupported' ? first : await first.fork();
-      await Promise.all([first.close(), session.close()]);
-      if (session !== first) await runtime.deleteSession(first.id);
+      const session = await bench.start({ permissions: 'allow-all' });
+      await callTool(bench, session, profile.tools.command('echo quince'));
+      // An agent may save a branch as a reference into its original.
+      if (capabilities.rewind !== 'unsupported') {
+        const turn = await session.send('Remember damson.');
+        await turn.outcome();
+        await session.rewind(turn.id, { files: false });
+      }
+      await session.close();
 
       const home = `${bench.home} elsewhere`;
       mkdirSync(home);
@@ -29,6 +32,7 @@ export const TRAVEL_CASES: Case[] = [
         const opened = await runtime.openSession(session.id, { env });
         await complete(opened, prompt);
         assert.match(JSON.stringify(model.requests.at(-1)?.body), known);
+        assert.doesNotMatch(JSON.stringify(model.requests.at(-1)?.body), /damson/);
         await opened.close();
       }
       const rows = await (await runtime.viewSession(session.id)).transcript();

@@ -156,6 +156,24 @@ test('a fork has a copy of its own, and can be made from that of its parent', as
   expect(await say(await (await machine(here.place)).open(fork), 'two')).toBe('one two');
 });
 
+test('a session is rewound on one host, goes on from there on a second, and has that undone on a third', async () => {
+  const here = await machine();
+  const session = await here.start();
+  await say(session, 'one');
+  const turn = await session.send('two');
+  await turn.outcome();
+  await session.close();
+  const elsewhere = async (work) => {
+    const opened = await (await machine(here.place)).open(session);
+    return work(opened).finally(() => opened.close());
+  };
+  const { id } = await elsewhere((opened) => opened.rewind(turn.id, { files: false }));
+  expect(await elsewhere((opened) => say(opened, 'three'))).toBe('one three');
+  await elsewhere((opened) => opened.rewind(id, { files: false }));
+  expect(await elsewhere((opened) => say(opened, 'four'))).toBe('one two four');
+  expect(await here.warnings(session)).toEqual([]);
+});
+
 test('a turn that is under way is copied after a pause, and at once when it asks', async () => {
   const { place, start, clock } = await machine();
   const pieces = await piecesIn(place);
