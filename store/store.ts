@@ -154,6 +154,8 @@ export interface SessionPatch {
   grants?: string[];
   /** The turn whose prompt is about to be sent. */
   dispatched?: string;
+  /** The record that replaces that of a turn whose response was sealed. */
+  unsealed?: { turnId: string; input: TurnInput };
   /** The turn that its caller has asked to stop. */
   cancelling?: string;
   /** A limit that the session's login has reached, for other work to wait for. */

@@ -33,8 +33,11 @@ export interface TurnInput {
   parts?: Part[];
   /** Set on work that the agent began by itself. */
   origin?: 'agent';
-  /** Set on the turn that a response to a parked request starts. */
-  continues?: { request: Request; response: Response };
+  /**
+   * Set on the turn that a response to a parked request starts. With `sealed`, another process recorded the response,
+   * and its text reads `[sealed]` until the turn is sent.
+   */
+  continues?: { request: Request; response: Response; sealed?: string };
   /** Set if its program takes it up after an interruption. A response to its parked request then waits for that program. */
   awaited?: true;
   /** Set if a credential was taken out of this record of the input. */

@@ -61,7 +61,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     writer: new JournalWriter(store, clock, () => homes.keepOutOfGit()),
     supervisor,
     liveEvents: new LiveEvents(),
-    ownerCalls: new OwnerCalls({ store, sealer, directory }),
+    ownerCalls: new OwnerCalls(store, sealer),
     asks: new Asks(store, clock, () => supervisor.traces),
     reachedLimits: new Map(),
     budgets: new SharedBudgets(store.budgets, new Prices(rest.prices ?? {}, clock)),

@@ -17,7 +17,7 @@ import { markRewound, writeCheckpoints } from './checkpoints.js';
 import { escapeText } from './escape-text.js';
 import { toRow } from './event-rows.js';
 import { joinRuns } from './join-runs.js';
-import { unreserveParked } from './parked.js';
+import { replaceContinuation, unreserveParked } from './parked.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import { addCharges } from './spending.js';
 import { writeUsageLimit } from './usage-limits.js';
@@ -65,6 +65,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
       if (charge) charged.push(charge);
       rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));
     }
+    if (patch.unsealed) await replaceContinuation(db, target.key, patch.unsealed);
     if (patch.checkpoints) await writeCheckpoints(db, target.key, patch.checkpoints);
     if (patch.dispatched !== undefined)
       await advanceTurn(db, [{ session_key, id: patch.dispatched }, PHASE.dispatched]);

@@ -1,4 +1,4 @@
-import type { Claim } from '../store.js';
+import type { Claim, SessionPatch } from '../store.js';
 import type { Db } from './schema.js';
 
 // A response that continues a turn resolves its request in the commit that queues the new turn. Until then the owner
@@ -35,6 +35,31 @@ export async function dismissParked(db: Db, sessionId: string, id: string): Prom
     .where((eb) => eb.or([eb('response', 'is', null), eb('response', '!=', reserved)]))
     .executeTakeFirstOrThrow();
   return numUpdatedRows > 0;
+}
+
+/** See `SessionPatch.unsealed`. */
+export async function replaceContinuation(
+  db: Db,
+  session_key: number,
+  { turnId: id, input }: NonNullable<SessionPatch['unsealed']>,
+): Promise<void> {
+  const data = JSON.stringify(input);
+  const { seq } = await db
+    .updateTable('turns')
+    .set({ input: data })
+    .where((eb) => eb.and({ session_key, id }))
+    .returning('seq')
+    .executeTakeFirstOrThrow();
+  await db
+    .updateTable('events')
+    .set({ data })
+    .where((eb) => eb.and({ session_key, seq }))
+    .execute();
+  await db
+    .updateTable('requests')
+    .set({ response: JSON.stringify(input.continues?.response) })
+    .where((eb) => eb.and({ id: input.continues?.request.id ?? '', status: 'resolved' }))
+    .execute();
 }
 
 async function tokenOf(db: Db, sessionId: string): Promise<string | null> {

@@ -2,15 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { ASK_KIND, ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import { sessionOwned } from '../../../store/errors.js';
 import type { Store } from '../../../store/store.js';
-import { defined } from '../options/parse.js';
 import { parseResponse } from '../options/response.js';
 import { restoreSchema, type Schema } from '../schema/compile-schema.js';
 import type { LiveSessions } from '../session/live-sessions.js';
 import type { Located, Place } from '../session/owner-calls.js';
 import type { SessionDriver } from '../session/session-driver.js';
-import { type CredentialSources, redactorOf } from '../session/stored-credentials.js';
 import { settledError } from '../turns/turn-error.js';
 import { continuationOf } from './continuation.js';
+import { recordedContinuation } from './recorded-response.js';
 
 /** The turn that got a response. */
 interface Recipient {
@@ -24,14 +23,18 @@ interface Recipient {
  */
 export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
   const answered = await respondIfPending(sessions.all(), id, value);
-  return answered ?? sessions.services.ownerCalls.deliver(() => locate(sessions, id, value, place));
+  if (answered) return answered;
+  let looks = 0;
+  return sessions.services.ownerCalls.deliver(async () => {
+    // Since the last look, the session may have come to this runtime.
+    const here = looks++ > 0 && (await respondIfPending(sessions.all(), id, value));
+    return here ? { value: here } : locate(sessions, id, value, place);
+  });
 }
 
 /** Gives the response where that needs no other runtime, and otherwise says which one it needs. */
 async function locate(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Located<Recipient>> {
   const { store, asks } = sessions.services;
-  const answered = await respondIfPending(sessions.all(), id, value);
-  if (answered) return { value: answered };
   await store.recover();
   const request = await openRequest(store, id);
   const response = parseResponse(request, value);
@@ -49,18 +52,12 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
   if (!held && (await store.turn(sessionId, turnId))?.input.awaited) {
     // The program has the handlers, the tools and the schema that the rest of the turn needs.
     const next = { sessionId, turnId: randomUUID() };
-    const input = await continuationOf(store, request, await asRecorded(sessions.services, sessionId, response));
+    const input = await recordedContinuation(sessions.services, request, response);
     return (await store.queueContinuation(next, input)) ? { value: next } : 'moved';
   }
   const own = sessions.find(sessionId) ?? (held ? undefined : await sessions.borrow(sessionId));
   if (own) return { value: await continueTurn(own, id, response) };
   return { sessionId, call: { type: 'respond', requestId: id, response } };
-}
-
-/** A response that has no text needs no seal key. */
-async function asRecorded(sources: CredentialSources, sessionId: string, response: Response): Promise<Response> {
-  const hasText = Object.keys(defined(response)).some((field) => field !== 'type' && field !== 'scope');
-  return hasText ? (await redactorOf(sources, sessionId))(response) : response;
 }
 
 async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {

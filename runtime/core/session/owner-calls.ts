@@ -1,9 +1,9 @@
 import { ReinsError, type Response, type TurnInput } from '../../../machines/contract/index.js';
+import type { Sealer } from '../../../store/sealing/sealer.js';
 import type { Store } from '../../../store/store.js';
 import { Poller } from '../async/poller.js';
 import type { PlacedRun } from '../options/run-opening.js';
 import { type CallResult, Delivery, type Found } from './delivery.js';
-import { type CredentialSources, redactorOf } from './stored-credentials.js';
 
 /** What one runtime can ask of another that holds a session. */
 export type OwnerCall =
@@ -29,15 +29,15 @@ type Posted = OwnerCall | { sealed: string };
 /** Carries calls through the store to whichever runtime holds a session. */
 export class OwnerCalls {
   readonly #store: Store;
-  readonly #sources: CredentialSources;
+  readonly #sealer: Sealer;
   #handle?: CallHandler;
   /** The messages that this runtime has begun, with their results while those are not yet stored. */
   readonly #taken = new Map<number, CallResult | undefined>();
   readonly #poller = new Poller(() => this.#poll(), { keepsAlive: false });
 
-  constructor(sources: CredentialSources) {
-    this.#store = sources.store;
-    this.#sources = sources;
+  constructor(store: Store, sealer: Sealer) {
+    this.#store = store;
+    this.#sealer = sealer;
   }
 
   /** Looks for calls from now on, or with no handler stops. It never keeps the process alive. */
@@ -53,28 +53,29 @@ export class OwnerCalls {
   }
 
   /** Carries out an order, however often its session changes hands. `locate` is asked anew after each change. */
-  deliver<Value>(locate: () => Promise<Located<Value>>): Promise<Value> {
+  async deliver<Value>(locate: () => Promise<Located<Value>>): Promise<Value> {
     const store = this.#store;
-    const post = async (id: string, call: OwnerCall): Promise<number> => store.post(id, await this.#pack(id, call));
-    return new Delivery({ store, locate, post, serve: () => this.#poller.now() }).run();
-  }
-
-  /** A call that repeats a credential is sealed, since the owner must get it whole. Without the key, none is known. */
-  async #pack(sessionId: string, call: OwnerCall): Promise<Posted> {
+    const parts = { store, locate, serve: () => this.#poller.now() };
+    let sealed: { sessionId: string; call: OwnerCall } | undefined;
+    const post = async (sessionId: string, call: OwnerCall): Promise<number> => {
+      sealed = hasText(call) ? { sessionId, call } : undefined;
+      return store.post(sessionId, sealed ? { sealed: await this.#sealer.seal(subjectOf(sessionId), call) } : call);
+    };
     try {
-      const redact = await redactorOf(this.#sources, sessionId);
-      return redact(call) === call ? call : { sealed: await this.#sources.sealer.seal(subjectOf(sessionId), call) };
+      return await new Delivery({ ...parts, post }).run();
     } catch (error) {
-      if (error instanceof ReinsError && error.code === 'seal_key') return call;
-      throw error;
+      if (!sealed || !(error instanceof ReinsError) || error.code !== 'seal_key') throw error;
+      // The two share no key, and the owner has done nothing.
+      const first = [sealed];
+      const again = async (): Promise<Located<Value>> => first.pop() ?? locate();
+      return new Delivery({ ...parts, locate: again, post: (id, call) => store.post(id, call) }).run();
     }
   }
 
   /** Begins a call. The result is wrapped so that the next can begin before this one ends. */
   async #begin(sessionId: string, body: Posted): Promise<{ call: Promise<unknown> | undefined }> {
     try {
-      const opened =
-        'sealed' in body ? await this.#sources.sealer.unseal(subjectOf(sessionId), body.sealed, sessionId) : body;
+      const opened = 'sealed' in body ? await this.#sealer.unseal(subjectOf(sessionId), body.sealed, sessionId) : body;
       return { call: this.#handle?.(sessionId, opened as OwnerCall) };
     } catch (error) {
       return { call: Promise.reject(error) };
@@ -103,6 +104,12 @@ export class OwnerCalls {
     this.#taken.set(key, result);
     this.#store.answer(key, result).catch(() => {});
   }
+}
+
+/** Text is sealed on its way, since it may repeat a credential that only the owner knows to be one. */
+function hasText(call: OwnerCall): boolean {
+  if (call.type !== 'respond') return call.type === 'steer' || call.type === 'send';
+  return Object.keys(call.response).some((field) => field !== 'type' && field !== 'scope');
 }
 
 function subjectOf(sessionId: string): string {

@@ -1,9 +1,11 @@
 import type { StartupOutput } from '../../../machines/charts/startup-machine.js';
 import { type Conversation, type PermissionMode, ReinsError } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
+import type { Sealer } from '../../../store/sealing/sealer.js';
 import type { Claim, NewSession, Store, StoredOptions, StoredSession, StoredTurn } from '../../../store/store.js';
 import type { SessionAgent } from '../agent/session-agent.js';
 import { deferred } from '../async/deferred.js';
+import { unsealInput } from '../requests/recorded-response.js';
 import { notReady } from '../turns/turn-error.js';
 
 /** How a session comes to be held: as a new row, or by claiming a stored one. */
@@ -18,15 +20,19 @@ export interface StartPlan {
   source?: { conversation: Conversation; fork: boolean; before?: string; sessionId?: string };
 }
 
+/** A stored turn that has yet to be sent, with why its response stays sealed if it does. */
+export type WaitingTurn = StoredTurn & { fault?: string };
+
 /** What a start needs of its session. */
 interface StartupParts {
   claim: Claim;
   createdAt: number;
   store: Store;
+  sealer: Sealer;
   journal: Pick<Journal, 'patch' | 'synced' | 'close'>;
   agent: Readonly<Pick<SessionAgent, 'config' | 'launchError' | 'restore' | 'announceReady' | 'rollBackWorkspace'>>;
   /** Takes over what the store has of a session that is reopened. */
-  reopen(stored: StoredSession, waiting: StoredTurn[]): Promise<void>;
+  reopen(stored: StoredSession, waiting: WaitingTurn[]): Promise<void>;
 }
 
 /** The effects of a session's start. `startupMachine` decides when each happens. */
@@ -86,7 +92,7 @@ export class StartupDriver {
   }
 
   async #claim(): Promise<void> {
-    const { store, agent, claim, reopen } = this.#parts;
+    const { store, sealer, agent, claim, reopen } = this.#parts;
     const { mode, source } = this.#plan;
     if (source) agent.restore(source.conversation, 'started', source.fork, source.before);
     await store.recover();
@@ -94,7 +100,11 @@ export class StartupDriver {
     const stored = await store.claim(claim);
     // What came from elsewhere has a history although the session may have had no turn.
     agent.restore(stored.conversation, agent.config.options.resume === undefined ? stored.history : 'started');
-    await reopen(stored, await store.waitingTurns(claim.sessionId));
+    const waiting = await store.waitingTurns(claim.sessionId);
+    await reopen(
+      stored,
+      await Promise.all(waiting.map(async (turn) => ({ ...turn, ...(await unsealInput(turn.input, sealer)) }))),
+    );
   }
 
   #newRow(): NewSession {

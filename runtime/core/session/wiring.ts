@@ -109,7 +109,7 @@ const wiredTurn = turnMachine.provide({
     markSlot: (scope, use) => parts(scope).slots.mark(use),
     markDispatched: (scope) => {
       parts(scope).agent.notePrompt('queued');
-      parts(scope).journal.patch({ dispatched: turn(scope).id });
+      turn(scope).markDispatched();
     },
     announceReady: (scope) => parts(scope).agent.announceReady(),
     announceStart: (scope) => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { failure } from '../../support/puppet.js';
-import { MAKE } from '../../support/scripted.js';
+import { MAKE, scripted } from '../../support/scripted.js';
 import { sqliteTest } from '../../support/stores.js';
 import { nextEvent, restartable } from '../actors/support.js';
 
@@ -66,7 +66,7 @@ test('while its program is down, a response is only recorded, and the program th
   ]);
 });
 
-const SECRETS = ['key-of-the-session', 'token-in-a-variable'];
+const SECRETS = ['key-of-the-session', 'token-in-a-variable', 'key-that-only-the-host-has'];
 const WITH_SECRETS = { ...JOB, auth: { apiKey: SECRETS[0] }, env: { DEPLOY_TOKEN: SECRETS[1] } };
 
 /** The secrets that a store's files have, in rows or in what is left of deleted ones. */
@@ -75,24 +75,63 @@ function secretsIn(store) {
   return SECRETS.filter((secret) => bytes.includes(secret));
 }
 
+/** Sets a variable for the sessions that start before the function that it gives is called. */
+function onTheHost() {
+  vi.stubEnv('HOST_API_KEY', SECRETS[2]);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return () => vi.unstubAllEnvs();
+}
+
 for (const [response, told] of [
-  [{ type: 'deny', reason: `Not with ${SECRETS.join(' or ')}.` }, 'Not with [redacted] or [redacted].'],
+  [{ type: 'deny', reason: `Not with ${SECRETS.join(' or ')}.` }, `Not with ${SECRETS.join(' or ')}.`],
   [{ type: 'approve', scope: 'session', rule: `deploy ${SECRETS[1]}` }, 'now approved'],
 ])
   sqliteTest(`a recorded "${response.type}" is stored without the session's credentials`, async () => {
     const start = restartable();
     const { id } = await leftParked(start, WITH_SECRETS);
     await (await start()).runtime.respond(id, response);
-    const program = await start(['Built.']);
-    expect((await program.run('Build', WITH_SECRETS)).text).toBe('Built.');
-    expect([secretsIn(start.store), program.agent.prompts]).toEqual([[], [expect.stringContaining(told)]]);
+    expect(secretsIn(start.store)).toEqual([]);
+    onTheHost();
+    const program = await start([[MAKE, 'Built.']]);
+    const { text, sessionId } = await program.run('Build', { ...WITH_SECRETS, onRequest: () => ({ type: 'deny' }) });
+    expect([text, program.agent.prompts]).toEqual(['Built.', [expect.stringContaining(told)]]);
+    expect(secretsIn(start.store)).toEqual([]);
+    const rows = await (await program.runtime.viewSession(sessionId)).transcript();
+    expect(JSON.stringify(rows.find(({ request }) => request?.id === id).response)).toContain('[redacted]');
   });
+
+sqliteTest('a response that was recorded under another key keeps its decision, and its turn warns', async () => {
+  const start = restartable();
+  const { id } = await leftParked(start, JOB);
+  const person = await scripted([], { store: start.store, sealKey: 'b'.repeat(64) });
+  await person.runtime.respond(id, { type: 'deny', reason: 'Not now.' });
+  const program = await start(['Left it.']);
+  const warned = nextEvent(program.runtime, 'warning');
+  expect((await program.run('Build', JOB)).denied).toHaveLength(1);
+  expect([(await warned).data.code, program.agent.prompts[0]]).toEqual([
+    'seal_key',
+    expect.stringContaining('[sealed]'),
+  ]);
+});
+
+sqliteTest("a response reaches a session's owner although the two have different keys", async () => {
+  const start = restartable();
+  const program = await start([[MAKE, 'Built.']]);
+  const person = await scripted([], { store: start.store, sealKey: 'b'.repeat(64) });
+  const asked = deferral(program.runtime);
+  const result = program.run('Build', { ...JOB, onRequest });
+  await person.runtime.respond((await asked).id, { type: 'deny', reason: 'Not now.' });
+  expect((await result).denied).toMatchObject([{ reason: 'Not now.' }]);
+});
 
 sqliteTest("a response reaches another process's agent whole, and leaves no credential in the store", async () => {
   const start = restartable();
   const [program, person] = [await start([[MAKE, 'Built.']]), await start()];
   const asked = deferral(program.runtime);
+  const leaveHost = onTheHost();
   const result = program.run('Build', { ...WITH_SECRETS, onRequest });
+  await asked;
+  leaveHost();
   const response = { type: 'deny', reason: `Not with ${SECRETS.join(' or ')}.` };
   await person.runtime.respond((await asked).id, response);
   await result;
