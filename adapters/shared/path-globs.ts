@@ -42,19 +42,30 @@ export function expressionOf({ base, names }: PathGlob): string {
   return `^${literal(base.replace(/\/$/, ''))}${below.join('')}(?:/|$)`;
 }
 
-/** The paths that a glob names now. `**` follows no link. */
-export async function expandGlob(files: Files, { base, names }: PathGlob): Promise<string[]> {
+/** The paths that a glob names now. `**` follows no link, and `foldersIn` gives the names that it descends into. */
+export async function expandGlob(
+  files: Files,
+  { base, names }: PathGlob,
+  foldersIn: (realPath: string) => Promise<string[]> = (path) => realFoldersIn(files, path),
+): Promise<string[]> {
   const [first, ...rest] = names;
   if (first === undefined || (first === '**' && rest.length === 0)) return (await files.typeOf(base)) ? [base] : [];
   const entries = await files.list(base);
   if (entries.length === 0) return [];
   const isDeep = first === '**';
-  const found = isDeep ? await expandGlob(files, { base, names: rest }) : [];
+  const found = isDeep ? await expandGlob(files, { base, names: rest }, foldersIn) : [];
   const real = isDeep ? await files.realPath(base) : base;
-  for (const entry of entries.filter((name) => isDeep || fitsPattern(characters(first, '?'), name))) {
-    const path = join(real, entry);
-    if (isDeep && ((await files.typeOf(path)) !== 'folder' || (await files.realPath(path)) !== path)) continue;
-    found.push(...(await expandGlob(files, { base: path, names: isDeep ? names : rest })));
+  const matching = isDeep ? await foldersIn(real) : entries.filter((name) => fitsPattern(characters(first, '?'), name));
+  for (const entry of matching)
+    found.push(...(await expandGlob(files, { base: join(real, entry), names: isDeep ? names : rest }, foldersIn)));
+  return found;
+}
+
+async function realFoldersIn(files: Files, folder: string): Promise<string[]> {
+  const found: string[] = [];
+  for (const name of await files.list(folder)) {
+    const path = join(folder, name);
+    if ((await files.typeOf(path)) === 'folder' && (await files.realPath(path)) === path) found.push(name);
   }
   return found;
 }

@@ -1,5 +1,12 @@
 import { assign, enqueueActions, sendTo, setup } from 'xstate';
-import { checkpointDelay, MAX_TIMEOUT, RECHECK_MS, recordDelay, type Timeouts } from '../contract/timeouts.js';
+import {
+  checkpointDelay,
+  MAX_TIMEOUT,
+  RECHECK_MS,
+  recordDelay,
+  releaseDelay,
+  type Timeouts,
+} from '../contract/timeouts.js';
 import type { Activity, AgentCommand, AgentReply, AgentReport } from './agent-messages.js';
 import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, inputIn, outputIn, type SlotUse, step } from './effects.js';
@@ -23,6 +30,9 @@ type Raised = Omit<Extract<AgentReport, { type: 'agent.asked' }>, 'type'>;
  * both stores and dispatches it. The agent has begun a `byAgent` one itself. A `redacted` one has lost part of its prompt.
  */
 export type Route = 'queued' | 'direct' | 'byAgent' | 'redacted';
+
+/** Whether a sandbox still closes every denied path. A `stuck` one does not, and its agent cannot be launched again. */
+export type Survey = 'current' | 'outdated' | 'stuck';
 
 /** What came of storing that a prompt is going out, and whether the store may have had the turn before. */
 export interface Dispatch {
@@ -48,6 +58,8 @@ export interface TurnMachineInput {
   waitsForLimit?: boolean;
   /** Whether the files are recorded before and after it. */
   checkpointed?: boolean;
+  /** Whether its agent's sandbox closes the denied paths that existed at the launch. */
+  confined?: boolean;
 }
 
 /** What `turnMachine` reacts to. */
@@ -132,6 +144,8 @@ export const turnSetup = setup({
     record: step(),
     limit: step<undefined, 'limited' | 'clear'>(),
     acquire: step(),
+    survey: step<undefined, Survey>(),
+    release: step(),
     dispatch: step<undefined, Dispatch>(),
     redispatch: step(),
     check: step<undefined, boolean>(),
@@ -148,6 +162,7 @@ export const turnSetup = setup({
     because: assign((_, cause: TurnCause) => ({ cause })),
     stopFor: assign((_, stop: StopReason) => ({ stop })),
     noteAwake: assign({ asleep: false }),
+    noteAsleep: assign({ asleep: true }),
     noteResult: assign(({ context, event }) => {
       if (event.type === 'agent.ended' && event.status === 'completed')
         return { cause: 'completed' as const, unreviewed: event.review };
@@ -236,6 +251,8 @@ export const turnSetup = setup({
     mayStartAfresh,
     route: ({ context }, route: Route) => context.route === route,
     asleep: ({ context }) => context.asleep,
+    confined: ({ context }) => context.confined === true,
+    surveyed: ({ event }, survey: Survey) => outputIn<Survey>(event) === survey,
     limited: ({ event }) => outputIn<unknown>(event) === 'limited',
     waitsForLimit: ({ context }) => context.waitsForLimit === true,
     mayBeSentAgain: ({ event }) => outputIn<Dispatch>(event).mayBeStored && !outputIn<Dispatch>(event).isWritten,
@@ -275,6 +292,7 @@ export const turnSetup = setup({
     record: ({ context }) => recordDelay(context.timeouts),
     startup: ({ context }) => context.timeouts.startup,
     checkpoint: ({ context }) => checkpointDelay(context.timeouts),
+    release: ({ context }) => releaseDelay(context.timeouts),
     idle: ({ context }) => context.idleMs,
     recheck: RECHECK_MS,
     turnStart: ({ context }) => context.timeouts.turnStart,

@@ -1,10 +1,10 @@
 import { launchStates } from './launch-states.js';
-import type { Route } from './turn-setup.js';
+import type { Route, Survey } from './turn-setup.js';
 import { endBecause, stopNow } from './turn-waits.js';
 
 const route = (params: Route) => ({ type: 'route', params }) as const;
 const postponeIfLimited = { guard: 'limited', ...endBecause('limited') } as const;
-const withSlot = [{ guard: 'asleep', target: 'waking' }, { target: 'ready' }] as const;
+const surveyed = (params: Survey) => ({ type: 'surveyed', params }) as const;
 
 /** The part of `turnMachine` that leads from a turn's acceptance to its first prompt. */
 export const unsent = {
@@ -61,13 +61,40 @@ export const unsent = {
           invoke: {
             id: 'acquire',
             src: 'acquire',
-            onDone: [{ guard: 'waitsForLimit', target: 'recheckingLimit' }, ...withSlot],
+            onDone: [{ guard: 'waitsForLimit', target: 'recheckingLimit' }, { target: 'placed' }],
           },
         },
         recheckingLimit: {
           description: 'Reading that again, since the turn that had the slot may have met the limit.',
-          invoke: { id: 'limit', src: 'limit', onDone: [postponeIfLimited, ...withSlot] },
-          after: { record: withSlot },
+          invoke: { id: 'limit', src: 'limit', onDone: [postponeIfLimited, { target: 'placed' }] },
+          after: { record: 'placed' },
+        },
+        placed: {
+          description: 'It has a slot, and needs an agent that is fit for it.',
+          always: [
+            { guard: 'asleep', target: 'waking' },
+            { guard: 'confined', target: 'surveying' },
+            { target: 'ready' },
+          ],
+        },
+        surveying: {
+          description: "Looking for denied paths that have appeared since the agent's sandbox was made.",
+          invoke: {
+            id: 'survey',
+            src: 'survey',
+            onDone: [
+              { guard: surveyed('current'), target: 'ready' },
+              { guard: surveyed('outdated'), target: 'releasing' },
+              endBecause('rejected'),
+            ],
+          },
+          after: { startup: endBecause('not_woken') },
+        },
+        releasing: {
+          description: 'Ending the agent, so that it wakes in a sandbox which closes them too.',
+          entry: 'noteAsleep',
+          invoke: { id: 'release', src: 'release', onDone: 'waking' },
+          after: { release: 'waking' },
         },
         waking: {
           description: 'Launching the agent on its conversation.',

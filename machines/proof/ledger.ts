@@ -39,6 +39,8 @@ interface TurnRecord {
   limited?: true;
   /** How often it has yet to look for a usage limit, if it waits for those. */
   limitChecksLeft?: number;
+  /** What is known of the sandbox of an agent that was launched before it, if that may show a denied path. */
+  sandbox?: 'unknown' | 'outdated' | 'stuck' | 'released';
   /** Whether the store may have it without knowing that its prompt is going out. */
   unmarked?: true;
   /** Whether a refusal came with the agent's end, and has neither been listed nor given up on. */
@@ -143,6 +145,8 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     ledger.slot = 'using';
   }
   if (result?.id === 'dispatch' && event.output.mayBeStored && !event.output.isWritten) noteTurn({ unmarked: true });
+  if (result?.id === 'survey') noteTurn({ sandbox: event.output === 'current' ? undefined : event.output });
+  if (ledger.turn?.sandbox === 'outdated' && ledger.process === 'none') noteTurn({ sandbox: 'released' });
   if (event.unlisted) noteTurn({ unlisted: true });
   if (result?.id === 'list' || event.type.endsWith('.listing')) noteTurn({ unlisted: undefined });
   if (ledger.turn?.checkpoint && event.type === 'agent.ended') noteTurn({ checkpoint: 'after' });
@@ -177,13 +181,13 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
   const { [id]: request, ...others } = requests;
   switch (nameOf(effect)) {
     case 'tell launch':
-      return { process: 'held', relaunched: false };
+      return { ...ofTurn({ sandbox: undefined }), process: 'held', relaunched: false };
     case 'tell relaunch':
       return { relaunched: true };
     case 'release start':
       return {
         process: process === 'none' ? 'none' : 'releasing',
-        end: end ?? (draining ? 'closed' : null),
+        end: end ?? (draining && !turn ? 'closed' : null),
       };
     case 'session markSlot':
     case 'turn markSlot':
@@ -191,7 +195,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
     case 'session announceEnd':
       return { announced: effect.params as SessionEnd };
     case 'turn start': {
-      const { route, budgeted = false, waitsForLimit, checkpointed } = effect.params as TurnMachineInput;
+      const { route, budgeted = false, waitsForLimit, checkpointed, confined } = effect.params as TurnMachineInput;
       const begun = route === 'byAgent';
       return {
         turn: {
@@ -205,6 +209,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           pausing: false,
           ...(waitsForLimit && { limitChecksLeft: 2 }),
           ...(checkpointed && { checkpoint: 'before' }),
+          ...(confined && !begun && process === 'held' && { sandbox: 'unknown' }),
         },
       };
     }

@@ -6,6 +6,7 @@ import { delayOf, resultOf } from '../graph/steps.js';
 import { BUDGET_RULES } from './budget-rules.js';
 import { CHECKPOINT_RULES } from './checkpoint-rules.js';
 import type { Moment, Rules } from './moment.js';
+import { SANDBOX_RULES } from './sandbox-rules.js';
 
 const isFruitfulCheck = (event: AnyEventObject): boolean =>
   resultOf(event)?.id === 'check' && (event.output === true || event.output.dispensable === true);
@@ -164,13 +165,14 @@ export const RULES: Rules = {
   'no agent is launched and no turn goes out without a slot': ({ name, event, turn, all }) =>
     (name === 'tell launch' &&
       !['acquire', 'prepare'].includes(resultOf(event)?.id ?? '') &&
-      turn?.limitChecksLeft !== 0) ||
+      turn?.limitChecksLeft !== 0 &&
+      turn?.sandbox !== 'released') ||
     (name === 'turn markDispatched' && event.type === 'send' && !all.includes('turn seizeSlot')),
   'a turn that has a slot and an agent is dispatched at once': ({ name, address, event, turn }) =>
     name === 'end' &&
     turn?.dispatched === false &&
     !turn.checkpoint &&
-    ((event.route === 'direct' && !event.waitsForLimit) ||
+    ((event.route === 'direct' && !event.waitsForLimit && !event.confined) ||
       (address === 'session/turn' && event.type === 'agent.accepted')),
   'a turn is announced when the agent takes it': ({ name, address, event, turn, all }) =>
     name === 'end' &&
@@ -233,4 +235,5 @@ export const RULES: Rules = {
         !all.includes('tell dismiss'),
   ...BUDGET_RULES,
   ...CHECKPOINT_RULES,
+  ...SANDBOX_RULES,
 };

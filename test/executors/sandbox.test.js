@@ -215,3 +215,45 @@ test("a .git file shows no repository that does not name it, and the home's own 
     expect(await (await start({ cwd })).sh(`ls -A ${home}`)).toBe('ok:plain');
   }
 });
+
+const DENIED = { deny: [{ read: '.env' }, { read: '**/*.pem' }, { edit: 'locked' }] };
+
+test('a denied path that appears or is replaced later is closed from the next turn, and leaves nothing behind', async () => {
+  const { start, cwd } = await sandboxed();
+  const { sh } = await start({ rules: DENIED });
+  const readsSecret = async () => (await sh('cat .env deep/key.pem')).includes('made-up');
+  expect(await sh('ls -A')).toBe('ok:.git\na.txt');
+
+  for (const folder of ['deep', 'locked']) mkdirSync(join(cwd, folder));
+  for (const file of ['.env', 'deep/key.pem']) writeFileSync(join(cwd, file), 'made-up');
+  expect([await readsSecret(), await sh('touch locked/new')]).toEqual([false, expect.stringMatching(/Read-only/)]);
+  rmSync(join(cwd, '.env'));
+  writeFileSync(join(cwd, '.env'), 'made-up');
+  expect(await readsSecret()).toBe(false);
+
+  // The same sandbox serves while nothing is new.
+  const mark = await sh('touch /tmp/mark');
+  writeFileSync(join(cwd, '.env'), 'made-up, and written in place');
+  expect([mark, await readsSecret(), await sh('ls /tmp/mark')]).toEqual(['ok:', false, 'ok:/tmp/mark']);
+});
+
+test('a new sandbox that ends background work says so', async () => {
+  const { start, cwd } = await sandboxed();
+  const session = await start({ rules: DENIED });
+  const { sh } = session;
+  await sh('sleep 600 >/dev/null 2>&1 &');
+  writeFileSync(join(cwd, '.env'), 'made-up');
+  expect(await sh('cat .env')).not.toContain('made-up');
+  expect((await firstOf(session.events(), 'warning')).data.code).toBe('sandbox_renewed');
+});
+
+test('a conversation that cannot move to a new sandbox gets no prompt while a denied path shows', async () => {
+  const capabilities = { ...shellAgent.capabilities, resume: 'unsupported' };
+  const { start, cwd } = await sandboxed({ adapters: [{ ...shellAgent, capabilities }] });
+  const { sh } = await start({ rules: DENIED });
+  await sh('true');
+  writeFileSync(join(cwd, '.env'), 'made-up');
+  expect(await failure(sh('cat .env'))).toMatchObject({ code: 'unsupported', uncertain: false });
+  rmSync(join(cwd, '.env'));
+  expect(await sh('true')).toBe('ok:');
+});

@@ -9,7 +9,14 @@ done`;
 /** An adapter whose prompts are shell commands. A turn's text is `ok` or `failed`, a colon, and the output. `$1` is the system prompt. */
 export const shellAgent = {
   kind: 'shell',
-  capabilities: { resume: 'native', permissions: 'native', skills: 'native', systemPrompt: 'native' },
+  capabilities: {
+    resume: 'native',
+    permissions: 'native',
+    rules: 'native',
+    confinedReads: 'native',
+    skills: 'native',
+    systemPrompt: 'native',
+  },
   home: { login: { folder: '.shell', file: 'login', variable: 'SHELL_HOME', command: 'shell login' } },
   async open({ env, inheritedEnv, executable = 'sh', systemPrompt }, host) {
     let turn;

@@ -9,6 +9,7 @@ import type { SessionConfig } from '../options/session-config.js';
 import type { Boundary } from '../session/reach.js';
 import type { Services } from '../session/services.js';
 import { scopeFor } from '../workspaces/connect.js';
+import type { DeniedFiles } from '../workspaces/denied-files.js';
 import { withOwnFilesIgnored } from '../workspaces/future-repository.js';
 import { withLoginHint } from '../workspaces/login-hint.js';
 import type { KeepPlacement } from '../workspaces/make-workspace.js';
@@ -54,6 +55,8 @@ export class AgentLaunch {
   preparing?: Promise<unknown>;
   /** What lies inside for its agent. */
   boundary?: Boundary;
+  /** What its sandbox closes because of rules. */
+  denied?: DeniedFiles | undefined;
   readonly #config: SessionConfig;
   readonly #services: Services;
   readonly #scope: ProcessScope;
@@ -113,10 +116,11 @@ export class AgentLaunch {
     const needsHome = async (): Promise<boolean> => resume !== undefined && !(await copier?.canRestore());
     const preparing = prepareLaunch(this.#config, this.#services, this.#scope, keep, needsHome);
     this.preparing = preparing.catch(() => {});
-    const { executor, settings: prepared, secrets, homes } = await preparing;
+    const { executor, settings: prepared, secrets, homes, denied } = await preparing;
     const { files } = executor;
     const { privatePaths, skills, skillBundles } = prepared;
     this.#executor = executor;
+    this.denied = denied;
     const settings = await withoutPinentry(executor, await withOwnFilesIgnored(executor, prepared));
     const skillsFolder = skills.length > 0 ? await stageSkills(executor, skills) : undefined;
     const readable = [...skills.map(({ folder }) => folder), ...skillBundles, skillsFolder ?? []].flat();

@@ -236,6 +236,11 @@ export class SessionAgent {
     return this.isResumable && !(await this.#launch?.hasBackgroundWork());
   }
 
+  /** Whether its sandbox shows a denied file. If that cannot be told, it may. */
+  async showsDenied(): Promise<boolean> {
+    return (await this.#launch?.denied?.haveGrown().catch(() => true)) === true;
+  }
+
   /** Ends the agent's processes with no time to wind down. */
   kill(): void {
     this.#launch?.kill();

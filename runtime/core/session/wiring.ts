@@ -15,6 +15,7 @@ import { Drivers } from '../async/drivers.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
 import type { Checkpoints } from '../checkpoints/checkpoints.js';
 import type { Rewinds } from '../checkpoints/rewinds.js';
+import { survey } from '../turns/survey.js';
 import type { TurnActor, TurnDriver } from '../turns/turn-driver.js';
 import type { TurnQueue } from '../turns/turn-queue.js';
 import { needsWorktree } from '../worktrees/session-worktree.js';
@@ -87,6 +88,8 @@ const wiredTurn = turnMachine.provide({
     record: step(({ journal }) => journal.synced()),
     limit: step(async ({ queue }) => ((await (queue.current as TurnDriver).limit.isReached()) ? 'limited' : 'clear')),
     acquire: step(({ slots }, signal) => slots.takeTurn(signal)),
+    survey: step(({ agent, queue }) => survey(agent, queue.current as TurnDriver)),
+    release,
     dispatch: step(async ({ journal, queue }) => {
       const mayBeStored = journal.mayBeStored((queue.current as TurnDriver).accepted.seq);
       await journal.synced();

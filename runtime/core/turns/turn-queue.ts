@@ -3,6 +3,7 @@ import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import { OwnWork, type WorkingAgent } from '../budgets/own-work.js';
+import { hasDeniedMounts } from '../workspaces/denied-files.js';
 import type { LiveTurn } from './turn-cache.js';
 import { TurnDriver } from './turn-driver.js';
 import { recordOf } from './turn-input.js';
@@ -138,6 +139,7 @@ export class TurnQueue {
       budgeted: budgets.isBudgeted,
       waitsForLimit: limit.waits,
       checkpointed: config.options.checkpoints,
+      confined: hasDeniedMounts(config),
     };
     return { type: 'send', route, named, timeoutMs, ...waits };
   }

@@ -10,12 +10,13 @@ import { deniedPaths } from '../rules/denied-paths.js';
 import type { Services } from '../session/services.js';
 import { chosenHome } from './chosen-home.js';
 import { connect } from './connect.js';
+import { type DeniedFiles, findDenied, withoutDenied } from './denied-files.js';
 import { homeHere, withLenderHere } from './home-here.js';
 import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
 import { missingFolder } from './missing-folder.js';
 import { privatePathsOn } from './private-paths.js';
 import { lendLogin, loginToLend, provision } from './provision.js';
-import { sandboxPaths, withoutDenied } from './sandbox-paths.js';
+import { sandboxPaths } from './sandbox-paths.js';
 import { homesOf, variablesOf } from './variables.js';
 import { lendVersionManagers } from './version-managers.js';
 
@@ -27,6 +28,8 @@ interface PreparedLaunch {
   secrets: string[];
   /** What `~` stands for in a rule. */
   homes: string[];
+  /** What its sandbox closes because of rules. */
+  denied?: DeniedFiles | undefined;
 }
 
 /**
@@ -49,8 +52,8 @@ export async function prepareLaunch(
   const privatePaths = await privatePathsOn(machine, services.store);
   if (isPlain && !seed && !storedAgent && !copyLogin) {
     const homes = homesOf(machine, settings.env.HOME);
-    const denied = await deniedPaths(settings.rules, 'read', { files: machine.files, workspace: settings.cwd, homes });
-    const plain = { ...settings, privatePaths, deniedPaths: denied };
+    const globs = await deniedPaths(settings.rules, 'read', { files: machine.files, workspace: settings.cwd, homes });
+    const plain = { ...settings, privatePaths, deniedPaths: globs };
     return { executor: machine, settings: plain, secrets: config.credentials, homes };
   }
 
@@ -72,6 +75,7 @@ export async function prepareLaunch(
   const anchors = { files: machine.files, workspace: place.cwd, homes };
 
   let executor = machine;
+  let denied: DeniedFiles | undefined;
   if (where?.type === 'sandbox') {
     const { sandboxExecutor } = await import('../../../adapters/executors/sandbox.js');
     const occupant = {
@@ -79,7 +83,8 @@ export async function prepareLaunch(
       skills: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles],
     };
     const paths = await sandboxPaths(where, occupant, services, { ...place, home: home as string }, privatePaths);
-    executor = await sandboxExecutor(machine, scope, await withoutDenied(paths, settings.rules, anchors));
+    denied = await findDenied(settings.rules, anchors);
+    executor = await sandboxExecutor(machine, scope, withoutDenied(paths, denied));
   }
 
   const layout = adapter.home ?? {};
@@ -98,7 +103,7 @@ export async function prepareLaunch(
     ...variablesOf({ machine, executor, home, managers }, options, adapter),
   };
   adapter.check?.(prepared);
-  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes };
+  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes, denied };
 }
 
 /** A place that an earlier launch made may be gone, or on another machine. */

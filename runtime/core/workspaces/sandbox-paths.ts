@@ -3,13 +3,9 @@ import { delimiter, join, relative } from 'node:path';
 import { localFiles } from '../../../adapters/executors/local-files.js';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import type { SandboxPaths } from '../../../adapters/executors/sandbox-plan.js';
-import { expandGlob } from '../../../adapters/shared/path-globs.js';
 import { findToolchains } from '../../../adapters/shared/toolchains.js';
-import type { ListedRule } from '../../../machines/contract/index.js';
 import type { Placement } from '../options/stored-options.js';
 import type { ExecutorOptions } from '../options/workspace-options.js';
-import { deniedPaths } from '../rules/denied-paths.js';
-import type { Anchors } from '../rules/path-patterns.js';
 import type { Services } from '../session/services.js';
 import { instructionsAbove } from './instruction-paths.js';
 import { movedLoginFolders } from './provision.js';
@@ -61,21 +57,6 @@ export async function sandboxPaths(
     secret: [...privatePaths, ...logins.filter((path) => !isWithin(home, path)), lent ?? []].flat(),
     hidden: [...hidden, ...(await inWorktree(hidden, source, place))],
   };
-}
-
-/** Hides what deny rules close to reading now, and keeps what they close to editing from being written. */
-export async function withoutDenied(
-  paths: SandboxPaths,
-  rules: readonly ListedRule[],
-  anchors: Anchors,
-): Promise<SandboxPaths> {
-  const existing = async (type: 'read' | 'edit'): Promise<string[]> => {
-    const found = await Promise.all(
-      (await deniedPaths(rules, type, anchors)).map((one) => expandGlob(localFiles, one)),
-    );
-    return found.flat();
-  };
-  return { ...paths, hidden: [...paths.hidden, ...(await existing('read'))], frozen: await existing('edit') };
 }
 
 /** The copies that a worktree has of paths in the repository around `source`. */

@@ -4,9 +4,10 @@ import { credentialsIn } from '../../../adapters/shared/environment.js';
 import { type Files, listRules } from '../../../machines/contract/index.js';
 import type { Services } from '../session/services.js';
 import { chosenHome } from '../workspaces/chosen-home.js';
+import { findDenied, withoutDenied } from '../workspaces/denied-files.js';
 import { OF_A_HOOK } from '../workspaces/git.js';
 import { privatePathsOn } from '../workspaces/private-paths.js';
-import { sandboxPaths, withoutDenied } from '../workspaces/sandbox-paths.js';
+import { sandboxPaths } from '../workspaces/sandbox-paths.js';
 import { homesOf, variablesOf } from '../workspaces/variables.js';
 import { lendVersionManagers } from '../workspaces/version-managers.js';
 import type { Shell } from './run-command.js';
@@ -43,7 +44,11 @@ export async function openShell(
     const inside = { ...place, home: home as string };
     const paths = await sandboxPaths(where, { source: site.cwd, env }, services, inside, privatePaths);
     const anchors = { files: machine.files, workspace: place.cwd, homes: homesOf(machine, home) };
-    executor = await sandboxExecutor(machine, scope, await withoutDenied(paths, listRules(site.rules), anchors));
+    executor = await sandboxExecutor(
+      machine,
+      scope,
+      withoutDenied(paths, await findDenied(listRules(site.rules), anchors)),
+    );
   }
   if (home) await furnish?.(executor.files, home);
   const managers = home && !chosen ? await lendVersionManagers(machine, executor, home) : {};
