@@ -37,6 +37,12 @@ export interface View {
 const FULL_ACCESS = ':danger-full-access';
 
 /**
+ * In each folder that is named as writable, Codex mounts these read-only unless they are named too. For that it has to
+ * create them, which in `/` fails every command. The workspace is not named beside `/`, so that its `.git` stays writable.
+ */
+const PROTECTED_IN_ROOT = ['/.git', '/.agents', '/.codex', '/.aws'];
+
+/**
  * Below `allow-all`, commands run unasked only in a sandbox that can do nothing but read, and every patch asks. With no
  * sandbox everything asks, whatever the caller's policy: a sub-agent or a script keeps it into later, narrower turns.
  */
@@ -98,15 +104,15 @@ function ownProfiles({ readable, closed, missing, denied, scratch }: View): Prof
   if (denied.length === 0) return { ids: { ...ids, wide: ':workspace', full: FULL_ACCESS }, definitions };
 
   const deniesAll = denied.some(({ base, below }) => base === ':root' && !below);
-  const open = (root: 'read' | 'write'): object => ({
+  const open = (root: 'read' | 'write', writable: string[]): object => ({
     filesystem: filesystemOf([
       [root, [{ base: ':root' }]],
-      ['write', [exactly(':workspace_roots')]],
+      ['write', writable.map(exactly)],
       ['deny', denied],
     ]),
   });
-  const wide = deniesAll ? confined('write') : open('read');
-  const full = { ...(deniesAll ? wide : open('write')), network: { enabled: true } };
+  const wide = deniesAll ? confined('write') : open('read', [':workspace_roots']);
+  const full = { ...(deniesAll ? wide : open('write', PROTECTED_IN_ROOT)), network: { enabled: true } };
   return { ids, definitions: { ...definitions, [ids.wide]: wide, [ids.full]: full } };
 }
 

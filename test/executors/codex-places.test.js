@@ -22,6 +22,17 @@ test("inside our sandbox, Codex's own still lets a command read and stops it fro
   expect(existsSync(join(cwd, 'made.txt'))).toBe(true);
 });
 
+test.each([
+  ['outside', { env: {} }, '.env\n.git\nmade\n'],
+  ['inside', { executor: SANDBOX, env: { HOME: undefined, TMPDIR: undefined } }, '.env\n.git\n'],
+])('%s our sandbox, a denied path costs allow-all nothing else', async (_, options, listing) => {
+  const { start, use } = await realCodex({ files: { 'workspace/.env': 'quince', 'workspace/.git/HEAD': '' } });
+  const session = await start({ ...options, permissions: 'allow-all', rules: { deny: [{ read: '.env' }] } });
+  const { result } = await use(session, sandboxed('grep -rs quince .; touch .git/x 2>/dev/null && touch made; ls -A'));
+  expect(result).toContain(listing);
+  expect(result).not.toMatch(/quince|\.agents/);
+});
+
 test('inside our sandbox, a patch adds and moves into new folders', async () => {
   const { start, use, cwd } = await realCodex({ files: FILES });
   await use(await start({ executor: SANDBOX, model: 'gpt-5.5', permissions: 'allow-edits' }), REARRANGE);
