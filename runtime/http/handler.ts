@@ -6,6 +6,7 @@ import { SharedReads } from '../core/async/shared-reads.js';
 import type { Runtime } from '../index.js';
 import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
+import { type ContinuedSession, continueWaiting } from './continue-waiting.js';
 import { absent, check, describeError } from './errors.js';
 import { authenticate, checkSite, type Grant, grantWatch } from './guards.js';
 import { type HandlerOptions, settingsOf } from './options.js';
@@ -28,6 +29,11 @@ import { ScopedWorktrees } from './scoped-worktrees.js';
 export interface Handler {
   /** Answers a request. It needs no `this`, and never rejects. */
   fetch(request: Request): Promise<Response>;
+  /**
+   * Reopens the sessions whose turns wait for a usage limit and that no process holds, as after a restart, so that they
+   * go on when it lifts. It leaves those that no client could prompt, and those that a program will take up.
+   */
+  continueWaiting(): Promise<ContinuedSession[]>;
   /** The bearer token that clients must send. Absent if `authorize` alone decides. */
   readonly token?: string;
   /** What every path begins with, such as `/api`. */
@@ -58,6 +64,11 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   runtime.observe().subscribe();
   const app = new Hono<{ Variables: { grant: Grant } }>();
 
+  const scopeOf = (grant: Grant): Pick<Scope, 'agents' | 'sessions'> => {
+    const agents = new ScopedAgents(runtime, settings, grant, serializer);
+    return { agents, sessions: new ScopedSessions({ runtime, settings, grant, agents, serializer }) };
+  };
+
   app.use(async (context, next) => {
     context.header('cache-control', 'no-store');
     context.header('x-content-type-options', 'nosniff');
@@ -74,8 +85,7 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   for (const route of ROUTES) {
     app.on(route.method, basePath + route.path.replaceAll(/\{(\w+)\}/g, ':$1'), (context) => {
       const grant = context.get('grant');
-      const agents = new ScopedAgents(runtime, settings, grant, serializer);
-      const sessions = new ScopedSessions({ runtime, settings, grant, agents, serializer });
+      const { agents, sessions } = scopeOf(grant);
       const workflows = new ScopedWorkflows(runtime, grant, sessions);
       const worktrees = new ScopedWorktrees({ runtime, settings, grant, sessions });
       const budgets = new ScopedBudgets(runtime, grant);
@@ -97,6 +107,7 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   return {
     // Hono passes on a throw that is no Error.
     fetch: async (request) => Promise.resolve(app.fetch(request)).catch(bareFailure),
+    continueWaiting: () => continueWaiting(runtime, (owner) => scopeOf({ owner, manageAgents: false }).sessions),
     token,
     basePath,
   };

@@ -1,3 +1,4 @@
+export type { ContinuedSession } from './continue-waiting.js';
 export { createHandler, type Handler } from './handler.js';
 export { type Listener, type ListenOptions, listen } from './listen.js';
 export { type MachineWatch, watchMachines } from './machine-watch.js';

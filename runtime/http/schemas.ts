@@ -18,14 +18,17 @@ const pattern = z.string().max(1000);
 
 /** The runtime checks the pattern itself. */
 const rule = z
-  .union([
-    pattern,
-    z.strictObject({ command: pattern }),
-    z.strictObject({ read: pattern }),
-    z.strictObject({ edit: pattern }),
-    z.strictObject({ network: pattern }),
-    z.strictObject({ tool: pattern }),
-  ])
+  .union(
+    [
+      pattern,
+      z.strictObject({ command: pattern }),
+      z.strictObject({ read: pattern }),
+      z.strictObject({ edit: pattern }),
+      z.strictObject({ network: pattern }),
+      z.strictObject({ tool: pattern }),
+    ],
+    { error: 'expected a command, or exactly one of "command", "read", "edit", "network" and "tool" with a pattern' },
+  )
   .meta({ id: 'Rule' });
 
 const ruleList = z.array(rule).max(100).optional();

@@ -1,6 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { WorktreePolicy } from '../../http/index.js';
+import type { Handler, WorktreePolicy } from '../../http/index.js';
 import { agent, builtInAdapters, PERMISSION_MODES, type PermissionMode, ReinsError } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { openRuntime } from '../open-runtime.js';
@@ -19,6 +19,7 @@ interface ServeFlags extends WorktreeFlags {
   root?: string[];
   maxPermissions: PermissionMode;
   manageAgents?: boolean;
+  continueWaiting?: boolean;
   allowHost?: string[];
   allowOrigin?: string[];
   auth?: 'subscription' | 'inherit';
@@ -56,6 +57,7 @@ export function addServeCommand(program: Command): void {
       repeatable('--allow-branch <prefix>', 'what a branch that they name begins with; repeatable'),
       new Option('--sandbox-worktrees', 'run the commands and the agents there in the sandbox'),
     ].map((option) => option.implies({ worktrees: true })),
+    new Option('--continue-waiting', 'take up turns that were left waiting for a usage limit'),
     new Option('--auth <source>', 'subscription or inherit, for sessions that name a kind and no stored agent'),
     new Option('--host <address>', 'the address to listen on (default: 127.0.0.1)'),
     repeatable('--allow-host <name>', 'another name by which clients reach it; repeatable'),
@@ -110,6 +112,7 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
     screen.note('Other machines can connect, and nothing is encrypted. Put TLS in front of it.', 'yellow');
   }
   screen.note('Press Ctrl-C to stop.', 'dim');
+  if (flags.continueWaiting) await Promise.race([stopped, continueWaiting(handler, screen)]);
   await stopped;
   screen.leaveUnfinished();
   screen.note('Stopping. The sessions stay in the store.', 'dim');
@@ -121,6 +124,13 @@ function policyOf(flags: ServeFlags): WorktreePolicy | undefined {
   const { worktrees, copy, setup, setupTimeout, allowExec: commands, allowBranch: branches, sandboxWorktrees } = flags;
   const executor = sandboxWorktrees ? ({ type: 'sandbox' } as const) : undefined;
   return worktrees ? { copy, setup, commands, branches, executor, timeouts: { setup: setupTimeout } } : undefined;
+}
+
+async function continueWaiting(handler: Handler, screen: Screen): Promise<void> {
+  for (const { id, error } of await handler.continueWaiting()) {
+    if (error) screen.note(`Session ${id} waits for a usage limit, and could not be reopened: ${error}`, 'yellow');
+    else screen.note(`Session ${id} goes on when its usage limit lifts.`, 'dim');
+  }
 }
 
 /** The name under which clients reach the address that it listens on. An address for every interface is none. */

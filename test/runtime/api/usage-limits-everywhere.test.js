@@ -2,7 +2,7 @@ import { ReinsError } from 'agent-reins';
 import { fromSession, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { expect, test } from 'vitest';
 import { createActor, toPromise } from 'xstate';
-import { failure } from '../../support/puppet.js';
+import { failure, newStore, scratch } from '../../support/puppet.js';
 import { MAKE } from '../../support/scripted.js';
 import { steps } from '../../support/spending.js';
 import { childOf, nextEvent, oneStep, requestOf, restartable } from '../actors/support.js';
@@ -74,6 +74,29 @@ test('over HTTP a turn waits, and its session says so', async () => {
   expect((await host.api.get(`/sessions/${id}`)).body.postponed).toEqual({ since: 0, resetsAt: HOUR });
   await lift(host);
   expect((await turn.until('turn.completed')).data.text).toBe('Done.');
+});
+
+test("a restarted server takes up its waiting turns, and leaves a program's and those outside its roots", async () => {
+  const store = newStore();
+  const first = await served(() => LIMIT, { store });
+  const { id } = await first.api.start();
+  const { turnId, until } = await first.api.prompt(id, 'Go', WAIT);
+  await until('turn.postponed');
+  for (const options of [
+    { id: 'job', onInterrupted: 'continue' },
+    { id: 'elsewhere', cwd: scratch() },
+  ]) {
+    const postponed = nextEvent(first.runtime, 'turn.postponed');
+    void failure(first.run('Go', { ...options, ...WAIT }));
+    await postponed;
+  }
+  await first.runtime.close();
+
+  const second = await served(['Done.'], { store, cwd: first.cwd });
+  const { work } = await untilAsleep(second, () => second.handler.continueWaiting());
+  expect(await work).toEqual([{ id }]);
+  await lift(second);
+  expect((await second.api.turn(id, turnId).until('turn.completed')).data.text).toBe('Done.');
 });
 
 test.each([false, true])('what a turn has spent of its budget outlasts the wait (restart: %s)', async (restarts) => {
