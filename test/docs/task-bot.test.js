@@ -13,15 +13,16 @@ import { commit, git } from '../support/repository.js';
 const example = join(checkout, 'docs/examples/task-bot');
 const [claude, codex] = ['claude', 'codex'].map(agentProfile);
 const calls = (call) => ({ toolCalls: [call] });
+const COMMANDS = ['--setup', 'echo once >> installed', '--test', 'cat installed && ! grep broken *.txt'];
 
 /** The bot in a repository, with Claude Code and Codex on its `PATH`. `start` runs it on a terminal. */
 async function botHost(tasks, script) {
   const host = await offlineHost({ script, files: { 'tasks.txt': tasks } });
-  commit(host.cwd, { 'README.md': 'A project\n' });
+  commit(host.cwd, { '.gitignore': 'installed\n' });
   const { env: forCodex, auth } = codex.offline(host.model.url, host.home);
   const folders = [agentPath('claude'), agentPath('codex'), process.execPath].map(dirname);
   const env = { ...forCodex, OPENAI_API_KEY: auth.apiKey, PATH: [...folders, '/usr/bin', '/bin'].join(delimiter) };
-  const bot = [process.execPath, join(example, 'bot.mjs'), '../tasks.txt'];
+  const bot = [process.execPath, join(example, 'bot.mjs'), '../tasks.txt', ...COMMANDS];
   return {
     ...host,
     start: () => host.launch(['sh', '-c', 'echo $$ > ../pid; exec "$@"', 'sh', ...bot], { env, terminal: true }),
@@ -29,10 +30,10 @@ async function botHost(tasks, script) {
   };
 }
 
-test('killed halfway and started again, it finishes the list, repeats nothing and asks again', async () => {
+test('killed halfway and started again, it asks again, repeats nothing, rewinds what is rejected and commits the rest', async () => {
   const seen = [];
   const diffs = {};
-  let reviews = 0;
+  const retries = {};
   let stall;
   const stalled = new Promise((resolve) => {
     stall = resolve;
@@ -42,24 +43,27 @@ test('killed halfway and started again, it finishes the list, repeats nothing an
     const [, name] = /Make (\w+)\.txt/.exec(text);
     const agent = model.startsWith('claude') ? claude : codex;
     const isReview = text.includes('review how');
+    const isRetry = text.includes('An earlier attempt');
     seen.push(`${isReview ? 'review' : 'work'} ${name}`);
+    if (isRetry) retries[name] ??= text;
     if (!isReview && result && !messages.at(-1).text.includes('now approved')) return 'Made.';
     if (!isReview && name === 'risky' && /Process exited|exit_code/.test(result?.text)) return 'Made.';
-    if (!isReview && name === 'risky') return calls(agent.tools.command('echo ran >> risky.txt'));
+    if (!isReview && name === 'risky' && !isRetry) return calls(agent.tools.command('echo ran >> risky.txt'));
+    if (!isReview && name === 'flawed' && !isRetry) return calls(agent.tools.write('wrong.txt', 'broken\n'));
     if (!isReview) return calls(agent.tools.write(`${name}.txt`, `${name}\n`));
     if (result) {
-      diffs[name] = result.text;
+      diffs[name] = [...(diffs[name] ?? []), ...result.text.match(/\+(ran|risky|flawed|broken)\b/g)];
       return agent.answer({ accepted: name !== 'risky', reason: `Saw \x1b[2J${name}.` })[0];
     }
-    if (++reviews !== 2) return calls(agent.tools.hostTool('diff', {}));
-    stall(name);
+    if (!stall) return calls(agent.tools.hostTool('diff', {}));
+    stall = stall();
     return { hang: true };
   };
-  const host = await botHost('claude: Make one.txt\ncodex: Make risky.txt\nclaude: Make two.txt\n', script);
+  const host = await botHost('claude: Make flawed.txt\ncodex: Make risky.txt\n', script);
 
   const first = host.start();
   await first.shows('Allow?');
-  const unfinished = await stalled;
+  await stalled;
   host.kill();
   expect((await first.done).text).toContain('echo ran >> risky.txt');
   seen.length = 0;
@@ -69,25 +73,30 @@ test('killed halfway and started again, it finishes the list, repeats nothing an
   expect(second.text()).toMatch(/codex: Make risky\.txt\n[\s\S]*│ .*echo ran >> risky\.txt/);
   second.type('y\n');
   const { code, text, stdout } = await second.done;
-  expect(new Set(seen), text).toEqual(new Set([`review ${unfinished}`, 'work risky', 'review risky']));
+  expect(new Set(seen), text).toEqual(new Set(['review flawed', 'work risky', 'review risky']));
   expect(text.split('Allow?')).toHaveLength(2);
   expect(stdout).not.toContain('\x1b[2J');
   expect(code).toBe(1);
 
-  const results = [...text.matchAll(/^(\w+) \w+ Make (\w+)\.txt\n {2}Saw \2\.\n {2}(.*)/gm)];
-  const found = results.map(([, status, name, folder]) => {
-    expect(git(folder, 'status', '--short')).toBe(`?? ${name}.txt`);
-    expect(diffs[name]).toContain(`+++ b/${name}.txt`);
-    return [name, status, readFileSync(join(folder, `${name}.txt`), 'utf8')];
+  // A second attempt has the reason, and neither the files nor the memory of the first.
+  expect(retries).toEqual({
+    flawed: expect.stringContaining('The tests failed:\nonce\nbroken'),
+    risky: expect.stringMatching(/undone\. Saw /),
+  });
+  expect(Object.values(retries).filter((history) => history.includes('Made.'))).toEqual([]);
+  expect(diffs).toEqual({ flawed: ['+flawed'], risky: ['+ran', '+risky'] });
+  const results = [...text.matchAll(/^(\w+) \w+ Make (\w+)\.txt\n {2}Saw \2\.\n(?: {2}Commit (\w+)\n)? {2}(.*)/gm)];
+  const found = results.map(([, status, name, made = 'HEAD', folder]) => {
+    expect([git(folder, 'status', '--short'), readFileSync(join(folder, 'installed'), 'utf8')]).toEqual(['', 'once\n']);
+    return [name, status, git(folder, 'log', '--format=%s', '--name-only', `main..${made}`)];
   });
   expect(found.sort()).toEqual([
-    ['one', 'accepted', 'one\n'],
-    ['risky', 'rejected', 'ran\n'],
-    ['two', 'accepted', 'two\n'],
+    ['flawed', 'accepted', 'Make flawed.txt\n\nflawed.txt'],
+    ['risky', 'rejected', ''],
   ]);
 
   // Finished work needs neither an agent nor its worktree.
-  git(host.cwd, 'worktree', 'remove', '--force', results[0][3]);
+  git(host.cwd, 'worktree', 'remove', '--force', results[0][4]);
   seen.length = 0;
   const third = await host.start().done;
   expect(results.filter(([result]) => !third.text.includes(result))).toEqual([]);

@@ -1,9 +1,12 @@
-// In a git repository: node bot.mjs tasks.txt
+// In a git repository: node bot.mjs tasks.txt [--setup COMMAND] [--test COMMAND]
 // Stop it in any way, and the same command carries on.
-import { createRuntime, tool } from 'agent-reins';
-import { askOnTerminal, print } from 'agent-reins/terminal';
-import { z } from 'zod';
+import { parseArgs } from 'node:util';
+import { createRuntime } from 'agent-reins';
+import { startWorkflow } from 'agent-reins/actors';
+import { print } from 'agent-reins/terminal';
+import { toPromise } from 'xstate';
 import { readTasks } from './tasks.mjs';
+import { diffTool, messageOf, taskMachine } from './workflow.mjs';
 
 /** The agents that a task may name, and who reviews each one's work. */
 const REVIEWERS = new Map([
@@ -11,53 +14,32 @@ const REVIEWERS = new Map([
   ['codex', 'claude'],
 ]);
 
-const Review = z.object({ accepted: z.boolean(), reason: z.string() });
-
-const [file = 'tasks.txt'] = process.argv.slice(2);
+const { positionals, values: commands } = parseArgs({
+  allowPositionals: true,
+  options: {
+    setup: { type: 'string', default: '[ ! -f package-lock.json ] || npm ci' },
+    test: { type: 'string', default: '[ ! -f package.json ] || npm test' },
+  },
+});
+const [file = 'tasks.txt'] = positionals;
 const tasks = await readTasks(file, REVIEWERS).catch((error) => {
   console.error(`${file}: ${error.message}`);
   process.exit(2);
 });
 
-// As a tool, the diff stays out of the prompt, which must be the same on every start.
-const diff = tool({
-  description: 'Shows the change that is under review',
-  input: z.object({}),
-  readOnly: true,
-  /** @returns {Promise<string>} */
-  run: async (_, { sessionId }) => (await runtime.worktree(sessionId.replace(/-review$/, ''))).diff(),
+/** @type {import('agent-reins').Runtime} */
+const runtime = await createRuntime({
+  store: `${file}.db`,
+  limits: { processes: 2 },
+  tools: { diff: diffTool(() => runtime) },
 });
-
-const runtime = await createRuntime({ store: `${file}.db`, limits: { processes: 2 }, tools: { diff } });
-
-/** @param {import('./tasks.mjs').Task} task */
-async function doTask({ id, text, agent, reviewer }) {
-  const { cwd } = await runtime.run(text, {
-    id: 'work',
-    sessionId: id,
-    onInterrupted: 'continue',
-    agent,
-    auth: 'inherit',
-    workspace: { type: 'worktree' },
-    permissions: 'allow-edits',
-    onRequest: askOnTerminal(`${agent}: ${text}`),
-  });
-  const { output } = await runtime.run(`Call the diff tool, and review how this task was done: ${text}`, {
-    id: 'review',
-    sessionId: `${id}-review`,
-    onInterrupted: 'continue',
-    agent: reviewer,
-    auth: 'inherit',
-    cwd,
-    tools: ['diff'],
-    output: Review,
-  });
-  return { status: output.accepted ? 'accepted' : 'rejected', details: `${output.reason}\n${cwd}` };
-}
+const machine = taskMachine(runtime, commands);
 
 await Promise.all(
   tasks.map(async (task) => {
-    const { status, details } = await doTask(task).catch((error) => ({ status: 'failed', details: error.message }));
+    const { status, details } = await startWorkflow(runtime, machine, { id: task.id, input: task })
+      .then(toPromise)
+      .catch((error) => ({ status: 'failed', details: messageOf(error) }));
     if (status !== 'accepted') process.exitCode = 1;
     await print(`${status} ${task.id} ${task.text}\n${details.replace(/^/gm, '  ')}`);
   }),
