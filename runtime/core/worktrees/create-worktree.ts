@@ -44,7 +44,8 @@ export async function createWorktree(
   const workspace = defined({ type: 'worktree' as const, branch, base, copy, setup });
   const wanted = { ...defined(rest), cwd, executor, workspace, env: callerEnv(rest.env ?? {}, process.env) };
 
-  await undoAbandoned(worktrees, services);
+  // Another call's sweep may hold this very id for now.
+  await services.calls.inOrder('abandoned worktrees', () => undoAbandoned(worktrees, services));
   const claim = { id, token: randomUUID() };
   const { isReady, options } = await worktrees.claim(claim, services.supervisor.traces);
   if (options && isReady) return sameAs(wanted, id, await unpack(id, options, services));
@@ -85,12 +86,10 @@ export async function createWorktree(
 /** Undoes what hosts on this machine were making when they died. */
 async function undoAbandoned(worktrees: WorktreeStore, services: Services): Promise<void> {
   for (const id of await worktrees.abandoned()) {
-    await services.calls.inOrder(`abandoned ${subjectOf(id)}`, async () => {
-      const claim = { id, token: randomUUID() };
-      // Another process may have got there first.
-      const found = await worktrees.claim(claim, services.supervisor.traces).catch(() => undefined);
-      if (found && !found.isReady) await giveUp(claim, found.options, services);
-    });
+    const claim = { id, token: randomUUID() };
+    // Another process may have got there first.
+    const found = await worktrees.claim(claim, services.supervisor.traces).catch(() => undefined);
+    if (found && !found.isReady) await giveUp(claim, found.options, services);
   }
 }
 

@@ -38,6 +38,11 @@ export function undoWorktreeScript({ path, branch, base, gitDir, mark = '', isFu
 export async function removeWorktree(machine: GitHost, worktree: WorktreeInfo, force: boolean): Promise<void> {
   const { path, branch, gitDir } = worktree;
   const step = (...args: string[]): Promise<string> => git(machine, gitDir, args, ['workspace', faultOf(path)]);
+  if (!(await machine.files.typeOf(gitDir))) {
+    if (force || !(await machine.files.typeOf(path))) return machine.files.remove(path);
+    const message = `The worktree ${path} may have work, and its repository ${gitDir} is gone. Save that work, or pass force to discard it.`;
+    throw new ReinsError('unsaved_work', message);
+  }
   const ownsBranch = await isOwnBranch(machine, worktree);
   const work = force ? undefined : await unsavedWork(machine, worktree, ownsBranch);
   if (work)

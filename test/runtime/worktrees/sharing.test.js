@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
@@ -79,6 +79,15 @@ test('an id gives one worktree however often it is asked for, until that is remo
   const third = await create(options);
   await second.remove();
   expect([existsSync(third.path), (await create(options)).path]).toEqual([true, third.path]);
+});
+
+test('one whose repository is gone is removed by force, which frees its id', async () => {
+  const { create, cwd, runtime } = await inRepository();
+  const worktree = await create();
+  rmSync(cwd, { recursive: true });
+  expect((await failure(worktree.remove())).code).toBe('unsaved_work');
+  await worktree.remove({ force: true });
+  expect([existsSync(worktree.path), await runtime.listWorktrees()]).toEqual([false, []]);
 });
 
 test('without a store it is refused by name', async () => {
