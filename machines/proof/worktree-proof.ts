@@ -17,6 +17,8 @@ const MAKING = ['add', 'copy', 'checkOut', 'setUp', 'keep'];
 const PHASES = ['adding', 'copying', 'checkingOut', 'settingUp', 'keeping'];
 const UNDOING = ['stop', 'undo'];
 
+const timeouts = { ...DEFAULT_TIMEOUTS, setup: 1 };
+
 const EVENTS: AnyEventObject[] = [
   { type: 'abort' },
   ...[...MAKING, ...UNDOING].flatMap((id) => done(id, [undefined])),
@@ -36,7 +38,7 @@ const dueStep = ({ made, failure, undone }: WorktreeLedger): string | undefined 
 /** What holds for the making of a worktree, wherever it fails, hangs or is given up. */
 export const worktreeProof: ChartProof<WorktreeLedger> = {
   machine: worktreeMachine,
-  starts: [{ input: { timeouts: DEFAULT_TIMEOUTS }, ledger: { made: 0, failure: null, undone: 0 } }],
+  starts: [{ input: { timeouts }, ledger: { made: 0, failure: null, undone: 0 } }],
   events: () => EVENTS,
   record,
   rules: {
@@ -44,7 +46,8 @@ export const worktreeProof: ChartProof<WorktreeLedger> = {
       now,
       running,
     }) => running.join() === (dueStep(now) ?? ''),
-    'every step has a deadline': ({ running, hasTimer }) => hasTimer === running.length > 0,
+    "every step has a deadline, by its caller's timeouts": ({ running, hasTimer, snapshot }) =>
+      hasTimer === running.length > 0 && snapshot.context.timeouts.setup === timeouts.setup,
     'it ends exactly when it is ready or rolled back, and says where and how it failed': ({ now, snapshot }) =>
       dueStep(now)
         ? snapshot.status === 'active'
