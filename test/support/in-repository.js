@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { scratch } from './puppet.js';
+import { newStore, scratch } from './puppet.js';
 import { commit, git } from './repository.js';
 import { scripted } from './scripted.js';
 
@@ -8,7 +8,7 @@ export async function inRepository(options, script = () => 'Done.') {
   const folder = scratch();
   const cwd = join(folder, `it's a "repo" $HOME`);
   const base = commit(cwd, { 'a.txt': 'one\n', 'src/b.txt': 'two\n', '.gitignore': 'built\n' });
-  const storage = { store: join(folder, 'agents.db'), stateDir: join(folder, 'state') };
+  const storage = { store: newStore(), stateDir: join(folder, 'state') };
   const scene = await scripted(script, { cwd, ...storage, ...options });
   const closed = async () => {
     const session = await scene.start({ workspace: { type: 'worktree' } });
