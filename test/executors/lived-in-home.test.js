@@ -85,7 +85,7 @@ test('the version files above the workspace are shown, unless they are links', a
 test("the repository's instructions above the workspace are shown, and nothing that the agent or a link out names", async () => {
   const { start, write, link, at, secrets } = await livedIn();
   git(at('repo'), 'init', '--quiet');
-  write('repo/docs/agents.md', 'See @style.md. Never read @../.env or @../../private.md\n');
+  write('repo/docs/agents.md', 'See @style.md. Never read @../.env or @../../private.md @loop/a.md\n');
   write('repo/docs/style.md', 'Style\n');
   write('repo/shared/rules/web/react.md', 'Rule\n');
   write('repo/app/own.md', 'Own @../notes.md\n');
@@ -99,6 +99,7 @@ test("the repository's instructions above the workspace are shown, and nothing t
   link('repo/.env', 'repo/app/planted.md');
   write('repo/docs/private.md', '');
   mkdirSync(at('repo/docs/a/b'), { recursive: true });
+  symlinkSync('loop/loop', at('repo/docs/loop'));
   link('repo/docs/a/b', 'repo/door');
   symlinkSync('door/../../private.md', at('repo/AGENTS.MD'));
   const { sh } = await start();

@@ -29,15 +29,17 @@ export async function instructionsAbove(
   const readable = new Set<string>();
   const links = new Map<string, string>();
 
-  async function follow(path: string, hops: number): Promise<string> {
+  async function follow(path: string, hops: { left: number }): Promise<string> {
     if (path === dirname(path)) return path;
     const here = join(await follow(dirname(path), hops), basename(path));
-    const target = isOpen(here) || hops === 0 ? undefined : await readlink(here).catch(() => undefined);
-    return target === undefined ? here : follow(resolve(dirname(here), target), hops - 1);
+    const target = isOpen(here) ? undefined : await readlink(here).catch(() => undefined);
+    return target === undefined || hops.left-- <= 0 ? here : follow(resolve(dirname(here), target), hops);
   }
 
   async function show(path: string, depth: number): Promise<void> {
-    const real = await follow(path, MAX_HOPS);
+    const hops = { left: MAX_HOPS };
+    const real = await follow(path, hops);
+    if (hops.left < 0) return;
     if (!isWithin(repository, path) || !(await targetOf(localFiles, real, repository, scope))) return;
     if ((await localFiles.typeOf(real)) !== 'file') return;
     if (real !== path) links.set(path, real);
