@@ -15,6 +15,8 @@ export const CHECKPOINT_RULES: Rules = {
   }) => {
     if (name === 'before start') return turn?.checkpoint !== 'before' || process !== 'held';
     if (name === 'turn markDispatched') return turn?.checkpoint === 'before';
+    const isReady = event.type === 'agent.accepted' || resultOf(event)?.id === 'acquire';
+    if (isReady && turn?.checkpoint === 'before') return !all.includes('before start') && !all.includes('tell launch');
     return event.type === 'xstate.done.actor.before' && !all.includes('turn markDispatched');
   },
   'a turn fails for its checkpoint exactly if the first one fails or comes too late': ({
@@ -49,9 +51,8 @@ export const CHECKPOINT_RULES: Rules = {
     const takesWork = ['send', 'sleep', 'rewind'].some((type) => session?.can({ type, route: 'queued' }));
     return session?.hasTag('rewinds') !== !!session?.children.rewind || (session?.hasTag('rewinds') && takesWork);
   },
-  'after a rewind, a session sleeps exactly if it has no agent': ({ name, event, tree, process, end }) =>
+  'after a rewind, a session sleeps exactly if it has no agent': ({ name, event, tree, end }) =>
     name === 'end' &&
     resultOf(event)?.id === 'rewind' &&
-    (end !== null ||
-      !tree.session?.matches(event.output.awake && process === 'held' ? { live: 'idle' } : { asleep: 'releasing' })),
+    (end !== null || !tree.session?.matches(event.output.awake ? { live: 'idle' } : { asleep: 'releasing' })),
 };

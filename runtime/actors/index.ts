@@ -7,6 +7,7 @@ export {
   type AskActorState,
   fromAsk,
 } from './from-ask.js';
+export { type ForkActorInput, fromFork, fromRewind, type RewindActorInput } from './from-rewind.js';
 export {
   fromSession,
   type SessionActorEvent,

@@ -20,6 +20,8 @@ const REWORDINGS: [RegExp, string][] = [
   [/Set providerOptions\.command/, 'Store it with `reins agents add` and --executable'],
   [/Leave out "base"/, 'Leave out --base'],
   [/\(timeouts\.setup\)/, '(--setup-timeout)'],
+  [/Pass files: false/, 'Pass --no-files'],
+  [/without "checkpoints"/, 'without --checkpoints'],
   [/pass force/, 'pass --force'],
   [/The schema in "?output"?/, 'The schema (--schema)'],
   [/, or pass "model" and auth: \{ apiKey \}/, ''],

@@ -17,6 +17,7 @@ import { machineRoutes } from './routes/machines.js';
 import { requestRoutes } from './routes/requests.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { turnRoutes } from './routes/turns.js';
+import { undoRoutes } from './routes/undo.js';
 import { workflowRoutes } from './routes/workflows.js';
 import { worktreeRoutes } from './routes/worktrees.js';
 import { ScopedAgents } from './scoped-agents.js';
@@ -43,6 +44,7 @@ export interface Handler {
 const ROUTES = [
   ...sessionRoutes,
   ...turnRoutes,
+  ...undoRoutes,
   ...requestRoutes,
   ...workflowRoutes,
   ...worktreeRoutes,

@@ -77,6 +77,7 @@ export const newSession = z.strictObject({
   permissions: mode.optional(),
   rules: rules.optional(),
   onUsageLimit: z.enum(['fail', 'wait']).optional(),
+  checkpoints: z.boolean().optional().describe('Records the files around each turn, for its diff and a rewind.'),
   storeConversation: z.literal(false).optional().describe("Keeps the agent's own conversation out of the store."),
   budget: budget.optional(),
   threadId: name.optional(),

@@ -70,7 +70,7 @@ export async function condemn(
     .returning(['home', 'options', 'sealed'])
     .executeTakeFirstOrThrow();
   const plain = JSON.parse(options);
-  const erased = { id: sessionId, options: home || plain.checkpoints ? { plain, sealed } : undefined };
+  const erased = { id: sessionId, options: home || 'checkpoints' in plain ? { plain, sealed } : undefined };
   return { erased, homes: [home ?? [], lenderOf(options) ?? []].flat() };
 }
 

@@ -47,6 +47,14 @@ export const measures = {
     yield ['A new process imports, starts Claude Code and gets one answer; its SDK', of('ms'), 'ms', { most: 1.1 }];
   },
 
+  async *checkpoints({ run, compare }) {
+    const of = await compare(() => run('checkpoints', 'reins', { files: 50_000 }));
+    const beside = (figure) => ({ ours: of(figure).ours, theirs: of('status').ours, ratio: of(`${figure}Ratio`).ours });
+    yield ['A checkpoint of 50 000 files, none changed; git status', beside('before'), 'ms', { most: 2 }];
+    yield ['The same, with four changed; git status', beside('after'), 'ms', { most: 2 }];
+    yield ["A session's first checkpoint of them", of('first'), 'ms', {}];
+  },
+
   async *starts({ run, compare, real }) {
     for (const kind of KINDS) {
       const side = (name) => () => run('starts', name, { options: inheriting(real(kind)) });

@@ -94,6 +94,7 @@ export function sessionOptions(): Option[] {
     new Option('--in-worktree <id>', 'work in a worktree that was made before').conflicts('worktree'),
     new Option('--sandbox', 'let the agent write only there and in a home of its own'),
     new Option('--copy-login', 'lend the sandbox your login, which its commands can read'),
+    new Option('--checkpoints', 'record the files around each turn, for reins diff and reins rewind'),
     permissionsOption(),
     ...ruleOptions(),
     authOption(),

@@ -1,11 +1,10 @@
 import { type Command, Option } from 'commander';
 import type { Worktree } from '../../index.js';
-import { styleOfDiff } from '../asking/ask-approval.js';
 import { EXIT } from '../exit-codes.js';
 import { shortId } from '../ids.js';
-import type { Screen } from '../screen.js';
+import { printPatch } from '../print-patch.js';
 import { printList, tildePath } from '../table.js';
-import { exactText, jsonLine } from '../terminal-text.js';
+import { jsonLine } from '../terminal-text.js';
 import { type CommonFlags, type Context, withRuntime } from '../with-runtime.js';
 import { duration, findWorktree, newWorktreeOptions, type WorktreeFlags } from '../worktree-flags.js';
 import { type About, define, jsonOption } from './define.js';
@@ -84,7 +83,9 @@ export function addWorktreeCommand(program: Command): void {
       screen.write(json ? jsonLine({ path, branch, base }) : `${path}\n`),
     ),
   );
-  define(group, 'diff <id>', ABOUT.diff).action(onWorktree((worktree, { screen }) => printDiff(worktree, screen)));
+  define(group, 'diff <id>', ABOUT.diff).action(
+    onWorktree(async (worktree, { screen }) => printPatch(screen, await worktree.diff())),
+  );
   define(group, 'exec <id> <command...>', ABOUT.exec, [
     new Option('--timeout <time>', "how long it may take (default: as long as the worktree's setup)").argParser(
       duration,
@@ -145,12 +146,4 @@ async function list({ runtime, screen }: Context, { json }: Flags): Promise<numb
     cut: 'start',
   });
   return EXIT.completed;
-}
-
-async function printDiff(worktree: Worktree, screen: Screen): Promise<void> {
-  const diff = await worktree.diff();
-  if (diff === '') screen.note('Nothing has changed.');
-  // A patch with one character dropped would not apply, or would apply wrongly.
-  else if (!screen.isLive) process.stdout.write(diff);
-  else for (const line of exactText(diff).replace(/\n$/, '').split('\n')) screen.print([line, styleOfDiff(line)]);
 }

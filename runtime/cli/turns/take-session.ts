@@ -26,6 +26,7 @@ export interface SessionFlags extends CommonFlags, Rules, WorktreeFlags {
   inWorktree?: string;
   sandbox?: boolean;
   copyLogin?: boolean;
+  checkpoints?: boolean;
   permissions?: PermissionMode;
   auth?: 'subscription' | 'inherit';
   model?: string;
@@ -67,6 +68,7 @@ export async function takeSession(
     model,
     onUsageLimit,
     budget,
+    checkpoints: flags.checkpoints,
     signal: stop.cancel,
     ...storingIn(flags),
   };
@@ -155,10 +157,14 @@ async function checkContinuable(stored: SessionInfo, agent: string | undefined, 
     flags.sandbox && !stored.sandboxed && '--sandbox',
   ].find(Boolean);
   if (changed) throw keepsItsPlace(stored, changed);
-  // It would run first, under this command's options.
-  if (stored.turnId !== undefined && !stored.live) {
-    throw new ReinsError('turn_in_progress', `Session ${id} has a queued turn. Drop it with \`reins cancel ${id}\`.`);
-  }
+  refuseQueued(stored);
+}
+
+/** A turn that waits in a closed session would run as soon as this command opened that. */
+export function refuseQueued({ id, turnId, live }: SessionInfo): void {
+  if (turnId === undefined || live) return;
+  const word = idWord(id);
+  throw new ReinsError('turn_in_progress', `Session ${word} has a queued turn. Drop it with \`reins cancel ${word}\`.`);
 }
 
 function keepsItsPlace({ id }: SessionInfo, flag: string): ReinsError {

@@ -75,6 +75,10 @@ export class TranscriptPrinter {
         if (data.continues) return [`${gap}> Taken up again: ${describeResponse(data.continues.response)}\n`, 'bold'];
         return [`${gap}${margin('> ', data.origin ? '(begun by the agent)' : data.prompt)}\n`, 'bold'];
       }
+      case 'session.rewound': {
+        const counts = `${data.rewoundTurns.length} turn(s) forgotten, ${data.paths.length} file(s) changed`;
+        return [`\n↶ Rewound to before ${idWord(data.to)}: ${counts}`, 'yellow'];
+      }
       case 'turn.steered':
         return [margin('> ', data.text), 'bold'];
       case 'request.created':

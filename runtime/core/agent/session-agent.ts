@@ -138,14 +138,18 @@ export class SessionAgent {
   }
 
   /** Launches the agent only to branch a conversation, and gives the branch. The session's own stays as it is. */
-  async branch(source: Conversation, before: string | undefined): Promise<Conversation | undefined> {
-    const own = [this.conversation, this.#history] as const;
-    this.restore(source, 'started', true, before);
+  async branch(resume: Conversation, before: string | undefined): Promise<Conversation> {
+    const opening = new AbortController();
+    this.#opening = opening;
     try {
-      await this.open({ lost() {} }, false).finally(() => this.release());
-      return this.conversation;
+      this.config = (await refreshCredential(this.config, this.#parts.services)).config;
+      const branch = await this.#start({ resume, fork: true, before }, { lost() {} }, opening.signal, false);
+      if (!branch) throw new ReinsError('resume_failed', 'The agent did not name its branch of the conversation.');
+      return branch;
+    } catch (cause) {
+      throw this.#parts.secrets.failure(cause, 'The conversation could not be branched').with({ uncertain: false });
     } finally {
-      this.restore(...own);
+      if (this.#opening === opening) await this.release();
     }
   }
 
@@ -292,8 +296,13 @@ export class SessionAgent {
     throw new ReinsError('resume_failed', `"${adapter.kind}" cannot continue this conversation. Start a new session.`);
   }
 
-  /** The conversation changes only once the agent is open, so that a failed launch loses nothing. */
-  async #start(plan: LaunchPlan, calls: HostCalls, signal: AbortSignal): Promise<void> {
+  /** The conversation changes only once the agent is open, so that a failed launch loses nothing, and only if it `isOwn`. */
+  async #start(
+    plan: LaunchPlan,
+    calls: HostCalls,
+    signal: AbortSignal,
+    isOwn = true,
+  ): Promise<Conversation | undefined> {
     const { services, secrets, term } = this.#parts;
     if (term?.isOver()) throw AgentLaunch.closedError();
     signal.throwIfAborted();
@@ -314,11 +323,12 @@ export class SessionAgent {
     this.#launch = launch;
     this.#early = [];
     await launch.open(plan);
-    if (!launch.isOpen) return;
-    opened = true;
+    if (!launch.isOpen) return undefined;
+    opened = isOwn;
     this.#resumed = plan.resume !== undefined;
-    this.restore(named, this.#resumed ? this.#history : 'none');
+    if (isOwn) this.restore(named, this.#resumed ? this.#history : 'none');
     copier?.begin();
+    return named;
   }
 
   #identify(conversation: Conversation): void {

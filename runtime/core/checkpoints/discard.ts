@@ -9,7 +9,8 @@ import { folderOf } from './repository.js';
 export async function discardCheckpointsOf(erased: readonly Erased[], services: Services): Promise<void> {
   const unreached = new Map<string | undefined, unknown>();
   for (const { id, options: stored } of erased) {
-    if (!stored?.plain.checkpoints) continue;
+    // They may have been switched off since.
+    if (stored?.plain.checkpoints === undefined) continue;
     try {
       const options = await unpackOptions(id, stored, services.sealer);
       const key = JSON.stringify(options.executor);

@@ -64,7 +64,7 @@ export class RewindSteps {
     const { checkpoints } = this.parts;
     const { files = true, conversation = true, force = false } = this.#options;
     if (files && !checkpoints.isOn) {
-      const cause = `Session "${this.parts.id}" was started without "checkpoints", so its files cannot be rewound`;
+      const cause = `Session "${this.parts.id}" runs without "checkpoints", so its files cannot be rewound`;
       throw new ReinsError('unsupported', `${cause}. Pass files: false to rewind the conversation alone.`);
     }
     const log = await checkpoints.log();

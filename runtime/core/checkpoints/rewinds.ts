@@ -58,8 +58,9 @@ export class Rewinds {
 
   /** Has a rewind undone that the session's last owner left unfinished. */
   async recover(): Promise<void> {
-    const { id, services, checkpoints } = this.#parts;
-    const last = checkpoints.isOn ? new CheckpointLog(await services.store.checkpoints(id)).steps.at(-1) : undefined;
+    const { id, services, agent } = this.#parts;
+    if (agent.config.options.checkpoints === undefined) return;
+    const last = new CheckpointLog(await services.store.checkpoints(id)).steps.at(-1);
     if (last?.rewind?.state === 'pending') this.#add(RewindSteps.interrupted(this.#parts, last), true).catch(() => {});
   }
 

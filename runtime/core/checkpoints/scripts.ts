@@ -45,7 +45,7 @@ export GIT_INDEX_FILE="$TEMP/index"; split=false
 /** Prints a tree of the files, and then the workspace's place in its repository. A file may vanish while it is read, hence the retry. */
 const RECORD = String.raw`
 new_files() {
-  ours ls-files --full-name --others --exclude-standard -- "$@"
+  ours ls-files --full-name --others --exclude-standard -- "$@" || return
   # What the user's repository tracks is not ignored, whatever its patterns say.
   [ ! -s "$STORE/tracked" ] || (export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
     xargs -0 git --git-dir="$STORE" --work-tree="$top" --literal-pathspecs ls-files --full-name --others -- < "$STORE/tracked")
@@ -66,11 +66,15 @@ record() {
   done
   sed -n 's/^[^D].//p' "$TEMP/changed" >> "$TEMP/new"
   [ ! -s "$TEMP/gone" ] || ours -C "$top" update-index --force-remove --stdin < "$TEMP/gone" || return
-  [ ! -s "$TEMP/new" ] || ours -C "$top" update-index --add --remove --replace --stdin < "$TEMP/new"
+  [ ! -s "$TEMP/new" ] || ours -C "$top" $packed update-index --add --remove --replace --stdin < "$TEMP/new"
 }
 if [ -n "$index" ] && [ -e "$index" ] && [ ! "$STORE/tracked" -nt "$index" ]; then
-  theirs ls-files -z --cached --ignored --exclude-standard -- "$@" > "$STORE/tracked" || :
+  theirs ls-files -z --cached --ignored --exclude-standard -- "$@" > "$STORE/tracked.$$" || :
+  mv "$STORE/tracked.$$" "$STORE/tracked"
 fi
+# The first checkpoint goes into one pack, and not into a file for each object. An older git would make a pack for each.
+packed=
+[ -e "$STORE/index" ] || case $(git version) in *' 2.3'[89].* | *' 2.'[4-9]?.* | *' '[3-9].*) packed='-c core.bigFileThreshold=0' ;; esac
 record "$@" 2> /dev/null || record "$@"
 ours write-tree
 printf '%s\n' "$prefix"

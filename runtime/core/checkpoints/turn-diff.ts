@@ -14,11 +14,8 @@ export async function diffTurn(services: Services, id: string, turnId: string): 
   const { store, sealer } = services;
   const stored = await store.session(id);
   if (!stored && store.retention !== 'none') throw noSuchSession(id);
-  if (!stored?.options.plain.checkpoints)
-    throw new ReinsError(
-      'unsupported',
-      `Session "${id}" was started without "checkpoints", so its turns have no diff.`,
-    );
+  if (stored?.options.plain.checkpoints === undefined)
+    throw new ReinsError('unsupported', `Session "${id}" runs without "checkpoints", so its turns have no diff.`);
   const step = new CheckpointLog(await store.checkpoints(id)).find(turnId);
   if (!step) return '';
   const { before, after } = step;

@@ -212,6 +212,7 @@ export const OVERRIDABLE = {
   rules: true,
   timeouts: true,
   storeConversation: true,
+  checkpoints: true,
   onResumeFailure: true,
   onUsageLimit: true,
   signal: true,

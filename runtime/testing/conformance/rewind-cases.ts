@@ -2,14 +2,15 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Case, complete, recalled } from './steps.js';
+import { emptyHome } from './travel-cases.js';
 
 /** Going back to an earlier turn. */
 export const REWIND_CASES: Case[] = [
   {
-    name: "a rewind takes back a turn's command and the later turns, and a fork at a turn has only the earlier ones",
+    name: 'a rewind takes back a turn and its command, also for another home, and a fork at a turn has only the earlier ones',
     confirms: 'rewind',
     async run(bench) {
-      const { model, profile, cwd } = bench;
+      const { runtime, model, profile, cwd, capabilities } = bench;
       const session = await bench.start({ checkpoints: true, permissions: 'allow-all' });
       await complete(session, 'Remember quince.');
       const kept = await session.send('Remember sloe.');
@@ -20,9 +21,12 @@ export const REWIND_CASES: Case[] = [
 
       const { rewoundTurns } = await session.rewind(turn.id);
       assert.deepEqual([rewoundTurns, existsSync(join(cwd, 'jam.txt'))], [[turn.id], false]);
-      assert.deepEqual(await recalled(bench, session, 'Which?'), ['quince', 'sloe']);
+      await session.close();
+      const travels = capabilities.storeConversation !== 'unsupported';
+      const reopened = await runtime.openSession(session.id, travels ? { env: emptyHome(bench) } : {});
+      assert.deepEqual(await recalled(bench, reopened, 'Which?'), ['quince', 'sloe']);
       // A mark has to hold in the branch that the rewind has made.
-      assert.deepEqual(await recalled(bench, await session.fork({ at: kept.id }), 'Which?'), ['quince']);
+      assert.deepEqual(await recalled(bench, await reopened.fork({ at: kept.id }), 'Which?'), ['quince']);
     },
   },
 ];

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdirSync } from 'node:fs';
 import { offlineOptions } from '../offline.js';
+import type { Bench } from './bench.js';
 import { type Case, callTool, complete } from './steps.js';
 import { SUBJECT } from './subject.js';
 
@@ -21,12 +22,8 @@ export const TRAVEL_CASES: Case[] = [
       }
       await session.close();
 
-      const home = `${bench.home} elsewhere`;
-      mkdirSync(home);
-      const elsewhere = offlineOptions(SUBJECT, { model, home, profile }).env;
-      const unset = Object.fromEntries(Object.keys(options.env ?? {}).map((name) => [name, undefined]));
       for (const [env, prompt, known] of [
-        [{ ...unset, ...elsewhere }, 'Remember medlar.', /Use a tool.*quince.*Remember medlar/],
+        [emptyHome(bench), 'Remember medlar.', /Use a tool.*quince.*Remember medlar/],
         [options.env, 'Which?', /Use a tool.*quince.*Remember medlar.*Which\?/],
       ] as const) {
         const opened = await runtime.openSession(session.id, { env });
@@ -43,3 +40,11 @@ export const TRAVEL_CASES: Case[] = [
     },
   },
 ];
+
+/** Makes a second home, and gives the `env` that moves a session there. */
+export function emptyHome({ model, profile, options, home: first }: Bench): NodeJS.ProcessEnv {
+  const home = `${first} elsewhere`;
+  mkdirSync(home);
+  const unset = Object.fromEntries(Object.keys(options.env ?? {}).map((name) => [name, undefined]));
+  return { ...unset, ...offlineOptions(SUBJECT, { model, home, profile }).env };
+}

@@ -131,6 +131,7 @@ test('the OpenAPI document has the routes, with the schemas that check them', as
     'permissions',
     'rules',
     'onUsageLimit',
+    'checkpoints',
     'storeConversation',
     'budget',
     'threadId',

@@ -1,0 +1,79 @@
+import { fromPromise, type PromiseActorLogic } from 'xstate';
+import { ReinsError, type Rewind, type RewindOptions, type Runtime, type Session } from '../index.js';
+import { effectKey } from './workflow-scope.js';
+
+/** Names a turn, as the output of `fromTurn` does. */
+interface TurnIds {
+  sessionId: string;
+  turnId: string;
+}
+
+/** The input of `fromRewind`. */
+export type RewindActorInput = TurnIds & Omit<RewindOptions, 'id'>;
+
+/** The input of `fromFork`. */
+export interface ForkActorInput {
+  sessionId: string;
+  /** See `ForkOptions.at`. */
+  at?: string | undefined;
+}
+
+/**
+ * Actor logic for `session.rewind`, whether the session is closed or another actor has it. A workflow that is restarted
+ * rewinds only once. A rewind that has begun goes on if the state that invokes it is left.
+ *
+ * @example
+ * const undo = fromRewind(runtime);
+ * // invoke: { src: 'undo', input: ({ context }) => ({ sessionId: context.sessionId, turnId: context.turnId }), onDone: … }
+ */
+export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindActorInput> {
+  refuseCluster(runtime, 'fromRewind');
+  return fromPromise(({ input: { sessionId, turnId, ...options }, self, signal }) =>
+    inSession(runtime, sessionId, signal, (session) => session.rewind(turnId, { ...options, id: effectKey(self) })),
+  );
+}
+
+/**
+ * Actor logic for `session.fork`. It ends with the id of the branch, which is closed until a `fromTurn` names it. A workflow
+ * that is restarted makes no second branch.
+ *
+ * @example
+ * const branch = fromFork(runtime);
+ * // invoke: { src: 'branch', input: ({ context }) => ({ sessionId: context.sessionId, at: context.turnId }), onDone: … }
+ */
+export function fromFork(runtime: Runtime): PromiseActorLogic<{ sessionId: string }, ForkActorInput> {
+  refuseCluster(runtime, 'fromFork');
+  return fromPromise(async ({ input: { sessionId, at }, self, signal }) => {
+    const id = effectKey(self);
+    const isMade = (await runtime.listSessions({ id })).length > 0;
+    if (!isMade)
+      await inSession(runtime, sessionId, signal, async (session) => (await session.fork({ at, id })).close());
+    return { sessionId: id };
+  });
+}
+
+/** Leaves the session open or closed, as it was found. */
+async function inSession<Result>(
+  runtime: Runtime,
+  id: string,
+  signal: AbortSignal,
+  call: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  const held = await runtime.heldSession(id);
+  if (held) return call(held);
+  const opened = await runtime.openSession(id, { signal }).catch(async (error: ReinsError) => {
+    // A workflow that is restarted has all its actors open their sessions at once.
+    if (error.code !== 'session_owned' || !(await runtime.holds(id))) throw error;
+  });
+  if (!opened) return inSession(runtime, id, signal, call);
+  // Whoever has sent it a prompt meanwhile keeps it.
+  return call(opened).finally(() => opened.close().catch(() => {}));
+}
+
+function refuseCluster(runtime: Runtime, name: string): void {
+  if (!('heldSession' in runtime))
+    throw new ReinsError(
+      'unsupported',
+      `${name} opens its session in this process, so it takes a runtime and no cluster.`,
+    );
+}
