@@ -12,6 +12,7 @@ export const noStore: Store = {
   append: async () => [],
   remove: (sessionId) => Promise.reject(noSuchSession(sessionId)),
   session: async () => undefined,
+  heads: async () => [],
   sessions: async () => [],
   turn: async () => undefined,
   checkpoints: async () => [],

@@ -88,6 +88,17 @@ export interface StoredSession {
   resumable: boolean;
 }
 
+/** As much of a session as shows whether its readers have more to read. */
+export type SessionHead = Pick<SessionInfo, 'id' | 'live' | 'createdAt'> & Pick<StoredSession, 'lastSeq'>;
+
+/** Word of every host's commits. A notice can be lost, so it only spares a wait. */
+export interface Notices {
+  /** Gives the id of each session that may have changed, or none if any may have, until the result is called. */
+  subscribe(listener: (sessionId: string | undefined) => void): () => void;
+  /** Checks the connection that notices come on, and replaces one that is lost. */
+  keepListening(): void;
+}
+
 /** A session that has been deleted. */
 export interface Erased {
   id: string;
@@ -257,6 +268,8 @@ export interface Store {
   readonly identity?: string;
   /** Present if hosts on other machines can share it. */
   readonly lease?: Lease;
+  /** Present if the database tells of commits. */
+  readonly notices?: Notices;
   /** Absent if nothing is kept. */
   readonly workflows?: WorkflowStore;
   /** Absent if nothing is kept. */
@@ -281,6 +294,8 @@ export interface Store {
   /** Deletes a session and its history. Fails with `not_found` or `session_owned`. */
   remove(sessionId: string): Promise<Erased>;
   session(sessionId: string): Promise<StoredSession | undefined>;
+  /** Those of these sessions that exist. */
+  heads(sessionIds: string[]): Promise<SessionHead[]>;
   /** Most recently updated first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;

@@ -9,6 +9,7 @@ import { Prices } from '../core/budgets/prices.js';
 import { SharedBudgets } from '../core/budgets/shared-budgets.js';
 import { Capacity } from '../core/capacity/capacity.js';
 import { LiveEvents } from '../core/events/live-events.js';
+import { SessionWatch } from '../core/events/session-watch.js';
 import { Inspection } from '../core/inspection/inspection.js';
 import { parse } from '../core/options/parse.js';
 import { type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
@@ -62,6 +63,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     supervisor,
     liveEvents: new LiveEvents(),
     ownerCalls: new OwnerCalls(store, sealer),
+    sessionWatch: new SessionWatch(store),
     asks: new Asks(store, clock, () => supervisor.traces),
     reachedLimits: new Map(),
     budgets: new SharedBudgets(store.budgets, new Prices(rest.prices ?? {}, clock)),

@@ -64,6 +64,14 @@ export class SessionView {
     return this.#source.lastSeq();
   }
 
+  /**
+   * Resolves once a new view may have more to read than this one has read: the session has another event or owner, or has been
+   * deleted. After `events()` has ended, it is how to wait for a reopening. Fails with the signal's reason.
+   */
+  changed({ signal }: { signal?: AbortSignal | undefined } = {}): Promise<void> {
+    return this.#source.changed(signal);
+  }
+
   /** A turn of this session, past or present. Fails with `not_found`. */
   async turn(id: string): Promise<Turn> {
     const turn = await this.#source.findTurn(parse(identifier, id, 'turn id'));

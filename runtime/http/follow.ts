@@ -1,16 +1,12 @@
-import { filter, firstValueFrom, fromEvent, merge, takeUntil, timer } from 'rxjs';
 import { z } from 'zod';
 import { mapInSlices } from '../core/async/time-slice.js';
-import { isTerminal, ReinsError, type ReinsEvent } from '../index.js';
+import { isTerminal, ReinsError, type ReinsEvent, type SessionView } from '../index.js';
 import { absent, check } from './errors.js';
 import { listPieces, withList } from './json-pieces.js';
 import { reworded } from './rewording.js';
 import type { EncodedSnapshot, Scope } from './route.js';
 import type { SessionBody, SnapshotBody } from './schemas.js';
 import type { Frame } from './sse.js';
-
-/** Another process sends no notice when it reopens a session. */
-const POLL_MS = 1_000;
 
 const seq = z.string().regex(/^\d{1,15}$/, 'expected the id of an event');
 
@@ -95,15 +91,15 @@ export async function* follow(
     yield { id: cursor, event: 'snapshot', data: start.pieces };
   }
   while (!signal.aborted) {
-    // Listening begins before the read, so that a reopening between the two is not missed.
-    const stirred = nextStir(scope, id, signal);
     refuseSuccessor(first, await scope.sessions.get(id));
+    // It waits for a reopening that is under way here, so that the view is of the live session.
+    await scope.runtime.holds(id);
     const view = await scope.runtime.viewSession(id);
     for await (const event of readFor(scope, view.events({ after: cursor }), signal)) {
       cursor = event.seq;
       yield frameOf(event);
     }
-    await stirred;
+    await nextChange(scope, view, signal);
   }
 }
 
@@ -112,7 +108,19 @@ function refuseSuccessor(first: SessionBody, now: SessionBody): void {
   if (first.createdAt !== now.createdAt) throw absent('session', first.id);
 }
 
-function nextStir({ runtime }: Scope, id: string, signal: AbortSignal): Promise<unknown> {
-  const own = runtime.observe().pipe(filter(({ sessionId }) => sessionId === id));
-  return firstValueFrom(merge(own, timer(POLL_MS)).pipe(takeUntil(fromEvent(signal, 'abort'))), { defaultValue: null });
+/** Resolves when a session whose events have ended may have more, when the client goes, or when the runtime closes. */
+async function nextChange({ runtime }: Scope, view: SessionView, signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return;
+  const wait = new AbortController();
+  const stop = (): void => wait.abort();
+  signal.addEventListener('abort', stop);
+  const own = runtime.observe().subscribe({ next: ({ sessionId }) => sessionId === view.id && stop(), complete: stop });
+  try {
+    await view.changed({ signal: wait.signal });
+  } catch (error) {
+    if (!wait.signal.aborted) throw error;
+  } finally {
+    own.unsubscribe();
+    signal.removeEventListener('abort', stop);
+  }
 }

@@ -17,7 +17,7 @@ export interface EncodedSnapshot {
 
 /** All that a route may use for one caller. It finds sessions, agents, budgets and workflows only through their scoped forms. */
 export interface Scope {
-  runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession'>;
+  runtime: Pick<Runtime, 'observe' | 'respond' | 'deleteSession' | 'viewSession' | 'heldSession' | 'holds'>;
   settings: Settings;
   /** The rows of transcripts, by session. All callers share it, so check first that this one may see the session. */
   transcripts: SharedReads<EncodedSnapshot>;

@@ -7,6 +7,7 @@ import { SqlStore } from '../sql/sql-store.js';
 import type { Store } from '../store.js';
 import { connect, type Server } from './connections.js';
 import { Leases } from './leases.js';
+import { PostgresNotices } from './notices.js';
 import { prepareSchema } from './prepare-schema.js';
 import { rowSpace } from './space.js';
 import { rowLocks, Transactions } from './transactions.js';
@@ -34,18 +35,20 @@ export async function openPostgres(driver: typeof pg, settings: PostgresSettings
     leases = lease;
     await lease.begin();
     const transactions = new Transactions(db, lease.holdMs);
+    const notices = new PostgresNotices(server, db, timeoutMs);
     return new SqlStore({
-      ...{ db, identity, lease, ...janitor },
+      ...{ db, identity, lease, notices, ...janitor },
       backup: () =>
         Promise.reject(
           new ReinsError('unsupported', 'backup() copies a SQLite store. Back PostgreSQL up with pg_dump.'),
         ),
       retention: 'disk',
       holders: lease,
-      locks: rowLocks,
+      locks: notices.noting(rowLocks),
       space: rowSpace,
       patienceMs: lease.holdMs,
-      transact: (holder, work) => lease.begin().then(() => transactions.run(holder, work)),
+      transact: (holder, work) =>
+        notices.announcing(work, (noted) => lease.begin().then(() => transactions.run(holder, noted))),
       explain: (error) => ReinsError.wrap(error, 'store', `${server.name} failed`),
     });
   } catch (error) {

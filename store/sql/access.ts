@@ -37,6 +37,8 @@ export class Access {
     if (this.#closed) return;
     this.#closed = true;
     await this.#backend.db.destroy();
+    // Only now, so that the readers whom it wakes are refused, and do not queue for a connection.
+    this.#backend.notices?.close();
     await this.#backend.holders.close();
   }
 

@@ -1,6 +1,6 @@
 import type { Expression, SqlBool } from 'kysely';
 import type { ReinsError } from '../../machines/contract/index.js';
-import type { Store, StoredOptions } from '../store.js';
+import type { Notices, Store, StoredOptions } from '../store.js';
 import type { Db } from './schema.js';
 
 /** Tells live owners from dead ones. */
@@ -52,6 +52,7 @@ export interface Backend extends Janitor, Pick<Store, 'retention' | 'file' | 'id
   readonly holders: Holders;
   readonly locks: Locks;
   readonly space: Space;
+  readonly notices?: Notices & { close(): void };
   /** How long a `StoreBusyError` is waited out. */
   readonly patienceMs: number;
   /**

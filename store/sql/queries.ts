@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { sql } from 'kysely';
 import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/index.js';
-import type { RequestFilter, StoredSession, StoredTurn } from '../store.js';
+import type { RequestFilter, SessionHead, StoredSession, StoredTurn } from '../store.js';
 import { fromRow } from './event-rows.js';
 import { acknowledged, ROWS_PER_READ, startsWith, toInfo } from './listing.js';
 import { prepared } from './prepared.js';
@@ -9,6 +9,8 @@ import { type Db, PHASE } from './schema.js';
 
 const PAGE_ROWS = 256;
 const PAGE_BYTES = 1 << 20;
+/** Well under either database's limit on parameters. */
+const HEADS_PER_READ = 10_000;
 
 /** The highest stored seq of the `sessions` row in scope. */
 export const lastSeqOf = sql<number>`coalesce((select max(seq) from events where session_key = sessions.key), 0)`.as(
@@ -48,6 +50,21 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
       (row.phase ?? PHASE.waiting) >= PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',
     resumable: row.resumable === 1,
   };
+}
+
+/** See `Store.heads`. */
+export async function readHeads(db: Db, sessionIds: string[]): Promise<SessionHead[]> {
+  const heads: SessionHead[] = [];
+  for (let start = 0; start < sessionIds.length; start += HEADS_PER_READ) {
+    const rows = await db
+      .selectFrom('sessions')
+      .select(['id', 'holder', 'created_at as createdAt', lastSeqOf])
+      .where('id', 'in', sessionIds.slice(start, start + HEADS_PER_READ))
+      .where('pending', '=', 0)
+      .execute();
+    heads.push(...rows.map(({ holder, ...head }) => ({ ...head, live: holder !== null })));
+  }
+  return heads;
 }
 
 /** One turn. */
@@ -145,6 +162,7 @@ export async function readEvents(db: Db, sessionId: string, after: number): Prom
     .select(sql<number>`octet_length(data) + coalesce(octet_length(raw), 0)`.as('bytes'))
     .limit(PAGE_ROWS)
     .execute();
+  if (sizes.length === 0) return [];
   let count = 0;
   for (let bytes = 0; count < sizes.length && bytes < PAGE_BYTES; count++) bytes += sizes[count]?.bytes ?? 0;
   const rows = await following

@@ -15,6 +15,7 @@ import type {
   ReleaseReason,
   RequestFilter,
   SessionFilter,
+  SessionHead,
   SessionInfo,
   SessionWrite,
   Store,
@@ -31,7 +32,7 @@ import { readCheckpoints } from './checkpoints.js';
 import { Eraser } from './eraser.js';
 import { readSessions } from './listing.js';
 import { dismissParked, reserveParked } from './parked.js';
-import { readEvents, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
+import { readEvents, readHeads, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
 import type { Db } from './schema.js';
 import { SqlBudgets } from './sql-budgets.js';
 import { SqlConversations } from './sql-conversations.js';
@@ -45,6 +46,7 @@ export class SqlStore implements Store {
   readonly file?: string;
   readonly identity?: string;
   readonly lease?: Lease;
+  readonly notices?: Store['notices'];
   readonly workflows: SqlWorkflows;
   readonly worktrees: SqlWorktrees;
   readonly budgets: SqlBudgets;
@@ -59,6 +61,7 @@ export class SqlStore implements Store {
     this.file = backend.file;
     this.identity = backend.identity;
     this.lease = backend.lease;
+    this.notices = backend.notices;
     this.#backend = backend;
     this.#access = new Access(backend);
     this.workflows = new SqlWorkflows(backend, this.#access);
@@ -101,6 +104,10 @@ export class SqlStore implements Store {
 
   session(sessionId: string): Promise<StoredSession | undefined> {
     return this.#read((db) => readSession(db, sessionId));
+  }
+
+  heads(sessionIds: string[]): Promise<SessionHead[]> {
+    return this.#read((db) => readHeads(db, sessionIds));
   }
 
   sessions(filter: SessionFilter): Promise<SessionInfo[]> {

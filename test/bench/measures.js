@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { readers } from './readers.js';
 import { stalls } from './stalls.js';
 
 // Each measure yields rows: what is measured, its figures, their unit, and the most or the least that the target allows.
@@ -104,6 +105,7 @@ export const measures = {
   },
 
   stalls,
+  readers,
 
   async *workflows({ run, compare, fresh }) {
     for (const [size, records] of [

@@ -14,9 +14,9 @@ const NOBODY = 65_534;
 
 /**
  * Starts a PostgreSQL server on loopback for the current file, in a throwaway folder. Call it at the top of the file.
- * `url` is that of an empty database, and `database()` gives the URL of another.
+ * `url` is that of an empty database, and `database()` gives the URL of another. Outside a test, `atEnd` takes what stops it.
  */
-export async function startPostgres() {
+export async function startPostgres(atEnd = afterAll) {
   const folder = mkdtempSync(join(tmpdir(), 'reins-postgres-'));
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
   if (user.uid) chownSync(folder, user.uid, user.gid);
@@ -44,7 +44,7 @@ export async function startPostgres() {
     if (server?.kill(crash ? 'SIGQUIT' : 'SIGINT')) await once(server, 'exit');
   }
 
-  afterAll(async () => {
+  atEnd(async () => {
     await stop({ crash: true });
     rmSync(folder, { recursive: true });
   });

@@ -7,15 +7,17 @@ const POLL_MS = 200;
 export class Poller {
   readonly #reads: Coalescer;
   readonly #keepsAlive: boolean;
+  readonly #everyMs: number;
   #timer?: NodeJS.Timeout;
 
-  constructor(read: () => Promise<void>, { keepsAlive = true } = {}) {
+  constructor(read: () => Promise<void>, { keepsAlive = true, everyMs = POLL_MS } = {}) {
+    this.#everyMs = everyMs;
     this.#reads = new Coalescer(async () => this.#timer && read().catch(() => {}));
     this.#keepsAlive = keepsAlive;
   }
 
   set isRunning(wanted: boolean) {
-    if (wanted) this.#timer ??= setInterval(() => this.now(), POLL_MS);
+    if (wanted) this.#timer ??= setInterval(() => this.now(), this.#everyMs);
     else this.#timer = void clearInterval(this.#timer);
     if (!this.#keepsAlive) this.#timer?.unref();
   }

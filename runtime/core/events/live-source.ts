@@ -1,3 +1,4 @@
+import { abortingWith, untilAborted } from '../async/on-abort.js';
 import { diffTurn } from '../checkpoints/turn-diff.js';
 import { defined } from '../options/parse.js';
 import type { SessionDriver } from '../session/session-driver.js';
@@ -14,6 +15,7 @@ export function liveSource(driver: SessionDriver): SessionSource {
     pages: (after, signal) => feed.pages(after, signal),
     lastSeq: async () => feed.lastSeq,
     diff: (turnId) => driver.checkpoints.stored().then(() => diffTurn(services, id, turnId)),
+    changed: (signal) => nextChange(driver, signal),
     findTurn: async (turnId) => {
       const cached = turns.find(turnId);
       if (cached) return cached;
@@ -26,6 +28,14 @@ export function liveSource(driver: SessionDriver): SessionSource {
       return session && new StoredSource(services, session).findTurn(turnId);
     },
   };
+}
+
+async function nextChange(driver: SessionDriver, given: AbortSignal | undefined): Promise<void> {
+  const wait = abortingWith(given);
+  await untilAborted(wait.signal, async () => {
+    for await (const _ of driver.feed.pages('now', wait.signal)) return;
+    await driver.ended;
+  }).finally(() => wait.abort());
 }
 
 function statusOf(driver: SessionDriver): SessionStatus {

@@ -34,6 +34,8 @@ export interface SessionSource {
   pages: SessionPages;
   /** The seq of the latest event that can be read. */
   lastSeq(): Promise<number>;
+  /** See `SessionView.changed`. */
+  changed(signal: AbortSignal | undefined): Promise<void>;
   findTurn(turnId: string): Promise<TurnSource | undefined>;
   /** The patch of a turn that has ended. */
   diff(turnId: string): Promise<string>;

@@ -10,17 +10,19 @@ import type { OwnerCalls, Place } from '../session/owner-calls.js';
 import type { Services } from '../session/services.js';
 import { notRunning, stillQueued } from '../turns/turn-error.js';
 import { outcomeOfUnowned } from '../turns/waiting-turn.js';
+import type { SessionWatch } from './session-watch.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
 import { cursorTooLate } from './streams.js';
 
-/** Another process's commits send no notice, so its session is polled. */
-const POLL_MS = 100;
+/** The least time between two placements of one session. */
+const PLACE_AGAIN_MS = 100;
 
 /** Reads a session from the store, whoever holds it. Its status is that of the latest read. */
 export class StoredSource implements SessionSource {
   readonly id: string;
   readonly diff: SessionSource['diff'];
   readonly #store: Store;
+  readonly #watch: SessionWatch;
   readonly #ownerCalls: OwnerCalls;
   /** Set where queued turns need not wait for a caller to open their session. */
   readonly #place?: Place;
@@ -29,13 +31,14 @@ export class StoredSource implements SessionSource {
   #session: StoredSession;
 
   constructor(services: Services, session: StoredSession, place?: Place, until: AbortSignal[] = []) {
-    const { store, ownerCalls } = services;
+    const { store, sessionWatch, ownerCalls } = services;
     this.diff = (turnId) => diffTurn(services, this.id, turnId);
     this.#until = until;
     this.#ownerCalls = ownerCalls;
     this.#place = place;
     this.id = session.info.id;
     this.#store = store;
+    this.#watch = sessionWatch;
     this.#session = session;
   }
 
@@ -59,7 +62,7 @@ export class StoredSource implements SessionSource {
     for (let pages = 0; !signal.aborted; ) {
       for (const until of this.#until) until.throwIfAborted();
       await pace(pages);
-      const page = await this.#store.events(this.id, cursor);
+      const page = await this.#watch.events(this.id, cursor);
       pages = page.length > 0 ? pages + 1 : 0;
       cursor = page.at(-1)?.seq ?? cursor;
       if (page.length > 0) {
@@ -69,12 +72,20 @@ export class StoredSource implements SessionSource {
       const session = await this.#refresh();
       if (session.lastSeq > cursor) continue;
       const { live, kind, turnId } = session.info;
-      if (!live && (kind !== ASK_KIND || turnId === undefined)) {
-        if (!this.#place || turnId === undefined) return;
-        await whileWanted(this.#until, () => this.#place?.(this.id));
+      if (live || (kind === ASK_KIND && turnId !== undefined)) {
+        await this.#watch.changed(session, [signal, ...this.#until]).catch((error: unknown) => {
+          if (!signal.aborted) throw error;
+        });
+        continue;
       }
-      await delay(POLL_MS);
+      if (!this.#place || turnId === undefined) return;
+      await whileWanted(this.#until, () => this.#place?.(this.id));
+      await delay(PLACE_AGAIN_MS);
     }
+  }
+
+  changed(signal: AbortSignal | undefined): Promise<void> {
+    return this.#watch.changed(this.#session, [signal, ...this.#until]);
   }
 
   async lastSeq(): Promise<number> {
@@ -118,8 +129,7 @@ export class StoredSource implements SessionSource {
   }
 
   async #refresh(): Promise<StoredSession> {
-    await this.#store.recover();
-    const session = await this.#store.session(this.id);
+    const session = await this.#watch.session(this.id);
     if (!session) throw noSuchSession(this.id);
     this.#session = session;
     return session;

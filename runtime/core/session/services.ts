@@ -7,6 +7,7 @@ import type { Serializer } from '../async/serializer.js';
 import type { SharedBudgets } from '../budgets/shared-budgets.js';
 import type { Capacity } from '../capacity/capacity.js';
 import type { LiveEvents } from '../events/live-events.js';
+import type { SessionWatch } from '../events/session-watch.js';
 import type { Inspection } from '../inspection/inspection.js';
 import type { Asks } from '../requests/asks.js';
 import type { AgentDirectory } from '../stored-agents/directory.js';
@@ -28,6 +29,7 @@ export interface Services {
   readonly capacity: Capacity;
   readonly clock: Required<Clock>;
   readonly liveEvents: LiveEvents;
+  readonly sessionWatch: SessionWatch;
   readonly ownerCalls: OwnerCalls;
   readonly asks: Asks;
   /** The usage limits that turns wait for, by login. */
