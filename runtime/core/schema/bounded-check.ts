@@ -8,6 +8,8 @@ import { withinTime } from './within-time.js';
 
 /** Nearly every check is done within this, and needs no thread. */
 const ON_LOOP_MS = 40;
+/** A value with more JSON than this would use that time up in any case. */
+const ON_LOOP_CHARACTERS = 256 << 10;
 const IN_THREAD_MS = 5_000;
 
 /** One thread at a time, so that slow checks take one core however many there are. */
@@ -22,7 +24,7 @@ export function boundedCheck(
   return async (value) => {
     // A caller's own value may hold `undefined`, which the validator throws on.
     const json = JSON.stringify(value) ?? 'null';
-    const faults = checkOnLoop(() => faultsOf(json));
+    const faults = json.length <= ON_LOOP_CHARACTERS && checkOnLoop(() => faultsOf(json));
     return faults ? { faults } : threads.inOrder('', () => checkInThread({ schema, json, timeoutMs: IN_THREAD_MS }));
   };
 }
