@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import type { Executor, Variables } from '../../../adapters/executors/executor.js';
+import { localFiles } from '../../../adapters/executors/local-files.js';
 import { quote } from '../../../adapters/executors/shell-words.js';
 import { firstInEach } from '../../../adapters/shared/instructions.js';
 import { SCRIPTS_FOLDER, withGitOption } from '../../../adapters/shared/unattended.js';
@@ -30,7 +32,9 @@ export async function withoutPinentry(executor: Executor, settings: AgentSetting
   const { files } = executor;
   const { env, inheritedEnv, home } = settings;
   const { GNUPGHOME, HOME, PATH } = { ...inheritedEnv, ...env };
-  if (env.GPG_TTY || !(await files.typeOf(GNUPGHOME || join(HOME || home, '.gnupg')))) return settings;
+  const gnupg = GNUPGHOME || join(HOME || home, '.gnupg');
+  // A plain launch waits for no disk, or a simulated clock could run through its deadline meanwhile.
+  if (env.GPG_TTY || !(files === localFiles ? existsSync(gnupg) : await files.typeOf(gnupg))) return settings;
 
   const folder = await executor.tempDir();
   const write = (name: string, choice: string): Promise<void> =>
