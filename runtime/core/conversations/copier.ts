@@ -37,8 +37,7 @@ const wiredCopy = copyMachine.provide({
 
 /** Restores and copies the conversation of one launch. */
 export class Copier {
-  /** Whether the conversation is out of reach once the launch has closed. */
-  #needsLaunch = false;
+  /** The latest copy, which may be under way. */
   latest?: Promise<void>;
   pauseMs = COPY_PAUSE_MS;
   readonly #keeper: ConversationKeeper;
@@ -46,6 +45,8 @@ export class Copier {
   readonly #nativeId: () => string | undefined;
   readonly #over = new AbortController();
   #source?: Source;
+  /** Whether the conversation is out of reach once the launch has closed. */
+  #needsLaunch = false;
   /** It starts when the agent is open, so a launch that fails stores nothing. */
   #actor?: Actor<typeof copyMachine>;
 
@@ -71,14 +72,14 @@ export class Copier {
     this.#needsLaunch = !('folder' in saved) || files !== localFiles;
   }
 
-  /** The agent is open. A conversation that it continues may be new to the store. */
+  /** The agent is open. A conversation that it continues may be new to the store, and a copy may be no longer wanted. */
   begin(): void {
     if (!this.#source) return;
     this.#actor = createActor(wiredCopy, { clock: this.#keeper.clock });
     drivers.set(this.#actor, this);
     this.#actor.subscribe({ complete: () => this.#over.abort() });
     this.#actor.start();
-    if (this.#resumes !== undefined) this.#tell('due');
+    if (this.#resumes !== undefined || !this.#keeper.isWanted) this.#tell('due');
   }
 
   /** Takes each event that the session publishes. */
