@@ -75,3 +75,15 @@ test("a program's question shows its title and body as text, with no link and no
   await sees(page.locator('h1'), 'w%3a;:ask:1');
   expect(await page.getByLabel('Message').count()).toBe(0);
 });
+
+test('a full inbox shows its oldest requests, and the rest on demand', async () => {
+  const { page, runtime, go } = await consoleOn([]);
+  for (let count = 0; count < 51; count++) (await runtime.ask({ title: `Question ${count}` })).response.catch(() => {});
+  await go('inbox');
+  await button(page, 'Show later requests').waitFor();
+  expect(await page.locator('.inbox-item').count()).toBe(50);
+  await expect.poll(() => page.title()).toBe('(50+) Reins');
+  await button(page, 'Show later requests').click();
+  await sees(page, 'Question 50');
+  await expect.poll(() => page.title()).toBe('(51) Reins');
+});
