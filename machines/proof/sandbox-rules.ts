@@ -10,8 +10,12 @@ export const SANDBOX_RULES: Rules = {
     event,
     turn,
     verdict,
+    tree,
     all,
   }) => {
+    const snapshot = tree['session/turn'];
+    if (snapshot?.matches({ active: { unsent: { queued: 'surveying' } } }) && !snapshot.children.survey) return true;
+    if (verdict && resultOf(event)?.id === 'survey' && event.output !== 'stuck') return true;
     if (name === 'survey start') return turn?.sandbox !== 'unknown';
     if (name === 'release start') return !!turn && turn.sandbox !== 'outdated';
     if (turn?.sandbox === 'released') return name === 'end';
