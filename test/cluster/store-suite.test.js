@@ -12,6 +12,7 @@ describe('store failure', () => import('../store/store-failure.test.js'));
 describe('parking', () => import('../runtime/api/parking.test.js'));
 describe('reopening', () => import('../runtime/api/reopening.test.js'));
 describe('conversations', () => import('../runtime/api/conversations.test.js'));
+describe('rewinds', () => import('../runtime/api/rewind.test.js'));
 describe('replay', () => import('../runtime/api/replay.test.js'));
 describe('stored agents', () => import('../runtime/api/stored-agents.test.js'));
 describe('budgets', () => import('../runtime/api/budgets.test.js'));

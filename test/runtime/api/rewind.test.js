@@ -1,8 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ReinsError } from 'agent-reins';
 import { expect, test } from 'vitest';
 import { collect, failure, firstOf } from '../../support/puppet.js';
+import { MAKE, scripted } from '../../support/scripted.js';
 import { known, ran, shellTurns, withCheckpoints } from '../../support/shell-turns.js';
 
 async function afterThreeTurns(sessionOptions, options) {
@@ -223,4 +224,38 @@ test('checkpoints go with their session, and a runtime that lacks them says so',
   expect(kept()).toBe(1);
   await runtime.prune({ maxBytes: 0 });
   expect(kept()).toBe(0);
+});
+
+test('a parked request expires with its turn', async () => {
+  const { start, runtime } = await scripted([[MAKE]]);
+  const session = await start();
+  const turn = await session.send('Go');
+  const { data: request } = await firstOf(turn.events(), 'request.created');
+  await session.close({ force: true });
+  expect(await runtime.listRequests()).toMatchObject([{ status: 'parked' }]);
+  await (await runtime.openSession(session.id)).rewind(turn.id, { files: false });
+  await expect(runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'request_expired' });
+});
+
+test('a turn whose files cannot be recorded afterwards completes with a warning, and ends at the next checkpoint', async () => {
+  const { start, sh, files } = await withCheckpoints('echo 0 > a');
+  const session = await start();
+  const turn = await ran(session, 'echo 1 > b; rm a; mkfifo a');
+  expect((await firstOf(session.events(), 'warning')).data.code).toBe('checkpoint_failed');
+  sh('rm a');
+  await session.rewind(turn.id);
+  expect(files()).toBe('a:0');
+});
+
+test("what the agent changes in a turn of its own is that turn's, and goes with a rewind", async () => {
+  const { start, cwd, launches } = await scripted(() => 'Done.');
+  const session = await start({ checkpoints: true, background: true });
+  const first = await ran(session, 'Go');
+  const work = launches[0].host.beginTurn();
+  const own = await session.turn(session.status.turnId);
+  writeFileSync(join(cwd, 'a'), '1\n');
+  work.end({ status: 'completed' });
+  expect(await own.diff()).toContain('+++ b/a');
+  await expect(session.rewind(own.id)).rejects.toMatchObject({ code: 'history_unavailable' });
+  expect(await session.rewind(first.id)).toMatchObject({ paths: ['a'], rewoundTurns: [first.id, own.id] });
 });
