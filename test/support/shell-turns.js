@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import { onTestFinished } from 'vitest';
-import { scratch } from './puppet.js';
+import { newStore, scratch } from './puppet.js';
 import { sh, shellTurns } from './shell-turns-agent.js';
 import { storeAt } from './stores.js';
 
@@ -15,7 +15,7 @@ export async function withCheckpoints(setUp = ':', { adapter, folder = scratch()
   sh(cwd, setUp);
   const conversations = new Map();
   const storage = {
-    store: join(folder, 'agents.db'),
+    store: newStore(),
     stateDir: join(folder, 'state'),
     sealKey: 'a'.repeat(64),
     ...options,
