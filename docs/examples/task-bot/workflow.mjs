@@ -1,7 +1,7 @@
 import { tool } from 'agent-reins';
-import { effectKey, fromCommit, fromExec, fromTurn, fromWorktree } from 'agent-reins/actors';
+import { fromCommit, fromExec, fromRewind, fromTurn, fromWorktree } from 'agent-reins/actors';
 import { askOnTerminal } from 'agent-reins/terminal';
-import { assign, fromPromise, setup } from 'xstate';
+import { assign, setup } from 'xstate';
 import { z } from 'zod';
 
 /**
@@ -33,13 +33,6 @@ export const diffTool = (runtime) =>
  * @param {{ setup: string, test: string }} commands
  */
 export function taskMachine(runtime, commands) {
-  /** @type {import('xstate').PromiseActorLogic<void, { id: string, turnId: string }>} */
-  const rewind = fromPromise(async ({ input, self }) => {
-    const session = await runtime.openSession(input.id);
-    // The tests may have changed files since the turn, as by writing a snapshot.
-    await session.rewind(input.turnId, { id: effectKey(self), force: true }).finally(() => session.close());
-  });
-
   const task = setup({
     types: /** @type {{ input: Task, context: Context, output: Result }} */ ({}),
     actors: {
@@ -47,7 +40,7 @@ export function taskMachine(runtime, commands) {
       work: fromTurn(runtime, { auth: 'inherit', permissions: 'allow-edits', checkpoints: true }),
       test: fromExec(runtime, { command: commands.test }),
       review: fromTurn(runtime, { auth: 'inherit', tools: ['diff'], output: Review }),
-      rewind,
+      rewind: fromRewind(runtime),
       commit: fromCommit(runtime),
     },
     actions: { note: assign((_, /** @type {string} */ reason) => ({ reason })) },
@@ -129,7 +122,8 @@ export function taskMachine(runtime, commands) {
       rewinding: {
         invoke: {
           src: 'rewind',
-          input: ({ context }) => ({ id: context.id, turnId: `attempt-${context.attempt}` }),
+          // The tests may have changed files since the turn, as by writing a snapshot.
+          input: ({ context }) => ({ sessionId: context.id, turnId: `attempt-${context.attempt}`, force: true }),
           onDone: [
             { guard: ({ context }) => context.attempt === ATTEMPTS, target: 'rejected' },
             { target: 'working', actions: assign({ attempt: ({ context }) => context.attempt + 1 }) },

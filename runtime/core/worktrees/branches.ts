@@ -16,11 +16,11 @@ const changes = new Serializer();
  * Changes a repository's worktrees or branches. A worktree that is half made or half removed breaks git's listing of the
  * others, so this process's changes take turns. Git has no lock to wait on for another's, so a change that meets one is repeated.
  */
-export function changeRepository(gitDir: string, change: () => Promise<unknown>): Promise<void> {
+export function changeRepository<Result>(gitDir: string, change: () => Promise<Result>): Promise<Result> {
   return changes.inOrder(gitDir, async () => {
     for (let attempt = 1; ; attempt++) {
       try {
-        return void (await change());
+        return await change();
       } catch (error) {
         if (attempt === ATTEMPTS || !CONTENDED.test(messageOf(error))) throw error;
         await delay(attempt * (20 + 40 * Math.random()));

@@ -12,7 +12,7 @@ export const NOT_MADE = 'The worktree could not be made';
 /** Makes a planned worktree with no files, and its branch unless that is taken over. */
 export async function addWorktree(machine: Executor, source: string, worktree: WorktreeInfo): Promise<void> {
   const { path, branch, base, gitDir, mark = '', isTaken } = worktree;
-  const change = (...args: string[]): Promise<void> =>
+  const change = (...args: string[]): Promise<string> =>
     changeRepository(gitDir, () => git(machine, source, args, ['invalid_options', NOT_MADE]));
   await machine.files.makeFolder(dirname(path));
   if (!isTaken) await change('update-ref', '--create-reflog', '-m', mark, `refs/heads/${branch}`, base, '');

@@ -50,11 +50,15 @@ export async function removeWorktree(machine: GitHost, worktree: WorktreeInfo, f
       'unsaved_work',
       `The worktree ${path} has ${work}. Save that work, or pass force to discard it.`,
     );
-  await changeRepository(gitDir, async () => {
-    if ((await step('worktree', 'list', '--porcelain')).includes(`worktree ${path}\n`))
-      await step('worktree', 'remove', '--force', path);
-    if (ownsBranch) await step('branch', '--delete', '--force', branch);
-  });
+  const listing = await changeRepository(gitDir, () => step('worktree', 'list', '--porcelain'));
+  const [, entry] = listing.split(`worktree ${path}\n`).map((rest) => rest.split('\n\n')[0]);
+  if (entry !== undefined) {
+    // A `node_modules` may take a minute to delete, which the repository's other worktrees are not to wait for.
+    const names = /^locked/m.test(entry) ? [] : await machine.files.list(path);
+    for (const name of names.filter((each) => each !== '.git')) await machine.files.remove(join(path, name));
+    await changeRepository(gitDir, () => step('worktree', 'remove', '--force', path));
+  }
+  if (ownsBranch) await changeRepository(gitDir, () => step('branch', '--delete', '--force', branch));
 }
 
 async function unsavedWork(machine: GitHost, worktree: WorktreeInfo, ownsBranch: boolean): Promise<string | undefined> {

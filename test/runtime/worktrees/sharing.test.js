@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { expect, onTestFinished, test } from 'vitest';
 import { inRepository } from '../../support/in-repository.js';
 import { failure, scratch } from '../../support/puppet.js';
+import { git } from '../../support/repository.js';
 import { scripted } from '../../support/scripted.js';
 import { sqliteTest } from '../../support/stores.js';
 
@@ -88,6 +89,17 @@ test('one whose repository is gone is removed by force, which frees its id', asy
   expect((await failure(worktree.remove())).code).toBe('unsaved_work');
   await worktree.remove({ force: true });
   expect([existsSync(worktree.path), await runtime.listWorktrees()]).toEqual([false, []]);
+});
+
+test('one that git has locked keeps its files, and one that is removed twice at once is gone', async () => {
+  const { closed, cwd, runtime, leftovers } = await inRepository();
+  const { id, worktree } = await closed();
+  git(cwd, 'worktree', 'lock', worktree.path);
+  expect((await failure(worktree.remove({ force: true }))).message).toMatch(/locked/);
+  expect(existsSync(join(worktree.path, 'a.txt'))).toBe(true);
+  git(cwd, 'worktree', 'unlock', worktree.path);
+  await Promise.all([worktree.remove(), (await runtime.worktree(id)).remove()]);
+  expect(leftovers()).toEqual([0, '']);
 });
 
 test('without a store it is refused by name', async () => {
