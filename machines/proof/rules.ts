@@ -158,9 +158,15 @@ export const RULES: Rules = {
     const { state, output } = (params ?? {}) as { state: string; output: never };
     return name in FINAL_STATES && FINAL_STATES[name]?.(output) !== state;
   },
-  'a worktree is made exactly if the session needs one, and before its agent is launched': ({ name, event, all }) =>
+  'a worktree is made exactly if the session needs one, and before its agent is launched': ({
+    name,
+    event,
+    all,
+    tree,
+  }) =>
     name === 'end' &&
     (all.includes('prepare start') !== (event.output?.needsWorktree === true) ||
+      (all.includes('prepare start') && tree['session/startup']?.context.phase !== 'preparing') ||
       (all.includes('tell launch') && (all.includes('prepare start') || resultOf(event)?.status === 'error'))),
   'no agent is launched and no turn goes out without a slot': ({ name, event, turn, all }) =>
     (name === 'tell launch' &&

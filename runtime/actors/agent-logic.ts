@@ -7,7 +7,7 @@ import {
   fromPromise,
   type PromiseActorLogic,
 } from 'xstate';
-import type { Prompt, RunOptions, RunResult, Runtime, WorkflowStep } from '../index.js';
+import { type Prompt, ReinsError, type RunOptions, type RunResult, type Runtime, type WorkflowStep } from '../index.js';
 import type { Cluster } from '../temporal/index.js';
 import { Invocation, type StoredInput } from './invocation.js';
 import { type Member, scopes } from './workflow-scope.js';
@@ -64,6 +64,12 @@ export function stepOf<Kind extends Work, Output>(
 /** The runtime that has a host's store. */
 export function runtimeOf(host: Host): Runtime {
   return 'runtime' in host ? host.runtime : host;
+}
+
+/** Refuses a cluster, for logic that works only in this process. */
+export function refuseCluster(runtime: Runtime, name: string): void {
+  if (!('heldSession' in runtime))
+    throw new ReinsError('unsupported', `${name} works in this process, so it takes a runtime and no cluster.`);
 }
 
 /** Which of our actors a logic is, if it is one. */

@@ -1,5 +1,6 @@
 import { fromPromise, type PromiseActorLogic } from 'xstate';
-import { ReinsError, type Rewind, type RewindOptions, type Runtime, type Session } from '../index.js';
+import type { ReinsError, Rewind, RewindOptions, Runtime, Session } from '../index.js';
+import { refuseCluster } from './agent-logic.js';
 import { effectKey } from './workflow-scope.js';
 
 /** Names a turn, as the output of `fromTurn` does. */
@@ -68,12 +69,4 @@ async function inSession<Result>(
   if (!opened) return inSession(runtime, id, signal, call);
   // Whoever has sent it a prompt meanwhile keeps it.
   return call(opened).finally(() => opened.close().catch(() => {}));
-}
-
-function refuseCluster(runtime: Runtime, name: string): void {
-  if (!('heldSession' in runtime))
-    throw new ReinsError(
-      'unsupported',
-      `${name} opens its session in this process, so it takes a runtime and no cluster.`,
-    );
 }

@@ -11,6 +11,7 @@ import {
   type WorktreeOptions,
   type WorktreeSummary,
 } from '../index.js';
+import { refuseCluster } from './agent-logic.js';
 import { effectKey, scopes } from './workflow-scope.js';
 import { hideInput } from './xstate-internals.js';
 
@@ -38,7 +39,7 @@ export function fromWorktree(
   runtime: Runtime,
   defaults: Omit<WorktreeOptions, 'signal'> = {},
 ): PromiseActorLogic<WorktreeSummary, WorktreeActorInput> {
-  return stepLogic(runtime, defaults, async (options: WorktreeOptions, signal, owner) => ({
+  return stepLogic('fromWorktree', runtime, defaults, async (options: WorktreeOptions, signal, owner) => ({
     ...(await runtime.createWorktree({ owner, ...options, signal })),
   }));
 }
@@ -55,8 +56,12 @@ export function fromExec(
   runtime: Runtime,
   defaults: { command?: Command } & Omit<ExecOptions, 'signal'> = {},
 ): PromiseActorLogic<ExecResult, ExecActorInput> {
-  return stepLogic(runtime, defaults, async ({ worktree, command = '', ...options }: ExecActorInput, signal) =>
-    (await runtime.worktree(worktree)).exec(command, { ...options, signal }),
+  return stepLogic(
+    'fromExec',
+    runtime,
+    defaults,
+    async ({ worktree, command = '', ...options }: ExecActorInput, signal) =>
+      (await runtime.worktree(worktree)).exec(command, { ...options, signal }),
   );
 }
 
@@ -71,21 +76,19 @@ export function fromCommit(
   runtime: Runtime,
   defaults: { message?: string } & CommitOptions = {},
 ): PromiseActorLogic<CommitResult, CommitActorInput> {
-  return stepLogic(runtime, defaults, async ({ worktree, message = '', ...options }: CommitActorInput) =>
+  return stepLogic('fromCommit', runtime, defaults, async ({ worktree, message = '', ...options }: CommitActorInput) =>
     (await runtime.worktree(worktree)).commit(message, options),
   );
 }
 
 /** A promise actor whose options are its input over the defaults, and whose `id` is its `effectKey` unless they have one. */
 function stepLogic<Output, Input extends object | undefined, Options>(
+  logicName: string,
   runtime: Runtime,
   defaults: object,
   work: (options: Options, signal: AbortSignal, owner: string | undefined) => Promise<Output>,
 ): PromiseActorLogic<Output, Input> {
-  if (!('createWorktree' in runtime)) {
-    const message = "A worktree's steps run in this process, so they take no cluster. Pass its `runtime`.";
-    throw new ReinsError('unsupported', message);
-  }
+  refuseCluster(runtime, logicName);
   const logic = fromPromise<Output, Input>(async ({ input = {}, self, signal }) => {
     const secret = SECRET_OPTIONS.find((name) => name in input);
     if (secret) {

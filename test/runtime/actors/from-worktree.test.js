@@ -81,5 +81,5 @@ test('a secret in an input is refused and reaches neither the store nor an inspe
     true,
     false,
   ]);
-  expect(() => fromExec({ runtime })).toThrow(/no cluster/);
+  expect(() => fromExec({ runtime })).toThrow(/fromExec.*cluster/);
 });
