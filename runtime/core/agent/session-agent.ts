@@ -14,17 +14,14 @@ import type { Claim, LeaseTerm, StoredOptions, StoredSession } from '../../../st
 import { ConversationKeeper } from '../conversations/conversation-keeper.js';
 import { Copier } from '../conversations/copier.js';
 import type { SessionConfig } from '../options/session-config.js';
-import { type Placement, packOptions } from '../options/stored-options.js';
-import { isRemote } from '../options/workspace-options.js';
+import { packOptions } from '../options/stored-options.js';
 import type { Boundary } from '../session/reach.js';
 import type { Secrets } from '../session/secrets.js';
 import type { Services } from '../session/services.js';
 import { refreshCredential } from '../stored-agents/credential-refresh.js';
-import { markOfStart, needsUndoing, rollBackWorkspace } from '../workspaces/roll-back.js';
-import { sessionWorktree } from '../worktrees/session-worktree.js';
-import type { WorktreeDriver } from '../worktrees/worktree-driver.js';
 import { AgentLaunch, type LaunchPlan } from './agent-launch.js';
 import { safeEvent } from './safe-event.js';
+import { SessionPlace } from './session-place.js';
 
 /** An agent's chatter during its handshake is kept up to this many events. */
 const MAX_EARLY_EVENTS = 100;
@@ -54,6 +51,7 @@ export class SessionAgent {
   /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
   launchError?: ReinsError;
   readonly #parts: SessionAgentParts;
+  readonly #place: SessionPlace;
   readonly #keeper?: ConversationKeeper;
   #history: StoredSession['history'] = 'none';
   /** Whether the next launch branches the conversation. */
@@ -62,13 +60,9 @@ export class SessionAgent {
   #before?: string;
   #launch?: AgentLaunch;
   #opening?: AbortController;
-  /** Its worktree in the making. Until the agent is open, its connection has another machine undo that if the host dies. */
-  #worktree?: { driver: WorktreeDriver; settled: Promise<unknown> };
   /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
   #early?: AgentEvent[];
   #resumed = false;
-  /** Whether its place was made for this session, and not found or inherited. */
-  #madePlace = false;
   /** The options to store, if the latest launch has changed them. */
   #changedOptions?: StoredOptions;
   #packedConfig: SessionConfig;
@@ -78,6 +72,14 @@ export class SessionAgent {
     this.#packedConfig = config;
     this.#parts = parts;
     parts.secrets.add(config.credentials);
+    this.#place = new SessionPlace({
+      ...{ claim: parts.claim, services: parts.services, journal: parts.journal },
+      config: () => this.config,
+      adopt: (place) => {
+        this.config = { ...this.config, options: { ...this.config.options, place } };
+      },
+      packOptions: () => this.#packOptions(),
+    });
     this.#keeper = ConversationKeeper.of(parts, config.options, (code, message) => this.#warn(code, message));
   }
 
@@ -168,18 +170,8 @@ export class SessionAgent {
 
   /** Makes the worktree of a new session, or leaves nothing of it. */
   async makeWorktree(signal: AbortSignal): Promise<void> {
-    const { services, journal, secrets } = this.#parts;
-    const parts = {
-      services,
-      journal,
-      keep: (place: Placement) => this.#keepPlace(place),
-      undo: () => this.#undoPlace(),
-    };
-    const driver = sessionWorktree(this.config, parts);
-    const making = driver.make(signal);
-    this.#worktree = { driver, settled: making.catch(() => {}) };
-    await making.catch((cause: unknown) => {
-      this.launchError = secrets.failure(cause, 'The worktree could not be made');
+    await this.#place.makeWorktree(signal).catch((cause: unknown) => {
+      this.launchError = this.#parts.secrets.failure(cause, 'The worktree could not be made');
       throw this.launchError;
     });
   }
@@ -255,26 +247,14 @@ export class SessionAgent {
     const launch = this.#launch;
     this.#opening?.abort();
     this.#opening = undefined;
-    await Promise.all([launch?.close(), this.#worktree && this.#leaveWorktree()]);
+    await Promise.all([launch?.close(), this.#place.disconnect()]);
     if (this.#launch === launch && launch?.isResumable) this.#launch = undefined;
   }
 
   /** Removes the worktree and the home that were made for a start which has failed. */
   async rollBackWorkspace(): Promise<void> {
-    await Promise.all([this.#launch?.preparing, this.#worktree?.settled]);
-    await this.#undoPlace();
-  }
-
-  async #undoPlace(): Promise<void> {
-    if (!this.#madePlace) return;
-    this.#madePlace = false;
-    await rollBackWorkspace(this.config.options, this.#parts.services);
-  }
-
-  async #leaveWorktree(): Promise<void> {
-    await this.#worktree?.settled;
-    await this.#worktree?.driver.close();
-    this.#worktree = undefined;
+    await this.#launch?.preparing;
+    await this.#place.rollBack();
   }
 
   async #open(calls: HostCalls, afresh: boolean, signal: AbortSignal): Promise<void> {
@@ -282,7 +262,7 @@ export class SessionAgent {
     const { config, warning } = await refreshCredential(this.config, this.#parts.services);
     this.config = config;
     await this.#start(afresh ? {} : this.#plan(), calls, signal);
-    if (this.#worktree) await this.#leaveWorktree();
+    await this.#place.disconnect();
     if (warning) this.#warn('credential_kept', warning);
     if (this.config !== this.#packedConfig) this.#changedOptions = await this.#packOptions();
     this.#packedConfig = this.config;
@@ -317,7 +297,7 @@ export class SessionAgent {
         if (opened && this.#launch === launch) this.#identify(conversation);
       },
       emit: (event) => this.emit(event),
-      placed: (place) => this.#keepPlace(place),
+      placed: (place) => this.#place.keep(place),
       prepared: (credentials) => secrets.add(credentials),
     });
     this.#launch = launch;
@@ -338,18 +318,6 @@ export class SessionAgent {
     if (this.#early) return;
     journal.patch({ conversation });
     if (changed) journal.append(null, { type: 'session.updated', data: { nativeId: conversation.nativeId } });
-  }
-
-  /** What is about to be made is stored first, so that recovery can undo it if the host dies. */
-  async #keepPlace(planned: Placement): Promise<void> {
-    const { services, claim, journal } = this.#parts;
-    const madeBy = isRemote(this.config.options.executor) ? undefined : markOfStart(services.store, claim.token);
-    const options = { ...this.config.options, place: { ...planned, madeBy } };
-    this.#madePlace = true;
-    this.config = { ...this.config, options };
-    if (!madeBy || !needsUndoing(options)) return;
-    journal.patch({ options: await this.#packOptions() });
-    await journal.synced();
   }
 
   #packOptions(): Promise<StoredOptions> {
