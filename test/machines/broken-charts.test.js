@@ -34,10 +34,10 @@ const MUTANTS = {
     ['an uncertain answer may be given again', 'request answering', (s) => delete s.invoke.onDone[1].guard],
   ],
   'a session never has two processes': [
-    ['an agent that is awake is woken', 'turn active.unsent.queued.waiting', (s) => delete s.invoke.onDone[1].guard],
+    ['an agent that is awake is woken', 'turn active.unsent.queued.placed', (s) => delete s.always[0].guard],
   ],
   'an agent is told nothing before its launch': [
-    ['an agent that sleeps is not woken', 'turn active.unsent.queued.waiting', (s) => s.invoke.onDone.splice(1, 1)],
+    ['an agent that sleeps is not woken', 'turn active.unsent.queued.placed', (s) => s.always.shift()],
   ],
   'a launch is tried once more, afresh, exactly if no conversation is lost or the caller allows that': [
     ['any conversation is dropped', 'startup starting.opening.resuming', (s) => delete s.on['agent.refused'].guard],
@@ -228,6 +228,12 @@ const MUTANTS = {
   ],
   'after a rewind, a session sleeps exactly if it has no agent': [
     ['a session is idle with no agent', 'session live.rewinding', (s) => delete s.invoke.onDone[0].guard],
+  ],
+  'no prompt goes to an agent whose sandbox may show a denied path': [
+    ['a sandbox is not looked at', 'turn active.unsent.queued.placed', (s) => s.always.splice(1, 1)],
+  ],
+  'a sandbox is looked at only if it may be outdated, and is replaced exactly if it is and can be': [
+    ['every agent is surveyed', 'turn active.unsent.queued.placed', (s) => delete s.always[1].guard],
   ],
   'no turn is dropped without a terminal event': [
     ['a close drops the turn', 'session live.busy', (s) => (s.on.close = '#session.ending')],

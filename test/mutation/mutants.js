@@ -58,7 +58,11 @@ function withChildren(machine) {
 function watch(owner, property, site) {
   const written = owner[property];
   const get = () => {
-    if (--readsLeft < 0) throw new Error('The machines never come to rest.');
+    if (--readsLeft < 0) {
+      // The rules that judge the move read the charts too.
+      readsLeft = MOST_READS;
+      throw new Error('The machines never come to rest.');
+    }
     reads.add(site);
     return active?.site === site ? active.replace(written) : written;
   };

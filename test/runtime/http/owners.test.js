@@ -12,10 +12,16 @@ test("on every route, another owner's session, turn and request look like ones t
   await start();
   expect(owner).toBe('ada');
 
-  const bodies = { sendPrompt: { prompt: 'Go' }, steerTurn: { text: 'Go' }, respond: { type: 'approve' } };
+  const bodies = {
+    sendPrompt: { prompt: 'Go' },
+    steerTurn: { text: 'Go' },
+    respond: { type: 'approve' },
+    rewindSession: { turnId: turn.turnId },
+    forkSession: {},
+  };
   const { paths } = (await bob.get('/openapi.json')).body;
   const scoped = Object.entries(paths).filter(([path]) => /^\/(sessions|requests)\/\{id\}/.test(path));
-  expect(scoped).toHaveLength(10);
+  expect(scoped).toHaveLength(13);
   for (const [path, methods] of scoped) {
     for (const [method, { operationId }] of Object.entries(methods)) {
       const reply = async (target) => {
