@@ -1,6 +1,7 @@
 // Readies a checkout for `npm start` and `npm test`: dependencies, the build and the pinned agent CLIs. Each step does
 // nothing where its result is current. It imports no package, since it runs before any is installed.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { installHarness } from '../adapters/harness/packages/install.js';
 import { installAgents } from '../agents/install.js';
 import { installOlderAgents } from '../agents/older/install.js';
@@ -8,30 +9,33 @@ import { build } from './build.js';
 import { checkout } from './checkout.js';
 import { isInstalled } from './is-installed.js';
 
+const IN_CHECKOUT = { cwd: checkout, stdio: ['ignore', 2, 2] };
+
 try {
   if (process.platform === 'win32') throw new Error('Reins does not run on Windows itself. Use WSL.');
-  if (!isInstalled(checkout)) {
-    console.error('Installing dependencies (once; up to two minutes if SQLite has to be compiled)...');
-    npm('ci', '--include=dev', '--no-audit', '--no-fund');
-  }
-  if (!sqliteLoads()) {
-    console.error('Building SQLite for this version of Node...');
-    npm('rebuild', 'better-sqlite3', '--ignore-scripts=false');
-  }
-  build();
+  // SQLite's compiler keeps one core busy, so the agents are installed meanwhile.
+  const dependencies = isInstalled(checkout) ? undefined : installDependencies();
   const claudeOnly = process.argv.includes('--claude-only');
   if (!process.argv.includes('--no-agents')) {
     installAgents({ claudeOnly });
     if (!claudeOnly) installOlderAgents();
     if (!claudeOnly) installHarness();
   }
+  if (dependencies && (await dependencies)[0] !== 0) throw new Error('`npm ci` failed. Mend the errors above.');
+  if (!sqliteLoads()) {
+    console.error('Building SQLite for this version of Node...');
+    execFileSync('npm', ['rebuild', 'better-sqlite3', '--ignore-scripts=false'], IN_CHECKOUT);
+  }
+  build();
 } catch (error) {
   console.error(`\nThe checkout could not be set up. ${error.message}`);
   process.exitCode = 1;
 }
 
-function npm(...args) {
-  execFileSync('npm', args, { cwd: checkout, stdio: ['ignore', 2, 2] });
+/** Resolves with npm's exit code, first in a list. */
+function installDependencies() {
+  console.error('Installing dependencies (once; up to two minutes if SQLite has to be compiled)...');
+  return once(spawn('npm', ['ci', '--include=dev', '--no-audit', '--no-fund'], IN_CHECKOUT), 'exit');
 }
 
 /** The addon is missing after an install without scripts, and one built for another Node does not load. */
