@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fromAsk, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { scriptedAgent } from 'agent-reins/testing';
@@ -17,7 +18,7 @@ const IDLE_MS = 5_000;
  */
 export async function steps({ folder, records }) {
   const runtime = await runtimeIn(folder, { adapters: [scriptedAgent(() => 'Done.')] });
-  const options = { agent: 'scripted', cwd: folder };
+  const options = { agent: 'scripted', cwd: mkdtempSync(join(folder, 'workspace-')) };
   const notes = Array.from({ length: records }, (_, line) => ({ line: 1e4 + line, open: true, text: 'n'.repeat(63) }));
   const machine = setup({ actors: { turn: fromTurn(runtime, options) } }).createMachine({
     context: { notes, count: 0 },
