@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { coding } from './coding.js';
 import { readers } from './readers.js';
 import { stalls } from './stalls.js';
 
@@ -41,6 +42,8 @@ export const measures = {
       yield [`A follow-up turn on ${kind}; its SDK`, (await compare(side('reins'), side(kind)))('ms'), 'ms', { most }];
     }
   },
+
+  coding,
 
   async *first({ run, compare, real }) {
     const side = (name) => () => run('turns', name, { options: real('claude') });

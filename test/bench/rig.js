@@ -56,5 +56,5 @@ export async function openRig(rounds) {
     rmSync(root, { recursive: true, force: true });
   }
 
-  return { fresh, run, compare, real, close };
+  return { fresh, run, compare, real, script: model.add, close };
 }

@@ -1,16 +1,34 @@
+import assert from 'node:assert/strict';
 import { codexSdk } from '../peers/index.js';
 import { medianMs, readTurn, runtimeIn, sdkConversation } from './support.js';
 import { CLAUDE_TOOLS, CODEX_FEATURES, SWITCHES } from './switches.js';
 
-export async function reins({ folder, options, turns }) {
+export async function reins({ folder, options, turns, approvals }) {
   const runtime = await runtimeIn(folder);
-  const session = await runtime.startSession(options);
-  return medianMs(turns, () => readTurn(session, 'Go on.')).finally(() => runtime.close());
+  const { approve, check } = approver(approvals, { type: 'approve' });
+  const session = await runtime.startSession({ ...options, onRequest: approve });
+  return medianMs(turns, () => readTurn(session, 'Go on.'), check).finally(() => runtime.close());
 }
 
-export async function claude({ options, turns }) {
-  const turn = await claudeConversation(options);
-  return medianMs(turns, () => turn('Go on.'));
+export async function claude({ options, turns, approvals }) {
+  const { approve, check } = approver(approvals, { behavior: 'allow' });
+  const turn = await claudeConversation(options, approve);
+  return medianMs(turns, () => turn('Go on.'), check);
+}
+
+/** Gives `response` to each request, and checks after each turn that there were as many as expected. */
+function approver(expected = 0, response) {
+  let asked = 0;
+  return {
+    async approve() {
+      asked++;
+      return response;
+    },
+    check() {
+      assert.equal(asked, expected);
+      asked = 0;
+    },
+  };
 }
 
 export async function firstOfReins({ folder, options }) {
@@ -28,7 +46,10 @@ export async function firstOfClaude({ options }) {
   return { ms: performance.now() - began };
 }
 
-function claudeConversation({ cwd, env, auth, executable }) {
+function claudeConversation(
+  { cwd, env, auth, executable },
+  canUseTool = async () => ({ behavior: 'deny', message: 'No.' }),
+) {
   return sdkConversation({
     cwd,
     env: { ...env, ...SWITCHES, ANTHROPIC_API_KEY: auth.apiKey },
@@ -36,7 +57,7 @@ function claudeConversation({ cwd, env, auth, executable }) {
     systemPrompt: { type: 'preset', preset: 'claude_code' },
     tools: CLAUDE_TOOLS,
     // Without it, the model is not offered the tool that asks a question.
-    canUseTool: async () => ({ behavior: 'deny', message: 'No.' }),
+    canUseTool,
   });
 }
 
