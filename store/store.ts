@@ -86,6 +86,8 @@ export interface StoredSession {
   history: 'none' | 'queued' | 'started';
   /** Whether its last owner held that the conversation can be continued. */
   resumable: boolean;
+  /** The public key that calls to its owner are sealed to, while it is live. */
+  callKey?: string;
 }
 
 /** As much of a session as shows whether its readers have more to read. */
@@ -139,8 +141,8 @@ export interface UsageLimit {
 export interface Claim {
   sessionId: string;
   token: string;
-  /** JSON by which the owner's processes can be found if it dies. The store reads only who that is. */
-  traces?: HeldBy;
+  /** JSON by which the owner's processes can be found if it dies. The store reads only who that is, and its public key. */
+  traces?: HeldBy & { callKey?: string };
 }
 
 /**

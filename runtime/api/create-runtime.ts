@@ -62,7 +62,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     writer: new JournalWriter(store, clock, () => homes.keepOutOfGit()),
     supervisor,
     liveEvents: new LiveEvents(),
-    ownerCalls: new OwnerCalls(store, sealer),
+    ownerCalls: new OwnerCalls(store),
     sessionWatch: new SessionWatch(store),
     asks: new Asks(store, clock, () => supervisor.traces),
     reachedLimits: new Map(),

@@ -49,6 +49,7 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
     history:
       (row.phase ?? PHASE.waiting) >= PHASE.started ? 'started' : row.phase === PHASE.dispatched ? 'queued' : 'none',
     resumable: row.resumable === 1,
+    callKey: info.live ? JSON.parse(row.traces ?? '{}').callKey : undefined,
   };
 }
 

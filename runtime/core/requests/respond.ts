@@ -22,12 +22,8 @@ interface Recipient {
  * `place` does elsewhere. For a turn whose program will come back, it only stores the continuation.
  */
 export async function respond(sessions: LiveSessions, id: string, value: unknown, place?: Place): Promise<Recipient> {
-  const answered = await respondIfPending(sessions.all(), id, value);
-  if (answered) return answered;
-  let looks = 0;
   return sessions.services.ownerCalls.deliver(async () => {
-    // Since the last look, the session may have come to this runtime.
-    const here = looks++ > 0 && (await respondIfPending(sessions.all(), id, value));
+    const here = await respondIfPending(sessions.all(), id, value);
     return here ? { value: here } : locate(sessions, id, value, place);
   });
 }

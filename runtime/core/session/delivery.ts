@@ -5,10 +5,12 @@ import {
   deliveryMachine,
   type Whereabouts,
 } from '../../../machines/charts/delivery-machine.js';
-import { type ErrorCode, type ErrorInfo, ReinsError } from '../../../machines/contract/index.js';
+import { type ErrorCode, ReinsError } from '../../../machines/contract/index.js';
+import type { CallKey } from '../../../store/sealing/call-key.js';
 import type { Store } from '../../../store/store.js';
 import { systemClock } from '../async/clock.js';
 import { Drivers } from '../async/drivers.js';
+import { type CallResult, sealCall } from './sealed-call.js';
 
 /** An owner that fails a call with `notTaken` has done nothing, and is about to let the session go. */
 type Held<Call> = { sessionId: string; call: Call; notTaken?: ErrorCode };
@@ -17,15 +19,14 @@ type Unheld = { sessionId: string; place(): Promise<void> };
 /** What a look at a session finds: an order's result, the call for its owner, how to get it one, or that it has just changed hands. */
 export type Found<Value, Call> = { value: Value } | Held<Call> | Unheld | 'moved';
 
-/** An owner's answer to a call, as it is stored. */
-export type CallResult = { value: unknown } | { error: ErrorInfo };
+/** A call that is in the store, under `key`, for the owner with the public key `to`. */
+type Posted = { key: number; to: string; openResult(sealed: string): Promise<CallResult> };
 
 /** What a delivery needs of its runtime. */
 interface DeliveryParts<Value, Call> {
   store: Store;
+  key: CallKey;
   locate(): Promise<Found<Value, Call>>;
-  /** Stores a call, and gives its key. */
-  post(sessionId: string, call: Call): Promise<number>;
   /** Has this runtime take its own calls now, since it may have become the owner. */
   serve(): Promise<void>;
 }
@@ -54,7 +55,9 @@ export class Delivery<Value, Call> {
   readonly #parts: DeliveryParts<Value, Call>;
   /** What the latest look has found, and then the owner's answer. */
   #found = {} as { value: Value } & Held<Call> & Unheld;
-  #key = 0;
+  /** The public key of the owner that the latest look has found. */
+  #ownerKey?: string;
+  #posted = {} as Posted;
 
   constructor(parts: DeliveryParts<Value, Call>) {
     this.#parts = parts;
@@ -81,7 +84,10 @@ export class Delivery<Value, Call> {
     const found = await this.#parts.locate();
     if (found === 'moved') return found;
     this.#found = found as never;
-    return 'value' in found ? 'done' : 'call' in found ? 'held' : 'unheld';
+    if (!('call' in found)) return 'value' in found ? 'done' : 'unheld';
+    const session = await this.#parts.store.session(found.sessionId);
+    this.#ownerKey = session?.callKey;
+    return session?.info.live ? 'held' : 'moved';
   }
 
   place(): Promise<void> {
@@ -89,7 +95,15 @@ export class Delivery<Value, Call> {
   }
 
   async post(): Promise<void> {
-    this.#key = await this.#parts.post(this.#found.sessionId, this.#found.call);
+    const { store, key } = this.#parts;
+    const { sessionId, call } = this.#found;
+    const to = this.#ownerKey;
+    if (to === undefined) {
+      const message = `Session "${sessionId}" is held by an earlier release of Reins, which cannot take a sealed call. Upgrade that program.`;
+      throw new ReinsError('session_owned', message, { sessionId });
+    }
+    const { body, openResult } = await sealCall(key, to, sessionId, call);
+    this.#posted = { key: await store.post(sessionId, body), to, openResult };
   }
 
   async poll(): Promise<CallProgress> {
@@ -97,9 +111,11 @@ export class Delivery<Value, Call> {
     const found = this.#found;
     await serve();
     await store.recover();
-    const held = (await store.session(found.sessionId))?.info.live;
-    const result = (await store.resultOf(this.#key)) as CallResult | undefined;
-    if (!result) return held ? 'pending' : 'ownerless';
+    const { key, to, openResult } = this.#posted;
+    const isHeld = (await store.session(found.sessionId))?.callKey === to;
+    const sealed = await store.resultOf(key);
+    if (!sealed) return isHeld ? 'pending' : 'ownerless';
+    const result = await openResult(sealed as string);
     if ('error' in result && result.error.code === found.notTaken) return 'ownerless';
     if ('error' in result) throw ReinsError.fromJSON(result.error);
     found.value = result.value as Value;
@@ -107,6 +123,6 @@ export class Delivery<Value, Call> {
   }
 
   async withdraw(): Promise<void> {
-    await this.#parts.store.withdraw(this.#key).catch(() => {});
+    await this.#parts.store.withdraw(this.#posted.key).catch(() => {});
   }
 }

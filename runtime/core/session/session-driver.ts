@@ -62,7 +62,8 @@ export class SessionDriver implements SessionParts {
     const { timeouts, permissions: mode } = settings;
     const { storedMode = mode, borrowed } = plan;
     const { secrets } = this;
-    const claim = { sessionId: id, token: randomUUID(), traces: supervisor.traces };
+    const traces = { ...supervisor.traces, callKey: services.ownerCalls.publicKey };
+    const claim = { sessionId: id, token: randomUUID(), traces };
     const term = store.lease?.term();
     const journal = new Journal({
       ...{ claim, store, writer, clock, timeouts, inspect },

@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import { createRuntime, openStore } from 'agent-reins';
 import { scriptedAgent } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { failure, scratch, settle } from '../../support/puppet.js';
+import { failure, firstOf, scratch, settle } from '../../support/puppet.js';
+import { MAKE, scripted } from '../../support/scripted.js';
+import { outsider } from '../../support/stores.js';
 
 test.each([
   [undefined, 45_000],
@@ -33,4 +35,26 @@ test.each([
   vi.advanceTimersByTime(1);
   await cancelled;
   expect(gaveUp.mock.calls[0][0]).toMatchObject({ code: 'timeout', uncertain: true });
+});
+
+test('a prompt, an answer and the reply to them are never stored in the clear, though the two processes share no key', async () => {
+  const store = join(scratch(), 'agents.db');
+  const query = await outsider(store);
+  const [owner, caller] = [
+    await scripted([[MAKE, 'Done.']], { store }),
+    await scripted([], { store, sealKey: 'another' }),
+  ];
+  await query('create table seen (text)');
+  await query('create trigger posted after insert on messages begin insert into seen values (new.body); end');
+  await query('create trigger answered after update on messages begin insert into seen values (new.result); end');
+  const { id } = await owner.start();
+
+  const turn = await caller.runtime.dispatcher(async () => {}).send(id, 'The password is hunter2');
+  const request = (await firstOf(turn.events(), 'request.created')).data;
+  await caller.runtime.respond(request.id, { type: 'deny', reason: 'Use hunter2' });
+  expect(await turn.outcome()).toMatchObject({ status: 'completed', denied: [{ reason: 'Use hunter2' }] });
+  expect(owner.agent.prompts).toEqual(['The password is hunter2']);
+  const seen = await query('select text from seen');
+  expect(seen.length).toBeGreaterThanOrEqual(4);
+  expect(JSON.stringify(seen)).not.toMatch(/hunter2|prompt|reason|turnId/);
 });
