@@ -38,6 +38,8 @@ export interface TurnInput {
    * and its text reads `[sealed]` until the turn is sent.
    */
   continues?: { request: Request; response: Response; sealed?: string };
+  /** Set on the turn with which `run` takes up an interrupted one: that turn's id. */
+  takesUp?: string;
   /** Set if its program takes it up after an interruption. A response to its parked request then waits for that program. */
   awaited?: true;
   /** Set if a credential was taken out of this record of the input. */
@@ -132,7 +134,8 @@ export interface AgentEventData {
     utilization?: number;
     overage?: boolean;
   };
-  warning: { code: string; message: string };
+  /** On `steer_dropped`, `count` is how many of the turn's last steers the model never got. */
+  warning: { code: string; message: string; count?: number };
   /** Anything else that the agent said. The frame is the event's `raw`. */
   'provider.event': { name: string };
 }
@@ -210,6 +213,12 @@ export function isDelta<E extends { type: EventType }>(event: E): event is Extra
 /** The message or tool call that a delta is a piece of. */
 export function streamOf(delta: EventDraft<DeltaType>): string {
   return delta.type === 'tool.input' ? delta.data.toolCallId : delta.data.messageId;
+}
+
+/** The warning that the model never got the last `count` steers of a turn. */
+export function steersDropped(count: number): EventDraft<'warning'> {
+  const message = `The turn ended before the model got ${count === 1 ? 'a steer' : `${count} steers`}.`;
+  return { type: 'warning', data: { code: 'steer_dropped', message, count } };
 }
 
 /** The one event that ends a turn. */

@@ -1,70 +1,42 @@
-import {
-  type Action,
-  type AgentEventData,
-  isDelta,
-  isTerminal,
-  type OutcomeData,
-  type ReinsEvent,
-  type Request,
-  type Response,
-  type Rewind,
-  type TurnInput,
-} from '../../machines/contract/index.js';
+import { isDelta, type ReinsEvent, type Request, type Rewind, type TurnInput } from '../../machines/contract/index.js';
+import { bodyOf, type RowBody, type RowOf, type TranscriptRow } from './transcript-rows.js';
+import { OpenTurn } from './transcript-turn.js';
 
-/** What every row has. `seq` and `at` are those of its first event. */
-interface RowHeader {
-  seq: number;
-  at: number;
-  turnId: string | null;
-  /** The tool call that started the sub-agent whose work this is. */
-  parentToolCallId?: string;
-  /** Set on the rows of a turn that a rewind has taken out of the conversation. */
-  rewound?: true;
-}
+export type { TranscriptRow };
 
-type RowBody =
-  | { type: 'prompt'; text: string; images: number; origin?: TurnInput['origin'] }
-  | { type: 'steer'; text: string }
-  | { type: 'message' | 'thinking'; messageId: string; text: string }
-  /** It has no `output` while it runs, or if its turn ended first. */
-  | {
-      type: 'tool';
-      toolCallId: string;
-      name: string;
-      input?: unknown;
-      action?: Action;
-      output?: string;
-      isError?: boolean;
-    }
-  | ({ type: 'diff' } & AgentEventData['file.changed'])
-  | { type: 'decision'; request: Request; response?: Response }
-  | { type: 'warning'; text: string }
-  | ({ type: 'rewind' } & Rewind)
-  | ({ type: 'end' } & Omit<OutcomeData, 'text' | 'nativeId'>);
-
-/** One thing that a person reads in a session: a union on `type`. */
-export type TranscriptRow = RowHeader & RowBody;
-
-/** Folds events into rows, so that a growing transcript costs each event once. */
+/**
+ * Folds events into rows, so that a growing transcript costs each event once. A turn's rows stay together: a prompt that
+ * waits is last, until its turn begins.
+ */
 export class Transcript {
   readonly #rows = new Map<string | number, TranscriptRow>();
-  readonly #parked: Extract<TranscriptRow, { type: 'decision' }>[] = [];
+  /** The rows that follow those: of the turns that wait, and of those that were withdrawn behind the running one. */
+  #behind: TranscriptRow[] = [];
+  readonly #open = new Map<string | null, OpenTurn>();
+  /** The turn that has begun, and has not ended. */
+  #running?: OpenTurn;
+  readonly #parked: RowOf<'decision'>[] = [];
 
   /** It continues from the rows of a snapshot, which it leaves as they are. */
   constructor(rows: readonly TranscriptRow[] = []) {
     for (const given of rows) {
       const row = { ...given };
-      this.#rows.set(keyOf(row.type, row.turnId, idOf(row) ?? row.seq), row);
+      this.#insert(row, false);
       if (row.type === 'decision' && row.request.status === 'parked') this.#parked.push(row);
     }
   }
 
   get rows(): TranscriptRow[] {
-    return [...this.#rows.values()].filter((row) => row.type === 'prompt' || !('text' in row) || row.text !== '');
+    return [...this.#rows.values(), ...this.#behind]
+      .filter((row) => row.type === 'prompt' || !('text' in row) || row.text !== '')
+      .filter((row, index, rows) => row.type !== 'retry' || rows[index + 1]?.type !== 'retry');
   }
 
   add(event: ReinsEvent): void {
     const { seq, at, turnId } = event;
+    const turn = this.#open.get(turnId);
+    turn?.hear(event);
+    if (event.type === 'turn.started') this.#begin(turn);
     if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', turnId, event.data.messageId));
     else if (event.type === 'request.resolved' || event.type === 'request.expired' || event.type === 'request.parked') {
       const row = this.#rows.get(keyOf('decision', turnId, event.data.id));
@@ -77,20 +49,50 @@ export class Transcript {
       if (event.type === 'session.rewound') this.#mark(event.data);
       const body = bodyOf(event);
       if (!body) return;
-      const key = keyOf(body.type, turnId, idOf(body) ?? seq);
-      const row = this.#rows.get(key);
+      const row = this.#rows.get(keyOf(body.type, turnId, idOf(body) ?? seq));
       const { parentToolCallId } = event.data as { parentToolCallId?: string };
-      if (isDelta(event) && row && 'text' in row) row.text += event.data.text;
-      else
-        this.#rows.set(key, {
-          seq,
-          at,
-          turnId,
-          ...(parentToolCallId && { parentToolCallId }),
-          ...row,
-          ...body,
-        } as TranscriptRow);
+      const goesFirst = event.type === 'turn.queued' && event.data.continues !== undefined;
+      if (!row) this.#insert({ seq, at, turnId, ...(parentToolCallId && { parentToolCallId }), ...body }, goesFirst);
+      else if (isDelta(event) && 'text' in row) row.text += event.data.text;
+      else this.#append({ ...(parentToolCallId && { parentToolCallId }), ...row, ...body } as TranscriptRow);
     }
+  }
+
+  /** Finds a new row its place. A turn that a response to a parked request starts goes ahead of the queue. */
+  #insert(row: TranscriptRow, goesFirst: boolean): void {
+    if (row.type === 'prompt') {
+      const turn = new OpenTurn(row);
+      this.#open.set(row.turnId, turn);
+      this.#behind.splice(goesFirst ? 0 : this.#behind.length, 0, row);
+      if (!row.status) this.#begin(turn);
+      return;
+    }
+    const turn = this.#open.get(row.turnId);
+    if (row.type === 'end') this.#open.delete(row.turnId);
+    const waited = turn?.prompt.status === 'unsent' && this.#running && this.#running !== turn;
+    if (waited) return void this.#behind.splice(this.#behind.indexOf(turn.prompt) + 1, 0, row);
+    this.#begin(turn);
+    turn?.keep(row);
+    this.#append(row);
+    if (row.type !== 'end' || !turn) return;
+    this.#running = undefined;
+    this.#release(({ turnId }) => !this.#open.has(turnId));
+  }
+
+  #begin(turn: OpenTurn | undefined): void {
+    if (!turn || turn === this.#running) return;
+    this.#running = turn;
+    this.#release((row) => row === turn.prompt);
+  }
+
+  #release(isDue: (row: TranscriptRow) => boolean): void {
+    for (const row of this.#behind.filter(isDue)) this.#append(row);
+    this.#behind = this.#behind.filter((row) => !isDue(row));
+  }
+
+  /** A row that is there already keeps its place. */
+  #append(row: TranscriptRow): void {
+    this.#rows.set(keyOf(row.type, row.turnId, idOf(row) ?? row.seq), row);
   }
 
   #mark({ rewoundTurns, restoredTurns }: Rewind): void {
@@ -122,44 +124,4 @@ function idOf(row: RowBody): string | undefined {
   if (row.type === 'message' || row.type === 'thinking') return row.messageId;
   if (row.type === 'tool') return row.toolCallId;
   return row.type === 'decision' ? row.request.id : undefined;
-}
-
-/** What an event adds to a row. */
-function bodyOf(event: ReinsEvent): RowBody | undefined {
-  if (isTerminal(event)) {
-    const { text: _text, nativeId: _nativeId, ...outcome } = event.data;
-    return { type: 'end', ...outcome };
-  }
-  switch (event.type) {
-    case 'turn.queued': {
-      const { prompt: text, parts = [], origin } = event.data;
-      const images = parts.filter(({ type }) => type === 'image').length;
-      return { type: 'prompt', text, images, ...(origin && { origin }) };
-    }
-    case 'turn.steered':
-      return { type: 'steer', text: event.data.text };
-    case 'message.delta':
-    case 'message.completed':
-      return { type: 'message', messageId: event.data.messageId, text: event.data.text };
-    case 'thinking.delta':
-      return { type: 'thinking', messageId: event.data.messageId, text: event.data.text };
-    case 'tool.started':
-    case 'tool.completed':
-      return { type: 'tool', ...event.data };
-    case 'file.changed':
-      return { type: 'diff', ...event.data };
-    case 'request.created':
-      return { type: 'decision', request: event.data };
-    case 'turn.postponed': {
-      const { resetsAt } = event.data;
-      const when = resetsAt === undefined ? '' : ` at ${new Date(resetsAt).toISOString()}`;
-      return { type: 'warning', text: `The turn waits for a usage limit to lift${when}.` };
-    }
-    case 'session.rewound':
-      return { type: 'rewind', ...event.data };
-    case 'warning':
-      return { type: 'warning', text: event.data.message };
-    default:
-      return undefined;
-  }
 }

@@ -42,7 +42,7 @@ export async function snapshotOf({ runtime, sessions, transcripts }: Scope, id: 
   const { pieces, seq } = await transcripts.get(id, async () => {
     const { rows, seq } = await (await runtime.viewSession(id)).snapshot();
     return {
-      pieces: await listPieces(await mapInSlices(rows, (row) => (row.type === 'end' ? reworded(row) : row))),
+      pieces: await listPieces(await mapInSlices(rows, (row) => ('error' in row ? reworded(row) : row))),
       seq,
     };
   });

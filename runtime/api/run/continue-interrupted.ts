@@ -134,6 +134,7 @@ class ContinuationDriver {
     const { session } = this;
     const report = await toolReport(session.services.store, session.id, this.#seqs);
     const input = withPreface(report ? `${PREFACE}\n\n${report}The task:` : PREFACE, this.#prepared.input);
+    input.takesUp = this.#last.turn.id;
     if (input.budget) input.firstTurnId = this.#firstId;
     const next = { ...this.#prepared, id: successorId(this.#last.turn.id), input };
     this.#adopt(await session.send(Promise.resolve(next)), this.#used);

@@ -21,7 +21,8 @@ export async function stepsOf(runtime: Runtime, sessionId: string): Promise<Step
     const { turnId, at, rewound } = row;
     if (row.type === 'rewind') return [{ id: row.id, at, status: 'rewind', to: row.to }];
     if (row.type !== 'prompt') return [];
-    return [{ id: turnId as string, at, status: ends.get(turnId) ?? 'open', prompt: row.text, rewound }];
+    const prompt = row.origin === 'reins' ? '(taken up again)' : row.text;
+    return [{ id: turnId as string, at, status: ends.get(turnId) ?? 'open', prompt, rewound }];
   });
 }
 

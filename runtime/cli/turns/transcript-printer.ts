@@ -73,6 +73,7 @@ export class TranscriptPrinter {
         if (isAsk) return undefined;
         const gap = this.#began ? '\n' : '';
         if (data.continues) return [`${gap}> Taken up again: ${describeResponse(data.continues.response)}\n`, 'bold'];
+        if (data.takesUp !== undefined) return [`${gap}> Taken up again\n`, 'bold'];
         return [`${gap}${margin('> ', data.origin ? '(begun by the agent)' : data.prompt)}\n`, 'bold'];
       }
       case 'session.rewound': {

@@ -12,7 +12,7 @@ export async function continuationOf(store: Store, request: Request, response: R
   const { sessionId, turnId } = request;
   const { input: interrupted = { prompt: '' }, seq = 0, end } = (await store.turn(sessionId, turnId)) ?? {};
   const report = await toolReport(store, sessionId, [seq, end?.seq ?? seq], request);
-  const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, ...options } = interrupted;
+  const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, takesUp: _, ...options } = interrupted;
   const firstTurnId = options.budget && (options.firstTurnId ?? request.turnId);
   const text = isRaise(request) ? taskAgain(interrupted) : { prompt: report + promptFor(request, response) };
   return defined({ ...options, ...text, firstTurnId, continues: { request, response } });

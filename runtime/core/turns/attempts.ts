@@ -27,8 +27,8 @@ export class Attempts {
   answer: Partial<Pick<OutcomeData, 'text' | 'output' | 'outputSource'>> = {};
   /** How many prompts have been handed to the agent. */
   count = 0;
-  /** Whether a steer waits for the agent to take the next prompt. */
-  holdsSteer = false;
+  /** How many steers wait for the agent to take the next prompt. */
+  heldSteers = 0;
   readonly #typed?: TypedOutput;
   readonly #nativeOutput: boolean;
   readonly #task: Part[];
@@ -62,7 +62,7 @@ export class Attempts {
 
   /** Keeps a steer for the next prompt. */
   holdSteer(text: string): void {
-    this.holdsSteer = true;
+    this.heldSteers++;
     this.#hold(text);
   }
 

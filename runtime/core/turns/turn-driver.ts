@@ -13,6 +13,7 @@ import {
   type OutcomeData,
   type PermissionMode,
   ReinsError,
+  steersDropped,
   type Timeouts,
   type TurnEnd,
   type TurnResult,
@@ -28,11 +29,6 @@ import { TurnClock } from './turn-clock.js';
 import { turnError } from './turn-error.js';
 import { TurnOutput } from './turn-output.js';
 import { type AcceptedTurn, budgetPartsOf, type Circumstances, type TurnParts } from './turn-parts.js';
-
-const STEER_DROPPED = {
-  code: 'steer_dropped',
-  message: 'The turn ended before a steer could follow it, so the agent did not get that text.',
-};
 
 /** A running `turnMachine`. */
 export type TurnActor = ActorRefFrom<typeof turnMachine>;
@@ -160,7 +156,7 @@ export class TurnDriver {
 
   announceStart(): void {
     this.clock.heard();
-    this.attempts.holdsSteer = false;
+    this.attempts.heldSteers = 0;
     if (this.#announcement) this.#publish({ type: this.#announcement, data: {} });
     this.#announcement = undefined;
   }
@@ -245,8 +241,8 @@ export class TurnDriver {
     } else {
       if (cause === 'not_stored') cache.refuse(this.id, error as ReinsError, false);
       this.output.flush();
-      const { answer, holdsSteer } = this.attempts;
-      if (holdsSteer) this.#publish({ type: 'warning', data: STEER_DROPPED });
+      const { answer, heldSteers } = this.attempts;
+      if (heldSteers > 0) this.#publish(steersDropped(heldSteers));
       const data: OutcomeData = secrets.redact({
         status: status as TurnEnd,
         ...(status === 'completed' && answer),

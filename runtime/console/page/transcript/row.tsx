@@ -46,6 +46,12 @@ export function Row({ row, ...rest }: Props): VNode {
       );
     case 'warning':
       return <p class="note warn">{row.text}</p>;
+    case 'retry':
+      return <p class="note warn">{`Retry ${row.attempt}: ${row.reason}`}</p>;
+    case 'limit':
+      return <p class="note warn">The turn waits for a usage limit to lift.</p>;
+    case 'retired':
+      return <p class="note bad">{row.error.message}</p>;
     case 'rewind':
       return (
         <p class="note">
@@ -72,7 +78,10 @@ function Said({ row }: Pick<Props<'prompt' | 'steer'>, 'row'>): VNode {
   const remark =
     row.type === 'steer'
       ? 'Steered'
-      : joined(row.origin && 'Begun by the agent', row.images > 0 && `${row.images} attached image(s)`);
+      : joined(
+          row.origin && (row.origin === 'agent' ? 'Begun by the agent' : 'Taken up again'),
+          row.images > 0 && `${row.images} attached image(s)`,
+        );
   return (
     <p class="said">
       {remark && <small>{remark}</small>}
