@@ -33,9 +33,11 @@ export {
 export { RULE_TYPES, type Rule, type Rules } from '../machines/contract/rules.js';
 export type { Clock, Timeouts } from '../machines/contract/timeouts.js';
 export type { Usage } from '../machines/contract/usage.js';
+export type { ChartData } from '../machines/graph/chart-data.js';
 export { USAGE_KEYS, type UsageKey } from '../store/budget-store.js';
 export type { HeldBy, RequestFilter, SessionFilter, SessionInfo, Store } from '../store/store.js';
 export type {
+  PlacedStep,
   WorkflowFilter,
   WorkflowInfo,
   WorkflowState,
@@ -90,6 +92,7 @@ export type { TurnOptions } from './core/options/turn-options.js';
 export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './core/options/workspace-options.js';
 export type { Command, CommitOptions, ExecOptions, WorktreeOptions } from './core/options/worktree-options.js';
 export type { PostedAsk } from './core/requests/asks.js';
+export { suggestRule } from './core/rules/suggest-rule.js';
 export type { SchemaSource } from './core/schema/compile-schema.js';
 export type { Place } from './core/session/owner-calls.js';
 export type { Retention } from './core/session/retention.js';

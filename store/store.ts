@@ -40,6 +40,8 @@ export interface SessionInfo {
   sourceCwd?: string;
   /** Set if its agent runs in the sandbox. */
   sandboxed?: true;
+  /** Set if it records the files around each turn. */
+  checkpoints?: true;
   permissions: PermissionMode;
   model?: string;
   /** The total of its turns, the running one included. Absent without a store, or while that fails. */
@@ -203,6 +205,8 @@ export interface SessionFilter {
   /** Has a turn of this id. */
   turnId?: string | undefined;
   needsInput?: boolean | undefined;
+  /** Has a turn that waits for a usage limit. */
+  postponed?: boolean | undefined;
   /** The most to return. Default: all. */
   limit?: number | undefined;
   /** The `cursor` of the last session of the page before. */

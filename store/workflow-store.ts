@@ -37,6 +37,8 @@ export interface WorkflowFilter {
   status?: WorkflowStatus | undefined;
   owner?: string | undefined;
   needsInput?: boolean | undefined;
+  /** Has a step in this session. */
+  sessionId?: string | undefined;
   /** The most to return. Default: all. */
   limit?: number | undefined;
   /** The `cursor` of the last workflow of the page before. */
@@ -49,11 +51,23 @@ export interface WorkflowStep {
   turnId: string;
 }
 
+/** A step, with the id of the state of the workflow's machine that began it. */
+export interface PlacedStep extends WorkflowStep {
+  stateId: string;
+}
+
 /** A workflow's row. `saved` is absent for an id that is new, or whose workflow has been deleted. */
 export interface WorkflowRecord {
   /** How many workflows of this id have been deleted. */
   generation: number;
-  saved?: { machine: string; status: WorkflowStatus; owner?: string; snapshot: string; sealed: string | null };
+  saved?: {
+    machine: string;
+    status: WorkflowStatus;
+    owner?: string;
+    snapshot: string;
+    chart: string;
+    sealed: string | null;
+  };
 }
 
 /** One period of ownership of a workflow. Writes under any other token are refused. */
@@ -63,10 +77,12 @@ export interface WorkflowToken {
 }
 
 /** One commit of a workflow. */
-export interface WorkflowWrite extends NonNullable<WorkflowRecord['saved']> {
+export interface WorkflowWrite extends Omit<NonNullable<WorkflowRecord['saved']>, 'chart'> {
+  /** The JSON of its machine's chart, unless the store has that. */
+  chart?: string;
   state: WorkflowState;
   /** The steps that have begun since the last commit. */
-  steps: WorkflowStep[];
+  steps: PlacedStep[];
   /** The keys of the messages whose events the snapshot includes. */
   taken: number[];
   at: number;
@@ -91,8 +107,10 @@ export interface WorkflowStore {
   list(filter: WorkflowFilter): Promise<WorkflowInfo[]>;
   /** The JSON of the latest snapshot. */
   snapshot(id: string): Promise<string>;
+  /** The JSON of its machine's chart at the latest commit. */
+  chart(id: string): Promise<string>;
   /** Oldest first. With `unsettled`, only those whose session has an open turn or request. */
-  steps(id: string, unsettled?: boolean): Promise<WorkflowStep[]>;
+  steps(id: string, unsettled?: boolean): Promise<PlacedStep[]>;
   /** Leaves the JSON of an event for its owner, or for its next one. Fails with `workflow_ended`. */
   post(id: string, event: string): Promise<void>;
   /** The messages for the workflows that are held through this store, oldest first. */

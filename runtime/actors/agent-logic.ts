@@ -113,13 +113,13 @@ export function agentLogic(
 class Membership implements Member {
   readonly key: string;
   readonly secrets: object | undefined;
-  readonly #self: AnyActorRef;
+  readonly self: AnyActorRef;
   readonly #work: Work;
 
   constructor({ key, secrets, self }: Invocation, work: Work) {
     this.key = key;
     this.secrets = secrets;
-    this.#self = self;
+    this.self = self;
     this.#work = work;
   }
 
@@ -128,6 +128,6 @@ class Membership implements Member {
   }
 
   get isActive(): boolean {
-    return this.#self.getSnapshot().status === 'active';
+    return this.self.getSnapshot().status === 'active';
   }
 }

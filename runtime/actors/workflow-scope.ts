@@ -7,6 +7,7 @@ export type Parting = 'cancel' | 'suspend' | 'detach';
 
 /** What a workflow commits for one of our actors, beside its snapshot. */
 export interface Member {
+  readonly self: AnyActorRef;
   readonly key: string;
   readonly isActive: boolean;
   readonly steps: WorkflowStep[];

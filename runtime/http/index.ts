@@ -5,12 +5,14 @@ export { type MachineWatch, watchMachines } from './machine-watch.js';
 export type { Authorize, Caller, HandlerOptions, WorktreePolicy } from './options.js';
 export type {
   AgentBody,
+  BudgetBody,
   ChartBody,
   ChoicesBody,
   ErrorBody,
   MachinesBody,
   SessionBody,
   SnapshotBody,
+  SuggestionBody,
 } from './schemas.js';
 export type { WorkflowBody, WorkflowDetailBody } from './workflow-schemas.js';
 export type { WorktreeBody } from './worktree-schemas.js';

@@ -1,5 +1,5 @@
 import { type AnyActorRef, getStateNodes, type InspectionEvent, isMachineSnapshot } from 'xstate';
-import { describeTransition } from './charts.js';
+import { describeTransition } from '../../machines/graph/chart-data.js';
 import type { MachinesBody } from './schemas.js';
 
 /** For each machine apart, or the journal's many writes would push out all else. */

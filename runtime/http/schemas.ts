@@ -105,6 +105,12 @@ export const response = z
   ])
   .meta({ id: 'Response' });
 
+/** The rule that would allow a request from now on. */
+export const suggestion = z.object({
+  rule: rule.optional().describe('Absent if no rule that you may add covers just this.'),
+  canWiden: z.boolean().describe('Whether the server takes other rules of its type from you.'),
+});
+
 /** Every failure. */
 export const errorBody = z
   .object({
@@ -136,6 +142,7 @@ export const session = z
     sourceCwd: z.string().optional(),
     permissions: mode,
     aboveCeiling: z.boolean().describe('If so, it can be read, cancelled and closed, but not prompted or answered.'),
+    checkpoints: z.literal(true).optional(),
     model: z.string().optional(),
     usage: z
       .object({
@@ -312,6 +319,10 @@ export type SnapshotBody = Omit<z.infer<typeof snapshot>, 'rows'> & { rows: Tran
 export type AgentBody = z.infer<typeof agent>;
 /** The body of `GET /options`. */
 export type ChoicesBody = z.infer<typeof choices>;
+/** The body of `GET /requests/{id}/rule`. */
+export type SuggestionBody = z.infer<typeof suggestion>;
+/** A budget of `GET /budgets`. */
+export type BudgetBody = z.infer<typeof sharedBudget>;
 /** One machine of `GET /machines`. */
 export type ChartBody = z.infer<typeof chart>;
 /** The body of `GET /sessions/{id}/machines`. */

@@ -1,11 +1,8 @@
-import type { z } from 'zod';
 import type { Request as AgentRequest, Amount, Budget, BudgetInfo, Runtime, UsageQuery, UsageTotal } from '../index.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import { OwnNames } from './own-names.js';
-import type { sharedBudget } from './schemas.js';
-
-type BudgetBody = z.infer<typeof sharedBudget>;
+import type { BudgetBody } from './schemas.js';
 
 /** A budget that a caller names. Its id is the caller's own, so that nobody can spend or enlarge another's. */
 export function ownBudget(grant: Grant, budget: Budget | undefined): Budget | undefined {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { request, session } from './schemas.js';
+import { chart, request, session } from './schemas.js';
 
 /** `active` lasts until a workflow has ended, whether or not a process runs it. */
 export const workflowStatus = z.enum(['active', 'completed', 'failed', 'cancelled']);
@@ -32,6 +32,10 @@ export const workflowDetail = z
     ...workflow.shape,
     timers: z.array(z.object({ event: z.object({ type: z.string() }), dueAt: z.number() })),
     error: z.object({ code: z.string().optional() }).optional().describe('Set once it has failed.'),
+    chart,
+    steps: z
+      .array(z.object({ sessionId: z.string(), turnId: z.string(), stateId: z.string() }))
+      .describe('Its turns and asks that you can see, oldest first, each with the state that began it.'),
     sessions: z.array(session).describe('Those of its steps that you can see, oldest first.'),
     requests: z.array(request).describe('The requests that wait in those sessions.'),
   })

@@ -76,8 +76,8 @@ function hasEnded({ status }: WorkflowRow): boolean {
   return status !== null && status !== 'active';
 }
 
-function recordOf({ generation, machine, status, owner, snapshot, sealed }: WorkflowRow): WorkflowRecord {
+function recordOf({ generation, machine, status, owner, snapshot, chart, sealed }: WorkflowRow): WorkflowRecord {
   if (status === null) return { generation };
-  const saved = { machine: machine as string, status, owner: owner ?? undefined, snapshot: snapshot as string, sealed };
-  return { generation, saved };
+  const texts = { machine: machine as string, snapshot: snapshot as string, chart: chart as string };
+  return { generation, saved: { ...texts, status, owner: owner ?? undefined, sealed } };
 }

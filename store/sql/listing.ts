@@ -113,7 +113,18 @@ async function readInfos(db: Db, filter: SessionFilter, places: Place[]): Promis
 
 /** The condition of a filter. For `within` it only narrows the search. */
 function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Schema, 'sessions', SqlBool> {
-  const { id, idPrefix, threadId, turnId, needsInput, within, limit: _limit, after: _after, ...columns } = filter;
+  const {
+    id,
+    idPrefix,
+    threadId,
+    turnId,
+    needsInput,
+    postponed,
+    within,
+    limit: _limit,
+    after: _after,
+    ...columns
+  } = filter;
   return (eb) => {
     const all: Expression<SqlBool>[] = [eb.and({ ...columns, thread_id: threadId })];
     if (id !== undefined) all.push(eb('id', 'in', [id].flat()));
@@ -124,6 +135,10 @@ function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Sch
     if (needsInput !== undefined) {
       const open = eb.selectFrom('requests').select('session_key').where('status', 'in', ['pending', 'parked']);
       all.push(eb('key', needsInput ? 'in' : 'not in', open));
+    }
+    if (postponed !== undefined) {
+      const open = eb.selectFrom('turns').select('session_key').where('end_seq', 'is', null);
+      all.push(eb('key', postponed ? 'in' : 'not in', open.where('postponed', 'is not', null)));
     }
     if (within) all.push(eb.or([eb('kind', '=', ASK_KIND), ...within.map(mayLieWithin)]));
     return eb.and(all);
@@ -153,12 +168,13 @@ export function heldByOf({ holder, traces }: Pick<SessionRow, 'holder' | 'traces
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const { permissions, model = null, place, executor, cwd: source } = JSON.parse(row.options);
+  const { permissions, model = null, place, executor, checkpoints, cwd: source } = JSON.parse(row.options);
   const { since, resetsAt } = JSON.parse(row.postponed ?? '{}');
   const sourceCwd = place?.worktree ? source : null;
   const optional = Object.entries({
     sourceCwd,
     sandboxed: executor?.type === 'sandbox' || null,
+    checkpoints: checkpoints || null,
     model,
     heldBy: heldByOf(row) ?? null,
     nativeId: row.native_id && unescapeText(row.native_id),

@@ -133,7 +133,8 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .addColumn('id', text, (c) => c.notNull().unique())
     .$call(required('integer', 'generation', 'version'))
     .$call(optional(time, 'created_at', 'updated_at'))
-    .$call(optional(text, 'machine', 'status', 'state', 'owner', 'holder', 'claim', 'traces', 'sealed', 'snapshot'))
+    .$call(optional(text, 'machine', 'status', 'state', 'owner', 'holder', 'claim', 'traces', 'sealed'))
+    .$call(optional(text, 'chart', 'snapshot'))
     .execute();
   await table('worktrees')
     .addColumn('id', text, (c) => c.notNull().unique())
@@ -141,7 +142,7 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .$call(optional(text, 'holder', 'traces', 'options', 'sealed'))
     .execute();
   await child('workflow_steps')
-    .$call(required(text, 'session_id', 'turn_id'))
+    .$call(required(text, 'session_id', 'turn_id', 'state_id'))
     .addUniqueConstraint('steps_by_workflow', ['workflow_key', 'session_id', 'turn_id'])
     .execute();
   await db.schema.alterTable('turns').addColumn('postponed', text).execute();

@@ -109,6 +109,7 @@ interface WorkflowsTable {
   status: WorkflowStatus | null;
   state: Json | null;
   snapshot: Json | null;
+  chart: Json | null;
   sealed: string | null;
   owner: string | null;
   holder: string | null;
@@ -124,6 +125,7 @@ interface WorkflowStepsTable {
   workflow_key: number;
   session_id: string;
   turn_id: string;
+  state_id: string;
 }
 
 interface WorkflowMessagesTable {

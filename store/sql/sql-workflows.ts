@@ -4,18 +4,19 @@ import { noSuchWorkflow, workflowOwned } from '../errors.js';
 import { WorkflowClaims } from '../ownership/workflow-claims.js';
 import type { HeldBy } from '../store.js';
 import type {
+  PlacedStep,
   WorkflowFilter,
   WorkflowInfo,
   WorkflowMessage,
   WorkflowRecord,
   WorkflowStatus,
-  WorkflowStep,
   WorkflowStore,
   WorkflowToken,
   WorkflowWrite,
 } from '../workflow-store.js';
 import type { Access } from './access.js';
 import type { Backend } from './backend.js';
+import { escapeText } from './escape-text.js';
 import { heldByOf } from './listing.js';
 import type { Db } from './schema.js';
 import { readSteps, readWorkflowMessages, readWorkflows, toWorkflowInfo } from './workflow-queries.js';
@@ -64,10 +65,16 @@ export class SqlWorkflows implements WorkflowStore {
         .returning('key')
         .executeTakeFirst();
       if (!row) return (await find(db, id))?.status === 'cancelled' ? 'cancelled' : 'stale';
-      for (const some of batches(steps)) {
+      const rows = steps.map(({ sessionId, turnId, stateId }) => ({
+        workflow_key: row.key,
+        session_id: sessionId,
+        turn_id: turnId,
+        state_id: escapeText(stateId),
+      }));
+      for (const some of batches(rows)) {
         await db
           .insertInto('workflow_steps')
-          .values(some.map((step) => ({ workflow_key: row.key, session_id: step.sessionId, turn_id: step.turnId })))
+          .values(some)
           .onConflict((conflict) => conflict.doNothing())
           .execute();
       }
@@ -87,15 +94,15 @@ export class SqlWorkflows implements WorkflowStore {
     return rows.map((row) => toWorkflowInfo(row, live.has(row)));
   }
 
-  async snapshot(id: string): Promise<string> {
-    const row = await this.#access.read((db) =>
-      db.selectFrom('workflows').select('snapshot').where('id', '=', id).executeTakeFirst(),
-    );
-    if (!row?.snapshot) throw noSuchWorkflow(id);
-    return row.snapshot;
+  snapshot(id: string): Promise<string> {
+    return this.#jsonOf(id, 'snapshot');
   }
 
-  steps(id: string, unsettled = false): Promise<WorkflowStep[]> {
+  chart(id: string): Promise<string> {
+    return this.#jsonOf(id, 'chart');
+  }
+
+  steps(id: string, unsettled = false): Promise<PlacedStep[]> {
     return this.#access.read(async (db) => readSteps(db, (await get(db, id)).key, unsettled));
   }
 
@@ -141,10 +148,19 @@ export class SqlWorkflows implements WorkflowStore {
       await db
         .updateTable('workflows')
         .set({ machine: null, status: null, state: null, snapshot: null, sealed: null, owner: null, created_at: null })
-        .set({ holder: null, claim: null, traces: null, generation: sql`generation + 1` })
+        .set({ chart: null, holder: null, claim: null, traces: null, generation: sql`generation + 1` })
         .where('key', '=', key)
         .execute();
     });
+  }
+
+  async #jsonOf(id: string, column: 'snapshot' | 'chart'): Promise<string> {
+    const row = await this.#access.read((db) =>
+      db.selectFrom('workflows').select(column).where('id', '=', id).executeTakeFirst(),
+    );
+    const json = row?.[column];
+    if (!json) throw noSuchWorkflow(id);
+    return json;
   }
 
   /** A transaction that has one workflow to itself. */

@@ -1,10 +1,11 @@
 import { type Expression, type SqlBool, sql } from 'kysely';
-import type { WorkflowFilter, WorkflowInfo, WorkflowMessage, WorkflowStep } from '../workflow-store.js';
+import type { PlacedStep, WorkflowFilter, WorkflowInfo, WorkflowMessage } from '../workflow-store.js';
 import { cursorAt, positionOf } from './cursor.js';
+import { unescapeText } from './escape-text.js';
 import { hasOpenRequest, hasOpenTurn, heldByOf, startsWith } from './listing.js';
 import type { Db, WorkflowRow } from './schema.js';
 
-type ListedRow = Omit<WorkflowRow, 'snapshot' | 'sealed' | 'generation'> & { needsInput: SqlBool };
+type ListedRow = Omit<WorkflowRow, 'snapshot' | 'chart' | 'sealed' | 'generation'> & { needsInput: SqlBool };
 
 /** Starts from the open requests, which are few, where a workflow's steps may be many. */
 const needsInput = sql<SqlBool>`workflows.key in (
@@ -20,7 +21,7 @@ export const servesWorkflow: Expression<SqlBool> = sql`exists (
 
 /** A page of the workflows that match a filter. */
 export function readWorkflows(db: Db, filter: WorkflowFilter): Promise<ListedRow[]> {
-  const { idPrefix, needsInput: waits, limit, after, ...columns } = filter;
+  const { idPrefix, needsInput: waits, sessionId, limit, after, ...columns } = filter;
   let query = db
     .selectFrom('workflows')
     .select(['key', 'id', 'machine', 'status', 'state', 'owner', 'holder', 'claim', 'traces', 'version'])
@@ -29,6 +30,12 @@ export function readWorkflows(db: Db, filter: WorkflowFilter): Promise<ListedRow
     .where((eb) => eb.and(columns));
   if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
   if (waits !== undefined) query = query.where((eb) => (waits ? needsInput : eb.not(eb.parens(needsInput))));
+  if (sessionId !== undefined)
+    query = query.where(
+      'key',
+      'in',
+      db.selectFrom('workflow_steps').select('workflow_key').where('session_id', '=', sessionId),
+    );
   if (after !== undefined) query = query.where(sql<SqlBool>`(updated_at, key) < (${sql.join(positionOf(after))})`);
   if (limit !== undefined) query = query.limit(limit);
   return query.orderBy('updated_at', 'desc').orderBy('key', 'desc').execute();
@@ -46,10 +53,10 @@ export function toWorkflowInfo(row: ListedRow, live: boolean): WorkflowInfo {
 }
 
 /** See `WorkflowStore.steps`. */
-export function readSteps(db: Db, workflowKey: number, unsettled: boolean): Promise<WorkflowStep[]> {
-  return db
+export async function readSteps(db: Db, workflowKey: number, unsettled: boolean): Promise<PlacedStep[]> {
+  const rows = await db
     .selectFrom('workflow_steps')
-    .select(['session_id as sessionId', 'turn_id as turnId'])
+    .select(['session_id as sessionId', 'turn_id as turnId', 'state_id as stateId'])
     .where('workflow_key', '=', workflowKey)
     .$if(unsettled, (query) =>
       query.where(
@@ -58,6 +65,7 @@ export function readSteps(db: Db, workflowKey: number, unsettled: boolean): Prom
     )
     .orderBy('key')
     .execute();
+  return rows.map((row) => ({ ...row, stateId: unescapeText(row.stateId) }));
 }
 
 /** See `WorkflowStore.messages`. */

@@ -16,6 +16,7 @@ import { fieldsOf, interceptEvents, parentOf, useScheduler } from '../xstate-int
 import { ActorTree } from './actor-tree.js';
 import { deliver, fail, type Gate, gated, gates } from './gated-logic.js';
 import { HeldEffects } from './held-effects.js';
+import { chartJsonOf, stateServedBy } from './stored-chart.js';
 import type { StoredMachine } from './stored-machine.js';
 import { Subscribers } from './subscribers.js';
 
@@ -57,7 +58,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
   readonly effects = new HeldEffects(() => this.#tell({ type: 'changed' }));
   parting: Parting = 'cancel';
   readonly #claim: WorkflowClaim;
-  readonly #machineId: string;
+  readonly #machine: AnyStateMachine;
   readonly #tree: ActorTree;
   readonly #chart: Actor<typeof wiredWorkflow>;
   readonly #subscribers: Subscribers;
@@ -75,7 +76,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
   constructor(claim: WorkflowClaim, machine: AnyStateMachine, { owner, input, stored, secrets, inspectors }: Origin) {
     this.owner = owner;
     this.#claim = claim;
-    this.#machineId = machine.id;
+    this.#machine = machine;
     this.#secrets = secrets;
     this.#tree = new ActorTree(claim.id, claim.generation, claim.clock);
     this.#chart = createActor(wiredWorkflow, { clock: claim.clock });
@@ -171,8 +172,11 @@ export class WorkflowDriver implements WorkflowScope, Gate {
       const { steps, isActive } = member;
       return { member, steps, isActive, added: steps.filter(({ turnId }) => !stored.has(turnId)) };
     });
-    const added = members.flatMap((one) => one.added);
-    await this.#claim.save(commit, commit.snapshot.value, added);
+    const { value } = commit.snapshot;
+    const added = members.flatMap(({ member, added }) =>
+      added.map((step) => ({ ...step, stateId: stateServedBy(member.self, this.#machine, value) })),
+    );
+    await this.#claim.save(commit, value, added);
     this.#warnedOf = undefined;
     for (const { member, steps, isActive, added } of members) {
       if (!isActive) this.#members.delete(member);
@@ -237,7 +241,13 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     );
     try {
       const snapshot = this.#tree.persist(this.actor);
-      const commit = { machine: this.#machineId, status: STATUS[snapshot.status], owner: this.owner, snapshot };
+      const commit = {
+        machine: this.#machine.id,
+        chart: chartJsonOf(this.#machine),
+        status: STATUS[snapshot.status],
+        owner: this.owner,
+        snapshot,
+      };
       return { ...commit, secrets: secrets.length > 0 ? Object.fromEntries(secrets) : undefined };
     } catch (cause) {
       const message = `Workflow "${this.#claim.id}" stays at its last commit: ${(cause as Error).message}`;

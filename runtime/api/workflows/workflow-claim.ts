@@ -1,6 +1,7 @@
 import type { InspectionEvent } from 'xstate';
 import { type Clock, ReinsError } from '../../../machines/contract/index.js';
 import type {
+  PlacedStep,
   WorkflowMessage,
   WorkflowRecord,
   WorkflowState,
@@ -20,6 +21,8 @@ export interface WorkflowCommit {
   owner?: string | undefined;
   /** JSON. */
   snapshot: unknown;
+  /** The JSON text of its machine's chart. */
+  chart: string;
   /** JSON, which is stored only sealed. */
   secrets?: unknown;
 }
@@ -94,17 +97,18 @@ export class WorkflowClaim {
   }
 
   /** Commits, unless nothing has changed. `steps` are those begun since the last commit. Calls must not overlap. */
-  async save({ secrets, ...commit }: WorkflowCommit, state: WorkflowState, steps: WorkflowStep[]): Promise<void> {
+  async save({ secrets, ...commit }: WorkflowCommit, state: WorkflowState, steps: PlacedStep[]): Promise<void> {
     const [snapshot, secretText] = [JSON.stringify(commit.snapshot), JSON.stringify(secrets)];
     const taken = [...this.#taken].flatMap(([key, isDeleted]) => (isDeleted ? [] : key));
     const isSame = !this.#isInDoubt && snapshot === this.#saved?.snapshot && secretText === this.#secrets;
-    if (isSame && taken.length === 0 && steps.length === 0) return;
+    const chart = this.#isInDoubt || commit.chart !== this.#saved?.chart ? commit.chart : undefined;
+    if (isSame && chart === undefined && taken.length === 0 && steps.length === 0) return;
     const { workflows, sealer, clock } = this.#parts;
     let sealed = this.#saved?.sealed ?? null;
     if (secretText !== this.#secrets) sealed = secrets === undefined ? null : await sealer.seal(this.#subject, secrets);
     const saved = { ...commit, snapshot, sealed };
     this.#isInDoubt = true;
-    const result = await workflows.save(this.#token, { ...saved, state, steps, taken, at: clock.now() });
+    const result = await workflows.save(this.#token, { ...saved, chart, state, steps, taken, at: clock.now() });
     if (result !== 'saved') throw result === 'stale' ? claimLost(this.id) : workflowCancelled(this.id);
     this.#isInDoubt = false;
     this.#saved = saved;

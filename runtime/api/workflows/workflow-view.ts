@@ -1,9 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { removalMachine } from '../../../machines/charts/removal-machine.js';
+import type { ChartData } from '../../../machines/graph/chart-data.js';
 import { noSuchWorkflow } from '../../../store/errors.js';
 import { CURSOR } from '../../../store/sql/cursor.js';
-import type { WorkflowFilter, WorkflowInfo, WorkflowState, WorkflowStep } from '../../../store/workflow-store.js';
+import type { PlacedStep, WorkflowFilter, WorkflowInfo, WorkflowState } from '../../../store/workflow-store.js';
 import { systemClock } from '../../core/async/clock.js';
 import { Drivers } from '../../core/async/drivers.js';
 import { iterate } from '../../core/events/streams.js';
@@ -36,6 +37,7 @@ const workflowFilter = z
     status: z.enum(['active', 'completed', 'failed', 'cancelled']),
     owner: identifier,
     needsInput: z.boolean(),
+    sessionId: identifier,
     limit: z.int().min(1),
     after: z.string().regex(CURSOR, 'expected the "cursor" of a listed workflow'),
   })
@@ -82,8 +84,13 @@ export class WorkflowView {
     return defined({ value, context, output, error: error === undefined ? error : errorOf(error), timers: due });
   }
 
+  /** The states and transitions of its machine, as that was at the latest commit. */
+  async chart(): Promise<ChartData> {
+    return JSON.parse(await this.#workflows().store.chart(this.id));
+  }
+
   /** The turns and asks that it has begun, oldest first. `viewSession` reads each. */
-  async steps(): Promise<WorkflowStep[]> {
+  async steps(): Promise<PlacedStep[]> {
     return this.#workflows().store.steps(this.id);
   }
 

@@ -23,6 +23,7 @@ const sessionFilter = z
     org: identifier,
     turnId: identifier,
     needsInput: z.boolean(),
+    postponed: z.boolean(),
     limit: z.int().min(1),
     after: z.string().regex(CURSOR, 'expected the "cursor" of a listed session'),
   })
@@ -47,12 +48,13 @@ export async function listSessions(store: Store, live: SessionDriver[], given: S
   const filter = defined(parse(sessionFilter, given, 'session filter'));
   await store.recover();
   const unstored = live.filter((driver) => store.retention === 'none' || driver.journal.failure);
-  const { limit, after, turnId, within, ...fields } = filter;
+  const { limit, after, turnId, within, postponed, ...fields } = filter;
   const ids = new Set(unstored.map(({ id }) => id));
   const stored = await store.sessions({ ...filter, limit: limit && limit + ids.size });
   const own = unstored
     .map(infoOf)
     .filter((info, index) => matches(info, fields) && (turnId === undefined || unstored[index]?.turns.find(turnId)))
+    .filter((info) => postponed === undefined || postponed === (info.postponed !== undefined))
     .filter((info) => !within || liesWithin(info, within))
     .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
   // A `run` may hold a session under a mode that is not stored.
@@ -104,6 +106,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     cwd,
     sourceCwd: place?.worktree && config.options.cwd,
     sandboxed: executor?.type === 'sandbox' || undefined,
+    checkpoints: config.options.checkpoints || undefined,
     permissions,
     model,
     nativeId,

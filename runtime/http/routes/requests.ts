@@ -1,8 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { jsonReply, listPieces, withList } from '../json-pieces.js';
 import { route } from '../route.js';
-import { checkRules } from '../rule-ceiling.js';
-import { name, request, response, turn } from '../schemas.js';
+import { checkRules, suggestionFor } from '../rule-ceiling.js';
+import { name, request, response, suggestion, turn } from '../schemas.js';
 
 /** The inbox. */
 export const requestRoutes = [
@@ -23,6 +24,17 @@ export const requestRoutes = [
     },
   }),
   route({
+    name: 'suggestRule',
+    method: 'get',
+    path: '/requests/{id}/rule',
+    summary: 'Get the narrowest rule that would allow this action from now on',
+    reply: suggestion,
+    async handle({ sessions, settings }, { params }) {
+      const asked = await sessions.request(params.id);
+      return suggestionFor(asked, (await sessions.get(asked.sessionId)).cwd, settings.maxPermissions);
+    },
+  }),
+  route({
     name: 'respond',
     method: 'post',
     path: '/requests/{id}/response',
@@ -34,8 +46,10 @@ export const requestRoutes = [
       const { sessionId } = asked;
       if (body.type === 'approve') budgets.checkApprovable(asked);
       if (body.type !== 'cancel') await sessions.checkDrivable(sessionId);
-      if (body.type === 'approve' && body.rule !== undefined)
-        checkRules({ allow: [body.rule] }, settings.maxPermissions);
+      if (body.type === 'approve' && body.rule !== undefined) {
+        const { rule } = await suggestionFor(asked, (await sessions.get(sessionId)).cwd, settings.maxPermissions);
+        if (!isDeepStrictEqual(rule, body.rule)) checkRules({ allow: [body.rule] }, settings.maxPermissions);
+      }
       return { sessionId, turnId: (await runtime.respond(id, body)).turn.id };
     },
   }),

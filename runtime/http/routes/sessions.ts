@@ -18,6 +18,7 @@ export const sessionRoutes = [
       state: sessionState.optional(),
       threadId: name.optional(),
       needsInput: z.stringbool().optional(),
+      postponed: z.stringbool().optional().describe('Has a turn that waits for a usage limit.'),
       ...paging,
     }),
     reply: z.object({ sessions: z.array(session), next: z.string().optional() }),
