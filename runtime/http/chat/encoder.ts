@@ -1,4 +1,4 @@
-import { isTerminal, type ReinsEvent, type Request } from '../../index.js';
+import { isTerminal, type ReinsEvent, type Request, type Response, type TerminalEvent } from '../../index.js';
 import { type Chunk, ToolParts } from './tool-parts.js';
 
 /** Turns one turn's events into the parts of a UI message. The same events give the same chunks, so a replay can go on. */
@@ -30,19 +30,36 @@ export class Encoder {
     }
   }
 
+  /** Shows how a request was settled. With no response, it has expired. */
+  *settle(id: string, response: Response | undefined): Generator<Chunk> {
+    yield* this.#mark(id, response ? 'resolved' : 'expired');
+    yield* this.#tools.decided(id, response);
+  }
+
+  /** Ends the message. Its metadata says how, since a history has no other place for that. */
+  *end({ data: { status, usage, error } }: TerminalEvent): Generator<Chunk> {
+    yield { type: 'message-metadata', messageMetadata: { status, usage, error: error?.message } };
+    if (status === 'completed') yield { type: 'finish', finishReason: 'stop' };
+    else if (status === 'cancelled') yield { type: 'abort' };
+    else yield { type: 'error', errorText: error?.message ?? 'The session closed before the turn ended.' };
+  }
+
   *#parts(event: ReinsEvent): Generator<Chunk> {
     if (isTerminal(event)) yield* this.#tools.endAll();
     else if (event.type === 'tool.started') yield* this.#tools.started(event.data);
     else if (event.type === 'tool.completed') yield* this.#tools.completed(event.data);
     else if (event.type === 'file.changed') yield { type: 'data-diff', data: event.data };
     else if (event.type === 'warning') yield { type: 'data-warning', data: event.data };
+    else if (event.type === 'turn.steered') yield { type: 'data-steer', data: event.data };
     else if (event.type === 'request.created') yield* this.#ask(event.data);
     else if (event.type === 'request.resolved' || event.type === 'request.expired' || event.type === 'request.parked') {
-      const { id } = event.data;
-      const question = this.#questions.get(id);
-      if (question) yield { type: 'data-question', id, data: { ...question, status: event.type.split('.')[1] } };
-      else if (event.type === 'request.resolved') yield* this.#tools.resolved(event.data);
+      yield* this.#mark(event.data.id, event.type.slice('request.'.length));
     }
+  }
+
+  *#mark(id: string, status: string): Generator<Chunk> {
+    const question = this.#questions.get(id);
+    if (question) yield { type: 'data-question', id, data: { ...question, status } };
   }
 
   *#ask(request: Request): Generator<Chunk> {

@@ -1,8 +1,12 @@
 import { z } from 'zod';
 import { type PromptPart, ReinsError, type Session, type Turn, type TurnOptions } from '../../index.js';
 import { absent, check } from '../errors.js';
+import { cursorOf, resumable } from '../follow.js';
+import { jsonReply, listPieces, withList } from '../json-pieces.js';
 import { route, type Scope } from '../route.js';
-import { cancellation, name, newSession } from '../schemas.js';
+import { cancellation, name, newSession, type SessionBody } from '../schemas.js';
+import { firstTurnOf } from './answer.js';
+import { chatHistory, historyOf, turnAfter } from './history.js';
 import { messageStream } from './message-stream.js';
 
 const part = z.object({
@@ -21,6 +25,8 @@ const chatBody = newSession.omit({ threadId: true, workspace: true, rules: true 
   trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
   messageId: z.string().optional(),
 });
+
+const answerId = z.object({ id: z.string(), role: z.literal('assistant') });
 
 type UiMessage = z.infer<typeof uiMessage>;
 
@@ -42,20 +48,36 @@ export const chatRoutes = [
           "An agent's work cannot be taken back and regenerated. Send a new message.",
         );
       }
-      const last = check(uiMessage, body.messages.at(-1), 'last message');
+      // A decision names its message, which later ones may follow.
+      const named = body.messages.find((message) => answerId.safeParse(message).data?.id === (body.messageId ?? null));
+      const last = check(uiMessage, named ?? body.messages.at(-1), 'last message');
       return last.role === 'user' ? prompt(scope, body, last) : decide(scope, body.id, last);
+    },
+  }),
+  route({
+    name: 'getChatMessages',
+    method: 'get',
+    path: '/chat/{id}/messages',
+    summary: "Read a chat's history as UI messages. A chat that has not begun has none",
+    reply: chatHistory,
+    async handle(scope, { params, request }) {
+      const [session] = await scope.sessions.list({ threadId: params.id, limit: 1 });
+      if (!session) return { messages: [] };
+      const { messages, lastEventId } = await historyOf(scope, session.id, request.signal);
+      return jsonReply(withList({ lastEventId }, 'messages', await listPieces(messages)));
     },
   }),
   route({
     name: 'resumeChat',
     method: 'get',
     path: '/chat/{id}/stream',
-    summary: "Replay and follow a chat's running turn. It is a 204 if there is none",
+    summary: "Replay and follow a chat's running turn, or the first after Last-Event-ID. It is a 204 if there is none",
+    headers: resumable.headers,
     reply: STREAM,
-    async handle(scope, { params }) {
+    async handle(scope, { params, request }) {
       const [session] = await scope.sessions.list({ threadId: params.id, limit: 1 });
-      if (!session?.live || session.turnId === undefined) return new Response(null, { status: 204 });
-      return messageStream(scope, await scope.sessions.turn(session.id, session.turnId));
+      const id = session && (await turnToResume(scope, session, request));
+      return id ? messageStream(scope, { sessionId: session.id, id }) : new Response(null, { status: 204 });
     },
   }),
   route({
@@ -71,6 +93,14 @@ export const chatRoutes = [
       })),
   }),
 ];
+
+/** A turn may end between the reading of the history and this call, and its client still needs the rest. */
+async function turnToResume(scope: Scope, session: SessionBody, request: Request): Promise<string | undefined> {
+  const after = await cursorOf(scope, session.id, request);
+  const view = await scope.runtime.viewSession(session.id);
+  if (after !== undefined) return turnAfter(view, after);
+  return session.live && session.turnId !== undefined ? firstTurnOf(view, session.turnId) : undefined;
+}
 
 async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiMessage): Promise<Response> {
   const { sessions } = scope;
@@ -121,13 +151,9 @@ async function decide(scope: Scope, threadId: string, { parts }: UiMessage): Pro
   if (kind !== 'approval' || (await sessions.get(sessionId)).threadId !== threadId) throw absent('request', id);
   await sessions.checkDrivable(sessionId);
   if (approved) scope.budgets.checkApprovable(request);
-  const asked = await sessions.turn(sessionId, turnId);
-  const { turn } = await runtime
-    .respond(id, approved ? { type: 'approve' } : { type: 'deny', reason })
-    .catch((error: ReinsError) => {
-      // It was settled elsewhere, and the rest of the turn shows how.
-      if (error.code === 'already_resolved' || error.code === 'request_expired') return { turn: asked };
-      throw error;
-    });
-  return messageStream(scope, turn, { turn: asked, approvalId: id });
+  await runtime.respond(id, approved ? { type: 'approve' } : { type: 'deny', reason }).catch((error: ReinsError) => {
+    // It was settled elsewhere, and the rest of the turn shows how.
+    if (error.code !== 'already_resolved' && error.code !== 'request_expired') throw error;
+  });
+  return messageStream(scope, { sessionId, id: turnId }, id);
 }

@@ -1,4 +1,4 @@
-import type { EventData, Request } from '../../index.js';
+import type { EventData, Request, Response } from '../../index.js';
 
 /** One piece of the AI SDK's UI message stream. */
 export type Chunk = { type: string } & Record<string, unknown>;
@@ -8,7 +8,8 @@ interface Call {
   name: string;
   input: unknown;
   parts: string[];
-  denied?: boolean;
+  /** Why it was not approved. An agent that withdraws its request may run the call all the same. */
+  refusal?: 'denied' | 'expired';
 }
 
 /**
@@ -48,13 +49,18 @@ export class ToolParts {
     return part;
   }
 
-  *resolved({ id, response }: EventData['request.resolved']): Generator<Chunk> {
-    const callId = this.#asked.get(id);
+  /** The client may have decided otherwise, too late. With no response, the approval has expired. */
+  *decided(approvalId: string, response: Response | undefined): Generator<Chunk> {
+    const callId = this.#asked.get(approvalId);
     const call = callId === undefined ? undefined : this.#calls.get(callId);
-    this.#asked.delete(id);
-    if (call) call.denied = response.type !== 'approve';
+    this.#asked.delete(approvalId);
+    if (!call) return;
+    const approved = response?.type === 'approve';
+    call.refusal = approved ? undefined : response ? 'denied' : 'expired';
+    const reason = response ? (response.type === 'deny' ? response.reason : undefined) : 'It expired unanswered.';
+    yield { type: 'tool-approval-response', approvalId, approved, reason };
     // An approval that names no call will get no result.
-    if (callId === id) yield* this.#end(id, '', false);
+    if (callId === approvalId) yield* this.#end(approvalId, '', !approved);
   }
 
   /** A part that was left as approved would make the client send its decision again and again. */
@@ -82,7 +88,7 @@ export class ToolParts {
     if (call.parts.length === 0) yield this.#show(call, id);
     for (const toolCallId of call.parts) {
       this.#inStep.delete(toolCallId);
-      if (call.denied) yield { type: 'tool-output-denied', toolCallId };
+      if (call.refusal === 'denied' || (call.refusal && isError)) yield { type: 'tool-output-denied', toolCallId };
       else if (isError) yield { type: 'tool-output-error', toolCallId, errorText: output, dynamic: true };
       else yield { type: 'tool-output-available', toolCallId, output, dynamic: true };
     }

@@ -1,5 +1,11 @@
 import { EventEmitter, once } from 'node:events';
-import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
+import {
+  AbstractChat,
+  DefaultChatTransport,
+  lastAssistantMessageIsCompleteWithApprovalResponses,
+  validateUIMessages,
+} from 'ai';
+import { expect } from 'vitest';
 import { TOKEN } from './support.js';
 
 /** The parts of a chat's last message, in a few words each. */
@@ -7,6 +13,13 @@ export function outline(chat) {
   return chat.lastMessage.parts
     .filter(({ type }) => type !== 'step-start')
     .map((part) => part.text ?? `${part.toolName ?? part.type} ${part.state ?? part.data.status}`);
+}
+
+/** Expects a chat's history to be what its client holds, and to pass the AI SDK's own check of stored messages. */
+export async function expectHistory(api, chat) {
+  const { body } = await api.get(`/chat/${chat.id}/messages`);
+  expect(body).toEqual({ messages: chat.messages });
+  await validateUIMessages({ messages: body.messages });
 }
 
 /** The AI SDK's client, as `useChat` sets it up, with plain state in place of React's. */

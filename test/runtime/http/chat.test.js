@@ -3,7 +3,7 @@ import { scriptedAgent } from 'agent-reins/testing';
 import { expect, test } from 'vitest';
 import { scratch } from '../../support/puppet.js';
 import { gate, MAKE } from '../../support/scripted.js';
-import { chatOf, outline } from './chat.js';
+import { chatOf, expectHistory, outline } from './chat.js';
 import { byName, piece, refused, served } from './support.js';
 
 const emit = (type, data) => ({ emit: { type, data } });
@@ -17,6 +17,7 @@ test('the AI SDK client streams a turn, approves one call, denies another and go
   const chat = chatOf(api);
   await chat.sendMessage({ text: 'Build' });
   expect(outline(chat)).toEqual(['Hm.', 'I will build.', 'shell approval-requested']);
+  await expectHistory(api, chat);
   await chat.decide({ approved: true });
   await chat.decide({ approved: false, reason: 'Once is enough' });
   expect(outline(chat)).toEqual(['Hm.', 'I will build.', 'shell output-available', 'shell output-denied', 'Built.']);
@@ -27,6 +28,7 @@ test('the AI SDK client streams a turn, approves one call, denies another and go
   expect([chat.error, outline(chat), agent.prompts]).toEqual([undefined, ['Again.'], ['Build', 'More']]);
   const { sessions } = (await api.get('/sessions')).body;
   expect(sessions).toMatchObject([{ id: chat.lastMessage.metadata.sessionId, threadId: chat.id }]);
+  await expectHistory(api, chat);
 });
 
 test('an approval is sent although another call is still running', async () => {
@@ -38,6 +40,7 @@ test('an approval is sent although another call is still running', async () => {
   await chat.sendMessage({ text: 'Go' });
   await chat.decide({ approved: true });
   expect(outline(chat)).toEqual(['task output-available', 'shell output-available']);
+  await expectHistory(api, chat);
 });
 
 test('a client that reloads gets the running turn whole, and answers its question', async () => {
@@ -60,6 +63,7 @@ test('a client that reloads gets the running turn whole, and answers its questio
   await resuming;
   expect(reloaded.messages).toHaveLength(2);
   expect(outline(reloaded)).toEqual(['One, two.', 'data-question resolved', 'Thanks.']);
+  await expectHistory(api, reloaded);
   expect((await api.get(`/chat/${first.id}/stream`)).status).toBe(204);
 });
 
@@ -72,10 +76,12 @@ test('an approval is decided after a restart, or after someone else has decided 
 
   const { api, runtime } = await served([[MAKE, { tool: 'other' }, 'Built.']], place);
   const chat = chatOf(api, { id: first.id, messages: first.messages });
+  await expectHistory(api, chat);
   await chat.decide({ approved: true });
   await runtime.respond((await runtime.listRequests())[0].id, { type: 'deny' });
   await chat.decide({ approved: true });
   expect(outline(chat)).toEqual(['shell output-error', 'shell output-available', 'other output-denied', 'Built.']);
+  await expectHistory(api, chat);
 });
 
 test('a failed turn is an error in the chat, and what cannot be honoured is refused', async () => {
@@ -83,6 +89,7 @@ test('a failed turn is an error in the chat, and what cannot be honoured is refu
   const chat = chatOf(api);
   await chat.sendMessage({ text: 'Go' });
   expect([chat.status, chat.error.message]).toEqual(['error', expect.stringContaining('rate_limit')]);
+  await expectHistory(api, chat);
 
   const send = (more, parts = [{ type: 'text', text: 'Go' }]) =>
     api.post('/chat', { id: chat.id, agent: 'scripted', messages: [{ id: 'new', role: 'user', parts }], ...more });
@@ -99,6 +106,7 @@ test("two owners' chats of one id are apart", async () => {
   const ada = chatOf(as('ada'), { id: 'chat', token: 'ada' });
   await ada.sendMessage({ text: 'Go' });
   expect((await as('bob').get('/chat/chat/stream')).status).toBe(204);
+  expect((await as('bob').get('/chat/chat/messages')).body).toEqual({ messages: [] });
   const bob = chatOf(as('bob'), { id: 'chat', token: 'bob', messages: ada.messages });
   await bob.decide({ approved: true });
   expect([JSON.parse(bob.error.message).error.code, agent.replies]).toEqual(['not_found', []]);
