@@ -6,6 +6,7 @@ import { copyProof } from './copy-proof.js';
 import { deliveryProof } from './delivery-proof.js';
 import { handlerProof } from './handler-proof.js';
 import { limitProof } from './limit-proof.js';
+import { ownWorkProof } from './own-work-proof.js';
 import { placementProof } from './placement-proof.js';
 import { queryProof } from './query-proof.js';
 import { removalProof } from './removal-proof.js';
@@ -24,6 +25,7 @@ export const chartProofs = {
   ask: askProof,
   copy: copyProof,
   catchUp: catchUpProof,
+  ownWork: ownWorkProof,
   toolCall: toolCallProof,
   handler: handlerProof,
   query: queryProof,

@@ -8,6 +8,7 @@ import { deliveryMachine } from '../charts/delivery-machine.js';
 import { handlerMachine } from '../charts/handler-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
+import { ownWorkMachine } from '../charts/own-work-machine.js';
 import { placementMachine } from '../charts/placement-machine.js';
 import { queryMachine } from '../charts/query-machine.js';
 import { removalMachine } from '../charts/removal-machine.js';
@@ -30,6 +31,7 @@ import { COPY_STEP_ENDS } from './copy-proof.js';
 import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
 import { HANDLER_STEP_ENDS } from './handler-proof.js';
 import { TIMES } from './limit-proof.js';
+import { SPENT_BUDGETS } from './own-work-proof.js';
 import { QUERY_STEP_ENDS } from './query-proof.js';
 import { REMOVAL_STEP_ENDS } from './removal-proof.js';
 import { REWIND_INPUTS, REWIND_STEP_ENDS } from './rewind-proof.js';
@@ -240,6 +242,7 @@ export const lifecycleModels = {
   ask: { machine: askMachine, events: CLOSES },
   copy: { machine: copyMachine, events: COPY_STEP_ENDS },
   catchUp: { machine: catchUpMachine, inputs: [{ deadlineMs: 1 }] },
+  ownWork: { machine: ownWorkMachine, inputs: [{ cancelMs: 1 }], events: SPENT_BUDGETS },
   toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
   handler: { machine: handlerMachine, events: HANDLER_STEP_ENDS },
   query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },

@@ -4,6 +4,7 @@ import type { AgentHost, AgentTurn, Connection, Conversation } from '../../../ma
 import { ReinsError } from '../../../machines/contract/index.js';
 import { deferred } from '../async/deferred.js';
 import { untilAborted } from '../async/on-abort.js';
+import type { WorkingLaunch } from '../budgets/own-work.js';
 import type { Copier } from '../conversations/copier.js';
 import type { SessionConfig } from '../options/session-config.js';
 import type { Boundary } from '../session/reach.js';
@@ -18,8 +19,9 @@ import { prepareLaunch } from '../workspaces/prepare-launch.js';
 import { stageSkills } from './stage-skills.js';
 
 /** What an agent reports outside its turns. A launch that takes no prompt needs only `lost`. */
-interface LaunchListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool' | 'beginTurn'>> {
+export interface LaunchListener extends Partial<Pick<AgentHost, 'identify' | 'emit' | 'callTool'>> {
   lost(error: ReinsError): void;
+  beginTurn?(launch: WorkingLaunch): AgentTurn;
   /** The session has been given a place, which is made once this resolves. Without it, what a launch makes ends with it. */
   placed?: KeepPlacement;
   /** Present if the store keeps a copy of the conversation. */
@@ -151,7 +153,7 @@ export class AgentLaunch {
       emit: (event) => void (!signal.aborted && this.#listener.emit?.(event)),
       callTool: async (call) =>
         (!signal.aborted && this.#listener.callTool?.(call)) || { text: 'The session has ended.', isError: true },
-      beginTurn: () => (!signal.aborted && this.#listener.beginTurn?.()) || NO_TURN,
+      beginTurn: () => (!signal.aborted && this.#listener.beginTurn?.({ signal, lost: host.lost })) || NO_TURN,
       lost: (error) => void (!signal.aborted && (this.#connection ? this.#listener.lost : opening.reject)(error)),
     };
     void executor.lost?.then(host.lost);

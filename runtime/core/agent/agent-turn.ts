@@ -8,7 +8,7 @@ import {
   nestsTooDeep,
   type Reply,
 } from '../../../machines/contract/index.js';
-import type { OwnWork } from '../budgets/own-work.js';
+import type { OwnWork, WorkingLaunch } from '../budgets/own-work.js';
 import { OwnRefusals } from '../rules/own-refusals.js';
 import type { Assessment } from '../session/permissions.js';
 import type { Secrets } from '../session/secrets.js';
@@ -110,9 +110,9 @@ export class AgentTurns {
    * Work that the agent began by itself. It becomes a turn as soon as the session is free. Until then its events belong
    * to no turn and its requests are raised on the turn in progress, whose answer it can never be.
    */
-  begunByAgent(): AgentTurn {
+  begunByAgent(launch: WorkingLaunch): AgentTurn {
     const { agent, queue, beginTurn } = this.#parts;
-    const work = queue.ownWork(agent);
+    const work = queue.ownWork(agent, launch);
     let own: Reports | undefined;
     const inOrder = (use: (reports: Reports) => void): void => {
       const take = (): void => {

@@ -50,7 +50,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
       dismiss,
     });
     const hostCalls: HostCalls = {
-      beginTurn: () => turns.begunByAgent(),
+      beginTurn: (launch) => turns.begunByAgent(launch),
       callTool: (toolCall) => callTool(toolCall, { ...callSite, agent, turn: queue.current, ask: turns.ask }),
       lost(cause) {
         if (stopped.signal.aborted) return;

@@ -1,7 +1,6 @@
 import type { Unresumed } from '../../../machines/charts/agent-messages.js';
 import {
   type AgentEvent,
-  type AgentHost,
   type Connection,
   type Conversation,
   messageOf,
@@ -19,7 +18,7 @@ import type { Boundary } from '../session/reach.js';
 import type { Secrets } from '../session/secrets.js';
 import type { Services } from '../session/services.js';
 import { refreshCredential } from '../stored-agents/credential-refresh.js';
-import { AgentLaunch, type LaunchPlan } from './agent-launch.js';
+import { AgentLaunch, type LaunchListener, type LaunchPlan } from './agent-launch.js';
 import { safeEvent } from './safe-event.js';
 import { SessionPlace } from './session-place.js';
 
@@ -41,7 +40,7 @@ interface SessionAgentParts {
 }
 
 /** What a launch tells the actor that asked for it. */
-export type HostCalls = Partial<Pick<AgentHost, 'callTool' | 'beginTurn'>> & Pick<AgentHost, 'lost'>;
+export type HostCalls = Pick<LaunchListener, 'callTool' | 'beginTurn' | 'lost'>;
 
 /** What outlasts each launch of a session's agent: its options, its workspace and its conversation. */
 export class SessionAgent {

@@ -2,7 +2,7 @@ import type { TurnOffer } from '../../../machines/charts/session-setup.js';
 import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-setup.js';
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
-import { OwnWork, type WorkingAgent } from '../budgets/own-work.js';
+import { OwnWork, type WorkingAgent, type WorkingLaunch } from '../budgets/own-work.js';
 import { hasDeniedMounts } from '../workspaces/denied-files.js';
 import type { LiveTurn } from './turn-cache.js';
 import { TurnDriver } from './turn-driver.js';
@@ -68,8 +68,11 @@ export class TurnQueue {
   }
 
   /** Begins to count work that the agent has begun by itself. */
-  ownWork(agent: WorkingAgent): OwnWork {
-    return new OwnWork({ agent, budgets: budgetPartsOf(this.#parts), latest: () => this.current });
+  ownWork(agent: WorkingAgent, launch: WorkingLaunch): OwnWork {
+    const { config, inspect } = this.#parts;
+    const budgets = budgetPartsOf(this.#parts);
+    const cancelMs = config.settings.timeouts.cancel;
+    return new OwnWork({ agent, launch, budgets, cancelMs, inspect, latest: () => this.current });
   }
 
   /** Offers the first turn to the session's machine, which takes it if it is free. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { newStore, settle, stage } from '../../support/puppet.js';
+import { newStore, refusal, settle, stage } from '../../support/puppet.js';
 import { spending } from '../../support/spending.js';
 
 const capabilities = { usage: 'native', background: 'native' };
@@ -75,6 +75,25 @@ test('work that begins while a turn waits for a raise is stopped, and the reques
   expect(await host.beginTurn().beforeStep()).toBe(false);
   await settle();
   expect([agent.cancel.all.length, (await runtime.listRequests()).length]).toEqual([1, 1]);
+});
+
+test.each([
+  ['refuses the cancel', ({ cancel }) => cancel.reject(refusal()), true],
+  ['takes the cancel and goes on', ({ cancel }) => cancel.resolve(), true],
+  ['stops', ({ own }) => own.end({ status: 'aborted' }), false],
+])('an agent that %s when its own work has spent a budget', async (_, react, isRetired) => {
+  const budget = { tokens: 100, onExceeded: 'ask' };
+  const { host, agent, session, pass, seen } = await afterOneTurn({ budget, timeouts: { cancel: 5_000 } });
+  agent.held.add('cancel');
+  await session.send('More');
+  await settle();
+  const own = host.beginTurn();
+  expect(await own.beforeStep()).toBe(false);
+  await settle();
+  react({ own, cancel: agent.cancel.all.at(-1) });
+  await pass(5_000);
+  expect(lastOf(seen, 'session.retired')?.data.error.code).toBe(isRetired ? 'budget_exceeded' : undefined);
+  expect(agent.close.all).toHaveLength(Number(isRetired));
 });
 
 test('with no budget, work that is a turn only later is in the totals once', async () => {
