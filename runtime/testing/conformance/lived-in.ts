@@ -36,6 +36,14 @@ noprefix = true
 allow = always
 `;
 
+/** One script, as each spawn from a large test process is slow. Its argument is the library's folder. */
+const COMMIT_BOTH = `git -C "$1" init --template=
+git -C "$1" add .
+git -C "$1" -c maintenance.auto=false commit -m 'Start the library'
+git submodule add "$1" vendor/library
+git add .
+git -c maintenance.auto=false commit -m 'Start the monorepo'`;
+
 /** Gives a home shell profiles, a version manager and a company's authority. Returns the variables that point to them. */
 export function furnishHome(home: string, model: ScriptedModel): Record<string, string> {
   const [node = '', authority = ''] = writeFiles(home, {
@@ -59,14 +67,8 @@ export function furnishHome(home: string, model: ScriptedModel): Record<string, 
 
 /** Makes an empty repository a monorepo with a commit, links, a submodule, and instructions at two levels. */
 export function furnishWorkspace(cwd: string, home: string, { instructionsFile }: AgentProfile): void {
-  const git = (folder: string, ...args: string[]): void =>
-    void execFileSync('git', args, { cwd: folder, env: { PATH: process.env.PATH, HOME: home }, stdio: 'pipe' });
   const library = join(dirname(cwd), 'shared library');
   writeFiles(library, { 'index.js': 'export const ripe = true;\n' });
-  git(library, 'init');
-  git(library, 'add', '.');
-  git(library, 'commit', '-m', 'Start the library');
-
   writeFiles(cwd, {
     'package.json': JSON.stringify({ private: true, workspaces: ['packages/*'] }),
     '.gitignore': 'node_modules\n',
@@ -79,7 +81,6 @@ export function furnishWorkspace(cwd: string, home: string, { instructionsFile }
   symlinkSync('docs/agent notes.md', join(cwd, instructionsFile));
   symlinkSync('../packages/web app', join(cwd, 'node_modules/web'));
   symlinkSync('packages/removed', join(cwd, 'dangling'));
-  git(cwd, 'submodule', 'add', library, 'vendor/library');
-  git(cwd, 'add', '.');
-  git(cwd, 'commit', '-m', 'Start the monorepo');
+  const env = { PATH: process.env.PATH, HOME: home };
+  execFileSync('sh', ['-ec', COMMIT_BOTH, 'sh', library], { cwd, env, stdio: 'pipe' });
 }

@@ -15,6 +15,8 @@ export interface Identity {
 const OWN_EXTENSIONS = 'basicConstraints = critical, CA:TRUE\nkeyUsage = critical, keyCertSign';
 
 let authority: Identity | undefined;
+/** Each takes three runs of openssl, and a suite names the same hosts again and again. */
+const certified = new Map<string, Identity>();
 
 /** The certificate of a throwaway authority, whose key ends with this process. */
 export function authorityCertificate(): string {
@@ -23,7 +25,10 @@ export function authorityCertificate(): string {
 
 /** A server's identity for one host name, signed by the throwaway authority. */
 export function certify(host: string): Identity {
-  return issue(host, `subjectAltName = DNS:${host}\nextendedKeyUsage = serverAuth`, ownIdentity());
+  const identity =
+    certified.get(host) ?? issue(host, `subjectAltName = DNS:${host}\nextendedKeyUsage = serverAuth`, ownIdentity());
+  certified.set(host, identity);
+  return identity;
 }
 
 function ownIdentity(): Identity {
