@@ -73,6 +73,8 @@ export interface Postponement {
   repairs?: number;
   /** The steers that the agent had taken. */
   steers?: string[];
+  /** The ids that those had, if any. */
+  steerIds?: string[];
   /** Set if the turn takes up a parked request, and has used that approval. */
   approvalUsed?: true;
 }
@@ -152,7 +154,7 @@ export interface LifecycleEventData {
   'session.closed': { reason: 'closed' | 'host_died' };
   'turn.queued': TurnInput;
   'turn.started': Record<string, never>;
-  'turn.steered': { text: string };
+  'turn.steered': { text: string; id?: string };
   /** It waits for a usage limit to lift. */
   'turn.postponed': Postponement;
   /** A turn that had started before it was postponed goes on. */

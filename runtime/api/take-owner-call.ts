@@ -27,5 +27,7 @@ export function takeOwnerCall(
     return sendTurn(driver, Promise.resolve(prepared)).then(() => true);
   }
   const found = new SessionView(liveSource(driver)).turn(call.turnId);
-  return found.then((turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text)));
+  return found.then(
+    (turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text, { id: call.id })),
+  );
 }

@@ -1,9 +1,10 @@
 import type { Observable } from 'rxjs';
+import { z } from 'zod';
 import { isTerminal, type OutcomeData, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
 import { onAbort } from '../core/async/on-abort.js';
 import type { SessionSource, TurnSource } from '../core/events/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from '../core/events/streams.js';
-import { parse } from '../core/options/parse.js';
+import { identifier, parse } from '../core/options/parse.js';
 import { someText } from '../core/options/prompt.js';
 import type { Schema } from '../core/schema/compile-schema.js';
 import { stillQueued } from '../core/turns/turn-error.js';
@@ -26,6 +27,8 @@ export type TurnOutcome<Output = unknown> = Outcome<Output> &
 
 /** A turn's text. Iterate it for the pieces as they come, or await it for the final answer. */
 export type TurnText = AsyncIterable<string> & Pick<Promise<string>, 'then' | 'catch' | 'finally'>;
+
+const steerOptions = z.strictObject({ id: identifier.optional() });
 
 /** One prompt and all the work on it. */
 export class Turn<Output = unknown> {
@@ -94,14 +97,32 @@ export class Turn<Output = unknown> {
     return this.#session.diff(this.id);
   }
 
-  /** Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. */
-  async steer(text: string): Promise<void> {
-    await this.#turn.steer(parse(someText, text, 'steer'));
+  /**
+   * Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. With an `id` the
+   * call is safe to repeat, even after the turn's end: a turn takes one steer of each id.
+   */
+  async steer(text: string, options: { id?: string | undefined } = {}): Promise<void> {
+    const { id } = parse(steerOptions, options, 'steer options');
+    await this.#turn.steer(parse(someText, text, 'steer'), id).catch(async (error: ReinsError) => {
+      if (id === undefined || error.code !== 'turn_not_running' || !(await this.#hasTaken(id))) throw error;
+    });
   }
 
   /** Asks the agent to stop, and resolves once that is stored: false if the turn had ended. `outcome` says whether it stopped. */
   async cancel(): Promise<boolean> {
     return this.#turn.cancel();
+  }
+
+  /** Whether the events so far have a steer of this id. */
+  async #hasTaken(id: string): Promise<boolean> {
+    const last = await this.#session.lastSeq();
+    const { seq, end, pages = (from, signal) => this.#session.pages(from, signal) } = this.#turn;
+    for await (const page of pages(seq - 1, new AbortController().signal)) {
+      const own = page.filter((event) => event.turnId === this.id);
+      if (own.some((event) => event.type === 'turn.steered' && event.data.id === id)) return true;
+      if (page.some((event) => event.seq >= (end?.seq ?? last))) break;
+    }
+    return false;
   }
 
   #pages(options: StreamOptions | undefined): Pages<ReinsEvent> {

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { type ErrorCode, ReinsError } from '../index.js';
+import { InvalidInput } from './invalid-input.js';
 import { reworded } from './rewording.js';
 import type { ErrorBody } from './schemas.js';
 
@@ -58,6 +59,8 @@ export function absent(noun: string, id: string): ReinsError {
 
 /** What a client is told of an error. The text of an unexpected one goes only to the operator. */
 export function describeError(error: unknown): { status: number; body: ErrorBody } {
+  if (error instanceof InvalidInput)
+    return { status: 400, body: { error: { ...error.toJSON(), faults: error.faults } } };
   if (error instanceof ReinsError)
     return { status: STATUS[error.code] ?? 502, body: reworded({ error: error.toJSON() }) };
   if (error instanceof HttpError) {
@@ -71,10 +74,7 @@ export function describeError(error: unknown): { status: number; body: ErrorBody
 
 /** Checks outside input. The error names each fault by its path and quotes no value, which may be a secret. */
 export function check<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
-  const faults = result.error.issues
-    .slice(0, 5)
-    .map(({ path, message }) => (path.length > 0 ? `"${path.join('.')}": ${message}` : message));
-  throw new ReinsError('invalid_options', `Invalid ${subject}. ${faults.join('; ')}.`);
+  throw new InvalidInput(subject, result.error.issues.slice(0, 5));
 }

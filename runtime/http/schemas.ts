@@ -122,6 +122,10 @@ export const errorBody = z
       resetsAt: z.number().optional(),
       outOfCredit: z.boolean().optional(),
       turnId: z.string().optional(),
+      faults: z
+        .array(z.object({ field: z.string(), problem: z.string() }))
+        .optional()
+        .describe('The fields that were refused, for a form. A problem reads on from the name of its field.'),
     }),
   })
   .meta({ id: 'Error' });

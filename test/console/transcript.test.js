@@ -74,7 +74,7 @@ test('a prompt whose answer was lost stays in the box, and sending it again star
   await show(await start());
   await page.route('**/turns', (route) => route.fetch().then(() => route.abort()), { times: 1 });
   await say(page, 'Once');
-  await sees(page.getByRole('alert'), 'does not answer');
+  await sees(page.getByRole('alert'), 'reply was lost');
   await sees(page, 'Turn completed');
   await button(page, 'Send').click();
   await expect.poll(() => page.getByLabel('Message').inputValue(), { timeout: 30_000 }).toBe('');

@@ -6,16 +6,17 @@ import { NewSessionPage } from './pages/new-session-page.js';
 import { SessionPage } from './pages/session-page.js';
 import { SessionsPage } from './pages/sessions-page.js';
 import { SignInPage } from './pages/sign-in-page.js';
-import { Empty } from './parts/notices.js';
+import { Empty, Messages } from './parts/notices.js';
 import { TopBar } from './parts/top-bar.js';
 import { address, linkTo } from './state/address.js';
 import { overview, trouble } from './state/overview.js';
-import { token } from './state/token.js';
+import { signedIn } from './state/token.js';
 
 /** The frame, and the page that the address names. */
 export function App(): VNode {
-  const isOut = token.value === null || trouble.value?.code === 'unauthorized';
-  const place = isOut ? 'out' : address.value.slice(0, 2).join('/');
+  const isOut = signedIn.value === null;
+  // A page's streams and state end with it, so another token gets another page.
+  const place = isOut ? 'out' : [signedIn.value, ...address.value.slice(0, 2)].join('/');
   const main = useRef<HTMLElement>(null);
   // A new page takes the focus, as after a real navigation, unless a field of its own has it.
   useLayoutEffect(() => {
@@ -29,6 +30,7 @@ export function App(): VNode {
           {trouble.value.message} Trying again…
         </p>
       )}
+      <Messages />
       <main key={place} ref={main} tabIndex={-1}>
         {isOut ? <SignInPage /> : <Page />}
       </main>

@@ -8,6 +8,7 @@ import './styles/pages.css';
 import './styles/session.css';
 import './styles/content.css';
 import './styles/machines.css';
+import './styles/frame.css';
 
 watchAddress();
 void watchServer();

@@ -24,7 +24,7 @@ export interface TurnSource extends StoredTurn {
   ended(): Promise<TurnEnding>;
   /** False if the turn has ended. */
   cancel(): boolean | Promise<boolean>;
-  steer(text: string): Promise<void>;
+  steer(text: string, id?: string): Promise<void>;
 }
 
 /** What a session's handle reads from: a session of this runtime, or the store. */

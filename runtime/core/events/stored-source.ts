@@ -100,9 +100,9 @@ export class StoredSource implements SessionSource {
       pages: (after, signal) => this.pages(after, signal),
       ended: async () => (turn.end ??= await this.#awaitEnd(record)),
       cancel: () => !turn.end && this.#cancel(turnId),
-      steer: async (text) => {
+      steer: async (text, id) => {
         refuseAsk(this.#session.info);
-        if (turn.end || (await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text })) === undefined)
+        if (turn.end || (await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text, id })) === undefined)
           throw notRunning();
       },
     };

@@ -11,7 +11,7 @@ export type OwnerCall =
   /** With `unlessHandled`, it does nothing in a session that has an `onRequest`. */
   | { type: 'respond'; requestId: string; response: Response; unlessHandled?: boolean }
   | { type: 'cancel'; turnId: string }
-  | { type: 'steer'; turnId: string; text: string }
+  | { type: 'steer'; turnId: string; text: string; id?: string }
   /** `run` is the key of the `PlacedRun` that the session must have been opened for. */
   | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue'; run?: string }
   | { type: 'close'; force: boolean };

@@ -1,10 +1,11 @@
 import type { CommandResult } from '../../../machines/charts/command-machine.js';
-import type { ReinsError } from '../../../machines/contract/index.js';
+import type { Postponement, ReinsError } from '../../../machines/contract/index.js';
 import { type Deferred, deferred } from '../async/deferred.js';
 import { notRunning } from './turn-error.js';
 
 interface Steer {
   text: string;
+  id?: string;
   done: Deferred<void>;
   error?: ReinsError;
 }
@@ -13,6 +14,8 @@ interface Steer {
 export class Steers {
   /** The text of those that the agent has taken. */
   readonly taken: string[] = [];
+  /** The ids of those that had one. */
+  readonly takenIds: string[] = [];
   readonly #waiting: Steer[] = [];
   #sent?: Steer;
   #hasEnded = false;
@@ -21,11 +24,22 @@ export class Steers {
     return this.#waiting.length > 0;
   }
 
-  /** Resolves when the agent has taken the text. */
-  add(text: string): Promise<void> {
+  /** Takes on what an earlier owner's agent had taken. */
+  restore({ steers = [], steerIds = [] }: Postponement): void {
+    this.taken.push(...steers);
+    this.takenIds.push(...steerIds);
+  }
+
+  /** Resolves when the agent has taken the text. A repeat of an id shares the fate of the first, unless that was refused. */
+  add(text: string, id?: string): Promise<void> {
+    if (id !== undefined) {
+      if (this.takenIds.includes(id)) return Promise.resolve();
+      const first = [this.#sent, ...this.#waiting].find((steer) => steer?.id === id);
+      if (first) return first.done.promise;
+    }
     if (this.#hasEnded) return Promise.reject(notRunning());
     const done = deferred();
-    this.#waiting.push({ text, done });
+    this.#waiting.push({ text, id, done });
     return done.promise;
   }
 
@@ -40,10 +54,11 @@ export class Steers {
   }
 
   /** Gives the caller of the one on its way the agent's own verdict. Without one, that comes with the turn's end. */
-  settle(result: CommandResult): Pick<Steer, 'text' | 'error'> {
+  settle(result: CommandResult): Pick<Steer, 'text' | 'id' | 'error'> {
     const steer = this.#sent as Steer;
     if (result === 'acknowledged') {
       this.taken.push(steer.text);
+      if (steer.id !== undefined) this.takenIds.push(steer.id);
       steer.done.resolve();
     } else if (steer.error) steer.done.reject(steer.error);
     if (result !== 'uncertain') this.#sent = undefined;

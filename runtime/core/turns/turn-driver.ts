@@ -86,7 +86,7 @@ export class TurnDriver {
     this.limit = new TurnLimit(input, postponed, parts);
     if (!postponed?.started) return;
     this.requests.restore(postponed);
-    this.steers.taken.push(...(postponed.steers ?? []));
+    this.steers.restore(postponed);
     this.#takeUpLater();
   }
 
@@ -119,8 +119,8 @@ export class TurnDriver {
   }
 
   /** Resolves when the agent has taken the text. */
-  steer(text: string): Promise<void> {
-    const taken = this.steers.add(text);
+  steer(text: string, id?: string): Promise<void> {
+    const taken = this.steers.add(text, id);
     this.offerSteer();
     return taken;
   }
@@ -130,9 +130,9 @@ export class TurnDriver {
   }
 
   settleSteer(result: CommandResult): void {
-    const { text, error } = this.steers.settle(result);
+    const { text, id, error } = this.steers.settle(result);
     if (result === 'acknowledged')
-      this.#publish({ type: 'turn.steered', data: { text: this.#parts.secrets.redact(text) } });
+      this.#publish({ type: 'turn.steered', data: { text: this.#parts.secrets.redact(text), ...(id && { id }) } });
     if (result === 'uncertain') this.#failure = error;
   }
 
@@ -216,6 +216,7 @@ export class TurnDriver {
       usage: this.budgets.usage,
       ...this.#parts.secrets.redact(requests.progress),
       ...(steers.taken.length > 0 && { steers: this.#parts.secrets.redact([...steers.taken]) }),
+      ...(steers.takenIds.length > 0 && { steerIds: [...steers.takenIds] }),
     };
     this.#publish({ type: 'turn.postponed', data: { ...this.limit.hold(offer, outlast), ...progress } });
   }

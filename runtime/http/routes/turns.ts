@@ -11,6 +11,8 @@ const part = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('image'), data: z.string().describe('Base64.') }),
 ]);
 
+const repeatable = name.optional().describe('Makes the call safe to repeat.');
+
 /** Prompting, following, steering and cancelling. */
 export const turnRoutes = [
   route({
@@ -22,7 +24,7 @@ export const turnRoutes = [
       prompt: z.union([z.string(), z.array(part)], {
         error: 'expected text, or a list of text and base64 image parts',
       }),
-      id: name.optional().describe('Makes the call safe to repeat.'),
+      id: repeatable,
       cwd: newSession.shape.cwd.describe("Where the session's folder has moved to, under a root."),
       whenBusy: z.enum(['reject', 'queue']).optional(),
       onUsageLimit: z.enum(['fail', 'wait']).optional(),
@@ -57,10 +59,10 @@ export const turnRoutes = [
     method: 'post',
     path: '/sessions/{id}/turns/{turnId}/steer',
     summary: 'Give a running turn more text',
-    body: z.strictObject({ text: z.string() }),
+    body: z.strictObject({ text: z.string(), id: repeatable }),
     async handle({ sessions }, { params: { id, turnId }, body }) {
       await sessions.checkDrivable(id);
-      await (await sessions.turn(id, turnId)).steer(body.text);
+      await (await sessions.turn(id, turnId)).steer(body.text, { id: body.id });
     },
   }),
   route({

@@ -20,7 +20,7 @@ export function AgentsPage({ choices: { agents, kinds, manageAgents } }: Overvie
   const labelOf = (kind: string): string => kinds.find((one) => one.kind === kind)?.label ?? kind;
   const remove = (name: string): void => {
     if (confirm(`Remove the agent "${name}" and its credential?`))
-      void action.run(() => call('DELETE', path`/agents/${name}`));
+      void action.run(() => call('DELETE', path`/agents/${name}`), name);
   };
   return (
     <div class="page narrow">

@@ -1,13 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { SessionBody } from '../../../http/index.js';
 import type { PermissionMode } from '../../../index.js';
 import { Field, Form, sendOnEnter } from '../parts/forms.js';
 import { Empty, Failure } from '../parts/notices.js';
 import { linkTo } from '../state/address.js';
-import { call, path } from '../state/api.js';
 import { saveDraft } from '../state/drafts.js';
 import type { Overview } from '../state/overview.js';
+import { NEW_SESSION, starting, startSession } from '../state/starting.js';
 import { useAction } from '../state/use-action.js';
 
 const MODES: Record<PermissionMode, string> = {
@@ -26,10 +25,16 @@ export function NewSessionPage({ choices: { agents, roots, permissions, maxPermi
   if (!agent) return <Empty title="No agent is on offer">Add one on the Agents page, or ask the operator.</Empty>;
   const wanted = chosenMode ?? agent.permissions ?? 'allow-reads';
   const mode = permissions.includes(wanted) ? wanted : maxPermissions;
+  const isStarting = starting.value !== undefined;
+  const start = ({ prompt, ...options }: Partial<Record<string, string>>): void => {
+    if (!isStarting) void action.run(() => startSession(options, prompt));
+  };
+  // One who cancels a start is likely to correct the prompt, so that draft stays.
+  const cancel = (): void => (isStarting ? starting.value?.abort() : saveDraft(NEW_SESSION));
   return (
     <div class="page narrow">
       <h1>New session</h1>
-      <Form class="card stack" focused onSend={(fields) => action.run(() => start(fields))}>
+      <Form class="card stack" focused draft={NEW_SESSION} onSend={start}>
         <Field label="Prompt">
           <textarea name="prompt" rows={4} placeholder="What should the agent do?" onKeyDown={sendOnEnter} />
         </Field>
@@ -68,27 +73,14 @@ export function NewSessionPage({ choices: { agents, roots, permissions, maxPermi
         </Field>
         <Failure message={action.error} />
         <div class="buttons">
-          <button type="submit" class="primary" aria-disabled={action.busy}>
-            {action.busy ? 'Starting…' : 'Start'}
+          <button type="submit" class="primary" aria-disabled={isStarting}>
+            {isStarting ? 'Starting…' : 'Start'}
           </button>
-          <a class="button" href={linkTo('sessions')}>
+          <a class="button" href={linkTo('sessions')} onClick={cancel}>
             Cancel
           </a>
         </div>
       </Form>
     </div>
   );
-}
-
-async function start({ prompt, ...options }: Partial<Record<string, string>>): Promise<void> {
-  const metadata = prompt && { title: /^.{0,120}/u.exec(prompt)?.[0] };
-  const { id } = await call<SessionBody>('POST', '/sessions', { ...options, metadata });
-  if (prompt) {
-    // A prompt that is refused waits in the session's own box, and sending it from there shows why.
-    await call('POST', path`/sessions/${id}/turns`, { prompt, id: saveDraft(id, prompt).id }).then(
-      () => saveDraft(id, ''),
-      () => {},
-    );
-  }
-  location.replace(linkTo('sessions', id));
 }

@@ -2,14 +2,16 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Field, Form } from '../parts/forms.js';
 import { Failure } from '../parts/notices.js';
-import { signIn, token, tokenInLink } from '../state/token.js';
+import { signIn, tokenInLink } from '../state/sign-in.js';
+import { token } from '../state/token.js';
 
 /** The way in, and back in after the server has made a new token. The address is kept, so work goes on where it was. */
 export function SignInPage(): VNode {
   const [error, setError] = useState<string>();
-  const send = ({ given = '' }): void =>
-    setError(signIn(tokenInLink(given) ?? given) ? undefined : 'That is no token. Paste the whole link.');
-  const refusal = token.value ? 'The server refused this token. It makes a new one at each start.' : undefined;
+  const send = ({ given = '' }): Promise<void> => signIn(tokenInLink(given) ?? given).then(setError);
+  const refusal = token.value
+    ? 'The server refused this token. It was revoked, or the server has made a new one at a restart.'
+    : undefined;
   return (
     <div class="page narrow">
       <h1>Sign in</h1>

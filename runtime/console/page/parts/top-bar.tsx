@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { address, linkTo } from '../state/address.js';
 import { overview } from '../state/overview.js';
-import { signOut } from '../state/token.js';
+import { keepToken } from '../state/token.js';
 
 const SECTIONS = { sessions: 'Sessions', inbox: 'Inbox', agents: 'Agents' };
 const THEME_KEY = 'reins.theme';
@@ -31,9 +31,21 @@ export function TopBar({ isOut }: { isOut: boolean }): VNode {
       <span class="unseen" role="status">
         {waiting && `${waiting} waiting in the inbox`}
       </span>
+      {overview.value && <Who owner={overview.value.choices.owner} />}
       <ThemeButton />
-      {!isOut && <IconButton label="Sign out" shape="M8 3H4v14h4M13 6l4 4-4 4M17 10H8" onClick={signOut} />}
+      {!isOut && (
+        <IconButton label="Sign out" shape="M8 3H4v14h4M13 6l4 4-4 4M17 10H8" onClick={() => keepToken(null)} />
+      )}
     </header>
+  );
+}
+
+/** A token with no owner is the operator's, which sees everyone's sessions. */
+function Who({ owner = 'the operator' }: { owner?: string }): VNode {
+  return (
+    <small class="who clipped" title={owner}>
+      Signed in as <strong>{owner}</strong>
+    </small>
   );
 }
 

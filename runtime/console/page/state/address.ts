@@ -1,13 +1,23 @@
-import { signal } from '@preact/signals';
-import { type ApiError, request } from './api.js';
-import { signIn, token, tokenInLink } from './token.js';
+import { batch, signal } from '@preact/signals';
+import { dismiss, tell } from './messages.js';
+import { signIn, tokenInLink } from './sign-in.js';
 
 /** The parts of the path in the fragment, such as `['sessions', ID]`. */
 export const address = signal<string[]>([]);
 
+/** What follows a `?` in the fragment. */
+export const query = signal(new URLSearchParams());
+
 /** The link to a page. */
 export function linkTo(...parts: string[]): string {
   return `#/${parts.map(encodeURIComponent).join('/')}`;
+}
+
+/** Changes the query without a new step in the history. An empty value removes its name. */
+export function changeQuery(changes: Record<string, string>): void {
+  const entries = Object.entries({ ...Object.fromEntries(query.peek()), ...changes });
+  query.value = new URLSearchParams(entries.filter(([, value]) => value !== ''));
+  showAddress();
 }
 
 /** Follows the address bar, and takes a token out of it at once. */
@@ -15,22 +25,22 @@ export function watchAddress(): void {
   const read = (): void => {
     const given = tokenInLink(location.hash);
     if (given !== null) {
-      history.replaceState(null, '', linkTo(...address.value));
-      void adopt(given);
+      showAddress();
+      void signIn(given).then((text) => (text ? tell({ id: 'link', tone: 'warn', text }) : dismiss('link')));
     }
-    address.value = location.hash.split('/').slice(1).filter(Boolean).map(decode);
+    const [path = '', search] = location.hash.split('?');
+    batch(() => {
+      address.value = path.split('/').slice(1).filter(Boolean).map(decode);
+      query.value = new URLSearchParams(search);
+    });
   };
   addEventListener('hashchange', read);
   read();
 }
 
-/** An old link, or one that another site made up, must not put out a token that works. */
-async function adopt(given: string): Promise<void> {
-  if (token.peek() !== null) {
-    const answer = await request('/options', {}, given).catch((error: ApiError) => error.code);
-    if (answer === 'unauthorized') return;
-  }
-  signIn(given);
+function showAddress(): void {
+  const search = String(query.peek());
+  history.replaceState(history.state, '', linkTo(...address.peek()) + (search && `?${search}`));
 }
 
 function decode(part: string): string {

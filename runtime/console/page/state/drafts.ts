@@ -1,18 +1,32 @@
-/** A message that is not sent yet. It keeps its id, so sending it again after a lost answer starts no second turn. */
-interface Draft {
-  text: string;
-  id: string;
+// What a person has typed and not sent. It lasts as long as the tab, and belongs to one owner.
+
+const PREFIX = 'reins.draft.';
+const OWNER_KEY = 'reins.drafts-of';
+
+/** The draft of a name, if there is one. */
+export function draftOf<Draft>(name: string): Draft | undefined {
+  return JSON.parse(sessionStorage.getItem(PREFIX + name) ?? 'null') ?? undefined;
 }
 
-/** A session's draft, which lasts as long as the tab. */
-export function draftOf(sessionId: string): Draft {
-  return JSON.parse(sessionStorage.getItem(`reins.draft.${sessionId}`) ?? '{ "text": "", "id": "" }');
+/** Replaces a draft, or without one removes it. */
+export function saveDraft(name: string, draft?: object): void {
+  if (draft) sessionStorage.setItem(PREFIX + name, JSON.stringify(draft));
+  else sessionStorage.removeItem(PREFIX + name);
 }
 
-/** Replaces a session's draft. */
-export function saveDraft(sessionId: string, text: string): Draft {
-  // `randomUUID` is missing on a page that is served over plain HTTP from another machine.
-  const draft = { text, id: `console-${crypto.getRandomValues(new Uint32Array(3)).join('-')}` };
-  sessionStorage.setItem(`reins.draft.${sessionId}`, JSON.stringify(draft));
-  return draft;
+/** Removes them all. */
+export function dropDrafts(): void {
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
+}
+
+/**
+ * Drops the drafts of any other owner, and says whether the tab was another's. They go by owner, since a restart of
+ * the server gives the same person a new token.
+ */
+export function passDraftsTo(owner = ''): boolean {
+  const last = sessionStorage.getItem(OWNER_KEY);
+  if (last === owner) return false;
+  dropDrafts();
+  sessionStorage.setItem(OWNER_KEY, owner);
+  return last !== null;
 }

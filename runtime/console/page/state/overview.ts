@@ -1,9 +1,11 @@
-import { batch, signal } from '@preact/signals';
+import { batch } from '@preact/signals';
 import type { ChoicesBody, SessionBody } from '../../../http/index.js';
 import type { Request } from '../../../index.js';
-import { ApiError, call } from './api.js';
+import { linkTo } from './address.js';
+import { type ApiError, call } from './api.js';
+import { passDraftsTo } from './drafts.js';
 import { pause } from './pause.js';
-import { token } from './token.js';
+import { isRefused, privateSignal, token, whileSignedIn } from './token.js';
 
 /** What every page may show. */
 export interface Overview {
@@ -18,10 +20,10 @@ export interface Overview {
 const PAGE = 50;
 
 /** The last that the server said. It stays on show while the server is away. */
-export const overview = signal<Overview | undefined>(undefined);
+export const overview = privateSignal<Overview | undefined>(undefined);
 
 /** Why the last look at the server failed. */
-export const trouble = signal<ApiError | undefined>(undefined);
+export const trouble = privateSignal<ApiError | undefined>(undefined);
 
 let pages = 1;
 let requestPages = 1;
@@ -30,10 +32,8 @@ let shown = 0;
 
 /** Keeps the overview current, for as long as the page is open. */
 export async function watchServer(): Promise<never> {
-  token.subscribe((current) => {
-    if (current === null) overview.value = undefined;
-    void refresh();
-  });
+  // After the calls under the old token have been cut off.
+  token.subscribe(() => queueMicrotask(refresh));
   for (;;) {
     await pause(document.hidden ? 5_000 : 1_000);
     await refresh();
@@ -42,15 +42,24 @@ export async function watchServer(): Promise<never> {
 
 /** Reads the overview now. It never rejects, and a slow answer never replaces a later one. */
 export async function refresh(): Promise<void> {
-  const used = token.peek();
-  if (used === null) return;
+  if (token.peek() === null) return;
+  const [used, lifetime] = [token.peek(), whileSignedIn()];
   const order = ++started;
-  const result = await read().catch((error: Error) => error);
-  if (order < shown || used !== token.peek()) return;
+  const result = await read().catch((error: ApiError) => error);
+  if (order < shown || lifetime.aborted || used !== token.peek()) return;
   shown = order;
+  if (result instanceof Error) trouble.value = result;
+  else show(result);
+}
+
+function show(read: Overview): void {
+  // The address may name a session or a search of the last owner's.
+  if (passDraftsTo(read.choices.owner)) location.replace(linkTo('sessions'));
+  // This empties the private signals, so it comes first.
+  isRefused.value = false;
   batch(() => {
-    if (result instanceof ApiError) trouble.value = result;
-    else if (!(result instanceof Error)) [overview.value, trouble.value] = [result, undefined];
+    overview.value = read;
+    trouble.value = undefined;
   });
 }
 
