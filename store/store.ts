@@ -38,6 +38,8 @@ export interface SessionInfo {
   cwd: string;
   /** The folder that it was started on, if it works in a worktree of that. */
   sourceCwd?: string;
+  /** Set if it was started on a stored agent, which may have been removed since. */
+  onStoredAgent?: true;
   /** Set if its agent runs in the sandbox. */
   sandboxed?: true;
   /** Set if it records the files around each turn. */

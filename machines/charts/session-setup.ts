@@ -35,7 +35,7 @@ export interface TurnOffer {
   budgeted?: boolean;
   waitsForLimit?: boolean;
   checkpointed?: boolean;
-  confined?: boolean;
+  needsSurvey?: boolean;
 }
 
 /** What `sessionMachine` reacts to. With `keepsQueue`, unsent turns stay in the store for the next owner. */
@@ -80,12 +80,12 @@ export interface SleepCheck {
 
 /** What the machine of an offered turn starts with. */
 export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMachineInput {
-  const { route, named, timeoutMs, budgeted, waitsForLimit, checkpointed, confined } = offer;
+  const { route, named, timeoutMs, budgeted, waitsForLimit, checkpointed, needsSurvey } = offer;
   const { timeouts, failStop, leased = false, asleep, idleMs } = context;
   return {
     timeouts: { ...timeouts, turn: timeoutMs ?? timeouts.turn },
     // It looks for a usage limit and at its sandbox, and records the files, on its way through the queue.
-    route: (waitsForLimit || checkpointed || confined) && route === 'direct' ? 'queued' : route,
+    route: (waitsForLimit || checkpointed || needsSurvey) && route === 'direct' ? 'queued' : route,
     mustStore: named || failStop,
     mustConfirm: leased || failStop,
     asleep,
@@ -93,7 +93,7 @@ export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMach
     ...(budgeted && { budgeted }),
     ...(waitsForLimit && { waitsForLimit }),
     ...(checkpointed && { checkpointed }),
-    ...(confined && { confined }),
+    ...(needsSurvey && { needsSurvey }),
   };
 }
 

@@ -31,7 +31,7 @@ type Raised = Omit<Extract<AgentReport, { type: 'agent.asked' }>, 'type'>;
  */
 export type Route = 'queued' | 'direct' | 'byAgent' | 'redacted';
 
-/** Whether a sandbox still closes every denied path. A `stuck` one does not, and its agent cannot be launched again. */
+/** Whether the running agent is still what a launch would give. A `stuck` one is not, and cannot be launched again. */
 export type Survey = 'current' | 'outdated' | 'stuck';
 
 /** What came of storing that a prompt is going out, and whether the store may have had the turn before. */
@@ -58,8 +58,8 @@ export interface TurnMachineInput {
   waitsForLimit?: boolean;
   /** Whether the files are recorded before and after it. */
   checkpointed?: boolean;
-  /** Whether its agent's sandbox closes the denied paths that existed at the launch. */
-  confined?: boolean;
+  /** Whether its agent's sandbox, credential or model may have gone out of date since the launch. */
+  needsSurvey?: boolean;
 }
 
 /** What `turnMachine` reacts to. */
@@ -251,7 +251,7 @@ export const turnSetup = setup({
     mayStartAfresh,
     route: ({ context }, route: Route) => context.route === route,
     asleep: ({ context }) => context.asleep,
-    confined: ({ context }) => context.confined === true,
+    needsSurvey: ({ context }) => context.needsSurvey === true,
     surveyed: ({ event }, survey: Survey) => outputIn<Survey>(event) === survey,
     limited: ({ event }) => outputIn<unknown>(event) === 'limited',
     waitsForLimit: ({ context }) => context.waitsForLimit === true,

@@ -73,12 +73,13 @@ export const unsent = {
           description: 'It has a slot, and needs an agent that is fit for it.',
           always: [
             { guard: 'asleep', target: 'waking' },
-            { guard: 'confined', target: 'surveying' },
+            { guard: 'needsSurvey', target: 'surveying' },
             { target: 'ready' },
           ],
         },
         surveying: {
-          description: "Looking for denied paths that have appeared since the agent's sandbox was made.",
+          description:
+            "Looking for what has changed since the agent's launch: denied paths, its credential or its model.",
           invoke: {
             id: 'survey',
             src: 'survey',
@@ -91,7 +92,7 @@ export const unsent = {
           after: { startup: endBecause('not_woken') },
         },
         releasing: {
-          description: 'Ending the agent, so that it wakes in a sandbox which closes them too.',
+          description: 'Ending the agent, so that it wakes with the change.',
           entry: 'noteAsleep',
           invoke: { id: 'release', src: 'release', onDone: 'waking' },
           after: { release: 'waking' },

@@ -195,7 +195,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
     case 'session announceEnd':
       return { announced: effect.params as SessionEnd };
     case 'turn start': {
-      const { route, budgeted = false, waitsForLimit, checkpointed, confined } = effect.params as TurnMachineInput;
+      const { route, budgeted = false, waitsForLimit, checkpointed, needsSurvey } = effect.params as TurnMachineInput;
       const begun = route === 'byAgent';
       return {
         turn: {
@@ -209,7 +209,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           pausing: false,
           ...(waitsForLimit && { limitChecksLeft: 2 }),
           ...(checkpointed && { checkpoint: 'before' }),
-          ...(confined && !begun && process === 'held' && { sandbox: 'unknown' }),
+          ...(needsSurvey && !begun && process === 'held' && { sandbox: 'unknown' }),
         },
       };
     }

@@ -178,7 +178,7 @@ export const RULES: Rules = {
     name === 'end' &&
     turn?.dispatched === false &&
     !turn.checkpoint &&
-    ((event.route === 'direct' && !event.waitsForLimit && !event.confined) ||
+    ((event.route === 'direct' && !event.waitsForLimit && !event.needsSurvey) ||
       (address === 'session/turn' && event.type === 'agent.accepted')),
   'a turn is announced when the agent takes it': ({ name, address, event, turn, all }) =>
     name === 'end' &&

@@ -23,7 +23,7 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
         event.route !== 'direct' ||
         event.waitsForLimit ||
         event.checkpointed ||
-        event.confined ||
+        event.needsSurvey ||
         ledger.process === 'held'
       );
     case 'xstate.done.actor.rewind':
@@ -67,7 +67,7 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
     budgeted,
     waitsForLimit,
     checkpointed,
-    confined,
+    needsSurvey,
   } = tree['session/turn']?.context ?? {};
   const isPlain = !input.leased && !input.borrowed;
   if (input.borrowed && (event.type === 'drain' || event.type === 'lease.lost' || event.keepsQueue))
@@ -76,9 +76,9 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if ((event.type === 'drain' || event.keepsQueue || event.parkable === false) && !input.leased) return false;
   if (event.type === 'send' && (event.named || event.waitsForLimit || event.route === 'byAgent'))
     return isPlain && !input.failStop;
-  if (event.checkpointed || event.confined) return isPlain && !input.failStop;
+  if (event.checkpointed || event.needsSurvey) return isPlain && !input.failStop;
   // Its sandbox matters only until its prompt is sent.
-  if (confined && (isExtra(event) || event.review)) return false;
+  if (needsSurvey && (isExtra(event) || event.review)) return false;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
   if (event.unlisted)
     return isPlain && !input.failStop && route === 'direct' && !mustStore && requests.length + Number(steering) < 2;

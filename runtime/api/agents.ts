@@ -93,7 +93,7 @@ export class Agents {
     });
   }
 
-  /** Changes some of an agent's defaults. Its sessions get a new credential and `env` at their next launch, and keep all else. */
+  /** Changes some of an agent's defaults. Its sessions get a new credential and `env` with their next prompt, and keep all else. */
   async update(name: string, given: AgentChanges): Promise<AgentInfo> {
     const parsed = parse(changes, given, 'agent');
     return this.#write(parse(identifier, name, 'agent name'), async (before) => {

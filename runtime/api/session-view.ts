@@ -56,7 +56,14 @@ export class SessionView {
       seq = page.at(-1)?.seq ?? seq;
       if (seq >= last) break;
     }
-    return { rows: await mapInSlices(transcript.rows, (row) => copyOf(row, ROW_NESTING)), seq };
+    const rows = await mapInSlices(transcript.rows, (row) => copyOf(row, ROW_NESTING));
+    for (const row of rows) {
+      if (row.type !== 'decision' || row.request.status !== 'parked') continue;
+      // No event tells of a dismissal. A store that fails leaves the row as the events have it.
+      const stored = await this.#source.findRequest(row.request.id).catch(() => undefined);
+      if (stored?.status === 'resolved') row.request.status = 'resolved';
+    }
+    return { rows, seq };
   }
 
   /** The `seq` of the latest event that can be read. */

@@ -52,6 +52,14 @@ export class Session extends SessionView implements AsyncDisposable {
     return runInSession(heldRunSession(this.#sessions, driver), driver.config.adapter, prompt, options);
   }
 
+  /** Gives an idle session another model, and stores that. Its next prompt starts the agent again, on the same conversation. */
+  async setModel(model: string): Promise<void> {
+    const { agent, journal } = this.#driver;
+    const name = parse(identifier, model, 'model');
+    await this.#whileIdle(() => agent.setModel(name));
+    await journal.synced();
+  }
+
   /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. They share their files. */
   async fork(options: ForkOptions = {}): Promise<Session> {
     const driver = this.#driver;

@@ -22,7 +22,9 @@ export class Transcript {
     for (const given of rows) {
       const row = { ...given };
       this.#insert(row, false);
-      if (row.type === 'decision' && row.request.status === 'parked') this.#parked.push(row);
+      // One that is resolved with no response was parked as far as the events have got.
+      if (row.type === 'decision' && !row.response && ['parked', 'resolved'].includes(row.request.status))
+        this.#parked.push(row);
     }
   }
 

@@ -67,10 +67,14 @@ export class MachineWatch {
     const { actors, transitions } = activity;
     const id = actor.sessionId;
     const running = snapshot.status === 'active';
-    const to = [...new Set(getStateNodes(root, snapshot.value).map((node) => node.id))];
+    // An actor that its parent has stopped keeps its last value, but is in no state.
+    const nodes = snapshot.status === 'stopped' ? [] : getStateNodes(root, snapshot.value);
+    const to = [...new Set(nodes.map((node) => node.id))];
     const from = actors.get(id)?.states ?? [];
     for (const other of actors.values()) if (other.machine === machine && !other.running) actors.delete(other.id);
-    actors.set(id, { id, machine, running, states: to });
+    const { id: requestId, subject } = snapshot.context ?? {};
+    const about = machine === 'request' ? requestId : machine === 'command' ? subject?.type : undefined;
+    actors.set(id, { id, machine, running, states: to, ...(about && { subject: about }) });
     if (from.join() !== to.join()) {
       const taken = move.type === '@xstate.microstep' ? move._transitions.map(describeTransition) : [];
       const event = move.event.type;

@@ -298,7 +298,15 @@ const stateIds = z.array(z.string());
 
 /** What a session's machines are doing. */
 export const machines = z.object({
-  actors: z.array(z.object({ id: z.string(), machine: z.string(), running: z.boolean(), states: stateIds })),
+  actors: z.array(
+    z.object({
+      id: z.string(),
+      machine: z.string(),
+      running: z.boolean(),
+      states: stateIds.describe('Empty if its parent has stopped it.'),
+      subject: z.string().optional().describe("A request's id, or what a command carries."),
+    }),
+  ),
   transitions: z.array(
     z.object({
       index: z.int(),

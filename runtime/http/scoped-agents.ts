@@ -6,6 +6,7 @@ import {
   type KindInfo,
   ReinsError,
   type Runtime,
+  type SessionInfo,
 } from '../index.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
@@ -65,9 +66,10 @@ export class ScopedAgents {
     throw new ReinsError('unknown_agent', `There is no agent "${name}". Use one of: ${names}.`);
   }
 
-  /** Refuses an agent that the operator's list leaves out, by its name in the runtime. */
-  async checkOffered(key: string): Promise<void> {
+  /** Refuses a session whose agent the operator's list leaves out. One whose stored agent has been removed goes on. */
+  async checkOffered({ agent: key, onStoredAgent }: SessionInfo): Promise<void> {
     if (!this.#settings.agents || (await this.#offers()).some((offer) => offer.key === key)) return;
+    if (onStoredAgent && !(await this.#runtime.agents.list()).some(({ name }) => name === key)) return;
     throw new HttpError('forbidden', `The agent "${this.nameOf(key)}" is not on offer. Start a session with another.`);
   }
 

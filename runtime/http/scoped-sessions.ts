@@ -118,7 +118,8 @@ export class ScopedSessions {
   /** Must pass before any text or decision of a client's reaches a session's agent, however it came to be stored. */
   async checkDrivable(id: string): Promise<void> {
     const { maxPermissions, roots } = this.#parts.settings;
-    const { agent, kind, permissions, cwd, sourceCwd = cwd } = await this.#infoOf(id);
+    const info = await this.#infoOf(id);
+    const { kind, permissions, cwd, sourceCwd = cwd } = info;
     if (kind === ASK_KIND) return;
     if (this.#isAbove(permissions)) {
       throw new HttpError(
@@ -126,7 +127,7 @@ export class ScopedSessions {
         `Session "${id}" has the mode ${permissions}, and this server allows none above ${maxPermissions}. Start a new session.`,
       );
     }
-    await this.#parts.agents.checkOffered(agent);
+    await this.#parts.agents.checkOffered(info);
     await roots.readmit(sourceCwd);
   }
 
@@ -141,6 +142,17 @@ export class ScopedSessions {
       await held?.close();
       return runtime.openSession(id, { cwd });
     });
+  }
+
+  /** A closed session is reopened on the new model, since its old one may be why it does not start. */
+  async setModel(id: string, model: string): Promise<SessionBody> {
+    const { runtime, serializer } = this.#parts;
+    await this.checkDrivable(id);
+    await serializer.inOrder(JSON.stringify(['session', id]), async () => {
+      const held = await runtime.heldSession(id);
+      await (held ? held.setModel(model) : runtime.openSession(id, { model }));
+    });
+    return this.get(id);
   }
 
   /** A client cannot take a session, with all that it has been allowed, out of a folder that is still there. */

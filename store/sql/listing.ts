@@ -168,11 +168,12 @@ export function heldByOf({ holder, traces }: Pick<SessionRow, 'holder' | 'traces
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
   const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
-  const { permissions, model = null, place, executor, checkpoints, cwd: source } = JSON.parse(row.options);
+  const { permissions, model = null, place, executor, checkpoints, storedAgent, cwd: source } = JSON.parse(row.options);
   const { since, resetsAt } = JSON.parse(row.postponed ?? '{}');
   const sourceCwd = place?.worktree ? source : null;
   const optional = Object.entries({
     sourceCwd,
+    onStoredAgent: storedAgent ? true : null,
     sandboxed: executor?.type === 'sandbox' || null,
     checkpoints: checkpoints || null,
     model,

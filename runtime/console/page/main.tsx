@@ -9,6 +9,7 @@ import './styles/session.css';
 import './styles/content.css';
 import './styles/machines.css';
 import './styles/frame.css';
+import './styles/transcript.css';
 
 watchAddress();
 void watchServer();

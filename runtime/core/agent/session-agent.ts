@@ -1,24 +1,23 @@
 import type { Unresumed } from '../../../machines/charts/agent-messages.js';
 import {
   type AgentEvent,
+  type AgentEventData,
   type Connection,
   type Conversation,
   messageOf,
-  type PermissionMode,
   ReinsError,
 } from '../../../machines/contract/index.js';
 import type { Charge } from '../../../store/budget-store.js';
 import type { Journal } from '../../../store/journal/journal.js';
-import type { Claim, LeaseTerm, StoredOptions, StoredSession } from '../../../store/store.js';
+import type { LeaseTerm, StoredSession } from '../../../store/store.js';
 import { ConversationKeeper } from '../conversations/conversation-keeper.js';
 import { Copier } from '../conversations/copier.js';
 import type { SessionConfig } from '../options/session-config.js';
-import { packOptions } from '../options/stored-options.js';
 import type { Boundary } from '../session/reach.js';
 import type { Secrets } from '../session/secrets.js';
-import type { Services } from '../session/services.js';
-import { refreshCredential } from '../stored-agents/credential-refresh.js';
+import { hasDeniedMounts } from '../workspaces/denied-files.js';
 import { AgentLaunch, type LaunchListener, type LaunchPlan } from './agent-launch.js';
+import { type ConfigParts, CurrentConfig } from './current-config.js';
 import { safeEvent } from './safe-event.js';
 import { SessionPlace } from './session-place.js';
 
@@ -26,15 +25,11 @@ import { SessionPlace } from './session-place.js';
 const MAX_EARLY_EVENTS = 100;
 
 /** What an agent needs of its session. */
-interface SessionAgentParts {
-  claim: Claim;
+interface SessionAgentParts extends ConfigParts {
   /** How long the claim holds, in a store that machines share. */
   term?: LeaseTerm;
-  services: Services;
   journal: Pick<Journal, 'append' | 'patch' | 'synced' | 'lastSeq'>;
   secrets: Secrets;
-  /** The mode to store, if the session's own is for this opening alone. */
-  storedMode?: PermissionMode;
   /** The session that it is forked from, if it is new. */
   parentId?: string;
 }
@@ -44,12 +39,11 @@ export type HostCalls = Pick<LaunchListener, 'callTool' | 'beginTurn' | 'lost'>;
 
 /** What outlasts each launch of a session's agent: its options, its workspace and its conversation. */
 export class SessionAgent {
-  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
-  config: SessionConfig;
   conversation?: Conversation;
   /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
   launchError?: ReinsError;
   readonly #parts: SessionAgentParts;
+  readonly #config: CurrentConfig;
   readonly #place: SessionPlace;
   readonly #keeper?: ConversationKeeper;
   #history: StoredSession['history'] = 'none';
@@ -62,24 +56,25 @@ export class SessionAgent {
   /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
   #early?: AgentEvent[];
   #resumed = false;
-  /** The options to store, if the latest launch has changed them. */
-  #changedOptions?: StoredOptions;
-  #packedConfig: SessionConfig;
 
   constructor(config: SessionConfig, parts: SessionAgentParts) {
-    this.config = config;
-    this.#packedConfig = config;
+    this.#config = new CurrentConfig(config, parts);
     this.#parts = parts;
     parts.secrets.add(config.credentials);
     this.#place = new SessionPlace({
       ...{ claim: parts.claim, services: parts.services, journal: parts.journal },
       config: () => this.config,
       adopt: (place) => {
-        this.config = { ...this.config, options: { ...this.config.options, place } };
+        this.#config.value = { ...this.config, options: { ...this.config.options, place } };
       },
-      packOptions: () => this.#packOptions(),
+      packOptions: () => this.#config.pack(),
     });
     this.#keeper = ConversationKeeper.of(parts, config.options, (code, message) => this.#warn(code, message));
+  }
+
+  /** Each launch may bring a stored agent's new credential, and the first brings the place. */
+  get config(): SessionConfig {
+    return this.#config.value;
   }
 
   /** Whether there is a conversation to lose. */
@@ -143,7 +138,7 @@ export class SessionAgent {
     const opening = new AbortController();
     this.#opening = opening;
     try {
-      this.config = (await refreshCredential(this.config, this.#parts.services)).config;
+      this.#pass(await this.#config.refresh());
       const branch = await this.#start({ resume, fork: true, before }, { lost() {} }, opening.signal, false);
       if (!branch) throw new ReinsError('resume_failed', 'The agent did not name its branch of the conversation.');
       return branch;
@@ -200,8 +195,7 @@ export class SessionAgent {
     const early = this.#early ?? [];
     this.#early = undefined;
     journal.patch({ conversation, place: options.place ?? { cwd: options.cwd }, resumable: this.isResumable });
-    if (this.#changedOptions) journal.patch({ options: this.#changedOptions });
-    this.#changedOptions = undefined;
+    this.#config.storeChanges();
     const data = { agent: options.agent, kind: adapter.kind, resumed: this.#resumed };
     const ids = { ...(conversation && { nativeId: conversation.nativeId }), ...(forkedFrom && { forkedFrom }) };
     journal.append(null, { type: 'session.ready', data: { ...data, ...ids } });
@@ -236,6 +230,25 @@ export class SessionAgent {
     return (await this.#launch?.denied?.haveGrown().catch(() => true)) === true;
   }
 
+  /** Whether its process may be out of date by the next prompt. */
+  get needsSurvey(): boolean {
+    return hasDeniedMounts(this.config) || this.#config.mayHaveChanged;
+  }
+
+  /** Whether it is to be launched anew, with another model or credential. */
+  async hasNewSettings(): Promise<boolean> {
+    const { hasChanged, warning } = await this.#config.compare(this.#canRelaunch);
+    this.#pass(warning);
+    return hasChanged;
+  }
+
+  /** Stores another model, which its next launch has. */
+  async setModel(model: string): Promise<void> {
+    if (!this.#canRelaunch)
+      throw new ReinsError('unsupported', 'This conversation cannot be resumed on another model. Start a new session.');
+    await this.#config.setModel(model);
+  }
+
   /** Ends the agent's processes with no time to wind down. */
   kill(): void {
     this.#launch?.kill();
@@ -256,15 +269,17 @@ export class SessionAgent {
     await this.#place.rollBack();
   }
 
+  get #canRelaunch(): boolean {
+    return this.isResumable || !this.hasHistory;
+  }
+
   async #open(calls: HostCalls, afresh: boolean, signal: AbortSignal): Promise<void> {
     if (afresh) await this.#launch?.close();
-    const { config, warning } = await refreshCredential(this.config, this.#parts.services);
-    this.config = config;
+    const warning = await this.#config.refresh();
     await this.#start(afresh ? {} : this.#plan(), calls, signal);
     await this.#place.disconnect();
-    if (warning) this.#warn('credential_kept', warning);
-    if (this.config !== this.#packedConfig) this.#changedOptions = await this.#packOptions();
-    this.#packedConfig = this.config;
+    this.#pass(warning);
+    await this.#config.packChanges();
   }
 
   #plan(): LaunchPlan {
@@ -319,10 +334,8 @@ export class SessionAgent {
     if (changed) journal.append(null, { type: 'session.updated', data: { nativeId: conversation.nativeId } });
   }
 
-  #packOptions(): Promise<StoredOptions> {
-    const { options } = this.config;
-    const { claim, services, storedMode = options.permissions } = this.#parts;
-    return packOptions(claim.sessionId, { ...options, permissions: storedMode }, services.sealer);
+  #pass(warning: AgentEventData['warning'] | undefined): void {
+    if (warning) this.#warn(warning.code, warning.message);
   }
 
   #warn(code: string, message: string): void {

@@ -16,6 +16,7 @@ export function liveSource(driver: SessionDriver): SessionSource {
     lastSeq: async () => feed.lastSeq,
     diff: (turnId) => driver.checkpoints.stored().then(() => diffTurn(services, id, turnId)),
     changed: (signal) => nextChange(driver, signal),
+    findRequest: async (id) => (await services.store.requests({ id }))[0],
     findTurn: async (turnId) => {
       const cached = turns.find(turnId);
       if (cached) return cached;

@@ -1,4 +1,4 @@
-import type { ReinsEvent } from '../../../machines/contract/index.js';
+import type { ReinsEvent, Request } from '../../../machines/contract/index.js';
 import type { StoredState, StoredTurn } from '../../../store/store.js';
 
 /** Where a session stands. */
@@ -37,6 +37,8 @@ export interface SessionSource {
   /** See `SessionView.changed`. */
   changed(signal: AbortSignal | undefined): Promise<void>;
   findTurn(turnId: string): Promise<TurnSource | undefined>;
+  /** A request as the store has it. */
+  findRequest(id: string): Promise<Request | undefined>;
   /** The patch of a turn that has ended. */
   diff(turnId: string): Promise<string>;
 }

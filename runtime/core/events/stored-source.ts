@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { ASK_KIND, isTerminal, type ReinsEvent } from '../../../machines/contract/index.js';
+import { ASK_KIND, isTerminal, type ReinsEvent, type Request } from '../../../machines/contract/index.js';
 import { noSuchSession, refuseAsk } from '../../../store/errors.js';
 import type { Store, StoredSession, StoredTurn } from '../../../store/store.js';
 import { whileWanted } from '../async/on-abort.js';
@@ -90,6 +90,10 @@ export class StoredSource implements SessionSource {
 
   async lastSeq(): Promise<number> {
     return (await this.#refresh()).lastSeq;
+  }
+
+  async findRequest(id: string): Promise<Request | undefined> {
+    return (await this.#store.requests({ id }))[0];
   }
 
   async findTurn(turnId: string): Promise<TurnSource | undefined> {

@@ -8,6 +8,7 @@ import type { LiveSessions } from '../session/live-sessions.js';
 import type { Located, Place } from '../session/owner-calls.js';
 import type { SessionDriver } from '../session/session-driver.js';
 import { settledError } from '../turns/turn-error.js';
+import { requireWorkspace } from '../workspaces/missing-folder.js';
 import { continuationOf } from './continuation.js';
 import { recordedContinuation } from './recorded-response.js';
 
@@ -35,12 +36,7 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
   const request = await openRequest(store, id);
   const response = parseResponse(request, value);
   const { sessionId, turnId } = request;
-  if (request.status === 'parked' && response.type === 'cancel') {
-    if (await store.dismiss(sessionId, id)) return { value: { sessionId, turnId } };
-    await openRequest(store, id);
-    // It is still parked, so another response has reserved it.
-    throw settledError(id, 'resolved');
-  }
+  if (request.status === 'parked' && response.type === 'cancel') return dismiss(store, request);
   await sessions.whenStarted(sessionId);
   const { live: held, kind } = (await sessions.stored(sessionId))?.info ?? {};
   if (kind === ASK_KIND) return (await asks.settle(sessionId, response)) ? { value: { sessionId, turnId } } : 'moved';
@@ -51,9 +47,25 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
     const input = await recordedContinuation(sessions.services, request, response);
     return (await store.queueContinuation(next, input)) ? { value: next } : 'moved';
   }
-  const own = sessions.find(sessionId) ?? (held ? undefined : await sessions.borrow(sessionId));
+  let own = sessions.find(sessionId);
+  try {
+    if (own) await requireWorkspace({ ...own.config.options, cwd: own.agent.cwd });
+    else if (!held) own = await sessions.borrow(sessionId);
+  } catch (error) {
+    // A denial needs no agent to take effect, so it holds even where none can be told.
+    if (response.type === 'deny' && (error as ReinsError).code === 'resume_failed') return dismiss(store, request);
+    throw error;
+  }
   if (own) return { value: await continueTurn(own, id, response) };
   return { sessionId, call: { type: 'respond', requestId: id, response } };
+}
+
+/** Settles a parked request, and starts nothing. */
+async function dismiss(store: Store, { id, sessionId, turnId }: Request): Promise<Located<Recipient>> {
+  if (await store.dismiss(sessionId, id)) return { value: { sessionId, turnId } };
+  await openRequest(store, id);
+  // It is still parked, so another response has reserved it.
+  throw settledError(id, 'resolved');
 }
 
 async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {

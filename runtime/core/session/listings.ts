@@ -105,6 +105,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     needsInput: Boolean(driver.queue.current?.requests.pending.length),
     cwd,
     sourceCwd: place?.worktree && config.options.cwd,
+    onStoredAgent: config.options.storedAgent && true,
     sandboxed: executor?.type === 'sandbox' || undefined,
     checkpoints: config.options.checkpoints || undefined,
     permissions,

@@ -90,14 +90,18 @@ export class SessionDriver implements SessionParts {
     this.checkpoints = new Checkpoints({ id, services, term, journal, agent });
     this.rewinds = new Rewinds({ id, services, journal, agent, checkpoints: this.checkpoints, slots: this.slots });
     this.queue = new TurnQueue({
-      ...{ sessionId: id, config, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
+      ...{ sessionId: id, clock, journal, secrets, cache: this.turns, permissions: this.#permissions },
       ...{ store, inspect, reachedLimits },
+      get config() {
+        return agent.config;
+      },
       budgets: {
         service: services.budgets,
         accounts: accountsOf(id, options),
         resolveModel: (name) => agent.resolveModel(name),
       },
       isReady: () => agent.isAwake && this.slots.hasRoomForTurn,
+      needsSurvey: () => agent.needsSurvey,
       offer: (event) => this.tell(this.rewinds.isDue ? { type: 'rewind' } : event),
       inputOf: (offer) => turnInputOf(this.actor.getSnapshot().context, offer),
       circumstances: () => ({ loss: sessionRetired(id, this.error), failure: journal.failure }),

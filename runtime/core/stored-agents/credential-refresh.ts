@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import { callerEnv } from '../../../adapters/shared/environment.js';
+import type { AgentEventData } from '../../../machines/contract/index.js';
 import { defined } from '../options/parse.js';
 import { defaultAuth, resolveConfig, type SessionConfig } from '../options/session-config.js';
 import { mergeOptions, type SessionOptions } from '../options/session-options.js';
@@ -26,23 +28,28 @@ export function overriding(base: Defaults, over: SessionOptions): KeptOptions {
 
 /**
  * A session's config with the credential that its stored agent has now. An agent that has been removed leaves it the
- * one that it last had. So does one whose new credential is for somewhere else, and then there is a warning.
+ * one that it last had. So does one whose new credential is for somewhere else. A warning tells of any change, taken or not.
  */
 export async function refreshCredential(
   config: SessionConfig,
   { directory, registry }: Pick<Services, 'directory' | 'registry'>,
-): Promise<{ config: SessionConfig; warning?: string }> {
+): Promise<{ config: SessionConfig; warning?: AgentEventData['warning'] }> {
   const { adapter, options, capabilities } = config;
   const agent = options.storedAgent?.lendsAuth && (await directory.byId(options.storedAgent.id));
   if (!agent) return { config };
   const fresh = { auth: agent.auth ?? defaultAuth(capabilities), env: envFrom(agent, options) };
-  if (isDeepStrictEqual(fresh, { auth: options.auth, env: options.env })) return { config };
+  const resolved = { ...fresh, env: callerEnv(fresh.env, process.env) };
+  if (isDeepStrictEqual(resolved, { auth: options.auth, env: options.env })) return { config };
   const moved = changedRoute(agent, options);
-  if (!moved) return { config: await resolveConfig(adapter, { ...options, ...fresh }, registry) };
-  return {
-    config,
-    warning: `The session keeps its old credential, since the agent's new one goes with another "${moved}".`,
-  };
+  if (moved) return { config, warning: credentialKept(`the agent's new one goes with another "${moved}".`) };
+  const message = `The agent "${options.agent}" has been changed, and the session now uses its new credential and variables.`;
+  const changed = await resolveConfig(adapter, { ...options, ...fresh }, registry);
+  return { config: changed, warning: { code: 'credential_changed', message } };
+}
+
+/** The warning that a session does not follow its agent's credential. */
+export function credentialKept(reason: string): AgentEventData['warning'] {
+  return { code: 'credential_kept', message: `The session keeps its old credential, since ${reason}` };
 }
 
 /** The agent's variables as they are now, under the session's own. Its home stays, as that has its conversation. */

@@ -3,7 +3,6 @@ import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import { OwnWork, type WorkingAgent, type WorkingLaunch } from '../budgets/own-work.js';
-import { hasDeniedMounts } from '../workspaces/denied-files.js';
 import type { LiveTurn } from './turn-cache.js';
 import { TurnDriver } from './turn-driver.js';
 import { recordOf } from './turn-input.js';
@@ -17,6 +16,8 @@ interface QueueParts extends TurnParts {
   journal: TurnParts['journal'] & Pick<Journal, 'isPublished' | 'isUnwritten'>;
   /** Whether a prompt could go to the agent now, with no wait. */
   isReady(): boolean;
+  /** Whether the agent that runs may have to be launched anew first. */
+  needsSurvey(): boolean;
   offer(event: TurnOffer | { type: 'queue.empty' | 'queue.held' }): void;
   /** What the machine of an offered turn would start with. */
   inputOf(offer: TurnOffer): TurnMachineInput;
@@ -142,7 +143,7 @@ export class TurnQueue {
       budgeted: budgets.isBudgeted,
       waitsForLimit: limit.waits,
       checkpointed: config.options.checkpoints,
-      confined: hasDeniedMounts(config),
+      needsSurvey: this.#parts.needsSurvey(),
     };
     return { type: 'send', route, named, timeoutMs, ...waits };
   }

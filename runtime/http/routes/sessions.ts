@@ -50,6 +50,15 @@ export const sessionRoutes = [
     handle: ({ sessions }, { params }) => sessions.get(params.id),
   }),
   route({
+    name: 'setModel',
+    method: 'post',
+    path: '/sessions/{id}/model',
+    summary: 'Give a session that is not busy another model, and reopen it if need be',
+    body: z.strictObject({ model: name }),
+    reply: session,
+    handle: ({ sessions }, { params, body }) => sessions.setModel(params.id, body.model),
+  }),
+  route({
     name: 'getTranscript',
     method: 'get',
     path: '/sessions/{id}/transcript',

@@ -53,7 +53,7 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
         event.budgeted ||
         event.waitsForLimit ||
         event.checkpointed ||
-        event.confined ||
+        event.needsSurvey ||
         event.unlisted ||
         event.id === 'b'
       ) &&

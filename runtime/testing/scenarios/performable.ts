@@ -22,7 +22,7 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
   const { session, 'session/startup': startup, 'session/turn': turn } = state.tree;
   const automatic = automaticMove(state);
   // A rig's turns wait for no usage limit, and its sessions have no rules.
-  if (event.limited || event.unlisted || event.waitsForLimit || event.confined || event.type === 'queue.held')
+  if (event.limited || event.unlisted || event.waitsForLimit || event.needsSurvey || event.type === 'queue.held')
     return false;
   // They work in a folder.
   if (event.output?.needsWorktree) return false;

@@ -18,10 +18,11 @@ test("on every route, another owner's session, turn and request look like ones t
     respond: { type: 'approve' },
     rewindSession: { turnId: turn.turnId },
     forkSession: {},
+    setModel: { model: 'big' },
   };
   const { paths } = (await bob.get('/openapi.json')).body;
   const scoped = Object.entries(paths).filter(([path]) => /^\/(sessions|requests)\/\{id\}/.test(path));
-  expect(scoped).toHaveLength(14);
+  expect(scoped).toHaveLength(15);
   for (const [path, methods] of scoped) {
     for (const [method, { operationId }] of Object.entries(methods)) {
       const reply = async (target) => {

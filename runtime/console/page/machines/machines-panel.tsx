@@ -6,6 +6,7 @@ import { Empty } from '../parts/notices.js';
 import { path } from '../state/api.js';
 import type { Feed } from '../state/feed.js';
 import { usePolled } from '../state/use-polled.js';
+import { type Actor, ActorPicker } from './actor-picker.js';
 import { Chart } from './chart.js';
 
 /** The build lays the charts out and puts them here. */
@@ -32,32 +33,38 @@ function Machines({ id, feed }: { id: string; feed: Feed }): VNode {
   const activity = usePolled<MachinesBody>(path`/sessions/${id}/machines`, feed.moves);
   const [drawing, setDrawing] = useState(DRAWINGS[0]);
   const [isWhole, setWhole] = useState(false);
+  const [picked, setPicked] = useState<string>();
   const canvas = useRef<HTMLElement>(null);
   const { actors = [], transitions = [] } = activity ?? {};
-  const statesOf = (machine: string): string[] => {
-    const own = actors.filter((actor) => actor.machine === machine);
-    return (own.some(({ running }) => running) ? own.filter(({ running }) => running) : own).flatMap(
-      ({ states }) => states,
-    );
-  };
-  const lit = statesOf(drawing.id);
+  const runningOf = (machine: string): Actor[] => actors.filter((one) => one.machine === machine && one.running);
+  /** One chart shows one actor: that which was picked, the oldest that runs, or the last to have ended. */
+  const actorOf = (machine: string): Actor | undefined =>
+    runningOf(machine).find(({ id }) => id === picked) ??
+    runningOf(machine)[0] ??
+    actors.find((one) => one.machine === machine);
+  const actor = actorOf(drawing.id);
+  const lit = actor?.states ?? [];
   const leaf = leafOf(lit);
-  const steps = transitions.filter(({ machine }) => machine === drawing.id).reverse();
+  const steps = transitions.filter((step) => step.actor === actor?.id).reverse();
   useLayoutEffect(() => {
     if (!isWhole)
       canvas.current?.querySelector(`[data-state="${leaf}"]`)?.scrollIntoView({ block: 'center', inline: 'center' });
   }, [leaf, isWhole]);
   const description = drawing.states.find((state) => state.id === leaf)?.description;
-  const absence = actors.length === 0 ? 'This server is not running the session.' : `No ${drawing.id} has run yet.`;
+  const ended = actor ? `The last ${drawing.id} was stopped before its end.` : `No ${drawing.id} has run yet.`;
+  const absence = actors.length === 0 ? 'This server is not running the session.' : ended;
   return (
     <>
       <div class="picker">
         {DRAWINGS.map((one) => (
           <button key={one.id} type="button" aria-pressed={one === drawing} onClick={() => setDrawing(one)}>
-            {one.id} <small>{nameOf(leafOf(statesOf(one.id))) ?? '–'}</small>
+            {one.id} <small>{whereIs(actorOf(one.id))}</small>
           </button>
         ))}
       </div>
+      {runningOf(drawing.id).length > 1 && (
+        <ActorPicker actors={runningOf(drawing.id)} shown={actor} rows={feed.rows.value ?? []} onPick={setPicked} />
+      )}
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls it. */}
       <section ref={canvas} class={isWhole ? 'canvas whole' : 'canvas'} aria-label="Statechart" tabIndex={0}>
         <Chart drawing={drawing} lit={lit} taken={steps[0]?.taken ?? []} />
@@ -84,13 +91,17 @@ function Steps({ steps }: { steps: MachinesBody['transitions'] }): VNode {
         <li key={index}>
           <time>{clock.format(at)}</time>
           <span>
-            {nameOf(leafOf(from)) ?? 'start'} → <strong>{nameOf(leafOf(to))}</strong>
+            {nameOf(leafOf(from)) ?? 'start'} → <strong>{nameOf(leafOf(to)) ?? 'stopped'}</strong>
           </span>
           <span class="trigger">{taken.map(({ label }) => label).join(', ')}</span>
         </li>
       ))}
     </ol>
   );
+}
+
+function whereIs(actor: Actor | undefined): string {
+  return actor ? (nameOf(leafOf(actor.states)) ?? 'stopped') : '–';
 }
 
 /** The innermost of some states, whose id holds those of its parents. */

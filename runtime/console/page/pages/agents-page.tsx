@@ -1,11 +1,14 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { AgentBody } from '../../../http/index.js';
 import { joined } from '../parts/format.js';
 import { Empty, Failure } from '../parts/notices.js';
 import { call, path } from '../state/api.js';
 import type { Overview } from '../state/overview.js';
 import { useAction } from '../state/use-action.js';
-import { AddAgent, AUTH_LABELS } from './add-agent.js';
+import { AUTH_LABELS } from './account-fields.js';
+import { AddAgent } from './add-agent.js';
+import { EditAgent } from './edit-agent.js';
 
 const SOURCES: Record<AgentBody['source'], string> = {
   kind: 'Built in',
@@ -13,11 +16,11 @@ const SOURCES: Record<AgentBody['source'], string> = {
   stored: 'Stored',
 };
 
-/** The agents on offer, and the way to add and remove stored ones. */
+/** The agents on offer, and the way to add, edit and remove stored ones. */
 export function AgentsPage({ choices: { agents, kinds, manageAgents } }: Overview): VNode {
   const action = useAction();
+  const [edited, setEdited] = useState<string>();
   const addable = kinds.filter((kind) => kind.addable);
-  const labelOf = (kind: string): string => kinds.find((one) => one.kind === kind)?.label ?? kind;
   const remove = (name: string): void => {
     if (confirm(`Remove the agent "${name}" and its credential?`))
       void action.run(() => call('DELETE', path`/agents/${name}`), name);
@@ -30,28 +33,42 @@ export function AgentsPage({ choices: { agents, kinds, manageAgents } }: Overvie
         <Empty title="No agents yet">An agent is a type with its own account and model.</Empty>
       ) : (
         <ul class="list">
-          {agents.map(({ name, kind, source, editable, model, authType }) => (
-            <li key={name} class="agent-item">
-              <span class="name">
-                <strong class="clipped">{name}</strong>
-                <small>{joined(labelOf(kind) !== name && labelOf(kind), model, AUTH_LABELS[authType ?? ''])}</small>
-              </span>
-              {editable ? (
-                <button type="button" class="danger" aria-label={`Remove ${name}`} onClick={() => remove(name)}>
-                  Remove
-                </button>
-              ) : (
-                <small>{SOURCES[source]}</small>
-              )}
-            </li>
-          ))}
+          {agents.map((agent) => {
+            const { name, source, editable, model, authType } = agent;
+            const kind = kinds.find((one) => one.kind === agent.kind);
+            const label = kind?.label ?? agent.kind;
+            return name === edited && kind ? (
+              <li key={name} class="agent-item">
+                <EditAgent agent={agent} kind={kind} onDone={() => setEdited(undefined)} />
+              </li>
+            ) : (
+              <li key={name} class="agent-item">
+                <span class="name">
+                  <strong class="clipped">{name}</strong>
+                  <small>{joined(label !== name && label, model, AUTH_LABELS[authType ?? ''])}</small>
+                </span>
+                {editable && kind && (
+                  <button type="button" aria-label={`Edit ${name}`} onClick={() => setEdited(name)}>
+                    Edit
+                  </button>
+                )}
+                {editable ? (
+                  <button type="button" class="danger" aria-label={`Remove ${name}`} onClick={() => remove(name)}>
+                    Remove
+                  </button>
+                ) : (
+                  <small>{SOURCES[source]}</small>
+                )}
+              </li>
+            );
+          })}
         </ul>
       )}
       {addable.length > 0 && <AddAgent kinds={addable} />}
       {manageAgents && addable.length === 0 && <p class="note">This server offers no type of which to add an agent.</p>}
       {!manageAgents && (
         <p class="note">
-          To add and remove agents here, start the server with <code>reins serve --manage-agents</code>.
+          To add, edit and remove agents here, start the server with <code>reins serve --manage-agents</code>.
         </p>
       )}
     </div>

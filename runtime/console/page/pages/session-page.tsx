@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useEffect, useMemo } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { SessionBody } from '../../../http/index.js';
 import { MachinesPanel } from '../machines/machines-panel.js';
 import { costOf, joined, titleOf, tokensOf } from '../parts/format.js';
@@ -13,6 +13,7 @@ import { useAction } from '../state/use-action.js';
 import { usePolled } from '../state/use-polled.js';
 import { Composer } from '../transcript/composer.js';
 import { TranscriptView } from '../transcript/transcript-view.js';
+import { SessionModel } from './session-model.js';
 
 interface Props {
   id: string;
@@ -42,7 +43,7 @@ export function SessionPage({ id, showsMachines, choices }: Props & Overview): V
       <Heading session={session} showsMachines={showsMachines} />
       <div class="conversation">
         {error && !trouble.value && <p class="banner">{error.message} Trying again…</p>}
-        <TranscriptView feed={feed} cwd={session.cwd} />
+        <TranscriptView feed={feed} session={session} />
         {/* A program's question has no folder, and no agent to prompt. */}
         {session.cwd !== '' && <Composer session={session} />}
       </div>
@@ -54,6 +55,7 @@ export function SessionPage({ id, showsMachines, choices }: Props & Overview): V
 function Heading({ session, showsMachines }: { session: SessionBody; showsMachines: boolean }): VNode {
   const { id, agent, model, permissions, cwd, usage, state, live } = session;
   const action = useAction();
+  const [isChoosing, setChoosing] = useState(false);
   const close = (): void => {
     const force = state === 'busy';
     if (force && !confirm('Interrupt the running turn, and close the session?')) return;
@@ -82,9 +84,15 @@ function Heading({ session, showsMachines }: { session: SessionBody; showsMachin
           Machines
         </a>
       </nav>
+      {cwd !== '' && !session.aboveCeiling && (
+        <button type="button" aria-expanded={isChoosing} onClick={() => setChoosing(!isChoosing)}>
+          Model
+        </button>
+      )}
       <button type="button" class={live ? '' : 'danger'} aria-disabled={action.busy} onClick={live ? close : remove}>
         {live ? 'Close' : 'Delete'}
       </button>
+      {isChoosing && <SessionModel session={session} onDone={() => setChoosing(false)} />}
       <Failure message={action.error} />
     </header>
   );

@@ -1,7 +1,10 @@
 import type { VNode } from 'preact';
-import type { Response, TranscriptRow } from '../../../index.js';
+import type { Request, Response, TranscriptRow } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
+import { RequestCard } from '../requests/request-card.js';
 import { Body, Subject } from '../requests/subject.js';
+import { path } from '../state/api.js';
+import { usePolled } from '../state/use-polled.js';
 import { Fold } from './fold.js';
 
 const VERDICTS: Record<Response['type'], string> = {
@@ -11,17 +14,38 @@ const VERDICTS: Record<Response['type'], string> = {
   cancel: 'Cancelled',
 };
 
-/** A request that is settled: what was asked, and what came of it. */
-export function DecisionRow({ row }: { row: Extract<TranscriptRow, { type: 'decision' }> }): VNode {
+interface Props {
+  row: Extract<TranscriptRow, { type: 'decision' }>;
+}
+
+/** A request: its card while it waits, and then what came of it. */
+export function DecisionRow({ row }: Props): VNode {
+  if (row.request.status === 'pending') return <RequestCard request={row.request} />;
+  return row.request.status === 'parked' ? <Parked row={row} /> : <Settled row={row} />;
+}
+
+/** A request in a few words. */
+export function gistOf(request: Request): string {
+  if (request.kind === 'question') return request.title ?? request.questions[0]?.text ?? '';
+  return request.title ?? request.action.command?.slice(0, 200) ?? request.tool;
+}
+
+/** No event tells of a dismissal, so the server is asked. */
+function Parked({ row }: Props): VNode {
+  const { request } = row;
+  const open = usePolled<{ requests: Request[] }>(path`/requests?sessionId=${request.sessionId}`)?.requests;
+  if (!open || open.some(({ id }) => id === request.id)) return <RequestCard request={request} />;
+  return <Settled row={{ ...row, request: { ...request, status: 'resolved' } }} />;
+}
+
+function Settled({ row }: Props): VNode {
   const { seq, request, response } = row;
   const answers = response?.type === 'answer' ? response.answers : {};
   const summary = (
     <>
-      <strong>{response ? VERDICTS[response.type] : 'Expired'}</strong>
+      <strong>{response ? VERDICTS[response.type] : request.status === 'resolved' ? 'Dismissed' : 'Expired'}</strong>
       <span class="clipped">
-        <Exact
-          text={request.title ?? (request.kind === 'approval' ? request.tool : (request.questions[0]?.text ?? ''))}
-        />
+        <Exact text={gistOf(request)} />
         {response?.type === 'approve' && response.scope === 'session' && ', for the session'}
         {response?.type === 'deny' && response.reason && `: ${response.reason}`}
       </span>

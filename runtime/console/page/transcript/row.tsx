@@ -1,18 +1,24 @@
 import type { VNode } from 'preact';
+import type { SessionBody } from '../../../http/index.js';
 import type { TranscriptRow } from '../../../index.js';
 import { Diff } from '../parts/diff.js';
 import { Exact } from '../parts/exact.js';
 import { costOf, joined, shortPath, tokensOf } from '../parts/format.js';
 import { Markdown } from '../parts/markdown.js';
-import { RequestCard } from '../requests/request-card.js';
 import { DecisionRow } from './decision-row.js';
 import { Fold } from './fold.js';
+import { PromptRow, SteerRow } from './said-row.js';
+import { LimitRow, RetiredRow, RetryRow, TurnError } from './trouble-rows.js';
 
 interface Props<Type = TranscriptRow['type']> {
   row: Extract<TranscriptRow, { type: Type }>;
-  cwd: string;
-  isTurnOver: boolean;
+  session: SessionBody;
+  /** All the transcript's rows, and this one's place among them. */
+  rows: TranscriptRow[];
+  index: number;
 }
+
+type Place = Pick<Props, 'rows' | 'index'>;
 
 /** A longer diff starts closed. */
 const OPEN_DIFF_LENGTH = 4_000;
@@ -24,8 +30,9 @@ const CHANGES = { created: 'Created', modified: 'Changed', deleted: 'Deleted' };
 export function Row({ row, ...rest }: Props): VNode {
   switch (row.type) {
     case 'prompt':
+      return <PromptRow row={row} session={rest.session} />;
     case 'steer':
-      return <Said row={row} />;
+      return <SteerRow row={row} />;
     case 'message':
       return <Markdown text={row.text} />;
     case 'thinking':
@@ -39,19 +46,15 @@ export function Row({ row, ...rest }: Props): VNode {
     case 'diff':
       return <DiffRow row={row} {...rest} />;
     case 'decision':
-      return ['pending', 'parked'].includes(row.request.status) ? (
-        <RequestCard request={row.request} />
-      ) : (
-        <DecisionRow row={row} />
-      );
+      return <DecisionRow row={row} />;
     case 'warning':
       return <p class="note warn">{row.text}</p>;
     case 'retry':
-      return <p class="note warn">{`Retry ${row.attempt}: ${row.reason}`}</p>;
+      return <RetryRow row={row} isCurrent={isCurrent(rest)} />;
     case 'limit':
-      return <p class="note warn">The turn waits for a usage limit to lift.</p>;
+      return <LimitRow row={row} />;
     case 'retired':
-      return <p class="note bad">{row.error.message}</p>;
+      return <RetiredRow row={row} isExplained={repeatsError(rest, row.error.message)} />;
     case 'rewind':
       return (
         <p class="note">
@@ -66,7 +69,7 @@ export function Row({ row, ...rest }: Props): VNode {
       return (
         <>
           {row.error && row.status !== 'cancelled' && (
-            <p class={row.status === 'failed' ? 'note bad' : 'note warn'}>{row.error.message}</p>
+            <TurnError error={row.error} tone={row.status === 'failed' ? 'bad' : 'warn'} />
           )}
           <p class="turn-end">{joined(`Turn ${row.status}`, tokensOf(row.usage), costOf(row.usage))}</p>
         </>
@@ -74,23 +77,12 @@ export function Row({ row, ...rest }: Props): VNode {
   }
 }
 
-function Said({ row }: Pick<Props<'prompt' | 'steer'>, 'row'>): VNode {
-  const remark =
-    row.type === 'steer'
-      ? 'Steered'
-      : joined(
-          row.origin && (row.origin === 'agent' ? 'Begun by the agent' : 'Taken up again'),
-          row.images > 0 && `${row.images} attached image(s)`,
-        );
-  return (
-    <p class="said">
-      {remark && <small>{remark}</small>}
-      {row.text}
-    </p>
-  );
-}
-
-function ToolRow({ row: { seq, name, input, action, output, isError }, cwd, isTurnOver }: Props<'tool'>): VNode {
+function ToolRow({
+  row: { seq, name, input, action, output, isError },
+  session: { cwd },
+  ...place
+}: Props<'tool'>): VNode {
+  const isTurnOver = output === undefined && hasEnded(place);
   const subject = action?.command ?? action?.url ?? action?.paths?.map((path) => shortPath(path, cwd)).join(', ') ?? '';
   const summary = (
     <>
@@ -114,7 +106,7 @@ function ToolRow({ row: { seq, name, input, action, output, isError }, cwd, isTu
   );
 }
 
-function DiffRow({ row: { seq, path, change, diff }, cwd }: Props<'diff'>): VNode {
+function DiffRow({ row: { seq, path, change, diff }, session: { cwd } }: Props<'diff'>): VNode {
   const summary = (
     <>
       <strong>{CHANGES[change]}</strong>
@@ -128,4 +120,18 @@ function DiffRow({ row: { seq, path, change, diff }, cwd }: Props<'diff'>): VNod
       {diff ? <Diff text={diff} /> : <small>The agent gave no diff.</small>}
     </Fold>
   );
+}
+
+function hasEnded({ rows, index }: Place): boolean {
+  return rows.slice(index).some(({ type, turnId }) => type === 'end' && turnId === rows[index]?.turnId);
+}
+
+/** Whether its turn has done nothing since. */
+function isCurrent({ rows, index }: Place): boolean {
+  return !rows.slice(index + 1).some(({ type, turnId }) => type !== 'steer' && turnId === rows[index]?.turnId);
+}
+
+function repeatsError({ rows, index }: Place, message: string): boolean {
+  const above = rows[index - 1];
+  return above?.type === 'end' && above.error?.message === message;
 }

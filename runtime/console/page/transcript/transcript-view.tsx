@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
+import type { SessionBody } from '../../../http/index.js';
 import type { TranscriptRow } from '../../../index.js';
 import { Empty } from '../parts/notices.js';
 import type { Feed } from '../state/feed.js';
@@ -8,15 +9,15 @@ import { Row } from './row.js';
 import { useWindow } from './use-window.js';
 
 /** A session's transcript as it streams. */
-export function TranscriptView({ feed, cwd }: { feed: Feed; cwd: string }): VNode {
+export function TranscriptView({ feed, session }: { feed: Feed; session: SessionBody }): VNode {
   const rows = feed.rows.value;
   if (!rows) return <Empty>Loading…</Empty>;
   if (rows.length === 0) return <Empty title="Nothing has been said yet">Send a prompt to begin.</Empty>;
-  return <Rows rows={rows} cwd={cwd} />;
+  return <Rows rows={rows} session={session} />;
 }
 
 /** Only the rows in view are in the document, so a long transcript costs as much as a short one. */
-function Rows({ rows, cwd }: { rows: TranscriptRow[]; cwd: string }): VNode {
+function Rows({ rows, session }: { rows: TranscriptRow[]; session: SessionBody }): VNode {
   const scroller = useRef<HTMLElement>(null);
   const [toggled] = useState(() => new Set<number>());
   const view = useWindow(scroller, rows);
@@ -44,7 +45,7 @@ function Rows({ rows, cwd }: { rows: TranscriptRow[]; cwd: string }): VNode {
                   class={row.parentToolCallId ? 'row nested' : 'row'}
                   style={{ top: `${start}px` }}
                 >
-                  <Row row={row} cwd={cwd} isTurnOver={isTurnOver(rows, index)} />
+                  <Row row={row} rows={rows} index={index} session={session} />
                 </div>
               );
             })}
@@ -58,11 +59,4 @@ function Rows({ rows, cwd }: { rows: TranscriptRow[]; cwd: string }): VNode {
       )}
     </div>
   );
-}
-
-/** Only a tool call with no result needs to know. */
-function isTurnOver(rows: TranscriptRow[], index: number): boolean {
-  const row = rows[index];
-  if (row?.type !== 'tool' || row.output !== undefined) return false;
-  return rows.slice(index).some(({ type, turnId }) => type === 'end' && turnId === row.turnId);
 }
