@@ -1,15 +1,21 @@
 // Joins the compiled modules into the few files that the package ships. Node takes longer to find and link hundreds of
 // modules than to run them, and every program pays for that before its first answer.
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { builtinModules, isBuiltin } from 'node:module';
 import { basename, join } from 'node:path';
 import { rolldown } from 'rolldown';
+import { esmExternalRequirePlugin } from 'rolldown/plugins';
+import { licencesOf } from '../../dist/runtime/console/build/licences.js';
 import { checkout, readJson } from './checkout.js';
 import { writeIfChanged } from './embed.js';
 
 const FOLDER = join(checkout, 'dist/bundle');
 
-/** Each has about a hundred modules or more, and shares no state with a user's own copy, as XState does. */
-const INLINED = ['kysely', 'zod'];
+/**
+ * Each loads before a first answer, has dozens of modules, and shares no state with a user's own copy, as XState does.
+ * What they import is inlined with them.
+ */
+const INLINED = ['diff', 'execa', 'kysely', 'zod'];
 
 /** What is run or loaded by its path, from beside the other files. */
 const PROGRAMS = {
@@ -44,24 +50,33 @@ function groupOf(id, context) {
   return id.startsWith(join(checkout, 'dist/machines')) ? 'machines' : 'main';
 }
 
+const isInlined = (id, importer = '') =>
+  /^(\.|\/|dist\/|test\/)/.test(id) ||
+  INLINED.includes(id.split('/')[0]) ||
+  importer.startsWith(join(checkout, 'node_modules'));
+
 const build = await rolldown({
   cwd: checkout,
   input: { ...Object.fromEntries(subpaths), ...PROGRAMS },
   platform: 'node',
-  external: (id) => id.endsWith('.cjs') || !(/^(\.|\/|dist\/|test\/)/.test(id) || INLINED.includes(id.split('/')[0])),
+  external: (id, importer) => id.endsWith('.cjs') || !(isBuiltin(id) || isInlined(id, importer)),
+  // A user's bundler could not follow a `require` of Node's own modules in an ES module.
+  plugins: [esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] })],
   makeAbsoluteExternalsRelative: false,
 });
 const { output } = await build.generate({
   chunkFileNames: 'part-[name].js',
   codeSplitting: { groups: [{ name: groupOf, debugName: 'main' }] },
   polyfillRequire: false,
+  // One other character would make V8 hold and scan a whole file at two bytes for each.
+  charset: 'ascii',
   comments: { jsdoc: false },
 });
 
 const files = new Map([
   ...output.map(({ fileName, code }) => [fileName, code]),
   ...COMMON_JS.map((path) => [basename(path), read(path)]),
-  ['licenses.txt', INLINED.map((name) => `${name}\n\n${read('node_modules', name, 'LICENSE')}`).join('\n\n')],
+  ['licenses.txt', licencesOf(output.flatMap(({ moduleIds }) => moduleIds))],
 ]);
 for (const [name, text] of files) writeIfChanged(join(FOLDER, name), text);
 for (const name of readdirSync(FOLDER)) if (!files.has(name)) rmSync(join(FOLDER, name));

@@ -1,11 +1,12 @@
 // Bundles the console's page into dist/. It runs from dist/ after tsc, and is left out of the package.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { charts } from '../../http/charts.js';
 import { layOut } from './lay-out.js';
+import { licencesOf } from './licences.js';
 
 const here = fileURLToPath(new URL('.', import.meta.url));
 const checkout = join(here, '../../../..');
@@ -27,7 +28,7 @@ const { outputFiles, metafile } = await build({
   write: false,
 });
 for (const { path, text } of outputFiles) update(path, text);
-update(join(outdir, 'licenses.txt'), licencesOf(Object.keys(metafile.inputs)));
+update(join(outdir, 'licenses.txt'), licencesOf(Object.keys(metafile.inputs).map((path) => join(checkout, path))));
 
 /** The charts are laid out here, so the page needs no layout engine. That takes seconds, so the result is kept. */
 async function drawings(): Promise<string> {
@@ -38,16 +39,6 @@ async function drawings(): Promise<string> {
   const kept = join(here, `drawings-${hash.digest('hex').slice(0, 16)}.json`);
   if (!existsSync(kept)) update(kept, JSON.stringify(await Promise.all(definitions.map(layOut))));
   return readFileSync(kept, 'utf8');
-}
-
-function licencesOf(inputs: string[]): string {
-  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const notices = [...folders].sort().map((folder) => {
-    const file = readdirSync(join(checkout, folder)).find((name) => /^licen[cs]e/i.test(name));
-    if (!file) throw new Error(`${folder} has no licence file, so it cannot be bundled.`);
-    return `== ${folder.replace(/^.*node_modules\//, '')} ==\n\n${readFileSync(join(checkout, folder, file), 'utf8')}`;
-  });
-  return notices.join('\n');
 }
 
 /** A file that is current is left alone, since a server may be reading it. */
