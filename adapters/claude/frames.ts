@@ -224,13 +224,14 @@ export type Frame<Type = string> = Extract<z.output<typeof Frame>, { type: Type 
 
 /** Reads a frame, or gives `undefined` for one of a type or shape that we do not know. */
 export function parseFrame(raw: unknown): Frame | undefined {
-  return isTextDelta(raw) ? raw : Frame.safeParse(raw).data;
+  return isDelta(raw) ? raw : Frame.safeParse(raw).data;
 }
 
 /** Nearly every frame is one, and the schema would cost more than all else that is done with it. */
-function isTextDelta(raw: unknown): raw is Frame<'stream_event'> {
+function isDelta(raw: unknown): raw is Frame<'stream_event'> {
   const { type, event } = Object(raw);
-  return type === 'stream_event' && event?.type === 'content_block_delta' && typeof event.delta?.text === 'string';
+  if (type !== 'stream_event' || event?.type !== 'content_block_delta') return false;
+  return typeof (event.delta?.text ?? event.delta?.thinking ?? event.delta?.partial_json) === 'string';
 }
 
 /** The call of our hook between two model steps. */

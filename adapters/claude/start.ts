@@ -4,6 +4,7 @@ import { asLack, unknownFlagsIn } from '../shared/missing-features.js';
 import { billingOf, checkAccount, checkLoadedSettings } from './billing-guard.js';
 import { ControlChannel } from './channel.js';
 import { configure } from './configuration.js';
+import { parseDeltaLine } from './delta-line.js';
 import { refuseBareMode } from './environment.js';
 import { type Account, askRulesIn, fullNamesIn, Handshake, SettingsReport } from './frames.js';
 import { HOST_SERVER_CONFIG } from './host-tools.js';
@@ -68,7 +69,7 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
     // At the end of its input, Claude Code takes a pending approval as refused and calls its model again.
     holdInput: true,
     installHint: CLAUDE_CODE.install,
-    onLine: jsonLines((frame) => claude.receive(frame), emit),
+    onLine: jsonLines((frame) => claude.receive(frame), emit, parseDeltaLine),
   });
   const owned = await spawned;
   const lost = owned.ended.then((error) => claude.fail(error));

@@ -9,17 +9,18 @@ export type JsonObject = Record<string, unknown>;
 
 /**
  * Makes the `onLine` of a process that writes one JSON object a line. Any other line is skipped, and the first few
- * are quoted in a `stdout_noise` warning.
+ * are quoted in a `stdout_noise` warning. `parseUsual` is a quicker parser for the lines that it knows.
  */
 export function jsonLines(
   onObject: (object: JsonObject) => void,
   emit: (event: AgentEvent) => void,
+  parseUsual?: (line: string) => JsonObject | undefined,
 ): (line: string) => void {
   let warnings = 0;
   return (line) => {
     // A colour code with no line end of its own lands in front of the next object.
     const text = line.startsWith('{') ? line : stripVTControlCharacters(line).trim();
-    const object = parseJsonObject(text);
+    const object = parseUsual?.(text) ?? parseJsonObject(text);
     if (object) return onObject(object);
     if (text === '' || warnings++ >= MAX_WARNINGS) return;
     const message = `Skipped a line of the agent's output that is not a JSON object: ${quote(text)}`;

@@ -37,8 +37,9 @@ export async function startStandIn(folder) {
 }
 
 async function answer(socket, send, uuid, { deltas, characters, perSecond }) {
-  const stream = (event) => ({ type: 'stream_event', event, parent_tool_use_id: null, uuid: SESSION });
   const id = 'msg_01MadeUpMadeUpMadeUpMade';
+  const ids = { session_id: SESSION, parent_tool_use_id: null, uuid: SESSION, api_message_id: id };
+  const stream = (event) => ({ type: 'stream_event', event, ...ids });
   // It has the key's first letter about as often as prose does.
   const text = 'plum sauce '.repeat(Math.ceil(characters / 11)).slice(0, characters);
   const delta = lineOf(stream({ type: 'content_block_delta', index: 0, delta: { type: 'text_delta', text } }));

@@ -1,5 +1,6 @@
 import type { ReinsEvent } from '../../../machines/contract/index.js';
 import { pace } from '../async/time-slice.js';
+import { RecentEvents } from './recent-events.js';
 import { cursorTooLate } from './streams.js';
 
 /** The most that the recent events of a session, or the unread ones of a reader, may weigh. */
@@ -18,14 +19,9 @@ interface Inbox {
  * catches up from the recent events or from `readOlder`.
  */
 export class Feed {
-  readonly #capacity: number;
   readonly #readOlder: (after: number) => Promise<ReinsEvent[]>;
   readonly #inboxes = new Set<Inbox>();
-  /** A queue whose front is at `#oldest`. It holds every event after `#floor`. */
-  #recent: ({ event: ReinsEvent; bytes: number } | undefined)[] = [];
-  #oldest = 0;
-  #bytes = 0;
-  #floor = 0;
+  readonly #recent: RecentEvents;
   #head = 0;
   #ended = false;
   /** What was published before `tap`. */
@@ -33,13 +29,13 @@ export class Feed {
   #tap = (event: ReinsEvent): void => void this.#untapped.push(event);
 
   constructor(capacity: number, readOlder: (after: number) => Promise<ReinsEvent[]>) {
-    this.#capacity = capacity;
+    this.#recent = new RecentEvents(capacity, MAX_BYTES);
     this.#readOlder = readOlder;
   }
 
   /** When the latest event happened. */
   get lastAt(): number | undefined {
-    return this.#recent.at(-1)?.event.at;
+    return this.#recent.last?.at;
   }
 
   get lastSeq(): number {
@@ -52,7 +48,8 @@ export class Feed {
 
   /** Continues the numbering of a stored session. */
   continueFrom(lastSeq: number): void {
-    this.#floor = this.#head = lastSeq;
+    this.#head = lastSeq;
+    this.forget();
   }
 
   /** Passes every event to `listener`, the ones so far included. */
@@ -63,7 +60,7 @@ export class Feed {
 
   push(event: ReinsEvent, bytes: number): void {
     this.#head = event.seq;
-    this.#remember(event, bytes);
+    this.#recent.push(event, bytes);
     for (const inbox of this.#inboxes) {
       if (inbox.bytes > MAX_BYTES) Object.assign(inbox, { from: inbox.events.at(-1)?.seq, events: [], bytes: 0 });
       inbox.events.push(event);
@@ -75,9 +72,7 @@ export class Feed {
 
   /** Drops the recent events. Readers get them from `readOlder` instead. */
   forget(): void {
-    this.#recent = [];
-    this.#oldest = this.#bytes = 0;
-    this.#floor = this.#head;
+    this.#recent.clear(this.#head);
   }
 
   end(): void {
@@ -97,7 +92,7 @@ export class Feed {
     signal.addEventListener('abort', stop);
     try {
       for (let cursor = after, replays = 0; !signal.aborted; ) {
-        if (cursor < this.#floor && cursor < inbox.from) await pace(replays++);
+        if (cursor < this.#recent.floor && cursor < inbox.from) await pace(replays++);
         const { from } = inbox;
         const page = cursor < from ? await this.#replay(cursor) : take(inbox, cursor);
         // A replay comes up empty where seqs were skipped.
@@ -115,30 +110,15 @@ export class Feed {
 
   async #replay(after: number): Promise<ReinsEvent[]> {
     let cursor = after;
-    while (cursor < this.#floor) {
-      const floor = this.#floor;
+    while (cursor < this.#recent.floor) {
+      const { floor } = this.#recent;
       const page = await this.#readOlder(cursor);
       // From the floor on, memory has more than the store: events that are never stored, and `raw`.
       const older = page.filter((event) => event.seq <= floor);
       if (older.length > 0) return older;
       cursor = floor;
     }
-    return this.#recent.flatMap((kept) => (kept && kept.event.seq > cursor ? kept.event : []));
-  }
-
-  #remember(event: ReinsEvent, bytes: number): void {
-    this.#recent.push({ event, bytes });
-    this.#bytes += bytes;
-    while (this.#recent.length - this.#oldest > (this.#bytes > MAX_BYTES ? 1 : this.#capacity)) {
-      const dropped = this.#recent[this.#oldest] as { event: ReinsEvent; bytes: number };
-      this.#recent[this.#oldest++] = undefined;
-      this.#bytes -= dropped.bytes;
-      this.#floor = dropped.event.seq;
-    }
-    if (this.#oldest > this.#capacity) {
-      this.#recent = this.#recent.slice(this.#oldest);
-      this.#oldest = 0;
-    }
+    return this.#recent.after(cursor);
   }
 }
 
