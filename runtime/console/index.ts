@@ -5,6 +5,7 @@ import type { Handler } from '../http/index.js';
 const FILES: Record<string, [string, string]> = {
   '/': ['index.html', 'text/html'],
   '/main.js': ['main.js', 'text/javascript'],
+  '/elk.js': ['elk.js', 'text/javascript'],
   '/main.css': ['main.css', 'text/css'],
   '/icon.svg': ['icon.svg', 'image/svg+xml'],
   '/licenses.txt': ['licenses.txt', 'text/plain'],

@@ -219,9 +219,16 @@ export const request = z
         diff: z.string().optional(),
         url: z.string().optional(),
       }),
+      cwd: z.string().optional(),
       askRule: z.string().optional(),
       budget: z
-        .object({ id: z.string().optional(), scope: z.string(), limit: amount, spent, raiseTo: amount })
+        .object({
+          id: z.string().optional(),
+          scope: z.enum(['agent', 'session', 'turn']),
+          limit: amount,
+          spent,
+          raiseTo: amount,
+        })
         .optional()
         .describe('Set on a request to raise a budget.'),
     }),

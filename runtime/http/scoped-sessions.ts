@@ -164,6 +164,17 @@ export class ScopedSessions {
     throw new ReinsError('conflict', `This session works in ${folder}. Start a new one for another folder.`);
   }
 
+  async setCheckpoints(id: string, checkpoints: boolean): Promise<SessionBody> {
+    const { runtime, serializer } = this.#parts;
+    await this.checkDrivable(id);
+    await serializer.inOrder(JSON.stringify(['session', id]), async () => {
+      if (Boolean((await this.#infoOf(id)).checkpoints) === checkpoints) return;
+      await (await runtime.heldSession(id))?.close();
+      await runtime.openSession(id, { checkpoints });
+    });
+    return this.get(id);
+  }
+
   async #visible(filter: SessionFilter): Promise<SessionInfo[]> {
     const { runtime, settings, grant } = this.#parts;
     // Every route comes through here, so a crowd of callers is let in a few at a time.

@@ -104,13 +104,20 @@ test('the demo opens a browser by a one-use address, leads to a passing test, an
   expect((await launch()).status).toBe(401);
   const page = await open(link);
   await page.getByRole('link', { name: /Inbox/ }).click();
-  for (const subject of ['.sort((a, b) => a - b)', 'node median.test.js']) {
-    await sees(page.locator('.request'), subject);
-    await button(page, 'Approve').click();
+  for (const subject of ['.sort((a, b) => a - b)', 'node median.test.js', 'Raise the budget', 'Release 1.0']) {
+    const card = page.locator('.request', { hasText: subject });
+    await button(card, 'Approve').click();
+    await card.waitFor({ state: 'detached' });
   }
+  await page.getByRole('link', { name: 'Spending' }).click();
+  await sees(page.getByRole('link', { name: 'Tidy up' }), /^Until .*\d/);
+  await page.getByRole('link', { name: 'Workflows' }).click();
+  await sees(page.getByRole('link', { name: 'release-1.0' }), /checking|released/);
   await page.getByRole('link', { name: 'Sessions' }).click();
   await page.getByRole('link', { name: 'Fix the median' }).click();
   await sees(page, 'The test passes');
+  await page.getByRole('link', { name: 'Changes' }).click();
+  await sees(page.locator('.changes .added'), '.sort((a, b) => a - b)');
   demo.type('\x03');
   expect((await demo.done).code).toBe(0);
   const left = readdirSync(host.outside, { recursive: true });

@@ -14,7 +14,7 @@ try {
   await page.getByRole('link', { name: 'Fix the median' }).click();
   await page.getByRole('link', { name: 'Machines' }).click();
   await page.getByRole('button', { name: /^turn/ }).click();
-  await page.getByRole('button', { name: 'Approve' }).click();
+  await page.getByRole('button', { name: 'Approve', exact: true }).click();
   await page.getByText('wants to run a command').waitFor();
   await page.locator('.state.lit[data-state$=awaitingInput]').waitFor();
   await page.locator('.count').waitFor();

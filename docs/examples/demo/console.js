@@ -5,14 +5,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { agent, createRuntime, ReinsError } from 'agent-reins';
+import { startWorkflow } from 'agent-reins/actors';
 import { consoleLink, withConsole } from 'agent-reins/console';
 import { createHandler, listen, watchMachines } from 'agent-reins/http';
 import { offlineOptions, startScriptedModel } from 'agent-reins/testing';
 import open from 'open';
-import { consoleScript } from './console-script.js';
+import { consoleScript, PROMPTS } from './console-script.js';
+import { releaseMachine } from './console-workflow.js';
 import { createProject } from './project.js';
 
 const TASK = 'median.test.js fails. Fix median.js.';
+const BUDGET = { id: 'demo', usd: 5 };
+// Only a plan has a usage limit, so one session has a made-up token for that.
+const PLAN = { oauthToken: 'sk-ant-oat01-made-up' };
 const { executable } = parseArgs({ options: { executable: { type: 'string' } } }).values;
 
 const stopped = new Promise((resolve) => {
@@ -26,9 +31,14 @@ createProject(cwd);
 const model = await startScriptedModel(consoleScript(cwd));
 const { agent: kind, ...offline } = offlineOptions('claude', { model, home, executable });
 const machines = watchMachines();
-const runtime = await createRuntime({ agents: { demo: agent(kind, offline) }, inspect: machines.inspect });
+const runtime = await createRuntime({
+  agents: { demo: agent(kind, offline) },
+  stateDir: join(root, 'state'),
+  inspect: machines.inspect,
+});
 // Only the scripted agent is on offer, so nothing in the page can reach an account.
-const handler = withConsole(createHandler(runtime, { token: randomUUID(), roots: [cwd], agents: ['demo'], machines }));
+const limits = { roots: [cwd], agents: ['demo'], maxPermissions: 'allow-all' };
+const handler = withConsole(createHandler(runtime, { token: randomUUID(), ...limits, machines }));
 
 // Other users can read a browser's command line, so it gets an address that leads to the token only once.
 const launches = new Set();
@@ -38,9 +48,14 @@ const server = await listen({
 const link = consoleLink(server.url, handler.token);
 
 try {
-  const session = await runtime.startSession({ agent: 'demo', cwd, metadata: { title: 'Fix the median' } });
-  await session.send(TASK);
+  await Promise.all([
+    begin('Fix the median', TASK, { checkpoints: true, budget: BUDGET }),
+    begin('Audit, on a small budget', PROMPTS.audit, { budget: { id: 'audits', usd: 0.25, onExceeded: 'ask' } }),
+    begin('Tidy up, once the limit lifts', PROMPTS.overnight, { onUsageLimit: 'wait', auth: PLAN }),
+    startWorkflow(runtime, releaseMachine(runtime, { cwd, budget: BUDGET }), { id: 'release-1.0' }),
+  ]);
   console.log('The real Claude Code is fixing a failing test in a throwaway folder, and will ask for your approval.');
+  console.log('Beside it, a workflow has a question, an audit overspends, and a session waits for a usage limit.');
   console.log('The model is scripted and local: no account, no network, no cost.');
   console.log(`\nConsole: ${link}\n\nPress Ctrl-C to stop.`);
   if (process.stdout.isTTY) {
@@ -57,4 +72,9 @@ try {
   await runtime.close();
   await Promise.all([server.close(), model.close()]);
   rmSync(root, { recursive: true, force: true });
+}
+
+async function begin(title, prompt, options) {
+  const session = await runtime.startSession({ agent: 'demo', cwd, metadata: { title }, ...options });
+  await session.send(prompt);
 }

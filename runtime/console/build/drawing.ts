@@ -11,6 +11,8 @@ export interface DrawnState extends Box {
   id: string;
   key: string;
   shape: 'plain' | 'parent' | 'final';
+  /** Whether it is one of several that are active side by side. */
+  isRegion: boolean;
   description?: string;
 }
 

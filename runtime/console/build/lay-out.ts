@@ -38,8 +38,9 @@ export async function layOut(chart: ChartBody): Promise<Drawing> {
   const links = linksOf(chart);
   const [root] = chart.states as [State];
   const top = nodeOf(root, chart, links);
-  // The machine itself needs a box only if an arrow leaves it.
-  const children = links.some(({ source }) => source === root.id) ? [top] : top.children;
+  // The machine itself needs a box only if an arrow meets it, or if it has no states.
+  const children =
+    !top.children || links.some(({ source, target }) => [source, target].includes(root.id)) ? [top] : top.children;
   const graph: ElkNode = { id: '#', layoutOptions: OPTIONS, children, edges: links.map(edgeOf) };
   const placed = await new elk.default().layout(graph);
   const nodes = descendantsOf(placed);
@@ -47,7 +48,7 @@ export async function layOut(chart: ChartBody): Promise<Drawing> {
     id: chart.id,
     ...{ width: boxOf(placed).width, height: boxOf(placed).height },
     states: chart.states.flatMap((state) =>
-      nodes.filter(({ id }) => id === state.id).map((node) => drawnState(state, node)),
+      nodes.filter(({ id }) => id === state.id).map((node) => drawnState(state, node, chart)),
     ),
     arrows: links.map((link, index) => arrowOf(link, placed.edges?.[index] as ElkExtendedEdge)),
   };
@@ -92,9 +93,10 @@ function descendantsOf({ children = [] }: ElkNode): ElkNode[] {
   return children.flatMap((child) => [child, ...descendantsOf(child)]);
 }
 
-function drawnState({ id, key, type, description }: State, node: ElkNode): DrawnState {
+function drawnState({ id, key, parent, type, description }: State, node: ElkNode, { states }: ChartBody): DrawnState {
   const shape = node.children ? 'parent' : type === 'final' ? 'final' : 'plain';
-  return { id, key, shape, description, ...boxOf(node) };
+  const isRegion = states.some((state) => state.id === parent && state.type === 'parallel');
+  return { id, key, shape, isRegion, description, ...boxOf(node) };
 }
 
 function arrowOf({ source, target, lines }: Link, { sections = [], labels: [label] = [] }: ElkExtendedEdge): Arrow {

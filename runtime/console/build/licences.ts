@@ -7,7 +7,9 @@ export function licencesOf(modules: string[]): string {
   const notices = [...folders].sort().map((folder) => {
     const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
     if (!file) throw new Error(`${folder} has no licence file, so it cannot be bundled.`);
-    return `== ${folder.replace(/^.*node_modules\//, '')} ==\n\n${readFileSync(join(folder, file), 'utf8')}`;
+    const name = folder.replace(/^.*node_modules\//, '');
+    const source = `Its source is linked from https://www.npmjs.com/package/${name}`;
+    return `== ${name} ==\n\n${source}\n\n${readFileSync(join(folder, file), 'utf8')}`;
   });
   return notices.join('\n');
 }

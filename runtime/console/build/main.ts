@@ -14,9 +14,15 @@ const outdir = join(here, '../public');
 
 const { outputFiles, metafile } = await build({
   absWorkingDir: checkout,
-  entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `runtime/console/page/${name}`),
+  entryPoints: ['main.tsx', 'elk.ts', 'index.html', 'icon.svg'].map((name) => `runtime/console/page/${name}`),
   loader: { '.html': 'copy', '.svg': 'copy' },
   define: { DRAWINGS: await drawings() },
+  plugins: [
+    {
+      name: 'elk',
+      setup: ({ onResolve }) => onResolve({ filter: /^elkjs$/ }, () => ({ path: './elk.js', external: true })),
+    },
+  ],
   outdir,
   bundle: true,
   format: 'esm',
@@ -30,7 +36,7 @@ const { outputFiles, metafile } = await build({
 for (const { path, text } of outputFiles) update(path, text);
 update(join(outdir, 'licenses.txt'), licencesOf(Object.keys(metafile.inputs).map((path) => join(checkout, path))));
 
-/** The charts are laid out here, so the page needs no layout engine. That takes seconds, so the result is kept. */
+/** The charts are laid out here, so a session's page needs no layout engine. That takes seconds, so the result is kept. */
 async function drawings(): Promise<string> {
   const definitions = charts();
   const hash = createHash('sha256')

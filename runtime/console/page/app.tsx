@@ -6,6 +6,9 @@ import { NewSessionPage } from './pages/new-session-page.js';
 import { SessionPage } from './pages/session-page.js';
 import { SessionsPage } from './pages/sessions-page.js';
 import { SignInPage } from './pages/sign-in-page.js';
+import { SpendingPage } from './pages/spending-page.js';
+import { WorkflowPage } from './pages/workflow-page.js';
+import { WorkflowsPage } from './pages/workflows-page.js';
 import { Empty, Messages } from './parts/notices.js';
 import { TopBar } from './parts/top-bar.js';
 import { address, linkTo } from './state/address.js';
@@ -40,15 +43,17 @@ export function App(): VNode {
 
 function Page(): VNode {
   const [fault] = useErrorBoundary();
-  const [section = 'sessions', id, view] = address.value;
+  const [section = 'sessions', id, view, turnId] = address.value;
   const known = overview.value;
   if (fault) return <Empty title="This page could not be shown">{String(fault)}. Reload to try again.</Empty>;
   if (!known && trouble.value) return <Empty title="No connection">{trouble.value.message} Trying again…</Empty>;
   if (!known) return <Empty>Loading…</Empty>;
-  if (section === 'sessions' && id) return <SessionPage id={id} showsMachines={view === 'machines'} {...known} />;
+  if (section === 'sessions' && id) return <SessionPage id={id} view={view} turnId={turnId} {...known} />;
   if (section === 'sessions') return <SessionsPage {...known} />;
   if (section === 'new') return <NewSessionPage {...known} />;
   if (section === 'inbox') return <InboxPage {...known} />;
+  if (section === 'workflows') return id ? <WorkflowPage id={id} /> : <WorkflowsPage />;
+  if (section === 'spending') return <SpendingPage />;
   if (section === 'agents') return <AgentsPage {...known} />;
   return (
     <Empty title="There is no such page">

@@ -8,6 +8,9 @@ import './styles/pages.css';
 import './styles/session.css';
 import './styles/content.css';
 import './styles/machines.css';
+import './styles/workflows.css';
+import './styles/changes.css';
+import './styles/spending.css';
 import './styles/frame.css';
 import './styles/transcript.css';
 

@@ -29,6 +29,15 @@ export const undoRoutes = [
     }),
   }),
   route({
+    name: 'setCheckpoints',
+    method: 'post',
+    path: '/sessions/{id}/checkpoints',
+    summary: 'Turn checkpoints on or off for later turns, by reopening a session that is not busy',
+    body: z.strictObject({ enabled: z.boolean() }),
+    reply: session,
+    handle: ({ sessions }, { params, body }) => sessions.setCheckpoints(params.id, body.enabled),
+  }),
+  route({
     name: 'rewindSession',
     method: 'post',
     path: '/sessions/{id}/rewind',

@@ -19,10 +19,11 @@ test("on every route, another owner's session, turn and request look like ones t
     rewindSession: { turnId: turn.turnId },
     forkSession: {},
     setModel: { model: 'big' },
+    setCheckpoints: { enabled: true },
   };
   const { paths } = (await bob.get('/openapi.json')).body;
   const scoped = Object.entries(paths).filter(([path]) => /^\/(sessions|requests)\/\{id\}/.test(path));
-  expect(scoped).toHaveLength(15);
+  expect(scoped).toHaveLength(16);
   for (const [path, methods] of scoped) {
     for (const [method, { operationId }] of Object.entries(methods)) {
       const reply = async (target) => {

@@ -45,3 +45,16 @@ test('a server that allows no edits rewinds only the conversation', async () => 
   expect((await api.post(`${session}/rewind`, { turnId, files: false })).status).toBe(200);
   expect(readdirSync(cwd)).toEqual(['a']);
 });
+
+test('checkpoints are turned off and on again, but not under a running turn', async () => {
+  const { api } = await served([{ hang: true }]);
+  const { id, checkpoints } = await api.start({ checkpoints: true });
+  const set = (enabled) => api.post(`/sessions/${id}/checkpoints`, { enabled });
+  expect([checkpoints, (await set(false)).body.checkpoints, (await set(true)).body.checkpoints]).toEqual([
+    true,
+    undefined,
+    true,
+  ]);
+  await (await api.prompt(id)).until('turn.started');
+  expect([(await set(true)).status, (await set(false)).body.error.code]).toEqual([200, 'turn_in_progress']);
+});

@@ -10,13 +10,15 @@ interface Props {
   lit: string[];
   /** The transitions that led to them. */
   taken: Taken;
+  /** Where some states lead, by their ids. */
+  links?: Map<string, string>;
 }
 
 const CORNER = 7;
 const LABEL_LINE = 14;
 
 /** A statechart, with its current states and its last transition lit. */
-export function Chart({ drawing: { id, width, height, states, arrows }, lit, taken }: Props): VNode {
+export function Chart({ drawing: { id, width, height, states, arrows }, lit, taken, links }: Props): VNode {
   const takenOn = ({ source, target }: Arrow): Taken =>
     taken.filter((one) => one.source === source && one.targets.includes(target));
   const current = states.filter((state) => lit.includes(state.id)).map(({ key }) => key);
@@ -25,7 +27,7 @@ export function Chart({ drawing: { id, width, height, states, arrows }, lit, tak
       class="chart"
       viewBox={`0 0 ${width} ${height}`}
       style={{ '--width': `${width}px` }}
-      role="img"
+      role={links ? 'group' : 'img'}
       aria-label={`The ${id} machine, in ${current.join(', ') || 'no state'}`}
     >
       <marker
@@ -41,7 +43,7 @@ export function Chart({ drawing: { id, width, height, states, arrows }, lit, tak
         <path d="M0 0l8 4-8 4z" />
       </marker>
       {states.map((state) => (
-        <StateBox key={state.id} state={state} isLit={lit.includes(state.id)} />
+        <StateBox key={state.id} state={state} isLit={lit.includes(state.id)} link={links?.get(state.id)} />
       ))}
       {arrows.map((arrow, index) => (
         <g key={index} class={takenOn(arrow).length > 0 ? 'arrow lit' : 'arrow'}>
@@ -53,7 +55,7 @@ export function Chart({ drawing: { id, width, height, states, arrows }, lit, tak
       {states.map(({ id, key, shape, x, y, width, height }) => (
         <text
           key={id}
-          class={`name ${shape} ${lit.includes(id) ? 'lit' : ''}`}
+          class={`name ${shape} ${lit.includes(id) ? 'lit' : ''} ${links?.has(id) ? 'linked' : ''}`}
           x={shape === 'parent' ? x + 10 : x + width / 2}
           y={shape === 'parent' ? y + 14 : y + height / 2}
         >
@@ -64,14 +66,21 @@ export function Chart({ drawing: { id, width, height, states, arrows }, lit, tak
   );
 }
 
-function StateBox({ state, isLit }: { state: DrawnState; isLit: boolean }): VNode {
-  const { id, shape, description, x, y, width, height } = state;
-  return (
-    <g class={`state ${shape} ${isLit ? 'lit' : ''}`} data-state={id}>
+function StateBox({ state, isLit, link }: { state: DrawnState; isLit: boolean; link?: string }): VNode {
+  const { id, key, shape, isRegion, description, x, y, width, height } = state;
+  const box = (
+    <g class={`state ${shape} ${isRegion ? 'region' : ''} ${isLit ? 'lit' : ''}`} data-state={id}>
       <title>{description}</title>
       <rect {...{ x, y, width, height }} rx="9" />
       {shape === 'final' && <rect class="inner" x={x + 3} y={y + 3} width={width - 6} height={height - 6} rx="6" />}
     </g>
+  );
+  return link ? (
+    <a href={link} aria-label={`The latest turn of ${key}`}>
+      {box}
+    </a>
+  ) : (
+    box
   );
 }
 

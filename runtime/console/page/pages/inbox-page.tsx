@@ -8,6 +8,7 @@ import { linkTo } from '../state/address.js';
 import { path } from '../state/api.js';
 import { type Overview, showMoreRequests } from '../state/overview.js';
 import { usePolled } from '../state/use-polled.js';
+import { WorkflowLink } from '../workflows/workflow-link.js';
 
 /** Every approval and question that waits, in all sessions. */
 export function InboxPage({ requests, hasMoreRequests, sessions }: Overview): VNode {
@@ -47,7 +48,7 @@ function Origin({ session }: { session: SessionBody }): VNode {
   return (
     <p class="origin">
       <a href={linkTo('sessions', session.id)}>{titleOf(session)}</a>{' '}
-      <small>{joined(session.agent, session.cwd)}</small>
+      <small>{joined(session.agent, session.cwd)}</small> <WorkflowLink sessionId={session.id} />
     </p>
   );
 }
@@ -56,7 +57,7 @@ function Origin({ session }: { session: SessionBody }): VNode {
 function AskOrigin({ request }: { request: Request }): VNode {
   return (
     <p class="origin">
-      A program asks <small>{shortId(request.sessionId)}</small>
+      A program asks <small>{shortId(request.sessionId)}</small> <WorkflowLink sessionId={request.sessionId} />
     </p>
   );
 }

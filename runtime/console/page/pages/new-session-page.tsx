@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import type { PermissionMode } from '../../../index.js';
 import { Field, Form, sendOnEnter } from '../parts/forms.js';
 import { Empty, Failure } from '../parts/notices.js';
+import { SessionSafeguards, withSafeguards } from '../parts/session-safeguards.js';
 import { linkTo } from '../state/address.js';
 import { saveDraft } from '../state/drafts.js';
 import type { Overview } from '../state/overview.js';
@@ -27,7 +28,7 @@ export function NewSessionPage({ choices: { agents, roots, permissions, maxPermi
   const mode = permissions.includes(wanted) ? wanted : maxPermissions;
   const isStarting = starting.value !== undefined;
   const start = ({ prompt, ...options }: Partial<Record<string, string>>): void => {
-    if (!isStarting) void action.run(() => startSession(options, prompt));
+    if (!isStarting) void action.run(() => startSession(withSafeguards(options), prompt));
   };
   // One who cancels a start is likely to correct the prompt, so that draft stays.
   const cancel = (): void => (isStarting ? starting.value?.abort() : saveDraft(NEW_SESSION));
@@ -71,6 +72,7 @@ export function NewSessionPage({ choices: { agents, roots, permissions, maxPermi
             ))}
           </select>
         </Field>
+        <SessionSafeguards />
         <Failure message={action.error} />
         <div class="buttons">
           <button type="submit" class="primary" aria-disabled={isStarting}>

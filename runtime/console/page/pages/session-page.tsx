@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { SessionBody } from '../../../http/index.js';
+import { ChangesPanel } from '../changes/changes-panel.js';
 import { MachinesPanel } from '../machines/machines-panel.js';
 import { costOf, joined, titleOf, tokensOf } from '../parts/format.js';
 import { Empty, Failure } from '../parts/notices.js';
@@ -13,15 +14,19 @@ import { useAction } from '../state/use-action.js';
 import { usePolled } from '../state/use-polled.js';
 import { Composer } from '../transcript/composer.js';
 import { TranscriptView } from '../transcript/transcript-view.js';
+import { WorkflowLink } from '../workflows/workflow-link.js';
 import { SessionModel } from './session-model.js';
 
 interface Props {
   id: string;
-  showsMachines: boolean;
+  /** What is beside the transcript, if it is `machines` or `changes`. */
+  view?: string;
+  /** The turn at which the transcript opens. */
+  turnId?: string;
 }
 
 /** One session: its transcript, the box to prompt it from, and beside them its machines. */
-export function SessionPage({ id, showsMachines, choices }: Props & Overview): VNode {
+export function SessionPage({ id, view, turnId, choices }: Props & Overview): VNode {
   const feed = useMemo(() => new Feed(id), [id]);
   useEffect(() => {
     const left = new AbortController();
@@ -38,21 +43,23 @@ export function SessionPage({ id, showsMachines, choices }: Props & Overview): V
     );
   }
   if (!session) return <Empty>{error?.message ?? 'Loading…'}</Empty>;
+  const side = view === 'machines' || view === 'changes' ? view : undefined;
   return (
-    <div class={showsMachines ? 'session split' : 'session'}>
-      <Heading session={session} showsMachines={showsMachines} />
+    <div class={side ? 'session split' : 'session'}>
+      <Heading session={session} side={side} />
       <div class="conversation">
         {error && !trouble.value && <p class="banner">{error.message} Trying again…</p>}
-        <TranscriptView feed={feed} session={session} />
+        <TranscriptView feed={feed} session={session} turnId={turnId} />
         {/* A program's question has no folder, and no agent to prompt. */}
         {session.cwd !== '' && <Composer session={session} />}
       </div>
-      {showsMachines && <MachinesPanel id={id} feed={feed} isWatched={choices.watchesMachines} />}
+      {side === 'changes' && <ChangesPanel session={session} feed={feed} />}
+      {side === 'machines' && <MachinesPanel id={id} feed={feed} isWatched={choices.watchesMachines} />}
     </div>
   );
 }
 
-function Heading({ session, showsMachines }: { session: SessionBody; showsMachines: boolean }): VNode {
+function Heading({ session, side }: { session: SessionBody; side?: string }): VNode {
   const { id, agent, model, permissions, cwd, usage, state, live } = session;
   const action = useAction();
   const [isChoosing, setChoosing] = useState(false);
@@ -71,16 +78,22 @@ function Heading({ session, showsMachines }: { session: SessionBody; showsMachin
         <div class="title">
           <h1 class="clipped">{titleOf(session)}</h1>
           <Status session={session} />
+          <WorkflowLink sessionId={id} />
         </div>
         <small class="clipped" title={cwd}>
           {joined(agent, tokensOf(usage), costOf(usage), permissions, model, cwd)}
         </small>
       </div>
       <nav class="tabs" aria-label="Views">
-        <a href={linkTo('sessions', id)} aria-current={showsMachines ? undefined : 'page'}>
+        <a href={linkTo('sessions', id)} aria-current={side ? undefined : 'page'}>
           Transcript
         </a>
-        <a href={linkTo('sessions', id, 'machines')} aria-current={showsMachines ? 'page' : undefined}>
+        {cwd !== '' && (
+          <a href={linkTo('sessions', id, 'changes')} aria-current={side === 'changes' ? 'page' : undefined}>
+            Changes
+          </a>
+        )}
+        <a href={linkTo('sessions', id, 'machines')} aria-current={side === 'machines' ? 'page' : undefined}>
           Machines
         </a>
       </nav>

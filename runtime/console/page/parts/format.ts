@@ -15,13 +15,13 @@ export function shortId(id: string): string {
 }
 
 /** Such as `12.4K in · 310 out`. Empty where the agent reported none. */
-export function tokensOf(usage?: Usage): string {
+export function tokensOf(usage?: Pick<Usage, 'inputTokens' | 'outputTokens'>): string {
   if (!usage || usage.inputTokens + usage.outputTokens === 0) return '';
   return `${compact.format(usage.inputTokens)} in · ${compact.format(usage.outputTokens)} out`;
 }
 
 /** Empty where the agent reported none, which is not the same as free. */
-export function costOf(usage?: Usage): string {
+export function costOf(usage?: Pick<Usage, 'costUsd'>): string {
   const cost = usage?.costUsd;
   return cost === undefined ? '' : `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
 }

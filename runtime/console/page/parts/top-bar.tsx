@@ -4,7 +4,13 @@ import { address, linkTo } from '../state/address.js';
 import { overview } from '../state/overview.js';
 import { keepToken } from '../state/token.js';
 
-const SECTIONS = { sessions: 'Sessions', inbox: 'Inbox', agents: 'Agents' };
+const SECTIONS = {
+  sessions: 'Sessions',
+  inbox: 'Inbox',
+  workflows: 'Workflows',
+  spending: 'Spending',
+  agents: 'Agents',
+};
 const THEME_KEY = 'reins.theme';
 
 /** The way to each page, with the number of requests that wait. The tab's title has that too. */

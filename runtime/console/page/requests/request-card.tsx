@@ -1,10 +1,12 @@
 import type { VNode } from 'preact';
-import { useRef } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { Action, Request, Response } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
 import { Failure } from '../parts/notices.js';
+import { RaiseNote } from '../spending/raise-note.js';
 import { call, path } from '../state/api.js';
 import { useAction } from '../state/use-action.js';
+import { AlwaysAllow } from './always-allow.js';
 import { Questions } from './questions.js';
 import { type Approval, Body, Subject } from './subject.js';
 
@@ -40,6 +42,7 @@ export function RequestCard({ request }: { request: Request }): VNode {
         <small>Its agent was stopped while it waited. Your answer starts it again.</small>
       )}
       <Body request={request} />
+      <RaiseNote request={request} />
       {request.kind === 'question' ? (
         <Questions questions={request.questions} respond={respond} />
       ) : (
@@ -67,6 +70,7 @@ function Heading({ request }: { request: Request }): VNode {
 
 function Decision({ request, respond }: { request: Approval; respond(response: Response): void }): VNode {
   const reason = useRef<HTMLInputElement>(null);
+  const [showsRule, setShowsRule] = useState(false);
   const deny = (): void => respond({ type: 'deny', reason: reason.current?.value.trim() || undefined });
   return (
     <>
@@ -78,6 +82,11 @@ function Decision({ request, respond }: { request: Approval; respond(response: R
         {request.title === undefined && (
           <button type="button" onClick={() => respond({ type: 'approve', scope: 'session' })}>
             Allow {WORDS[request.action.type][1]} for the session
+          </button>
+        )}
+        {request.title === undefined && request.askRule === undefined && (
+          <button type="button" aria-expanded={showsRule} onClick={() => setShowsRule(!showsRule)}>
+            Always allow…
           </button>
         )}
         <span class="denial">
@@ -92,6 +101,7 @@ function Decision({ request, respond }: { request: Approval; respond(response: R
           </button>
         </span>
       </div>
+      {showsRule && <AlwaysAllow requestId={request.id} respond={respond} />}
     </>
   );
 }

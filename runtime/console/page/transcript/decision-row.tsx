@@ -54,6 +54,14 @@ function Settled({ row }: Props): VNode {
   return (
     <Fold seq={seq} summary={summary}>
       <Body request={request} />
+      {response?.type === 'approve' && response.rule !== undefined && (
+        <small>
+          It added the rule{' '}
+          <code>
+            <Exact text={JSON.stringify(response.rule)} />
+          </code>
+        </small>
+      )}
       {request.kind === 'approval'
         ? request.title === undefined && <Subject request={request} />
         : request.questions.map(({ id, text }) => (

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { SessionBody } from '../../../http/index.js';
 import type { TranscriptRow } from '../../../index.js';
+import { describeRewind } from '../changes/history.js';
 import { Diff } from '../parts/diff.js';
 import { Exact } from '../parts/exact.js';
 import { costOf, joined, shortPath, tokensOf } from '../parts/format.js';
@@ -56,15 +57,7 @@ export function Row({ row, ...rest }: Props): VNode {
     case 'retired':
       return <RetiredRow row={row} isExplained={repeatsError(rest, row.error.message)} />;
     case 'rewind':
-      return (
-        <p class="note">
-          {joined(
-            'Rewound',
-            row.conversation && `${row.rewoundTurns.length} turn(s)`,
-            row.files && `${row.paths.length} file(s)`,
-          )}
-        </p>
-      );
+      return <p class="note">{describeRewind(row)}</p>;
     case 'end':
       return (
         <>

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { SessionBody } from '../../../http/index.js';
 import type { TranscriptRow } from '../../../index.js';
 import { Empty } from '../parts/notices.js';
@@ -8,19 +8,32 @@ import { Toggled } from './fold.js';
 import { Row } from './row.js';
 import { useWindow } from './use-window.js';
 
+interface Props {
+  session: SessionBody;
+  /** The turn at which it opens. */
+  turnId?: string;
+}
+
 /** A session's transcript as it streams. */
-export function TranscriptView({ feed, session }: { feed: Feed; session: SessionBody }): VNode {
+export function TranscriptView({ feed, ...props }: Props & { feed: Feed }): VNode {
   const rows = feed.rows.value;
   if (!rows) return <Empty>Loading…</Empty>;
   if (rows.length === 0) return <Empty title="Nothing has been said yet">Send a prompt to begin.</Empty>;
-  return <Rows rows={rows} session={session} />;
+  return <Rows rows={rows} {...props} />;
 }
 
 /** Only the rows in view are in the document, so a long transcript costs as much as a short one. */
-function Rows({ rows, session }: { rows: TranscriptRow[]; session: SessionBody }): VNode {
+function Rows({ rows, session, turnId }: Props & { rows: TranscriptRow[] }): VNode {
   const scroller = useRef<HTMLElement>(null);
   const [toggled] = useState(() => new Set<number>());
   const view = useWindow(scroller, rows);
+  // For the latest turn, the view stays at the end and follows new text.
+  const [first] = useState(() =>
+    rows.at(-1)?.turnId === turnId ? -1 : rows.findIndex((row) => row.turnId === turnId),
+  );
+  useLayoutEffect(() => {
+    if (first >= 0) view.scrollToIndex(first, { align: 'start' });
+  }, [view, first]);
   const items = view.getVirtualItems();
   // The browser's own jump aims at an end that moves as rows are measured.
   const jump = (event: KeyboardEvent): void => {
@@ -43,6 +56,7 @@ function Rows({ rows, session }: { rows: TranscriptRow[]; session: SessionBody }
                   ref={view.measureElement}
                   data-index={index}
                   class={row.parentToolCallId ? 'row nested' : 'row'}
+                  data-rewound={row.rewound}
                   style={{ top: `${start}px` }}
                 >
                   <Row row={row} rows={rows} index={index} session={session} />
