@@ -29,8 +29,10 @@ export interface Change {
 /** Those that lead git to itself and to the user's list of files to ignore. */
 const VARIABLES = ['PATH', 'HOME', 'XDG_CONFIG_HOME', 'GIT_CONFIG_GLOBAL', 'GIT_EXEC_PATH', 'DEVELOPER_DIR'];
 
-/** A checkpoint is a tree, and then on a line of its own the workspace's place in its repository. */
-export const treeOf = (checkpoint: string): string => checkpoint.slice(0, checkpoint.indexOf('\n'));
+// A checkpoint has a line each for its tree, the object that has its modes, and the workspace's place in its repository.
+export const treeOf = (checkpoint: string): string => checkpoint.split('\n')[0] as string;
+export const modesOf = (checkpoint: string): string => checkpoint.split('\n')[1] as string;
+export const placeOf = (checkpoint: string): string => checkpoint.split('\n').slice(2).join('\n');
 
 /** The folder of a session's checkpoints. It lies among the homes, and so lasts as long as the store. */
 export async function folderOf({ id, options }: Recorded, machine: Executor, { homes }: Services): Promise<string> {
@@ -73,8 +75,13 @@ export class Repository {
 
   /** Makes a checkpoint of the files as they are. Only the session's owner may `record`; anyone may `look`. */
   async checkpoint(script: 'record' | 'look' = 'record'): Promise<string> {
-    const [tree, ...prefix] = await this.run(script);
-    return `${tree}\n${prefix.join('\n')}`;
+    return (await this.run(script)).join('\n');
+  }
+
+  /** The mode that git gives each file and folder of a tree. */
+  async entries(tree: string): Promise<Map<string, string>> {
+    const lines = await this.run('list', [tree]);
+    return new Map(lines.map((line) => [line.slice(line.indexOf('\t') + 1), line.slice(0, line.indexOf(' '))]));
   }
 
   /** The changes between each pair of trees. */
@@ -123,7 +130,7 @@ export class Repository {
     signal?.throwIfAborted();
     if (shell.exitCode === 0) return lines;
     if (shell.exitCode === 127)
-      throw new ReinsError('not_installed', '"checkpoints" needs git, which is not on the PATH.');
+      throw new ReinsError('not_installed', '"checkpoints" needs git, awk and stat, of which one is not on the PATH.');
     const what = script === 'restore' ? 'restored' : 'recorded';
     throw new ReinsError('workspace', `The files in ${cwd} could not be ${what}: ${message}`);
   }

@@ -56,7 +56,7 @@ export class RewindSteps {
   /** The steps of a rewind that an earlier owner left pending, which can only be undone. */
   static interrupted(parts: RewindParts, { id, before = '', after = '', rewind }: CheckpointEntry): RewindSteps {
     const steps = new RewindSteps(parts, (rewind as StoredRewind).to, { id });
-    steps.#files = { present: before, wanted: after, paths: [] };
+    steps.#files = { present: before, wanted: after, paths: [], settings: [] };
     return steps;
   }
 

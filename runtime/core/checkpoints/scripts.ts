@@ -2,6 +2,8 @@
 // sandbox. `$STORE` is our git folder, `$TEMP` has the script's input, and the arguments are pathspecs of what to record.
 // Paths are from the top of the user's repository, in git's quoting, so a name may hold any byte.
 
+import { RECORD_MODES, SET_MODES } from './mode-scripts.js';
+
 /** Stands in the index for a file in a repository inside the workspace, so that git looks into that like any folder. */
 const PLACEHOLDER = '.reins-absent';
 const EMPTY_BLOB = 'e69de29bb2d1d6434b8b29ae775ad8c2e48c5391';
@@ -22,7 +24,7 @@ ours() {
   GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git --git-dir="$STORE" --work-tree="$top" ${'$'}{ignore:+-c "core.excludesFile=$ignore"} \
     -c core.looseCompression=1 -c core.splitIndex="$split" -c splitIndex.sharedIndexExpire=1.day.ago "$@"
 }
-split=true
+split=true watched=$STORE/watched
 if [ ! -e "$STORE/info/attributes" ]; then
   rm -f "$STORE/config.lock" "$STORE/HEAD.lock"
   GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git init --quiet --bare --template= "$STORE"
@@ -39,10 +41,10 @@ const OWN_INDEX = '[ ! -e "$STORE/index.lock" ] || rm -f "$STORE/index.lock"\n';
 /** Goes on with a copy of the index. */
 const OTHER_INDEX = `
 [ ! -e "$STORE/index" ] || cp -p "$STORE/index" "$TEMP/index"
-export GIT_INDEX_FILE="$TEMP/index"; split=false
+export GIT_INDEX_FILE="$TEMP/index"; split=false watched=/dev/null
 `;
 
-/** Prints a tree of the files, and then the workspace's place in its repository. A file may vanish while it is read, hence the retry. */
+/** Prints a tree of the files. A file may vanish while it is read, hence the retry. */
 const RECORD = String.raw`
 new_files() {
   ours ls-files --full-name --others --exclude-standard -- "$@" || return
@@ -65,6 +67,7 @@ record() {
     fi
   done
   sed -n 's/^[^D].//p' "$TEMP/changed" >> "$TEMP/new"
+  [ ! -s "$TEMP/gone" ] && [ ! -s "$TEMP/new" ] || cat "$TEMP/gone" "$TEMP/new" >> "$watched" || return
   [ ! -s "$TEMP/gone" ] || ours -C "$top" update-index --force-remove --stdin < "$TEMP/gone" || return
   [ ! -s "$TEMP/new" ] || ours -C "$top" $packed update-index --add --remove --replace --stdin < "$TEMP/new"
 }
@@ -77,14 +80,23 @@ packed=
 [ -e "$STORE/index" ] || case $(git version) in *' 2.3'[89].* | *' 2.'[4-9]?.* | *' '[3-9].*) packed='-c core.bigFileThreshold=0' ;; esac
 record "$@" 2> /dev/null || record "$@"
 ours write-tree
-printf '%s\n' "$prefix"
 `;
+
+const PLACE = String.raw`printf '%s\n' "$prefix"`;
 
 /** The scripts, by what they do. */
 export const SCRIPTS = {
-  record: PRELUDE + OWN_INDEX + RECORD,
-  /** As `record`, for one who does not hold the session. */
-  look: PRELUDE + OTHER_INDEX + RECORD,
+  /** Prints a tree of the files, the object that has their modes, and then the workspace's place in its repository. */
+  record: PRELUDE + OWN_INDEX + RECORD + RECORD_MODES + PLACE,
+  /** As `record`, for one who does not hold the session. It records no modes. */
+  look: `${PRELUDE}${OTHER_INDEX}${RECORD}echo none; ${PLACE}`,
+
+  /** Prints each object that the input names. */
+  read: `${PRELUDE}ours cat-file --batch < "$TEMP/input"`,
+  /** Stores the input, and prints its object. */
+  write: `${PRELUDE}ours hash-object -w --stdin < "$TEMP/input"`,
+  /** Prints the files and folders of the input's tree. */
+  list: `${PRELUDE}read -r tree < "$TEMP/input"; ours ls-tree -r -t --full-tree "$tree"`,
 
   /** For each line of the input with two trees, prints that line and the raw changes between them. */
   compare: `${PRELUDE}
@@ -112,12 +124,12 @@ ours write-tree
 ours ls-files --full-name --killed | sed 's/^/K /'
 ours diff-files --name-only --diff-filter=D -- . | sed 's/^/D /'`,
 
-  /** Changes the files from the input's first tree to its second. Git writes a file anew, so one that was private is made so again. */
+  /** Changes the files from one tree to another, and sets the modes on the input's further lines. Until then, what it writes is private. */
   restore: `${PRELUDE}${OWN_INDEX}
 read -r present wanted < "$TEMP/input"
-ours diff-tree -r -z --name-only --relative --diff-filter=M "$present" "$wanted" > "$TEMP/modified"
-xargs -0 sh -c 'for name do set -- "$@" "./$name"; shift; done; find . "$@" -prune -type f ! -perm -004 -print0' sh \\
-  < "$TEMP/modified" > "$TEMP/private" || :
-trap '[ ! -s "$TEMP/private" ] || xargs -0 chmod go-rwx < "$TEMP/private" || :' EXIT
-ours read-tree -m -u "$present" "$wanted"`,
+sed 1d "$TEMP/input" > "$TEMP/modes"
+cut -f 2 "$TEMP/modes" >> "$watched"
+umask 077
+ours read-tree -m -u "$present" "$wanted"
+${SET_MODES}`,
 };

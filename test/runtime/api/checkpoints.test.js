@@ -96,6 +96,41 @@ test('the files of a repository inside are recorded, and a private file stays pr
   expect([files(), statSync(join(cwd, 'sub/a')).mode & 0o777]).toEqual(['sub/a:0 sub/deep/b:0', 0o600]);
 });
 
+const modesIn = (cwd) => sh(cwd, 'find . -mindepth 1 -printf "%p %m\\n" | LC_ALL=C sort');
+
+test.each(['022', '002', '077'])(
+  'a rewind and its undoing give each file and folder its mode, under umask %s',
+  async (mask) => {
+    const { start, cwd, sh } = await withCheckpoints(String.raw`umask ${mask}; mkdir -p keys/old shared one "a é'"
+    for name in keys/old/key shared/a one/a secret run fixed plain late "a é'/$(printf 'x\n"\351\\')"; do echo 0 > "$name"; done
+    chmod 700 keys run one; chmod 2770 shared; chmod 600 secret fixed; chmod 640 a*/*; chmod 710 a*`);
+    const session = await start();
+    await ran(session, 'echo 1 > late');
+    // Git's index does not notice this within the same second.
+    sh('chmod 400 late; chmod 750 keys/old');
+    const before = modesIn(cwd);
+    const turn = await ran(
+      session,
+      'rm -rf keys shared secret run late a* one/a; echo 1 > one/b; chmod 666 fixed; echo 1 > plain; mkdir -m 700 new; echo 1 > new/a',
+    );
+    const after = modesIn(cwd);
+    const rewind = await session.rewind(turn.id);
+    expect([modesIn(cwd), rewind.paths]).toEqual([before, expect.arrayContaining(['fixed'])]);
+    await session.rewind(rewind.id);
+    expect(modesIn(cwd)).toBe(after);
+  },
+);
+
+test('a mode that was set from outside is kept, or refused by name', async () => {
+  const { start, cwd, sh } = await withCheckpoints('umask 022; mkdir d; echo 0 > a; echo 0 > b; echo 0 > d/c');
+  const session = await start();
+  const turn = await ran(session, 'echo 1 > a; echo 1 > d/c; mkdir -m 700 new; echo 1 > new/a');
+  sh('chmod 600 a b; chmod 700 d; umask 022; echo mine > new/b');
+  await expect(session.rewind(turn.id)).rejects.toMatchObject({ message: expect.stringContaining('in "a".') });
+  await session.rewind(turn.id, { force: true });
+  expect(modesIn(cwd)).toBe('./a 644\n./b 600\n./d 700\n./d/c 644\n./new 700\n./new/b 644\n');
+});
+
 test("a store, a state folder and the agent's home in the workspace are left out, and the home itself is refused", async () => {
   const cwd = scratch();
   const { start } = await withCheckpoints(':', { store: join(cwd, 'a.db'), stateDir: join(cwd, 'state') });
@@ -124,8 +159,8 @@ test('after any turns and rewinds, a rewind to any of them gives the files that 
   const clear = (name) =>
     `p=; for part in ${name.replaceAll('/', ' ')}; do p=$p$part; [ -d $p -a ! -L $p ] || rm -f $p; p=$p/; done; rm -rf ${name}`;
   const edit = fc
-    .tuple(path, fc.constantFrom('echo 1 >', 'echo 2 >', 'ln -s ../b', ':'))
-    .map(([name, make]) => `${clear(name)}; mkdir -p $(dirname ${name}); ${make} ${name}`);
+    .tuple(path, fc.constantFrom('echo 1 >', 'echo 2 >', 'ln -s ../b', ':'), fc.constantFrom('022', '077', '027'))
+    .map(([name, make, mask]) => `umask ${mask}; ${clear(name)}; mkdir -p $(dirname ${name}); ${make} ${name}`);
   const move = fc.oneof(fc.array(edit, { minLength: 1, maxLength: 3 }), fc.nat());
   const { start } = await withCheckpoints();
   const property = fc.asyncProperty(fc.array(move, { minLength: 8, maxLength: 8 }), async (moves) => {
