@@ -36,7 +36,6 @@ export const continuationMachine = setup({
   actions: {
     /** Tells the handler that its request waits for it no longer. */
     endWait: action(),
-    finish: action(),
     fail: action<ContinuationFailure>(),
   },
   guards: {
@@ -98,7 +97,7 @@ export const continuationMachine = setup({
       description: 'The request is settled. The store says which turn has taken it up.',
       invoke: { id: 'read', src: 'read', onDone: [needs('successor', 'following'), 'ended'], onError },
     },
-    ended: { description: "The latest turn's outcome is the result.", entry: 'finish', type: 'final' },
+    ended: { description: "The latest turn's outcome is the result.", type: 'final' },
     failed: { description: 'The work stays in the store for a later call.', type: 'final' },
   },
 });

@@ -7,6 +7,8 @@ export type QueryEnd = 'answered' | 'failed' | 'timeout' | 'aborted' | 'lost';
 
 /** What `queryMachine` starts with. */
 export interface QueryInput {
+  /** How long the asking may take. */
+  deadlineMs: number;
   timeouts: Timeouts;
 }
 
@@ -25,12 +27,12 @@ export const queryMachine = setup({
     freeSlot: action(),
   },
   delays: {
-    startup: ({ context }) => context.timeouts.startup,
+    deadline: ({ context }) => context.deadlineMs,
     release: ({ context }) => releaseDelay(context.timeouts),
   },
 }).createMachine({
   id: 'query',
-  context: { timeouts: DEFAULT_TIMEOUTS, end: null },
+  context: { deadlineMs: 0, timeouts: DEFAULT_TIMEOUTS, end: null },
   entry: 'takeInput',
   initial: 'waiting',
   states: {
@@ -43,7 +45,7 @@ export const queryMachine = setup({
       description: 'The agent is launched and asked.',
       invoke: { id: 'ask', src: 'ask', onDone: endAs('answered'), onError: endAs('failed') },
       on: { abort: endAs('aborted'), lost: endAs('lost') },
-      after: { startup: endAs('timeout') },
+      after: { deadline: endAs('timeout') },
     },
     releasing: {
       description: 'Ending the agent and its processes.',

@@ -1,9 +1,9 @@
 import { assign, setup } from 'xstate';
-import { DEFAULT_TIMEOUTS, releaseDelay, setupDelay, type Timeouts } from '../contract/timeouts.js';
-import { inputIn, step } from './effects.js';
+import { DEFAULT_TIMEOUTS, releaseDelay, setupDelay, type Timeouts, worktreeDelay } from '../contract/timeouts.js';
+import { inputIn, outputIn, step } from './effects.js';
 
 /** The phases in the making of a worktree. Each has its own deadline. */
-export type WorktreePhase = 'adding' | 'copying' | 'checkingOut' | 'settingUp' | 'keeping';
+export type WorktreePhase = 'claiming' | 'adding' | 'copying' | 'checkingOut' | 'settingUp' | 'keeping';
 
 /** What `worktreeMachine` starts with. */
 export interface WorktreeInput {
@@ -28,30 +28,53 @@ export const worktreeMachine = setup({
     events: { type: 'abort' };
     output: WorktreeOutput;
   },
-  actors: { add: step(), copy: step(), checkOut: step(), setUp: step(), keep: step(), stop: step(), undo: step() },
+  actors: {
+    /** Resolves with whether the worktree is there already. */
+    claim: step<undefined, boolean>(),
+    add: step(),
+    copy: step(),
+    checkOut: step(),
+    setUp: step(),
+    keep: step(),
+    stop: step(),
+    undo: step(),
+  },
   actions: {
     takeInput: assign(({ event }) => inputIn<WorktreeInput>(event)),
     enter: assign((_, phase: WorktreePhase) => ({ phase })),
     failWith: assign((_, failure: WorktreeOutput['failure']) => ({ failure })),
   },
+  guards: { isThere: ({ event }) => outputIn<boolean>(event) },
   delays: {
+    worktree: ({ context }) => worktreeDelay(context.timeouts),
     startup: ({ context }) => context.timeouts.startup,
     setup: ({ context }) => setupDelay(context.timeouts),
     release: ({ context }) => releaseDelay(context.timeouts),
   },
 }).createMachine({
   id: 'worktree',
-  context: { timeouts: DEFAULT_TIMEOUTS, phase: 'adding', failure: null },
+  context: { timeouts: DEFAULT_TIMEOUTS, phase: 'claiming', failure: null },
   entry: 'takeInput',
   initial: 'making',
   states: {
     making: {
       description: 'The caller can give up at any point.',
-      initial: 'adding',
+      initial: 'claiming',
       on: { abort: failWith('aborted') },
       states: {
+        claiming: {
+          description: 'Taking its id. While another process makes that worktree, this waits for the outcome.',
+          invoke: {
+            id: 'claim',
+            src: 'claim',
+            onDone: [{ guard: 'isThere', target: '#worktree.made' }, 'adding'],
+            onError: failWith('error'),
+          },
+          after: { worktree: failWith('timeout') },
+        },
         adding: {
           description: 'Storing the plan, and then making the branch and an empty worktree.',
+          entry: enter('adding'),
           invoke: { id: 'add', src: 'add', onDone: 'copying', onError: failWith('error') },
           after: { startup: failWith('timeout') },
         },

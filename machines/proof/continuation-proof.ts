@@ -64,6 +64,6 @@ export const continuationProof: ChartProof<ContinuationLedger> = {
       moment.ran('fail').join() === (failureOf(moment) ?? '') &&
       moment.snapshot.matches('failed') === (failureOf(moment) !== undefined),
     'it gives its result exactly when nothing is left to do': (moment) =>
-      ranIf(moment, 'finish', moment.running.length === 0 && !failureOf(moment)),
+      moment.snapshot.matches('ended') === (moment.running.length === 0 && !failureOf(moment)),
   },
 };

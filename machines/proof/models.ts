@@ -37,6 +37,7 @@ import { REMOVAL_STEP_ENDS } from './removal-proof.js';
 import { REWIND_INPUTS, REWIND_STEP_ENDS } from './rewind-proof.js';
 import { done, each, failed } from './samples.js';
 import { TOOL_CALL_STEP_ENDS } from './tool-call-proof.js';
+import { WORKTREE_STEP_ENDS } from './worktree-proof.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
 export interface MachineModel extends Model {
@@ -245,9 +246,9 @@ export const lifecycleModels = {
   ownWork: { machine: ownWorkMachine, inputs: [{ cancelMs: 1 }], events: SPENT_BUDGETS },
   toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
   handler: { machine: handlerMachine, events: HANDLER_STEP_ENDS },
-  query: { machine: queryMachine, inputs: [{ timeouts }], events: QUERY_STEP_ENDS },
+  query: { machine: queryMachine, inputs: [{ deadlineMs: 1, timeouts }], events: QUERY_STEP_ENDS },
   removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
-  worktree: { machine: worktreeMachine, inputs: [{ timeouts }] },
+  worktree: { machine: worktreeMachine, inputs: [{ timeouts }], events: WORKTREE_STEP_ENDS },
   rewind: { machine: rewindMachine, inputs: REWIND_INPUTS, events: REWIND_STEP_ENDS },
   runtime: { machine: runtimeMachine },
   ...actorModels,

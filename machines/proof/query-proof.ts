@@ -23,12 +23,12 @@ const ENDS: Record<string, QueryEnd> = {
   abort: 'aborted',
   lost: 'lost',
 };
-const timeouts = { ...DEFAULT_TIMEOUTS, startup: 1 };
+const timeouts = { ...DEFAULT_TIMEOUTS, close: 1 };
 
 /** What holds for a query, whatever its agent and its caller do. */
 export const queryProof: ChartProof<QueryLedger> = {
   machine: queryMachine,
-  starts: [{ input: { timeouts }, ledger: { hasSlot: false, end: null } }],
+  starts: [{ input: { deadlineMs: 1, timeouts }, ledger: { hasSlot: false, end: null } }],
   events: ({ hasSlot }) => [...QUERY_STEP_ENDS, { type: 'abort' }, ...(hasSlot ? [{ type: 'lost' }] : [])],
   record: (was, { trigger }) => ({
     hasSlot: was.hasSlot || trigger === 'acquire done',
@@ -41,6 +41,7 @@ export const queryProof: ChartProof<QueryLedger> = {
       snapshot.context.end === now.end && started('release') === (was.end !== now.end),
     "every wait but the one in line has one of the caller's deadlines": ({ now, snapshot, hasTimer }) =>
       hasTimer === (snapshot.status === 'active' && (now.hasSlot || now.end !== null)) &&
+      snapshot.context.deadlineMs === 1 &&
       snapshot.context.timeouts === timeouts,
     'it ends, and frees its slot, exactly when the agent is gone or has taken too long to go': (moment) => {
       const { trigger, was, snapshot } = moment;

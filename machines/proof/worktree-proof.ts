@@ -13,21 +13,23 @@ export interface WorktreeLedger {
   undone: number;
 }
 
-const MAKING = ['add', 'copy', 'checkOut', 'setUp', 'keep'];
-const PHASES = ['adding', 'copying', 'checkingOut', 'settingUp', 'keeping'];
+const MAKING = ['claim', 'add', 'copy', 'checkOut', 'setUp', 'keep'];
+const PHASES = ['claiming', 'adding', 'copying', 'checkingOut', 'settingUp', 'keeping'];
 const UNDOING = ['stop', 'undo'];
 
 const timeouts = { ...DEFAULT_TIMEOUTS, setup: 1 };
 
-const EVENTS: AnyEventObject[] = [
-  { type: 'abort' },
-  ...[...MAKING, ...UNDOING].flatMap((id) => done(id, [undefined])),
+/** Every way in which a step can end. */
+export const WORKTREE_STEP_ENDS: AnyEventObject[] = [
+  ...done('claim', [false, true]),
+  ...[...MAKING.slice(1), ...UNDOING].flatMap((id) => done(id, [undefined])),
   ...MAKING.flatMap((id) => failed(id, [{ code: 'workspace', uncertain: false }])),
 ];
 
-function record(was: WorktreeLedger, { trigger }: Reaction): WorktreeLedger {
+function record(was: WorktreeLedger, { trigger, event }: Reaction): WorktreeLedger {
   if (trigger === 'xstate.init') return was;
   if (was.failure) return { ...was, undone: was.undone + Number(trigger !== 'abort') };
+  if (trigger === 'claim done' && event.output) return { ...was, made: MAKING.length };
   if (trigger.endsWith(' done')) return { ...was, made: was.made + 1 };
   return { ...was, failure: trigger === 'abort' ? 'aborted' : trigger === 'after' ? 'timeout' : 'error' };
 }
@@ -39,7 +41,7 @@ const dueStep = ({ made, failure, undone }: WorktreeLedger): string | undefined 
 export const worktreeProof: ChartProof<WorktreeLedger> = {
   machine: worktreeMachine,
   starts: [{ input: { timeouts }, ledger: { made: 0, failure: null, undone: 0 } }],
-  events: () => EVENTS,
+  events: () => [{ type: 'abort' }, ...WORKTREE_STEP_ENDS],
   record,
   rules: {
     'its steps run one at a time and in order, and after a failure its processes end before it is removed': ({

@@ -81,8 +81,7 @@ export class Worktree implements WorktreeSummary {
 
   /** A patch from `base` to the files as they are now, committed or not. Ignored files are left out. */
   async diff(): Promise<string> {
-    const { executor, place } = this.#site;
-    return visit(executor, this.#sessions().services, (machine) => diffWorktree(machine, place.worktree));
+    return visit(this.#site.executor, this.#sessions().services, (machine) => diffWorktree(machine, this.#site));
   }
 
   /**

@@ -5,17 +5,18 @@ import { heldByOf } from '../sql/listing.js';
 import type { Db, WorkflowRow } from '../sql/schema.js';
 import type { HeldBy } from '../store.js';
 import type { WorkflowRecord, WorkflowToken } from '../workflow-store.js';
+import { LivingClaims } from './living-claims.js';
 
 /** Gives each workflow one owner. A dead owner leaves nothing to settle, so its claim is simply taken over. */
 export class WorkflowClaims {
   readonly #backend: Backend;
   readonly #access: Access;
-  /** Tokens whose release has not been committed. They count as dead although their holder lives. */
-  readonly #released = new Set<string>();
+  readonly living: LivingClaims;
 
   constructor(backend: Backend, access: Access) {
     this.#backend = backend;
     this.#access = access;
+    this.living = new LivingClaims(backend, access);
   }
 
   /** See `WorkflowStore.claim`. */
@@ -35,16 +36,14 @@ export class WorkflowClaims {
       });
       if (row.claim === token || hasEnded(row)) return recordOf(row);
       if (row.claim === alive) throw workflowOwned(id, heldByOf(row));
-      await this.#access.read(async () => this.#backend.holders.awaitVerdict?.(row.holder as string));
-      if ((await this.living([row])).length > 0) alive = row.claim;
+      if (await this.living.has(row)) alive = row.claim;
       else dead = row.claim;
     }
   }
 
   /** See `WorkflowStore.release`. */
   async release({ id, token }: WorkflowToken): Promise<void> {
-    this.#released.add(token);
-    await this.#access.write(async (db) => {
+    await this.living.release(token, async (db) => {
       const row = await db
         .updateTable('workflows')
         .set({ holder: null, claim: null, traces: null })
@@ -54,15 +53,6 @@ export class WorkflowClaims {
       if (row?.status === 'cancelled')
         await db.deleteFrom('workflow_messages').where('workflow_key', '=', row.key).execute();
     });
-    this.#released.delete(token);
-  }
-
-  /** The rows whose owner is alive. */
-  async living<Row extends Pick<WorkflowRow, 'holder' | 'claim'>>(rows: Row[]): Promise<Row[]> {
-    const held = rows.filter(({ claim }) => claim !== null && !this.#released.has(claim));
-    const holders = [...new Set(held.map(({ holder }) => holder as string))];
-    const dead = new Set(await this.#access.read(() => this.#backend.holders.dead(holders)));
-    return held.filter(({ holder }) => !dead.has(holder as string));
   }
 }
 

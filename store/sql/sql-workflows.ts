@@ -90,7 +90,7 @@ export class SqlWorkflows implements WorkflowStore {
 
   async list(filter: WorkflowFilter): Promise<WorkflowInfo[]> {
     const rows = await this.#access.read((db) => readWorkflows(db, filter));
-    const live = new Set(await this.#claims.living(rows.filter(({ status }) => status === 'active')));
+    const live = new Set(await this.#claims.living.among(rows.filter(({ status }) => status === 'active')));
     return rows.map((row) => toWorkflowInfo(row, live.has(row)));
   }
 
@@ -137,7 +137,7 @@ export class SqlWorkflows implements WorkflowStore {
   async remove(id: string): Promise<void> {
     // An owner that has yet to let go would miss its cancel, or cancel the steps of the next workflow of this id.
     const ended = (await this.#access.read((db) => readWorkflows(db, { id }))).filter((row) => row.status !== 'active');
-    const [held] = await this.#claims.living(ended);
+    const [held] = await this.#claims.living.among(ended);
     if (held) throw workflowOwned(id, heldByOf(held));
     return this.#writeTo(id, async (db) => {
       const { key, status } = await get(db, id);

@@ -1,6 +1,7 @@
 import type { Selectable, Updateable } from 'kysely';
 import { ReinsError } from '../../machines/contract/index.js';
 import type { HeldBy } from '../held-by.js';
+import { LivingClaims } from '../ownership/living-claims.js';
 import type {
   WorktreeFinding,
   WorktreeOptionsRecord,
@@ -19,12 +20,12 @@ type Row = Selectable<Schema['worktrees']>;
 export class SqlWorktrees implements WorktreeStore {
   readonly #backend: Backend;
   readonly #access: Access;
-  /** Tokens whose release has not been committed. They count as dead although their holder lives. */
-  readonly #released = new Set<string>();
+  readonly #living: LivingClaims;
 
   constructor(backend: Backend, access: Access) {
     this.#backend = backend;
     this.#access = access;
+    this.#living = new LivingClaims(backend, access);
   }
 
   async claim({ id, token }: WorktreeToken, heldBy: HeldBy): Promise<WorktreeFinding> {
@@ -35,8 +36,7 @@ export class SqlWorktrees implements WorktreeStore {
     if (seen?.holder === null) return { isReady: true, options: optionsOf(seen) };
     if (seen) {
       const { holders } = this.#backend;
-      await this.#access.read(async () => holders.awaitVerdict?.(seen.holder as string));
-      if ((await this.#dead([seen])).length === 0) throw beingMade(id, heldByOf(seen));
+      if (await this.#living.has(seen)) throw beingMade(id, heldByOf(seen));
       if (seen.holder !== holders.self && holders.isLocal(seen.holder))
         await this.#backend.reap(JSON.parse(seen.traces ?? 'null')).catch(() => {});
     }
@@ -68,14 +68,12 @@ export class SqlWorktrees implements WorktreeStore {
   }
 
   async release({ id, token }: WorktreeToken): Promise<void> {
-    this.#released.add(token);
-    await this.#access.write((db) =>
+    await this.#living.release(token, (db) =>
       db
         .deleteFrom('worktrees')
         .where((eb) => eb.and({ id, claim: token }))
         .execute(),
     );
-    this.#released.delete(token);
   }
 
   async abandoned(): Promise<string[]> {
@@ -83,7 +81,8 @@ export class SqlWorktrees implements WorktreeStore {
       db.selectFrom('worktrees').selectAll().where('holder', 'is not', null).execute(),
     );
     const local = held.filter(({ holder }) => this.#backend.holders.isLocal(holder as string));
-    return (await this.#dead(local)).map(({ id }) => id);
+    const living = await this.#living.among(local);
+    return local.filter((row) => !living.includes(row)).map(({ id }) => id);
   }
 
   async list(filter: { id?: string }): Promise<WorktreeRecord[]> {
@@ -115,12 +114,6 @@ export class SqlWorktrees implements WorktreeStore {
         .execute(),
     );
     if (rows.length === 0) throw beingMade(id);
-  }
-
-  async #dead(rows: Row[]): Promise<Row[]> {
-    const holders = [...new Set(rows.map(({ holder }) => holder as string))];
-    const dead = await this.#access.read(() => this.#backend.holders.dead(holders));
-    return rows.filter(({ holder, claim }) => dead.includes(holder as string) || this.#released.has(claim));
   }
 }
 

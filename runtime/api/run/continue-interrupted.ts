@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { createActor } from 'xstate';
 import {
   type ContinuationFailure,
   continuationMachine,
@@ -14,7 +13,6 @@ import {
   totalUsage,
   type Usage,
 } from '../../../machines/contract/index.js';
-import { deferred } from '../../core/async/deferred.js';
 import { Drivers } from '../../core/async/drivers.js';
 import { abortingWith } from '../../core/async/on-abort.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
@@ -41,21 +39,20 @@ const drivers = new Drivers<ContinuationDriver>();
 
 const wiredContinuation = continuationMachine.provide({
   actors: {
-    follow: drivers.step((driver) => driver.follow()),
-    read: drivers.step((driver) => driver.read()),
-    prompt: drivers.step((driver) => driver.prompt()),
+    follow: drivers.attempt((driver) => driver.follow()),
+    read: drivers.attempt((driver) => driver.read()),
+    prompt: drivers.attempt((driver) => driver.prompt()),
     handler: drivers.step((driver) => driver.askHandler()),
-    elsewhere: drivers.step(({ session, request }, signal) =>
+    elsewhere: drivers.attempt(({ session, request }, signal) =>
       settledElsewhere(session.services.store, request, signal),
     ),
     aborted: drivers.step((driver, signal) => driver.whenAborted(signal)),
-    lost: drivers.step(({ session }) => session.ended.then(() => session.refuseEnded())),
-    settle: drivers.step((driver) => driver.settle()),
+    lost: drivers.attempt(({ session }) => session.ended.then(() => session.refuseEnded())),
+    settle: drivers.attempt((driver) => driver.settle()),
   },
   actions: {
     endWait: (scope) => drivers.of(scope).endWait(),
-    finish: (scope) => drivers.of(scope).finish(),
-    fail: (scope, cause) => drivers.of(scope).fail(cause, scope.event.error),
+    fail: (scope, cause) => drivers.of(scope).fail(cause),
   },
   delays: { request: (scope) => drivers.of(scope).requestTimeout as number },
 });
@@ -64,23 +61,20 @@ const wiredContinuation = continuationMachine.provide({
  * Takes up a turn whenever it is interrupted, for as long as its session is open. `onTurn` gets each turn after the first
  * before it is waited for. An error has the usage so far.
  */
-export function continueInterrupted<Output>(
+export async function continueInterrupted<Output>(
   session: RunSession,
   first: Turn<Output>,
   prepared: PreparedTurn,
   onTurn: TurnListener,
 ): Promise<LastTurn<Output>> {
   const driver = new ContinuationDriver(session, first, prepared, onTurn);
-  const actor = createActor(wiredContinuation, { clock: session.services.clock });
-  drivers.set(actor, driver);
-  actor.start();
-  return driver.result.promise as Promise<LastTurn<Output>>;
+  const { error } = await drivers.run(wiredContinuation, driver, { clock: session.services.clock }).ended;
+  return driver.result(error) as LastTurn<Output>;
 }
 
 /** The payloads of some work, and the effects that use them. `continuationMachine` decides when each effect happens. */
 class ContinuationDriver {
   readonly session: RunSession;
-  readonly result = deferred<LastTurn<unknown>>();
   /** The parked request that the last reading found, and how long it may wait. */
   request!: Request;
   requestTimeout?: number;
@@ -93,6 +87,7 @@ class ContinuationDriver {
   #used: Usage[] = [];
   #response?: Response;
   #wait?: AbortController;
+  #failure?: ContinuationFailure;
 
   constructor(session: RunSession, first: Turn, prepared: PreparedTurn, onTurn: TurnListener) {
     this.session = session;
@@ -167,14 +162,16 @@ class ContinuationDriver {
     this.#wait?.abort();
   }
 
-  finish(): void {
-    this.result.resolve(this.#last);
+  fail(cause: ContinuationFailure): void {
+    this.#failure = cause;
   }
 
-  fail(cause: ContinuationFailure, thrown: unknown): void {
-    const error = cause === 'error' ? thrown : this.#errorOf(cause);
+  /** What the caller gets once the chart has ended. `thrown` is the error of a step that failed. */
+  result(thrown: unknown): LastTurn<unknown> {
+    if (!this.#failure) return this.#last;
+    const error = this.#failure === 'error' ? thrown : this.#errorOf(this.#failure);
     const lacksUsage = error instanceof ReinsError && !error.usage && this.#used.length > 0;
-    this.result.reject(lacksUsage ? error.with({ usage: totalUsage(this.#used) }) : error);
+    throw lacksUsage ? error.with({ usage: totalUsage(this.#used) }) : error;
   }
 
   #errorOf(cause: Exclude<ContinuationFailure, 'error'>): unknown {

@@ -56,7 +56,7 @@ export async function queryAgent<Result>(
     await launch.open({});
     answer = await launch.use(ask);
   };
-  const options = { input: { timeouts }, clock: services.clock };
+  const options = { input: { deadlineMs: timeouts.startup, timeouts }, clock: services.clock };
   const { tellOn, ended } = drivers.run(wiredQuery, { slots, launch, ask: openAndAsk }, options);
   tellOn(loss.signal, { type: 'lost' });
   for (const signal of signals) tellOn(signal, { type: 'abort' });

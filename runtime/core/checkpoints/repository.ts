@@ -73,6 +73,12 @@ export class Repository {
     this.#parts = parts;
   }
 
+  /** The real path of the folder that is recorded. */
+  workspace(): Promise<string> {
+    const { place, cwd } = this.#parts.session.options;
+    return this.machine.files.realPath(place?.cwd ?? (cwd as string));
+  }
+
   /** Makes a checkpoint of the files as they are. Only the session's owner may `record`; anyone may `look`. */
   async checkpoint(script: 'record' | 'look' = 'record'): Promise<string> {
     return (await this.run(script)).join('\n');
@@ -111,7 +117,7 @@ export class Repository {
   async run(script: keyof typeof SCRIPTS, input?: string[]): Promise<string[]> {
     const { session, services, machine, signal, folder } = this.#parts;
     const { files } = machine;
-    const cwd = await files.realPath(session.options.place?.cwd ?? (session.options.cwd as string));
+    const cwd = await this.workspace();
     const [temp, pathspecs] = await Promise.all([machine.tempDir(), this.#pathspecs(cwd), files.makeFolder(folder)]);
     if (!isRemote(session.options.executor)) services.homes.keepOutOfGit();
     if (input) await files.write(join(temp, 'input'), input.map((line) => `${line}\n`).join(''));

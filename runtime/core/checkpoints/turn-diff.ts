@@ -1,11 +1,13 @@
+import { relative, resolve } from 'node:path';
 import { ReinsError } from '../../../machines/contract/index.js';
 import { noSuchSession } from '../../../store/errors.js';
 import { unpackOptions } from '../options/stored-options.js';
+import { withoutDeniedChanges } from '../rules/denied-changes.js';
 import type { Services } from '../session/services.js';
 import { patchBetween } from '../workspaces/diff.js';
 import { git } from '../workspaces/git.js';
 import { CheckpointLog } from './checkpoint-log.js';
-import { treeOf, withRepository } from './repository.js';
+import { placeOf, treeOf, withRepository } from './repository.js';
 
 const NO_SETTINGS = ['GIT_CONFIG_GLOBAL=/dev/null', 'GIT_CONFIG_NOSYSTEM=1'];
 
@@ -29,6 +31,8 @@ export async function diffTurn(services: Services, id: string, turnId: string): 
     const trees = [treeOf(before), treeOf(after ?? (await repository.checkpoint('look')))] as const;
     for (const tree of trees)
       await inFolder(['cat-file', '-e', tree]).catch(() => Promise.reject(repository.missing()));
-    return patchBetween(machine, inFolder, trees);
+    const workspace = await repository.workspace();
+    const top = resolve(workspace, relative(`/${placeOf(before)}`, '/'));
+    return withoutDeniedChanges(await patchBetween(machine, inFolder, trees), machine, options, { top, workspace });
   });
 }

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { ReinsError } from '../../../machines/contract/index.js';
 import type { WorktreeInfo } from '../options/stored-options.js';
-import { requireWorktree } from '../worktrees/site.js';
+import { partsOf, withoutDeniedChanges } from '../rules/denied-changes.js';
+import { requireWorktree, type Site } from '../worktrees/site.js';
 import { git, gitPath } from './git.js';
 
 type Step = (args: string[], before?: string[]) => Promise<string>;
@@ -14,9 +15,11 @@ const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard'];
 const GARBLED = '\ufffd';
 
 /** All that differs from the base: commits, changes and new files. The index and the repository stay as they are. */
-export async function diffWorktree(machine: Executor, worktree: WorktreeInfo): Promise<string> {
+export async function diffWorktree(machine: Executor, site: Site): Promise<string> {
+  const { worktree, cwd: workspace } = site.place;
   const { tree, step } = await snapshotOf(machine, worktree, { fault: FAULT, isKept: false });
-  return patchBetween(machine, step, [worktree.base, tree]);
+  const patch = await patchBetween(machine, step, [worktree.base, tree]);
+  return withoutDeniedChanges(patch, machine, site, { top: worktree.path, workspace });
 }
 
 /** A patch from one tree to another that `git apply` takes, whatever their files hold. `step` runs git in their repository. */
@@ -96,8 +99,4 @@ async function snapshot(step: Step, temp: string): Promise<string> {
   await step(['update-index', '--force-remove', '-z', '--stdin'], redirect('<', 'gone'));
   await step(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], redirect('<', 'there'));
   return (await step(['write-tree', '--missing-ok'])).trim();
-}
-
-function partsOf(patch: string): string[] {
-  return patch.split(/(?<=\n)(?=diff --git )/);
 }

@@ -10,13 +10,13 @@ import { deniedPaths } from '../rules/denied-paths.js';
 import type { Services } from '../session/services.js';
 import { chosenHome } from './chosen-home.js';
 import { connect } from './connect.js';
-import { type DeniedFiles, findDenied, withoutDenied } from './denied-files.js';
+import type { DeniedFiles } from './denied-files.js';
+import { enclose } from './enclose.js';
 import { homeHere, withLenderHere } from './home-here.js';
 import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
 import { missingFolder } from './missing-folder.js';
 import { privatePathsOn } from './private-paths.js';
 import { lendLogin, loginToLend, provision } from './provision.js';
-import { sandboxPaths } from './sandbox-paths.js';
 import { homesOf, variablesOf } from './variables.js';
 import { lendVersionManagers } from './version-managers.js';
 
@@ -64,28 +64,18 @@ export async function prepareLaunch(
   const given = place.home ? await homeHere(machine, place.home, services.store) : chosen;
   if (given && options.place?.home && (await machine.files.typeOf(given)) !== 'folder' && (await needsHome()))
     throw missingFolder('home', options.place.home);
-  if (given) await machine.files.makeFolder(given);
-  const home = given && (await machine.files.realPath(given));
   const skills = await Promise.all(
     settings.skills.map(async (skill) => ({ ...skill, folder: await machine.share(skill.folder) })),
   );
   const skillBundles = await Promise.all(settings.skillBundles.map((folder) => machine.share(folder)));
 
-  const homes = homesOf(machine, home);
-  const anchors = { files: machine.files, workspace: place.cwd, homes };
-
-  let executor = machine;
-  let denied: DeniedFiles | undefined;
-  if (where?.type === 'sandbox') {
-    const { sandboxExecutor } = await import('../../../adapters/executors/sandbox.js');
-    const occupant = {
+  const { executor, home, anchors, denied } = await enclose(machine, scope, services, {
+    ...{ where, place, home: given, rules: settings.rules },
+    occupant: () => ({
       ...{ source: options.cwd, env: settings.env, lent: loginToLend(adapter.home ?? {}, options) },
       skills: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles],
-    };
-    const paths = await sandboxPaths(where, occupant, services, { ...place, home: home as string }, privatePaths);
-    denied = await findDenied(settings.rules, anchors);
-    executor = await sandboxExecutor(machine, scope, withoutDenied(paths, denied));
-  }
+    }),
+  });
 
   const layout = adapter.home ?? {};
   if (home && (place.home || seed)) await provision(executor.files, home, layout, seed);
@@ -103,7 +93,7 @@ export async function prepareLaunch(
     ...variablesOf({ machine, executor, home, managers }, options, adapter),
   };
   adapter.check?.(prepared);
-  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes, denied };
+  return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes: anchors.homes, denied };
 }
 
 /** A place that an earlier launch made may be gone, or on another machine. */

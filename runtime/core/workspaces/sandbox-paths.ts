@@ -11,7 +11,7 @@ import { instructionsAbove } from './instruction-paths.js';
 import { movedLoginFolders } from './provision.js';
 
 /** What is known of a sandbox's program. */
-interface Occupant {
+export interface Occupant {
   /** The folder that its workspace is, or was made from. */
   source: string;
   env: NodeJS.ProcessEnv;

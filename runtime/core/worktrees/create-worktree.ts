@@ -1,8 +1,14 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { callerEnv } from '../../../adapters/shared/environment.js';
 import { messageOf, ReinsError } from '../../../machines/contract/index.js';
-import type { WorktreeOptionsRecord, WorktreeStore, WorktreeToken } from '../../../store/worktree-store.js';
+import type {
+  WorktreeFinding,
+  WorktreeOptionsRecord,
+  WorktreeStore,
+  WorktreeToken,
+} from '../../../store/worktree-store.js';
 import { defined } from '../options/parse.js';
 import { absoluteOptions } from '../options/session-config.js';
 import { packOptions, unpackOptions } from '../options/stored-options.js';
@@ -16,6 +22,9 @@ import { planWorktree } from './plan-worktree.js';
 import { undoWorktree, undoWorktreeScript } from './remove-worktree.js';
 import type { Site } from './site.js';
 import { WorktreeDriver } from './worktree-driver.js';
+
+/** Another process's commits send no notice, so the store is read this often, in real time. */
+const POLL_MS = 200;
 
 /** The sealer's name for a worktree's options. No session's id has a control character. */
 const subjectOf = (id: string): string => `worktree\n${id}`;
@@ -47,14 +56,16 @@ export async function createWorktree(
   // Another call's sweep may hold this very id for now.
   await services.calls.inOrder('abandoned worktrees', () => undoAbandoned(worktrees, services));
   const claim = { id, token: randomUUID() };
-  const { isReady, options } = await worktrees.claim(claim, services.supervisor.traces);
-  if (options && isReady) return sameAs(wanted, id, await unpack(id, options, services));
-  if (options) await undoPlanned(id, options, services);
-
   let planned: WorktreeOptionsRecord | undefined;
   const driver = new WorktreeDriver(
     {
       ...{ executor, timeouts: rest.timeouts, onOutput },
+      async claim(over) {
+        const { isReady, options } = await claimOnceFree(claim, worktrees, services, over);
+        if (options && isReady) return sameAs(wanted, id, await unpack(id, options, services));
+        if (options) await undoPlanned(id, options, services);
+        return undefined;
+      },
       async plan(machine) {
         const source = await machine.files.realPath(cwd);
         await checkFolder(machine, { cwd: source });
@@ -80,6 +91,23 @@ export async function createWorktree(
     throw closing.reason ?? error;
   } finally {
     await driver.close();
+  }
+}
+
+/** Waits until whoever makes the worktree has finished, failed or died. */
+async function claimOnceFree(
+  claim: WorktreeToken,
+  worktrees: WorktreeStore,
+  { supervisor }: Services,
+  signal: AbortSignal,
+): Promise<WorktreeFinding> {
+  for (;;) {
+    try {
+      return await worktrees.claim(claim, supervisor.traces);
+    } catch (error) {
+      if ((error as ReinsError).code !== 'conflict') throw error;
+    }
+    await setTimeout(POLL_MS, undefined, { signal });
   }
 }
 

@@ -61,7 +61,7 @@ export async function exec(
     result = { exitCode, output: output.text, truncated: output.isTruncated };
     await receipt.write(result);
   };
-  const input = { timeouts: { ...timeouts, startup: timeoutMs } };
+  const input = { deadlineMs: timeoutMs, timeouts };
   const { tellOn, ended } = drivers.run(wiredExec, { earlier, visit, run }, { input, clock: services.clock });
   for (const each of [closing, signal]) tellOn(each, { type: 'abort' });
 

@@ -17,6 +17,8 @@ import { checkOutSubmodules } from './submodules.js';
 
 /** What differs between the making of a session's worktree and that of one with no session. */
 export interface WorktreeJob extends Pick<Site, 'executor' | 'timeouts'> {
+  /** Takes the worktree's id, or gives the worktree that has it. */
+  claim?(signal: AbortSignal): Promise<Site | undefined>;
   /** Decides on the worktree, and stores that, so that it can be undone if the host dies. */
   plan(machine: Executor, signal: AbortSignal): Promise<Site>;
   /** Stores that it is ready. */
@@ -33,6 +35,7 @@ const step = (name: 'add' | 'copy' | 'checkOut' | 'setUp' | 'keep') =>
 
 const wiredWorktree = worktreeMachine.provide({
   actors: {
+    claim: drivers.attempt((driver, signal) => driver.track(driver.claim(signal))),
     add: step('add'),
     copy: step('copy'),
     checkOut: step('checkOut'),
@@ -82,9 +85,15 @@ export class WorktreeDriver {
   }
 
   /** Has `close` wait for a step. */
-  track(work: Promise<void>): Promise<void> {
+  track<Result>(work: Promise<Result>): Promise<Result> {
     this.#step = work.catch(() => {});
     return work;
+  }
+
+  async claim(signal: AbortSignal): Promise<boolean> {
+    const found = await this.job.claim?.(signal);
+    if (found) this.#site = found;
+    return found !== undefined;
   }
 
   async add(signal: AbortSignal): Promise<void> {
@@ -146,6 +155,10 @@ export class WorktreeDriver {
   #explain({ phase, failure }: WorktreeOutput, error: unknown): ReinsError {
     if (failure === 'error') return ReinsError.wrap(error, 'workspace', NOT_MADE).with({ uncertain: false });
     if (failure === 'aborted') return new ReinsError('cancelled', 'The making of the worktree was given up.');
+    if (phase === 'claiming')
+      return new ReinsError('timeout', 'Another process is still making this worktree (timeouts.setup).', {
+        retryable: true,
+      });
     if (phase !== 'copying' && phase !== 'settingUp')
       return new ReinsError('timeout', `${NOT_MADE} within ${this.#timeouts.startup} ms (timeouts.startup).`);
     const { name, output } = this.#command ?? {};

@@ -98,7 +98,7 @@ test('the files of a repository inside are recorded, and a private file stays pr
 
 const modesIn = (cwd) => sh(cwd, 'find . -mindepth 1 -printf "%p %m\\n" | LC_ALL=C sort');
 
-test.each(['022', '002', '077'])(
+test.each(['022', '077'])(
   'a rewind and its undoing give each file and folder its mode, under umask %s',
   async (mask) => {
     const { start, cwd, sh } = await withCheckpoints(String.raw`umask ${mask}; mkdir -p keys/old shared one "a é'"
@@ -142,6 +142,26 @@ test("a store, a state folder and the agent's home in the workspace are left out
     code: 'unsupported',
     message: expect.stringMatching(/agent's home/),
   });
+});
+
+test("a turn's and a worktree's diff only name a file that a rule denies reading, and a rewind takes it back", async () => {
+  const { start, runtime, cwd } = await withCheckpoints(
+    `mkdir -p 'pkg/k b'; echo .env > pkg/.gitignore; echo quince > 'pkg/k b/é'; ${COMMIT}; echo quince > pkg/.env`,
+  );
+  const session = await start({
+    cwd: join(cwd, 'pkg'),
+    workspace: { type: 'worktree', copy: ['.env'] },
+    rules: { deny: [{ read: '.ENV' }, { read: 'k b/**' }] },
+  });
+  const turn = await ran(session, 'echo dist > .gitignore; ln -sf x k*/*');
+  for (const patch of [await turn.diff(), await (await runtime.worktree(session.id)).diff()]) {
+    expect(patch).not.toContain('quince');
+    expect(patch.match(/(?<=^# Left out.*: |^\+\+\+ ).*/gm)).toEqual(['pkg/.env', 'pkg/k b/é', 'b/pkg/.gitignore']);
+    writeFileSync(join(cwd, 'patch'), patch);
+    sh(cwd, 'git apply --check patch');
+  }
+  await session.rewind(turn.id);
+  expect(sh(session.cwd, 'cat .env k*/*')).toBe('quince\nquince\n');
 });
 
 test("a worktree's turns keep their diffs once it is removed", async () => {

@@ -119,17 +119,32 @@ sqliteTest(
     const { host, exit, lines } = maker(storage, [options, { cwd, setup }]);
     let waiting = 0;
     for await (const line of lines) if (line === 'Waiting' && ++waiting === 2) break;
-    expect(await failure(create(options))).toMatchObject({ code: 'conflict', retryable: true });
+    const repeat = create(options);
     expect([leftovers()[0], await runtime.listWorktrees()]).toEqual([2, []]);
     host.kill('SIGKILL');
     await exit;
     writeFileSync(join(folder, 'go'), '');
-    const { path } = await create(options);
+    const { path } = await repeat;
+    expect((await create(options)).path).toBe(path);
     expect([...leftovers(), readFileSync(join(path, 'a.txt'), 'utf8')]).toEqual([1, '', 'one\nhalf\n']);
     await runtime.close();
     expect(readFileSync(storage.store, 'latin1')).not.toContain('made-up-secret');
   },
 );
+
+test('one id that two runtimes ask for at once is made once, and a wait for it can be given up', async () => {
+  const { create, cwd, storage, leftovers, folder } = await inRepository();
+  const { runtime: other } = await scripted([], storage);
+  const options = { id: 'task', cwd, setup: [`echo Waiting; until [ -e '${folder}/go' ]; do sleep 0.05; done`] };
+  let first;
+  await new Promise((onOutput) => {
+    first = create({ ...options, onOutput });
+  });
+  expect((await failure(other.createWorktree({ ...options, signal: AbortSignal.timeout(50) }))).code).toBe('cancelled');
+  const second = other.createWorktree(options);
+  writeFileSync(join(folder, 'go'), '');
+  expect([(await second).path, leftovers()[0]]).toEqual([(await first).path, 1]);
+});
 
 sqliteTest(
   'twenty that are made at once, by sessions and by other processes, all succeed',
