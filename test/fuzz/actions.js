@@ -54,6 +54,16 @@ export const ACTIONS = {
       (launch) => own.includes(launch),
     );
   }),
+  rewind: onHandle('sessions', (world, { host, handle }, { turn, undo }) => {
+    const turns = world.turns.map((each) => each.handle);
+    const target = pick(
+      (undo ? world.rewinds : turns).filter(({ sessionId }) => sessionId === handle.id),
+      turn,
+    );
+    if (!target) return;
+    const rewind = () => handle.rewind(target.id, { files: false });
+    world.call(host, 'rewind', rewind, ({ id }) => world.rewinds.push({ id, sessionId: handle.id }));
+  }),
   find: onHandle('readers', (world, { host, handle }, { turn }) => {
     const known = world.turns.filter((each) => each.handle.sessionId === handle.id);
     const find = () => handle.turn(pick(known, turn)?.handle.id ?? 't');

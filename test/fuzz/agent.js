@@ -9,6 +9,8 @@ export class FuzzAgent {
   /** The text of each prompt and steer. */
   inputs = [];
   asks = [];
+  /** The prompts that each has had, by its id. */
+  conversations = new Map();
   #works = [];
   #waiting = [];
   #nativeSteer;
@@ -21,7 +23,8 @@ export class FuzzAgent {
 
   /** The adapter for one host. Its agents die with that. */
   adapterFor(owner) {
-    const { adapter } = puppet({ capabilities: this.#nativeSteer ? { steer: 'native' } : {} });
+    const capabilities = { fork: 'native', rewind: 'native', ...(this.#nativeSteer && { steer: 'native' }) };
+    const { adapter } = puppet({ capabilities });
     return { ...adapter, open: ({ systemPrompt }, host) => this.#open({ owner, host, sessionId: systemPrompt }) };
   }
 
@@ -56,7 +59,12 @@ export class FuzzAgent {
     launch.hasRival = isOpen(launch) && this.launches.some((other) => other.sessionId === sessionId && isOpen(other));
     this.launches.push(launch);
     host.signal.addEventListener('abort', () => owner.isDead || this.#onAbort());
-    host.identify(host.resume ?? { nativeId: `${owner.name}-${this.launches.length}` });
+    const { resume, fork, before = Infinity } = host;
+    const nativeId = resume && !fork ? resume.nativeId : `${owner.name}-${this.launches.length}`;
+    const known = this.conversations.get(resume?.nativeId) ?? [];
+    launch.prompts = fork ? known.slice(0, Number(before)) : known;
+    this.conversations.set(nativeId, launch.prompts);
+    host.identify({ nativeId });
     await this.#take('open', launch);
     return {
       prompt: (turn) => this.#prompt(launch, turn),
@@ -77,6 +85,7 @@ export class FuzzAgent {
     this.#works.push(work);
     return this.#take('prompt', launch, () => {
       work.isOver = false;
+      turn.mark(String(launch.prompts.push(turn.prompt) - 1));
       if (isSync) for (const what of ['say', 'ask', 'finish']) this.report(work, what);
     });
   }

@@ -12,6 +12,7 @@ const GUARANTEES = [
   replayEqualsLive,
   eventsAgreeWithOutcome,
   agentsAreClosed,
+  rewindsHold,
 ];
 
 export const breachesOf = (record) => GUARANTEES.flatMap((guarantee) => [...guarantee(record)]);
@@ -111,6 +112,26 @@ function* eventsAgreeWithOutcome({ world }) {
 function* agentsAreClosed({ world }) {
   for (const { name, leftOpen } of world.calls) if (leftOpen) yield `${name} left an agent open`;
   for (const { sessionId, hasRival } of world.agent.launches) if (hasRival) yield `${sessionId} had two agents at once`;
+}
+
+function* rewindsHold({ world, journals }) {
+  for (const [id, events] of [...journals].filter(([id]) => isKept(world, id))) {
+    const rewinds = events.filter(isOf('session.rewound')).map(({ data }) => data);
+    for (const made of world.rewinds.filter(({ sessionId }) => sessionId === id))
+      if (rewinds.filter((stored) => stored.id === made.id).length !== 1) yield 'a rewind is not stored once';
+    const rewound = new Set();
+    for (const { rewoundTurns, restoredTurns } of rewinds) {
+      for (const turnId of rewoundTurns) rewound.add(turnId);
+      for (const turnId of restoredTurns) rewound.delete(turnId);
+    }
+    const { nativeId } = events.findLast(({ data }) => data.nativeId)?.data ?? {};
+    const known = world.agent.conversations.get(nativeId) ?? [];
+    // After a rewind to the very start, the session names no conversation until its next launch.
+    if (events.findLastIndex(({ data }) => data.nativeId) < events.findLastIndex(isOf('session.rewound'))) continue;
+    for (const { turnId, data } of events.filter(isOf('turn.queued')))
+      if (rewound.has(turnId) && data.prompt.startsWith('<') && known.includes(data.prompt))
+        yield `the agent still knows the rewound ${data.prompt}`;
+  }
 }
 
 /** Whether all that happened in a session must be in the store: not if an owner ended while its writes failed. */

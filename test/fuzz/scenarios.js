@@ -19,6 +19,7 @@ const ACTIONS = {
   steer: [4, { back }],
   cancel: [4, { back }],
   respond: [5, { host, back, response }],
+  rewind: [3, { back, turn: back, undo: among(false, false, true) }],
   abort: [1, { back }],
   close: [3, { back, force: flag }],
   open: [5, { host, session }],
@@ -60,6 +61,8 @@ const START = { action: 'start', host: 0, session: 'a', gap: 'settle' };
 const SEND = { action: 'send', back: 0, id: null, whenBusy: 'queue', gap: 'settle' };
 const ASK = { action: 'report', back: 0, what: 'ask', gap: 'settle' };
 const KILL = { action: 'restart', host: 0, how: 'kill', gap: 'settle' };
+const FINISH = { ...ASK, what: 'finish' };
+const REWIND = { action: 'rewind', back: 0, turn: 0, undo: false, gap: 'none' };
 const OPEN = { ...START, action: 'open' };
 const RUN = { action: 'run', host: 0, session: 'r', id: 't', onInterrupted: 'continue', gap: 'settle' };
 
@@ -72,6 +75,7 @@ export const OPENINGS = {
   postponed: [START, SEND, SEND, { ...ASK, what: 'limit' }],
   parked: [START, SEND, ASK, KILL],
   reopened: [START, { action: 'close', back: 0, force: false, gap: 'settle' }, OPEN, SEND],
+  rewinding: [START, SEND, FINISH, SEND, FINISH, REWIND],
   interruptedRun: [START, RUN, ASK, KILL, RUN],
 };
 

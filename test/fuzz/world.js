@@ -22,6 +22,7 @@ export class World {
   /** Sessions and views. */
   readers = [];
   turns = [];
+  rewinds = [];
   requests = [];
   controllers = [];
   sessionIds = new Set();

@@ -1,12 +1,15 @@
-import { copyFileSync, readFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createRuntime } from 'agent-reins';
 import { fromAsk, fromTurn, startWorkflow } from 'agent-reins/actors';
-import { expect, test } from 'vitest';
+import { scriptedAgent } from 'agent-reins/testing';
+import { expect, onTestFinished, test } from 'vitest';
 import { toPromise } from 'xstate';
 import { childOf, oneStep, requestOf } from '../runtime/actors/support.js';
-import { collect, failure, newStore } from '../support/puppet.js';
+import { diaryAgent, say } from '../support/diary-agent.js';
+import { collect, failure, newStore, scratch } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
-import { backend, outsider } from '../support/stores.js';
+import { backend, outsider, storeAt } from '../support/stores.js';
 
 // Each fixture was written in format 1, and its JSON is what that release read from it. None may ever change.
 const fixture = (ending) =>
@@ -60,6 +63,24 @@ test('a session of format 1 goes on with its options, secrets, conversation, gra
   expect((await (await session.send('Again', { id: 'failed' })).outcome()).error.code).toBe('rate_limit');
   expect((await (await session.turn('typed')).outcome()).output).toEqual({ ok: true });
   expect(await (await session.send('Build')).text()).toBe('Built.');
+});
+
+test('a session of format 1 gains the copy of its conversation when it is opened, and then goes on in an empty home', async () => {
+  const diary = diaryAgent();
+  // The fixture's session has options that only the scripted agent takes.
+  const adapter = scriptedAgent([]);
+  const runtime = await createRuntime({
+    ...{ store: await storeAt(await copyOfFixture()), stateDir: scratch(), sealKey: 'the key of the fixture' },
+    adapters: [{ ...adapter, open: diary.open, capabilities: { ...adapter.capabilities, ...diary.capabilities } }],
+  });
+  onTestFinished(() => runtime.close());
+  const [old, empty] = [scratch(), scratch()];
+  const openIn = (HOME) => runtime.openSession('finished', { env: { HOME } });
+  mkdirSync(join(old, '.diary'));
+  writeFileSync(join(old, '.diary', heldNow().sessions.at(-1).nativeId), 'quince\n');
+  expect((await failure(openIn(empty))).code).toBe('resume_failed');
+  await (await openIn(old)).close();
+  expect(await say(await openIn(empty), 'medlar')).toBe('quince medlar');
 });
 
 test('a parked request of format 1 can be answered, and its queued turn then runs', async () => {

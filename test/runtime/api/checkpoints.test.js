@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { scratch } from '../../support/puppet.js';
-import { ran, sh, withCheckpoints } from '../../support/shell-turns.js';
+import { ran, sh, shellTurns, withCheckpoints } from '../../support/shell-turns.js';
 
 const GIT = 'git -c user.name=Test -c user.email=test@example.test -c init.defaultBranch=main';
 const COMMIT = `${GIT} init -q; git add -A; ${GIT} commit -qm Work`;
@@ -147,6 +147,11 @@ test("a store, a state folder and the agent's home in the workspace are left out
 test("a turn's and a worktree's diff only name a file that a rule denies reading, and a rewind takes it back", async () => {
   const { start, runtime, cwd } = await withCheckpoints(
     `mkdir -p 'pkg/k b'; echo .env > pkg/.gitignore; echo quince > 'pkg/k b/é'; ${COMMIT}; echo quince > pkg/.env`,
+    {
+      adapter: {
+        capabilities: { ...shellTurns().capabilities, permissions: 'native', rules: 'native', confinedReads: 'native' },
+      },
+    },
   );
   const session = await start({
     cwd: join(cwd, 'pkg'),

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { inRepository } from '../../support/in-repository.js';
@@ -117,4 +117,26 @@ test("a commit runs no filter of a repository inside, and is refused off the wor
   expect([git(worktree.path, 'show', 'HEAD:inner/x'), existsSync(join(folder, 'filtered'))]).toEqual(['two', false]);
   git(worktree.path, 'switch', '--quiet', '--create', 'other');
   expect((await failure(worktree.commit('Work'))).message).toMatch(/no longer on the branch/);
+});
+
+test('a commit is signed if the settings say so, and a key that fails leaves the branch where it was', async () => {
+  const { create, cwd, folder, base } = await inRepository();
+  const [key, signers] = [join(folder, 'key'), join(folder, 'signers')];
+  const settings = {
+    'commit.gpgSign': 'yes',
+    'gpg.format': 'ssh',
+    'user.signingKey': key,
+    'gpg.ssh.allowedSignersFile': signers,
+  };
+  for (const setting of Object.entries(settings)) git(cwd, 'config', ...setting);
+  const worktree = await create();
+  writeFileSync(join(worktree.path, 'a.txt'), 'signed\n');
+  const refusal = { code: 'workspace', message: expect.stringContaining(key) };
+  expect(await failure(worktree.commit('Sign', { id: 'once' }))).toMatchObject(refusal);
+  expect(git(cwd, 'rev-parse', worktree.branch).trim()).toBe(base);
+
+  execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+  writeFileSync(signers, `test ${readFileSync(`${key}.pub`)}`);
+  const { commit: made } = await worktree.commit('Sign', { id: 'once' });
+  expect(git(cwd, 'log', '-1', '--format=%G? %s', made).trim()).toBe('G Sign');
 });
