@@ -9,6 +9,7 @@ export function transcriptsIn(files: Files, configFolder: string): ConversationF
   const folder = join(configFolder, 'projects');
   return {
     folder,
+    beside: (path) => [path.replace(/\.jsonl$/, '')],
     async find(nativeId) {
       const paths = (await files.list(folder)).map((project) => join(folder, project, `${nativeId}.jsonl`));
       const types = await Promise.all(paths.map((path) => files.typeOf(path)));

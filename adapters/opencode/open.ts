@@ -31,7 +31,12 @@ export async function openOpencode(settings: OpencodeSettings, host: AgentHost):
   const client = await startServer(settings, { ...env, ...(keyed && { OPENCODE_DB: KEYED_DATABASE }) }, host);
 
   const agent = await checkServer(client, settings);
-  await host.keepConversation(transferOf(client, cwd));
+  const { HOME, XDG_DATA_HOME, OPENCODE_DB } = {
+    HOME: settings.home,
+    ...settings.inheritedEnv,
+    ...settings.env,
+  } as NodeJS.ProcessEnv;
+  await host.keepConversation(transferOf(client, cwd, JSON.stringify([XDG_DATA_HOME || HOME, keyed || OPENCODE_DB])));
   const found = host.resume && (await findSession(client, host.resume, cwd));
   const key = keyOf(settings);
   const model = settings.model ?? stored?.model ?? (await defaultModel(client, agent, cwd, key?.provider));

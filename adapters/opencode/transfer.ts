@@ -7,7 +7,7 @@ const Message = z.looseObject({ id: z.string() });
 const Export = dataOf(z.object({ messages: z.array(Message) }));
 
 /** Moves conversations, one message a line, in and out of the database that opencode also keeps its logins in. */
-export function transferOf(client: Client, cwd: string): ConversationTransfer {
+export function transferOf(client: Client, cwd: string, place: string): ConversationTransfer {
   async function messagesOf(id: string): Promise<z.output<typeof Message>[] | undefined> {
     const exported = await client.read(Export, 'GET', route`/experimental/session/${id}/export`).catch((error) => {
       if (!(error instanceof Refusal && error.status < 500)) throw error;
@@ -16,6 +16,10 @@ export function transferOf(client: Client, cwd: string): ConversationTransfer {
   }
 
   return {
+    place,
+    async remove(id) {
+      if (await messagesOf(id)) await client.call('DELETE', route`/session/${id}`);
+    },
     export: async (id) => (await messagesOf(id))?.map((message) => `${JSON.stringify(message)}\n`).join(''),
     async import(id, text) {
       const messages = text.split('\n').flatMap((line) => (line ? Message.parse(JSON.parse(line)) : []));

@@ -10,7 +10,9 @@ export interface ConversationFiles {
   folder: string;
   /** The files of a conversation, and no others. None if the agent does not have all of it. */
   find(nativeId: string): Promise<ConversationFile[]>;
-  /** Has the agent drop its index of a file that has been set aside, since other text is about to take its place. */
+  /** What else the agent saves for the conversation of a file. It is not copied, and is removed with a restored file. */
+  beside?(path: string): string[];
+  /** Has the agent drop its index of a file that has been removed, or set aside for other text. */
   forget?(path: string): Promise<void>;
 }
 
@@ -20,6 +22,10 @@ export interface ConversationTransfer {
   export(nativeId: string): Promise<string | undefined>;
   /** Gives the agent what `export` once gave, unless it has all of that. Says whether it changed anything. */
   import(nativeId: string, text: string): Promise<boolean>;
+  /** Deletes a conversation that was imported, if the agent has it, once its session is gone. */
+  remove?(nativeId: string): Promise<void>;
+  /** Tells this database from the agent's others on the machine. `remove` is called in a launch that has the same. */
+  place?: string;
 }
 
 /** How an agent saves its conversations. */

@@ -3,7 +3,9 @@ import { type RuntimeEvent, runtimeMachine } from '../../machines/charts/runtime
 import { MAX_TIMEOUT } from '../../machines/contract/index.js';
 import type { Coalescer } from '../core/async/coalescer.js';
 import { Drivers } from '../core/async/drivers.js';
+import type { Poller } from '../core/async/poller.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
+import { startSweeping } from '../core/session/retention.js';
 import { discardTemporaryRemoteHomes } from '../core/workspaces/remote-homes.js';
 import type { HeldWorkflows } from './workflows/held-workflows.js';
 
@@ -34,11 +36,13 @@ const wiredRuntime = runtimeMachine.provide({
 export class RuntimeDriver {
   readonly holdings: Holdings;
   readonly #actor: Actor<typeof runtimeMachine>;
+  readonly #sweeper: Poller;
   /** The sessions that are waited for, and how much longer each may take after a close. */
   #awaited: { ended: Promise<void>; msLeft: number }[] = [];
 
   constructor(holdings: Holdings) {
     this.holdings = holdings;
+    this.#sweeper = startSweeping(holdings.sessions.services);
     this.#actor = createActor(wiredRuntime, { clock: holdings.sessions.services.clock });
     drivers.set(this.#actor, this);
     this.#actor.start();
@@ -81,13 +85,20 @@ export class RuntimeDriver {
 
   async lastCommits(): Promise<void> {
     const { sessions, workflows, pruner } = this.holdings;
-    await Promise.all([workflows.released(), sessions.services.asks.ended(), pruner.idle, sessions.worktreeCalls.idle]);
+    await Promise.all([
+      workflows.released(),
+      sessions.services.asks.ended(),
+      pruner.idle,
+      this.#sweeper.idle,
+      sessions.worktreeCalls.idle,
+    ]);
   }
 
   async release(): Promise<void> {
     const { sessions, workflows, ownsStore } = this.holdings;
     const { supervisor, writer, liveEvents, ownerCalls, asks, store } = sessions.services;
     workflows.stopPolling();
+    this.#sweeper.isRunning = false;
     asks.abandon();
     ownerCalls.listen(undefined);
     await discardTemporaryRemoteHomes(sessions.services);

@@ -147,7 +147,7 @@ export class AgentLaunch {
       reachPort: (port) => executor.reachPort(port),
       offerPort: (port) => executor.offerPort(port),
       identify: (conversation) => void (!this.#isOver && this.#listener.identify?.(conversation)),
-      keepConversation: async (saved) => copier?.keep(saved, files, settings.maxFrameBytes),
+      keepConversation: async (saved) => copier?.keep(saved, files, settings.maxFrameBytes, this.#config.options),
       seal: (value) => this.#services.sealer.seal(subject, value),
       unseal: (sealed) => this.#services.sealer.unseal(subject, sealed, adapter.kind),
       emit: (event) => void (!signal.aborted && this.#listener.emit?.(event)),

@@ -56,6 +56,8 @@ export class SessionAgent {
   /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
   #early?: AgentEvent[];
   #resumed = false;
+  /** Whether the latest launch could not resume a conversation that never reached the store. */
+  #wasUncopied = false;
 
   constructor(config: SessionConfig, parts: SessionAgentParts) {
     this.#config = new CurrentConfig(config, parts);
@@ -83,7 +85,8 @@ export class SessionAgent {
   }
 
   get unresumed(): Unresumed {
-    return { isLoss: this.#history === 'started', mayLose: this.config.options.onResumeFailure === 'fresh' };
+    const mayLose = this.#wasUncopied || this.config.options.onResumeFailure === 'fresh';
+    return { isLoss: this.#history === 'started', mayLose };
   }
 
   get boundary(): Boundary | undefined {
@@ -182,6 +185,7 @@ export class SessionAgent {
       if (lostBecause) this.#warn('resume_failed', message);
     } catch (cause) {
       const error = this.#parts.secrets.failure(cause, 'The agent could not be started').with({ uncertain: false });
+      this.#wasUncopied = error.code === 'resume_failed' && (await this.#isUncopied());
       if (!opening.signal.aborted) this.launchError = error;
       throw error;
     }
@@ -280,6 +284,11 @@ export class SessionAgent {
     await this.#place.disconnect();
     this.#pass(warning);
     await this.#config.packChanges();
+  }
+
+  async #isUncopied(): Promise<boolean> {
+    if (!this.conversation || this.config.capabilities.storeConversation === 'unsupported') return false;
+    return (await this.#keeper?.wasCutOffUncopied(this.conversation.nativeId).catch(() => false)) === true;
   }
 
   #plan(): LaunchPlan {

@@ -22,6 +22,11 @@ export class Poller {
     if (!this.#keepsAlive) this.#timer?.unref();
   }
 
+  /** Resolves when no read is under way. */
+  get idle(): Promise<void> {
+    return this.#reads.idle;
+  }
+
   /** Resolves after a read that began no sooner than this call. */
   now(): Promise<void> {
     return this.#reads.request();

@@ -4,8 +4,10 @@ import type { Journal } from '../../../store/journal/journal.js';
 import type { LeaseTerm } from '../../../store/store.js';
 import type { SessionAgent } from '../agent/session-agent.js';
 import { Serializer } from '../async/serializer.js';
+import { isRemote } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
+import { Leftovers } from '../workspaces/leftovers.js';
 import { type BranchPoint, CheckpointLog } from './checkpoint-log.js';
 import { type Repository, withRepository } from './repository.js';
 
@@ -133,10 +135,20 @@ export class Checkpoints {
     return inOrder
       .inOrder(id, async () => {
         if (term?.isOver()) throw new ReinsError('session_owned', `This host no longer holds session "${id}".`);
-        return withRepository({ id, options: agent.config.options }, services, signal, work);
+        return withRepository({ id, options: agent.config.options }, services, signal, async (repository) => {
+          if (term && !isRemote(agent.config.options.executor)) await this.#noteLeftover(repository.folder);
+          return work(repository);
+        });
       })
       .catch((error: unknown) => {
         throw ReinsError.wrap(error, 'workspace', 'The checkpoints could not be reached').with({ uncertain: false });
       });
+  }
+
+  /** The host that deletes the session may not reach this one's state folder. */
+  async #noteLeftover(folder: string): Promise<void> {
+    const key = { sessionId: this.#parts.id, place: 'checkpoints' };
+    const leftovers = await Leftovers.ofSessions(this.#parts.services.homes);
+    if (!(await leftovers.find(key))) await leftovers.save({ ...key, items: { [folder]: { paths: [folder] } } });
   }
 }

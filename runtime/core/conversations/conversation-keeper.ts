@@ -2,15 +2,17 @@ import { messageOf, ReinsError } from '../../../machines/contract/index.js';
 import type { ConversationStore } from '../../../store/conversation-store.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import type { Claim } from '../../../store/store.js';
+import { CheckpointLog } from '../checkpoints/checkpoint-log.js';
 import type { SessionOptions } from '../options/session-options.js';
 import type { Services } from '../session/services.js';
+import { type Guest, RestoredItems } from './restored-items.js';
 import { isNews, type Source } from './source.js';
 import { StoredCopy } from './stored-copy.js';
 
 /** What a keeper needs of its session. */
 interface KeeperParts {
   claim: Claim;
-  services: Pick<Services, 'store' | 'sealer' | 'clock'>;
+  services: Pick<Services, 'store' | 'sealer' | 'clock' | 'homes'>;
   journal: Pick<Journal, 'lastSeq'>;
   /** The session that it is forked from, if it is new. */
   parentId?: string;
@@ -56,8 +58,24 @@ export class ConversationKeeper {
     return Boolean((await this.#store.record(claim.sessionId)) ?? (parentId && (await this.#store.record(parentId))));
   }
 
-  /** Gives the agent what it lacks of a conversation. Without the key, one that it has serves as it is. */
-  async restore(source: Source, nativeId: string): Promise<void> {
+  /** Whether all of a conversation is one turn, whose host died before the first copy. No other home could ever continue it. */
+  async wasCutOffUncopied(nativeId: string): Promise<boolean> {
+    const { claim, services } = this.#parts;
+    if (!this.isWanted || (await this.#own()).partsOf(nativeId).length > 0) return false;
+    const log = new CheckpointLog(await services.store.checkpoints(claim.sessionId));
+    const last = log.find(log.turnsBefore().at(-1) ?? '');
+    const turn = last?.hadHistory === false ? await services.store.turn(claim.sessionId, last.id) : undefined;
+    return turn?.end?.outcome.status === 'interrupted';
+  }
+
+  /** What the session has in the home of one launch. */
+  itemsIn(source: Source, options: Guest['options']): Promise<RestoredItems> {
+    const { claim, parentId, services } = this.#parts;
+    return RestoredItems.open({ sessionId: claim.sessionId, parentId, options, services }, source);
+  }
+
+  /** Gives the agent what it lacks of a conversation, and names what it has gained. Without the key, one that it has serves as it is. */
+  async restore(source: Source, nativeId: string): Promise<string[]> {
     const copy = await this.#withConversation(nativeId).catch(async (error: ReinsError) => {
       if (error.code === 'seal_key' && (await source.has(nativeId))) return undefined;
       throw error;
@@ -65,9 +83,10 @@ export class ConversationKeeper {
     const restored = await (copy && source.restore(nativeId, copy))?.catch((error: unknown) => {
       throw ReinsError.wrap(error, 'launch_failed', 'The conversation could not be restored from the store');
     });
-    if (!restored || !copy?.isBehind) return;
     const message = 'The conversation was restored from a copy that was made before its last turn ended.';
-    this.#warn('conversation_behind', `${message} The agent may not know all of that turn.`);
+    if (restored && copy?.isBehind)
+      this.#warn('conversation_behind', `${message} The agent may not know all of that turn.`);
+    return restored?.gained ?? [];
   }
 
   /** Stores what is new of a conversation, unless `signal` aborts first. */

@@ -11,6 +11,7 @@ import {
 import { Drivers } from '../async/drivers.js';
 import type { ConversationKeeper } from './conversation-keeper.js';
 import { FileSource } from './file-source.js';
+import type { Guest, RestoredItems } from './restored-items.js';
 import type { Source } from './source.js';
 import { transferSource } from './transfer-source.js';
 
@@ -45,6 +46,7 @@ export class Copier {
   readonly #nativeId: () => string | undefined;
   readonly #over = new AbortController();
   #source?: Source;
+  #items?: RestoredItems;
   /** Whether the conversation is out of reach once the launch has closed. */
   #needsLaunch = false;
   /** It starts when the agent is open, so a launch that fails stores nothing. */
@@ -63,11 +65,12 @@ export class Copier {
   }
 
   /** See `AgentHost.keepConversation`. */
-  async keep(saved: SavedConversations, files: Files, maxFrameBytes: number): Promise<void> {
+  async keep(saved: SavedConversations, files: Files, maxFrameBytes: number, options: Guest['options']): Promise<void> {
     // A slice comes from another machine in base64, twice over.
     const sliceBytes = Math.ceil(Math.min(MAX_SLICE_BYTES, maxFrameBytes / 4));
     const source = 'folder' in saved ? new FileSource(saved, files, sliceBytes) : transferSource(saved);
-    if (this.#resumes !== undefined) await this.#keeper.restore(source, this.#resumes);
+    this.#items = await this.#keeper.itemsIn(source, options);
+    if (this.#resumes !== undefined) await this.#items.addRestored(await this.#keeper.restore(source, this.#resumes));
     this.#source = source;
     this.#needsLaunch = !('folder' in saved) || files !== localFiles;
   }
@@ -104,6 +107,7 @@ export class Copier {
     this.#tell('finish');
     if (actor.getSnapshot().status === 'active') await toPromise(actor);
     if (this.#needsLaunch) await endLaunch();
+    await this.#items?.letGo();
   }
 
   abandon(): void {
@@ -115,9 +119,11 @@ export class Copier {
     const [nativeId, began] = [this.#nativeId(), clock.monotonic()];
     const copying =
       nativeId === undefined ? undefined : this.#keeper.update(this.#source as Source, nativeId, this.#over.signal);
-    this.latest = Promise.resolve(copying).finally(() => {
-      this.pauseMs = Math.max(COPY_PAUSE_MS, (clock.monotonic() - began) / BUSY_SHARE);
-    });
+    this.latest = Promise.resolve(copying)
+      .then(() => this.#items?.addRead())
+      .finally(() => {
+        this.pauseMs = Math.max(COPY_PAUSE_MS, (clock.monotonic() - began) / BUSY_SHARE);
+      });
     return this.latest;
   }
 

@@ -1,4 +1,5 @@
 import { join, relative } from 'node:path';
+import { localFiles } from '../../../adapters/executors/local-files.js';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
 import {
@@ -7,6 +8,7 @@ import {
   type Files,
   ReinsError,
 } from '../../../machines/contract/index.js';
+import { sizeOfFile } from '../workspaces/sweep-leftovers.js';
 import { isNews, MAX_PART_BYTES, type Source } from './source.js';
 import { type Growth, goesOnFrom, hashOf, type Part, SAMPLE_BYTES, type StoredCopy, tailStart } from './stored-copy.js';
 
@@ -16,6 +18,9 @@ const LINE_END = 0x0a;
 
 /** A conversation that its agent keeps in files. Its parts are named by their paths below the folder. */
 export class FileSource implements Source {
+  readonly place: string;
+  readonly forget: Source['forget'];
+  readonly lastSizeOf = this.sizeOf;
   readonly #saved: ConversationFiles;
   readonly #files: Files;
   readonly #sliceBytes: number;
@@ -26,9 +31,23 @@ export class FileSource implements Source {
 
   /** One read takes at most `sliceBytes`. */
   constructor(saved: ConversationFiles, files: Files, sliceBytes: number) {
+    this.place = saved.folder;
+    this.forget = saved.forget?.bind(saved);
     this.#saved = saved;
     this.#files = files;
     this.#sliceBytes = sliceBytes;
+  }
+
+  get lastRead(): ConversationFile[] {
+    return this.#found?.files ?? [];
+  }
+
+  pathsOf(path: string): string[] {
+    return [path, path + SET_ASIDE, ...(this.#saved.beside?.(path) ?? [])];
+  }
+
+  async sizeOf(path: string): Promise<number | undefined> {
+    return this.#files === localFiles ? sizeOfFile(path) : undefined;
   }
 
   async has(nativeId: string): Promise<boolean> {
@@ -45,11 +64,11 @@ export class FileSource implements Source {
   }
 
   /** A file that has all of a part is as new or newer, under whatever name, and is left alone. */
-  async restore(nativeId: string, copy: StoredCopy): Promise<boolean> {
+  async restore(nativeId: string, copy: StoredCopy): ReturnType<Source['restore']> {
     const { folder } = this.#saved;
     const parts = copy.partsOf(nativeId).map(([name, part]) => ({ path: join(folder, name), part }));
     const holders = await Promise.all(parts.map(({ path, part }) => this.#holderOf(part, [path])));
-    if (holders.every(Boolean)) return false;
+    if (holders.every(Boolean)) return undefined;
     const found = await this.#saved.find(nativeId);
     const others = found.filter(({ path }) => !parts.some((own) => own.path === path)).map(({ path }) => path);
     const lacking: { path: string; text: Buffer }[] = [];
@@ -57,20 +76,22 @@ export class FileSource implements Source {
       holders[index] ??= await this.#holderOf(part, others);
       if (!holders[index]) lacking.push({ path, text: await copy.text(part) });
     }
-    if (lacking.length === 0) return false;
+    if (lacking.length === 0) return undefined;
 
     // Left under their names, the agent might take these for the conversation.
     const outdated = found.filter(({ path, bytes }) => others.includes(path) && !holders.includes(path) && !bytes);
     await this.#refuseLinks(lacking.flatMap(({ path }) => [path, path + SET_ASIDE]));
+    const gained: string[] = [];
     for (const { path } of [...outdated, ...lacking]) {
       const old = await this.#readLines(path, 0);
+      if (!old && found.length === 0) gained.push(path);
       if (!old || lacking.some(({ text }) => text.subarray(0, old.length).equals(old))) continue;
       await this.#files.write(path + SET_ASIDE, old);
       await this.#saved.forget?.(path);
     }
     for (const { path } of outdated) await this.#files.remove(path);
     for (const { path, text } of lacking) await this.#files.write(path, text);
-    return true;
+    return { gained };
   }
 
   async #holderOf(part: Part, paths: string[]): Promise<string | undefined> {

@@ -1,3 +1,4 @@
+import type { ConversationFile } from '../../../machines/contract/index.js';
 import type { Growth, StoredCopy } from './stored-copy.js';
 
 /** Both directions hold a whole part in memory. */
@@ -5,11 +6,22 @@ export const MAX_PART_BYTES = 256 << 20;
 
 /** An agent's own record of its conversations, during one launch. */
 export interface Source {
+  /** The folder or the database that has them. Its items are files, or else conversations. */
+  readonly place: string;
+  /** The items of the conversation that was read last. */
+  readonly lastRead: ConversationFile[];
   has(nativeId: string): Promise<boolean>;
   /** Each part of a conversation, with what it has beyond the copy. None if the agent does not have it. */
   read(nativeId: string, copy: StoredCopy): Promise<Growth[]>;
-  /** Gives the agent what it lacks of the copy, and says whether there was any. */
-  restore(nativeId: string, copy: StoredCopy): Promise<boolean>;
+  /** Gives the agent what it lacks of the copy, if anything. If it had nothing of it, this names the items that it has gained. */
+  restore(nativeId: string, copy: StoredCopy): Promise<{ gained: string[] } | undefined>;
+  /** The files and folders that go with an item. */
+  pathsOf(item: string): string[];
+  /** A number that rises as an item grows, if that can be told. `lastSizeOf` needs no running agent. */
+  sizeOf(item: string): Promise<number | undefined>;
+  lastSizeOf(item: string): Promise<number | undefined>;
+  /** Has the agent delete its own record of an item. */
+  readonly forget?: ((item: string) => Promise<void>) | undefined;
 }
 
 /** Whether storing it would change its part. */

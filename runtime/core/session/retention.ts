@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { messageOf } from '../../../machines/contract/index.js';
 import type { Erased } from '../../../store/store.js';
 import { Coalescer } from '../async/coalescer.js';
+import { Poller } from '../async/poller.js';
 import { discardCheckpointsOf } from '../checkpoints/discard.js';
 import { discardRemoteHomesOf } from '../workspaces/remote-homes.js';
+import { sweepLeftovers } from '../workspaces/sweep-leftovers.js';
 import type { Services } from './services.js';
 
 /** Which sessions to delete. One that is held, or that has a parked request or a queued turn, is always spared. */
@@ -37,6 +39,15 @@ export async function prune(services: Services, { maxAgeMs, ...rest }: Policy): 
 /** Removes what deleted sessions had outside the store. It never rejects. */
 export async function discardFilesOf(erased: readonly Erased[], services: Services): Promise<void> {
   await Promise.all([discardRemoteHomesOf(erased, services), discardCheckpointsOf(erased, services)]);
+  if (erased.length > 0) await sweepLeftovers(services);
+}
+
+/** Looks at once, and then each minute, for what is left here of sessions that other hosts have deleted. */
+export function startSweeping(services: Services): Poller {
+  const sweeper = new Poller(() => sweepLeftovers(services), { keepsAlive: false, everyMs: 60_000 });
+  sweeper.isRunning = services.store.retention === 'disk';
+  void sweeper.now();
+  return sweeper;
 }
 
 /** Applies a runtime's standing retention whenever it is asked, one pass at a time. */

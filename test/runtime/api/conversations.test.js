@@ -303,6 +303,48 @@ test('deleteSession and retention remove the copy, which counts towards maxBytes
   expect([await pieces(), await (await outsider(place))('select * from conversations')]).toEqual([[], []]);
 });
 
+const diariesIn = (folder) => readdirSync(folder, { recursive: true }).filter((path) => /\.diary./.test(path));
+
+test('once a session is deleted, each host removes what it restored of it, but not what someone has gone on with', async () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => vi.useRealTimers());
+  const first = await machine();
+  const [running, stopped, deleting, used] = await Promise.all([1, 2, 3, 4].map(() => machine(first.place)));
+  const session = await first.after('one');
+  for (const host of [stopped, deleting, used, first]) await host.goOn(session, 'more');
+  appendFileSync(used.fileOf(session), 'by-hand\n');
+  const opened = await running.open(session);
+  const fork = await opened.fork();
+  const turn = await opened.send('two');
+  await turn.outcome();
+  await opened.rewind(turn.id, { files: false });
+  await Promise.all([opened.close(), fork.close(), stopped.runtime.close(), used.runtime.close()]);
+  const counts = () => [first, running, stopped, deleting, used].map(({ home }) => diariesIn(home).length);
+  expect(counts()).toEqual([1, 3, 1, 1, 1]);
+
+  await deleting.runtime.deleteSession(session.id);
+  expect(counts()).toEqual([1, 3, 1, 0, 1]);
+  for (const { stateDir } of [stopped, used]) await (await machine(first.place, { stateDir })).runtime.close();
+  vi.advanceTimersByTime(60_000);
+  await vi.waitFor(() => expect(counts()).toEqual([1, 1, 0, 0, 1]), 30_000);
+  await running.runtime.prune({ maxAgeMs: 0, maxBytes: 0 });
+  expect(counts()).toEqual([1, 0, 0, 0, 1]);
+});
+
+test('a first turn that was cut off before its first copy goes on elsewhere in a new conversation, with a warning', async () => {
+  const here = await machine(undefined, { wrap: (saved) => ({ ...saved, find: async () => [] }) });
+  const [cut, whole] = [await here.start(), await here.after('one')];
+  await firstOf((await cut.send('hang')).events(), 'turn.started');
+  await cut.close({ force: true });
+  const there = await machine(here.place);
+  expect((await failure(there.open(whole))).code).toBe('resume_failed');
+  await there.goOn(cut);
+  const opened = await there.open(cut);
+  expect(await say(opened, 'two')).toBe('two');
+  await opened.close();
+  expect(await there.warnings(cut)).toContainEqual(expect.objectContaining({ code: 'resume_failed' }));
+});
+
 test.each([
   ['a home of its own', { agent: 'diary', seed: { note: 'Hi' } }],
   ["its stored agent's home", { agent: 'coder' }],
