@@ -24,9 +24,12 @@ function unquoted(text,  name) {
 function word(name) { gsub("[^A-Za-z0-9_./-]", "\\\\&", name); return "./" name }`;
 
 /** Prints each path, and the folders of the workspace that it lies in. */
-const WITH_FOLDERS = `${NAMES}
+const WITH_FOLDERS = String.raw`${NAMES}
 BEGIN { outside = length(ENVIRON["prefix"]) }
-{ for (name = unquoted($0); length(name) > outside && !seen[name]++; sub("/?[^/]*$", "", name)) print word(name) }`;
+{
+  for (name = unquoted($0); length(name) > outside && !seen[name]++; name = match(name, /.*\//) ? substr(name, 1, RLENGTH - 1) : "")
+    print word(name)
+}`;
 
 /** Takes the output of `stat`, and writes the next `modes` and `watched`. No path has `//`, so a line without it goes on with a name. */
 const MERGE = String.raw`${NAMES}
@@ -60,7 +63,7 @@ END {
   }
 }`;
 
-/** Brings `modes` up to date, and prints it as an object. The first form of `stat` is that of GNU and BusyBox, the second that of BSD. */
+/** Brings `modes` up to date. The first form of `stat` is that of GNU and BusyBox, the second that of BSD. */
 export const RECORD_MODES = `
 cd "$top"; export LC_ALL=C prefix
 [ -d "$STORE/next" ] || mkdir "$STORE/next"
@@ -69,7 +72,6 @@ set -- -c '//%f %Z %n'
 now=$(stat -c %Z "$TEMP/now" 2> /dev/null) || { now=$(stat -f %c "$TEMP/now"); set -- -f '//%Xp %c %N'; }
 awk '${WITH_FOLDERS}' "$STORE/watched" | xargs stat "$@" 2> /dev/null | awk -v now="$now" '${MERGE}'
 mv "$STORE/next/modes" "$STORE/next/watched" "$STORE"
-ours hash-object -w --no-filters "$STORE/modes"
 `;
 
 /** Gives each path in `$TEMP/modes` the mode that stands before it. Without the further zero, a folder would keep its setgid bit. */

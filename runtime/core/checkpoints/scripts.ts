@@ -44,7 +44,7 @@ const OTHER_INDEX = `
 export GIT_INDEX_FILE="$TEMP/index"; split=false watched=/dev/null
 `;
 
-/** Prints a tree of the files. A file may vanish while it is read, hence the retry. */
+/** Brings the index up to date. A file may vanish while it is read, hence the retry. */
 const RECORD = String.raw`
 new_files() {
   ours ls-files --full-name --others --exclude-standard -- "$@" || return
@@ -79,7 +79,6 @@ fi
 packed=
 [ -e "$STORE/index" ] || case $(git version) in *' 2.3'[89].* | *' 2.'[4-9]?.* | *' '[3-9].*) packed='-c core.bigFileThreshold=0' ;; esac
 record "$@" 2> /dev/null || record "$@"
-ours write-tree
 `;
 
 const PLACE = String.raw`printf '%s\n' "$prefix"`;
@@ -87,9 +86,14 @@ const PLACE = String.raw`printf '%s\n' "$prefix"`;
 /** The scripts, by what they do. */
 export const SCRIPTS = {
   /** Prints a tree of the files, the object that has their modes, and then the workspace's place in its repository. */
-  record: PRELUDE + OWN_INDEX + RECORD + RECORD_MODES + PLACE,
+  record: `${PRELUDE}${OWN_INDEX}${RECORD}
+ours write-tree &
+${RECORD_MODES}
+wait $!
+ours hash-object -w --no-filters "$STORE/modes"
+${PLACE}`,
   /** As `record`, for one who does not hold the session. It records no modes. */
-  look: `${PRELUDE}${OTHER_INDEX}${RECORD}echo none; ${PLACE}`,
+  look: `${PRELUDE}${OTHER_INDEX}${RECORD}ours write-tree; echo none; ${PLACE}`,
 
   /** Prints each object that the input names. */
   read: `${PRELUDE}ours cat-file --batch < "$TEMP/input"`,
