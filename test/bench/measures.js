@@ -34,12 +34,13 @@ export const measures = {
   },
 
   async *turns({ run, compare, real }) {
-    for (const [kind, turns, most] of [
-      ['claude', 20, 1.15],
-      ['codex', 5, 0.3],
+    for (const [label, kind, turns, most, permissions] of [
+      ['A follow-up turn on Claude Code', 'claude', 20, 1.1],
+      ['A follow-up turn on Codex', 'codex', 5, 0.25],
+      ['The same under `allow-all`, where reads are not confined', 'codex', 5, 0.25, 'allow-all'],
     ]) {
-      const side = (name) => () => run('turns', name, { options: real(kind), turns });
-      yield [`A follow-up turn on ${kind}; its SDK`, (await compare(side('reins'), side(kind)))('ms'), 'ms', { most }];
+      const side = (name) => () => run('turns', name, { options: { ...real(kind), permissions }, turns });
+      yield [`${label}; its SDK`, (await compare(side('reins'), side(kind)))('ms'), 'ms', { most }];
     }
   },
 
