@@ -5,6 +5,7 @@ import { turnActorMachine } from '../charts/turn-actor-machine.js';
 import { FAILURES, IDS, REFUSALS, requests, responses, results, type Sample, USAGE } from './agent-samples.js';
 import { type AgentStub, agentOf } from './agent-stubs.js';
 import { stateNodes, transitionsOf } from './declared.js';
+import { isStep, STEPS } from './step-samples.js';
 import { labels, listenerIn, listenerOf, resultOf } from './steps.js';
 
 /** How far one of our actors has come, which decides what it can send next. */
@@ -63,6 +64,8 @@ export function agentMoves(snapshot: AnyMachineSnapshot, agents: Agents, given: 
     };
 
     const done = `xstate.done.actor.${actorId}`;
+    const error = `xstate.error.actor.${actorId}`;
+    if (isStep(kind)) return [...anyway(done, STEPS[kind].results), ...heard(error, () => STEPS[kind].failures)];
     const isWorking = kind === 'turn' || prompts.length > 0;
     const ends = (): AnyEventObject[] => {
       if (kind === 'ask') return anyway(done, responses(agent.questions));
@@ -76,7 +79,7 @@ export function agentMoves(snapshot: AnyMachineSnapshot, agents: Agents, given: 
     return [
       // A turn's requests are settled before it ends.
       ...(open.length === 0 ? ends() : []),
-      ...heard(`xstate.error.actor.${actorId}`, () => FAILURES[kind]),
+      ...heard(error, () => FAILURES[kind]),
       ...(asks ? anyway('agent.request', requests(freeId)) : []),
       ...open.flatMap((requestId) => events('agent.requestSettled', [{ label: requestId, payload: { requestId } }])),
       ...(kind === 'ask' ? [] : heard('agent.refused', () => refusals)),

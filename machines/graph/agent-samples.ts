@@ -106,7 +106,8 @@ function answersTo({ options = [], multiple, freeText = options.length === 0 }: 
   return multiple ? [...single.map((one) => [one]), single] : single;
 }
 
-function failures(codes: ErrorCode[], details: object): Sample[] {
+/** A sample error for each code. */
+export function failures(codes: ErrorCode[], details: object): Sample[] {
   return codes.map((code) => ({ label: code, payload: { error: errorOf(code, details) } }));
 }
 

@@ -1,11 +1,12 @@
 import type { AnyActorLogic, AnyActorRef, AnyActorScope, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
 import type { AskedQuestion } from './agent-samples.js';
 import { stateNodes, transitionsOf } from './declared.js';
+import type { StepKind } from './step-samples.js';
 import { beforeEachBirth } from './xstate-internals.js';
 
 /** What an actor of `agent-reins/actors` would have been started with. */
 export interface AgentStub {
-  kind: 'turn' | 'session' | 'ask';
+  kind: 'turn' | 'session' | 'ask' | StepKind;
   /** The schema of its answer. */
   output?: object;
   questions?: AskedQuestion[];

@@ -106,7 +106,7 @@ export function agentLogic(
         ? start(scope, persisted as Persisted)
         : { ...chart.resolveState({ value: {}, context: chart.config.context }), ...persisted },
   };
-  return Object.assign(Object.create(chart), own, { reins: { kind, output: defaults.output } });
+  return marked(Object.assign(Object.create(chart), own), kind, defaults.output);
 }
 
 /** A class, since a literal with getters takes most of a kilobyte, for each workflow that waits. */
@@ -130,4 +130,9 @@ class Membership implements Member {
   get isActive(): boolean {
     return this.self.getSnapshot().status === 'active';
   }
+}
+
+/** Tells `transitionTests` which of our actors a logic is, and the schema of its answer. */
+export function marked<Logic extends object>(logic: Logic, kind: string, output?: unknown): Logic {
+  return Object.assign(logic, { reins: { kind, output } });
 }

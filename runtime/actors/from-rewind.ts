@@ -1,6 +1,6 @@
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 import type { ReinsError, Rewind, RewindOptions, Runtime, Session } from '../index.js';
-import { refuseCluster } from './agent-logic.js';
+import { marked, refuseCluster } from './agent-logic.js';
 import { effectKey } from './workflow-scope.js';
 
 /** Names a turn, as the output of `fromTurn` does. */
@@ -29,9 +29,10 @@ export interface ForkActorInput {
  */
 export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindActorInput> {
   refuseCluster(runtime, 'fromRewind');
-  return fromPromise(({ input: { sessionId, turnId, ...options }, self, signal }) =>
+  const logic = fromPromise<Rewind, RewindActorInput>(({ input: { sessionId, turnId, ...options }, self, signal }) =>
     inSession(runtime, sessionId, signal, (session) => session.rewind(turnId, { ...options, id: effectKey(self) })),
   );
+  return marked(logic, 'rewind');
 }
 
 /**
@@ -44,13 +45,16 @@ export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindAc
  */
 export function fromFork(runtime: Runtime): PromiseActorLogic<{ sessionId: string }, ForkActorInput> {
   refuseCluster(runtime, 'fromFork');
-  return fromPromise(async ({ input: { sessionId, at }, self, signal }) => {
-    const id = effectKey(self);
-    const isMade = (await runtime.listSessions({ id })).length > 0;
-    if (!isMade)
-      await inSession(runtime, sessionId, signal, async (session) => (await session.fork({ at, id })).close());
-    return { sessionId: id };
-  });
+  const logic = fromPromise<{ sessionId: string }, ForkActorInput>(
+    async ({ input: { sessionId, at }, self, signal }) => {
+      const id = effectKey(self);
+      const isMade = (await runtime.listSessions({ id })).length > 0;
+      if (!isMade)
+        await inSession(runtime, sessionId, signal, async (session) => (await session.fork({ at, id })).close());
+      return { sessionId: id };
+    },
+  );
+  return marked(logic, 'fork');
 }
 
 /** Leaves the session open or closed, as it was found. */

@@ -11,7 +11,7 @@ import {
   type WorktreeOptions,
   type WorktreeSummary,
 } from '../index.js';
-import { refuseCluster } from './agent-logic.js';
+import { marked, refuseCluster } from './agent-logic.js';
 import { effectKey, scopes } from './workflow-scope.js';
 import { hideInput } from './xstate-internals.js';
 
@@ -99,7 +99,7 @@ function stepLogic<Output, Input extends object | undefined, Options>(
     const options = { id: effectKey(self), ...Object.fromEntries(given) };
     return work(options as Options, signal, scopes.get(self.system)?.owner);
   });
-  return {
+  const hidden = {
     ...logic,
     getInitialSnapshot(scope: AnyActorScope, input: Input) {
       hideInput(scope.self);
@@ -108,4 +108,5 @@ function stepLogic<Output, Input extends object | undefined, Options>(
       return logic.getInitialSnapshot(scope, Object.fromEntries(withheld));
     },
   };
+  return marked(hidden, logicName.slice('from'.length).toLowerCase());
 }

@@ -1,9 +1,20 @@
 import { ReinsError } from 'agent-reins';
-import { fromAsk, fromSession, fromTurn } from 'agent-reins/actors';
+import {
+  fromAsk,
+  fromCommit,
+  fromExec,
+  fromFork,
+  fromRewind,
+  fromSession,
+  fromTurn,
+  fromWorktree,
+} from 'agent-reins/actors';
 import { edgePaths, transitionCoverage, transitionTests } from 'agent-reins/graph';
 import { expect, test } from 'vitest';
 import { assign, createMachine, enqueueActions, fromPromise, sendTo, setup, spawnChild } from 'xstate';
 import { z } from 'zod';
+import { scratch } from '../support/puppet.js';
+import { commit } from '../support/repository.js';
 import { scripted } from '../support/scripted.js';
 
 // `transitionTests` on machines that have our actors.
@@ -382,4 +393,26 @@ test('a machine without our actors gets those reports only if it asks', () => {
     expect(failuresOf(machine)).toEqual({});
     expect(Object.keys(failuresOf(machine, { strict: true }))).toHaveLength(1);
   }
+});
+
+test('the samples of the other steps have the fields of their real results', async () => {
+  const { runtime, cwd } = await scripted(['Done.'], { stateDir: scratch() });
+  commit(cwd, { 'a.txt': 'a' });
+  const worktree = await runtime.createWorktree({ cwd });
+  const session = await runtime.startSession({ agent: 'scripted', cwd, checkpoints: true });
+  const turn = await session.send('Go');
+  await turn.outcome();
+  const real = [
+    [fromWorktree, { ...worktree }],
+    [fromExec, await worktree.exec('true')],
+    [fromCommit, await worktree.commit('Nothing')],
+    [fromRewind, await session.rewind(turn.id, { conversation: false })],
+    [fromFork, { sessionId: '' }],
+  ];
+  const fieldsOf = (result) => Object.keys(JSON.parse(JSON.stringify(result))).sort();
+  for (const [logic, result] of real)
+    expect(new Set(outputsOf(stepOf(logic(runtime))).map((sample) => fieldsOf(sample).join()))).toEqual(
+      new Set([fieldsOf(result).join()]),
+    );
+  expect(outputsOf(stepOf(fromExec(runtime))).map(({ exitCode }) => exitCode)).toEqual([0, 1]);
 });
