@@ -18,6 +18,8 @@ const PROTOCOLS: readonly WireProtocol[] = [anthropicMessages, openaiResponses, 
 export interface ScriptedModelOptions {
   /** Model names that do not exist. A request for one is refused and uses no reply. */
   unknownModels?: readonly string[];
+  /** Default: a free one. A stored session keeps its model's address, so a test that restarts both needs the same port. */
+  port?: number;
 }
 
 /** A model service on loopback that follows a script. */
@@ -43,10 +45,10 @@ export interface ScriptedModel {
   close(): Promise<void>;
 }
 
-/** Starts a scripted model on a free port of 127.0.0.1. */
+/** Starts a scripted model on 127.0.0.1. */
 export async function startScriptedModel(
   script: Script = [],
-  { unknownModels = [] }: ScriptedModelOptions = {},
+  { unknownModels = [], port = 0 }: ScriptedModelOptions = {},
 ): Promise<ScriptedModel> {
   const queue = typeof script === 'function' ? [] : [...script];
   const requests: ModelRequest[] = [];
@@ -94,7 +96,7 @@ export async function startScriptedModel(
   }
 
   const server = createRefusingProxy(serve, answered, (attempt) => outsideAttempts.push(attempt));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(port, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
