@@ -2,13 +2,21 @@ import wrapAnsi from 'wrap-ansi';
 import { Spinner } from './spinner.js';
 import { plainText } from './terminal-text.js';
 
-const STYLES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 
 /** How text looks where there is colour. */
 export type Style = keyof typeof STYLES;
 
 /** Some text and its look. */
 export type Span = [text: string, style?: Style];
+
+/** What stands below the output on a terminal, and makes way for more. */
+export interface StatusLine {
+  /** With no label, nothing is at work. */
+  show(label: string | undefined, since: number): void;
+  /** Says whether that has left the cursor on a line which is to be used again. */
+  erase(): boolean;
+}
 
 /** The only way to stdout and stderr. It keeps escapes out of both, and a note off the end of an unfinished line. */
 export class Screen {
@@ -20,6 +28,7 @@ export class Screen {
     (text) => paint(process.stderr, [text, 'dim']),
     () => !this.#unfinished?.isTTY,
   );
+  #status: StatusLine = this.#spinner;
   #unfinished?: NodeJS.WriteStream;
 
   /** How many columns a line of stdout may take. A file or a pipe has no limit. */
@@ -31,7 +40,7 @@ export class Screen {
   write(text: string): void {
     const plain = plainText(text);
     if (plain === '') return;
-    this.#spinner.erase();
+    this.#status.erase();
     process.stdout.write(plain);
     this.#unfinished = plain.endsWith('\n') ? undefined : process.stdout;
   }
@@ -39,6 +48,17 @@ export class Screen {
   /** Writes a whole line to stdout. */
   print(...spans: Span[]): void {
     this.#line(process.stdout, spans.map((span) => paint(process.stdout, span)).join(''));
+  }
+
+  /** Writes lines that are made of what `paint` has given, and nothing else of an agent's. */
+  printPainted(lines: string[], stream: NodeJS.WriteStream = process.stdout): void {
+    this.#line(stream, lines.join('\n'));
+  }
+
+  /** Puts something else in the spinner's place, or with nothing, the spinner back. */
+  pin(status: StatusLine = this.#spinner): void {
+    this.busy();
+    this.#status = status;
   }
 
   /** Writes whole lines to stderr. */
@@ -53,7 +73,7 @@ export class Screen {
 
   /** Shows a spinner on a terminal until the next call. With no label it shows none. `since` is a time of `performance.now`. */
   busy(label?: string, since = performance.now()): void {
-    this.#spinner.show(label, since);
+    this.#status.show(label, since);
   }
 
   /** Shows a spinner during some work. */
@@ -64,12 +84,12 @@ export class Screen {
 
   /** Records that the terminal has left its cursor within a line, as after a prompt or `^C`. */
   leaveUnfinished(): void {
-    if (process.stderr.isTTY) this.#unfinished = process.stderr;
+    if (process.stderr.isTTY && this.#status === this.#spinner) this.#unfinished = process.stderr;
   }
 
   finishLine(): void {
     // A spinner's line, with any `^C` on it, is used again.
-    if (!this.#spinner.erase() || !this.#unfinished?.isTTY) this.#unfinished?.write('\n');
+    if (!this.#status.erase() || !this.#unfinished?.isTTY) this.#unfinished?.write('\n');
     this.#unfinished = undefined;
   }
 
@@ -84,7 +104,19 @@ export function wrap(text: string, width: number): string {
   return plainText(text).replace(/^.+$/gm, (line) => (line.length > width ? wrapAnsi(line, width) : line));
 }
 
-function paint(stream: NodeJS.WriteStream, [text, style]: Span): string {
+/** Text without its own escapes, and with ours where there is colour. */
+export function paint(stream: NodeJS.WriteStream, [text, style]: Span, styles: Style[] = style ? [style] : []): string {
   const plain = plainText(text);
-  return style && stream.isTTY && stream.hasColors() ? `\x1b[${STYLES[style]}m${plain}\x1b[0m` : plain;
+  if (styles.length === 0 || !hasColor(stream)) return plain;
+  return `${styles.map((name) => `\x1b[${STYLES[name]}m`).join('')}${plain}\x1b[0m`;
+}
+
+/** Whether a stream shows styles. */
+export function hasColor(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY === true && stream.hasColors();
+}
+
+/** Whether a stream is a terminal of a known width, which can move its cursor. */
+export function canLayOut(stream: NodeJS.WriteStream): boolean {
+  return stream.columns > 0 && process.env.TERM !== 'dumb';
 }

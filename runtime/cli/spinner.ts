@@ -2,12 +2,13 @@ import prettyMs from 'pretty-ms';
 import { clip } from './terminal-text.js';
 
 const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const FRAME_MS = 100;
+/** How long the spinner shows each frame. */
+export const FRAME_MS = 100;
 /** Quick work, and the gaps in a stream of text, show no spinner. */
 const QUIET_MS = 400;
 
 /** Empties the line that the cursor is on, and goes to its start. */
-export const CLEAR_LINE = '\r\x1b[K';
+const CLEAR_LINE = '\r\x1b[K';
 
 /** A line on stderr with a label and the elapsed time. It leaves stdin and the cursor alone, as prompts need them. */
 export class Spinner {
@@ -41,9 +42,14 @@ export class Spinner {
 
   #draw(label: string, elapsedMs: number): void {
     if (performance.now() - this.#quietSince < QUIET_MS || !this.#isLineFree()) return;
-    const frame = FRAMES[Math.floor(elapsedMs / FRAME_MS) % FRAMES.length];
-    const time = elapsedMs < 1000 ? '' : ` · ${prettyMs(elapsedMs, { secondsDecimalDigits: 0 })}`;
-    process.stderr.write(CLEAR_LINE + this.#paint(clip(`${frame} ${label}${time}`, process.stderr.columns - 1)));
+    process.stderr.write(CLEAR_LINE + this.#paint(clip(spinnerLine(label, elapsedMs), process.stderr.columns - 1)));
     this.#isDrawn = true;
   }
+}
+
+/** The spinner as it looks after some time. */
+export function spinnerLine(label: string, elapsedMs: number, hint?: string): string {
+  const frame = FRAMES[Math.floor(elapsedMs / FRAME_MS) % FRAMES.length];
+  const time = elapsedMs >= 1000 && prettyMs(elapsedMs, { secondsDecimalDigits: 0 });
+  return [`${frame} ${label}`, time, hint].filter(Boolean).join(' · ');
 }

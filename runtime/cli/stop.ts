@@ -28,16 +28,21 @@ export class Stop {
     return this.#force.signal;
   }
 
-  /** Ctrl-C: the first cancels, and the second closes. */
-  interrupt(): void {
+  /** Ctrl-C: the first cancels, and the second closes. `quietly` is for a caller that explains that itself. */
+  interrupt({ quietly = false } = {}): void {
     if (this.force.aborted) return;
     const again = this.cancel.aborted;
     this.#screen.leaveUnfinished();
-    if (!this.hasAgent) this.#screen.finishLine();
+    if (!this.hasAgent || quietly) this.#screen.finishLine();
     else
       this.#screen.note(again ? 'Closing the agent.' : 'Cancelling. Press Ctrl-C again to close the agent.', 'yellow');
     if (again) this.#force.abort();
     this.#end(EXIT.SIGINT);
+  }
+
+  /** The terminal has gone, which its reader may learn before any signal comes. */
+  hangUp(): void {
+    this.#close(EXIT.SIGHUP);
   }
 
   /** Forgets a single Ctrl-C, once the turn that it cancelled is over. */

@@ -14,6 +14,8 @@ export interface Listing<Item> {
   empty: string;
   /** Which end of the last column gives way on a narrow terminal. Default: `end`. */
   cut?: 'start' | 'end';
+  /** The headings of the columns that a narrow terminal does without, in the order in which they go. */
+  optional?: string[];
 }
 
 /** How many of the latest items a terminal gets by default. */
@@ -51,18 +53,18 @@ export async function printLatest<Item>(
 export function printTable<Item>(
   screen: Screen,
   items: Item[],
-  { headings, row, cut }: Omit<Listing<Item>, 'empty'>,
+  { headings, row, cut, optional = [] }: Omit<Listing<Item>, 'empty'>,
 ): void {
   const rows = [headings.map((text): Span => [text, 'dim']), ...items.map((item) => row(item).map(oneLine))];
   const widths = headings
     .slice(0, -1)
     .map((_, column) => GAP + rows.reduce((most, cells) => Math.max(most, stringWidth(cells[column]?.[0] ?? '')), 0));
-  const room = Math.max(
-    MIN_LAST_WIDTH,
-    widths.reduce((left, width) => left - width, screen.width),
-  );
+  const left = (): number => widths.reduce((rest, width) => rest - width, screen.width);
+  for (const heading of optional) if (left() < MIN_LAST_WIDTH) widths[headings.indexOf(heading)] = 0;
+  const room = Math.max(MIN_LAST_WIDTH, left());
   const fit = ([text, style]: Span, column: number): Span => {
     const width = widths[column];
+    if (width === 0) return [''];
     return [width === undefined ? clip(text, room, cut) : text + ' '.repeat(width - stringWidth(text)), style];
   };
   for (const cells of rows) screen.print(...cells.map(fit));

@@ -1,5 +1,6 @@
 import { type ErrorCode, ReinsError, type Runtime } from '../index.js';
 import type { OpenInspector } from '../inspect/index.js';
+import type { Keyboard } from './asking/read-line.js';
 import { EXIT } from './exit-codes.js';
 import { type OpenRuntime, openRuntime } from './open-runtime.js';
 import { reportError } from './report-error.js';
@@ -14,6 +15,7 @@ export interface Context {
   stop: Stop;
   /** What `--store` named, which a suggested command must name too. */
   store?: string;
+  keyboard?: Keyboard;
 }
 
 /** The options that most commands have. */

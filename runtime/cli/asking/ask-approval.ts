@@ -35,10 +35,10 @@ export function askConfirmation(read: ReadLine): Promise<Response> {
 
 /** With a screen, on which to refuse a malformed rule, it takes a grant too. */
 async function readDecision(read: ReadLine, prompt: string, screen?: Screen): Promise<Response> {
-  for (;;) {
-    const typed = (await read(prompt)) ?? 'n';
+  for (let typed: string | undefined; ; ) {
+    typed = (await read(prompt, typed)) ?? 'n';
     const answer = typed.toLowerCase();
-    const text = /^s(?:ession)? +(.+)/i.exec(typed)?.[1];
+    const text = /^s(?:ession)? +(.+)$/i.exec(typed)?.[1];
     if (screen && text && isRule(text, screen)) return { type: 'approve', scope: 'session', rule: ruleFrom(text) };
     if (answer === 'y' || answer === 'yes') return { type: 'approve' };
     if (screen && (answer === 's' || answer === 'session')) return { type: 'approve', scope: 'session' };

@@ -10,8 +10,8 @@ export async function askQuestions(questions: Question[], screen: Screen, read: 
     screen.note('');
     showQuestion(question, (...line) => screen.note(...line));
     let answer: Answers[string] | undefined;
-    while (answer === undefined) {
-      const line = await read(promptFor(question));
+    for (let line: string | undefined; answer === undefined; ) {
+      line = await read(promptFor(question), line);
       if (line === undefined) return { type: 'deny', reason: 'The user chose not to answer.' };
       answer = parseAnswer(question, line);
     }

@@ -2,8 +2,14 @@ import { createInterface } from 'node:readline';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { Screen } from '../screen.js';
 
-/** Reads a line, trimmed. It gives `undefined` after Ctrl-D, or once the line is no longer wanted. */
-export type ReadLine = (prompt: string) => Promise<string | undefined>;
+/** Reads a line, trimmed. It gives `undefined` after Ctrl-D, or once it is not wanted. `refused` is a last line that was no answer. */
+export type ReadLine = (prompt: string, refused?: string) => Promise<string | undefined>;
+
+/** Something that reads the terminal all the time, and so must be asked for the keys. */
+export interface Keyboard {
+  /** `ask` gets only what was typed for it, until `signal` aborts. */
+  lend<Result>(signal: AbortSignal, ask: (read: ReadLine) => Promise<Result>): Promise<Result>;
+}
 
 interface Reading {
   screen: Screen;

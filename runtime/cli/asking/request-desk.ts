@@ -1,11 +1,11 @@
-import { type Question, ReinsError, type Request, type Response } from '../../index.js';
+import { type Question, ReinsError, type Request, type Response, type Turn } from '../../index.js';
 import { idWord, suggest } from '../ids.js';
 import type { Screen } from '../screen.js';
 import type { Stop } from '../stop.js';
 import type { Context } from '../with-runtime.js';
 import { askApproval, askConfirmation } from './ask-approval.js';
 import { askQuestions } from './ask-questions.js';
-import { discardTypeAhead, type ReadLine, readLine } from './read-line.js';
+import { discardTypeAhead, type Keyboard, type ReadLine, readLine } from './read-line.js';
 import { showTitle } from './show-request.js';
 
 const NOBODY: Response = { type: 'deny', reason: 'Nobody is present to answer. Go on without this.' };
@@ -28,8 +28,8 @@ export class RequestDesk {
     });
   }
 
-  /** Resolves once the request has its response, no longer wants one, or is left for `reins respond`. */
-  async attend(request: Request): Promise<void> {
+  /** Resolves once the request has its response, no longer wants one, or is left for `reins respond`. It gives the turn that it answered. */
+  async attend(request: Request): Promise<Turn | undefined> {
     const { runtime, screen, stop } = this.#context;
     const signal = AbortSignal.any([this.#closerOf(request.id).signal, stop.cancel]);
     if (signal.aborted) return;
@@ -41,12 +41,13 @@ export class RequestDesk {
     const response = this.deniesAll ? NOBODY : await askAbout(request, this.#context, signal);
     if (signal.reason === 'request.resolved') screen.note('Answered elsewhere.', 'dim');
     if (signal.aborted) return;
-    await runtime.respond(request.id, response).catch((error: unknown) => {
+    const responded = await runtime.respond(request.id, response).catch((error: unknown) => {
       // Either the request has just ended, or the turn fails and its outcome says why.
       const moot =
         error instanceof ReinsError && (error.uncertain || signal.aborted || error.code === 'already_resolved');
       if (!moot) throw error;
     });
+    return responded?.turn;
   }
 
   #closerOf(id: string): AbortController {
@@ -59,15 +60,17 @@ export class RequestDesk {
 /** Asks the person at the terminal. Once `signal` has aborted, the response means nothing. */
 export async function askAbout(
   request: Request,
-  { screen, stop }: { screen: Screen; stop: Pick<Stop, 'interrupt'> },
+  { screen, stop, keyboard }: { screen: Screen; stop: Pick<Stop, 'interrupt'>; keyboard?: Keyboard },
   signal: AbortSignal,
 ): Promise<Response> {
-  const interrupt = (): void => stop.interrupt();
-  const read: ReadLine = (prompt) => readLine(prompt, { screen, signal, interrupt });
+  const ask = (read: ReadLine): Promise<Response> => {
+    showTitle(request, (...line) => screen.note(...line));
+    if (request.kind === 'question') return askQuestions(request.questions, screen, read);
+    return request.title === undefined ? askApproval(request, screen, read) : askConfirmation(read);
+  };
   screen.busy();
+  if (keyboard) return keyboard.lend(signal, ask);
+  const interrupt = (): void => stop.interrupt();
   await discardTypeAhead(interrupt);
-  if (signal.aborted) return NOBODY;
-  showTitle(request, (...line) => screen.note(...line));
-  if (request.kind === 'question') return askQuestions(request.questions, screen, read);
-  return request.title === undefined ? askApproval(request, screen, read) : askConfirmation(read);
+  return signal.aborted ? NOBODY : ask((prompt) => readLine(prompt, { screen, signal, interrupt }));
 }

@@ -88,6 +88,7 @@ export function waitOption(): Option {
 export function sessionOptions(): Option[] {
   return [
     new Option('--session <id>', 'continue this session, or start one with this name'),
+    new Option('-c, --continue', "continue the folder's latest session").conflicts('session'),
     new Option('--cwd <folder>', 'where the agent works, or where a session has moved (default: the current folder)'),
     new Option('--worktree', 'work in a new git worktree of that folder'),
     ...newWorktreeOptions(),

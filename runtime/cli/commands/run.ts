@@ -18,7 +18,7 @@ const ABOUT: About = {
   summary: 'give an agent one task',
   description:
     'Give an agent one task. The answer goes to stdout, and progress to stderr. With no prompt, stdin is the ' +
-    'prompt. A last argument of - adds stdin to the prompt. With --session, the agent may be left out.',
+    'prompt. A last argument of - adds stdin to the prompt. With --session or --continue, the agent may be left out.',
   notes: `${MODES_HELP}\nWith no terminal, what would be asked is denied and then listed.`,
   examples: [
     'reins run claude "Fix the failing test"',
@@ -49,7 +49,7 @@ export function addRunCommand(program: Command): void {
 
 async function run(context: Context, words: string[], flags: RunFlags): Promise<number> {
   const { runtime, screen, stop } = context;
-  const hasAgent = flags.session === undefined || (await namesAgent(runtime, words));
+  const hasAgent = (flags.session === undefined && !flags.continue) || (await namesAgent(runtime, words));
   const agent = hasAgent ? words[0] : undefined;
   if (hasAgent && agent === undefined) throw usageError('Name an agent and a task: reins run <agent> "<prompt>".');
   const output = flags.schema === undefined ? undefined : await readSchema(flags.schema, stop.cancel);

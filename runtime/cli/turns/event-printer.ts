@@ -3,6 +3,9 @@ import type { Screen, Span } from '../screen.js';
 import { plainText, summary } from '../terminal-text.js';
 import { describeCall, shortPath } from './describe-call.js';
 
+/** What follows a message that was discarded after some of it was shown. */
+export const BROKE_OFF: Span = ['! That message broke off. Disregard it.', 'yellow'];
+
 /** What a printer shows, and where. */
 interface Printing {
   workspace: string;
@@ -60,7 +63,7 @@ export class EventPrinter {
 
   #discard(id: string): void {
     this.#held.delete(id);
-    if (this.#lastWritten === id) this.#printing.progress(['! That message broke off. Disregard it.', 'yellow']);
+    if (this.#lastWritten === id) this.#printing.progress(BROKE_OFF);
   }
 
   #write(id: string, text: string): void {

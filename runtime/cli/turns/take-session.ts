@@ -1,4 +1,5 @@
 import { realpath } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import {
   ASK_KIND,
   type Budget,
@@ -21,6 +22,7 @@ import { TurnWatcher, type Watching } from './turn-watcher.js';
 /** The options of `run` and `chat` that choose a session. */
 export interface SessionFlags extends CommonFlags, Rules, WorktreeFlags {
   session?: string;
+  continue?: boolean;
   cwd?: string;
   worktree?: boolean;
   inWorktree?: string;
@@ -57,7 +59,8 @@ export async function takeSession(
   budget?: Budget,
 ): Promise<Taken> {
   const { runtime, screen, stop } = context;
-  const stored = flags.session === undefined ? undefined : await findNamed(runtime, flags.session, agent);
+  const named = flags.session === undefined ? undefined : await findNamed(runtime, flags.session, agent);
+  const stored = flags.continue ? await findLatest(runtime, flags.cwd ?? '.', agent) : named;
   const name = stored?.agent ?? agent;
   if (name === undefined) throw usageError('Name an agent, such as claude, or pass --session. See `reins doctor`.');
   const { cwd, permissions, auth, model, onUsageLimit, wait } = flags;
@@ -85,7 +88,7 @@ export async function takeSession(
     if (event.type === 'setup.output') screen.note(event.data.text.replace(/\n$/, ''), 'dim');
   });
   const opening = stored
-    ? runtime.openSession(stored.id, { ...options, cwd })
+    ? runtime.openSession(stored.id, { ...options, cwd: flags.continue ? undefined : cwd })
     : runtime.startSession({
         ...{ ...options, agent: name, id: flags.session, cwd },
         ...(flags.worktree && {
@@ -102,7 +105,7 @@ export async function takeSession(
   if (format !== 'json') {
     const place = worktree ? `worktree ${worktree.branch}` : tildePath(session.cwd);
     const parts = [name, mode, sandboxed && 'sandbox', stored && 'continued', place];
-    screen.note(parts.filter(Boolean).join(' · '), 'dim');
+    screen.explain(parts.filter(Boolean).join(' · '), 'dim');
   }
   const after = stored ? await session.lastSeq() : 0;
   const watching = { session, after, workspace: session.cwd, permissions: mode, format, wait };
@@ -143,12 +146,23 @@ async function findNamed(runtime: Runtime, given: string, agent?: string): Promi
   return meant.length > 0 || LOOKS_GENERATED.test(given) ? choose('session', given, meant) : undefined;
 }
 
+/** The latest session that works in a folder, or in a worktree of it. */
+async function findLatest(runtime: Runtime, given: string, agent?: string): Promise<SessionInfo> {
+  const folder = await realpath(given).catch(() => resolve(given));
+  const [own] = await runtime.listSessions({ agent, cwd: folder, limit: 1 });
+  const inside = await runtime.listSessions({ agent, within: [folder] });
+  const latest = inside.find(({ cwd, sourceCwd }) => (sourceCwd ?? cwd) === folder) ?? own;
+  if (latest) return latest;
+  const which = `${agent === undefined ? '' : ` with "${agent}"`} in ${tildePath(folder)}`;
+  throw new ReinsError('not_found', `There is no session${which} to continue. See \`reins sessions\`.`);
+}
+
 async function checkContinuable(stored: SessionInfo, agent: string | undefined, flags: SessionFlags): Promise<void> {
   const id = idWord(stored.id);
   if (agent !== undefined && agent !== stored.agent) {
     throw usageError(`Session ${id} is with "${stored.agent}", not "${agent}". Leave the agent out.`);
   }
-  const cwd = flags.cwd && (await realpath(flags.cwd).catch(() => flags.cwd));
+  const cwd = flags.cwd && !flags.continue && (await realpath(flags.cwd).catch(() => flags.cwd));
   const folder = stored.sourceCwd ?? stored.cwd;
   const hasMoved = (await realpath(folder).catch(() => undefined)) !== folder;
   const changed = [

@@ -25,6 +25,9 @@ export class TranscriptPrinter {
   readonly #showing: Showing;
   #turn: EventPrinter;
   #began = 0;
+  #turnId: string | null = null;
+  /** The prompts that wait behind a turn. Each is printed above its own answer. */
+  readonly #waiting = new Map<string | null, ReinsEvent>();
   /** Whether the agent has shown anything since the prompt, which a blank line follows. */
   #hasWork = false;
 
@@ -35,6 +38,32 @@ export class TranscriptPrinter {
   }
 
   print(event: ReinsEvent): void {
+    const { type, turnId } = event;
+    const isBehind = this.#turnId !== null && turnId !== null && turnId !== this.#turnId;
+    if (isBehind && type === 'turn.queued') this.#waiting.set(turnId, event);
+    else if (isBehind && isTerminal(event)) this.#showWaiting(turnId, 'Never sent');
+    else {
+      const queued = this.#waiting.get(turnId);
+      this.#waiting.delete(turnId);
+      if (queued) this.#print(queued);
+      this.#print(event);
+      this.#turnId = isTerminal(event) ? null : (turnId ?? this.#turnId);
+    }
+  }
+
+  /** Prints what there is of an unfinished message, and the prompts that still wait. */
+  finish(): void {
+    this.#turn.flush();
+    for (const turnId of this.#waiting.keys()) this.#showWaiting(turnId, 'Waiting');
+  }
+
+  #showWaiting(turnId: string | null, mark: string): void {
+    const queued = this.#waiting.get(turnId);
+    this.#waiting.delete(turnId);
+    if (queued?.type === 'turn.queued') this.#screen.print([`(${mark}: ${summary(queued.data.prompt)})`, 'dim']);
+  }
+
+  #print(event: ReinsEvent): void {
     this.#turn.print(event);
     const { isAsk } = this.#showing;
     if (isAsk && event.type === 'request.created') showRequest(event.data, (...span) => this.#screen.print(span));
@@ -50,11 +79,6 @@ export class TranscriptPrinter {
     if (event.data.error) this.#screen.print([reword(event.data.error.message), 'red']);
     this.#turn = this.#newTurn();
     this.#hasWork = false;
-  }
-
-  /** Prints what there is of an unfinished message. */
-  finish(): void {
-    this.#turn.flush();
   }
 
   #busy(label: string): void {

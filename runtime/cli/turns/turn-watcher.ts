@@ -1,4 +1,12 @@
-import { isTerminal, type Outcome, type PermissionMode, type SessionView, type TerminalEvent } from '../../index.js';
+import {
+  isTerminal,
+  type Outcome,
+  type PermissionMode,
+  type Request,
+  type SessionView,
+  type TerminalEvent,
+  type Turn,
+} from '../../index.js';
 import { RequestDesk } from '../asking/request-desk.js';
 import { EXIT } from '../exit-codes.js';
 import { reportError } from '../report-error.js';
@@ -35,10 +43,10 @@ export class TurnWatcher {
   }
 
   /** Shows events until a turn ends, and gives that end. With no id, any turn will do. It stops if the session ends. */
-  async watch(turnId?: string): Promise<TerminalEvent | undefined> {
+  async watch(turnId?: string, given?: Pick<EventPrinter, 'print'>): Promise<TerminalEvent | undefined> {
     const { screen } = this.#context;
     const { session, workspace, format } = this.#watching;
-    const printer = new EventPrinter(screen, { workspace, messages: format === 'text' });
+    const printer = given ?? new EventPrinter(screen, { workspace, messages: format === 'text' });
     const began = performance.now();
     screen.busy('Working', began);
     try {
@@ -56,6 +64,11 @@ export class TurnWatcher {
     } finally {
       screen.busy();
     }
+  }
+
+  /** Attends to a parked request, and gives the turn that its response begins. */
+  attend(request: Request): Promise<Turn | undefined> {
+    return this.#desk.attend(request);
   }
 
   /** Reports what a turn was refused and why it failed, and gives its exit code. */
