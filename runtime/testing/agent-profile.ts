@@ -47,7 +47,8 @@ export interface AgentProfile {
     /** A command that the agent runs unasked in a sandbox of its own, if it has one. */
     sandboxed?(command: string): ScriptedToolCall;
     // Each of the rest is needed if the adapter declares the capability.
-    question?(text: string, options: string[]): ScriptedToolCall;
+    /** `offer` has the tools of this release of the agent. */
+    question?(text: string, options: string[], offer?: ModelRequest): ScriptedToolCall;
     hostTool?(name: string, input: object): ScriptedToolCall;
     mcpTool?(server: string, name: string, input: object): ScriptedToolCall;
     /** Loads a skill that `offer` told the model of. */

@@ -14,6 +14,7 @@ export const CLAUDE_ACP: Program = {
   label: 'claude-agent-acp',
   command: 'claude-agent-acp',
   tested: '0.117.1',
+  alsoTested: ['0.101.0'],
   install: 'npm install -g @agentclientprotocol/claude-agent-acp@latest',
 };
 
@@ -22,5 +23,6 @@ export const CODEX_ACP: Program = {
   label: 'codex-acp',
   command: 'codex-acp',
   tested: '2.14.1',
+  alsoTested: ['2.13.0'],
   install: 'npm install -g @agentclientprotocol/codex-acp@latest',
 };

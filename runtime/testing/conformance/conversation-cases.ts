@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { EventEmitter, once } from 'node:events';
 import { writeFiles } from '../write-files.js';
 import { withoutProvider } from './bench.js';
-import { type Case, callTool, complete, finish, firstEvent } from './steps.js';
+import { type Case, callTool, complete, finish, firstEvent, needed } from './steps.js';
 
 /** Prompts, answers and what they cost. */
 export const CONVERSATION_CASES: Case[] = [
@@ -108,14 +108,15 @@ export const CONVERSATION_CASES: Case[] = [
     name: 'a question reaches the caller, and the answer reaches the model',
     confirms: 'questions',
     async run(bench) {
-      const call = bench.profile.tools.question?.('Which fruit?', ['Sloe', 'Rowan']);
-      assert.ok(call, 'The profile has no `question` tool.');
+      const question = needed(bench.profile.tools.question, 'tools.question');
       const session = await bench.start({
         onRequest: (request) => {
           assert.ok(request.kind === 'question');
           return { type: 'answer', answers: Object.fromEntries(request.questions.map(({ id }) => [id, 'Rowan'])) };
         },
       });
+      await complete(session, 'Hello.');
+      const call = question('Which fruit?', ['Sloe', 'Rowan'], bench.model.requests.at(-1));
       const [request] = (await callTool(bench, session, call)).all('request.created');
       assert.ok(request?.kind === 'question');
       assert.match(request.questions[0]?.text ?? '', /Which fruit\?/);

@@ -57,11 +57,12 @@ export const codexProfile: AgentProfile = {
     command: (cmd) =>
       inScript('exec_command', { cmd, sandbox_permissions: 'require_escalated', justification: 'May I?' }),
     sandboxed: (cmd) => inScript('exec_command', { cmd }),
-    question: (question, labels) => {
+    question: (question, labels, offer) => {
       const options = labels.map((label) => ({ label, description: label }));
-      return inScript('message_user__request_user_input', {
-        questions: [{ id: 'choice', header: 'Choice', question, options }],
-      });
+      const input = { questions: [{ id: 'choice', header: 'Choice', question, options }] };
+      // An older Codex offers it beside the scripts, and not in them.
+      const name = 'request_user_input';
+      return offer?.tools.includes(name) ? { name, input } : inScript(`message_user__${name}`, input);
     },
     hostTool: (name, input) => inScript(`mcp__reins__${name}`, input),
     mcpTool: (server, name, input) => inScript(`mcp__${server}__${name}`, input),

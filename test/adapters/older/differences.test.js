@@ -42,14 +42,3 @@ test('an older Pi, which respells paths, reaches nothing outside unasked', async
   await runTurn(await agent.start({ executable: olderAgentPath('pi'), permissions: 'allow-edits', onRequest }));
   expect([agent.model.requests.length, sawSecret(agent), agent.read('outside/secret')]).toEqual([5, false, 'marzipan']);
 });
-
-test("an older Codex's question, which no script can ask, reaches the caller", async () => {
-  const agent = await realAgent('codex', { script: () => 'Done' });
-  const options = ['Sloe', 'Rowan'].map((label) => ({ label, description: label }));
-  agent.model.add(
-    call('request_user_input', { questions: [{ id: 'fruit', header: 'Fruit', question: 'Which?', options }] }),
-  );
-  const onRequest = () => ({ type: 'answer', answers: { fruit: 'Rowan' } });
-  await runTurn(await agent.start({ executable: olderAgentPath('codex'), onRequest }));
-  expect(agent.model.requests.at(-1).toolResults[0].text).toContain('Rowan');
-});

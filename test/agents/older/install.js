@@ -9,12 +9,12 @@ const folder = import.meta.dirname;
 const modules = join(folder, 'node_modules');
 
 /** The kinds that have an older release here. */
-export const OLDER_KINDS = ['claude', 'codex', 'pi', 'opencode', 'acp:gemini'];
+export const OLDER_KINDS = ['claude', 'codex', 'pi', 'opencode', 'acp:gemini', 'acp:claude-code', 'acp:codex'];
 
 /** Installs the releases unless those of the lockfile are there already. The pinned CLIs come first. */
 export function installOlderAgents() {
   if (!isInstalled(folder)) {
-    console.error('Installing older agent CLIs into test/agents/older/ (once, about 1.9 GB)...');
+    console.error('Installing older agent CLIs into test/agents/older/ (once, about 2.3 GB)...');
     // As for the pinned ones, `npm ci` would refuse the lockfile.
     const args = ['install', '--no-save', '--include=optional', '--ignore-scripts', '--no-audit', '--no-fund'];
     execFileSync('npm', [...args, '--loglevel=error'], { cwd: folder, stdio: ['ignore', 2, 2] });
@@ -22,6 +22,10 @@ export function installOlderAgents() {
   rmSync(join(modules, '.commands'), { recursive: true, force: true });
   mkdirSync(join(modules, '.commands'));
   for (const kind of OLDER_KINDS) copyCommand(agentPath(kind), commandOf(kind));
+  // The Claude Code that this claude-agent-acp brings lacks options that Reins needs, so it gets the older one here.
+  const adapter = commandOf('acp:claude-code');
+  const choice = `export CLAUDE_CODE_EXECUTABLE="$(dirname "$0")/${basename(commandOf('claude'))}"`;
+  writeFileSync(adapter, readFileSync(adapter, 'utf8').replace('\n', `\n${choice}\n`));
 }
 
 /** The path of a kind's older CLI. Throws if it is not installed. */
