@@ -20,6 +20,9 @@ interface Frame {
 
 const HOOK = 'reins:step';
 
+/** An older adapter asks for this although the conversation has one. That would be a model call which no turn counts. */
+const TITLE = 'generate_session_title';
+
 /** Where model calls are held. The second is for a run that Claude Code begins by itself. */
 const HELD_AT = ['PostToolBatch', ...(process.env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS ? [] : ['UserPromptSubmit'])];
 
@@ -64,7 +67,7 @@ export class ClaudeTap {
   }
 
   #amend(line: string): string {
-    const frame = frameIn<Frame>(line, '"initialize"', '"deny"', '"type":"user"');
+    const frame = frameIn<Frame>(line, '"initialize"', '"deny"', '"type":"user"', TITLE);
     if (frame?.type === 'user') this.#host.send({ method: TO_HOST.prompted, params: { mark: frame.uuid } });
     const { request, response: { response: decision } = {} } = frame ?? {};
     const reason = decision?.behavior === 'deny' && this.#reasons.get(decision.toolUseID);
@@ -75,7 +78,8 @@ export class ClaudeTap {
       const ours = { hookCallbackIds: [HOOK], timeout: 2_000_000 };
       for (const name of HELD_AT)
         request.hooks = { ...request.hooks, [name]: [...(request.hooks?.[name] ?? []), ours] };
-    } else return line;
+    } else if (request?.subtype === TITLE) request.subtype = 'no_title';
+    else return line;
     return `${JSON.stringify(frame)}\n`;
   }
 

@@ -148,6 +148,8 @@ function sdkOptions(
     strictMcpConfig: !trustWorkspace,
     // A conversation without a title gets one from a model call of its own.
     title: 'Reins',
+    // An older adapter would have the next prompt guessed, in a model call after the turn has ended.
+    promptSuggestions: false,
     settings: {
       ...owners,
       // An ask rule outranks allow rules, other modes and Claude Code's own idea of a harmless command.

@@ -62,7 +62,7 @@ export const codexProfile: AgentProfile = {
       const input = { questions: [{ id: 'choice', header: 'Choice', question, options }] };
       // An older Codex offers it beside the scripts, and not in them.
       const name = 'request_user_input';
-      return offer?.tools.includes(name) ? { name, input } : inScript(`message_user__${name}`, input);
+      return offer?.tools.includes(`functions.${name}`) ? { name, input } : inScript(`message_user__${name}`, input);
     },
     hostTool: (name, input) => inScript(`mcp__reins__${name}`, input),
     mcpTool: (server, name, input) => inScript(`mcp__${server}__${name}`, input),
