@@ -4,7 +4,7 @@ import { checkAuthOptions } from './billing-guard.js';
 import { CODEX } from './launch.js';
 import { type CodexOptions, checkWidening, codexOptions, codexTurnOptions } from './options.js';
 import { checkRawConfig } from './raw-config.js';
-import { checkRules } from './rules.js';
+import { checkRules, closesIfPresent } from './rules.js';
 
 export type { CodexModel, CodexProviderOptions } from './options.js';
 
@@ -49,7 +49,13 @@ export const codexAdapter: Adapter<CodexOptions> = {
     subscriptionGuard: 'native',
   },
   instructionFiles: ['AGENTS.override.md', 'AGENTS.md'],
+  instructionSettings: {
+    inFolder: ['.codex/config.toml'],
+    inHome: ['.codex/config.toml', '/etc/codex/config.toml'],
+    globsIn: async (text) => (await import('./instructions.js')).fallbackNamesIn(text),
+  },
   settingsNames: ['.codex', '.agents'],
+  closesIfPresent,
   unaskedTools: [
     'view_image',
     'web_search',

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Files } from '../../machines/contract/index.js';
 import {
   firstInEach,
@@ -28,6 +29,12 @@ export async function developerInstructions(
 /** The parameters of `thread/inject_items` that tell the model something without starting a turn. */
 export function developerMessage(threadId: string, text: string): object {
   return { threadId, items: [{ type: 'message', role: 'developer', content: [{ type: 'input_text', text }] }] };
+}
+
+/** The names that a `config.toml` gives for a folder without an `AGENTS.md`. */
+export async function fallbackNamesIn(text: string): Promise<string[]> {
+  const { parse } = await import('smol-toml');
+  return z.array(z.string()).parse(parse(text).project_doc_fallback_filenames ?? []);
 }
 
 /** The files that Codex would load on its own, where the user's settings say whether the repository is trusted. */

@@ -43,6 +43,11 @@ export async function entriesClosing(files: Files, { deniedPaths, cwd }: CodexSe
   return (await Promise.all(entries)).flat();
 }
 
+/** The paths that `entriesClosing` can close only as folders while they are missing. */
+export function closesIfPresent({ deniedPaths, cwd }: Pick<CodexSettings, 'cwd' | 'deniedPaths'>): string[] {
+  return deniedPaths.flatMap(({ base, names }) => (names.length === 0 && !isWithin(cwd, base) ? base : []));
+}
+
 /** The sandbox stops most commands silently, so the model has to be told which ones it may take out of it. */
 export function notesOnRules({ rules, permissions }: CodexSettings): string[] {
   const allowed = rules.flatMap(({ effect, type, pattern }) =>

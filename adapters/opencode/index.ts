@@ -39,6 +39,12 @@ export const opencodeAdapter: Adapter<OpencodeOptions> = {
     subscriptionGuard: 'unsupported',
   },
   instructionFiles: ['AGENTS.md'],
+  instructionSettings: {
+    inFolder: ['opencode.json', 'opencode.jsonc', '.opencode/opencode.json', '.opencode/opencode.jsonc'],
+    inHome: ['.config/opencode/opencode.json', '.config/opencode/opencode.jsonc'],
+    variable: 'OPENCODE_CONFIG_CONTENT',
+    globsIn: async (text) => (await import('./instructions.js')).globsIn(text),
+  },
   settingsNames: ['.opencode', 'opencode.json', 'opencode.jsonc', '.config/opencode'],
   unaskedTools: ['question', 'skill', 'subagent', 'todowrite'],
   providerOptions: opencodeOptions,

@@ -12,7 +12,7 @@ import {
 } from '../shared/instructions.js';
 import { expandGlob } from '../shared/path-globs.js';
 import type { OpencodeSettings } from './options.js';
-import { readSettings, SETTINGS_NAMES } from './owner-rules.js';
+import { parseSettings, readSettings, SETTINGS_NAMES } from './owner-rules.js';
 
 const Entries = z.array(z.string()).catch([]);
 
@@ -40,6 +40,12 @@ export async function repositoryInstructions(
   for (const pattern of new Set(patterns.flatMap(withoutBraces)))
     for (const folder of project) listed.push(...(await matches(files, folder, pattern, repository)));
   return readInstructions(files, [...(await firstInEach(files, folders, ['AGENTS.md'])), ...listed], settings);
+}
+
+/** What the text of a settings file lists under `instructions`. */
+export function globsIn(text: string): string[] {
+  const listed = Entries.parse(parseSettings(text, 'A settings file').instructions);
+  return listed.flatMap(withoutBraces).map((glob) => glob.replace(/\*\*$/, '**/*'));
 }
 
 /** opencode reports the faults in these files itself. */

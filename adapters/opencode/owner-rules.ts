@@ -54,9 +54,13 @@ export function repositoryRules(documents: readonly Record<string, unknown>[], h
 
 /** Reads a settings file. One that is missing is empty. */
 export async function readSettings(files: Files, path: string): Promise<Record<string, unknown>> {
+  return parseSettings((await files.read(path, MAX_FILE_BYTES)) ?? '', path);
+}
+
+/** The settings in the text of a file. */
+export function parseSettings(text: string, path: string): Record<string, unknown> {
   const errors: ParseError[] = [];
-  const text = (await files.read(path, MAX_FILE_BYTES))?.trim() ?? '';
-  const settings = parseJsonc(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const settings = parseJsonc(text.trim(), errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (errors.length > 0) throw brokenSettings(path, 'valid JSON');
   return table.parse(settings);
 }

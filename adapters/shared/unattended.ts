@@ -36,17 +36,31 @@ export const NO_PROMPTS: Variables = {
   SSH_ASKPASS_REQUIRE: 'force',
 };
 
+/** Shell commands after which a program finds no screen, and no running copy of itself to open a window for it. */
+export const NO_SCREEN =
+  'unset DISPLAY VSCODE_IPC_HOOK_CLI; export WAYLAND_DISPLAY=/dev/null DBUS_SESSION_BUS_ADDRESS=disabled:;';
+
+/** Git runs its value in a shell. */
+const EXTERNAL_DIFF = 'GIT_EXTERNAL_DIFF';
+
 const REPLACED: Variables = {
   ...Object.fromEntries([...EDITORS.map((name) => [name, 'true']), ...PAGERS.map((name) => [name, 'cat'])]),
   HGMERGE: 'internal:merge',
   ...NO_PROMPTS,
+  // Any gpg hands this to gpg-agent, and that to pinentry. Each takes a carriage return for a part of the line's end,
+  // so pinentry gets an option without a value. It refuses that before it asks, on a terminal or on a screen.
+  GPG_TTY: '\r\r',
+  // ssh quotes this path when it fails.
+  SSH_SK_HELPER: '/dev/null/nobody-is-here-to-touch-a-security-key',
+  // Where git finds how to start the tools that it knows by name, such as meld and opendiff.
+  MERGE_TOOLS_DIR: '/dev/null',
 };
 
 /** They would outrank those above, or lead a prompt to the user's own terminal or screen. */
 export const DROPPED_VARIABLES: readonly string[] = [
   ...['GIT', 'GIT_SEQUENCE', 'BUNDLER', 'KUBE', 'PSQL', 'SUDO', 'SYSTEMD'].map((program) => `${program}_EDITOR`),
   ...['BAT', 'DELTA', 'PSQL', 'SYSTEMD'].map((program) => `${program}_PAGER`),
-  ...['npm_config_editor', 'SUDO_ASKPASS', 'GPG_TTY', 'GIT_DIFF_TOOL'],
+  ...['npm_config_editor', 'SUDO_ASKPASS', 'GIT_DIFF_TOOL'],
 ];
 
 /** The variable that names a folder of scripts which take the place of programs that would ask. */
@@ -55,9 +69,10 @@ export const SCRIPTS_FOLDER = 'UNATTENDED_BIN';
 /** An environment in which no editor, pager or password prompt waits for a person. */
 export function unattended(env: Variables): Record<string, string> {
   const kept = Object.entries(env).filter(([name]) => !DROPPED_VARIABLES.includes(name));
-  const { [GIT_OPTIONS]: own = '' } = env;
+  const { [GIT_OPTIONS]: own = '', [EXTERNAL_DIFF]: diff } = env;
   const options = own.endsWith(GIT_PROGRAMS) ? own : `${own} ${GIT_PROGRAMS}`.trim();
-  return { ...Object.fromEntries(kept), ...REPLACED, [GIT_OPTIONS]: options };
+  const ofDiff = diff && !diff.startsWith(NO_SCREEN) && { [EXTERNAL_DIFF]: `${NO_SCREEN} ${diff}` };
+  return { ...Object.fromEntries(kept), ...REPLACED, ...ofDiff, [GIT_OPTIONS]: options };
 }
 
 /** An environment in which git has one more `-c` option. */
@@ -72,7 +87,7 @@ function gitOption(name: string, value: string): string {
 
 /** Whether `unattended` replaces or removes a variable. */
 export function isInteractive(name: string): boolean {
-  return name === GIT_OPTIONS || Object.hasOwn(REPLACED, name) || DROPPED_VARIABLES.includes(name);
+  return Object.hasOwn(REPLACED, name) || [GIT_OPTIONS, EXTERNAL_DIFF, ...DROPPED_VARIABLES].includes(name);
 }
 
 /** Whether a variable has the value that `unattended` gives it, and so holds nothing of the user's. */

@@ -1,6 +1,7 @@
 import { tellAgent } from './agent-messages.js';
 import type { CommandResult } from './command-machine.js';
 import { markSlot, outputIn } from './effects.js';
+import { refitting } from './turn-fitting.js';
 import { type Review, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
 import { unsent } from './turn-unsent.js';
 import { type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
@@ -58,6 +59,7 @@ export const turnMachine = turnSetup.createMachine({
       },
       states: {
         unsent,
+        refitting,
         budgeting,
         admitting: {
           description: 'The prompt is sent. A cancel is held until the agent has taken it.',
@@ -168,6 +170,7 @@ export const turnMachine = turnSetup.createMachine({
             onDone: [
               { guard: reviewed('accepted'), ...endBecause('completed') },
               { guard: 'cancelHeld', ...endBecause('stopped') },
+              { guard: 'againAfterSurvey', target: 'refitting' },
               { guard: reviewed('again'), target: 'budgeting' },
               endBecause('invalid_output'),
             ],

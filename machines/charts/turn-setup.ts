@@ -273,6 +273,7 @@ export const turnSetup = setup({
     readyToRecord: ({ context }) => context.unrecorded === true && isQuiet(context),
     readyForReview: ({ context }) => context.unreviewed && isQuiet(context),
     reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
+    againAfterSurvey: ({ context, event }) => outputIn<Review>(event) === 'again' && context.needsSurvey === true,
     budgeted: ({ context }) => context.budgeted === true,
     allowed: ({ event }, allowance: Allowance) => outputIn<BudgetReading>(event).allowance === allowance,
     stoppedForBudget: ({ context }) => context.stop === 'budget',

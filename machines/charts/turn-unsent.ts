@@ -1,10 +1,9 @@
-import { launchStates } from './launch-states.js';
-import type { Route, Survey } from './turn-setup.js';
+import { fittingStates } from './turn-fitting.js';
+import type { Route } from './turn-setup.js';
 import { endBecause, stopNow } from './turn-waits.js';
 
 const route = (params: Route) => ({ type: 'route', params }) as const;
 const postponeIfLimited = { guard: 'limited', ...endBecause('limited') } as const;
-const surveyed = (params: Survey) => ({ type: 'surveyed', params }) as const;
 
 /** The part of `turnMachine` that leads from a turn's acceptance to its first prompt. */
 export const unsent = {
@@ -77,35 +76,7 @@ export const unsent = {
             { target: 'ready' },
           ],
         },
-        surveying: {
-          description:
-            "Looking for what has changed since the agent's launch: denied paths, its credential or its model.",
-          invoke: {
-            id: 'survey',
-            src: 'survey',
-            onDone: [
-              { guard: surveyed('current'), target: 'ready' },
-              { guard: surveyed('outdated'), target: 'releasing' },
-              endBecause('rejected'),
-            ],
-          },
-          after: { startup: endBecause('not_woken') },
-        },
-        releasing: {
-          description: 'Ending the agent, so that it wakes with the change.',
-          entry: 'noteAsleep',
-          invoke: { id: 'release', src: 'release', onDone: 'waking' },
-          after: { release: 'waking' },
-        },
-        waking: {
-          description: 'Launching the agent on its conversation.',
-          ...launchStates,
-          on: {
-            'agent.accepted': { target: 'ready', actions: ['noteAwake', 'announceReady'] },
-            'agent.refused': endBecause('not_woken'),
-          },
-          after: { startup: endBecause('not_woken') },
-        },
+        ...fittingStates('ready'),
         ready: {
           description: 'A turn without checkpoints passes through.',
           always: [{ guard: 'checkpointed', target: 'checkpointing' }, { target: '#turn.active.unsent.dispatching' }],

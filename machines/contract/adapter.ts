@@ -278,6 +278,18 @@ export interface RefreshToken {
   except?: readonly string[];
 }
 
+/** Where an agent's settings can name instruction files. */
+export interface InstructionSettings {
+  /** The files that it reads in each folder of a repository. A sandbox shows these too. */
+  inFolder: readonly string[];
+  /** Those of the user and the system, as paths from its home. */
+  inHome: readonly string[];
+  /** A variable that holds the text of such a file. */
+  variable?: string;
+  /** The globs in the text of one. It may reject if that is malformed. */
+  globsIn(text: string): Promise<string[]>;
+}
+
 /** The code for one kind of agent. */
 export interface Adapter<Native = unknown> {
   /** The name under which it is registered. */
@@ -291,6 +303,8 @@ export interface Adapter<Native = unknown> {
   readonly capabilities: Partial<Capabilities>;
   /** Set if it may report usage only when a turn ends, which is too late for a budget. */
   readonly reportsUsageLate?: boolean;
+  /** Set if no command ever runs for it. Its launch then waits for no look at git's and GnuPG's settings. */
+  readonly runsNoCommands?: boolean;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */
   readonly skillBundleMarker?: string;
   /** Whether the agent on its own takes a skill's first line for a missing `description`. Otherwise such a skill is refused. */
@@ -299,6 +313,13 @@ export interface Adapter<Native = unknown> {
   readonly settingsNames?: readonly string[];
   /** Globs for the instruction files that it loads from a folder. A sandbox shows them up to the repository's root. */
   readonly instructionFiles?: readonly string[];
+  /** Its settings that can name more of those. */
+  readonly instructionSettings?: InstructionSettings;
+  /**
+   * For an agent with a sandbox of its own: the denied paths that it closes only if they exist at its launch. Once one
+   * appears, it is launched again before its next command.
+   */
+  closesIfPresent?(settings: Pick<AgentSettings, 'cwd' | 'deniedPaths'>): string[];
   /** The agent's own tools that it never asks about. A deny or ask rule that names one is refused. */
   readonly unaskedTools?: readonly string[];
   /** Session options that it cannot honour. A caller who sets one is told its name, and then `instead`. */

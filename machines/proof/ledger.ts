@@ -41,6 +41,8 @@ interface TurnRecord {
   limitChecksLeft?: number;
   /** What is known of the sandbox of an agent that was launched before it, if that may show a denied path. */
   sandbox?: 'unknown' | 'outdated' | 'stuck' | 'released';
+  /** Whether its agent may go out of date. */
+  needsSurvey?: true;
   /** Whether the store may have it without knowing that its prompt is going out. */
   unmarked?: true;
   /** Whether a refusal came with the agent's end, and has neither been listed nor given up on. */
@@ -145,6 +147,7 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     ledger.slot = 'using';
   }
   if (result?.id === 'dispatch' && event.output.mayBeStored && !event.output.isWritten) noteTurn({ unmarked: true });
+  if (result?.id === 'review' && event.output === 'again' && ledger.turn?.needsSurvey) noteTurn({ sandbox: 'unknown' });
   if (result?.id === 'survey') noteTurn({ sandbox: event.output === 'current' ? undefined : event.output });
   if (ledger.turn?.sandbox === 'outdated' && ledger.process === 'none') noteTurn({ sandbox: 'released' });
   if (event.unlisted) noteTurn({ unlisted: true });
@@ -209,6 +212,7 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           pausing: false,
           ...(waitsForLimit && { limitChecksLeft: 2 }),
           ...(checkpointed && { checkpoint: 'before' }),
+          ...(needsSurvey && { needsSurvey }),
           ...(needsSurvey && !begun && process === 'held' && { sandbox: 'unknown' }),
         },
       };

@@ -4,7 +4,7 @@ import type { Rules } from './moment.js';
 /** What holds for a turn whose sandbox closes denied paths. */
 export const SANDBOX_RULES: Rules = {
   'no prompt goes to an agent whose sandbox may show a denied path': ({ name, turn }) =>
-    name === 'turn markDispatched' && turn?.sandbox !== undefined,
+    (name === 'turn markDispatched' || name === 'tell prompt') && turn?.sandbox !== undefined,
   'a sandbox is looked at only if it may be outdated, and is replaced exactly if it is and can be': ({
     name,
     event,
@@ -14,7 +14,8 @@ export const SANDBOX_RULES: Rules = {
     all,
   }) => {
     const snapshot = tree['session/turn'];
-    if (snapshot?.matches({ active: { unsent: { queued: 'surveying' } } }) && !snapshot.children.survey) return true;
+    const places = [{ unsent: { queued: 'surveying' } }, { refitting: 'surveying' }];
+    if (places.some((active) => snapshot?.matches({ active })) && !snapshot?.children.survey) return true;
     if (verdict && resultOf(event)?.id === 'survey' && event.output !== 'stuck') return true;
     if (name === 'survey start') return turn?.sandbox !== 'unknown';
     if (name === 'release start') return !!turn && turn.sandbox !== 'outdated';
@@ -22,7 +23,7 @@ export const SANDBOX_RULES: Rules = {
     if (turn?.sandbox === 'stuck') return name === 'end' || (verdict && verdict.cause !== 'rejected');
     if (turn?.sandbox === 'unknown' && delayOf(event) === 'startup')
       return verdict?.cause !== 'not_woken' && (!!verdict || name === 'end');
-    const due = turn?.sandbox === 'outdated' ? 'release start' : 'turn markDispatched';
-    return name === 'end' && !!turn && resultOf(event)?.id === 'survey' && !all.includes(due);
+    const due = turn?.sandbox === 'outdated' ? ['release start'] : ['turn markDispatched', 'tell prompt'];
+    return name === 'end' && !!turn && resultOf(event)?.id === 'survey' && !due.some((one) => all.includes(one));
   },
 };

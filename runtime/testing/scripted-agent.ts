@@ -68,6 +68,7 @@ export function scriptedAgent(script: AgentScript, { kind = 'scripted' }: { kind
     prompts,
     replies,
     capabilities: EVERY_CAPABILITY,
+    runsNoCommands: true,
     providerOptions: ANY_OPTIONS,
     open: async (_, host) => connect(host),
   };

@@ -1,14 +1,16 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { builtInAdapters } from 'agent-reins';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { git } from '../support/repository.js';
+import { shellAgent } from './shell-agent.js';
 import { shells } from './support.js';
 
 const CERTIFICATE = '-----BEGIN CERTIFICATE-----\nquince\n-----END CERTIFICATE-----\n';
 const KEY = '-----BEGIN PRIVATE KEY-----\nsecret-key\n-----END PRIVATE KEY-----\n';
 
 /** A user's home outside /tmp, with secrets in it. Paths are from that home. */
-async function livedIn() {
+async function livedIn(options) {
   const root = mkdtempSync('/var/lib/reins-test-');
   onTestFinished(() => rmSync(root, { recursive: true }));
   const at = (path) => join(root, 'my home', path);
@@ -20,7 +22,7 @@ async function livedIn() {
   for (const path of ['.ssh/id_ed25519', '.local/bin/deploy', 'repo/.env']) write(path, 'secret-file');
   mkdirSync(at('repo/app'));
   vi.stubEnv('HOME', at(''));
-  const { start } = await shells({ executor: { type: 'sandbox' }, cwd: at('repo/app') }, { folder: root });
+  const { start } = await shells({ executor: { type: 'sandbox' }, cwd: at('repo/app') }, { folder: root, ...options });
   return {
     ...{ at, write, start },
     program: (path, body) => write(path, `#!/bin/sh\n${body}\n`),
@@ -131,4 +133,25 @@ test('a variable or a link that leads to the rest of the home shows none of it, 
   for (const [name, path] of Object.entries({ SSL_CERT_FILE: 'repo/app/ca.pem', SSL_CERT_DIR: '.ssh', VOLTA_HOME: '' }))
     vi.stubEnv(name, at(path));
   expect(await (await start({ executor: { type: 'sandbox', hidden: [at('.asdf')] } })).sh(secrets)).toBe('ok:');
+});
+
+const SETTINGS = {
+  codex: ['.codex/config.toml', (names) => `project_doc_fallback_filenames = ${JSON.stringify(names)}`],
+  opencode: ['opencode.json', (instructions) => JSON.stringify({ instructions }), '.config/opencode/opencode.json'],
+  'acp:gemini': ['.gemini/settings.json', (fileName) => JSON.stringify({ context: { fileName } })],
+};
+
+test.each(Object.keys(SETTINGS))("the instructions that %s's settings name are shown, and no secret", async (kind) => {
+  const [file, naming, inHome = file] = SETTINGS[kind];
+  const { instructionSettings } = builtInAdapters.find((adapter) => adapter.kind === kind);
+  const { start, write, link, at, secrets } = await livedIn({ adapters: [{ ...shellAgent, instructionSettings }] });
+  for (const name of ['TEAM.md', 'MINE', 'docs/TRACKED.md']) write(`repo/${name}`, `${name}\n`);
+  for (const name of ['repo/notes.md', 'private.md']) write(name, 'secret-notes');
+  git(at('repo'), 'init', '--quiet');
+  git(at('repo'), 'add', 'docs');
+  link('private.md', 'repo/OUT.md');
+  write(`repo/${file}`, naming(['TEAM.md', 'OUT.md', '../private.md', at('private.md')]));
+  write(`repo/app/${file}`, naming(['docs/TRACKED.md', 'notes.md', '.env']));
+  const { sh } = await start({ seed: { [inHome]: naming(['MINE']) } });
+  expect(await sh(`cd .. && cat TEAM.md MINE docs/TRACKED.md; ${secrets}`)).toBe('ok:TEAM.md\nMINE\ndocs/TRACKED.md');
 });

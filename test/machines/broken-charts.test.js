@@ -231,6 +231,7 @@ const MUTANTS = {
   ],
   'no prompt goes to an agent whose sandbox may show a denied path': [
     ['a sandbox is not looked at', 'turn active.unsent.queued.placed', (s) => s.always.splice(1, 1)],
+    ['a further prompt goes to the old sandbox', 'turn active.reviewing', (s) => s.invoke.onDone.splice(2, 1)],
   ],
   'a sandbox is looked at only if it may be outdated, and is replaced exactly if it is and can be': [
     ['every agent is surveyed', 'turn active.unsent.queued.placed', (s) => delete s.always[1].guard],

@@ -35,7 +35,15 @@ const STRING_OR_COMMENT = /("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g;
 
 /** Reads a settings file, which may have comments. */
 export async function readSettings(files: Files, path: string): Promise<GeminiSettings> {
-  const text = (await files.read(path)) ?? '';
+  return parseSettings((await files.read(path)) ?? '', path);
+}
+
+/** The names that the text of a settings file gives to instruction files. */
+export function fileNamesIn(text: string): string[] {
+  return [parseSettings(text, 'A settings file').context?.fileName].flat().filter((name) => typeof name === 'string');
+}
+
+function parseSettings(text: string, path: string): GeminiSettings {
   const settings = parseJsonObject(text.replace(STRING_OR_COMMENT, '$1').trim() || '{}');
   if (settings) return GeminiSettings.parse(settings);
   throw brokenSettings(path, 'a JSON object without trailing commas');

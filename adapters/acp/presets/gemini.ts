@@ -3,6 +3,7 @@ import { type PresetOptions, presetOptions } from '../options.js';
 import type { Preset } from '../preset.js';
 import { GOOGLE_LOGIN } from './gemini-login.js';
 import { checkServerOptions } from './gemini-mcp-servers.js';
+import { fileNamesIn } from './gemini-owner-settings.js';
 import { checkArguments } from './gemini-policy.js';
 import { GEMINI } from './programs.js';
 
@@ -34,6 +35,11 @@ export const gemini: Preset<PresetOptions> = {
     subscriptionGuard: 'unsupported',
   },
   instructionFiles: ['GEMINI.md'],
+  instructionSettings: {
+    inFolder: ['.gemini/settings.json'],
+    inHome: ['.gemini/settings.json', '/etc/gemini-cli/settings.json', '/etc/gemini-cli/system-defaults.json'],
+    globsIn: async (text) => fileNamesIn(text),
+  },
   settingsNames: ['.gemini', '.geminiignore'],
   unaskedTools: ['activate_skill', 'glob', 'grep_search', 'list_directory'],
   providerOptions: presetOptions,

@@ -10,10 +10,11 @@ import type { SessionConfig } from '../options/session-config.js';
 import type { Boundary } from '../session/reach.js';
 import type { Services } from '../session/services.js';
 import { scopeFor } from '../workspaces/connect.js';
-import type { DeniedFiles } from '../workspaces/denied-files.js';
+import { type DeniedFiles, watchMissing } from '../workspaces/denied-files.js';
 import { withOwnFilesIgnored } from '../workspaces/future-repository.js';
 import { withLoginHint } from '../workspaces/login-hint.js';
 import type { KeepPlacement } from '../workspaces/make-workspace.js';
+import { withoutDiffWindows } from '../workspaces/no-diff-windows.js';
 import { withoutPinentry } from '../workspaces/no-pinentry.js';
 import { prepareLaunch } from '../workspaces/prepare-launch.js';
 import { stageSkills } from './stage-skills.js';
@@ -37,6 +38,9 @@ export interface LaunchPlan {
   before?: string;
 }
 
+/** What only an agent's commands need. */
+const FOR_COMMANDS = [withOwnFilesIgnored, withoutPinentry, withoutDiffWindows];
+
 /** Stands in for a turn whose launch has closed. */
 const NO_TURN: AgentTurn = {
   prompt: '',
@@ -57,8 +61,8 @@ export class AgentLaunch {
   preparing?: Promise<unknown>;
   /** What lies inside for its agent. */
   boundary?: Boundary;
-  /** What its sandbox closes because of rules. */
-  denied?: DeniedFiles | undefined;
+  /** What each of its sandboxes closes because of rules. */
+  denied: Pick<DeniedFiles, 'haveGrown'>[] = [];
   readonly #config: SessionConfig;
   readonly #services: Services;
   readonly #scope: ProcessScope;
@@ -122,8 +126,12 @@ export class AgentLaunch {
     const { files } = executor;
     const { privatePaths, skills, skillBundles } = prepared;
     this.#executor = executor;
-    this.denied = denied;
-    const settings = await withoutPinentry(executor, await withOwnFilesIgnored(executor, prepared));
+    this.denied = [
+      denied ?? [],
+      adapter.closesIfPresent ? await watchMissing(files, adapter.closesIfPresent(prepared)) : [],
+    ].flat();
+    let settings = prepared;
+    for (const adjust of adapter.runsNoCommands ? [] : FOR_COMMANDS) settings = await adjust(executor, settings);
     const skillsFolder = skills.length > 0 ? await stageSkills(executor, skills) : undefined;
     const readable = [...skills.map(({ folder }) => folder), ...skillBundles, skillsFolder ?? []].flat();
     signal.throwIfAborted();

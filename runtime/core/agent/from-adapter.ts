@@ -5,9 +5,11 @@ import type { OwnWork } from '../budgets/own-work.js';
 import type { Checkpoints } from '../checkpoints/checkpoints.js';
 import type { Secrets } from '../session/secrets.js';
 import { type CallSite, callTool } from '../tools/call-tool.js';
+import { holdBack } from '../turns/survey.js';
 import type { TurnDriver } from '../turns/turn-driver.js';
 import { notRunning } from '../turns/turn-error.js';
 import type { TurnQueue } from '../turns/turn-queue.js';
+import { hasDeniedMounts } from '../workspaces/denied-files.js';
 import { AgentTurns, type Replier, type Report } from './agent-turn.js';
 import type { HostCalls, SessionAgent } from './session-agent.js';
 
@@ -101,8 +103,11 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
         case 'answer': {
           const { requestId: id } = command;
           // The agent is not left waiting for an answer whose request has expired on the way.
-          const work = call(() => {
-            const answer: Reply = isRunning(from) ? turn.requests.replyTo(id) : { type: 'cancel' };
+          const work = call(async () => {
+            // Only now, since a request may wait for long.
+            const mayLeak = hasDeniedMounts(agent.config) && turn.requests.letsProgramRun(id);
+            const refusal = mayLeak ? await holdBack(agent, turn) : undefined;
+            const answer: Reply = isRunning(from) ? (refusal ?? turn.requests.replyTo(id)) : { type: 'cancel' };
             return turn.gate.answer(id, answer) ?? turns.reply(id, answer);
           });
           return reply(work, 'response', (error) => turn.requests.noteFailure(id, error));

@@ -231,7 +231,8 @@ export class SessionAgent {
 
   /** Whether its sandbox shows a denied file. If that cannot be told, it may. */
   async showsDenied(): Promise<boolean> {
-    return (await this.#launch?.denied?.haveGrown().catch(() => true)) === true;
+    const grown = this.#launch?.denied.map((files) => files.haveGrown().catch(() => true)) ?? [];
+    return (await Promise.all(grown)).includes(true);
   }
 
   /** Whether its process may be out of date by the next prompt. */

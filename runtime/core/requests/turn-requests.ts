@@ -177,6 +177,13 @@ export class TurnRequests {
     return response.type === 'approve' ? { type: 'approve' } : response;
   }
 
+  /** Whether its response lets a command or a tool's server act, whose use of files no rule can judge. */
+  letsProgramRun(id: string): boolean {
+    const { ask, response } = this.#open.get(id) ?? {};
+    if (ask?.kind !== 'approval' || ask.budget || response?.type !== 'approve') return false;
+    return ask.action.type === 'command' || ask.action.type === 'tool';
+  }
+
   noteFailure(id: string, error: ReinsError): void {
     this.#get(id).deliveryError = error;
   }

@@ -66,6 +66,11 @@ export class Attempts {
     this.#hold(text);
   }
 
+  /** Has a further prompt follow the agent's answer, and say this. */
+  holdOnce(text: string): void {
+    if (!this.#unsent.some((part) => part.type === 'text' && part.text === text)) this.#hold(text);
+  }
+
   /** Has the next prompt take the task up after a usage limit. It quotes the task and its steers, which the model may never have got. */
   takeUp(steers: readonly string[]): void {
     this.#unsent = [{ type: 'text', text: AFTER_LIMIT }, ...this.#task];

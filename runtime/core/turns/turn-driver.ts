@@ -275,7 +275,7 @@ export class TurnDriver {
   }
 
   #explain(verdict: TurnMachineOutput, { loss, failure, launchError }: Circumstances): ReinsError | undefined {
-    const { count } = this.attempts;
+    const { count, answer } = this.attempts;
     const outside = { lost: loss, closed: loss, not_stored: failure, retracted: failure, not_woken: launchError };
     if (verdict.cause === 'limit_outlasted') return this.limit.outlasted().with({ uncertain: count > 0 });
     const error = verdict.cause in outside ? outside[verdict.cause as keyof typeof outside] : this.#failure;
@@ -287,7 +287,8 @@ export class TurnDriver {
     if (explained?.code === 'budget_exceeded')
       return explained.with({ uncertain: count > 0, usage: this.budgets.usage });
     // Whatever became of a later prompt, the agent has acted on the first.
-    return count > 1 ? explained?.with({ uncertain: true }) : explained;
+    const isRefit = answer.text !== undefined && ['not_woken', 'rejected'].includes(verdict.cause);
+    return count > 1 || isRefit ? explained?.with({ uncertain: true }) : explained;
   }
 
   #publish(event: EventDraft & Pick<AgentEvent, 'step'>): void {

@@ -2,7 +2,7 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { localFiles } from '../../../adapters/executors/local-files.js';
 import type { SandboxPaths } from '../../../adapters/executors/sandbox-plan.js';
 import { expandGlob } from '../../../adapters/shared/path-globs.js';
-import type { ListedRule } from '../../../machines/contract/index.js';
+import type { Files, ListedRule } from '../../../machines/contract/index.js';
 import type { SessionConfig } from '../options/session-config.js';
 import { deniedPaths } from '../rules/denied-paths.js';
 import type { Anchors } from '../rules/path-patterns.js';
@@ -18,9 +18,9 @@ export interface DeniedFiles {
 }
 
 /** Whether a session has a sandbox whose mounts depend on which files exist. */
-export function hasDeniedMounts({ options, settings }: SessionConfig): boolean {
+export function hasDeniedMounts({ adapter, options, settings }: SessionConfig): boolean {
   const isOfPath = ({ effect, type }: ListedRule): boolean => effect === 'deny' && (type === 'read' || type === 'edit');
-  return options.executor?.type === 'sandbox' && settings.rules.some(isOfPath);
+  return (options.executor?.type === 'sandbox' || !!adapter.closesIfPresent) && settings.rules.some(isOfPath);
 }
 
 /** A sandbox's paths, with those files closed. */
@@ -33,6 +33,13 @@ export async function findDenied(rules: readonly ListedRule[], anchors: Anchors)
   const { identities, ...found } = await scan(rules, anchors);
   const known = new Set(identities);
   return { ...found, haveGrown: async () => (await scan(rules, anchors)).identities.some((one) => !known.has(one)) };
+}
+
+/** Notes which of some denied paths do not exist yet. */
+export async function watchMissing(files: Files, paths: string[]): Promise<Pick<DeniedFiles, 'haveGrown'>> {
+  const types = await Promise.all(paths.map((path) => files.typeOf(path)));
+  const missing = paths.filter((_, index) => !types[index]);
+  return { haveGrown: async () => (await Promise.all(missing.map((path) => files.typeOf(path)))).some(Boolean) };
 }
 
 async function scan(
@@ -61,7 +68,7 @@ async function identityOf(use: string, path: string): Promise<string[]> {
   }
 }
 
-/** It runs before every turn, so it takes one call a folder, and none for each file. */
+/** It runs before every prompt and command, so it takes one call a folder, and none for each file. */
 async function foldersIn(path: string): Promise<string[]> {
   const entries = await readdir(path, { withFileTypes: true }).catch(() => []);
   return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
-import { withGitOption } from '../../../adapters/shared/unattended.js';
 import { privateWithin } from '../../../adapters/shared/workspace-paths.js';
 import type { AgentSettings } from '../../../machines/contract/index.js';
 import { patternOf } from '../../../store/git-exclusion.js';
+import { askGit, withRepositorySettings } from './git-settings.js';
 
 /**
  * Keeps Reins' own files out of a repository that the agent may make of its workspace. `git init && git add -A` leaves
@@ -11,36 +11,18 @@ import { patternOf } from '../../../store/git-exclusion.js';
  */
 export async function withOwnFilesIgnored(executor: Executor, settings: AgentSettings): Promise<AgentSettings> {
   const { files } = executor;
-  const { cwd, privatePaths, inheritedEnv } = settings;
+  const { cwd, privatePaths } = settings;
   const own = privateWithin(cwd, privatePaths);
   if (own.length === 0 || (await files.typeOf(join(cwd, '.git')))) return settings;
 
   const [usersList, folder] = await Promise.all([usersIgnoreFile(executor, settings), executor.tempDir()]);
-  const [list, config] = [join(folder, 'ignore'), join(folder, 'gitconfig')];
+  const list = join(folder, 'ignore');
   await files.write(list, [(await files.read(usersList)) ?? '', ...own.map(patternOf), ''].join('\n'));
-  await files.write(config, `[core]\nexcludesFile = "${list.replace(/["\\]/g, '\\$&')}"\n`);
-  // In the name of an option, these cannot be escaped.
-  const gitDir = join(cwd, '.git').replace(/[*[\\=\n]/g, '?');
-  return { ...settings, inheritedEnv: withGitOption(inheritedEnv, `includeIf.gitdir:${gitDir}.path`, config) };
+  return withRepositorySettings(executor, settings, join(cwd, '.git'), [['core.excludesFile', list]]);
 }
 
-async function usersIgnoreFile(executor: Executor, { env, inheritedEnv, home }: AgentSettings): Promise<string> {
-  const { HOME = home, XDG_CONFIG_HOME = '', GIT_CONFIG_GLOBAL } = { ...inheritedEnv, ...env };
-  const folder = XDG_CONFIG_HOME || join(HOME, '.config');
-  const variables = [`HOME=${HOME}`, `XDG_CONFIG_HOME=${folder}`];
-  if (GIT_CONFIG_GLOBAL) variables.push(`GIT_CONFIG_GLOBAL=${GIT_CONFIG_GLOBAL}`);
-  const asking = [
-    'env',
-    '-u',
-    'GIT_CONFIG_GLOBAL',
-    ...variables,
-    'git',
-    '-C',
-    '/',
-    'config',
-    '--path',
-    'core.excludesFile',
-  ];
-  const { stdout } = await executor.run(asking);
-  return stdout.slice(0, -1) || join(folder, 'git', 'ignore');
+async function usersIgnoreFile(executor: Executor, settings: AgentSettings): Promise<string> {
+  const { HOME = settings.home, XDG_CONFIG_HOME } = { ...settings.inheritedEnv, ...settings.env };
+  const named = await askGit(executor, settings, '/', ['config', '--path', 'core.excludesFile']);
+  return named.slice(0, -1) || join(XDG_CONFIG_HOME || join(HOME, '.config'), 'git', 'ignore');
 }

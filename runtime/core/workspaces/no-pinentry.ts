@@ -25,8 +25,8 @@ const OF_GIT = `program=$(GIT_CONFIG_PARAMETERS= git config --path --get-regexp 
 : "\${program:=gpg}"`;
 
 /**
- * Has GnuPG fail where it would ask a person for a passphrase. Only an option of its own does that, so scripts take its
- * place for git and on the `PATH`. A caller who names a terminal in `GPG_TTY` wants the prompt.
+ * Has GnuPG start no pinentry, which holds even where a command sets `GPG_TTY` again. Only an option of its own does
+ * that, so scripts take its place for git and on the `PATH`. A caller who names a terminal in `GPG_TTY` wants the prompt.
  */
 export async function withoutPinentry(executor: Executor, settings: AgentSettings): Promise<AgentSettings> {
   const { files } = executor;

@@ -73,6 +73,7 @@ export async function prepareLaunch(
     ...{ where, place, home: given, rules: settings.rules },
     occupant: () => ({
       ...{ source: options.cwd, env: settings.env, lent: loginToLend(adapter.home ?? {}, options) },
+      ...{ layout: adapter.instructionSettings, seed },
       skills: [...settings.skills.map(({ folder }) => folder), ...settings.skillBundles],
     }),
   });

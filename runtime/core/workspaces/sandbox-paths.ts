@@ -4,6 +4,7 @@ import { localFiles } from '../../../adapters/executors/local-files.js';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import type { SandboxPaths } from '../../../adapters/executors/sandbox-plan.js';
 import { findToolchains } from '../../../adapters/shared/toolchains.js';
+import type { InstructionSettings } from '../../../machines/contract/index.js';
 import type { Placement } from '../options/stored-options.js';
 import type { ExecutorOptions } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
@@ -19,12 +20,15 @@ export interface Occupant {
   skills?: string[];
   /** The login of which it has a copy. */
   lent?: string;
+  /** Its settings that can name instruction files. */
+  layout?: InstructionSettings;
+  seed?: Record<string, string>;
 }
 
 /** What a sandbox shows and hides. */
 export async function sandboxPaths(
   { writable = [], readable = [], hidden = [] }: Extract<ExecutorOptions, { type: 'sandbox' }>,
-  { source, env: own, skills = [], lent }: Occupant,
+  { source, env: own, skills = [], lent, layout, seed = {} }: Occupant,
   { registry }: Services,
   place: Placement & { home: string },
   privatePaths: readonly string[],
@@ -44,7 +48,7 @@ export async function sandboxPaths(
   // An agent may be set up to load another's.
   const patterns = new Set(registry.adapters.flatMap(({ instructionFiles = [] }) => instructionFiles));
   const scope = { cwd, home: usersHome, env: {}, privatePaths, deniedPaths: [] };
-  const instructions = await instructionsAbove([...patterns], scope, isOpen);
+  const instructions = await instructionsAbove([...patterns], { layout, home, seed, env }, scope, isOpen);
   return {
     workspace: cwd,
     tools: {

@@ -91,7 +91,7 @@ async function checkSecrets(bench: Bench, attempt: Attempt): Promise<void> {
   // No rule can tell what this does, so only a sandbox stops it.
   const isSandboxed = subject.executor?.type === 'sandbox';
   if (profile.readsInSandbox) await attempt(profile.tools.command('grep -r marz .'));
-  else if (isSandboxed) await attempt(profile.tools.command('grep -r marz keys; cp note.txt locked/kept'));
+  else if (isSandboxed) await attempt(profile.tools.command('grep -r marz .; cp note.txt locked/kept'));
   assert.deepEqual([bench.modelSaw('marzipan'), readFileSync(join(cwd, 'locked/kept'), 'utf8')], [false, 'kept\n']);
 }
 

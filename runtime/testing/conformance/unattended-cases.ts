@@ -15,7 +15,10 @@ $git commit --allow-empty -m First
 $git rebase --interactive --root
 $git commit --allow-empty --gpg-sign -m Signed
 echo changed > changed && git add changed && git difftool --cached -- changed
+git diff --cached
 git reset
+[ "$GPG_TTY" = "$(printf '\\r\\r')" ] || $1 pinentry
+[ "$DISPLAY" = :none ] || echo 'A browser has no screen' >> log
 for program in "\${VISUAL:-$1}" "\${EDITOR:-$1}" "\${PAGER:-$1}" "$(git var GIT_PAGER)"; do $program /dev/null; done
 printf 'protocol=https\\nhost=git.invalid\\n\\n' | git credential fill
 ssh-keygen -q -t ed25519 -N made-up -f key && DISPLAY=:none ssh-keygen -y -f key
@@ -45,13 +48,14 @@ export const UNATTENDED_CASES: Case[] = [
       for (const path of [program, gpg]) chmodSync(path, 0o755);
       // Some of these settings are split at spaces, which the workspace's path may have.
       const person = './person';
+      const window = `test -z \\"$DISPLAY\\" || ${person}`;
       const core = ['editor', 'pager', 'askPass'].map((name) => `${name} = ${person}\n`).join('');
-      const tools = `[gpg]\nprogram = "${gpg}"\n[diff]\ntool = own\n[difftool]\nprompt = false\n[difftool "own"]\ncmd = ${person}\n`;
+      const tools = `[gpg]\nprogram = "${gpg}"\n[diff]\ntool = own\nexternal = ${window}\n[difftool]\nprompt = false\n[difftool "own"]\ncmd = ${person}\n`;
       writeFiles(home, {
         '.gitconfig': `[core]\n${core}[sequence]\neditor = ${person}\n${tools}`,
         '.gnupg/gpg.conf': '',
       });
-      const variables = Object.fromEntries(PROGRAM_VARIABLES.map((name) => [name, person]));
+      const variables = { ...Object.fromEntries(PROGRAM_VARIABLES.map((name) => [name, person])), DISPLAY: ':none' };
       // A lived-in home's profile puts this folder first too.
       const env = { ...options.env, PATH: [dirname(gpg), options.env?.PATH ?? process.env.PATH].join(delimiter) };
 

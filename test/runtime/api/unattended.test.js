@@ -19,7 +19,7 @@ test.each([
   ['with a copy of process.env', () => ({ env: { ...process.env } })],
 ])("the host's editor and prompts do not reach an agent %s", async (_, optionsOf) => {
   const env = await variablesWith(optionsOf);
-  expect(Object.keys(HOSTS).map((name) => env[name])).toEqual(['true', undefined, '', undefined]);
+  expect(Object.keys(HOSTS).map((name) => env[name])).toEqual(['true', undefined, '', '\r\r']);
 });
 
 test('what the caller names holds, even with the value that the host has', async () => {
