@@ -184,6 +184,8 @@ export const RULES: Rules = {
     name === 'end' &&
     turn?.working &&
     (event.route === 'byAgent' || (address === 'session/turn' && event.type === 'agent.accepted')) &&
+    // What it took may be the launch that comes before a further prompt.
+    !all.includes('tell prompt') &&
     !all.includes('turn announceStart'),
   'a turn is put down to a loss exactly if the agent or the store was lost': ({ verdict, event, failStop }) =>
     verdict && !(failStop && event.type === 'store.failed') && (verdict.cause === 'lost') !== (event.type === 'lost'),

@@ -32,14 +32,14 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
       return !tree['session/startup'];
     case 'agent.refused':
       // A launch sends no prompt.
-      return !event.uncertain || !turn?.matches({ active: 'unsent' });
+      return !event.uncertain || !(turn?.matches({ active: 'unsent' }) || turn?.hasTag('refitting'));
     case 'sleep':
       // Only a slot that is on offer is asked for.
       return !turn || turn.can({ type: 'park' });
     case 'agent.asked':
       return turn?.hasTag('hearsAgent') === true && !turn.matches({ active: 'admitting' });
     case 'agent.ended':
-      return !event.review || turn?.context.route !== 'byAgent';
+      return !event.review || turn?.context.route !== 'byAgent' || turn.context.needsSurvey;
     case 'store.failed': {
       // A turn that was queued first is stored by the time that it is dispatched.
       const unsent = turn?.context.route === 'direct' ? 'dispatching' : { queued: 'recording' };
@@ -77,8 +77,8 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if (event.type === 'send' && (event.named || event.waitsForLimit || event.route === 'byAgent'))
     return isPlain && !input.failStop;
   if (event.checkpointed || event.needsSurvey) return isPlain && !input.failStop;
-  // Its sandbox matters only until its prompt is sent.
-  if (needsSurvey && (isExtra(event) || event.review)) return false;
+  // Its sandbox matters only before each prompt.
+  if (needsSurvey && isExtra(event)) return false;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
   if (event.unlisted)
     return isPlain && !input.failStop && route === 'direct' && !mustStore && requests.length + Number(steering) < 2;
