@@ -6,39 +6,45 @@ import {
   HOST_TOOL_SERVER,
   type JsonSchema,
   type ModelInfo,
-  type Part,
   ReinsError,
 } from '../../machines/contract/index.js';
+import { type AnswerSchema, withSchemaInWords } from '../shared/answer-schema.js';
 import { serverStatus } from './mcp-servers.js';
 import type { Started } from './start.js';
 
 /** Starts another process on the session's conversation. */
 export type Restart = (schema: JsonSchema | undefined) => Promise<Started>;
 
-/** A session's Claude Code. A process keeps the schema that it starts with, so a turn with another gets a new one. */
+/** A session's Claude Code. A process keeps the schema that it starts with, and demands it of every turn, so a change takes a new one. */
 export class ClaudeConnection implements Connection {
   readonly #host: Pick<AgentHost, 'lost'>;
   readonly #background: boolean;
   readonly #restart: Restart;
+  readonly #answers: AnswerSchema;
   #current: Started;
   #replaced?: Started;
   #schema?: JsonSchema;
 
-  constructor(first: Started, restart: Restart, background: boolean, host: Pick<AgentHost, 'lost'>) {
+  constructor(
+    first: Started,
+    restart: Restart,
+    answers: AnswerSchema,
+    background: boolean,
+    host: Pick<AgentHost, 'lost'>,
+  ) {
     this.#host = host;
     this.#background = background;
     this.#restart = restart;
+    this.#answers = answers;
     this.#current = this.#watch(first);
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
-    const { output, prompt } = turn;
+    const { output } = turn;
     const schema = output && (await this.#canUse(output.schema)) ? output.schema : undefined;
     if (!isDeepStrictEqual(schema, this.#schema)) await this.#switchTo(schema);
-    // A repair has the instructions already.
-    const inWords = output && !schema && !prompt.includes(output.instructions);
-    const instructions: Part[] = inWords ? [{ type: 'text', text: output.instructions }] : [];
-    await this.#current.claude.prompt(turn, [...turn.parts, ...instructions]);
+    this.#answers.use(schema);
+    await this.#current.claude.prompt(turn, schema ? turn.parts : withSchemaInWords(turn));
   }
 
   steer(text: string): Promise<void> {
@@ -69,7 +75,7 @@ export class ClaudeConnection implements Connection {
   /** A restart would end background work, and lose whatever an MCP server holds. */
   async #canUse(schema: JsonSchema): Promise<boolean> {
     if (isDeepStrictEqual(schema, this.#schema)) return true;
-    if (this.#background || !(await isStrictDraft7(schema))) return false;
+    if (this.#background || !this.#answers.admits(schema) || !(await isStrictDraft7(schema))) return false;
     const servers = await serverStatus(this.#current.channel);
     return [...servers.keys()].every((name) => name === HOST_TOOL_SERVER);
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
+import { AnswerSchema } from '../shared/answer-schema.js';
 import { ClaudeConnection, type Restart } from './connection.js';
 import { copyTranscript, findTranscript, isOutputOf, transcriptsIn } from './conversation.js';
 import { buildEnvironment, foldersOf } from './environment.js';
@@ -25,7 +26,9 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   let nativeId = resume && !fork ? resume.nativeId : randomUUID();
   let hasHistory = resume !== undefined;
   let model = settings.model ?? ResumeState.safeParse(resume?.state).data?.model;
-  const identify = (): void => host.identify({ nativeId, state: { configFolder: folders.config, model } });
+  const identify = (): void =>
+    host.identify({ nativeId, state: { configFolder: folders.config, model, answerSchema: answers.current } });
+  const answers = new AnswerSchema(resume, identify);
   const setup: Setup = {
     settings,
     plugins: await preparePlugins(settings, host),
@@ -50,7 +53,7 @@ export async function openClaude(settings: ClaudeSettings, host: AgentHost): Pro
   identify();
   const restart: Restart = (schema) => startClaude(setup, { nativeId, resume: hasHistory, model, schema }, host);
   const isSavedOutput = (path: string): boolean => isOutputOf(nativeId, path);
-  return Object.assign(new ClaudeConnection(first, restart, settings.background, host), { isSavedOutput });
+  return Object.assign(new ClaudeConnection(first, restart, answers, settings.background, host), { isSavedOutput });
 }
 
 /** Saves a conversation again under a new id, as far as the host asks. Gives the copy's path. */

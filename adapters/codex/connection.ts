@@ -16,7 +16,7 @@ import { RateLimits } from './rate-limits.js';
 import { Model, pagesOf } from './replies.js';
 import { refusalOf } from './requests.js';
 import type { Screen } from './rule-hook.js';
-import type { Thread } from './thread.js';
+import { chooseSchema, type Thread } from './thread.js';
 import { translateStray } from './translator.js';
 import { CodexTurn } from './turn.js';
 import { UsageMeter } from './usage-meter.js';
@@ -30,6 +30,8 @@ export class CodexConnection implements Connection {
   readonly #limits = new RateLimits();
   #thread?: Thread;
   #turn?: CodexTurn;
+  /** The input of the thread's last model call. */
+  #contextTokens?: number;
   #lastExitReports = '';
   /** Set while a prompt waits for another turn to give way. */
   #givingWay?: Promise<unknown>;
@@ -114,7 +116,8 @@ export class CodexConnection implements Connection {
   #begin(turn: AgentTurn): CodexTurn {
     this.#meter.reset();
     const shared = { rpc: this.rpc, host: this.#host, commands: this.#commands, limits: this.#limits };
-    this.#turn = new CodexTurn(turn, { ...shared, thread: this.#thread as Thread });
+    const thread = this.#thread as Thread;
+    this.#turn = new CodexTurn(turn, { ...shared, thread }, chooseSchema(thread, turn, this.#contextTokens));
     void this.#turn.ended.then(() => this.#reportLateExits());
     return this.#turn;
   }
@@ -172,6 +175,7 @@ export class CodexConnection implements Connection {
       turn.emit({ type: 'usage', data: this.#meter.addStep(threadId, usage), step, raw });
     } else if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
+      if (threadId === this.#thread?.id) this.#contextTokens = last.inputTokens;
       // Codex tells a fork's first total only with its whole history, but repeats it when a call is broken off.
       const inherited = this.#host.fork && !this.#meter.knows(threadId) && turn?.breaksOff;
       const step = { cacheWriteTokens: last.cacheWriteInputTokens };

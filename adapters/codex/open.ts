@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { type AgentHost, type Conversation, ReinsError } from '../../machines/contract/index.js';
+import { AnswerSchema } from '../shared/answer-schema.js';
 import { lacking } from '../shared/missing-features.js';
 import { serveTools } from '../shared/tool-server.js';
 import { checkLogin } from './billing-guard.js';
@@ -84,6 +85,9 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   if (host.resume && instructions && (hash !== saved?.instructions || host.before)) {
     await query('thread/inject_items', developerMessage(thread.id, instructions), z.unknown());
   }
+  const identify = (): void =>
+    host.identify({ nativeId: thread.id, state: { home, model, instructions: hash, answerSchema: answers.current } });
+  const answers = new AnswerSchema(host.resume, identify);
   connection.attach({
     id: thread.id,
     cwd: settings.cwd,
@@ -92,8 +96,9 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     utcOffset: installation.utcOffset,
     policy: confinement.policy,
     nameTool: mcp.nameTool,
+    answers,
   });
-  host.identify({ nativeId: thread.id, state: { home, model, instructions: hash } });
+  identify();
   void server.lost.then((error) => host.lost(error));
   return connection;
 }

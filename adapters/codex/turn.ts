@@ -19,7 +19,7 @@ import { proposedPatch } from './patches.js';
 import type { RateLimits } from './rate-limits.js';
 import { StartedTurn } from './replies.js';
 import { describeAsyncQuestions, describeRequest } from './requests.js';
-import { type StrictSchema, strictSchema } from './strict-schema.js';
+import type { StrictSchema } from './strict-schema.js';
 import { SubAgents } from './sub-agents.js';
 import { inputOf, runSettings, type Thread } from './thread.js';
 import { Translator } from './translator.js';
@@ -70,7 +70,7 @@ export class CodexTurn {
   #starting = 0;
   #held: (() => void)[] = [];
 
-  constructor(turn: AgentTurn, { thread, rpc, host, commands, limits }: TurnContext) {
+  constructor(turn: AgentTurn, { thread, rpc, host, commands, limits }: TurnContext, strict?: StrictSchema) {
     this.#turn = turn;
     this.#thread = thread;
     this.#rpc = rpc;
@@ -80,7 +80,7 @@ export class CodexTurn {
     this.#translator = new Translator(thread.nameTool);
     this.#subAgents = new SubAgents(rpc, thread.nameTool);
     this.#folders = new PatchFolders(host.files);
-    this.#strict = turn.output && strictSchema(turn.output.schema);
+    this.#strict = strict;
     this.ended = new Promise((resolve) => {
       this.#announceEnd = resolve;
     });

@@ -7,6 +7,7 @@ import {
   type ModelInfo,
   ReinsError,
 } from '../../machines/contract/index.js';
+import type { AnswerSchema } from '../shared/answer-schema.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { describeAction } from './actions.js';
 import { billingOf, canPay, checkProvider, checkRoute } from './billing-guard.js';
@@ -33,6 +34,7 @@ export class PiConnection implements Connection {
   readonly #host: Host;
   readonly #bridge: Bridge;
   readonly #names: ToolNames;
+  #answers!: AnswerSchema;
   #session!: Selection;
   #turn?: PiTurn;
   #starting: Action = { type: 'tool' };
@@ -56,14 +58,19 @@ export class PiConnection implements Connection {
   }
 
   /** Fixes what the session's turns run on, and checks who would pay. It comes before any prompt. */
-  async startOn(selection: Selection): Promise<Billing> {
+  async startOn(selection: Selection, answers: AnswerSchema): Promise<Billing> {
+    this.#answers = answers;
     this.#session = selection;
     return (await this.#prepare(undefined, { hostTools: this.#settings.tools })).billing;
   }
 
   async prompt(turn: AgentTurn): Promise<void> {
+    const usesAnswerTool = turn.output !== undefined && this.#answers.admits(turn.output.schema);
+    // The tool stays on offer in turns that do not use it.
+    const answerSchema = usesAnswerTool ? turn.output?.schema : this.#answers.current;
     const { model, takesImages, leafId } = await this.#prepare(turn.model, {
-      answerSchema: turn.output?.schema,
+      answerSchema,
+      usesAnswerTool,
       holdsSteps: turn.beforeStep !== undefined,
     });
     // Pi would leave the images out and go on.
@@ -74,8 +81,9 @@ export class PiConnection implements Connection {
         `${cause}. Choose another model, or add "image" to its input in models.json.`,
       );
     }
+    this.#answers.use(answerSchema);
     if (leafId) turn.mark?.(leafId);
-    this.#turn = new PiTurn(turn, this.#channel, model, this.#names);
+    this.#turn = new PiTurn(turn, this.#channel, model, this.#names, usesAnswerTool);
     await this.#turn.start();
   }
 
@@ -162,7 +170,7 @@ export class PiConnection implements Connection {
   /** Runs before every turn: the last one may have had its own model, and Pi rereads a login that has changed. */
   async #prepare(
     model: string | undefined,
-    tools: Pick<Preparation, 'hostTools' | 'answerSchema' | 'holdsSteps'>,
+    tools: Pick<Preparation, 'hostTools' | 'answerSchema' | 'usesAnswerTool' | 'holdsSteps'>,
   ): Promise<{ model: ModelName; takesImages: boolean; leafId?: string | null; billing: Billing }> {
     const { auth, providerOptions } = this.#settings;
     const session = this.#session;

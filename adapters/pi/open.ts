@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { type AgentHost, type Connection, type Conversation, ReinsError } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
+import { AnswerSchema } from '../shared/answer-schema.js';
 import { checkMcpFaults } from '../shared/failures.js';
 import { jsonLines } from '../shared/json-lines.js';
 import { lacking } from '../shared/missing-features.js';
@@ -19,6 +20,7 @@ import { mcpSetup, usesMcp } from './mcp-servers.js';
 import { formatModel, parseModel } from './model-name.js';
 import type { PiSettings } from './options.js';
 import { SEARCH_TOOLS, switchedOff } from './owner-rules.js';
+import { skillFiles } from './skills.js';
 import { refuseMigration } from './workspace.js';
 
 /** Holds a folder of long output for each session. */
@@ -40,7 +42,7 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   const outputs = join(ephemeral ? await host.tempDir() : agentDir, OUTPUT_FOLDER);
   const outputFolder = join(await files.realPath(outputs), `session-${encodeURIComponent(nativeId)}`);
   const { entryFile, setupFile, mainFile } = await writeEntry(
-    { mcp, outputFolder, compileCache: env.JITI_FS_CACHE },
+    { mcp, outputFolder, skillFiles: await skillFiles(files, settings.skills), compileCache: env.JITI_FS_CACHE },
     host,
   );
   const plan: LaunchPlan = {
@@ -73,14 +75,17 @@ export async function openPi(settings: PiSettings, host: AgentHost): Promise<Con
   saved?.check(state);
   checkModel(plan, state);
   const selection = { ...state.model, thinking: plan.thinking ?? state.thinkingLevel };
-  const billing = await connection.startOn(selection);
+  const identify = (): void =>
+    host.identify({ nativeId: state.sessionId, state: { sessionDir, ...selection, answerSchema: answers.current } });
+  const answers = new AnswerSchema(resume, identify);
+  const billing = await connection.startOn(selection, answers);
   host.endDiagnosis?.(billing, bridge.version);
   if (mcp)
     checkMcpFaults(
       Object.entries(await Promise.race([bridge.serverFaults, ended.then((error) => Promise.reject(error))])),
     );
   if (name) await channel.request({ type: 'set_session_name', name });
-  host.identify({ nativeId: state.sessionId, state: { sessionDir, ...selection } });
+  identify();
   void ended.then((error) => host.lost(error));
   return Object.assign(connection, { isSavedOutput: (path: string) => isWithin(outputFolder, path) });
 }

@@ -17,6 +17,7 @@ export class PiTurn {
   readonly #tools: ToolCalls;
   readonly #translator: Translator;
   readonly #dialogs: OpenDialogs;
+  readonly #usesAnswerTool: boolean;
   readonly #ended = new AbortController();
   /** While it is `draining`, Pi has settled and may still hold a steer. */
   #phase: 'sent' | 'running' | 'draining' | 'ended' = 'sent';
@@ -24,7 +25,8 @@ export class PiTurn {
   /** Pi's reply to the last steer, if there was one since its queue was last emptied. */
   #steered?: Promise<unknown>;
 
-  constructor(turn: AgentTurn, channel: RpcChannel, model: ModelName, names: ToolNames) {
+  constructor(turn: AgentTurn, channel: RpcChannel, model: ModelName, names: ToolNames, usesAnswerTool: boolean) {
+    this.#usesAnswerTool = usesAnswerTool;
     this.#turn = turn;
     this.#channel = channel;
     this.#tools = new ToolCalls(names);
@@ -38,7 +40,7 @@ export class PiTurn {
 
   /** Sends the prompt, and resolves once Pi has taken it. */
   async start(): Promise<void> {
-    const reply = await this.#send(promptCommand(this.#turn));
+    const reply = await this.#send(promptCommand(this.#turn, this.#usesAnswerTool));
     if (reply.success) return;
     await this.#drain();
     this.#close();
@@ -120,7 +122,7 @@ export class PiTurn {
   /** After an abort in the wait before a retry, the last message still says `error`. */
   #judge(aborted: boolean): TurnResult {
     const { evidence } = this.#translator;
-    const answer = this.#turn.output && this.#tools.answer;
+    const answer = this.#usesAnswerTool ? this.#tools.answer : undefined;
     const answered: TurnResult = {
       status: 'completed',
       ...(answer && { output: answer.value, text: JSON.stringify(answer.value) }),

@@ -3,6 +3,7 @@ import { patchGemini } from './gemini-patches.js';
 import { HostLink, restoreOptions } from './host-link.js';
 import { holdRequests } from './model-calls.js';
 import { FROM_HOST, TO_HOST } from './names.js';
+import { nameHomeSteadily } from './steady-home.js';
 
 /** A piece of a `generateContent` response. A Google login's service wraps it in `response`. */
 interface Piece {
@@ -18,7 +19,7 @@ let isClosing = false;
 
 if (restoreOptions()) {
   const host = new HostLink({ methods: { [FROM_HOST.closing]: () => (isClosing = true) } });
-  watchParsing(host);
+  watchParsing(host, nameHomeSteadily(process.env.GEMINI_CLI_HOME as string));
   holdRequests(/:(stream)?generateContent/i, async () => {
     if ((await host.beforeStep()).mayGoOn) return;
     // Gemini CLI has yet to read the cancel that came first, and would report a failure.
@@ -33,7 +34,7 @@ if (restoreOptions()) {
  * Gemini CLI drops a step's finish reason, and gives token counts only for a turn that ends well. Each kind of login
  * has an HTTP client of its own, and all that those share is the parser.
  */
-function watchParsing(host: HostLink): void {
+function watchParsing(host: HostLink, withRealHome: (reply: string) => string): void {
   const { parse } = JSON;
   JSON.parse = (text, reviver) => {
     const value = parse(text, reviver);
@@ -43,6 +44,7 @@ function watchParsing(host: HostLink): void {
       const params = { id: piece?.responseId, model: piece?.modelVersion, reason, usage: piece?.usageMetadata };
       host.send({ method: TO_HOST.step, params });
     }
+    if (piece?.candidates) return parse(withRealHome(text), reviver);
     // It saves each message with its time.
     if (value?.jsonrpc && value.method === 'session/prompt')
       host.send({ method: TO_HOST.prompted, params: { mark: new Date().toISOString() } });

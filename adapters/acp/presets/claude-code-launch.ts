@@ -42,6 +42,8 @@ export async function prepareClaudeCode(settings: PresetSettings, host: AgentHos
     CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
     // A fork reads the saved conversation as soon as a turn has ended.
     CLAUDE_CODE_EAGER_FLUSH: '1',
+    // A new session begins in the mode `auto`, whose wording of Bash would last until a wake, which then lost the prompt cache.
+    CLAUDE_CODE_THRIFTY_SONIC: '0',
   };
   if (settings.background) delete env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS;
   const append = [...notesOnDenyRules(settings), ...instructions.ofUser, systemPrompt].join('\n\n').trim() || undefined;

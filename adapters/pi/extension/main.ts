@@ -15,7 +15,7 @@ export default function main(pi: Pi): void {
   const prepare = async (context: Context, preparation: Preparation): Promise<Report> => {
     for (const tool of preparation.hostTools ?? []) tools.addHostTool(tool);
     holdsSteps = preparation.holdsSteps === true;
-    tools.expectAnswer(preparation.answerSchema);
+    tools.expectAnswer(preparation.answerSchema, preparation.usesAnswerTool === true);
     const report = await selectModel(context, preparation);
     return 'refused' in report ? report : { ...report, leafId: context.sessionManager.getLeafId() };
   };

@@ -33,6 +33,8 @@ export interface Setup {
   mcp?: McpSetup;
   /** Where the session's long output is kept. */
   outputFolder: string;
+  /** By name, the file that the model is told to read for a skill. */
+  skillFiles: Record<string, string>;
   /** The value that `JITI_FS_CACHE` would have had without us. */
   compileCache?: string;
 }
@@ -61,7 +63,10 @@ export interface Preparation extends Selection {
   pinned: boolean;
   /** They are added to those that Pi has. */
   hostTools?: readonly ToolDefinition[];
+  /** That of the tool for typed answers, if it is on offer. */
   answerSchema?: JsonSchema;
+  /** Whether this prompt asks for a call of that tool. */
+  usesAnswerTool?: boolean;
   /** Whether the adapter is asked between model calls. */
   holdsSteps?: boolean;
 }

@@ -10,6 +10,7 @@ export class OwnTools {
   /** Another extension can take a tool's name, but not the object that is its schema. */
   readonly #schemas = new WeakSet<object>();
   #answerSchema?: string;
+  #expectsAnswer = false;
 
   constructor(pi: Pi, commandName: string) {
     this.#pi = pi;
@@ -18,7 +19,7 @@ export class OwnTools {
     // Pi would have the model correct an answer without end. The runtime asks only as often as the caller allows.
     pi.on('turn_end', ({ toolResults }, context) => {
       const refused = toolResults.some(({ toolName, isError }) => toolName === ANSWER_TOOL && isError);
-      if (refused && this.#answerSchema !== undefined) context.abort();
+      if (refused && this.#expectsAnswer) context.abort();
     });
   }
 
@@ -43,16 +44,21 @@ export class OwnTools {
     });
   }
 
-  /** Offers the tool that takes a typed answer, or hides it, as Pi cannot remove one. */
-  expectAnswer(schema: object | undefined): void {
-    if (JSON.stringify(schema) === this.#answerSchema) return;
+  /** Offers the tool that takes a typed answer. Once it is there it stays as it is, and refuses a call that is not asked for. */
+  expectAnswer(schema: object | undefined, isAskedFor: boolean): void {
+    this.#expectsAnswer = isAskedFor;
+    if (!schema || JSON.stringify(schema) === this.#answerSchema) return;
     this.#add({
       name: ANSWER_TOOL,
       label: 'Answer',
-      description: 'Give your final answer. This ends your turn, so call it last and by itself.',
-      parameters: schema ?? { type: 'object' },
-      exposure: schema ? 'model-only' : 'hidden',
-      execute: async () => ({ content: [{ type: 'text', text: 'Received.' }], details: {}, terminate: true }),
+      description:
+        'Give your final answer, only if the latest prompt names this tool. This ends your turn, so call it last and by itself.',
+      parameters: schema,
+      exposure: 'model-only',
+      execute: async () => {
+        if (!this.#expectsAnswer) throw new Error('The latest prompt does not ask for this tool. Answer in text.');
+        return { content: [{ type: 'text', text: 'Received.' }], details: {}, terminate: true };
+      },
     });
     this.#answerSchema = JSON.stringify(schema);
   }

@@ -45,7 +45,7 @@ export interface Tool<Input> {
   label: string;
   description: string;
   parameters: object;
-  exposure?: 'model-only' | 'hidden';
+  exposure?: 'model-only';
   execute(id: string, input: Input, signal: AbortSignal, onUpdate: unknown, context: Context): Promise<object>;
 }
 
@@ -53,6 +53,7 @@ export interface Tool<Input> {
 export interface Events {
   session_start: unknown;
   input: { source: string };
+  before_agent_start: { systemPromptOptions: { skills?: { name: string; filePath: string }[] } };
   agent_start: unknown;
   turn_end: { toolResults: { toolName: string; isError: boolean }[] };
   agent_settled: unknown;

@@ -7,7 +7,7 @@ import { keepOutput } from './saved-output.js';
 
 /** The extension that loads before all others. Its entry file, which the adapter writes, passes it Pi's own package. */
 export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
-  const { mcp, outputFolder, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
+  const { mcp, outputFolder, skillFiles, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
   if (compileCache === undefined) delete process.env.JITI_FS_CACHE;
   else process.env.JITI_FS_CACHE = compileCache;
   pi.on('session_start', (_event, { ui }) => {
@@ -19,6 +19,10 @@ export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
         .map(({ name }) => name)
         .join(),
     );
+  });
+  pi.on('before_agent_start', ({ systemPromptOptions: { skills = [] } }) => {
+    for (const skill of skills)
+      if (Object.hasOwn(skillFiles, skill.name)) skill.filePath = skillFiles[skill.name] as string;
   });
   dismissEarlyDialogs(pi);
   keepOutput(pi, outputFolder);

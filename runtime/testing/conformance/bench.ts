@@ -121,7 +121,8 @@ async function setUp(subject: ConformanceSubject, adapter: Adapter, defer: Bench
   return bench;
 }
 
-function hostTools(calls: string[]): Record<string, Tool> {
+/** The tools `ripeness` and `pick`, which note each call in `calls`. */
+export function hostTools(calls: string[]): Record<string, Tool> {
   const fruitTool = (name: string, readOnly: boolean, verdict: string): Tool =>
     tool({
       description: `The ${name} of a fruit.`,

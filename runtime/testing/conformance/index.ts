@@ -3,6 +3,7 @@ import { capabilitiesOf } from '../../../adapters/index.js';
 import { agentProfile } from '../kinds/index.js';
 import { withBench } from './bench.js';
 import { BUDGET_CASES } from './budget-cases.js';
+import { CACHE_CASES } from './cache-cases.js';
 import { CONVERSATION_CASES } from './conversation-cases.js';
 import { DELEGATION_CASES } from './delegation-cases.js';
 import { EXPOSURE_CASES } from './exposure-cases.js';
@@ -42,6 +43,7 @@ const CASES = [
   ...FAILURE_CASES,
   ...OUTPUT_CASES,
   ...TOOL_CASES,
+  ...CACHE_CASES,
   ...FLOW_CASES,
   ...REWIND_CASES,
   ...DELEGATION_CASES,

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { z } from 'zod';
-import type { Session, TurnOptions } from '../../index.js';
 import type { ScriptedReply } from '../model/index.js';
 import type { Bench } from './bench.js';
-import { type Case, complete, type Finished, finish, lastUserText } from './steps.js';
+import { type Case, complete, finish, lastUserText } from './steps.js';
 
 const Review = z.object({
   verdictOfQuince: z.enum(['accept', 'reject']),
@@ -20,18 +19,20 @@ export const OUTPUT_CASES: Case[] = [
     async run(bench) {
       const source = bench.capabilities.structuredOutput === 'native' ? 'native' : 'extracted';
       const session = await bench.start({ permissions: bench.narrowestMode });
-      const first = await answered(bench, session, review, { output: Review });
-      assert.deepEqual([first.output, first.outputSource, first.denied], [review, source, []]);
-      assert.ok(bench.modelSaw('verdictOfQuince'));
-
       // As Pydantic writes them, with a format of its own and a price that floats do not divide.
       const id = { type: 'string', format: 'uuid4', description: 'A medlar.' };
       const oneOf = [id, { type: 'number', multipleOf: 0.01 }];
       const list = { type: 'array', items: { oneOf, discriminator: { propertyName: 'kind' } } };
       const value = ['3f2b8c1e-5d4a-4b6f-9a7e-0c1d2e3f4a5b', 19.99];
-      const second = await answered(bench, session, source === 'native' ? { value } : value, { output: list });
-      assert.deepEqual([second.output, second.outputSource], [value, source]);
+      bench.model.add(...repliesFor(bench, source === 'native' ? { value } : value));
+      const first = await complete(session, 'Answer.', { output: list });
+      assert.deepEqual([first.output, first.outputSource, first.denied], [value, source, []]);
       assert.ok(bench.modelSaw('A medlar.'));
+
+      // A later schema may be asked for in words, which keeps the prompt cache.
+      bench.model.add(JSON.stringify(review));
+      assert.deepEqual((await complete(session, 'Answer.', { output: Review })).output, review);
+      assert.ok(bench.modelSaw('verdictOfQuince'));
 
       const asked = bench.model.requests.length;
       const plain = await complete(session, 'And in words?');
@@ -62,11 +63,6 @@ export const OUTPUT_CASES: Case[] = [
     },
   },
 ];
-
-function answered(bench: Bench, session: Session, value: unknown, options: TurnOptions): Promise<Finished> {
-  bench.model.add(...repliesFor(bench, value));
-  return complete(session, 'Answer.', options);
-}
 
 function repliesFor({ profile }: Bench, value: unknown): ScriptedReply[] {
   return profile.answer?.(value) ?? [`Here it is [sic]:\n\`\`\`json\n${JSON.stringify(value)}\n\`\`\``];

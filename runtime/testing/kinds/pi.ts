@@ -26,7 +26,7 @@ export const piProfile: AgentProfile = {
     mcpTool: (server, name, input) => ({ name: `mcp__${server}__${name}`, input }),
     skill: (name, { system }) => ({
       name: 'read',
-      input: { path: new RegExp(`<location>(.*/${name}/SKILL\\.md)</location>`).exec(system)?.[1] },
+      input: { path: new RegExp(`<name>${name}</name>.*?<location>(.*?)</location>`, 's').exec(system)?.[1] },
     }),
   },
   answer: (input) => [{ toolCalls: [{ name: 'reins_answer', input }] }],

@@ -343,3 +343,12 @@ test('a close lets Gemini CLI finish its own shutdown, and its commands get the 
   expect(agent.read('workspace/env.txt').match(/^.*NODE_OPTIONS.*$/gm)).toEqual(['NODE_OPTIONS=--no-deprecation']);
   expect(agent.read('outside/telemetry').match(/"event.name": "gemini_cli.api_response"/g)).toHaveLength(3);
 });
+
+test('the lasting name by which the model knows the private home works in a command', async () => {
+  const agent = await setUp();
+  const session = await agent.start({ permissions: 'allow-all' });
+  await runTurn(session);
+  const [, folder] = /temporary directory is: (.*)/.exec(agent.model.requests[0].messages[0].text);
+  const { result } = await use(agent, session, 'run_shell_command', { command: `ls -d ${folder}/chats` });
+  expect([existsSync(folder), result.text]).toEqual([false, expect.stringContaining(`Output: ${folder}/chats`)]);
+});

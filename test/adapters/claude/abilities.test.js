@@ -21,16 +21,15 @@ async function withPick(agent, run, options) {
   return runtime.startSession(agent.options({ tools: ['pick'], ...options }));
 }
 
-test('a typed turn keeps the conversation and its tools, and only another schema needs another process', async () => {
-  const agent = await realAgent('claude', { script: ['Heron', call('mcp__reins__pick', {}), answer({ count: 1 })] });
+test('the first schema is native until a turn has another, and from then on the tools stay the same', async () => {
+  const agent = await realAgent('claude', { script: [call('mcp__reins__pick', {}), answer({ count: 1 })] });
   const { executable, launch } = agent.spy();
   const session = await withPick(agent, () => 'Plum', { executable, onRequest: approve });
-  const { nativeId } = await runTurn(session);
-  const typed = await runTurn(session, 'Go', { output: Count });
+  const { nativeId } = session.status;
+  const typed = await runTurn(session, 'Heron', { output: Count });
   expect(typed).toMatchObject({ output: { count: 1 }, outputSource: 'native', nativeId, usage: { inputTokens: 20 } });
   expect(typed.all('tool.completed')).toMatchObject([{ name: 'pick', output: 'Plum' }]);
   expect([typed.all('tool.started').length, typed.all('tool.input').length]).toEqual([1, 1]);
-  expect(lastSaid(agent)).toContain('Heron');
 
   const { pid } = launch();
   agent.model.add(...Array(5).fill(answer({ count: 'many' })), answer({ count: 2 }));
@@ -43,14 +42,23 @@ test('a typed turn keeps the conversation and its tools, and only another schema
   const dropped = await runTurn(session, 'Go', { output: tuple, repairs: 0 });
   expect(dropped).toMatchObject({ output: ['a'], outputSource: 'extracted' });
   expect(lastSaid(agent)).toContain('prefixItems');
+  expect(lastSaid(agent)).toContain('Heron');
+
+  agent.model.add('{"count":3}', 'Plain');
+  expect(await runTurn(session, 'Go', { output: Count })).toMatchObject({
+    output: { count: 3 },
+    outputSource: 'extracted',
+  });
+  await runTurn(session);
+  expect(new Set(agent.model.requests.slice(-3).map(({ body }) => JSON.stringify(body.tools))).size).toBe(1);
 });
 
 test('a restart that fails retires the session, and never begins another conversation', async () => {
-  const agent = await realAgent('claude', { script: ['Heron'] });
+  const agent = await realAgent('claude', { script: [answer({ count: 1 })] });
   const session = await agent.start();
-  await runTurn(session);
+  await runTurn(session, 'Go', { output: Count });
   rmSync(join(agent.home, '.claude/projects'), { recursive: true });
-  expect((await runTurn(session, 'Go', { output: Count })).error).toMatchObject({ code: 'resume_failed' });
+  expect((await runTurn(session)).error).toMatchObject({ code: 'resume_failed' });
   await expect(session.send('Go')).rejects.toMatchObject({ code: 'session_retired' });
 });
 
@@ -124,11 +132,16 @@ test('a steer joins the run at a tool call or else is counted with it, and goes 
 });
 
 test('a fork has the last answer, counts only its own turn, and leaves no copy if it cannot start', async () => {
-  const agent = await realAgent('claude', { script: ['Heron', answer({ count: 1 })] });
+  const agent = await realAgent('claude', {
+    script: [{ text: 'Heron', ...answer({ count: 1 }) }, answer({ count: 2 })],
+  });
   const session = await agent.start();
-  await runTurn(session);
+  await runTurn(session, 'Go', { output: Count });
   const fork = await session.fork();
-  expect((await runTurn(fork, 'Go', { output: Count })).usage).toMatchObject({ inputTokens: 10 });
+  expect(await runTurn(fork, 'Go', { output: Count })).toMatchObject({
+    outputSource: 'native',
+    usage: { inputTokens: 10 },
+  });
   expect(lastSaid(agent)).toContain('Heron');
   await expect(session.fork({ executable: join(agent.root, 'none') })).rejects.toMatchObject({ code: 'not_installed' });
   const saved = readdirSync(join(agent.home, '.claude/projects'), { recursive: true });

@@ -42,7 +42,11 @@ test("host tools and typed answers get the model's own values, whatever tools Pi
   const [[signal], turn] = await Promise.all([once(waiting, 'call'), session.send('Wait')]);
   await turn.cancel();
   expect([(await turn.outcome()).status, signal.aborted]).toEqual(['cancelled', true]);
+});
 
+test("the first turn's schema is native, and its tool stays the same through other turns and a reopening", async () => {
+  const agent = await realAgent('pi');
+  const session = await agent.start({ providerOptions: { tools: ['read'] } });
   // Pi would turn the first into a number, and refuses the second.
   agent.model.add(answer({ count: '5' }), answer({}), answer({ count: 7 }));
   const typed = await runTurn(session, 'Count', { output: Count });
@@ -53,6 +57,14 @@ test("host tools and typed answers get the model's own values, whatever tools Pi
   expect(error).toMatchObject({ code: 'invalid_output', text: '{}' });
   const untyped = await attempt(agent, session, 'reins_answer', { count: 1 });
   expect([untyped.text, untyped.output, untyped.result.isError]).toEqual(['Done', undefined, true]);
+
+  await session.close();
+  const again = await agent.runtime.openSession(session.id);
+  agent.model.add(answer({ count: 1 }), '["a"]', answer({ count: 2 }));
+  const other = await runTurn(again, 'List', { output: { type: 'array' } });
+  expect([other.output, other.outputSource]).toEqual([['a'], 'extracted']);
+  expect((await runTurn(again, 'Count', { output: Count })).outputSource).toBe('native');
+  expect(new Set(agent.model.requests.map(({ body }) => JSON.stringify(body.tools))).size).toBe(1);
 });
 
 test('a steer that Pi takes as it settles runs in its own turn, or not at all', async () => {
@@ -78,12 +90,12 @@ test('a steer that Pi takes as it settles runs in its own turn, or not at all', 
     return turn;
   };
 
+  agent.model.add(answer({ count: 1 }), '{"count":2}');
+  expect((await (await steerLate('Recount', { output: Count })).outcome()).output).toEqual({ count: 2 });
   agent.model.add('Plums', 'Damsons');
   const followed = await (await steerLate('/damsons')).outcome();
   expect([followed.text, followed.usage.inputTokens]).toEqual(['Damsons', 20]);
   expect(agent.model.requests.at(-1).messages.at(-1).text).toBe(' /damsons');
-  agent.model.add(answer({ count: 1 }), '{"count":2}');
-  expect((await (await steerLate('Recount', { output: Count })).outcome()).output).toEqual({ count: 2 });
 
   agent.model.add({ error: { kind: 'auth' } }, 'Pears', 'Next');
   const failed = await steerLate('Bullaces');
