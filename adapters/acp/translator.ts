@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { AgentEvent, Usage } from '../../machines/contract/index.js';
+import { withoutFileCopies } from '../shared/file-copies.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { AnyUpdate, type Chunk, type PromptReply } from './frames.js';
 import type { Dialect } from './preset.js';
@@ -84,4 +85,13 @@ export function usageOf(usage: NonNullable<PromptReply['usage']>): Usage {
     outputTokens: outputTokens + (totalTokens === allInput + outputTokens ? 0 : thoughtTokens),
     cachedInputTokens: cachedReadTokens,
   };
+}
+
+/** A frame whose diffs lack the two versions of a long file. A new file is the model's own text, and stays. */
+export function withoutEditedFiles(raw: JsonObject): JsonObject {
+  const params = Object(raw.params);
+  const content: unknown = params.update?.content;
+  if (!Array.isArray(content)) return raw;
+  const lighter = content.map((item) => (item?.oldText ? withoutFileCopies(item, ['oldText', 'newText']) : item));
+  return { ...raw, params: { ...params, update: { ...params.update, content: lighter } } };
 }

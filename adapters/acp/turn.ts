@@ -23,7 +23,7 @@ import { modelChanged } from './models.js';
 import type { Dialect, Extension } from './preset.js';
 import { Steers } from './steers.js';
 import { type Proposal, ToolCalls } from './tool-calls.js';
-import { Messages, providerEvent, usageOf } from './translator.js';
+import { Messages, providerEvent, usageOf, withoutEditedFiles } from './translator.js';
 
 const GO_ON = 'The user refused that tool call, and did not mean to interrupt you. Go on without it.';
 
@@ -126,7 +126,7 @@ export class AcpTurn {
   publish(update: Update | undefined, raw: JsonObject): void {
     const events = (update && this.#translate(update)) ?? [providerEvent(raw)];
     const own = events.find(({ type }) => type !== 'message.completed');
-    if (own) own.raw = raw;
+    if (own) own.raw = withoutEditedFiles(raw);
     this.emit(...events);
   }
 

@@ -1,4 +1,5 @@
 import type { AgentEvent, ToolDefinition } from '../../machines/contract/index.js';
+import { withoutFileCopies } from '../shared/file-copies.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { describeAction, type PathBase } from './actions.js';
 import { reportedChange } from './diffs.js';
@@ -33,7 +34,7 @@ export class Translator {
   translate(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
     noteEvidence(this.evidence, frame);
     const events = (frame && this.#translate(frame, raw)) ?? [providerEvent(raw)];
-    if (events[0]) events[0].raw = raw;
+    if (events[0]) events[0].raw = events[0].type === 'tool.completed' ? withoutEditedFile(raw) : raw;
     return frame?.type === 'assistant' && frame.supersedes ? [...this.#discard(frame.supersedes), ...events] : events;
   }
 
@@ -128,6 +129,11 @@ export class Translator {
 export function translateStray(frame: Frame | undefined, raw: JsonObject): AgentEvent[] {
   if (frame?.type === 'rate_limit_event') return [{ ...rateLimitEvent(frame), raw }];
   return frame?.type === 'stream_event' || (frame?.type === 'system' && isChatter(frame)) ? [] : [providerEvent(raw)];
+}
+
+function withoutEditedFile(raw: JsonObject): JsonObject {
+  const result = withoutFileCopies(raw.tool_use_result, ['originalFile', 'original_file', 'updated_file']);
+  return result === raw.tool_use_result ? raw : { ...raw, tool_use_result: result };
 }
 
 function providerEvent(raw: JsonObject): AgentEvent {

@@ -8,7 +8,7 @@ import { rowLocks } from './transactions.js';
 const flavour: Flavour = {
   container: 'schema',
   // Ordered by bytes, as in SQLite. A clock's time may have a fraction.
-  types: { text: sql`text collate "C"`, key: 'bigint', time: 'double precision' },
+  types: { text: sql`text collate "C"`, key: 'bigint', time: 'double precision', bytes: 'bytea' },
   numbered: (column) => column.generatedAlwaysAsIdentity(),
   async tables(db) {
     const { rows } = await sql<{ name: string }>`

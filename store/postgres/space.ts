@@ -9,7 +9,7 @@ const LONG_COLUMNS = {
   sessions: ['options', 'sealed', 'metadata', 'grants', 'resume_state'],
   turns: ['input', 'outcome'],
   requests: ['request', 'response'],
-  events: ['data', 'raw'],
+  events: ['data', 'raw', 'pack'],
   conversations: ['manifest'],
   conversation_pieces: ['data'],
 };

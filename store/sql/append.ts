@@ -17,9 +17,11 @@ import { markRewound, writeCheckpoints } from './checkpoints.js';
 import { escapeText } from './escape-text.js';
 import { toRow } from './event-rows.js';
 import { joinRuns } from './join-runs.js';
+import { packTurn } from './packs.js';
 import { replaceContinuation, unreserveParked } from './parked.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import { addCharges } from './spending.js';
+import { inputColumn, turnInput } from './turn-input.js';
 import { writeUsageLimit } from './usage-limits.js';
 
 type SessionUpdate = Updateable<Schema['sessions']>;
@@ -35,7 +37,7 @@ interface Target {
 
 /** Keeps a statement well under SQLite's limit on parameters. */
 const ROWS_PER_INSERT = 1_000;
-/** A turn with fewer has too few rows to join. */
+/** A turn with fewer has too few rows to pack or join. */
 const MANY_EVENTS = 40;
 
 /**
@@ -143,7 +145,7 @@ async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued
     session_key: target.key,
     id,
     seq: event.seq,
-    input: JSON.stringify(event.data),
+    input: inputColumn(event.data),
   });
   target.turnKeys.set(id, row?.key as number);
   target.openTurns++;
@@ -158,7 +160,10 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
     ? { end_seq: event.seq, outcome: JSON.stringify(event.data), postponed: null, ...usageColumns(event.data.usage) }
     : { phase: PHASE.started };
   const [turn] = await updateTurnRow(db, [own, columns]);
-  if (ended && turn && event.seq - turn.seq > MANY_EVENTS) await joinRuns(db, target.key, turn);
+  if (ended && turn && event.seq - turn.seq > MANY_EVENTS) {
+    await packTurn(db, target.key, turn);
+    await joinRuns(db, target.key, turn);
+  }
   if (ended) target.openTurns--;
   // A turn that was queued before a request was parked is a new prompt too.
   else await settleParked(db, target, {});
@@ -200,7 +205,7 @@ function usageColumns({ inputTokens, outputTokens, cachedInputTokens, costUsd }:
 async function parkAgain(db: Db, own: { session_key: number; id: string }): Promise<void> {
   const turn = await db
     .selectFrom('turns')
-    .select('input')
+    .select(turnInput)
     .where((eb) => eb.and({ ...own, phase: PHASE.waiting }))
     .executeTakeFirst();
   const { continues }: TurnInput = JSON.parse(turn?.input ?? '{}');

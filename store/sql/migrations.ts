@@ -14,7 +14,7 @@ type ColumnType = ColumnDataType | Expression<unknown>;
 export interface Flavour {
   /** What a store has to itself there, for messages. */
   container: string;
-  types: Record<'text' | 'key' | 'time', ColumnType>;
+  types: Record<'text' | 'key' | 'time' | 'bytes', ColumnType>;
   /** Makes a primary key number itself. If `unique`, the number of a deleted row is not used again. */
   numbered(column: ColumnDefinitionBuilder, unique: boolean): ColumnDefinitionBuilder;
   /** The names of the tables in the container. */
@@ -123,7 +123,7 @@ async function createFormat1(db: Db, { types, numbered, createOwnTables }: Flavo
   await createOwnTables?.(db);
 }
 
-async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flavour): Promise<void> {
+async function addFormat2(db: Db, { types: { text, key, time, bytes }, numbered }: Flavour): Promise<void> {
   const table = (name: string): CreateTableBuilder<string, string> =>
     db.schema.createTable(name).addColumn('key', key, (c) => numbered(c.primaryKey(), true));
   const child = (name: string): CreateTableBuilder<string, string> =>
@@ -147,6 +147,7 @@ async function addFormat2(db: Db, { types: { text, key, time }, numbered }: Flav
     .execute();
   await db.schema.alterTable('turns').addColumn('postponed', text).execute();
   await db.schema.alterTable('turns').addColumn('rewound', 'integer').execute();
+  await db.schema.alterTable('events').addColumn('pack', bytes).execute();
   await table('checkpoints')
     .addColumn('session_key', key, (c) => c.notNull().references('sessions.key').onDelete('cascade'))
     .$call(required(text, 'entry'))

@@ -4,8 +4,10 @@ import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/i
 import type { RequestFilter, SessionHead, StoredSession, StoredTurn } from '../store.js';
 import { fromRow } from './event-rows.js';
 import { acknowledged, ROWS_PER_READ, startsWith, toInfo } from './listing.js';
+import { fromPack, rowBytes } from './packs.js';
 import { prepared } from './prepared.js';
 import { type Db, PHASE } from './schema.js';
+import { turnInput } from './turn-input.js';
 
 const PAGE_ROWS = 256;
 const PAGE_BYTES = 1 << 20;
@@ -29,7 +31,7 @@ const selectTurn = prepared((db: Db, [sessionId, turnId]: [string, string]) =>
   db
     .selectFrom('turns')
     .innerJoin('sessions', 'sessions.key', 'turns.session_key')
-    .select(['turns.id', 'seq', 'input', 'end_seq', 'outcome'])
+    .select(['turns.id', 'seq', turnInput, 'end_seq', 'outcome'])
     .where('sessions.id', '=', sessionId)
     .where('turns.id', '=', turnId),
 );
@@ -82,7 +84,7 @@ export async function readWaitingTurns(db: Db, sessionId: string): Promise<Store
   const rows = await db
     .selectFrom('turns')
     .innerJoin('sessions', 'sessions.key', 'turns.session_key')
-    .select(['turns.id', 'seq', 'input', 'postponed'])
+    .select(['turns.id', 'seq', turnInput, 'postponed'])
     .where('sessions.id', '=', sessionId)
     .where((eb) => eb.or([eb('phase', '=', PHASE.waiting), eb('postponed', 'is not', null)]))
     .where('end_seq', 'is', null)
@@ -159,17 +161,18 @@ export async function readEvents(db: Db, sessionId: string, after: number): Prom
     .where('events.session_key', '=', db.selectFrom('sessions').select('key').where('id', '=', sessionId))
     .where('events.seq', '>', after)
     .orderBy('events.seq');
-  const sizes = await following
-    .select(sql<number>`octet_length(data) + coalesce(octet_length(raw), 0)`.as('bytes'))
-    .limit(PAGE_ROWS)
-    .execute();
+  const sizes = await following.select(rowBytes).limit(PAGE_ROWS).execute();
   if (sizes.length === 0) return [];
   let count = 0;
   for (let bytes = 0; count < sizes.length && bytes < PAGE_BYTES; count++) bytes += sizes[count]?.bytes ?? 0;
   const rows = await following
     .leftJoin('turns', 'turns.key', 'events.turn_key')
-    .select(['events.seq', 'type', 'at', 'data', 'raw', 'turns.id as turnId'])
+    .select(['events.seq', 'type', 'at', 'data', 'raw', 'pack', 'turns.id as turnId'])
     .limit(count)
     .execute();
-  return rows.flatMap((row) => fromRow(row, sessionId, row.turnId)).filter((event) => event.seq > after);
+  return rows
+    .flatMap((row) =>
+      row.pack ? fromPack(row.pack, sessionId, row.turnId, after) : fromRow(row, sessionId, row.turnId),
+    )
+    .filter((event) => event.seq > after);
 }

@@ -81,15 +81,16 @@ interface RequestsTable {
   response: Json | null;
 }
 
-/** A row is one event, or a run of deltas under the seq of its last one. */
+/** A row is one event, or a run of deltas or a pack of rows under the seq of its last one. */
 interface EventsTable {
   session_key: number;
   seq: number;
   turn_key: number | null;
-  type: EventType;
+  type: EventType | 'pack';
   at: number;
   data: Json;
   raw: Json | null;
+  pack: Uint8Array | null;
 }
 
 interface MessagesTable {
@@ -186,4 +187,4 @@ export type SessionRow = Selectable<SessionsTable>;
 export type WorkflowRow = Selectable<WorkflowsTable>;
 
 /** A row of `events`. */
-export type EventRow = Selectable<EventsTable>;
+export type EventRow = Omit<Selectable<EventsTable>, 'pack'>;

@@ -24,7 +24,7 @@ const PAGES_PER_SHRINK = 2_000;
 
 const flavour: Flavour = {
   container: 'file',
-  types: { text: 'text', key: 'integer', time: 'bigint' },
+  types: { text: 'text', key: 'integer', time: 'bigint', bytes: 'blob' },
   numbered: (column, unique) => (unique ? column.autoIncrement() : column),
   tables: async (db) => (await db.introspection.getTables()).map((table) => table.name),
 };

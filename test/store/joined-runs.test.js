@@ -40,3 +40,51 @@ test.each([
     expect(await real.events(session.id, after)).toEqual(events.filter(({ seq }) => seq > after));
   }
 });
+
+test.each([
+  ['once', (stale) => stale],
+  ['again after its reply was lost', broken],
+])(
+  'a turn with tools is packed, and reads back exactly from any cursor, when its end is committed %s',
+  async (_, reply) => {
+    const place = newStore();
+    const { store, real, faults } = await faultyStore(place);
+    const { running, pass, seen } = await stage({ store });
+    const { session, work } = await running();
+    const long = `Next${TEXTS.join('')}\x02\x031\x03`.repeat(1000);
+    let queued;
+    for (let call = 0; call < 14; call++) {
+      const [toolCallId, output] = [`c${call}`, `${call}\t${TEXTS.join('')}`.repeat(100)];
+      work.say(TEXTS[call % TEXTS.length], toolCallId);
+      work.turn.emit({ type: 'tool.started', data: { toolCallId, name: 'read' } });
+      const raw = { output, again: [output], ...(call === 3 && { image: long, copy: { long }, quoted: `"${long}` }) };
+      work.turn.emit({ type: 'tool.completed', data: { toolCallId, name: 'read', output, isError: false }, raw });
+      if (call === 7) queued = await session.send(long, { whenBusy: 'queue' });
+      await pass(100);
+    }
+    const query = await outsider(place);
+    const sizeOf = async (table, columns) =>
+      (await query(`select ${columns} from ${table}`))
+        .flatMap(Object.values)
+        .reduce((sum, value) => sum + (value?.length ?? 0), 0);
+    const [text, before] = [JSON.stringify(long).length, await sizeOf('events', 'data, raw, pack')];
+    expect(await sizeOf('events', 'raw')).toBeLessThan(2.1 * text);
+    expect(await sizeOf('turns', 'input')).toBeLessThan(100);
+    expect((await real.waitingTurns(session.id)).map(({ input }) => input.prompt)).toEqual([long]);
+
+    faults.append = (writes) => {
+      delete faults.append;
+      return real.append(writes).then(reply);
+    };
+    work.finish();
+    await pass(1000);
+    await pass(1000);
+    expect((await sizeOf('events', 'data, raw, pack')) - text).toBeLessThan((before - text) / 10);
+    expect((await real.turn(session.id, queued.id)).input.prompt).toBe(long);
+    const events = seen.filter(({ type }) => type !== 'store.failed');
+    expect(events.map(({ type }) => type)).toContain('turn.completed');
+    for (let after = 0; after <= events.at(-1).seq; after++) {
+      expect(await real.events(session.id, after)).toEqual(events.filter(({ seq }) => seq > after));
+    }
+  },
+);

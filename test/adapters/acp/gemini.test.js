@@ -344,10 +344,14 @@ test('a close lets Gemini CLI finish its own shutdown, and its commands get the 
   expect(agent.read('outside/telemetry').match(/"event.name": "gemini_cli.api_response"/g)).toHaveLength(3);
 });
 
-test('the lasting name by which the model knows the private home works in a command', async () => {
-  const agent = await setUp();
+test('the lasting name of the private home works in a command, and an edit brings no copy of a long file', async () => {
+  const agent = await setUp({ 'workspace/a.txt': `marzipan${'\nplum'.repeat(1000)}\nloquat\n` });
   const session = await agent.start({ permissions: 'allow-all' });
-  await runTurn(session);
+  const edit = { file_path: 'a.txt', old_string: 'loquat', new_string: 'sloe', instruction: 'Swap' };
+  const { all, events } = await use(agent, session, 'replace', edit);
+  expect(all('file.changed')[0].diff).toContain('-loquat\n+sloe');
+  expect(JSON.stringify(events)).not.toContain('marzipan');
+
   const [, folder] = /temporary directory is: (.*)/.exec(agent.model.requests[0].messages[0].text);
   const { result } = await use(agent, session, 'run_shell_command', { command: `ls -d ${folder}/chats` });
   expect([existsSync(folder), result.text]).toEqual([false, expect.stringContaining(`Output: ${folder}/chats`)]);

@@ -133,3 +133,18 @@ test.each([
   await runTurn(await agent.start(options));
   expect(JSON.stringify(agent.model.requests[0].body).match(/SEEN-\d/g)).toHaveLength(count);
 });
+
+test('an edit of a long file brings its diff and its frame, and no line that the model never read', async () => {
+  const agent = await realAgent('claude', {
+    files: { 'workspace/a.txt': `loquat${'\nplum'.repeat(1000)}\nmarzipan\n` },
+    script: [
+      call('Read', { file_path: 'a.txt', limit: 1 }),
+      call('Edit', { file_path: 'a.txt', old_string: 'loquat', new_string: 'sloe' }),
+      'Done',
+    ],
+  });
+  const { all, events } = await runTurn(await agent.start({ permissions: 'allow-all' }));
+  expect(all('file.changed')[0].diff).toContain('-loquat\n+sloe');
+  expect(events.findLast(({ type }) => type === 'tool.completed').raw.tool_use_result.newString).toBe('sloe');
+  expect(JSON.stringify(events)).not.toContain('marzipan');
+});
