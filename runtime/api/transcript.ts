@@ -19,9 +19,12 @@ export class Transcript {
 
   /** It continues from the rows of a snapshot, which it leaves as they are. */
   constructor(rows: readonly TranscriptRow[] = []) {
-    for (const given of rows) {
-      const row = { ...given };
-      this.#insert(row, false);
+    const settled = settledCount(rows);
+    for (let index = 0; index < rows.length; index++) {
+      const row = { ...(rows[index] as TranscriptRow) };
+      // No later event names such a row, so a long history needs no keys made for it.
+      if (index < settled && row.turnId !== null && row.type !== 'decision') this.#rows.set(row.seq, row);
+      else this.#insert(row, false);
       // One that is resolved with no response was parked as far as the events have got.
       if (row.type === 'decision' && !row.response && ['parked', 'resolved'].includes(row.request.status))
         this.#parked.push(row);
@@ -114,6 +117,16 @@ export class Transcript {
       if (answered) row.response = continues.response;
     }
   }
+}
+
+/** How many rows come before the first of a turn that has not ended. */
+function settledCount(rows: readonly TranscriptRow[]): number {
+  let [count, open] = [0, 0];
+  rows.forEach(({ type }, index) => {
+    if (type === 'prompt') open++;
+    else if (type === 'end' && --open === 0) count = index + 1;
+  });
+  return count;
 }
 
 /** A seq is unique by itself. A turn's id has no control character. */
