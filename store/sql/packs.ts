@@ -21,6 +21,10 @@ export const rowBytes =
     'bytes',
   );
 
+const LINE_END = 10;
+
+type Head = [seq: number, type: ReadRow['type'], at: number];
+
 /** The seqs of the rows for one pack. */
 interface Span {
   first: number;
@@ -53,24 +57,44 @@ export async function packTurn(db: Db, session_key: number, turn: { key: number;
 }
 
 /** The events in a pack, from the row that reaches past `after`. */
-export function fromPack(pack: Uint8Array, sessionId: string, turnId: string | null, after: number): ReinsEvent[] {
-  const lines = zlib()
-    .brotliDecompressSync(pack, { chunkSize: 1 << 18 })
-    .toString()
-    .split('\n');
-  return lines.flatMap((line) => {
-    const [seq, type, at, data, raw] = line.split('\t');
-    const row = { seq: Number(seq), type, at: Number(at), data, raw: raw || null } as ReadRow;
-    return row.seq > after ? fromRow(row, sessionId, turnId) : [];
-  });
+export function fromPack(
+  { pack, data }: { pack: Uint8Array; data: string },
+  sessionId: string,
+  turnId: string | null,
+  after: number,
+): ReinsEvent[] {
+  // One chunk has room for it all, so nothing is copied.
+  const bytes = zlib().brotliDecompressSync(pack, { chunkSize: 2 * Number(data) });
+  let start = 0;
+  // Each is decoded alone, since one wide character would make all of a longer string slow to parse.
+  const line = (): string => {
+    const end = bytes.indexOf(LINE_END, start);
+    const text = bytes.toString('utf8', start, end);
+    start = end + 1;
+    return text;
+  };
+  const heads: Head[] = JSON.parse(line());
+  const events: ReinsEvent[] = [];
+  for (const [seq, type, at] of heads) {
+    const row = { seq, type, at, data: line(), raw: line() || null };
+    if (seq > after) events.push(...fromRow(row, sessionId, turnId));
+  }
+  return events;
 }
 
-/** JSON has no bare tab or line end. */
+/** A line of all the heads, and then a line each for a row's data and its frame. JSON has no bare line end. */
 function packOf(rows: ReadRow[]): Uint8Array {
-  const text = rows.map(({ seq, type, at, data, raw }) => `${seq}\t${type}\t${at}\t${data}\t${raw ?? ''}`).join('\n');
+  const heads = JSON.stringify(rows.map(({ seq, type, at }): Head => [seq, type, at]));
+  const lines = [heads, ...rows.flatMap(({ data, raw }) => [data, raw ?? ''])];
+  const bytes = Buffer.allocUnsafe(lines.reduce((size, line) => size + Buffer.byteLength(line) + 1, 0));
+  let end = 0;
+  for (const line of lines) {
+    end += bytes.write(line, end);
+    bytes[end++] = LINE_END;
+  }
   const { brotliCompressSync, constants } = zlib();
   // It is as fast as deflate on code, and much faster on an image.
-  return brotliCompressSync(text, { chunkSize: 1 << 16, params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
+  return brotliCompressSync(bytes, { chunkSize: 1 << 16, params: { [constants.BROTLI_PARAM_QUALITY]: 1 } });
 }
 
 /** A row of another turn, or one that is too large, lies between two packs. */

@@ -172,7 +172,9 @@ export async function readEvents(db: Db, sessionId: string, after: number): Prom
     .execute();
   return rows
     .flatMap((row) =>
-      row.pack ? fromPack(row.pack, sessionId, row.turnId, after) : fromRow(row, sessionId, row.turnId),
+      row.pack
+        ? fromPack({ pack: row.pack, data: row.data }, sessionId, row.turnId, after)
+        : fromRow(row, sessionId, row.turnId),
     )
     .filter((event) => event.seq > after);
 }
