@@ -1,8 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { modernNode } from '../agents/install.js';
 import { coding } from './coding.js';
+import { disk } from './disk.js';
 import { readers } from './readers.js';
 import { stalls } from './stalls.js';
+import { ways } from './ways.js';
 
 // Each measure yields rows: what is measured, its figures, their unit, and the most or the least that the target allows.
 
@@ -45,11 +48,14 @@ export const measures = {
   },
 
   coding,
+  disk,
 
   async *first({ run, compare, real }) {
     const side = (name) => () => run('turns', name, { options: real('claude') });
     const of = await compare(side('firstOfReins'), side('firstOfClaude'));
     yield ['A new process imports, starts Claude Code and gets one answer; its SDK', of('ms'), 'ms', { most: 1.1 }];
+    const acpx = () => run('turns', 'firstOfAcpx', { options: real('acp:claude-code') }, modernNode);
+    yield ['The same; acpx', (await compare(side('firstOfReins'), acpx))('ms'), 'ms', { most: 0.2 }];
   },
 
   async *checkpoints({ run, compare }) {
@@ -110,6 +116,7 @@ export const measures = {
 
   stalls,
   readers,
+  ways,
 
   async *workflows({ run, compare, fresh }) {
     for (const [size, records] of [

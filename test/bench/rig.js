@@ -19,11 +19,11 @@ export async function openRig(rounds) {
   });
 
   /** Runs `subjects/MODULE.js`'s export in a new process, with an empty environment. */
-  async function run(module, name, job = {}) {
+  async function run(module, name, job = {}, node = process.execPath) {
     const whole = JSON.stringify({ executable, folder: fresh(), ...job });
     const env = { PATH: process.env.PATH, HOME: fresh() };
     const { stdout } = await promisify(execFile)(
-      process.execPath,
+      node,
       ['--expose-gc', join(import.meta.dirname, 'subject.js'), module, name, whole],
       { env },
     );

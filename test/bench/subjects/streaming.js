@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { cpu, readTurn, runtimeIn, sdkConversation, userMessage } from './support.js';
+import { bytesInUse, cpu, readTurn, runtimeIn, sdkConversation, userMessage } from './support.js';
 
 const STARTS_AT_ONCE = 10;
 
@@ -44,17 +43,6 @@ export async function reins({ folder, executable, ...job }) {
   });
   await runtime.close();
   return { ...figures, bytes: ((await bytesInUse(folder)) - empty) / ((job.sessions ?? 1) * job.deltas) };
-}
-
-/** Free pages are left out, as the next turn fills them. */
-async function bytesInUse(folder) {
-  const { default: Database } = await import('better-sqlite3');
-  const database = new Database(join(folder, 'agents.db'), { readonly: true });
-  const [pages, free, size] = ['page_count', 'freelist_count', 'page_size'].map((name) =>
-    database.pragma(name, { simple: true }),
-  );
-  database.close();
-  return (pages - free) * size;
 }
 
 export function sdk({ folder, executable, ...job }) {

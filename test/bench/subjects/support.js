@@ -27,6 +27,17 @@ export async function runtimeIn(folder, options) {
   return createRuntime({ store: join(folder, 'agents.db'), sealKey: '0'.repeat(64), ...options });
 }
 
+/** Free pages are left out, as the next turn fills them. */
+export async function bytesInUse(folder) {
+  const { default: Database } = await import('better-sqlite3');
+  const database = new Database(join(folder, 'agents.db'), { readonly: true });
+  const [pages, free, size] = ['page_count', 'freelist_count', 'page_size'].map((name) =>
+    database.pragma(name, { simple: true }),
+  );
+  database.close();
+  return (pages - free) * size;
+}
+
 export const userMessage = (text) => ({
   type: 'user',
   message: { role: 'user', content: [{ type: 'text', text }] },

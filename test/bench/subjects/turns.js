@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { codexSdk } from '../peers/index.js';
+import { acpx, codexSdk } from '../peers/index.js';
 import { medianMs, readTurn, runtimeIn, sdkConversation } from './support.js';
 import { CLAUDE_TOOLS, CODEX_FEATURES, SWITCHES } from './switches.js';
 
@@ -44,6 +44,27 @@ export async function firstOfClaude({ options }) {
   const began = performance.now();
   await (await claudeConversation(options))('Go.');
   return { ms: performance.now() - began };
+}
+
+export async function firstOfAcpx({ folder, options: { cwd, env, auth, executable } }) {
+  const began = performance.now();
+  const { createAcpRuntime, createAgentRegistry, createRuntimeStore } = await acpx();
+  const runtime = createAcpRuntime({
+    cwd,
+    agentProcessEnv: { ...env, ...SWITCHES, ANTHROPIC_API_KEY: auth.apiKey },
+    sessionStore: createRuntimeStore({ stateDir: folder }),
+    agentRegistry: createAgentRegistry({ overrides: { claude: [executable] } }),
+    permissionMode: 'approve-reads',
+  });
+  const handle = await runtime.ensureSession({ sessionKey: 'first', agent: 'claude', mode: 'persistent' });
+  const turn = runtime.startTurn({ handle, text: 'Go.', mode: 'prompt', requestId: 'first' });
+  let answer = '';
+  for await (const { type, text } of turn.events) if (type === 'text_delta') answer += text;
+  const { status } = await turn.result;
+  const ms = performance.now() - began;
+  await runtime.shutdown();
+  assert.deepEqual([status, answer], ['completed', 'Done.']);
+  return { ms };
 }
 
 function claudeConversation(

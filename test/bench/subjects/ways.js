@@ -1,0 +1,200 @@
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fromAsk, fromRewind, fromTurn, startWorkflow } from 'agent-reins/actors';
+import { agentProfile, scriptedAgent } from 'agent-reins/testing';
+import Database from 'better-sqlite3';
+import { filter, firstValueFrom } from 'rxjs';
+import { createActor, sendTo, setup, toPromise } from 'xstate';
+import { copiesOf, repeatsOf } from '../../support/crowd.js';
+import { openWays, timeEach } from './ways-in.js';
+
+const { tools, answer } = agentProfile('claude');
+const APPROVE = { type: 'approve' };
+const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+
+/** Runs actor logic in a machine that approves its requests, and gives its output. */
+function invoke(src, input) {
+  const respond = sendTo('work', ({ event }) => ({ type: 'respond', requestId: event.request.id, response: APPROVE }));
+  const machine = setup({ actors: { src } }).createMachine({
+    initial: 'working',
+    states: {
+      working: {
+        invoke: { id: 'work', src: 'src', input, onDone: 'over' },
+        on: { 'agent.request': { actions: respond } },
+      },
+      over: { type: 'final', output: ({ event }) => event.output },
+    },
+    output: ({ event }) => event.output,
+  });
+  return toPromise(createActor(machine).start());
+}
+
+/** Each way starts a session, runs one turn in which it approves what is asked, closes the session and gives the text. */
+function turnWays({ runtime, cwd, cli, cliLines, http, httpEvents }, output) {
+  const options = { agent: 'coder', cwd, permissions: 'allow-reads', output };
+  async function follow(events, approve) {
+    let text;
+    for await (const event of events) {
+      const { type, data } = typeof event === 'string' ? JSON.parse(event) : event;
+      if (type === 'request.created') await approve(data.id);
+      if (type === 'turn.completed') text = data.text;
+    }
+    return text;
+  }
+  return {
+    library: async () => (await runtime.run('Go', { ...options, onRequest: () => APPROVE })).text,
+    actors: async () => (await invoke(fromTurn(runtime, options), { prompt: 'Go' })).text,
+    cli: () =>
+      follow(cliLines('run', 'claude', 'Go', '--auth=inherit', '--json', '--wait'), (id) =>
+        cli('respond', id, 'approve'),
+      ),
+    async http() {
+      const { id } = await http('/sessions', { agent: 'coder', cwd });
+      const { turnId } = await http(`/sessions/${id}/turns`, { prompt: 'Go' });
+      const events = httpEvents(`/sessions/${id}/turns/${turnId}/events`);
+      const text = await follow(events, (request) => http(`/requests/${request}/response`, APPROVE));
+      await http(`/sessions/${id}/close`, {});
+      return text;
+    },
+  };
+}
+
+export async function turn({ folder, size }) {
+  const rig = await openWays(folder);
+  const text = times(size, (index) => `word${index}.`);
+  return timeEach(rig, turnWays(rig), {
+    before: () => rig.model.add({ text }),
+    check: (said) => assert.equal(said, text.join('')),
+  });
+}
+
+export async function approval({ folder, size }) {
+  const rig = await openWays(folder);
+  const [path, content] = [join(rig.cwd, 'new.txt'), times(size, (line) => `${line} ${randomUUID()}\n`).join('')];
+  return timeEach(rig, turnWays(rig), {
+    before: () => rig.model.add({ toolCalls: [tools.write(path, content)] }, 'Done.'),
+    check() {
+      assert.equal(readFileSync(path, 'utf8'), content);
+      rmSync(path);
+    },
+  });
+}
+
+/** The HTTP API takes no schema. */
+export async function typed({ folder, size }) {
+  const rig = await openWays(folder);
+  const item = {
+    type: 'object',
+    properties: { line: { type: 'integer' }, note: { type: 'string' } },
+    required: ['line'],
+  };
+  const [schema, file] = [
+    { type: 'object', properties: { items: { type: 'array', items: item } } },
+    join(folder, 'schema.json'),
+  ];
+  writeFileSync(file, JSON.stringify(schema));
+  const value = { items: times(size, (line) => ({ line, note: randomUUID() })) };
+  const { library, actors } = turnWays(rig, schema);
+  const cli = () => rig.cli('run', 'claude', 'Go', '--auth=inherit', '--schema', file);
+  return timeEach(
+    rig,
+    { library, actors, cli },
+    { before: () => rig.model.add(...answer(value)), check: (text) => assert.deepEqual(JSON.parse(text), value) },
+  );
+}
+
+/** A store with the closed session `one`, which the statements then multiply. */
+async function crowded(folder, statements) {
+  const read = { tool: 'read', input: { path: 'a.txt' }, output: 'A line of the file. '.repeat(10) };
+  const rig = await openWays(folder, [scriptedAgent([[read, { text: Array(20).fill('Some words. ') }]])]);
+  await rig.runtime.run('Go', { sessionId: 'one', agent: 'scripted', cwd: rig.cwd, permissions: 'allow-all' });
+  new Database(rig.store).exec(statements.join(';')).close();
+  return rig;
+}
+
+export async function transcript({ folder, size }) {
+  const rig = await crowded(folder, size > 1 ? repeatsOf('one', size - 1) : []);
+  const ways = {
+    library: async () => (await rig.runtime.viewSession('one')).transcript(),
+    cli: async () => JSON.parse(await rig.cli('show', 'one', '--json')),
+    http: async () => (await rig.http('/sessions/one/transcript')).rows,
+  };
+  return timeEach(rig, ways, { check: (rows) => assert.equal(rows.length, 4 * size) });
+}
+
+export async function listing({ folder, size }) {
+  const rig = await crowded(folder, copiesOf('one', size - 1));
+  const ways = {
+    library: () => rig.runtime.listSessions({ limit: 100 }),
+    cli: async () => JSON.parse(await rig.cli('sessions', '--json', '--limit=100')),
+    http: async () => (await rig.http('/sessions?limit=100')).sessions,
+  };
+  return timeEach(rig, ways, { check: (sessions) => assert.equal(sessions.length, Math.min(size, 100)) });
+}
+
+export async function undo({ folder, size }) {
+  const rig = await openWays(folder);
+  const { runtime, cwd, model, cli, http } = rig;
+  const diffOf = async (sessionId, turnId) => (await (await runtime.viewSession(sessionId)).turn(turnId)).diff();
+  const thenRewind =
+    (diff, rewind) =>
+    async ({ sessionId, turnId }) => {
+      const patch = await diff(sessionId, turnId);
+      await rewind(sessionId, turnId);
+      return patch;
+    };
+  const ways = {
+    library: thenRewind(diffOf, async (sessionId, turnId) => {
+      const session = await runtime.openSession(sessionId);
+      await session.rewind(turnId);
+      await session.close();
+    }),
+    actors: thenRewind(diffOf, (sessionId, turnId) => invoke(fromRewind(runtime), { sessionId, turnId })),
+    cli: thenRewind(
+      (id) => cli('diff', id),
+      (id) => cli('rewind', id),
+    ),
+    http: thenRewind(
+      async (id, turnId) => (await http(`/sessions/${id}/turns/${turnId}/diff`)).diff,
+      async (id, turnId) => {
+        await http(`/sessions/${id}/rewind`, { turnId });
+        await http(`/sessions/${id}/close`, {});
+      },
+    ),
+  };
+  return timeEach(rig, ways, {
+    before() {
+      model.add({ toolCalls: [tools.command(`for n in $(seq ${size}); do seq $n 600 > $n.txt; done`)] }, 'Done.');
+      const options = { agent: 'claude', auth: 'inherit', cwd, checkpoints: true, permissions: 'allow-edits' };
+      return runtime.run('Go', { ...options, onRequest: () => APPROVE });
+    },
+    check: (patch) => assert.deepEqual([patch.match(/^diff --git/gm).length, readdirSync(cwd)], [size, []]),
+  });
+}
+
+/** Each of the records in the context is 100 bytes of JSON. */
+export async function step({ folder, size }) {
+  const rig = await openWays(folder);
+  const { runtime, cli, http } = rig;
+  const next = { target: 'asking', reenter: true };
+  const machine = setup({ actors: { ask: fromAsk(runtime) } }).createMachine({
+    context: { notes: times(size, (line) => ({ line: 1e4 + line, open: true, text: 'n'.repeat(63) })) },
+    initial: 'asking',
+    states: { asking: { invoke: { src: 'ask', input: { title: 'Go on?' }, onDone: next }, on: { skip: next } } },
+  });
+  const nextRequest = async () =>
+    (await firstValueFrom(runtime.observe().pipe(filter(({ type }) => type === 'request.created')))).data.id;
+  const ids = [];
+  const [first, actor] = [nextRequest(), await startWorkflow(runtime, machine, { id: 'steps' })];
+  ids.push(await first);
+  const after = (act) => async () => (await Promise.all([nextRequest(), act(ids.at(-1))]))[0];
+  const ways = {
+    library: after((id) => runtime.respond(id, APPROVE)),
+    actors: after(() => actor.send({ type: 'skip' })),
+    cli: after((id) => cli('respond', id, 'approve')),
+    http: after((id) => http(`/requests/${id}/response`, APPROVE)),
+  };
+  return timeEach(rig, ways, { check: (id) => assert.equal(ids.push(id), new Set(ids).size) });
+}
