@@ -15,6 +15,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/To log in there, .*/s, '`reins doctor` on the server shows how to log in there.'],
   [/, or give its path in the `executable` option/, ''],
   [/Pass one in "adapters", or use/, 'Use'],
+  [/pass force: they are then recorded first/, 'force it: undoing that brings them back'],
   [/Check the `cwd` option/, 'Check "cwd"'],
   [/Set providerOptions\.command/, 'The operator must declare an agent that names the program'],
 ];

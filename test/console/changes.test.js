@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../support/puppet.js';
+import { gate } from '../support/scripted.js';
 import { button, reads, say, sees, useBrowser } from './support.js';
 
 const { consoleOn } = useBrowser();
@@ -51,15 +52,22 @@ test('checkpoints are turned on, a turn is read and undone, a refusal names the 
   await reads(page.locator('.changes .status'), []);
 });
 
-test('a confirmation says what goes with the turn, and lapses when the history grows', async () => {
-  const { page, start, go } = await consoleOn(undefined, { stateDir: scratch() });
+test('a confirmation says what goes with the turn, and lapses when another turn runs', async () => {
+  const held = gate();
+  const { page, start, go } = await consoleOn(['Done.', 'Done.', held.step], { stateDir: scratch() });
   const session = await start({ checkpoints: true });
   await session.run('One');
   await session.run('Two');
+  // A diff that was asked for while the server was away comes by itself.
+  await page.route('**/diff', (route) => route.abort(), { times: 1 });
   await go(`sessions/${session.id}/changes`);
+  await sees(page, 'No change was recorded');
   await button(page.getByRole('article', { name: 'Turn 1' }), 'Undo…').click();
   await sees(page, 'also takes back the step after it');
-  await session.run('Three');
+  await session.send('Three');
+  await sees(page, 'A turn is under way');
+  await reads(page.locator('.changes button:enabled'), []);
+  held.open();
   await sees(page, 'Turn 3');
   await reads(page.locator('.confirmation'), []);
 });

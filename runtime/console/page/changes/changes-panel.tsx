@@ -16,8 +16,13 @@ export function ChangesPanel({ session, feed }: { session: SessionBody; feed: Fe
   const entries = historyOf(feed.rows.value ?? []);
   return (
     <section class="changes" aria-label="Changes">
+      {session.turnId !== undefined && (
+        <p class="note">A turn is under way. Its changes show up, and undo works, once it has ended.</p>
+      )}
       {!session.checkpoints && <CheckpointSwitch session={session} />}
-      {feed.rows.value && entries.length === 0 && <Empty>When a turn has ended, what it changed shows up here.</Empty>}
+      {feed.rows.value && entries.length === 0 && !session.turnId && (
+        <Empty>When a turn has ended, what it changed shows up here.</Empty>
+      )}
       {entries
         .map((entry, index) => (
           <EntryCard key={entry.id} session={session} entry={entry} later={entries.length - 1 - index} />
@@ -28,7 +33,7 @@ export function ChangesPanel({ session, feed }: { session: SessionBody; feed: Fe
   );
 }
 
-function CheckpointSwitch({ session: { id, checkpoints } }: { session: SessionBody }): VNode {
+function CheckpointSwitch({ session: { id, checkpoints, turnId } }: { session: SessionBody }): VNode {
   const action = useAction();
   const toggle = (): unknown =>
     action.run(() => call('POST', path`/sessions/${id}/checkpoints`, { enabled: !checkpoints }));
@@ -42,7 +47,13 @@ function CheckpointSwitch({ session: { id, checkpoints } }: { session: SessionBo
       )}
       <Failure message={action.error} />
       <div class="buttons">
-        <button type="button" class={checkpoints ? '' : 'primary'} aria-disabled={action.busy} onClick={toggle}>
+        <button
+          type="button"
+          class={checkpoints ? '' : 'primary'}
+          disabled={turnId !== undefined}
+          aria-disabled={action.busy}
+          onClick={toggle}
+        >
           Turn {checkpoints ? 'off' : 'on'} checkpoints
         </button>
       </div>

@@ -17,10 +17,12 @@ interface Props {
 export function Undo(props: Props): VNode {
   // A confirmation holds for the history that was on show, and lapses when another tab adds to that.
   const [openedAt, setOpenedAt] = useState<number>();
-  if (openedAt === props.later) return <Confirmation {...props} close={() => setOpenedAt(undefined)} />;
+  // A session goes back only while it is idle.
+  const isBusy = props.session.turnId !== undefined;
+  if (openedAt === props.later && !isBusy) return <Confirmation {...props} close={() => setOpenedAt(undefined)} />;
   return (
     <div class="buttons">
-      <button type="button" onClick={() => setOpenedAt(props.later)}>
+      <button type="button" disabled={isBusy} onClick={() => setOpenedAt(props.later)}>
         {props.entry.row.type === 'end' ? 'Undo…' : 'Undo this…'}
       </button>
     </div>

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { ErrorInfo, TranscriptRow } from '../../../index.js';
 import { joined } from '../parts/format.js';
+import { momentOf } from '../parts/times.js';
 
 type RowOf<Type> = Extract<TranscriptRow, { type: Type }>;
 
@@ -18,11 +19,11 @@ export function RetryRow({ row, isCurrent }: { row: RowOf<'retry'>; isCurrent: b
 
 /** A wait for a usage limit. */
 export function LimitRow({ row: { resetsAt, endedAt } }: { row: RowOf<'limit'> }): VNode {
-  if (endedAt !== undefined) return <p class="note">The turn waited for a usage limit until {timeOf(endedAt)}.</p>;
+  if (endedAt !== undefined) return <p class="note">The turn waited for a usage limit until {momentOf(endedAt)}.</p>;
   return (
     <p class="note warn">
       <strong>Usage limit.</strong> The turn waits for it to lift
-      {resetsAt === undefined ? ', and tries again from time to time' : ` at ${timeOf(resetsAt)}`}.
+      {resetsAt === undefined ? ', and tries again from time to time' : ` at ${momentOf(resetsAt)}`}.
     </p>
   );
 }
@@ -32,7 +33,7 @@ export function TurnError({ error: { message, resetsAt }, tone }: { error: Error
   return (
     <p class={`note ${tone}`}>
       {message}
-      {resetsAt !== undefined && <strong> The limit lifts at {timeOf(resetsAt)}.</strong>}
+      {resetsAt !== undefined && <strong> The limit lifts at {momentOf(resetsAt)}.</strong>}
     </p>
   );
 }
@@ -45,11 +46,4 @@ export function RetiredRow({ row, isExplained }: { row: RowOf<'retired'>; isExpl
       Check its folder. A prompt then reopens it.
     </p>
   );
-}
-
-/** In the reader's time zone, and with the day unless that is today. */
-function timeOf(at: number): string {
-  const date = new Date(at);
-  const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString(undefined, { timeStyle: 'short', dateStyle: isToday ? undefined : 'medium' });
 }

@@ -21,9 +21,9 @@ export function WorkflowSteps({ workflow: { chart, steps, sessions } }: { workfl
           .reverse()
           .map(({ sessionId, turnId, stateId }) => {
             const session = byId.get(sessionId);
-            const isOpen = session?.turnId === turnId || (session?.needsInput && session.turnId === undefined);
-            // What a session has spent is a step's only if it has no other.
-            const isAlone = steps.filter((step) => step.sessionId === sessionId).length === 1;
+            // A session's status is that of its latest step, and its cost is a step's only if it has no other.
+            const own = steps.filter((step) => step.sessionId === sessionId);
+            const isOpen = own.at(-1)?.turnId === turnId && (session?.turnId !== undefined || session?.needsInput);
             return (
               <li key={`${sessionId} ${turnId}`}>
                 <a class="item" href={linkTo('sessions', sessionId, 'turn', turnId)}>
@@ -32,7 +32,7 @@ export function WorkflowSteps({ workflow: { chart, steps, sessions } }: { workfl
                     <small class="clipped">{joined(session?.cwd ? session.agent : 'A question', sessionId)}</small>
                   </span>
                   {session && isOpen && <Status session={session} />}
-                  {isAlone && <small>{costOf(session?.usage)}</small>}
+                  {own.length === 1 && <small>{costOf(session?.usage)}</small>}
                 </a>
               </li>
             );
