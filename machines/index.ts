@@ -19,6 +19,7 @@ export type { StepFailure } from './charts/effects.js';
 export * from './charts/handler-machine.js';
 export * from './charts/journal-machine.js';
 export * from './charts/limit-machine.js';
+export * from './charts/lock-machine.js';
 export * from './charts/own-work-machine.js';
 export * from './charts/placement-machine.js';
 export * from './charts/query-machine.js';

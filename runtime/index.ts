@@ -50,6 +50,7 @@ export * from './api/built-in.js';
 export { createRuntime } from './api/create-runtime.js';
 export type { Diagnosis } from './api/diagnose.js';
 export type { Dispatcher } from './api/dispatcher.js';
+export type { Lock } from './api/lock.js';
 export { openStore } from './api/open-store.js';
 export type { RunOptions } from './api/run/run.js';
 export type { ResultOptions, RunResult } from './api/run/run-turn.js';
@@ -64,7 +65,6 @@ export type { WorkflowSnapshot, WorkflowView } from './api/workflows/workflow-vi
 export type { Worktree, WorktreeSummary } from './api/worktree.js';
 export type { Price } from './core/budgets/prices.js';
 export type { Limits, WorkLimits } from './core/capacity/capacity.js';
-export type { RewindOptions } from './core/checkpoints/rewind-steps.js';
 export type { SessionStatus } from './core/events/sources.js';
 export type { StreamOptions } from './core/events/streams.js';
 export {
@@ -76,6 +76,7 @@ export {
 export type { AskOptions, AskQuestion } from './core/options/ask-options.js';
 export type { McpServerOptions } from './core/options/mcp-servers.js';
 export type { Prompt, PromptPart } from './core/options/prompt.js';
+export type { RewindOptions } from './core/options/rewind-options.js';
 export { checkRule, mergeRules } from './core/options/rules.js';
 export type { PlacedRun } from './core/options/run-opening.js';
 export type { RuntimeOptions } from './core/options/runtime-options.js';

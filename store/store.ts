@@ -105,6 +105,14 @@ export interface Notices {
   keepListening(): void;
 }
 
+/** Names that one caller at a time can have, among all the processes on a store. */
+export interface NamedLocks {
+  /** False if a living holder has the name. */
+  take(name: string, token: string): Promise<boolean>;
+  /** If this fails, the lock still counts as free in this store, and elsewhere after its next release or its close. */
+  release(token: string): Promise<void>;
+}
+
 /** A session that has been deleted. */
 export interface Erased {
   id: string;
@@ -145,8 +153,11 @@ export interface UsageLimit {
 export interface Claim {
   sessionId: string;
   token: string;
-  /** JSON by which the owner's processes can be found if it dies. The store reads only who that is, and its public key. */
-  traces?: HeldBy & { callKey?: string };
+  /**
+   * JSON by which the owner's processes can be found if it dies. The store reads only who that is, its public key, and
+   * the `mode` of a `run` that holds the session under another than the stored one.
+   */
+  traces?: HeldBy & { callKey?: string; mode?: PermissionMode };
 }
 
 /**
@@ -284,6 +295,8 @@ export interface Store {
   readonly worktrees?: WorktreeStore;
   /** Absent if nothing is kept. */
   readonly budgets?: BudgetStore;
+  /** Absent if nothing is kept. */
+  readonly namedLocks?: NamedLocks;
   /** Present if it is on disk. */
   readonly conversations?: ConversationStore;
   /** Settles what dead owners left: unacknowledged starts are deleted, processes ended, turns interrupted and sessions closed. */

@@ -6,6 +6,7 @@ import { copyProof } from './copy-proof.js';
 import { deliveryProof } from './delivery-proof.js';
 import { handlerProof } from './handler-proof.js';
 import { limitProof } from './limit-proof.js';
+import { lockProof } from './lock-proof.js';
 import { ownWorkProof } from './own-work-proof.js';
 import { placementProof } from './placement-proof.js';
 import { queryProof } from './query-proof.js';
@@ -29,6 +30,7 @@ export const chartProofs = {
   toolCall: toolCallProof,
   handler: handlerProof,
   query: queryProof,
+  lock: lockProof,
   removal: removalProof,
   worktree: worktreeProof,
   rewind: rewindProof,

@@ -8,6 +8,7 @@ import { deliveryMachine } from '../charts/delivery-machine.js';
 import { handlerMachine } from '../charts/handler-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
+import { lockMachine } from '../charts/lock-machine.js';
 import { ownWorkMachine } from '../charts/own-work-machine.js';
 import { placementMachine } from '../charts/placement-machine.js';
 import { queryMachine } from '../charts/query-machine.js';
@@ -31,6 +32,7 @@ import { COPY_STEP_ENDS } from './copy-proof.js';
 import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
 import { HANDLER_STEP_ENDS } from './handler-proof.js';
 import { TIMES } from './limit-proof.js';
+import { LOCK_STEP_ENDS } from './lock-proof.js';
 import { SPENT_BUDGETS } from './own-work-proof.js';
 import { QUERY_STEP_ENDS } from './query-proof.js';
 import { REMOVAL_STEP_ENDS } from './removal-proof.js';
@@ -247,6 +249,7 @@ export const lifecycleModels = {
   toolCall: { machine: toolCallMachine, inputs: [{ timeoutMs: 1 }], events: TOOL_CALL_STEP_ENDS },
   handler: { machine: handlerMachine, events: HANDLER_STEP_ENDS },
   query: { machine: queryMachine, inputs: [{ deadlineMs: 1, timeouts }], events: QUERY_STEP_ENDS },
+  lock: { machine: lockMachine, events: LOCK_STEP_ENDS },
   removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
   worktree: { machine: worktreeMachine, inputs: [{ timeouts }], events: WORKTREE_STEP_ENDS },
   rewind: { machine: rewindMachine, inputs: REWIND_INPUTS, events: REWIND_STEP_ENDS },

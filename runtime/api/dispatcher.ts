@@ -1,10 +1,12 @@
-import { ReinsError, type Response } from '../../machines/contract/index.js';
+import { ReinsError, type Response, type Rewind } from '../../machines/contract/index.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
+import { type RewindOptions, rewindOptions } from '../core/options/rewind-options.js';
+import { forkOptions } from '../core/options/session-options.js';
 import { prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
 import { respond } from '../core/requests/respond.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
-import type { Place } from '../core/session/owner-calls.js';
+import type { Place, RemoteForkOptions } from '../core/session/owner-calls.js';
 import { RemoteSession } from './remote-session.js';
 import { DispatchedHost } from './run/dispatched-host.js';
 import { DispatchedSession } from './run/dispatched-session.js';
@@ -13,6 +15,8 @@ import { type ResultOptions, type RunResult, runInSession } from './run/run-turn
 import { closeOptions } from './session.js';
 import { SessionView } from './session-view.js';
 import { cancellableOutcome, type Turn } from './turn.js';
+
+const remoteForkOptions = forkOptions.pick({ at: true, id: true, threadId: true, metadata: true });
 
 /**
  * Drives sessions through the store, and never opens one itself. Whenever a session that nobody holds has work, it asks
@@ -82,6 +86,22 @@ export class Dispatcher {
     const id = parse(identifier, requestId, 'request id');
     const { sessionId, turnId } = await respond(this.#sessions(), id, response, (one) => this.#remote(one).place());
     return { turn: await (await this.viewSession(sessionId)).turn(turnId) };
+  }
+
+  /** As `Session.rewind`. */
+  async rewind(sessionId: string, turnId: string, options: RewindOptions = {}): Promise<Rewind> {
+    const [to, wanted] = [parse(identifier, turnId, 'turn id'), parse(rewindOptions, options, 'rewind options')];
+    return this.#remote(sessionId).rewind(to, wanted);
+  }
+
+  /** As `Session.fork`. The session's owner holds the fork too. */
+  async fork(sessionId: string, options: RemoteForkOptions = {}): Promise<SessionView> {
+    return this.viewSession(await this.#remote(sessionId).fork(parse(remoteForkOptions, options, 'fork options')));
+  }
+
+  /** As `Session.setModel`. */
+  async setModel(sessionId: string, model: string): Promise<void> {
+    await this.#remote(sessionId).setModel(parse(identifier, model, 'model'));
   }
 
   /** As `Session.close`. Of a session that nobody holds, `force` ends the queued turns, and nothing else is left to do. */

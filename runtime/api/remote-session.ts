@@ -1,13 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import type { Adapter, ReinsError } from '../../machines/contract/index.js';
+import type { Adapter, ReinsError, Rewind } from '../../machines/contract/index.js';
 import { noSuchSession, refuseAsk } from '../../store/errors.js';
 import type { StoredSession } from '../../store/store.js';
 import { whileWanted } from '../core/async/on-abort.js';
 import type { TurnSource } from '../core/events/sources.js';
 import { StoredSource } from '../core/events/stored-source.js';
+import type { RewindOptions } from '../core/options/rewind-options.js';
 import type { PreparedTurn } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
-import type { Located, OwnerCall } from '../core/session/owner-calls.js';
+import type { Located, OwnerCall, RemoteForkOptions } from '../core/session/owner-calls.js';
 import { abortedBefore } from '../core/turns/turn-error.js';
 import { refuseOtherInput } from '../core/turns/turn-input.js';
 import { outcomeOfUnowned } from '../core/turns/waiting-turn.js';
@@ -53,9 +54,28 @@ export class RemoteSession {
     const { id: turnId = randomUUID(), input, schema, signal, whenBusy } = prepared;
     const known = await this.#sessions().services.store.turn(this.id, turnId);
     if (known && !known.input.redacted) refuseOtherInput(turnId, known.input, input);
-    if (!known) await this.#deliver({ type: 'send', turnId, input, whenBusy, run }, signal);
+    if (!known) {
+      const isDone = async (): Promise<boolean> => Boolean(await this.#sessions().services.store.turn(this.id, turnId));
+      await this.#deliver({ type: 'send', turnId, input, whenBusy, run }, isDone, signal);
+    }
     const source = await this.source();
     return new Turn<Output>(source, (await source.findTurn(turnId)) as TurnSource, schema);
+  }
+
+  /** Has an owner rewind it. A second owner gives the result of a rewind that the first has made. */
+  async rewind(turnId: string, { id = randomUUID(), ...options }: RewindOptions): Promise<Rewind> {
+    return (await this.#deliver({ type: 'rewind', turnId, options: { ...options, id } })) as Rewind;
+  }
+
+  /** Has an owner fork it, and gives the id of the fork. */
+  async fork({ id = randomUUID(), ...options }: RemoteForkOptions): Promise<string> {
+    const isDone = async (): Promise<boolean> => Boolean(await this.#sessions().stored(id));
+    await this.#deliver({ type: 'fork', options: { ...options, id } }, isDone);
+    return id;
+  }
+
+  async setModel(model: string): Promise<void> {
+    await this.#deliver({ type: 'setModel', model });
   }
 
   /** Resolves once some runtime holds it. */
@@ -86,23 +106,24 @@ export class RemoteSession {
     return !(await this.stored()).info.live;
   }
 
-  async #deliver(call: OwnerCall & { type: 'send' }, signal?: AbortSignal): Promise<void> {
-    const { store, ownerCalls } = this.#sessions().services;
-    const { turnId } = call;
+  /** Has the session placed if need be. `isDone` says whether an owner that was lost has carried the call out. */
+  async #deliver(call: OwnerCall, isDone?: () => Promise<boolean>, signal?: AbortSignal): Promise<unknown> {
+    const { turnId, run } = call.type === 'send' ? call : {};
     let isOffered = false;
     const locate = async (): Promise<Located<unknown>> => {
-      if (isOffered && (await store.turn(this.id, turnId))) return { value: true };
+      if (isOffered && (await isDone?.())) return { value: true };
       // The session of a `run` is not stored until it is placed.
-      const { info } = (call.run ? await this.#sessions().stored(this.id) : await this.stored()) ?? {};
+      const { info } = (run ? await this.#sessions().stored(this.id) : await this.stored()) ?? {};
       if (!info?.live) return this.#unheld(signal);
       if (signal?.aborted) throw abortedBefore('sent', signal);
       for (const until of this.#until) until.throwIfAborted();
       isOffered = true;
-      // An owner that closes as a prompt reaches it has not taken that.
+      // An owner that closes as a call reaches it has not taken that.
       return { sessionId: this.id, call, notTaken: 'session_closed' };
     };
-    await ownerCalls.deliver(locate).catch((error: ReinsError) => {
-      // An owner may have the turn, and only its id makes a second try safe.
+    const { ownerCalls } = this.#sessions().services;
+    return ownerCalls.deliver(locate).catch((error: ReinsError) => {
+      // An owner may have the call, and only its id makes a second try safe.
       const isOpen = isOffered && (error.code === 'store' || error.code === 'timeout');
       throw isOpen ? error.with({ uncertain: true, turnId }) : error;
     });

@@ -35,6 +35,7 @@ import { Agents } from './agents.js';
 import { Budgets } from './budgets.js';
 import { type Diagnosis, diagnose } from './diagnose.js';
 import { Dispatcher } from './dispatcher.js';
+import { type Lock, takeLock } from './lock.js';
 import { storePath } from './open-store.js';
 import { cancelRun } from './run/cancel-run.js';
 import { holdRun } from './run/hold-run.js';
@@ -138,6 +139,11 @@ export class Runtime implements AsyncDisposable {
   /** The most recently updated session of a thread. */
   async latestSession(threadId: string): Promise<SessionInfo | undefined> {
     return (await this.listSessions({ threadId: parse(identifier, threadId, 'thread id'), limit: 1 }))[0];
+  }
+
+  /** Waits until no other call on this store has a name, and takes it. It fails with `timeout` after two minutes. */
+  async lock(name: string): Promise<Lock> {
+    return takeLock(() => this.#open.services.store, name);
   }
 
   /** Makes a git worktree with no session, for any sessions to share by its id. If this fails, nothing is left of it. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { type Capabilities, ReinsError, type Rewind } from '../../machines/contract/index.js';
-import { type RewindOptions, rewindOptions } from '../core/checkpoints/rewind-steps.js';
 import { liveSource } from '../core/events/live-source.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
+import { type RewindOptions, rewindOptions } from '../core/options/rewind-options.js';
 import { type ForkOptions, forkOptions } from '../core/options/session-options.js';
 import { prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';

@@ -19,6 +19,9 @@ export function takeOwnerCall(
   if (call.type === 'respond' && call.unlessHandled && driver.config.options.onRequest) return Promise.resolve();
   if (call.type === 'respond') return respond(sessions, call.requestId, call.response);
   if (call.type === 'close') return new Session(driver, sessions).close({ force: call.force });
+  if (call.type === 'rewind') return new Session(driver, sessions).rewind(call.turnId, call.options);
+  if (call.type === 'fork') return new Session(driver, sessions).fork(call.options).then(() => true);
+  if (call.type === 'setModel') return new Session(driver, sessions).setModel(call.model);
   if (call.type === 'send') {
     const { turnId: id, input, whenBusy } = call;
     const schema = input.outputSchema && restoreSchema(input.outputSchema);

@@ -61,8 +61,12 @@ export function absent(noun: string, id: string): ReinsError {
 export function describeError(error: unknown): { status: number; body: ErrorBody } {
   if (error instanceof InvalidInput)
     return { status: 400, body: { error: { ...error.toJSON(), faults: error.faults } } };
-  if (error instanceof ReinsError)
-    return { status: STATUS[error.code] ?? 502, body: reworded({ error: error.toJSON() }) };
+  if (error instanceof ReinsError) {
+    const body = reworded({ error: error.toJSON() });
+    if (error.code === 'store' && body.error.message !== error.message)
+      process.emitWarning(error.message, { code: 'REINS_HTTP' });
+    return { status: STATUS[error.code] ?? 502, body };
+  }
   if (error instanceof HttpError) {
     const { code, message } = error;
     return { status: OWN_STATUS[code], body: { error: { code, message, retryable: false, uncertain: false } } };

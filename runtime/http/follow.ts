@@ -64,7 +64,7 @@ export async function* readFor(
   try {
     for await (const event of events) {
       await confirmGrant();
-      const mayFail = isTerminal(event) || event.type === 'session.retired';
+      const mayFail = isTerminal(event) || event.type === 'session.retired' || event.type === 'store.failed';
       yield mayFail ? ({ ...event, data: reworded(event.data) } as ReinsEvent) : event;
     }
   } finally {

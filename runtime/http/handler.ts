@@ -6,7 +6,7 @@ import { SharedReads } from '../core/async/shared-reads.js';
 import type { Runtime } from '../index.js';
 import { readJson } from './body.js';
 import { chatRoutes } from './chat/routes.js';
-import { type ContinuedSession, continueWaiting } from './continue-waiting.js';
+import { type ContinuedSession, continueDetached, continueWaiting } from './continue-waiting.js';
 import { absent, check, describeError } from './errors.js';
 import { authenticate, checkSite, type Grant, grantWatch } from './guards.js';
 import { type HandlerOptions, settingsOf } from './options.js';
@@ -31,8 +31,8 @@ export interface Handler {
   /** Answers a request. It needs no `this`, and never rejects. */
   fetch(request: Request): Promise<Response>;
   /**
-   * Reopens the sessions whose turns wait for a usage limit and that no process holds, as after a restart, so that they
-   * go on when it lifts. It leaves those that no client could prompt, and those that a program will take up.
+   * The handler takes up by itself the turns that clients have sent and that were left waiting for a usage limit. This also
+   * takes up those that commands and programs left, but none that a workflow or a continued `run` comes back for.
    */
   continueWaiting(): Promise<ContinuedSession[]>;
   /** The bearer token that clients must send. Absent if `authorize` alone decides. */
@@ -70,6 +70,9 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
     const agents = new ScopedAgents(runtime, settings, grant, serializer);
     return { agents, sessions: new ScopedSessions({ runtime, settings, grant, agents, serializer }) };
   };
+
+  const sessionsOf = (owner: string | undefined): ScopedSessions => scopeOf({ owner, manageAgents: false }).sessions;
+  continueDetached(runtime, sessionsOf);
 
   app.use(async (context, next) => {
     context.header('cache-control', 'no-store');
@@ -109,7 +112,7 @@ export function createHandler(runtime: Runtime, options: HandlerOptions = {}): H
   return {
     // Hono passes on a throw that is no Error.
     fetch: async (request) => Promise.resolve(app.fetch(request)).catch(bareFailure),
-    continueWaiting: () => continueWaiting(runtime, (owner) => scopeOf({ owner, manageAgents: false }).sessions),
+    continueWaiting: () => continueWaiting(runtime, sessionsOf),
     token,
     basePath,
   };

@@ -2,6 +2,10 @@ import type { ErrorInfo } from '../index.js';
 
 /** The library's messages name its methods and options, which a client cannot reach. These give its own next step. */
 const REWORDINGS: [RegExp, string][] = [
+  // Where the servers and their database run is the operator's to know.
+  [/in process \d+ on \S*[^\s.]/, 'in another process'],
+  [/^Process \d+ on \S+/, 'Another process'],
+  [/The store "[^"]*" in PostgreSQL at .*/s, 'The database failed, or cannot be reached. Try again.'],
   [/open the session with its new/, 'send the prompt with its new'],
   [/with openSession\(\)/, 'by sending a prompt'],
   [/read it with viewSession\(\)/, 'follow, answer, steer or cancel it from here'],

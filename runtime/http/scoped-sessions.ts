@@ -10,11 +10,11 @@ import {
   ReinsError,
   type RequestFilter,
   type Runtime,
-  type Session,
   type SessionFilter,
   type SessionInfo,
   type Turn,
 } from '../index.js';
+import { type AnySession, closeSession, reachSession, setSessionModel } from './any-session.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
@@ -107,12 +107,14 @@ export class ScopedSessions {
     return this.get(id);
   }
 
-  /** Gives a task a thread's latest session, if it has one, once the thread's earlier tasks have settled. */
+  /** Gives a task a thread's latest session, if it has one, once the thread's earlier tasks on any server have settled. */
   inThread<Result>(threadId: string, task: (latest?: SessionBody) => Promise<Result>): Promise<Result> {
-    const { serializer, grant } = this.#parts;
-    return serializer.inOrder(JSON.stringify(['thread', grant.owner, threadId]), async () =>
-      task((await this.list({ threadId, limit: 1 }))[0]),
-    );
+    const { runtime, serializer, grant } = this.#parts;
+    const key = JSON.stringify(['thread', grant.owner, threadId]);
+    return serializer.inOrder(key, async () => {
+      await using _lock = await runtime.lock(key).catch(unlessUnstored);
+      return await task((await this.list({ threadId, limit: 1 }))[0]);
+    });
   }
 
   /** Must pass before any text or decision of a client's reaches a session's agent, however it came to be stored. */
@@ -132,14 +134,13 @@ export class ScopedSessions {
   }
 
   /** A session to prompt, which is reopened if need be. `given` is its folder, or where that has moved to. */
-  async open(id: string, given?: string): Promise<Session> {
+  async open(id: string, given?: string): Promise<AnySession> {
     const { runtime, serializer } = this.#parts;
     await this.checkDrivable(id);
     return serializer.inOrder(JSON.stringify(['session', id]), async () => {
       const cwd = given === undefined ? undefined : await this.#movedTo(id, given);
-      const held = await runtime.heldSession(id);
-      if (cwd === undefined) return held ?? runtime.openSession(id);
-      await held?.close();
+      if (cwd === undefined) return reachSession(runtime, id);
+      await closeSession(runtime, id, false);
       return runtime.openSession(id, { cwd });
     });
   }
@@ -148,11 +149,13 @@ export class ScopedSessions {
   async setModel(id: string, model: string): Promise<SessionBody> {
     const { runtime, serializer } = this.#parts;
     await this.checkDrivable(id);
-    await serializer.inOrder(JSON.stringify(['session', id]), async () => {
-      const held = await runtime.heldSession(id);
-      await (held ? held.setModel(model) : runtime.openSession(id, { model }));
-    });
+    await serializer.inOrder(JSON.stringify(['session', id]), () => setSessionModel(runtime, id, model));
     return this.get(id);
+  }
+
+  /** Fails with `not_found`. A program's question has no process to end. */
+  async close(id: string, force: boolean): Promise<void> {
+    if ((await this.#infoOf(id)).kind !== ASK_KIND) await closeSession(this.#parts.runtime, id, force);
   }
 
   /** A client cannot take a session, with all that it has been allowed, out of a folder that is still there. */
@@ -201,4 +204,10 @@ export class ScopedSessions {
     const agent = this.#parts.agents.nameOf(info.agent);
     return sessionBody.parse({ ...info, agent, aboveCeiling: this.#isAbove(info.permissions) });
   }
+}
+
+/** With no store there is no other server. With one that takes no write, a turn must still be cancelled, and none can be sent. */
+function unlessUnstored(error: ReinsError): undefined {
+  if (error.code === 'unsupported' || error.code === 'store') return undefined;
+  throw error;
 }

@@ -194,7 +194,7 @@ export function toInfo(row: InfoRow): SessionInfo {
     live: row.holder !== null,
     needsInput: Boolean(row.needsInput),
     cwd,
-    permissions,
+    permissions: (row.holder !== null && JSON.parse(row.traces ?? '{}').mode) || permissions,
     ...Object.fromEntries(optional.filter(([, value]) => value !== null)),
     createdAt: row.created_at,
     updatedAt: row.updated_at,

@@ -158,6 +158,11 @@ async function addFormat2(db: Db, { types: { text, key, time, bytes }, numbered 
     .$call(required(time, 'retry_at'))
     .$call(optional(time, 'resets_at'))
     .execute();
+  await db.schema
+    .createTable('named_locks')
+    .addColumn('hash', text, (c) => c.primaryKey())
+    .$call(required(text, 'holder', 'token'))
+    .execute();
   await child('workflow_messages').$call(optional(text, 'event')).execute();
   await db.schema
     .createTable('conversations')

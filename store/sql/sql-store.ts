@@ -1,5 +1,6 @@
 import type { OutcomeData, ReinsEvent, Request, Response, TurnInput } from '../../machines/contract/index.js';
 import { claimSession, createSession } from '../ownership/claims.js';
+import { SqlNamedLocks } from '../ownership/named-locks.js';
 import { postMessage, readMessages, readResult } from '../ownership/owner-calls.js';
 import { endWaitingTurn, queueContinuation } from '../ownership/recovery.js';
 import { Settler } from '../ownership/settler.js';
@@ -50,6 +51,7 @@ export class SqlStore implements Store {
   readonly workflows: SqlWorkflows;
   readonly worktrees: SqlWorktrees;
   readonly budgets: SqlBudgets;
+  readonly namedLocks: SqlNamedLocks;
   readonly conversations?: SqlConversations;
   readonly #backend: Backend;
   readonly #access: Access;
@@ -67,6 +69,7 @@ export class SqlStore implements Store {
     this.workflows = new SqlWorkflows(backend, this.#access);
     this.worktrees = new SqlWorktrees(backend, this.#access);
     this.budgets = new SqlBudgets(this.#access);
+    this.namedLocks = new SqlNamedLocks(backend.holders, this.#access);
     if (backend.retention === 'disk') this.conversations = new SqlConversations(this.#access, backend.locks);
     this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);

@@ -10,6 +10,7 @@ import { createIfMissing, filesOfStore, SUFFIXES, syncFolder } from './side-file
 const DETACH = `pragma synchronous = FULL;
   delete from sessions where pending = 1;
   delete from messages;
+  delete from named_locks;
   update sessions set traces = null, holder = case when holder is not null then 'backup' end;
   pragma journal_mode = DELETE`;
 

@@ -27,4 +27,5 @@ describe('workflows like XState', () => import('../runtime/actors/like-xstate.te
 describe('absent people', () => import('../runtime/api/absent-people.test.js'));
 describe('usage limits', () => import('../runtime/api/usage-limits.test.js'));
 describe('workflow views', () => import('../runtime/actors/workflow-view.test.js'));
+describe('several servers', () => import('../runtime/http/several-servers.test.js'));
 describe('shared worktrees', () => import('../runtime/worktrees/sharing.test.js'));

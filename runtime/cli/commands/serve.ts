@@ -57,7 +57,7 @@ export function addServeCommand(program: Command): void {
       repeatable('--allow-branch <prefix>', 'what a branch that they name begins with; repeatable'),
       new Option('--sandbox-worktrees', 'run the commands and the agents there in the sandbox'),
     ].map((option) => option.implies({ worktrees: true })),
-    new Option('--continue-waiting', 'take up turns that were left waiting for a usage limit'),
+    new Option('--continue-waiting', 'also take up turns that commands and programs left waiting for a usage limit'),
     new Option('--auth <source>', 'subscription or inherit, for sessions that name a kind and no stored agent'),
     new Option('--host <address>', 'the address to listen on (default: 127.0.0.1)'),
     repeatable('--allow-host <name>', 'another name by which clients reach it; repeatable'),

@@ -1,32 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
 import type { RewindWork } from '../../../machines/charts/rewind-machine.js';
 import { type Conversation, ReinsError, type Rewind } from '../../../machines/contract/index.js';
 import type { CheckpointEntry, StoredRewind } from '../../../store/checkpoint-entry.js';
 import { onAbort } from '../async/on-abort.js';
 import type { SessionSlots } from '../capacity/session-slots.js';
-import { identifier } from '../options/parse.js';
+import type { RewindOptions } from '../options/rewind-options.js';
 import type { BranchPoint, CheckpointLog } from './checkpoint-log.js';
 import type { CheckpointParts, Checkpoints } from './checkpoints.js';
 import { type FilePlan, planRewind, planUndo, restore } from './plan-files.js';
-
-/** The options of `session.rewind`. */
-export interface RewindOptions {
-  /** Whether the files go back, which needs `checkpoints`. Default: true. */
-  files?: boolean | undefined;
-  /** Whether the conversation goes back. Default: true. */
-  conversation?: boolean | undefined;
-  /** Overwrites changes that were made outside the session. Undoing the rewind brings them back. */
-  force?: boolean | undefined;
-  /** Makes the call safe to repeat: a rewind that has this id already is not made again. Default: a random UUID. */
-  id?: string | undefined;
-}
-
-/** Checks `RewindOptions`. */
-export const rewindOptions = z
-  .strictObject({ files: z.boolean(), conversation: z.boolean(), force: z.boolean(), id: identifier })
-  .partial()
-  .refine(({ files, conversation }) => files !== false || conversation !== false, 'expected files or conversation');
 
 /** What a rewind needs of its session. */
 export interface RewindParts extends CheckpointParts {

@@ -2,8 +2,9 @@ import { rewindMachine } from '../../../machines/charts/rewind-machine.js';
 import { messageOf, ReinsError, type Rewind } from '../../../machines/contract/index.js';
 import { type Deferred, deferred } from '../async/deferred.js';
 import { Drivers } from '../async/drivers.js';
+import type { RewindOptions } from '../options/rewind-options.js';
 import { CheckpointLog } from './checkpoint-log.js';
-import { type RewindOptions, type RewindParts, RewindSteps } from './rewind-steps.js';
+import { type RewindParts, RewindSteps } from './rewind-steps.js';
 
 /** A rewind that has been asked for. */
 interface Order {

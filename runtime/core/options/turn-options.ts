@@ -30,6 +30,8 @@ export interface TurnOptions<Output = unknown> {
   timeoutMs?: number | undefined;
   /** Replaces the session's. */
   onUsageLimit?: 'fail' | 'wait' | undefined;
+  /** Says that no program comes back for it. If it is left waiting for a usage limit, any HTTP server on the store takes it up. */
+  detached?: true | undefined;
   /** Cancels the turn. */
   signal?: AbortSignal | undefined;
   /** What happens while another turn runs. Default: `reject`, with `turn_in_progress`. */
@@ -55,6 +57,7 @@ export const turnOptions = z
     providerOptions: z.record(z.string(), z.unknown()),
     timeoutMs: timeout,
     onUsageLimit: z.enum(['fail', 'wait']),
+    detached: z.literal(true),
     signal,
     whenBusy: z.enum(['reject', 'queue']),
   })

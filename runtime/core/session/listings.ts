@@ -57,10 +57,7 @@ export async function listSessions(store: Store, live: SessionDriver[], given: S
     .filter((info) => postponed === undefined || postponed === (info.postponed !== undefined))
     .filter((info) => !within || liesWithin(info, within))
     .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
-  // A `run` may hold a session under a mode that is not stored.
-  const modes = new Map(live.map(({ id, config }) => [id, config.options.permissions]));
   const others = stored.filter(({ id }) => !ids.has(id));
-  for (const info of others) info.permissions = modes.get(info.id) ?? info.permissions;
   if (own.length === 0) return others.slice(0, limit);
   return [...own, ...others].sort((a, b) => compare(a.cursor, b.cursor)).slice(0, limit);
 }

@@ -2,9 +2,14 @@ import { ReinsError, type Response, type TurnInput } from '../../../machines/con
 import { CallKey } from '../../../store/sealing/call-key.js';
 import type { Message, Store } from '../../../store/store.js';
 import { Poller } from '../async/poller.js';
+import type { RewindOptions } from '../options/rewind-options.js';
 import type { PlacedRun } from '../options/run-opening.js';
+import type { ForkOptions } from '../options/session-options.js';
 import { Delivery, type Found } from './delivery.js';
 import { type CallResult, openCall, type SealedCall } from './sealed-call.js';
+
+/** The options of a fork that can travel to another process. */
+export type RemoteForkOptions = Pick<ForkOptions, 'at' | 'id' | 'threadId' | 'metadata'>;
 
 /** What one runtime can ask of another that holds a session. */
 export type OwnerCall =
@@ -14,6 +19,10 @@ export type OwnerCall =
   | { type: 'steer'; turnId: string; text: string; id?: string }
   /** `run` is the key of the `PlacedRun` that the session must have been opened for. */
   | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue'; run?: string }
+  /** Both have an id, so that a second owner does not repeat them. */
+  | { type: 'rewind'; turnId: string; options: RewindOptions }
+  | { type: 'fork'; options: RemoteForkOptions }
+  | { type: 'setModel'; model: string }
   | { type: 'close'; force: boolean };
 
 /** Has some other runtime call `openSession`, or `holdRun` if there is a `run`, and resolves once one holds the session. */

@@ -62,7 +62,8 @@ export class SessionDriver implements SessionParts {
     const { timeouts, permissions: mode } = settings;
     const { storedMode = mode, borrowed } = plan;
     const { secrets } = this;
-    const traces = { ...supervisor.traces, callKey: services.ownerCalls.publicKey };
+    const unstoredMode = storedMode === mode ? undefined : mode;
+    const traces = { ...supervisor.traces, callKey: services.ownerCalls.publicKey, mode: unstoredMode };
     const claim = { sessionId: id, token: randomUUID(), traces };
     const term = store.lease?.term();
     const journal = new Journal({
@@ -83,7 +84,7 @@ export class SessionDriver implements SessionParts {
     this.agent = agent;
     this.#permissions = new Permissions(settings.rules, (grants) => journal.patch({ grants }));
     this.callSite = { sessionId: id, clock, term };
-    this.#unstoredMode = storedMode === mode ? undefined : mode;
+    this.#unstoredMode = unstoredMode;
     this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));
     this.turns = new TurnCache(options.completedTurnCacheSize);
     this.slots = capacity.slotsFor(options.agent, () => this.tell({ type: 'sleep' }));

@@ -10,7 +10,14 @@ export function recordOf(input: TurnInput, redact: Redact): TurnInput {
 
 /** Throws unless a repeated call is the same as the first. A retry may well have less time left, another budget, or another `run`'s mode. */
 export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput): void {
-  const ignored = { timeoutMs: null, budget: null, awaited: null, onUsageLimit: null, runPermissions: null };
+  const ignored = {
+    timeoutMs: null,
+    budget: null,
+    awaited: null,
+    detached: null,
+    onUsageLimit: null,
+    runPermissions: null,
+  };
   // Format 1 stored a schema without its `$schema`.
   const compared = (input: TurnInput): object => ({
     ...input,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { type PromptPart, ReinsError, type Session, type Turn, type TurnOptions } from '../../index.js';
+import { type PromptPart, ReinsError, type Turn, type TurnOptions } from '../../index.js';
+import type { AnySession } from '../any-session.js';
 import { absent, check } from '../errors.js';
 import { cursorOf, resumable } from '../follow.js';
 import { jsonReply, listPieces, withList } from '../json-pieces.js';
@@ -111,7 +112,7 @@ async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiM
     if (info.agent !== agent)
       throw new ReinsError('conflict', `This chat is with "${info.agent}". Start a new one for another agent.`);
     const options = { id: message.id, permissions, model: model === info.model ? undefined : model };
-    return supersede(await sessions.open(info.id, cwd), parts, options);
+    return supersede(await sessions.open(info.id, cwd), parts, { ...options, detached: true });
   });
   return messageStream(scope, turn);
 }
@@ -120,7 +121,7 @@ async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiM
  * Sends a message in place of the turn that runs: its client has stopped reading that one, or passed over its approval.
  * A message that is refused, or is only sent again, cancels nothing.
  */
-async function supersede(session: Session, parts: PromptPart[], options: TurnOptions): Promise<Turn> {
+async function supersede(session: AnySession, parts: PromptPart[], options: TurnOptions): Promise<Turn> {
   return session.send(parts, { ...options, whenBusy: 'reject' }).catch(async (error: ReinsError) => {
     if (error.code !== 'turn_in_progress' || error.turnId === undefined) throw error;
     const earlier = await session.turn(error.turnId);

@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { ASK_KIND, ReinsError } from '../../index.js';
 import { cursorOf, follow, resumable, snapshotOf } from '../follow.js';
 import { jsonReply } from '../json-pieces.js';
 import { pageOf, paging } from '../paging.js';
-import { route, type Scope } from '../route.js';
+import { route } from '../route.js';
 import { name, newSession, session, sessionState, snapshot } from '../schemas.js';
 import { eventStream } from '../sse.js';
 
@@ -85,7 +84,7 @@ export const sessionRoutes = [
     path: '/sessions/{id}/close',
     summary: "End the agent's processes, and keep the session",
     body: z.strictObject({ force: z.boolean().default(false).describe('Interrupts a running turn.') }),
-    handle: (scope, { params, body }) => close(scope, params.id, body.force),
+    handle: ({ sessions }, { params, body }) => sessions.close(params.id, body.force),
   }),
   route({
     name: 'deleteSession',
@@ -93,18 +92,8 @@ export const sessionRoutes = [
     path: '/sessions/{id}',
     summary: 'Close a session that is not busy, and delete it with its history',
     async handle(scope, { params: { id } }) {
-      await close(scope, id, false);
+      await scope.sessions.close(id, false);
       await scope.runtime.deleteSession(id);
     },
   }),
 ];
-
-async function close({ runtime, sessions }: Scope, id: string, force: boolean): Promise<void> {
-  // A program's question has no process to end.
-  if ((await sessions.get(id)).kind === ASK_KIND) return;
-  const held = await runtime.heldSession(id);
-  if (held) return held.close({ force });
-  const { state } = (await runtime.viewSession(id)).status;
-  if (state === 'closing' || state === 'retired' || !(await sessions.get(id)).live) return;
-  throw new ReinsError('session_owned', `Session "${id}" is open in another process. Close it there.`);
-}

@@ -34,7 +34,7 @@ export const turnRoutes = [
     reply: turn,
     status: 202,
     async handle({ sessions, grant }, { params, body: { prompt, cwd, ...given } }) {
-      const options = { ...given, budget: ownBudget(grant, given.budget) };
+      const options = { ...given, budget: ownBudget(grant, given.budget), detached: true as const };
       const { sessionId, id } = await (await sessions.open(params.id, cwd)).send(prompt, options);
       return { sessionId, turnId: id };
     },

@@ -2,7 +2,7 @@ import { mkdirSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { scratch } from '../../support/puppet.js';
-import { gate, MAKE } from '../../support/scripted.js';
+import { MAKE } from '../../support/scripted.js';
 import { refused, served } from './support.js';
 
 test('a client starts a session, approves a command and reads the transcript', async () => {
@@ -100,16 +100,10 @@ test('after a restart, a parked request is answered and prompts reopen their ses
   expect(agent.prompts.slice(1).sort()).toEqual(['a', 'b']);
 });
 
-test("a session of the embedder's own takes prompts, and one of another runtime says who has it", async () => {
-  const place = { cwd: scratch(), store: join(scratch(), 'agents.db') };
-  const { step, open } = gate();
-  const [here, there] = [await served([[step, 'Done.']], place), await served([], place)];
-  const { id } = await here.start();
-  const { turnId } = await here.api.prompt(id);
-  expect(await there.api.post(`/sessions/${id}/turns`, { prompt: 'Go' })).toMatchObject(refused(409, 'session_owned'));
-  expect(await there.api.post(`/sessions/${id}/close`)).toMatchObject(refused(409, 'session_owned'));
-  open();
-  expect((await there.api.turn(id, turnId).until('turn.completed')).data.text).toBe('Done.');
+test("a session of the embedder's own takes prompts", async () => {
+  const { api, start } = await served();
+  const { id } = await start();
+  expect((await (await api.prompt(id)).until('turn.completed')).data.text).toBe('Done.');
 });
 
 test('it works without a store', async () => {

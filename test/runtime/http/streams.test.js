@@ -114,14 +114,10 @@ test('events are taken only as a client reads, and no more once it has left', as
 });
 
 test('errors in replies, events and rows give a step that a client can take, and name no library call', async () => {
-  const place = { cwd: scratch(), store: join(scratch(), 'agents.db') };
   const stuck = new ReinsError('timeout', 'It is stuck. Check the workspace, then continue with openSession().');
   const open = async () => ({ prompt: () => Promise.reject(stuck), close: async () => {} });
-  const { api, runtime } = await served([], { ...place, adapter: { open } });
+  const { api, runtime } = await served([], { adapter: { open } });
   const { id } = await api.start();
-  const other = await served([], place);
-  const owned = await other.api.post(`/sessions/${id}/turns`, { prompt: 'Go' });
-  expect(owned).toMatchObject(refused(409, 'session_owned', 'or follow, answer, steer or cancel it from here.'));
 
   const { data } = await (await api.prompt(id)).until('turn.failed');
   const { rows } = (await api.get(`/sessions/${id}/transcript`)).body;
