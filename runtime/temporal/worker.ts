@@ -23,6 +23,19 @@ const QUICK_FAILOVER = {
   stickyQueueScheduleToStartTimeout: '2s',
 } as const;
 
+/** A worker with only activities. The SDK warns of that as it looks for workflows, and has no option to say that it is meant. */
+class ActivityWorker extends Worker {
+  protected override workflow$(): ReturnType<Worker['workflow$']> {
+    const { warn } = this.logger;
+    this.logger.warn = () => {};
+    try {
+      return super.workflow$();
+    } finally {
+      this.logger.warn = warn;
+    }
+  }
+}
+
 /** Polls the fleet's task queue for sessions to take, and a queue of its own for the turns of those that it holds. */
 export async function runWorker(
   runtime: Runtime,
@@ -49,7 +62,7 @@ export async function runWorker(
     workflowsPath,
     ...QUICK_FAILOVER,
   }).catch((error: unknown) => Promise.all([cluster.close(), connection.close()]).then(() => failed(error)));
-  const workers = [fleet, await Worker.create({ ...common, taskQueue: ownQueue, shutdownGraceTime: drainMs })];
+  const workers = [fleet, await ActivityWorker.create({ ...common, taskQueue: ownQueue, shutdownGraceTime: drainMs })];
   const runs = workers.map((worker) => worker.run().catch(failed));
   // Requests are answered from other processes, so the runtime need not warn that nobody hears them.
   runtime.observe().subscribe();

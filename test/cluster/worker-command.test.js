@@ -1,6 +1,7 @@
-import { spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
 import { scratch } from '../support/puppet.js';
@@ -22,4 +23,17 @@ test('a healthy worker logs no warning from its start to its end', async () => {
   }
   expect(await once(worker, 'close')).toEqual([0, null]);
   expect(output).toMatch(/^Serving .*\nDraining .*\n$/);
+});
+
+test("the library's worker logs no warning either, with Temporal's own logger", async () => {
+  const program = `
+    import { createRuntime } from 'agent-reins';
+    import { startWorker } from 'agent-reins/temporal';
+    const worker = await startWorker(await createRuntime({ store: process.argv[1] }), { address: process.argv[2] });
+    await worker.close();`;
+  const HOME = scratch();
+  const args = ['--input-type=module', '--eval', program, join(HOME, 'a.db'), address];
+  const { stdout, stderr } = await promisify(execFile)(process.execPath, args, { cwd: checkout, env: { HOME } });
+  expect(stdout + stderr).toMatch(/STOPPED/);
+  expect(stdout + stderr).not.toMatch(/\[(WARN|ERROR)\]|Warning/);
 });

@@ -17,9 +17,6 @@ interface WorkerFlags extends StoreFlags {
   drain: number;
 }
 
-/** A worker's own queue has only activities, by design. The SDK warns of that, and has no option to say so. */
-const ONLY_ACTIVITIES = 'No workflows registered, not polling for workflow tasks';
-
 const HELP = `
 ${ENVIRONMENT_HELP}
   REINS_TEMPORAL_API_KEY  for a Temporal server that asks for one
@@ -92,13 +89,7 @@ async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
 async function quietTemporal(): Promise<void> {
   // Without the SDK, `startWorker` says what to install.
   const sdk = await import('@temporalio/worker').catch(() => undefined);
-  if (!sdk) return;
-  const logger = new sdk.DefaultLogger('WARN');
-  const log = logger.log.bind(logger);
-  logger.log = (level, message, meta) => {
-    if (message !== ONLY_ACTIVITIES) log(level, message, meta);
-  };
-  sdk.Runtime.install({ logger, shutdownSignals: [] });
+  sdk?.Runtime.install({ logger: new sdk.DefaultLogger('WARN'), shutdownSignals: [] });
 }
 
 function atLeast(least: number): (text: string) => number {
