@@ -97,12 +97,13 @@ export interface StoredSession {
 /** As much of a session as shows whether its readers have more to read. */
 export type SessionHead = Pick<SessionInfo, 'id' | 'live' | 'createdAt'> & Pick<StoredSession, 'lastSeq'>;
 
+/** What a commit can tell other hosts of: a change to a session or a workflow, an ask's end, or a message for an owner. */
+export type Topic = 'session' | 'workflow' | 'ask' | 'call' | 'workflowMessage';
+
 /** Word of every host's commits. A notice can be lost, so it only spares a wait. */
 export interface Notices {
-  /** Gives the id of each session that may have changed, or none if any may have, until the result is called. */
-  subscribe(listener: (sessionId: string | undefined) => void): () => void;
-  /** Checks the connection that notices come on, and replaces one that is lost. */
-  keepListening(): void;
+  /** Gives the id of each one that may have changed, or none if any may have, until the result is called. */
+  subscribe(topic: Topic, listener: (id: string | undefined) => void): () => void;
 }
 
 /** Names that one caller at a time can have, among all the processes on a store. */
@@ -343,6 +344,8 @@ export interface Store {
   settleAsk(sessionId: string, response: Response | undefined, at: number): Promise<boolean>;
   /** Those of these questions to a person that are no longer pending. */
   settledAsks(requestIds: string[]): Promise<AskEnd[]>;
+  /** The ids of the parked requests of these sessions. */
+  parkedRequests(sessionIds: string[]): Promise<string[]>;
   /** Oldest first. */
   requests(filter: RequestFilter): Promise<Request[]>;
   /** The next page of events after a seq; empty at the end. */

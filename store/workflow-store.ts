@@ -105,6 +105,8 @@ export interface WorkflowStore {
   release(claim: WorkflowToken): Promise<void>;
   /** Most recently updated first. */
   list(filter: WorkflowFilter): Promise<WorkflowInfo[]>;
+  /** Those of these workflows that exist. */
+  listed(ids: string[]): Promise<WorkflowInfo[]>;
   /** The JSON of the latest snapshot. */
   snapshot(id: string): Promise<string>;
   /** The JSON of its machine's chart at the latest commit. */

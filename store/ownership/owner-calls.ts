@@ -1,4 +1,5 @@
 import { noSuchSession } from '../errors.js';
+import { announce } from '../sql/announce.js';
 import type { Db } from '../sql/schema.js';
 import type { Message } from '../store.js';
 
@@ -8,6 +9,7 @@ import type { Message } from '../store.js';
 export async function postMessage(db: Db, sessionId: string, body: unknown): Promise<number> {
   const session = await db.selectFrom('sessions').select('key').where('id', '=', sessionId).executeTakeFirst();
   if (!session) throw noSuchSession(sessionId);
+  announce(db, 'call');
   const values = { session_key: session.key, body: JSON.stringify(body) };
   return (await db.insertInto('messages').values(values).returning('key').executeTakeFirstOrThrow()).key;
 }

@@ -1,5 +1,6 @@
 import { workflowOwned } from '../errors.js';
 import type { Access } from '../sql/access.js';
+import { announce } from '../sql/announce.js';
 import type { Backend } from '../sql/backend.js';
 import { heldByOf } from '../sql/listing.js';
 import type { Db, WorkflowRow } from '../sql/schema.js';
@@ -30,6 +31,7 @@ export class WorkflowClaims {
         await this.#backend.locks.name(db, 'workflow', id);
         const found = await findOrReserve(db, id);
         if (hasEnded(found) || (found.claim !== null && found.claim !== dead)) return found;
+        announce(db, 'workflow', id);
         const held = { holder, claim: token, traces: JSON.stringify(heldBy) };
         await db.updateTable('workflows').set(held).where('key', '=', found.key).execute();
         return { ...found, ...held };
@@ -44,6 +46,7 @@ export class WorkflowClaims {
   /** See `WorkflowStore.release`. */
   async release({ id, token }: WorkflowToken): Promise<void> {
     await this.living.release(token, async (db) => {
+      announce(db, 'workflow', id);
       const row = await db
         .updateTable('workflows')
         .set({ holder: null, claim: null, traces: null })

@@ -7,7 +7,7 @@ import { SqlStore } from '../sql/sql-store.js';
 import type { Store } from '../store.js';
 import { connect, type Server } from './connections.js';
 import { Leases } from './leases.js';
-import { PostgresNotices } from './notices.js';
+import { announcingLocks, PostgresNotices } from './notices.js';
 import { prepareSchema } from './prepare-schema.js';
 import { rowSpace } from './space.js';
 import { rowLocks, Transactions } from './transactions.js';
@@ -44,7 +44,7 @@ export async function openPostgres(driver: typeof pg, settings: PostgresSettings
         ),
       retention: 'disk',
       holders: lease,
-      locks: notices.noting(rowLocks),
+      locks: announcingLocks(rowLocks),
       space: rowSpace,
       patienceMs: lease.holdMs,
       transact: (holder, work) =>

@@ -4,6 +4,7 @@ import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
 import type { SessionPatch, SessionWrite } from '../store.js';
+import { announce } from './announce.js';
 import {
   advanceTurn,
   expireParked,
@@ -224,6 +225,7 @@ function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpda
 /** A new prompt expires what was parked, other than the request that it answers. */
 async function settleParked(db: Db, target: Target, { continues }: Partial<TurnInput>): Promise<void> {
   if (continues) {
+    announce(db, 'workflow');
     await db
       .updateTable('requests')
       .set({ status: 'resolved', response: JSON.stringify(continues.response) })
@@ -239,6 +241,8 @@ async function projectRequest(
   event: ReinsEvent<'request.created' | 'request.resolved' | 'request.expired' | 'request.parked'>,
 ): Promise<SessionUpdate> {
   const { id } = event.data;
+  // Some workflow may have begun or ceased to need input.
+  announce(db, 'workflow');
   if (event.type === 'request.created') {
     const request = JSON.stringify(event.data);
     await db

@@ -4,6 +4,7 @@ import { sessionExists } from '../errors.js';
 import { insertSession } from '../ownership/claims.js';
 import { appendAfter, type Draft, giveUp } from '../ownership/recovery.js';
 import type { AskEnd, NewAsk } from '../store.js';
+import { announce } from './announce.js';
 import { readRequests, readSession } from './queries.js';
 import type { Db } from './schema.js';
 
@@ -43,6 +44,7 @@ export async function settleAsk(
   const [request] = await readRequests(db, { sessionId, status: 'pending' });
   if (!request || session?.info.kind !== ASK_KIND) return false;
   const { id, turnId } = request;
+  announce(db, 'ask');
   const status = response && response.type !== 'cancel' ? 'completed' : 'cancelled';
   const settled: EventDraft = response
     ? { type: 'request.resolved', data: { id, response } }

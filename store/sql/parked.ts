@@ -1,4 +1,5 @@
 import type { Claim, SessionPatch } from '../store.js';
+import { announce } from './announce.js';
 import type { Db } from './schema.js';
 
 // A response that continues a turn resolves its request in the commit that queues the new turn. Until then the owner
@@ -27,6 +28,7 @@ export async function unreserveParked(db: Db, sessionKey: number): Promise<void>
 
 /** See `Store.dismiss`. */
 export async function dismissParked(db: Db, sessionId: string, id: string): Promise<boolean> {
+  announce(db, 'workflow');
   const reserved = JSON.stringify(await tokenOf(db, sessionId));
   const { numUpdatedRows } = await db
     .updateTable('requests')

@@ -12,7 +12,7 @@ import { turnInput } from './turn-input.js';
 const PAGE_ROWS = 256;
 const PAGE_BYTES = 1 << 20;
 /** Well under either database's limit on parameters. */
-const HEADS_PER_READ = 10_000;
+const IDS_PER_READ = 10_000;
 
 /** The highest stored seq of the `sessions` row in scope. */
 export const lastSeqOf = sql<number>`coalesce((select max(seq) from events where session_key = sessions.key), 0)`.as(
@@ -57,17 +57,36 @@ export async function readSession(db: Db, sessionId: string): Promise<StoredSess
 
 /** See `Store.heads`. */
 export async function readHeads(db: Db, sessionIds: string[]): Promise<SessionHead[]> {
-  const heads: SessionHead[] = [];
-  for (let start = 0; start < sessionIds.length; start += HEADS_PER_READ) {
-    const rows = await db
+  const rows = await forSessions(sessionIds, (some) =>
+    db
       .selectFrom('sessions')
       .select(['id', 'holder', 'created_at as createdAt', lastSeqOf])
-      .where('id', 'in', sessionIds.slice(start, start + HEADS_PER_READ))
+      .where('id', 'in', some)
       .where('pending', '=', 0)
-      .execute();
-    heads.push(...rows.map(({ holder, ...head }) => ({ ...head, live: holder !== null })));
-  }
-  return heads;
+      .execute(),
+  );
+  return rows.map(({ holder, ...head }) => ({ ...head, live: holder !== null }));
+}
+
+/** See `Store.parkedRequests`. */
+export async function readParkedIds(db: Db, sessionIds: string[]): Promise<string[]> {
+  const rows = await forSessions(sessionIds, (some) =>
+    db
+      .selectFrom('requests')
+      .innerJoin('sessions', 'sessions.key', 'requests.session_key')
+      .select('requests.id')
+      .where('sessions.id', 'in', some)
+      .where('status', '=', 'parked')
+      .execute(),
+  );
+  return rows.map(({ id }) => id);
+}
+
+async function forSessions<Row>(ids: string[], read: (some: string[]) => Promise<Row[]>): Promise<Row[]> {
+  const rows: Row[] = [];
+  for (let start = 0; start < ids.length; start += IDS_PER_READ)
+    rows.push(...(await read(ids.slice(start, start + IDS_PER_READ))));
+  return rows;
 }
 
 /** One turn. */

@@ -33,7 +33,15 @@ import { readCheckpoints } from './checkpoints.js';
 import { Eraser } from './eraser.js';
 import { readSessions } from './listing.js';
 import { dismissParked, reserveParked } from './parked.js';
-import { readEvents, readHeads, readRequests, readSession, readTurn, readWaitingTurns } from './queries.js';
+import {
+  readEvents,
+  readHeads,
+  readParkedIds,
+  readRequests,
+  readSession,
+  readTurn,
+  readWaitingTurns,
+} from './queries.js';
 import type { Db } from './schema.js';
 import { SqlBudgets } from './sql-budgets.js';
 import { SqlConversations } from './sql-conversations.js';
@@ -166,6 +174,10 @@ export class SqlStore implements Store {
 
   settledAsks(requestIds: string[]): Promise<AskEnd[]> {
     return this.#read((db) => readSettledAsks(db, requestIds));
+  }
+
+  parkedRequests(sessionIds: string[]): Promise<string[]> {
+    return this.#read((db) => readParkedIds(db, sessionIds));
   }
 
   requests(filter: RequestFilter): Promise<Request[]> {

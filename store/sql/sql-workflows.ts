@@ -15,11 +15,12 @@ import type {
   WorkflowWrite,
 } from '../workflow-store.js';
 import type { Access } from './access.js';
+import { announce } from './announce.js';
 import type { Backend } from './backend.js';
 import { escapeText } from './escape-text.js';
 import { heldByOf } from './listing.js';
 import type { Db } from './schema.js';
-import { readSteps, readWorkflowMessages, readWorkflows, toWorkflowInfo } from './workflow-queries.js';
+import { type ListedRow, readSteps, readWorkflowMessages, readWorkflows, toWorkflowInfo } from './workflow-queries.js';
 
 /** Keeps a statement well under SQLite's limit on parameters. */
 const ROWS_PER_STATEMENT = 1_000;
@@ -89,9 +90,13 @@ export class SqlWorkflows implements WorkflowStore {
   }
 
   async list(filter: WorkflowFilter): Promise<WorkflowInfo[]> {
-    const rows = await this.#access.read((db) => readWorkflows(db, filter));
-    const live = new Set(await this.#claims.living.among(rows.filter(({ status }) => status === 'active')));
-    return rows.map((row) => toWorkflowInfo(row, live.has(row)));
+    return this.#infosOf(await this.#access.read((db) => readWorkflows(db, filter)));
+  }
+
+  async listed(ids: string[]): Promise<WorkflowInfo[]> {
+    const rows: ListedRow[] = [];
+    for (const some of batches(ids)) rows.push(...(await this.#access.read((db) => readWorkflows(db, {}, some))));
+    return this.#infosOf(rows);
   }
 
   snapshot(id: string): Promise<string> {
@@ -111,6 +116,7 @@ export class SqlWorkflows implements WorkflowStore {
       const { key, status } = await get(db, id);
       if (status !== 'active')
         throw new ReinsError('workflow_ended', `Workflow "${id}" is ${status}, and takes no event.`);
+      announce(db, 'workflowMessage');
       await db.insertInto('workflow_messages').values({ workflow_key: key, event }).execute();
     });
   }
@@ -129,6 +135,7 @@ export class SqlWorkflows implements WorkflowStore {
         .where('key', '=', key)
         .execute();
       await db.deleteFrom('workflow_messages').where('workflow_key', '=', key).execute();
+      announce(db, 'workflowMessage');
       if (holder !== null) await db.insertInto('workflow_messages').values({ workflow_key: key }).execute();
       return true;
     });
@@ -163,10 +170,16 @@ export class SqlWorkflows implements WorkflowStore {
     return json;
   }
 
+  async #infosOf(rows: ListedRow[]): Promise<WorkflowInfo[]> {
+    const live = new Set(await this.#claims.living.among(rows.filter(({ status }) => status === 'active')));
+    return rows.map((row) => toWorkflowInfo(row, live.has(row)));
+  }
+
   /** A transaction that has one workflow to itself. */
   #writeTo<T>(id: string, work: (db: Db) => Promise<T>): Promise<T> {
     return this.#access.write(async (db) => {
       await this.#backend.locks.name(db, 'workflow', id);
+      announce(db, 'workflow', id);
       return work(db);
     });
   }

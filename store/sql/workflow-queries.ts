@@ -5,7 +5,8 @@ import { unescapeText } from './escape-text.js';
 import { hasOpenRequest, hasOpenTurn, heldByOf, startsWith } from './listing.js';
 import type { Db, WorkflowRow } from './schema.js';
 
-type ListedRow = Omit<WorkflowRow, 'snapshot' | 'chart' | 'sealed' | 'generation'> & { needsInput: SqlBool };
+/** What a listing reads of a workflow. */
+export type ListedRow = Omit<WorkflowRow, 'snapshot' | 'chart' | 'sealed' | 'generation'> & { needsInput: SqlBool };
 
 /** Starts from the open requests, which are few, where a workflow's steps may be many. */
 const needsInput = sql<SqlBool>`workflows.key in (
@@ -19,8 +20,8 @@ export const servesWorkflow: Expression<SqlBool> = sql`exists (
   select 1 from workflow_steps join workflows on workflows.key = workflow_key
   where session_id = sessions.id and workflows.status = 'active')`;
 
-/** A page of the workflows that match a filter. */
-export function readWorkflows(db: Db, filter: WorkflowFilter): Promise<ListedRow[]> {
+/** A page of the workflows that match a filter, and have one of `ids` if there are any. */
+export function readWorkflows(db: Db, filter: WorkflowFilter, ids?: string[]): Promise<ListedRow[]> {
   const { idPrefix, needsInput: waits, sessionId, limit, after, ...columns } = filter;
   let query = db
     .selectFrom('workflows')
@@ -28,6 +29,7 @@ export function readWorkflows(db: Db, filter: WorkflowFilter): Promise<ListedRow
     .select(['created_at', 'updated_at', needsInput.as('needsInput')])
     .where('status', 'is not', null)
     .where((eb) => eb.and(columns));
+  if (ids) query = query.where('id', 'in', ids);
   if (idPrefix !== undefined) query = query.where(startsWith('id', idPrefix));
   if (waits !== undefined) query = query.where((eb) => (waits ? needsInput : eb.not(eb.parens(needsInput))));
   if (sessionId !== undefined)

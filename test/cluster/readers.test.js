@@ -1,5 +1,7 @@
+import { startWorkflow } from 'agent-reins/actors';
 import { createHandler } from 'agent-reins/http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { createMachine } from 'xstate';
 import { clientOf, TOKEN } from '../runtime/http/support.js';
 import { collect, firstOf } from '../support/puppet.js';
 import { hostOn } from './hosts.js';
@@ -14,10 +16,13 @@ async function hosts() {
   onTestFinished(() => vi.useRealTimers());
   const url = await postgres.database();
   const query = await postgres.connect(url);
-  const [owner, other] = [await hostOn(url, { leaseMs: 600_000 }), await hostOn(url, { leaseMs: 600_000 })];
+  const [owner, other] = [
+    await hostOn(url, { leaseMs: 600_000 }),
+    await hostOn(`${url}?application_name=other`, { leaseMs: 600_000 }),
+  ];
   const listeners = () =>
     query(
-      "select pid from pg_stat_activity where datname = current_database() and query like 'listen %' and state = 'idle'",
+      "select pid from pg_stat_activity where datname = current_database() and application_name = 'other' and query like 'listen %' and state = 'idle'",
     );
   const listening = () => vi.waitFor(async () => expect(await listeners()).toHaveLength(1), PATIENTLY);
   return { owner, other, query, listeners, listening, poll: () => vi.advanceTimersByTime(1_000) };
@@ -85,4 +90,35 @@ test('a wait for a change ends with its signal, or with the store, which leaves 
   await other.store.close();
   await ended;
   await vi.waitFor(async () => expect(await listeners()).toEqual([]), PATIENTLY);
+});
+
+test("a workflow's event, its watchers and the answer to an ask need no poll, and a poll reads all watched workflows at once", async () => {
+  const { owner, other, listening, poll } = await hosts();
+  const machine = createMachine({
+    initial: 'open',
+    states: { open: { on: { shut: 'shut' } }, shut: { type: 'final' } },
+  });
+  const ids = ['a', 'b', 'c'];
+  for (const id of ids) await startWorkflow(owner.runtime, machine, { id });
+  const views = await Promise.all(ids.map((id) => other.runtime.workflow(id)));
+  const watched = views.map((view) => collect(view.watch()));
+  await listening();
+  const listed = vi.spyOn(other.store.workflows, 'listed');
+  await vi.waitFor(() => {
+    poll();
+    expect(listed.mock.calls.map(([some]) => some.toSorted())).toContainEqual(ids);
+  }, PATIENTLY);
+
+  for (const view of views) await view.send({ type: 'shut' });
+  for (const infos of await Promise.all(watched)) expect(infos.at(-1)).toMatchObject({ status: 'completed' });
+  const { request, response } = await owner.runtime.ask({ title: 'Ship it?' });
+  await other.runtime.respond(request.id, { type: 'approve' });
+  expect(await response).toEqual({ type: 'approve' });
+});
+
+test('a call reaches its owner without a poll', async () => {
+  const { owner, other } = await hosts();
+  const { id } = await owner.start();
+  await other.runtime.dispatcher(async () => {}).close(id);
+  expect(await owner.runtime.holds(id)).toBe(false);
 });

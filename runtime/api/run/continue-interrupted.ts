@@ -20,7 +20,7 @@ import { toolReport } from '../../core/requests/tool-report.js';
 import { withPreface } from '../../core/turns/turn-input.js';
 import { cancellableOutcome, Turn } from '../turn.js';
 import { interruptedWorkOf, successorId } from './interrupted-work.js';
-import { handlerResponse, settledElsewhere, unlessSettled } from './parked-request.js';
+import { handlerResponse, unlessSettled } from './parked-request.js';
 import type { RunSession } from './run-session.js';
 
 const PREFACE =
@@ -43,9 +43,7 @@ const wiredContinuation = continuationMachine.provide({
     read: drivers.attempt((driver) => driver.read()),
     prompt: drivers.attempt((driver) => driver.prompt()),
     handler: drivers.step((driver) => driver.askHandler()),
-    elsewhere: drivers.attempt(({ session, request }, signal) =>
-      settledElsewhere(session.services.store, request, signal),
-    ),
+    elsewhere: drivers.attempt(({ session, request }, signal) => session.services.sessionWatch.unparked(request, signal)),
     aborted: drivers.step((driver, signal) => driver.whenAborted(signal)),
     lost: drivers.attempt(({ session }) => session.ended.then(() => session.refuseEnded())),
     settle: drivers.attempt((driver) => driver.settle()),

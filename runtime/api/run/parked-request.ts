@@ -1,11 +1,7 @@
-import { setTimeout } from 'node:timers/promises';
 import type { ReinsError, Request, Response } from '../../../machines/contract/index.js';
-import type { Store } from '../../../store/store.js';
 import { parseResponse } from '../../core/options/response.js';
 import { askHandler } from '../../core/requests/ask-handler.js';
 import type { RunSession } from './run-session.js';
-
-const POLL_MS = 200;
 
 /** The response of the session's handler, unless it has none or that defers. */
 export async function handlerResponse(
@@ -16,12 +12,6 @@ export async function handlerResponse(
   const use = (value: unknown): Response => parseResponse(request, value);
   const warn = (message: string): void => session.warn(message);
   return session.onRequest && askHandler(session.onRequest, request, { signal, use, warn });
-}
-
-/** No event tells of a dismissal, so the store is polled. That also keeps the program alive while the session sleeps. */
-export async function settledElsewhere(store: Store, { id }: Request, signal: AbortSignal): Promise<void> {
-  do await setTimeout(POLL_MS, undefined, { signal });
-  while ((await store.requests({ id, status: 'parked' })).length > 0);
 }
 
 /** Throws the error of a response, unless that only came too late. */

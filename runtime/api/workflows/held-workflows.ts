@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { ReinsError } from '../../../machines/contract/index.js';
-import type { WorkflowMessage, WorkflowStep, WorkflowStore } from '../../../store/workflow-store.js';
+import type { WorkflowInfo, WorkflowMessage, WorkflowStep, WorkflowStore } from '../../../store/workflow-store.js';
 import { onAbort } from '../../core/async/on-abort.js';
 import { Poller } from '../../core/async/poller.js';
-import type { LiveSessions } from '../../core/session/live-sessions.js';
+import { SharedWaits } from '../../core/async/shared-waits.js';
+import { type LiveSessions, runtimeClosed } from '../../core/session/live-sessions.js';
 import { cancelRun } from '../run/cancel-run.js';
 import { claimLost, WorkflowClaim } from './workflow-claim.js';
 
@@ -11,10 +13,18 @@ import { claimLost, WorkflowClaim } from './workflow-claim.js';
 export class HeldWorkflows {
   readonly sessions: LiveSessions;
   readonly #claims = new Map<string, WorkflowClaim>();
-  readonly #poller = new Poller(() => this.#poll());
+  readonly #poller: Poller;
+  readonly #watches: SharedWaits<Map<string, WorkflowInfo>>;
 
   constructor(sessions: LiveSessions) {
+    const { store } = sessions.services;
     this.sessions = sessions;
+    this.#poller = new Poller(() => this.#poll(), { on: { store, topic: 'workflowMessage' } });
+    this.#watches = new SharedWaits({
+      store,
+      topic: 'workflow',
+      read: async (ids) => new Map((await this.store.listed(ids)).map((info) => [info.id, info])),
+    });
   }
 
   get store(): WorkflowStore {
@@ -40,6 +50,8 @@ export class HeldWorkflows {
     const claim = new WorkflowClaim(token, record, {
       ...{ clock, sealer, inspection, workflows: this.store, endings: [closing, lapse?.signal] },
       sweep: (id, kept) => this.sweep(id, kept),
+      // No notice tells of the messages that were there before.
+      deliver: () => void (store.notices && this.deliver()),
     });
     this.#claims.set(id, claim);
     this.#poller.isRunning = true;
@@ -56,6 +68,12 @@ export class HeldWorkflows {
     return this.#poller.now();
   }
 
+  /** Resolves once a workflow, whoever runs it, differs from what was seen of it, with nothing if it has been deleted. */
+  async changed(seen: WorkflowInfo, signal: AbortSignal): Promise<WorkflowInfo | undefined> {
+    const { id } = seen;
+    return (await this.#watches.until(id, (found) => !isDeepStrictEqual(found.get(id), seen), [signal])).get(id);
+  }
+
   /** See `WorkflowClaim.sweep`. */
   async sweep(id: string, kept: WorkflowStep[]): Promise<void> {
     const nameOf = ({ sessionId, turnId }: WorkflowStep): string => `${sessionId}\n${turnId}`;
@@ -70,8 +88,9 @@ export class HeldWorkflows {
     await Promise.all([...this.#claims.values()].map(({ released }) => released));
   }
 
-  /** So that an owner that never lets go does not keep the program alive. */
+  /** So that an owner that never lets go, or a watch, does not keep the program alive. */
   stopPolling(): void {
+    this.#watches.fail(runtimeClosed());
     this.#poller.isRunning = false;
   }
 

@@ -33,6 +33,8 @@ export interface ClaimParts extends Pick<Services, 'clock' | 'sealer' | 'inspect
   /** Each aborts, with its error, when the runtime can hold the workflow no longer. */
   endings: (AbortSignal | undefined)[];
   sweep(id: string, kept: WorkflowStep[]): Promise<void>;
+  /** Called when the owner begins to listen for events. */
+  deliver(): void;
 }
 
 /** One period of ownership of a workflow's id. `startWorkflow` is built on it. */
@@ -94,6 +96,7 @@ export class WorkflowClaim {
   /** Takes the events that others send. One counts as delivered with the next commit, and otherwise goes to the next owner. */
   listen(onEvent: ((event: { type: string }) => void) | undefined): void {
     this.#onEvent = onEvent;
+    if (onEvent) this.#parts.deliver();
   }
 
   /** Commits, unless nothing has changed. `steps` are those begun since the last commit. Calls must not overlap. */

@@ -1,4 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { z } from 'zod';
 import { removalMachine } from '../../../machines/charts/removal-machine.js';
 import type { ChartData } from '../../../machines/graph/chart-data.js';
@@ -10,9 +9,6 @@ import { Drivers } from '../../core/async/drivers.js';
 import { iterate } from '../../core/events/streams.js';
 import { defined, identifier, parse } from '../../core/options/parse.js';
 import type { HeldWorkflows } from './held-workflows.js';
-
-/** Another process's commits send no notice, so its workflow is polled. */
-const POLL_MS = 100;
 
 const removals = new Drivers<() => Promise<void>>();
 const wiredRemoval = removalMachine.provide({ actors: { remove: removals.attempt((remove) => remove()) } });
@@ -96,15 +92,7 @@ export class WorkflowView {
 
   /** Where it stands now, and again after each change, until it has ended. Changes that come close together show as one. */
   watch(): AsyncIterableIterator<WorkflowInfo> {
-    const read = (): Promise<WorkflowInfo> => this.info();
-    return iterate(async function* (signal) {
-      for (let shown = ''; !signal.aborted; await delay(POLL_MS)) {
-        const info = await read();
-        if (shown !== JSON.stringify(info)) yield [info];
-        if (info.status !== 'active') return;
-        shown = JSON.stringify(info);
-      }
-    });
+    return iterate((signal) => this.#changes(signal));
   }
 
   /** Stores an event for the machine, which gets it exactly once: now, or when it is carried on. Fails with `workflow_ended`. */
@@ -128,6 +116,23 @@ export class WorkflowView {
     const remove = async (): Promise<void> => this.#workflows().store.remove(this.id);
     const { end, error } = await removals.run(wiredRemoval, remove, { clock: systemClock }).ended;
     if (end.matches('refused')) throw error;
+  }
+
+  async *#changes(signal: AbortSignal): AsyncGenerator<WorkflowInfo[]> {
+    try {
+      for (
+        let info: WorkflowInfo | undefined = await this.info();
+        info;
+        info = await this.#workflows().changed(info, signal)
+      ) {
+        // The reader may change what it is given.
+        yield [structuredClone(info)];
+        if (info.status !== 'active') return;
+      }
+      throw noSuchWorkflow(this.id);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
   }
 }
 

@@ -1,25 +1,32 @@
+import type { Notices, Topic } from '../../../store/store.js';
 import { Coalescer } from './coalescer.js';
 
-/** Another process's commits send no notice, so the store is read this often, in real time. */
-const POLL_MS = 200;
+/** How often the store is read, in real time. With notices, that is only for a lost notice or a dead owner. */
+const POLL_MS = { alone: 200, withNotices: 1_000 };
+
+/** When a poller reads. */
+export interface PollerOptions {
+  keepsAlive?: boolean;
+  /** For a store that sends no notices. */
+  everyMs?: number;
+  /** The store, and which of its notices call for a read. `hear` takes the place of that read. */
+  on?: { store: { readonly notices?: Notices }; topic: Topic; hear?(id: string | undefined): void };
+}
 
 /** Repeats a read of the store, one at a time. A read that fails waits for the next. */
 export class Poller {
   readonly #reads: Coalescer;
-  readonly #keepsAlive: boolean;
-  readonly #everyMs: number;
-  #timer?: NodeJS.Timeout;
+  readonly #options: PollerOptions;
+  #stop?: () => void;
 
-  constructor(read: () => Promise<void>, { keepsAlive = true, everyMs = POLL_MS } = {}) {
-    this.#everyMs = everyMs;
-    this.#reads = new Coalescer(async () => this.#timer && read().catch(() => {}));
-    this.#keepsAlive = keepsAlive;
+  constructor(read: () => Promise<void>, options: PollerOptions = {}) {
+    this.#reads = new Coalescer(async () => this.#stop && read().catch(() => {}));
+    this.#options = options;
   }
 
   set isRunning(wanted: boolean) {
-    if (wanted) this.#timer ??= setInterval(() => this.now(), this.#everyMs);
-    else this.#timer = void clearInterval(this.#timer);
-    if (!this.#keepsAlive) this.#timer?.unref();
+    if (wanted) this.#stop ??= this.#start();
+    else this.#stop = void this.#stop?.();
   }
 
   /** Resolves when no read is under way. */
@@ -30,5 +37,16 @@ export class Poller {
   /** Resolves after a read that began no sooner than this call. */
   now(): Promise<void> {
     return this.#reads.request();
+  }
+
+  #start(): () => void {
+    const { keepsAlive = true, everyMs = POLL_MS.alone, on } = this.#options;
+    const unsubscribe = on?.store.notices?.subscribe(on.topic, on.hear ?? (() => void this.now()));
+    const timer = setInterval(() => this.now(), unsubscribe ? POLL_MS.withNotices : everyMs);
+    if (!keepsAlive) timer.unref();
+    return () => {
+      clearInterval(timer);
+      unsubscribe?.();
+    };
   }
 }

@@ -35,12 +35,13 @@ export class Asks {
   readonly #clock: Clock;
   readonly #heldBy: () => HeldBy;
   readonly #waits = new Set<Wait>();
-  readonly #poller = new Poller(() => this.#poll());
+  readonly #poller: Poller;
 
   constructor(store: Store, clock: Clock, heldBy: () => HeldBy) {
     this.#store = store;
     this.#clock = clock;
     this.#heldBy = heldBy;
+    this.#poller = new Poller(() => this.#poll(), { on: { store, topic: 'ask' } });
   }
 
   /** Stores an ask, and waits for it until `closing` aborts. One without an id is withdrawn then. */

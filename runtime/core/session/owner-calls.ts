@@ -41,10 +41,11 @@ export class OwnerCalls {
   #handle?: CallHandler;
   /** The messages that this runtime has begun or cannot open, with their sealed results while those are not yet stored. */
   readonly #taken = new Map<number, string | undefined>();
-  readonly #poller = new Poller(() => this.#poll(), { keepsAlive: false });
+  readonly #poller: Poller;
 
   constructor(store: Store) {
     this.#store = store;
+    this.#poller = new Poller(() => this.#poll(), { keepsAlive: false, on: { store, topic: 'call' } });
   }
 
   /** What other runtimes seal their calls to. It goes with each claim on a session. */
