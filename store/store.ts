@@ -110,7 +110,7 @@ export interface Notices {
 export interface NamedLocks {
   /** False if a living holder has the name. */
   take(name: string, token: string): Promise<boolean>;
-  /** If this fails, the lock still counts as free in this store, and elsewhere after its next release or its close. */
+  /** If this fails, the lock still counts as free in this store, and elsewhere once this store is closed. */
   release(token: string): Promise<void>;
 }
 

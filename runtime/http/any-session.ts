@@ -25,7 +25,9 @@ export async function reachSession(runtime: Runtime, id: string): Promise<AnySes
 export async function setSessionModel(runtime: Runtime, id: string, model: string): Promise<void> {
   const held = await runtime.heldSession(id);
   if (held) return held.setModel(model);
-  await runtime.openSession(id, { model }).catch((error: unknown) => dispatcherAfter(error, runtime, id).setModel(id, model));
+  await runtime
+    .openSession(id, { model })
+    .catch((error: unknown) => dispatcherAfter(error, runtime, id).setModel(id, model));
 }
 
 /** Closes a session, whichever process holds it. If none does, `force` ends the turns that it has queued. */

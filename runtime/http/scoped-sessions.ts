@@ -172,7 +172,7 @@ export class ScopedSessions {
     await this.checkDrivable(id);
     await serializer.inOrder(JSON.stringify(['session', id]), async () => {
       if (Boolean((await this.#infoOf(id)).checkpoints) === checkpoints) return;
-      await (await runtime.heldSession(id))?.close();
+      await closeSession(runtime, id, false);
       await runtime.openSession(id, { checkpoints });
     });
     return this.get(id);

@@ -1,47 +1,43 @@
 import { createHash } from 'node:crypto';
 import type { Access } from '../sql/access.js';
-import type { Holders } from '../sql/backend.js';
+import type { Backend } from '../sql/backend.js';
 import type { NamedLocks } from '../store.js';
+import { LivingClaims } from './living-claims.js';
 
 /** Gives each name to one caller at a time. A dead holder leaves nothing to settle, so its lock is simply taken over. */
 export class SqlNamedLocks implements NamedLocks {
-  readonly #holders: Holders;
   readonly #access: Access;
-  /** Tokens whose rows may still be there, since a write has failed. This store's next release deletes them. */
-  readonly #released = new Set<string>();
+  readonly #living: LivingClaims;
 
-  constructor(holders: Holders, access: Access) {
-    this.#holders = holders;
+  constructor(backend: Backend, access: Access) {
     this.#access = access;
+    this.#living = new LivingClaims(backend, access);
   }
 
-  async take(name: string, token: string): Promise<boolean> {
+  async take(name: string, claim: string): Promise<boolean> {
     const hash = createHash('sha256').update(name).digest('hex');
     const found = await this.#access.read((db) =>
-      db.selectFrom('named_locks').selectAll().where('hash', '=', hash).executeTakeFirst(),
+      db.selectFrom('named_locks').selectAll().where('hash', '=', hash).execute(),
     );
-    if (found && !this.#released.has(found.token)) {
-      if ((await this.#access.read(() => this.#holders.dead([found.holder]))).length === 0) return false;
-    }
-    if (found) await this.release(found.token);
+    if ((await this.#living.among(found)).length > 0) return false;
+    for (const dead of found) await this.release(dead.claim);
     try {
       const { numInsertedOrUpdatedRows } = await this.#access.write((db, holder) =>
         db
           .insertInto('named_locks')
-          .values({ hash, holder, token })
+          .values({ hash, holder, claim })
           .onConflict((conflict) => conflict.column('hash').doNothing())
           .executeTakeFirstOrThrow(),
       );
       return Boolean(numInsertedOrUpdatedRows);
     } catch (error) {
-      this.#released.add(token);
+      // The write may have landed.
+      this.release(claim).catch(() => {});
       throw error;
     }
   }
 
-  async release(token: string): Promise<void> {
-    const tokens = [...this.#released.add(token)];
-    await this.#access.write((db) => db.deleteFrom('named_locks').where('token', 'in', tokens).execute());
-    for (const one of tokens) this.#released.delete(one);
+  release(claim: string): Promise<void> {
+    return this.#living.release(claim, (db) => db.deleteFrom('named_locks').where('claim', '=', claim).execute());
   }
 }

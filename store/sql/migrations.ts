@@ -161,7 +161,7 @@ async function addFormat2(db: Db, { types: { text, key, time, bytes }, numbered 
   await db.schema
     .createTable('named_locks')
     .addColumn('hash', text, (c) => c.primaryKey())
-    .$call(required(text, 'holder', 'token'))
+    .$call(required(text, 'holder', 'claim'))
     .execute();
   await child('workflow_messages').$call(optional(text, 'event')).execute();
   await db.schema

@@ -166,7 +166,7 @@ export interface Schema {
   events: EventsTable;
   messages: MessagesTable;
   checkpoints: { key: Generated<number>; session_key: number; entry: Json };
-  named_locks: Record<'hash' | 'holder' | 'token', string>;
+  named_locks: Record<'hash' | 'holder' | 'claim', string>;
   usage_limits: { login: string; resets_at: number | null; retry_at: number };
   conversations: { session_key: number; revision: number; seq: number; manifest: string };
   conversation_pieces: { session_key: number; part: string; start: number; data: string };

@@ -77,7 +77,7 @@ export class SqlStore implements Store {
     this.workflows = new SqlWorkflows(backend, this.#access);
     this.worktrees = new SqlWorktrees(backend, this.#access);
     this.budgets = new SqlBudgets(this.#access);
-    this.namedLocks = new SqlNamedLocks(backend.holders, this.#access);
+    this.namedLocks = new SqlNamedLocks(backend, this.#access);
     if (backend.retention === 'disk') this.conversations = new SqlConversations(this.#access, backend.locks);
     this.#settler = new Settler(backend, this.#access, this);
     this.#eraser = new Eraser(backend, this.#access, this.#settler, this);

@@ -43,7 +43,9 @@ const wiredContinuation = continuationMachine.provide({
     read: drivers.attempt((driver) => driver.read()),
     prompt: drivers.attempt((driver) => driver.prompt()),
     handler: drivers.step((driver) => driver.askHandler()),
-    elsewhere: drivers.attempt(({ session, request }, signal) => session.services.sessionWatch.unparked(request, signal)),
+    elsewhere: drivers.attempt(({ session, request }, signal) =>
+      session.services.sessionWatch.unparked(request, signal),
+    ),
     aborted: drivers.step((driver, signal) => driver.whenAborted(signal)),
     lost: drivers.attempt(({ session }) => session.ended.then(() => session.refuseEnded())),
     settle: drivers.attempt((driver) => driver.settle()),

@@ -7,6 +7,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { createMachine } from 'xstate';
 import { failure, newStore, scratch } from '../../support/puppet.js';
 import { gate, MAKE } from '../../support/scripted.js';
+import { sqliteTest } from '../../support/stores.js';
 import { nextEvent } from '../actors/support.js';
 import { chatOf, outline } from './chat.js';
 import { clientOf, refused, served } from './support.js';
@@ -57,7 +58,7 @@ test("a server prompts, answers, steers, cancels, closes and deletes another's s
   expect((await here.api.get(`/sessions/${id}`)).status).toBe(404);
 });
 
-test("a server reads the diff of another's turn, forks at it and rewinds it", async () => {
+test("a server reads the diff of another's turn, forks at it, rewinds it, and changes its session's settings", async () => {
   const write = () => {
     writeFileSync(join(cwd, 'a'), '1\n');
     return 'Done.';
@@ -72,6 +73,9 @@ test("a server reads the diff of another's turn, forks at it and rewinds it", as
   expect(await there.api.post(`/sessions/${id}/rewind`, { turnId: 'none' })).toMatchObject(refused(404, 'not_found'));
   const { body } = await there.api.post(`/sessions/${id}/rewind`, { turnId });
   expect([body.paths, body.rewoundTurns, readdirSync(cwd)]).toEqual([['a'], [turnId], []]);
+  expect((await there.api.post(`/sessions/${id}/model`, { model: 'other' })).body.model).toBe('other');
+  const changed = await there.api.post(`/sessions/${id}/checkpoints`, { enabled: false });
+  expect([changed.status, changed.body.checkpoints]).toEqual([200, undefined]);
 });
 
 test('prompts that reach both servers at once reopen a closed session on one, and each runs once', async () => {
@@ -135,6 +139,14 @@ test("a lock is one caller's at a time, and passes on when it is released", asyn
     return together;
   };
   expect(await Promise.all([here, there, here, there].map(visit))).toEqual([1, 1, 1, 1]);
+});
+
+sqliteTest('a lock passes on when its holder is gone', async () => {
+  const { here, there } = await twoServers([]);
+  await here.runtime.lock('door');
+  const taken = there.runtime.lock('door');
+  await here.runtime.close();
+  expect(await taken).toHaveProperty('release');
 });
 
 test("a server cancels another's workflow", async () => {
