@@ -7,6 +7,7 @@ import {
   type Part,
   ReinsError,
   type Reply,
+  steersDropped,
   type TurnResult,
   totalUsage,
   type Usage,
@@ -38,6 +39,8 @@ export class ClaudeTurn {
   #usage: Usage = NO_USAGE;
   readonly #sent = new Set<string>();
   readonly #unanswered = new Set<string>();
+  /** The steers that are still in Claude Code's queue, or that it has dropped from there. */
+  readonly #unstartedSteers = new Set<string>();
   /** Of the current run. Claude Code ignores an interrupt between `started` and `running`. */
   #phase: 'waiting' | 'started' | 'running' | 'ended' = 'running';
   #admission?: { resolve(): void; reject(error: unknown): void };
@@ -171,6 +174,7 @@ export class ClaudeTurn {
     if (this.#sent.size === 0) this.#turn.mark?.(uuid);
     this.#sent.add(uuid);
     this.#unanswered.add(uuid);
+    if (priority === 'next') this.#unstartedSteers.add(uuid);
     const message = { role: 'user', content: parts.map(blockOf) };
     // `client_composed` turns off slash commands and `@path` expansion.
     return this.#channel.send({
@@ -184,6 +188,7 @@ export class ClaudeTurn {
   }
 
   #onLifecycle({ command_uuid: uuid, state }: Frame<'command_lifecycle'>): void {
+    if (state === 'started' || state === 'completed') this.#unstartedSteers.delete(uuid);
     if (!this.#unanswered.has(uuid)) return;
     if (state === 'started' && !this.running) this.#phase = 'started';
     if (!['completed', 'cancelled', 'discarded', 'refused'].includes(state)) return;
@@ -206,6 +211,8 @@ export class ClaudeTurn {
   #end(result: TurnResult): void {
     this.#phase = 'ended';
     this.admit();
+    const { size } = this.#unstartedSteers;
+    if (size > 0 && result.status !== 'completed') this.#turn.emit(steersDropped(size));
     this.#turn.end(result);
   }
 

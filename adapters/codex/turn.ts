@@ -5,6 +5,7 @@ import {
   type Ask,
   ReinsError,
   type Reply,
+  steersDropped,
   type ToolCall,
   type TurnResult,
 } from '../../machines/contract/index.js';
@@ -68,6 +69,8 @@ export class CodexTurn {
   #cutShort = false;
   #unanswered = 0;
   #starting = 0;
+  /** How many steers Codex has yet to put into the conversation. An interrupt drops those. */
+  #queuedSteers = 0;
   #held: (() => void)[] = [];
 
   constructor(turn: AgentTurn, { thread, rpc, host, commands, limits }: TurnContext, strict?: StrictSchema) {
@@ -215,7 +218,15 @@ export class CodexTurn {
     if (this.#phase !== 'working') {
       throw new ReinsError('turn_not_running', 'The turn ended before Codex took the steer. Send it as a new prompt.');
     }
-    await this.#say(text).finally(() => this.#endIfDone());
+    this.#queuedSteers++;
+    try {
+      await this.#say(text);
+    } catch (error) {
+      this.#queuedSteers = Math.max(0, this.#queuedSteers - 1);
+      throw error;
+    } finally {
+      this.#endIfDone();
+    }
   }
 
   /** Interrupts the run, now or as soon as it has started, and the sub-agents. */
@@ -243,6 +254,8 @@ export class CodexTurn {
       if (this.#phase === 'cancelling') this.cancel().catch(ignoreLoss);
     }
     for (const event of this.#translator.translate(notice, raw)) this.emit(event);
+    if (notice?.method === 'item/completed' && notice.params.item.type === 'userMessage')
+      this.#queuedSteers = Math.max(0, this.#queuedSteers - 1);
     if (notice?.method === 'item/completed' && notice.params.item.type === 'agentMessage') {
       const { questions, text } = notice.params.item;
       if (questions) this.#askAsync(questions);
@@ -337,6 +350,7 @@ export class CodexTurn {
     await this.#folders.removeUnused();
     for (const event of this.#subAgents.abandonTools()) this.emit(event);
     for (const event of this.#translator.abandonTools(this.#commands.kept)) this.emit(event);
+    if (this.#queuedSteers > 0 && result.status !== 'completed') this.emit(steersDropped(this.#queuedSteers));
     this.#phase = 'ended';
     this.#turn.end(result);
     this.#announceEnd?.();

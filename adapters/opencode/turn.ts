@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { AgentTurn, Ask, PermissionMode, Reply, TurnResult } from '../../machines/contract/index.js';
+import {
+  type AgentTurn,
+  type Ask,
+  type PermissionMode,
+  type Reply,
+  steersDropped,
+  type TurnResult,
+} from '../../machines/contract/index.js';
 import { CUT_OFF } from '../shared/failures.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { type Client, route } from './client.js';
@@ -10,8 +17,6 @@ import type { ToolCalls } from './tool-calls.js';
 import { type SessionContext, Translator } from './translator.js';
 
 const Receipt = dataOf(z.object({ time: z.object({ created: z.number() }) }));
-
-const STEER_DROPPED = 'The turn ended before opencode took a steer, so the model did not get that text.';
 
 /** A prompt or a steer. `queue` holds it until the model has given its answer, and `steer` until the next step. */
 interface Input {
@@ -166,9 +171,8 @@ export class OpencodeTurn {
       const ids = [...this.#undelivered.keys()];
       // Whatever stays is removed before the next prompt.
       await Promise.allSettled(ids.map((id) => this.#client.call('DELETE', this.#path + route`/inbox/${id}`)));
-      if (ids.length > (this.phase === 'running' ? 0 : 1)) {
-        this.#turn.emit({ type: 'warning', data: { code: 'steer_dropped', message: STEER_DROPPED } });
-      }
+      const steers = ids.length - (this.phase === 'running' ? 0 : 1);
+      if (steers > 0) this.#turn.emit(steersDropped(steers));
     }
     this.#turn.end(result);
     this.#admit?.();

@@ -1,5 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { type AgentHost, type AgentTurn, ReinsError, type TurnResult } from '../../machines/contract/index.js';
+import {
+  type AgentHost,
+  type AgentTurn,
+  ReinsError,
+  steersDropped,
+  type TurnResult,
+} from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import type { Command, RpcChannel } from './channel.js';
 import { promptRefused, turnFailure } from './failures.js';
@@ -24,6 +30,8 @@ export class PiTurn {
   #stopping?: Promise<void>;
   /** Pi's reply to the last steer, if there was one since its queue was last emptied. */
   #steered?: Promise<unknown>;
+  /** How many steers were taken out of that queue unused. */
+  #dropped = 0;
 
   constructor(turn: AgentTurn, channel: RpcChannel, model: ModelName, names: ToolNames, usesAnswerTool: boolean) {
     this.#usesAnswerTool = usesAnswerTool;
@@ -99,7 +107,10 @@ export class PiTurn {
 
   /** What is queued would outlive the abort and join the next turn. */
   async #abort(): Promise<void> {
-    await Promise.all(['clear_queue', 'abort'].map((type) => this.#channel.request({ type })));
+    const cleared = this.#channel.request({ type: 'clear_queue' }).then((queue) => {
+      this.#dropped += Queue.safeParse(queue).data?.steering.length ?? 0;
+    });
+    await Promise.all([cleared, this.#channel.request({ type: 'abort' })]);
   }
 
   #send(prompt: Command): Promise<Frame<'response'>> {
@@ -149,10 +160,9 @@ export class PiTurn {
   async #followUp(result: TurnResult): Promise<void> {
     const left = await this.#drain();
     if (left.length === 0) return this.#end(result);
-    if (this.#stopping) return this.#end({ status: 'aborted' });
-    if (result.status !== 'completed') {
-      this.#turn.emit(warning('steer_dropped', 'The turn ended before the model got a steer.'));
-      return this.#end(result);
+    if (this.#stopping || result.status !== 'completed') {
+      this.#dropped += left.length;
+      return this.#end(this.#stopping ? { status: 'aborted' } : result);
     }
     const { success, error } = await this.#send({ type: 'prompt', message: asText(left.join('\n\n')) });
     if (!success) await this.#followUp({ status: 'failed', error: promptRefused(error).with({ uncertain: true }) });
@@ -167,6 +177,7 @@ export class PiTurn {
   }
 
   #end(result: TurnResult): void {
+    if (this.#dropped > 0) this.#turn.emit(steersDropped(this.#dropped));
     this.#close();
     this.#turn.end(result);
   }

@@ -36,7 +36,15 @@ export const FLOW_CASES: Case[] = [
       assert.equal((await complete(session, 'Are you there?')).text, 'Still here.');
       assert.match(lastUserText(model.requests.at(-1)), /Are you there\?/);
       assert.ok(!bench.modelSaw('bullaces'));
-      assert.equal((await session.transcript()).filter(({ type }) => type === 'prompt').length, 3);
+      const rows = await session.transcript();
+      assert.equal(rows.filter(({ type }) => type === 'prompt').length, 3);
+      const [taken, cut] = rows.filter((row) => row.type === 'steer');
+      assert.equal(taken?.status, undefined);
+      assert.ok(
+        cut?.status !== 'dropped' || !bench.modelSaw('wardens'),
+        'The model got a steer that is marked dropped.',
+      );
+      assert.ok(cut?.status || bench.modelSaw('wardens'), 'A steer that the model never got is not marked.');
     },
   },
   {

@@ -17,7 +17,7 @@ export function SessionModel({ session, onDone }: { session: SessionBody; onDone
   return (
     <Form class="session-model" focused onSend={save}>
       <Field label="Model" hint={hint}>
-        <input name="model" required defaultValue={session.model} placeholder="Now the default" autocomplete="off" />
+        <input name="model" required defaultValue={session.model} placeholder="A model's name" autocomplete="off" />
       </Field>
       <div class="buttons">
         <button type="submit" class="primary" aria-disabled={action.busy || isBusy}>

@@ -37,6 +37,16 @@ export function RequestCard({ request }: { request: Request }): VNode {
       <header>
         <Heading request={request} />
         {request.status === 'parked' && <span class="status warn">Parked</span>}
+        {request.status === 'parked' && (
+          <button
+            type="button"
+            class="dismiss"
+            title="Drop it, and start nothing"
+            onClick={() => respond({ type: 'cancel' })}
+          >
+            Dismiss
+          </button>
+        )}
       </header>
       {request.status === 'parked' && (
         <small>Its agent was stopped while it waited. Your answer starts it again.</small>

@@ -42,7 +42,8 @@ export function TurnError({ error: { message, resetsAt }, tone }: { error: Error
 export function RetiredRow({ row, isExplained }: { row: RowOf<'retired'>; isExplained: boolean }): VNode {
   return (
     <p class="note bad">
-      <strong>The session retired{isExplained ? ' for that reason' : ''}.</strong> {!isExplained && row.error.message}{' '}
+      <strong>The session retired{isExplained ? ' for that reason' : ''}.</strong>{' '}
+      {!isExplained && `${row.error.message} `}
       Check its folder. A prompt then reopens it.
     </p>
   );
