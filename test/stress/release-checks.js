@@ -11,9 +11,9 @@ export async function readJournal(runtime) {
     const events = [];
     for await (const event of view.events()) events.push(event);
     approvals += events.filter(({ type }) => type === 'request.created').length;
-    for (const { turnId, text } of (await view.transcript()).filter(({ type }) => type === 'prompt')) {
+    for (const { turnId, text, instructions } of (await view.transcript()).filter(({ type }) => type === 'prompt')) {
       const own = events.filter((event) => event.turnId === turnId);
-      const [{ task, isQuoted } = { task: turns.at(-1).task, isQuoted: true }] = tasksIn(text);
+      const [{ task, isQuoted } = { task: turns.at(-1).task, isQuoted: true }] = tasksIn(instructions ?? text);
       assert.equal(own.filter(isTerminal).length, 1, `${turnId} did not end exactly once.`);
       turns.push({ task, isQuoted, at: own[0].at, end: own.find(isTerminal) });
     }
