@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { fromEvent, lastValueFrom, takeUntil, takeWhile, tap } from 'rxjs';
-import { ASK_KIND, type ReinsEvent } from '../../index.js';
+import { ASK_KIND } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { findSession } from '../ids.js';
 import { tildePath } from '../table.js';
@@ -42,12 +41,14 @@ async function show({ runtime, screen, stop }: Context, given: string, flags: Fl
   const last = follow ? Number.POSITIVE_INFINITY : await session.lastSeq();
   const printer = new TranscriptPrinter(screen, { workspace: cwd, follow, full, isAsk });
   stop.cancel.throwIfAborted();
-  const shown = session.observe().pipe(
-    takeWhile(({ seq }) => seq < last, true),
-    takeUntil(fromEvent(stop.cancel, 'abort')),
-    tap((event: ReinsEvent) => (json ? screen.write(jsonLine(event)) : printer.print(event))),
-  );
-  await lastValueFrom(shown, { defaultValue: undefined });
+  // Every command would wait for RxJS to load, were its operators used here.
+  const events = session.events();
+  stop.cancel.addEventListener('abort', () => void events.return?.());
+  for await (const event of events) {
+    if (json) screen.write(jsonLine(event));
+    else printer.print(event);
+    if (event.seq >= last) break;
+  }
   printer.finish();
   return EXIT.completed;
 }

@@ -5,8 +5,7 @@ import { join } from 'node:path';
 import { fromAsk, fromRewind, fromTurn, startWorkflow } from 'agent-reins/actors';
 import { agentProfile, scriptedAgent } from 'agent-reins/testing';
 import Database from 'better-sqlite3';
-import { filter, firstValueFrom } from 'rxjs';
-import { createActor, sendTo, setup, toPromise } from 'xstate';
+import { createActor, sendTo, setup, toPromise, waitFor } from 'xstate';
 import { copiesOf, repeatsOf } from '../../support/crowd.js';
 import { openWays, timeEach } from './ways-in.js';
 
@@ -182,14 +181,18 @@ export async function step({ folder, size }) {
   const machine = setup({ actors: { ask: fromAsk(runtime) } }).createMachine({
     context: { notes: times(size, (line) => ({ line: 1e4 + line, open: true, text: 'n'.repeat(63) })) },
     initial: 'asking',
-    states: { asking: { invoke: { src: 'ask', input: { title: 'Go on?' }, onDone: next }, on: { skip: next } } },
+    states: {
+      asking: { invoke: { id: 'ask', src: 'ask', input: { title: 'Go on?' }, onDone: next }, on: { skip: next } },
+    },
   });
-  const nextRequest = async () =>
-    (await firstValueFrom(runtime.observe().pipe(filter(({ type }) => type === 'request.created')))).data.id;
-  const ids = [];
-  const [first, actor] = [nextRequest(), await startWorkflow(runtime, machine, { id: 'steps' })];
-  ids.push(await first);
-  const after = (act) => async () => (await Promise.all([nextRequest(), act(ids.at(-1))]))[0];
+  const actor = await startWorkflow(runtime, machine, { id: 'steps' });
+  async function requestAfter(last) {
+    const { children } = await waitFor(actor, ({ children }) => children.ask !== last);
+    return (await waitFor(children.ask, ({ context }) => context.requests.length > 0)).context.requests[0].id;
+  }
+  const ids = [await requestAfter(undefined)];
+  const after = (act) => async () =>
+    (await Promise.all([requestAfter(actor.getSnapshot().children.ask), act(ids.at(-1))]))[0];
   const ways = {
     library: after((id) => runtime.respond(id, APPROVE)),
     actors: after(() => actor.send({ type: 'skip' })),
