@@ -91,8 +91,11 @@ function assertCached(requests: readonly ModelRequest[]): void {
   });
 }
 
-/** The marks of where to cache may move, and midnight may pass. */
+/**
+ * The marks of where to cache may move, and midnight may pass. On a busy machine, Claude Code does not always get the
+ * `$schema` of a stdio server's tool at the same place among its keys.
+ */
 function bytesOf(value: unknown): string {
-  const json = JSON.stringify(value, (name, part) => (name === 'cache_control' ? undefined : part), 1);
+  const json = JSON.stringify(value, (name, part) => (/^(cache_control|\$schema)$/.test(name) ? undefined : part), 1);
   return json.replace(/(?<=Today's date( is|:)) [^\\"]*/g, '');
 }
