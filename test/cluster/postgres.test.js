@@ -123,7 +123,7 @@ test('the example in the manual runs, and ends by itself', async () => {
   const url = await postgres.database();
   const { running } = await hostOn(url);
   await running({ id: 'fix-42' });
-  const [, code] = /```ts\n(.*?)```/s.exec(readFileSync(`${checkout}/docs/postgres.md`, 'utf8'));
+  const [, code] = /```ts\n(.*?)```/s.exec(readFileSync(`${checkout}/docs/guides/several-machines.md`, 'utf8'));
   const manner = { cwd: checkout, env: { DATABASE_URL: url }, input: code, encoding: 'utf8' };
   expect(execFileSync(process.execPath, ['--input-type=module'], manner)).toBe('fix-42 busy\n');
 });

@@ -2,11 +2,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkout } from '../setup/checkout.js';
 
-/** The manual's pages. */
+/** The manual's written pages, which leaves out the generated API reference. */
 export const PAGES = [
   'README.md',
-  ...readdirSync(join(checkout, 'docs'))
-    .filter((name) => name.endsWith('.md'))
+  ...readdirSync(join(checkout, 'docs'), { recursive: true })
+    .filter((name) => name.endsWith('.md') && !name.startsWith('api/'))
     .map((name) => `docs/${name}`),
 ];
 

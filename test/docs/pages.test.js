@@ -1,18 +1,15 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
-import { PAGES, regenerate } from './generated/pages.js';
+import { PAGES } from './blocks.js';
+import { PAGES as GENERATED, regenerate } from './generated/pages.js';
 
-test.each(Object.keys(PAGES))('%s is current (if not, run `npm run docs`)', (page) => {
+test.each(Object.keys(GENERATED))('%s is current (if not, run `npm run docs`)', (page) => {
   const { current, wanted } = regenerate(page);
   expect(current).toBe(wanted);
 });
 
-const pagesIn = (folder) =>
-  readdirSync(join(checkout, folder))
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => join(checkout, folder, name));
 const anchorsOf = (path) =>
   [...readFileSync(path, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
     title
@@ -22,7 +19,8 @@ const anchorsOf = (path) =>
   );
 
 test('every link between pages leads to a file and a heading', () => {
-  const links = [...pagesIn('.'), ...pagesIn('docs')].flatMap((page) =>
+  const pages = [...PAGES, 'CHANGELOG.md', 'CONTRIBUTING.md'].map((page) => join(checkout, page));
+  const links = pages.flatMap((page) =>
     [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].map(([, file, anchor]) => ({
       page,
       target: file ? join(dirname(page), file) : page,
@@ -37,5 +35,5 @@ test('every link between pages leads to a file and a heading', () => {
 
 test('the README lists every page', () => {
   const readme = readFileSync(join(checkout, 'README.md'), 'utf8');
-  expect(pagesIn('docs').filter((page) => !readme.includes(`(${page.slice(checkout.length + 1)})`))).toEqual([]);
+  expect(PAGES.filter((page) => page !== 'README.md' && !readme.includes(`(${page})`))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { blocksOf, PAGES } from '../docs/blocks.js';
 import { checkout } from '../setup/checkout.js';
 
@@ -22,10 +22,10 @@ const HARNESS_PAGE = 'docs/harness.md';
 
 /** Writes each example as TypeScript, or as checked JavaScript if it has its types in JSDoc. Gives their paths. */
 export function writeExamples(folder) {
-  mkdirSync(join(folder, 'docs'), { recursive: true });
   const blocks = PAGES.filter((page) => page !== HARNESS_PAGE).flatMap((page) => blocksOf(page, ['js', 'ts']));
   return blocks.map(({ place, code }) => {
     const path = `${place.replace('.md:', '-')}.${/@(type|param) \{/.test(code) ? 'js' : 'ts'}`;
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), code);
     return path;
   });
