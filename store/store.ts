@@ -58,6 +58,7 @@ export interface SessionInfo {
   org?: string;
   metadata?: Record<string, unknown>;
   createdAt: number;
+  /** When it was last prompted, answered or rewound, or its agent last worked. A sleep, a close or a restart does not count. */
   updatedAt: number;
   /** Its place in the listing, for the filter's `after`. */
   cursor: string;
@@ -216,6 +217,8 @@ export interface SessionFilter {
   threadId?: string | undefined;
   owner?: string | undefined;
   org?: string | undefined;
+  /** Each of these words, in any case, is in its `metadata.title`, model or folder, or begins its id. */
+  search?: string | undefined;
   /** Has a turn of this id. */
   turnId?: string | undefined;
   needsInput?: boolean | undefined;
@@ -318,7 +321,7 @@ export interface Store {
   session(sessionId: string): Promise<StoredSession | undefined>;
   /** Those of these sessions that exist. */
   heads(sessionIds: string[]): Promise<SessionHead[]>;
-  /** Most recently updated first. */
+  /** Most recently active first. */
   sessions(filter: SessionFilter): Promise<SessionInfo[]>;
   turn(sessionId: string, turnId: string): Promise<StoredTurn | undefined>;
   /** What has been recorded of a session's turns and rewinds, oldest first. */

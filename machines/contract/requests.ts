@@ -73,6 +73,8 @@ export type Request = Ask & {
   status: RequestStatus;
   title?: string;
   body?: string;
+  /** What it was resolved with. Only `listRequests` gives this. */
+  response?: Response;
 };
 
 /** The `kind` and `agent` of the session that holds a program's own question to a person. */

@@ -126,7 +126,7 @@ export class Runtime implements AsyncDisposable {
     return new SessionView(new StoredSource(this.#services, stored));
   }
 
-  /** Sessions, most recently updated first. */
+  /** Sessions, most recently active first. */
   async listSessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
     return listSessions(this.#services.store, this.#open.all(), filter);
   }
@@ -136,7 +136,7 @@ export class Runtime implements AsyncDisposable {
     return usageTotals(this.#open.services.budgets, query);
   }
 
-  /** The most recently updated session of a thread. */
+  /** The most recently active session of a thread. */
   async latestSession(threadId: string): Promise<SessionInfo | undefined> {
     return (await this.listSessions({ threadId: parse(identifier, threadId, 'thread id'), limit: 1 }))[0];
   }

@@ -202,6 +202,7 @@ const requestHeader = z.object({
     .optional()
     .describe('Set only if a program or a budget asks, and no agent. Show it in place of the tool.'),
   body: z.string().optional().describe('Plain text that goes with the title.'),
+  response: response.optional().describe('What it was resolved with.'),
 });
 
 /** An approval or a question. */

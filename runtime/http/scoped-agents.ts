@@ -57,6 +57,11 @@ export class ScopedAgents {
     return this.#names.nameOf(key);
   }
 
+  /** The runtime's name for an agent of the caller's, which may have been removed. */
+  async keyOf(name: string): Promise<string> {
+    return (await this.#offers()).find(({ agent }) => agent.name === name)?.key ?? this.#names.keyOf(name);
+  }
+
   /** Fails with `unknown_agent`. The runtime's own error would name everyone's agents. */
   async resolve(name: string): Promise<Offer> {
     const offers = await this.#offers();

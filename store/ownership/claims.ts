@@ -58,6 +58,7 @@ export async function insertSession(db: Db, holder: string, claim: Claim, sessio
     grants: '[]',
     created_at: createdAt,
     updated_at: createdAt,
+    changed_at: createdAt,
   });
 }
 

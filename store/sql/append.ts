@@ -1,5 +1,6 @@
 import type { Updateable } from 'kysely';
 import { isTerminal, type ReinsEvent, type TurnInput, type Usage } from '../../machines/contract/index.js';
+import { isActivity } from '../activity.js';
 import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
@@ -63,7 +64,8 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     const { key: session_key } = target;
     for (const event of fresh) {
       const projected = !isRun(event) && project(db, target, event);
-      if (projected) Object.assign(update, await projected, { updated_at: event.at });
+      if (projected) Object.assign(update, await projected, { changed_at: event.at });
+      if (isActivity(event)) update.updated_at = event.at;
       const charge = charges?.get(event.seq);
       if (charge) charged.push(charge);
       rows.push(toRow(event, target.key, target.turnKeys.get(event.turnId ?? '') ?? null));

@@ -11,6 +11,7 @@ import {
 } from 'kysely';
 import { ASK_KIND } from '../../machines/contract/index.js';
 import { liesWithin } from '../lies-within.js';
+import { isFoundBy, wordsOf } from '../search.js';
 import type { HeldBy, SessionFilter, SessionInfo } from '../store.js';
 import { cursorAt, positionOf } from './cursor.js';
 import { unescapeText } from './escape-text.js';
@@ -57,14 +58,14 @@ export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', Inf
  * holds up nothing, and misses no session that changes meanwhile.
  */
 export async function readSessions(db: Db, filter: SessionFilter): Promise<SessionInfo[]> {
-  const { limit = Number.POSITIVE_INFINITY, within } = filter;
+  const { limit = Number.POSITIVE_INFINITY, within, search = '' } = filter;
   const found: SessionInfo[] = [];
   for (let { after } = filter; ; await setImmediate()) {
     const places = await readPlaces(db, { ...filter, after });
     for (let start = 0; start < places.length; start += ROWS_PER_READ) {
       if (start > 0) await setImmediate();
       const infos = await readInfos(db, filter, places.slice(start, start + ROWS_PER_READ));
-      found.push(...infos.filter((info) => !within || liesWithin(info, within)));
+      found.push(...infos.filter((info) => (!within || liesWithin(info, within)) && isFoundBy(info, search)));
     }
     const last = places[limit - 1];
     if (!last || found.length >= limit) return found.slice(0, limit);
@@ -111,7 +112,7 @@ async function readInfos(db: Db, filter: SessionFilter, places: Place[]): Promis
   });
 }
 
-/** The condition of a filter. For `within` it only narrows the search. */
+/** The condition of a filter. For `within` and `search` it only narrows the search. */
 function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Schema, 'sessions', SqlBool> {
   const {
     id,
@@ -121,6 +122,7 @@ function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Sch
     needsInput,
     postponed,
     within,
+    search = '',
     limit: _limit,
     after: _after,
     ...columns
@@ -141,7 +143,7 @@ function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Sch
       all.push(eb('key', postponed ? 'in' : 'not in', open.where('postponed', 'is not', null)));
     }
     if (within) all.push(eb.or([eb('kind', '=', ASK_KIND), ...within.map(mayLieWithin)]));
-    return eb.and(all);
+    return eb.and([...all, ...wordsOf(search).flatMap(mayBeFound)]);
   };
 }
 
@@ -150,6 +152,12 @@ function mayLieWithin(folder: string): Expression<SqlBool> {
   const start = join(folder, sep).slice(0, -1);
   const pattern = `%"cwd":${JSON.stringify(start).slice(0, -1).replaceAll(/[!%_]/g, '!$&')}%`;
   return sql`(${startsWith('cwd', start)} or options like ${pattern} escape '!')`;
+}
+
+/** Only ASCII letters and digits are spelled alike in JSON, and put in lower case alike by both databases. */
+function mayBeFound(word: string): Expression<SqlBool>[] {
+  const text = sql`lower(id || cwd || coalesce(metadata, '') || options)`;
+  return (word.match(/[a-z\d]+/g) ?? []).slice(0, 2).map((piece) => sql`${text} like ${`%${piece}%`}`);
 }
 
 /** The sum over the turns of the `sessions` row in scope. */

@@ -145,6 +145,11 @@ async function addFormat2(db: Db, { types: { text, key, time, bytes }, numbered 
     .$call(required(text, 'session_id', 'turn_id', 'state_id'))
     .addUniqueConstraint('steps_by_workflow', ['workflow_key', 'session_id', 'turn_id'])
     .execute();
+  await db.schema.alterTable('sessions').addColumn('changed_at', time).execute();
+  await db
+    .updateTable('sessions')
+    .set((eb) => ({ changed_at: eb.ref('updated_at') }))
+    .execute();
   await db.schema.alterTable('turns').addColumn('postponed', text).execute();
   await db.schema.alterTable('turns').addColumn('rewound', 'integer').execute();
   await db.schema.alterTable('events').addColumn('pack', bytes).execute();
@@ -196,6 +201,7 @@ async function addFormat2(db: Db, { types: { text, key, time, bytes }, numbered 
     .execute();
 
   const index = (name: string, on: string, columns: string[]) => db.schema.createIndex(name).on(on).columns(columns);
+  await index('sessions_by_change', 'sessions', ['changed_at']).execute();
   await index('checkpoints_by_session', 'checkpoints', ['session_key']).execute();
   await index('budgets_by_session', 'budgets', ['session_key']).execute();
   await index('sessions_with_lender', 'sessions', ['key'])

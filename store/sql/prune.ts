@@ -12,7 +12,7 @@ import { servesWorkflow } from './workflow-queries.js';
 const ROWS_PER_STEP = 5_000;
 
 /** A session that was prunable when it was read. */
-export type Candidate = Pick<SessionRow, 'id' | 'key' | 'updated_at'>;
+export type Candidate = Pick<SessionRow, 'id' | 'key' | 'changed_at'>;
 
 /** Whether nobody holds the `sessions` row in scope, and it has no work waiting. */
 const isIdle = sql<SqlBool>`(holder is null and not (${hasOpenRequest} or ${hasOpenTurn} or ${servesWorkflow}))`;
@@ -23,18 +23,18 @@ export async function* candidates(access: Access, before: () => number): AsyncGe
     const rows = await access.read((db) =>
       following(db, last, before()).select(isIdle.as('isIdle')).limit(ROWS_PER_READ).execute(),
     );
-    for (const row of rows) if (row.isIdle && row.updated_at < before()) yield row;
+    for (const row of rows) if (row.isIdle && row.changed_at < before()) yield row;
     last = rows[ROWS_PER_READ - 1];
     if (!last) return;
   }
 }
 
 /** Whether a candidate is as it was, and still prunable. */
-export async function isPrunable(db: Db, { id, updated_at }: Candidate): Promise<boolean> {
+export async function isPrunable(db: Db, { id, changed_at }: Candidate): Promise<boolean> {
   const same = db
     .selectFrom('sessions')
     .select('key')
-    .where((eb) => eb.and({ id, updated_at }));
+    .where((eb) => eb.and({ id, changed_at }));
   return (await same.where(isIdle).executeTakeFirst()) !== undefined;
 }
 
@@ -50,11 +50,11 @@ function following(
 ): SelectQueryBuilder<Schema, 'sessions', Candidate> {
   const all = db
     .selectFrom('sessions')
-    .select(['id', 'key', 'updated_at'])
-    .where('updated_at', '<', before)
-    .orderBy('updated_at')
+    .select(['id', 'key', 'changed_at'])
+    .where('changed_at', '<', before)
+    .orderBy('changed_at')
     .orderBy('key');
-  return last ? all.where(sql<SqlBool>`(updated_at, key) > (${last.updated_at}, ${last.key})`) : all;
+  return last ? all.where(sql<SqlBool>`(changed_at, key) > (${last.changed_at}, ${last.key})`) : all;
 }
 
 /** Hides a session like an unacknowledged start, so that recovery finishes a deletion that is cut off. Gives its homes. */

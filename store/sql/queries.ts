@@ -160,13 +160,14 @@ export async function readRequests(db: Db, filter: RequestFilter): Promise<Reque
     .where((eb) => eb.and({ 'requests.id': id, 'sessions.id': sessionId, turn_id: turnId }))
     .$if(idPrefix !== undefined, (query) => query.where(startsWith('requests.id', idPrefix ?? '')))
     .$if(status !== undefined, (query) => query.where('status', 'in', [status ?? []].flat()))
-    .select(['requests.key', 'request', 'status'])
+    .select(['requests.key', 'request', 'status', 'response'])
     .orderBy('requests.key')
     .limit(ROWS_PER_READ);
   const found: Request[] = [];
   for (let query = matching; ; await setImmediate()) {
     const rows = await query.execute();
-    found.push(...rows.map((row) => ({ ...JSON.parse(row.request), status: row.status })));
+    for (const { request, status, response } of rows)
+      found.push({ ...JSON.parse(request), status, ...(response !== null && { response: JSON.parse(response) }) });
     const last = rows[ROWS_PER_READ - 1];
     if (!last) return found;
     query = matching.where('requests.key', '>', last.key);

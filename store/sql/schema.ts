@@ -34,7 +34,10 @@ interface SessionsTable {
   sealed: string | null;
   grants: Json;
   created_at: number;
+  /** Its last activity, by which listings go. */
   updated_at: number;
+  /** Its last change of any kind, by which retention goes, so that a session is not deleted as it closes. */
+  changed_at: number;
 }
 
 interface AgentsTable {

@@ -46,7 +46,7 @@ test('questions take options and text, and an empty answer is refused without lo
   await (await start()).send('Go');
   await go('inbox');
   await button(page, 'Answer').click();
-  await page.getByRole('alert').waitFor();
+  await reads(page.getByRole('alert'), Array(3).fill('This question needs an answer.'));
   const field = (name, label) => page.getByRole('group', { name }).getByLabel(label);
   await field('walls', 'Another answer').fill('Green');
   await field('walls', 'Blue').check();

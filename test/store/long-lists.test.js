@@ -24,7 +24,8 @@ async function crowded(seeds) {
   await runtime.close();
   const query = await outsider(store);
   for (const [index, [id, { copies = COPIES }]] of Object.entries(seeds).entries()) {
-    await query(`update sessions set updated_at = ${index * 1_000 - 100_000} where id = '${id}'`);
+    const at = index * 1_000 - 100_000;
+    await query(`update sessions set updated_at = ${at}, changed_at = ${at} where id = '${id}'`);
     if (copies > 0) for (const statement of copiesOf(id, copies)) await query(statement);
   }
   return { store, query };

@@ -7,8 +7,8 @@ const numbers = (count) =>
 export function copiesOf(id, count) {
   const columns = 'agent, kind, cwd, state, options, grants, pending, resumable, created_at, owner, home';
   return [
-    `${numbers(count)} insert into sessions (id, updated_at, ${columns})
-      select id || '-' || n, updated_at + n, ${columns} from sessions, numbers where id = '${id}'`,
+    `${numbers(count)} insert into sessions (id, updated_at, changed_at, ${columns})
+      select id || '-' || n, updated_at + n, changed_at + n, ${columns} from sessions, numbers where id = '${id}'`,
     `${numbers(count)} insert into requests (session_key, id, turn_id, status, request)
       select copy.key, requests.id || '-' || n, turn_id, status,
         replace(replace(request, requests.id, requests.id || '-' || n), '"${id}"', '"' || copy.id || '"')

@@ -14,6 +14,7 @@ import { TopBar } from './parts/top-bar.js';
 import { address, linkTo } from './state/address.js';
 import { overview, trouble } from './state/overview.js';
 import { signedIn } from './state/token.js';
+import { useKeptScroll } from './state/use-kept-scroll.js';
 
 /** The frame, and the page that the address names. */
 export function App(): VNode {
@@ -21,6 +22,7 @@ export function App(): VNode {
   // A page's streams and state end with it, so another token gets another page.
   const place = isOut ? 'out' : [signedIn.value, ...address.value.slice(0, 2)].join('/');
   const main = useRef<HTMLElement>(null);
+  useKeptScroll(main, place);
   // A new page takes the focus, as after a real navigation, unless a field of its own has it.
   useLayoutEffect(() => {
     if (place && !main.current?.contains(document.activeElement)) main.current?.focus();

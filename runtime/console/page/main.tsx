@@ -12,6 +12,7 @@ import './styles/workflows.css';
 import './styles/changes.css';
 import './styles/spending.css';
 import './styles/frame.css';
+import './styles/lists.css';
 import './styles/transcript.css';
 
 watchAddress();

@@ -1,4 +1,5 @@
 import type { ReinsEvent } from '../../../machines/contract/index.js';
+import { isActivity } from '../../../store/activity.js';
 import { pace } from '../async/time-slice.js';
 import { RecentEvents } from './recent-events.js';
 import { cursorTooLate } from './streams.js';
@@ -19,6 +20,8 @@ interface Inbox {
  * catches up from the recent events or from `readOlder`.
  */
 export class Feed {
+  /** When the latest activity happened. */
+  activeAt?: number;
   readonly #readOlder: (after: number) => Promise<ReinsEvent[]>;
   readonly #inboxes = new Set<Inbox>();
   readonly #recent: RecentEvents;
@@ -31,11 +34,6 @@ export class Feed {
   constructor(capacity: number, readOlder: (after: number) => Promise<ReinsEvent[]>) {
     this.#recent = new RecentEvents(capacity, MAX_BYTES);
     this.#readOlder = readOlder;
-  }
-
-  /** When the latest event happened. */
-  get lastAt(): number | undefined {
-    return this.#recent.last?.at;
   }
 
   get lastSeq(): number {
@@ -60,6 +58,7 @@ export class Feed {
 
   push(event: ReinsEvent, bytes: number): void {
     this.#head = event.seq;
+    if (isActivity(event)) this.activeAt = event.at;
     this.#recent.push(event, bytes);
     for (const inbox of this.#inboxes) {
       if (inbox.bytes > MAX_BYTES) Object.assign(inbox, { from: inbox.events.at(-1)?.seq, events: [], bytes: 0 });

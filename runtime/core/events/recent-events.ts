@@ -4,7 +4,6 @@ import type { ReinsEvent } from '../../../machines/contract/index.js';
 export class RecentEvents {
   /** It holds every event after this seq. */
   floor = 0;
-  last?: ReinsEvent;
   readonly #capacity: number;
   readonly #maxBytes: number;
   #events: (ReinsEvent | undefined)[] = [];
@@ -21,7 +20,7 @@ export class RecentEvents {
 
   push(event: ReinsEvent, bytes: number): void {
     const slot = this.#slot(this.#count++);
-    this.last = this.#events[slot] = event;
+    this.#events[slot] = event;
     this.#weights[slot] = bytes;
     this.#bytes += bytes;
     while (this.#count > (this.#bytes > this.#maxBytes ? 1 : this.#capacity)) {
@@ -41,7 +40,6 @@ export class RecentEvents {
   /** Drops them all. The next event comes after `floor`. */
   clear(floor: number): void {
     this.floor = floor;
-    this.last = undefined;
     this.#events = [];
     this.#weights = [];
     this.#oldest = this.#count = this.#bytes = 0;

@@ -52,6 +52,8 @@ interface OpenRequest {
   settled: AbortController;
   /** The request as callers see it. One that the permission mode decides is never shown. */
   shown?: Request;
+  /** When it was shown. This only orders requests, so it is on no injectable clock, which could stand still. */
+  shownAt?: number;
   response?: Response;
   /** Whoever waits for that response to arrive. */
   caller?: Deferred<void>;
@@ -79,6 +81,11 @@ export class TurnRequests {
   /** Those that wait for a person. */
   get pending(): Request[] {
     return [...this.#open.values()].flatMap(({ shown }) => shown ?? []);
+  }
+
+  /** The same, each with its place in time among those of all sessions. */
+  get shown(): { request: Request; at: number }[] {
+    return this.pending.map((request) => ({ request, at: this.#get(request.id).shownAt ?? 0 }));
   }
 
   /** What a later owner of a postponed turn must know. */
@@ -151,6 +158,7 @@ export class TurnRequests {
     const data: Request = { id, sessionId, turnId, status: 'pending', ...redact(ask) };
     publish({ type: 'request.created', data });
     request.shown = data;
+    request.shownAt = performance.now();
   }
 
   /** Delivers a caller's response, and resolves once it is recorded. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Request, RequestStatus } from '../../../machines/contract/index.js';
 import { liesWithin } from '../../../store/lies-within.js';
+import { isFoundBy } from '../../../store/search.js';
 import { CURSOR, cursorAt, positionOf } from '../../../store/sql/cursor.js';
 import type { RequestFilter, SessionFilter, SessionInfo, Store } from '../../../store/store.js';
 import { mapInSlices } from '../async/time-slice.js';
@@ -21,6 +22,7 @@ const sessionFilter = z
     threadId: identifier,
     owner: identifier,
     org: identifier,
+    search: z.string().max(200),
     turnId: identifier,
     needsInput: z.boolean(),
     postponed: z.boolean(),
@@ -43,19 +45,19 @@ const requestFilter = z
   })
   .partial();
 
-/** The sessions that match a filter, most recently updated first. */
+/** The sessions that match a filter, most recently active first. */
 export async function listSessions(store: Store, live: SessionDriver[], given: SessionFilter): Promise<SessionInfo[]> {
   const filter = defined(parse(sessionFilter, given, 'session filter'));
   await store.recover();
   const unstored = live.filter((driver) => store.retention === 'none' || driver.journal.failure);
-  const { limit, after, turnId, within, postponed, ...fields } = filter;
+  const { limit, after, turnId, within, postponed, search = '', ...fields } = filter;
   const ids = new Set(unstored.map(({ id }) => id));
   const stored = await store.sessions({ ...filter, limit: limit && limit + ids.size });
   const own = unstored
     .map(infoOf)
     .filter((info, index) => matches(info, fields) && (turnId === undefined || unstored[index]?.turns.find(turnId)))
     .filter((info) => postponed === undefined || postponed === (info.postponed !== undefined))
-    .filter((info) => !within || liesWithin(info, within))
+    .filter((info) => (!within || liesWithin(info, within)) && isFoundBy(info, search))
     .filter(({ cursor }) => after === undefined || compare(cursor, after) > 0);
   const others = stored.filter(({ id }) => !ids.has(id));
   if (own.length === 0) return others.slice(0, limit);
@@ -68,7 +70,7 @@ function compare(a: string, b: string): number {
   return timeOfB - timeOfA || keyOfB - keyOfA;
 }
 
-/** The requests that match a filter; by default, those that can be answered. */
+/** The requests that match a filter, oldest first; by default, those that can be answered. */
 export async function listRequests(store: Store, live: SessionDriver[], given: RequestFilter): Promise<Request[]> {
   const { status = ['pending', 'parked'], ...filter } = defined(parse(requestFilter, given, 'request filter'));
   const statuses = [status].flat() as RequestStatus[];
@@ -76,14 +78,16 @@ export async function listRequests(store: Store, live: SessionDriver[], given: R
   const stored = await store.requests({ ...filter, status: statuses });
   if (!statuses.includes('pending')) return stored;
   const ids = new Set(live.map((driver) => driver.id));
-  const own = live.flatMap(({ queue }) => queue.current?.requests.pending ?? []);
-  return [
-    ...stored.filter((request) => request.status !== 'pending' || !ids.has(request.sessionId)),
-    ...(await mapInSlices(
-      own.filter((request) => matches(request, filter)),
-      (request) => structuredClone(request),
-    )),
-  ];
+  const shown = live.flatMap(({ queue }) => queue.current?.requests.shown ?? []).sort((a, b) => a.at - b.at);
+  const own = await mapInSlices(
+    shown.filter(({ request }) => matches(request, filter)),
+    ({ request }) => structuredClone(request),
+  );
+  // Each takes the place of its stored form, and one that has none yet is the newest.
+  const places = new Map(stored.map(({ id }, index) => [id, index]));
+  const placeOf = ({ id }: Request): number => places.get(id) ?? stored.length;
+  const others = stored.filter((request) => request.status !== 'pending' || !ids.has(request.sessionId));
+  return [...others, ...own].sort((a, b) => placeOf(a) - placeOf(b));
 }
 
 function infoOf(driver: SessionDriver, index: number): SessionInfo {
@@ -115,8 +119,8 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
     org,
     metadata,
     createdAt,
-    updatedAt: feed.lastAt ?? createdAt,
-    cursor: cursorAt(feed.lastAt ?? createdAt, index),
+    updatedAt: feed.activeAt ?? createdAt,
+    cursor: cursorAt(feed.activeAt ?? createdAt, index),
   });
 }
 

@@ -11,7 +11,7 @@ export const requestRoutes = [
     name: 'listRequests',
     method: 'get',
     path: '/requests',
-    summary: 'List the pending and the parked requests',
+    summary: 'List the pending and the parked requests, oldest first',
     query: z.strictObject({
       sessionId: name.optional(),
       limit: z.coerce.number().int().min(1).optional().describe('The most to give. Default: all.'),
@@ -33,6 +33,14 @@ export const requestRoutes = [
       const asked = await sessions.request(params.id);
       return suggestionFor(asked, (await sessions.get(asked.sessionId)).cwd, settings.maxPermissions);
     },
+  }),
+  route({
+    name: 'getRequest',
+    method: 'get',
+    path: '/requests/{id}',
+    summary: 'Read a request, and what came of it',
+    reply: request,
+    handle: ({ sessions }, { params }) => sessions.request(params.id),
   }),
   route({
     name: 'respond',

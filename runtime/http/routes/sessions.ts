@@ -12,17 +12,20 @@ export const sessionRoutes = [
     name: 'listSessions',
     method: 'get',
     path: '/sessions',
-    summary: 'List sessions, most recently updated first',
+    summary: 'List sessions, most recently active first',
     query: z.strictObject({
       state: sessionState.optional(),
+      agent: name.optional(),
+      search: z.string().max(200).optional().describe('Words in its title, model or folder, or the start of its id.'),
       threadId: name.optional(),
       needsInput: z.stringbool().optional(),
       postponed: z.stringbool().optional().describe('Has a turn that waits for a usage limit.'),
       ...paging,
     }),
     reply: z.object({ sessions: z.array(session), next: z.string().optional() }),
-    async handle({ sessions }, { query }) {
-      const { page, next } = await pageOf(query, (filter) => sessions.list(filter));
+    async handle({ sessions, agents }, { query }) {
+      const agent = query.agent && (await agents.keyOf(query.agent));
+      const { page, next } = await pageOf({ ...query, agent }, (filter) => sessions.list(filter));
       return { sessions: page, next };
     },
   }),

@@ -36,7 +36,7 @@ export async function prepare({ stores }) {
   await runtime.close();
   const statements = [
     ...[...repeatsOf('long', TURNS - 1), ...repeatsOf('medium', 2_000)],
-    "update sessions set updated_at = case id when 'parked' then 0 when 'plain' then 10000 else updated_at end",
+    "update sessions set changed_at = case id when 'parked' then 0 when 'plain' then 10000 else changed_at end",
     ...[...copiesOf('parked', 4_999), ...copiesOf('plain', 44_997)],
   ];
   new Database(join(stores, 'agents.db')).exec(statements.join(';')).close();

@@ -23,7 +23,7 @@ test("on every route, another owner's session, turn and request look like ones t
   };
   const { paths } = (await bob.get('/openapi.json')).body;
   const scoped = Object.entries(paths).filter(([path]) => /^\/(sessions|requests)\/\{id\}/.test(path));
-  expect(scoped).toHaveLength(16);
+  expect(scoped).toHaveLength(17);
   for (const [path, methods] of scoped) {
     for (const [method, { operationId }] of Object.entries(methods)) {
       const reply = async (target) => {

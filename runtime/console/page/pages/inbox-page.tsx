@@ -10,7 +10,7 @@ import { type Overview, showMoreRequests } from '../state/overview.js';
 import { usePolled } from '../state/use-polled.js';
 import { WorkflowLink } from '../workflows/workflow-link.js';
 
-/** Every approval and question that waits, in all sessions. */
+/** Every approval and question that waits, in all sessions, oldest first. */
 export function InboxPage({ requests, hasMoreRequests, sessions }: Overview): VNode {
   return (
     <div class="page">
@@ -31,7 +31,7 @@ export function InboxPage({ requests, hasMoreRequests, sessions }: Overview): VN
             ) : (
               <OlderOrigin request={request} />
             )}
-            <RequestCard request={request} />
+            <RequestCard request={request} leavesNoTrace />
           </section>
         );
       })}

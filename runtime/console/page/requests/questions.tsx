@@ -1,22 +1,30 @@
-import type { VNode } from 'preact';
+import { Fragment, type VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Question, Response } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
 import { Form } from '../parts/forms.js';
+import { Failure } from '../parts/notices.js';
 
-/** The form for a request's questions. The server says which answers are missing or do not fit. */
+/** The form for a request's questions. Each needs an answer. */
 export function Questions({ questions, respond }: { questions: Question[]; respond(response: Response): void }): VNode {
+  const [missing, setMissing] = useState<string[]>([]);
   const send = (_: unknown, form: HTMLFormElement): void => {
     const data = new FormData(form);
     const answers = questions.flatMap(({ id, multiple }, index) => {
       const given = [...data.getAll(`chosen${index}`), String(data.get(`typed${index}`) ?? '').trim()].filter(Boolean);
       return given.length > 0 ? [[id, multiple ? given : given.at(-1)]] : [];
     });
-    respond({ type: 'answer', answers: Object.fromEntries(answers) });
+    const open = questions.map(({ id }) => id).filter((id) => !answers.some(([answered]) => answered === id));
+    setMissing(open);
+    if (open.length === 0) respond({ type: 'answer', answers: Object.fromEntries(answers) });
   };
   return (
     <Form class="stack" onSend={send}>
       {questions.map((question, index) => (
-        <QuestionFields key={question.id} question={question} index={index} />
+        <Fragment key={question.id}>
+          <QuestionFields question={question} index={index} />
+          <Failure message={missing.includes(question.id) ? 'This question needs an answer.' : undefined} />
+        </Fragment>
       ))}
       <div class="buttons">
         <button type="submit" class="primary">

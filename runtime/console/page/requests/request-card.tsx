@@ -4,11 +4,11 @@ import type { Action, Request, Response } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
 import { Failure } from '../parts/notices.js';
 import { RaiseNote } from '../spending/raise-note.js';
-import { call, path } from '../state/api.js';
-import { useAction } from '../state/use-action.js';
 import { AlwaysAllow } from './always-allow.js';
 import { Questions } from './questions.js';
 import { type Approval, Body, Subject } from './subject.js';
+import { useMoveGuard } from './use-move-guard.js';
+import { useResponse } from './use-response.js';
 
 /** What each type of action wants, and what a grant for the session would cover. */
 const WORDS: Record<Action['type'], [wants: string, grant: string]> = {
@@ -20,18 +20,10 @@ const WORDS: Record<Action['type'], [wants: string, grant: string]> = {
 };
 
 /** A request that waits, with the ways to answer it. */
-export function RequestCard({ request }: { request: Request }): VNode {
-  const action = useAction();
+export function RequestCard({ request, leavesNoTrace }: { request: Request; leavesNoTrace?: boolean }): VNode {
   const card = useRef<HTMLElement>(null);
-  const respond = (response: Response): Promise<void> =>
-    action.run(async () => {
-      const around = card.current?.closest<HTMLElement>('[tabindex]');
-      await call('POST', path`/requests/${request.id}/response`, response);
-      // The card is about to go. The focus must be neither lost nor left on the next one's button.
-      if (card.current?.contains(document.activeElement) ?? document.activeElement === document.body) {
-        around?.focus({ preventScroll: true });
-      }
-    });
+  const { respond, ...action } = useResponse(request, card, leavesNoTrace);
+  useMoveGuard(card);
   return (
     <article ref={card} class="card request stack" aria-busy={action.busy} onClickCapture={ignoreSecondClick}>
       <header>
@@ -102,6 +94,8 @@ function Decision({ request, respond }: { request: Approval; respond(response: R
         <span class="denial">
           <input
             ref={reason}
+            name="reason"
+            autocomplete="off"
             aria-label="Reason for denying"
             placeholder="Reason (optional)"
             onKeyDown={({ key, isComposing }) => key === 'Enter' && !isComposing && deny()}

@@ -10,8 +10,8 @@ import { isRefused, privateSignal, token, whileSignedIn } from './token.js';
 /** What every page may show. */
 export interface Overview {
   choices: ChoicesBody;
+  /** The most recently active of those that wait for a person. */
   sessions: SessionBody[];
-  hasMore: boolean;
   /** The oldest that wait. */
   requests: Request[];
   hasMoreRequests: boolean;
@@ -25,7 +25,6 @@ export const overview = privateSignal<Overview | undefined>(undefined);
 /** Why the last look at the server failed. */
 export const trouble = privateSignal<ApiError | undefined>(undefined);
 
-let pages = 1;
 let requestPages = 1;
 let started = 0;
 let shown = 0;
@@ -63,12 +62,6 @@ function show(read: Overview): void {
   });
 }
 
-/** Adds a page of older sessions to the overview. */
-export function showMore(): Promise<void> {
-  pages++;
-  return refresh();
-}
-
 /** Adds a page of later requests to the overview. */
 export function showMoreRequests(): Promise<void> {
   requestPages++;
@@ -76,22 +69,10 @@ export function showMoreRequests(): Promise<void> {
 }
 
 async function read(): Promise<Overview> {
-  const [choices, { requests, hasMore = false }, listing] = await Promise.all([
+  const [choices, { requests, hasMore = false }, { sessions }] = await Promise.all([
     call<ChoicesBody>('GET', '/options'),
     call<{ requests: Request[]; hasMore?: true }>('GET', `/requests?limit=${requestPages * PAGE}`),
-    readSessions(),
+    call<{ sessions: SessionBody[] }>('GET', '/sessions?needsInput=true'),
   ]);
-  return { choices, requests, hasMoreRequests: hasMore, ...listing };
-}
-
-async function readSessions(): Promise<Pick<Overview, 'sessions' | 'hasMore'>> {
-  const sessions: SessionBody[] = [];
-  let after: string | undefined;
-  do {
-    const query = new URLSearchParams({ limit: String(PAGE), ...(after && { after }) });
-    const page = await call<{ sessions: SessionBody[]; next?: string }>('GET', `/sessions?${query}`);
-    sessions.push(...page.sessions);
-    after = page.next;
-  } while (after !== undefined && sessions.length < pages * PAGE);
-  return { sessions, hasMore: after !== undefined };
+  return { choices, requests, hasMoreRequests: hasMore, sessions };
 }
