@@ -34,6 +34,7 @@ test('among 300 sessions on a phone, a search and a filter find one, its title i
   );
   await page.getByLabel('Run by').selectOption('claude');
   await page.getByRole('link', { name: 'show all sessions' }).click();
+  await counts(50);
 
   await page.getByLabel('Search').fill('filler-');
   await button(page, 'Show older sessions').click();

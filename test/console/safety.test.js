@@ -95,7 +95,6 @@ test("another owner's link, a bad link and a revoked token leave nothing of the 
   await ada.prompt(id);
   await bob.prompt((await bob.start()).id, 'Ask');
   const page = await open(consoleLink(server.url, 'token-of-ada'));
-  const streamEnded = page.waitForEvent('requestfailed', (request) => request.url().includes('/events'));
   await page.locator('.session-item').click();
   await sees(page, "Ada's words");
   await box(page).fill('A secret draft');
@@ -110,6 +109,7 @@ test("another owner's link, a bad link and a revoked token leave nothing of the 
   await sees(page, 'Signed in as ada');
   expect(await box(page).inputValue()).toBe('A secret draft');
 
+  const streamEnded = page.waitForEvent('requestfailed', (request) => request.url().includes('/events'));
   await page.goto(consoleLink(server.url, 'token-of-bob'));
   await sees(page, 'Signed in as bob');
   await streamEnded;
@@ -135,12 +135,15 @@ test('a message whose reply was lost reaches the agent once, though the turn has
   await say(page, 'Once');
   await sees(page, 'This may have arrived');
   await button(page, 'Cancel turn').waitFor();
+  // Unlike a key, a click waits until the box takes another message.
+  await button(page, 'Send').click({ trial: true });
   await box(page).press('Enter');
   await isEmptied(page);
   await reads(page.locator('.composer .note'), []);
 
   await loseReply(page, '**/steer');
-  await say(page, 'Use tabs');
+  await box(page).fill('Use tabs');
+  await button(page, 'Steer').click();
   await sees(page, 'This may have arrived');
   working.open();
   await sees(page, 'Turn completed');

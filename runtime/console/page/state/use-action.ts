@@ -7,6 +7,8 @@ interface Action {
   busy: boolean;
   /** The message of the last failure. */
   error?: string;
+  /** Whether that failure was the lack of any reply. */
+  isLost: boolean;
   /**
    * Runs a task, and then reads the overview again. It does nothing while a task with the same `subject` runs, so
    * name what the task acts on where several buttons share the action.
@@ -35,6 +37,6 @@ export function useAction(): Action {
     setBusy(running.size > 0);
     if (error) setFailure(error);
   };
-  const isBack = failure instanceof ApiError && failure.code === 'unreachable' && !trouble.value;
-  return { busy, error: isBack ? UNCONFIRMED : failure?.message, run };
+  const isLost = failure instanceof ApiError && failure.code === 'unreachable';
+  return { busy, isLost, error: isLost && !trouble.value ? UNCONFIRMED : failure?.message, run };
 }

@@ -23,8 +23,15 @@ export function Composer({ session }: { session: SessionBody }): VNode {
   const isBlocked = sending.busy || draft.text.trim() === '';
   return (
     <Form class="composer" focused onSend={() => send(turn)}>
-      <Failure message={sending.error ?? cancelling.error} />
-      {isRepeat && <p class="note">This may have arrived. Sending it again is safe: the agent gets it only once.</p>}
+      <Failure message={(sending.isLost ? undefined : sending.error) ?? cancelling.error} />
+      {isRepeat && (
+        <p class="note warn" role="alert">
+          This may have arrived, but its reply was lost. Sending it again is safe: the agent gets it only once.
+        </p>
+      )}
+      {!isRepeat && draft.unconfirmed && !sending.busy && draft.text.trim() !== '' && (
+        <p class="note">The text before your change may have arrived. This one would be sent as a new message.</p>
+      )}
       {aboveCeiling && <p class="note">This server does not allow {permissions}, so the session takes no prompt.</p>}
       <div class="box">
         <textarea
