@@ -246,6 +246,8 @@ export interface RequestFilter {
   turnId?: string | undefined;
   /** One, or any of several. */
   status?: RequestStatus | RequestStatus[] | undefined;
+  /** Gives each resolved one its `response`. */
+  withResponse?: boolean | undefined;
 }
 
 /** A question to a person, with no agent behind it. */

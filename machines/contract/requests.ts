@@ -73,7 +73,7 @@ export type Request = Ask & {
   status: RequestStatus;
   title?: string;
   body?: string;
-  /** What it was resolved with. Only `listRequests` gives this. */
+  /** What it was resolved with. Only `listRequests` gives this, under `withResponse`. */
   response?: Response;
 };
 

@@ -82,7 +82,7 @@ export class ScopedSessions {
   /** A request, settled or not. Fails with `not_found`. */
   async request(id: string): Promise<AgentRequest> {
     const status: RequestFilter['status'] = ['pending', 'parked', 'resolved', 'expired'];
-    const [request] = name.safeParse(id).success ? await this.requests({ id, status }) : [];
+    const [request] = name.safeParse(id).success ? await this.requests({ id, status, withResponse: true }) : [];
     if (!request) throw absent('request', id);
     return request;
   }

@@ -153,7 +153,7 @@ export async function readProgress(
 
 /** The requests that match a filter. */
 export async function readRequests(db: Db, filter: RequestFilter): Promise<Request[]> {
-  const { id, idPrefix, sessionId, turnId, status } = filter;
+  const { id, idPrefix, sessionId, turnId, status, withResponse } = filter;
   const matching = db
     .selectFrom('requests')
     .innerJoin('sessions', 'sessions.key', 'requests.session_key')
@@ -167,7 +167,11 @@ export async function readRequests(db: Db, filter: RequestFilter): Promise<Reque
   for (let query = matching; ; await setImmediate()) {
     const rows = await query.execute();
     for (const { request, status, response } of rows)
-      found.push({ ...JSON.parse(request), status, ...(response !== null && { response: JSON.parse(response) }) });
+      found.push({
+        ...JSON.parse(request),
+        status,
+        ...(withResponse && response && { response: JSON.parse(response) }),
+      });
     const last = rows[ROWS_PER_READ - 1];
     if (!last) return found;
     query = matching.where('requests.key', '>', last.key);

@@ -38,6 +38,7 @@ const requestFilter = z
     id: identifier,
     idPrefix: identifier,
     sessionId: identifier,
+    withResponse: z.boolean(),
     turnId: identifier,
     status: z.union([status, z.array(status)], {
       error: 'expected pending, parked, resolved, expired, or a list of them',
@@ -72,10 +73,11 @@ function compare(a: string, b: string): number {
 
 /** The requests that match a filter, oldest first; by default, those that can be answered. */
 export async function listRequests(store: Store, live: SessionDriver[], given: RequestFilter): Promise<Request[]> {
-  const { status = ['pending', 'parked'], ...filter } = defined(parse(requestFilter, given, 'request filter'));
+  const parsed = defined(parse(requestFilter, given, 'request filter'));
+  const { status = ['pending', 'parked'], withResponse, ...filter } = parsed;
   const statuses = [status].flat() as RequestStatus[];
   await store.recover();
-  const stored = await store.requests({ ...filter, status: statuses });
+  const stored = await store.requests({ ...filter, status: statuses, withResponse });
   if (!statuses.includes('pending')) return stored;
   const ids = new Set(live.map((driver) => driver.id));
   const shown = live.flatMap(({ queue }) => queue.current?.requests.shown ?? []).sort((a, b) => a.at - b.at);
