@@ -7,6 +7,7 @@ describe('formats', () => import('../store/formats.test.js'));
 describe('housekeeping', () => import('../store/housekeeping.test.js'));
 describe('joined runs', () => import('../store/joined-runs.test.js'));
 describe('long lists', () => import('../store/long-lists.test.js'));
+describe('the order of listings', () => import('../store/listing-order.test.js'));
 describe('killed host', () => import('../store/killed-host.test.js'));
 describe('store failure', () => import('../store/store-failure.test.js'));
 describe('parking', () => import('../runtime/api/parking.test.js'));
