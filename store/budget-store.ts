@@ -40,7 +40,17 @@ export interface Charge extends Spending, Record<Exclude<UsageKey, 'budget'>, st
 
 /** Narrows totals. `since` and `until` are days, and both are included. */
 export interface SpendingFilter extends Partial<Record<Exclude<UsageKey, 'day'>, string | undefined>> {
+  /** Counts only the work of this agent. Default: all. */
+  agent?: string | undefined;
+  /** Counts only the work on this model. Default: all. */
+  model?: string | undefined;
+  /** Counts only the work of this owner. Default: all. */
+  owner?: string | undefined;
+  /** Counts only the work under the shared budget of this id. Default: all. */
+  budget?: string | undefined;
+  /** The first day to count, such as `2026-03-14`. Default: no limit. */
   since?: string | undefined;
+  /** The last day to count. Default: no limit. */
   until?: string | undefined;
 }
 

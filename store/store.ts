@@ -205,22 +205,32 @@ export interface SessionWrite {
 
 /** Narrows `listSessions`. Every field that is set must match. */
 export interface SessionFilter {
-  /** One, or any of up to 1 000. */
+  /** One id, or a list of up to 1 000. */
   id?: string | string[] | undefined;
   /** The start of its id. */
   idPrefix?: string | undefined;
+  /** The name of its agent. */
   agent?: string | undefined;
+  /** Its stored state. */
   state?: StoredState | undefined;
+  /** The folder that it works in. */
   cwd?: string | undefined;
-  /** Its `sourceCwd`, or else its `cwd`, is one of these folders or lies under one. A program's question has none, and matches. */
+  /**
+   * Folders, one of which is or holds its `cwd`, or the folder that its worktree was made from. The session of an `ask`
+   * has no folder, and always matches.
+   */
   within?: string[] | undefined;
+  /** Its `threadId` label. */
   threadId?: string | undefined;
+  /** Its `owner` label. */
   owner?: string | undefined;
+  /** Its `org` label. */
   org?: string | undefined;
   /** Each of these words, in any case, is in its `metadata.title`, model or folder, or begins its id. */
   search?: string | undefined;
   /** Has a turn of this id. */
   turnId?: string | undefined;
+  /** Whether it has a pending or parked request. */
   needsInput?: boolean | undefined;
   /** Has a turn that waits for a usage limit. */
   postponed?: boolean | undefined;
@@ -239,12 +249,15 @@ export interface Message {
 
 /** Narrows `listRequests`. */
 export interface RequestFilter {
+  /** The request's id. */
   id?: string | undefined;
   /** The start of its id. */
   idPrefix?: string | undefined;
+  /** The session that it belongs to. */
   sessionId?: string | undefined;
+  /** The turn that it belongs to. */
   turnId?: string | undefined;
-  /** One, or any of several. */
+  /** One status, or a list. Default: `pending` and `parked`. */
   status?: RequestStatus | RequestStatus[] | undefined;
   /** Gives each resolved one its `response`. */
   withResponse?: boolean | undefined;

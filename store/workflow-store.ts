@@ -30,12 +30,17 @@ export interface WorkflowInfo {
 
 /** Narrows `listWorkflows`. Every field that is set must match. */
 export interface WorkflowFilter {
+  /** The workflow's id. */
   id?: string | undefined;
   /** The start of its id. */
   idPrefix?: string | undefined;
+  /** The id of its machine. */
   machine?: string | undefined;
+  /** Its status. */
   status?: WorkflowStatus | undefined;
+  /** Its `owner` label. */
   owner?: string | undefined;
+  /** Whether one of its turns or asks has a request that waits for a response. */
   needsInput?: boolean | undefined;
   /** Has a step in this session. */
   sessionId?: string | undefined;

@@ -5,26 +5,35 @@ import { requirePorts } from '../executors/ports.js';
 
 /** The schema of a preset's `providerOptions`. */
 export const presetOptions = z.strictObject({
-  /** The program to run: a path, or a name on the `PATH`. The `executable` option outranks it. */
+  /**
+   * The program to run, as a path or as a name on the `PATH`. The `executable` option outranks it.
+   * Default: the preset's.
+   */
   command: z.string().min(1).optional(),
-  /** Its arguments. A preset adds its own after them. */
+  /** The program's arguments. A preset adds its own after them. Default: none of yours. */
   args: z.array(z.string()).default([]),
 });
 
 /** The schema of the `providerOptions` of the kind `acp`. */
 export const acpOptions = presetOptions.extend({
-  /** Takes the agent's word that it asks before it acts. Without this, it starts only under `allow-all`. */
+  /**
+   * Whether to take the agent's word that it asks before it acts. Without this, any mode but `allow-all` fails with
+   * `unsupported`. Default: `false`.
+   */
   trustToAsk: z.boolean().default(false),
-  /** The id of the agent's own mode to work in, such as the one in which it asks. */
+  /** The id of the agent's own mode to work in, such as the one in which it asks. Default: the agent's choice. */
   mode: z.string().min(1).optional(),
-  /** Whether the agent may read and write the workspace's text files through Reins. */
+  /**
+   * Whether Reins serves `fs/read_text_file` and `fs/write_text_file` for the workspace's text files. Gemini CLI cannot
+   * create a file with this on. Default: `true`.
+   */
   serveFiles: z.boolean().default(true),
 });
 
-/** A preset's native settings, as a caller writes them. */
+/** The `providerOptions` of an ACP preset, such as `acp:gemini`. */
 export type AcpPresetOptions = z.input<typeof presetOptions>;
 
-/** The native settings of any ACP command, as a caller writes them. */
+/** The `providerOptions` of the kind `acp`, which runs any ACP program. */
 export type AcpProviderOptions = z.input<typeof acpOptions>;
 
 /** A preset's native settings, with their defaults filled in. */

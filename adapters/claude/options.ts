@@ -49,36 +49,60 @@ const extraArgs = z.record(z.string(), z.string().nullable()).superRefine((flags
 
 /** The schema of Claude Code's `providerOptions`. */
 export const claudeOptions = z.strictObject({
-  /** Tools or rules that run without asking. */
+  /**
+   * Tools or rules that run without asking, such as `WebSearch` or `Bash(npm test)`. This widens the permission mode.
+   * Default: none.
+   */
   allowedTools: rules,
-  /** Tools or rules that never run. */
+  /** Tools or rules that never run. Default: none. */
   disallowedTools: rules,
-  /** The most model steps in one turn. */
+  /** The most model steps in one turn. Default: no limit. */
   maxTurns: z.int().positive().optional(),
-  /** How often Claude Code repeats a failed model call. */
+  /** How many times Claude Code repeats a failed model call. Default: 10. */
   maxRetries: z.int().nonnegative().optional(),
+  /** How much the model reasons. Default: the model's own. */
   effort,
-  /** The size of context at which the conversation is compacted. */
+  /** The size of context at which the conversation is compacted, 100 000 or more. Default: the model's own. */
   autoCompactTokens: z.int().min(100_000).optional(),
-  /** Whether text, thinking and tool input stream as they are written. */
+  /**
+   * Whether text, thinking and tool input stream as they are written. With `false`, each message arrives whole and
+   * there is no `tool.input` event. Default: `true`.
+   */
   partialMessages: z.boolean().default(true),
-  /** Expands `@path`, `/compact` and a skill's `/PLUGIN:NAME` in prompts. Needs `allow-all`. */
+  /**
+   * Whether to expand `@path` in prompts, and to run `/compact` or a skill, as `/reins:NAME` or `/PLUGIN:NAME`. A
+   * prompt that starts with any other command stays text, as does a steer. Files are then read without asking, so this
+   * fails with `invalid_options` below `allow-all`, also for one turn. Default: `false`.
+   */
   expandPrompts: z.boolean().default(false),
-  /** Claude Code's sandbox for commands. If it cannot be set up, the session does not start. */
+  /**
+   * Claude Code's own sandbox for commands, which `{}` turns on. If it cannot be set up, the session does not start. On
+   * Linux it needs bubblewrap and socat. Default: off.
+   */
   sandbox: sandbox.optional(),
-  /** Sub-agents that the model can start, by name. */
+  /**
+   * Sub-agents that the model can start, by name. Each has a `description` of when to use it, and its system `prompt`.
+   * Default: none.
+   */
   agents: z.record(z.string().regex(/^[\w-]+$/), subagent).optional(),
-  /** Plugin folders to load whole. Their hooks and servers run as you. */
+  /** Absolute paths of plugins to load whole. Their hooks and MCP servers run as you. Default: none. */
   plugins: z.array(z.string().refine(isAbsolute, 'expected an absolute path')).default([]),
-  /** Claude Code settings, as in a settings.json. Needs `auth: 'inherit'`. */
+  /** Settings as in a `settings.json`, which are passed over stdin. It needs `auth: 'inherit'`. Default: none. */
   settings: z.record(z.string(), z.json()).optional(),
-  /** The settings files to load. Needs `auth: 'inherit'`, and `trustWorkspace` for any but `user`. */
+  /**
+   * The settings files to load whole. It needs `auth: 'inherit'`. `project` and `local` need `trustWorkspace`, and if
+   * you name only one of them, the other's instructions stay out too. Default: as `trustWorkspace` decides.
+   */
   settingSources: z.array(z.enum(['user', 'project', 'local'])).optional(),
-  /** More flags, by long name, with `null` for one that takes no value. Needs `auth: 'inherit'`. */
+  /**
+   * More flags by long name, with `null` for one that takes no value, such as
+   * `{ 'max-budget-usd': '2', 'no-chrome': null }`. Flags that Reins depends on are refused. It needs
+   * `auth: 'inherit'`. Default: none.
+   */
   extraArgs: extraArgs.optional(),
 });
 
-/** Claude Code's native settings, as a caller writes them. */
+/** The `providerOptions` of Claude Code. */
 export type ClaudeProviderOptions = z.input<typeof claudeOptions>;
 
 /** Claude Code's native settings, with their defaults filled in. */

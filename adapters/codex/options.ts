@@ -11,7 +11,10 @@ export type CodexModel =
   | 'gpt-5.5';
 
 const forBoth = z.strictObject({
-  /** How much the model reasons. Not every model has every level. */
+  /**
+   * How much the model reasons. Not every model has every level. It can also be set for one turn.
+   * Default: your setting, or the model's.
+   */
   effort: z.enum(['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max', 'ultra']).optional(),
 });
 
@@ -25,19 +28,39 @@ export const codexTurnOptions = forBoth.extend({
 
 /** The schema of a Codex session's `providerOptions`. */
 export const codexOptions = forBoth.extend({
-  /** How much of its reasoning the model tells, as `thinking.delta`. */
+  /** How much of the model's reasoning arrives as `thinking.delta` events. Default: your setting, or the model's. */
   reasoningSummary: z.enum(['auto', 'concise', 'detailed', 'none']).optional(),
-  /** Where the model may search. Codex never asks first, so this needs `allow-all`. */
+  /**
+   * Where the model may search. Codex cannot ask before a search, so any value but `disabled` fails with
+   * `invalid_options` below `allow-all`, also for one turn. Default: `disabled`.
+   */
   webSearch: z.enum(['disabled', 'cached', 'indexed', 'live']).optional(),
-  /** Settings as in `config.toml`, for this session alone. It needs `auth: 'inherit'`. */
+  /**
+   * Settings as in `config.toml`, nested or dotted, for this session alone. It needs `auth: 'inherit'`, and `read-only`
+   * takes only names that begin with `model_`. What Reins sets itself, such as approvals, sandboxes, hooks and servers,
+   * fails with `invalid_options`. Default: none.
+   */
   config: z.record(z.string(), z.json()).optional(),
-  /** When Codex asks. `untrusted` asks before every command, and `never` refuses what it would ask. */
+  /**
+   * When Codex asks. `on-request` asks to leave the sandbox, `untrusted` asks before every command, and `never` refuses
+   * instead of asking. It has no effect under `allow-all` without `sandbox`. Default: by the permission mode.
+   */
   approvalPolicy: z.enum(['untrusted', 'on-request', 'never']).optional(),
-  /** What commands and patches may do without asking. */
+  /**
+   * What commands and patches may do without asking. `workspace-write` has a private `TMPDIR`, and no `/tmp`. It and
+   * `danger-full-access` fail with `invalid_options` under the mode `read-only`, also for one turn.
+   * Default: by the permission mode.
+   */
   sandbox: z.enum(['read-only', 'workspace-write', 'danger-full-access']).optional(),
 });
 
-/** Codex's native settings, as a caller writes them. */
+/**
+ * The `providerOptions` of a Codex session.
+ *
+ * Those of a turn are `effort` and `additionalContext`, which is text beside the prompt in the form
+ * `{ name: { value, kind } }`. The kind `untrusted`, which is the default, reaches the model as a tool's output, and
+ * `application` as a developer message. The text stays in the history. Codex cuts a value to about 40 kB.
+ */
 export type CodexProviderOptions = z.input<typeof codexOptions>;
 
 /** Those that one turn can have. */

@@ -7,7 +7,11 @@ import type { Variables } from './executor.js';
 import { quote } from './shell-words.js';
 import type { Transport } from './transport.js';
 
-/** Where and how the system's ssh connects. */
+/**
+ * Where and how the system's ssh connects.
+ *
+ * @inline
+ */
 export interface SshTarget {
   host: string;
   user?: string | undefined;

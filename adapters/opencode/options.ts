@@ -5,13 +5,13 @@ import { chooseEnvelope, type Envelope } from './credential.js';
 
 /** The schema of opencode's `providerOptions`. None of them widens a permission mode. */
 export const opencodeOptions = z.strictObject({
-  /** Which of opencode's own agents runs the session. */
+  /** Which of opencode's own agents runs the session. Default: `build`. */
   agent: z.string().min(1).default('build'),
-  /** The most times that opencode repeats a failed model call. It stops at 10 by itself. */
+  /** How many times opencode repeats a failed model call. It can only be lowered. Default: 10. */
   maxRetries: z.int().nonnegative().optional(),
 });
 
-/** opencode's native settings, as a caller writes them. */
+/** The `providerOptions` of opencode. */
 export type OpencodeProviderOptions = z.input<typeof opencodeOptions>;
 
 /** opencode's native settings, with their defaults filled in. */

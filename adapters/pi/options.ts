@@ -15,27 +15,39 @@ const extension = z
 /** The schema of Pi's `providerOptions`. */
 export const piOptions = z
   .strictObject({
-    /** The provider of every model that the session names. */
+    /** The provider of every model that the session names. Default: the one in `model`. */
     provider: z
       .string()
       .regex(/^\w[^\s/]*$/, 'Expected the id of a provider, such as "openai-codex"')
       .optional(),
+    /** How much the model reasons, as far as the model allows. Default: Pi's setting. */
     thinking: z.enum(['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']).optional(),
-    /** The only tools on offer, beside the session's host tools and MCP servers. They are still subject to the permission mode. */
+    /**
+     * The only tools on offer, by name or `*` pattern, beside the session's host tools and MCP servers. An `mcp__`
+     * entry narrows the latter. They do not widen the permission mode. Default: Pi's own, with `grep`, `find` and `ls`.
+     */
     tools: tools.optional(),
-    /** Tools that are never on offer. */
+    /** Tools that are never on offer. Default: none. */
     excludeTools: tools.default([]),
-    /** Extensions to load. They run as the user, in every mode. */
+    /**
+     * Extensions to load, as absolute paths or as names such as `builtin:codemode`. They run as you, in every mode.
+     * Default: none.
+     */
     extensions: z.array(extension).default([]),
-    /** Where Pi keeps its settings and logins. */
+    /** The absolute path of the folder for Pi's settings and logins. Default: Pi's own. */
     agentDir: folder.optional(),
-    /** Where Pi keeps conversations. */
+    /** The absolute path of the folder for Pi's conversations. Default: Pi's own. */
     sessionDir: folder.optional(),
-    /** The conversation's name in Pi's own lists. */
+    /** The conversation's name in Pi's own lists. Default: none. */
     name: z.string().trim().min(1).optional(),
-    /** Keeps the conversation in memory only, so it cannot be resumed. */
+    /**
+     * Whether Pi saves nothing. Reopening the session after a turn then fails with `resume_failed`. Default: `false`.
+     */
     ephemeral: z.boolean().default(false),
-    /** Stops Pi's own traffic, such as catalogue updates and downloads. Model calls go on. */
+    /**
+     * With `false`, Pi may refresh its model catalogue, install your missing packages, and download `rg` and `fd`. No
+     * permission mode covers that traffic. Model calls and logins work either way. Default: `true`.
+     */
     offline: z.boolean().default(true),
   })
   .refine(({ ephemeral, sessionDir }) => !(ephemeral && sessionDir), {
@@ -43,7 +55,7 @@ export const piOptions = z
     error: 'Expected none, as an ephemeral conversation is not saved',
   });
 
-/** Pi's native settings, as a caller writes them. */
+/** The `providerOptions` of Pi. */
 export type PiProviderOptions = z.input<typeof piOptions>;
 
 /** Pi's native settings, with their defaults filled in. */

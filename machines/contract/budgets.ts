@@ -1,17 +1,25 @@
-/** Dollars and tokens. `tokens` counts output and uncached input. */
+/** An amount of spending, in dollars, tokens or both. */
 export interface Amount {
+  /** Dollars, by the model's price. */
   usd?: number | undefined;
+  /** Output tokens, plus input tokens that were not read from a cache. */
   tokens?: number | undefined;
 }
 
 /** The keys of `Amount`. */
 export const UNITS = ['usd', 'tokens'] as const;
 
-/** The most that some work may use. */
+/** The most that some work may spend. Set a limit in `usd`, in `tokens` or in both. */
 export interface Budget extends Amount {
-  /** All that name one id share what it has spent, in any process on the store. */
+  /**
+   * Makes the budget shared. All that name this id spend from one total, in any process on the store.
+   * Default: not shared.
+   */
   id?: string | undefined;
-  /** With `ask`, the turn waits on a request to raise it. Default: `fail`, with `budget_exceeded`. */
+  /**
+   * What happens at the limit. With `fail`, the turn fails with `budget_exceeded`. With `ask`, it waits on a request to
+   * raise the limit. Default: `fail`.
+   */
   onExceeded?: 'fail' | 'ask' | undefined;
 }
 

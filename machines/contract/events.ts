@@ -7,11 +7,20 @@ import type { Usage, UsageStep } from './usage.js';
 /** The four ways in which a turn ends. */
 export const TURN_ENDS = ['completed', 'failed', 'cancelled', 'interrupted'] as const;
 
-/** `cancelled`: the caller asked and the agent stopped. `interrupted`: the host closed or died. */
+/**
+ * How a turn ended.
+ *
+ * - `completed`: the agent itself reported success, even if a cancel was on its way.
+ * - `cancelled`: you asked, and the agent stopped.
+ * - `interrupted`: the session was closed, your program died, or the turn's request was parked. If a cancel was under
+ *   way, the error's code is `cancelled`.
+ * - `failed`: any other bad end.
+ */
 export type TurnEnd = (typeof TURN_ENDS)[number];
 
 /** A turn's outcome as plain data: the payload of its terminal event. */
 export interface OutcomeData {
+  /** How the turn ended. */
   status: TurnEnd;
   /** The final answer, or the last message of a turn that ended early. */
   text: string;
@@ -19,8 +28,11 @@ export interface OutcomeData {
   output?: unknown;
   /** Whether the agent's own support for a schema gave `output`, or it was taken from the text. */
   outputSource?: 'native' | 'extracted';
+  /** The tokens and dollars that the turn used. */
   usage: Usage;
+  /** The tool calls that were refused. */
   denied: Denial[];
+  /** The agent's own id of the conversation. */
   nativeId?: string;
   error?: ErrorInfo;
 }
@@ -83,17 +95,19 @@ export interface Postponement {
 
 /** A session's return to just before a turn. */
 export interface Rewind {
-  /** Rewind to this id to undo it. */
+  /** Pass this to `rewind` in place of a turn's id, to go back to just before this rewind. */
   id: string;
   /** The turn, or the earlier rewind, that it went back to. */
   to: string;
-  /** Whether the files went back, and whether the conversation did. */
+  /** Whether the files were to go back. */
   files: boolean;
+  /** Whether the conversation was to go back. */
   conversation: boolean;
-  /** The files that it changed, from the top of their repository. */
+  /** The files that it changed. Like the paths of a diff, they start at the top of the repository. */
   paths: string[];
-  /** The turns that the model no longer knows, and those that it knows again. */
+  /** The turns that the model no longer knows. */
   rewoundTurns: string[];
+  /** The turns that the model knows again. */
   restoredTurns: string[];
 }
 

@@ -10,8 +10,11 @@ export type Rule =
 
 /** Refines the permission mode: `deny` wins over `ask`, `ask` over `allow`, and `allow` over the mode. */
 export interface Rules {
+  /** Actions that run without asking. Default: none. */
   allow?: readonly Rule[] | undefined;
+  /** Actions that need an approval, even where the mode or an `allow` rule would let them run. Default: none. */
   ask?: readonly Rule[] | undefined;
+  /** Actions that are always refused. Default: none. */
   deny?: readonly Rule[] | undefined;
 }
 

@@ -1,32 +1,53 @@
 /** A session's deadlines, in milliseconds. Each is a named `after` delay in a machine. */
 export interface Timeouts {
-  /** Launching the agent and its handshake. */
+  /**
+   * Launching the agent and its handshake, without any wait in line. On expiry the start is rolled back, or the turn
+   * that woke the session fails. Default: 30 000.
+   */
   startup: number;
-  /** The first commit of a start, and again the caller's acknowledgement. */
+  /**
+   * A start's first write to the store, and then its acknowledgement. On expiry the start is rolled back.
+   * Default: 5 000.
+   */
   finalization: number;
-  /** From writing a prompt until the agent takes it. */
+  /** From sending a prompt until the agent takes it. On expiry the session is retired. Default: 30 000. */
   turnStart: number;
-  /** Delivery of one answer or cancel. */
+  /** Delivering one response, steer or cancel. On expiry the session is retired. Default: 30 000. */
   command: number;
-  /** From a cancel until the agent's terminal signal. */
+  /** From a cancel until the agent has stopped. On expiry the session is retired. Default: 30 000. */
   cancel: number;
-  /** A whole turn, less the time that its requests wait. */
+  /**
+   * A whole turn, less the time that its requests wait. On expiry the turn is stopped, and fails.
+   * Default: 1 800 000, which is 30 minutes.
+   */
   turn: number;
-  /** From asking the agent to exit until it is killed. */
+  /** From asking the agent to exit until it is killed. Default: 5 000. */
   close: number;
-  /** One write to the store. */
+  /** One write to the store. On expiry the write counts as failed. Default: 5 000. */
   store: number;
-  /** How long closing the runtime waits for this session. */
+  /** How long closing the runtime waits for this session. On expiry its processes are ended. Default: 60 000. */
   shutdown: number;
-  /** Time without output while no tool runs and no request waits. Off unless set. */
+  /**
+   * Time without output, while no tool runs and no request waits. On expiry the turn is stopped, and fails.
+   * Default: off.
+   */
   silence?: number;
-  /** How long a request waits for its response. Off unless set. */
+  /** The wait for the response to a request. On expiry the turn is stopped, and fails. Default: off. */
   request?: number;
-  /** How long a turn waits for a usage limit to lift, by the time of day. Default: `DEFAULT_LIMIT_WAIT`. */
+  /**
+   * The wait for a usage limit to lift, including any time that the computer sleeps. On expiry the turn fails with
+   * `usage_limit`. Default: 24 hours.
+   */
   limitWait?: number;
-  /** Copying files into a new worktree, and again its submodules and setup commands. Default: ten minutes. */
+  /**
+   * Copying files into a new worktree, and again its submodules and setup commands. On expiry the start is rolled back.
+   * Default: 600 000.
+   */
   setup?: number;
-  /** Recording the files once, or restoring them. Default: five minutes. */
+  /**
+   * Recording the files once, or restoring them. On expiry the turn is not sent, or the rewind is undone.
+   * Default: 300 000.
+   */
   checkpoint?: number;
 }
 
@@ -83,6 +104,8 @@ export interface Clock {
   now(): number;
   /** The time that timers count, for durations. It stands still while the computer sleeps. Default: `now`. */
   monotonic?(): number;
+  /** Calls back after `ms` milliseconds, and gives a handle for `clearTimeout`. */
   setTimeout(callback: () => void, ms: number): unknown;
+  /** Cancels a timer. */
   clearTimeout(handle: unknown): void;
 }

@@ -12,16 +12,22 @@ export interface TransitionTest {
   run(): void;
 }
 
-/** The options of `transitionTests`. */
+/** The options of {@link transitionTests}: `strict`, and all of {@link ReplayOptions} and {@link Model}. */
 export interface TestOptions extends ReplayOptions {
-  /** Adds the tests for unhandled errors and for dead ends. Default: whether the machine has one of our actors. */
+  /**
+   * Whether to add the tests for unhandled errors and for dead ends.
+   * Default: whether the machine has one of Reins' actors.
+   */
   strict?: boolean;
 }
 
 /** A machine's transitions by name, and what a set of paths made of them. */
 export interface Coverage {
+  /** The transitions that the machine declares. */
   declared: string[];
+  /** Those that a path fired. */
   fired: string[];
+  /** Those that no path fired. */
   missed: string[];
 }
 
@@ -44,8 +50,17 @@ function coverageOf(machine: AnyStateMachine, replays: Set<string>[]): Coverage 
 }
 
 /**
- * One test for each edge of a machine's graph, and one that fails unless every declared transition fires. With `strict`,
- * two more fail for an actor whose error is not handled, and for a state from which no final state can be reached.
+ * One test for each edge of a machine's graph, and one that fails unless every declared transition fires. With
+ * `strict`, two more fail for an actor whose error is not handled, and for a state from which no final state can be
+ * reached.
+ *
+ * @example
+ * ```ts
+ * import { test } from 'node:test';
+ * import { transitionTests } from 'agent-reins/graph';
+ *
+ * for (const { name, run } of transitionTests(machine)) test(name, run);
+ * ```
  */
 export function transitionTests(machine: AnyStateMachine, options: TestOptions = {}): TransitionTest[] {
   const { strict = usesAgents(machine) } = options;

@@ -10,7 +10,10 @@ import { transitionsTaken } from './xstate-internals.js';
 
 /** A model, with a check of your own. */
 export interface ReplayOptions extends Model {
-  /** Runs at the start and after each step. Throw to fail the path. */
+  /**
+   * A synchronous assertion of yours, which runs at the start and after each step. Throw to fail the path.
+   * Default: none.
+   */
   check?(snapshot: AnyMachineSnapshot): void;
 }
 

@@ -10,11 +10,11 @@ import { stubChildren } from './stubs.js';
 
 /** What a traversal needs to know beside the machine. */
 export interface Model extends Samples {
-  /** The machine is explored from each. Default: one start, with no input. */
+  /** The inputs to start the machine from. Default: one start, with no input. */
   inputs?: readonly unknown[];
   /**
-   * The part of context that tells states apart. It must be finite, and JSON. Default: all of it, or in a machine with
-   * our actors, what its guards read.
+   * Gives the part of context that tells states apart, for a context that holds a counter, a list or a time. It must be
+   * finite, and JSON. Default: all of the context, or in a machine with Reins' actors, what its guards read.
    */
   view?(context: AnyMachineSnapshot['context']): unknown;
   /** The most edges for each input. Default: 50 000. */

@@ -24,7 +24,11 @@ const BORROWED_NAMES = ['', 'guard', 'actions', 'entry', 'exit'];
  * actors get names, and no code is kept.
  *
  * @example
+ * ```ts
+ * import { toStately } from 'agent-reins/graph';
+ *
  * const code = `createMachine(${JSON.stringify(toStately(machine), null, 2)})`;
+ * ```
  */
 export function toStately(machine: AnyStateMachine, { payloads }: ExportOptions = {}): MachineJson {
   if (!(machine instanceof StateMachine)) throw new Error('Expected a machine from createMachine().');

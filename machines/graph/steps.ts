@@ -9,9 +9,15 @@ import {
 
 /** Which events a machine is offered. */
 export interface Samples {
-  /** Events with the payloads that guards and actions read. A function gets the state that they are offered in. */
+  /**
+   * Samples of the events whose payloads guards and actions read, or a function from the snapshot to them. Every other
+   * event is offered with no payload. Default: none.
+   */
   events?: readonly AnyEventObject[] | ((snapshot: AnyMachineSnapshot) => readonly AnyEventObject[]);
-  /** Leaves out an event in a state, as to bound a list that it would grow. */
+  /**
+   * Return `false` to leave out an event in a state, for example to bound a list that it would grow.
+   * Default: every event is offered.
+   */
   allow?(event: AnyEventObject, snapshot: AnyMachineSnapshot): boolean;
 }
 

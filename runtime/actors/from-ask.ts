@@ -30,8 +30,18 @@ const chart = askActorMachine.provide({
  * with the `Response`. Leaving the state that invokes it withdraws the request.
  *
  * @example
- * const confirm = fromAsk(runtime);
- * // invoke: { src: 'confirm', input: { title: 'Go ahead?' }, onDone: …, onError: … }
+ * ```ts
+ * import { fromAsk } from 'agent-reins/actors';
+ * import { setup } from 'xstate';
+ *
+ * const machine = setup({ actors: { confirm: fromAsk(runtime) } }).createMachine({
+ *   invoke: {
+ *     src: 'confirm',
+ *     input: { title: 'Go ahead?' },
+ *     onDone: { actions: ({ event }) => console.log(event.output.type) },
+ *   },
+ * });
+ * ```
  */
 export function fromAsk(host: Host): AskActorLogic {
   return agentLogic('ask', chart, {}, ({ invocation }) => new AskWork(runtimeOf(host), invocation)) as AskActorLogic;

@@ -9,13 +9,14 @@ interface TurnIds {
   turnId: string;
 }
 
-/** The input of `fromRewind`. */
+/** The input of `fromRewind`: the `sessionId` and `turnId` to go back to, and the options of a rewind. */
 export type RewindActorInput = TurnIds & Omit<RewindOptions, 'id'>;
 
 /** The input of `fromFork`. */
 export interface ForkActorInput {
+  /** The session to branch. */
   sessionId: string;
-  /** See `ForkOptions.at`. */
+  /** The id of a turn. The branch has the conversation as it was just before that. Default: all of it. */
   at?: string | undefined;
 }
 
@@ -24,8 +25,14 @@ export interface ForkActorInput {
  * rewinds only once. A rewind that has begun goes on if the state that invokes it is left.
  *
  * @example
- * const undo = fromRewind(runtime);
- * // invoke: { src: 'undo', input: ({ context }) => ({ sessionId: context.sessionId, turnId: context.turnId }), onDone: … }
+ * ```ts
+ * import { fromRewind } from 'agent-reins/actors';
+ * import { setup } from 'xstate';
+ *
+ * const machine = setup({ actors: { undo: fromRewind(runtime) } }).createMachine({
+ *   invoke: { src: 'undo', input: { sessionId: turn.sessionId, turnId: turn.id } },
+ * });
+ * ```
  */
 export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindActorInput> {
   refuseCluster(runtime, 'fromRewind');
@@ -36,12 +43,18 @@ export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindAc
 }
 
 /**
- * Actor logic for `session.fork`. It ends with the id of the branch, which is closed until a `fromTurn` names it. A workflow
- * that is restarted makes no second branch.
+ * Actor logic for `session.fork`. It ends with the id of the branch, which is closed until a `fromTurn` names it. A
+ * workflow that is restarted makes no second branch.
  *
  * @example
- * const branch = fromFork(runtime);
- * // invoke: { src: 'branch', input: ({ context }) => ({ sessionId: context.sessionId, at: context.turnId }), onDone: … }
+ * ```ts
+ * import { fromFork } from 'agent-reins/actors';
+ * import { setup } from 'xstate';
+ *
+ * const machine = setup({ actors: { branch: fromFork(runtime) } }).createMachine({
+ *   invoke: { src: 'branch', input: { sessionId: turn.sessionId, at: turn.id } },
+ * });
+ * ```
  */
 export function fromFork(runtime: Runtime): PromiseActorLogic<{ sessionId: string }, ForkActorInput> {
   refuseCluster(runtime, 'fromFork');

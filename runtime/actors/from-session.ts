@@ -64,17 +64,26 @@ const chart = sessionActorMachine.provide({
 });
 
 /**
- * Actor logic for a conversation of several turns. It ends when its session closes, and fails if that cannot start or is
- * retired. Leaving the state that invokes it cancels its turn and closes the session.
+ * Actor logic for a conversation of several turns. It ends when its session closes, and fails if that cannot start or
+ * is retired. Leaving the state that invokes it cancels its turn and closes the session.
  *
  * @example
- * const pair = fromSession(runtime, { agent: 'coder' });
- * // invoke: { id: 'pair', src: 'pair' }, entry: sendTo('pair', { type: 'send', prompt: 'Start.' }), on: { 'agent.turn.done': … }
+ * ```ts
+ * import { fromSession } from 'agent-reins/actors';
+ * import { sendTo, setup } from 'xstate';
+ *
+ * const machine = setup({ actors: { pair: fromSession(runtime, { agent: 'coder' }) } }).createMachine({
+ *   invoke: { id: 'pair', src: 'pair' },
+ *   entry: sendTo('pair', { type: 'send', prompt: 'Read the parser' }),
+ *   on: { 'agent.turn.done': { actions: sendTo('pair', { type: 'close' }) } },
+ * });
+ * ```
  */
 export function fromSession<Name extends string = string>(
   host: Host,
   defaults: SessionOptions<Name>,
 ): SessionActorLogic<Name>;
+/** With no `agent` in the defaults, the input must name one. */
 export function fromSession(host: Host, defaults?: Partial<SessionOptions> & { agent?: undefined }): SessionActorLogic;
 export function fromSession(host: Host, defaults: object = {}): unknown {
   return agentLogic('session', chart, defaults, (parts) => new SessionWork(host, parts));

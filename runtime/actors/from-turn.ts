@@ -64,13 +64,27 @@ const chart = turnActorMachine.provide(turnEffects);
  * invokes it cancels the turn. A request that no `onRequest` takes waits, and goes to the parent as `agent.request`.
  *
  * @example
- * const plan = fromTurn(runtime, { agent: 'coder', output: Plan });
- * // invoke: { src: 'plan', input: { prompt: 'Plan the fix.' }, onDone: …, onError: … }
+ * ```ts
+ * import { fromTurn } from 'agent-reins/actors';
+ * import { assign, setup } from 'xstate';
+ * import { z } from 'zod';
+ *
+ * const plan = fromTurn(runtime, { agent: 'coder', output: z.object({ steps: z.array(z.string()) }) });
+ * const machine = setup({ actors: { plan } }).createMachine({
+ *   context: { steps: [] },
+ *   invoke: {
+ *     src: 'plan',
+ *     input: { prompt: 'Plan the fix' },
+ *     onDone: { actions: assign({ steps: ({ event }) => event.output.output.steps }) },
+ *   },
+ * });
+ * ```
  */
 export function fromTurn<Output = unknown, Name extends string = string>(
   host: Host,
   defaults: TurnActorOptions<Output, Name>,
 ): TurnActorLogic<Output, Name>;
+/** With no `agent` in the defaults, each input must name one. */
 export function fromTurn<Output = unknown>(
   host: Host,
   defaults?: Partial<TurnActorOptions<Output>> & { agent?: undefined },

@@ -29,11 +29,20 @@ export type CommitActorInput = { worktree: string; message?: string } & CommitOp
 
 /**
  * Actor logic for `createWorktree`. It ends with the worktree's `id`, paths and branch. A workflow that is restarted
- * makes no second one. Leaving the state that invokes it rolls back one that is not ready yet.
+ * uses a finished worktree, and replaces an unfinished one. Leaving the state that invokes it rolls back one that is
+ * not ready yet.
  *
  * @example
+ * ```ts
+ * import { fromWorktree } from 'agent-reins/actors';
+ * import { assign, setup } from 'xstate';
+ *
  * const prepare = fromWorktree(runtime, { copy: ['.env'], setup: ['npm ci'] });
- * // invoke: { src: 'prepare', onDone: { actions: assign({ worktree: ({ event }) => event.output.id }) } }
+ * const machine = setup({ actors: { prepare } }).createMachine({
+ *   context: { worktree: '' },
+ *   invoke: { src: 'prepare', onDone: { actions: assign({ worktree: ({ event }) => event.output.id }) } },
+ * });
+ * ```
  */
 export function fromWorktree(
   runtime: Runtime,
@@ -45,12 +54,22 @@ export function fromWorktree(
 }
 
 /**
- * Actor logic for `worktree.exec`. It ends with the result, whatever the exit code. A workflow that is restarted runs the
- * command again only if it was cut off. Leaving the state that invokes it ends the command.
+ * Actor logic for `worktree.exec`. It ends with the result, whatever the exit code. A workflow that is restarted runs
+ * the command again only if it was cut off. Leaving the state that invokes it ends the command.
  *
  * @example
- * const check = fromExec(runtime, { command: 'npm test' });
- * // invoke: { src: 'check', input: ({ context }) => ({ worktree: context.worktree }), onDone: …, onError: … }
+ * ```ts
+ * import { fromExec } from 'agent-reins/actors';
+ * import { setup } from 'xstate';
+ *
+ * const machine = setup({ actors: { check: fromExec(runtime, { command: 'npm test' }) } }).createMachine({
+ *   invoke: {
+ *     src: 'check',
+ *     input: { worktree: 'issue-42' },
+ *     onDone: { actions: ({ event }) => console.log(event.output.exitCode) },
+ *   },
+ * });
+ * ```
  */
 export function fromExec(
   runtime: Runtime,
@@ -66,11 +85,18 @@ export function fromExec(
 }
 
 /**
- * Actor logic for `worktree.commit`. A workflow that is restarted makes no second commit.
+ * Actor logic for `worktree.commit`. It ends with the result. A workflow that is restarted finishes the one commit, and
+ * makes no second.
  *
  * @example
- * const commit = fromCommit(runtime);
- * // invoke: { src: 'commit', input: ({ context }) => ({ worktree: context.worktree, message: context.task }) }
+ * ```ts
+ * import { fromCommit } from 'agent-reins/actors';
+ * import { setup } from 'xstate';
+ *
+ * const machine = setup({ actors: { commit: fromCommit(runtime) } }).createMachine({
+ *   invoke: { src: 'commit', input: { worktree: 'issue-42', message: 'Fix the login' } },
+ * });
+ * ```
  */
 export function fromCommit(
   runtime: Runtime,

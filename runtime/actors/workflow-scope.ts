@@ -33,11 +33,18 @@ const MAX_KEY_LENGTH = 180;
 const randomKeys = new WeakMap<AnyActorRef, string>();
 
 /**
- * A name for this run of an actor, to make its effect safe to repeat. A workflow starts an unfinished actor again after a
- * restart, with the same key. Each later entry into its state has another. Outside a workflow the key is random.
+ * A name for this run of an actor, to make its effect safe to repeat. A workflow starts an unfinished actor again after
+ * a restart, with the same key. Each later entry into its state has another. Outside a workflow the key is random.
  *
  * @example
- * const charge = fromPromise(({ input, self }) => payments.create(input, { idempotencyKey: effectKey(self) }));
+ * ```ts
+ * import { effectKey } from 'agent-reins/actors';
+ * import { fromPromise } from 'xstate';
+ *
+ * const charge = fromPromise(({ self }) =>
+ *   fetch('https://example.com/charges', { method: 'POST', headers: { 'Idempotency-Key': effectKey(self) } }),
+ * );
+ * ```
  */
 export function effectKey(self: AnyActorRef): string {
   const key = scopes.get(self.system)?.keyOf(self) ?? randomKeys.get(self) ?? randomUUID();

@@ -16,10 +16,12 @@ import { discardRemoteHomeOfAgent } from '../core/workspaces/remote-homes.js';
 /** The defaults that can be stored. In `update`, one that is `undefined` is removed. */
 export type AgentChanges = Omit<AgentOptions, 'onRequest'>;
 
-/** An agent to store. */
+/** An agent to store: its name, its kind, and any of {@link AgentOptions} but `onRequest` as defaults. */
 export interface NewAgent<Kind extends string = string>
   extends Omit<AgentOptions<NativeOf<Kind>['session'], NativeOf<Kind>['model']>, 'onRequest'> {
+  /** The name that sessions give as their `agent`. */
   name: string;
+  /** The kind of agent, such as `claude`. */
   kind: Kind;
 }
 
@@ -68,7 +70,7 @@ export class Agents {
     });
   }
 
-  /** The agents that the `agents` option declares. */
+  /** Lists the agents that the runtime's `agents` option declares. */
   declared(): DeclaredAgent[] {
     return this.#services().registry.declared.map(([name, agent]) => {
       const { cwd, model, permissions, owner } = agent.defaults();
@@ -76,12 +78,21 @@ export class Agents {
     });
   }
 
-  /** The stored agents, by name. It needs no seal key. */
+  /** Lists the stored agents by name, without the defaults that are encrypted. So it needs no seal key. */
   async list(): Promise<AgentInfo[]> {
     return (await this.#services().store.agents()).map(infoOf);
   }
 
-  /** Stores an agent. One of the same name and kind gets these defaults in place of its own, and keeps its home. */
+  /**
+   * Checks an agent's defaults as a session would, and stores them. `cwd` and `env.HOME` are checked when a session
+   * starts. Saving the same name and kind again replaces the defaults and keeps the home. The name of a kind or of a
+   * declared agent fails with `conflict`.
+   *
+   * @example
+   * ```ts
+   * await runtime.agents.save({ name: 'work', kind: 'claude', permissions: 'allow-edits' });
+   * ```
+   */
   async save<Kind extends string>(agent: NewAgent<Kind>): Promise<AgentInfo> {
     const { name, kind, ...defaults } = parse(newAgent, agent, 'agent');
     if (this.#services().registry.agent(name)) {
@@ -93,7 +104,10 @@ export class Agents {
     });
   }
 
-  /** Changes some of an agent's defaults. Its sessions get a new credential and `env` with their next prompt, and keep all else. */
+  /**
+   * Replaces the defaults that it names, and removes those that are `undefined`. The agent's sessions get a new
+   * credential and `env` with their next prompt, and keep all else.
+   */
   async update(name: string, given: AgentChanges): Promise<AgentInfo> {
     const parsed = parse(changes, given, 'agent');
     return this.#write(parse(identifier, name, 'agent name'), async (before) => {
@@ -102,7 +116,10 @@ export class Agents {
     });
   }
 
-  /** Its sessions go on with the credential that they last had, and its home goes with the last of them. */
+  /**
+   * Removes a stored agent. Its sessions go on with the credential that they last had. Its home stays while one of them
+   * has it or borrows its login.
+   */
   async remove(name: string): Promise<void> {
     const services = this.#services();
     const [record] = await services.store.agents({ name: parse(identifier, name, 'agent name') });

@@ -27,7 +27,7 @@ export class Budgets {
     this.#service = service;
   }
 
-  /** By id. */
+  /** Lists the shared budgets in the order of their ids: all of them, or those of one `owner`. */
   async list(given: { owner?: string | undefined } = {}): Promise<BudgetInfo[]> {
     return (
       await this.#service()
@@ -36,7 +36,7 @@ export class Budgets {
     ).map(infoOf);
   }
 
-  /** Fails with `not_found`. */
+  /** Gives a budget's limit and what it has spent. Fails with `not_found`. */
   async get(id: string): Promise<BudgetInfo> {
     const ids = [parse(identifier, id, 'budget id')];
     const [stored] = await this.#service().requireStore().list({ ids });

@@ -24,7 +24,25 @@ import { builtInAdapters } from './built-in.js';
 import { openStore } from './open-store.js';
 import { Runtime } from './runtime.js';
 
-/** Opens the store and makes a runtime. It starts no process until a session needs one. */
+/**
+ * Opens the store and makes a runtime. It starts no process until a session needs one.
+ *
+ * @example
+ * ```ts
+ * import { claude, createRuntime } from 'agent-reins';
+ *
+ * const runtime = await createRuntime({
+ *   store: 'agents.db',
+ *   agents: { coder: claude({ permissions: 'allow-edits' }) },
+ * });
+ * try {
+ *   const { text } = await runtime.run('Fix the failing test', { agent: 'coder' });
+ *   console.log(text);
+ * } finally {
+ *   await runtime.close();
+ * }
+ * ```
+ */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const {
     store: choice = ':memory:',

@@ -86,12 +86,27 @@ export class Runtime implements AsyncDisposable {
     this.#driver = new RuntimeDriver({ sessions: this.#sessions, workflows: this.#workflows, pruner, ownsStore });
   }
 
-  /** Starts an agent in a new session. If this fails, nothing is left running or stored. */
+  /**
+   * Starts an agent in a new session. If this fails, nothing is left running or stored.
+   *
+   * @example
+   * ```ts
+   * const session = await runtime.startSession({ agent: 'claude', cwd: 'my-project', permissions: 'allow-edits' });
+   * ```
+   */
   async startSession<Name extends string>(options: SessionOptions<Name>): Promise<Session> {
     return new Session(await this.#open.start(parse(sessionOptions, options, 'session options')), this.#sessions);
   }
 
-  /** Takes a closed or retired session, and continues its conversation with its stored options. */
+  /**
+   * Takes a closed or retired session, and continues its conversation with its stored options. It fails with
+   * `resume_failed` if the agent cannot continue that.
+   *
+   * @example
+   * ```ts
+   * const session = await runtime.openSession('issue-42', { permissions: 'read-only' });
+   * ```
+   */
   async openSession(id: string, overrides: SessionOverrides = {}): Promise<Session> {
     return new Session(
       await this.#open.open(sessionId(id), parse(sessionOverrides, overrides, 'overrides')),
@@ -99,7 +114,7 @@ export class Runtime implements AsyncDisposable {
     );
   }
 
-  /** A session that this runtime holds, whichever of its callers started it. It opens nothing. */
+  /** Gives a session if this runtime holds it, whoever started it, and otherwise `undefined`. It opens nothing. */
   async heldSession(id: string): Promise<Session | undefined> {
     await this.#open.whenStarted(sessionId(id));
     const driver = this.#sessions.adopt(id);
@@ -117,7 +132,15 @@ export class Runtime implements AsyncDisposable {
     await holdRun(this.#open, parse(placedRun, run, 'run'));
   }
 
-  /** The reading half of a session, whoever holds it. It starts nothing. */
+  /**
+   * Gives a view from which to read a session, whoever holds it. It starts nothing.
+   *
+   * @example
+   * ```ts
+   * const view = await runtime.viewSession('issue-42');
+   * console.log(await view.transcript());
+   * ```
+   */
   async viewSession(id: string): Promise<SessionView> {
     const live = this.#open.find(sessionId(id));
     if (live) return new SessionView(liveSource(live));
@@ -126,7 +149,14 @@ export class Runtime implements AsyncDisposable {
     return new SessionView(new StoredSource(this.#services, stored));
   }
 
-  /** Sessions, most recently active first. */
+  /**
+   * Lists sessions, most recently active first, each with its mode, its model and its total `usage`.
+   *
+   * @example
+   * ```ts
+   * const waiting = await runtime.listSessions({ needsInput: true, limit: 20 });
+   * ```
+   */
   async listSessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
     return listSessions(this.#services.store, this.#open.all(), filter);
   }
@@ -146,7 +176,16 @@ export class Runtime implements AsyncDisposable {
     return takeLock(() => this.#open.services.store, name);
   }
 
-  /** Makes a git worktree with no session, for any sessions to share by its id. If this fails, nothing is left of it. */
+  /**
+   * Makes a git worktree with no session, which any sessions can share by its id. The store keeps it until you remove
+   * it, so with `store: false` this fails with `unsupported`. If the call fails, nothing is left of the worktree.
+   *
+   * @example
+   * ```ts
+   * const { id } = await runtime.createWorktree({ branch: 'fix-login', copy: ['.env'], setup: ['npm ci'] });
+   * await runtime.startSession({ agent: 'claude', workspace: { type: 'worktree', id } });
+   * ```
+   */
   async createWorktree(options: WorktreeOptions = {}): Promise<Worktree> {
     return makeWorktree(options, () => this.#open);
   }
@@ -168,7 +207,11 @@ export class Runtime implements AsyncDisposable {
     return prune(services, parse(retention, policy, 'retention'));
   }
 
-  /** Deletes a session with its turns, requests and events. Fails with `session_owned` while a runtime holds it. */
+  /**
+   * Deletes a session with its turns, requests, events and the store's copy of its conversation. The agent's own
+   * transcript stays, unless it is in a home that Reins made. It fails with `session_owned` while a runtime holds the
+   * session.
+   */
   async deleteSession(id: string): Promise<void> {
     const { kind, needsInput } = (await this.#open.stored(sessionId(id)))?.info ?? {};
     if (kind === ASK_KIND && needsInput) {
@@ -184,7 +227,20 @@ export class Runtime implements AsyncDisposable {
     await this.#open.services.store.backup(resolve(parse(storePath, path, 'backup path')));
   }
 
-  /** Runs one turn, and closes its session. Throws unless the turn completes. */
+  /**
+   * Runs one turn, and closes its session. Throws unless the turn completes.
+   *
+   * @example
+   * ```ts
+   * import { z } from 'zod';
+   *
+   * const { output } = await runtime.run('Which test framework does this project use?', {
+   *   agent: 'claude',
+   *   output: z.object({ framework: z.string() }),
+   * });
+   * console.log(output.framework);
+   * ```
+   */
   async run<Output = unknown, Name extends string = string>(
     prompt: Prompt,
     options: RunOptions<Output, Name>,
@@ -243,6 +299,13 @@ export class Runtime implements AsyncDisposable {
   /**
    * Answers a request, whoever holds its session, and resolves with the turn that got the response. For a parked
    * request that is a new turn, which continues the interrupted one.
+   *
+   * @example
+   * ```ts
+   * for (const request of await runtime.listRequests()) {
+   *   if (request.kind === 'approval') await runtime.respond(request.id, { type: 'deny' });
+   * }
+   * ```
    */
   async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
     const { sessionId, turnId } = await respond(this.#open, parse(identifier, requestId, 'request id'), response);
@@ -268,14 +331,17 @@ export class Runtime implements AsyncDisposable {
   }
 
   /**
-   * Suspends the workflows, opens no more sessions, and closes each once its running turn has ended. Queued turns stay in the store for the
-   * next owner. Call `close` afterwards, or sooner to stop waiting.
+   * Suspends the workflows, opens no more sessions, and closes each session once its running turn has ended. Queued
+   * turns stay in the store for the next owner. Call `close` afterwards, or sooner to stop waiting.
    */
   drain(): Promise<void> {
     return this.#driver.drain();
   }
 
-  /** Suspends the workflows, interrupts running turns and ends every process. All of them stay in the store. */
+  /**
+   * Suspends the workflows, interrupts running turns and ends every process. The workflows and sessions stay in the
+   * store. `await using` calls this.
+   */
   close(): Promise<void> {
     return this.#driver.close();
   }

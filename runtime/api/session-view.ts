@@ -16,8 +16,9 @@ export interface Snapshot {
 /** A row has a few levels of its own around an agent's value. */
 const ROW_NESTING = MAX_NESTING + 8;
 
-/** The reading half of a session. */
+/** The part of a session that only reads. {@link Runtime.viewSession} gives one for any stored session. */
 export class SessionView {
+  /** The session's id. */
   readonly id: string;
   readonly #source: SessionSource;
 
@@ -26,11 +27,19 @@ export class SessionView {
     this.#source = source;
   }
 
+  /** Where the session stands. If another runtime holds it, this is as of the view's latest read. */
   get status(): SessionStatus {
     return this.#source.status();
   }
 
-  /** The session's events, replayed and then live, until it is closed or retired. Leaving the loop cancels nothing. */
+  /**
+   * The session's events, replayed and then live, until it is closed or retired. Leaving the loop cancels nothing.
+   *
+   * @example
+   * ```ts
+   * for await (const event of session.events()) console.log(event.seq, event.type);
+   * ```
+   */
   events(options?: StreamOptions): AsyncIterableIterator<ReinsEvent> {
     return iterate(this.#pages(options));
   }

@@ -18,7 +18,10 @@ import type { Turn } from './turn.js';
 /** Checks the options of `close`. */
 export const closeOptions = z.strictObject({ force: z.boolean().default(false) });
 
-/** One conversation with one agent in one workspace, held by this runtime. */
+/**
+ * One conversation with one agent in one workspace, held by this runtime. It also has all the members of
+ * {@link SessionView}.
+ */
 export class Session extends SessionView implements AsyncDisposable {
   readonly #driver: SessionDriver;
   readonly #sessions: LiveSessions;
@@ -34,16 +37,32 @@ export class Session extends SessionView implements AsyncDisposable {
     return this.#driver.agent.cwd;
   }
 
+  /** What its agent can do. */
   get capabilities(): Capabilities {
     return { ...this.#driver.config.capabilities };
   }
 
-  /** Starts or queues a turn, and resolves once it is stored. */
+  /**
+   * Starts or queues a turn, and resolves once it is stored.
+   *
+   * @example
+   * ```ts
+   * const turn = await session.send('Add a test for the parser', { whenBusy: 'queue' });
+   * console.log(await turn.text());
+   * ```
+   */
   send<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> = {}): Promise<Turn<Output>> {
     return sendTurn(this.#driver, prepareTurn(this.#driver.config.adapter, prompt, options));
   }
 
-  /** Sends a turn and gives its result, as `Runtime.run` does, but leaves the session open. */
+  /**
+   * Sends a turn and gives its result, as `Runtime.run` does, but leaves the session open.
+   *
+   * @example
+   * ```ts
+   * const { text, usage } = await session.run('Summarise your changes', { budget: { usd: 0.5 } });
+   * ```
+   */
   async run<Output = unknown>(
     prompt: Prompt,
     options: TurnOptions<Output> & ResultOptions = {},
@@ -60,7 +79,17 @@ export class Session extends SessionView implements AsyncDisposable {
     await journal.synced();
   }
 
-  /** Branches the conversation into a new session with the same options. Neither sees the other's later turns. They share their files. */
+  /**
+   * Branches the conversation into a new session with the same options. Neither sees the other's later turns, but they
+   * share their files. With `at`, the branch has the conversation as it was just before that turn, and the original and
+   * the files stay as they are.
+   *
+   * @example
+   * ```ts
+   * const branch = await session.fork({ at: turn.id });
+   * await branch.run('Try another approach');
+   * ```
+   */
   async fork(options: ForkOptions = {}): Promise<Session> {
     const driver = this.#driver;
     const overrides = parse(forkOptions, options, 'fork options');
@@ -71,8 +100,15 @@ export class Session extends SessionView implements AsyncDisposable {
   }
 
   /**
-   * Goes back to just before a turn: the files, the conversation, or by default both. The result's `id` takes the place of
-   * a turn's to undo that. It fails with `unsaved_work` if it would overwrite changes that were made outside the session.
+   * Goes back to just before a turn: the files, the conversation, or by default both. The session must be idle, and
+   * prompts that are sent meanwhile wait. It fails with `unsaved_work` if it would overwrite changes that were made
+   * outside the session.
+   *
+   * @example
+   * ```ts
+   * const rewind = await session.rewind(turn.id);
+   * await session.rewind(rewind.id); // undoes the rewind
+   * ```
    */
   async rewind(turnId: string, options: RewindOptions = {}): Promise<Rewind> {
     const { rewinds, queue } = this.#driver;
@@ -87,6 +123,11 @@ export class Session extends SessionView implements AsyncDisposable {
   /**
    * Ends the agent's processes and keeps the session for `openSession`. While a turn runs it fails with
    * `turn_in_progress`, unless `force` is set, which interrupts that turn and any that are queued.
+   *
+   * @example
+   * ```ts
+   * await session.close({ force: true });
+   * ```
    */
   async close(options: { force?: boolean | undefined } = {}): Promise<void> {
     const { force } = parse(closeOptions, options, 'close options');

@@ -32,7 +32,9 @@ const steerOptions = z.strictObject({ id: identifier.optional() });
 
 /** One prompt and all the work on it. */
 export class Turn<Output = unknown> {
+  /** The turn's id. */
   readonly id: string;
+  /** The id of its session. */
   readonly sessionId: string;
   readonly #session: SessionSource;
   readonly #turn: TurnSource;
@@ -49,6 +51,13 @@ export class Turn<Output = unknown> {
   /**
    * The turn's events, replayed and then live, up to its terminal event. Leaving the loop cancels nothing. Like
    * `outcome`, it fails with `session_closed` if the turn is left queued for the session's next owner.
+   *
+   * @example
+   * ```ts
+   * for await (const event of turn.events()) {
+   *   if (event.type === 'tool.started') console.log(event.data.name);
+   * }
+   * ```
    */
   events(options?: StreamOptions): AsyncIterableIterator<ReinsEvent> {
     return iterate(this.#pages(options));
@@ -59,7 +68,15 @@ export class Turn<Output = unknown> {
     return observe(this.#pages(options));
   }
 
-  /** The text of its messages. Either way of reading it throws if the turn does not complete. */
+  /**
+   * The text of its messages. Await it for the final answer, or iterate it for the pieces as they come. There,
+   * ` [discarded]` follows any text that the agent took back. Either way it throws unless the turn completes.
+   *
+   * @example
+   * ```ts
+   * for await (const piece of turn.text()) process.stdout.write(piece);
+   * ```
+   */
   text(): TurnText {
     const final = async (): Promise<string> => completed(await this.outcome()).text;
     const events = (): AsyncIterable<ReinsEvent> => this.events();
@@ -86,20 +103,36 @@ export class Turn<Output = unknown> {
     };
   }
 
-  /** Resolves when the turn has ended, however it did. */
+  /**
+   * Resolves when the turn has ended, however it did. A failure is a value here, and is not thrown.
+   *
+   * @example
+   * ```ts
+   * const outcome = await turn.outcome();
+   * if (outcome.status === 'failed') console.error(outcome.error.code);
+   * ```
+   */
   async outcome(): Promise<TurnOutcome<Output>> {
     return outcomeOf((await this.#turn.ended()).outcome, this.#schema);
   }
 
-  /** Waits for the turn's end, and gives a patch of the files that changed during it. It needs `checkpoints`. */
+  /**
+   * Waits for the turn's end, and gives a patch for `git apply` of the files that changed during it. It needs
+   * `checkpoints`. It also works through {@link Runtime.viewSession}, and for a turn that has been rewound.
+   */
   async diff(): Promise<string> {
     await this.#turn.ended();
     return this.#session.diff(this.id);
   }
 
   /**
-   * Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. With an `id` the
-   * call is safe to repeat, even after the turn's end: a turn takes one steer of each id.
+   * Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. With an `id`
+   * the call is safe to repeat, even after the turn's end: a turn takes one steer of each id.
+   *
+   * @example
+   * ```ts
+   * await turn.steer('Leave the lock file alone');
+   * ```
    */
   async steer(text: string, options: { id?: string | undefined } = {}): Promise<void> {
     const { id } = parse(steerOptions, options, 'steer options');
@@ -108,7 +141,16 @@ export class Turn<Output = unknown> {
     });
   }
 
-  /** Asks the agent to stop, and resolves once that is stored: false if the turn had ended. `outcome` says whether it stopped. */
+  /**
+   * Asks the agent to stop. It resolves once that wish is stored, so that it outlasts a crash, and gives `false` if the
+   * turn had already ended. `outcome` says whether the agent stopped.
+   *
+   * @example
+   * ```ts
+   * await turn.cancel();
+   * const { status } = await turn.outcome();
+   * ```
+   */
   async cancel(): Promise<boolean> {
     return this.#turn.cancel();
   }

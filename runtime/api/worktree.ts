@@ -30,14 +30,17 @@ const removeOptions = z.strictObject({ force: z.boolean().default(false) });
 export interface WorktreeSummary {
   /** For `runtime.worktree` and the `workspace` option. A session's own worktree has that session's id. */
   readonly id: string;
+  /** The top folder of the worktree. */
   readonly path: string;
   /** The folder in it that stands for `sourceCwd`. Agents and commands work there. */
   readonly cwd: string;
   /** The folder that it was made from. */
   readonly sourceCwd: string;
+  /** The branch that is checked out in it. */
   readonly branch: string;
   /** The commit that it started from. */
   readonly base: string;
+  /** The `owner` label that it was made with. */
   readonly owner?: string;
 }
 
@@ -79,7 +82,12 @@ export class Worktree implements WorktreeSummary {
     this.#sessions = sessions;
   }
 
-  /** A patch from `base` to the files as they are now, committed or not. Ignored files are left out. */
+  /**
+   * Gives a patch for `git apply`, from `base` to the files as they are now. It has commits, changes and new files,
+   * also those of a repository inside, but no ignored files. A submodule shows only as its commit, and a file in LFS or
+   * git-crypt as git stores it. Text that is not UTF-8 comes as a binary hunk. If you got this worktree by a session's
+   * id, a file that the session's rules deny reading is only named.
+   */
   async diff(): Promise<string> {
     return visit(this.#site.executor, this.#sessions().services, (machine) => diffWorktree(machine, this.#site));
   }
@@ -89,7 +97,10 @@ export class Worktree implements WorktreeSummary {
    * mode applies. An exit code other than 0 is a result, and no error.
    *
    * @example
+   * ```ts
+   * const worktree = await runtime.worktree('issue-42');
    * const { exitCode, output } = await worktree.exec('npm test');
+   * ```
    */
   async exec(line: Command, options: ExecOptions = {}): Promise<ExecResult> {
     const [words, given] = [parse(command, line, 'command'), parse(execOptions, options, 'options')];

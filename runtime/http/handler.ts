@@ -56,7 +56,17 @@ const ROUTES = [
 
 const NO_QUERY = z.strictObject({});
 
-/** Makes the HTTP API of a runtime, which stays yours to close. Nothing listens until you mount it or call `listen`. */
+/**
+ * Makes the HTTP API of a runtime, which stays yours to close. Nothing listens until you mount it or call `listen`.
+ *
+ * @example
+ * ```ts
+ * import { createHandler, listen } from 'agent-reins/http';
+ *
+ * const handler = createHandler(runtime, { roots: ['/srv/projects'], maxPermissions: 'allow-reads' });
+ * const { url } = await listen(handler, { port: 7346 });
+ * ```
+ */
 export function createHandler(runtime: Runtime, options: HandlerOptions = {}): Handler {
   const settings = settingsOf(options);
   const { basePath, origins, token } = settings;

@@ -14,6 +14,11 @@ export interface Caller {
   manageAgents?: boolean | undefined;
 }
 
+/**
+ * What `authorize` gives.
+ *
+ * @inline
+ */
 type Verdict = Caller | false | null | undefined;
 
 /**
@@ -22,39 +27,56 @@ type Verdict = Caller | false | null | undefined;
  */
 export type Authorize = (token: string, request: Request) => Verdict | Promise<Verdict>;
 
-/** What clients may do with worktrees. Each that they make gets these options. */
+/**
+ * What clients may do with worktrees. `copy`, `setup`, `executor`, `env`, `inheritEnv` and `timeouts` are the options
+ * of each worktree that a client makes, and a client can set none of them.
+ */
 export interface WorktreePolicy
   extends Pick<WorktreeOptions, 'copy' | 'setup' | 'executor' | 'env' | 'inheritEnv' | 'timeouts'> {
-  /** The commands that they may run in one, letter for letter. Default: none. */
+  /** The commands that clients may run in a worktree, letter for letter. Default: none. */
   commands?: readonly string[] | undefined;
-  /** What a branch that they name must begin with. Default: they name none. */
+  /** Prefixes, such as `bot/`. A client may name a branch, new or not, only if it begins with one. Default: none. */
   branches?: readonly string[] | undefined;
 }
 
 /** The options of `createHandler`. */
 export interface HandlerOptions {
-  /** The bearer token. Default: `REINS_TOKEN`, else a random one. With `authorize` there is none by default. */
+  /**
+   * The bearer token that clients must send, of 16 characters or more.
+   * Default: `REINS_TOKEN`, or else a random one. With `authorize` there is none by default.
+   */
   token?: string | undefined;
+  /**
+   * Says whose a token is, so that each caller sees only its own sessions. It gives nothing to refuse the token.
+   * Default: none.
+   */
   authorize?: Authorize | undefined;
-  /** The folders under which sessions may work. Default: the host's working directory. */
+  /** The folders under which sessions may work. Default: the current folder. */
   roots?: readonly string[] | undefined;
-  /** The widest mode that a session may have. Default: `allow-edits`. */
+  /** The widest permission mode that a session may have. Default: `allow-edits`. */
   maxPermissions?: PermissionMode | undefined;
-  /** The kinds and declared agents on offer, beside the stored agents. Default: all. */
+  /**
+   * The kinds and declared agents on offer. Set it if a bare kind would bypass your agents' sandbox. Stored agents are
+   * always on offer, but a client can add one only of a kind that is. A name that a declared agent has means that
+   * agent, not the kind. Default: all.
+   */
   agents?: readonly string[] | undefined;
   /** Whether clients may add, change and remove stored agents. Default: false. */
   manageAgents?: boolean | undefined;
   /** Lets clients make, share, check, commit and remove worktrees. Default: they cannot. */
   worktrees?: WorktreePolicy | undefined;
-  /** The names by which the server may be reached, beside those of loopback. */
+  /** The names by which the server may be reached, beside those of loopback. Default: none. */
   hosts?: readonly string[] | undefined;
-  /** The origins of other sites whose pages may call it. */
+  /** The origins of other sites whose pages may call it. They get CORS headers. Default: none. */
   origins?: readonly string[] | undefined;
-  /** Default: 8 MiB. */
+  /** The largest body of a request, in bytes. Default: 8 MiB. */
   maxBodyBytes?: number | undefined;
   /** What every path begins with. Default: `/api`. */
   basePath?: string | undefined;
-  /** What `watchMachines()` gave, whose `inspect` the runtime has. */
+  /**
+   * The result of {@link watchMachines}, which lets clients see a session's machines. Give its `inspect` to the runtime
+   * too. Default: none.
+   */
   machines?: MachineWatch | undefined;
 }
 

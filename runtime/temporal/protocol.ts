@@ -48,6 +48,7 @@ export type ClusterRunOptions<Output = unknown> = StartOptions & Pick<RunOptions
 
 /** The turn options that a workflow can give. */
 export interface WorkflowTurnOptions extends Pick<TurnOptions, (typeof TURN_OPTIONS)[number]> {
+  /** A JSON Schema that the answer must fit. Default: the answer is plain text. */
   output?: JsonSchema;
   /** Whether the outcome has `text` and `output`, which are then in the history. Default: true. */
   answer?: boolean;

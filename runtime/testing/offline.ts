@@ -6,6 +6,7 @@ import { writeFiles } from './write-files.js';
 
 /** Where a real CLI runs when it runs offline. */
 export interface OfflineSetup {
+  /** The scripted model that the agent talks to. */
   model: Pick<ScriptedModel, 'url'> & Partial<Pick<ScriptedModel, 'answerFor'>>;
   /** An existing throwaway folder. It is the agent's home and holds its settings and temporary files. */
   home: string;
@@ -19,8 +20,11 @@ export interface OfflineSetup {
 
 /** Session options, to spread into `startSession` or `run`. */
 export interface OfflineOptions extends OfflineSettings {
+  /** The kind of agent. */
   agent: string;
+  /** Keeps your environment from the agent. */
   inheritEnv: false;
+  /** The CLI, if the setup named one. */
   executable?: string;
 }
 

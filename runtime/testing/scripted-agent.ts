@@ -35,7 +35,20 @@ export const EVERY_CAPABILITY: Capabilities = {
 /** Native options are accepted and have no effect. */
 export const ANY_OPTIONS = z.looseObject({});
 
-/** Makes an agent for tests. It starts no process and changes no file. Pass it in `adapters`. */
+/**
+ * Makes an agent for tests, which starts no process and changes no file. Pass it in the runtime's `adapters`. Sessions
+ * name it by its `kind`, which is `scripted` by default.
+ *
+ * @example
+ * ```ts
+ * import { createRuntime } from 'agent-reins';
+ * import { scriptedAgent } from 'agent-reins/testing';
+ *
+ * const fake = scriptedAgent([[{ tool: 'Read' }, 'All is well.']]);
+ * const runtime = await createRuntime({ adapters: [fake] });
+ * const { text } = await runtime.run('Check the build', { agent: 'scripted' });
+ * ```
+ */
 export function scriptedAgent(script: AgentScript, { kind = 'scripted' }: { kind?: string } = {}): ScriptedAgent {
   const queue = typeof script === 'function' ? [] : script.map(checkSteps);
   const prompts: string[] = [];

@@ -10,10 +10,11 @@ export type AgentStep =
   | string
   /** A message, streamed in these pieces. */
   | { text: string | readonly string[] }
-  /** A tool call, which goes through the permission mode. Its `action` defaults to `{ type: 'tool' }`. */
+  /** A tool call, after which the agent goes on whether or not it was allowed. Default `action`: `{ type: 'tool' }`. */
   | { tool: string; action?: Action; input?: unknown; output?: string }
   /** A call of one of the session's host tools, which really runs. */
   | { call: string; input?: unknown }
+  /** A question to the person, whose id is `q`. */
   | { question: string; options?: readonly string[] }
   /** Any other event, such as `usage` or `thinking.delta`. */
   | { emit: AgentEvent }

@@ -6,18 +6,24 @@ import { Misfit } from './refit.js';
 import type { StoredMachine } from './stored-machine.js';
 import { type Origin, WorkflowDriver } from './workflow-driver.js';
 
-/** The options of `startWorkflow`. */
+/** The options of {@link startWorkflow}. `input` is the machine's input, which only the first start reads. */
 export type WorkflowOptions<Machine extends AnyStateMachine = AnyStateMachine> = {
   /** Names the workflow in the store. */
   id: string;
-  /** Who sees it in the HTTP API. Its turns and asks get the same owner. It is set at the first start. */
+  /**
+   * Who sees it in the HTTP API. Its turns and asks get the same owner. It is set at the first start. Default: none.
+   */
   owner?: string | undefined;
   /**
-   * Gives a stored snapshot in the form that today's machine needs. It is called if the snapshot does not fit the machine,
-   * or was stored under another `version` of it. No entry action runs for a state that it names.
+   * Gives a stored snapshot in the form that today's machine needs. It is called if the snapshot does not fit the
+   * machine, or was stored under another `version` of it. No entry action runs for a state that it names. Default:
+   * none.
    */
   migrate?: ((stored: StoredMachine) => StoredMachine | Promise<StoredMachine>) | undefined;
-  /** An inspector of this workflow's actors. Unlike the runtime's, it gets their context and events, but for secret options. */
+  /**
+   * An XState inspector for this workflow's actors. Unlike the runtime's, it gets their context and events, without any
+   * secret options. Default: none.
+   */
   inspect?: Inspector | undefined;
 } & (undefined extends InputFrom<Machine> ? { input?: InputFrom<Machine> } : { input: InputFrom<Machine> });
 
@@ -33,14 +39,27 @@ const workflowOptions = z.strictObject({
 });
 
 /**
- * Runs a machine and keeps it in the runtime's store. The same call starts it, carries it on after a restart, or gives the
- * actor of one that has ended, with its output or its error. `input` is read only at the first start.
+ * Runs a machine and keeps it in the runtime's store. The same call starts it, carries it on after a restart, or gives
+ * the actor of one that has ended, with its output or its error. `input` is read only at the first start.
  *
- * Stopping the actor, or closing the runtime, suspends the workflow. `(await runtime.workflow(id)).cancel()` ends it for good.
+ * Stopping the actor, or closing the runtime, suspends the workflow. `(await runtime.workflow(id)).cancel()` ends it
+ * for good.
  *
  * @example
- * const actor = await startWorkflow(runtime, machine, { id: 'issue-42', input: { task } });
- * const output = await toPromise(actor);
+ * ```ts
+ * import { fromTurn, startWorkflow } from 'agent-reins/actors';
+ * import { setup, toPromise } from 'xstate';
+ *
+ * const machine = setup({ actors: { fix: fromTurn(runtime, { agent: 'coder' }) } }).createMachine({
+ *   initial: 'fixing',
+ *   states: {
+ *     fixing: { invoke: { src: 'fix', input: { prompt: 'Fix issue 42' }, onDone: 'done', onError: 'failed' } },
+ *     done: { type: 'final' },
+ *     failed: { type: 'final' },
+ *   },
+ * });
+ * await toPromise(await startWorkflow(runtime, machine, { id: 'issue-42' }));
+ * ```
  */
 export async function startWorkflow<Machine extends AnyStateMachine>(
   host: Host,

@@ -11,28 +11,33 @@ import { completed, type Outcome, type Turn } from '../turn.js';
 import { continueInterrupted } from './continue-interrupted.js';
 import type { RunSession } from './run-session.js';
 
-/** How a call that waits for a turn's result sees it through. */
+/** The options that only `run` has, on a runtime or on a session. */
 export interface ResultOptions {
   /**
-   * With `continue`, a turn that was interrupted is taken up in its conversation, and its parked request goes to
-   * `onRequest` again. Default: `fail`, with `interrupted`.
+   * What happens if the turn was interrupted, as by a restart. With `continue`, the agent takes it up in the same
+   * conversation, and a parked request goes to `onRequest` again. Default: `fail`, with the error `interrupted`.
    */
   onInterrupted?: 'fail' | 'continue' | undefined;
   /**
-   * With `attach`, a turn or a session that has this id already goes on as it was stored, even if the prompt or the options
-   * are now different. Default: `fail`, with `conflict`.
+   * What happens if a turn or a session has this id already, but another prompt or other options. With `attach`, it
+   * goes on as it was stored. Default: `fail`, with the error `conflict`.
    */
   onConflict?: 'fail' | 'attach' | undefined;
   /** Gets the turn, to watch or steer, and then each turn that continues it. `usedBefore` is the usage of the earlier ones. */
   onTurn?: ((turn: Turn, usedBefore: Usage) => void) | undefined;
-  /** Gives the call up without cancelling its work: the session closes, and a later call with the same `id` can continue. */
+  /**
+   * A signal that gives up the call without cancelling its work. The session closes, and a later call with the same
+   * `id` can continue.
+   */
   suspend?: AbortSignal | undefined;
 }
 
 /** The outcome of a completed `run`, and where to find it again. */
 export interface RunResult<Output = unknown> extends Outcome<Output> {
   output: Output;
+  /** The session that the turn ran in. */
   sessionId: string;
+  /** The turn's id. */
   turnId: string;
   /** The folder that the agent worked in, which may be in a worktree. */
   cwd: string;

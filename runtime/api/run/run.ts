@@ -19,15 +19,28 @@ import { openRun } from './open-run.js';
 import { heldRunSession, type RunSession } from './run-session.js';
 import { attachedTo, type ResultOptions, type RunResult, resultOf, resultOptions, runTurn } from './run-turn.js';
 
-/** The options of `run`: a session's and a turn's. `id` is the turn's, as is each of `providerOptions` that can be. */
+/**
+ * The options of {@link Runtime.run}: those below, a session's, a turn's and {@link ResultOptions}. `id` is the turn's
+ * id.
+ */
 export interface RunOptions<Output = unknown, Name extends string = string>
   extends Omit<SessionOptions<Name>, 'id' | 'providerOptions'>,
     Omit<TurnOptions<Output>, 'model' | 'providerOptions'>,
     ResultOptions {
+  /**
+   * Settings that only this kind of agent has. Those that can change for one turn apply to the turn, and the rest to
+   * the session. Default: none.
+   */
   providerOptions?: NativeOf<Name>['run'] | undefined;
-  /** The session to start, or to continue if it exists. Default: a new one, or with an `id`, `run-` and that id. */
+  /**
+   * The session to start, or to continue if it exists. Default: a new session. If the turn has an `id`, the session's
+   * is `run-` followed by that.
+   */
   sessionId?: string | undefined;
-  /** What happens to a request if there is no `onRequest`. With `wait` it stays pending for `respond`. Default: `deny`. */
+  /**
+   * What happens to a request that no `onRequest` takes. With `wait`, it stays pending for {@link Runtime.respond}.
+   * Default: `deny`.
+   */
   whenAsked?: 'deny' | 'wait' | undefined;
 }
 

@@ -55,6 +55,7 @@ export function listWorkflows({ store }: HeldWorkflows, filter: WorkflowFilter):
 
 /** A stored workflow, whichever process runs it, or none. It needs none of the workflow's code. */
 export class WorkflowView {
+  /** The workflow's id. */
   readonly id: string;
   readonly #workflows: () => HeldWorkflows;
 
@@ -85,7 +86,10 @@ export class WorkflowView {
     return JSON.parse(await this.#workflows().store.chart(this.id));
   }
 
-  /** The turns and asks that it has begun, oldest first. `viewSession` reads each. */
+  /**
+   * Lists the turns and asks that it has begun, oldest first, each with the id of the state that began it.
+   * {@link Runtime.viewSession} reads each.
+   */
   async steps(): Promise<PlacedStep[]> {
     return this.#workflows().store.steps(this.id);
   }
@@ -95,14 +99,20 @@ export class WorkflowView {
     return iterate((signal) => this.#changes(signal));
   }
 
-  /** Stores an event for the machine, which gets it exactly once: now, or when it is carried on. Fails with `workflow_ended`. */
+  /**
+   * Stores an event for the machine, which gets it exactly once: within 200 ms if it is running, or else when it is
+   * carried on. Fails with `workflow_ended`.
+   */
   async send(event: { type: string; [field: string]: unknown }): Promise<void> {
     const workflows = this.#workflows();
     await workflows.store.post(this.id, JSON.stringify(parse(outsideEvent, event, 'event')));
     await workflows.deliver();
   }
 
-  /** Ends it for good, cancels its turns and withdraws its requests. False if it had ended. */
+  /**
+   * Ends it for good, cancels its turns and withdraws its requests. Its actor fails with `cancelled`. Gives `false` if
+   * it had already ended.
+   */
   async cancel(): Promise<boolean> {
     const workflows = this.#workflows();
     const wasActive = await workflows.store.cancel(this.id, workflows.sessions.services.clock.now());
@@ -111,7 +121,10 @@ export class WorkflowView {
     return wasActive;
   }
 
-  /** Deletes one that has ended, so that its id can start another. Its sessions stay. Fails with `conflict` if it is active. */
+  /**
+   * Deletes a workflow that has ended, so that its id can start afresh. It waits up to 10 s for the owner to let go,
+   * and fails with `conflict` if the workflow is active. Its sessions stay. Nothing else deletes a workflow.
+   */
   async delete(): Promise<void> {
     const remove = async (): Promise<void> => this.#workflows().store.remove(this.id);
     const { end, error } = await removals.run(wiredRemoval, remove, { clock: systemClock }).ended;

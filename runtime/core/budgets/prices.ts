@@ -5,7 +5,9 @@ import { recentPrice } from './recent-prices.js';
 
 /** What a model costs, in dollars a million tokens. */
 export interface Price {
+  /** The price of input that no cache is involved in. */
   input: number;
+  /** The price of output. */
   output: number;
   /** Input that is read from a cache. Default: `input`. */
   cachedInput?: number | undefined;

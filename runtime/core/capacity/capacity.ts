@@ -5,18 +5,27 @@ import { SlotPool } from './slot-pool.js';
 
 /** How much work may go on at once. More waits in line. */
 export interface WorkLimits {
-  /** Sessions that have an agent running. */
+  /**
+   * The most sessions that may have an agent running, however many helper processes each has. Past it, a start or a
+   * turn waits. Default: no limit.
+   */
   processes?: number | undefined;
+  /** The most turns that agents may work on at once. Past it, a turn waits. Default: no limit. */
   runningTurns?: number | undefined;
 }
 
-/** The `limits` of a runtime. All but `idleMs` are unlimited by default. */
+/** The `limits` of a runtime: those below, and `processes` and `runningTurns` for all its agents together. */
 export interface Limits extends WorkLimits {
-  /** Sessions that the runtime holds, asleep or not. One more is refused. */
+  /**
+   * The most sessions that the runtime may hold, asleep or not. One more fails with `session_limit`. Default: no limit.
+   */
   sessions?: number | undefined;
-  /** How long a session keeps its process while idle, and a request its slot while others wait. Default: 600 000. */
+  /**
+   * How long an idle session keeps its process before it goes to sleep. It is also how long a waiting request keeps its
+   * place while other work waits for one. Default: 600 000.
+   */
   idleMs?: number | undefined;
-  /** Further limits for single agents, by name. */
+  /** Limits for single agents, by name. Past one, only that agent's work waits. Default: none. */
   agents?: Record<string, WorkLimits> | undefined;
 }
 

@@ -37,9 +37,15 @@ const delivered = new WeakMap<Inspector, WeakSet<InspectionEvent>>();
  * machines and none of their data, and its errors become warnings. One that has a filter already is returned as it is.
  *
  * @example
- * const inspect = filterInspector(createSkyInspector().inspect);
+ * ```ts
+ * import { createBrowserInspector } from '@statelyai/inspect';
+ * import { createRuntime, filterInspector } from 'agent-reins';
+ * import { createActor } from 'xstate';
+ *
+ * const inspect = filterInspector(createBrowserInspector().inspect);
  * const runtime = await createRuntime({ inspect });
  * createActor(machine, { inspect }).start();
+ * ```
  */
 export function filterInspector(inspector: Inspector, options: InspectorFilter = {}): FilteredInspector {
   const { payloads = false } = parse(filterOptions, options, 'inspector options');

@@ -8,6 +8,7 @@ import { signal } from './session-options.js';
 export interface AskQuestion {
   /** Its key in the response's `answers`. */
   id: string;
+  /** The question, as the person reads it. */
   text: string;
   /** Labels, each with a description if you like. */
   options?: readonly (string | { label: string; description?: string | undefined })[] | undefined;
@@ -19,9 +20,11 @@ export interface AskQuestion {
 
 /** The options of `ask`. */
 export interface AskOptions {
+  /** What the person is asked, in one line. */
   title: string;
+  /** Further text, such as the plan to approve. Default: none. */
   body?: string | undefined;
-  /** With none, the person approves or denies. */
+  /** The questions to answer. Default: none, so the person approves or denies. */
   questions?: readonly AskQuestion[] | undefined;
   /** Makes the ask outlive this runtime. A later call with the same id waits for the same request, or gives its response. */
   id?: string | undefined;

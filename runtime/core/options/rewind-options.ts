@@ -3,13 +3,22 @@ import { identifier } from './parse.js';
 
 /** The options of `session.rewind`. */
 export interface RewindOptions {
-  /** Whether the files go back, which needs `checkpoints`. Default: true. */
+  /**
+   * Whether to take back what the session has changed in the files since. Without `checkpoints`, this fails with
+   * `unsupported`. Default: `true`.
+   */
   files?: boolean | undefined;
-  /** Whether the conversation goes back. Default: true. */
+  /** Whether the model forgets that turn and all later ones. This needs no `checkpoints`. Default: `true`. */
   conversation?: boolean | undefined;
-  /** Overwrites changes that were made outside the session. Undoing the rewind brings them back. */
+  /**
+   * Whether to overwrite changes that were made outside the session. Undoing the rewind brings them back.
+   * Default: `false`.
+   */
   force?: boolean | undefined;
-  /** Makes the call safe to repeat: a rewind that has this id already is not made again. Default: a random UUID. */
+  /**
+   * Makes the call safe to repeat. A rewind that has this id already is returned, and not made again.
+   * Default: a random UUID.
+   */
   id?: string | undefined;
 }
 

@@ -10,30 +10,55 @@ import { type Tool, toolName, toolShape } from '../tools/tool.js';
 import { prices } from './budget-options.js';
 import { callback, identifier, systemText } from './parse.js';
 
-/** The options of `createRuntime`. */
+/** The options of {@link createRuntime}. */
 export interface RuntimeOptions {
-  /** A SQLite file, `':memory:'` (default), `false` for none, or an open store, which stays yours to close. */
+  /**
+   * Where sessions are kept: the path of a SQLite file, `false` for no store, or the result of {@link openStore}, which
+   * stays yours to close. Default: `':memory:'`.
+   */
   store?: string | false | Store | undefined;
-  /** Agents by name, made with `claude()` or `agent()`. */
+  /**
+   * Agents by name, each made with a function such as {@link claude} or with {@link agent}. The name of a kind, such as
+   * `claude`, always works too. Default: none.
+   */
   agents?: Record<string, Agent> | undefined;
-  /** Host tools by name. A session gets only those that it lists. */
+  /**
+   * Functions of yours that agents can call, by name, each made with {@link tool}. A session gets only those that its
+   * own `tools` option lists. Default: none.
+   */
   tools?: Record<string, Tool> | undefined;
-  /** More kinds of agent, beside the built-in ones. */
+  /** More kinds of agent, beside the built-in ones. Default: none. */
   adapters?: readonly Adapter[] | undefined;
+  /** How many processes, turns and sessions there may be at once. Default: no limits. */
   limits?: Limits | undefined;
-  /** Dollars a million tokens, by model, over the built-in prices. */
+  /**
+   * What models cost, in dollars a million tokens, by model. These take the place of the built-in prices.
+   * Default: the built-in prices alone.
+   */
   prices?: Record<string, Price> | undefined;
-  /** What to delete from the store, at the start and as sessions close. Default: nothing on disk. */
+  /**
+   * Which old sessions to delete from the store, at the start and as sessions close.
+   * Default: nothing is deleted from a store on disk.
+   */
   retention?: Retention | undefined;
-  /** The source of time for every deadline and timestamp. */
+  /** The source of time for every deadline and timestamp. Default: real time. */
   clock?: Clock | undefined;
-  /** Any XState inspector. It sees every session and workflow, and no prompt, output or secret. */
+  /** An XState inspector. It sees every session and workflow, but no prompt, output or secret. Default: none. */
   inspect?: Inspector | undefined;
-  /** Reports spans and metrics to the registered OpenTelemetry SDK, with no prompt, output or secret. Default: false. */
+  /**
+   * Whether to report spans and metrics to the registered OpenTelemetry SDK. They hold no prompt, output or secret.
+   * Default: `false`.
+   */
   telemetry?: boolean | undefined;
-  /** Seals stored secrets. Default: `REINS_SEAL_KEY`, else a key file in the user's config folder. */
+  /**
+   * The key that encrypts secrets in the store.
+   * Default: `REINS_SEAL_KEY`, or else a key file in the user's config folder.
+   */
   sealKey?: string | undefined;
-  /** Holds the worktrees and home folders that Reins makes. Default: `reins` in the user's state folder. */
+  /**
+   * The folder for the worktrees and home folders that Reins makes.
+   * Default: `reins` in the user's state folder, usually `~/.local/state/reins`.
+   */
   stateDir?: string | undefined;
 }
 

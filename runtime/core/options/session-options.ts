@@ -18,7 +18,10 @@ import { type SkillOption, skillOptions } from './skills.js';
 import type { ExecutorOptions, LoginSource, WorkspaceOptions } from './workspace-options.js';
 import { executorOptions, loginSource, seedFiles, workspaceOptions } from './workspace-options.js';
 
-/** What `onRequest` returns. `raise` approves a request to raise a budget, which its `approve` does only the first time. */
+/**
+ * What `onRequest` returns: a response, `defer` or `raise`. `defer` leaves the request waiting for
+ * {@link Runtime.respond}. `raise` approves a request to raise a budget, which `approve` does only the first time.
+ */
 export type Decision = Response | { type: 'defer' } | { type: 'raise' };
 
 /**
@@ -27,83 +30,146 @@ export type Decision = Response | { type: 'defer' } | { type: 'raise' };
  */
 export type RequestHandler = (request: Request, context: { signal: AbortSignal }) => Decision | Promise<Decision>;
 
-/** The options of a session that an agent can also hold as defaults. */
+/** The options that a session takes, and that a declared or stored agent can hold as defaults for its sessions. */
 export interface AgentOptions<Native = Record<string, unknown>, KnownModel extends string = never> {
-  /** The folder to work in. Default: the host's working directory. On another machine it is needed, and absolute. */
+  /** The folder to work in. On another machine it is required, and must be absolute. Default: the current folder. */
   cwd?: string | undefined;
-  /** Which files the agent works on. Default: `cwd` as it is. */
+  /** Which files the agent works on, such as a new git worktree. Default: `cwd` as it is. */
   workspace?: WorkspaceOptions | undefined;
-  /** Where the agent runs. Default: as a child of the host. */
+  /**
+   * Where the agent runs, such as in a sandbox or on another machine.
+   * Default: on this machine, as a child of your program.
+   */
   executor?: ExecutorOptions | undefined;
-  /** Files for the session's own home, by relative path. They are stored sealed. */
+  /**
+   * Files to write into the agent's home folder, by relative path. The session then gets a home of its own. They are
+   * stored encrypted. Default: none.
+   */
   seed?: Record<string, string> | undefined;
-  /** Lends the session's own home a copy of a local login while its agent runs. */
+  /**
+   * Gives the session a home of its own, which has a copy of a local login while the agent runs.
+   * Default: no login is copied.
+   */
   copyLogin?: LoginSource | undefined;
-  /** Known names complete in an editor, and any other passes through. */
+  /**
+   * The model to use. An editor completes the known names, and any other is passed on. Default: the agent's own choice.
+   */
   model?: KnownModel | (string & {}) | undefined;
-  /** Adds to the agent's own system prompt. */
+  /** Text that is added to the agent's own system prompt. Default: none. */
   systemPrompt?: string | undefined;
-  /** Default: `allow-reads`, or `read-only` for `run`. */
+  /** Which tool calls run without asking. Default: `allow-reads`, or `read-only` for {@link Runtime.run}. */
   permissions?: PermissionMode | undefined;
-  /** Refines the mode. A session's rules add to its agent's, and none is ever taken away. */
+  /**
+   * Exceptions to `permissions` for particular commands, paths, hosts and tools. A session's rules are added to its
+   * agent's, and none is ever taken away. Default: none.
+   */
   rules?: Rules | undefined;
-  /** Lets the repository's own hooks, MCP servers and settings load. */
+  /**
+   * Whether the repository's own hooks, MCP servers and settings load. They run as you, in every permission mode.
+   * Default: `false`.
+   */
   trustWorkspace?: boolean | undefined;
+  /**
+   * Answers the agent's approvals and questions. Default: none, so a request waits for {@link Runtime.respond}. For
+   * `run`, see {@link RunOptions.whenAsked}.
+   */
   onRequest?: RequestHandler | undefined;
-  /** The most that a session may use. An agent's, a session's and a turn's all hold. On `run` it is the turn's. */
+  /**
+   * The most that the session may spend over all its turns. The budgets of an agent, a session and a turn all apply. On
+   * `run`, this is the turn's budget. Default: no limit.
+   */
   budget?: Budget | undefined;
-  /** Default: `subscription` where the adapter can prove it, otherwise `inherit`. */
+  /**
+   * Which credential the agent uses. Default: `subscription` for a kind that can prove that a subscription pays, and
+   * otherwise `inherit`.
+   */
   auth?: Auth | undefined;
-  /** Variables for the agent, over those it inherits; `undefined` unsets one. They are stored sealed. */
+  /**
+   * Environment variables for the agent, laid over those that it inherits. A value of `undefined` unsets one. They are
+   * stored encrypted. Default: none.
+   */
   env?: Record<string, string | undefined> | undefined;
-  /** Whether the agent gets the host's environment as well as `env`. Default: true. */
+  /**
+   * Whether the agent gets your program's environment as well as `env`. `REINS_*` and `NODE_OPTIONS` are never
+   * inherited, nor are other programs' credentials in the sandbox. Default: `true`.
+   */
   inheritEnv?: boolean | undefined;
-  /** The agent's program: a path, or a name on the `PATH`. */
+  /** The agent's program, as a path or as a name on the `PATH`. Default: the kind's usual command, such as `claude`. */
   executable?: string | undefined;
-  /** MCP servers by name. They are stored sealed. */
+  /** MCP servers for the agent, by name. They are stored encrypted. Default: none. */
   mcpServers?: Record<string, McpServerOptions> | undefined;
-  /** Whether the user's own MCP servers load too. Default: false. */
+  /** Whether the user's own MCP servers load too. Default: `false`. */
   inheritMcpServers?: boolean | undefined;
+  /** Skills to give the agent, each as the path of a `SKILL.md` or of its folder. Default: none. */
   skills?: readonly SkillOption[] | undefined;
-  /** The names of the runtime's host tools that this session may use. Default: none. */
+  /** The names of those of the runtime's `tools` that this session may call. Default: none. */
   tools?: readonly string[] | undefined;
-  /** Lets the agent leave work running, and start turns by itself. */
+  /** Whether the agent may leave work running after a turn, and start turns by itself. Default: `false`. */
   background?: boolean | undefined;
-  /** Whether a store on disk keeps a copy of the agent's own conversation, for a home that lacks it. Default: true. */
+  /**
+   * Whether a store on disk keeps a copy of the agent's own conversation files, so that the session can continue in a
+   * home that lacks them. Default: `true`.
+   */
   storeConversation?: boolean | undefined;
-  /** Records the files around each turn, for `turn.diff()` and `session.rewind()`. It needs git. Default: false. */
+  /**
+   * Whether to record the files before and after each turn, for {@link Turn.diff} and {@link Session.rewind}. It needs
+   * git. Default: `false`.
+   */
   checkpoints?: boolean | undefined;
-  /** What happens when the conversation cannot be continued. Default: `fail`, with `resume_failed`. */
+  /**
+   * What happens when the agent cannot continue the conversation. `fail` gives the error `resume_failed`, and `fresh`
+   * starts a new conversation. Default: `fail`.
+   */
   onResumeFailure?: 'fail' | 'fresh' | undefined;
-  /** What a turn does at a plan's usage limit. With `wait`, it gives up its process and goes on when that lifts. Default: `fail`. */
+  /**
+   * What a turn does when it reaches a plan's usage limit. With `wait`, it gives up its process and goes on when the
+   * limit lifts. Default: `fail`.
+   */
   onUsageLimit?: 'fail' | 'wait' | undefined;
+  /**
+   * A label of yours for whose session this is. It is stored unencrypted. The runtime grants and refuses nothing by it,
+   * but the HTTP API shows each caller only its own. Default: none.
+   */
   owner?: string | undefined;
+  /** A label of yours for an organisation. It is stored unencrypted, and grants and refuses nothing. Default: none. */
   org?: string | undefined;
+  /** JSON of yours, which listings show. It is stored unencrypted. Default: none. */
   metadata?: Record<string, unknown> | undefined;
+  /** The session's deadlines, in milliseconds. {@link Timeouts} gives the default of each. */
   timeouts?: { [Name in keyof Timeouts]?: number | undefined } | undefined;
-  /** What a failed write does. `degrade` (default) carries on and retries; `stop` retires the session. */
+  /**
+   * What happens when a write to the store fails. `degrade` carries on and retries the write, and `stop` retires the
+   * session. Default: `degrade`.
+   */
   storeFailure?: 'degrade' | 'stop' | undefined;
-  /** How many recent events stay in memory. Default: 1000. */
+  /** How many recent events stay in memory. It may be `Infinity`. Default: 1 000. */
   eventBufferSize?: number | undefined;
-  /** How many ended turns stay in memory. Default: 1000. */
+  /** How many ended turns stay in memory. It may be 0 or `Infinity`. Default: 1 000. */
   completedTurnCacheSize?: number | undefined;
-  /** The longest line that the agent may send. Default: 64 MiB. */
+  /** The longest message that the agent may send, in bytes, up to 500 MiB. Default: 64 MiB. */
   maxFrameBytes?: number | undefined;
-  /** The agent's native settings, which its adapter checks. */
+  /** Settings that only this kind of agent has, such as {@link ClaudeProviderOptions}. Default: none. */
   providerOptions?: Native | undefined;
 }
 
-/** The options of `startSession`. */
+/** The options of {@link Runtime.startSession}: those below, and all of {@link AgentOptions}. */
 export interface SessionOptions<Name extends string = string>
   extends AgentOptions<NativeOf<Name>['session'], NativeOf<Name>['model']> {
-  /** The name of a kind, or of a declared or stored agent. A built-in kind's types the `providerOptions`. */
+  /**
+   * The name of a kind, such as `claude`, or of a declared or stored agent. The name of a built-in kind also gives
+   * `providerOptions` its type.
+   */
   agent: Name;
-  /** Default: a random UUID. */
+  /** The session's id. One that is already stored fails with `conflict`. Default: a random UUID. */
   id?: string | undefined;
-  /** The agent's own id of a conversation to continue. */
+  /** The agent's own id of a conversation to continue. Default: a new conversation. */
   resume?: string | undefined;
-  /** Branches the conversation in `resume`, and leaves it as it is. */
+  /** Whether to branch the conversation that `resume` names, and leave the original as it is. Default: `false`. */
   fork?: boolean | undefined;
+  /**
+   * A label of yours, by which {@link Runtime.listSessions} and {@link Runtime.latestSession} find the session.
+   * Default: none.
+   */
   threadId?: string | undefined;
   /** Gives up the start. It has no effect once the session has started. */
   signal?: AbortSignal | undefined;

@@ -10,31 +10,51 @@ import { loadPrompt, type Prompt } from './prompt.js';
 import type { SessionConfig } from './session-config.js';
 import { signal, timeout } from './session-options.js';
 
-/** The options of `send`. They last one turn. */
+/** The options of {@link Session.send}. They apply to that one turn. */
 export interface TurnOptions<Output = unknown> {
-  /** Makes the call safe to repeat: the same id with the same input gives the same turn. */
+  /**
+   * Makes the call safe to repeat. The same id with the same input gives the same turn, also after a restart. With
+   * other input it fails with `conflict`. Default: a new id.
+   */
   id?: string | undefined;
+  /** JSON of yours, which the `turn.queued` event carries. Default: none. */
   metadata?: Record<string, unknown> | undefined;
+  /** The model for this turn alone. Default: the session's. */
   model?: string | undefined;
-  /** No wider than the session's mode. */
+  /** The permission mode for this turn alone. It may be no wider than the session's. Default: the session's. */
   permissions?: PermissionMode | undefined;
-  /** The most that the turn and those that continue it may use. Its session's and its agent's hold too. */
+  /**
+   * The most that this turn may spend, with its sub-agents, its repairs and the turns that continue it. The budgets of
+   * its session and its agent apply too. Default: no limit of its own.
+   */
   budget?: Budget | undefined;
-  /** The schema that the answer must fit. The outcome's `output` is then the value. */
+  /**
+   * A schema that the answer must fit. The outcome's `output` is then the parsed value.
+   * Default: the answer is plain text.
+   */
   output?: SchemaSource<Output> | undefined;
-  /** How often an answer that does not fit is asked for again. Default: 2. */
+  /** How many times to ask again for an answer that does not fit `output`. Default: 2. */
   repairs?: number | undefined;
-  /** Those of the agent's native settings that can change for one turn. */
+  /**
+   * Those of the agent's own settings that can change for one turn. {@link CodexProviderOptions} names Codex's.
+   * Default: none.
+   */
   providerOptions?: Record<string, unknown> | undefined;
-  /** Replaces `timeouts.turn`. */
+  /** How long the turn may take, in milliseconds. Default: the session's {@link Timeouts.turn}. */
   timeoutMs?: number | undefined;
-  /** Replaces the session's. */
+  /** Whether this turn fails or waits when it reaches a plan's usage limit. Default: as the session says. */
   onUsageLimit?: 'fail' | 'wait' | undefined;
-  /** Says that no program comes back for it. If it is left waiting for a usage limit, any HTTP server on the store takes it up. */
+  /**
+   * Says that no program will come back for this turn. If it is left waiting for a usage limit, any HTTP server on the
+   * store then takes it up. Default: unset.
+   */
   detached?: true | undefined;
-  /** Cancels the turn. */
+  /** Cancels the turn when it aborts. */
   signal?: AbortSignal | undefined;
-  /** What happens while another turn runs. Default: `reject`, with `turn_in_progress`. */
+  /**
+   * What happens while another turn runs. `reject` fails with `turn_in_progress`, and `queue` runs this turn
+   * afterwards. Default: `reject`.
+   */
   whenBusy?: 'reject' | 'queue' | undefined;
 }
 

@@ -8,26 +8,51 @@ import { defined, identifier, systemText } from './parse.js';
 
 /** How a worktree is made. */
 export interface NewWorktree {
-  /** A new branch, or one that exists and is checked out nowhere. Default: `reins/` and a random name. */
+  /** A new branch, or one that exists and is checked out nowhere else. Default: `reins/` and a random name. */
   branch?: string | undefined;
-  /** Where a new branch starts. Default: `HEAD`. */
+  /**
+   * Where a new branch starts. It is refused with a branch that exists. For a branch that only a remote has, pass
+   * `origin/NAME`. Default: `HEAD`.
+   */
   base?: string | undefined;
-  /** Ignored files to bring along, as lines of a `.gitignore` at the top of the repository. */
+  /**
+   * Ignored files to copy from your checkout, written as lines of a `.gitignore` at the top of the repository. Those
+   * that the repository's `.worktreeinclude` names are copied too. Default: none.
+   */
   copy?: readonly string[] | undefined;
-  /** Shell commands that run there, in order, before any agent does. */
+  /** Shell commands that run in the new worktree, in order, before any agent does. Default: none. */
   setup?: readonly string[] | undefined;
 }
 
-/** Which files an agent works on: `cwd` as it is, a new worktree, or by its `id` one that was made before. */
+/**
+ * Which files an agent works on. `folder` is `cwd` as it is. `worktree` makes a git worktree for the session and its
+ * forks, which has the session's id, and takes `branch`, `base`, `copy` and `setup` as {@link WorktreeOptions} does.
+ * With an `id`, the session works in a worktree that was made before.
+ */
 export type WorkspaceOptions = { type: 'folder' } | ({ type: 'worktree'; id?: string | undefined } & NewWorktree);
 
-/** An executor on another machine. Either end gives up after `timeoutMs` (default: 30 000) without a sign of the other. */
+/**
+ * An executor on another machine. Either end gives up after `timeoutMs` (default: 30 000) without a sign of the other.
+ *
+ * @inline
+ */
 export type RemoteOptions = { timeoutMs?: number | undefined } & (
   | ({ type: 'ssh' } & SshTarget)
   | { type: 'command'; prefix: readonly string[] }
 );
 
-/** Where an agent runs. */
+/**
+ * Where an agent runs.
+ *
+ * - `local` runs it as a child of your program.
+ * - `sandbox` lets it write only to its workspace and its own home, and hides your home. `readable`, `writable` and
+ *   `hidden` list further paths.
+ * - `ssh` runs it on another machine. `host`, `user`, `port`, `identityFile` and `configFile` are as for `ssh`, and
+ *   `options` holds more `ssh_config` settings by name.
+ * - `command` runs it behind the command in `prefix`, such as one that enters a container.
+ *
+ * With the last two, either end gives up after `timeoutMs` without a sign of the other. Default: 30 000.
+ */
 export type ExecutorOptions =
   | { type: 'local' }
   | {
@@ -38,7 +63,14 @@ export type ExecutorOptions =
     }
   | RemoteOptions;
 
-/** Which login to copy: the usual one, the one in another of the agent's own home folders, or a file. */
+/**
+ * Which login `copyLogin` copies.
+ *
+ * - `true` copies your own, such as `auth.json` in `$CODEX_HOME` or `~/.codex`. On a stored agent, it copies the login
+ *   in that agent's home.
+ * - `{ home }` copies the login in a folder such as `~/.codex`.
+ * - `{ file }` copies that file.
+ */
 export type LoginSource = boolean | { home: string } | { file: string };
 
 /** The options that decide a session's place. */

@@ -10,9 +10,9 @@ import type { Services } from './services.js';
 
 /** Which sessions to delete. One that is held, or that has a parked request or a queued turn, is always spared. */
 export interface Retention {
-  /** Those that have not changed for this long. */
+  /** Deletes the sessions that have not changed for this many milliseconds. Default: no limit. */
   maxAgeMs?: number | undefined;
-  /** The least recently changed, until the store is no larger than this. */
+  /** Deletes the least recently changed sessions until the store is no larger than this. Default: no limit. */
   maxBytes?: number | undefined;
 }
 

@@ -25,13 +25,13 @@ export interface ToolContext {
 export interface Tool<Input = unknown> {
   /** Tells the model what it does and when to use it. */
   description: string;
-  /** An object's schema. Default: no input. */
+  /** The schema of its input, which must describe an object. Default: no input. */
   input?: SchemaSource<Input> | undefined;
-  /** Returns text, or JSON data. The model is told the message of a throw. */
+  /** Does the work, and returns text or JSON data. If it throws, the model is told the error's message. */
   run(input: Input, context: ToolContext): unknown;
-  /** Lets it run unasked in every mode. */
+  /** Whether it runs without asking in every permission mode. Default: `false`. */
   readOnly?: boolean | undefined;
-  /** Default: 300 000. */
+  /** How long one call may take, in milliseconds. Default: 300 000. */
   timeoutMs?: number | undefined;
 }
 
@@ -54,7 +54,24 @@ export const toolShape = z.strictObject({
   timeoutMs: timeout.optional(),
 });
 
-/** Declares a host tool for the `tools` option of `createRuntime`, and types its input. */
+/**
+ * Declares a host tool for the `tools` option of `createRuntime`, and types its input.
+ *
+ * @example
+ * ```ts
+ * import { createRuntime, tool } from 'agent-reins';
+ * import { z } from 'zod';
+ *
+ * const add = tool({
+ *   description: 'Adds two numbers',
+ *   input: z.object({ a: z.number(), b: z.number() }),
+ *   readOnly: true,
+ *   run: ({ a, b }) => String(a + b),
+ * });
+ * const runtime = await createRuntime({ tools: { add } });
+ * await runtime.run('What is 17 + 25?', { agent: 'claude', tools: ['add'] });
+ * ```
+ */
 export function tool<Input = unknown>(options: Tool<Input>): Tool<Input> {
   return parse(toolShape, options, 'tool') as Tool<Input>;
 }

@@ -34,6 +34,7 @@ export type ScriptedErrorKind =
 
 /** A refused request. */
 export interface ScriptedError {
+  /** Why the service refuses. */
   kind: ScriptedErrorKind;
   /** Replaces the kind's usual status. */
   status?: number;
@@ -46,8 +47,11 @@ export interface ScriptedError {
 
 /** What the model writes in one step: thinking, then text, then tool calls. */
 export interface ScriptedMessage {
+  /** The model's reasoning. Default: none. */
   thinking?: ScriptedText;
+  /** The answer. In a list of pieces, a promise holds the stream until it settles. Default: none. */
   text?: ScriptedText;
+  /** The tools that the model calls. Default: none. */
   toolCalls?: readonly ScriptedToolCall[];
   /** Defaults to 10 tokens in, 5 out and none cached. */
   usage?: Partial<ScriptedUsage>;
