@@ -1,4 +1,4 @@
-// Takes the README's picture, of the demo. Run as a script, it is `npm run console:screenshot`.
+// Takes the picture in docs/console.md, of the demo. Part of `npm run console:screenshot`.
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
