@@ -84,6 +84,7 @@ export interface ErrorDetails extends Partial<Omit<ErrorInfo, 'code' | 'message'
 /** The one error class of Reins. Its message gives the cause and the next step. */
 export class ReinsError extends Error {
   override readonly name = 'ReinsError';
+  /** What went wrong. Branch on this, and not on the message. */
   readonly code: ErrorCode;
   /** The cause may pass, so the same call may work later. */
   readonly retryable: boolean;

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkout } from '../setup/checkout.js';
@@ -10,16 +10,26 @@ test.each(Object.keys(GENERATED))('%s is current (if not, run `npm run docs`)', 
   expect(current).toBe(wanted);
 });
 
-const anchorsOf = (path) =>
-  [...readFileSync(path, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-    title
+/** As GitHub makes them: a heading that repeats gets a number. */
+function anchorsOf(path) {
+  const text = readFileSync(path, 'utf8');
+  const anchors = new Set([...text.matchAll(/<a id="(.*?)">/g)].map(([, id]) => id));
+  for (const [, title] of text.matchAll(/^#+ (.*)/gm)) {
+    const slug = title
       .toLowerCase()
       .replace(/[^\w -]/g, '')
-      .replaceAll(' ', '-'),
-  );
+      .replaceAll(' ', '-');
+    let anchor = slug;
+    for (let repeat = 1; anchors.has(anchor); repeat++) anchor = `${slug}-${repeat}`;
+    anchors.add(anchor);
+  }
+  return anchors;
+}
 
 test('every link between pages leads to a file and a heading', () => {
-  const pages = [...PAGES, 'CHANGELOG.md', 'CONTRIBUTING.md'].map((page) => join(checkout, page));
+  const reference = readdirSync(join(checkout, 'docs/api')).map((name) => `docs/api/${name}`);
+  const pages = [...PAGES, ...reference, 'CHANGELOG.md', 'CONTRIBUTING.md'].map((page) => join(checkout, page));
+  const anchors = new Map(pages.map((page) => [page, anchorsOf(page)]));
   const links = pages.flatMap((page) =>
     [...readFileSync(page, 'utf8').matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].map(([, file, anchor]) => ({
       page,
@@ -29,7 +39,7 @@ test('every link between pages leads to a file and a heading', () => {
   );
   expect(links.length).toBeGreaterThan(0);
   expect(
-    links.filter(({ target, anchor }) => !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor))),
+    links.filter(({ target, anchor }) => !existsSync(target) || (anchor && !anchors.get(target)?.has(anchor))),
   ).toEqual([]);
 });
 

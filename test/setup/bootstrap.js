@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { installHarness } from '../adapters/harness/packages/install.js';
 import { installAgents } from '../agents/install.js';
 import { installOlderAgents } from '../agents/older/install.js';
+import { installTypeDoc } from '../docs/api/install.js';
 import { build } from './build.js';
 import { checkout } from './checkout.js';
 import { isInstalled } from './is-installed.js';
@@ -20,6 +21,7 @@ try {
     installAgents({ claudeOnly });
     if (!claudeOnly) installOlderAgents();
     if (!claudeOnly) installHarness();
+    if (!claudeOnly) installTypeDoc();
   }
   if (dependencies && (await dependencies)[0] !== 0) throw new Error('`npm ci` failed. Mend the errors above.');
   if (!sqliteLoads()) {

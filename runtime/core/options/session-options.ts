@@ -175,10 +175,17 @@ export interface SessionOptions<Name extends string = string>
   signal?: AbortSignal | undefined;
 }
 
-/** What `openSession` may change. The changes are stored. `cwd` is where the session's folder has moved to. */
+/**
+ * The options that {@link Runtime.openSession} may change: `onRequest`, `budget`, `auth`, `env`, `executable`, `model`,
+ * `permissions`, `rules`, `timeouts`, `storeConversation`, `checkpoints`, `onResumeFailure` and `onUsageLimit`. The
+ * changes are stored. It also takes `signal`, and `cwd` for a session whose folder has moved.
+ */
 export type SessionOverrides = Pick<SessionOptions, keyof typeof OVERRIDABLE | 'cwd'>;
 
-/** What a fork may have other than its parent's. */
+/**
+ * The options of {@link Session.fork}. A fork has its parent's options, but may have its own `id`, `threadId`, `owner`,
+ * `org` and `metadata`, and any of {@link SessionOverrides} except `cwd`.
+ */
 export type ForkOptions = Pick<SessionOptions, keyof typeof OVERRIDABLE | keyof typeof OWN_IN_A_FORK> & {
   /** The id of a turn. The fork has the conversation as it was just before that. Default: all of it. */
   at?: string | undefined;
