@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Answers, type Question, type QuestionAsk, ReinsError } from '../../machines/contract/index.js';
+import { problemOf } from '../shared/plain-problem.js';
 
 const Titled = z.array(z.object({ const: z.string(), title: z.string().optional() })).optional();
 const Choices = z.object({ enum: z.array(z.string()).optional(), oneOf: Titled, anyOf: Titled });
@@ -39,10 +40,11 @@ export function describeForm(message: string, schema: Record<string, unknown> | 
     fill(answers) {
       const given = fields.filter(([id]) => required.includes(id) || answers[id] !== '');
       const content = Object.fromEntries(given.map(([id, field]) => [id, typed(field, [answers[id] ?? []].flat())]));
-      const [issue] = z.fromJSONSchema(schema).safeParse(content).error?.issues ?? [];
+      const [issue] = z.fromJSONSchema(schema).safeParse(content, { reportInput: true }).error?.issues ?? [];
       if (!issue) return content;
-      const fault = `question ${JSON.stringify(issue.path[0])}: ${issue.message}`;
-      throw new ReinsError('invalid_response', `Invalid response: ${fault}. The request is still pending.`);
+      const id = String(issue.path[0] ?? 'The form');
+      const fault = `${JSON.stringify(properties[id]?.title ?? id)} ${problemOf(issue)}`;
+      throw new ReinsError('invalid_response', `${fault}. The request is still pending.`);
     },
   };
 }

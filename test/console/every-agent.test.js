@@ -94,7 +94,7 @@ test("an MCP server's form is filled in on the page, and a bad entry is refused 
   await page.getByLabel('large').check();
   await page.getByLabel('Your answer').fill('many');
   await button(page, 'Answer').click();
-  await page.getByRole('alert').waitFor();
+  expect(await page.getByRole('alert').textContent()).toMatch(/"Count" must be a (whole )?number/);
   await page.getByLabel('Your answer').fill('3');
   await button(page, 'Answer').click();
   await sees(page, 'Turn completed');
