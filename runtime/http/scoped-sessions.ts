@@ -168,14 +168,34 @@ export class ScopedSessions {
   }
 
   async setCheckpoints(id: string, checkpoints: boolean): Promise<SessionBody> {
-    const { runtime, serializer } = this.#parts;
+    const { runtime } = this.#parts;
     await this.checkDrivable(id);
-    await serializer.inOrder(JSON.stringify(['session', id]), async () => {
-      if (Boolean((await this.#infoOf(id)).checkpoints) === checkpoints) return;
+    await this.#change(id, async (info) => {
+      if (Boolean(info.checkpoints) === checkpoints) return;
       await closeSession(runtime, id, false);
       await runtime.openSession(id, { checkpoints });
     });
     return this.get(id);
+  }
+
+  /** Makes one call on a session, which is open for that. */
+  async borrow<Result>(id: string, call: (session: AnySession) => Promise<Result>): Promise<Result> {
+    await this.checkDrivable(id);
+    return this.#change(id, async () => call(await reachSession(this.#parts.runtime, id)));
+  }
+
+  /** A session that nobody held is closed again afterwards, since a workflow or a program may come back for it. */
+  #change<Result>(id: string, change: (info: SessionInfo) => Promise<Result>): Promise<Result> {
+    const { runtime, serializer } = this.#parts;
+    return serializer.inOrder(JSON.stringify(['session', id]), async () => {
+      const info = await this.#infoOf(id);
+      try {
+        return await change(info);
+      } finally {
+        // One that has taken up a queued turn stays open.
+        if (!info.live) await (await runtime.heldSession(id))?.close().catch(() => {});
+      }
+    });
   }
 
   async #visible(filter: SessionFilter): Promise<SessionInfo[]> {

@@ -41,7 +41,7 @@ export const undoRoutes = [
     name: 'rewindSession',
     method: 'post',
     path: '/sessions/{id}/rewind',
-    summary: 'Go back to just before a turn, and reopen the session if need be',
+    summary: 'Go back to just before a turn',
     body: z.strictObject({
       turnId: name.describe('Or the id of a rewind, to undo that.'),
       files: z.boolean().default(true),
@@ -57,7 +57,7 @@ export const undoRoutes = [
         const cause = `This server allows no mode above ${settings.maxPermissions}, so it rewinds no files`;
         throw new HttpError('forbidden', `${cause}. Pass "files": false.`);
       }
-      return (await sessions.open(params.id)).rewind(turnId, options);
+      return sessions.borrow(params.id, (session) => session.rewind(turnId, options));
     },
   }),
   route({
@@ -73,6 +73,6 @@ export const undoRoutes = [
     reply: session,
     status: 201,
     handle: async ({ sessions }, { params, body }) =>
-      sessions.get((await (await sessions.open(params.id)).fork(body)).id),
+      sessions.get((await sessions.borrow(params.id, (session) => session.fork(body))).id),
   }),
 ];

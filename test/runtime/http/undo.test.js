@@ -37,6 +37,7 @@ test("a client reads a turn's diff, forks at it and rewinds it, and no other own
   });
   expect(readdirSync(cwd)).toEqual([]);
   expect((await api.get(`${session}/transcript`)).body.rows[0]).toMatchObject({ type: 'prompt', rewound: true });
+  expect((await api.get(session)).body).toMatchObject({ state: 'closed', live: false });
 });
 
 test('a server that allows no edits rewinds only the conversation', async () => {

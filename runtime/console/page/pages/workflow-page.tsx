@@ -34,7 +34,7 @@ export function WorkflowPage({ id }: { id: string }): VNode {
       <div class="progress stack">
         <Remarks workflow={workflow} />
         {workflow.requests.map((request) => (
-          <RequestCard key={request.id} request={request} />
+          <RequestCard key={request.id} request={request} leavesNoTrace />
         ))}
         <h2>Steps</h2>
         <WorkflowSteps workflow={workflow} />
