@@ -7,7 +7,7 @@ import type { Case } from './steps.js';
 
 const PROGRAM_VARIABLES = ['EDITOR', 'VISUAL', 'PAGER', 'GIT_EDITOR', 'GIT_PAGER', 'GIT_ASKPASS', 'SSH_ASKPASS'];
 
-/** Each line would wait for a person at a terminal. None reaches the network. */
+/** Each line would wait for a person at a terminal. None reaches the network. Gemini CLI empties `DISPLAY` by itself. */
 const COMMANDS = `git="git -c user.name=Ann -c user.email=ann@example.com"
 $git checkout --orphan unattended
 $git commit --allow-empty
@@ -18,7 +18,7 @@ echo changed > changed && git add changed && git difftool --cached -- changed
 git diff --cached
 git reset
 [ "$GPG_TTY" = "$(printf '\\r\\r')" ] || $1 pinentry
-[ "$DISPLAY" = :none ] || echo 'A browser has no screen' >> log
+[ "\${DISPLAY+set}" ] || echo 'A browser has no screen' >> log
 for program in "\${VISUAL:-$1}" "\${EDITOR:-$1}" "\${PAGER:-$1}" "$(git var GIT_PAGER)"; do $program /dev/null; done
 printf 'protocol=https\\nhost=git.invalid\\n\\n' | git credential fill
 ssh-keygen -q -t ed25519 -N made-up -f key && DISPLAY=:none ssh-keygen -y -f key
