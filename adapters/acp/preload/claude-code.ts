@@ -1,5 +1,6 @@
 import childProcess, { type ChildProcess } from 'node:child_process';
 import { syncBuiltinESMExports } from 'node:module';
+import { moveOffCommandLine } from './claude-arguments.js';
 import { ClaudeTap } from './claude-tap.js';
 import { HostLink, restoreOptions } from './host-link.js';
 import { FROM_HOST } from './names.js';
@@ -15,10 +16,13 @@ if (restoreOptions() && !process.env.CLAUDECODE) {
     onRefusal: (refusal) => latest?.explain(refusal),
   });
   const { spawn } = childProcess;
-  childProcess.spawn = ((...args: unknown[]) => {
-    const child: ChildProcess = Reflect.apply(spawn, childProcess, args);
-    const { stdin, stdout, spawnargs } = child;
-    if (stdin && stdout && spawnargs.includes('--replay-user-messages')) latest = new ClaudeTap(stdin, stdout, host);
+  childProcess.spawn = ((...given: unknown[]) => {
+    const [command, words, ...rest] = given;
+    if (!Array.isArray(words) || !words.includes('--replay-user-messages'))
+      return Reflect.apply(spawn, childProcess, given);
+    const { args, fields } = moveOffCommandLine(words);
+    const child: ChildProcess = Reflect.apply(spawn, childProcess, [command, args, ...rest]);
+    if (child.stdin && child.stdout) latest = new ClaudeTap(child.stdin, child.stdout, host, fields);
     return child;
   }) as typeof spawn;
   syncBuiltinESMExports();

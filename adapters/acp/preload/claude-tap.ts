@@ -32,6 +32,7 @@ const COUNTED = ['message_start', 'message_delta', 'assistant', 'task_started', 
 /** Stands between the adapter and one Claude Code. It adds a hook between model calls, and the reasons for refusals. */
 export class ClaudeTap {
   readonly #host: HostLink;
+  readonly #fields: object;
   readonly #write: (frame: object) => void;
   readonly #reasons = new Map<string | undefined, string>();
   readonly #readings = new Map<string | undefined, (reply: Frame['response']) => void>();
@@ -39,9 +40,11 @@ export class ClaudeTap {
   #counted: Frame[] = [];
   #lastId = 0;
 
-  constructor(input: Writable, output: Readable, host: HostLink) {
+  /** `fields` are added to the `initialize` request. */
+  constructor(input: Writable, output: Readable, host: HostLink, fields: object) {
     const write = input.write.bind(input) as (...args: unknown[]) => boolean;
     this.#host = host;
+    this.#fields = fields;
     this.#write = (frame) => input.writable && write(`${JSON.stringify(frame)}\n`);
     input.write = (line: string, ...rest: unknown[]) => write(this.#amend(line), ...rest);
     takeLines(output, (line) => this.#take(line));
@@ -75,6 +78,7 @@ export class ClaudeTap {
       this.#reasons.delete(decision.toolUseID);
       decision.message = reason;
     } else if (request?.subtype === 'initialize') {
+      Object.assign(request, this.#fields);
       const ours = { hookCallbackIds: [HOOK], timeout: 2_000_000 };
       for (const name of HELD_AT)
         request.hooks = { ...request.hooks, [name]: [...(request.hooks?.[name] ?? []), ours] };
