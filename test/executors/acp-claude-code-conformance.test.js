@@ -1,3 +1,3 @@
 import { conformsElsewhere } from './conformance.js';
 
-await conformsElsewhere('acp:claude-code', /^(text streams|allow-edits holds|a host tool is|a killed host)/);
+await conformsElsewhere('acp:claude-code', /^(a host tool is|a killed host leaves)/);

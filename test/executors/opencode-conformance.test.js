@@ -1,3 +1,3 @@
 import { conformsElsewhere } from './conformance.js';
 
-await conformsElsewhere('opencode', /^(text streams|allow-edits holds|a host tool is|a killed host|no editor)/);
+await conformsElsewhere('opencode', /^(a host tool is|a killed host leaves|no editor)/);
