@@ -10,7 +10,10 @@ import { splitGlob } from './path-patterns.js';
 import { isOwnFile, type Located, locate, restrictsPaths } from './path-rules.js';
 import { readCommand } from './read-command.js';
 import type { Subject } from './subjects.js';
-import type { Word } from './words.js';
+import { guessesAt, type Word, withFolderExpanded } from './words.js';
+
+/** Where `cd` goes by itself. */
+const HOME: Word = { text: '~', kind: 'literal' };
 
 /** A longer word is no path. */
 const MAX_PATH = 1_024;
@@ -20,16 +23,24 @@ const MAX_LOOKUPS = 2_000;
 
 /** A command as rules see it. Its words are also looked at as files and addresses, which catches `cat .env`. */
 export async function commandSubject(command: string, cwd: string, boundary: Boundary): Promise<Subject> {
-  const { calls, inputs, outputs, hasEffect, isOpaque } = await readCommand(command);
+  const { calls, mentions, inputs, outputs, hasEffect, isOpaque } = await readCommand(command);
   const moves = calls.flatMap(([program, ...args]) =>
-    ['cd', 'pushd'].includes(basename(program?.text ?? '')) ? args.slice(-1) : [],
+    ['cd', 'pushd'].includes(basename(program?.text ?? '')) ? [args.at(-1) ?? HOME] : [],
   );
   const folders = [cwd];
-  for (const { text } of moves) folders.push(resolve(folders.at(-1) as string, text), resolve(cwd, text));
+  for (const { text } of moves.map(withFolderExpanded)) {
+    if (/^~(\/|$)/.test(text)) folders.push(...boundary.homes.map((home) => home + text.slice(1)));
+    else folders.push(resolve(folders.at(-1) as string, text), resolve(cwd, text));
+  }
   const words = [...calls.flatMap((call) => call.slice(1)), ...inputs].flatMap(withValue);
   const urls = words.flatMap(({ text }) => (/^https?:\/\/\S+$/i.test(text) ? text : []));
-  const read = once(() => filesNamed(words, [...new Set(folders)], boundary, true));
-  const written = once(() => filesNamed(outputs, [...new Set(folders)], boundary, false));
+  const named = (all: Word[], mustExist: boolean): (() => Promise<Located[]>) =>
+    once(() => filesNamed(all, [...new Set(folders)], boundary, mustExist));
+  const programs = new Set(calls.map(([program]) => program?.text));
+  const sources = [...words, ...mentions.filter(({ text }) => !programs.has(text))].map(withFolderExpanded);
+  const targets = outputs.map(withFolderExpanded);
+  const [read, written] = [named(sources, true), named(targets, false)];
+  const guessed = { read: named(sources.flatMap(guessesAt), true), edit: named(targets.flatMap(guessesAt), false) };
 
   async function restrictedBy(rule: ListedRule): Promise<Match> {
     const { type, pattern } = rule;
@@ -37,7 +48,13 @@ export async function commandSubject(command: string, cwd: string, boundary: Bou
       return anyOf([isOpaque ? 'maybe' : 'no', ...calls.map((call) => restrictsCall(pattern, call))]);
     if (type === 'network') return anyOf(urls.map((url) => matchUrl(pattern, url, true)));
     if (type === 'tool') return 'no';
-    return restrictsPaths(rule, [...(await written()), ...(type === 'read' ? await read() : [])], boundary);
+    const match = await restrictsPaths(
+      rule,
+      [...(await written()), ...(type === 'read' ? await read() : [])],
+      boundary,
+    );
+    if (match !== 'no') return match;
+    return (await restrictsPaths(rule, await guessed[type](), boundary)) === 'no' ? 'no' : 'maybe';
   }
 
   async function openedBy(rules: readonly ListedRule[]): Promise<boolean> {

@@ -8,6 +8,8 @@ export interface Reading {
   calls: Word[][];
   /** The files that redirections read, and those that they write. */
   inputs: Word[];
+  /** Every word wherever it stands, as in `f=.env` or `for f in .env`. */
+  mentions: Word[];
   outputs: Word[];
   /** Something other than its programs has an effect: a redirection, a variable, a substitution, a loop. */
   hasEffect: boolean;
@@ -52,7 +54,7 @@ export async function readCommand(command: string): Promise<Reading> {
 }
 
 class Reader {
-  readonly reading: Reading = { calls: [], inputs: [], outputs: [], hasEffect: false, isOpaque: false };
+  readonly reading: Reading = { calls: [], mentions: [], inputs: [], outputs: [], hasEffect: false, isOpaque: false };
   hasLatentCode = false;
   readonly #parser: Parser;
   #scripts = 0;
@@ -79,11 +81,16 @@ class Reader {
     else if (node.type === 'Command') this.#command(node);
     else if (node.type === 'Redirect') this.#redirect(node);
     else if (node.type === 'Assignment') this.#note({ isOpaque: CODE_VARIABLE.test(`${node.name}=`) });
-    else if (node.type === 'Word') this.hasLatentCode ||= LATENT_CODE.test(node.value);
+    else if (node.type === 'Word') this.#word(node);
     // `${x@P}` runs what the variable holds.
     else if (node.type === 'Transform') this.#note({ isOpaque: true });
     this.#note({ isOpaque: differsInSh(node, this.#scripts > 1) });
     this.#parser.forEachChild(node, (child) => this.#visit(child));
+  }
+
+  #word(node: Extract<SyntaxNode, { type: 'Word' }>): void {
+    this.hasLatentCode ||= LATENT_CODE.test(node.value);
+    this.reading.mentions.push(wordOf(node));
   }
 
   #command({ name, args }: Command): void {

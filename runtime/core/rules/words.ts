@@ -29,3 +29,20 @@ function kindsOf(part: WordPart): Word['kind'][] {
   if (part.type === 'Glob') return ['glob', ...(part.parts ?? []).flatMap(kindsOf)];
   return [['Literal', 'SingleQuoted', 'AnsiCQuoted'].includes(part.type) ? 'literal' : 'unknown'];
 }
+
+const EXPANSION = /\$\{[^{}]*\}|\$\w+|\$\([^()]*\)|`[^`]*`|\{[^{}]*\}/g;
+
+/** A word that begins with `$HOME` or `$PWD`, and is otherwise known, as the path that it stands for. */
+export function withFolderExpanded(word: Word): Word {
+  const [, name, braced, rest = ''] = /^\$(?:(HOME|PWD)|\{(HOME|PWD)\})(\/[^$`{]*)?$/.exec(word.text) ?? [];
+  if (word.kind !== 'unknown' || !(name ?? braced)) return word;
+  return { text: ((name ?? braced) === 'HOME' ? '~' : '.') + rest, kind: /[*?[]/.test(rest) ? 'glob' : 'literal' };
+}
+
+/** Globs for the files that an unknown word may name, by its known parts. One that has none gives none. */
+export function guessesAt({ text, kind }: Word): Word[] {
+  const glob = kind === 'unknown' ? text.replace(EXPANSION, '*') : '';
+  if (!/[^*/]/.test(glob) || /[\s$`{}]/.test(glob)) return [];
+  const globs = glob.startsWith('*/') ? ['~', '.', ''].map((folder) => folder + glob.slice(1)) : [glob];
+  return globs.map((one) => ({ text: one, kind: 'glob' }));
+}

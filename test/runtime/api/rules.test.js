@@ -142,9 +142,17 @@ test('a restricted path is matched by name and by real path, also where a comman
         ...['link', '.ENV', 'src/../.env', 'keys/a.pem', 'vault/b', '~/.ssh/id'].map((path) => file('read', path)),
         ...[file('edit', 'a', '.env'), file('edit', 'src/new/b.ts'), file('read', join(home, '.ssh'))],
         ...['cat link', 'cat .e*', 'cd vault && cat b', 'wc < .env', 'dd if=.env', 'echo > src/a.ts', 'cat ~/.ssh/id'],
+        ...['cat "$HOME/.ssh/id"', 'cat $PWD/.env', 'cd ~/.ssh && cat id', 'cd; cat .ssh/id', 'f=.env; cat $f'],
+        ...['for f in .env; do cat $f; done', 'echo > $PWD/src/a.ts'],
       ],
-      asks: [file('read', 'notes/a'), file('read', '.'), file('read'), 'cat notes/a'],
-      runs: [file('read', 'src/a.ts'), file('read', 'keys'), file('edit', 'srcs'), 'cat src/a.ts', 'echo no.pem'],
+      asks: [
+        ...[file('read', 'notes/a'), file('read', '.'), file('read'), 'cat notes/a'],
+        ...['cat "$DIR/.env"', 'cat $(pwd)/.env', 'cat .en{v,x}', 'cat keys/$NAME', 'echo > src/$NAME.ts'],
+      ],
+      runs: [
+        ...[file('read', 'src/a.ts'), file('read', 'keys'), file('edit', 'srcs'), 'cat src/a.ts', 'echo no.pem'],
+        ...['echo $HOME', 'cat $f', 'cat "$DIR/a.ts"', 'git commit -m "$(date) fix"'],
+      ],
     },
   );
 });
