@@ -11,7 +11,7 @@ import type { SessionDriver } from '../core/session/session-driver.js';
 import { turnInProgress } from '../core/turns/turn-error.js';
 import { heldRunSession } from './run/run-session.js';
 import { type ResultOptions, type RunResult, runInSession } from './run/run-turn.js';
-import { sendTurn } from './send-turn.js';
+import { refuseHeldByRun, sendTurn } from './send-turn.js';
 import { SessionView } from './session-view.js';
 import type { Turn } from './turn.js';
 
@@ -51,7 +51,8 @@ export class Session extends SessionView implements AsyncDisposable {
    * console.log(await turn.text());
    * ```
    */
-  send<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> = {}): Promise<Turn<Output>> {
+  async send<Output = unknown>(prompt: Prompt, options: TurnOptions<Output> = {}): Promise<Turn<Output>> {
+    refuseHeldByRun(this.#driver);
     return sendTurn(this.#driver, prepareTurn(this.#driver.config.adapter, prompt, options));
   }
 
@@ -68,6 +69,7 @@ export class Session extends SessionView implements AsyncDisposable {
     options: TurnOptions<Output> & ResultOptions = {},
   ): Promise<RunResult<Output>> {
     const driver = this.#driver;
+    refuseHeldByRun(driver);
     return runInSession(heldRunSession(this.#sessions, driver), driver.config.adapter, prompt, options);
   }
 

@@ -4,7 +4,7 @@ import { restoreSchema } from '../core/schema/compile-schema.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
 import type { OwnerCall } from '../core/session/owner-calls.js';
 import { takeRunTurn } from './run/hold-run.js';
-import { sendTurn } from './send-turn.js';
+import { refuseHeldByRun, sendTurn } from './send-turn.js';
 import { Session } from './session.js';
 import { SessionView } from './session-view.js';
 
@@ -27,6 +27,7 @@ export function takeOwnerCall(
     const schema = input.outputSchema && restoreSchema(input.outputSchema);
     const prepared = { id, input, whenBusy, schema };
     if (call.run) return takeRunTurn(sessions, driver, call.run, prepared).then(() => true);
+    refuseHeldByRun(driver);
     return sendTurn(driver, Promise.resolve(prepared)).then(() => true);
   }
   const found = new SessionView(liveSource(driver)).turn(call.turnId);

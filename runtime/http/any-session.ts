@@ -1,4 +1,4 @@
-import { type Dispatcher, ReinsError, type Runtime, type Session, type Turn } from '../index.js';
+import { type Dispatcher, ReinsError, type Runtime, type Session, type SessionOverrides, type Turn } from '../index.js';
 
 /** What the routes do to a session, whichever process holds it. */
 export interface AnySession extends Pick<Session, 'turn' | 'rewind'> {
@@ -28,6 +28,12 @@ export async function setSessionModel(runtime: Runtime, id: string, model: strin
   await runtime
     .openSession(id, { model })
     .catch((error: unknown) => dispatcherAfter(error, runtime, id).setModel(id, model));
+}
+
+/** Fails with `session_owned` if another process holds the session, since its `onRequest` would be lost. */
+export async function reopenSession(runtime: Runtime, id: string, overrides: SessionOverrides): Promise<Session> {
+  await (await runtime.heldSession(id))?.close();
+  return runtime.openSession(id, overrides);
 }
 
 /** Closes a session, whichever process holds it. If none does, `force` ends the turns that it has queued. */

@@ -14,7 +14,7 @@ import {
   type SessionInfo,
   type Turn,
 } from '../index.js';
-import { type AnySession, closeSession, reachSession, setSessionModel } from './any-session.js';
+import { type AnySession, closeSession, reachSession, reopenSession, setSessionModel } from './any-session.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
@@ -139,17 +139,14 @@ export class ScopedSessions {
     await this.checkDrivable(id);
     return serializer.inOrder(JSON.stringify(['session', id]), async () => {
       const cwd = given === undefined ? undefined : await this.#movedTo(id, given);
-      if (cwd === undefined) return reachSession(runtime, id);
-      await closeSession(runtime, id, false);
-      return runtime.openSession(id, { cwd });
+      return cwd === undefined ? reachSession(runtime, id) : reopenSession(runtime, id, { cwd });
     });
   }
 
   /** A closed session is reopened on the new model, since its old one may be why it does not start. */
   async setModel(id: string, model: string): Promise<SessionBody> {
-    const { runtime, serializer } = this.#parts;
     await this.checkDrivable(id);
-    await serializer.inOrder(JSON.stringify(['session', id]), () => setSessionModel(runtime, id, model));
+    await this.#change(id, () => setSessionModel(this.#parts.runtime, id, model));
     return this.get(id);
   }
 
@@ -171,9 +168,7 @@ export class ScopedSessions {
     const { runtime } = this.#parts;
     await this.checkDrivable(id);
     await this.#change(id, async (info) => {
-      if (Boolean(info.checkpoints) === checkpoints) return;
-      await closeSession(runtime, id, false);
-      await runtime.openSession(id, { checkpoints });
+      if (Boolean(info.checkpoints) !== checkpoints) await reopenSession(runtime, id, { checkpoints });
     });
     return this.get(id);
   }

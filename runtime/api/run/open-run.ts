@@ -6,7 +6,7 @@ import { mergeRules } from '../../core/options/rules.js';
 import type { RunOpening } from '../../core/options/run-opening.js';
 import { absoluteOptions } from '../../core/options/session-config.js';
 import { type AgentOptions, OVERRIDABLE, type SessionOptions } from '../../core/options/session-options.js';
-import type { LiveSessions } from '../../core/session/live-sessions.js';
+import type { LiveSessions, OpenManner } from '../../core/session/live-sessions.js';
 import type { SessionDriver } from '../../core/session/session-driver.js';
 
 /** What a `run` answers if nobody else is to. */
@@ -23,9 +23,8 @@ export function openRun(
   const fallbacks: AgentOptions = { permissions: 'read-only' };
   if (whenAsked === 'deny') fallbacks.onRequest = () => UNATTENDED;
   const options = whenAsked === 'caller' ? { ...given, onRequest: () => new Promise<never>(() => {}) } : given;
-  return stored
-    ? reopen(sessions, options, stored, attaches, { fallbacks, borrowed })
-    : sessions.start(options, fallbacks, borrowed);
+  const manner = { fallbacks, borrowed, closedByRun: !borrowed };
+  return stored ? reopen(sessions, options, stored, attaches, manner) : sessions.start(options, manner);
 }
 
 async function reopen(
@@ -33,7 +32,7 @@ async function reopen(
   options: SessionOptions,
   stored: StoredSession,
   attaches: boolean,
-  manner: { fallbacks: AgentOptions; borrowed: boolean },
+  manner: OpenManner,
 ): Promise<SessionDriver> {
   // The turn takes `metadata`. Any other option that cannot change must be what it was, so that none is dropped.
   const { metadata: _metadata, ...rest } = defined(options);

@@ -19,10 +19,9 @@ import { SessionDriver } from './session-driver.js';
 import type { StartPlan } from './startup-driver.js';
 
 /** How the runtime itself opens a session. */
-interface OpenManner {
+export interface OpenManner extends Pick<StartPlan, 'borrowed' | 'closedByRun'> {
   /** They supply what is never stored. */
   fallbacks?: AgentOptions;
-  borrowed?: boolean;
   /** Whether an override of the mode is left out of the store. */
   keepStoredMode?: boolean;
 }
@@ -73,12 +72,12 @@ export class LiveSessions {
   }
 
   /** Starts a new session. `fallbacks` apply where neither the options nor the agent say. */
-  async start(options: SessionOptions, fallbacks: AgentOptions = {}, borrowed = false): Promise<SessionDriver> {
+  async start(options: SessionOptions, { fallbacks, ...manner }: OpenManner = {}): Promise<SessionDriver> {
     const { id = randomUUID(), resume, fork = false } = options;
     if (fork && resume === undefined)
       throw new ReinsError('invalid_options', 'Invalid session options: "fork" needs "resume".');
     const source = resume === undefined ? undefined : { conversation: { nativeId: resume }, fork };
-    return this.#launch(id, await this.configOf(options, fallbacks), { mode: 'create', source, borrowed });
+    return this.#launch(id, await this.configOf(options, fallbacks), { mode: 'create', source, ...manner });
   }
 
   /** What a new session with these options would run with. */
@@ -116,7 +115,7 @@ export class LiveSessions {
 
   /** Takes a stored session. */
   async open(id: string, overrides: SessionOverrides, manner: OpenManner = {}): Promise<SessionDriver> {
-    const { fallbacks = {}, borrowed = false, keepStoredMode = false } = manner;
+    const { fallbacks = {}, borrowed = false, closedByRun, keepStoredMode = false } = manner;
     const isAdoption = !borrowed && Object.keys(overrides).length === 0;
     const own = isAdoption && this.find(id)?.actor.getSnapshot().context.borrowed && this.adopt(id);
     if (own) return own;
@@ -135,7 +134,7 @@ export class LiveSessions {
     await requireWorkspace(options);
     const config = await resolveConfig(adapter, options, registry);
     const storedMode = keepStoredMode ? before.permissions : undefined;
-    return this.#launch(id, config, { mode: 'reopen', storedMode, borrowed });
+    return this.#launch(id, config, { mode: 'reopen', storedMode, borrowed, closedByRun });
   }
 
   /** Opens a session for work of the runtime's own, which goes ahead of its queue. Gives nothing if another got there first. */

@@ -34,6 +34,7 @@ export class SessionDriver implements SessionParts {
   readonly id: string;
   readonly services: Services;
   readonly createdAt: number;
+  readonly closedByRun: boolean;
   readonly claim: Claim;
   readonly secrets = new Secrets();
   readonly journal: Journal;
@@ -79,6 +80,7 @@ export class SessionDriver implements SessionParts {
     this.id = id;
     this.services = services;
     this.createdAt = clock.now();
+    this.closedByRun = plan.closedByRun === true;
     this.claim = claim;
     this.journal = journal;
     this.agent = agent;

@@ -16,6 +16,8 @@ export interface StartPlan {
   storedMode?: PermissionMode;
   /** Whether the runtime opens it for work of its own. */
   borrowed?: boolean;
+  /** Whether a `run` of this runtime opens it, and closes it when its own turn has ended. */
+  closedByRun?: boolean;
   /** What a new session continues or branches, and the session whose conversation that is. */
   source?: { conversation: Conversation; fork: boolean; before?: string; sessionId?: string };
 }

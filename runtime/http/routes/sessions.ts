@@ -55,7 +55,7 @@ export const sessionRoutes = [
     name: 'setModel',
     method: 'post',
     path: '/sessions/{id}/model',
-    summary: 'Give a session that is not busy another model, and reopen it if need be',
+    summary: 'Give a session that is not busy another model',
     body: z.strictObject({ model: name }),
     reply: session,
     handle: ({ sessions }, { params, body }) => sessions.setModel(params.id, body.model),

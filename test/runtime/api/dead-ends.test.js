@@ -89,7 +89,7 @@ test("a removed stored agent's session goes on under a list of agents, and one t
   expect((await api.post(`/requests/${request.id}/response`, { type: 'approve' })).status).toBe(200);
   await turn.until('turn.completed');
   await api.post(`/sessions/${id}/close`);
-  expect((await api.post(`/sessions/${id}/model`, { model: 'big' })).body).toMatchObject({ model: 'big', live: true });
+  expect((await api.post(`/sessions/${id}/model`, { model: 'big' })).body).toMatchObject({ model: 'big', live: false });
   const other = await start();
   expect(await api.post(`/sessions/${other.id}/model`, { model: 'big' })).toMatchObject(refused(403, 'forbidden'));
 });

@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { ReinsError } from 'agent-reins';
@@ -58,7 +58,7 @@ test("a server prompts, answers, steers, cancels, closes and deletes another's s
   expect((await here.api.get(`/sessions/${id}`)).status).toBe(404);
 });
 
-test("a server reads the diff of another's turn, forks at it, rewinds it, and changes its session's settings", async () => {
+test("a server reads the diff of another's turn, forks at it, rewinds it, and changes its session's model", async () => {
   const write = () => {
     writeFileSync(join(cwd, 'a'), '1\n');
     return 'Done.';
@@ -74,8 +74,49 @@ test("a server reads the diff of another's turn, forks at it, rewinds it, and ch
   const { body } = await there.api.post(`/sessions/${id}/rewind`, { turnId });
   expect([body.paths, body.rewoundTurns, readdirSync(cwd)]).toEqual([['a'], [turnId], []]);
   expect((await there.api.post(`/sessions/${id}/model`, { model: 'other' })).body.model).toBe('other');
-  const changed = await there.api.post(`/sessions/${id}/checkpoints`, { enabled: false });
-  expect([changed.status, changed.body.checkpoints]).toEqual([200, undefined]);
+});
+
+test("a server reopens another process's session, for checkpoints or a moved folder, only once it is closed", async () => {
+  const { here, there, cwd } = await twoServers(() => 'Done.');
+  const [before, after] = [join(cwd, 'before'), join(cwd, 'after')];
+  mkdirSync(before);
+  const { id } = await here.start({ cwd: before });
+  const owned = refused(409, 'session_owned', 'Close it');
+  expect(await there.api.post(`/sessions/${id}/checkpoints`, { enabled: true })).toMatchObject(owned);
+  renameSync(before, after);
+  expect(await there.api.post(`/sessions/${id}/turns`, { prompt: 'Go', cwd: after })).toMatchObject(owned);
+  expect([await here.runtime.holds(id), there.launches]).toEqual([true, []]);
+
+  await there.api.post(`/sessions/${id}/close`);
+  await (await there.api.prompt(id, 'Go', { cwd: after })).until('turn.completed');
+  await there.api.post(`/sessions/${id}/close`);
+  expect((await here.api.post(`/sessions/${id}/checkpoints`, { enabled: true })).body.checkpoints).toBe(true);
+});
+
+test('no server queues a prompt behind a run, whether that started its session or reopened it', async () => {
+  const gates = { One: gate(), Two: gate() };
+  const { here, there } = await twoServers(Object.values(gates).map(({ step }) => [step, 'Done.']));
+  for (const [prompt, { open }] of Object.entries(gates)) {
+    const started = nextEvent(here.runtime, 'turn.started');
+    const result = here.run(prompt, { sessionId: 'job' });
+    await started;
+    for (const { api } of [there, here]) {
+      const reply = await api.post('/sessions/job/turns', { prompt: 'Also', whenBusy: 'queue' });
+      expect(reply).toMatchObject(refused(409, 'session_owned', 'held by a run'));
+    }
+    open();
+    expect((await result).text).toBe('Done.');
+  }
+  expect(here.agent.prompts).toEqual(['One', 'Two']);
+});
+
+test('a new model leaves a closed session closed, so that a run can return to it', async () => {
+  const { here, there } = await twoServers(() => 'Done.');
+  const { sessionId } = await here.run('One');
+  const { body } = await there.api.post(`/sessions/${sessionId}/model`, { model: 'other' });
+  expect(body).toMatchObject({ model: 'other', state: 'closed', live: false });
+  await here.run('Two', { sessionId });
+  expect(here.launches.at(-1).settings.model).toBe('other');
 });
 
 test('prompts that reach both servers at once reopen a closed session on one, and each runs once', async () => {
