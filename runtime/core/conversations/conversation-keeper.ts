@@ -74,8 +74,8 @@ export class ConversationKeeper {
     return RestoredItems.open({ sessionId: claim.sessionId, parentId, options, services }, source);
   }
 
-  /** Gives the agent what it lacks of a conversation, and names what it has gained. Without the key, one that it has serves as it is. */
-  async restore(source: Source, nativeId: string): Promise<string[]> {
+  /** Gives the agent what it lacks of a conversation, if anything, and names what it has gained. Without the key, one that it has serves as it is. */
+  async restore(source: Source, nativeId: string): Promise<string[] | undefined> {
     const copy = await this.#withConversation(nativeId).catch(async (error: ReinsError) => {
       if (error.code === 'seal_key' && (await source.has(nativeId))) return undefined;
       throw error;
@@ -86,7 +86,7 @@ export class ConversationKeeper {
     const message = 'The conversation was restored from a copy that was made before its last turn ended.';
     if (restored && copy?.isBehind)
       this.#warn('conversation_behind', `${message} The agent may not know all of that turn.`);
-    return restored?.gained ?? [];
+    return restored?.gained;
   }
 
   /** Stores what is new of a conversation, unless `signal` aborts first. */

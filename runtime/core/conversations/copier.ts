@@ -9,6 +9,7 @@ import {
   type SavedConversations,
 } from '../../../machines/contract/index.js';
 import { Drivers } from '../async/drivers.js';
+import { MAX_SLICE_BYTES } from '../workspaces/item-size.js';
 import type { ConversationKeeper } from './conversation-keeper.js';
 import { FileSource } from './file-source.js';
 import type { Guest, RestoredItems } from './restored-items.js';
@@ -17,7 +18,6 @@ import { transferSource } from './transfer-source.js';
 
 /** During a turn, copies take at most this share of the time. */
 const BUSY_SHARE = 0.05;
-const MAX_SLICE_BYTES = 1 << 20;
 
 /** The events after which an agent has saved more. */
 const PROGRESS = /^(turn\.(started|resumed|postponed)|message\.completed|tool\.|request\.)/;
@@ -70,7 +70,11 @@ export class Copier {
     const sliceBytes = Math.ceil(Math.min(MAX_SLICE_BYTES, maxFrameBytes / 4));
     const source = 'folder' in saved ? new FileSource(saved, files, sliceBytes) : transferSource(saved);
     this.#items = await this.#keeper.itemsIn(source, options);
-    if (this.#resumes !== undefined) await this.#items.addRestored(await this.#keeper.restore(source, this.#resumes));
+    if (this.#resumes !== undefined) {
+      await this.#items.checkBefore(this.#resumes);
+      const gained = await this.#keeper.restore(source, this.#resumes);
+      if (gained) await this.#items.addRestored(gained);
+    }
     this.#source = source;
     this.#needsLaunch = !('folder' in saved) || files !== localFiles;
   }
@@ -120,7 +124,7 @@ export class Copier {
     const copying =
       nativeId === undefined ? undefined : this.#keeper.update(this.#source as Source, nativeId, this.#over.signal);
     this.latest = Promise.resolve(copying)
-      .then(() => this.#items?.addRead())
+      .then(() => this.#items?.addRead(nativeId))
       .finally(() => {
         this.pauseMs = Math.max(COPY_PAUSE_MS, (clock.monotonic() - began) / BUSY_SHARE);
       });

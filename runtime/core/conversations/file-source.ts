@@ -1,5 +1,4 @@
 import { join, relative } from 'node:path';
-import { localFiles } from '../../../adapters/executors/local-files.js';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
 import {
@@ -8,7 +7,7 @@ import {
   type Files,
   ReinsError,
 } from '../../../machines/contract/index.js';
-import { sizeOfFile } from '../workspaces/sweep-leftovers.js';
+import { sizeOfFile } from '../workspaces/item-size.js';
 import { isNews, MAX_PART_BYTES, type Source } from './source.js';
 import { type Growth, goesOnFrom, hashOf, type Part, SAMPLE_BYTES, type StoredCopy, tailStart } from './stored-copy.js';
 
@@ -46,8 +45,12 @@ export class FileSource implements Source {
     return [path, path + SET_ASIDE, ...(this.#saved.beside?.(path) ?? [])];
   }
 
-  async sizeOf(path: string): Promise<number | undefined> {
-    return this.#files === localFiles ? sizeOfFile(path) : undefined;
+  sizeOf(path: string, lastSize?: number): Promise<number | undefined> {
+    return sizeOfFile(this.#files, path, lastSize, this.#sliceBytes);
+  }
+
+  itemsOf(nativeId: string): Promise<ConversationFile[]> {
+    return this.#saved.find(nativeId);
   }
 
   async has(nativeId: string): Promise<boolean> {

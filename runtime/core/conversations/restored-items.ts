@@ -1,8 +1,8 @@
 import { type KeptOptions, packOptions } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
+import { isUntouched } from '../workspaces/item-size.js';
 import { type Leftover, Leftovers, nameFor } from '../workspaces/leftovers.js';
-import { hasGrown } from '../workspaces/sweep-leftovers.js';
 import type { Source } from './source.js';
 
 /** Longer than any start of a fork. */
@@ -28,9 +28,8 @@ export class RestoredItems {
   readonly #place: string;
   /** Absent while nothing has been restored here. */
   #leftover?: Leftover;
-  /** The items that have been looked at in this launch, and those of them that this session alone adds to. */
-  readonly #seen = new Set<string>();
-  readonly #own = new Set<string>();
+  /** The conversation that this launch resumes, if it began in this home or someone else has added to it. */
+  #foreignId?: string;
 
   /** Also has the agent delete its records of the sessions that have been deleted since it last ran here. */
   static async open(guest: Guest, source: Source): Promise<RestoredItems> {
@@ -56,35 +55,42 @@ export class RestoredItems {
     this.#place = place;
   }
 
-  /** Notes items that a restore has brought to a home which had nothing of their conversation. */
-  async addRestored(names: string[]): Promise<void> {
-    if (names.length === 0) return;
-    await this.#begin();
-    await this.#add(names);
+  /** Keeps for good what has changed since the session last ran here. It must come before a restore or the agent writes. */
+  async checkBefore(nativeId: string): Promise<void> {
+    if (!this.#leftover) return;
+    const { items } = this.#leftover;
+    for (const [name, item] of Object.entries(items))
+      if (!(await isUntouched(item, (size) => this.#source.sizeOf(name, size).catch(() => undefined))))
+        item.size = undefined;
+    await this.#leftovers.save(this.#leftover);
+    const found = await this.#source.itemsOf(nativeId);
+    if (found.some(({ path, bytes }) => !bytes && items[path]?.size === undefined)) this.#foreignId = nativeId;
   }
 
-  /** Notes the items that the source has last read. One that belongs to another conversation counts only if it was restored. */
-  async addRead(): Promise<void> {
-    const fresh = this.#source.lastRead.filter(({ path }) => !this.#seen.has(path));
-    if (!this.#leftover || fresh.length === 0) return;
-    const others = fresh.some(({ bytes }) => bytes) ? await this.#leftovers.all() : [];
-    const isRestored = (name: string): boolean =>
-      others.some(({ place, items }) => place === this.#place && items[name]);
-    for (const { path, bytes } of fresh) {
-      this.#seen.add(path);
-      if (!bytes) this.#own.add(path);
-    }
-    await this.#add(fresh.map(({ path }) => path).filter((name) => this.#own.has(name) || isRestored(name)));
+  /** Notes a restore, and the items that it has brought to a home which had nothing of their conversation. */
+  async addRestored(gained: string[]): Promise<void> {
+    if (gained.length > 0) await this.#begin();
+    if (!this.#leftover) return;
+    for (const name of gained) this.#add(name, 0);
+    await this.#measure(Object.keys(this.#leftover.items), 'sizeOf');
   }
 
-  /** Notes how large the items are, once the agent has ended. It never rejects. */
+  /** Notes the items that the source has last read. One of another conversation gets no size, and is only held for this one. */
+  async addRead(nativeId: string | undefined): Promise<void> {
+    const read = this.#source.lastRead;
+    if (!this.#leftover || read.length === 0) return;
+    for (const { path, bytes } of read) this.#add(path, bytes || nativeId === this.#foreignId ? undefined : 0);
+    await this.#measure(
+      read.flatMap(({ path, bytes }) => (bytes ? [] : path)),
+      'lastSizeOf',
+    );
+  }
+
+  /** Notes that the agent has ended. It never rejects. */
   async letGo(): Promise<void> {
-    const leftover = this.#leftover;
-    if (!leftover) return;
-    leftover.startsUntil = undefined;
-    for (const [name, item] of Object.entries(leftover.items))
-      if (this.#own.has(name)) item.size = await this.#source.lastSizeOf(name);
-    await this.#leftovers.save(leftover).catch(() => {});
+    if (!this.#leftover?.startsUntil) return;
+    this.#leftover.startsUntil = undefined;
+    await this.#leftovers.save(this.#leftover).catch(() => {});
   }
 
   async #begin(): Promise<void> {
@@ -98,9 +104,18 @@ export class RestoredItems {
     };
   }
 
-  async #add(names: string[]): Promise<void> {
+  #add(name: string, size: number | undefined): void {
+    const { items } = this.#leftover as Leftover;
+    items[name] ??= { paths: this.#source.pathsOf(name), size };
+  }
+
+  /** An item that has no size never gets one. */
+  async #measure(names: string[], how: 'sizeOf' | 'lastSizeOf'): Promise<void> {
     const leftover = this.#leftover as Leftover;
-    for (const name of names) leftover.items[name] = { paths: this.#source.pathsOf(name) };
+    for (const name of names) {
+      const item = leftover.items[name];
+      if (item?.size !== undefined) item.size = (await this.#source[how](name, item.size)) ?? item.size;
+    }
     await this.#leftovers.save(leftover);
     this.#guest.services.homes.keepOutOfGit();
   }
@@ -108,5 +123,5 @@ export class RestoredItems {
 
 async function forget({ items }: Leftover, source: Source): Promise<void> {
   for (const [name, item] of Object.entries(items))
-    if (!(await hasGrown(item, () => source.sizeOf(name)))) await source.forget?.(name);
+    if (await isUntouched(item, (size) => source.sizeOf(name, size))) await source.forget?.(name);
 }

@@ -11,15 +11,18 @@ export interface Source {
   /** The items of the conversation that was read last. */
   readonly lastRead: ConversationFile[];
   has(nativeId: string): Promise<boolean>;
+  /** The items in which the agent may have a conversation now. */
+  itemsOf(nativeId: string): Promise<ConversationFile[]>;
   /** Each part of a conversation, with what it has beyond the copy. None if the agent does not have it. */
   read(nativeId: string, copy: StoredCopy): Promise<Growth[]>;
   /** Gives the agent what it lacks of the copy, if anything. If it had nothing of it, this names the items that it has gained. */
   restore(nativeId: string, copy: StoredCopy): Promise<{ gained: string[] } | undefined>;
   /** The files and folders that go with an item. */
   pathsOf(item: string): string[];
-  /** A number that rises as an item grows, if that can be told. `lastSizeOf` needs no running agent. */
-  sizeOf(item: string): Promise<number | undefined>;
-  lastSizeOf(item: string): Promise<number | undefined>;
+  /** A number that rises as an item grows, if that can be told, and is 0 once it is gone. `lastSize` saves reading it all. */
+  sizeOf(item: string, lastSize?: number): Promise<number | undefined>;
+  /** The same for an item that has just been read, which may cost less. */
+  lastSizeOf(item: string, lastSize?: number): Promise<number | undefined>;
   /** Has the agent delete its own record of an item. */
   readonly forget?: ((item: string) => Promise<void>) | undefined;
 }

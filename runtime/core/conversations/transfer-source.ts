@@ -1,21 +1,27 @@
-import type { ConversationFile, ConversationTransfer } from '../../../machines/contract/index.js';
+import type { ConversationFile, ConversationTransfer, ReinsError } from '../../../machines/contract/index.js';
 import type { Source } from './source.js';
 import { goesOnFrom, tailStart } from './stored-copy.js';
 
 /** A conversation that its agent exports and imports. It has one part, which is named by its id. */
 export function transferSource(transfer: ConversationTransfer): Source {
-  const has = async (name: string): Promise<boolean> => (await transfer.export(name)) !== undefined;
   // An agent may change an old line.
-  const linesIn = (text: string | undefined): number | undefined => text?.split('\n').length;
-  let last: { name: string; lines: number | undefined } | undefined;
+  const linesIn = (text: string | undefined): number => text?.split('\n').length ?? 0;
+  /** Undefined for a conversation that is too long to export. */
+  const sizeOf = (name: string): Promise<number | undefined> =>
+    transfer.export(name).then(linesIn, (error: ReinsError) => {
+      if (error.code === 'frame_too_large') return undefined;
+      throw error;
+    });
+  let last: { name: string; lines: number } | undefined;
   return {
-    has,
+    has: async (name) => (await sizeOf(name)) !== 0,
+    itemsOf: async (name) => [{ path: name }],
     place: transfer.place ?? '',
     get lastRead(): ConversationFile[] {
       return last ? [{ path: last.name }] : [];
     },
     pathsOf: () => [],
-    sizeOf: async (name) => linesIn(await transfer.export(name)),
+    sizeOf,
     lastSizeOf: async (name) => (last?.name === name ? last.lines : undefined),
     forget: transfer.remove?.bind(transfer),
     async read(name, copy) {
@@ -31,7 +37,10 @@ export function transferSource(transfer: ConversationTransfer): Source {
     async restore(name, copy) {
       const part = copy.part(name);
       if (!part) return undefined;
-      const gained = (await has(name)) ? [] : [name];
+      const size = await sizeOf(name);
+      // The copy did fit in an export, so the agent has more than that.
+      if (size === undefined) return undefined;
+      const gained = size === 0 ? [name] : [];
       return (await transfer.import(name, (await copy.text(part)).toString())) ? { gained } : undefined;
     },
   };

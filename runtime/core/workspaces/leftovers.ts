@@ -11,7 +11,7 @@ import type { Homes } from './homes.js';
 export interface Item {
   /** The files and folders to remove. */
   paths: string[];
-  /** How large it was when the session let go of it. If it has grown since, it has someone else's work. */
+  /** How large the session last left it. Without a size it may hold someone else's work, and is kept for good. */
   size?: number | undefined;
 }
 

@@ -1,9 +1,9 @@
-import { stat } from 'node:fs/promises';
 import { messageOf } from '../../../machines/contract/index.js';
 import { unpackOptions } from '../options/stored-options.js';
 import type { Services } from '../session/services.js';
 import { visit } from './connect.js';
 import { discardOwnHome } from './home-here.js';
+import { isUntouched, sizeOfFile } from './item-size.js';
 import { type Item, type Leftover, Leftovers } from './leftovers.js';
 
 /** Removes what this host has left for sessions that are gone, whichever host deleted them. It never rejects. */
@@ -11,16 +11,6 @@ export async function sweepLeftovers(services: Services): Promise<void> {
   if (services.store.retention !== 'disk') return;
   // A store that does not answer is asked again by the next sweep.
   await sweep(services).catch(() => {});
-}
-
-/** The size of a file on this machine. */
-export async function sizeOfFile(path: string): Promise<number | undefined> {
-  return (await stat(path).catch(() => undefined))?.size;
-}
-
-/** Whether someone has gone on with an item since its session let go of it. */
-export async function hasGrown({ size }: Item, sizeNow: () => Promise<number | undefined>): Promise<boolean> {
-  return size !== undefined && ((await sizeNow()) ?? 0) > size;
 }
 
 async function sweep(services: Services): Promise<void> {
@@ -36,7 +26,11 @@ async function sweep(services: Services): Promise<void> {
   const unreached = new Map<string, unknown>();
   for (const leftover of all.filter((each) => !living.has(each))) {
     const { sessionId, place } = leftover;
-    const items = Object.entries(leftover.items).filter(([name]) => !needed.has(place + name));
+    const sized = Object.entries(leftover.items).filter(([, { size }]) => size !== undefined);
+    const items = sized.filter(([name]) => !needed.has(place + name));
+    // Only this record has the sizes of the items that a fork still needs.
+    const held = sized.filter(([name]) => needed.has(place + name));
+    if (held.length > 0 && items.length === 0) continue;
     try {
       // A machine that does not answer is waited for once.
       if (unreached.has(place)) throw unreached.get(place);
@@ -46,28 +40,31 @@ async function sweep(services: Services): Promise<void> {
       const what = `Remove ${items.map(([name]) => name).join(', ')} of the deleted session "${sessionId}" yourself`;
       process.emitWarning(`${what}: ${messageOf(error)}`, 'ReinsWarning');
     }
-    await leftovers.drop(leftover);
+    if (held.length === 0) await leftovers.drop(leftover);
+    else await leftovers.save({ ...leftover, items: Object.fromEntries(held) });
   }
 }
 
 async function remove(leftover: Leftover, items: [string, Item][], services: Services): Promise<void> {
   const { sessionId, place, executor: packed, home, needsAgent } = leftover;
-  const unwanted: [string, Item][] = [];
-  for (const [name, item] of items)
-    if (item.paths.length === 0 || !(await hasGrown(item, () => sizeOfFile(name)))) unwanted.push([name, item]);
-  const paths = unwanted.flatMap(([, item]) => item.paths);
-  if (paths.length > 0) {
+  // An item without paths is measured later, by its agent.
+  const unwanted = items.filter(([, { paths }]) => paths.length === 0);
+  const onDisk = items.filter(([, { paths }]) => paths.length > 0);
+  if (onDisk.length > 0) {
     const { executor } = packed ? await unpackOptions(sessionId, packed, services.sealer) : {};
     await visit(executor, services, async ({ files }) => {
-      for (const path of paths) await files.remove(path);
+      for (const [name, item] of onDisk) {
+        if (!(await isUntouched(item, (size) => sizeOfFile(files, name, size)))) continue;
+        for (const path of item.paths) await files.remove(path);
+        unwanted.push([name, item]);
+      }
     });
   }
   if (home) await discardOwnHome(home, services);
   // No agent will run again in a home that was the session's own.
-  else if (needsAgent && unwanted.length > 0)
-    await (await Leftovers.forAgent(services.homes, place)).save({
-      sessionId,
-      place,
-      items: Object.fromEntries(unwanted),
-    });
+  else if (needsAgent && unwanted.length > 0) {
+    const due = await Leftovers.forAgent(services.homes, place);
+    const earlier = await due.find(leftover);
+    await due.save({ sessionId, place, items: { ...earlier?.items, ...Object.fromEntries(unwanted) } });
+  }
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import {
   appendFileSync,
+  cpSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -10,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { createRuntime } from 'agent-reins';
+import { createRuntime, ReinsError } from 'agent-reins';
 import { COPY_PAUSE_MS, LAST_COPY_MS } from 'agent-reins/machines';
 import { SimulatedClock } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -329,6 +330,84 @@ test('once a session is deleted, each host removes what it restored of it, but n
   await vi.waitFor(() => expect(counts()).toEqual([1, 1, 0, 0, 1]), 30_000);
   await running.runtime.prune({ maxAgeMs: 0, maxBytes: 0 });
   expect(counts()).toEqual([1, 0, 0, 0, 1]);
+});
+
+test('a restored file that someone went on with is kept, though its host was killed', async () => {
+  const first = await machine();
+  const there = await machine(first.place);
+  const sessions = [await first.after('one'), await first.after('one')];
+  const opened = await Promise.all(sessions.map((session) => there.open(session)));
+  // A killed host leaves its state folder as it was while the sessions were open.
+  const stateDir = scratch();
+  cpSync(there.stateDir, stateDir, { recursive: true, filter: (path) => !/leftovers.[\w-]+$/.test(path) });
+  await Promise.all(opened.map((session) => session.close()));
+  await there.runtime.close();
+  appendFileSync(there.fileOf(sessions[0]), 'by-hand\n');
+  const { runtime } = await machine(first.place, { stateDir });
+  for (const { id } of sessions) await runtime.deleteSession(id);
+  expect(sessions.map((session) => existsSync(there.fileOf(session)))).toEqual([true, false]);
+});
+
+test.each([
+  ['here', undefined],
+  ['on a remote executor', { type: 'command', prefix: ['env'] }],
+])(
+  'a restored file %s that someone went on with is kept, whether or not its session ran again',
+  async (_, executor) => {
+    const { runtime, start, goOn, fileOf } = await machine();
+    const kept = [];
+    for (const [byHand, runsAgain] of [
+      [true, false],
+      [true, true],
+      [false, true],
+    ]) {
+      const session = await start({ executor });
+      await say(session, 'one');
+      await session.close();
+      rmSync(fileOf(session));
+      await goOn(session, 'two');
+      if (byHand) appendFileSync(fileOf(session), 'by-hand\n');
+      if (runsAgain) await goOn(session, 'three');
+      await runtime.deleteSession(session.id);
+      kept.push(existsSync(fileOf(session)));
+    }
+    expect(kept).toEqual([true, true, false]);
+  },
+);
+
+test('a restored file that a fork goes on from stays until the fork is deleted too', async () => {
+  let original;
+  const wrap = (saved) => ({
+    ...saved,
+    find: async (id) => [
+      ...(await saved.find(id)),
+      ...(original && !original.endsWith(id) ? [{ path: original, bytes: 4 }] : []),
+    ],
+  });
+  const { runtime, after, open, fileOf, home } = await machine(undefined, { wrap });
+  const session = await after('one');
+  original = fileOf(session);
+  rmSync(original);
+  const parent = await open(session);
+  const fork = await parent.fork();
+  await fork.close();
+  await say(parent, 'two');
+  await parent.close();
+  await runtime.deleteSession(parent.id);
+  expect(diariesIn(home)).toHaveLength(2);
+  await runtime.deleteSession(fork.id);
+  expect(diariesIn(home)).toEqual([]);
+});
+
+test('a conversation that has become too long to export goes on in the home that has it', async () => {
+  const before = vi.fn(async () => {});
+  const here = await machine(undefined, { wrap: exporting(before) });
+  const session = await here.after('one');
+  before.mockRejectedValue(new ReinsError('frame_too_large', 'Raise maxFrameBytes.'));
+  const opened = await here.open(session);
+  expect(await say(opened, 'two')).toBe('one two');
+  await opened.close();
+  expect(await here.warnings(session)).toMatchObject([{ code: 'conversation_not_stored' }]);
 });
 
 test('a first turn that was cut off before its first copy goes on elsewhere in a new conversation, with a warning', async () => {
