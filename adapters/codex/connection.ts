@@ -16,6 +16,7 @@ import { RateLimits } from './rate-limits.js';
 import { Model, pagesOf } from './replies.js';
 import { refusalOf } from './requests.js';
 import type { Screen } from './rule-hook.js';
+import { SubAgentModels } from './sub-agent-models.js';
 import { chooseSchema, type Thread } from './thread.js';
 import { translateStray } from './translator.js';
 import { CodexTurn } from './turn.js';
@@ -26,6 +27,7 @@ export class CodexConnection implements Connection {
   readonly rpc: JsonRpc;
   readonly #host: AgentHost;
   readonly #commands: Commands;
+  readonly #subAgentModels: SubAgentModels;
   readonly #meter = new UsageMeter();
   readonly #limits = new RateLimits();
   #thread?: Thread;
@@ -43,6 +45,7 @@ export class CodexConnection implements Connection {
       notification: (_method, params, raw) => this.#inOrder(() => this.#notice(addressOf(params), raw)),
     });
     this.#commands = new Commands(this.rpc, background);
+    this.#subAgentModels = new SubAgentModels(this.rpc);
   }
 
   /** Takes the thread that the start has loaded. */
@@ -161,24 +164,27 @@ export class CodexConnection implements Connection {
     const notice = parseNotice(raw);
     const { threadId, turnId } = address;
     if (threadId === this.#thread?.id) this.#commands.notice(notice);
-    else if (notice?.method === 'turn/started' && threadId && turnId && !this.#turn?.adopt(threadId, turnId)) {
+    else if (notice?.method === 'turn/started' && threadId && turnId) {
+      if (this.#turn?.adopt(threadId, turnId)) this.#subAgentModels.read(threadId);
       // A sub-agent has started too late for its turn.
-      this.rpc.request('turn/interrupt', { threadId, turnId }).catch(ignoreLoss);
+      else this.rpc.request('turn/interrupt', { threadId, turnId }).catch(ignoreLoss);
     }
+    this.#subAgentModels.notice(notice);
+    const model = this.#subAgentModels.of(threadId);
     const turn = this.#turnOf(address);
     const ofLimits = notice ? this.#limits.take(notice, raw) : [];
     if (this.#turn?.open) for (const event of ofLimits) this.#turn.emit(event);
     else for (const event of [...ofLimits, ...this.#limits.flush()]) this.#host.emit(event);
     if (turn && notice?.method === 'rawResponse/completed') {
       const { usage } = notice.params;
-      const step = { cacheWriteTokens: usage.cacheWriteInputTokens };
+      const step = { model, cacheWriteTokens: usage.cacheWriteInputTokens };
       turn.emit({ type: 'usage', data: this.#meter.addStep(threadId, usage), step, raw });
     } else if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
       if (threadId === this.#thread?.id) this.#contextTokens = last.inputTokens;
       // Codex tells a fork's first total only with its whole history, but repeats it when a call is broken off.
       const inherited = this.#host.fork && !this.#meter.knows(threadId) && turn?.breaksOff;
-      const step = { cacheWriteTokens: last.cacheWriteInputTokens };
+      const step = { model, cacheWriteTokens: last.cacheWriteInputTokens };
       if (turn && !inherited) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), step, raw });
       else this.#meter.skipTo(threadId, total);
     } else if (turn) turn.notice(notice, address, raw);

@@ -120,6 +120,9 @@ export const LoadedThread = z.object({
 });
 export type LoadedThread = z.output<typeof LoadedThread>;
 
+/** The reply to `thread/read`. */
+export const ThreadModel = z.object({ thread: z.object({ model: text }) });
+
 /** The reply to `turn/start`. */
 export const StartedTurn = z.object({ turn: z.object({ id: z.string() }) });
 

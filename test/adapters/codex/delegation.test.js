@@ -93,6 +93,29 @@ test("a role in the user's settings does not widen a sub-agent's mode, and its f
   expect(all('warning')).toMatchObject([{ message: expect.stringContaining('A sub-agent failed') }]);
 });
 
+test("a sub-agent's steps are priced and totalled at its own model, also after a resume", async () => {
+  const { options, parent, child } = await delegating();
+  const prices = { 'gpt-6.3-astra': { input: 0, output: 0 }, 'gpt-6.2-astra': { input: 100_000, output: 0 } };
+  const runtime = await createRuntime({ prices });
+  onTestFinished(() => runtime.close());
+  const settings = options({ model: 'gpt-6.3-astra', permissions: 'allow-all' });
+  // Unlike a real model, this one could answer before Codex has named it. So the first step is free.
+  const free = { ...call('exec_command', { cmd: 'true' }), usage: { inputTokens: 0, outputTokens: 0 } };
+  parent.push(call(SPAWN.toolCalls[0].name, { ...SPAWN.toolCalls[0].input, model: 'gpt-6.2-astra' }), WAIT);
+  child.push(free);
+  const { nativeId, usage } = await runtime.run('Go', settings);
+  expect(usage.costUsd).toBeCloseTo(1);
+
+  parent.push(FOLLOW_UP, WAIT);
+  child.push(free, call('exec_command', { cmd: 'true' }), { hang: true });
+  const resumed = runtime.run('Go', { ...settings, resume: nativeId, budget: { usd: 0.5 } });
+  await expect(resumed).rejects.toMatchObject({ code: 'budget_exceeded' });
+  expect(await runtime.usage({ by: ['model'] })).toMatchObject([
+    { model: 'gpt-6.2-astra', inputTokens: 20, costUsd: expect.closeTo(2) },
+    { model: 'gpt-6.3-astra', costUsd: 0 },
+  ]);
+});
+
 test('a background command survives the cancel of a later turn, and its end is never the answer to a prompt', async () => {
   const { start, use, model } = await realCodex();
   const session = await start({ background: true, permissions: 'allow-all' });

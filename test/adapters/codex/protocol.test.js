@@ -80,6 +80,8 @@ test('a sub-agent that starts during a cancel, or after its turn, is interrupted
     await interrupt();
     cli.notify('turn/started', { threadId: 'during' });
     await interrupt();
+    // The request for its model stays unanswered, and holds nothing up.
+    await cli.next();
     cli.notify('turn/completed', { threadId: 'during', turn: { status: 'interrupted' } });
     cli.notify('turn/completed', { turn: { status: 'interrupted' } });
     const cleans = [await cli.next(), await cli.next()];
