@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { isSliceOver, nextSlice } from '../../core/async/time-slice.js';
 import type { ReinsEvent, SessionView } from '../../index.js';
 import type { Scope } from '../route.js';
 import { answer } from './answer.js';
@@ -21,6 +22,7 @@ export async function historyOf(scope: Scope, id: string, signal: AbortSignal): 
   const { prompts, limits } = await outlineOf(view);
   const messages: HeldMessage[] = [];
   for (const [turnId, { data, seq }] of prompts) {
+    if (isSliceOver()) await nextSlice();
     if (!data.origin) messages.push(userMessage(turnId, data));
     const built = new AssistantMessage();
     let hasStopped = false;
