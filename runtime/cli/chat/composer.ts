@@ -26,6 +26,7 @@ export class Composer implements Keyboard {
       this.#context.screen.explain('! The agent may not have got your message. Enter sends it again.', 'yellow');
       this.#restore(text);
     },
+    (texts) => this.#restore(...texts),
   );
   #preview?: () => string[];
   readonly #context: Context;

@@ -6,14 +6,18 @@ export class Outbox {
   /** The turn that a steer goes to. */
   turn?: Turn;
   readonly #queued: string[] = [];
-  readonly #steers = new Map<Promise<void>, string>();
+  readonly #steers = new Map<Promise<unknown>, string>();
+  /** Where refused steers go instead of the queue, if the queue was taken back while they were pending. */
+  #returned?: string[];
   readonly #onChange: () => void;
   readonly #onDoubt: (text: string) => void;
+  readonly #onReturn: (texts: string[]) => void;
 
   /** `onDoubt` gets a steer that the agent may or may not have taken, which is never sent again unasked. */
-  constructor(onChange: () => void, onDoubt: (text: string) => void) {
+  constructor(onChange: () => void, onDoubt: (text: string) => void, onReturn: (texts: string[]) => void) {
     this.#onChange = onChange;
     this.#onDoubt = onDoubt;
+    this.#onReturn = onReturn;
   }
 
   get notes(): Span[] {
@@ -38,10 +42,16 @@ export class Outbox {
     const sending = this.turn
       .steer(text)
       .catch((error: unknown) =>
-        error instanceof ReinsError && !error.uncertain ? this.queue(text) : this.#onDoubt(text),
+        error instanceof ReinsError && !error.uncertain
+          ? (this.#returned ?? this.#queued).push(text)
+          : this.#onDoubt(text),
       )
       .finally(() => {
         this.#steers.delete(sending);
+        if (this.#returned && this.#steers.size === 0) {
+          this.#onReturn(this.#returned);
+          this.#returned = undefined;
+        }
         this.#onChange();
       });
     this.#steers.set(sending, text);
@@ -60,7 +70,9 @@ export class Outbox {
     return this.#queued.pop();
   }
 
+  /** Empties the queue. Pending steers that are refused later go to `onReturn`, in order. */
   takeAll(): string[] {
+    if (this.#steers.size > 0) this.#returned ??= [];
     return this.#queued.splice(0);
   }
 }

@@ -54,6 +54,20 @@ test('lines typed during a turn steer it or wait for its end, and a cancel gives
   expect(run.screen()).not.toMatch(/Queued|Working|Cancelling|half a li/);
 });
 
+test('a cancel gives back the steers that wait with a turn for a usage limit', async () => {
+  const host = await reinsHost({ script: [{ error: { kind: 'usage_limit', resetsAt: Date.now() + 3_600_000 } }] });
+  const env = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: 'sk-ant-oat01-made-up' };
+  const run = inWindow(host, [...CHAT, '--on-usage-limit', 'wait'], { env });
+  await run.play(
+    [/the keys\n\n>$/, 'Go\r'],
+    ['Waiting for a usage limit', 'One\r'],
+    ['Sending: One', 'Two\r'],
+    ['Sending: Two', ESC],
+    [/Cancelled after.*\n\n> One\n {2}Two$/, CTRL_C + CTRL_D],
+  );
+  expect([(await run.done).code, await saidIn(host)]).toEqual([0, ['prompt Go']]);
+});
+
 test('nothing that was typed for the agent answers an approval, and one that is left open is asked again', async () => {
   const { step, open } = gate();
   const touch = (name) => call('Bash', { command: `touch ${name}` });
