@@ -148,8 +148,13 @@ test("the theme is the system's until it is switched, and then lasts", async () 
   await expect.poll(red).toBeGreaterThan(200);
 });
 
-test('a session that waits for a usage limit says so', async () => {
-  const { page, start } = await consoleOn([{ fail: 'usage_limit' }]);
-  await (await start({ onUsageLimit: 'wait' })).send('Go');
+test('a session that waits for a usage limit says so, and Enter queues a prompt', async () => {
+  const { page, start, show } = await consoleOn([{ fail: 'usage_limit' }]);
+  const session = await start({ onUsageLimit: 'wait' });
+  await session.send('Go');
   await sees(page, 'Usage limit');
+  await show(session);
+  await page.getByPlaceholder('Queue a prompt…').fill('Next');
+  await page.keyboard.press('Enter');
+  await button(page, 'Withdraw').waitFor();
 });

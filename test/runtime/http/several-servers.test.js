@@ -233,13 +233,27 @@ test('no error tells a client of a host, a pid or the database', async () => {
   expect(warn).toHaveBeenCalledWith(away, { code: 'REINS_HTTP' });
 });
 
+test('a steer that was taken before a usage limit is safe to repeat during the wait', async () => {
+  const { step, open } = gate();
+  const { api } = await served([[step, LIMIT]]);
+  const { until, path } = await api.prompt((await api.start()).id, 'Go', WAIT);
+  const steer = async () => (await api.post(`${path}/steer`, { text: 'More', id: 'a' })).status;
+  await until('turn.started');
+  expect(await steer()).toBe(204);
+  open();
+  await until('turn.postponed');
+  expect(await steer()).toBe(204);
+});
+
 test("a server takes up a client's waiting turn when another stops, and leaves a program's", async () => {
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
   onTestFinished(() => vi.useRealTimers());
   const { here, there } = await twoServers(() => LIMIT, { other: ['Done.'] });
   const { id } = await here.api.start();
-  const { turnId, until } = await here.api.prompt(id, 'Go', WAIT);
+  const { turnId, until, path } = await here.api.prompt(id, 'Go', WAIT);
   await until('turn.postponed');
+  for (const { api } of [here, there])
+    expect(await api.post(`${path}/steer`, { text: 'More', id: 'a' })).toMatchObject(refused(409, 'turn_not_running'));
   const postponed = nextEvent(here.runtime, 'turn.postponed');
   await (await here.start({ id: 'own' })).send('Go', WAIT);
   await postponed;

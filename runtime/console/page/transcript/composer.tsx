@@ -9,11 +9,12 @@ import { useAction } from '../state/use-action.js';
 
 /** Prompts a session, or steers, queues behind and cancels its running turn. */
 export function Composer({ session }: { session: SessionBody }): VNode {
-  const { id, state, live, turnId, aboveCeiling, permissions } = session;
+  const { id, state, live, turnId, postponed, aboveCeiling, permissions } = session;
   const [draft, setDraft] = useState(() => outboxOf(id));
   const sending = useAction();
   const cancelling = useAction();
   const turn = live && state === 'busy' ? turnId : undefined;
+  const steerable = postponed ? undefined : turn;
   const send = (steered?: string): void => {
     if (draft.text.trim() !== '') void sending.run(() => sendOutbox(id, steered).finally(() => setDraft(outboxOf(id))));
   };
@@ -22,7 +23,7 @@ export function Composer({ session }: { session: SessionBody }): VNode {
   const isRepeat = repeatOf(draft) !== undefined;
   const isBlocked = sending.busy || draft.text.trim() === '';
   return (
-    <Form class="composer" focused onSend={() => send(turn)}>
+    <Form class="composer" focused onSend={() => send(steerable)}>
       <Failure message={(sending.isLost ? undefined : sending.error) ?? cancelling.error} />
       {isRepeat && (
         <p class="note warn" role="alert">
@@ -37,7 +38,13 @@ export function Composer({ session }: { session: SessionBody }): VNode {
         <textarea
           aria-label="Message"
           placeholder={
-            turn ? 'Steer the running turn…' : live ? 'Send a prompt…' : 'Send a prompt to reopen the session…'
+            steerable
+              ? 'Steer the running turn…'
+              : turn
+                ? 'Queue a prompt…'
+                : live
+                  ? 'Send a prompt…'
+                  : 'Send a prompt to reopen the session…'
           }
           rows={1}
           value={draft.text}
@@ -51,13 +58,13 @@ export function Composer({ session }: { session: SessionBody }): VNode {
               Cancel turn
             </button>
           )}
-          {turn && !isRepeat && (
+          {steerable && !isRepeat && (
             <button type="button" title="Run it after this turn" aria-disabled={isBlocked} onClick={() => send()}>
               Queue
             </button>
           )}
           <button type="submit" class="primary" aria-disabled={isBlocked}>
-            {turn && !isRepeat ? 'Steer' : 'Send'}
+            {!turn || isRepeat ? 'Send' : steerable ? 'Steer' : 'Queue'}
           </button>
         </div>
       </div>
