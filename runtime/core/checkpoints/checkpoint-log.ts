@@ -7,9 +7,18 @@ export interface BranchPoint {
   before?: string;
 }
 
+/** A time in which a step changed the files. A turn has one for each of its prompts. Without `after`, it lasts until now. */
+export interface Span {
+  id: string;
+  before: string;
+  after?: string;
+}
+
 /** A session's turns and rewinds in the order in which they happened, each with all that is known of it. */
 export class CheckpointLog {
   readonly steps: CheckpointEntry[];
+  /** Oldest first. What changed between two of them came from outside the session. */
+  readonly #spans: Span[];
   /** The last turn that the model knew before each step, and under `undefined` the last that it knows now. */
   readonly #heads = new Map<CheckpointEntry | undefined, CheckpointEntry | undefined>();
 
@@ -22,13 +31,9 @@ export class CheckpointLog {
       else byId.set(entry.id, { ...byId.get(entry.id), ...entry, ...start });
     }
     this.steps = [...byId.values()];
+    this.#spans = spansIn(entries);
     let head: CheckpointEntry | undefined;
-    let recorded: CheckpointEntry | undefined;
     for (const step of this.steps) {
-      // A host may die before a turn ends, and the agent may begin one by itself.
-      if (recorded) recorded.after ??= step.before;
-      if (step.after) step.before ??= recorded?.after;
-      if (step.before) recorded = step;
       this.#heads.set(step, head);
       if (!step.rewind) head = step;
       else if (step.rewind.left) head = this.#heads.get(byId.get(step.rewind.to));
@@ -38,6 +43,17 @@ export class CheckpointLog {
 
   find(id: string): CheckpointEntry | undefined {
     return this.steps.find((step) => step.id === id);
+  }
+
+  spansOf(step: CheckpointEntry): Span[] {
+    return this.#spans.filter(({ id }) => id === step.id);
+  }
+
+  /** The spans of a step and of all that followed it. */
+  spansSince(step: CheckpointEntry): Span[] {
+    const ids = new Set(this.steps.slice(this.steps.indexOf(step)).map(({ id }) => id));
+    const first = this.#spans.findIndex(({ id }) => ids.has(id));
+    return first < 0 ? [] : this.#spans.slice(first);
   }
 
   /** The ids of the turns that the model knew before a step, or knows now, oldest first. */
@@ -64,4 +80,25 @@ export class CheckpointLog {
     const dropped = hasIt() ? undefined : this.steps.findLast((other) => other.rewind?.left && hasIt(other));
     return { conversation: dropped?.rewind?.left?.conversation ?? current, before: step.mark };
   }
+}
+
+function spansIn(entries: CheckpointEntry[]): Span[] {
+  let parts: CheckpointEntry[] = [];
+  for (const { id, before, after, rewind } of entries) {
+    // Each entry of a rewind replaces the one before.
+    if (rewind) parts = parts.filter((part) => part.id !== id);
+    if (rewind?.state === 'undone') continue;
+    const last = parts.at(-1);
+    if (after && !before && last?.id === id) last.after = after;
+    else if (before || after) parts.push({ id, before, after });
+  }
+  const spans: Span[] = [];
+  for (const { id, after, ...part } of parts) {
+    // A host may die before a turn ends, and the agent may begin one by itself.
+    const last = spans.at(-1);
+    const before = part.before ?? last?.after;
+    if (last) last.after ??= before;
+    if (before) spans.push({ id, before, after });
+  }
+  return spans;
 }

@@ -28,6 +28,8 @@ export class Checkpoints {
   readonly #parts: CheckpointParts;
   /** The turn whose files have not been recorded since it began. */
   #open?: string;
+  /** The files as the agent last left them, until anything else is recorded. */
+  #left?: string;
   /** The latest turn, and its mark. It is stored once the agent has taken the turn, in the same commit. */
   #latest?: { id: string; mark?: string; isStarted?: true };
 
@@ -51,6 +53,8 @@ export class Checkpoints {
   started(id: string): void {
     const { agent } = this.#parts;
     if (this.isOn) this.#open = id;
+    // A prompt with no checkpoint of its own, such as a repair, begins a span too. If the host dies, that has no end.
+    if (this.#left) this.add({ id, before: this.#left });
     if (this.#latest?.id !== id) this.#latest = { id };
     if (this.#latest.isStarted || agent.config.capabilities.rewind === 'unsupported') return;
     this.#latest.isStarted = true;
@@ -82,6 +86,7 @@ export class Checkpoints {
   /** Adds an entry. A turn that was still open ends where a rewind begins. */
   add(entry: CheckpointEntry): void {
     if (entry.rewind && entry.before) this.#open = undefined;
+    if (entry.before || entry.after) this.#left = entry.before ? undefined : entry.after;
     this.#parts.journal.patch({ checkpoints: [entry] });
   }
 

@@ -1,6 +1,6 @@
 import { ReinsError } from '../../../machines/contract/index.js';
-import type { CheckpointEntry } from '../../../store/checkpoint-entry.js';
 import { foldersOf, unquote } from '../workspaces/git-quoting.js';
+import type { Span } from './checkpoint-log.js';
 import { Modes } from './modes.js';
 import { type Change, placeOf, type Repository, treeOf } from './repository.js';
 
@@ -28,13 +28,13 @@ interface Reversal {
 const MOST_NAMED = 20;
 
 /**
- * Records the present, and plans to take back what some steps have changed. Any other file stays as it is. Unless forced, it
+ * Records the present, and plans to take back what was changed in some spans. Any other file stays as it is. Unless forced, it
  * refuses if one of theirs was also changed between two of them, or after the last.
  */
-export async function planRewind(repository: Repository, steps: CheckpointEntry[], force: boolean): Promise<FilePlan> {
+export async function planRewind(repository: Repository, since: Span[], force: boolean): Promise<FilePlan> {
   const present = await repository.checkpoint();
-  // Each step's own changes are followed by those from outside.
-  const moments = [...steps.flatMap(({ before, after = present }) => (before ? [before, after] : [])), present];
+  // Each span's own changes are followed by those from outside.
+  const moments = [...since.flatMap(({ before, after = present }) => [before, after]), present];
   if (moments.some((moment) => placeOf(moment) !== placeOf(present))) {
     const cause = 'The workspace has moved within its repository since that turn, so its files cannot be rewound';
     throw new ReinsError('history_unavailable', `${cause}. Pass files: false.`);

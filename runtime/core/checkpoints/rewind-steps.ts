@@ -53,8 +53,8 @@ export class RewindSteps {
     if (this.result) return 'made';
     if (conversation) this.#point = await checkpoints.pointBefore(this.#to, log);
     const step = await checkpoints.stepOf(log, this.#to);
-    const since = log.steps.slice(log.steps.indexOf(step));
-    if (files && !step.before && !step.rewind)
+    const since = log.spansSince(step);
+    if (files && log.spansOf(step).length === 0 && !step.rewind)
       throw new ReinsError('history_unavailable', `The files were not recorded before turn "${step.id}".`);
     if (files) this.#files = await checkpoints.use(signal, (repository) => planRewind(repository, since, force));
     const [known, kept] = conversation ? [log.turnsBefore(), log.turnsBefore(step)] : [[], []];
