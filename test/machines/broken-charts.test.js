@@ -199,7 +199,7 @@ const MUTANTS = {
     ['an expired request is not dismissed', 'request pending', (s) => s.on.expire.actions.pop()],
   ],
   'a turn with a budget gets a prompt exactly when a reading has just found room': [
-    ['a repair skips the budget', 'turn active.reviewing', (s) => (s.invoke.onDone[2].target = 'admitting'), failStop],
+    ['a repair skips the budget', 'turn active.reviewing', (s) => (s.invoke.onDone[3].target = 'admitting'), failStop],
   ],
   'budgets are watched while the agent works, and a spent one stops it at once': [
     ['a spent budget is ignored', 'turn active.working', (s) => delete s.on['budget.spent'], failStop],
