@@ -72,9 +72,9 @@ export function refuseCluster(runtime: Runtime, name: string): void {
     throw new ReinsError('unsupported', `${name} works in this process, so it takes a runtime and no cluster.`);
 }
 
-/** Which of our actors a logic is, if it is one. */
+/** Which of our actors a logic is, if it is one with a chart. The others are stored as plain promises. */
 export function kindOf(logic: AnyActorLogic): ActorKind | undefined {
-  return (logic as { reins?: { kind: ActorKind } }).reins?.kind;
+  return 'root' in logic ? (logic as { reins?: { kind: ActorKind } }).reins?.kind : undefined;
 }
 
 /** Makes actor logic of a chart. The input goes to the work, so that no snapshot or inspector has its secrets. */

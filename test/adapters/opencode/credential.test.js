@@ -36,18 +36,17 @@ test.each([
   expect(text).toBe('anthropic has [redacted]');
 });
 
-test("sessions that share a stored agent's home each keep their own login, and take its new one when reopened", async () => {
+test("sessions that share a stored agent's home take its new login with their next prompt", async () => {
   const agent = await realAgent('opencode', { script: () => 'Ok' });
   const runtime = await createRuntime({ store: join(agent.root, 'agents.db'), sealKey: 'a'.repeat(64) });
   onTestFinished(() => runtime.close());
   const { agent: kind, model: _, ...defaults } = agent.options({ auth: { credential: login('made-up-first') } });
   await runtime.agents.save({ ...defaults, name: 'work', kind });
   const first = await runtime.startSession({ agent: 'work' });
+  await runTurn(first);
   await runtime.agents.update('work', { auth: { credential: login('made-up-second') } });
   const second = await runtime.startSession({ agent: 'work' });
-  for (const session of [first, second]) await runTurn(session);
-  await Promise.all([first.close(), second.close()]);
-  await runTurn(await runtime.openSession(first.id));
+  for (const session of [second, first]) await runTurn(session);
   expect(agent.model.requests.map(({ credential }) => credential)).toEqual([
     'made-up-first',
     'made-up-second',

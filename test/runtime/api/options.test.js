@@ -116,7 +116,9 @@ test("the host's own variables never reach an agent, and inheritEnv: false passe
     ...settings.env,
   }));
   expect(Object.keys(inherited).filter((name) => /^(REINS|ELECTRON|ORDINARY)/.test(name))).toEqual(['ORDINARY']);
-  expect(Object.keys(none).filter((name) => !/EDITOR|MERGE|VISUAL|PAGER|^(GIT|GCM|GH|SSH)_/.test(name))).toEqual([]);
+  expect(Object.keys(none).filter((name) => !/EDITOR|MERGE|VISUAL|PAGER|^(GIT|GCM|GH|GPG|SSH)_/.test(name))).toEqual(
+    [],
+  );
   expect(copied).not.toHaveProperty('REINS_SEAL_KEY');
 });
 
