@@ -62,6 +62,8 @@ const build = await rolldown({
   external: (id, importer) => id.endsWith('.cjs') || !(isBuiltin(id) || isInlined(id, importer)),
   // A user's bundler could not follow a `require` of Node's own modules in an ES module.
   plugins: [esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] })],
+  // Else the bundler's own helpers import `node:module`, and a Temporal workflow, which may not, imports them.
+  treeshake: { moduleSideEffects: [{ test: /^node:/, external: true, sideEffects: false }] },
   makeAbsoluteExternalsRelative: false,
 });
 const { output } = await build.generate({
