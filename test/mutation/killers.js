@@ -13,6 +13,7 @@ const WRITTEN = [
   'runtime/api/late-orders',
   'runtime/api/parking',
   'runtime/api/races',
+  'runtime/api/refitting',
   'runtime/api/reopening',
   'runtime/api/requests',
   'runtime/api/run',
