@@ -216,7 +216,8 @@ test('checkpoints go with their session, and a runtime that lacks them says so',
   });
   await elsewhere.close();
 
-  const kept = () => readdirSync(join(folder, 'state/homes', readdirSync(join(folder, 'state/homes'))[0])).length;
+  const homes = join(folder, 'state/homes', readdirSync(join(folder, 'state/homes'))[0]);
+  const kept = () => readdirSync(homes).filter((name) => name.startsWith('checkpoints-')).length;
   const view = await runtime.viewSession(other.sessionId);
   expect([kept(), await (await view.turn(other.turnId)).diff()]).toEqual([2, expect.stringContaining('+++ b/c')]);
   expect((await collect(view.events())).filter(({ type }) => type === 'warning')).toEqual([]);
