@@ -145,7 +145,8 @@ async function scanPs(): Promise<ProcessEntry[]> {
   // Its pipes may have kept some of the spares.
   const { stdout } = await listing.finally(() => lendSpares(() => {}));
   const entries: ProcessEntry[] = [];
-  for (const row of stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) (.*)$/gm)) {
+  // A dot would stop at the carriage returns in `GPG_TTY`, and miss a marker that follows.
+  for (const row of stdout.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ \w+ +\d+ [\d:]+ \d+) ([^\n]*)/gm)) {
     const [, pid, parent, group, start, command = ''] = row;
     entries.push({
       pid: Number(pid),

@@ -86,15 +86,16 @@ export async function* follow(
 ): AsyncGenerator<Frame> {
   const first = await scope.sessions.get(id);
   let cursor = typeof start === 'number' ? start : start.seq;
-  if (typeof start !== 'number') {
-    await scope.confirmGrant();
-    yield { id: cursor, event: 'snapshot', data: start.pieces };
-  }
-  while (!signal.aborted) {
+  for (let isFirst = true; !signal.aborted; isFirst = false) {
     refuseSuccessor(first, await scope.sessions.get(id));
     // It waits for a reopening that is under way here, so that the view is of the live session.
     await scope.runtime.holds(id);
     const view = await scope.runtime.viewSession(id);
+    // The view comes first, so that a client which has the snapshot also hears of a shutdown that follows at once.
+    if (isFirst && typeof start !== 'number') {
+      await scope.confirmGrant();
+      yield { id: cursor, event: 'snapshot', data: start.pieces };
+    }
     for await (const event of readFor(scope, view.events({ after: cursor }), signal)) {
       cursor = event.seq;
       yield frameOf(event);

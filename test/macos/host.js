@@ -19,9 +19,7 @@ const SCENARIOS = {
   async sleep() {
     const runtime = await createRuntime({ adapters: [shellAgent], limits: { idleMs: 1_000 } });
     const sessions = [];
-    // The command waits for its process to be up, since one in the middle of an exec shows no environment.
-    const leaving = `{ setsid '${process.execPath}' -e 'console.log(); setTimeout(() => {}, 6e5)' 2> /dev/null & } | read up`;
-    for (const command of [leaving, 'true']) {
+    for (const command of [`setsid '${process.execPath}' -e 'setTimeout(() => {}, 6e5)' > /dev/null 2>&1 &`, 'true']) {
       sessions.push(await runtime.startSession({ agent: 'shell' }));
       await (await sessions.at(-1).send(command)).text();
     }
