@@ -135,7 +135,9 @@ export const TOOL_CASES: Case[] = [
       );
       const loaded = await callTool(bench, session, load);
       // Where the model is told that the files are, which on another machine is a copy.
-      const [, told = folder] =
+      // Pi's model is told only where the skill's own file is.
+      const [, listed = folder] = /<location>([^<]*)\/SKILL\.md/.exec(model.requests.at(-1)?.system ?? '') ?? [];
+      const [, told = listed] =
         /this skill (?:from|are in) ([^\n\\"]*)/.exec(lastUserText(model.requests.at(-1)) + lastToolResult(bench)) ??
         [];
       const turns = [loaded, await callTool(bench, session, profile.tools.read(join(told, 'notes.txt')))];

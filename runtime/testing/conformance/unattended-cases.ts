@@ -18,7 +18,7 @@ echo changed > changed && git add changed && git difftool --cached -- changed
 git diff --cached
 git reset
 [ "$GPG_TTY" = "$(printf '\\r\\r')" ] || $1 pinentry
-[ "\${DISPLAY+set}" ] || echo 'A browser has no screen' >> log
+[ "\${DISPLAY+set}$2" ] || echo 'A browser has no screen' >> log
 for program in "\${VISUAL:-$1}" "\${EDITOR:-$1}" "\${PAGER:-$1}" "$(git var GIT_PAGER)"; do $program /dev/null; done
 printf 'protocol=https\\nhost=git.invalid\\n\\n' | git credential fill
 ssh-keygen -q -t ed25519 -N made-up -f key && DISPLAY=:none ssh-keygen -y -f key
@@ -59,7 +59,9 @@ export const UNATTENDED_CASES: Case[] = [
       // A lived-in home's profile puts this folder first too.
       const env = { ...options.env, PATH: [dirname(gpg), options.env?.PATH ?? process.env.PATH].join(delimiter) };
 
-      model.add({ toolCalls: [profile.tools.command(`sh '${script}' '${person}'; gpg --sign log`)] });
+      // Another machine gets none of the host's variables, and so has no screen to keep.
+      const elsewhere = ['ssh', 'command'].includes(options.executor?.type ?? '') ? 'elsewhere' : '';
+      model.add({ toolCalls: [profile.tools.command(`sh '${script}' '${person}' ${elsewhere}; gpg --sign log`)] });
       const session = { ...options, permissions: 'allow-all', inheritEnv: true, env } as const;
       await startHost(bench, session, 'Commit it.', { variables }).exited;
       assert.equal(readFileSync(log, 'utf8'), 'planned\nFirst\n');
