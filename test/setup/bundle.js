@@ -60,8 +60,8 @@ const build = await rolldown({
   input: { ...Object.fromEntries(subpaths), ...PROGRAMS },
   platform: 'node',
   external: (id, importer) => id.endsWith('.cjs') || !(isBuiltin(id) || isInlined(id, importer)),
-  // A user's bundler could not follow a `require` of Node's own modules in an ES module.
-  plugins: [esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] })],
+  // A user's bundler could not follow the inlined packages' `require` of Node's own modules. Ours, with `node:`, must stay.
+  plugins: [esmExternalRequirePlugin({ external: builtinModules })],
   // Else the bundler's own helpers import `node:module`, and a Temporal workflow, which may not, imports them.
   treeshake: { moduleSideEffects: [{ test: /^node:/, external: true, sideEffects: false }] },
   makeAbsoluteExternalsRelative: false,
