@@ -85,7 +85,10 @@ export interface Conversation {
 
 /** How an agent's model calls would be paid for. */
 export interface Billing {
-  /** `api` is billed by use. `none` is for an agent that would not start. */
+  /**
+   * `api` is billed by use. `none` is for an agent that would not start. `unknown` is for one that does not show who
+   * pays, as with a login or a provider that its adapter does not know.
+   */
   route: 'subscription' | 'api' | 'unknown' | 'none';
   /** The credential, if one was found: such as a plan's name or a variable's. It is never a secret. */
   source?: string;

@@ -1,4 +1,4 @@
-/** A session's deadlines, in milliseconds. Each is a named `after` delay in a machine. */
+/** A session's deadlines, in milliseconds up to 10⁹. Each is a named `after` delay in a machine. */
 export interface Timeouts {
   /**
    * Launching the agent and its handshake, without any wait in line. On expiry the start is rolled back, or the turn

@@ -36,6 +36,9 @@ const randomKeys = new WeakMap<AnyActorRef, string>();
  * A name for this run of an actor, to make its effect safe to repeat. A workflow starts an unfinished actor again after
  * a restart, with the same key. Each later entry into its state has another. Outside a workflow the key is random.
  *
+ * The key is the workflow's id, followed by the id of each actor on the way down and how often that id has been started.
+ * In a machine that has used over 200 ids, the count may skip ahead. A key of over 180 characters is replaced by its hash.
+ *
  * @example
  * ```ts
  * import { effectKey } from 'agent-reins/actors';

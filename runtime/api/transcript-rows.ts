@@ -64,7 +64,25 @@ export type RowBody =
   | ({ type: 'end' } & Omit<OutcomeData, 'text' | 'nativeId'>)
   | { type: 'retired'; error: ErrorInfo };
 
-/** One thing that a person reads in a session: a union on `type`. */
+/**
+ * One thing that a person reads in a session. Every row has `seq`, `at`, `turnId` and one of these as its `type`:
+ *
+ * - `prompt` has `text` and a count of `images`. Its `status` is `waiting` until the agent takes it, and `unsent` if its
+ *   turn ended before that. If the agent began the turn, `origin` is `agent`. If Reins began it, to continue an
+ *   interrupted one, `origin` is `reins`, and `instructions` has what the agent was told. Either way `text` is empty.
+ * - `message` and `thinking` have `messageId` and `text`.
+ * - `steer` has `text`. Its `status` is `dropped` if the model never got it, and `unanswered` if the turn was cut short
+ *   with no sign of whether it had.
+ * - `tool` has `name`, `input` and `action`. Once the call has ended, it has `output` and `isError`.
+ * - `diff` has a file's `path`, `change` and `diff`.
+ * - `decision` has the `request` and any `response`. A parked request that was dismissed is `resolved`, with none.
+ * - `warning` has `text`.
+ * - `retry` has `attempt`, `maxAttempts`, `delayMs` and `reason`. Of several in a row, only the latest is kept.
+ * - `limit` is a wait for a usage limit. It has `resetsAt` if that is known, and `endedAt` once the wait is over.
+ * - `end` has the turn's `status`, `usage`, `denied`, `output` and `error`.
+ * - `rewind` has the fields of a `Rewind`.
+ * - `retired` has the `error` that retired the session.
+ */
 export type TranscriptRow = RowHeader & RowBody;
 
 /** The rows of one `type`. */

@@ -6,7 +6,15 @@ import { HOST_TOOL_SERVER, type McpServer, ReinsError } from '../../../machines/
 import { parse, systemText } from './parse.js';
 import { escapeVariables, Variables } from './variables.js';
 
-/** An MCP server, as a caller writes it: a program to start, or an address. Its values may use `${NAME}`. */
+/**
+ * An MCP server, as a caller writes it: a program to start, or an address. Its name in `mcpServers` has up to 32
+ * letters, digits and single `_` or `-`.
+ *
+ * `command`, `args`, `cwd`, `url` and the values of `env` and `headers` may use `${NAME}`. `${NAME:-default}` gives the
+ * default if the variable is unset or empty, and `$NAME` is plain text. Variables are read in your program, wherever the
+ * agent runs, and again when the session is reopened. Your program's `REINS_` settings are not among them. A value is
+ * redacted like a credential, unless it is a path that exists, a plain word, or under 8 characters.
+ */
 export type McpServerOptions =
   | {
       type?: 'stdio' | undefined;

@@ -5,7 +5,14 @@ import { z } from 'zod';
 import { type Adapter, messageOf, ReinsError, type Skill } from '../../../machines/contract/index.js';
 import { systemText } from './parse.js';
 
-/** The path of a SKILL.md or of its folder, alone or with another name or a switch. */
+/**
+ * The path of a `SKILL.md` or of its folder. Use the object form to rename the skill, or to switch it off. The file must
+ * be UTF-8, and at most 1 MiB.
+ *
+ * The skill's name comes from `name`, or else from the front matter or the folder. It is reduced to at most 64
+ * lower-case letters, digits and dashes. A skill whose own names have no Latin letter or digit is numbered, as in
+ * `skill-1`. The description may have any length, though an agent may shorten it for the model.
+ */
 export type SkillOption = string | { path: string; name?: string | undefined; enabled?: boolean | undefined };
 
 const path = systemText.min(1);

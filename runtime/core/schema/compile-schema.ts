@@ -7,7 +7,21 @@ import { withoutRootRef } from './object-root.js';
 import { plainSchema } from './plain-schema.js';
 import { schemasIn } from './subschemas.js';
 
-/** A Standard Schema that yields JSON Schema, such as a zod schema, or plain JSON Schema. */
+/**
+ * A Standard Schema that yields JSON Schema, such as a zod schema, or plain JSON Schema. In plain JSON Schema:
+ *
+ * - `$schema` chooses draft 4, 6, 7, 2019-09 or 2020-12. Up to draft 7, keywords beside a `$ref` are ignored. Without
+ *   `$schema`, or if the schema has a keyword of a later draft, its keywords decide the draft.
+ * - The standard's formats are enforced, and so are `url`, `int32`, `int64`, `byte` and Pydantic's, such as `uuid4`.
+ *   Any other format is only shown to the model.
+ * - An OpenAPI document can be passed whole, with a `$ref` added. `nullable` applies, and `discriminator` is ignored.
+ * - A keyword that is one letter away from a real one is refused. Without `$schema` or `components`, so is any unknown
+ *   keyword, unless it starts with `x-` or is a common annotation such as `example`.
+ *
+ * Model services take only an object at the root, and Anthropic refuses a property there with a name such as `$schema`.
+ * For such an `output`, the agent is asked for an object whose `value` holds the answer. A tool's property names are
+ * sent as they are. If an `output` has a tuple, Claude Code gives its answer as text.
+ */
 export type SchemaSource<Value = unknown> =
   | (StandardSchemaV1<unknown, Value> & StandardJSONSchemaV1<unknown, Value>)
   // A literal needs `JsonSchema`, and an interface, which has no index signature, needs `object`.
