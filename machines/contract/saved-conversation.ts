@@ -12,7 +12,10 @@ export interface ConversationFiles {
   find(nativeId: string): Promise<ConversationFile[]>;
   /** What else the agent saves for the conversation of a file. It is not copied, and is removed with a restored file. */
   beside?(path: string): string[];
-  /** Has the agent drop its index of a file that has been removed, or set aside for other text. */
+  /**
+   * Has the agent drop its index of a file. It is called before the file is replaced by other text, and in the next
+   * launch after a restored file is removed.
+   */
   forget?(path: string): Promise<void>;
 }
 
