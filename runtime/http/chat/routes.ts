@@ -105,13 +105,14 @@ async function turnToResume(scope: Scope, session: SessionBody, request: Request
 
 async function prompt(scope: Scope, body: z.infer<typeof chatBody>, message: UiMessage): Promise<Response> {
   const { sessions } = scope;
-  const { id: threadId, agent, cwd, model, permissions, metadata, budget } = body;
+  const { id: threadId, messages: _messages, trigger: _trigger, messageId: _messageId, ...given } = body;
+  const { agent, cwd, model, permissions, onUsageLimit } = given;
   const parts = message.parts.flatMap(promptPartOf);
   const turn = await sessions.inThread(threadId, async (latest) => {
-    const info = latest ?? (await sessions.start({ agent, cwd, model, permissions, metadata, budget, threadId }));
+    const info = latest ?? (await sessions.start({ ...given, threadId }));
     if (info.agent !== agent)
       throw new ReinsError('conflict', `This chat is with "${info.agent}". Start a new one for another agent.`);
-    const options = { id: message.id, permissions, model: model === info.model ? undefined : model };
+    const options = { id: message.id, permissions, onUsageLimit, model: model === info.model ? undefined : model };
     return supersede(await sessions.open(info.id, cwd), parts, { ...options, detached: true });
   });
   return messageStream(scope, turn);

@@ -15,3 +15,20 @@ test("a client can turn a session's copy off, and cannot turn it on against its 
   const copied = await (await outsider(store))('select id from sessions join conversations on session_key = key');
   expect(copied).toEqual([{ id: sessions[1].id }]);
 });
+
+test("a chat's first message gives its session the options that it has, as a start does", async () => {
+  const store = newStore();
+  vi.stubEnv('HOME', scratch());
+  const { api, runtime } = await served(undefined, { store, adapter: { open: diaryAgent().open } });
+  const messages = [{ id: 'm', role: 'user', parts: [{ type: 'text', text: 'Go' }] }];
+  const chat = async (body) => (await api.send('POST', '/chat', { agent: 'scripted', messages, ...body })).text();
+  await chat({ id: 'private', storeConversation: false, checkpoints: true, onUsageLimit: 'wait' });
+  await chat({ id: 'plain' });
+  await runtime.close();
+  const query = await outsider(store);
+  expect(await query('select thread_id from sessions join conversations on session_key = key')).toEqual([
+    { thread_id: 'plain' },
+  ]);
+  const [{ options }] = await query("select options from sessions where thread_id = 'private'");
+  expect(JSON.parse(options)).toMatchObject({ checkpoints: true, onUsageLimit: 'wait' });
+});
