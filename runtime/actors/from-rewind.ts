@@ -1,7 +1,6 @@
-import { fromPromise, type PromiseActorLogic } from 'xstate';
-import type { ReinsError, Rewind, RewindOptions, Runtime, Session } from '../index.js';
-import { marked, refuseCluster } from './agent-logic.js';
-import { effectKey } from './workflow-scope.js';
+import type { PromiseActorLogic } from 'xstate';
+import type { ForkOptions, ReinsError, Rewind, RewindOptions, Runtime, Session } from '../index.js';
+import { stepLogic } from './step-logic.js';
 
 /** Names a turn, as the output of `fromTurn` does. */
 interface TurnIds {
@@ -10,15 +9,20 @@ interface TurnIds {
 }
 
 /** The input of `fromRewind`: the `sessionId` and `turnId` to go back to, and the options of a rewind. */
-export type RewindActorInput = TurnIds & Omit<RewindOptions, 'id'>;
+export type RewindActorInput = TurnIds & RewindOptions;
 
-/** The input of `fromFork`. */
-export interface ForkActorInput {
+/** The input of `fromFork`: the session, and those of {@link ForkOptions} that can be stored as plain JSON. */
+export interface ForkActorInput extends Omit<ForkOptions, 'id' | 'auth' | 'env' | 'onRequest' | 'signal'> {
   /** The session to branch. */
   sessionId: string;
-  /** The id of a turn. The branch has the conversation as it was just before that. Default: all of it. */
-  at?: string | undefined;
+  /**
+   * The id of the branch. It makes the step safe to repeat: a session that has this id already is taken to be the
+   * branch. Default: the actor's `effectKey`.
+   */
+  id?: string | undefined;
 }
+
+type ForkStep = ForkActorInput & { id: string };
 
 /**
  * Actor logic for `session.rewind`, whether the session is closed or another actor has it. A workflow that is restarted
@@ -35,16 +39,14 @@ export interface ForkActorInput {
  * ```
  */
 export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindActorInput> {
-  refuseCluster(runtime, 'fromRewind');
-  const logic = fromPromise<Rewind, RewindActorInput>(({ input: { sessionId, turnId, ...options }, self, signal }) =>
-    inSession(runtime, sessionId, signal, (session) => session.rewind(turnId, { ...options, id: effectKey(self) })),
+  return stepLogic('fromRewind', runtime, {}, ({ sessionId, turnId, ...options }: RewindActorInput, signal) =>
+    inSession(runtime, sessionId, signal, (session) => session.rewind(turnId, options)),
   );
-  return marked(logic, 'rewind');
 }
 
 /**
  * Actor logic for `session.fork`. It ends with the id of the branch, which is closed until a `fromTurn` names it. A
- * workflow that is restarted makes no second branch.
+ * workflow that is restarted makes no second branch. Give `auth` and `env` in the defaults, which are not stored.
  *
  * @example
  * ```ts
@@ -56,18 +58,15 @@ export function fromRewind(runtime: Runtime): PromiseActorLogic<Rewind, RewindAc
  * });
  * ```
  */
-export function fromFork(runtime: Runtime): PromiseActorLogic<{ sessionId: string }, ForkActorInput> {
-  refuseCluster(runtime, 'fromFork');
-  const logic = fromPromise<{ sessionId: string }, ForkActorInput>(
-    async ({ input: { sessionId, at }, self, signal }) => {
-      const id = effectKey(self);
-      const isMade = (await runtime.listSessions({ id })).length > 0;
-      if (!isMade)
-        await inSession(runtime, sessionId, signal, async (session) => (await session.fork({ at, id })).close());
-      return { sessionId: id };
-    },
-  );
-  return marked(logic, 'fork');
+export function fromFork(
+  runtime: Runtime,
+  defaults: Omit<ForkOptions, 'id' | 'signal'> = {},
+): PromiseActorLogic<{ sessionId: string }, ForkActorInput> {
+  return stepLogic('fromFork', runtime, defaults, async ({ sessionId, ...options }: ForkStep, signal) => {
+    const isMade = (await runtime.listSessions({ id: options.id })).length > 0;
+    if (!isMade) await inSession(runtime, sessionId, signal, async (session) => (await session.fork(options)).close());
+    return { sessionId: options.id };
+  });
 }
 
 /** Leaves the session open or closed, as it was found. */

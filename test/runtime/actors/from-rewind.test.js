@@ -42,6 +42,16 @@ test('a workflow that is restarted forks once', async () => {
   expect(await known(await runtime.openSession(output.sessionId))).toBe('echo 1 > a');
 });
 
+test("a fork's actor takes the options of a fork, and refuses one that does not exist", async () => {
+  const { runtime } = await afterTwoRuns();
+  const logic = fromFork(runtime, { threadId: 'thread' });
+  const fork = (input) => toPromise(createActor(logic, { input: { sessionId: 'task', ...input } }).start());
+  const options = { id: 'branch', model: 'small', metadata: { attempt: 2 } };
+  expect(await fork(options)).toEqual({ sessionId: 'branch' });
+  expect(await runtime.listSessions({ threadId: 'thread' })).toMatchObject([options]);
+  await expect(fork({ permission: 'read-only' })).rejects.toMatchObject({ code: 'invalid_options' });
+});
+
 test("a session's actor goes on after its session is rewound, and a cluster is refused", async () => {
   const { runtime, defaults, files } = await withCheckpoints();
   const pair = createActor(fromSession(runtime, defaults)).start();
