@@ -47,10 +47,10 @@ async function ownPrices(): Promise<RuntimeOptions['prices']> {
   const { REINS_PRICES: path } = process.env;
   if (!path) return undefined;
   try {
-    return JSON.parse(await readFile(path, 'utf8'));
+    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path)));
   } catch (cause) {
-    const fault =
-      cause instanceof SyntaxError ? 'is not JSON' : `cannot be read (${(cause as NodeJS.ErrnoException).code})`;
+    const { code, message, syscall } = cause as NodeJS.ErrnoException;
+    const fault = syscall ? `cannot be read (${code})` : `is not JSON in UTF-8 (${message.replace(/\s+/g, ' ')})`;
     throw new ReinsError('invalid_options', `The file ${path} in REINS_PRICES ${fault}.`, { cause });
   }
 }

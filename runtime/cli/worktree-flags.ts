@@ -10,7 +10,7 @@ export interface WorktreeFlags extends Pick<WorktreeOptions, 'branch' | 'base' |
 }
 
 /** Parses a time such as `20m`. */
-export const duration = quantity({ s: 1_000, m: 60_000, h: 3_600_000 }, '20m');
+export const duration = quantity({ s: 1_000, m: 60_000, min: 60_000, h: 3_600_000 }, '20m');
 
 /** An option that gives a list of all its values. */
 export function repeatable(flags: string, description: string): Option {

@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Rules } from '../../index.js';
-import { type AgentInfo, type Auth, type KindInfo, type PermissionMode, ReinsError } from '../../index.js';
+import { type AgentInfo, type Auth, type KindInfo, type PermissionMode, ReinsError, type Rules } from '../../index.js';
 import { readSecret } from '../asking/read-secret.js';
 import { parseJson } from '../asking/read-text.js';
 import { storingIn, storingOption } from '../conversation-flag.js';
@@ -10,14 +9,24 @@ import { ruleOptions, rulesIn } from '../rule-flags.js';
 import { printList } from '../table.js';
 import { type CommonFlags, type Context, usageError, withRuntime } from '../with-runtime.js';
 import { type BudgetFlags, budgetOf, budgetOptions } from './budget-flags.js';
-import { type About, define, jsonOption, MODES_HELP, permissionsOption } from './define.js';
+import {
+  type About,
+  checkpointsOption,
+  define,
+  jsonOption,
+  MODES_HELP,
+  permissionsOption,
+  usageLimitOption,
+} from './define.js';
 
 interface AddFlags extends CommonFlags, BudgetFlags, Rules {
   auth?: string;
   model?: string;
   permissions?: PermissionMode;
   executable?: string;
+  checkpoints?: boolean;
   storeConversation?: boolean;
+  onUsageLimit?: 'fail' | 'wait';
   replace?: boolean;
 }
 
@@ -69,7 +78,9 @@ export function addAgentsCommand(program: Command): void {
     ...ruleOptions(),
     ...budgetOptions('each of its sessions'),
     new Option('--executable <path>', 'the program, if it is not the usual one on the PATH'),
+    checkpointsOption(),
     storingOption(),
+    usageLimitOption(),
     new Option('--replace', 'replace all the settings of an agent of this name'),
   ]).action((name: string, kind: string, flags: AddFlags) =>
     withRuntime(flags, (context) => add(context, name, kind, flags)),
@@ -95,7 +106,7 @@ async function add(context: Context, name: string, kindName: string, flags: AddF
   if (!flags.replace && (await runtime.agents.list()).some((agent) => agent.name === name)) {
     throw new ReinsError('conflict', `The agent "${name}" exists. Choose another name, or pass --replace.`);
   }
-  const { model, permissions, executable } = flags;
+  const { model, permissions, executable, checkpoints, onUsageLimit } = flags;
   const auth = flags.auth === undefined ? undefined : await authOf(context, kind, flags.auth);
   const { home } = await runtime.agents.save({
     name,
@@ -106,6 +117,8 @@ async function add(context: Context, name: string, kindName: string, flags: AddF
     permissions,
     rules: rulesIn(flags),
     executable,
+    checkpoints,
+    onUsageLimit,
     ...storingIn(flags),
   });
   screen.note(`Stored the agent ${name}. Check it with: ${suggest(context, `doctor ${shellWord(name)}`)}`);

@@ -84,6 +84,17 @@ export function waitOption(): Option {
   return new Option('--wait', 'with no terminal, leave requests for reins respond rather than deny them');
 }
 
+/** `--checkpoints`. */
+export function checkpointsOption(): Option {
+  return new Option('--checkpoints', 'record the files around each turn, for reins diff and reins rewind');
+}
+
+/** `--on-usage-limit`. */
+export function usageLimitOption(): Option {
+  const description = "at a plan's limit, fail (default) or wait until it lifts";
+  return new Option('--on-usage-limit <action>', description).choices(['fail', 'wait']);
+}
+
 /** The options that choose a session. */
 export function sessionOptions(): Option[] {
   return [
@@ -95,17 +106,14 @@ export function sessionOptions(): Option[] {
     new Option('--in-worktree <id>', 'work in a worktree that was made before').conflicts('worktree'),
     new Option('--sandbox', 'let the agent write only there and in a home of its own'),
     new Option('--copy-login', 'lend the sandbox your login, which its commands can read'),
-    new Option('--checkpoints', 'record the files around each turn, for reins diff and reins rewind'),
+    checkpointsOption(),
     permissionsOption(),
     ...ruleOptions(),
     authOption(),
     new Option('--model <name>', "the model (default: the agent's own)"),
     waitOption(),
     storingOption(),
-    new Option('--on-usage-limit <action>', "at a plan's limit, fail (default) or wait until it lifts").choices([
-      'fail',
-      'wait',
-    ]),
+    usageLimitOption(),
     new Option('--inspect', "show the session's machines in Stately's inspector"),
   ];
 }

@@ -1,11 +1,10 @@
 import { isIPv6 } from 'node:net';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Handler, WorktreePolicy } from '../../http/index.js';
-import { agent, builtInAdapters, PERMISSION_MODES, type PermissionMode, ReinsError } from '../../index.js';
-import { EXIT } from '../exit-codes.js';
+import { PERMISSION_MODES, type PermissionMode } from '../../index.js';
 import { openRuntime } from '../open-runtime.js';
-import { reportError } from '../report-error.js';
-import { Screen } from '../screen.js';
+import { kindsWith, runService } from '../run-service.js';
+import type { Screen } from '../screen.js';
 import { repeatable, setupOptions, type WorktreeFlags } from '../worktree-flags.js';
 import { type About, checkAuth, define, MODES_HELP } from './define.js';
 
@@ -64,14 +63,7 @@ export function addServeCommand(program: Command): void {
     repeatable('--allow-origin <origin>', 'another site whose pages may call it; repeatable'),
   ])
     .hook('preAction', checkAuth)
-    .action(async (flags: ServeFlags) => {
-      const screen = new Screen();
-      await serve(flags, screen).catch((error: unknown) => {
-        if (!(error instanceof ReinsError)) throw error;
-        reportError(screen, error);
-        process.exitCode = error.code === 'invalid_options' ? EXIT.usage : EXIT.failed;
-      });
-    });
+    .action((flags: ServeFlags) => runService((screen) => serve(flags, screen)));
 }
 
 async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
@@ -83,7 +75,7 @@ async function serve(flags: ServeFlags, screen: Screen): Promise<void> {
   const { consoleLink, withConsole } = await import('../../console/index.js');
   const machines = watchMachines();
   await using opened = await openRuntime(flags, {
-    agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
+    agents: kindsWith(auth),
     inspect: machines.inspect,
   });
   const { runtime } = opened;

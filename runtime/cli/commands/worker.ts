@@ -1,9 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { agent, builtInAdapters, ReinsError } from '../../index.js';
-import { EXIT } from '../exit-codes.js';
 import { ENVIRONMENT_HELP, openRuntime, type StoreFlags } from '../open-runtime.js';
-import { reportError } from '../report-error.js';
-import { Screen } from '../screen.js';
+import { kindsWith, runService } from '../run-service.js';
+import type { Screen } from '../screen.js';
 import { checkAuth, checkStore } from './define.js';
 
 interface WorkerFlags extends StoreFlags {
@@ -52,12 +50,7 @@ export function addWorkerCommand(program: Command): void {
         command.error('error: workers share a store. Set REINS_DATABASE_URL, or pass --store with a file.');
       }
       if (flags.store !== undefined && flags.lease) command.error('error: --lease is for a database, not for --store.');
-      const screen = new Screen();
-      await work(flags, screen).catch((error: unknown) => {
-        if (!(error instanceof ReinsError)) throw error;
-        reportError(screen, error);
-        process.exitCode = error.code === 'invalid_options' ? EXIT.usage : EXIT.failed;
-      });
+      await runService((screen) => work(flags, screen));
     });
 }
 
@@ -67,7 +60,7 @@ async function work(flags: WorkerFlags, screen: Screen): Promise<void> {
   await quietTemporal();
   await using opened = await openRuntime(flags, {
     limits: { processes, sessions },
-    agents: auth && Object.fromEntries(builtInAdapters.map(({ kind }) => [kind, agent(kind, { auth })])),
+    agents: kindsWith(auth),
   });
   const { runtime } = opened;
   const apiKey = process.env.REINS_TEMPORAL_API_KEY || undefined;

@@ -29,6 +29,12 @@ test.each([
   expect(await host.json('agents', 'list')).toEqual([]);
 });
 
+test('an agent is stored with checkpoints and a wait for usage limits', async () => {
+  const host = await reinsHost();
+  await host.reins([...ADD, '--checkpoints', '--on-usage-limit', 'wait']).done;
+  expect(await host.json('agents', 'list')).toMatchObject([{ checkpoints: true, onUsageLimit: 'wait' }]);
+});
+
 test.each([[['--auth', KEY]], [[`--api-key=${KEY}`]], [[KEY]]])(
   'a key in %j is refused and not repeated',
   async (args) => {

@@ -7,7 +7,9 @@ test('a run stops at its budget, which can be listed and raised, and shows in th
     usage: { inputTokens: 0, outputTokens: 1000 },
   };
   const host = await reinsHost({ script: () => step });
-  const env = { REINS_PRICES: host.write('prices.json', { 'claude-haiku-4-5': { input: 0, output: 2000 } }) };
+  // As Notepad saves it.
+  const prices = '\uFEFF{ "claude-haiku-4-5": { "input": 0, "output": 2000 } }\r\n';
+  const env = { REINS_PRICES: host.write('prices.json', prices) };
   const flags = ['--permissions', 'allow-all', '--model', 'claude-haiku-4-5', '--budget', '$5', '--budget-id', 'night'];
   const { code, stderr } = await host.run(['Go', ...flags], { env }).done;
   expect([code, host.model.requests.length]).toEqual([1, 3]);
