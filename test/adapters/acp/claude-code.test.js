@@ -2,23 +2,12 @@ import { EventEmitter, once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { CLAUDE_LOGIN } from '../../support/claude-login.js';
 import { literal } from '../../support/literal.js';
 import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 import { hostHas, MCP_SERVER, PICK, PLACEHOLDERS, refusal, responding } from './support.js';
 
 vi.setConfig({ testTimeout: 60_000 });
-
-const LOGIN = {
-  'home/.claude/.credentials.json': {
-    claudeAiOauth: {
-      accessToken: 'sk-ant-oat01-made-up-login',
-      refreshToken: 'made-up',
-      expiresAt: Date.now() + 86_400_000,
-      scopes: ['user:inference', 'user:profile'],
-      subscriptionType: 'max',
-    },
-  },
-};
 
 const WITH_KEY = { env: { ANTHROPIC_API_KEY: 'sk-ant-made-up-settings' }, apiKeyHelper: 'echo made-up' };
 const KEY_IN_SETTINGS = { 'home/.claude/settings.json': WITH_KEY, 'workspace/.claude/settings.json': WITH_KEY };
@@ -35,7 +24,7 @@ function startOnSubscription(agent, overrides) {
 }
 
 test('by default a login starts, and no inherited route or parent marker reaches the agent', async () => {
-  const agent = await setUp({ ...LOGIN, ...KEY_IN_SETTINGS });
+  const agent = await setUp({ ...CLAUDE_LOGIN, ...KEY_IN_SETTINGS });
   const unwanted = { ANTHROPIC_API_KEY: 'sk-ant-made-up', ANTHROPIC_BASE_URL: agent.model.url, CLAUDECODE: '1' };
   hostHas(unwanted);
   const { executable, launch } = agent.spy();
@@ -50,7 +39,7 @@ test('a logged-out agent fails the start and names both ways forward', async () 
 });
 
 test('a credential that only the started agent shows is refused', async () => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp(CLAUDE_LOGIN);
   const wrapper = `#!/bin/sh\nANTHROPIC_AUTH_TOKEN=made-up exec '${agent.options().executable}' "$@"`;
   await expect(
     startOnSubscription(agent, { executable: agent.write('wrapper', wrapper, 0o755) }),
@@ -61,7 +50,7 @@ test.each([
   ['home/.claude.json', '.claude.json'],
   ['workspace/.claude/settings.local.json', 'settings.local.json'],
 ])('a route in %s is refused by name', async (file, name) => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp(CLAUDE_LOGIN);
   agent.write(file, { env: { ANTHROPIC_BASE_URL: agent.model.url } });
   await expect(startOnSubscription(agent, { trustWorkspace: true })).rejects.toMatchObject(
     refusal('billing_route', `${name} sets ANTHROPIC_BASE_URL`),
@@ -136,7 +125,7 @@ test("the mode holds in a trusted repository, for harmless commands, servers, sk
 
 test("an edit shows the whole file's diff, a cd does not move later paths, and prompts and a server's values stay text", async () => {
   const agent = await setUp({
-    ...LOGIN,
+    ...CLAUDE_LOGIN,
     ...KEY_IN_SETTINGS,
     'workspace/a.txt': 'One\nTwo\n',
     'workspace/sub/b.txt': '',
@@ -170,7 +159,7 @@ test("an edit shows the whole file's diff, a cd does not move later paths, and p
 
 test("a resume goes back to the session's model, and 'inherit' to the host's key, whatever the last turn or the repository chose", async () => {
   const agent = await setUp({
-    ...LOGIN,
+    ...CLAUDE_LOGIN,
     'workspace/.claude/settings.json': { ...WITH_KEY, model: 'haiku' },
   });
   hostHas({ ANTHROPIC_API_KEY: 'sk-ant-made-up-inherited' });
@@ -186,7 +175,7 @@ test("a resume goes back to the session's model, and 'inherit' to the host's key
 });
 
 test('a failure is classified and is no message, a broken stream is discarded, and a passed token wins', async () => {
-  const agent = await setUp({ ...LOGIN, ...KEY_IN_SETTINGS });
+  const agent = await setUp({ ...CLAUDE_LOGIN, ...KEY_IN_SETTINGS });
   hostHas({ ANTHROPIC_API_KEY: 'sk-ant-made-up-inherited' });
   const session = await agent.start({
     inheritEnv: true,

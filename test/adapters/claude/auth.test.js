@@ -1,19 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
+import { CLAUDE_LOGIN } from '../../support/claude-login.js';
 import { realAgent, runTurn } from '../../support/real-agent.js';
 import { gate } from '../../support/scripted.js';
-
-const LOGIN = {
-  'home/.claude/.credentials.json': {
-    claudeAiOauth: {
-      accessToken: 'sk-ant-oat01-made-up-login',
-      refreshToken: 'made-up',
-      expiresAt: Date.now() + 86_400_000,
-      scopes: ['user:inference', 'user:profile'],
-      subscriptionType: 'max',
-    },
-  },
-};
 
 /** With a login, the CLI also asks its vendor about the account. The proxy refuses that. */
 const setUp = (files) => realAgent('claude', { script: () => 'Ok', files, refusedHosts: ['api.anthropic.com:443'] });
@@ -54,7 +43,7 @@ const refusal = (code, ...words) => ({
 });
 
 test('by default a login starts, and no inherited route or parent marker reaches the agent', async () => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp(CLAUDE_LOGIN);
   const unwanted = { ...ROUTES, ...MARKERS, ANTHROPIC_BASE_URL: agent.model.url };
   hostHas({ ...unwanted, ANTHROPIC_MODEL: 'haiku', COLORTERM: 'ed' });
   const { executable, launch } = agent.spy();
@@ -72,7 +61,7 @@ test('a logged-out CLI fails the start and names both ways forward', async () =>
 test.each(['ANTHROPIC_API_KEY', 'ANTHROPIC_BASE_URL', 'CLAUDE_CODE_USE_BEDROCK'])(
   'on a subscription, %s in env is refused by name',
   async (name) => {
-    const agent = await setUp(LOGIN);
+    const agent = await setUp(CLAUDE_LOGIN);
     const error = await startOnSubscription(agent, { env: { [name]: agent.model.url } }).catch((thrown) => thrown);
     expect(error).toMatchObject(refusal('billing_route', name, 'auth: \\{ apiKey \\}'));
     expect(error.message).not.toContain(agent.model.url);
@@ -94,14 +83,14 @@ test.each([
     'local.json sets apiKeyHelper',
   ],
 ])('a route in %s is refused before any model call', async (file, trustWorkspace, content, words) => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp(CLAUDE_LOGIN);
   agent.write(file, content(agent.model.url));
   await expect(startOnSubscription(agent, { trustWorkspace })).rejects.toMatchObject(refusal('billing_route', words));
   expect(agent.model.requests).toEqual([]);
 });
 
 test('a credential that only the handshake shows is refused', async () => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp(CLAUDE_LOGIN);
   // With a key and no address, the CLI spends 20 seconds trying to fetch its organisation's settings.
   const route = `ANTHROPIC_API_KEY=sk-ant-made-up ANTHROPIC_BASE_URL=${agent.model.url}`;
   const wrapper = `#!/bin/sh\n${route} exec '${agent.options().executable}' "$@"`;
@@ -116,7 +105,7 @@ test.each([{ apiKey: 'sk-ant-made-up-explicit' }, { oauthToken: 'sk-ant-oat01-ma
   async (auth) => {
     const settings = { env: { ANTHROPIC_API_KEY: 'sk-ant-made-up-settings' } };
     const agent = await setUp({
-      ...LOGIN,
+      ...CLAUDE_LOGIN,
       'home/.claude/settings.json': settings,
       'workspace/.claude/settings.json': settings,
     });
@@ -125,12 +114,12 @@ test.each([{ apiKey: 'sk-ant-made-up-explicit' }, { oauthToken: 'sk-ant-oat01-ma
     await runTurn(await agent.start({ auth, executable, inheritEnv: true }));
     expect(agent.model.requests).toMatchObject([{ credential: Object.values(auth)[0] }]);
     expect(launch().args).not.toMatch(/made-up|127\.0\.0\.1/);
-    expect(JSON.parse(agent.read('home/.claude/.credentials.json'))).toEqual(Object.values(LOGIN)[0]);
+    expect(JSON.parse(agent.read('home/.claude/.credentials.json'))).toEqual(Object.values(CLAUDE_LOGIN)[0]);
   },
 );
 
 test("'inherit' uses an inherited key, and still drops a parent agent's markers", async () => {
-  const agent = await setUp(LOGIN);
+  const agent = await setUp(CLAUDE_LOGIN);
   hostHas({ ANTHROPIC_API_KEY: ROUTES.ANTHROPIC_API_KEY, ...MARKERS });
   const { executable, launch } = agent.spy();
   await runTurn(await agent.start({ auth: 'inherit', executable, inheritEnv: true }));

@@ -1,13 +1,6 @@
 // Plays Claude Code's side of stream-json, for faults that the real CLI cannot be made to show.
-import { on } from 'node:events';
-import { createInterface } from 'node:readline';
+import { next, send } from '../../support/stand-in-stdio.js';
 
-const lines = on(
-  createInterface({ input: process.stdin }).on('close', () => process.exit()),
-  'line',
-);
-const send = (...frames) => process.stdout.write(frames.map((frame) => `${JSON.stringify(frame)}\n`).join(''));
-const next = async () => JSON.parse((await lines.next()).value[0]);
 const sessionId = process.argv.find((argument) => argument.startsWith('--session-id=')).split('=')[1];
 
 const cli = {

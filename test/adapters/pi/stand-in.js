@@ -1,13 +1,6 @@
 // Plays Pi's side of the RPC mode, our extension included, for faults that the real CLI cannot be made to show.
-import { on } from 'node:events';
-import { createInterface } from 'node:readline';
+import { next, send } from '../../support/stand-in-stdio.js';
 
-const lines = on(
-  createInterface({ input: process.stdin }).on('close', () => process.exit()),
-  'line',
-);
-const send = (...frames) => process.stdout.write(frames.map((frame) => `${JSON.stringify(frame)}\n`).join(''));
-const next = async () => JSON.parse((await lines.next()).value[0]);
 const reply = ({ id }, fields) => send({ type: 'response', id, success: true, ...fields });
 const status = (statusKey, statusText) =>
   send({ type: 'extension_ui_request', id: 'status', method: 'setStatus', statusKey, statusText });
