@@ -7,7 +7,10 @@ import { parse } from './core/options/parse.js';
 
 /** The options of `openPostgresStore`. */
 export interface PostgresOptions {
-  /** The longest outage that a host's sessions ride out. A dead host's are free after 1.5 times this. Default: 20 000. */
+  /**
+   * The longest outage that a host's sessions survive, from 500 to 3 600 000. Other hosts can take over a dead host's
+   * sessions after 1.5 times this. Default: 20 000.
+   */
   leaseMs?: number | undefined;
   /** The schema that holds the tables. It is created if need be. Default: `reins`. */
   schema?: string | undefined;

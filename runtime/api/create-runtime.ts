@@ -55,6 +55,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   } = parse(runtimeOptions, options, 'runtime options');
   const hostTools = await Promise.all(Object.entries(tools).map(([name, tool]) => compileTool(name, tool)));
   const registry = new Registry([...builtInAdapters, ...adapters], agents, hostTools);
+  // It is an option because OpenTelemetry's API cannot tell, without being loaded, whether an SDK is registered.
   const telemetry = rest.telemetry ? await import('../core/telemetry/session-trace.js') : undefined;
   const clock = outcomeFirst(rest.clock ?? systemClock);
   const store = typeof choice === 'string' ? await openStore(choice) : choice || noStore;

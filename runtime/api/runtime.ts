@@ -222,7 +222,10 @@ export class Runtime implements AsyncDisposable {
     await discardFilesOf([await this.#services.store.remove(id)], this.#services);
   }
 
-  /** Copies a SQLite store, as it is at one moment, to a new private file that opens as a store. Sessions go on meanwhile. */
+  /**
+   * Copies a SQLite store, as it is at one moment, to a new private file that opens as a store. Sessions go on meanwhile.
+   * It fails with `conflict` if the path exists, and with `unsupported` under `store: false` or on PostgreSQL.
+   */
   async backup(path: string): Promise<void> {
     await this.#open.services.store.backup(resolve(parse(storePath, path, 'backup path')));
   }
