@@ -31,7 +31,12 @@ const START_OPTIONS = [
   ...['onUsageLimit', 'rules', 'budget', 'storeConversation'],
 ] as const satisfies (keyof SessionOptions)[];
 
-/** The session options that hold no secret, prompt or function. The rest come from the agent's defaults. */
+/**
+ * The session options that a cluster takes: `agent`, `id`, `resume`, `fork`, `threadId`, `owner`, `org`, `metadata`, `cwd`,
+ * `workspace`, `model`, `permissions`, `rules`, `trustWorkspace`, `tools`, `background`, `onResumeFailure`, `onUsageLimit`,
+ * `budget`, `timeouts`, `storeConversation` and `storeFailure`. Temporal records them, so none holds a secret, a prompt or
+ * a function. The rest come from the agent's defaults.
+ */
 export type StartOptions = Pick<SessionOptions, (typeof START_OPTIONS)[number]>;
 
 /** What a client may change as it has a session opened. */
@@ -43,10 +48,16 @@ const UNRECORDED = [
   ...['onInterrupted', 'onConflict', 'onTurn', 'suspend'],
 ] as const satisfies (keyof RunOptions)[];
 
-/** The options of a cluster's `run`. */
+/**
+ * The options of a cluster's `run`: those of {@link StartOptions}, and `sessionId`, `timeoutMs`, `output`, `repairs`,
+ * `whenBusy`, `signal`, `onRequest`, `whenAsked`, `onInterrupted`, `onConflict`, `onTurn` and `suspend`.
+ */
 export type ClusterRunOptions<Output = unknown> = StartOptions & Pick<RunOptions<Output>, (typeof UNRECORDED)[number]>;
 
-/** The turn options that a workflow can give. */
+/**
+ * The turn options that a workflow can give: `id`, `budget`, `metadata`, `model`, `permissions`, `onUsageLimit`, `repairs`,
+ * `timeoutMs`, and those below.
+ */
 export interface WorkflowTurnOptions extends Pick<TurnOptions, (typeof TURN_OPTIONS)[number]> {
   /** A JSON Schema that the answer must fit. Default: the answer is plain text. */
   output?: JsonSchema;

@@ -3,9 +3,14 @@ import { join } from 'node:path';
 import { checkout } from '../../setup/checkout.js';
 import { agentSections } from './agents.js';
 import { machineSections } from './machines.js';
+import { routeSections } from './routes.js';
 
 /** The pages that have generated sections. */
-export const PAGES = { 'docs/agents.md': agentSections, 'docs/machines.md': machineSections };
+export const PAGES = {
+  'docs/agents.md': agentSections,
+  'docs/http.md': routeSections,
+  'docs/machines.md': machineSections,
+};
 
 /** A page as it is, and as it should be. Each section lies between `<!-- generated: NAME -->` and `<!-- end -->`. */
 export function regenerate(page) {
