@@ -37,7 +37,9 @@ export function checkServersLoad(others: OtherSettings, settings: PresetSettings
     const name = serverNames(settings).find((name) => shutsOut(found, name));
     if (name === undefined) continue;
     const cause = `${file} keeps out or replaces the MCP server "${name}"`;
-    throw new ReinsError('mcp_failed', `${cause}. Change its mcp.allowed, mcp.excluded or mcpServers.`);
+    throw new ReinsError('mcp_failed', `${cause}. Change its mcp.allowed, mcp.excluded or mcpServers.`, {
+      retryable: false,
+    });
   }
 }
 

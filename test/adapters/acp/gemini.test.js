@@ -308,9 +308,10 @@ test.each([
   { mcpServers: { reins: { command: 'none' } } },
 ])('%j in a trusted repository cannot keep out or replace the host tools unnoticed', async (settings) => {
   const agent = await setUp({ 'workspace/.gemini/settings.json': settings });
-  await expect(agent.start({ trustWorkspace: true, tools: ['pick'] })).rejects.toMatchObject(
-    refusal('mcp_failed', 'settings.json', '"reins"'),
-  );
+  await expect(agent.start({ trustWorkspace: true, tools: ['pick'] })).rejects.toMatchObject({
+    ...refusal('mcp_failed', 'settings.json', '"reins"'),
+    retryable: false,
+  });
 });
 
 test('reins run acp:gemini needs only gemini on the PATH and a key', async () => {
