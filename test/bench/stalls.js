@@ -2,6 +2,7 @@ const CALLS = {
   transcript: '`transcript()` at 20 000 turns',
   heldSnapshot: '`snapshot()` of that session, reopened, and a `Transcript` from its rows',
   attach: 'Attaching to it over HTTP',
+  chatHistory: 'Its history as a chat',
   clients: '200 clients attaching to a 2 MB session',
   replays: '200 clients replaying the first 100 kB of its events',
   consoleLists: "The console's lists at 50 000 sessions, 5 000 of them with a parked request",

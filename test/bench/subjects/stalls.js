@@ -25,6 +25,7 @@ export async function prepare({ stores }) {
     const asks = id === 'parked';
     const session = await runtime.startSession({
       id,
+      threadId: id === 'long' ? id : undefined,
       agent: 'scripted',
       cwd: stores,
       permissions: asks ? 'allow-reads' : 'allow-all',
@@ -58,6 +59,7 @@ export async function heldSnapshot(job) {
 }
 
 export const attach = (job) => fetched(job, ['/sessions/long/events'], { until: '}\n\n', least: 1e7 });
+export const chatHistory = (job) => fetched(job, ['/chat/long/messages'], { least: 1e7 });
 export const clients = (job) =>
   fetched(job, Array(200).fill('/sessions/medium/events'), { until: '}\n\n', least: 2e6 });
 export const replays = (job) =>

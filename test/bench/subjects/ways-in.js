@@ -5,15 +5,17 @@ import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { claude, createRuntime } from 'agent-reins';
+import { consoleLink, withConsole } from 'agent-reins/console';
 import { createHandler, listen } from 'agent-reins/http';
 import { offlineOptions, startScriptedModel } from 'agent-reins/testing';
 import { agentPath } from '../../agents/install.js';
+import { launchChromium } from '../../console/chromium.js';
 import { checkout, readJson } from '../../setup/checkout.js';
 
 const TOKEN = 'a-made-up-token-for-the-bench';
 const PROGRAM = join(checkout, readJson(checkout, 'package.json').bin.reins);
 
-/** One store, with a runtime, a server and the command on it. All of them start Claude Code from the same environment. */
+/** One store, with a runtime, a server, its console and the command on it. All of them start Claude Code from the same environment. */
 export async function openWays(folder, adapters) {
   const [home, cwd, store] = ['home', 'workspace', 'agents.db'].map((name) => join(folder, name));
   for (const path of [home, cwd]) mkdirSync(path);
@@ -24,7 +26,7 @@ export async function openWays(folder, adapters) {
     PATH: `${dirname(agentPath('claude'))}:${env.PATH}`,
   });
   const runtime = await createRuntime({ store, adapters, agents: { coder: claude({ auth: 'inherit' }) } });
-  const { url } = await listen(createHandler(runtime, { token: TOKEN, roots: [cwd] }));
+  const { url } = await listen(withConsole(createHandler(runtime, { token: TOKEN, roots: [cwd] })));
 
   /** Gives the lines of its stdout. */
   async function* cliLines(...args) {
@@ -64,18 +66,33 @@ export async function openWays(folder, adapters) {
     }
   }
 
-  return { cwd, store, model, runtime, cli, cliLines, http, httpEvents };
+  return { cwd, store, model, runtime, url, cli, cliLines, http, httpEvents };
 }
 
-/** Times each way once, after the library has warmed the process up. `before` is not timed, and nor is `check`. */
-export async function timeEach({ runtime }, ways, { before = () => {}, check }) {
+/** A browser that is signed in and shows the inbox. `go` opens one of the console's pages. */
+async function openConsole(url) {
+  const browser = await launchChromium();
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const go = (path) => page.goto(`${url}/#/${path}`);
+  await page.goto(consoleLink(url, TOKEN));
+  await page.getByRole('link', { name: 'Inbox' }).click();
+  return { page, go, press: (name) => page.getByRole('button', { name, exact: true }).click(), browser };
+}
+
+/**
+ * Times each way once, after the library has warmed the process up. `before`, `check` and the browser's start are not
+ * timed. The browser is open for the console's way alone, since its page polls the server.
+ */
+export async function timeEach({ runtime, url }, ways, { before = () => {}, check }) {
   const figures = {};
   for (const [name, way] of [['library', ways.library], ...Object.entries(ways)]) {
+    const tab = name === 'console' ? await openConsole(url) : undefined;
     const input = await before();
     const began = performance.now();
-    const result = await way(input);
+    const result = await way(input, tab);
     figures[name] = performance.now() - began;
-    check(result);
+    check(result, name);
+    await tab?.browser.close();
   }
   await runtime.close();
   return figures;

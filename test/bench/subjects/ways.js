@@ -12,6 +12,11 @@ import { openWays, timeEach } from './ways-in.js';
 const { tools, answer } = agentProfile('claude');
 const APPROVE = { type: 'approve' };
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+const allOf = (locator) =>
+  locator
+    .first()
+    .waitFor()
+    .then(() => locator.allTextContents());
 
 /** Runs actor logic in a machine that approves its requests, and gives its output. */
 function invoke(src, input) {
@@ -30,8 +35,11 @@ function invoke(src, input) {
   return toPromise(createActor(machine).start());
 }
 
-/** Each way starts a session, runs one turn in which it approves what is asked, closes the session and gives the text. */
-function turnWays({ runtime, cwd, cli, cliLines, http, httpEvents }, output) {
+/**
+ * Each way starts a session, runs one turn in which it approves what is asked, and gives the text. All but the console
+ * then close the session.
+ */
+function turnWays({ runtime, cwd, cli, cliLines, http, httpEvents }, { output, asks } = {}) {
   const options = { agent: 'coder', cwd, permissions: 'allow-reads', output };
   async function follow(events, approve) {
     let text;
@@ -57,6 +65,15 @@ function turnWays({ runtime, cwd, cli, cliLines, http, httpEvents }, output) {
       await http(`/sessions/${id}/close`, {});
       return text;
     },
+    async console(_, { page, press }) {
+      await page.getByRole('link', { name: 'New session' }).click();
+      await page.getByLabel('Agent').selectOption('coder');
+      await page.getByLabel('Prompt').fill('Go');
+      await press('Start');
+      if (asks) await press('Approve');
+      await page.getByText('Turn completed').first().waitFor();
+      return (await page.locator('.row > .markdown').last().textContent()).trim();
+    },
   };
 }
 
@@ -72,7 +89,7 @@ export async function turn({ folder, size }) {
 export async function approval({ folder, size }) {
   const rig = await openWays(folder);
   const [path, content] = [join(rig.cwd, 'new.txt'), times(size, (line) => `${line} ${randomUUID()}\n`).join('')];
-  return timeEach(rig, turnWays(rig), {
+  return timeEach(rig, turnWays(rig, { asks: true }), {
     before: () => rig.model.add({ toolCalls: [tools.write(path, content)] }, 'Done.'),
     check() {
       assert.equal(readFileSync(path, 'utf8'), content);
@@ -81,7 +98,7 @@ export async function approval({ folder, size }) {
   });
 }
 
-/** The HTTP API takes no schema. */
+/** The HTTP API and the console take no schema. */
 export async function typed({ folder, size }) {
   const rig = await openWays(folder);
   const item = {
@@ -95,7 +112,7 @@ export async function typed({ folder, size }) {
   ];
   writeFileSync(file, JSON.stringify(schema));
   const value = { items: times(size, (line) => ({ line, note: randomUUID() })) };
-  const { library, actors } = turnWays(rig, schema);
+  const { library, actors } = turnWays(rig, { output: schema });
   const cli = () => rig.cli('run', 'claude', 'Go', '--auth=inherit', '--schema', file);
   return timeEach(
     rig,
@@ -119,18 +136,30 @@ export async function transcript({ folder, size }) {
     library: async () => (await rig.runtime.viewSession('one')).transcript(),
     cli: async () => JSON.parse(await rig.cli('show', 'one', '--json')),
     http: async () => (await rig.http('/sessions/one/transcript')).rows,
+    async console(_, { page, go }) {
+      await go('sessions/one');
+      return (await allOf(page.locator('.row > .markdown'))).at(-1);
+    },
   };
-  return timeEach(rig, ways, { check: (rows) => assert.equal(rows.length, 4 * size) });
+  // The console draws only the rows in view.
+  const check = (got, way) =>
+    way === 'console' ? assert.match(got, /^Some words/) : assert.equal(got.length, 4 * size);
+  return timeEach(rig, ways, { check });
 }
 
 export async function listing({ folder, size }) {
   const rig = await crowded(folder, copiesOf('one', size - 1));
   const ways = {
-    library: () => rig.runtime.listSessions({ limit: 100 }),
-    cli: async () => JSON.parse(await rig.cli('sessions', '--json', '--limit=100')),
-    http: async () => (await rig.http('/sessions?limit=100')).sessions,
+    library: () => rig.runtime.listSessions({ limit: 50 }),
+    cli: async () => JSON.parse(await rig.cli('sessions', '--json', '--limit=50')),
+    http: async () => (await rig.http('/sessions?limit=50')).sessions,
+    async console(_, { page }) {
+      await page.reload();
+      await page.getByRole('link', { name: 'Sessions' }).click();
+      return allOf(page.locator('.session-title'));
+    },
   };
-  return timeEach(rig, ways, { check: (sessions) => assert.equal(sessions.length, Math.min(size, 100)) });
+  return timeEach(rig, ways, { check: (sessions) => assert.equal(sessions.length, Math.min(size, 50)) });
 }
 
 export async function undo({ folder, size }) {
@@ -162,6 +191,15 @@ export async function undo({ folder, size }) {
         await http(`/sessions/${id}/close`, {});
       },
     ),
+    async console({ sessionId }, { page, go, press }) {
+      const diff = page.waitForResponse('**/diff');
+      await go(`sessions/${sessionId}/changes`);
+      await page.locator('summary code').first().waitFor();
+      await press('Undo…');
+      await press('Undo');
+      await page.getByRole('article', { name: 'Undo of turn 1' }).waitFor();
+      return (await (await diff).json()).diff;
+    },
   };
   return timeEach(rig, ways, {
     before() {
@@ -191,13 +229,14 @@ export async function step({ folder, size }) {
     return (await waitFor(children.ask, ({ context }) => context.requests.length > 0)).context.requests[0].id;
   }
   const ids = [await requestAfter(undefined)];
-  const after = (act) => async () =>
-    (await Promise.all([requestAfter(actor.getSnapshot().children.ask), act(ids.at(-1))]))[0];
+  const after = (act) => async (_, tab) =>
+    (await Promise.all([requestAfter(actor.getSnapshot().children.ask), act(ids.at(-1), tab)]))[0];
   const ways = {
     library: after((id) => runtime.respond(id, APPROVE)),
     actors: after(() => actor.send({ type: 'skip' })),
     cli: after((id) => cli('respond', id, 'approve')),
     http: after((id) => http(`/requests/${id}/response`, APPROVE)),
+    console: after((_, { press }) => press('Approve')),
   };
   return timeEach(rig, ways, { check: (id) => assert.equal(ids.push(id), new Set(ids).size) });
 }
