@@ -5,6 +5,7 @@ import type { ControlChannel } from './channel.js';
 import { isExpandable } from './expansion.js';
 import { modelRefused, startupFailure } from './failures.js';
 import { type Frame, opensRun, parseFrame, StepHook } from './frames.js';
+import { Hooks } from './hooks.js';
 import { HostTools } from './host-tools.js';
 import type { Screen } from './instructions.js';
 import type { ClaudeSettings } from './options.js';
@@ -29,6 +30,7 @@ export class ClaudeProcess {
   hasBackgroundWork = false;
   /** Why Claude Code gave up before its handshake, if it said so. */
   startupFailure?: ReinsError;
+  readonly hooks: Hooks;
   readonly #channel: ControlChannel;
   readonly #settings: ClaudeSettings;
   readonly #listener: ProcessListener;
@@ -44,6 +46,7 @@ export class ClaudeProcess {
   #modelReset?: Promise<void>;
 
   constructor(channel: ControlChannel, settings: ClaudeSettings, home: string, listener: ProcessListener) {
+    this.hooks = new Hooks(channel, settings.background);
     this.#channel = channel;
     this.#settings = settings;
     this.#listener = listener;
@@ -65,6 +68,7 @@ export class ClaudeProcess {
   async prompt(turn: AgentTurn, parts: readonly Part[]): Promise<void> {
     await this.#modelReset;
     await this.#useModel(turn.model ?? this.#sessionModel);
+    if (turn.beforeStep ?? turn.whyRefused) await this.hooks.holdSteps();
     const totals = turn.beforeStep && new SessionTotals(this.#channel);
     await totals?.begin();
     this.#prompted = this.#follow(turn, totals);

@@ -13,20 +13,6 @@ import { ANSWER_TOOL } from './launch.js';
 import { type ClaudeSettings, isLeftToClaude, loadsOthersCode } from './options.js';
 import type { SkillReads } from './skill-mentions.js';
 
-/**
- * For `initialize`: a hook of ours before every tool call. It outranks allow rules and Claude Code's own idea of a
- * harmless command, which lets `grep -R` follow a link out of the workspace. Its timeout, in seconds, is near the
- * longest that a timer can hold.
- */
-export const HOOKS = {
-  PreToolUse: [{ hookCallbackIds: ['reins'], timeout: 2_000_000, onFailure: 'block' }],
-  // This one holds the next model call until a budget has counted the last.
-  PostToolBatch: [{ hookCallbackIds: ['step'] }],
-};
-
-/** With `background`, a further hook holds the first model call of a run that Claude Code begins by itself. */
-export const BACKGROUND_HOOKS = { ...HOOKS, UserPromptSubmit: [{ hookCallbackIds: ['step'], timeout: 2_000_000 }] };
-
 /** Not even a rule is about these. */
 const NEVER_JUDGED = new Set(['AskUserQuestion', 'TaskStop', ANSWER_TOOL]);
 

@@ -23,7 +23,6 @@ import type { ClaudeSettings } from './options.js';
 import { notesOnRules } from './owner-rules.js';
 import type { Plugin } from './plugins.js';
 import { ClaudeProcess } from './process.js';
-import { BACKGROUND_HOOKS, HOOKS } from './requests.js';
 import { readSkills } from './skill-mentions.js';
 
 /** What all the processes of one session start with. */
@@ -77,6 +76,7 @@ export async function startClaude(setup: Setup, launch: Launch, host: AgentHost)
   try {
     const request = {
       ...initialize(setup, instructions.ofUser),
+      hooks: claude.hooks.atStart,
       settings: { ...buildSettings(settings, owners, Object.keys(users)), ...instructions.settings() },
       jsonSchema: launch.schema,
       mcpServers: settings.inheritMcpServers ? users : undefined,
@@ -103,7 +103,6 @@ function initialize(
 ): { subtype: string; [field: string]: unknown } {
   return {
     subtype: 'initialize',
-    hooks: settings.background ? BACKGROUND_HOOKS : HOOKS,
     appendSystemPrompt:
       [...notesOnRules(settings), ...instructions, settings.systemPrompt ?? ''].join('\n\n').trim() || undefined,
     // With a snapshot, a resumed conversation keeps its first system prompt and ignores this one.

@@ -153,3 +153,15 @@ test('an exit without a result fails the turn with what the agent wrote to stder
 test('an agent that starts in a mode where it would not ask is refused', async () => {
   await expect(standIn(() => {}, 'acceptEdits')).rejects.toMatchObject({ code: 'protocol' });
 });
+
+test('a Claude Code that cannot add a hook is refused a turn with a budget, and still runs one without', async () => {
+  const session = await standIn(async (cli) => {
+    cli.acknowledge(await cli.next(), { account: {}, current_permission_mode: 'default' });
+    const prompt = await cli.next();
+    cli.begin(prompt);
+    cli.result(prompt, prompt.message.content[0].text);
+  });
+  const { error } = await runTurn(session, 'One', { budget: { tokens: 100 } });
+  expect(error).toMatchObject({ code: 'not_installed', message: expect.stringContaining('a hook between steps') });
+  expect((await runTurn(session, 'Two')).text).toBe('Two');
+});
