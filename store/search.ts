@@ -6,8 +6,7 @@ export function wordsOf(search: string): string[] {
 }
 
 /** See `SessionFilter.search`. A short word would be found by chance within an id, so only its start counts. */
-export function isFoundBy({ id, metadata, model, cwd, sourceCwd = cwd }: SessionInfo, search: string): boolean {
-  const title = typeof metadata?.title === 'string' ? metadata.title : '';
+export function isFoundBy({ id, title, model, cwd, sourceCwd = cwd }: SessionInfo, search: string): boolean {
   const text = [title, model, sourceCwd].join('\n').toLowerCase();
   return wordsOf(search).every((word) => text.includes(word) || id.toLowerCase().startsWith(word));
 }

@@ -26,6 +26,8 @@ export type StoredState = 'idle' | 'busy' | 'asleep' | 'retired' | 'closed';
 /** What a listing shows of a session. It holds no secret. */
 export interface SessionInfo {
   id: string;
+  /** Its `metadata.title`, or else the first 120 characters of its first prompt. Absent while it has neither. */
+  title?: string;
   agent: string;
   kind: string;
   state: StoredState;
@@ -74,7 +76,7 @@ export interface StoredOptions {
 export interface NewSession
   extends Omit<
     SessionInfo,
-    'state' | 'live' | 'heldBy' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'
+    'title' | 'state' | 'live' | 'heldBy' | 'needsInput' | 'permissions' | 'turnId' | 'updatedAt' | 'cursor'
   > {
   options: StoredOptions;
 }
@@ -226,7 +228,7 @@ export interface SessionFilter {
   owner?: string | undefined;
   /** Its `org` label. */
   org?: string | undefined;
-  /** Each of these words, in any case, is in its `metadata.title`, model or folder, or begins its id. */
+  /** Each of these words, in any case, is in its `title`, model or folder, or begins its id. */
   search?: string | undefined;
   /** Has a turn of this id. */
   turnId?: string | undefined;

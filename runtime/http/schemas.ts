@@ -137,6 +137,7 @@ export const sessionState = z.enum(['idle', 'busy', 'asleep', 'retired', 'closed
 export const session = z
   .object({
     id: z.string(),
+    title: z.string().optional().describe('Its `metadata.title`, or else the start of its first prompt.'),
     agent: z.string(),
     kind: z.string(),
     state: sessionState,

@@ -12,7 +12,15 @@ export const selectOpenTurns = prepared((db: Db, ids: string[]) =>
   db
     .selectFrom('sessions')
     .leftJoin('turns', (join) => join.onRef('turns.session_key', '=', 'sessions.key').on('turns.end_seq', 'is', null))
-    .select(['sessions.id', 'sessions.key', 'sessions.claim', 'turns.id as turnId', 'turns.key as turnKey', lastSeqOf])
+    .select([
+      'sessions.id',
+      'sessions.key',
+      'sessions.claim',
+      'sessions.gist',
+      'turns.id as turnId',
+      'turns.key as turnKey',
+      lastSeqOf,
+    ])
     .where('sessions.id', 'in', ids),
 );
 

@@ -18,6 +18,7 @@ import {
 import { markRewound, writeCheckpoints } from './checkpoints.js';
 import { escapeText } from './escape-text.js';
 import { toRow } from './event-rows.js';
+import { gistColumn } from './gists.js';
 import { joinRuns } from './join-runs.js';
 import { packTurn } from './packs.js';
 import { replaceContinuation, unreserveParked } from './parked.js';
@@ -32,6 +33,7 @@ type SessionUpdate = Updateable<Schema['sessions']>;
 interface Target {
   key: number;
   claim: string | null;
+  gist: string | null;
   lastSeq: number;
   turnKeys: Map<string, number>;
   openTurns: number;
@@ -90,8 +92,8 @@ async function findTargets(db: Db, writes: SessionWrite[]): Promise<Map<string, 
   const ids = writes.map(({ claim }) => claim.sessionId);
   const found = await selectOpenTurns(db, ids);
   const targets = new Map<string, Target>();
-  for (const { id, key, claim, lastSeq, turnId, turnKey } of found) {
-    const target = targets.get(id) ?? { key, claim, lastSeq, turnKeys: new Map(), openTurns: 0 };
+  for (const { id, key, claim, gist, lastSeq, turnId, turnKey } of found) {
+    const target = targets.get(id) ?? { key, claim, gist, lastSeq, turnKeys: new Map(), openTurns: 0 };
     if (turnId !== null) target.openTurns = target.turnKeys.set(turnId, turnKey).size;
     targets.set(id, target);
   }
@@ -153,7 +155,8 @@ async function insertTurn(db: Db, target: Target, event: ReinsEvent<'turn.queued
   target.turnKeys.set(id, row?.key as number);
   target.openTurns++;
   await settleParked(db, target, event.data);
-  return { state: 'busy' };
+  target.gist ??= gistColumn(event.data);
+  return { state: 'busy', gist: target.gist };
 }
 
 async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpdate> {

@@ -13,6 +13,7 @@ import { ASK_KIND } from '../../machines/contract/index.js';
 import { liesWithin } from '../lies-within.js';
 import { isFoundBy, wordsOf } from '../search.js';
 import type { HeldBy, SessionFilter, SessionInfo } from '../store.js';
+import { titleOf } from '../title.js';
 import { cursorAt, positionOf } from './cursor.js';
 import { unescapeText } from './escape-text.js';
 import type { Db, Schema, SessionRow } from './schema.js';
@@ -156,7 +157,7 @@ function mayLieWithin(folder: string): Expression<SqlBool> {
 
 /** Only ASCII letters and digits are spelled alike in JSON, and put in lower case alike by both databases. */
 function mayBeFound(word: string): Expression<SqlBool>[] {
-  const text = sql`lower(id || cwd || coalesce(metadata, '') || options)`;
+  const text = sql`lower(id || cwd || coalesce(metadata, '') || coalesce(gist, '') || options)`;
   return (word.match(/[a-z\d]+/g) ?? []).slice(0, 2).map((piece) => sql`${text} like ${`%${piece}%`}`);
 }
 
@@ -175,11 +176,12 @@ export function heldByOf({ holder, traces }: Pick<SessionRow, 'holder' | 'traces
 /** What a listing shows of a row. */
 export function toInfo(row: InfoRow): SessionInfo {
   const { id, agent, kind, state, cwd, owner, org, turnId } = row;
-  const metadata: unknown = row.metadata === null ? null : JSON.parse(row.metadata);
+  const metadata = JSON.parse(row.metadata ?? 'null');
   const { permissions, model = null, place, executor, checkpoints, storedAgent, cwd: source } = JSON.parse(row.options);
   const { since, resetsAt } = JSON.parse(row.postponed ?? '{}');
   const sourceCwd = place?.worktree ? source : null;
   const optional = Object.entries({
+    title: titleOf(metadata, row.gist === null ? undefined : unescapeText(row.gist)) ?? null,
     sourceCwd,
     onStoredAgent: storedAgent ? true : null,
     sandboxed: executor?.type === 'sandbox' || null,

@@ -6,6 +6,7 @@ import {
   sql,
 } from 'kysely';
 import { ReinsError } from '../../machines/contract/index.js';
+import { fillGists } from './gists.js';
 import type { Db } from './schema.js';
 
 type ColumnType = ColumnDataType | Expression<unknown>;
@@ -150,6 +151,8 @@ async function addFormat2(db: Db, { types: { text, key, time, bytes }, numbered 
     .updateTable('sessions')
     .set((eb) => ({ changed_at: eb.ref('updated_at') }))
     .execute();
+  await db.schema.alterTable('sessions').addColumn('gist', text).execute();
+  await fillGists(db);
   await db.schema.alterTable('turns').addColumn('postponed', text).execute();
   await db.schema.alterTable('turns').addColumn('rewound', 'integer').execute();
   await db.schema.alterTable('events').addColumn('pack', bytes).execute();

@@ -28,6 +28,8 @@ interface SessionsTable {
   owner: string | null;
   org: string | null;
   metadata: Json | null;
+  /** The start of its first prompt, kept by `escapeText`. A listing would be slow if it read that from the turns. */
+  gist: string | null;
   /** A home folder that Reins made, which goes when no session or agent has it. */
   home: string | null;
   options: Json;

@@ -175,6 +175,6 @@ test('Cancel during a start sends no prompt and leaves no session, and once the 
   await go('new');
   await cancelDuring('**/turns');
   await sees(page.getByRole('alert'), 'The agent is stopped, but it may have begun');
-  expect(await runtime.listSessions()).toMatchObject([{ state: 'closed', metadata: { title: 'Drop the table' } }]);
+  expect(await runtime.listSessions()).toMatchObject([{ state: 'closed', title: 'Drop the table' }]);
   expect(page.url()).toMatch(/#\/sessions$/);
 });

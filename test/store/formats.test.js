@@ -37,6 +37,14 @@ test('every session, request and event of format 1 is read back', async () => {
   await expectWhole((await open([])).runtime);
 });
 
+test('a session of format 1 gains its first prompt as its title', async () => {
+  const { runtime } = await open([]);
+  for (const [id, events] of Object.entries(heldNow().events)) {
+    const [{ title, metadata }] = await runtime.listSessions({ id });
+    expect(title, id).toBe(metadata?.title ?? events.find(({ type }) => type === 'turn.queued')?.data.prompt);
+  }
+});
+
 async function expectWhole(runtime) {
   const held = heldNow();
   expect(await runtime.listSessions()).toMatchObject(held.sessions);

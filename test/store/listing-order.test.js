@@ -84,6 +84,27 @@ test.each(STORES)('with %s, a search finds whole and partial words in any case, 
     expect(idsOf(await runtime.listSessions({ search })), search).toEqual(ids);
 });
 
+test.each(STORES)(
+  'with %s, a session with no title of its own is known and found by its first prompt',
+  async (_, options) => {
+    const { start, runtime } = await scripted(() => 'Done.', options());
+    const prompts = { plain: '\n Mend the\n\tlogin form ', long: '🍐'.repeat(121), odd: 'a\0b', named: 'Pick quinces' };
+    for (const [id, prompt] of Object.entries(prompts)) {
+      const session = await start({ id, metadata: id === 'named' ? { title: 'Harvest' } : {} });
+      for (const text of [prompt, 'Later words']) await (await session.send(text)).outcome();
+    }
+    await start({ id: 'silent' });
+    expect(Object.fromEntries((await runtime.listSessions()).map(({ id, title }) => [id, title]))).toEqual({
+      plain: 'Mend the login form',
+      long: `${'🍐'.repeat(120)}…`,
+      odd: 'a\0b',
+      named: 'Harvest',
+    });
+    expect(idsOf(await runtime.listSessions({ search: 'LOGIN mend' }))).toEqual(['plain']);
+    expect(await runtime.listSessions({ search: 'later' })).toEqual([]);
+  },
+);
+
 test("over HTTP, a search is paged, and an agent goes by its owner's name for it", async () => {
   const http = { authorize: (owner) => ({ owner, manageAgents: true }) };
   const { as } = await served(undefined, { stateDir: scratch(), http });

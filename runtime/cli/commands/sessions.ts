@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { ReinsError, type Runtime, type SessionInfo } from '../../index.js';
+import type { SessionInfo } from '../../index.js';
 import { EXIT } from '../exit-codes.js';
 import { shortId } from '../ids.js';
 import type { Screen, Span } from '../screen.js';
@@ -21,10 +21,7 @@ const ABOUT: About = {
   examples: ['reins sessions', 'reins sessions --needs-input', "reins sessions --agent claude --json | jq -r '.[].id'"],
 };
 
-/** A session, with its title if a table is to show it. */
-type Listed = SessionInfo & { title?: string };
-
-function tableOn(screen: Screen): Listing<Listed> {
+function tableOn(screen: Screen): Listing<SessionInfo> {
   const folderWidth = Math.floor(screen.width / 5);
   return {
     headings: ['ID', 'AGENT', 'STATE', 'OWNER', 'UPDATED', 'COST', 'FOLDER', 'TITLE'],
@@ -36,7 +33,7 @@ function tableOn(screen: Screen): Listing<Listed> {
       ago(info.updatedAt),
       info.usage?.costUsd ? formatDollars(info.usage.costUsd) : '-',
       clip(folderOf(info), folderWidth, 'start'),
-      info.title ?? '-',
+      summary(info.title ?? '-'),
     ],
     empty: 'No sessions. `reins run` and `reins chat` start one.',
     optional: ['OWNER', 'FOLDER', 'UPDATED', 'AGENT', 'COST'],
@@ -55,11 +52,8 @@ export function addSessionsCommand(program: Command): void {
       const { agent, needsInput } = flags;
       const table = tableOn(screen);
       const empty = agent || needsInput || flags.limit === 0 ? 'No sessions match.' : table.empty;
-      const read = async (limit: number | undefined): Promise<Listed[]> => {
-        const sessions: Listed[] = await runtime.listSessions({ agent, needsInput, limit });
-        if (!flags.json) for (const info of sessions) info.title = await titleOf(runtime, info);
-        return sessions;
-      };
+      const read = (limit: number | undefined): Promise<SessionInfo[]> =>
+        runtime.listSessions({ agent, needsInput, limit });
       await printLatest(screen, flags, read, { ...table, empty });
       return EXIT.completed;
     }),
@@ -71,23 +65,6 @@ export function stateOf({ state, needsInput, postponed }: SessionInfo): Span {
   if (postponed) return ['usage limit', 'yellow'];
   if (needsInput) return ['needs input', 'yellow'];
   return [state, state === 'busy' ? 'green' : state === 'retired' ? 'red' : undefined];
-}
-
-/** Its `metadata.title`, as in the console, or else the start of its first prompt. */
-async function titleOf(runtime: Runtime, { id, metadata }: SessionInfo): Promise<string | undefined> {
-  if (typeof metadata?.title === 'string' && metadata.title) return summary(metadata.title);
-  try {
-    const view = await runtime.viewSession(id);
-    const last = await view.lastSeq();
-    for await (const { type, data, seq } of last > 0 ? view.events() : []) {
-      if (type === 'turn.queued' && data.prompt) return summary(data.prompt);
-      if (seq >= last) break;
-    }
-  } catch (error) {
-    // It may have been deleted since it was listed.
-    if (!(error instanceof ReinsError && error.code === 'not_found')) throw error;
-  }
-  return undefined;
 }
 
 function folderOf({ cwd, sourceCwd }: SessionInfo): string {

@@ -1,5 +1,6 @@
 import type { ReinsEvent } from '../../../machines/contract/index.js';
 import { isActivity } from '../../../store/activity.js';
+import { gistOf } from '../../../store/title.js';
 import { pace } from '../async/time-slice.js';
 import { RecentEvents } from './recent-events.js';
 import { cursorTooLate } from './streams.js';
@@ -22,6 +23,8 @@ interface Inbox {
 export class Feed {
   /** When the latest activity happened. */
   activeAt?: number;
+  /** The start of the first prompt that it has published. */
+  gist?: string;
   readonly #readOlder: (after: number) => Promise<ReinsEvent[]>;
   readonly #inboxes = new Set<Inbox>();
   readonly #recent: RecentEvents;
@@ -59,6 +62,7 @@ export class Feed {
   push(event: ReinsEvent, bytes: number): void {
     this.#head = event.seq;
     if (isActivity(event)) this.activeAt = event.at;
+    if (event.type === 'turn.queued') this.gist ??= gistOf(event.data);
     this.#recent.push(event, bytes);
     for (const inbox of this.#inboxes) {
       if (inbox.bytes > MAX_BYTES) Object.assign(inbox, { from: inbox.events.at(-1)?.seq, events: [], bytes: 0 });

@@ -4,6 +4,7 @@ import { liesWithin } from '../../../store/lies-within.js';
 import { isFoundBy } from '../../../store/search.js';
 import { CURSOR, cursorAt, positionOf } from '../../../store/sql/cursor.js';
 import type { RequestFilter, SessionFilter, SessionInfo, Store } from '../../../store/store.js';
+import { titleOf } from '../../../store/title.js';
 import { mapInSlices } from '../async/time-slice.js';
 import { liveSource } from '../events/live-source.js';
 import { defined, identifier, parse, systemText } from '../options/parse.js';
@@ -100,6 +101,7 @@ function infoOf(driver: SessionDriver, index: number): SessionInfo {
   const { state, nativeId, turnId } = liveSource(driver).status();
   return defined({
     id,
+    title: titleOf(metadata, feed.gist),
     agent,
     kind: config.adapter.kind,
     state: state === 'closing' ? 'closed' : state,

@@ -169,7 +169,7 @@ test('sessions have a title and a cost, which a narrow window keeps', async () =
   await other.start({ id: 'named', metadata: { title: 'Release' } });
   await other.start({ id: 'empty' });
   const { stdout } = await host.reins(['sessions']).done;
-  expect(stdout).toMatch(/\nfirst .* \$1\.50 +\S+workspace +Mend the<U\+001B>\[2J build …\n/);
+  expect(stdout).toMatch(/\nfirst .* \$1\.50 +\S+workspace +Mend the<U\+001B>\[2J build and more\n/);
   expect(stdout).toMatch(/\nnamed .* Release\n/);
   expect(stdout).toMatch(/\nempty .* -\n/);
   const narrow = inWindow(host, ['sessions'], { columns: 40 });

@@ -3,10 +3,9 @@ import type { Usage } from '../../../index.js';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 
-/** What a session is called: its `metadata.title`, or else its agent and its id. */
-export function titleOf({ metadata, agent, id }: SessionBody): string {
-  if (typeof metadata?.title === 'string' && metadata.title) return metadata.title;
-  return `${agent} ${shortId(id)}`;
+/** What a session is called: its title, or until it has one its agent and its id. */
+export function titleOf({ title, agent, id }: SessionBody): string {
+  return title ?? `${agent} ${shortId(id)}`;
 }
 
 /** The start of a UUID. A name stays whole, since the sessions of one workflow all start alike. */

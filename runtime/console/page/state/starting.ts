@@ -22,9 +22,8 @@ export async function startSession(options: object, prompt: string | undefined):
   starting.value = own;
   signal.addEventListener('abort', end);
   try {
-    const metadata = prompt && { title: /^.{0,120}/u.exec(prompt)?.[0] };
     // The call is not cut off by a cancel: only its reply names the session to delete.
-    const { id } = await call<SessionBody>('POST', '/sessions', { ...options, metadata });
+    const { id } = await call<SessionBody>('POST', '/sessions', options);
     if (signal.aborted) return await call('DELETE', path`/sessions/${id}`);
     if (prompt) await sendFirst(id, prompt);
     if (lifetime.aborted) return;
