@@ -89,6 +89,7 @@ export type {
   SessionOverrides,
 } from './core/options/session-options.js';
 export type { SkillOption } from './core/options/skills.js';
+export type { SteerOptions } from './core/options/steer-options.js';
 export type { TurnOptions } from './core/options/turn-options.js';
 export type { ExecutorOptions, LoginSource, WorkspaceOptions } from './core/options/workspace-options.js';
 export type { Command, CommitOptions, ExecOptions, WorktreeOptions } from './core/options/worktree-options.js';

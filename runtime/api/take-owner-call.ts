@@ -32,6 +32,6 @@ export function takeOwnerCall(
   }
   const found = new SessionView(liveSource(driver)).turn(call.turnId);
   return found.then(
-    (turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text, { id: call.id })),
+    (turn): Promise<unknown> => (call.type === 'cancel' ? turn.cancel() : turn.steer(call.text, call.options)),
   );
 }

@@ -1,11 +1,11 @@
 import type { Observable } from 'rxjs';
-import { z } from 'zod';
 import { isTerminal, type OutcomeData, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
 import { onAbort } from '../core/async/on-abort.js';
 import type { SessionSource, TurnSource } from '../core/events/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from '../core/events/streams.js';
-import { identifier, parse } from '../core/options/parse.js';
+import { parse } from '../core/options/parse.js';
 import { someText } from '../core/options/prompt.js';
+import { type SteerOptions, steerOptions } from '../core/options/steer-options.js';
 import type { Schema } from '../core/schema/compile-schema.js';
 import { stillQueued } from '../core/turns/turn-error.js';
 
@@ -27,8 +27,6 @@ export type TurnOutcome<Output = unknown> = Outcome<Output> &
 
 /** A turn's text. Iterate it for the pieces as they come, or await it for the final answer. */
 export type TurnText = AsyncIterable<string> & Pick<Promise<string>, 'then' | 'catch' | 'finally'>;
-
-const steerOptions = z.strictObject({ id: identifier.optional() });
 
 /** One prompt and all the work on it. */
 export class Turn<Output = unknown> {
@@ -126,17 +124,16 @@ export class Turn<Output = unknown> {
   }
 
   /**
-   * Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`. With an `id`
-   * the call is safe to repeat, even after the turn's end: a turn takes one steer of each id.
+   * Gives the running turn more text. Resolves when the agent has it, or fails with `turn_not_running`.
    *
    * @example
    * ```ts
    * await turn.steer('Leave the lock file alone');
    * ```
    */
-  async steer(text: string, options: { id?: string | undefined } = {}): Promise<void> {
-    const { id } = parse(steerOptions, options, 'steer options');
-    await this.#turn.steer(parse(someText, text, 'steer'), id).catch(async (error: ReinsError) => {
+  async steer(text: string, options: SteerOptions = {}): Promise<void> {
+    const { id, onUsageLimit } = parse(steerOptions, options, 'steer options');
+    await this.#turn.steer(parse(someText, text, 'steer'), { id, onUsageLimit }).catch(async (error: ReinsError) => {
       if (id === undefined || error.code !== 'turn_not_running' || !(await this.#hasTaken(id))) throw error;
     });
   }

@@ -1,5 +1,6 @@
 import type { ReinsEvent, Request } from '../../../machines/contract/index.js';
 import type { StoredState, StoredTurn } from '../../../store/store.js';
+import type { SteerOptions } from '../options/steer-options.js';
 
 /** Where a session stands. */
 export interface SessionStatus {
@@ -24,7 +25,7 @@ export interface TurnSource extends StoredTurn {
   ended(): Promise<TurnEnding>;
   /** False if the turn has ended. */
   cancel(): boolean | Promise<boolean>;
-  steer(text: string, id?: string): Promise<void>;
+  steer(text: string, options: SteerOptions): Promise<void>;
 }
 
 /** What a session's handle reads from: a session of this runtime, or the store. */

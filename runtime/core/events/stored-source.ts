@@ -8,7 +8,7 @@ import { diffTurn } from '../checkpoints/turn-diff.js';
 import { defined } from '../options/parse.js';
 import type { OwnerCalls, Place } from '../session/owner-calls.js';
 import type { Services } from '../session/services.js';
-import { notRunning, stillQueued } from '../turns/turn-error.js';
+import { notRunning, stillQueued, waitsForLimit } from '../turns/turn-error.js';
 import { outcomeOfUnowned } from '../turns/waiting-turn.js';
 import type { SessionWatch } from './session-watch.js';
 import type { SessionSource, SessionStatus, TurnEnding, TurnSource } from './sources.js';
@@ -104,10 +104,11 @@ export class StoredSource implements SessionSource {
       pages: (after, signal) => this.pages(after, signal),
       ended: async () => (turn.end ??= await this.#awaitEnd(record)),
       cancel: () => !turn.end && this.#cancel(turnId),
-      steer: async (text, id) => {
-        refuseAsk(this.#session.info);
-        if (turn.end || (await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text, id })) === undefined)
-          throw notRunning();
+      steer: async (text, options) => {
+        const { info } = this.#session;
+        refuseAsk(info);
+        if (turn.end || (await this.#ownerCalls.call(this.id, { type: 'steer', turnId, text, options })) === undefined)
+          throw !turn.end && info.postponed && info.turnId === turnId ? waitsForLimit() : notRunning();
       },
     };
     return turn;

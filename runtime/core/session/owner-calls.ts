@@ -5,6 +5,7 @@ import { Poller } from '../async/poller.js';
 import type { RewindOptions } from '../options/rewind-options.js';
 import type { PlacedRun } from '../options/run-opening.js';
 import type { ForkOptions } from '../options/session-options.js';
+import type { SteerOptions } from '../options/steer-options.js';
 import { Delivery, type Found } from './delivery.js';
 import { type CallResult, openCall, type SealedCall } from './sealed-call.js';
 
@@ -16,7 +17,7 @@ export type OwnerCall =
   /** With `unlessHandled`, it does nothing in a session that has an `onRequest`. */
   | { type: 'respond'; requestId: string; response: Response; unlessHandled?: boolean }
   | { type: 'cancel'; turnId: string }
-  | { type: 'steer'; turnId: string; text: string; id?: string }
+  | { type: 'steer'; turnId: string; text: string; options: SteerOptions }
   /** `run` is the key of the `PlacedRun` that the session must have been opened for. */
   | { type: 'send'; turnId: string; input: TurnInput; whenBusy?: 'reject' | 'queue'; run?: string }
   /** Both have an id, so that a second owner does not repeat them. */

@@ -1,11 +1,11 @@
 import type { CommandResult } from '../../../machines/charts/command-machine.js';
 import type { Postponement, ReinsError } from '../../../machines/contract/index.js';
 import { type Deferred, deferred } from '../async/deferred.js';
-import { notRunning } from './turn-error.js';
+import type { SteerOptions } from '../options/steer-options.js';
+import { notRunning, waitsForLimit } from './turn-error.js';
 
-interface Steer {
+interface Steer extends SteerOptions {
   text: string;
-  id?: string;
   done: Deferred<void>;
   error?: ReinsError;
 }
@@ -16,7 +16,7 @@ export class Steers {
   readonly taken: string[] = [];
   /** The ids of those that had one. */
   readonly takenIds: string[] = [];
-  readonly #waiting: Steer[] = [];
+  #waiting: Steer[] = [];
   #sent?: Steer;
   #hasEnded = false;
 
@@ -31,7 +31,7 @@ export class Steers {
   }
 
   /** Resolves when the agent has taken the text. A repeat of an id shares the fate of the first, unless that was refused. */
-  add(text: string, id?: string): Promise<void> {
+  add(text: string, { id, onUsageLimit }: SteerOptions): Promise<void> {
     if (id !== undefined) {
       if (this.takenIds.includes(id)) return Promise.resolve();
       const first = [this.#sent, ...this.#waiting].find((steer) => steer?.id === id);
@@ -39,7 +39,7 @@ export class Steers {
     }
     if (this.#hasEnded) return Promise.reject(notRunning());
     const done = deferred();
-    this.#waiting.push({ text, id, done });
+    this.#waiting.push({ text, id, onUsageLimit, done });
     return done.promise;
   }
 
@@ -63,6 +63,12 @@ export class Steers {
     } else if (steer.error) steer.done.reject(steer.error);
     if (result !== 'uncertain') this.#sent = undefined;
     return steer;
+  }
+
+  /** Fails those that are not to wait with the turn for a usage limit. */
+  postpone(): void {
+    for (const { onUsageLimit, done } of this.#waiting) if (onUsageLimit === 'fail') done.reject(waitsForLimit());
+    this.#waiting = this.#waiting.filter(({ onUsageLimit }) => onUsageLimit !== 'fail');
   }
 
   /** Fails those that the turn has ended before. */

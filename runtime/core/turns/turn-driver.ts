@@ -20,6 +20,7 @@ import {
 } from '../../../machines/contract/index.js';
 import { BudgetGate } from '../budgets/budget-gate.js';
 import { TurnBudgets } from '../budgets/turn-budgets.js';
+import type { SteerOptions } from '../options/steer-options.js';
 import { TurnRequests } from '../requests/turn-requests.js';
 import { narrower } from '../session/permissions.js';
 import { TurnLimit } from '../usage-limits/turn-limit.js';
@@ -119,8 +120,9 @@ export class TurnDriver {
   }
 
   /** Resolves when the agent has taken the text. */
-  steer(text: string, id?: string): Promise<void> {
-    const taken = this.steers.add(text, id);
+  steer(text: string, options: SteerOptions): Promise<void> {
+    const taken = this.steers.add(text, options);
+    if (this.limit.isHeld) this.steers.postpone();
     this.offerSteer();
     return taken;
   }
@@ -208,6 +210,7 @@ export class TurnDriver {
   postpone(offer: () => void, outlast: () => void): void {
     const { output, requests, attempts, steers } = this;
     if (this.#announcement === undefined) this.#takeUpLater();
+    steers.postpone();
     output.flush();
     this.budgets.end();
     const progress = {

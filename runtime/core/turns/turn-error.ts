@@ -111,6 +111,11 @@ export function notRunning(): ReinsError {
   return new ReinsError('turn_not_running', 'The turn ended before the agent took the steer. Send it as a new prompt.');
 }
 
+/** The error of a steer that cannot wait with its turn. */
+export function waitsForLimit(): ReinsError {
+  return new ReinsError('turn_not_running', 'The turn waits for a usage limit. Queue the text as a prompt instead.');
+}
+
 /** The error for a call on a session that is closed. */
 export function sessionClosed(id: string): ReinsError {
   return new ReinsError('session_closed', `Session "${id}" is closed. Continue it with openSession().`);

@@ -63,7 +63,7 @@ export class TurnQueue {
     this.#waiting.splice(input.continues ? 0 : this.#waiting.length, 0, driver);
     const turn = cache.add(
       { id, seq, input: recordOf(input, secrets.redact) },
-      { cancel: () => this.#cancel(driver), steer: (text, steerId) => driver.steer(text, steerId) },
+      { cancel: () => this.#cancel(driver), steer: (text, options) => driver.steer(text, options) },
     );
     return { turn, driver };
   }

@@ -1,6 +1,4 @@
 import { z } from 'zod';
-import { ReinsError, type SessionView } from '../../index.js';
-import { eventsSoFar } from '../chat/events-so-far.js';
 import { cursorOf, frameOf, readFor, resumable } from '../follow.js';
 import { route } from '../route.js';
 import { budget, cancellation, metadata, name, newSession, turn } from '../schemas.js';
@@ -62,18 +60,10 @@ export const turnRoutes = [
     path: '/sessions/{id}/turns/{turnId}/steer',
     summary: 'Give a running turn more text',
     body: z.strictObject({ text: z.string(), id: repeatable }),
-    async handle({ sessions, runtime }, { params: { id, turnId }, body }) {
+    async handle({ sessions }, { params: { id, turnId }, body }) {
       await sessions.checkDrivable(id);
-      const session = await sessions.get(id);
-      // The steer would wait with the turn, for longer than a request can.
-      if (session.postponed && session.turnId === turnId) {
-        if (body.id !== undefined && (await hasTaken(await runtime.viewSession(id), turnId, body.id))) return;
-        throw new ReinsError(
-          'turn_not_running',
-          'The turn waits for a usage limit. Queue the text as a prompt instead.',
-        );
-      }
-      await (await sessions.turn(id, turnId)).steer(body.text, { id: body.id });
+      // A request cannot last as long as a limit, and a client that gave up on it would send the text again.
+      await (await sessions.turn(id, turnId)).steer(body.text, { id: body.id, onUsageLimit: 'fail' });
     },
   }),
   route({
@@ -87,10 +77,3 @@ export const turnRoutes = [
     }),
   }),
 ];
-
-async function hasTaken(view: SessionView, turnId: string, steerId: string): Promise<boolean> {
-  for await (const event of eventsSoFar(view)) {
-    if (event.type === 'turn.steered' && event.turnId === turnId && event.data.id === steerId) return true;
-  }
-  return false;
-}

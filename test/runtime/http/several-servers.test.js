@@ -245,15 +245,41 @@ test('a steer that was taken before a usage limit is safe to repeat during the w
   expect(await steer()).toBe(204);
 });
 
+test('every server refuses a steer of a turn that waits, whether or not one holds its session', async () => {
+  const { here, there } = await twoServers(() => LIMIT);
+  const { until, path } = await here.api.prompt((await here.api.start()).id, 'Go', WAIT);
+  await until('turn.postponed');
+  const steer = ({ api }) => api.post(`${path}/steer`, { text: 'More', id: 'a' });
+  const refusal = refused(409, 'turn_not_running', 'usage limit');
+  expect([await steer(here), await steer(there)]).toMatchObject([refusal, refusal]);
+  await here.runtime.close();
+  expect(await steer(there)).toMatchObject(refusal);
+});
+
+test('a steer that a usage limit overtakes is refused, and the agent never gets it', async () => {
+  const { step, open } = gate();
+  const { api, start, clock, agent } = await served([[step, LIMIT], 'Done.', 'Steered.']);
+  const session = await start();
+  await session.send('First');
+  // Its steers wait, since it is still unsent when the turn before it meets the limit.
+  const turn = await session.send('Second', { ...WAIT, whenBusy: 'queue' });
+  const steering = vi.spyOn(Object.getPrototypeOf(turn), 'steer');
+  onTestFinished(() => steering.mockRestore());
+  const reply = api.post(`/sessions/${session.id}/turns/${turn.id}/steer`, { text: 'Overtaken', id: 'a' });
+  await vi.waitFor(() => expect(steering).toHaveBeenCalled());
+  open();
+  expect(await reply).toMatchObject(refused(409, 'turn_not_running', 'usage limit'));
+  await clock.advance(2 * HOUR);
+  expect([await turn.text(), agent.prompts]).toEqual(['Done.', ['First', 'Second']]);
+});
+
 test("a server takes up a client's waiting turn when another stops, and leaves a program's", async () => {
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
   onTestFinished(() => vi.useRealTimers());
   const { here, there } = await twoServers(() => LIMIT, { other: ['Done.'] });
   const { id } = await here.api.start();
-  const { turnId, until, path } = await here.api.prompt(id, 'Go', WAIT);
+  const { turnId, until } = await here.api.prompt(id, 'Go', WAIT);
   await until('turn.postponed');
-  for (const { api } of [here, there])
-    expect(await api.post(`${path}/steer`, { text: 'More', id: 'a' })).toMatchObject(refused(409, 'turn_not_running'));
   const postponed = nextEvent(here.runtime, 'turn.postponed');
   await (await here.start({ id: 'own' })).send('Go', WAIT);
   await postponed;
