@@ -4,7 +4,7 @@ import { liveSource } from '../core/events/live-source.js';
 import { identifier, parse } from '../core/options/parse.js';
 import type { Prompt } from '../core/options/prompt.js';
 import { type RewindOptions, rewindOptions } from '../core/options/rewind-options.js';
-import { type ForkOptions, forkOptions } from '../core/options/session-options.js';
+import { type ForkOptions, forkOptions, type RequestHandler } from '../core/options/session-options.js';
 import { prepareTurn, type TurnOptions } from '../core/options/turn-options.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';
 import type { SessionDriver } from '../core/session/session-driver.js';
@@ -40,6 +40,11 @@ export class Session extends SessionView implements AsyncDisposable {
   /** What its agent can do. */
   get capabilities(): Capabilities {
     return { ...this.#driver.config.capabilities };
+  }
+
+  /** The handler of its requests, if it has one. No store keeps a function, so pass it again when you reopen the session. */
+  get onRequest(): RequestHandler | undefined {
+    return this.#driver.config.options.onRequest;
   }
 
   /**
@@ -78,6 +83,14 @@ export class Session extends SessionView implements AsyncDisposable {
     const { agent, journal } = this.#driver;
     const name = parse(identifier, model, 'model');
     await this.#whileIdle(() => agent.setModel(name));
+    await journal.synced();
+  }
+
+  /** Turns `checkpoints` on or off for an idle session's later turns, and stores that. */
+  async setCheckpoints(enabled: boolean): Promise<void> {
+    const { agent, journal } = this.#driver;
+    const checkpoints = parse(z.boolean(), enabled, 'checkpoints');
+    await this.#whileIdle(() => agent.setCheckpoints(checkpoints));
     await journal.synced();
   }
 

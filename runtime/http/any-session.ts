@@ -1,4 +1,4 @@
-import { type Dispatcher, ReinsError, type Runtime, type Session, type SessionOverrides, type Turn } from '../index.js';
+import { type Dispatcher, ReinsError, type Runtime, type Session, type Turn } from '../index.js';
 
 /** What the routes do to a session, whichever process holds it. */
 export interface AnySession extends Pick<Session, 'turn' | 'rewind'> {
@@ -30,10 +30,17 @@ export async function setSessionModel(runtime: Runtime, id: string, model: strin
     .catch((error: unknown) => dispatcherAfter(error, runtime, id).setModel(id, model));
 }
 
-/** Fails with `session_owned` if another process holds the session, since its `onRequest` would be lost. */
-export async function reopenSession(runtime: Runtime, id: string, overrides: SessionOverrides): Promise<Session> {
-  await (await runtime.heldSession(id))?.close();
-  return runtime.openSession(id, overrides);
+/** Changes a session of this runtime in place, and reopens a closed one. Fails with `session_owned` if another process holds it. */
+export async function setSessionCheckpoints(runtime: Runtime, id: string, checkpoints: boolean): Promise<void> {
+  const held = await runtime.heldSession(id);
+  await (held ? held.setCheckpoints(checkpoints) : runtime.openSession(id, { checkpoints }));
+}
+
+/** Reopens a session in another folder. Fails with `session_owned` if another process holds it, since its `onRequest` would be lost. */
+export async function moveSession(runtime: Runtime, id: string, cwd: string): Promise<Session> {
+  const held = await runtime.heldSession(id);
+  await held?.close();
+  return runtime.openSession(id, { cwd, onRequest: held?.onRequest });
 }
 
 /** Closes a session, whichever process holds it. If none does, `force` ends the turns that it has queued. */

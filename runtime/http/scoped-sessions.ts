@@ -14,7 +14,14 @@ import {
   type SessionInfo,
   type Turn,
 } from '../index.js';
-import { type AnySession, closeSession, reachSession, reopenSession, setSessionModel } from './any-session.js';
+import {
+  type AnySession,
+  closeSession,
+  moveSession,
+  reachSession,
+  setSessionCheckpoints,
+  setSessionModel,
+} from './any-session.js';
 import { absent, HttpError } from './errors.js';
 import type { Grant } from './guards.js';
 import type { Settings } from './options.js';
@@ -139,7 +146,7 @@ export class ScopedSessions {
     await this.checkDrivable(id);
     return serializer.inOrder(JSON.stringify(['session', id]), async () => {
       const cwd = given === undefined ? undefined : await this.#movedTo(id, given);
-      return cwd === undefined ? reachSession(runtime, id) : reopenSession(runtime, id, { cwd });
+      return cwd === undefined ? reachSession(runtime, id) : moveSession(runtime, id, cwd);
     });
   }
 
@@ -168,7 +175,7 @@ export class ScopedSessions {
     const { runtime } = this.#parts;
     await this.checkDrivable(id);
     await this.#change(id, async (info) => {
-      if (Boolean(info.checkpoints) !== checkpoints) await reopenSession(runtime, id, { checkpoints });
+      if (Boolean(info.checkpoints) !== checkpoints) await setSessionCheckpoints(runtime, id, checkpoints);
     });
     return this.get(id);
   }

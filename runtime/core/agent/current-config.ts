@@ -1,7 +1,9 @@
 import { type AgentEventData, messageOf, type PermissionMode } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import type { Claim, StoredOptions } from '../../../store/store.js';
+import { refuseUnlisted } from '../checkpoints/refuse-unlisted.js';
 import { refuseOptions, resolveConfig, type SessionConfig } from '../options/session-config.js';
+import type { SessionOverrides } from '../options/session-options.js';
 import { packOptions } from '../options/stored-options.js';
 import type { Services } from '../session/services.js';
 import { credentialKept, overriding, refreshCredential } from '../stored-agents/credential-refresh.js';
@@ -17,7 +19,7 @@ export interface ConfigParts {
 
 type Warning = AgentEventData['warning'];
 
-/** A session's config as it changes: with its place, its stored agent's new credential, or a caller's choice of model. */
+/** A session's config as it changes: with its place, its stored agent's new credential, or a caller's choice. */
 export class CurrentConfig {
   value: SessionConfig;
   readonly #parts: ConfigParts;
@@ -58,11 +60,12 @@ export class CurrentConfig {
     return warning;
   }
 
-  /** Stores another model. */
-  async setModel(model: string): Promise<void> {
+  /** Stores a caller's change. */
+  async change(changes: Pick<SessionOverrides, 'model' | 'checkpoints'>): Promise<void> {
     const { adapter, options } = this.value;
-    refuseOptions(adapter, { model });
-    const chosen = overriding(options, { agent: options.agent, model });
+    refuseOptions(adapter, changes);
+    refuseUnlisted(changes, this.#parts.services.store);
+    const chosen = overriding(options, { agent: options.agent, ...changes });
     this.value = await resolveConfig(adapter, chosen, this.#parts.services.registry);
     await this.packChanges();
     this.storeChanges();

@@ -251,7 +251,11 @@ export class SessionAgent {
   async setModel(model: string): Promise<void> {
     if (!this.#canRelaunch)
       throw new ReinsError('unsupported', 'This conversation cannot be resumed on another model. Start a new session.');
-    await this.#config.setModel(model);
+    await this.#config.change({ model });
+  }
+
+  setCheckpoints(checkpoints: boolean): Promise<void> {
+    return this.#config.change({ checkpoints });
   }
 
   /** Ends the agent's processes with no time to wind down. */

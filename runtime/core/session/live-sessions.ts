@@ -4,6 +4,7 @@ import { noSuchSession, refuseAsk, sessionExists, sessionOwned } from '../../../
 import type { StoredSession } from '../../../store/store.js';
 import { onAbort } from '../async/on-abort.js';
 import { Serializer } from '../async/serializer.js';
+import { refuseUnlisted } from '../checkpoints/refuse-unlisted.js';
 import { refuseOptions, resolveConfig, type SessionConfig } from '../options/session-config.js';
 import type { AgentOptions, ForkOptions, SessionOptions, SessionOverrides } from '../options/session-options.js';
 import { mergeOptions } from '../options/session-options.js';
@@ -195,8 +196,7 @@ export class LiveSessions {
       const message = `This runtime holds ${this.#drivers.size} sessions, which is all that limits.sessions allows. Close one first.`;
       throw new ReinsError('session_limit', message);
     }
-    if (config.options.checkpoints && this.services.store.retention === 'none')
-      throw new ReinsError('unsupported', 'With "store: false" there is nowhere to list "checkpoints". Use a store.');
+    refuseUnlisted(config.options, this.services.store);
     if (signal?.aborted) throw abortedBefore('started', signal);
 
     const driver = new SessionDriver(id, config, this.services, { ...plan, options });

@@ -32,7 +32,7 @@ export const undoRoutes = [
     name: 'setCheckpoints',
     method: 'post',
     path: '/sessions/{id}/checkpoints',
-    summary: 'Turn checkpoints on or off for later turns, by reopening a session that is not busy',
+    summary: 'Turn checkpoints on or off for the later turns of a session that is not busy',
     body: z.strictObject({ enabled: z.boolean() }),
     reply: session,
     handle: ({ sessions }, { params, body }) => sessions.setCheckpoints(params.id, body.enabled),

@@ -1,6 +1,7 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { MAKE } from '../../support/scripted.js';
 import { byName, served } from './support.js';
 
 /** A session of the owner `ann`, whose one turn has written a file. */
@@ -58,4 +59,23 @@ test('checkpoints are turned off and on again, but not under a running turn', as
   ]);
   await (await api.prompt(id)).until('turn.started');
   expect([(await set(true)).status, (await set(false)).body.error.code]).toEqual([200, 'turn_in_progress']);
+});
+
+test("a program's session stays open when a client turns its checkpoints on, and keeps its onRequest when it moves", async () => {
+  const write = (name) => {
+    writeFileSync(join(session.cwd, name), '1\n');
+    return 'Done.';
+  };
+  const { api, start, cwd, agent } = await served((prompt) => (prompt === 'Ask' ? [MAKE, 'Done.'] : write(prompt)));
+  const [before, after] = [join(cwd, 'before'), join(cwd, 'after')];
+  mkdirSync(before);
+  const response = { type: 'deny', reason: 'By the program' };
+  const session = await start({ cwd: before, onRequest: () => response });
+  await session.run('early');
+  await api.post(`/sessions/${session.id}/checkpoints`, { enabled: true });
+  expect((await (await session.send('late')).diff()).match(/^\+\+\+ .*/gm)).toEqual(['+++ b/late']);
+
+  renameSync(before, after);
+  await (await api.prompt(session.id, 'Ask', { cwd: after })).until('turn.completed');
+  expect(agent.replies).toEqual([response]);
 });
