@@ -163,7 +163,10 @@ export const FormRequest = z.object({
   mode: z.literal('form'),
   message: z.string(),
   toolCallId: text,
-  requestedSchema: z.object({ properties: z.record(z.string(), FormField).default({}) }),
+  requestedSchema: z.object({
+    properties: z.record(z.string(), FormField).default({}),
+    required: z.array(z.string()).catch([]),
+  }),
 });
 export type FormRequest = z.output<typeof FormRequest>;
 

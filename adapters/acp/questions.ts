@@ -1,4 +1,5 @@
 import type { Answers, Question } from '../../machines/contract/index.js';
+import { filledIn, optionalUnless } from '../shared/form-fields.js';
 import type { FormField, FormRequest } from './frames.js';
 
 /** A form as questions, and the way back from their answers to its content. */
@@ -19,7 +20,7 @@ const YES_NO: Choice[] = [
 ];
 
 /** Reads a form. A field `x_custom` beside a field `x` is taken for the place of x's own words. */
-export function readForm({ message, requestedSchema: { properties } }: FormRequest): Form {
+export function readForm({ message, requestedSchema: { properties, required } }: FormRequest): Form {
   const isCustom = (id: string): boolean => id.endsWith('_custom') && Object.hasOwn(properties, id.slice(0, -7));
   const fields = Object.entries(properties).filter(([id]) => !isCustom(id));
   const questions = fields.map(([id, field]): Question => {
@@ -31,10 +32,11 @@ export function readForm({ message, requestedSchema: { properties } }: FormReque
       options,
       multiple: field.type === 'array',
       freeText: !options || Object.hasOwn(properties, `${id}_custom`),
+      ...optionalUnless(required, id),
     };
   });
   const fill = (answers: Answers): Record<string, unknown> =>
-    Object.fromEntries(fields.flatMap(([id, field]) => entriesOf(id, field, [answers[id] ?? []].flat())));
+    Object.fromEntries(filledIn(fields, answers).flatMap((filled) => entriesOf(...filled)));
   return { questions, fill };
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Answers, type Question, type QuestionAsk, ReinsError } from '../../machines/contract/index.js';
+import { filledIn, optionalUnless } from '../shared/form-fields.js';
 import { problemOf } from '../shared/plain-problem.js';
 
 const Titled = z.array(z.object({ const: z.string(), title: z.string().optional() })).optional();
@@ -21,7 +22,7 @@ interface Form {
   fill(answers: Answers): object;
 }
 
-/** Each field is a question, and an empty answer leaves an optional one out. A form with no field asks for consent. */
+/** Each field is a question. A form with no field asks for consent. */
 export function describeForm(message: string, schema: Record<string, unknown> | undefined): Form {
   const { properties, required } = Schema.parse(schema ?? {});
   const fields = Object.entries(properties);
@@ -33,13 +34,13 @@ export function describeForm(message: string, schema: Record<string, unknown> | 
     const options = optionsOf(field);
     const label = [field.title ?? id, field.description].filter(Boolean).join(': ');
     const text = index === 0 ? `${message}\n${label}` : label;
-    return { id, text, options, multiple: field.type === 'array', freeText: !options || !required.includes(id) };
+    return { id, text, options, multiple: field.type === 'array', freeText: !options, ...optionalUnless(required, id) };
   });
   return {
     ask: { kind: 'question', questions, schema },
     fill(answers) {
-      const given = fields.filter(([id]) => required.includes(id) || answers[id] !== '');
-      const content = Object.fromEntries(given.map(([id, field]) => [id, typed(field, [answers[id] ?? []].flat())]));
+      const given = filledIn(fields, answers);
+      const content = Object.fromEntries(given.map(([id, field, texts]) => [id, typed(field, texts)]));
       const [issue] = z.fromJSONSchema(schema).safeParse(content, { reportInput: true }).error?.issues ?? [];
       if (!issue) return content;
       const id = String(issue.path[0] ?? 'The form');

@@ -47,6 +47,8 @@ export interface Question {
   multiple: boolean;
   /** Whether an answer may be something other than an option's label. */
   freeText: boolean;
+  /** Set if it may be left unanswered, as an optional field of a form may. */
+  optional?: true;
 }
 
 /** The agent wants answers from a person. */

@@ -243,6 +243,7 @@ export const request = z
           options: z.array(z.object({ label: z.string(), description: z.string().optional() })).optional(),
           multiple: z.boolean(),
           freeText: z.boolean(),
+          optional: z.literal(true).optional().describe('Set if it may be left unanswered.'),
         }),
       ),
       schema: metadata.optional(),

@@ -81,23 +81,26 @@ test('a session on claude gets past a bad key and onto another model, in one con
   expect(await page.content()).not.toMatch(/made-up-and/);
 });
 
-test("an MCP server's form is filled in on the page, and a bad entry is refused there", async () => {
+test("an MCP server's form is filled in on the page without its optional fields, and a bad entry is refused there", async () => {
   const { page, model } = await startedWith('codex', GOOD, { mcpServers: { forms: FORMS } });
   const properties = {
     size: { type: 'string', title: 'Size', enum: ['small', 'large'] },
     count: { type: 'integer', title: 'Count' },
+    wrap: { type: 'string', enum: ['paper'] },
+    note: { type: 'string' },
   };
   const form = { message: 'Order', requestedSchema: { type: 'object', properties, required: ['size', 'count'] } };
   model.add(call('mcp__forms.ask', { form }));
   await say(page, 'Order some');
   await button(page, 'Approve').click();
-  await page.getByLabel('large').check();
-  await page.getByLabel('Your answer').fill('many');
+  for (const label of ['large', 'paper', 'No answer']) await page.getByLabel(label).check();
+  await page.getByLabel('Your answer').first().fill('many');
   await button(page, 'Answer').click();
   expect(await page.getByRole('alert').textContent()).toMatch(/"Count" must be a (whole )?number/);
-  await page.getByLabel('Your answer').fill('3');
+  await page.getByLabel('Your answer').first().fill('3');
   await button(page, 'Answer').click();
   await sees(page, 'Turn completed');
   const [{ text }] = model.requests.at(-1).toolResults;
   for (const entry of ['"size":"large"', '"count":3']) expect(text.replaceAll('\\', '')).toContain(entry);
+  expect(text).not.toMatch(/wrap|note/);
 });

@@ -21,20 +21,25 @@ export async function askQuestions(questions: Question[], screen: Screen, read: 
 }
 
 /** Prints a question and its numbered options. */
-export function showQuestion({ text, options = [] }: Question, print: (...line: Span) => void): void {
-  print(exactText(text), 'bold');
+export function showQuestion({ text, options = [], optional }: Question, print: (...line: Span) => void): void {
+  print(exactText(optional ? `${text} (optional)` : text), 'bold');
   options.forEach(({ label, description }, index) => {
     print(exactText(`  ${index + 1}. ${label}${description ? `: ${description}` : ''}`));
   });
 }
 
-function promptFor({ options = [], multiple, freeText }: Question): string {
-  if (options.length === 0) return 'Answer: ';
-  return `${multiple ? 'Numbers with commas' : 'A number'}${freeText ? ', or your own answer' : ''}: `;
+function promptFor({ options = [], multiple, freeText, optional }: Question): string {
+  const skip = optional ? ' (Enter skips it)' : '';
+  if (options.length === 0) return `Answer${skip}: `;
+  return `${multiple ? 'Numbers with commas' : 'A number'}${freeText ? ', or your own answer' : ''}${skip}: `;
 }
 
 /** The chosen labels, or else the line itself where that is allowed. `undefined` means to ask again. */
-export function parseAnswer({ options = [], multiple, freeText }: Question, line: string): Answers[string] | undefined {
+export function parseAnswer(
+  { options = [], multiple, freeText, optional }: Question,
+  line: string,
+): Answers[string] | undefined {
+  if (optional && line === '') return line;
   const labels = line
     .split(/[\s,]+/)
     .map((word) => (/^\d+$/.test(word) ? options[Number(word) - 1]?.label : undefined));

@@ -26,10 +26,18 @@ const response = z.discriminatedUnion(
 
 /** Checks that a value is a response that suits the request. An unsuitable one is refused, never weakened. */
 export function parseResponse(ask: Ask, value: unknown): Response {
-  const parsed = parse(response, value, 'response', 'invalid_response');
+  const parsed = withoutBlanks(ask, parse(response, value, 'response', 'invalid_response'));
   const fault = faultOf(ask, parsed);
   if (fault) throw new ReinsError('invalid_response', `Invalid response: ${fault}. The request is still pending.`);
   return parsed;
+}
+
+/** An empty answer to an optional question leaves it out. */
+function withoutBlanks(ask: Ask, parsed: Response): Response {
+  if (ask.kind !== 'question' || parsed.type !== 'answer') return parsed;
+  const optional = ask.questions.filter((question) => question.optional).map(({ id }) => id);
+  const given = Object.entries(parsed.answers).filter(([id, answer]) => answer !== '' || !optional.includes(id));
+  return { ...parsed, answers: Object.fromEntries(given) };
 }
 
 function faultOf(ask: Ask, parsed: Response): string | undefined {
@@ -45,10 +53,13 @@ function faultOf(ask: Ask, parsed: Response): string | undefined {
   return ask.questions.map((question) => answerFault(question, parsed.answers)).find(Boolean);
 }
 
-function answerFault({ id, options = [], multiple, freeText }: Question, answers: Answers): string | undefined {
+function answerFault(
+  { id, options = [], multiple, freeText, optional }: Question,
+  answers: Answers,
+): string | undefined {
   const question = `question ${JSON.stringify(id)}`;
   const chosen = Object.hasOwn(answers, id) ? [answers[id]].flat() : [];
-  if (chosen.length === 0) return `${question} has no answer`;
+  if (chosen.length === 0) return optional ? undefined : `${question} has no answer`;
   if (chosen.length > 1 && !multiple) return `${question} takes one answer`;
   const labels = options.map((option) => option.label);
   if (freeText || chosen.every((answer) => labels.includes(answer as string))) return undefined;

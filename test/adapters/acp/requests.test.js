@@ -71,7 +71,7 @@ test('a request that is withdrawn, or open at the end of its turn, expires and g
   ]);
 });
 
-test('a form is a list of questions, and each answer has the type of its field', async () => {
+test('a form is a list of questions, and each answer has the type of its field, and optional ones may be left out', async () => {
   const agent = await standIn((cli) =>
     cli.turn(() => {
       const properties = {
@@ -80,11 +80,20 @@ test('a form is a list of questions, and each answer has the type of its field',
         tint: { type: 'string', oneOf: [{ const: 'r', title: 'Red' }] },
         tags: { type: 'array', items: { enum: ['a', 'b'] } },
         tags_custom: { type: 'string' },
+        blank: { type: 'integer' },
+        absent: { type: 'array', items: { enum: ['a'] } },
       };
-      return cli.request('elicitation/create', { mode: 'form', message: 'Order', requestedSchema: { properties } });
+      return cli.request('elicitation/create', {
+        mode: 'form',
+        message: 'Order',
+        requestedSchema: { properties, required: ['size'] },
+      });
     }),
   );
-  const onRequest = responding({ type: 'answer', answers: { size: '3', sure: 'No', tint: 'Red', tags: ['b', 'own'] } });
+  const onRequest = responding({
+    type: 'answer',
+    answers: { size: '3', sure: 'No', tint: 'Red', tags: ['b', 'own'], blank: '' },
+  });
   expect(await answerOf(await agent.start({ onRequest }))).toEqual({
     action: 'accept',
     content: { size: 3, sure: false, tint: 'r', tags: ['b'], tags_custom: 'own' },
@@ -94,7 +103,10 @@ test('a form is a list of questions, and each answer has the type of its field',
     { freeText: false },
     { options: [{ label: 'Red' }] },
     { multiple: true, freeText: true },
+    { optional: true },
+    { optional: true },
   ]);
+  expect(onRequest.seen[0].questions[0].optional).toBeUndefined();
 });
 
 /** Takes each prompt for a list of file requests, and answers with their results. */

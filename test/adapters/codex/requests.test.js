@@ -91,7 +91,7 @@ test('an MCP form is a question with its schema, and only answers that fit reach
   expect(request.questions[0].text).toContain('forms: Order jam');
   expect(Object.fromEntries(request.questions.map((question) => [question.id, question]))).toMatchObject({
     fruit: { options: [{ label: 'sloe', description: 'Sloe' }], freeText: false },
-    extras: { multiple: true },
+    extras: { multiple: true, freeText: false, optional: true },
   });
   const answers = { jars: '2', fruit: 'sloe', gift: 'true', extras: ['lid'], note: '' };
   for (const jars of ['many', '0', '1.5', ''])

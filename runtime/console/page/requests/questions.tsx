@@ -5,7 +5,7 @@ import { Exact } from '../parts/exact.js';
 import { Form } from '../parts/forms.js';
 import { Failure } from '../parts/notices.js';
 
-/** The form for a request's questions. Each needs an answer. */
+/** The form for a request's questions. Each needs an answer, unless it is optional. */
 export function Questions({ questions, respond }: { questions: Question[]; respond(response: Response): void }): VNode {
   const [missing, setMissing] = useState<string[]>([]);
   const send = (_: unknown, form: HTMLFormElement): void => {
@@ -14,7 +14,9 @@ export function Questions({ questions, respond }: { questions: Question[]; respo
       const given = [...data.getAll(`chosen${index}`), String(data.get(`typed${index}`) ?? '').trim()].filter(Boolean);
       return given.length > 0 ? [[id, multiple ? given : given.at(-1)]] : [];
     });
-    const open = questions.map(({ id }) => id).filter((id) => !answers.some(([answered]) => answered === id));
+    const open = questions
+      .flatMap(({ id, optional }) => (optional ? [] : [id]))
+      .filter((id) => !answers.some(([answered]) => answered === id));
     setMissing(open);
     if (open.length === 0) respond({ type: 'answer', answers: Object.fromEntries(answers) });
   };
@@ -39,12 +41,12 @@ export function Questions({ questions, respond }: { questions: Question[]; respo
 }
 
 function QuestionFields({ question, index }: { question: Question; index: number }): VNode {
-  const { text, options = [], multiple, freeText } = question;
+  const { text, options = [], multiple, freeText, optional } = question;
   const prompt = options.length > 0 ? 'Another answer' : 'Your answer';
   return (
     <fieldset onInput={multiple ? undefined : keepOneAnswer}>
       <legend>
-        <Exact text={text} />
+        <Exact text={text} /> {optional && <small>(optional)</small>}
       </legend>
       {options.map(({ label, description }) => (
         <label key={label} class="option">
@@ -57,6 +59,13 @@ function QuestionFields({ question, index }: { question: Question; index: number
           </span>
         </label>
       ))}
+      {/* A radio button cannot be cleared. */}
+      {optional && !multiple && options.length > 0 && (
+        <label class="option">
+          <input type="radio" name={`chosen${index}`} value="" />
+          <span>No answer</span>
+        </label>
+      )}
       {freeText && <input name={`typed${index}`} aria-label={prompt} placeholder={prompt} autocomplete="off" />}
     </fieldset>
   );
