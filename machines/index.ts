@@ -16,6 +16,7 @@ export * from './charts/continuation-machine.js';
 export * from './charts/copy-machine.js';
 export * from './charts/delivery-machine.js';
 export type { StepFailure } from './charts/effects.js';
+export * from './charts/focus-machine.js';
 export * from './charts/handler-machine.js';
 export * from './charts/journal-machine.js';
 export * from './charts/limit-machine.js';

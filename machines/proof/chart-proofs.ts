@@ -4,6 +4,7 @@ import { catchUpProof } from './catch-up-proof.js';
 import { continuationProof } from './continuation-proof.js';
 import { copyProof } from './copy-proof.js';
 import { deliveryProof } from './delivery-proof.js';
+import { focusProof } from './focus-proof.js';
 import { handlerProof } from './handler-proof.js';
 import { limitProof } from './limit-proof.js';
 import { lockProof } from './lock-proof.js';
@@ -31,6 +32,7 @@ export const chartProofs = {
   handler: handlerProof,
   query: queryProof,
   lock: lockProof,
+  focus: focusProof,
   removal: removalProof,
   worktree: worktreeProof,
   rewind: rewindProof,

@@ -5,6 +5,7 @@ import { type CommandInput, commandMachine } from '../charts/command-machine.js'
 import { continuationMachine } from '../charts/continuation-machine.js';
 import { copyMachine } from '../charts/copy-machine.js';
 import { deliveryMachine } from '../charts/delivery-machine.js';
+import { focusMachine } from '../charts/focus-machine.js';
 import { handlerMachine } from '../charts/handler-machine.js';
 import { type JournalInput, journalMachine } from '../charts/journal-machine.js';
 import { limitMachine } from '../charts/limit-machine.js';
@@ -30,6 +31,7 @@ import { CLOSES } from './ask-proof.js';
 import { STEP_ENDS } from './continuation-proof.js';
 import { COPY_STEP_ENDS } from './copy-proof.js';
 import { DELIVERY_STEP_ENDS } from './delivery-proof.js';
+import { DRAFT_CHANGES } from './focus-proof.js';
 import { HANDLER_STEP_ENDS } from './handler-proof.js';
 import { TIMES } from './limit-proof.js';
 import { LOCK_STEP_ENDS } from './lock-proof.js';
@@ -250,6 +252,7 @@ export const lifecycleModels = {
   handler: { machine: handlerMachine, events: HANDLER_STEP_ENDS },
   query: { machine: queryMachine, inputs: [{ deadlineMs: 1, timeouts }], events: QUERY_STEP_ENDS },
   lock: { machine: lockMachine, events: LOCK_STEP_ENDS },
+  focus: { machine: focusMachine, events: DRAFT_CHANGES },
   removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
   worktree: { machine: worktreeMachine, inputs: [{ timeouts }], events: WORKTREE_STEP_ENDS },
   rewind: { machine: rewindMachine, inputs: REWIND_INPUTS, events: REWIND_STEP_ENDS },

@@ -1,11 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import type { Key } from 'node:readline';
-import { type AnyActorRef, createActor, waitFor } from 'xstate';
+import { type Actor, createActor, waitFor } from 'xstate';
+import { type FocusEvent, focusMachine } from '../../../machines/index.js';
 import type { Turn } from '../../index.js';
 import type { Keyboard, ReadLine } from '../asking/read-line.js';
 import { canLayOut, type Span } from '../screen.js';
 import type { Context } from '../with-runtime.js';
-import { focusMachine } from './focus-machine.js';
 import { type Footer, type FooterContent, type Input, LiveFooter } from './footer.js';
 import { isCommand, KEYS, LEAVE } from './help.js';
 import { readKeys } from './keys.js';
@@ -32,7 +32,7 @@ export class Composer implements Keyboard {
   readonly #context: Context;
   readonly #message = new LineEditor();
   readonly #answer = new LineEditor();
-  readonly #focus: AnyActorRef = createActor(focusMachine(() => this.#message.text !== ''));
+  readonly #focus: Actor<typeof focusMachine> = createActor(focusMachine);
   /** `prompts` listens for `message`, and a request for `answer`. */
   readonly #events = new EventEmitter();
   readonly #footer: Footer;
@@ -50,8 +50,7 @@ export class Composer implements Keyboard {
       <Args extends unknown[]>(act: (...args: Args) => void) =>
       (...args: Args): void => {
         act(...args);
-        this.#focus.send({ type: 'typed' });
-        this.#footer.refresh();
+        this.#noteDraft('typed');
       };
     this.#stopReading = readKeys({
       press: typing((key: Key) => this.#press(key)),
@@ -109,22 +108,32 @@ export class Composer implements Keyboard {
   #restore(...texts: string[]): void {
     const all = [...texts.filter((text) => text !== LEAVE), this.#message.text];
     this.#message.replace(all.filter(Boolean).join('\n'));
+    this.#noteDraft('restored');
+  }
+
+  #noteDraft(type: 'typed' | 'restored'): void {
+    this.#tell({ type, hasDraft: this.#message.text !== '' });
     this.#footer.refresh();
   }
 
+  /** A request or a steer may be settled after the chat has closed. */
+  #tell(event: FocusEvent): void {
+    if (this.#focus.getSnapshot().status === 'active') this.#focus.send(event);
+  }
+
   async lend<Result>(signal: AbortSignal, ask: (read: ReadLine) => Promise<Result>): Promise<Result> {
-    this.#focus.send({ type: 'asked' });
+    this.#tell({ type: 'asked' });
     try {
       return await ask((prompt, refused) => this.#read(prompt, refused, signal));
     } finally {
-      this.#focus.send({ type: 'released' });
+      this.#tell({ type: 'released' });
       this.#restore(this.#answer.replace());
     }
   }
 
   close(): void {
     this.#stopReading();
-    this.#focus.stop();
+    this.#tell({ type: 'close' });
     this.#footer.close();
     this.#context.screen.pin();
     const unsent = [...this.#outbox.takeAll(), this.#message.text].filter((text) => text && text !== LEAVE);
