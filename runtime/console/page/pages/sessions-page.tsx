@@ -57,7 +57,7 @@ function SessionItem({ session }: { session: SessionBody }): VNode {
   const { id, agent, model, cwd, usage, updatedAt } = session;
   return (
     <li>
-      <a class="session-item" href={linkTo('sessions', id)}>
+      <a class="item session-item" href={linkTo('sessions', id)}>
         <span class="name">
           <strong class="session-title">{titleOf(session)}</strong>
           <small class="clipped">{joined(agent, model, cwd)}</small>
