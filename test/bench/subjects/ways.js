@@ -65,8 +65,8 @@ function turnWays({ runtime, cwd, cli, cliLines, http, httpEvents }, { output, a
       await http(`/sessions/${id}/close`, {});
       return text;
     },
-    async console(_, { page, press }) {
-      await page.getByRole('link', { name: 'New session' }).click();
+    async console(_, { page, go, press }) {
+      await go('new');
       await page.getByLabel('Agent').selectOption('coder');
       await page.getByLabel('Prompt').fill('Go');
       await press('Start');
