@@ -35,6 +35,12 @@ export function noPrice(model: string): ReinsError {
   return new ReinsError('invalid_options', `${cause}, or use a budget in tokens. The prompt was not sent.`);
 }
 
+/** The error of a turn that is stopped because another model than its own, which has no price, has made a step. */
+export function noPriceForStep(model: string): ReinsError {
+  const cause = `The turn was stopped, since a sub-agent or another of its steps used the model ${JSON.stringify(model.slice(0, 200))}, which has no known price.`;
+  return new ReinsError('invalid_options', `${cause} Add it to "prices", or use a budget in tokens.`);
+}
+
 /** The error for an id that has never been given a limit. */
 export function noLimit(id: string | undefined): ReinsError {
   return new ReinsError('invalid_options', `There is no budget "${id}" yet. Give it "usd" or "tokens".`);

@@ -18,6 +18,8 @@ export class SpendMeter {
   readonly #usesBuiltIn: () => boolean;
   /** The most that has been reported. */
   readonly #counted = { ...NO_USAGE, costUsd: 0 };
+  /** The models beside the turn's that have used tokens, such as a sub-agent's. */
+  readonly #otherModels = new Set<string>();
   #estimate = 0;
   #charged = 0;
   /** An agent may report a step's output after its input. */
@@ -39,6 +41,11 @@ export class SpendMeter {
     return this.#priceOf(this.model) !== undefined;
   }
 
+  /** A model beside the turn's that has used tokens, and has no price. */
+  get unpricedOther(): string | undefined {
+    return [...this.#otherModels].find((model) => !this.#priceOf(model));
+  }
+
   /** Takes a total that has been charged already. */
   startFrom(usage: Usage): void {
     this.usage = usage;
@@ -57,7 +64,8 @@ export class SpendMeter {
     this.#growth(total, 'costUsd');
     this.#stepInput = inputTokens || this.#stepInput;
     const model = step.model && plainName(step.model) !== plainName(this.model) ? step.model : this.model;
-    const price = this.#priceOf(model) ?? this.#priceOf(this.model);
+    if (model !== this.model && inputTokens + tokens.outputTokens > 0) this.#otherModels.add(model);
+    const price = this.#priceOf(model);
     if (price) this.#estimate += costOf(tokens, price);
     // An agent knows of fees that no token count shows. But it does not know the caller's prices.
     const cost = Math.max(this.#charged, this.#estimate, this.#ownPrice ? 0 : this.#counted.costUsd);

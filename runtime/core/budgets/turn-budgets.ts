@@ -2,7 +2,7 @@ import type { BudgetRaise, Clock, Reply, TurnInput, Usage, UsageStep } from '../
 import { type Charge, countedTokens } from '../../../store/budget-store.js';
 import type { ResolvedOptions } from '../options/session-config.js';
 import { Account } from './account.js';
-import { budgetExceeded, noLimit, noPrice } from './budget-words.js';
+import { budgetExceeded, noLimit, noPrice, noPriceForStep } from './budget-words.js';
 import { CatchUp } from './catch-up.js';
 import type { SharedBudgets, Watcher } from './shared-budgets.js';
 import { SpendMeter, type TurnModel } from './spend-meter.js';
@@ -81,9 +81,10 @@ export class TurnBudgets implements Watcher {
     return this.#accounts.length > 0;
   }
 
-  /** Whether a budget is spent. No reading has checked the price of work that the agent began, so that may be lacking too. */
+  /** Whether a budget is spent, or its dollars cannot be counted. No reading has checked the price of work that the agent began. */
   get mustStop(): boolean {
-    return this.#accounts.some(({ isSpent }) => isSpent) || (this.#parts.input.origin === 'agent' && this.#lacksPrice);
+    if (this.#accounts.some(({ isSpent }) => isSpent) || this.#unpricedOther !== undefined) return true;
+    return this.#parts.input.origin === 'agent' && this.#lacksPrice;
   }
 
   get countsDollars(): boolean {
@@ -101,6 +102,7 @@ export class TurnBudgets implements Watcher {
     signal.throwIfAborted();
     if (this.#denied) throw budgetExceeded(this.#denied, options.auth, true);
     if (this.#lacksPrice) throw noPrice(this.#meter.model);
+    if (this.#unpricedOther !== undefined) throw noPriceForStep(this.#unpricedOther);
     const spent = this.#accounts.filter(({ isSpent }) => isSpent);
     const final = spent.find(({ budget }) => budget.onExceeded !== 'ask');
     if (final) throw budgetExceeded(final.proposal, options.auth, false);
@@ -175,6 +177,10 @@ export class TurnBudgets implements Watcher {
 
   get #lacksPrice(): boolean {
     return this.countsDollars && !this.#meter.hasPrice;
+  }
+
+  get #unpricedOther(): string | undefined {
+    return this.countsDollars ? this.#meter.unpricedOther : undefined;
   }
 
   #watch(): void {

@@ -287,8 +287,8 @@ export class TurnDriver {
       promptSent: count > 0 || !this.#announcement,
       timeouts: this.#timeouts,
     });
-    if (explained?.code === 'budget_exceeded')
-      return explained.with({ uncertain: count > 0, usage: this.budgets.usage });
+    if (verdict.cause === 'unaffordable' || explained?.code === 'budget_exceeded')
+      return explained?.with({ uncertain: count > 0, usage: this.budgets.usage });
     // Whatever became of a later prompt, the agent has acted on the first.
     const isRefit = answer.text !== undefined && ['not_woken', 'rejected'].includes(verdict.cause);
     return count > 1 || isRefit ? explained?.with({ uncertain: true }) : explained;

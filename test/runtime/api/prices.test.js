@@ -47,6 +47,32 @@ describe('dollars', () => {
     expect((await firstEvent(turn, 'warning')).data.message).toContain(note);
   });
 
+  describe('on a sub-agent whose model has no price', () => {
+    const model = 'claude-sonnet-4-5';
+    const twice = { inputTokens: 200_000, cachedInputTokens: 120_000, outputTokens: 20_000 };
+    const script = [used(STEP), step(twice, { model: 'home-made' }), { call: 'true' }, 'Done.'];
+    const options = { model, permissions: 'allow-all' };
+
+    test.each(['fail', 'ask'])('stop the turn, and name the model (onExceeded: %s)', async (onExceeded) => {
+      const { run, runtime } = await scripted([script]);
+      const error = await failureOf(run('Go', { ...options, budget: { ...budget, onExceeded } }));
+      expect(error).toMatchObject({ code: 'invalid_options', uncertain: true, usage: twice });
+      expect(error.message).toMatch(/"home-made".*"prices"/);
+      expect(await runtime.usage({ by: ['model'] })).toMatchObject([
+        { model, costUsd: expect.closeTo(0.288), unpricedTokens: 0 },
+        { model: 'home-made', costUsd: 0, unpricedTokens: 110_000 },
+      ]);
+    });
+
+    test.each([
+      ['that has been given one', { 'home-made': OWN }, budget, 0.288 + 1.46],
+      ['under a budget in tokens', {}, { id: 'team', tokens: 1e6 }, 0.288],
+    ])('do not stop a turn %s', async (_, prices, budget, usd) => {
+      const { run } = await scripted([script], { prices });
+      expect((await run('Go', { ...options, budget })).usage.costUsd).toBeCloseTo(usd);
+    });
+  });
+
   test('refuse malformed prices by name', async () => {
     expect((await failureOf(scripted([], { prices: { m: { input: 1 } } }))).message).toContain('prices.m.output');
   });
