@@ -35,7 +35,7 @@ export * from './charts/startup-machine.js';
 export * from './charts/tool-call-machine.js';
 export { turnActorMachine } from './charts/turn-actor-machine.js';
 export { turnMachine } from './charts/turn-machine.js';
-export type { Review, TurnEvent, TurnMachineInput } from './charts/turn-setup.js';
+export type { Review, TurnEvent, TurnMachineInput } from './charts/turn-types.js';
 export type { StopReason, TurnCause, TurnMachineOutput } from './charts/turn-verdict.js';
 export * from './charts/workflow-machine.js';
 export * from './charts/worktree-machine.js';

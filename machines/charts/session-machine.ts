@@ -1,6 +1,6 @@
 import { markSlot } from './effects.js';
 import { type SessionContext, type SessionEnd, sessionSetup, type TurnOffer, turnInputOf } from './session-setup.js';
-import type { TurnEvent } from './turn-setup.js';
+import type { TurnEvent } from './turn-types.js';
 
 const endAs = (end: SessionEnd) => ({ type: 'endAs', params: end }) as const;
 const endOf = ({ context }: { context: SessionContext }): SessionEnd => context.end ?? 'retired';

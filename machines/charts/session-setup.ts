@@ -4,7 +4,7 @@ import type { AgentReply, AgentReport, Envelope } from './agent-messages.js';
 import { action, outputIn, type SlotUse, service, step } from './effects.js';
 import { type StartupOutput, startupMachine } from './startup-machine.js';
 import { turnMachine } from './turn-machine.js';
-import type { Route, TurnEvent, TurnMachineInput } from './turn-setup.js';
+import type { Route, TurnEvent, TurnMachineInput } from './turn-types.js';
 import type { TurnMachineOutput } from './turn-verdict.js';
 
 /** How a session ends. */
@@ -36,6 +36,7 @@ export interface TurnOffer {
   waitsForLimit?: boolean;
   checkpointed?: boolean;
   needsSurvey?: boolean;
+  repairs?: number;
 }
 
 /** What `sessionMachine` reacts to. With `keepsQueue`, unsent turns stay in the store for the next owner. */
@@ -80,7 +81,7 @@ export interface SleepCheck {
 
 /** What the machine of an offered turn starts with. */
 export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMachineInput {
-  const { route, named, timeoutMs, budgeted, waitsForLimit, checkpointed, needsSurvey } = offer;
+  const { route, named, timeoutMs, budgeted, waitsForLimit, checkpointed, needsSurvey, repairs } = offer;
   const { timeouts, failStop, leased = false, asleep, idleMs } = context;
   return {
     timeouts: { ...timeouts, turn: timeoutMs ?? timeouts.turn },
@@ -94,6 +95,7 @@ export function turnInputOf(context: SessionContext, offer: TurnOffer): TurnMach
     ...(waitsForLimit && { waitsForLimit }),
     ...(checkpointed && { checkpointed }),
     ...(needsSurvey && { needsSurvey }),
+    ...(repairs ? { repairs } : {}),
   };
 }
 

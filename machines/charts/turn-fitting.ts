@@ -1,5 +1,5 @@
 import { launchStates } from './launch-states.js';
-import type { Survey } from './turn-setup.js';
+import type { Survey } from './turn-types.js';
 import { endBecause, stopNow } from './turn-waits.js';
 
 const surveyed = (params: Survey) => ({ type: 'surveyed', params }) as const;

@@ -2,7 +2,8 @@ import { tellAgent } from './agent-messages.js';
 import type { CommandResult } from './command-machine.js';
 import { markSlot, outputIn } from './effects.js';
 import { refitting } from './turn-fitting.js';
-import { type Review, type TurnContext, type TurnEvent, turnSetup } from './turn-setup.js';
+import { turnSetup } from './turn-setup.js';
+import type { Review, TurnContext, TurnEvent } from './turn-types.js';
 import { unsent } from './turn-unsent.js';
 import { type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
 import { because, budgeting, endBecause, personStates, stopFor, stopNow, undelivered } from './turn-waits.js';
@@ -170,13 +171,17 @@ export const turnMachine = turnSetup.createMachine({
             onDone: [
               { guard: reviewed('accepted'), ...endBecause('completed') },
               { guard: 'cancelHeld', ...endBecause('stopped') },
-              { guard: 'againAfterSurvey', target: 'refitting' },
-              { guard: reviewed('again'), target: 'budgeting' },
+              { guard: reviewed('again'), target: 'reprompting' },
+              { guard: 'mayRepair', target: 'reprompting', actions: ['countRepair', 'holdRepair'] },
               endBecause('invalid_output'),
             ],
           },
           on: { cancel: { actions: noteCancel } },
           after: { command: endBecause('invalid_output'), turn: { guard: 'notStopped', ...stopNow('turn') } },
+        },
+        reprompting: {
+          description: 'A further prompt is due. An agent that may be out of date is looked at first.',
+          always: [{ guard: 'needsSurvey', target: 'refitting' }, { target: 'budgeting' }],
         },
       },
     },

@@ -1,104 +1,23 @@
 import { assign, enqueueActions, sendTo, setup } from 'xstate';
-import {
-  checkpointDelay,
-  MAX_TIMEOUT,
-  RECHECK_MS,
-  recordDelay,
-  releaseDelay,
-  type Timeouts,
-} from '../contract/timeouts.js';
-import type { Activity, AgentCommand, AgentReply, AgentReport } from './agent-messages.js';
+import { checkpointDelay, MAX_TIMEOUT, RECHECK_MS, recordDelay, releaseDelay } from '../contract/timeouts.js';
+import type { AgentCommand } from './agent-messages.js';
 import { type CommandResult, commandMachine } from './command-machine.js';
 import { action, inputIn, outputIn, type SlotUse, step } from './effects.js';
 import { mayStartAfresh } from './launch-states.js';
 import { type RequestOutput, requestMachine } from './request-machine.js';
+import type {
+  Allowance,
+  BudgetReading,
+  Dispatch,
+  Raised,
+  Review,
+  Route,
+  Survey,
+  TurnContext,
+  TurnEvent,
+  TurnMachineInput,
+} from './turn-types.js';
 import { type StopReason, type TurnCause, type TurnMachineOutput, verdictOf } from './turn-verdict.js';
-
-/** What follows an answer: the turn's success, another prompt, or failure. */
-export type Review = 'accepted' | 'again' | 'invalid';
-
-/** What a turn's budgets allow: a prompt, a request to raise one of them, or neither. */
-export type Allowance = 'within' | 'ask' | 'refused';
-
-/** The result of reading a turn's budgets. */
-export type BudgetReading = { allowance: 'within' | 'refused' } | ({ allowance: 'ask' } & Raised);
-
-type Raised = Omit<Extract<AgentReport, { type: 'agent.asked' }>, 'type'>;
-
-/**
- * How a turn reaches its agent. A `direct` one finds the agent awake and a slot free before it is stored, so one commit
- * both stores and dispatches it. The agent has begun a `byAgent` one itself. A `redacted` one has lost part of its prompt.
- */
-export type Route = 'queued' | 'direct' | 'byAgent' | 'redacted';
-
-/** Whether the running agent is still what a launch would give. A `stuck` one is not, and cannot be launched again. */
-export type Survey = 'current' | 'outdated' | 'stuck';
-
-/** What came of storing that a prompt is going out, and whether the store may have had the turn before. */
-export interface Dispatch {
-  isWritten: boolean;
-  mayBeStored: boolean;
-}
-
-/** What `turnMachine` starts with. */
-export interface TurnMachineInput {
-  timeouts: Timeouts;
-  route: Route;
-  /** Whether the prompt may be sent only once the turn is in the store. */
-  mustStore: boolean;
-  /** Whether a success counts only once it is in the store. */
-  mustConfirm: boolean;
-  /** Whether the session has no process. */
-  asleep: boolean;
-  /** How long a wait for a person keeps its slot while others want it. */
-  idleMs: number;
-  /** Whether a budget applies to it. */
-  budgeted?: boolean;
-  /** Whether it waits out a usage limit, where it would otherwise fail. */
-  waitsForLimit?: boolean;
-  /** Whether the files are recorded before and after it. */
-  checkpointed?: boolean;
-  /** Whether its agent's sandbox, credential or model may have gone out of date since the launch. */
-  needsSurvey?: boolean;
-}
-
-/** What `turnMachine` reacts to. */
-export type TurnEvent =
-  | AgentReply
-  | Exclude<AgentReport, { type: 'agent.withdrew' }>
-  | { type: 'steer' }
-  | { type: 'xstate.done.actor.steer'; output: CommandResult }
-  | { type: `xstate.done.actor.request.${string}`; output: RequestOutput }
-  | { type: 'cancel' }
-  | { type: 'budget.spent' }
-  | { type: 'park' }
-  /** It has waited in its session's queue for all of `timeouts.limitWait`. */
-  | { type: 'limit.outlasted' }
-  | { type: 'close'; keepsQueue: boolean }
-  /** With `unwritable`, what is lost is the journal, and not the agent. */
-  | { type: 'lost'; unwritable?: boolean }
-  /** A request cannot be parked while a response to it is on its way. */
-  | { type: 'request.moved'; id: string; parkable: boolean }
-  | { type: 'lease.lost' }
-  | { type: 'stored' }
-  /** It is `retractable` if the store certainly does not have the turn. */
-  | { type: 'store.failed'; fatal: boolean; retractable: boolean };
-
-/** What `turnMachine` remembers. */
-export interface TurnContext extends TurnMachineInput {
-  requests: { id: string; needsPerson: boolean; parkable: boolean; key: string }[];
-  /** Whether a steer is on its way. */
-  steering: boolean;
-  activity: Activity;
-  /** Whether the agent's last answer has still to be reviewed. */
-  unreviewed: boolean;
-  /** Set until the refusals that came with the agent's end are listed. */
-  unlisted?: true;
-  /** Set until the files are recorded as the agent has left them. */
-  unrecorded?: true;
-  stop: StopReason | null;
-  cause: TurnCause;
-}
 
 /**
  * The first of `a`, `b` and so on that no open request holds. Actors are named by this key, and not by request, because an
@@ -183,6 +102,7 @@ export const turnSetup = setup({
       unreviewed: false,
       stop: ({ context }) => (context.stop === 'budget' ? null : context.stop),
     }),
+    countRepair: assign({ repairs: ({ context }) => (context.repairs as number) - 1 || undefined }),
     noteActivity: assign(({ event }) => (event.type === 'agent.active' ? { activity: event.activity } : {})),
     listenAgain: assign(({ context }) => (context.activity === 'heard' ? { activity: 'quiet' as const } : {})),
     addRequest: assign(({ context, event, spawn }) => {
@@ -240,6 +160,8 @@ export const turnSetup = setup({
     offerSteer: action(),
     /** Has `budget.spent` sent if a budget is spent by now, or when it is. */
     watchBudgets: action(),
+    /** Has the next prompt say what is wrong with the answer. */
+    holdRepair: action(),
     settleSteer: action<CommandResult>(),
     resumeClock: action(),
     pauseClock: action(),
@@ -273,7 +195,7 @@ export const turnSetup = setup({
     readyToRecord: ({ context }) => context.unrecorded === true && isQuiet(context),
     readyForReview: ({ context }) => context.unreviewed && isQuiet(context),
     reviewed: ({ event }, review: Review) => outputIn<Review>(event) === review,
-    againAfterSurvey: ({ context, event }) => outputIn<Review>(event) === 'again' && context.needsSurvey === true,
+    mayRepair: ({ context, event }) => outputIn<Review>(event) === 'misfit' && (context.repairs ?? 0) > 0,
     budgeted: ({ context }) => context.budgeted === true,
     allowed: ({ event }, allowance: Allowance) => outputIn<BudgetReading>(event).allowance === allowance,
     stoppedForBudget: ({ context }) => context.stop === 'budget',

@@ -1,5 +1,5 @@
 import { fittingStates } from './turn-fitting.js';
-import type { Route } from './turn-setup.js';
+import type { Route } from './turn-types.js';
 import { endBecause, stopNow } from './turn-waits.js';
 
 const route = (params: Route) => ({ type: 'route', params }) as const;

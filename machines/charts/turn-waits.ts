@@ -1,5 +1,5 @@
 import { markSlot } from './effects.js';
-import type { Allowance } from './turn-setup.js';
+import type { Allowance } from './turn-types.js';
 import type { StopReason, TurnCause } from './turn-verdict.js';
 
 // The parts of `turnMachine` in which a turn waits for a person or for its budgets, and the words that they share with it.

@@ -3,7 +3,7 @@ import type { AgentCommand } from '../charts/agent-messages.js';
 import type { SlotUse } from '../charts/effects.js';
 import type { RequestInput } from '../charts/request-machine.js';
 import type { SessionEnd, SessionInput } from '../charts/session-setup.js';
-import type { TurnMachineInput } from '../charts/turn-setup.js';
+import type { TurnMachineInput } from '../charts/turn-types.js';
 import type { TurnMachineOutput } from '../charts/turn-verdict.js';
 import { delayOf, resultOf } from '../graph/steps.js';
 
@@ -43,6 +43,8 @@ interface TurnRecord {
   sandbox?: 'unknown' | 'outdated' | 'stuck' | 'released';
   /** Whether its agent may go out of date. */
   needsSurvey?: true;
+  /** How many repairs it may still ask for, if any. */
+  repairs?: number;
   /** Whether the store may have it without knowing that its prompt is going out. */
   unmarked?: true;
   /** Whether a refusal came with the agent's end, and has neither been listed nor given up on. */
@@ -147,7 +149,9 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     ledger.slot = 'using';
   }
   if (result?.id === 'dispatch' && event.output.mayBeStored && !event.output.isWritten) noteTurn({ unmarked: true });
-  if (result?.id === 'review' && event.output === 'again' && ledger.turn?.needsSurvey) noteTurn({ sandbox: 'unknown' });
+  const isAgain =
+    result?.id === 'review' && (event.output === 'again' || (event.output === 'misfit' && !!ledger.turn?.repairs));
+  if (isAgain && ledger.turn?.needsSurvey) noteTurn({ sandbox: 'unknown' });
   if (result?.id === 'survey') noteTurn({ sandbox: event.output === 'current' ? undefined : event.output });
   if (ledger.turn?.sandbox === 'outdated' && ledger.process === 'none') noteTurn({ sandbox: 'released' });
   if (event.unlisted) noteTurn({ unlisted: true });
@@ -161,7 +165,7 @@ export function afterMove(before: Ledger, { address, event }: Move, input: Sessi
     noteTurn({ limited: true });
   if (address.endsWith('/steer')) noteTurn({ steering: false });
   // A repair is a new prompt, and so is the word to go on after a stop for a budget.
-  if ((result?.id === 'review' && event.output === 'again') || result?.id === 'afford') noteTurn({ prompted: false });
+  if (isAgain || result?.id === 'afford') noteTurn({ prompted: false });
   // A reply that the agent certainly refused may be sent again.
   const id = event.uncertain === false ? /request\.(\w+)/.exec(address)?.[1] : undefined;
   const refused = id && ledger.requests[id];
@@ -198,7 +202,14 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
     case 'session announceEnd':
       return { announced: effect.params as SessionEnd };
     case 'turn start': {
-      const { route, budgeted = false, waitsForLimit, checkpointed, needsSurvey } = effect.params as TurnMachineInput;
+      const {
+        route,
+        budgeted = false,
+        waitsForLimit,
+        checkpointed,
+        needsSurvey,
+        repairs,
+      } = effect.params as TurnMachineInput;
       const begun = route === 'byAgent';
       return {
         turn: {
@@ -213,12 +224,15 @@ export function changeBy(effect: Effect, ledger: Ledger, input: SessionInput): P
           ...(waitsForLimit && { limitChecksLeft: 2 }),
           ...(checkpointed && { checkpoint: 'before' }),
           ...(needsSurvey && { needsSurvey }),
+          ...(repairs && { repairs }),
           ...(needsSurvey && !begun && process === 'held' && { sandbox: 'unknown' }),
         },
       };
     }
     case 'limit start':
       return ofTurn({ limitChecksLeft: (turn?.limitChecksLeft ?? 0) - 1 });
+    case 'turn holdRepair':
+      return ofTurn({ repairs: (turn?.repairs ?? 1) - 1 || undefined });
     case 'turn markDispatched':
       return ofTurn({ dispatched: true });
     case 'tell prompt':

@@ -22,7 +22,8 @@ import type { SessionInput } from '../charts/session-setup.js';
 import { type StartupInput, startupMachine } from '../charts/startup-machine.js';
 import { toolCallMachine } from '../charts/tool-call-machine.js';
 import { turnMachine } from '../charts/turn-machine.js';
-import { freeKey, requestActorId, type TurnContext, type TurnMachineInput } from '../charts/turn-setup.js';
+import { freeKey, requestActorId } from '../charts/turn-setup.js';
+import type { TurnContext, TurnMachineInput } from '../charts/turn-types.js';
 import { worktreeMachine } from '../charts/worktree-machine.js';
 import { DEFAULT_TIMEOUTS, type Timeouts } from '../contract/timeouts.js';
 import type { Model } from '../graph/edge-paths.js';
@@ -96,7 +97,7 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
       { isWritten: true, mayBeStored: true },
       ...BOTH.map((mayBeStored) => ({ isWritten: false, mayBeStored })),
     ]),
-    ...done('review', ['accepted', 'again', 'invalid']),
+    ...done('review', ['accepted', 'again', 'misfit', 'invalid']),
     ...done('afford', [
       { allowance: 'within' },
       { allowance: 'refused' },
@@ -117,12 +118,13 @@ function turnEvents(context: TurnContext): AnyEventObject[] {
 
 /**
  * Bounds how much goes on in a turn at once: requests, a steer, and a note of activity, which the runtime sends only
- * where a silence timeout is set. With two, each can be in any state while any other moves.
+ * where a silence timeout is set. With two, each can be in any state while any other moves. The count of repairs
+ * bears on none of them, so they come only once that is used up.
  */
 export function atOnce(count: 1 | 2): NonNullable<Model['allow']> {
   return ({ type }, { context }) => {
-    const { requests, steering, activity, timeouts } = context as TurnContext;
-    const hasRoom = requests.length + Number(steering) + Number(activity !== 'quiet') < count;
+    const { requests, steering, activity, timeouts, repairs } = context as TurnContext;
+    const hasRoom = !repairs && requests.length + Number(steering) + Number(activity !== 'quiet') < count;
     if (type === 'agent.active') return timeouts.silence !== undefined && (hasRoom || activity !== 'quiet');
     return hasRoom || (type !== 'agent.asked' && type !== 'steer');
   };
@@ -149,6 +151,8 @@ export const lifecycleModels = {
         BOTH.map((awake) => ({ awake })),
       ),
       { type: 'send', route: 'direct', named: false, needsSurvey: true },
+      { type: 'send', route: 'direct', named: false, repairs: 2 },
+      { type: 'send', route: 'direct', named: false, repairs: 1, budgeted: true },
       { type: 'close' },
       { type: 'lost' },
       { type: 'lost', unwritable: true },
@@ -188,6 +192,7 @@ export const lifecycleModels = {
     machine: turnMachine,
     inputs: [
       { timeouts, idleMs, route: 'byAgent', mustStore: false, mustConfirm: false, asleep: false },
+      { timeouts, idleMs, route: 'direct', mustStore: false, mustConfirm: false, asleep: false, repairs: 1 },
       { timeouts, idleMs, route: 'redacted', mustStore: false, mustConfirm: false, asleep: false },
       { timeouts, idleMs, route: 'queued', mustStore: false, mustConfirm: false, asleep: false },
       {

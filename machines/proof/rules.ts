@@ -208,6 +208,20 @@ export const RULES: Rules = {
       : isFruitfulCheck(event) && Object.values(requests).every(({ parkable, replied }) => parkable && !replied)),
   'only an answer that asks for it is reviewed': ({ name, event }) =>
     name === 'review start' && event.type === 'agent.ended' && !event.review,
+  'an answer that does not fit is asked for again exactly while the turn has repairs left and is not cancelled': ({
+    name,
+    event,
+    turn,
+    verdict,
+    all,
+  }) => {
+    const isDue = event.output === 'misfit' && !!turn?.repairs && !turn.cancelled && !turn.cancelHeld;
+    if (name === 'turn holdRepair') return !isDue || !(all.includes('tell prompt') || all.includes('afford start'));
+    if (verdict) return isDue;
+    return (
+      name === 'end' && event.output === 'misfit' && !all.includes('turn holdRepair') && !all.includes('turn finish')
+    );
+  },
   "the agent's own end counts only once the refusals that came with it are listed, or that has taken too long": ({
     name,
     event,

@@ -56,7 +56,7 @@ export function isPossible({ address, event }: Move, { input, ledger, tree }: Si
  * that is neither leased nor borrowed, and otherwise one at a time or, during a drain, not at all. A borrowed session is
  * drained, or loses its lease, only while it is reserved. Only a session with every timeout set has turns with a budget,
  * and those have one request or steer at a time, as do turns that wait for a usage limit. Those with checkpoints
- * have one steer.
+ * have one steer. Only a plain session has turns with repairs, and those have requests and steers once the repairs are used up.
  */
 export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situation): boolean {
   const {
@@ -68,6 +68,7 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
     waitsForLimit,
     checkpointed,
     needsSurvey,
+    repairs,
   } = tree['session/turn']?.context ?? {};
   const isPlain = !input.leased && !input.borrowed;
   if (input.borrowed && (event.type === 'drain' || event.type === 'lease.lost' || event.keepsQueue))
@@ -77,9 +78,10 @@ export function isWithinBounds({ event }: Move, { input, ledger, tree }: Situati
   if (event.type === 'send' && (event.named || event.waitsForLimit || event.route === 'byAgent'))
     return isPlain && !input.failStop;
   if (event.checkpointed || event.needsSurvey) return isPlain && !input.failStop;
-  // Its sandbox matters only before each prompt.
-  if (needsSurvey && isExtra(event)) return false;
+  // Its sandbox and its repairs matter only before each prompt.
+  if ((needsSurvey || repairs) && isExtra(event)) return false;
   if (event.budgeted) return isPlain && input.timeouts.request !== undefined;
+  if (event.repairs) return isPlain && !input.failStop;
   if (event.unlisted)
     return isPlain && !input.failStop && route === 'direct' && !mustStore && requests.length + Number(steering) < 2;
   if (event.limited) return route === 'queued';

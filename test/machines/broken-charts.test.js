@@ -186,6 +186,10 @@ const MUTANTS = {
   'only an answer that asks for it is reviewed': [
     ['a failed repair is reviewed', 'turn active.finishing', (s) => delete s.always[2].actions],
   ],
+  'an answer that does not fit is asked for again exactly while the turn has repairs left and is not cancelled': [
+    ['repairs are not counted', 'turn active.reviewing', (s) => s.invoke.onDone[3].actions.shift()],
+    ['no answer is repaired', 'turn active.reviewing', (s) => s.invoke.onDone.splice(3, 1)],
+  ],
   "the agent's own end counts only once the refusals that came with it are listed, or that has taken too long": [
     ['a refusal is left out', 'turn active.finishing', (s) => s.always.shift()],
   ],
@@ -199,7 +203,7 @@ const MUTANTS = {
     ['an expired request is not dismissed', 'request pending', (s) => s.on.expire.actions.pop()],
   ],
   'a turn with a budget gets a prompt exactly when a reading has just found room': [
-    ['a repair skips the budget', 'turn active.reviewing', (s) => (s.invoke.onDone[3].target = 'admitting'), failStop],
+    ['a repair skips the budget', 'turn active.reprompting', (s) => (s.always[1].target = 'admitting'), failStop],
   ],
   'budgets are watched while the agent works, and a spent one stops it at once': [
     ['a spent budget is ignored', 'turn active.working', (s) => delete s.on['budget.spent'], failStop],
@@ -231,7 +235,7 @@ const MUTANTS = {
   ],
   'no prompt goes to an agent whose sandbox may show a denied path': [
     ['a sandbox is not looked at', 'turn active.unsent.queued.placed', (s) => s.always.splice(1, 1)],
-    ['a further prompt goes to the old sandbox', 'turn active.reviewing', (s) => s.invoke.onDone.splice(2, 1)],
+    ['a further prompt goes to the old sandbox', 'turn active.reprompting', (s) => s.always.shift()],
   ],
   'a sandbox is looked at only if it may be outdated, and is replaced exactly if it is and can be': [
     ['every agent is surveyed', 'turn active.unsent.queued.placed', (s) => delete s.always[1].guard],

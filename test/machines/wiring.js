@@ -74,10 +74,10 @@ function eventsOf(path) {
   return types;
 }
 
-/** A path on which an answer is reviewed needs a turn with a schema, and with a repair to spare unless it gives up. */
+/** A path on which an answer is reviewed needs a turn with a schema. */
 function withSchema(move, path) {
   if (move.event.type !== 'send' || !path.some((edge) => edge.move.event.review)) return move;
-  return { ...move, event: { ...move.event, repairs: path.at(-1).move.event.output === 'invalid' ? 0 : 1 } };
+  return { ...move, event: { repairs: 0, ...move.event } };
 }
 
 const lifecycle = (events) =>

@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate';
-import type { BudgetReading, TurnEvent } from '../../../machines/charts/turn-setup.js';
+import type { BudgetReading, TurnEvent } from '../../../machines/charts/turn-types.js';
 import { type Auth, type BudgetRaise, ReinsError, type Reply } from '../../../machines/contract/index.js';
 import type { TurnRequests } from '../requests/turn-requests.js';
 import { planNote, raiseAsk } from './budget-words.js';

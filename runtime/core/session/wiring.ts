@@ -123,6 +123,7 @@ const wiredTurn = turnMachine.provide({
     storeCancel: (scope) => parts(scope).journal.patch({ cancelling: turn(scope).id }),
     offerSteer: (scope) => turn(scope).offerSteer(),
     watchBudgets: (scope) => turn(scope).gate.notice(),
+    holdRepair: (scope) => turn(scope).holdRepair(),
     settleSteer: (scope, result) => turn(scope).settleSteer(result),
     resumeClock: (scope) => turn(scope).clock.resume(),
     pauseClock: (scope) => turn(scope).clock.pause(),

@@ -1,4 +1,4 @@
-import type { Review } from '../../../machines/charts/turn-setup.js';
+import type { Review } from '../../../machines/charts/turn-types.js';
 import type {
   AgentTurn,
   OutcomeData,
@@ -8,7 +8,10 @@ import type {
   TurnResult,
 } from '../../../machines/contract/index.js';
 import type { Schema } from '../schema/compile-schema.js';
-import { DEFAULT_REPAIRS, TypedOutput } from './typed-output.js';
+import { TypedOutput } from './typed-output.js';
+
+/** How often an answer that does not fit is asked for again, unless the turn says. */
+const DEFAULT_REPAIRS = 2;
 
 const AFTER_LIMIT =
   'A usage limit stopped your work on the task below, and has now lifted. Go on from where you were, and repeat nothing that is done.';
@@ -29,6 +32,11 @@ export class Attempts {
   count = 0;
   /** How many steers wait for the agent to take the next prompt. */
   heldSteers = 0;
+  /** How many repairs have been asked for, also before a wait for a usage limit. */
+  repairs: number;
+  readonly #mostRepairs: number;
+  /** What would ask for the last answer again. */
+  #repair = '';
   readonly #typed?: TypedOutput;
   readonly #nativeOutput: boolean;
   readonly #task: Part[];
@@ -41,12 +49,14 @@ export class Attempts {
     { prompt, parts, origin, repairs = DEFAULT_REPAIRS }: TurnInput,
     schema: Schema | undefined,
     nativeOutput: boolean,
-    repairsBefore?: number,
+    repairsBefore = 0,
   ) {
     this.#task = prompt === '' && !parts ? [] : (parts ?? [{ type: 'text', text: prompt }]);
     this.#unsent = [...this.#task];
     if (origin === 'agent') this.#unanswered = [{ type: 'text', text: OWN_WORK }];
-    this.#typed = schema && new TypedOutput(schema, repairs, repairsBefore);
+    this.#typed = schema && new TypedOutput(schema);
+    this.repairs = repairsBefore;
+    this.#mostRepairs = schema ? repairs : 0;
     this.#nativeOutput = nativeOutput;
   }
 
@@ -55,9 +65,15 @@ export class Attempts {
     return this.#typed !== undefined || this.#unsent.length > 0;
   }
 
-  /** How many repairs have been asked for. */
-  get repairs(): number {
-    return this.#typed?.misfits ?? 0;
+  /** What the turn's machine counts down from when it starts, or starts again after a usage limit. */
+  get repairsLeft(): number {
+    return this.#mostRepairs - this.repairs;
+  }
+
+  /** Has the next prompt say what is wrong with the last answer. */
+  holdRepair(): void {
+    this.repairs++;
+    this.#hold(this.#repair);
   }
 
   /** Keeps a steer for the next prompt. */
@@ -101,14 +117,16 @@ export class Attempts {
     this.#unanswered = [];
   }
 
-  /** Decides what follows the last answer. An `invalid` one comes with its error. */
+  /** Judges the last answer. A `misfit` comes with its error. */
   async review(): Promise<{ review: Review; error?: ReinsError }> {
     if (this.#unsent.length > 0 || !this.#typed) return { review: 'again' };
-    const judgement = await this.#typed.judge(this.answer.text ?? '', this.#native);
-    if ('error' in judgement) return { review: 'invalid', error: judgement.error };
-    if ('fits' in judgement) Object.assign(this.answer, judgement.fits);
-    else this.#hold(judgement.repair);
-    return { review: 'fits' in judgement ? 'accepted' : 'again' };
+    const judgement = await this.#typed.judge(this.answer.text ?? '', this.#native, this.repairs + 1);
+    if ('fits' in judgement) {
+      Object.assign(this.answer, judgement.fits);
+      return { review: 'accepted' };
+    }
+    this.#repair = judgement.repair;
+    return { review: 'misfit', error: judgement.error };
   }
 
   #hold(text: string): void {

@@ -1,4 +1,4 @@
-import type { Survey } from '../../../machines/charts/turn-setup.js';
+import type { Survey } from '../../../machines/charts/turn-types.js';
 import { ReinsError, type Reply } from '../../../machines/contract/index.js';
 import type { SessionAgent } from '../agent/session-agent.js';
 import type { TurnDriver } from './turn-driver.js';

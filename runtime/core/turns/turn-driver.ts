@@ -3,7 +3,8 @@ import type { Activity } from '../../../machines/charts/agent-messages.js';
 import type { CommandResult } from '../../../machines/charts/command-machine.js';
 import type { RequestEnd } from '../../../machines/charts/request-machine.js';
 import type { turnMachine } from '../../../machines/charts/turn-machine.js';
-import { type Review, requestActorId, type TurnEvent } from '../../../machines/charts/turn-setup.js';
+import { requestActorId } from '../../../machines/charts/turn-setup.js';
+import type { Review, TurnEvent } from '../../../machines/charts/turn-types.js';
 import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js';
 import {
   type AgentEvent,
@@ -231,6 +232,11 @@ export class TurnDriver {
     }));
     this.#failure = error;
     return review;
+  }
+
+  holdRepair(): void {
+    this.#failure = undefined;
+    this.attempts.holdRepair();
   }
 
   /** Carries out the machine's verdict, and gives its error. Every turn ends here, whether or not it has run. */

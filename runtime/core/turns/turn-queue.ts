@@ -1,5 +1,5 @@
 import type { TurnOffer } from '../../../machines/charts/session-setup.js';
-import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-setup.js';
+import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-types.js';
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import { OwnWork, type WorkingAgent, type WorkingLaunch } from '../budgets/own-work.js';
@@ -134,7 +134,7 @@ export class TurnQueue {
     if (index === 0) this.offer();
   }
 
-  #offerOf({ accepted: { seq, named, input }, limit, budgets }: TurnDriver): TurnOffer {
+  #offerOf({ accepted: { seq, named, input }, limit, budgets, attempts }: TurnDriver): TurnOffer {
     const { journal, isReady, config } = this.#parts;
     const isDirect = isReady() && journal.isUnwritten(seq);
     const route = input.origin === 'agent' ? 'byAgent' : input.redacted ? 'redacted' : isDirect ? 'direct' : 'queued';
@@ -145,6 +145,6 @@ export class TurnQueue {
       checkpointed: config.options.checkpoints,
       needsSurvey: this.#parts.needsSurvey(),
     };
-    return { type: 'send', route, named, timeoutMs, ...waits };
+    return { type: 'send', route, named, timeoutMs, repairs: attempts.repairsLeft, ...waits };
   }
 }

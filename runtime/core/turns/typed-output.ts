@@ -10,26 +10,18 @@ import { extractJson } from '../schema/extract-json.js';
 import { nativeSchema } from '../schema/native-schema.js';
 import { readingsOf, withObjectRoot } from '../schema/object-root.js';
 
-/** How often an answer that does not fit is asked for again, unless the turn says. */
-export const DEFAULT_REPAIRS = 2;
-
 const QUOTED_CHARACTERS = 240;
 
-/** The judgement of one answer. */
+/** The judgement of one answer. A misfit has both the prompt that would repair it and the error that would end its turn. */
 type Judgement =
-  { fits: Required<Pick<OutcomeData, 'output' | 'outputSource'>> } | { repair: string } | { error: ReinsError };
+  { fits: Required<Pick<OutcomeData, 'output' | 'outputSource'>> } | { repair: string; error: ReinsError };
 
 /** A turn's demand for an answer that fits a schema. */
 export class TypedOutput {
   readonly #schema: Schema;
-  readonly #repairs: number;
-  /** How many answers have not fitted. */
-  misfits: number;
 
-  constructor(schema: Schema, repairs: number, misfits = 0) {
+  constructor(schema: Schema) {
     this.#schema = schema;
-    this.#repairs = repairs;
-    this.misfits = misfits;
   }
 
   /** What an adapter with native support is given. */
@@ -44,7 +36,7 @@ export class TypedOutput {
   }
 
   /** Judges the agent's own value if it gave one, and otherwise the JSON in its text. */
-  async judge(text: string, native: unknown): Promise<Judgement> {
+  async judge(text: string, native: unknown, attempt: number): Promise<Judgement> {
     const outputSource = native === undefined ? 'extracted' : 'native';
     const answers = native === undefined ? extractJson(text) : [native];
     let issues: string[] | undefined;
@@ -54,15 +46,13 @@ export class TypedOutput {
       issues ??= result.issues;
     }
     const faults = (issues ?? ['It holds no JSON value.']).map((issue) => `\n- ${issue}`).join('');
-    if (++this.misfits <= this.#repairs) {
-      return { repair: `Your answer does not fit the schema:${faults}\nDo no more work. Give the corrected answer.` };
-    }
+    const repair = `Your answer does not fit the schema:${faults}\nDo no more work. Give the corrected answer.`;
     const last = native === undefined ? text : nestsTooDeep(native) ? TOO_DEEP : JSON.stringify(native);
     const quote =
       last.length > 2 * QUOTED_CHARACTERS
         ? `${last.slice(0, QUOTED_CHARACTERS)}…${last.slice(-QUOTED_CHARACTERS)}`
         : last;
-    const message = `The answer did not fit the schema in ${this.misfits} attempt(s):${faults}\nThe last was ${JSON.stringify(quote)}`;
-    return { error: new ReinsError('invalid_output', message, { uncertain: true, text: last }) };
+    const message = `The answer did not fit the schema in ${attempt} attempt(s):${faults}\nThe last was ${JSON.stringify(quote)}`;
+    return { repair, error: new ReinsError('invalid_output', message, { uncertain: true, text: last }) };
   }
 }

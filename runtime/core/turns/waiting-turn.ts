@@ -1,6 +1,6 @@
 import { initialTransition, transition } from 'xstate';
 import { turnMachine } from '../../../machines/charts/turn-machine.js';
-import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-setup.js';
+import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-types.js';
 import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js';
 import { DEFAULT_TIMEOUTS, NO_USAGE, type OutcomeData, type TurnEnd } from '../../../machines/contract/index.js';
 import { turnError } from './turn-error.js';

@@ -51,6 +51,7 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
       !(
         event.named ||
         event.budgeted ||
+        event.repairs ||
         event.waitsForLimit ||
         event.checkpointed ||
         event.needsSurvey ||
@@ -59,7 +60,7 @@ export function turnScenarios({ agents = ['scripted'], output }: ScenarioOptions
       ) &&
       event.output?.isWritten !== false &&
       !(event.review && (output === undefined || tree['session/turn']?.context.stop)) &&
-      !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'invalid'),
+      !(tree['session/turn']?.matches({ active: 'reviewing' }) && event.output !== 'misfit'),
   });
   const declared = Object.fromEntries(agents.map((name) => [name, agent(PUPPET, { timeouts })]));
 

@@ -24,6 +24,8 @@ export function canPerform({ address, event }: Move, state: ProductState): boole
   // A rig's turns wait for no usage limit, and its sessions have no rules.
   if (event.limited || event.unlisted || event.waitsForLimit || event.needsSurvey || event.type === 'queue.held')
     return false;
+  // Its agent takes every steer at once, and its schema never throws.
+  if (event.output === 'again' || event.output === 'invalid') return false;
   // They work in a folder.
   if (event.output?.needsWorktree) return false;
   // They have no checkpoints either, and are never rewound.
