@@ -11,7 +11,7 @@ import { lockProof } from './lock-proof.js';
 import { ownWorkProof } from './own-work-proof.js';
 import { placementProof } from './placement-proof.js';
 import { queryProof } from './query-proof.js';
-import { removalProof } from './removal-proof.js';
+import { retryProof } from './retry-proof.js';
 import { rewindProof } from './rewind-proof.js';
 import { runtimeProof } from './runtime-proof.js';
 import { toolCallProof } from './tool-call-proof.js';
@@ -33,7 +33,7 @@ export const chartProofs = {
   query: queryProof,
   lock: lockProof,
   focus: focusProof,
-  removal: removalProof,
+  retry: retryProof,
   worktree: worktreeProof,
   rewind: rewindProof,
   runtime: runtimeProof,

@@ -13,8 +13,8 @@ import { lockMachine } from '../charts/lock-machine.js';
 import { ownWorkMachine } from '../charts/own-work-machine.js';
 import { placementMachine } from '../charts/placement-machine.js';
 import { queryMachine } from '../charts/query-machine.js';
-import { removalMachine } from '../charts/removal-machine.js';
 import { type RequestEnd, type RequestInput, requestMachine } from '../charts/request-machine.js';
+import { retryMachine } from '../charts/retry-machine.js';
 import { rewindMachine } from '../charts/rewind-machine.js';
 import { runtimeMachine } from '../charts/runtime-machine.js';
 import { sessionMachine } from '../charts/session-machine.js';
@@ -38,7 +38,7 @@ import { TIMES } from './limit-proof.js';
 import { LOCK_STEP_ENDS } from './lock-proof.js';
 import { SPENT_BUDGETS } from './own-work-proof.js';
 import { QUERY_STEP_ENDS } from './query-proof.js';
-import { REMOVAL_STEP_ENDS } from './removal-proof.js';
+import { RETRY_INPUTS, RETRY_STEP_ENDS } from './retry-proof.js';
 import { REWIND_INPUTS, REWIND_STEP_ENDS } from './rewind-proof.js';
 import { done, each, failed } from './samples.js';
 import { TOOL_CALL_STEP_ENDS } from './tool-call-proof.js';
@@ -258,7 +258,7 @@ export const lifecycleModels = {
   query: { machine: queryMachine, inputs: [{ deadlineMs: 1, timeouts }], events: QUERY_STEP_ENDS },
   lock: { machine: lockMachine, events: LOCK_STEP_ENDS },
   focus: { machine: focusMachine, events: DRAFT_CHANGES },
-  removal: { machine: removalMachine, events: REMOVAL_STEP_ENDS },
+  retry: { machine: retryMachine, inputs: RETRY_INPUTS, events: RETRY_STEP_ENDS },
   worktree: { machine: worktreeMachine, inputs: [{ timeouts }], events: WORKTREE_STEP_ENDS },
   rewind: { machine: rewindMachine, inputs: REWIND_INPUTS, events: REWIND_STEP_ENDS },
   runtime: { machine: runtimeMachine },

@@ -1,17 +1,20 @@
 import { z } from 'zod';
-import { removalMachine } from '../../../machines/charts/removal-machine.js';
+import type { ReinsError } from '../../../machines/contract/index.js';
 import type { ChartData } from '../../../machines/graph/chart-data.js';
 import { noSuchWorkflow } from '../../../store/errors.js';
 import { CURSOR } from '../../../store/sql/cursor.js';
 import type { PlacedStep, WorkflowFilter, WorkflowInfo, WorkflowState } from '../../../store/workflow-store.js';
-import { systemClock } from '../../core/async/clock.js';
-import { Drivers } from '../../core/async/drivers.js';
+import { type RetryPolicy, retry } from '../../core/async/retry.js';
 import { iterate } from '../../core/events/streams.js';
 import { defined, identifier, parse } from '../../core/options/parse.js';
 import type { HeldWorkflows } from './held-workflows.js';
 
-const removals = new Drivers<() => Promise<void>>();
-const wiredRemoval = removalMachine.provide({ actors: { remove: removals.attempt((remove) => remove()) } });
+/** The owner of a workflow may not have heard of its end yet. The last try comes after 10 s. */
+const WHILE_OWNED: RetryPolicy = {
+  retries: 40,
+  pauseMs: () => 250,
+  isContended: (error) => (error as ReinsError).code === 'workflow_owned',
+};
 
 /** The latest commit of a workflow's machine, as JSON. */
 export interface WorkflowSnapshot {
@@ -126,9 +129,7 @@ export class WorkflowView {
    * and fails with `conflict` if the workflow is active. Its sessions stay. Nothing else deletes a workflow.
    */
   async delete(): Promise<void> {
-    const remove = async (): Promise<void> => this.#workflows().store.remove(this.id);
-    const { end, error } = await removals.run(wiredRemoval, remove, { clock: systemClock }).ended;
-    if (end.matches('refused')) throw error;
+    await retry(() => this.#workflows().store.remove(this.id), WHILE_OWNED);
   }
 
   async *#changes(signal: AbortSignal): AsyncGenerator<WorkflowInfo[]> {

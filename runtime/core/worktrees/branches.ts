@@ -1,5 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../../machines/contract/index.js';
+import { type RetryPolicy, retry } from '../async/retry.js';
 import { Serializer } from '../async/serializer.js';
 import type { WorktreeInfo } from '../options/stored-options.js';
 import { type GitHost, git } from '../workspaces/git.js';
@@ -8,7 +8,12 @@ const FAULT = 'The branches could not be listed';
 
 /** The files that git names, in any language, when it meets another's change. */
 const CONTENDED = /worktrees\/[^/]+\/(commondir|gitdir|HEAD)|\.lock\b/;
-const ATTEMPTS = 8;
+
+const WHILE_CONTENDED: RetryPolicy = {
+  retries: 7,
+  pauseMs: (count) => count * (20 + 40 * Math.random()),
+  isContended: (error) => CONTENDED.test(messageOf(error)),
+};
 
 const changes = new Serializer();
 
@@ -17,16 +22,7 @@ const changes = new Serializer();
  * others, so this process's changes take turns. Git has no lock to wait on for another's, so a change that meets one is repeated.
  */
 export function changeRepository<Result>(gitDir: string, change: () => Promise<Result>): Promise<Result> {
-  return changes.inOrder(gitDir, async () => {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await change();
-      } catch (error) {
-        if (attempt === ATTEMPTS || !CONTENDED.test(messageOf(error))) throw error;
-        await delay(attempt * (20 + 40 * Math.random()));
-      }
-    }
-  });
+  return changes.inOrder(gitDir, () => retry(change, WHILE_CONTENDED));
 }
 
 /** The commit that a branch is at, if there is such a branch. */
