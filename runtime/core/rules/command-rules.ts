@@ -23,7 +23,7 @@ const MAX_LOOKUPS = 2_000;
 
 /** A command as rules see it. Its words are also looked at as files and addresses, which catches `cat .env`. */
 export async function commandSubject(command: string, cwd: string, boundary: Boundary): Promise<Subject> {
-  const { calls, mentions, inputs, outputs, hasEffect, isOpaque } = await readCommand(command);
+  const { calls, operands, outputs, hasEffect, isOpaque } = await readCommand(command);
   const moves = calls.flatMap(([program, ...args]) =>
     ['cd', 'pushd'].includes(basename(program?.text ?? '')) ? [args.at(-1) ?? HOME] : [],
   );
@@ -32,12 +32,11 @@ export async function commandSubject(command: string, cwd: string, boundary: Bou
     if (/^~(\/|$)/.test(text)) folders.push(...boundary.homes.map((home) => home + text.slice(1)));
     else folders.push(resolve(folders.at(-1) as string, text), resolve(cwd, text));
   }
-  const words = [...calls.flatMap((call) => call.slice(1)), ...inputs].flatMap(withValue);
+  const words = operands.flatMap(withValue);
   const urls = words.flatMap(({ text }) => (/^https?:\/\/\S+$/i.test(text) ? text : []));
   const named = (all: Word[], mustExist: boolean): (() => Promise<Located[]>) =>
     once(() => filesNamed(all, [...new Set(folders)], boundary, mustExist));
-  const programs = new Set(calls.map(([program]) => program?.text));
-  const sources = [...words, ...mentions.filter(({ text }) => !programs.has(text))].map(withFolderExpanded);
+  const sources = words.map(withFolderExpanded);
   const targets = outputs.map(withFolderExpanded);
   const [read, written] = [named(sources, true), named(targets, false)];
   const guessed = { read: named(sources.flatMap(guessesAt), true), edit: named(targets.flatMap(guessesAt), false) };

@@ -6,10 +6,9 @@ import { unwrap } from './wrappers.js';
 export interface Reading {
   /** Every program with its arguments, a wrapper as well as what it wraps. */
   calls: Word[][];
-  /** The files that redirections read, and those that they write. */
-  inputs: Word[];
-  /** Every word wherever it stands, as in `f=.env` or `for f in .env`. */
-  mentions: Word[];
+  /** Every word but a command's name, wherever it stands, as in `cat .env`, `<.env`, `f=.env` or `for f in .env`. */
+  operands: Word[];
+  /** The files that redirections write. */
   outputs: Word[];
   /** Something other than its programs has an effect: a redirection, a variable, a substitution, a loop. */
   hasEffect: boolean;
@@ -54,7 +53,7 @@ export async function readCommand(command: string): Promise<Reading> {
 }
 
 class Reader {
-  readonly reading: Reading = { calls: [], mentions: [], inputs: [], outputs: [], hasEffect: false, isOpaque: false };
+  readonly reading: Reading = { calls: [], operands: [], outputs: [], hasEffect: false, isOpaque: false };
   hasLatentCode = false;
   readonly #parser: Parser;
   #scripts = 0;
@@ -75,22 +74,22 @@ class Reader {
     this.#scripts--;
   }
 
-  #visit(node: SyntaxNode): void {
+  #visit(node: SyntaxNode, isName = false): void {
     this.#note({ hasEffect: !INERT.has(node.type) || (node.type === 'Statement' && node.background) });
     if (node.type === 'Script') this.#note({ isOpaque: Boolean(node.errors?.length) });
     else if (node.type === 'Command') this.#command(node);
     else if (node.type === 'Redirect') this.#redirect(node);
     else if (node.type === 'Assignment') this.#note({ isOpaque: CODE_VARIABLE.test(`${node.name}=`) });
-    else if (node.type === 'Word') this.#word(node);
+    else if (node.type === 'Word') this.#word(node, isName);
     // `${x@P}` runs what the variable holds.
     else if (node.type === 'Transform') this.#note({ isOpaque: true });
     this.#note({ isOpaque: differsInSh(node, this.#scripts > 1) });
-    this.#parser.forEachChild(node, (child) => this.#visit(child));
+    this.#parser.forEachChild(node, (child) => this.#visit(child, node.type === 'Command' && child === node.name));
   }
 
-  #word(node: Extract<SyntaxNode, { type: 'Word' }>): void {
+  #word(node: Extract<SyntaxNode, { type: 'Word' }>, isName: boolean): void {
     this.hasLatentCode ||= LATENT_CODE.test(node.value);
-    this.reading.mentions.push(wordOf(node));
+    if (!isName) this.reading.operands.push(wordOf(node));
   }
 
   #command({ name, args }: Command): void {
@@ -114,7 +113,7 @@ class Reader {
     const harmless = operator.endsWith('&') ? /^([012]|\/dev\/null)$/ : /^\/dev\/null$/;
     if (file?.kind === 'literal' && harmless.test(file.text)) return;
     this.#note({ hasEffect: true });
-    if (file) (operator.includes('>') ? this.reading.outputs : this.reading.inputs).push(file);
+    if (file && operator.includes('>')) this.reading.outputs.push(file);
   }
 
   #note({ hasEffect = false, isOpaque = false }: { hasEffect?: boolean; isOpaque?: boolean }): void {
