@@ -10,6 +10,7 @@ import {
 import { type Prompt, ReinsError, type RunOptions, type RunResult, type Runtime, type WorkflowStep } from '../index.js';
 import type { Cluster } from '../temporal/index.js';
 import { Invocation, type StoredInput } from './invocation.js';
+import { type ChartKind, marked } from './marks.js';
 import { type Member, scopes } from './workflow-scope.js';
 import { hideInput, parentOf } from './xstate-internals.js';
 
@@ -18,9 +19,6 @@ export type Host = Runtime | Cluster;
 
 /** What both kinds of host can do. A cluster refuses by name the options that it cannot take. */
 export type Runner = { run(prompt: Prompt, options: RunOptions): Promise<RunResult> };
-
-/** Which of our actors a logic is. */
-export type ActorKind = 'turn' | 'session' | 'ask';
 
 /** The payloads and effects of one running actor. Its chart decides their course. */
 export interface Work {
@@ -72,14 +70,9 @@ export function refuseCluster(runtime: Runtime, name: string): void {
     throw new ReinsError('unsupported', `${name} works in this process, so it takes a runtime and no cluster.`);
 }
 
-/** Which of our actors a logic is, if it is one with a chart. The others are stored as plain promises. */
-export function kindOf(logic: AnyActorLogic): ActorKind | undefined {
-  return 'root' in logic ? (logic as { reins?: { kind: ActorKind } }).reins?.kind : undefined;
-}
-
 /** Makes actor logic of a chart. The input goes to the work, so that no snapshot or inspector has its secrets. */
 export function agentLogic(
-  kind: ActorKind,
+  kind: ChartKind,
   chart: AnyStateMachine,
   defaults: { output?: unknown },
   begin: (parts: WorkParts) => Work,
@@ -130,9 +123,4 @@ class Membership implements Member {
   get isActive(): boolean {
     return this.self.getSnapshot().status === 'active';
   }
-}
-
-/** Tells `transitionTests` which of our actors a logic is, and the schema of its answer. */
-export function marked<Logic extends object>(logic: Logic, kind: string, output?: unknown): Logic {
-  return Object.assign(logic, { reins: { kind, output } });
 }

@@ -1,13 +1,14 @@
 import { type AnyActorScope, fromPromise, type PromiseActorLogic } from 'xstate';
 import { SECRET_OPTIONS } from '../../machines/index.js';
 import { ReinsError, type Runtime } from '../index.js';
-import { marked, refuseCluster } from './agent-logic.js';
+import { refuseCluster } from './agent-logic.js';
+import { marked, STEP_KINDS } from './marks.js';
 import { effectKey, scopes } from './workflow-scope.js';
 import { hideInput } from './xstate-internals.js';
 
 /** A promise actor whose options are its input over the defaults, and whose `id` is its `effectKey` unless they have one. */
 export function stepLogic<Output, Input extends object | undefined, Options>(
-  logicName: string,
+  logicName: keyof typeof STEP_KINDS,
   runtime: Runtime,
   defaults: object,
   work: (options: Options, signal: AbortSignal, owner: string | undefined) => Promise<Output>,
@@ -32,5 +33,5 @@ export function stepLogic<Output, Input extends object | undefined, Options>(
       return logic.getInitialSnapshot(scope, Object.fromEntries(withheld));
     },
   };
-  return marked(hidden, logicName.slice('from'.length).toLowerCase());
+  return marked(hidden, STEP_KINDS[logicName]);
 }

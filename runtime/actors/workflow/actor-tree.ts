@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { AnyActorLogic, AnyActorRef, AnyActorScope, AnyMachineSnapshot, AnyStateMachine } from 'xstate';
 import { type Clock, ReinsError } from '../../index.js';
-import { kindOf } from '../agent-logic.js';
 import { type ActorSlot, type AddressOf, encode, Fixed, isStorable } from '../json.js';
+import { chartKindOf } from '../marks.js';
 import { fieldsOf, parentOf } from '../xstate-internals.js';
 import { type Refitted, refit } from './refit.js';
 import { StartCounts } from './start-counts.js';
@@ -112,8 +112,8 @@ export class ActorTree {
    */
   mayHaveChanged(actor: AnyActorRef): boolean {
     const parent = parentOf(actor);
-    if (parent && kindOf(fieldsOf(parent).logic)) return false;
-    if (!kindOf(fieldsOf(actor).logic)) return true;
+    if (parent && chartKindOf(fieldsOf(parent).logic)) return false;
+    if (!chartKindOf(fieldsOf(actor).logic)) return true;
     const entry = this.#entryOf(actor);
     const before = entry.persisted;
     try {

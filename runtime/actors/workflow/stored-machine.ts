@@ -8,7 +8,7 @@ import {
   StateMachine,
   type StateValue,
 } from 'xstate';
-import { type ActorKind, kindOf } from '../agent-logic.js';
+import { type ChartKind, chartKindOf } from '../marks.js';
 
 /** A machine of a workflow as the store has it. This shape is part of the store's format. */
 export interface StoredMachine {
@@ -52,11 +52,11 @@ export interface StoredTimer {
 }
 
 /** The kinds of logic whose snapshots do not fit one another. */
-export type LogicKind = ActorKind | 'machine' | 'other';
+export type LogicKind = ChartKind | 'machine' | 'other';
 
 /** See `LogicKind`. */
 export function logicKindOf(logic: AnyActorLogic): LogicKind {
-  return kindOf(logic) ?? (logic instanceof StateMachine ? 'machine' : 'other');
+  return chartKindOf(logic) ?? (logic instanceof StateMachine ? 'machine' : 'other');
 }
 
 /** The states that a value names, their ancestors first. `onMissing` gets the path of one that the machine lacks. */

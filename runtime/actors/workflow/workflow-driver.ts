@@ -9,8 +9,8 @@ import {
 } from 'xstate';
 import { type WorkflowEvent, workflowMachine } from '../../../machines/index.js';
 import { ReinsError, type WorkflowClaim, type WorkflowCommit, type WorkflowStep } from '../../index.js';
-import { kindOf } from '../agent-logic.js';
 import { decode } from '../json.js';
+import { chartKindOf } from '../marks.js';
 import { type Member, type Parting, scopes, type WorkflowScope } from '../workflow-scope.js';
 import { fieldsOf, interceptEvents, parentOf, useScheduler } from '../xstate-internals.js';
 import { ActorTree } from './actor-tree.js';
@@ -275,7 +275,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     this.#tree.add(actor);
     fields.logic = gated(fields.logic);
     // Our own actors emit what is stored already, and every delta.
-    if (kindOf(fields.logic)) return;
+    if (chartKindOf(fields.logic)) return;
     const on = actor.on.bind(actor);
     actor.on = (type, handler) =>
       on(type, (event) => this.effects.hold(() => this.#subscribers.isolate(() => handler(event))));
