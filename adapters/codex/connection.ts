@@ -105,7 +105,9 @@ export class CodexConnection implements Connection {
   readonly screen: Screen = async (ask, runId, signal) => {
     // As a host tool's call does, it may overtake the news of its run.
     await this.#roundTrip().catch(ignoreLoss);
-    return this.#turn?.open ? this.#turn.screen(ask, runId, signal) : { type: 'deny', reason: 'No turn is running.' };
+    return this.#turn?.open
+      ? this.#turn.requests.screen(ask, runId, signal)
+      : { type: 'deny', reason: 'No turn is running.' };
   };
 
   /** Fails all that waits for the process, which has ended. Returns the error as it stands for the session. */
@@ -197,7 +199,7 @@ export class CodexConnection implements Connection {
     const address = addressOf(request.params);
     const turn = this.#turnOf(address);
     if (known && turn) {
-      turn.serve(known, address, request);
+      turn.requests.serve(known, address, request);
       return;
     }
     const refusal = known ? request.reply(refusalOf(known)) : request.refuse('The host does not support this request.');

@@ -2,28 +2,25 @@ import {
   type AgentEvent,
   type AgentHost,
   type AgentTurn,
-  type Ask,
   ReinsError,
-  type Reply,
   steersDropped,
   type ToolCall,
   type TurnResult,
 } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
-import { type JsonRpc, RpcError, type RpcRequest } from '../shared/json-rpc.js';
+import { type JsonRpc, RpcError } from '../shared/json-rpc.js';
 import type { Commands } from './commands.js';
 import { ignoreLoss, ignoreRefusal, inputRefused, turnFailure } from './failures.js';
-import type { Address, AsyncQuestions, Notice, ServerRequest } from './frames.js';
-import { developerMessage } from './instructions.js';
+import type { Address, AsyncQuestions, Notice } from './frames.js';
 import { PatchFolders } from './patch-folders.js';
-import { proposedPatch } from './patches.js';
 import type { RateLimits } from './rate-limits.js';
 import { StartedTurn } from './replies.js';
-import { describeAsyncQuestions, describeRequest } from './requests.js';
+import { describeAsyncQuestions } from './requests.js';
 import type { StrictSchema } from './strict-schema.js';
 import { SubAgents } from './sub-agents.js';
 import { inputOf, runSettings, type Thread } from './thread.js';
 import { Translator } from './translator.js';
+import { TurnRequests } from './turn-requests.js';
 
 /** What the turns of a connection share. */
 interface TurnContext {
@@ -49,6 +46,7 @@ interface Run {
 export class CodexTurn {
   /** Resolves when the turn is no longer open. */
   readonly ended: Promise<void>;
+  readonly requests: TurnRequests;
   readonly #turn: AgentTurn;
   readonly #thread: Thread;
   readonly #rpc: JsonRpc;
@@ -60,8 +58,6 @@ export class CodexTurn {
   readonly #folders: PatchFolders;
   readonly #strict?: StrictSchema;
   readonly #runs: Run[] = [];
-  /** How to take back each of Codex's requests that waits for a reply. */
-  readonly #requests = new Map<unknown, () => void>();
   #phase: 'working' | 'cancelling' | 'ending' | 'ended' = 'working';
   #admission?: { resolve(): void; reject(error: unknown): void };
   #announceEnd?: () => void;
@@ -86,6 +82,20 @@ export class CodexTurn {
     this.#strict = strict;
     this.ended = new Promise((resolve) => {
       this.#announceEnd = resolve;
+    });
+    this.requests = new TurnRequests({
+      ...{
+        turn,
+        thread,
+        rpc,
+        files: host.files,
+        subAgents: this.#subAgents,
+        folders: this.#folders,
+        ended: this.ended,
+      },
+      translatorOf: (threadId) => this.#translatorOf(threadId),
+      threadOf: (turnId) =>
+        [thread.id, ...this.#subAgents.threadIds].find((threadId) => this.has({ threadId, turnId })),
     });
   }
 
@@ -166,51 +176,10 @@ export class CodexTurn {
   /** Takes one of the turn's notifications. */
   notice(notice: Notice | undefined, address: Address, raw: JsonObject): void {
     this.#subAgents.link(notice);
-    if (notice?.method === 'serverRequest/resolved') this.#requests.get(notice.params.requestId)?.();
+    if (notice?.method === 'serverRequest/resolved') this.requests.withdraw(notice.params.requestId);
     if (!this.#subAgents.has(address)) this.#noticeOwn(notice, address.turnId, raw);
     else for (const event of this.#subAgents.translate(notice, address, raw)) this.emit(event);
     if (notice?.method === 'turn/completed') this.#endIfDone();
-  }
-
-  /** Raises one of Codex's requests on the turn. */
-  serve(known: ServerRequest, { threadId = this.#thread.id }: Address, request: RpcRequest): void {
-    const translator = this.#translatorOf(threadId);
-    const { ask, encode } = describeRequest(known, {
-      workspace: this.#thread.cwd,
-      patchOf: (id) => proposedPatch(this.#host.files, translator.changesOf(id), this.#thread.cwd),
-      nameTool: this.#thread.nameTool,
-      claimCall: (name, input) => translator.claimCall(name, input),
-    });
-    const attribute = (bare: Ask): Ask => ({ ...bare, ...this.#subAgents.attribution(threadId) });
-    // The turn may reply before `ask` returns.
-    this.#requests.set(request.id, () => withdraw());
-    const withdraw = this.#turn.ask(ask instanceof Promise ? ask.then(attribute) : attribute(ask), async (reply) => {
-      const result = encode(reply);
-      this.#requests.delete(request.id);
-      if (reply.type === 'approve' && known.method === 'item/fileChange/requestApproval') {
-        await this.#folders.make(known.params.itemId, translator.changesOf(known.params.itemId));
-      }
-      await this.#explain(reply, threadId);
-      await request.reply(result);
-    });
-  }
-
-  /** Raises a request that Codex has not made itself, for one of the turn's runs. `signal` withdraws it. */
-  screen(ask: Ask, runId: string, signal?: AbortSignal): Promise<Reply> {
-    const threadId = [this.#thread.id, ...this.#subAgents.threadIds].find((id) =>
-      this.has({ threadId: id, turnId: runId }),
-    );
-    return new Promise((resolve) => {
-      const withdraw = this.#turn.ask({ ...ask, ...this.#subAgents.attribution(threadId) }, async (reply) => {
-        // A refusal that came before the interrupt would let the model go on.
-        if (reply.type === 'cancel') void this.ended.then(() => resolve(reply));
-        else resolve(reply);
-      });
-      signal?.addEventListener('abort', () => {
-        withdraw();
-        resolve({ type: 'cancel' });
-      });
-    });
   }
 
   /** Gives the model more text. */
@@ -294,26 +263,14 @@ export class CodexTurn {
       // An answer to a turn that is being stopped must not start another run.
       if (reply.type === 'cancel' || this.#phase !== 'working') return;
       try {
-        await (reply.type === 'answer' ? this.#say(answerText(reply.answers)) : this.#explain(reply, this.#thread.id));
+        await (reply.type === 'answer'
+          ? this.#say(answerText(reply.answers))
+          : this.requests.explain(reply, this.#thread.id));
         this.#unanswered--;
       } finally {
         this.#endIfDone();
       }
     });
-  }
-
-  /** No reply to Codex can carry a reason, so it goes to the model as a message after the tool's result. */
-  async #explain(reply: Reply, threadId: string): Promise<void> {
-    if (reply.type !== 'deny' || !reply.reason) return;
-    const tell = (id: string, whose: string): Promise<unknown> =>
-      this.#rpc.request(
-        'thread/inject_items',
-        developerMessage(id, `${whose} request was declined. The reason: ${reply.reason}`),
-      );
-    // The sub-agents of most models take messages only from other agents.
-    await tell(threadId, 'Your')
-      .catch(() => threadId !== this.#thread.id && tell(this.#thread.id, "A sub-agent's"))
-      .catch(ignoreRefusal);
   }
 
   #judge({ params: { turn } }: Notice<'turn/completed'>): TurnResult {
