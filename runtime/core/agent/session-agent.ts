@@ -1,15 +1,8 @@
 import type { Unresumed } from '../../../machines/charts/agent-messages.js';
-import {
-  type AgentEvent,
-  type AgentEventData,
-  type Connection,
-  type Conversation,
-  messageOf,
-  ReinsError,
-} from '../../../machines/contract/index.js';
+import { type AgentEvent, type Connection, type Conversation, ReinsError } from '../../../machines/contract/index.js';
 import type { Charge } from '../../../store/budget-store.js';
 import type { Journal } from '../../../store/journal/journal.js';
-import type { LeaseTerm, StoredSession } from '../../../store/store.js';
+import type { LeaseTerm } from '../../../store/store.js';
 import { ConversationKeeper } from '../conversations/conversation-keeper.js';
 import { Copier } from '../conversations/copier.js';
 import type { SessionConfig } from '../options/session-config.js';
@@ -18,11 +11,9 @@ import type { Secrets } from '../session/secrets.js';
 import { hasDeniedMounts } from '../workspaces/denied-files.js';
 import { AgentLaunch, type LaunchListener, type LaunchPlan } from './agent-launch.js';
 import { type ConfigParts, CurrentConfig } from './current-config.js';
-import { safeEvent } from './safe-event.js';
+import { SessionHistory } from './session-history.js';
+import { SessionOutput } from './session-output.js';
 import { SessionPlace } from './session-place.js';
-
-/** An agent's chatter during its handshake is kept up to this many events. */
-const MAX_EARLY_EVENTS = 100;
 
 /** What an agent needs of its session. */
 interface SessionAgentParts extends ConfigParts {
@@ -37,24 +28,24 @@ interface SessionAgentParts extends ConfigParts {
 /** What a launch tells the actor that asked for it. */
 export type HostCalls = Pick<LaunchListener, 'callTool' | 'beginTurn' | 'lost'>;
 
+/** The conversation that one launch has named, and who hears of a later name. */
+interface Named {
+  conversation?: Conversation;
+  onChange?(conversation: Conversation): void;
+}
+
 /** What outlasts each launch of a session's agent: its options, its workspace and its conversation. */
 export class SessionAgent {
-  conversation?: Conversation;
+  readonly history = new SessionHistory();
   /** Why the latest launch failed. No prompt was sent, so it is never uncertain. */
   launchError?: ReinsError;
   readonly #parts: SessionAgentParts;
   readonly #config: CurrentConfig;
   readonly #place: SessionPlace;
+  readonly #output: SessionOutput;
   readonly #keeper?: ConversationKeeper;
-  #history: StoredSession['history'] = 'none';
-  /** Whether the next launch branches the conversation. */
-  #fork = false;
-  /** The mark before which it does, if not at the end. */
-  #before?: string;
   #launch?: AgentLaunch;
   #opening?: AbortController;
-  /** What the agent has said before `session.ready`, which is published first. Undefined from then on. */
-  #early?: AgentEvent[];
   #resumed = false;
   /** Whether the latest launch could not resume a conversation that never reached the store. */
   #wasUncopied = false;
@@ -62,6 +53,7 @@ export class SessionAgent {
   constructor(config: SessionConfig, parts: SessionAgentParts) {
     this.#config = new CurrentConfig(config, parts);
     this.#parts = parts;
+    this.#output = new SessionOutput(parts.journal, parts.secrets);
     parts.secrets.add(config.credentials);
     this.#place = new SessionPlace({
       ...{ claim: parts.claim, services: parts.services, journal: parts.journal },
@@ -71,7 +63,9 @@ export class SessionAgent {
       },
       packOptions: () => this.#config.pack(),
     });
-    this.#keeper = ConversationKeeper.of(parts, config.options, (code, message) => this.#warn(code, message));
+    this.#keeper = ConversationKeeper.of(parts, config.options, (code, message) =>
+      this.#output.warn({ code, message }),
+    );
   }
 
   /** Each launch may bring a stored agent's new credential, and the first brings the place. */
@@ -79,14 +73,18 @@ export class SessionAgent {
     return this.#config.value;
   }
 
+  get conversation(): Conversation | undefined {
+    return this.history.conversation;
+  }
+
   /** Whether there is a conversation to lose. */
   get hasHistory(): boolean {
-    return this.#history !== 'none';
+    return this.history.exists;
   }
 
   get unresumed(): Unresumed {
     const mayLose = this.#wasUncopied || this.config.options.onResumeFailure === 'fresh';
-    return { isLoss: this.#history === 'started', mayLose };
+    return { isLoss: this.history.hasStarted, mayLose };
   }
 
   get boundary(): Boundary | undefined {
@@ -109,8 +107,9 @@ export class SessionAgent {
 
   /** Whether a later process could continue the conversation. */
   get isResumable(): boolean {
-    const known = this.conversation !== undefined || !this.hasHistory;
-    return known && this.config.capabilities.resume !== 'unsupported' && this.#launch?.isResumable !== false;
+    return (
+      this.history.isNamed && this.config.capabilities.resume !== 'unsupported' && this.#launch?.isResumable !== false
+    );
   }
 
   /** Whether its requests could be answered after its process has ended. */
@@ -123,26 +122,14 @@ export class SessionAgent {
     return this.#launch?.resolveModel(name);
   }
 
-  /** Sets the conversation that the first launch continues or branches. */
-  restore(
-    conversation: Conversation | undefined,
-    history: StoredSession['history'],
-    fork = false,
-    before?: string,
-  ): void {
-    this.conversation = conversation;
-    this.#history = history;
-    this.#fork = fork;
-    this.#before = before;
-  }
-
   /** Launches the agent only to branch a conversation, and gives the branch. The session's own stays as it is. */
   async branch(resume: Conversation, before: string | undefined): Promise<Conversation> {
     const opening = new AbortController();
     this.#opening = opening;
     try {
-      this.#pass(await this.#config.refresh());
-      const branch = await this.#start({ resume, fork: true, before }, { lost() {} }, opening.signal, false);
+      this.#output.warn(await this.#config.refresh());
+      const named = await this.#start({ resume, fork: true, before }, { lost() {} }, opening.signal);
+      const branch = named?.conversation;
       if (!branch) throw new ReinsError('resume_failed', 'The agent did not name its branch of the conversation.');
       return branch;
     } catch (cause) {
@@ -155,14 +142,9 @@ export class SessionAgent {
   /** Has the next launch continue a branch, or with none begin anew. */
   moveTo(branch: Conversation | undefined): void {
     const { journal } = this.#parts;
-    this.restore(branch, branch ? 'started' : 'none');
+    this.history.restore(branch, branch ? 'started' : 'none');
     journal.patch({ conversation: branch ?? null });
     if (branch) journal.append(null, { type: 'session.updated', data: { nativeId: branch.nativeId } });
-  }
-
-  /** Notes that a prompt may reach the agent, or has. */
-  notePrompt(history: 'queued' | 'started'): void {
-    if (this.#history !== 'started') this.#history = history;
   }
 
   /** Makes the worktree of a new session, or leaves nothing of it. */
@@ -182,7 +164,7 @@ export class SessionAgent {
     try {
       await this.#open(calls, afresh, opening.signal);
       const message = `A new conversation was begun, since the old one could not be continued: ${lostBecause?.message}`;
-      if (lostBecause) this.#warn('resume_failed', message);
+      if (lostBecause) this.#output.warn({ code: 'resume_failed', message });
     } catch (cause) {
       const error = this.#parts.secrets.failure(cause, 'The agent could not be started').with({ uncertain: false });
       this.#wasUncopied = error.code === 'resume_failed' && (await this.#isUncopied());
@@ -196,14 +178,11 @@ export class SessionAgent {
     const { journal } = this.#parts;
     const { options, adapter } = this.config;
     const conversation = this.conversation;
-    const early = this.#early ?? [];
-    this.#early = undefined;
     journal.patch({ conversation, place: options.place ?? { cwd: options.cwd }, resumable: this.isResumable });
     this.#config.storeChanges();
     const data = { agent: options.agent, kind: adapter.kind, resumed: this.#resumed };
     const ids = { ...(conversation && { nativeId: conversation.nativeId }), ...(forkedFrom && { forkedFrom }) };
-    journal.append(null, { type: 'session.ready', data: { ...data, ...ids } });
-    for (const event of early) this.emit(event);
+    this.#output.ready({ ...data, ...ids });
   }
 
   /** Calls the adapter, unless the agent has been closed. */
@@ -213,15 +192,8 @@ export class SessionAgent {
   }
 
   /** Publishes an adapter's event that belongs to no turn. */
-  emit(given: AgentEvent, charge?: Charge): void {
-    const { type } = given;
-    try {
-      const event = safeEvent(given, this.#parts.secrets.redact);
-      if (!this.#early) this.#parts.journal.append(null, event, charge);
-      else if (this.#early.length < MAX_EARLY_EVENTS) this.#early.push(event);
-    } catch (error) {
-      this.#warn('bad_event', `The adapter's "${type}" event was dropped: ${messageOf(error)}`);
-    }
+  emit(event: AgentEvent, charge?: Charge): void {
+    this.#output.emit(event, charge);
   }
 
   /** Whether the process could end now with nothing lost. */
@@ -243,7 +215,7 @@ export class SessionAgent {
   /** Whether it is to be launched anew, with another model or credential. */
   async hasNewSettings(): Promise<boolean> {
     const { hasChanged, warning } = await this.#config.compare(this.#canRelaunch);
-    this.#pass(warning);
+    this.#output.warn(warning);
     return hasChanged;
   }
 
@@ -285,9 +257,11 @@ export class SessionAgent {
   async #open(calls: HostCalls, afresh: boolean, signal: AbortSignal): Promise<void> {
     if (afresh) await this.#launch?.close();
     const warning = await this.#config.refresh();
-    await this.#start(afresh ? {} : this.#plan(), calls, signal);
+    const plan = afresh ? {} : this.history.plan(this.config);
+    const named = await this.#start(plan, calls, signal);
+    if (named) this.#adopt(named, plan);
     await this.#place.disconnect();
-    this.#pass(warning);
+    this.#output.warn(warning);
     await this.#config.packChanges();
   }
 
@@ -296,63 +270,45 @@ export class SessionAgent {
     return (await this.#keeper?.wasCutOffUncopied(this.conversation.nativeId).catch(() => false)) === true;
   }
 
-  #plan(): LaunchPlan {
-    const { adapter, capabilities } = this.config;
-    if (!this.hasHistory) return {};
-    if (this.conversation && capabilities.resume !== 'unsupported')
-      return { resume: this.conversation, fork: this.#fork, before: this.#before };
-    throw new ReinsError('resume_failed', `"${adapter.kind}" cannot continue this conversation. Start a new session.`);
-  }
-
-  /** The conversation changes only once the agent is open, so that a failed launch loses nothing, and only if it `isOwn`. */
-  async #start(
-    plan: LaunchPlan,
-    calls: HostCalls,
-    signal: AbortSignal,
-    isOwn = true,
-  ): Promise<Conversation | undefined> {
+  /** Gives the conversation of a launch that is open, and nothing for one that was closed meanwhile. */
+  async #start(plan: LaunchPlan, calls: HostCalls, signal: AbortSignal): Promise<Named | undefined> {
     const { services, secrets, term } = this.#parts;
     if (term?.isOver()) throw AgentLaunch.closedError();
     signal.throwIfAborted();
-    let named = plan.fork ? undefined : plan.resume;
-    let opened = false;
-    const copier = this.#keeper && new Copier(this.#keeper, plan.resume?.nativeId, () => named?.nativeId);
+    const named: Named = { conversation: plan.fork ? undefined : plan.resume };
+    const copier = this.#keeper && new Copier(this.#keeper, plan.resume?.nativeId, () => named.conversation?.nativeId);
     const launch: AgentLaunch = new AgentLaunch(this.config, services, {
       ...calls,
       copier,
       identify: (conversation) => {
-        named = conversation;
-        if (opened && this.#launch === launch) this.#identify(conversation);
+        named.conversation = conversation;
+        if (this.#launch === launch) named.onChange?.(conversation);
       },
       emit: (event) => this.emit(event),
       placed: (place) => this.#place.keep(place),
       prepared: (credentials) => secrets.add(credentials),
     });
     this.#launch = launch;
-    this.#early = [];
+    this.#output.hold();
     await launch.open(plan);
     if (!launch.isOpen) return undefined;
-    opened = isOwn;
-    this.#resumed = plan.resume !== undefined;
-    if (isOwn) this.restore(named, this.#resumed ? this.#history : 'none');
     copier?.begin();
     return named;
+  }
+
+  /** The session's conversation changes only once the agent is open, so that a failed launch loses nothing. */
+  #adopt(named: Named, plan: LaunchPlan): void {
+    this.#resumed = plan.resume !== undefined;
+    this.history.adopt(named.conversation, plan);
+    named.onChange = (conversation) => this.#identify(conversation);
   }
 
   #identify(conversation: Conversation): void {
     const { journal } = this.#parts;
     const changed = conversation.nativeId !== this.conversation?.nativeId;
-    this.conversation = conversation;
-    if (this.#early) return;
+    this.history.conversation = conversation;
+    if (this.#output.isHolding) return;
     journal.patch({ conversation });
     if (changed) journal.append(null, { type: 'session.updated', data: { nativeId: conversation.nativeId } });
-  }
-
-  #pass(warning: AgentEventData['warning'] | undefined): void {
-    if (warning) this.#warn(warning.code, warning.message);
-  }
-
-  #warn(code: string, message: string): void {
-    this.emit({ type: 'warning', data: { code, message } });
   }
 }

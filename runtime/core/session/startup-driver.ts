@@ -32,7 +32,7 @@ interface StartupParts {
   store: Store;
   sealer: Sealer;
   journal: Pick<Journal, 'patch' | 'synced' | 'close'>;
-  agent: Readonly<Pick<SessionAgent, 'config' | 'launchError' | 'restore' | 'announceReady' | 'rollBackWorkspace'>>;
+  agent: Readonly<Pick<SessionAgent, 'config' | 'launchError' | 'history' | 'announceReady' | 'rollBackWorkspace'>>;
   /** Takes over what the store has of a session that is reopened. */
   reopen(stored: StoredSession, waiting: WaitingTurn[]): Promise<void>;
 }
@@ -96,12 +96,12 @@ export class StartupDriver {
   async #claim(): Promise<void> {
     const { store, sealer, agent, claim, reopen } = this.#parts;
     const { mode, source } = this.#plan;
-    if (source) agent.restore(source.conversation, 'started', source.fork, source.before);
+    if (source) agent.history.restore(source.conversation, 'started', source.fork, source.before);
     await store.recover();
     if (mode === 'create') return store.create(claim, this.#newRow());
     const stored = await store.claim(claim);
     // What came from elsewhere has a history although the session may have had no turn.
-    agent.restore(stored.conversation, agent.config.options.resume === undefined ? stored.history : 'started');
+    agent.history.restore(stored.conversation, agent.config.options.resume === undefined ? stored.history : 'started');
     const waiting = await store.waitingTurns(claim.sessionId);
     await reopen(
       stored,

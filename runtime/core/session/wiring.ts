@@ -111,13 +111,13 @@ const wiredTurn = turnMachine.provide({
     seizeSlot: (scope) => parts(scope).slots.seizeTurn(),
     markSlot: (scope, use) => parts(scope).slots.mark(use),
     markDispatched: (scope) => {
-      parts(scope).agent.notePrompt('queued');
+      parts(scope).agent.history.notePrompt('queued');
       turn(scope).markDispatched();
     },
     announceReady: (scope) => parts(scope).agent.announceReady(),
     announceStart: (scope) => {
       parts(scope).checkpoints.started(turn(scope).id);
-      parts(scope).agent.notePrompt('started');
+      parts(scope).agent.history.notePrompt('started');
       turn(scope).announceStart();
     },
     storeCancel: (scope) => parts(scope).journal.patch({ cancelling: turn(scope).id }),
