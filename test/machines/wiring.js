@@ -1,3 +1,5 @@
+// Loaded ahead, since a move does not wait for the first reading of a budget to import it.
+import '@pydantic/genai-prices';
 import { describeMove, describeTree, wayTo } from 'agent-reins/graph';
 import { Rig } from 'agent-reins/testing';
 import { expect, onTestFinished } from 'vitest';
