@@ -13,6 +13,7 @@ const MAX_FILE_BYTES = 2 ** 20;
 const MAX_DEPTH = 4;
 /** The names of a folder's settings. */
 export const SETTINGS_NAMES = ['opencode.json', 'opencode.jsonc'];
+const EFFECTS = ['allow', 'ask', 'deny'];
 const AGENT_FOLDERS = ['agent', 'agents', 'mode', 'modes'];
 
 /** Version 1 named these actions after its tools. */
@@ -62,7 +63,14 @@ export function parseSettings(text: string, path: string): Record<string, unknow
   const errors: ParseError[] = [];
   const settings = parseJsonc(text.trim(), errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (errors.length > 0) throw brokenSettings(path, 'valid JSON');
-  return table.parse(settings);
+  return checked(table.parse(settings), path);
+}
+
+/** A rule with any other effect, such as `Deny`, would restrict nothing. */
+function checked(settings: Record<string, unknown>, path: string): Record<string, unknown> {
+  const { all, agents } = repositoryRules([settings], '');
+  if ([all, ...Object.values(agents)].flat().every(({ effect }) => EFFECTS.includes(effect))) return settings;
+  throw brokenSettings(path, 'valid (the effect of a permission must be allow, ask or deny)');
 }
 
 /** The agents that the Markdown files of a folder define, as the settings that would define them. */
@@ -70,7 +78,8 @@ async function readAgents(files: Files, folder: string, prefix = ''): Promise<Re
   const agents: Record<string, unknown> = {};
   for (const name of (await files.list(folder)).sort()) {
     const path = join(folder, name);
-    if (name.endsWith('.md')) agents[prefix + name.slice(0, -3)] = await readFrontMatter(files, path);
+    if (name.endsWith('.md'))
+      agents[prefix + name.slice(0, -3)] = checked(table.parse(await readFrontMatter(files, path)), path);
     else if (prefix.split('/').length < MAX_DEPTH)
       Object.assign(agents, (await readAgents(files, path, `${prefix}${name}/`)).agents);
   }
@@ -79,7 +88,7 @@ async function readAgents(files: Files, folder: string, prefix = ''): Promise<Re
 
 /** Only the rules are parsed, since opencode forgives other fields that are not valid YAML. */
 async function readFrontMatter(files: Files, path: string): Promise<unknown> {
-  const text = (await files.read(path, MAX_FILE_BYTES))?.trim().replaceAll('\r\n', '\n') ?? '';
+  const text = (await files.read(path, MAX_FILE_BYTES))?.trim().replace(/\r\n?/g, '\n') ?? '';
   const fields = /^---[ \t]*\n(.*?)\n---/s.exec(text)?.[1]?.split(/\n(?=["']?\w)/) ?? [];
   try {
     return parseYaml(fields.filter((field) => /^["']?(permissions?|tools)["']?\s*:/.test(field)).join('\n'));

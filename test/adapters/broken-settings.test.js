@@ -10,6 +10,9 @@ test.each([
   ['pi', 'workspace/.pi/settings.json', '{ "defaultTools": ["read",] }'],
   ['opencode', 'workspace/opencode.json', '{ "permission": { read: "deny" } }'],
   ['acp:gemini', 'home/.gemini/policies/mine.toml', '[[rule]]\ntoolName = read_file\ndecision = "deny"\n'],
+  ['opencode', 'workspace/opencode.jsonc', '{ "permission": { "read": "Deny" } }'],
+  ['opencode', 'workspace/.opencode/agents/build.md', '---\rpermission:\r  bash: Deny\r---\r'],
+  ['acp:gemini', 'home/.gemini/policies/unranked.toml', '[[rule]]\ntoolName = "read_file"\ndecision = "deny"\n'],
 ])('%s refuses a broken %s by name, and does not run without its rules', async (kind, path, text) => {
   const agent = await realAgent(kind, { script: () => 'Done.', files: { [path]: text } });
   const error = await agent.start().catch((thrown) => thrown);

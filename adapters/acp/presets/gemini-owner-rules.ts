@@ -96,7 +96,9 @@ async function readPolicies(files: Files, path: string, tier: number): Promise<O
 /** A session is interactive, in the default mode, and has no sub-agents. */
 function rulesOfPolicy(text: string, file: string, tier: number): OwnersRule[] {
   return entriesOf(text, file).flatMap((entry) => {
-    const written = WrittenRule.safeParse(entry).data;
+    const { data: written, error } = WrittenRule.safeParse(entry);
+    if (error && Object(entry).decision !== 'allow')
+      throw brokenSettings(file, `a valid policy (see the "${String(error.issues[0]?.path[0] ?? 'rule')}" of a rule)`);
     if (!written) return [];
     const { toolName: names, priority, modes, interactive, subagent, ...rest } = written;
     if (interactive === false || subagent !== undefined || (modes.length > 0 && !modes.includes('default'))) return [];
@@ -108,7 +110,7 @@ function rulesOfPolicy(text: string, file: string, tier: number): OwnersRule[] {
 
 function entriesOf(text: string, file: string): unknown[] {
   try {
-    return [parseToml(text.trim()).rule].flat();
+    return [parseToml(text.trim()).rule ?? []].flat();
   } catch {
     throw brokenSettings(file, 'valid TOML');
   }

@@ -15,6 +15,9 @@ interface PatternWord {
   pattern: Pattern;
 }
 
+/** What editors and web pages put in a command. A deny rule with one would never match. */
+const PASTED = /[^\S ]|[\p{Cf}\u2010-\u2015\u2018-\u201f\u2212]/u;
+
 /** Why a text is not the pattern of a command, if it is not. */
 export function commandPatternFault(pattern: string): string | undefined {
   const bare = pattern.replace(/'[^']*'|"[^"]*"/g, '_');
@@ -22,6 +25,8 @@ export function commandPatternFault(pattern: string): string | undefined {
   if (wordsOf(pattern).length > MAX_WORDS) return `has over ${MAX_WORDS} words`;
   const special = /[;&|<>()$`\\]/.exec(bare)?.[0];
   if (special) return `has "${special}". A rule is one program and its arguments, such as "npm test *"`;
+  const pasted = PASTED.exec(bare)?.[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
+  if (pasted) return `has U+${pasted}, which no shell reads as a space, a hyphen or a quote. Retype it, or quote it`;
   return /^ *\w+=/.test(bare) ? 'starts with a variable. Start it with the program' : undefined;
 }
 
@@ -44,6 +49,12 @@ export function allowsCall(pattern: string, call: readonly Word[]): boolean {
  * count, options may come between the rule's words, and the rule's own options may come anywhere.
  */
 export function restrictsCall(pattern: string, call: readonly Word[]): Match {
+  // In Claude Code's settings, from which people copy their rules, `git push:*` means `git push *`.
+  const matches = [...new Set([pattern, pattern.replace(/(?<=[^ ]):\* *$/, ' *')])].map((one) => matchOf(one, call));
+  return matches.includes('yes') ? 'yes' : matches.includes('maybe') ? 'maybe' : 'no';
+}
+
+function matchOf(pattern: string, call: readonly Word[]): Match {
   const words = wordsOf(pattern.replace(/[^ ]\*$/, '$& *').replace(/^ *[^ '"]*\/(?=[^ ])/, ''));
   const [program, ...args] = call as [Word, ...Word[]];
   const name = (program.kind === 'literal' ? basename(program.text) : program.text).toLowerCase();

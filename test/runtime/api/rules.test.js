@@ -73,6 +73,16 @@ test('a command runs unasked only if every program is allowed and nothing else h
     },
   ));
 
+test("a deny or ask rule holds as it is written in Claude Code's settings", () =>
+  expectRulings(
+    { permissions: 'allow-all', rules: { deny: ['git push:*', 'npm run deploy:*'], ask: ['rm:*'] } },
+    {
+      refused: ['git push', 'git push origin main', 'npm run deploy:live'],
+      asks: ['rm x'],
+      runs: ['git pull', 'rmdir x', 'npm run deployed'],
+    },
+  ));
+
 test('a deny rule sees through wrappers, and what may hide a command is asked', () =>
   expectRulings(
     { permissions: 'allow-all', rules: { deny: ['git push *', 'rm -rf *', '/usr/bin/curl*'] } },
@@ -228,6 +238,10 @@ test.each([
   ['echo "a', 'not closed'],
   ['CI=1 npm test', 'variable'],
   [' ', 'is empty'],
+  ['rm\u00a0-rf *', 'U+00A0'],
+  ['\ufeffrm *', 'U+FEFF'],
+  ['git push \u2013force', 'U+2013'],
+  ['git commit -m \u201cx\u201d', 'U+201C'],
   [{ read: '!.env' }, 'the read rule "!.env"'],
   [{ edit: 'src/[ab' }, 'the edit rule "src/[ab"'],
   [{ network: 'a b' }, 'the network rule "a b"'],
