@@ -2,7 +2,7 @@ import { join, relative } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { isWithin } from '../../../adapters/executors/mounts.js';
 import { expandGlob } from '../../../adapters/shared/path-globs.js';
-import { listRules } from '../../../machines/contract/index.js';
+import { listRules, ReinsError } from '../../../machines/contract/index.js';
 import type { Store } from '../../../store/store.js';
 import { deniedPaths } from '../rules/denied-paths.js';
 import { GIT, git } from '../workspaces/git.js';
@@ -27,6 +27,10 @@ LC_ALL=C grep -a -z -v -E -e "$spared" "$list.all" > "$list" || [ $? = 1 ] || ex
 export async function copyIgnored(machine: Executor, top: string, site: Site, store: Store): Promise<boolean> {
   const { copy = [] } = site.workspace?.type === 'worktree' ? site.workspace : {};
   const hasFile = (await machine.files.typeOf(join(top, INCLUDE_FILE))) === 'file';
+  // PowerShell's `>` writes UTF-16. Git would match nothing, and say nothing.
+  if (hasFile && /\0|\r[^\r\n]/.test((await machine.files.read(join(top, INCLUDE_FILE))) ?? '')) {
+    throw new ReinsError('workspace', `Git cannot read ${INCLUDE_FILE}. Save it as UTF-8, with LF or CRLF line ends.`);
+  }
   const patterns = [
     ...(hasFile ? [`--exclude-from=${INCLUDE_FILE}`] : []),
     ...copy.map((glob) => `--exclude=${glob.replace(/^(!?)\.\//, '$1/')}`),

@@ -67,6 +67,21 @@ test('it gets the ignored files that `copy` and .worktreeinclude name, as they a
   expect(await setupOutput(runtime, id)).toBe('notes.md was not copied, since git does not ignore it.\n');
 });
 
+test('a .worktreeinclude that Windows saved works, and one that git cannot read is refused', async () => {
+  const { start, cwd } = await inRepository();
+  const saved = (content) => {
+    write(cwd, { built: 'x', '.worktreeinclude': content });
+    return start(worktree());
+  };
+  expect(read((await saved('\uFEFFbuilt\r\n')).cwd, 'built')).toBe('x');
+  for (const content of [Buffer.from('\uFEFFbuilt\r\n', 'utf16le'), 'built\r.env\r']) {
+    await expect(saved(content)).rejects.toMatchObject({
+      code: 'workspace',
+      message: expect.stringMatching(/\.worktreeinclude.*UTF-8/),
+    });
+  }
+});
+
 test("a copy follows no committed link, and leaves out Reins' own files and those that a rule denies by their path", async () => {
   const [cwd, outside] = [scratch(), scratch()];
   symlinkSync(outside, join(cwd, 'built'));
