@@ -36,7 +36,7 @@ function retries({ trigger, event, hasTimer, running, started }: Moment<unknown>
 }
 
 /** What holds for the actor of a turn and for that of a session. */
-export const SHARED_RULES: Rules = {
+const SHARED_RULES: Rules = {
   'it can end its work for as long as it runs': ({ snapshot, running }) =>
     snapshot.status !== 'active' || running.includes('lifetime'),
   'the parent hears once that a request has opened, and once that it is settled': (moment) =>

@@ -34,7 +34,7 @@ const rule = z
 const ruleList = z.array(rule).max(100).optional();
 
 /** A client's own rules. */
-export const rules = z
+const rules = z
   .strictObject({ allow: ruleList, ask: ruleList, deny: ruleList })
   .meta({ id: 'Rules', description: "They add to the agent's. None may allow more than the server's widest mode." });
 

@@ -54,7 +54,7 @@ export const resultOptions = z
   .partial();
 
 /** Checks the options of a session's `run`. */
-export const sessionRunOptions = turnOptions.extend(resultOptions.shape);
+const sessionRunOptions = turnOptions.extend(resultOptions.shape);
 
 /** A session's `run`. */
 export function runInSession<Output>(

@@ -108,13 +108,6 @@ export function launchableServers(
   };
 }
 
-/** The secrets that servers would take from `env`, which need not have all their variables. */
-export function variablesIn(servers: Record<string, McpServerOptions>, env: NodeJS.ProcessEnv): string[] {
-  const variables = new Variables(env);
-  mapTexts(servers, (text) => variables.expand(text));
-  return redactable(variables.secrets);
-}
-
 /** Servers in which nothing is taken for a variable. */
 export function literalServers(servers: Record<string, McpServerOptions>): Record<string, McpServerOptions> {
   return mapValues(servers, (server) => mapTexts(server, escapeVariables));
