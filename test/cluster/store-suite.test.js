@@ -4,6 +4,7 @@ import { storesOnPostgres } from './postgres-stores.js';
 await storesOnPostgres();
 
 describe('formats', () => import('../store/formats.test.js'));
+describe('format 2', () => import('../store/format-2.test.js'));
 describe('housekeeping', () => import('../store/housekeeping.test.js'));
 describe('joined runs', () => import('../store/joined-runs.test.js'));
 describe('long lists', () => import('../store/long-lists.test.js'));

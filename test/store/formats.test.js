@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import { fromAsk, fromTurn, startWorkflow } from 'agent-reins/actors';
@@ -7,21 +7,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { toPromise } from 'xstate';
 import { childOf, oneStep, requestOf } from '../runtime/actors/support.js';
 import { diaryAgent, say } from '../support/diary-agent.js';
-import { collect, failure, newStore, scratch } from '../support/puppet.js';
+import { collect, failure, scratch } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
 import { backend, outsider, storeAt } from '../support/stores.js';
+import { copyOfFormat, heldIn } from './formats.js';
 
-// Each fixture was written in format 1, and its JSON is what that release read from it. None may ever change.
-const fixture = (ending) =>
-  join(import.meta.dirname, `fixtures/format-1${backend.server ? '-postgres' : ''}.${ending}`);
-const heldNow = () => JSON.parse(readFileSync(fixture('json'), 'utf8'));
-
-async function copyOfFixture() {
-  const store = newStore();
-  if (!backend.server) copyFileSync(fixture('sqlite'), store);
-  else await (await outsider(store))(readFileSync(fixture('sql'), 'utf8').replaceAll('format_one', store));
-  return store;
-}
+const heldNow = () => heldIn(1);
+const copyOfFixture = () => copyOfFormat(1);
 
 async function open(script, store) {
   return scripted(script, { store: store ?? (await copyOfFixture()), sealKey: 'the key of the fixture' });
