@@ -32,6 +32,14 @@ export async function gitPaths(
   }
 }
 
+/** The working trees at and above a folder whose git folders are writable, so that a command there can commit. */
+export async function committableTrees(folder: string, isWritable: (path: string) => boolean): Promise<string[]> {
+  const dotGit = join(folder, '.git');
+  const gitDir = (await ownTypeOf(localFiles, dotGit)) && ((await targetOf(localFiles, dotGit, 'gitdir: ')) ?? dotGit);
+  const above = dirname(folder) === folder ? [] : await committableTrees(dirname(folder), isWritable);
+  return gitDir && isWritable(gitDir) ? [folder, ...above] : above;
+}
+
 async function rulesIn(files: Files, folder: string): Promise<string[]> {
   const paths = ['.gitignore', '.gitattributes'].map((name) => join(folder, name));
   const types = await Promise.all(paths.map((path) => ownTypeOf(files, path)));

@@ -3,8 +3,11 @@ import { dirname, join, sep } from 'node:path';
 /** What a sandbox shows of one real path, and of all under it that no other mount names. */
 export interface Mount {
   path: string;
-  /** `scratch` is an empty folder that ends with the sandbox. `masked` is for a file what `hidden` is for a folder. */
-  access: 'hidden' | 'masked' | 'scratch' | 'readable' | 'writable';
+  /**
+   * A `hidden` folder looks empty, and a `locked` one cannot be entered. `masked` is for a file what `locked` is for a
+   * folder. `scratch` is an empty folder that ends with the sandbox.
+   */
+  access: 'hidden' | 'locked' | 'masked' | 'scratch' | 'readable' | 'writable';
 }
 
 /** Whether a path is a folder or lies under it. */
@@ -37,12 +40,13 @@ export function mountArguments(given: readonly Mount[], links: ReadonlyMap<strin
     ...['--ro-bind', sep, sep, '--dev', '/dev', '--proc', '/proc'],
     ...mounts.flatMap(({ path, access }) => {
       if (access === 'hidden' || access === 'scratch') return ['--tmpfs', path];
+      if (access === 'locked') return ['--perms', '0000', '--tmpfs', path];
       if (access === 'masked') return ['--ro-bind', '/dev/null', path];
       return [access === 'writable' ? '--bind' : '--ro-bind', path, path];
     }),
     ...[...links].flatMap(([path, target]) => ['--symlink', target, path]),
     // Only now, as the mounts inside them needed folders to be made.
-    ...mounts.flatMap(({ path, access }) => (access === 'hidden' ? ['--remount-ro', path] : [])),
+    ...mounts.flatMap(({ path, access }) => (access === 'hidden' || access === 'locked' ? ['--remount-ro', path] : [])),
   ];
 }
 

@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { ReinsError } from '../../machines/contract/index.js';
-import { gitPaths } from './git-paths.js';
+import { committableTrees, gitPaths } from './git-paths.js';
 import { localFiles } from './local-files.js';
 import { accessAt, isUnseen, isWithin, type Mount } from './mounts.js';
 
@@ -77,10 +77,40 @@ export async function planMounts(paths: SandboxPaths): Promise<Mount[]> {
   // Git LFS writes to its folder even for `git status`.
   const ofLfs = ofGit.map((folder) => join(folder, 'lfs'));
   const lfs = (await existing(ofLfs)).filter((path) => ofLfs.includes(path) && accessAt(mounts, path) === 'readable');
-  return [
+  const all = [
     ...mounts,
     ...as('scratch', lfs),
     ...as('readable', [...needed, ...frozen.filter((path) => accessAt(mounts, path) === 'writable')]),
+  ];
+  const isBarred = (tree: string): boolean =>
+    isUnseen(listed, tree) ||
+    [...secret, ...scratch].some((folder) => isWithin(tree, folder) && !closed.includes(folder));
+  return readyForCommits(all, workspace, isBarred);
+}
+
+/**
+ * Git takes a file that it cannot find for deleted, and passes over one that it may not look for. So where the agent can
+ * commit, the whole working tree is shown, and the hidden folders in it are locked.
+ */
+async function readyForCommits(
+  mounts: Mount[],
+  workspace: string,
+  isBarred: (tree: string) => boolean,
+): Promise<Mount[]> {
+  const trees = await committableTrees(workspace, (path) => accessAt(mounts, path) === 'writable');
+  const unseen = trees.filter((tree) => isUnseen(mounts, tree));
+  const barred = unseen.find(isBarred);
+  if (barred) {
+    const cause = `The sandbox hides ${barred}, so a commit to its repository would delete the files outside the workspace`;
+    throw new ReinsError('invalid_options', `${cause}. Take its git folder out of "writable".`);
+  }
+  const isLockable = ({ path, access }: Mount): boolean =>
+    access === 'hidden' &&
+    trees.some((tree) => isWithin(tree, path)) &&
+    !mounts.some((inner) => isWithin(path, inner.path) && !isUnseen(mounts, inner.path));
+  return [
+    ...mounts.map((mount): Mount => (isLockable(mount) ? { ...mount, access: 'locked' } : mount)),
+    ...unseen.map((path): Mount => ({ path, access: 'readable' })),
   ];
 }
 

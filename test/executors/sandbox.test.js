@@ -203,6 +203,44 @@ test("git reads the history from a subfolder and from the user's own worktree, a
   }
 });
 
+test('a commit from a subfolder deletes neither the files around it nor hidden ones', async () => {
+  const { start, cwd, home } = await sandboxed();
+  commit(cwd, { 'src/b': 'two', 'src/locked/c': 'made-up', 'keys/d': 'made-up', 'docs/e': 'three' });
+  const linked = join(home, 'linked');
+  git(cwd, 'worktree', 'add', '--quiet', linked);
+  for (const top of [cwd, linked]) {
+    const { sh } = await start({
+      cwd: join(top, 'src'),
+      executor: { ...executor, writable: [join(cwd, '.git')], hidden: [join(top, 'keys')] },
+      rules: { deny: [{ read: 'locked' }] },
+    });
+    await sh('echo more >> b && git add --all && git -c user.name=A -c user.email=a@example.com commit -am Mine');
+    expect(git(top, 'show', '--name-status', '--format=%s').trim()).toBe('Mine\n\nM\tsrc/b');
+    expect(await sh('cat ../keys/d locked/c')).not.toContain('made-up');
+    expect(await sh('echo x >> ../a.txt')).toMatch(/Read-only/);
+  }
+});
+
+test('an agent may not commit to a repository that has to stay hidden around it', async () => {
+  const { start, cwd, home } = await sandboxed();
+  commit(cwd, { 'src/b': 'two' });
+  mkdirSync(join(home, 'plain'));
+  git(home, 'init', '--quiet');
+  for (const [top, folder, hidden] of [
+    [home, 'plain', []],
+    [cwd, 'src', [cwd]],
+  ]) {
+    const starting = start({
+      cwd: join(top, folder),
+      executor: { ...executor, writable: [join(top, '.git')], hidden },
+    });
+    await expect(starting).rejects.toMatchObject({
+      code: 'invalid_options',
+      message: expect.stringContaining('would delete'),
+    });
+  }
+});
+
 test("a .git file shows no repository that does not name it, and the home's own repository stays hidden", async () => {
   const { start, home } = await sandboxed();
   const [other, cwd] = [join(home, 'other'), join(home, 'plain')];
