@@ -4,9 +4,10 @@ import { z } from 'zod';
 import { type AgentHost, NO_USAGE, ReinsError, type Usage } from '../../machines/contract/index.js';
 import { quote } from '../executors/shell-words.js';
 import type { HarnessAgent, HarnessSession } from './harness-agent.js';
+import { PiTranscript } from './pi-transcript.js';
 import { run } from './sandbox.js';
 
-/** What is kept, sealed, of a session that was stopped in good order. */
+/** What is kept, sealed, of a session that was stopped or saved in good order. */
 interface Stopped {
   resumeFrom: { data?: unknown };
   total: Usage;
@@ -19,12 +20,14 @@ const piState = z.object({ sessionFileName: z.string() });
 
 /**
  * A harness's session, and what the store knows of it. The store holds resume state only while that is the whole
- * conversation: from a stop until the next prompt.
+ * conversation: from a stop or a `save` until the next prompt.
  */
 export class HarnessConversation {
   readonly session: HarnessSession;
   /** The usage that the harness reported last. */
   total: Usage;
+  /** Present if the harness is Pi. */
+  transcript?: PiTranscript;
   readonly #id: string;
   readonly #host: AgentHost;
   readonly #before?: Stopped;
@@ -64,13 +67,22 @@ export class HarnessConversation {
       host.signal.removeEventListener('abort', giveUp);
     }
     if (!before) host.identify({ nativeId: id });
-    return new HarnessConversation(id, session, host, before);
+    const conversation = new HarnessConversation(id, session, host, before);
+    if (agent.harnessId === 'pi') conversation.transcript = new PiTranscript(id);
+    // The earlier turns have been reported.
+    await conversation.transcript?.take();
+    return conversation;
   }
 
   /** Voids the stored state, which a prompt is about to outdate. */
   touch(): void {
-    if (!this.#prompted) this.#host.identify({ nativeId: this.#id });
+    this.#host.identify({ nativeId: this.#id });
     this.#prompted = true;
+  }
+
+  /** Stores how to resume after a crash, if the harness is Pi. Any other gives its state only when it stops. */
+  async save(): Promise<void> {
+    if (this.transcript) await this.#store(await this.transcript.save(this.session.getSandboxSession()));
   }
 
   /** Stops the session, and stores how to resume it. It never detaches, which would leave the sandbox running. */
@@ -81,20 +93,23 @@ export class HarnessConversation {
       if (!this.#prompted) return;
       if (given.continueFrom) throw new Error('its turn would not end');
       // Pi forgets which conversation it resumed until a prompt has reached its model.
-      const resumeFrom = (isDeepStrictEqual(given.data, {}) && this.#before?.resumeFrom) || given;
-      const sealed = await this.#host.seal({ resumeFrom, total: this.total } satisfies Stopped);
-      this.#host.identify({ nativeId, state: { sealed } });
+      await this.#store((isDeepStrictEqual(given.data, {}) && this.#before?.resumeFrom) || given);
     } catch (error) {
       const lost = error instanceof ReinsError ? error.message : 'The harness gave no state when it was stopped.';
       if (this.#prompted) this.#host.identify({ nativeId, state: { lost } });
     }
+  }
+
+  async #store(resumeFrom: Stopped['resumeFrom']): Promise<void> {
+    const sealed = await this.#host.seal({ resumeFrom, total: this.total } satisfies Stopped);
+    this.#host.identify({ nativeId: this.#id, state: { sealed } });
   }
 }
 
 async function unpack(host: AgentHost): Promise<Stopped> {
   const { sealed, lost } = (host.resume?.state ?? {}) as { sealed?: string; lost?: string };
   if (sealed) return (await host.unseal(sealed)) as Stopped;
-  throw cannotResume(lost ?? 'A harness saves it only when its session sleeps or closes, and no such state is stored.');
+  throw cannotResume(lost ?? 'Its host ended before the harness had saved the last turn.');
 }
 
 /** A harness that finds no records begins afresh without a word, so they are looked for first. */

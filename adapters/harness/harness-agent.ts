@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ReinsError } from '../../machines/contract/index.js';
+import { credentialsAmong } from '../shared/environment.js';
 
 /** A `HarnessAgent` from `@ai-sdk/harness/agent`. The arguments are left open, since only the SDK can name their types. */
 export interface HarnessAgentLike {
@@ -33,6 +34,7 @@ export interface HarnessSession {
 /** The place where a harness's tools run. */
 export interface HarnessSandbox {
   run(options: { command: string }): PromiseLike<{ exitCode: number; stdout: string; stderr: string }>;
+  writeBinaryFile(options: { path: string; content: Uint8Array }): PromiseLike<void>;
 }
 
 /** A turn, up to its end or to the next point where it needs an answer. */
@@ -56,6 +58,8 @@ export interface Traits {
   resumable: boolean;
   /** The tools that it declares, each with its kind if it has one. */
   tools: ReadonlyMap<string, string | undefined>;
+  /** The credentials in its `headers`. Those that its harness was made with are out of reach. */
+  secrets: string[];
 }
 
 const method = z.custom((value) => typeof value === 'function');
@@ -72,6 +76,7 @@ const agentShape = z.object({
     sandbox: z.object({ resumeSession: z.unknown().optional() }).nullish(),
     tools: z.record(z.string(), z.unknown()).nullish(),
     toolApproval: z.record(z.string(), status.optional()).nullish(),
+    headers: z.record(z.string(), z.string().default('')).nullish(),
     prepareCall: z.unknown().optional(),
     stopWhen: z.unknown().optional(),
   }),
@@ -100,6 +105,7 @@ export function traitsOf(agent: HarnessAgentLike): Traits {
     unasked: whyUnasked(settings),
     resumable: typeof settings.sandbox.resumeSession === 'function',
     tools: new Map(Object.entries(tools).map(([name, { toolUseKind }]) => [name, toolUseKind])),
+    secrets: credentialsAmong(settings.headers ?? {}),
   };
 }
 

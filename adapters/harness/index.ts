@@ -1,4 +1,5 @@
 import { type Adapter, ReinsError, restrictionsIn } from '../../machines/contract/index.js';
+import { secretsIn } from '../shared/environment.js';
 import { refuseRules } from '../shared/rules.js';
 import { type HarnessAgent, type HarnessAgentLike, traitsOf } from './harness-agent.js';
 
@@ -8,6 +9,11 @@ export type { HarnessAgentLike };
 export interface HarnessOptions {
   /** The name to start its sessions by. Default: `harness:` and the harness's id, such as `harness:pi`. */
   kind?: string | undefined;
+  /**
+   * The credentials that you gave the harness itself, as in `createPi({ auth })`, where Reins cannot see them. They are
+   * redacted from events. Those in your program's variables and in the agent's `headers` are redacted anyway.
+   */
+  secrets?: readonly string[] | undefined;
 }
 
 const REFUSED = [
@@ -18,16 +24,23 @@ const REFUSED = [
 /** Makes an adapter, for the `adapters` of `createRuntime`, of an AI SDK `HarnessAgent`. */
 export function harnessAdapter(agent: HarnessAgentLike, options: HarnessOptions = {}): Adapter {
   const traits = traitsOf(agent);
-  const { kind = `harness:${agent.harnessId}`, ...others } = options;
+  const { kind = `harness:${agent.harnessId}`, secrets = [], ...others } = options;
   const [unknown] = Object.keys(others);
   if (unknown) {
     throw new ReinsError(
       'invalid_options',
-      `harnessAdapter() takes only "kind", not "${unknown}". Set that on the HarnessAgent.`,
+      `harnessAdapter() takes only "kind" and "secrets", not "${unknown}". Set that on the HarnessAgent.`,
     );
   }
+  if (!Array.isArray(secrets) || secrets.some((secret) => typeof secret !== 'string'))
+    throw new ReinsError('invalid_options', 'The "secrets" of harnessAdapter() must be a list of strings.');
+  const hidden = [...traits.secrets, ...secretsIn(secrets)];
   return {
     kind,
+    // A getter, so that printing the adapter does not show them.
+    get secrets() {
+      return hidden;
+    },
     capabilities: {
       resume: traits.resumable ? 'native' : 'unsupported',
       // An agent that does not ask is refused by `check`, which can say how to make it.

@@ -4,6 +4,7 @@ import {
   ReinsError,
   type Reply,
   type TurnResult,
+  totalUsage,
 } from '../../machines/contract/index.js';
 import { failuresOf } from '../shared/failures.js';
 import { classifyModelFailure } from '../shared/model-failures.js';
@@ -11,6 +12,7 @@ import type { HarnessConversation } from './conversation.js';
 import type { Continuations, HarnessAgent, HarnessStream, Traits } from './harness-agent.js';
 import { type Approval, lostApprovals } from './lost-approvals.js';
 import { actionOf, isUnknownTool, type Part, type PartOf, streamPart, usageOf } from './parts.js';
+import type { TurnRecord } from './pi-transcript.js';
 import { Translator, textOf } from './translator.js';
 
 /** What all the turns of one connection share. */
@@ -69,13 +71,19 @@ export class HarnessTurn {
   }
 
   async #follow(first: HarnessStream): Promise<void> {
-    const { agent, conversation } = this.#context;
+    const { agent, conversation, traits } = this.#context;
     let leg = await this.#read(first);
     while (conversation.session.hasUnfinishedTurn()) {
       const answers = await this.#answer(leg.approvals);
       leg = await this.#read(await agent.continueStream({ ...this.#call, ...answers }));
     }
-    this.#turn.end(this.#conclude(leg.last));
+    const record = await conversation.transcript?.take();
+    for (const part of record?.results ?? []) this.#take(part);
+    const result = this.#conclude(leg.last, record);
+    // If this fails, the next stop still saves the conversation.
+    if (traits.resumable && record?.stopReason && result.status !== 'aborted')
+      await conversation.save().catch(() => {});
+    this.#turn.end(result);
   }
 
   async #read({ fullStream }: HarnessStream): Promise<Leg> {
@@ -87,11 +95,15 @@ export class HarnessTurn {
         continue;
       }
       if (part.type === 'tool-approval-request' && !part.isAutomatic) leg.approvals.push(part);
-      if (part.type === 'tool-result' && !isUnknownTool(part)) this.#checkWasAsked(part);
-      this.#translator.take(part);
+      this.#take(part);
       leg.last = part;
     }
     return leg;
+  }
+
+  #take(part: Part): void {
+    if (part.type === 'tool-result' && !isUnknownTool(part)) this.#checkWasAsked(part);
+    this.#translator.take(part);
   }
 
   /** A harness's own MCP servers and extensions do not show in the agent's settings, and their tools may never ask. */
@@ -157,8 +169,12 @@ export class HarnessTurn {
     });
   }
 
-  #conclude(last: Part | undefined): TurnResult {
+  #conclude(last: Part | undefined, record: TurnRecord | undefined): TurnResult {
     const { agent, conversation } = this.#context;
+    if (last?.type !== 'finish' && record?.stopReason) {
+      conversation.total = totalUsage([conversation.total, record.usage]);
+      this.#turn.emit({ type: 'usage', data: record.usage });
+    }
     if (last?.type === 'error') return failed(textOf(last.error));
     if (last?.type !== 'finish')
       return this.#abort.signal.aborted ? { status: 'aborted' } : failed('its stream broke off');
@@ -168,8 +184,9 @@ export class HarnessTurn {
     if (usage.inputTokens >= this.#translator.usage.inputTokens) this.#turn.emit({ type: 'usage', data: usage });
     if (this.#abort.signal.aborted) return { status: 'aborted' };
     this.#translator.finish();
-    if (['error', 'length', 'content-filter'].includes(last.finishReason))
-      return failed(`it stopped for the reason "${last.finishReason}"`, last.finishReason);
+    const reason = record?.stopReason === 'length' ? 'length' : last.finishReason;
+    if (['error', 'length', 'content-filter'].includes(reason))
+      return failed(`it stopped for the reason "${reason}"`, reason);
     // Some harnesses report a refused request as an ordinary end.
     const isEmpty = !this.#translator.hasOutput && usage.inputTokens + usage.outputTokens === 0;
     return isEmpty ? failed('it ended with no output and used no tokens') : { status: 'completed' };

@@ -72,14 +72,19 @@ export function callerEnv(env: NodeJS.ProcessEnv, host: NodeJS.ProcessEnv): Node
 export function credentialsIn(settings: Pick<AgentSettings, 'auth' | 'env' | 'inheritedEnv' | 'mcpServers'>): string[] {
   const { auth, env, inheritedEnv, mcpServers } = settings;
   const ofServers = Object.values(mcpServers).map((server) => (server.type === 'http' ? server.headers : server.env));
-  const values = [{ ...inheritedEnv, ...env }, ...ofServers]
-    .flatMap(Object.entries)
-    .flatMap(([name, value]) => [
+  const values = [{ ...inheritedEnv, ...env }, ...ofServers].flatMap(credentialsAmong);
+  const given = typeof auth === 'object' && 'credential' in auth ? [credentialJson(auth.credential)] : auth;
+  return [...(typeof given === 'string' ? [] : secretsIn(given)), ...values];
+}
+
+/** The credentials among some variables or headers. */
+export function credentialsAmong(named: Readonly<Record<string, string>>): string[] {
+  return redactable(
+    Object.entries(named).flatMap(([name, value]) => [
       ...(isCredentialName(name) ? [value.replace(/^(Bearer|Basic) /i, '')] : []),
       ...embeddedIn(value),
-    ]);
-  const given = typeof auth === 'object' && 'credential' in auth ? [credentialJson(auth.credential)] : auth;
-  return [...(typeof given === 'string' ? [] : secretsIn(given)), ...redactable(values)];
+    ]),
+  );
 }
 
 /** An `auth.credential`, parsed if it is the text of a JSON object or array. */

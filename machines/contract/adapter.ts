@@ -299,6 +299,8 @@ export interface Adapter<Native = unknown> {
   readonly kind: string;
   readonly program?: Program;
   readonly credentials?: readonly CredentialRoute[];
+  /** Credentials that the agent has from elsewhere than a session's options. They are redacted like those in `auth`. */
+  readonly secrets?: readonly string[];
   readonly home?: HomeLayout;
   /** Whether it looks for its own credential in a variable. In the sandbox it inherits no other credential. */
   isOwnKey?(variable: string): boolean;

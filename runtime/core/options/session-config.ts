@@ -107,7 +107,8 @@ export async function resolveConfig(adapter: Adapter, given: KeptOptions, regist
   };
   checkRules(adapter, settings.rules);
   adapter.check?.(settings);
-  return { adapter, capabilities, options, tools, settings, credentials: [...credentialsIn(settings), ...mcp.secrets] };
+  const credentials = [...credentialsIn(settings), ...mcp.secrets, ...(adapter.secrets ?? [])];
+  return { adapter, capabilities, options, tools, settings, credentials };
 }
 
 /** Throws for an option in the adapter's `refuses`. It takes what a caller set, since stored options hold defaults too. */

@@ -7,6 +7,7 @@ import { SimulatedClock, startScriptedModel } from 'agent-reins/testing';
 import { CASES } from './cases.js';
 import { folderSandbox } from './folder-sandbox.js';
 import * as sdk from './packages/index.js';
+import { first } from './steps.js';
 
 /** What a case works with. Whatever it opens is closed by `close`. */
 function bench(url, root) {
@@ -49,10 +50,11 @@ async function runCase(name) {
 }
 
 if (process.argv[2]) {
-  const { url, root, id, prompt, dies } = JSON.parse(process.argv[2]);
+  const { url, root, id, prompt, unfinished, dies } = JSON.parse(process.argv[2]);
   const { open, close } = bench(url, root);
   const session = await (await open()).openSession(id);
   await (await session.send(prompt)).outcome();
+  if (unfinished) await first(await session.send(unfinished), 'request.created');
   if (dies) process.kill(process.pid, 'SIGKILL');
   await close();
 } else {

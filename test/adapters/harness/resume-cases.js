@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { bash, calls, first, heard, homeIn, inAnotherHost, outcomeOf } from './steps.js';
 
@@ -37,11 +38,23 @@ export const RESUME_CASES = {
     assert.deepEqual(heard(model), ['Remember plum', 'Noted.', 'Which?']);
   },
 
-  async 'a host that was killed leaves resume_failed, not an older conversation'(bench) {
+  async 'a host that was killed after a turn leaves the whole conversation'(bench) {
     const { open, model, root } = bench;
     const id = await stored(bench);
-    model.add('Noted too.', 'Hello.');
+    model.add('Noted too.', 'Both.');
     assert.equal(await inAnotherHost({ url: model.url, root, id, prompt: 'And pear', dies: true }), 'SIGKILL');
+    // Another machine has none of Pi's temporary files.
+    rmSync(join(tmpdir(), 'ai-sdk-harness'), { recursive: true });
+    assert.equal((await outcomeOf(await (await open()).openSession(id), 'Which?')).usage.inputTokens, 10);
+    assert.deepEqual(heard(model), ['Remember plum', 'Noted.', 'And pear', 'Noted too.', 'Which?']);
+  },
+
+  async 'a host that was killed in a turn leaves resume_failed, not an older conversation'(bench) {
+    const { open, model, root } = bench;
+    const id = await stored(bench);
+    model.add('Noted too.', calls(bash('true')), 'Hello.');
+    const plan = { url: model.url, root, id, prompt: 'And pear', unfinished: 'And fig', dies: true };
+    assert.equal(await inAnotherHost(plan), 'SIGKILL');
     const runtime = await open();
     await assert.rejects(runtime.openSession(id), { code: 'resume_failed' });
     await outcomeOf(await runtime.openSession(id, { onResumeFailure: 'fresh' }), 'Hi');
