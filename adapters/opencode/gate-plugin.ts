@@ -115,7 +115,7 @@ export default { id: GATE, setup };
 
 async function setup(context: Context): Promise<void> {
   const options: GateOptions = JSON.parse(await readFile(`${import.meta.dirname}/${GATE_OPTIONS_FILE}`, 'utf8'));
-  // Other systems have no such files, and a hardened kernel may refuse the write.
+  // A build of opencode may be unable to call C.
   await blankAtStart(options.secretVariables).catch(() => {});
   await gateTools(context, options);
   await context.tool.hook('execute.after', async ({ tool, input, result }) => {

@@ -1,27 +1,38 @@
-import { open, readFile } from 'node:fs/promises';
+/** The part of Bun's foreign function interface that is used here. A pointer is a number. */
+interface Ffi {
+  dlopen(library: string, symbols: object): { symbols: CLibrary };
+}
 
-/** Where `env_start` is among the fields of `/proc/self/stat` that follow the program's name. */
-const ENV_START_FIELD = 47;
+interface CLibrary {
+  getenv(name: Buffer): number | null;
+  strlen(text: number): bigint;
+  memset(start: number, byte: number, length: bigint): void;
+}
+
+const FFI = 'bun:ffi';
+
+/** musl answers to glibc's name too. */
+const C_LIBRARY = process.platform === 'darwin' ? '/usr/lib/libSystem.B.dylib' : 'libc.so.6';
+
+const SYMBOLS = {
+  getenv: { args: ['ptr'], returns: 'ptr' },
+  strlen: { args: ['ptr'], returns: 'u64' },
+  memset: { args: ['ptr', 'i32', 'u64'], returns: 'void' },
+};
 
 /**
- * Blanks variables in the environment that this process started with, which Linux shows to every process of the user.
+ * Blanks variables in the environment that this process started with, which `ps` shows to every process of the user.
  * opencode takes its password and a key in no other way. `process.env` keeps the values that it has.
  */
 export async function blankAtStart(names: readonly string[]): Promise<void> {
-  const [stat, environment] = await Promise.all([
-    readFile('/proc/self/stat', 'latin1'),
-    readFile('/proc/self/environ', 'latin1'),
-  ]);
-  const start = Number(stat.slice(stat.lastIndexOf(')') + 2).split(' ')[ENV_START_FIELD]);
-  const memory = await open('/proc/self/mem', 'r+');
-  try {
-    for (const { 1: name = '', 2: value = '', index } of environment.matchAll(/([^\0=]+)=([^\0]*)/g)) {
-      if (!names.includes(name)) continue;
-      // Until a variable is assigned, Bun reads it from this memory.
-      if (name in process.env) process.env[name] = Buffer.from(value, 'latin1').toString();
-      await memory.write(Buffer.alloc(value.length), 0, value.length, start + index + name.length + 1);
-    }
-  } finally {
-    await memory.close();
+  const { dlopen }: Ffi = await import(/* webpackIgnore: true */ FFI);
+  const { getenv, strlen, memset } = dlopen(C_LIBRARY, SYMBOLS).symbols;
+  for (const name of names) {
+    const start = getenv(Buffer.from(`${name}\0`));
+    if (!start) continue;
+    // Until a variable is assigned, Bun reads it from this memory.
+    const value = process.env[name];
+    if (value !== undefined) process.env[name] = Buffer.from(value).toString();
+    memset(start, 0, strlen(start));
   }
 }

@@ -79,3 +79,13 @@ test.each([
   expect(error).toMatchObject({ code, message: expect.stringMatching(words) });
   expect(error.message).not.toContain('made-up-secret');
 });
+
+test("ps shows a command neither the key nor the server's password", async () => {
+  const agent = await realAgent('opencode', { script: [call('shell', { command: 'ps eww -p $PPID' }), 'Ok'] });
+  await runTurn(await agent.start({ permissions: 'allow-all' }));
+  const [first, second] = agent.model.requests;
+  const shown = second.toolResults[0].text;
+  expect(shown).toContain('OPENCODE_PASSWORD=');
+  expect(shown).not.toMatch(/OPENCODE_PASSWORD=\S/);
+  expect(shown).not.toContain(first.credential);
+});
