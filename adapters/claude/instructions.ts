@@ -47,7 +47,7 @@ export async function planInstructions(
     : new InstructionGuard(files, settings, folders.home, owner.approvesOutsideImports);
   const [configRoot, ofUser] = await Promise.all([
     given.some((source) => OF_REPOSITORY.includes(source)) ? undefined : makeConfigRoot(host),
-    providerOptions.settingSources ? [] : readUserInstructions(files, folders),
+    providerOptions.settingSources ? [] : readUserInstructions(files, folders, settings.cwd),
     guard?.start(),
   ]);
   // Below the home, Claude Code would take these for a project's too, and then pass over `AGENTS.md`.

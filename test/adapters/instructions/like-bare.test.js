@@ -53,6 +53,23 @@ describe.each(['claude', 'acp:claude-code', 'codex', 'acp:codex', 'pi', 'opencod
   );
 });
 
+describe.each(['claude', 'acp:claude-code'])("%s gets a user's rule for certain paths", (kind) => {
+  const files = { 'home/.claude/rules/db.md': '---\npaths: ["db/**"]\n---\nMARK_users_db_rule' };
+
+  test('as the bare CLI does, below the home', async () => {
+    const agent = await realAgent(kind);
+    lay(agent.root, files);
+    await expectLikeBare(agent, join(agent.root, REPOSITORY));
+  });
+
+  test('with its condition, outside the home', async () => {
+    const { start, model } = await realAgent(kind, { files, script: ['Done'] });
+    await runTurn(await start());
+    expect(marksIn(model.requests)).toEqual([['MARK_users_db_rule']]);
+    expect(JSON.stringify(model.requests[0].body)).toMatch(/only when you work on files.{0,120}db\/\*\*/);
+  });
+});
+
 test('Pi, in a worktree inside its main checkout, gets only its own copy of the instructions', async () => {
   const agent = await realAgent('pi');
   const checkout = join(agent.root, REPOSITORY);
