@@ -54,6 +54,8 @@ export interface TurnInput {
   takesUp?: string;
   /** Set if its program takes it up after an interruption. A response to its parked request then waits for that program. */
   awaited?: true;
+  /** With `awaited`: a sealed constant, by which a process that responds tells whether it has that program's seal key. */
+  keyCheck?: string;
   /** Set if no program comes back for it, so that a server may take it up. */
   detached?: true;
   /** Set if a credential was taken out of this record of the input. */

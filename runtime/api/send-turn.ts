@@ -1,6 +1,7 @@
 import { ReinsError } from '../../machines/contract/index.js';
 import { liveSource } from '../core/events/live-source.js';
 import { checkTurnMode, type PreparedTurn } from '../core/options/turn-options.js';
+import { withKeyCheck } from '../core/requests/recorded-response.js';
 import type { SessionDriver } from '../core/session/session-driver.js';
 import { accept } from '../core/turns/send.js';
 import { Turn } from './turn.js';
@@ -19,7 +20,7 @@ export async function sendTurn<Output>(driver: SessionDriver, preparing: Promise
   const turn = await driver.inOrder(async () => {
     const prepared = await preparing;
     checkTurnMode(driver.config, prepared.input);
-    return accept(driver, source, prepared);
+    return accept(driver, source, { ...prepared, input: await withKeyCheck(prepared.input, driver.services.sealer) });
   });
   await driver.journal.synced();
   if (turn.refusal) throw turn.refusal;

@@ -31,10 +31,11 @@ export function keyFilePath(): string {
   return join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'reins', 'seal.key');
 }
 
-/** The key for a store that ends with the process, which needs no file. */
+let throwaway: Buffer | undefined;
+
+/** The key for a store that ends with the process, which needs no file. Runtimes may share that store, so it is the process's. */
 export function throwawayKey(): KeySource {
-  const key = randomBytes(32);
-  return { name: 'the in-memory key', read: async () => key };
+  return { name: 'the in-memory key', read: async () => (throwaway ??= randomBytes(32)) };
 }
 
 /** Space around a key is dropped, so that the key file's text works as the option or the variable too. */

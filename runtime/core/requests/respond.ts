@@ -10,7 +10,7 @@ import type { SessionDriver } from '../session/session-driver.js';
 import { settledError } from '../turns/turn-error.js';
 import { requireWorkspace } from '../workspaces/missing-folder.js';
 import { continuationOf } from './continuation.js';
-import { recordedContinuation } from './recorded-response.js';
+import { recordedContinuation, withKeyCheck } from './recorded-response.js';
 
 /** The turn that got a response. */
 interface Recipient {
@@ -100,7 +100,7 @@ export async function continueTurn(
   ownSchema?: Schema,
 ): Promise<Recipient> {
   const { journal } = session;
-  const { store } = session.services;
+  const { store, sealer } = session.services;
   const turn = await session.inOrder(async () => {
     try {
       // An earlier response or a new prompt may have settled it, which only the store shows.
@@ -108,7 +108,7 @@ export async function continueTurn(
       if (journal.failure) throw journal.failure;
       const isReserved = await store.reserve(session.claim, id);
       const request = await openRequest(store, id);
-      const input = await continuationOf(store, request, response);
+      const input = await withKeyCheck(await continuationOf(store, request, response), sealer);
       const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
       session.refuseEnded();
       if (!isReserved) throw sessionOwned(session.id);

@@ -5,7 +5,7 @@ import { type TurnMachineOutput, verdictOf } from '../../../machines/charts/turn
 import type { PermissionMode, ReinsEvent, TurnInput } from '../../../machines/contract/index.js';
 import { isTerminal, type ReinsError } from '../../../machines/contract/index.js';
 import { Journal } from '../../../store/journal/journal.js';
-import type { Claim, StoredSession } from '../../../store/store.js';
+import type { Claim, StoredSession, StoredTurn } from '../../../store/store.js';
 import { SessionAgent } from '../agent/session-agent.js';
 import { unrefWhile } from '../async/clock.js';
 import { deferred } from '../async/deferred.js';
@@ -26,7 +26,7 @@ import { TurnQueue } from '../turns/turn-queue.js';
 import { Permissions } from './permissions.js';
 import { Secrets } from './secrets.js';
 import type { Services } from './services.js';
-import { type StartPlan, StartupDriver, type WaitingTurn } from './startup-driver.js';
+import { type StartPlan, StartupDriver } from './startup-driver.js';
 import { type SessionParts, sessionParts, wiredSession } from './wiring.js';
 
 /** Puts one session's parts together under its machine, and turns what happens outside the machine into its events. */
@@ -226,7 +226,7 @@ export class SessionDriver implements SessionParts {
     else this.journal.append(null, { type: 'session.retired', data: { error: (this.error as ReinsError).toJSON() } });
   }
 
-  #reopen({ grants, lastSeq }: StoredSession, waiting: WaitingTurn[]): Promise<void> {
+  #reopen({ grants, lastSeq }: StoredSession, waiting: StoredTurn[]): Promise<void> {
     this.#permissions.restore(grants);
     this.journal.continueFrom(lastSeq);
     this.feed.continueFrom(lastSeq);

@@ -22,9 +22,6 @@ export interface StartPlan {
   source?: { conversation: Conversation; fork: boolean; before?: string; sessionId?: string };
 }
 
-/** A stored turn that has yet to be sent, with why its response stays sealed if it does. */
-export type WaitingTurn = StoredTurn & { fault?: string };
-
 /** What a start needs of its session. */
 interface StartupParts {
   claim: Claim;
@@ -34,7 +31,7 @@ interface StartupParts {
   journal: Pick<Journal, 'patch' | 'synced' | 'close'>;
   agent: Readonly<Pick<SessionAgent, 'config' | 'launchError' | 'history' | 'announceReady' | 'rollBackWorkspace'>>;
   /** Takes over what the store has of a session that is reopened. */
-  reopen(stored: StoredSession, waiting: WaitingTurn[]): Promise<void>;
+  reopen(stored: StoredSession, waiting: StoredTurn[]): Promise<void>;
 }
 
 /** The effects of a session's start. `startupMachine` decides when each happens. */
@@ -105,7 +102,7 @@ export class StartupDriver {
     const waiting = await store.waitingTurns(claim.sessionId);
     await reopen(
       stored,
-      await Promise.all(waiting.map(async (turn) => ({ ...turn, ...(await unsealInput(turn.input, sealer)) }))),
+      await Promise.all(waiting.map(async (turn) => ({ ...turn, input: await unsealInput(turn.input, sealer) }))),
     );
   }
 

@@ -151,9 +151,8 @@ export class TurnDriver {
   /** The agent has been launched by now, so every credential is known that a sealed response may repeat. */
   markDispatched(): void {
     const { journal, secrets } = this.#parts;
-    const { input, fault } = this.accepted;
-    if (fault) this.warn('seal_key', fault);
-    else if (input.continues?.sealed) journal.patch({ unsealed: { turnId: this.id, input: secrets.redact(input) } });
+    const { input } = this.accepted;
+    if (input.continues?.sealed) journal.patch({ unsealed: { turnId: this.id, input: secrets.redact(input) } });
     journal.patch({ dispatched: this.id });
   }
 

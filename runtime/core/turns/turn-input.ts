@@ -14,6 +14,7 @@ export function refuseOtherInput(id: string, first: TurnInput, again: TurnInput)
     timeoutMs: null,
     budget: null,
     awaited: null,
+    keyCheck: null,
     detached: null,
     onUsageLimit: null,
     runPermissions: null,

@@ -24,8 +24,6 @@ export interface AcceptedTurn {
   schema?: Schema;
   /** Set if an earlier owner left it waiting for a usage limit. */
   postponed?: Postponement;
-  /** Why the response that it continues could not be unsealed. */
-  fault?: string;
   /** Set if the agent began the work, and so may have spent before it was a turn. */
   budgets?: TurnBudgets;
 }

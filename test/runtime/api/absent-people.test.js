@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { openStore } from 'agent-reins';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { failure } from '../../support/puppet.js';
+import { failure, scratch } from '../../support/puppet.js';
 import { MAKE, scripted } from '../../support/scripted.js';
 import { sqliteTest } from '../../support/stores.js';
 import { nextEvent, restartable } from '../actors/support.js';
@@ -100,18 +101,49 @@ for (const [response, told] of [
     expect(JSON.stringify(rows.find(({ request }) => request?.id === id).response)).toContain('[redacted]');
   });
 
-sqliteTest('a response that was recorded under another key keeps its decision, and its turn warns', async () => {
+const NOT_NOW = { type: 'deny', reason: 'Not now.' };
+const withOtherKey = ({ store }) => scripted([], { store, sealKey: 'b'.repeat(64) });
+
+test('text that the program could not unseal is refused, and the request stays open for the right key', async () => {
   const start = restartable();
-  const { id } = await leftParked(start, JOB);
-  const person = await scripted([], { store: start.store, sealKey: 'b'.repeat(64) });
-  await person.runtime.respond(id, { type: 'deny', reason: 'Not now.' });
+  const { id } = await leftParked(start);
+  const { runtime } = await withOtherKey(start);
+  await expect(runtime.respond(id, NOT_NOW)).rejects.toMatchObject({ code: 'seal_key' });
+  expect(await runtime.listRequests()).toMatchObject([{ id, status: 'parked' }]);
+  await (await start()).runtime.respond(id, NOT_NOW);
   const program = await start(['Left it.']);
-  const warned = nextEvent(program.runtime, 'warning');
-  expect((await program.run('Build', JOB)).denied).toHaveLength(1);
-  expect([(await warned).data.code, program.agent.prompts[0]]).toEqual([
-    'seal_key',
-    expect.stringContaining('[sealed]'),
-  ]);
+  await program.run('Build', JOB);
+  expect(program.agent.prompts).toEqual([expect.stringContaining('Not now.')]);
+});
+
+test('a response with no text of its own is recorded under any key', async () => {
+  const start = restartable();
+  const { id } = await leftParked(start);
+  await (await withOtherKey(start)).runtime.respond(id, { type: 'deny' });
+  expect((await (await start(['Left it.'])).run('Build', JOB)).denied).toHaveLength(1);
+});
+
+test('a program that comes back with another key is refused, and the recorded text waits for the right one', async () => {
+  const start = restartable();
+  const { id, sessionId } = await leftParked(start);
+  await (await start()).runtime.respond(id, NOT_NOW);
+  const other = await withOtherKey(start);
+  await expect(other.runtime.openSession(sessionId)).rejects.toMatchObject({ code: 'seal_key' });
+  const program = await start(['Left it.']);
+  await program.run('Build', JOB);
+  expect([other.launches, program.agent.prompts]).toEqual([[], [expect.stringContaining('Not now.')]]);
+});
+
+test('the runtimes that share a store in memory can read what one of them has recorded', async () => {
+  const store = await openStore(':memory:');
+  onTestFinished(() => store.close());
+  const cwd = scratch();
+  const start = (script = []) => scripted(script, { store, cwd });
+  const { id } = await leftParked(start);
+  await (await start()).runtime.respond(id, NOT_NOW);
+  const program = await start(['Left it.']);
+  await program.run('Build', JOB);
+  expect(program.agent.prompts).toEqual([expect.stringContaining('Not now.')]);
 });
 
 sqliteTest("a response reaches a session's owner although the two have different keys", async () => {
