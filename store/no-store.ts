@@ -32,6 +32,7 @@ export const noStore: Store = {
   withdraw: async () => {},
   prune: async () => [],
   isHomeUsed: async () => false,
+  unusedHomes: async (homes) => homes,
   parkedRequests: async () => [],
   requests: async () => [],
   events: (sessionId, after) =>

@@ -382,6 +382,8 @@ export interface Store {
   prune(limits: { before?: number; maxBytes?: number; spared?: number }): Promise<Erased[]>;
   /** Whether any session or agent needs a home. */
   isHomeUsed(home: string): Promise<boolean>;
+  /** Those of some homes that no session or agent needs. */
+  unusedHomes(homes: string[]): Promise<string[]>;
   /** By name. */
   agents(filter?: { id?: string; name?: string }): Promise<AgentRecord[]>;
   /** Inserts an agent, or replaces the one that was last updated at `replaces`. False if another write came first. */

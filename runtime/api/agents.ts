@@ -11,6 +11,7 @@ import { type AgentOptions, agentOptions } from '../core/options/session-options
 import { packOptions } from '../core/options/stored-options.js';
 import { isRemote } from '../core/options/workspace-options.js';
 import type { Services } from '../core/session/services.js';
+import { noteHome } from '../core/workspaces/noted-homes.js';
 import { discardRemoteHomeOfAgent } from '../core/workspaces/remote-homes.js';
 
 /** The defaults that can be stored. In `update`, one that is `undefined` is removed. */
@@ -153,6 +154,7 @@ export class Agents {
       const home = before?.home ?? (await homes.pathOf(`agent-${id}`));
       const record = { id, name, kind, home, options, createdAt: before?.createdAt ?? updatedAt, updatedAt };
       if (!(await store.saveAgent(record, before?.updatedAt))) continue;
+      await noteHome(home, { homes, store });
       await localFiles.makeFolder(home);
       homes.keepOutOfGit();
       return infoOf(record);

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { sql } from 'kysely';
 import type { AgentRecord, Store } from '../store.js';
+import { forSessions } from './queries.js';
 import type { Db } from './schema.js';
 
 /** The stored agents that match a filter. */
@@ -52,6 +53,17 @@ export async function isHomeUsed(db: Db, home: string): Promise<boolean> {
     .where('options', 'like', `%${basename(home)}%`)
     .execute();
   return rows.some(({ options }) => lenderOf(options) === home);
+}
+
+/** See `Store.unusedHomes`. Most homes are sessions', so those are ruled out in bulk. */
+export async function unusedHomes(db: Db, homes: string[]): Promise<string[]> {
+  const rows = await forSessions(homes, (some) =>
+    db.selectFrom('sessions').select('home').distinct().where('home', 'in', some).execute(),
+  );
+  const ofSessions = new Set(rows.map(({ home }) => home));
+  const unused: string[] = [];
+  for (const home of homes) if (!ofSessions.has(home) && !(await isHomeUsed(db, home))) unused.push(home);
+  return unused;
 }
 
 /** The stored agent's home whose login a session copies at each launch, by the JSON of its options. */

@@ -82,7 +82,8 @@ export async function readParkedIds(db: Db, sessionIds: string[]): Promise<strin
   return rows.map(({ id }) => id);
 }
 
-async function forSessions<Row>(ids: string[], read: (some: string[]) => Promise<Row[]>): Promise<Row[]> {
+/** Reads by many keys, a few at a time. */
+export async function forSessions<Row>(ids: string[], read: (some: string[]) => Promise<Row[]>): Promise<Row[]> {
   const rows: Row[] = [];
   for (let start = 0; start < ids.length; start += IDS_PER_READ)
     rows.push(...(await read(ids.slice(start, start + IDS_PER_READ))));

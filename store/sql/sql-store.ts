@@ -25,7 +25,7 @@ import type {
   UsageLimit,
 } from '../store.js';
 import { Access, type Work } from './access.js';
-import { isHomeUsed, readAgents, writeAgent } from './agents.js';
+import { isHomeUsed, readAgents, unusedHomes, writeAgent } from './agents.js';
 import { append } from './append.js';
 import { openAsk, readSettledAsks, settleAsk } from './asks.js';
 import type { Backend } from './backend.js';
@@ -220,6 +220,10 @@ export class SqlStore implements Store {
 
   isHomeUsed(home: string): Promise<boolean> {
     return this.#read((db) => isHomeUsed(db, home));
+  }
+
+  unusedHomes(homes: string[]): Promise<string[]> {
+    return this.#read((db) => unusedHomes(db, homes));
   }
 
   agents(filter?: Parameters<Store['agents']>[0]): Promise<AgentRecord[]> {

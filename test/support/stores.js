@@ -10,6 +10,9 @@ export const backend = { server: undefined };
 /** A test of what only SQLite has. */
 export const sqliteTest = (name, body) => test(name, (context) => (backend.server ? context.skip() : body()));
 
+/** A test of what only a store for several machines has. */
+export const serverTest = (name, body) => test(name, (context) => (backend.server ? body() : context.skip()));
+
 const calls = new Set();
 
 /** Resolves, with whether it had to wait, once the calls that are on their way to a server have come back. */

@@ -45,6 +45,11 @@ export class Leftovers {
     return new Leftovers(await homes.pathOf('leftovers'));
   }
 
+  /** Those that stand for whole homes, by their `place`, and belong to no one session. */
+  static async ofHomes(homes: Homes): Promise<Leftovers> {
+    return new Leftovers(await homes.pathOf('leftovers-homes'));
+  }
+
   /** Those of deleted sessions that wait for an agent to run in their place. */
   static async forAgent(homes: Homes, place: string): Promise<Leftovers> {
     return new Leftovers(await homes.pathOf(`leftovers-${place}`));

@@ -15,6 +15,7 @@ import { enclose } from './enclose.js';
 import { homeHere, withLenderHere } from './home-here.js';
 import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
 import { missingFolder } from './missing-folder.js';
+import { noteHome } from './noted-homes.js';
 import { privatePathsOn } from './private-paths.js';
 import { lendLogin, loginToLend, provision } from './provision.js';
 import { homesOf, variablesOf } from './variables.js';
@@ -64,6 +65,7 @@ export async function prepareLaunch(
   const given = place.home ? await homeHere(machine, place.home, services.store) : chosen;
   if (given && options.place?.home && (await machine.files.typeOf(given)) !== 'folder' && (await needsHome()))
     throw missingFolder('home', options.place.home);
+  if (place.home && !isRemote(where)) await noteHome(place.home, services);
   const skills = await Promise.all(
     settings.skills.map(async (skill) => ({ ...skill, folder: await machine.share(skill.folder) })),
   );

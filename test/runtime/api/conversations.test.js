@@ -6,6 +6,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
@@ -18,7 +19,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { diaryAgent, say } from '../../support/diary-agent.js';
 import { collect, failure, firstOf, newStore, scratch, settle } from '../../support/puppet.js';
 import { gate } from '../../support/scripted.js';
-import { backend, outsider, storeAt } from '../../support/stores.js';
+import { backend, outsider, serverTest, storeAt } from '../../support/stores.js';
 
 /** A runtime with a state folder and a user's home of its own. */
 async function machine(place = newStore(), { wrap, ...options } = {}) {
@@ -456,4 +457,41 @@ test("a stored agent's home is used where it was made if it holds anything, or i
   mkdirSync(join(home, '.login'));
   await run();
   expect(existsSync(join(home, '.diary'))).toBe(true);
+});
+
+const homesIn = (stateDir) =>
+  readdirSync(stateDir, { recursive: true }).filter((path) => /(agent|session)-[^/]+$/.test(path));
+
+/** Does some work while a host is down and its state folder is out of reach, and then starts that host again. */
+async function whileAway({ runtime, place, stateDir }, work) {
+  await runtime.close();
+  const away = join(scratch(), 'state');
+  renameSync(stateDir, away);
+  await work();
+  renameSync(away, stateDir);
+  await (await machine(place, { stateDir })).runtime.close();
+}
+
+serverTest("a session's first home goes when another host has deleted it and its forks", async () => {
+  const first = await machine();
+  const { runtime } = await machine(first.place);
+  const session = await first.start({ env: undefined, seed: { note: 'Hi' } });
+  await say(session, 'one');
+  const fork = await session.fork();
+  await whileAway(first, () => runtime.deleteSession(session.id));
+  expect(homesIn(first.stateDir)).toHaveLength(1);
+  await whileAway(first, () => runtime.deleteSession(fork.id));
+  expect(homesIn(first.stateDir)).toEqual([]);
+});
+
+serverTest("a stored agent's homes go when another host has deleted it and its sessions", async () => {
+  const client = await machine();
+  const [worker, { runtime }] = [await machine(client.place), await machine(client.place)];
+  await client.runtime.agents.save({ name: 'coder', kind: 'diary' });
+  const { sessionId } = await worker.runtime.run('one', { agent: 'coder', cwd: scratch() });
+  const counts = () => [client, worker].map(({ stateDir }) => homesIn(stateDir).length);
+  await whileAway(client, () => whileAway(worker, () => runtime.agents.remove('coder')));
+  expect(counts()).toEqual([1, 1]);
+  await whileAway(client, () => whileAway(worker, () => runtime.deleteSession(sessionId)));
+  expect(counts()).toEqual([0, 0]);
 });
