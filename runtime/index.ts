@@ -96,6 +96,7 @@ export type { Command, CommitOptions, ExecOptions, WorktreeOptions } from './cor
 export type { PostedAsk } from './core/requests/asks.js';
 export { suggestRule } from './core/rules/suggest-rule.js';
 export type { SchemaSource } from './core/schema/compile-schema.js';
+export type { FleetResponder, Fleets } from './core/session/fleets.js';
 export type { Place } from './core/session/owner-calls.js';
 export type { Retention } from './core/session/retention.js';
 export { type Agent, agent } from './core/stored-agents/declared-agent.js';

@@ -25,6 +25,7 @@ import { agentOptions, sessionOptions, sessionOverrides } from '../core/options/
 import type { WorktreeOptions } from '../core/options/worktree-options.js';
 import type { PostedAsk } from '../core/requests/asks.js';
 import { respond } from '../core/requests/respond.js';
+import type { Fleets } from '../core/session/fleets.js';
 import { listRequests, listSessions } from '../core/session/listings.js';
 import { LiveSessions, runtimeClosed } from '../core/session/live-sessions.js';
 import type { Place } from '../core/session/owner-calls.js';
@@ -67,6 +68,8 @@ export class Runtime implements AsyncDisposable {
   readonly agents: Agents;
   /** The budgets that have an id. */
   readonly budgets = new Budgets(() => this.#open.services.budgets);
+  /** For a scheduler: the fleets that this runtime is a worker or a client of. */
+  readonly fleets: Pick<Fleets, 'work' | 'connect'>;
   readonly #services: Services;
   readonly #sessions: LiveSessions;
   readonly #workflows: HeldWorkflows;
@@ -82,6 +85,7 @@ export class Runtime implements AsyncDisposable {
       services.ownerCalls.listen(isReachable ? (id, call) => takeOwnerCall(this.#sessions, id, call) : undefined);
       if (ended && !this.#driver.refusesCalls) void pruner.request();
     });
+    this.fleets = this.#sessions.fleets;
     this.#workflows = new HeldWorkflows(this.#sessions);
     this.#driver = new RuntimeDriver({ sessions: this.#sessions, workflows: this.#workflows, pruner, ownsStore });
   }
@@ -301,7 +305,8 @@ export class Runtime implements AsyncDisposable {
 
   /**
    * Answers a request, whoever holds its session, and resolves with the turn that got the response. For a parked
-   * request that is a new turn, which continues the interrupted one.
+   * request that is a new turn, which continues the interrupted one. On a cluster's client, a worker runs that turn if
+   * the session is the cluster's.
    *
    * @example
    * ```ts

@@ -69,7 +69,7 @@ export class Cluster implements AsyncDisposable {
     }
   }
 
-  /** As `Runtime.respond`, but a parked request is continued on a worker. */
+  /** As `Runtime.respond`, but a worker continues a parked request even if the session has never been on one. */
   async respond(requestId: string, response: Response): Promise<{ turn: Turn }> {
     const { turn } = await this.#dispatcher.respond(requestId, response);
     await this.#placer.attend(turn.sessionId, turn.id);

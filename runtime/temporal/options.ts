@@ -43,6 +43,11 @@ export const workerOptions = temporalOptions.extend({ drainMs: z.int().min(0).ma
 /** `TemporalOptions` with their defaults. */
 export type TemporalSettings = z.output<typeof temporalOptions>;
 
+/** What the store calls the workers of a task queue. */
+export function fleetOf({ namespace, taskQueue }: TemporalSettings): string {
+  return `${namespace}/${taskQueue}`;
+}
+
 /** Checks options, without quoting a value. */
 export function settingsOf<Settings>(schema: z.ZodType<Settings>, options: unknown): Settings {
   const { data, error } = schema.safeParse(options);

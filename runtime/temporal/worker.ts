@@ -8,7 +8,7 @@ import type { Runtime } from '../index.js';
 import { createActivities, HEARTBEAT_MS } from './activities.js';
 import { connectCluster } from './connect.js';
 import { fromFailure } from './failures.js';
-import type { TemporalSettings } from './options.js';
+import { fleetOf, type TemporalSettings } from './options.js';
 
 /** Activities only wait, and one may wait for another. The runtime's `limits` are what bound a worker. */
 const ACTIVITY_SLOTS = 10_000;
@@ -63,6 +63,7 @@ export async function runWorker(
     ...QUICK_FAILOVER,
   }).catch((error: unknown) => Promise.all([cluster.close(), connection.close()]).then(() => failed(error)));
   const workers = [fleet, await ActivityWorker.create({ ...common, taskQueue: ownQueue, shutdownGraceTime: drainMs })];
+  runtime.fleets.work(fleetOf(settings));
   const runs = workers.map((worker) => worker.run().catch(failed));
   // Requests are answered from other processes, so the runtime need not warn that nobody hears them.
   runtime.observe().subscribe();

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { createRuntime, ReinsError } from 'agent-reins';
 import { connect, startWorker } from 'agent-reins/temporal';
 import { expect, test, vi } from 'vitest';
@@ -5,7 +6,7 @@ import { z } from 'zod';
 import { firstEvent, runTurn } from '../support/real-agent.js';
 import { gate, MAKE } from '../support/scripted.js';
 import { failureOf, steps } from '../support/spending.js';
-import { scriptedFleet, temporalServer, textOf } from './fleet.js';
+import { SEAL_KEY, scriptedFleet, temporalServer, textOf } from './fleet.js';
 
 const temporal = await temporalServer({ 'limit.historyCount.suggestContinueAsNew': 60 });
 const echo = (prompt) => `Re: ${prompt}`;
@@ -196,4 +197,25 @@ test('a run that waits for a usage limit goes on at another worker once its own 
   await left;
   const second = await fleet.worker();
   expect([(await result).text, second.prompts]).toEqual(['Done.', [expect.stringMatching(/usage limit.*Fix it/s)]]);
+});
+
+test("a client's runtime has a worker continue a parked request of the fleet, and continues its own sessions itself", async () => {
+  const fleet = await scriptedFleet(temporal, (prompt) => (prompt === 'Build' ? MAKE : 'Built.'));
+  const { runtime, cwd } = fleet;
+  const park = async (session, stop) => {
+    const { data } = await firstEvent(await session.send('Build'), 'request.created');
+    await stop();
+    return data.id;
+  };
+  const answer = async (id) => (await (await runtime.respond(id, { type: 'deny' })).turn.outcome()).text;
+  const first = await fleet.worker();
+  const parked = await park(await fleet.start(), first.close);
+  const second = await fleet.worker();
+  expect(await answer(parked)).toBe('Built.');
+  expect([fleet.prompts.length, second.prompts.length]).toEqual([0, 1]);
+
+  const earlier = await createRuntime({ store: join(cwd, 'agents.db'), sealKey: SEAL_KEY, adapters: [fleet.agent] });
+  const own = await park(await earlier.startSession({ agent: 'scripted', cwd }), () => earlier.close());
+  expect(await answer(own)).toBe('Built.');
+  expect([fleet.prompts.length, second.prompts.length]).toEqual([2, 1]);
 });

@@ -42,6 +42,8 @@ export interface KeptOptions extends SessionOptions {
   joins?: Pick<Placement, 'cwd' | 'worktree'>;
   /** The budget and the owner that its agent had at its start. No option of the session's own replaces them. */
   agentBudget?: { budget: Budget; owner?: string };
+  /** The fleet whose worker last opened it. */
+  fleet?: string;
   /** The stored agent that it started on, and whether the credential is that agent's. */
   storedAgent?: {
     id: string;

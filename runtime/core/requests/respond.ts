@@ -38,9 +38,12 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
   const { sessionId, turnId } = request;
   if (request.status === 'parked' && response.type === 'cancel') return dismiss(store, request);
   await sessions.whenStarted(sessionId);
-  const { live: held, kind } = (await sessions.stored(sessionId))?.info ?? {};
+  const stored = await sessions.stored(sessionId);
+  const { live: held, kind } = stored?.info ?? {};
   if (kind === ASK_KIND) return (await asks.settle(sessionId, response)) ? { value: { sessionId, turnId } } : 'moved';
   if (!held && place) return { sessionId, place: () => place(sessionId) };
+  const onWorker = sessions.fleets.responderOf(stored?.options.plain.fleet as string | undefined);
+  if (!held && onWorker) return { value: { sessionId, turnId: (await onWorker(id, response)).turn.id } };
   if (!held && (await store.turn(sessionId, turnId))?.input.awaited) {
     // The program has the handlers, the tools and the schema that the rest of the turn needs.
     const next = { sessionId, turnId: randomUUID() };

@@ -15,6 +15,7 @@ import { requireWorkspace } from '../workspaces/missing-folder.js';
 import { moveWorkspace } from '../workspaces/move-workspace.js';
 import { findWorktree } from '../worktrees/find-worktree.js';
 import { joinWorktree } from '../worktrees/join-worktree.js';
+import { Fleets } from './fleets.js';
 import type { Services } from './services.js';
 import { SessionDriver } from './session-driver.js';
 import type { StartPlan } from './startup-driver.js';
@@ -37,6 +38,7 @@ export class LiveSessions {
   readonly runs = new Serializer();
   /** The calls that make, change or run something in a worktree. */
   readonly worktreeCalls = new Serializer();
+  readonly fleets = new Fleets();
 
   /** `onChange` is told how many sessions are held, and whether one has just ended. */
   constructor(services: Services, onChange: (count: number, ended: boolean) => void) {
@@ -183,7 +185,9 @@ export class LiveSessions {
     return drivers;
   }
 
-  async #launch(id: string, config: SessionConfig, plan: Omit<StartPlan, 'options'>): Promise<SessionDriver> {
+  async #launch(id: string, given: SessionConfig, plan: Omit<StartPlan, 'options'>): Promise<SessionDriver> {
+    const { own: fleet } = this.fleets;
+    const config = fleet === undefined ? given : { ...given, options: { ...given.options, fleet } };
     const { signal, permissions } = config.options;
     const options = await packOptions(
       id,
