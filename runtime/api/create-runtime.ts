@@ -14,6 +14,7 @@ import { Inspection } from '../core/inspection/inspection.js';
 import { parse } from '../core/options/parse.js';
 import { type RuntimeOptions, runtimeOptions } from '../core/options/runtime-options.js';
 import { Asks } from '../core/requests/asks.js';
+import { FinishedRuns } from '../core/session/finished-runs.js';
 import { OwnerCalls } from '../core/session/owner-calls.js';
 import { MEMORY_RETENTION, prunerOf } from '../core/session/retention.js';
 import { AgentDirectory } from '../core/stored-agents/directory.js';
@@ -69,6 +70,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     throw error;
   });
   const homes = new Homes(rest.stateDir, store, supervisor);
+  const prunesUnasked = store.retention === 'memory' && !rest.retention;
   const services = {
     store,
     registry,
@@ -87,10 +89,11 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
     reachedLimits: new Map(),
     budgets: new SharedBudgets(store.budgets, new Prices(rest.prices ?? {}, clock)),
     calls: new Serializer(),
+    finishedRuns: prunesUnasked ? new FinishedRuns() : undefined,
     Trace: telemetry?.SessionTrace,
     inspection: rest.inspect && new Inspection(rest.inspect),
   };
-  const pruner = prunerOf(services, rest.retention ?? (store.retention === 'memory' ? MEMORY_RETENTION : undefined));
+  const pruner = prunerOf(services, prunesUnasked ? MEMORY_RETENTION : rest.retention);
   pruner.request();
   return new Runtime({ services, pruner, ownsStore: typeof choice === 'string' });
 }

@@ -208,7 +208,9 @@ export class Runtime implements AsyncDisposable {
   async prune(policy: Retention): Promise<string[]> {
     const { services } = this.#open;
     await services.store.recover();
-    return prune(services, parse(retention, policy, 'retention'));
+    const ids = await prune(services, parse(retention, policy, 'retention'));
+    for (const id of ids) services.finishedRuns?.free(id);
+    return ids;
   }
 
   /**
@@ -224,6 +226,7 @@ export class Runtime implements AsyncDisposable {
     }
     if (this.#sessions.find(id)) throw sessionOwned(id);
     await discardFilesOf([await this.#services.store.remove(id)], this.#services);
+    this.#services.finishedRuns?.free(id);
   }
 
   /**

@@ -104,6 +104,25 @@ sqliteTest(
   },
 );
 
+sqliteTest('a run whose session the in-memory store has dropped is not run again under its id', async () => {
+  const { runtime, start, run, clock, agent } = await scripted(big);
+  await run('2', { id: 'dropped' });
+  await run('2', { id: 'first', sessionId: 'thread' });
+  await runtime.deleteSession((await run('3', { id: 'deleted' })).sessionId);
+  const live = await start();
+  for (let count = 0; count < 5; count++) await (await live.send('2000000')).outcome();
+  for (let count = 0; count < 10; count++) await run('1');
+  await vi.waitFor(async () => {
+    await clock.advance(0);
+    expect(await runtime.listSessions()).toHaveLength(11);
+  }, 30_000);
+  await run('4', { id: 'second', sessionId: 'thread' });
+  for (const ids of [{ id: 'dropped' }, { id: 'first', sessionId: 'thread' }])
+    await expect(run('2', ids)).rejects.toMatchObject({ code: 'history_unavailable' });
+  await run('3', { id: 'deleted' });
+  expect(agent.prompts.filter((prompt) => /^[23]$/.test(prompt))).toEqual(['2', '2', '3', '3']);
+});
+
 test('a standing retention applies as sessions close', async () => {
   const { runtime, run, clock } = await scripted(big, {
     store: newStore(),

@@ -112,10 +112,11 @@ async function runNow<Output>(
   const ownOptions = { id, timeoutMs, output, repairs, budget, metadata, signal, providerOptions: ofTurn };
   let prepared = await prepareTurn(adapter, prompt, ownOptions);
 
+  const { store, finishedRuns } = sessions.services;
+  const first = stored && id !== undefined ? await store.turn(stored.info.id, id) : undefined;
+  if (!first && id !== undefined && sessionId !== undefined) finishedRuns?.refuseRepeat(sessionId, id);
   if (stored) {
-    const { store } = sessions.services;
     const { id: sessionId, cwd, state } = stored.info;
-    const first = id === undefined ? undefined : await store.turn(sessionId, id);
     if (attaches) prepared = attachedTo(first, prepared);
     if (first && !first.input.redacted) refuseOtherInput(first.id, first.input, prepared.input);
     const work = first && onInterrupted === 'continue' ? await interruptedWorkOf(store, sessionId, first) : undefined;
@@ -135,6 +136,9 @@ async function runNow<Output>(
   try {
     return await runTurn<Output>(session, Promise.resolve(prepared), { onInterrupted, onTurn, suspend });
   } finally {
+    // The session is still open, so it cannot have been dropped yet.
+    if (finishedRuns && id !== undefined && (await store.turn(session.id, id).catch(() => undefined)))
+      finishedRuns.add(session.id, id);
     await session.close(suspend?.aborted === true);
   }
 }

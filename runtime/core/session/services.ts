@@ -15,6 +15,7 @@ import type { Registry } from '../stored-agents/registry.js';
 import type { SessionTrace } from '../telemetry/session-trace.js';
 import type { ReachedLimit } from '../usage-limits/reached-limit.js';
 import type { Homes } from '../workspaces/homes.js';
+import type { FinishedRuns } from './finished-runs.js';
 import type { OwnerCalls } from './owner-calls.js';
 
 /** What all the sessions of one runtime share. */
@@ -37,6 +38,8 @@ export interface Services {
   readonly budgets: SharedBudgets;
   /** Keeps the calls on each session in order. */
   readonly calls: Serializer;
+  /** Absent unless the store is in memory, and pruned by default. */
+  readonly finishedRuns?: FinishedRuns;
   /** Absent unless `telemetry` is set. */
   readonly Trace?: typeof SessionTrace;
   /** It never throws. */
