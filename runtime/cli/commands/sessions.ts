@@ -11,6 +11,7 @@ import { type About, define, jsonOption, limitOption } from './define.js';
 
 interface Flags extends CommonFlags {
   agent?: string;
+  search?: string;
   needsInput?: true;
   limit?: number;
 }
@@ -44,16 +45,17 @@ function tableOn(screen: Screen): Listing<SessionInfo> {
 export function addSessionsCommand(program: Command): void {
   define(program, 'sessions', ABOUT, [
     new Option('--agent <name>', "only this agent's"),
+    new Option('--search <words>', 'only those with these words in their title, model or folder'),
     new Option('--needs-input', 'only those that wait for a response'),
     limitOption(),
     jsonOption(),
   ]).action((flags: Flags) =>
     withRuntime(flags, async ({ runtime, screen }) => {
-      const { agent, needsInput } = flags;
+      const { agent, search, needsInput } = flags;
       const table = tableOn(screen);
-      const empty = agent || needsInput || flags.limit === 0 ? 'No sessions match.' : table.empty;
+      const empty = agent || search || needsInput || flags.limit === 0 ? 'No sessions match.' : table.empty;
       const read = (limit: number | undefined): Promise<SessionInfo[]> =>
-        runtime.listSessions({ agent, needsInput, limit });
+        runtime.listSessions({ agent, search, needsInput, limit });
       await printLatest(screen, flags, read, { ...table, empty });
       return EXIT.completed;
     }),

@@ -26,6 +26,8 @@ export const turnRoutes = [
       }),
       id: repeatable,
       cwd: newSession.shape.cwd.describe("Where the session's folder has moved to, under a root."),
+      model: name.optional().describe('For this turn alone.'),
+      permissions: newSession.shape.permissions.describe("For this turn alone, and no wider than the session's."),
       whenBusy: z.enum(['reject', 'queue']).optional(),
       onUsageLimit: z.enum(['fail', 'wait']).optional(),
       budget: budget.optional(),

@@ -19,7 +19,8 @@ test('a session of another process is listed with its owner, who is named when i
   expect(await host.json('sessions')).toMatchObject([
     { id: 'job', heldBy: { pid: process.pid, hostname: hostname() } },
   ]);
-  expect((await host.reins(['sessions']).done).stdout).toMatch(
+  expect(await host.json('sessions', '--search', 'deploy')).toEqual([]);
+  expect((await host.reins(['sessions', '--search', 'build']).done).stdout).toMatch(
     new RegExp(`\\njob +scripted +needs input +pid ${process.pid} `),
   );
   const { code, stderr } = await host.reins(['run', '--session', 'job', 'Go']).done;

@@ -154,3 +154,12 @@ test('a prompt takes a session to where its folder has moved, but only then, and
   await (await api.prompt(id, 'Go', { cwd: 'after' })).until('turn.completed');
   expect((await api.get(`/sessions/${id}`)).body.cwd).toBe(after);
 });
+
+test("a prompt may have its own model and a narrower mode than its session's, and no wider one", async () => {
+  const { api, agent } = await served([[MAKE, 'Refused.']]);
+  const { id } = await api.start();
+  const wider = await api.post(`/sessions/${id}/turns`, { prompt: 'Go', permissions: 'allow-all' });
+  expect(wider.body.error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('wider') });
+  await (await api.prompt(id, 'Go', { model: 'small', permissions: 'read-only' })).until('turn.completed');
+  expect(agent.replies).toMatchObject([{ type: 'deny' }]);
+});
