@@ -1,10 +1,6 @@
 import { z } from 'zod';
 import { HOST_TOOL_SERVER } from '../../machines/contract/index.js';
-
-/** A field that we can do without: absent, null or of a new shape, it reads as `undefined`. */
-function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
-  return schema.optional().catch(undefined);
-}
+import { loose } from '../shared/loose.js';
 
 const text = loose(z.string());
 const count = loose(z.number());

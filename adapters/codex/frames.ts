@@ -1,9 +1,5 @@
 import { z } from 'zod';
-
-/** A field that we can do without: absent, null or of a new shape, it reads as `undefined`. */
-function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
-  return schema.optional().catch(undefined);
-}
+import { loose } from '../shared/loose.js';
 
 function frame<M extends string, S extends z.ZodRawShape>(
   method: M,

@@ -1,10 +1,6 @@
 import { z } from 'zod';
 import type { JsonObject } from '../shared/json-lines.js';
-
-/** A field that we can do without: absent, null or of a new shape, it reads as `undefined`. */
-function loose<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
-  return schema.optional().catch(undefined);
-}
+import { loose } from '../shared/loose.js';
 
 const text = loose(z.string());
 const count = z.number().catch(0);

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { McpServer } from '../../machines/contract/index.js';
+import { mapValues } from '../shared/map-values.js';
 import type { McpSetup } from './extension/messages.js';
 import type { PiSettings } from './options.js';
 
@@ -31,8 +32,4 @@ function toEntry(server: McpServer): object {
 /** Pi runs a value that starts with `!` as a command, and expands `$NAME` in any other. */
 function literal(value: string): string {
   return value.replace(/^!|\$/g, '$$$&');
-}
-
-function mapValues<From, To>(record: Readonly<Record<string, From>>, change: (value: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { redactable } from '../../../adapters/shared/environment.js';
+import { mapValues } from '../../../adapters/shared/map-values.js';
 import { launchIn } from '../../../adapters/shared/server-launch.js';
 import { HOST_TOOL_SERVER, type McpServer, ReinsError } from '../../../machines/contract/index.js';
 import { parse, systemText } from './parse.js';
@@ -115,11 +116,4 @@ export function literalServers(servers: Record<string, McpServerOptions>): Recor
 
 function mapTexts<Value>(value: Value, change: (text: string) => string): Value {
   return JSON.parse(JSON.stringify(value), (_, item) => (typeof item === 'string' ? change(item) : item));
-}
-
-function mapValues<From, To>(
-  servers: Record<string, From>,
-  change: (server: From, name: string) => To,
-): Record<string, To> {
-  return Object.fromEntries(Object.entries(servers).map(([name, server]) => [name, change(server, name)]));
 }

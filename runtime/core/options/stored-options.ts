@@ -1,3 +1,4 @@
+import { mapValues } from '../../../adapters/shared/map-values.js';
 import type { Budget } from '../../../machines/contract/index.js';
 import type { Sealer } from '../../../store/sealing/sealer.js';
 import type { StoredOptions } from '../../../store/store.js';
@@ -69,7 +70,7 @@ export async function packOptions(
   const secret = defined({
     auth: typeof auth === 'object' ? auth : undefined,
     // JSON has no `undefined`, which unsets a variable.
-    env: orAbsent(mapValues(env, (value) => value ?? null)),
+    env: orAbsent(mapValues(env ?? {}, (value) => value ?? null)),
     mcpTemplates: orAbsent(mcpServers),
     providerOptions: orAbsent(providerOptions),
     seed,
@@ -94,10 +95,6 @@ export async function unpackOptions(
     ...plain,
     ...secret,
     ...(mcpServers && { mcpServers }),
-    env: mapValues(secret.env, (value) => value ?? undefined),
+    env: mapValues(secret.env ?? {}, (value) => value ?? undefined),
   };
-}
-
-function mapValues<To>(env: NodeJS.ProcessEnv | undefined, map: (value: string | undefined) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(env ?? {}).map(([name, value]) => [name, map(value)]));
 }

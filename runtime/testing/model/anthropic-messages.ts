@@ -3,6 +3,7 @@ import { text as joined } from 'node:stream/consumers';
 import { z } from 'zod';
 import type { ScriptedError, ScriptedErrorKind } from './script.js';
 import type { Decoded, JsonResponse, Message, Part, WireProtocol } from './wire-protocol.js';
+import { event } from './wire-protocol.js';
 
 /** The Anthropic Messages API. */
 export const anthropicMessages: WireProtocol = {
@@ -81,10 +82,6 @@ async function* deltas(part: Part): AsyncIterable<object> {
   }
   for await (const piece of part.pieces) yield { type: `${part.type}_delta`, [part.type]: piece };
   if (part.type === 'thinking') yield { type: 'signature_delta', signature: SIGNATURE };
-}
-
-function event(type: string, fields: object): string {
-  return `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
 }
 
 async function encodeWhole(message: Message): Promise<unknown> {

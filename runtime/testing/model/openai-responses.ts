@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { ScriptedError, ScriptedErrorKind, ScriptedToolCall } from './script.js';
 import { checkStrictSchema } from './strict-mode.js';
 import type { Decoded, JsonResponse, Message, Part, WireProtocol } from './wire-protocol.js';
+import { event } from './wire-protocol.js';
 
 /**
  * The OpenAI Responses API. A tool in a namespace is named `namespace.tool`, and a call whose input is a string goes
@@ -99,10 +100,6 @@ async function* encodeStream(message: Message): AsyncIterable<string> {
   }
   const ending = message.stop ? 'response.incomplete' : 'response.completed';
   if (message.finished) yield event(ending, { response: envelope(message, output) });
-}
-
-function event(type: string, fields: object): string {
-  return `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
 }
 
 async function encodeWhole(message: Message): Promise<unknown> {

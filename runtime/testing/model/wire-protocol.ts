@@ -43,3 +43,8 @@ export interface WireProtocol {
   encodeWhole(message: Message): Promise<unknown>;
   encodeError(error: ScriptedError): JsonResponse;
 }
+
+/** A server-sent event whose name is also the `type` in its data. */
+export function event(type: string, fields: object): string {
+  return `event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`;
+}
