@@ -165,6 +165,18 @@ describe.each([
     expect(left()).toEqual([false, false, false]);
   });
 
+  test("a stored agent's home there goes with the agent, though only a deleted session named that machine", async () => {
+    const { start, runtime } = await shells({ executor, cwd: '/' });
+    await runtime.agents.save({ name: 'roaming', kind: 'shell' });
+    const session = await start({ agent: 'roaming' });
+    const home = (await session.sh('echo ~')).slice('ok:'.length);
+    await session.close();
+    await runtime.deleteSession(session.id);
+    expect(isFarFolder(home)).toBe(true);
+    await runtime.agents.remove('roaming');
+    expect(isFarFolder(home)).toBe(false);
+  });
+
   test.each([':memory:', false])('with the store %s, a home there ends with the runtime', async (store) => {
     const { start, runtime } = await shells({ executor, cwd: '/' }, { store });
     const home = (await (await start({ seed: { secret: 'made-up' } })).sh('echo ~')).slice('ok:'.length);

@@ -50,6 +50,11 @@ export class Leftovers {
     return new Leftovers(await homes.pathOf('leftovers-homes'));
   }
 
+  /** Those that stand for the remote homes of stored agents. Their `sessionId` is the agent's id. */
+  static async ofAgents(homes: Homes): Promise<Leftovers> {
+    return new Leftovers(await homes.pathOf('leftovers-agents'));
+  }
+
   /** Those of deleted sessions that wait for an agent to run in their place. */
   static async forAgent(homes: Homes, place: string): Promise<Leftovers> {
     return new Leftovers(await homes.pathOf(`leftovers-${place}`));

@@ -6,13 +6,13 @@ import { discardOwnHome } from './home-here.js';
 import { isUntouched, sizeOfFile } from './item-size.js';
 import { type Item, type Leftover, Leftovers } from './leftovers.js';
 import { sweepHomes } from './noted-homes.js';
+import { sweepRemoteHomes } from './remote-homes.js';
 
 /** Removes what this host has left for sessions that are gone, whichever host deleted them. It never rejects. */
 export async function sweepLeftovers(services: Services): Promise<void> {
   if (services.store.retention !== 'disk') return;
   // A store that does not answer is asked again by the next sweep.
-  await sweep(services).catch(() => {});
-  await sweepHomes(services).catch(() => {});
+  for (const step of [sweep, sweepHomes, sweepRemoteHomes]) await step(services).catch(() => {});
 }
 
 async function sweep(services: Services): Promise<void> {

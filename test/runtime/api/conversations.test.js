@@ -495,3 +495,20 @@ serverTest("a stored agent's homes go when another host has deleted it and its s
   await whileAway(client, () => whileAway(worker, () => runtime.deleteSession(sessionId)));
   expect(counts()).toEqual([0, 0]);
 });
+
+serverTest("a stored agent's remote home goes when another host than its session's has removed the agent", async () => {
+  const far = scratch();
+  const executor = { type: 'command', prefix: ['env', `XDG_STATE_HOME=${far}`] };
+  const first = await machine();
+  const { runtime } = await machine(first.place);
+  await runtime.agents.save({ name: 'coder', kind: 'diary' });
+  const session = await first.start({ agent: 'coder', env: undefined, executor });
+  await session.close();
+  // The store would find that machine's folder here, which it cannot on a real one.
+  renameSync(far, `${far}.away`);
+  await first.runtime.deleteSession(session.id);
+  renameSync(`${far}.away`, far);
+  expect(homesIn(far)).toHaveLength(1);
+  await whileAway(first, () => runtime.agents.remove('coder'));
+  expect(homesIn(far)).toEqual([]);
+});
