@@ -37,6 +37,7 @@ export { turnActorMachine } from './charts/turn-actor-machine.js';
 export { turnMachine } from './charts/turn-machine.js';
 export type { Review, TurnEvent, TurnMachineInput } from './charts/turn-types.js';
 export type { StopReason, TurnCause, TurnMachineOutput } from './charts/turn-verdict.js';
+export * from './charts/wait-machine.js';
 export * from './charts/workflow-machine.js';
 export * from './charts/worktree-machine.js';
 export * from './contract/abilities.js';

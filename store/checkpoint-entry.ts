@@ -6,6 +6,8 @@ export interface CheckpointEntry {
   /** The checkpoints of the files around it. */
   before?: string;
   after?: string;
+  /** With `before`: the changes up to the next checkpoint may be the turn's or a person's. */
+  shared?: true;
   /** Where a turn begins in the agent's conversation. See `AgentTurn.mark`. */
   mark?: string;
   /** Whether the conversation had anything before it. Absent for a turn that the agent never took. */

@@ -15,6 +15,7 @@ import { retryProof } from './retry-proof.js';
 import { rewindProof } from './rewind-proof.js';
 import { runtimeProof } from './runtime-proof.js';
 import { toolCallProof } from './tool-call-proof.js';
+import { waitProof } from './wait-proof.js';
 import { worktreeProof } from './worktree-proof.js';
 
 /** The proofs of the machines that run alone, by their ids. */
@@ -36,5 +37,6 @@ export const chartProofs = {
   retry: retryProof,
   worktree: worktreeProof,
   rewind: rewindProof,
+  wait: waitProof,
   runtime: runtimeProof,
 };

@@ -9,6 +9,7 @@ import {
   type Reply,
 } from '../../../machines/contract/index.js';
 import type { OwnWork, WorkingLaunch } from '../budgets/own-work.js';
+import type { Waits } from '../checkpoints/waits.js';
 import { OwnRefusals } from '../rules/own-refusals.js';
 import type { Assessment } from '../session/permissions.js';
 import type { Secrets } from '../session/secrets.js';
@@ -28,6 +29,7 @@ export type Replier = (reply: Reply, byRule?: boolean) => Promise<void>;
 interface AgentTurnsParts {
   agent: Readonly<Pick<SessionAgent, 'boundary' | 'config' | 'emit' | 'isParkable' | 'use'>>;
   secrets: Secrets;
+  waits: Pick<Waits, 'ask' | 'hear' | 'resume'>;
   queue: Readonly<Pick<TurnQueue, 'current' | 'ownWork'>>;
   beginTurn(work: OwnWork): TurnDriver | undefined;
   report: Report;
@@ -66,7 +68,7 @@ export class AgentTurns {
 
   /** Listens to the agent on a turn's next prompt, for as long as the turn hears it and has sent no other. */
   open(turn: TurnDriver): Reports & { isLatest(): boolean } {
-    const { agent, report, secrets } = this.#parts;
+    const { agent, report, secrets, waits } = this.#parts;
     const refusals = agent.config.settings.rules.some(({ effect, type }) => effect === 'deny' && type === 'read')
       ? new OwnRefusals((call) => turn.requests.noteRefusal(call, agent.boundary))
       : undefined;
@@ -81,6 +83,7 @@ export class AgentTurns {
         if (!isHeard()) return;
         const activity = turn.addOutput(event);
         if (event?.data) refusals?.noteEvent(event);
+        if (event?.data) waits.hear(event);
         if (activity) report(turn.actor, { type: 'agent.active', activity });
       },
       ask: (ask, reply) => {
@@ -163,7 +166,7 @@ export class AgentTurns {
 
   /** Hands a request to its turn, once the files that it names have been looked at. Returns what withdraws it. */
   #raise(turn: TurnDriver, given: Ask | Promise<Ask>, reply: Replier, refusals?: OwnRefusals): () => void {
-    const { agent, secrets, report, dismiss } = this.#parts;
+    const { agent, secrets, waits, report, dismiss } = this.#parts;
     let requestId: string | undefined;
     let withdrawn = false;
 
@@ -175,11 +178,23 @@ export class AgentTurns {
       }
       turn.output.flush();
       const { id, needsPerson } = turn.requests.add(ask, assessment, refusal);
-      requestId = id;
       const byRule = !needsPerson && Boolean(assessment.isAllowed || assessment.isGranted);
-      this.#repliers.set(id, (answer) => reply(answer, byRule));
-      report(turn.actor, { type: 'agent.asked', id, needsPerson, parkable: agent.isParkable });
+      const tell = (): void => {
+        if (withdrawn || !turn.isOpen) {
+          turn.requests.settle(id, 'withdrawn');
+          if (withdrawn) goOnWithout(id);
+          else dismiss(reply);
+          return;
+        }
+        requestId = id;
+        this.#repliers.set(id, (answer) => reply(answer, byRule));
+        report(turn.actor, { type: 'agent.asked', id, needsPerson, parkable: agent.isParkable });
+      };
+      const recorded = waits.ask(id, needsPerson, ask.kind === 'approval' ? ask.toolCallId : undefined);
+      if (recorded) void recorded.then(tell);
+      else tell();
     };
+    const goOnWithout = (id: string): void => void waits.resume(async () => {}, id);
     const follow = (ask: Ask): Promise<void> | void => {
       // Nobody could be shown all that they would approve.
       if (nestsTooDeep(ask, MAX_NESTING + 1))
@@ -201,8 +216,9 @@ export class AgentTurns {
 
     return () => {
       withdrawn = true;
-      if (requestId && this.#repliers.delete(requestId))
-        report(turn.requestActor(requestId), { type: 'agent.withdrew' });
+      if (!requestId || !this.#repliers.delete(requestId)) return;
+      if (turn.isOpen) goOnWithout(requestId);
+      report(turn.requestActor(requestId), { type: 'agent.withdrew' });
     };
   }
 }

@@ -17,7 +17,7 @@ import type { HostCalls, SessionAgent } from './session-agent.js';
 export interface AgentParts {
   agent: Readonly<SessionAgent>;
   secrets: Secrets;
-  checkpoints: Pick<Checkpoints, 'mark'>;
+  checkpoints: Pick<Checkpoints, 'mark' | 'waits'>;
   queue: Readonly<Pick<TurnQueue, 'current' | 'ownWork'>>;
   callSite: Pick<CallSite, 'sessionId' | 'clock' | 'term'>;
   /** Makes a turn for work that the agent has begun, if the session is free for one. */
@@ -34,6 +34,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
   return fromCallback<Envelope>(({ system, receive, sendBack }) => {
     const parts = partsOf(system);
     const { agent, secrets, queue, callSite } = parts;
+    const { waits } = parts.checkpoints;
     const stopped = new AbortController();
     let launched: Promise<unknown> = Promise.resolve();
 
@@ -46,6 +47,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
     const turns = new AgentTurns({
       agent,
       secrets,
+      waits,
       queue,
       beginTurn: (work) => parts.beginTurn(work),
       report,
@@ -64,17 +66,17 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
     receive((command) => {
       const { from } = command;
       const turn = queue.current as TurnDriver;
-      /** Tells the sender how its command went, if it `waits` still. The error itself goes to `keep`. */
+      /** Tells the sender how its command went, if it still `listens`. The error itself goes to `keep`. */
       const reply = (
         work: Promise<void>,
         what: string,
         keep: (error: ReinsError) => void,
-        waits: (isAccepted: boolean) => boolean = () => isRunning(from),
+        listens: (isAccepted: boolean) => boolean = () => isRunning(from),
       ): void =>
         void work.then(
-          () => waits(true) && report(from, { type: 'agent.accepted' }),
+          () => listens(true) && report(from, { type: 'agent.accepted' }),
           (cause: unknown) => {
-            if (!waits(false)) return;
+            if (!listens(false)) return;
             const error = secrets.failure(cause, `The ${what} could not be delivered`);
             keep(error);
             const stakes = error.code === 'resume_failed' && { unresumed: agent.unresumed };
@@ -94,22 +96,25 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
           const { isLatest, ...reports } = turns.open(turn);
           const mark = (where: string): void => void (isLatest() && parts.checkpoints.mark(turn.id, where));
           const given = { ...turn.takePrompt(), ...reports, mark };
-          const work = call(async (connection) => (isRunning(from) ? connection.prompt(given) : undefined));
+          const work = waits.resume(() =>
+            call(async (connection) => (isRunning(from) ? connection.prompt(given) : undefined)),
+          );
           // Output may have proved the admission already, and a refusal after that still counts.
-          const waits = (isAccepted: boolean): boolean =>
+          const listens = (isAccepted: boolean): boolean =>
             isLatest() && turn.hasTag(isAccepted ? 'awaitsAdmission' : 'hearsAgent');
-          return reply(work, 'prompt', failTurn, waits);
+          return reply(work, 'prompt', failTurn, listens);
         }
         case 'answer': {
           const { requestId: id } = command;
           // The agent is not left waiting for an answer whose request has expired on the way.
-          const work = call(async () => {
+          const deliver = async (): Promise<void> => {
             // Only now, since a request may wait for long.
             const mayLeak = hasDeniedMounts(agent.config) && turn.requests.letsProgramRun(id);
             const refusal = mayLeak ? await holdBack(agent, turn) : undefined;
             const answer: Reply = isRunning(from) ? (refusal ?? turn.requests.replyTo(id)) : { type: 'cancel' };
             return turn.gate.answer(id, answer) ?? turns.reply(id, answer);
-          });
+          };
+          const work = waits.resume(() => call(deliver), id);
           return reply(work, 'response', (error) => turn.requests.noteFailure(id, error));
         }
         case 'steer': {

@@ -7,11 +7,13 @@ export interface BranchPoint {
   before?: string;
 }
 
-/** A time in which a step changed the files. A turn has one for each of its prompts. Without `after`, it lasts until now. */
+/** A time in which a step changed the files. A turn has another after each prompt or wait. Without `after`, it lasts until now. */
 export interface Span {
   id: string;
   before: string;
   after?: string;
+  /** See `CheckpointEntry.shared`. */
+  shared?: true;
 }
 
 /** A session's turns and rewinds in the order in which they happened, each with all that is known of it. */
@@ -84,21 +86,21 @@ export class CheckpointLog {
 
 function spansIn(entries: CheckpointEntry[]): Span[] {
   let parts: CheckpointEntry[] = [];
-  for (const { id, before, after, rewind } of entries) {
+  for (const { id, before, after, shared, rewind } of entries) {
     // Each entry of a rewind replaces the one before.
     if (rewind) parts = parts.filter((part) => part.id !== id);
     if (rewind?.state === 'undone') continue;
     const last = parts.at(-1);
     if (after && !before && last?.id === id) last.after = after;
-    else if (before || after) parts.push({ id, before, after });
+    else if (before || after) parts.push({ id, before, after, shared });
   }
   const spans: Span[] = [];
-  for (const { id, after, ...part } of parts) {
+  for (const { id, after, shared, ...part } of parts) {
     // A host may die before a turn ends, and the agent may begin one by itself.
     const last = spans.at(-1);
     const before = part.before ?? last?.after;
     if (last) last.after ??= before;
-    if (before) spans.push({ id, before, after });
+    if (before) spans.push({ id, before, after, shared });
   }
   return spans;
 }

@@ -1,3 +1,4 @@
+import type { TurnMachineOutput } from '../../../machines/charts/turn-verdict.js';
 import { ReinsError } from '../../../machines/contract/index.js';
 import type { CheckpointEntry } from '../../../store/checkpoint-entry.js';
 import type { Journal } from '../../../store/journal/journal.js';
@@ -10,6 +11,7 @@ import type { TurnDriver } from '../turns/turn-driver.js';
 import { Leftovers } from '../workspaces/leftovers.js';
 import { type BranchPoint, CheckpointLog } from './checkpoint-log.js';
 import { type Repository, withRepository } from './repository.js';
+import { Waits } from './waits.js';
 
 /** What checkpoints need of their session. */
 export interface CheckpointParts {
@@ -25,16 +27,22 @@ const inOrder = new Serializer();
 
 /** Records where each of a session's turns begins in the conversation, and with `checkpoints` the files around it. */
 export class Checkpoints {
+  readonly waits: Waits;
   readonly #parts: CheckpointParts;
   /** The turn whose files have not been recorded since it began. */
   #open?: string;
   /** The files as the agent last left them, until anything else is recorded. */
   #left?: string;
+  /** The latest checkpoint, and the turn that it was made for. */
+  #last?: { id: string; checkpoint: string };
+  /** Whether the agent has taken a prompt, and its files have not been recorded since it stopped. */
+  #isWorking = false;
   /** The latest turn, and its mark. It is stored once the agent has taken the turn, in the same commit. */
   #latest?: { id: string; mark?: string; isStarted?: true };
 
   constructor(parts: CheckpointParts) {
     this.#parts = parts;
+    this.waits = new Waits(this, parts.agent, parts.services.clock);
   }
 
   get isOn(): boolean {
@@ -53,6 +61,7 @@ export class Checkpoints {
   started(id: string): void {
     const { agent } = this.#parts;
     if (this.isOn) this.#open = id;
+    this.#isWorking = true;
     // A prompt with no checkpoint of its own, such as a repair, begins a span too. If the host dies, that has no end.
     if (this.#left) this.add({ id, before: this.#left });
     if (this.#latest?.id !== id) this.#latest = { id };
@@ -69,24 +78,53 @@ export class Checkpoints {
     });
     this.add({ id, before });
     this.#open = id;
+    this.#isWorking = false;
   }
 
   /** Records the files as the latest turn has left them, unless that is done. A failure is a warning. */
   async recordAfter(signal: AbortSignal): Promise<void> {
-    const id = this.#open;
-    if (id === undefined) return;
+    this.waits.stop();
     try {
-      this.add({ id, after: await this.use(signal, (repository) => repository.checkpoint()) });
-      this.#open = undefined;
+      if (this.#open !== undefined) await this.#recordEnd(this.#open, signal);
+      this.#isWorking = false;
     } catch (error) {
       if (!signal.aborted) this.warn('checkpoint_failed', (error as Error).message);
     }
   }
 
+  /** Notes a turn's end. If its agent is being ended, `recordAfter` follows. */
+  ended({ retire, cause }: TurnMachineOutput): void {
+    this.waits.stop();
+    if (!retire && cause !== 'closed') this.#endUnusedSpan();
+  }
+
+  /** Has later changes count as from outside the session. */
+  async endSpan(signal: AbortSignal): Promise<void> {
+    this.#endUnusedSpan();
+    if (this.#open !== undefined) await this.#recordEnd(this.#open, signal);
+  }
+
+  /** Has later changes count as the latest turn's again. `first` may add entries that come before that one. */
+  async beginSpan(signal: AbortSignal, first: () => void): Promise<void> {
+    const before = await this.#record(signal);
+    first();
+    this.#openSpan({ before });
+    await this.stored();
+  }
+
+  /** Has the changes from the latest checkpoint to the next count both as the turn's and as from outside. */
+  shareSpan(): void {
+    this.#openSpan({ before: this.#last?.checkpoint, shared: true });
+  }
+
   /** Adds an entry. A turn that was still open ends where a rewind begins. */
   add(entry: CheckpointEntry): void {
     if (entry.rewind && entry.before) this.#open = undefined;
-    if (entry.before || entry.after) this.#left = entry.before ? undefined : entry.after;
+    const checkpoint = entry.after ?? entry.before;
+    if (checkpoint) {
+      this.#left = entry.before ? undefined : checkpoint;
+      this.#last = { id: entry.id, checkpoint };
+    }
     this.#parts.journal.patch({ checkpoints: [entry] });
   }
 
@@ -148,6 +186,31 @@ export class Checkpoints {
       .catch((error: unknown) => {
         throw ReinsError.wrap(error, 'workspace', 'The checkpoints could not be reached').with({ uncertain: false });
       });
+  }
+
+  async #record(signal: AbortSignal): Promise<string> {
+    const checkpoint = await this.use(signal, (repository) => repository.checkpoint());
+    signal.throwIfAborted();
+    return checkpoint;
+  }
+
+  async #recordEnd(id: string, signal: AbortSignal): Promise<void> {
+    this.add({ id, after: await this.#record(signal) });
+    this.#open = undefined;
+  }
+
+  #openSpan(entry: Pick<CheckpointEntry, 'before' | 'shared'>): void {
+    const id = this.#open ?? this.#last?.id;
+    if (id === undefined) return;
+    this.add({ id, ...entry });
+    this.#open = id;
+  }
+
+  /** A span in which the agent has taken no prompt has no changes of its own. */
+  #endUnusedSpan(): void {
+    if (this.#open === undefined || this.#isWorking) return;
+    this.add({ id: this.#open, after: this.#last?.checkpoint });
+    this.#open = undefined;
   }
 
   /** The host that deletes the session may not reach this one's state folder. */

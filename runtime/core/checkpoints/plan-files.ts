@@ -29,7 +29,7 @@ const MOST_NAMED = 20;
 
 /**
  * Records the present, and plans to take back what was changed in some spans. Any other file stays as it is. Unless forced, it
- * refuses if one of theirs was also changed between two of them, or after the last.
+ * refuses if one of theirs was also changed between two of them, after the last, or in one that is shared.
  */
 export async function planRewind(repository: Repository, since: Span[], force: boolean): Promise<FilePlan> {
   const present = await repository.checkpoint();
@@ -47,8 +47,8 @@ export async function planRewind(repository: Repository, since: Span[], force: b
     ...pathsOf(span),
     ...(modes[index] as Modes).differences(modes[index + 1] as Modes),
   ]);
-  const ofSide = (side: number): Set<string> => new Set(touched.filter((_, index) => index % 2 === side).flat());
-  const [own, outside] = [ofSide(0), ofSide(1)];
+  const own = new Set(touched.filter((_, index) => index % 2 === 0).flat());
+  const outside = new Set(touched.filter((_, index) => index % 2 === 1 || since[index / 2]?.shared).flat());
   const wanted = back.filter(({ path }) => own.has(path));
   // A file that only seems new, because a turn stopped ignoring it, must not be deleted.
   const ignored = new Set((await repository.run('propose', entriesOf(wanted))).slice(1));
@@ -61,7 +61,8 @@ export async function planRewind(repository: Repository, since: Span[], force: b
   });
   const overwritten = [...changed].filter((path) => outside.has(path));
   if (force || overwritten.length === 0) return plan;
-  const cause = `The rewind would overwrite changes that were made outside the session, in ${named(overwritten)}`;
+  const were = since.some(({ shared }) => shared) ? 'may have been' : 'were';
+  const cause = `The rewind would overwrite changes that ${were} made outside the session, in ${named(overwritten)}`;
   throw new ReinsError('unsaved_work', `${cause}. Take those back, or pass force: they are then recorded first.`);
 }
 

@@ -191,6 +191,7 @@ export class SessionDriver implements SessionParts {
       launchError,
     };
     this.slots.freeTurn();
+    this.checkpoints.ended(verdict);
     if (verdict.status === 'postponed') return void this.queue.postpone();
     const error = this.queue.current?.[effect](verdict, circumstances);
     if (verdict.retire && error) this.noteLoss(error);

@@ -101,7 +101,12 @@ const wiredTurn = turnMachine.provide({
     after: step(({ checkpoints }, signal) => checkpoints.recordAfter(signal)),
     list: step(({ queue }) => (queue.current as TurnDriver).requests.refusalsListed()),
     review: step(({ queue }) => (queue.current as TurnDriver).review()),
-    afford: step(({ queue, agent }, signal) => (queue.current as TurnDriver).gate.afford(agent.isParkable, signal)),
+    afford: step(async ({ queue, agent, checkpoints }, signal) => {
+      const reading = await (queue.current as TurnDriver).gate.afford(agent.isParkable, signal);
+      // The agent has no prompt, so the start of this wait takes no new checkpoint.
+      if (reading.allowance === 'ask' && !signal.aborted) void checkpoints.waits.ask(reading.id, true);
+      return reading;
+    }),
     request: wiredRequest,
     command,
   },

@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { ReinsError } from 'agent-reins';
-import { expect, test } from 'vitest';
+import { BRIEF_WAIT_MS } from 'agent-reins/machines';
+import { expect, test, vi } from 'vitest';
 import { faultyStore, firstOf, scratch } from '../../support/puppet.js';
-import { gate, scripted } from '../../support/scripted.js';
+import { gate, MAKE, scripted } from '../../support/scripted.js';
 import { sh } from '../../support/shell-turns.js';
 
 const HOUR = 3_600_000;
@@ -13,7 +14,7 @@ const FILES = { conversation: false };
 const namesIn = async (turn) => (await turn.diff()).match(/(?<=^\+\+\+ b\/).*/gm);
 
 /** A session whose agent answers each prompt with the next of `parts`: a command, and then some steps. */
-async function inParts(parts) {
+async function inParts(parts, options) {
   const [cwd, { store, faults, real }] = [scratch(), await faultyStore()];
   const script = () => {
     const [command, ...steps] = parts.shift();
@@ -21,41 +22,118 @@ async function inParts(parts) {
     return steps;
   };
   const host = await scripted(script, { cwd, store, stateDir: join(scratch(), 'state') });
-  const session = await host.start({ checkpoints: true, onUsageLimit: 'wait' });
+  const session = await host.start({ checkpoints: true, onUsageLimit: 'wait', ...options });
   return { ...host, session, faults, real, files: () => sh(cwd, 'grep -r "" . | cut -c3- | sort | xargs').trim() };
 }
 
-async function afterWait(edit) {
-  const host = await inParts([
-    ['echo 1 > a', LIMIT],
-    ['echo 2 >> a; echo 2 > b', 'Done.'],
-  ]);
-  const turn = await host.session.send('Go');
-  await firstOf(host.session.events(), 'session.asleep');
-  sh(host.cwd, edit);
-  await host.clock.advance(HOUR + 15_000);
+const APPROVE = { type: 'approve' };
+const RAISED = { budget: { tokens: 100, onExceeded: 'ask' } };
+const requestOf = async (turn) => (await firstOf(turn.events(), 'request.created')).data;
+const refusalFor = (names) => ({ code: 'unsaved_work', message: expect.stringContaining(`in ${names}.`) });
+
+/** A turn that writes `a`, waits in some way while a person makes an edit, and then adds to `a` and writes `b`. */
+async function afterWait(cause, edit) {
+  const { step, open } = gate();
+  const rest = 'echo 2 >> a; echo 2 > b';
+  const first = { 'a usage limit': [LIMIT], 'a raise': [SPEND, { hang: true }] }[cause] ?? [MAKE, step, 'Done.'];
+  const onRequest = cause === 'a slow handler' ? () => new Promise(() => {}) : undefined;
+  const host = await inParts(
+    [
+      ['echo 1 > a', ...first],
+      [rest, 'Done.'],
+    ],
+    { onRequest },
+  );
+  const { session, runtime, clock, real, cwd } = host;
+  const turn = await session.send('Go', cause === 'a raise' ? RAISED : {});
+  if (cause === 'a usage limit') {
+    await firstOf(session.events(), 'session.asleep');
+    sh(cwd, edit);
+    await clock.advance(HOUR + 15_000);
+  } else {
+    const { id } = await requestOf(turn);
+    if (onRequest) await clock.advance(BRIEF_WAIT_MS);
+    if (onRequest)
+      await vi.waitFor(async () => expect((await real.checkpoints(session.id)).at(-1).after).toBeDefined(), 30_000);
+    sh(cwd, edit);
+    await runtime.respond(id, APPROVE);
+    if (cause !== 'a raise') sh(cwd, rest);
+    open();
+  }
   await turn.text();
   return { ...host, turn };
 }
 
-test("a file that is made while a turn waits for a usage limit is not the turn's", async () => {
-  const { session, turn, files } = await afterWait('echo mine > notes.md');
+const WAITS = ['a usage limit', 'a raise', 'an approval', 'a slow handler'];
+
+test.each(WAITS)("a file that is made while a turn waits for %s is not the turn's", async (cause) => {
+  const { session, turn, files } = await afterWait(cause, 'echo mine > notes.md');
   expect(await namesIn(turn)).toEqual(['a', 'b']);
   await session.rewind(turn.id, FILES);
   expect(files()).toBe('notes.md:mine');
 });
 
-test("a rewind refuses to overwrite what was added to a turn's file while it waited", async () => {
-  const { session, turn, files } = await afterWait('echo mine >> a');
-  const refusal = { code: 'unsaved_work', message: expect.stringContaining('in "a".') };
-  await expect(session.rewind(turn.id, FILES)).rejects.toMatchObject(refusal);
+test.each(WAITS)("a rewind refuses to overwrite what was added to a turn's file during %s", async (cause) => {
+  const { session, turn, files } = await afterWait(cause, 'echo mine >> a');
+  await expect(session.rewind(turn.id, FILES)).rejects.toMatchObject(refusalFor('"a"'));
   await session.rewind(turn.id, { ...FILES, force: true });
   expect(files()).toBe('');
 });
 
 test.each([
+  ['is cancelled', ({ turn }) => turn.cancel()],
+  ['is parked', ({ session }) => session.close({ force: true })],
+])("an edit during an approval is not the turn's if that %s", async (_, end) => {
+  const { session, runtime, cwd, files } = await inParts([['echo 1 > a', MAKE]]);
+  const turn = await session.send('Go');
+  await requestOf(turn);
+  sh(cwd, 'echo mine > notes.md');
+  await end({ session, turn });
+  await turn.outcome();
+  await session.close();
+  await (await runtime.openSession(session.id)).rewind(turn.id, FILES);
+  expect(files()).toBe('notes.md:mine');
+});
+
+test("a file that changes during an approval while another tool runs may be either side's, so a rewind refuses", async () => {
+  const other = { emit: { type: 'tool.started', data: { toolCallId: 'other', name: 'shell' } } };
+  const { session, runtime, clock, real, cwd, files } = await inParts([['echo 1 > a', other, MAKE, 'Done.']]);
+  const turn = await session.send('Go');
+  const { id } = await requestOf(turn);
+  await clock.advance(BRIEF_WAIT_MS);
+  await vi.waitFor(async () => expect((await real.checkpoints(session.id)).at(-1).after).toBeDefined(), 30_000);
+  sh(cwd, 'echo 2 > b');
+  await runtime.respond(id, APPROVE);
+  expect(await namesIn(turn)).toEqual(['a', 'b']);
+  await expect(session.rewind(turn.id, FILES)).rejects.toMatchObject(refusalFor('"b"'));
+  await session.rewind(turn.id, { ...FILES, force: true });
+  expect(files()).toBe('');
+});
+
+test('requests that a handler answers at once cost no checkpoint', async () => {
+  const { session, real } = await inParts([['echo 1 > a', MAKE, MAKE, 'Done.']], { onRequest: () => APPROVE });
+  await session.run('Go');
+  expect((await real.checkpoints(session.id)).filter(({ before, after }) => before || after)).toHaveLength(2);
+});
+
+test.each(['fail', 'ask'])(
+  "edits after a turn that its budget never let begin are nobody's turn's (%s)",
+  async (onExceeded) => {
+    const { session, runtime, cwd, files } = await inParts([['echo 1 > a', SPEND, { hang: true }]]);
+    const first = await session.send('Go', { budget: { id: 'shared', tokens: 100 } });
+    await first.outcome();
+    const second = await session.send('More', { budget: { id: 'shared', tokens: 100, onExceeded } });
+    if (onExceeded === 'ask') await runtime.respond((await requestOf(second)).id, { type: 'deny' });
+    expect((await second.outcome()).error.code).toBe('budget_exceeded');
+    sh(cwd, 'echo mine > notes.md');
+    await session.rewind(first.id, FILES);
+    expect(files()).toBe('notes.md:mine');
+  },
+);
+
+test.each([
   ['a usage limit', [LIMIT], {}],
-  ['a raise', [SPEND, { hang: true }], { budget: { tokens: 100, onExceeded: 'ask' } }],
+  ['a raise', [SPEND, { hang: true }], RAISED],
   ['an answer to repair', ['No JSON'], { output: { type: 'object' } }],
 ])('a turn whose host dies in the prompt that follows %s is rewound whole', async (cause, steps, options) => {
   const { step, open } = gate();
