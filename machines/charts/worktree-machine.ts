@@ -16,6 +16,13 @@ export interface WorktreeOutput {
   failure: 'error' | 'timeout' | 'aborted' | null;
 }
 
+/** What a claim has found of a worktree's id: it is the caller's now, its worktree is ready, or another process makes that. */
+export type WorktreeClaim = 'taken' | 'ready' | 'busy';
+
+/** Another process's commits send no notice, so a busy id is claimed again after this long. */
+export const CLAIM_PAUSE_MS = 200;
+
+const claimed = (claim: WorktreeClaim) => ({ type: 'claimed', params: claim }) as const;
 const enter = (phase: WorktreePhase) => ({ type: 'enter', params: phase }) as const;
 const failWith = (failure: WorktreeOutput['failure']) =>
   ({ target: '#worktree.rollingBack', actions: { type: 'failWith', params: failure } }) as const;
@@ -29,8 +36,10 @@ export const worktreeMachine = setup({
     output: WorktreeOutput;
   },
   actors: {
-    /** Resolves with whether the worktree is there already. */
-    claim: step<undefined, boolean>(),
+    /** These two resolve with whether an abandoned worktree is left to clear. */
+    list: step<undefined, boolean>(),
+    clear: step<undefined, boolean>(),
+    claim: step<undefined, WorktreeClaim>(),
     add: step(),
     copy: step(),
     checkOut: step(),
@@ -44,8 +53,12 @@ export const worktreeMachine = setup({
     enter: assign((_, phase: WorktreePhase) => ({ phase })),
     failWith: assign((_, failure: WorktreeOutput['failure']) => ({ failure })),
   },
-  guards: { isThere: ({ event }) => outputIn<boolean>(event) },
+  guards: {
+    hasAbandoned: ({ event }) => outputIn<boolean>(event),
+    claimed: ({ event }, claim: WorktreeClaim) => outputIn<WorktreeClaim>(event) === claim,
+  },
   delays: {
+    pause: CLAIM_PAUSE_MS,
     worktree: ({ context }) => worktreeDelay(context.timeouts),
     startup: ({ context }) => context.timeouts.startup,
     setup: ({ context }) => setupDelay(context.timeouts),
@@ -59,18 +72,48 @@ export const worktreeMachine = setup({
   states: {
     making: {
       description: 'The caller can give up at any point.',
-      initial: 'claiming',
+      initial: 'listing',
       on: { abort: failWith('aborted') },
       states: {
-        claiming: {
-          description: 'Taking its id. While another process makes that worktree, this waits for the outcome.',
+        listing: {
+          description: 'Reading which worktrees were left unfinished by hosts on this machine that have died.',
           invoke: {
-            id: 'claim',
-            src: 'claim',
-            onDone: [{ guard: 'isThere', target: '#worktree.made' }, 'adding'],
+            id: 'list',
+            src: 'list',
+            onDone: [{ guard: 'hasAbandoned', target: 'clearing' }, 'claiming'],
             onError: failWith('error'),
           },
+          after: { startup: 'claiming' },
+        },
+        clearing: {
+          description: 'Removing one of those, unless another process has got there first.',
+          invoke: {
+            id: 'clear',
+            src: 'clear',
+            onDone: [{ guard: 'hasAbandoned', target: 'clearing', reenter: true }, 'claiming'],
+          },
+          after: { startup: 'claiming' },
+        },
+        claiming: {
+          description: 'Taking its id, until any other process that makes this worktree has finished, failed or died.',
+          initial: 'trying',
           after: { worktree: failWith('timeout') },
+          states: {
+            trying: {
+              description: 'Asking the store for the id. What a dead maker has left under it is removed.',
+              invoke: {
+                id: 'claim',
+                src: 'claim',
+                onDone: [
+                  { guard: claimed('ready'), target: '#worktree.made' },
+                  { guard: claimed('busy'), target: 'pausing' },
+                  { target: '#worktree.making.adding' },
+                ],
+                onError: failWith('error'),
+              },
+            },
+            pausing: { description: 'Another process has the id.', after: { pause: 'trying' } },
+          },
         },
         adding: {
           description: 'Storing the plan, and then making the branch and an empty worktree.',

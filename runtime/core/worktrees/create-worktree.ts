@@ -1,14 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { callerEnv } from '../../../adapters/shared/environment.js';
 import { messageOf, ReinsError } from '../../../machines/contract/index.js';
-import type {
-  WorktreeFinding,
-  WorktreeOptionsRecord,
-  WorktreeStore,
-  WorktreeToken,
-} from '../../../store/worktree-store.js';
+import type { WorktreeOptionsRecord, WorktreeStore, WorktreeToken } from '../../../store/worktree-store.js';
 import { defined } from '../options/parse.js';
 import { absoluteOptions } from '../options/session-config.js';
 import { packOptions, unpackOptions } from '../options/stored-options.js';
@@ -22,9 +16,6 @@ import { planWorktree } from './plan-worktree.js';
 import { undoWorktree, undoWorktreeScript } from './remove-worktree.js';
 import type { Site } from './site.js';
 import { WorktreeDriver } from './worktree-driver.js';
-
-/** Another process's commits send no notice, so the store is read this often, in real time. */
-const POLL_MS = 200;
 
 /** The sealer's name for a worktree's options. No session's id has a control character. */
 const subjectOf = (id: string): string => `worktree\n${id}`;
@@ -53,18 +44,22 @@ export async function createWorktree(
   const workspace = defined({ type: 'worktree' as const, branch, base, copy, setup });
   const wanted = { ...defined(rest), cwd, executor, workspace, env: callerEnv(rest.env ?? {}, process.env) };
 
-  // Another call's sweep may hold this very id for now.
-  await services.calls.inOrder('abandoned worktrees', () => undoAbandoned(worktrees, services));
   const claim = { id, token: randomUUID() };
   let planned: WorktreeOptionsRecord | undefined;
   const driver = new WorktreeDriver(
     {
       ...{ executor, timeouts: rest.timeouts, onOutput },
-      async claim(over) {
-        const { isReady, options } = await claimOnceFree(claim, worktrees, services, over);
+      abandoned: () => worktrees.abandoned(),
+      clear: (abandoned) => clearAbandoned(abandoned, worktrees, services),
+      async claim() {
+        const found = await worktrees.claim(claim, services.supervisor.traces).catch((error: ReinsError) => {
+          if (error.code !== 'conflict') throw error;
+        });
+        if (!found) return 'busy';
+        const { isReady, options } = found;
         if (options && isReady) return sameAs(wanted, id, await unpack(id, options, services));
         if (options) await undoPlanned(id, options, services);
-        return undefined;
+        return 'taken';
       },
       async plan(machine) {
         const source = await machine.files.realPath(cwd);
@@ -94,31 +89,11 @@ export async function createWorktree(
   }
 }
 
-/** Waits until whoever makes the worktree has finished, failed or died. */
-async function claimOnceFree(
-  claim: WorktreeToken,
-  worktrees: WorktreeStore,
-  { supervisor }: Services,
-  signal: AbortSignal,
-): Promise<WorktreeFinding> {
-  for (;;) {
-    try {
-      return await worktrees.claim(claim, supervisor.traces);
-    } catch (error) {
-      if ((error as ReinsError).code !== 'conflict') throw error;
-    }
-    await setTimeout(POLL_MS, undefined, { signal });
-  }
-}
-
-/** Undoes what hosts on this machine were making when they died. */
-async function undoAbandoned(worktrees: WorktreeStore, services: Services): Promise<void> {
-  for (const id of await worktrees.abandoned()) {
-    const claim = { id, token: randomUUID() };
-    // Another process may have got there first.
-    const found = await worktrees.claim(claim, services.supervisor.traces).catch(() => undefined);
-    if (found && !found.isReady) await giveUp(claim, found.options, services);
-  }
+async function clearAbandoned(id: string, worktrees: WorktreeStore, services: Services): Promise<void> {
+  const claim = { id, token: randomUUID() };
+  // Another process may have got there first.
+  const found = await worktrees.claim(claim, services.supervisor.traces).catch(() => undefined);
+  if (found && !found.isReady) await giveUp(claim, found.options, services);
 }
 
 async function giveUp(

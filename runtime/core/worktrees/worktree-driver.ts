@@ -1,6 +1,6 @@
 import { relative, resolve } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
-import { type WorktreeOutput, worktreeMachine } from '../../../machines/charts/worktree-machine.js';
+import { type WorktreeClaim, type WorktreeOutput, worktreeMachine } from '../../../machines/charts/worktree-machine.js';
 import { ReinsError, setupDelay, type Timeouts } from '../../../machines/contract/index.js';
 import { Drivers } from '../async/drivers.js';
 import type { OutputListener } from '../options/worktree-options.js';
@@ -17,8 +17,12 @@ import { checkOutSubmodules } from './submodules.js';
 
 /** What differs between the making of a session's worktree and that of one with no session. */
 export interface WorktreeJob extends Pick<Site, 'executor' | 'timeouts'> {
+  /** The ids of the worktrees that were left unfinished by hosts that have died. */
+  abandoned?(): Promise<string[]>;
+  /** Removes one of those. It never rejects. */
+  clear?(id: string): Promise<void>;
   /** Takes the worktree's id, or gives the worktree that has it. */
-  claim?(signal: AbortSignal): Promise<Site | undefined>;
+  claim?(): Promise<Site | Exclude<WorktreeClaim, 'ready'>>;
   /** Decides on the worktree, and stores that, so that it can be undone if the host dies. */
   plan(machine: Executor, signal: AbortSignal): Promise<Site>;
   /** Stores that it is ready. */
@@ -35,7 +39,9 @@ const step = (name: 'add' | 'copy' | 'checkOut' | 'setUp' | 'keep') =>
 
 const wiredWorktree = worktreeMachine.provide({
   actors: {
-    claim: drivers.attempt((driver, signal) => driver.track(driver.claim(signal))),
+    list: drivers.attempt((driver) => driver.list()),
+    clear: drivers.step((driver) => driver.track(driver.clear())),
+    claim: drivers.attempt((driver) => driver.track(driver.claim())),
     add: step('add'),
     copy: step('copy'),
     checkOut: step('checkOut'),
@@ -57,6 +63,7 @@ export class WorktreeDriver {
   /** The top of the checkout that it is made from. */
   #top = '';
   #hasCopies = false;
+  #abandoned: string[] = [];
   /** Resolves when the latest step has settled. */
   #step: Promise<unknown> = Promise.resolve();
   #command?: { name: string; output: CommandOutput };
@@ -90,10 +97,21 @@ export class WorktreeDriver {
     return work;
   }
 
-  async claim(signal: AbortSignal): Promise<boolean> {
-    const found = await this.job.claim?.(signal);
-    if (found) this.#site = found;
-    return found !== undefined;
+  async list(): Promise<boolean> {
+    this.#abandoned = (await this.job.abandoned?.()) ?? [];
+    return this.#abandoned.length > 0;
+  }
+
+  async clear(): Promise<boolean> {
+    await this.job.clear?.(this.#abandoned.pop() as string);
+    return this.#abandoned.length > 0;
+  }
+
+  async claim(): Promise<WorktreeClaim> {
+    const found = (await this.job.claim?.()) ?? 'taken';
+    if (typeof found === 'string') return found;
+    this.#site = found;
+    return 'ready';
   }
 
   async add(signal: AbortSignal): Promise<void> {

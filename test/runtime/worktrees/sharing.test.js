@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { expect, onTestFinished, test } from 'vitest';
+import { CLAIM_PAUSE_MS } from 'agent-reins/machines';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { inRepository } from '../../support/in-repository.js';
 import { failure, scratch } from '../../support/puppet.js';
 import { git } from '../../support/repository.js';
@@ -11,6 +12,20 @@ import { scripted } from '../../support/scripted.js';
 import { sqliteTest } from '../../support/stores.js';
 
 const inWorktree = (id) => ({ workspace: { type: 'worktree', id } });
+
+/** Moves a clock on, a pause at a time, until a call that waits for a busy id has settled. */
+async function afterPauses(clock, call) {
+  const state = vi.fn(() => call);
+  state();
+  await vi.waitFor(
+    async () => {
+      await clock.advance(CLAIM_PAUSE_MS);
+      expect(state).toHaveResolved();
+    },
+    { timeout: 60_000, interval: CLAIM_PAUSE_MS },
+  );
+  return call;
+}
 
 function maker(storage, worktrees) {
   const args = [join(import.meta.dirname, 'maker.js'), JSON.stringify({ storage, worktrees })];
@@ -113,7 +128,7 @@ test('without a store it is refused by name', async () => {
 sqliteTest(
   'after a kill in its setup, a repeat makes the one worktree afresh, and what nobody repeats is removed',
   async () => {
-    const { create, cwd, storage, runtime, leftovers, folder } = await inRepository();
+    const { create, cwd, clock, storage, runtime, leftovers, folder } = await inRepository();
     const setup = [`echo half >> a.txt; [ -e '${folder}/go' ] || { echo Waiting; sleep 600; }`];
     const options = { id: 'task', cwd, branch: 'fix', setup, env: { MY_TOKEN: 'made-up-secret' } };
     const { host, exit, lines } = maker(storage, [options, { cwd, setup }]);
@@ -124,7 +139,7 @@ sqliteTest(
     host.kill('SIGKILL');
     await exit;
     writeFileSync(join(folder, 'go'), '');
-    const { path } = await repeat;
+    const { path } = await afterPauses(clock, repeat);
     expect((await create(options)).path).toBe(path);
     expect([...leftovers(), readFileSync(join(path, 'a.txt'), 'utf8')]).toEqual([1, '', 'one\nhalf\n']);
     await runtime.close();
@@ -134,7 +149,7 @@ sqliteTest(
 
 test('one id that two runtimes ask for at once is made once, and a wait for it can be given up', async () => {
   const { create, cwd, storage, leftovers, folder } = await inRepository();
-  const { runtime: other } = await scripted([], storage);
+  const { runtime: other, clock } = await scripted([], storage);
   const options = { id: 'task', cwd, setup: [`echo Waiting; until [ -e '${folder}/go' ]; do sleep 0.05; done`] };
   let first;
   await new Promise((onOutput) => {
@@ -143,7 +158,7 @@ test('one id that two runtimes ask for at once is made once, and a wait for it c
   expect((await failure(other.createWorktree({ ...options, signal: AbortSignal.timeout(50) }))).code).toBe('cancelled');
   const second = other.createWorktree(options);
   writeFileSync(join(folder, 'go'), '');
-  expect([(await second).path, leftovers()[0]]).toEqual([(await first).path, 1]);
+  expect([(await afterPauses(clock, second)).path, leftovers()[0]]).toEqual([(await first).path, 1]);
 });
 
 sqliteTest(
