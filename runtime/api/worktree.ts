@@ -85,8 +85,8 @@ export class Worktree implements WorktreeSummary {
   /**
    * Gives a patch for `git apply`, from `base` to the files as they are now. It has commits, changes and new files,
    * also those of a repository inside, but no ignored files. A submodule shows only as its commit, and a file in LFS or
-   * git-crypt as git stores it. Text that is not UTF-8 comes as a binary hunk. If you got this worktree by a session's
-   * id, a file that the session's rules deny reading is only named.
+   * git-crypt as git stores it. Text that is not UTF-8 comes as a binary hunk. A file is only named if a rule of any
+   * session that has worked here denies reading it.
    */
   async diff(): Promise<string> {
     return visit(this.#site.executor, this.#sessions().services, (machine) => diffWorktree(machine, this.#site));
@@ -111,7 +111,11 @@ export class Worktree implements WorktreeSummary {
     );
   }
 
-  /** Commits all that `diff` shows as uncommitted to the worktree's branch. It runs no hook, and makes no empty commit. */
+  /**
+   * Commits every change, and every new file that is not ignored, to the worktree's branch. It leaves out a new file that
+   * a rule of any session that has worked here denies reading. It runs no hook, and makes no empty commit. It fails with
+   * `workspace` if the worktree has left its branch, a merge is unfinished, or a submodule has uncommitted changes.
+   */
   async commit(message: string, options: CommitOptions = {}): Promise<CommitResult> {
     const [text, given] = [parse(commitMessage, message, 'commit message'), parse(commitOptions, options, 'options')];
     const { services, worktreeCalls } = this.#sessions();

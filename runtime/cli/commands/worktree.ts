@@ -105,6 +105,7 @@ export function addWorktreeCommand(program: Command): void {
       const result = await worktree.commit(message);
       screen.write(json ? jsonLine(result) : `${result.commit}\n`);
       if (!result.created) screen.note('There was nothing to commit.');
+      for (const path of result.leftOut ?? []) screen.note(`Left out, since a rule denies reading it: ${path}`);
     }),
   );
   define(group, 'remove <id>', ABOUT.remove, [new Option('--force', 'discard that work')]).action(

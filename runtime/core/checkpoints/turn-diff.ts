@@ -2,7 +2,7 @@ import { relative, resolve } from 'node:path';
 import { ReinsError } from '../../../machines/contract/index.js';
 import { noSuchSession } from '../../../store/errors.js';
 import { unpackOptions } from '../options/stored-options.js';
-import { partsOf, withoutDeniedChanges } from '../rules/denied-changes.js';
+import { deniedReads, partsOf, withoutDeniedChanges } from '../rules/denied-changes.js';
 import type { Services } from '../session/services.js';
 import { patchBetween } from '../workspaces/diff.js';
 import { git } from '../workspaces/git.js';
@@ -37,7 +37,7 @@ export async function diffTurn(services: Services, id: string, turnId: string): 
     const workspace = await repository.workspace();
     const top = resolve(workspace, relative(`/${placeOf(before)}`, '/'));
     const patch = await ownPatch(trees, (from, to) => patchBetween(machine, inFolder, [from, to]));
-    return withoutDeniedChanges(patch, machine, options, { top, workspace });
+    return withoutDeniedChanges(patch, top, await deniedReads(machine, options, workspace));
   });
 }
 

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { covers, folded, foldedGlob } from '../../../adapters/shared/path-globs.js';
-import { listRules } from '../../../machines/contract/index.js';
+import { listRules, type PathGlob } from '../../../machines/contract/index.js';
 import type { KeptOptions } from '../options/stored-options.js';
 import { unquote } from '../workspaces/git-quoting.js';
 import { homesOf } from '../workspaces/variables.js';
@@ -12,24 +12,33 @@ export function partsOf(patch: string): string[] {
   return patch.split(/(?<=\n)(?=diff --git )/);
 }
 
-/**
- * A patch that only names the files which rules deny reading. An agent that cannot read one could still bring it into a
- * patch, as by taking it out of `.gitignore`. The patch's paths start at `top`, and the rules' at `workspace`.
- */
-export async function withoutDeniedChanges(
-  patch: string,
+/** The paths that a session's rules deny reading. Those of the rules start at `workspace`. */
+export function deniedReads(
   machine: Executor,
   { rules, place, env }: Partial<Pick<KeptOptions, 'rules' | 'place' | 'env'>>,
-  { top, workspace }: { top: string; workspace: string },
-): Promise<string> {
+  workspace: string,
+): Promise<PathGlob[]> {
   const anchors = { files: machine.files, workspace, homes: homesOf(machine, place?.home ?? env?.HOME) };
-  const globs = (await deniedPaths(listRules(rules), 'read', anchors)).map(foldedGlob);
-  if (globs.length === 0) return patch;
+  return deniedPaths(listRules(rules), 'read', anchors);
+}
+
+/** A test of whether a file is among some denied paths. It takes the file's path from `top`, as git quotes it. */
+export function deniedIn(top: string, denied: readonly PathGlob[]): (name: string) => boolean {
+  const globs = denied.map(foldedGlob);
+  return (name) => globs.some((glob) => covers(glob, folded(resolve(top, unquote(name)))));
+}
+
+/**
+ * A patch that only names the files which rules deny reading. An agent that cannot read one could still bring it into a
+ * patch, as by taking it out of `.gitignore`. The patch's paths start at `top`.
+ */
+export function withoutDeniedChanges(patch: string, top: string, denied: readonly PathGlob[]): string {
+  if (denied.length === 0) return patch;
+  const isDenied = deniedIn(top, denied);
   const [notes, shown]: [Set<string>, string[]] = [new Set(), []];
   for (const part of partsOf(patch)) {
     const name = nameIn(part);
-    const isDenied = name && globs.some((glob) => covers(glob, folded(resolve(top, unquote(name)))));
-    if (isDenied) notes.add(`# Left out, since a rule denies reading it: ${name}\n`);
+    if (name && isDenied(name)) notes.add(`# Left out, since a rule denies reading it: ${name}\n`);
     else shown.push(part);
   }
   return [...notes, ...shown].join('');

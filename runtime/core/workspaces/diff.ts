@@ -3,6 +3,7 @@ import type { Executor } from '../../../adapters/executors/executor.js';
 import { ReinsError } from '../../../machines/contract/index.js';
 import type { WorktreeInfo } from '../options/stored-options.js';
 import { partsOf, withoutDeniedChanges } from '../rules/denied-changes.js';
+import { hiddenIn } from '../worktrees/hidden-files.js';
 import { requireWorktree, type Site } from '../worktrees/site.js';
 import { git, gitPath } from './git.js';
 
@@ -16,10 +17,10 @@ const GARBLED = '\ufffd';
 
 /** All that differs from the base: commits, changes and new files. The index and the repository stay as they are. */
 export async function diffWorktree(machine: Executor, site: Site): Promise<string> {
-  const { worktree, cwd: workspace } = site.place;
+  const { worktree } = site.place;
   const { tree, step } = await snapshotOf(machine, worktree, { fault: FAULT, isKept: false });
   const patch = await patchBetween(machine, step, [worktree.base, tree]);
-  return withoutDeniedChanges(patch, machine, site, { top: worktree.path, workspace });
+  return withoutDeniedChanges(patch, worktree.path, await hiddenIn(machine, site));
 }
 
 /** A patch from one tree to another that `git apply` takes, whatever their files hold. `step` runs git in their repository. */
@@ -89,7 +90,7 @@ async function openNested(step: Step, base: string, gitmodules: string): Promise
  * repository inside, and through files, since a name need not be UTF-8.
  */
 async function snapshot(step: Step, temp: string): Promise<string> {
-  const redirect = (sign: string, name: string): string[] => ['sh', '-c', `"$@" ${sign} "$0"`, join(temp, name)];
+  const redirect = (sign: string, name: string): string[] => redirected(sign, join(temp, name));
   const changed = ['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'];
   // It forgets that a file which has changed was assumed not to.
   await step(['update-index', '-q', '--unmerged', '--ignore-submodules', '--really-refresh']);
@@ -99,4 +100,9 @@ async function snapshot(step: Step, temp: string): Promise<string> {
   await step(['update-index', '--force-remove', '-z', '--stdin'], redirect('<', 'gone'));
   await step(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], redirect('<', 'there'));
   return (await step(['write-tree', '--missing-ok'])).trim();
+}
+
+/** What to put before git, to have a shell redirect its input or output to a file. */
+export function redirected(sign: string, file: string): string[] {
+  return ['sh', '-c', `"$@" ${sign} "$0"`, file];
 }

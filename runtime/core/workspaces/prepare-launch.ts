@@ -8,6 +8,7 @@ import type { Placement } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
 import { deniedPaths } from '../rules/denied-paths.js';
 import type { Services } from '../session/services.js';
+import { recordHidden } from '../worktrees/hidden-files.js';
 import { chosenHome } from './chosen-home.js';
 import { connect } from './connect.js';
 import type { DeniedFiles } from './denied-files.js';
@@ -96,6 +97,7 @@ export async function prepareLaunch(
     ...variablesOf({ machine, executor, home, managers }, options, adapter),
   };
   adapter.check?.(prepared);
+  if (place.worktree) await recordHidden(machine, place.worktree, prepared.deniedPaths);
   return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes: anchors.homes, denied };
 }
 

@@ -3,9 +3,12 @@ import type { Executor } from '../../../adapters/executors/executor.js';
 import { ReinsError } from '../../../machines/contract/index.js';
 import type { WorktreeInfo } from '../options/stored-options.js';
 import type { CommitOptions } from '../options/worktree-options.js';
-import { snapshotOf } from '../workspaces/diff.js';
+import { deniedIn } from '../rules/denied-changes.js';
+import { redirected, snapshotOf } from '../workspaces/diff.js';
 import { git, tryGit } from '../workspaces/git.js';
+import { unquote } from '../workspaces/git-quoting.js';
 import { tipOf } from './branches.js';
+import { hiddenIn } from './hidden-files.js';
 import { receiptOf } from './receipts.js';
 import { STATUS } from './remove-worktree.js';
 import { requireWorktree, type Site } from './site.js';
@@ -17,6 +20,8 @@ export interface CommitResult {
   commit: string;
   /** False if there was nothing to commit, so that `commit` is the one that the branch was at. */
   created: boolean;
+  /** The new files that were not committed, since a rule of a session in this worktree denies reading them. Absent if there are none. */
+  leftOut?: string[];
 }
 
 /** A commit that is written. Until the branch and the index are known to be at it, it has the `parent` to move from. */
@@ -37,7 +42,7 @@ export async function commit(
   await requireWorktree(machine, worktree);
   const receipt = await receiptOf<Written>(machine, worktree, { kind: 'commit', id, input: message });
   const identity = await identityOf(machine, site, author);
-  const written = receipt.result ?? (await writeCommit(machine, worktree, message, identity));
+  const written = receipt.result ?? (await writeCommit(machine, site, message, identity));
   const { parent, ...result } = written;
   if (!parent) return result;
   const step = (...args: string[]): Promise<string> => git(machine, path, args, ['workspace', FAULT], identity);
@@ -52,23 +57,49 @@ export async function commit(
 }
 
 /** `git add` and `git commit` would run the settings of a repository inside, outside any sandbox. */
-async function writeCommit(
-  machine: Executor,
-  worktree: WorktreeInfo,
-  message: string,
-  identity: string[],
-): Promise<Written> {
+async function writeCommit(machine: Executor, site: Site, message: string, identity: string[]): Promise<Written> {
+  const { worktree } = site.place;
   const { path, branch, gitDir } = worktree;
   await refuseUnfinished(machine, worktree);
   const parent = (await tipOf(machine, gitDir, branch)) ?? '';
-  const { tree, temp, step } = await snapshotOf(machine, worktree, { fault: FAULT, isKept: true });
+  const snapshot = await snapshotOf(machine, worktree, { fault: FAULT, isKept: true });
+  const { temp, step } = snapshot;
+  const { tree, ...omitted } = await withoutHidden(machine, site, parent, snapshot);
   if (tree === (await step(['rev-parse', `${parent}^{tree}`])).trim())
-    return { commit: parent, created: false, parent };
+    return { commit: parent, created: false, parent, ...omitted };
   const file = join(temp, 'message');
   await machine.files.write(file, `${message.trim()}\n`);
   const signs = (await tryGit(machine, path, ['config', '--type=bool', 'commit.gpgSign'])) === 'true\n';
   const made = await step(['commit-tree', ...(signs ? ['-S'] : []), '-p', parent, '-F', file, tree], identity);
-  return { commit: made.trim(), created: true, parent };
+  return { commit: made.trim(), created: true, parent, ...omitted };
+}
+
+/** An agent that cannot read a file could still have it committed, as by taking it out of `.gitignore`. */
+async function withoutHidden(
+  machine: Executor,
+  site: Site,
+  parent: string,
+  { tree, temp, step }: Awaited<ReturnType<typeof snapshotOf>>,
+): Promise<{ tree: string; leftOut?: string[] }> {
+  const added = await step([
+    '-c',
+    'core.quotePath=true',
+    'diff-tree',
+    '-r',
+    '--name-only',
+    '--diff-filter=A',
+    parent,
+    tree,
+  ]);
+  const names = added
+    .split('\n')
+    .filter(Boolean)
+    .filter(deniedIn(site.place.worktree.path, await hiddenIn(machine, site)));
+  if (names.length === 0) return { tree };
+  const list = join(temp, 'hidden');
+  await machine.files.write(list, `${names.join('\n')}\n`);
+  await step(['update-index', '--force-remove', '--stdin'], redirected('<', list));
+  return { tree: (await step(['write-tree', '--missing-ok'])).trim(), leftOut: names.map(unquote) };
 }
 
 /** Refuses where one commit on the branch would not be the work as it stands. */

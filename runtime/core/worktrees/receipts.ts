@@ -11,17 +11,19 @@ export interface Receipt<Result> {
   write(result: Result): Promise<void>;
 }
 
-/**
- * Reads the receipt of a step. It lies in the worktree's own git folder, so it goes with the worktree, and the sandbox
- * cannot write it. A step of this id with another `input` is refused.
- */
+/** A path for a record of ours in the worktree's own git folder. It goes with the worktree, and the sandbox cannot write it. */
+export function ownPathOf(machine: GitHost, { path }: WorktreeInfo, name: string): Promise<string> {
+  return gitPath(machine, path, `reins/${name}`, `The worktree ${path} could not be read`);
+}
+
+/** Reads the receipt of a step. A step of this id with another `input` is refused. */
 export async function receiptOf<Result>(
   machine: GitHost,
-  { path }: WorktreeInfo,
+  worktree: WorktreeInfo,
   { kind, id, input }: { kind: 'command' | 'commit'; id: string | undefined; input: unknown },
 ): Promise<Receipt<Result>> {
   if (id === undefined) return { write: async () => {} };
-  const file = await gitPath(machine, path, `reins/${kind}-${hashOf(id)}`, `The worktree ${path} could not be read`);
+  const file = await ownPathOf(machine, worktree, `${kind}-${hashOf(id)}`);
   // A write that a kill cut short is no JSON.
   const found = parseJsonObject((await machine.files.read(file)) ?? '');
   if (found && found.input !== hashOf(input))

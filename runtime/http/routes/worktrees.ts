@@ -60,7 +60,11 @@ export const worktreeRoutes = [
     path: '/worktrees/{id}/commit',
     summary: "Commit a worktree's changes to its branch",
     body: z.strictObject({ message: z.string(), id }),
-    reply: z.object({ commit: z.string(), created: z.boolean().describe('False if there was nothing to commit.') }),
+    reply: z.object({
+      commit: z.string(),
+      created: z.boolean().describe('False if there was nothing to commit.'),
+      leftOut: z.array(z.string()).optional().describe('New files that a rule denies reading.'),
+    }),
     handle: async ({ worktrees }, { params, body }) =>
       (await worktrees.getToDrive(params.id)).commit(body.message, { id: body.id }),
   }),

@@ -140,3 +140,20 @@ test('a commit is signed if the settings say so, and a key that fails leaves the
   const { commit: made } = await worktree.commit('Sign', { id: 'once' });
   expect(git(cwd, 'log', '-1', '--format=%G? %s', made).trim()).toBe('G Sign');
 });
+
+test('a new file that any session there may not read is in no commit or diff, though it is no longer ignored', async () => {
+  const { create, run, runtime, cwd } = await inRepository();
+  writeFileSync(join(cwd, 'built'), 'quince\n');
+  const worktree = await create({ copy: ['built'] });
+  const rules = { deny: [{ read: 'built' }, { read: 'keys/**' }] };
+  await run('Go', { sessionId: 'coder', workspace: { type: 'worktree', id: worktree.id }, rules });
+  await runtime.deleteSession('coder');
+  await worktree.exec(
+    'echo keys > .gitignore; mkdir keys; echo quince > \'keys/é "1"\'; git add -f keys; echo 3 > c.txt',
+  );
+  expect(await worktree.diff()).not.toContain('quince');
+  expect(await worktree.commit('Work')).toMatchObject({ created: true, leftOut: ['built', 'keys/é "1"'] });
+  expect(git(worktree.path, 'show', '--name-only', '--format=')).toBe('.gitignore\nc.txt');
+  expect(await worktree.commit('Again')).toMatchObject({ created: false, leftOut: ['built'] });
+  expect(readFileSync(join(worktree.path, 'built'), 'utf8')).toBe('quince\n');
+});
