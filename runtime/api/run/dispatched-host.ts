@@ -49,12 +49,12 @@ export class DispatchedHost implements RunHost {
   }
 }
 
-function placedRunOf({ options: given, whenAsked: asked = 'deny', attaches }: RunOpening): PlacedRun {
+function placedRunOf({ options: given, whenAsked: asked = 'deny', ...manner }: RunOpening): PlacedRun {
   const { signal: _signal, onRequest, providerOptions = {}, id = randomUUID(), ...rest } = given;
   const options = { ...defined(rest), id, ...(Object.keys(providerOptions).length > 0 && { providerOptions }) };
   const whenAsked = onRequest ? 'caller' : asked;
   const key = createHash('sha256')
     .update(JSON.stringify([options, whenAsked]))
     .digest('hex');
-  return { options, whenAsked, attaches, key };
+  return { options, whenAsked, ...manner, key };
 }

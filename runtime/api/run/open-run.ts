@@ -15,7 +15,7 @@ export const UNATTENDED: Response = { type: 'deny', reason: 'Nobody is present t
 /** Starts or opens the session of a `run`. One that is `borrowed` waits for its turn, and closes by itself afterwards. */
 export function openRun(
   sessions: LiveSessions,
-  { options: given, whenAsked = 'deny', attaches }: RunOpening,
+  { options: given, whenAsked = 'deny', attaches, restatesTask }: RunOpening,
   stored: StoredSession | undefined,
   borrowed = false,
 ): Promise<SessionDriver> {
@@ -23,7 +23,7 @@ export function openRun(
   const fallbacks: AgentOptions = { permissions: 'read-only' };
   if (whenAsked === 'deny') fallbacks.onRequest = () => UNATTENDED;
   const options = whenAsked === 'caller' ? { ...given, onRequest: () => new Promise<never>(() => {}) } : given;
-  const manner = { fallbacks, borrowed, closedByRun: !borrowed };
+  const manner = { fallbacks, borrowed, closedByRun: !borrowed, restatesTask };
   return stored ? reopen(sessions, options, stored, attaches, manner) : sessions.start(options, manner);
 }
 

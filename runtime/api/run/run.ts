@@ -101,10 +101,13 @@ async function runNow<Output>(
   } = given;
   const stored = sessionId === undefined ? undefined : await sessions.stored(sessionId);
   const attaches = onConflict === 'attach';
+  // In a stored session this holds only once the run's own turn is found there.
+  let restatesTask = onInterrupted === 'continue' && !stored;
   const openingWith = (own: Partial<SessionOptions>): RunOpening => ({
     options: { ...options, id: sessionId, ...own },
     whenAsked,
     attaches,
+    restatesTask,
   });
   const adapter = await host.adapterOf(openingWith({}), stored);
   const { ofSession, ofTurn } = splitNative(adapter, options.providerOptions);
@@ -121,6 +124,7 @@ async function runNow<Output>(
     if (first && !first.input.redacted) refuseOtherInput(first.id, first.input, prepared.input);
     const work = first && onInterrupted === 'continue' ? await interruptedWorkOf(store, sessionId, first) : undefined;
     const { turn = first, needs, earlierUsage = [] } = work ?? {};
+    restatesTask = work !== undefined;
     if (turn?.end && !needs) {
       return resultOf(outcomeOf(turn.end.outcome, prepared.schema), { sessionId, turnId: turn.id }, cwd, earlierUsage);
     }

@@ -23,6 +23,8 @@ interface SessionAgentParts extends ConfigParts {
   secrets: Secrets;
   /** The session that it is forked from, if it is new. */
   parentId?: string;
+  /** See `StartPlan.restatesTask`. */
+  restatesTask?: boolean | undefined;
 }
 
 /** What a launch tells the actor that asked for it. */
@@ -47,7 +49,7 @@ export class SessionAgent {
   #launch?: AgentLaunch;
   #opening?: AbortController;
   #resumed = false;
-  /** Whether the latest launch could not resume a conversation that never reached the store. */
+  /** Whether the latest launch could not resume a conversation that never reached the store, and whose task is given again. */
   #wasUncopied = false;
 
   constructor(config: SessionConfig, parts: SessionAgentParts) {
@@ -266,6 +268,7 @@ export class SessionAgent {
   }
 
   async #isUncopied(): Promise<boolean> {
+    if (!this.#parts.restatesTask) return false;
     if (!this.conversation || this.config.capabilities.storeConversation === 'unsupported') return false;
     return (await this.#keeper?.wasCutOffUncopied(this.conversation.nativeId).catch(() => false)) === true;
   }

@@ -65,7 +65,9 @@ export class ConversationKeeper {
     const log = new CheckpointLog(await services.store.checkpoints(claim.sessionId));
     const last = log.find(log.turnsBefore().at(-1) ?? '');
     const turn = last?.hadHistory === false ? await services.store.turn(claim.sessionId, last.id) : undefined;
-    return turn?.end?.outcome.status === 'interrupted';
+    // The response to a parked request goes to the agent without the task.
+    const parked = await services.store.requests({ sessionId: claim.sessionId, status: ['parked'] });
+    return turn?.end?.outcome.status === 'interrupted' && parked.length === 0;
   }
 
   /** What the session has in the home of one launch. */

@@ -9,6 +9,8 @@ export interface RunOpening {
   whenAsked?: 'deny' | 'wait' | 'caller' | undefined;
   /** Whether a stored session goes on even if it has other options. */
   attaches: boolean;
+  /** See `StartPlan.restatesTask`. */
+  restatesTask?: boolean | undefined;
 }
 
 /** The opening of a dispatcher's `run`, on its way to the runtime that is to hold the session. */
@@ -23,5 +25,6 @@ export const placedRun = z.strictObject({
   options: sessionOptions.extend({ id: identifier }),
   whenAsked: z.enum(['deny', 'wait', 'caller']).optional(),
   attaches: z.boolean(),
+  restatesTask: z.boolean().optional(),
   key: identifier,
 });

@@ -21,7 +21,7 @@ import { SessionDriver } from './session-driver.js';
 import type { StartPlan } from './startup-driver.js';
 
 /** How the runtime itself opens a session. */
-export interface OpenManner extends Pick<StartPlan, 'borrowed' | 'closedByRun'> {
+export interface OpenManner extends Pick<StartPlan, 'borrowed' | 'closedByRun' | 'restatesTask'> {
   /** They supply what is never stored. */
   fallbacks?: AgentOptions;
   /** Whether an override of the mode is left out of the store. */
@@ -118,7 +118,7 @@ export class LiveSessions {
 
   /** Takes a stored session. */
   async open(id: string, overrides: SessionOverrides, manner: OpenManner = {}): Promise<SessionDriver> {
-    const { fallbacks = {}, borrowed = false, closedByRun, keepStoredMode = false } = manner;
+    const { fallbacks = {}, borrowed = false, closedByRun, restatesTask, keepStoredMode = false } = manner;
     const isAdoption = !borrowed && Object.keys(overrides).length === 0;
     const own = isAdoption && this.find(id)?.actor.getSnapshot().context.borrowed && this.adopt(id);
     if (own) return own;
@@ -137,7 +137,7 @@ export class LiveSessions {
     await requireWorkspace(options);
     const config = await resolveConfig(adapter, options, registry);
     const storedMode = keepStoredMode ? before.permissions : undefined;
-    return this.#launch(id, config, { mode: 'reopen', storedMode, borrowed, closedByRun });
+    return this.#launch(id, config, { mode: 'reopen', storedMode, borrowed, closedByRun, restatesTask });
   }
 
   /** Opens a session for work of the runtime's own, which goes ahead of its queue. Gives nothing if another got there first. */

@@ -76,7 +76,16 @@ export class SessionDriver implements SessionParts {
       },
     });
     const parentId = plan.source?.sessionId;
-    const agent = new SessionAgent(config, { claim, term, services, journal, secrets, storedMode, parentId });
+    const agent = new SessionAgent(config, {
+      claim,
+      term,
+      services,
+      journal,
+      secrets,
+      storedMode,
+      parentId,
+      restatesTask: plan.restatesTask,
+    });
     this.id = id;
     this.services = services;
     this.createdAt = clock.now();

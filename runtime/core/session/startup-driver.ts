@@ -18,6 +18,8 @@ export interface StartPlan {
   borrowed?: boolean;
   /** Whether a `run` of this runtime opens it, and closes it when its own turn has ended. */
   closedByRun?: boolean;
+  /** Whether a `run` opens it that takes up its own interrupted turn with a prompt that quotes the task. */
+  restatesTask?: boolean | undefined;
   /** What a new session continues or branches, and the session whose conversation that is. */
   source?: { conversation: Conversation; fork: boolean; before?: string; sessionId?: string };
 }

@@ -411,17 +411,17 @@ test('a conversation that has become too long to export goes on in the home that
   expect(await here.warnings(session)).toMatchObject([{ code: 'conversation_not_stored' }]);
 });
 
-test('a first turn that was cut off before its first copy goes on elsewhere in a new conversation, with a warning', async () => {
+test('a first turn that was cut off before its first copy is resume_failed elsewhere, except for the run that gives its task again', async () => {
   const here = await machine(undefined, { wrap: (saved) => ({ ...saved, find: async () => [] }) });
-  const [cut, whole] = [await here.start(), await here.after('one')];
-  await firstOf((await cut.send('hang')).events(), 'turn.started');
+  const cut = await here.start();
+  await firstOf((await cut.send('hang', { id: 'task' })).events(), 'turn.started');
   await cut.close({ force: true });
   const there = await machine(here.place);
-  expect((await failure(there.open(whole))).code).toBe('resume_failed');
-  await there.goOn(cut);
-  const opened = await there.open(cut);
-  expect(await say(opened, 'two')).toBe('two');
-  await opened.close();
+  const options = { agent: 'diary', sessionId: cut.id, env: { HOME: there.home } };
+  const run = (prompt, id) => there.runtime.run(prompt, { ...options, id, onInterrupted: 'continue' });
+  expect((await failure(there.open(cut))).code).toBe('resume_failed');
+  expect((await failure(run('two', 'other'))).code).toBe('resume_failed');
+  expect((await run('hang', 'task')).text).toMatch(/^Your .*hang$/);
   expect(await there.warnings(cut)).toContainEqual(expect.objectContaining({ code: 'resume_failed' }));
 });
 
