@@ -9,6 +9,8 @@ export function transcriptsIn(files: Files, configFolder: string): ConversationF
   const folder = join(configFolder, 'projects');
   return {
     folder,
+    // What Claude Code adds in the user's name, such as a tool's result or a summary, has no mode.
+    isPrompt: ({ type, permissionMode }) => type === 'user' && permissionMode !== undefined,
     beside: (path) => [path.replace(/\.jsonl$/, '')],
     async find(nativeId) {
       const paths = (await files.list(folder)).map((project) => join(folder, project, `${nativeId}.jsonl`));

@@ -56,18 +56,19 @@ export class Client {
   }
 
   /** Makes a request, and gives the fields of its answer that `shape` names. */
-  async read<T>(shape: z.ZodType<T>, method: string, path: string, body?: object): Promise<T> {
-    const answer = shape.safeParse(await this.call(method, path, body));
+  async read<T>(shape: z.ZodType<T>, ...args: Parameters<Client['call']>): Promise<T> {
+    const [method, path] = args;
+    const answer = shape.safeParse(await this.call(...args));
     if (answer.success) return answer.data;
     const cause = `opencode's answer to ${method} ${path} has an unknown shape`;
     throw new ReinsError('protocol', `${cause}. Check that its version is supported.`, { uncertain: true });
   }
 
-  /** Makes a request, and gives its answer if that is JSON. */
-  async call(method: string, path: string, body?: object): Promise<unknown> {
+  /** Makes a request, and gives its answer if that is JSON. One of more than `maxBytes` is `frame_too_large`. */
+  async call(method: string, path: string, body?: object, maxBytes = this.maxFrameBytes): Promise<unknown> {
     try {
       const response = await this.open(method, path, body);
-      const text = this.redact(await this.#textOf(response));
+      const text = this.redact(await this.#textOf(response, maxBytes));
       const { statusCode = 0 } = response;
       if (statusCode >= 300) throw new Refusal(`${method} ${path}`, statusCode, parseJsonObject(text)?.message);
       return response.headers['content-type']?.includes('json') ? JSON.parse(text) : undefined;
@@ -103,12 +104,12 @@ export class Client {
     return new ReinsError('frame_too_large', `${cause}. Raise maxFrameBytes.`, { uncertain: true });
   }
 
-  async #textOf(response: IncomingMessage): Promise<string> {
+  async #textOf(response: IncomingMessage, maxBytes: number): Promise<string> {
     const chunks: Buffer[] = [];
     let size = 0;
     for await (const chunk of response) {
       size += chunk.length;
-      if (size > this.maxFrameBytes) throw this.tooLarge();
+      if (size > maxBytes) throw this.tooLarge();
       chunks.push(chunk);
     }
     return Buffer.concat(chunks).toString();

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ConversationTransfer } from '../../machines/contract/index.js';
+import { type ConversationTransfer, MAX_CONVERSATION_BYTES, ReinsError } from '../../machines/contract/index.js';
 import { type Client, Refusal, route } from './client.js';
 import { dataOf } from './frames.js';
 
@@ -9,7 +9,10 @@ const Export = dataOf(z.object({ messages: z.array(Message) }));
 /** Moves conversations, one message a line, in and out of the database that opencode also keeps its logins in. */
 export function transferOf(client: Client, cwd: string, place: string): ConversationTransfer {
   async function messagesOf(id: string): Promise<z.output<typeof Message>[] | undefined> {
-    const exported = await client.read(Export, 'GET', route`/experimental/session/${id}/export`).catch((error) => {
+    const path = route`/experimental/session/${id}/export`;
+    const exported = await client.read(Export, 'GET', path, undefined, MAX_CONVERSATION_BYTES).catch((error) => {
+      if (error.code === 'frame_too_large')
+        throw new ReinsError('frame_too_large', `Its export is over ${MAX_CONVERSATION_BYTES >> 20} MiB.`);
       if (!(error instanceof Refusal && error.status < 500)) throw error;
     });
     return exported?.messages;
@@ -17,6 +20,7 @@ export function transferOf(client: Client, cwd: string, place: string): Conversa
 
   return {
     place,
+    isPrompt: ({ type }) => type === 'user',
     async remove(id) {
       if (await messagesOf(id)) await client.call('DELETE', route`/session/${id}`);
     },

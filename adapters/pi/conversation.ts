@@ -39,6 +39,7 @@ export function conversationsIn(files: Files, sessionDir: string): ConversationF
     (await filesOf(files, folder, nativeId)).map((name) => ({ path: join(folder, name) }));
   return {
     folder: sessionDir,
+    isPrompt: ({ message }) => (message as { role?: unknown } | undefined)?.role === 'user',
     async find(nativeId) {
       const own = await within(sessionDir, nativeId);
       if (own.length > 0) return own;

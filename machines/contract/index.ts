@@ -10,6 +10,6 @@ export * from './nesting.js';
 export type * from './process.js';
 export * from './requests.js';
 export * from './rules.js';
-export type * from './saved-conversation.js';
+export * from './saved-conversation.js';
 export * from './timeouts.js';
 export * from './usage.js';

@@ -34,15 +34,29 @@ const KINDS = {
   },
 };
 
+async function runtimeIn(root) {
+  const runtime = await createRuntime({
+    store: join(root, 'agents.db'),
+    stateDir: join(root, 'state'),
+    sealKey: 'a'.repeat(64),
+  });
+  onTestFinished(() => runtime.close());
+  return runtime;
+}
+
+/** The `env` that moves a session to another home. */
+function elsewhere(kind, options, model, home) {
+  const unset = Object.fromEntries(Object.keys(options().env).map((name) => [name, undefined]));
+  return { ...unset, ...offlineOptions(kind, { model, home }).env };
+}
+
 test.each(Object.keys(KINDS))(
   'on %s a conversation with a sub-agent and a compaction travels, is rewound across that, and goes with its session',
   async (kind) => {
     const { delegate, replies, files, settings, options: own } = KINDS[kind];
     const { root, outside, model, options, write } = await realAgent(kind, { script: () => SUMMARY, files });
     for (const home of settings ? ['home', 'outside'] : []) write(`${home}/.codex/config.toml`, settings(model.url));
-    const storage = { store: join(root, 'agents.db'), stateDir: join(root, 'state'), sealKey: 'a'.repeat(64) };
-    const runtime = await createRuntime(storage);
-    onTestFinished(() => runtime.close());
+    const runtime = await runtimeIn(root);
     const first = await runtime.startSession(options({ permissions: 'allow-all', ...own }));
     const turns = [];
     for (const [prompt, steps] of [
@@ -59,9 +73,8 @@ test.each(Object.keys(KINDS))(
     expect(turns[0].events.some(({ data }) => data.parentToolCallId)).toBe(delegate !== undefined);
     await first.close();
 
-    const unset = Object.fromEntries(Object.keys(options().env).map((name) => [name, undefined]));
-    const { env } = offlineOptions(kind, { model, home: outside });
-    const session = await runtime.openSession(first.id, { env: { ...unset, ...env } });
+    const env = elsewhere(kind, options, model, outside);
+    const session = await runtime.openSession(first.id, { env });
     await session.rewind(turns[1].events[0].turnId, { files: false });
     const { nativeId } = await session.run('Which?');
     const known = JSON.stringify(model.requests.at(-1).messages).match(/quince|sloe|medlar|Which/g);
@@ -73,8 +86,46 @@ test.each(Object.keys(KINDS))(
     const isTranscript = (path) => ids.test(path) && path.endsWith('.jsonl');
     expect(readdirSync(outside, { recursive: true }).filter(isTranscript)).toEqual([]);
     if (kind !== 'opencode') return;
-    const resuming = runtime.startSession(options({ env: { ...unset, ...env }, resume: nativeId }));
+    const resuming = runtime.startSession(options({ env, resume: nativeId }));
     await expect(resuming).rejects.toMatchObject({ code: 'resume_failed' });
   },
   90_000,
 );
+
+// Codex lets only one process open a thread.
+test.each(['claude', 'opencode', 'pi', 'acp:gemini'])(
+  'on %s a restored conversation that another program works in while its session is awake outlasts that session',
+  async (kind) => {
+    const { root, outside, model, options, runtime: bare } = await realAgent(kind, { script: () => 'Ok' });
+    const runtime = await runtimeIn(root);
+    const first = await runtime.startSession(options());
+    const { nativeId } = await first.run('quince');
+    await first.close();
+
+    const env = elsewhere(kind, options, model, outside);
+    const byHand = async (prompt) => {
+      const other = await bare.startSession(options({ env, resume: nativeId }));
+      await other.run(prompt);
+      await other.close();
+    };
+    const session = await runtime.openSession(first.id, { env });
+    await byHand('sloe');
+    await session.run('medlar');
+    await session.close();
+    await runtime.deleteSession(session.id);
+    await byHand('Which?');
+    expect(JSON.stringify(model.requests.at(-1).messages)).toContain('quince');
+  },
+  90_000,
+);
+
+test('an opencode conversation that is larger than maxFrameBytes travels', async () => {
+  const { root, outside, model, options } = await realAgent('opencode', { script: () => 'Ok' });
+  const runtime = await runtimeIn(root);
+  const first = await runtime.startSession(options({ maxFrameBytes: 1 << 17 }));
+  for (const word of ['quince', 'sloe', 'medlar']) await first.run(`${word} ${'x '.repeat(30_000)}`);
+  await first.close();
+  await (await runtime.openSession(first.id, { env: elsewhere('opencode', options, model, outside) })).run('Which?');
+  const known = JSON.stringify(model.requests.at(-1).messages).match(/quince|sloe|medlar|Which/g);
+  expect(known).toEqual(['quince', 'sloe', 'medlar', 'Which']);
+}, 90_000);

@@ -39,6 +39,8 @@ export async function linkConversations(
   await files.link(join(real, project, 'chats'), join(own, project, 'chats'));
   await keepConversation({
     folder: join(real, project, 'chats'),
+    isPrompt: ({ type, content }) =>
+      type === 'user' && !/"functionResponse":|<session_context>/.test(JSON.stringify(content)),
     find: async (id) => (await filesOf(files, real, id)).map(({ folder, name }) => ({ path: join(folder, name) })),
   });
   if (resume?.state === undefined) return;

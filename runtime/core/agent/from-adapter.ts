@@ -43,6 +43,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
     };
     /** Commands reach the adapter in order, behind the launch, and so never in the middle of a chart's transition. */
     const call = (use: (connection: Connection) => Promise<void>): Promise<void> => launched.then(() => agent.use(use));
+    const notePrompt = (): void => void (agent.copier && agent.copier.promptsSent++);
     const dismiss = (reply: Replier): void => void call(() => reply({ type: 'cancel' })).catch(() => {});
     const turns = new AgentTurns({
       agent,
@@ -54,7 +55,10 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
       dismiss,
     });
     const hostCalls: HostCalls = {
-      beginTurn: (launch) => turns.begunByAgent(launch),
+      beginTurn(launch) {
+        notePrompt();
+        return turns.begunByAgent(launch);
+      },
       callTool: (toolCall) => callTool(toolCall, { ...callSite, agent, turn: queue.current, ask: turns.ask }),
       lost(cause) {
         if (stopped.signal.aborted) return;
@@ -95,6 +99,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
         case 'prompt': {
           const { isLatest, ...reports } = turns.open(turn);
           const mark = (where: string): void => void (isLatest() && parts.checkpoints.mark(turn.id, where));
+          notePrompt();
           const given = { ...turn.takePrompt(), ...reports, mark };
           const work = waits.resume(() =>
             call(async (connection) => (isRunning(from) ? connection.prompt(given) : undefined)),
@@ -121,6 +126,7 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
           const text = turn.steers.take();
           const work = call(async (connection) => {
             if (!turn.hasTag('hearsAgent')) throw notRunning();
+            if (connection.steer) notePrompt();
             return connection.steer ? connection.steer(text) : turn.attempts.holdSteer(text);
           });
           return reply(work, 'steer', (error) => turn.steers.noteFailure(error));

@@ -41,6 +41,8 @@ export class Copier {
   /** The latest copy, which may be under way. */
   latest?: Promise<void>;
   pauseMs = COPY_PAUSE_MS;
+  /** The prompts and steers that the agent has been given, or has given itself. */
+  promptsSent = 0;
   readonly #keeper: ConversationKeeper;
   readonly #resumes?: string;
   readonly #nativeId: () => string | undefined;
@@ -124,7 +126,7 @@ export class Copier {
     const copying =
       nativeId === undefined ? undefined : this.#keeper.update(this.#source as Source, nativeId, this.#over.signal);
     this.latest = Promise.resolve(copying)
-      .then(() => this.#items?.addRead(nativeId))
+      .then(() => this.#items?.addRead(nativeId, this.promptsSent))
       .finally(() => {
         this.pauseMs = Math.max(COPY_PAUSE_MS, (clock.monotonic() - began) / BUSY_SHARE);
       });

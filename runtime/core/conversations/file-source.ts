@@ -5,10 +5,11 @@ import {
   type ConversationFile,
   type ConversationFiles,
   type Files,
+  MAX_CONVERSATION_BYTES,
   ReinsError,
 } from '../../../machines/contract/index.js';
 import { sizeOfFile } from '../workspaces/item-size.js';
-import { isNews, MAX_PART_BYTES, type Source } from './source.js';
+import { isNews, promptsIn, type Source } from './source.js';
 import { type Growth, goesOnFrom, hashOf, type Part, SAMPLE_BYTES, type StoredCopy, tailStart } from './stored-copy.js';
 
 /** Ends the name of a file that had gone another way than the copy which took its place. */
@@ -17,6 +18,7 @@ const LINE_END = 0x0a;
 
 /** A conversation that its agent keeps in files. Its parts are named by their paths below the folder. */
 export class FileSource implements Source {
+  promptsAdded = 0;
   readonly place: string;
   readonly forget: Source['forget'];
   readonly lastSizeOf = this.sizeOf;
@@ -25,8 +27,8 @@ export class FileSource implements Source {
   readonly #sliceBytes: number;
   /** A search may take many calls to another machine, so its result serves for as long as those files grow. */
   #found?: { nativeId: string; files: ConversationFile[] };
-  /** The parts that have been read in this launch. */
-  readonly #known = new Set<string>();
+  /** The parts that have been read in this launch, and how far. */
+  readonly #known = new Map<string, number>();
 
   /** One read takes at most `sliceBytes`. */
   constructor(saved: ConversationFiles, files: Files, sliceBytes: number) {
@@ -119,8 +121,12 @@ export class FileSource implements Source {
     // An agent whose file is deleted under it writes only its later entries to a new one.
     if (base && !isWhole && isKnown && hashOf(text.subarray(0, Math.min(SAMPLE_BYTES, base.bytes))) !== base.head)
       throw new ReinsError('protocol', `${path} has lost its start, so the copy from before is kept`);
-    this.#known.add(name);
-    return isWhole ? { name, base, start: tailStart(base), text } : { name, start: 0, text };
+    const start = isWhole ? tailStart(base) : 0;
+    const seen = this.#known.get(name) ?? base?.bytes;
+    if (!bytes && seen !== undefined)
+      this.promptsAdded += promptsIn(text.subarray(Math.max(0, seen - start)), this.#saved);
+    this.#known.set(name, start + text.length);
+    return { name, start, text, ...(isWhole && { base }) };
   }
 
   /** A line that the agent has not finished would spoil the next one that it adds to a restored file. */
@@ -129,8 +135,8 @@ export class FileSource implements Source {
     for (let at = start; at < end; at += this.#sliceBytes) {
       const slice = await this.#files.readBytes(path, at, Math.min(this.#sliceBytes, end - at));
       if (!slice) return undefined;
-      if (at + slice.length > MAX_PART_BYTES)
-        throw new ReinsError('unsupported', `${path} is over ${MAX_PART_BYTES >> 20} MiB`);
+      if (at + slice.length > MAX_CONVERSATION_BYTES)
+        throw new ReinsError('unsupported', `${path} is over ${MAX_CONVERSATION_BYTES >> 20} MiB`);
       slices.push(slice);
       if (slice.length < this.#sliceBytes) break;
     }

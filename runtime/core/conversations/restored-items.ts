@@ -2,7 +2,7 @@ import { type KeptOptions, packOptions } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
 import { isUntouched } from '../workspaces/item-size.js';
-import { type Leftover, Leftovers, nameFor } from '../workspaces/leftovers.js';
+import { type Item, type Leftover, Leftovers, nameFor } from '../workspaces/leftovers.js';
 import type { Source } from './source.js';
 
 /** Longer than any start of a fork. */
@@ -76,10 +76,14 @@ export class RestoredItems {
   }
 
   /** Notes the items that the source has last read. One of another conversation gets no size, and is only held for this one. */
-  async addRead(nativeId: string | undefined): Promise<void> {
+  async addRead(nativeId: string | undefined, promptsSent: number): Promise<void> {
     const read = this.#source.lastRead;
     if (!this.#leftover || read.length === 0) return;
-    for (const { path, bytes } of read) this.#add(path, bytes || nativeId === this.#foreignId ? undefined : 0);
+    if (this.#source.promptsAdded > promptsSent) this.#foreignId = nativeId;
+    for (const { path, bytes } of read) {
+      const item = this.#add(path, bytes ? undefined : 0);
+      if (!bytes && nativeId === this.#foreignId) item.size = undefined;
+    }
     await this.#measure(
       read.flatMap(({ path, bytes }) => (bytes ? [] : path)),
       'lastSizeOf',
@@ -104,9 +108,10 @@ export class RestoredItems {
     };
   }
 
-  #add(name: string, size: number | undefined): void {
+  #add(name: string, size: number | undefined): Item {
     const { items } = this.#leftover as Leftover;
     items[name] ??= { paths: this.#source.pathsOf(name), size };
+    return items[name];
   }
 
   /** An item that has no size never gets one. */

@@ -1,8 +1,6 @@
-import type { ConversationFile } from '../../../machines/contract/index.js';
+import { parseJsonObject } from '../../../adapters/shared/json-lines.js';
+import type { ConversationFile, ConversationLines } from '../../../machines/contract/index.js';
 import type { Growth, StoredCopy } from './stored-copy.js';
-
-/** Both directions hold a whole part in memory. */
-export const MAX_PART_BYTES = 256 << 20;
 
 /** An agent's own record of its conversations, during one launch. */
 export interface Source {
@@ -10,6 +8,8 @@ export interface Source {
   readonly place: string;
   /** The items of the conversation that was read last. */
   readonly lastRead: ConversationFile[];
+  /** How many prompts the reads of this launch have found added, by anyone. */
+  readonly promptsAdded: number;
   has(nativeId: string): Promise<boolean>;
   /** The items in which the agent may have a conversation now. */
   itemsOf(nativeId: string): Promise<ConversationFile[]>;
@@ -30,4 +30,12 @@ export interface Source {
 /** Whether storing it would change its part. */
 export function isNews({ base, start, text }: Growth): boolean {
   return base?.bytes !== start + text.length;
+}
+
+/** How many of some lines are prompts, as far as their adapter can tell. */
+export function promptsIn(text: Buffer | string, saved: ConversationLines): number {
+  if (!saved.isPrompt) return 0;
+  return String(text)
+    .split('\n')
+    .filter((line) => saved.isPrompt?.(parseJsonObject(line) ?? {})).length;
 }

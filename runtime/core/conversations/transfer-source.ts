@@ -1,5 +1,5 @@
 import type { ConversationFile, ConversationTransfer, ReinsError } from '../../../machines/contract/index.js';
-import type { Source } from './source.js';
+import { promptsIn, type Source } from './source.js';
 import { goesOnFrom, tailStart } from './stored-copy.js';
 
 /** A conversation that its agent exports and imports. It has one part, which is named by its id. */
@@ -13,7 +13,13 @@ export function transferSource(transfer: ConversationTransfer): Source {
       throw error;
     });
   let last: { name: string; lines: number } | undefined;
+  /** The prompts that each conversation had when it was restored or first read, and those that the last read has found since. */
+  const prompts = new Map<string, number>();
+  let added = 0;
   return {
+    get promptsAdded(): number {
+      return added;
+    },
     has: async (name) => (await sizeOf(name)) !== 0,
     itemsOf: async (name) => [{ path: name }],
     place: transfer.place ?? '',
@@ -28,6 +34,9 @@ export function transferSource(transfer: ConversationTransfer): Source {
       const exported = await transfer.export(name);
       if (exported === undefined) return [];
       last = { name, lines: linesIn(exported) };
+      const count = promptsIn(exported, transfer);
+      if (!prompts.has(name)) prompts.set(name, count);
+      added = count - (prompts.get(name) as number);
       const text = Buffer.from(exported);
       const part = copy.part(name);
       return [
@@ -41,7 +50,9 @@ export function transferSource(transfer: ConversationTransfer): Source {
       // The copy did fit in an export, so the agent has more than that.
       if (size === undefined) return undefined;
       const gained = size === 0 ? [name] : [];
-      return (await transfer.import(name, (await copy.text(part)).toString())) ? { gained } : undefined;
+      const text = (await copy.text(part)).toString();
+      prompts.set(name, promptsIn(text, transfer));
+      return (await transfer.import(name, text)) ? { gained } : undefined;
     },
   };
 }
