@@ -108,8 +108,7 @@ export class ClaudeTurn {
   publish(frame: Frame | undefined, raw: JsonObject): void {
     for (const event of this.#translator.translate(frame, raw)) this.#turn.emit(event);
     this.#answer.follow(frame);
-    const more = this.#meter.add(frame);
-    if (more) {
+    for (const more of this.#meter.add(frame)) {
       this.#usage = totalUsage([this.#usage, more.data]);
       this.#reportUsage({ step: more.step, ...(frame?.type === 'result' && { raw }) });
     }

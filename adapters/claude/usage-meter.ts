@@ -19,25 +19,25 @@ export class UsageMeter {
   /** The latest step, by the call that started its sub-agent. */
   readonly #latest = new Map<string | undefined, string>();
 
-  /** What a frame adds to all that was counted before, if anything. */
-  add(frame: Frame | undefined): AddedUsage | undefined {
+  /** What a frame adds to all that was counted before. Only a result can add to several models. */
+  add(frame: Frame | undefined): AddedUsage[] {
     switch (frame?.type) {
       case 'assistant':
         return this.#count(frame.parent_tool_use_id, frame.message.usage, frame.message);
       case 'stream_event': {
         const { event, parent_tool_use_id: parent } = frame;
         if (event.type === 'message_start') return this.#count(parent, event.message.usage, event.message);
-        return event.type === 'message_delta' ? this.#count(parent, event.usage) : undefined;
+        return event.type === 'message_delta' ? this.#count(parent, event.usage) : [];
       }
       case 'user': {
         const [block] = frame.message.content;
         const usage = SubagentResult.safeParse(frame.tool_use_result).data?.usage;
-        return block?.type === 'tool_result' ? this.#count(block.tool_use_id, usage) : undefined;
+        return block?.type === 'tool_result' ? this.#count(block.tool_use_id, usage) : [];
       }
       case 'result':
         return this.#settle(frame);
       default:
-        return undefined;
+        return [];
     }
   }
 
@@ -46,8 +46,8 @@ export class UsageMeter {
     parent: string | undefined,
     reported: StepUsage | undefined,
     { id = this.#latest.get(parent), model }: { id?: string; model?: string } = {},
-  ): AddedUsage | undefined {
-    if (id === undefined || !reported) return undefined;
+  ): AddedUsage[] {
+    if (id === undefined || !reported) return [];
     this.#latest.set(parent, id);
     const { input_tokens, cache_creation_input_tokens, cache_read_input_tokens, output_tokens } = reported;
     const before = this.#steps.get(id) ?? { used: NO_USAGE, model, written: 0 };
@@ -59,18 +59,39 @@ export class UsageMeter {
     const written = Math.max(before.written, cache_creation_input_tokens);
     this.#steps.set(id, { ...before, used: totalUsage([before.used, data]), written });
     const step = { model: before.model, cacheWriteTokens: written - before.written };
-    return data.inputTokens + data.outputTokens > 0 ? { data, step } : undefined;
+    return data.inputTokens + data.outputTokens > 0 ? [{ data, step }] : [];
   }
 
   /** A result's other counters leave sub-agents out, or are totals that a resume may or may not restore. */
-  #settle({ model_usage_since_last_result: byModel }: Frame<'result'>): AddedUsage | undefined {
-    const counted = totalUsage([...this.#steps.values()].map(({ used }) => used));
+  #settle({ model_usage_since_last_result: byModel }: Frame<'result'>): AddedUsage[] {
+    // A failure's message is a step of no model, and has no tokens.
+    const steps = [...this.#steps.values()].filter(({ used }) => used.inputTokens + used.outputTokens > 0);
     this.#steps.clear();
     this.#latest.clear();
-    if (!byModel) return undefined;
-    const { costUsd = 0, ...tokens } = totalUsage(Object.values(byModel).map(usageOf));
-    return { data: { ...usageSince(counted, tokens), costUsd } };
+    if (!byModel) return [];
+    const models = Object.entries(byModel).map(([name, used]) => ({
+      name,
+      total: usageOf(used),
+      counted: steps.filter(({ model }) => model !== undefined && undated(model) === undated(name)),
+    }));
+    // A gateway may answer under another name than it was asked by, and then no model's steps can be told apart.
+    if (models.length === 0 || models.flatMap(({ counted }) => counted).length !== steps.length)
+      return [{ data: restOf(totalUsage(models.map(({ total }) => total)), steps) }];
+    return models.map(({ name, total, counted }) => ({
+      data: restOf(total, counted),
+      step: { model: counted[0]?.model ?? name },
+    }));
   }
+}
+
+/** What a total has beyond some steps. Steps have no cost. */
+function restOf(total: Usage, steps: { used: Usage }[]): Usage {
+  return { ...usageSince(totalUsage(steps.map(({ used }) => used)), total), costUsd: total.costUsd ?? 0 };
+}
+
+/** A model's name without its date, or a variant such as `[1m]`. */
+function undated(model: string): string {
+  return model.replace(/(-\d{8})?(\[\w+\])?$/, '');
 }
 
 /** One model's totals, in our words. */

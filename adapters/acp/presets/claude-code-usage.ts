@@ -25,11 +25,11 @@ export class TurnUsage {
 
   /** What a frame adds. One that comes twice adds nothing the second time. */
   add(frame: Frame | undefined): AgentEvent[] {
-    const more = this.#meter.add(frame);
-    if (!more) return [];
-    const data = { ...more.data, ...usageSince(this.#ahead, more.data) };
-    this.#ahead = usageSince(more.data, this.#ahead);
-    return this.#report({ ...more, data });
+    return this.#meter.add(frame).flatMap((more) => {
+      const data = { ...more.data, ...usageSince(this.#ahead, more.data) };
+      this.#ahead = usageSince(more.data, this.#ahead);
+      return this.#report({ ...more, data });
+    });
   }
 
   /** All that is not counted yet when a model call is held, given the frames that the hold may have overtaken. */

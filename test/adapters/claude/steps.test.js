@@ -30,6 +30,26 @@ describe.each(KINDS)('%s', (kind) => {
     });
   });
 
+  test("a sub-agent's steps are totalled under its own model, and stop a budget in dollars if that has no price", async () => {
+    const delegation = costing(call('Agent', { description: 'Help', prompt: 'Help' }), 100, 1);
+    const glob = costing(call('Glob', { pattern: '*' }), 1_000, 1_000);
+    const script = [delegation, glob, costing({ text: 'Child' }, 1_000, 1_000), costing({ text: 'Done.' }, 100, 1)];
+    const { runtime, model, options } = await realAgent(kind, { script });
+    const on = (name) => options({ model: 'claude-sonnet-4-5', env: { CLAUDE_CODE_SUBAGENT_MODEL: name } });
+    await runtime.run('Go', on('claude-haiku-4-5'));
+    expect(await runtime.usage({ by: ['model'] })).toMatchObject([
+      { model: 'claude-haiku-4-5', outputTokens: 2_000, costUsd: expect.closeTo(0.012, 6) },
+      { model: expect.stringContaining('claude-sonnet-4-5'), outputTokens: 2, costUsd: expect.closeTo(0.00063, 6) },
+    ]);
+
+    model.add(delegation, glob);
+    await expect(runtime.run('Go', { ...on('home-made'), budget: { usd: 5 } })).rejects.toMatchObject({
+      code: 'invalid_options',
+      message: expect.stringMatching(/"home-made".*"prices"/),
+    });
+    expect(model.requests).toHaveLength(6);
+  });
+
   test('a continued answer is whole, and what stays cut off or can never pass is a final failure', async () => {
     let reply = 'three.';
     const agent = await realAgent(kind, { script: () => reply });
