@@ -6,7 +6,7 @@ import { piece } from '../runtime/http/support.js';
 import { scratch } from '../support/puppet.js';
 import { gate, MAKE } from '../support/scripted.js';
 import { longTurn } from './long-turn.js';
-import { button, messages, reads, say, sees, serveConsole, useBrowser } from './support.js';
+import { button, messages, PHONE, reads, say, sees, serveConsole, useBrowser } from './support.js';
 
 const { consoleOn } = useBrowser();
 
@@ -128,6 +128,21 @@ test('with a fixed token the page rides out a restart, and the request that it p
   expect(agent.replies).toEqual([{ type: 'approve' }]);
 });
 
+const isInView = (page, text) =>
+  expect
+    .poll(
+      () =>
+        page
+          .locator('.scroller')
+          .getByText(text, { exact: true })
+          .evaluate((element) => {
+            const [own, frame] = [element, element.closest('.scroller')].map((one) => one.getBoundingClientRect());
+            return own.top >= frame.top && own.bottom <= frame.bottom;
+          }),
+      { timeout: 30_000 },
+    )
+    .toBe(true);
+
 test('of 10,000 rows few are in the document, and the view follows the end only while the reader is there', async () => {
   const more = gate();
   const lines = Array.from({ length: 60 }, (_, n) => piece(`Line ${n}\n\n`));
@@ -135,31 +150,53 @@ test('of 10,000 rows few are in the document, and the view follows the end only 
   const session = await start();
   await (await session.send('Go')).outcome();
   await show(session);
-  const isInView = (text) =>
-    expect
-      .poll(
-        () =>
-          page.getByText(text, { exact: true }).evaluate((element) => {
-            const [own, frame] = [element, element.closest('.scroller')].map((one) => one.getBoundingClientRect());
-            return own.top >= frame.top && own.bottom <= frame.bottom;
-          }),
-        { timeout: 30_000 },
-      )
-      .toBe(true);
-  await isInView('The end.');
+  await isInView(page, 'The end.');
   expect(await page.locator('.row').last().getAttribute('data-index')).toBe('9999');
   expect(await page.locator('.row').count()).toBeLessThan(50);
 
   await page.getByLabel('Message').fill('A draft\n'.repeat(8));
-  await isInView('The end.');
+  await isInView(page, 'The end.');
   const turn = await session.send('More');
-  await isInView('Line 59');
+  await isInView(page, 'Line 59');
   await page.getByRole('region', { name: 'Transcript' }).press('Home');
-  await isInView('Go');
+  await isInView(page, 'Go');
   more.open();
   await turn.outcome();
   await button(page, 'Send').waitFor();
-  await isInView('Go');
+  await isInView(page, 'Go');
   await button(page, 'Jump to the latest').click();
-  await isInView('Later.');
+  await isInView(page, 'Later.');
 }, 180_000);
+
+test('the view follows a turn above a prompt that waits, and is at the end when a phone comes back to it', async () => {
+  const [first, second] = [gate(), gate()];
+  const many = (name) => Array.from({ length: 25 }, (_, n) => `${name} ${n}\n\nand a second paragraph`);
+  const script = [[first.step, ...many('Early'), second.step, ...many('Late'), MAKE]];
+  const { page, start, show } = await consoleOn(script, { browser: PHONE });
+  const session = await start();
+  await session.send('Go');
+  await session.send('Next', { whenBusy: 'queue' });
+  await show(session);
+  await isInView(page, 'Next');
+  first.open();
+  await isInView(page, 'Early 24');
+  await isInView(page, 'Withdraw');
+
+  await page.getByRole('link', { name: 'Machines' }).click();
+  second.open();
+  await sees(page.locator('.picker'), 'awaitingInput');
+  await page.getByRole('link', { name: 'Transcript' }).click();
+  await isInView(page, 'Withdraw');
+});
+
+test('a call that awaits approval is not shown as running, and the decision names its file', async () => {
+  const { page, start, show, cwd } = await consoleOn(() => [
+    { tool: 'Write', action: { type: 'edit', paths: [join(cwd, 'notes.md')] } },
+  ]);
+  const session = await start();
+  await session.send('Go');
+  await show(session);
+  await reads(page.locator('.row .status'), ['Awaits approval']);
+  await button(page, 'Approve').click();
+  await sees(page.locator('summary', { hasText: 'Approved' }), 'notes.md');
+});

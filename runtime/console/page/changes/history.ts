@@ -12,9 +12,16 @@ export interface Entry {
   row: Extract<TranscriptRow, { type: 'end' | 'rewind' }>;
 }
 
+/** What stands for the prompt of a turn that no caller began. */
+export const UNPROMPTED = { agent: 'The agent went on by itself.', reins: 'Reins takes up the interrupted turn' };
+
 /** The entries of a transcript, oldest first. */
 export function historyOf(rows: TranscriptRow[]): Entry[] {
-  const prompts = new Map(rows.flatMap((row) => (row.type === 'prompt' ? [[row.turnId, row.text]] : [])));
+  const prompts = new Map(
+    rows.flatMap((row) =>
+      row.type === 'prompt' ? [[row.turnId, row.origin ? UNPROMPTED[row.origin] : row.text]] : [],
+    ),
+  );
   const entries = new Map<string, Entry>();
   // A prompt that was withdrawn or refused has changed nothing.
   const unsent = new Set(rows.flatMap((row) => (row.type === 'prompt' && row.status === 'unsent' ? row.turnId : [])));

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { MachinesBody } from '../../../http/index.js';
 import type { TranscriptRow } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
-import { gistOf } from '../transcript/decision-row.js';
+import { gistOf } from '../requests/gist.js';
 
 /** One running or ended instance of a machine. */
 export type Actor = MachinesBody['actors'][number];
@@ -18,7 +18,7 @@ interface Props {
 export function ActorPicker({ actors, shown, rows, onPick }: Props): VNode {
   const labelOf = ({ machine, subject }: Actor, index: number): string => {
     const row = rows.findLast((row) => row.type === 'decision' && row.request.id === subject);
-    if (row?.type === 'decision') return gistOf(row.request);
+    if (row?.type === 'decision') return gistOf(row.request).slice(0, 200);
     return `${(machine === 'command' && subject) || machine} ${index + 1}`;
   };
   return (

@@ -100,8 +100,9 @@ function Steps({ steps }: { steps: MachinesBody['transitions'] }): VNode {
   );
 }
 
+/** The names of deeper states, such as `recent` in `awaitingInput`, say nothing by themselves. */
 function whereIs(actor: Actor | undefined): string {
-  return actor ? (nameOf(leafOf(actor.states)) ?? 'stopped') : '–';
+  return actor ? (leafOf(actor.states)?.split('.').slice(0, 4).at(-1) ?? 'stopped') : '–';
 }
 
 /** The innermost of some states, whose id holds those of its parents. */

@@ -2,6 +2,7 @@ import type { Request, Response } from '../../../index.js';
 import { call, path } from '../state/api.js';
 import { tell } from '../state/messages.js';
 import { whileSignedIn } from '../state/token.js';
+import { gistOf } from './gist.js';
 
 /** A response that the server did not confirm. */
 export interface Attempt {
@@ -26,7 +27,7 @@ export async function tellOutcome(request: Request, attempt?: Attempt): Promise<
     id: request.id,
     tone: isAsWanted ? 'warn' : 'bad',
     text: now ? wordsFor(now, attempt) : `What came of this request is not known. ${attempt?.error.message}`,
-    subject: subjectOf(request),
+    subject: gistOf(request),
     // The session of a program's question has nothing more to show.
     sessionId: request.title === undefined ? request.sessionId : undefined,
   });
@@ -40,10 +41,4 @@ function wordsFor({ response }: Request, attempt: Attempt | undefined): string {
   const sequel = response?.type === 'approve' ? ', so the work has gone ahead' : '';
   const fact = outcome ? `was ${outcome} elsewhere${sequel}` : 'has expired, and nothing waits for it any more';
   return `${attempt ? `Your ${noun} had no effect. ` : ''}This request ${fact}.`;
-}
-
-function subjectOf(request: Request): string | undefined {
-  if (request.kind === 'question') return request.title ?? request.questions[0]?.text;
-  const { command, url, paths } = request.action;
-  return request.title ?? command ?? url ?? (paths?.join(' ') || request.tool);
 }

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { Request, Response, TranscriptRow } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
+import { gistOf } from '../requests/gist.js';
 import { RequestCard } from '../requests/request-card.js';
 import { Body, Subject } from '../requests/subject.js';
 import { path } from '../state/api.js';
@@ -24,12 +25,6 @@ export function DecisionRow({ row }: Props): VNode {
   return row.request.status === 'parked' ? <Parked row={row} /> : <Settled row={row} />;
 }
 
-/** A request in a few words. */
-export function gistOf(request: Request): string {
-  if (request.kind === 'question') return request.title ?? request.questions[0]?.text ?? '';
-  return request.title ?? request.action.command?.slice(0, 200) ?? request.tool;
-}
-
 /** No event tells of a dismissal, so the server is asked. */
 function Parked({ row }: Props): VNode {
   const { request } = row;
@@ -45,7 +40,7 @@ function Settled({ row }: Props): VNode {
     <>
       <strong>{response ? VERDICTS[response.type] : request.status === 'resolved' ? 'Dismissed' : 'Expired'}</strong>
       <span class="clipped">
-        <Exact text={gistOf(request)} />
+        <Exact text={gistOf(request).slice(0, 200)} />
         {response?.type === 'approve' && response.scope === 'session' && ', for the session'}
         {response?.type === 'deny' && response.reason && `: ${response.reason}`}
       </span>

@@ -71,11 +71,10 @@ export function Row({ row, ...rest }: Props): VNode {
 }
 
 function ToolRow({
-  row: { seq, name, input, action, output, isError },
+  row: { seq, toolCallId, name, input, action, output, isError },
   session: { cwd },
   ...place
 }: Props<'tool'>): VNode {
-  const isTurnOver = output === undefined && hasEnded(place);
   const subject = action?.command ?? action?.url ?? action?.paths?.map((path) => shortPath(path, cwd)).join(', ') ?? '';
   const summary = (
     <>
@@ -84,9 +83,7 @@ function ToolRow({
         <Exact text={subject.slice(0, SUMMARY_LENGTH)} />
       </code>
       {isError && <span class="status bad">Failed</span>}
-      {output === undefined && (
-        <span class={isTurnOver ? 'status off' : 'status working'}>{isTurnOver ? 'No result' : 'In progress'}</span>
-      )}
+      {output === undefined && <OpenCall toolCallId={toolCallId} {...place} />}
     </>
   );
   return (
@@ -96,6 +93,19 @@ function ToolRow({
       </pre>
       {output !== undefined && <pre class="output">{output || 'No output'}</pre>}
     </Fold>
+  );
+}
+
+/** Where a call stands that has no output. Agents announce a call before they ask whether it may run. */
+function OpenCall({ toolCallId, ...place }: Place & { toolCallId: string }): VNode {
+  if (hasEnded(place)) return <span class="status off">No result</span>;
+  const requests = place.rows.slice(place.index).flatMap((row) => (row.type === 'decision' ? row.request : []));
+  return requests.some(
+    (one) => one.kind === 'approval' && one.status === 'pending' && one.toolCallId === toolCallId,
+  ) ? (
+    <span class="status warn">Awaits approval</span>
+  ) : (
+    <span class="status working">In progress</span>
   );
 }
 

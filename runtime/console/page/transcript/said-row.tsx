@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import type { SessionBody } from '../../../http/index.js';
 import type { TranscriptRow } from '../../../index.js';
+import { UNPROMPTED } from '../changes/history.js';
 import { joined } from '../parts/format.js';
 import { Failure } from '../parts/notices.js';
 import { call, path } from '../state/api.js';
@@ -21,9 +22,9 @@ export function PromptRow({ row, session }: { row: Prompt; session: SessionBody 
   const remark = joined(status === 'unsent' && 'Not sent', images > 0 && `${images} attached image(s)`);
   return (
     <>
-      {origin === 'agent' && <p class="note">The agent went on by itself.</p>}
+      {origin === 'agent' && <p class="note">{UNPROMPTED.agent}</p>}
       {origin === 'reins' && (
-        <Fold seq={seq} summary={joined('Reins takes up the interrupted turn', remark)}>
+        <Fold seq={seq} summary={joined(UNPROMPTED.reins, remark)}>
           <pre>{instructions}</pre>
         </Fold>
       )}

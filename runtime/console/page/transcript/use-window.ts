@@ -32,8 +32,13 @@ export function useWindow(scroller: RefObject<HTMLElement | null>, rows: { seq: 
     onChange: () => redraw(),
   };
   const [view] = useState(() => new Virtualizer(options));
+  // `followOnAppend` misses a row that goes in above a prompt that waits.
+  const follows = rows.length > view.options.count && view.isAtEnd();
   view.setOptions(options);
-  useLayoutEffect(() => view._willUpdate());
+  useLayoutEffect(() => {
+    view._willUpdate();
+    if (follows) view.scrollToEnd();
+  });
   useLayoutEffect(() => {
     view.scrollToEnd();
     return view._didMount();
@@ -41,11 +46,15 @@ export function useWindow(scroller: RefObject<HTMLElement | null>, rows: { seq: 
   return view;
 }
 
-/** A growing message box or a phone's keyboard shrinks the view, which must not count as scrolling away from the end. */
+/**
+ * A growing message box or a phone's keyboard shrinks the view, which must not count as scrolling away from the end. A view
+ * that a phone has hidden behind another has lost its place, and comes back at the end.
+ */
 function observeSize(view: View, report: (size: Rect) => void): ReturnType<typeof observeElementRect> {
   return observeElementRect(view, (size) => {
+    const wasHidden = view.scrollRect?.height === 0;
     const lost = (view.scrollRect?.height ?? 0) - size.height;
     report(size);
-    if (lost > 0 && view.isAtEnd(NEAR_END + lost)) view.scrollToEnd();
+    if (wasHidden || (lost > 0 && view.isAtEnd(NEAR_END + lost))) view.scrollToEnd();
   });
 }
