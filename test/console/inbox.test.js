@@ -72,7 +72,7 @@ test("a program's question shows its title and body as text, with no link and no
   expect(await response).toEqual({ type: 'approve' });
   await go(`sessions/${encodeURIComponent('w%3a;:ask:1')}`);
   await sees(page, 'Approved');
-  await sees(page.locator('h1'), 'w%3a;:ask:1');
+  await sees(page.locator('h1'), 'Ship');
   expect(await page.getByLabel('Message').count()).toBe(0);
 });
 
