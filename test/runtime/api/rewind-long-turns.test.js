@@ -1,3 +1,4 @@
+import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { ReinsError } from 'agent-reins';
 import { BRIEF_WAIT_MS } from 'agent-reins/machines';
@@ -108,6 +109,21 @@ test("a file that changes during an approval while another tool runs may be eith
   await expect(session.rewind(turn.id, FILES)).rejects.toMatchObject(refusalFor('"b"'));
   await session.rewind(turn.id, { ...FILES, force: true });
   expect(files()).toBe('');
+});
+
+test('if the files cannot be recorded after a wait, the agent gets its answer, and a rewind refuses', async () => {
+  const { step, open } = gate();
+  const { session, runtime, cwd } = await inParts([['echo 1 > a', MAKE, step, 'Done.']]);
+  const turn = await session.send('Go');
+  const { id } = await requestOf(turn);
+  sh(cwd, 'echo mine > notes.md');
+  renameSync(cwd, `${cwd}.away`);
+  await runtime.respond(id, APPROVE);
+  expect((await firstOf(session.events(), 'warning')).data.code).toBe('checkpoint_failed');
+  renameSync(`${cwd}.away`, cwd);
+  open();
+  await turn.text();
+  await expect(session.rewind(turn.id, FILES)).rejects.toMatchObject(refusalFor('"notes.md"'));
 });
 
 test('requests that a handler answers at once cost no checkpoint', async () => {
