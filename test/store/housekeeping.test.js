@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { FinishedRuns } from '../../dist/runtime/core/session/finished-runs.js';
 import { Sqlite } from '../../dist/store/sqlite/driver.js';
 import { collect, firstOf, newStore, scratch, stage } from '../support/puppet.js';
 import { MAKE, scripted } from '../support/scripted.js';
@@ -197,4 +198,11 @@ test('a listing finds a session by the start of its id, and gives its usage and 
     },
   ]);
   expect(idsOf(await runtime.listSessions({ idPrefix: '😀_' })).sort()).toEqual(['😀_A', '😀_a']);
+});
+
+test('the ids of dropped runs are kept for the latest 100 000 sessions alone', () => {
+  const runs = new FinishedRuns();
+  for (let index = 0; index <= 100_000; index++) runs.add(`session-${index}`, 'run');
+  expect(() => runs.refuseRepeat('session-0', 'run')).not.toThrow();
+  expect(() => runs.refuseRepeat('session-1', 'run')).toThrow(/made already/);
 });
