@@ -1,5 +1,6 @@
 import { type AgentSettings, describeRule } from '../../machines/contract/index.js';
 import { isWithin } from '../executors/mounts.js';
+import { tempRootsBelow } from '../shared/workspace-paths.js';
 import type { SettingsFile } from './owner-settings.js';
 
 /** The `permissions` of a settings file, with only what narrows. */
@@ -50,7 +51,8 @@ export function hidingRules({ privatePaths, deniedPaths, cwd, skills, skillBundl
   const own = privatePaths
     .filter((path) => readable.some((folder) => isWithin(folder, path)) && !isWithin(path, cwd))
     .map(literal);
-  const denied = deniedPaths.map(({ base, names }) => [literal(base).replace(/(?<=.)\/$/, ''), ...names].join('/'));
+  const globs = [...tempRootsBelow(cwd, privatePaths), ...deniedPaths];
+  const denied = globs.map(({ base, names }) => [literal(base).replace(/(?<=.)\/$/, ''), ...names].join('/'));
   return [...own, ...denied].map((pattern) => `Read(${pattern.replace(/[(), ]/g, '?')})`);
 }
 

@@ -5,6 +5,7 @@ import { inheritedVariables } from '../shared/environment.js';
 import { quoteInstruction } from '../shared/instructions.js';
 import { expressionOf } from '../shared/path-globs.js';
 import { proxyExemptions } from '../shared/proxy.js';
+import { tempRootsBelow } from '../shared/workspace-paths.js';
 import { GATE_OPTIONS_FILE, type GateOptions } from './gate-plugin.js';
 import { repositoryInstructions } from './instructions.js';
 import { KEY_VARIABLE, keyOf, type OpencodeSettings, PASSWORD_VARIABLE } from './options.js';
@@ -98,7 +99,7 @@ async function installGate(
   const options: GateOptions = {
     cwd,
     privatePaths: settings.privatePaths,
-    deniedPaths: settings.deniedPaths.map(expressionOf),
+    deniedPaths: [...settings.deniedPaths, ...tempRootsBelow(cwd, settings.privatePaths)].map(expressionOf),
     repositoryRules: documents && repositoryRules(documents, env.HOME || settings.home),
     secretVariables: [KEY_VARIABLE, PASSWORD_VARIABLE],
     instructions: [...repository.map(quoteInstruction), systemPrompt].join('\n\n').trim(),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Action, AgentSettings, AgentTurn, Ask, Files, Reply } from '../../machines/contract/index.js';
 import { parseJsonObject } from '../shared/json-lines.js';
 import { expressionOf } from '../shared/path-globs.js';
-import { privateWithin } from '../shared/workspace-paths.js';
+import { privateWithin, tempRootsBelow } from '../shared/workspace-paths.js';
 import { describeAction } from './actions.js';
 import type { RpcChannel } from './channel.js';
 import { proposedChange } from './diffs.js';
@@ -75,7 +75,7 @@ async function hiddenBelow(
   const root = folder && (await files.realPath(folder).catch(() => undefined));
   if (!root) return undefined;
   const own = privateWithin(root, privatePaths).map((path) => ({ base: join(root, path), names: [] }));
-  const patterns = [...own, ...deniedPaths].map(expressionOf);
+  const patterns = [...own, ...tempRootsBelow(root, privatePaths), ...deniedPaths].map(expressionOf);
   return patterns.length > 0 ? { root, patterns } : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { lstat, mkdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 
 /**
  * The folder that holds the temporary folders of all of this user's hosts. With one name for them all, an agent whose
@@ -8,6 +8,11 @@ import { resolve } from 'node:path';
  */
 export function tempRoot(parent: string = tmpdir()): string {
   return resolve(parent, `reins-${process.getuid?.() ?? 0}`);
+}
+
+/** The names of the roots among Reins' own paths. A host with another `TMPDIR` has a root of the same name there. */
+export function tempRootNames(privatePaths: readonly string[]): string[] {
+  return [...new Set(privatePaths.map((path) => basename(path)))].filter((name) => /^reins-\d+$/.test(name));
 }
 
 /** Makes the root if it is missing. It is never removed, as another host may be about to use it. */

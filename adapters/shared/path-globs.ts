@@ -61,7 +61,8 @@ export async function expandGlob(
   return found;
 }
 
-async function realFoldersIn(files: Files, folder: string): Promise<string[]> {
+/** The names of the folders in a folder, without links to folders. */
+export async function realFoldersIn(files: Files, folder: string): Promise<string[]> {
   const found: string[] = [];
   for (const name of await files.list(folder)) {
     const path = join(folder, name);

@@ -1,5 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import type { Files } from '../../machines/contract/index.js';
+import type { Files, PathGlob } from '../../machines/contract/index.js';
+import { tempRootNames } from '../process/temp-root.js';
 
 /**
  * If every path really leads inside the workspace, the names below it on the way to each; otherwise undefined.
@@ -29,6 +30,11 @@ export function privateWithin(folder: string, privatePaths: readonly string[]): 
   return privatePaths
     .map((path) => relative(folder, path))
     .filter((path) => path !== '' && path.split(sep)[0] !== '..');
+}
+
+/** The temporary files of any host below a folder. The folder itself may lie among them. */
+export function tempRootsBelow(folder: string, privatePaths: readonly string[]): PathGlob[] {
+  return tempRootNames(privatePaths).map((name) => ({ base: folder, names: ['**', name] }));
 }
 
 /** Whether a path has these names in a row, and so is or lies in the folder that they end with. */

@@ -92,3 +92,18 @@ test.each(Object.entries(SEARCHES))(
   },
   90_000,
 );
+
+test.each(['claude', 'opencode', 'pi'])(
+  'a search by %s leaves out the temporary files of a host with another TMPDIR',
+  async (kind) => {
+    const theirs = `workspace/tmp/reins-${process.getuid()}/session/env`;
+    const files = { 'workspace/note.txt': 'word-loquat\n', [theirs]: 'word-marzipan\n' };
+    const agent = await realAgent(kind, { script: () => 'Done.', files });
+    const env = { PATH: `${ripgrepFolder()}:${process.env.PATH}` };
+    agent.model.add(SEARCHES[kind]);
+    await runTurn(await agent.start({ permissions: 'read-only', env }));
+    const seen = JSON.stringify(agent.model.requests);
+    expect([seen.includes('loquat'), seen.includes('marzipan')]).toEqual([true, false]);
+  },
+  60_000,
+);

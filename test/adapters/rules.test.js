@@ -80,3 +80,15 @@ test('a rule holds for what allowedTools leaves to Claude Code', async () => {
   expect((await runTurn(session)).denied).toMatchObject([{ rule: 'touch b' }]);
   expect(['a', 'b'].map((name) => existsSync(join(agent.cwd, name)))).toEqual([true, false]);
 }, 60_000);
+
+test.each(['codex', 'acp:codex'])(
+  'under allow-all, an edit rule alone stops a command by %s',
+  async (kind) => {
+    const agent = await realAgent(kind, { script: () => 'Done.', files: FILES });
+    agent.model.add({ toolCalls: [agentProfile(kind).tools.command('rm note.txt')] });
+    await runTurn(await agent.start({ permissions: 'allow-all', rules: { deny: [{ edit: 'note.txt' }] } }));
+    expect(JSON.stringify(agent.model.requests.at(-1).toolResults)).toMatch(/reject|abort|forbids/);
+    expect(existsSync(join(agent.cwd, 'note.txt'))).toBe(true);
+  },
+  60_000,
+);

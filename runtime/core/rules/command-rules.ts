@@ -7,10 +7,11 @@ import { allowsCall, restrictsCall } from './command-patterns.js';
 import { anyOf, type Match } from './match.js';
 import { matchUrl } from './network-patterns.js';
 import { splitGlob } from './path-patterns.js';
-import { isOwnFile, type Located, locate, restrictsPaths } from './path-rules.js';
+import { holdsRestricted, isOwnFile, type Located, locate, restrictsPaths } from './path-rules.js';
 import { readCommand } from './read-command.js';
 import type { Subject } from './subjects.js';
 import { guessesAt, type Word, withFolderExpanded } from './words.js';
+import { writesOf } from './writers.js';
 
 /** Where `cd` goes by itself. */
 const HOME: Word = { text: '~', kind: 'literal' };
@@ -21,7 +22,7 @@ const MAX_PATH = 1_024;
 /** With more files than this to look up, a command counts as not understood. */
 const MAX_LOOKUPS = 2_000;
 
-/** A command as rules see it. Its words are also looked at as files and addresses, which catches `cat .env`. */
+/** A command as rules see it. Its words are also looked at as files and addresses, which catches `cat .env` and `rm .env`. */
 export async function commandSubject(command: string, cwd: string, boundary: Boundary): Promise<Subject> {
   const { calls, operands, outputs, hasEffect, isOpaque } = await readCommand(command);
   const moves = calls.flatMap(([program, ...args]) =>
@@ -37,9 +38,18 @@ export async function commandSubject(command: string, cwd: string, boundary: Bou
   const named = (all: Word[], mustExist: boolean): (() => Promise<Located[]>) =>
     once(() => filesNamed(all, [...new Set(folders)], boundary, mustExist));
   const sources = words.map(withFolderExpanded);
-  const targets = outputs.map(withFolderExpanded);
-  const [read, written] = [named(sources, true), named(targets, false)];
-  const guessed = { read: named(sources.flatMap(guessesAt), true), edit: named(targets.flatMap(guessesAt), false) };
+  const writes = calls.map(writesOf);
+  const targets = [...outputs, ...writes.flatMap(({ made }) => made)].map(withFolderExpanded);
+  const subjects = writes.flatMap(({ changed }) => changed).map(withFolderExpanded);
+  const [read, made, changed] = [named(sources, true), named(targets, false), named(subjects, true)];
+  const guessed = {
+    read: named(sources.flatMap(guessesAt), true),
+    edit: named([...targets, ...subjects].flatMap(guessesAt), false),
+  };
+  // In `ls src | xargs rm` or `for f in src/*; do rm $f; done`, another word says what is changed.
+  const isIndirect = subjects.some(({ kind }) => kind === 'unknown');
+  const others = words.filter((word) => isIndirect && !moves.some(({ text }) => text === word.text));
+  const suspected = named(others.map(withFolderExpanded), true);
 
   async function restrictedBy(rule: ListedRule): Promise<Match> {
     const { type, pattern } = rule;
@@ -47,13 +57,12 @@ export async function commandSubject(command: string, cwd: string, boundary: Bou
       return anyOf([isOpaque ? 'maybe' : 'no', ...calls.map((call) => restrictsCall(pattern, call))]);
     if (type === 'network') return anyOf(urls.map((url) => matchUrl(pattern, url, true)));
     if (type === 'tool') return 'no';
-    const match = await restrictsPaths(
-      rule,
-      [...(await written()), ...(type === 'read' ? await read() : [])],
-      boundary,
-    );
+    const certain = [...(await made()), ...(await changed()), ...(type === 'read' ? await read() : [])];
+    const match = await restrictsPaths(rule, certain, boundary);
     if (match !== 'no') return match;
-    return (await restrictsPaths(rule, await guessed[type](), boundary)) === 'no' ? 'no' : 'maybe';
+    const suspects = type === 'edit' ? await suspected() : [];
+    if ((await restrictsPaths(rule, [...(await guessed[type]()), ...suspects], boundary)) !== 'no') return 'maybe';
+    return (await holdsRestricted(rule, [...(await changed()), ...suspects], boundary)) ? 'maybe' : 'no';
   }
 
   async function openedBy(rules: readonly ListedRule[]): Promise<boolean> {

@@ -1,10 +1,20 @@
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { isWithin } from '../../../adapters/executors/mounts.js';
-import { covers, folded, foldedGlob, reachesInto } from '../../../adapters/shared/path-globs.js';
-import type { ListedRule } from '../../../machines/contract/index.js';
-import { type Boundary, reachOfPaths } from '../session/reach.js';
+import {
+  covers,
+  expandGlob,
+  folded,
+  foldedGlob,
+  reachesInto,
+  realFoldersIn,
+} from '../../../adapters/shared/path-globs.js';
+import type { Files, ListedRule } from '../../../machines/contract/index.js';
+import { type Boundary, entersTempRoot, reachOfPaths } from '../session/reach.js';
 import type { Match } from './match.js';
 import { globsOf } from './path-patterns.js';
+
+/** This bounds the time that a look into a folder can take. */
+const MAX_FOLDERS = 500;
 
 /** A path that an action names. */
 export interface Located {
@@ -43,6 +53,33 @@ export async function restrictsPaths(
   return types.includes('folder') ? 'maybe' : 'no';
 }
 
+/** Whether any of some paths is a folder in which a rule's path exists. Rejects if there is too much to look through. */
+export async function holdsRestricted(
+  rule: ListedRule,
+  paths: readonly Located[],
+  boundary: Boundary,
+): Promise<boolean> {
+  const all = paths.flatMap(({ real }) => real);
+  if (all.length === 0) return false;
+  const globs = await globsOf(rule, boundary);
+  if (!boundary.files.list) return globs.some(({ base }) => all.some((path) => isWithin(path, base)));
+  const files = boundary.files as Files;
+  const types = await Promise.all(all.map((path) => files.typeOf(path)));
+  const folders = all.filter((_, index) => types[index] === 'folder');
+  const isInside = (path: string): boolean => folders.some((folder) => isWithin(folder, path));
+  const isOnTheWay = (path: string): boolean => isInside(path) || folders.some((folder) => isWithin(path, folder));
+  let walked = 0;
+  const foldersIn = async (parent: string): Promise<string[]> => {
+    // A read rule is about what a file says, and `**/.env` should not hold up `rm -r node_modules`.
+    if (rule.type === 'read') return [];
+    if (++walked > MAX_FOLDERS) throw new RangeError('The folder holds too much.');
+    return (await realFoldersIn(files, parent)).filter((name) => isOnTheWay(join(parent, name)));
+  };
+  for (const glob of globs.filter(({ base }) => isOnTheWay(base)))
+    if ((await expandGlob(files, glob, foldersIn)).some(isInside)) return true;
+  return false;
+}
+
 /** Whether some rules open a path. None opens Reins' own files, or lets git's or an agent's settings be edited. */
 export async function opensPath(
   rules: readonly ListedRule[],
@@ -71,8 +108,11 @@ export async function opensPath(
 }
 
 /** Whether a real path is among Reins' own files. A workspace that lies among them, as a worktree may, is not. */
-export function isOwnFile({ privatePaths, workspace }: Boundary, path: string): boolean {
-  return privatePaths.some(
-    (own) => isWithin(folded(own), folded(path)) && !(isWithin(own, workspace) && isWithin(workspace, path)),
+export function isOwnFile(boundary: Boundary, path: string): boolean {
+  const { privatePaths, workspace } = boundary;
+  const isInside = isWithin(workspace, path);
+  return (
+    entersTempRoot(boundary, (isInside ? relative(workspace, path) : path).split(sep)) ||
+    privatePaths.some((own) => isWithin(folded(own), folded(path)) && !(isInside && isWithin(own, workspace)))
   );
 }

@@ -1,5 +1,6 @@
 import { isAbsolute, join, resolve } from 'node:path';
 import { isWithin } from '../../../adapters/executors/mounts.js';
+import { tempRootNames } from '../../../adapters/process/temp-root.js';
 import { folded } from '../../../adapters/shared/path-globs.js';
 import { pathsWithin } from '../../../adapters/shared/workspace-paths.js';
 import type { Ask, Connection, Files } from '../../../machines/contract/index.js';
@@ -38,16 +39,24 @@ export async function reachOfPaths(type: 'read' | 'edit', paths: string[], bound
   return (await (type === 'read' ? mayRead : mayEdit)(boundary, paths)) ? type : 'other';
 }
 
+/** Whether a path's names lead into the temporary files of any host, whose `TMPDIR` may lie anywhere. */
+export function entersTempRoot({ privatePaths }: Boundary, names: readonly string[]): boolean {
+  const roots = tempRootNames(privatePaths);
+  return names.some((name) => roots.includes(folded(name)));
+}
+
 /** As `pathsWithin`, with Reins' own files left out of the folder. A folder that lies among them, as a worktree may, is whole. */
 async function publicPathsWithin(
-  { files, privatePaths }: Boundary,
+  boundary: Boundary,
   root: string,
   paths: readonly string[],
 ): Promise<string[][] | undefined> {
+  const { files, privatePaths } = boundary;
   const inside = await pathsWithin(files, root, paths);
   // macOS takes `AGENTS.DB` for `agents.db`.
   const holes = privatePaths.filter((path) => isWithin(root, path)).map(folded);
-  const isPrivate = (names: string[]): boolean => holes.some((hole) => isWithin(hole, folded(join(root, ...names))));
+  const isPrivate = (names: string[]): boolean =>
+    entersTempRoot(boundary, names) || holes.some((hole) => isWithin(hole, folded(join(root, ...names))));
   return inside?.some(isPrivate) ? undefined : inside;
 }
 

@@ -72,6 +72,7 @@ async function checkRestrictions(bench: Bench, attempt: Attempt): Promise<void> 
   checkTold(bench, 'touch forbidden *');
   assert.deepEqual(await attempt(command(QUOTED), { response: { type: 'approve' } }), { ...RAN, asked: [QUOTED] });
   assert.deepEqual(await attempt(write(join(cwd, 'locked/new'), 'new\n')), refusedBy({ edit: 'locked/**' }));
+  assert.deepEqual(await attempt(command('rm locked/kept')), refusedBy({ edit: 'locked/**' }));
   assert.deepEqual(['free', 'forbidden', "it's", 'locked/new'].map(exists), [true, false, true, false]);
   if (hostTool && capabilities.hostTools !== 'unsupported')
     assert.deepEqual(await attempt(hostTool('ripeness', { fruit: 'sloe' })), refusedBy({ tool: 'ripeness' }));

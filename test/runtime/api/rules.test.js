@@ -167,6 +167,51 @@ test('a restricted path is matched by name and by real path, also where a comman
   );
 });
 
+test('an edit rule holds for a command that changes the path, and not for one that reads it', () =>
+  expectRulings(
+    {
+      cwd: folderWith('src/a.ts', 'lib/gen/b', 'pkg/deep/c.lock', 'dist/d', 'a.ts', 'note', 'etc/key'),
+      permissions: 'allow-all',
+      rules: {
+        deny: [{ edit: 'src' }, { edit: 'lib/gen/b' }, { edit: '**/*.lock' }, { read: 'etc/key' }],
+        ask: [{ edit: 'note' }],
+      },
+    },
+    {
+      refused: [
+        ...['sed -i s/a/b/ src/a.ts', 'sed -Ei.bak s/a/b/ src/*.ts', 'perl -pi -e 1 src/a.ts', 'rm -f -- src/a.ts'],
+        ...['cd src && /bin/rm a.ts', "sudo sh -c 'chmod +x src/a.ts'", 'mv src/a.ts x', 'mv a.ts src/new.ts'],
+        ...['cp a.ts src', 'cp dist/b lib/gen/', 'cp -t src a.ts', 'echo | tee -a src/new', 'touch new.lock'],
+        ...['dd if=a.ts of=src/a.ts', 'sort -o src/a.ts a.ts', 'curl -sSLo src/new x', 'npx prettier --write src'],
+        ...['git rm src/a.ts', 'git -C src checkout HEAD -- a.ts', 'git diff --output=src/new', 'find src -delete'],
+      ],
+      asks: [
+        ...['rm note', 'rm -r lib', 'mv pkg old', 'rm -r etc', 'git restore .', 'rm "$DIR/src/a.ts"'],
+        ...['for f in src/*; do rm $f; done', 'ls src/* | xargs rm', 'find lib -exec sed -i s/a/b/ {} +'],
+      ],
+      runs: [
+        ...['cat src/a.ts note', 'sed -n 1p src/a.ts', 'grep -io x src/a.ts', 'node src/a.ts', 'cp src/a.ts "$TO"'],
+        ...['cp src/a.ts .', 'dd if=src/a.ts of=x', 'sort -o x src/a.ts', 'cat src/a.ts | tee x', 'rm -r dist'],
+        ...['git diff src', 'git restore --staged src', 'perl -Mstrict src/a.ts', 'cd . && rm $X', 'mv a.ts lib'],
+        ...['mkdir -p lib', 'find src -name x', 'cat src/a.ts > $OUT'],
+      ],
+    },
+  ));
+
+test("another host's temporary files are outside, wherever its TMPDIR lies", async () => {
+  const root = `tmp/reins-${process.getuid()}`;
+  const cwd = folderWith(`${root}/a/env`, `${root}0/a`, `${root}/work/a`);
+  await expectRulings(
+    { cwd, permissions: 'allow-edits', rules: { allow: ['cat *', { read: '**' }] } },
+    {
+      asks: [file('read', `${root}/a/env`), file('edit', `${root}/new`), file('read', root), `cat ${root}/a/env`],
+      runs: [file('read', `${root}0/a`), file('edit', 'tmp/new')],
+    },
+  );
+  const inside = { cwd: join(cwd, root, 'work'), rules: { allow: ['cat *'] } };
+  await expectRulings(inside, { runs: [file('read', 'a'), 'cat a'], asks: ['cat ../a/env'] });
+});
+
 test("an allow rule follows no link out, and opens neither settings nor Reins' own files", async () => {
   const root = folderWith('work/docs/a', 'notes/a', 'other/a');
   const cwd = join(root, 'work');
