@@ -6,6 +6,7 @@ const ACTIVITY: ReadonlySet<EventType> = new Set<EventType>([
   'usage',
   'request.created',
   'request.resolved',
+  'request.dismissed',
   'turn.completed',
   'turn.failed',
   'turn.cancelled',

@@ -20,7 +20,6 @@ export const noStore: Store = {
   waitingTurns: async () => [],
   endWaitingTurn: async () => 'over',
   queueContinuation: async () => false,
-  reserve: async () => false,
   dismiss: async () => false,
   openAsk: () => Promise.reject(new ReinsError('unsupported', 'With "store: false" there is no inbox for a question.')),
   settleAsk: async () => false,

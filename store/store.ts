@@ -192,8 +192,6 @@ export interface SessionPatch {
   cancelling?: string;
   /** A limit that the session's login has reached, for other work to wait for. */
   limit?: UsageLimit & { metAt: number };
-  /** Lets the requests that were reserved, and that no turn has taken up, be dismissed again. */
-  unreserve?: true;
 }
 
 /** What one session adds to a commit. */
@@ -351,12 +349,7 @@ export interface Store {
   endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'>;
   /** Queues the turn that takes up a parked request, for the session's next owner. False if the session is held, or the request is not parked. */
   queueContinuation(ids: { sessionId: string; turnId: string }, input: TurnInput): Promise<boolean>;
-  /**
-   * Keeps a parked request from being dismissed, until a patch says `unreserve` or the claim ends. False if it is not
-   * parked, or the claim is stale.
-   */
-  reserve(claim: Claim, requestId: string): Promise<boolean>;
-  /** Resolves a parked request with `cancel`. False if it is not parked, or is reserved. */
+  /** Dismisses a parked request. False if the session is held, or the request is not parked. */
   dismiss(sessionId: string, requestId: string): Promise<boolean>;
   /** Stores a question to a person, or finds the one that has its session id, and gives the request. */
   openAsk(ask: NewAsk): Promise<Request>;

@@ -185,6 +185,8 @@ export interface LifecycleEventData {
   'request.resolved': { id: string; response: Response };
   'request.expired': { id: string; reason: ExpiryReason };
   'request.parked': { id: string };
+  /** A parked request was closed, and no turn takes it up. Its own turn has ended, so `turnId` is `null`. */
+  'request.dismissed': { id: string };
   /** Never stored. */
   'store.failed': { error: ErrorInfo };
 }

@@ -68,7 +68,7 @@ export class SessionView {
     const rows = await mapInSlices(transcript.rows, (row) => copyOf(row, ROW_NESTING));
     for (const row of rows) {
       if (row.type !== 'decision' || row.request.status !== 'parked') continue;
-      // No event tells of a dismissal. A store that fails leaves the row as the events have it.
+      // Format 1 has no event for a dismissal. A store that fails leaves the row as the events have it.
       const stored = await this.#source.findRequest(row.request.id).catch(() => undefined);
       if (stored?.status === 'resolved') row.request.status = 'resolved';
     }

@@ -25,9 +25,7 @@ export class Transcript {
       // No later event names such a row, so a long history needs no keys made for it.
       if (index < settled && row.turnId !== null && row.type !== 'decision') this.#rows.set(row.seq, row);
       else this.#insert(row, false);
-      // One that is resolved with no response was parked as far as the events have got.
-      if (row.type === 'decision' && !row.response && ['parked', 'resolved'].includes(row.request.status))
-        this.#parked.push(row);
+      if (row.type === 'decision' && row.request.status === 'parked') this.#parked.push(row);
     }
   }
 
@@ -43,6 +41,7 @@ export class Transcript {
     turn?.hear(event);
     if (event.type === 'turn.started') this.#begin(turn);
     if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', turnId, event.data.messageId));
+    else if (event.type === 'request.dismissed') this.#dismiss(event.data.id);
     else if (event.type === 'request.resolved' || event.type === 'request.expired' || event.type === 'request.parked') {
       const row = this.#rows.get(keyOf('decision', turnId, event.data.id));
       if (row?.type !== 'decision') return;
@@ -107,6 +106,11 @@ export class Transcript {
       if (restored.has(row.turnId)) delete row.rewound;
     }
     this.#unpark({});
+  }
+
+  #dismiss(id: string): void {
+    const at = this.#parked.findIndex(({ request }) => request.id === id);
+    for (const row of at < 0 ? [] : this.#parked.splice(at, 1)) row.request = { ...row.request, status: 'resolved' };
   }
 
   /** A new prompt settles what was parked, as it does in the store. */

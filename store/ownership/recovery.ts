@@ -5,7 +5,6 @@ import {
   type OutcomeData,
   ReinsError,
   type ReinsEvent,
-  type TurnInput,
 } from '../../machines/contract/index.js';
 import { MAX_UNWRITTEN_EVENTS } from '../journal/write-buffer.js';
 import { append } from '../sql/append.js';
@@ -55,17 +54,17 @@ export async function endWaitingTurn(
   return 'ended';
 }
 
-/** See `Store.queueContinuation`. */
-export async function queueContinuation(
+/** Appends the event that settles a parked request. False if the session is held, or the request is not parked. */
+export async function settleUnheld(
   db: Db,
   holder: string,
-  { sessionId, turnId }: { sessionId: string; turnId: string },
-  data: TurnInput,
+  { sessionId, requestId }: { sessionId: string; requestId: string | undefined },
+  draft: Draft,
 ): Promise<boolean> {
   const session = await readSession(db, sessionId);
-  const parked = await readRequests(db, { id: data.continues?.request.id, status: 'parked' });
+  const parked = await readRequests(db, { id: requestId, status: 'parked' });
   if (!session || session.info.live || parked.length === 0) return false;
-  await appendUnheld(db, holder, session, [turnId, { type: 'turn.queued', data }]);
+  await appendUnheld(db, holder, session, draft);
   return true;
 }
 

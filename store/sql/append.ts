@@ -21,7 +21,7 @@ import { toRow } from './event-rows.js';
 import { gistColumn } from './gists.js';
 import { joinRuns } from './join-runs.js';
 import { packTurn } from './packs.js';
-import { replaceContinuation, unreserveParked } from './parked.js';
+import { dismissParked, replaceContinuation } from './parked.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import { addCharges } from './spending.js';
 import { inputColumn, turnInput } from './turn-input.js';
@@ -79,7 +79,6 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
     if (patch.cancelling !== undefined)
       await advanceTurn(db, [{ session_key, id: patch.cancelling }, PHASE.cancelling]);
     if (patch.limit) await writeUsageLimit(db, patch.limit);
-    if (patch.unreserve) await unreserveParked(db, target.key);
     if (Object.keys(update).length > 0) await updateSession(db, [target.key, update]);
   }
   for (let start = 0; start < rows.length; start += ROWS_PER_INSERT)
@@ -139,6 +138,8 @@ function project(db: Db, target: Target, event: ReinsEvent): Promise<SessionUpda
     case 'request.expired':
     case 'request.parked':
       return projectRequest(db, target, event);
+    case 'request.dismissed':
+      return dismissParked(db, event.data.id).then(() => ({}));
     default:
       return event.type === 'turn.started' || isTerminal(event) ? updateTurn(db, target, event) : undefined;
   }

@@ -2,7 +2,7 @@ import type { OutcomeData, ReinsEvent, Request, Response, TurnInput } from '../.
 import { claimSession, createSession } from '../ownership/claims.js';
 import { SqlNamedLocks } from '../ownership/named-locks.js';
 import { postMessage, readMessages, readResult } from '../ownership/owner-calls.js';
-import { endWaitingTurn, queueContinuation } from '../ownership/recovery.js';
+import { endWaitingTurn, settleUnheld } from '../ownership/recovery.js';
 import { Settler } from '../ownership/settler.js';
 import type {
   AgentRecord,
@@ -32,7 +32,6 @@ import type { Backend } from './backend.js';
 import { readCheckpoints } from './checkpoints.js';
 import { Eraser } from './eraser.js';
 import { readSessions } from './listing.js';
-import { dismissParked, reserveParked } from './parked.js';
 import {
   readEvents,
   readHeads,
@@ -149,16 +148,16 @@ export class SqlStore implements Store {
     );
   }
 
-  queueContinuation(ids: { sessionId: string; turnId: string }, input: TurnInput): Promise<boolean> {
-    return this.#writeTo(ids.sessionId, (db, holder) => queueContinuation(db, holder, ids, input));
-  }
-
-  reserve(claim: Claim, requestId: string): Promise<boolean> {
-    return this.#writeTo(claim.sessionId, (db) => reserveParked(db, claim, requestId));
+  queueContinuation({ sessionId, turnId }: { sessionId: string; turnId: string }, data: TurnInput): Promise<boolean> {
+    const ids = { sessionId, requestId: data.continues?.request.id };
+    return this.#writeTo(sessionId, (db, holder) =>
+      settleUnheld(db, holder, ids, [turnId, { type: 'turn.queued', data }]),
+    );
   }
 
   dismiss(sessionId: string, requestId: string): Promise<boolean> {
-    return this.#writeTo(sessionId, (db) => dismissParked(db, sessionId, requestId));
+    const event = { type: 'request.dismissed', data: { id: requestId } } as const;
+    return this.#writeTo(sessionId, (db, holder) => settleUnheld(db, holder, { sessionId, requestId }, [null, event]));
   }
 
   openAsk(ask: NewAsk): Promise<Request> {

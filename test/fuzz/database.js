@@ -3,7 +3,7 @@ import { broken, hung, newStore } from '../support/puppet.js';
 import { backend, outsider } from '../support/stores.js';
 
 const JOURNAL_WRITES = ['create', 'append'];
-const WRITES = [...JOURNAL_WRITES, 'claim', 'reserve', 'dismiss', 'endWaitingTurn', 'post', 'answer'];
+const WRITES = [...JOURNAL_WRITES, 'claim', 'dismiss', 'endWaitingTurn', 'post', 'answer'];
 
 const inDoubt = () => Promise.reject(new ReinsError('store', 'The reply was lost.', { uncertain: true }));
 

@@ -3,7 +3,7 @@ import { liveSource } from '../../core/events/live-source.js';
 import type { SessionSource } from '../../core/events/sources.js';
 import type { RequestHandler } from '../../core/options/session-options.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
-import { continueTurn } from '../../core/requests/respond.js';
+import { continueTurn, respond } from '../../core/requests/respond.js';
 import type { Schema } from '../../core/schema/compile-schema.js';
 import type { LiveSessions } from '../../core/session/live-sessions.js';
 import type { Services } from '../../core/session/services.js';
@@ -55,7 +55,7 @@ export function heldRunSession(sessions: LiveSessions, driver: SessionDriver): R
     send: (preparing) => sendTurn(driver, preparing),
     settleParked: (request, response, schema) =>
       response.type === 'cancel'
-        ? driver.inOrder(() => services.store.dismiss(id, request.id))
+        ? respond(sessions, request.id, response)
         : continueTurn(driver, request.id, response, schema),
     warn: (message) => driver.agent.emit({ type: 'warning', data: { code: 'request_handler', message } }),
     suspend: () => void close(true),

@@ -114,6 +114,8 @@ export class TranscriptPrinter {
         return [`  → ${idWord(data.id)} expired`, 'dim'];
       case 'request.parked':
         return [`  → ${idWord(data.id)} parked`, 'dim'];
+      case 'request.dismissed':
+        return [`  → ${idWord(data.id)} dismissed`, 'dim'];
       case 'tool.completed':
         return full && data.output ? [margin('  │ ', data.output), 'dim'] : undefined;
       case 'file.changed':

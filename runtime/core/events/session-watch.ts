@@ -39,7 +39,7 @@ export class SessionWatch {
     await this.#heads.until(id, (heads) => !isAsSeen(heads.get(id), seen), signals);
   }
 
-  /** Resolves once a request is no longer parked, of which no event tells. It keeps the program alive meanwhile. */
+  /** Resolves once a request is no longer parked. It keeps the program alive meanwhile. */
   async unparked({ id, sessionId }: Request, signal: AbortSignal): Promise<void> {
     await this.#parked.until(sessionId, (parked) => !parked.has(id), [signal]);
   }

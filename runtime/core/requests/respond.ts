@@ -36,8 +36,8 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
   const request = await openRequest(store, id);
   const response = parseResponse(request, value);
   const { sessionId, turnId } = request;
-  if (request.status === 'parked' && response.type === 'cancel') return dismiss(store, request);
   await sessions.whenStarted(sessionId);
+  if (request.status === 'parked' && response.type === 'cancel') return dismiss(sessions, request);
   const stored = await sessions.stored(sessionId);
   const { live: held, kind } = stored?.info ?? {};
   if (kind === ASK_KIND) return (await asks.settle(sessionId, response)) ? { value: { sessionId, turnId } } : 'moved';
@@ -56,19 +56,44 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
     else if (!held) own = await sessions.borrow(sessionId);
   } catch (error) {
     // A denial needs no agent to take effect, so it holds even where none can be told.
-    if (response.type === 'deny' && (error as ReinsError).code === 'resume_failed') return dismiss(store, request);
+    if (response.type === 'deny' && (error as ReinsError).code === 'resume_failed') return dismiss(sessions, request);
     throw error;
   }
   if (own) return { value: await continueTurn(own, id, response) };
   return { sessionId, call: { type: 'respond', requestId: id, response } };
 }
 
-/** Settles a parked request, and starts nothing. */
-async function dismiss(store: Store, { id, sessionId, turnId }: Request): Promise<Located<Recipient>> {
-  if (await store.dismiss(sessionId, id)) return { value: { sessionId, turnId } };
-  await openRequest(store, id);
-  // It is still parked, so another response has reserved it.
-  throw settledError(id, 'resolved');
+/** Settles a parked request, and starts nothing. Only its owner can add the event to a session that is held. */
+async function dismiss(sessions: LiveSessions, { id, sessionId, turnId }: Request): Promise<Located<Recipient>> {
+  const done = { value: { sessionId, turnId } };
+  const own = sessions.find(sessionId);
+  if (!own || own.isEnding) {
+    if (await sessions.services.store.dismiss(sessionId, id)) return done;
+    await openRequest(sessions.services.store, id);
+    return { sessionId, call: { type: 'respond', requestId: id, response: { type: 'cancel' } } };
+  }
+  return own.inOrder(async () => {
+    await parkedIn(own, id);
+    if (own.isEnding) return 'moved';
+    own.journal.append(null, { type: 'request.dismissed', data: { id } });
+    await requireStored(own);
+    return done;
+  });
+}
+
+/** An earlier response or a new prompt may have settled it, which only the store shows. Call it in the session's order. */
+async function parkedIn(session: SessionDriver, id: string): Promise<Request> {
+  const { store, ownerCalls } = session.services;
+  await requireStored(session);
+  const isOwner = (await store.session(session.id))?.callKey === ownerCalls.publicKey;
+  const request = await openRequest(store, id);
+  if (!isOwner && !session.isEnding) throw sessionOwned(session.id);
+  return request;
+}
+
+async function requireStored({ journal }: SessionDriver): Promise<void> {
+  await journal.synced();
+  if (journal.failure) throw journal.failure;
 }
 
 async function respondIfPending(drivers: SessionDriver[], id: string, value: unknown): Promise<Recipient | undefined> {
@@ -106,19 +131,12 @@ export async function continueTurn(
   const { store, sealer } = session.services;
   const turn = await session.inOrder(async () => {
     try {
-      // An earlier response or a new prompt may have settled it, which only the store shows.
-      await journal.synced();
-      if (journal.failure) throw journal.failure;
-      const isReserved = await store.reserve(session.claim, id);
-      const request = await openRequest(store, id);
+      const request = await parkedIn(session, id);
       const input = await withKeyCheck(await continuationOf(store, request, response), sealer);
       const schema = ownSchema ?? (input.outputSchema && restoreSchema(input.outputSchema));
       session.refuseEnded();
-      if (!isReserved) throw sessionOwned(session.id);
       return session.accept(randomUUID(), input, { named: true, schema }).turn;
     } finally {
-      // It is stored with the new turn or after it, and also if that turn is taken back.
-      journal.patch({ unreserve: true });
       session.tell({ type: 'proceed' });
     }
   });

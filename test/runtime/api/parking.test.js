@@ -1,3 +1,4 @@
+import { Transcript } from 'agent-reins';
 import { expect, test, vi } from 'vitest';
 import {
   broken,
@@ -80,6 +81,31 @@ test('a cancel settles a parked request and starts nothing', async () => {
   expect([await runtime.listRequests(), launches]).toEqual([[], []]);
 });
 
+test.each(['nobody', 'this runtime', 'another runtime'])(
+  'a dismissal is an event that a live transcript follows, if %s holds the session',
+  async (holder) => {
+    const { runtime, request, shared } = await restarted(MAKE, ['Fine.']);
+    const { rows, seq } = await (await runtime.viewSession('s')).snapshot();
+    if (holder !== 'nobody') await runtime.openSession('s');
+    const responder = holder === 'another runtime' ? (await scripted([], shared)).runtime : runtime;
+    await responder.respond(request.id, { type: 'cancel' });
+    const session = (await runtime.heldSession('s')) ?? (await runtime.openSession('s'));
+    const later = new Transcript((await session.snapshot()).rows);
+    const turn = await session.send('Never mind');
+    for await (const event of turn.events()) later.add(event);
+    await session.close();
+
+    const events = await collect((await runtime.viewSession('s')).events({ after: seq }));
+    expect(events.filter(({ type }) => type.startsWith('request.'))).toMatchObject([
+      { type: 'request.dismissed', turnId: null, data: { id: request.id } },
+    ]);
+    const live = new Transcript(rows);
+    for (const event of events) live.add(event);
+    for (const transcript of [live, later])
+      expect(transcript.rows.find(({ type }) => type === 'decision').request.status).toBe('resolved');
+  },
+);
+
 test('a new prompt expires what was parked, and reopening alone does not', async () => {
   const { runtime, request } = await restarted(MAKE, ['Fine.']);
   const session = await runtime.openSession('s');
@@ -115,8 +141,6 @@ test.each([
   faults.append = async (writes) => {
     if (writes.some(({ events }) => events.some(({ type }) => type === 'turn.queued'))) {
       cancel = rival.runtime.respond(request.id, { type: 'cancel' }).catch(({ code }) => code);
-      // A response in the owner's runtime waits for this commit.
-      if (rival !== owner) await cancel;
     }
     return real.append(writes);
   };
@@ -128,9 +152,9 @@ test('an approval loses to a cancel that arrives while the session is reopened, 
   const { runtime: rival, request, shared } = await restarted(MAKE, []);
   const { store, real, faults } = await faultyStore(shared.store);
   const { runtime, agent } = await scripted([MAKE], { ...shared, store });
-  faults.reserve = async (...args) => {
+  faults.claim = async (...args) => {
     await rival.respond(request.id, { type: 'cancel' });
-    return real.reserve(...args);
+    return real.claim(...args);
   };
   await expect(runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'already_resolved' });
   expect(agent.prompts).toEqual([]);

@@ -109,8 +109,9 @@ test.each(['the handler', 'another host'])('a cancel by %s ends the work for goo
   const { onRequest, asked } = absent();
   const cancel = { type: 'cancel' };
   const running = run('Build', { ...JOB, onRequest: who === 'the handler' ? () => cancel : onRequest });
-  if (who === 'another host') void asked.then(async () => (await host([])).runtime.respond(request.id, cancel));
-  await expect(running).rejects.toMatchObject({ code: 'cancelled' });
+  const responding =
+    who === 'another host' && asked.then(async () => (await host([])).runtime.respond(request.id, cancel));
+  await Promise.all([expect(running).rejects.toMatchObject({ code: 'cancelled' }), responding]);
   await expect(run('Build', JOB)).rejects.toMatchObject({ code: 'cancelled' });
   expect(agent.prompts).toEqual([]);
 });
