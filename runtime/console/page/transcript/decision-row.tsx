@@ -1,11 +1,9 @@
 import type { VNode } from 'preact';
-import type { Request, Response, TranscriptRow } from '../../../index.js';
+import type { Response, TranscriptRow } from '../../../index.js';
 import { Exact } from '../parts/exact.js';
 import { gistOf } from '../requests/gist.js';
 import { RequestCard } from '../requests/request-card.js';
 import { Body, Subject } from '../requests/subject.js';
-import { path } from '../state/api.js';
-import { usePolled } from '../state/use-polled.js';
 import { Fold } from './fold.js';
 
 const VERDICTS: Record<Response['type'], string> = {
@@ -21,16 +19,8 @@ interface Props {
 
 /** A request: its card while it waits, and then what came of it. */
 export function DecisionRow({ row }: Props): VNode {
-  if (row.request.status === 'pending') return <RequestCard request={row.request} />;
-  return row.request.status === 'parked' ? <Parked row={row} /> : <Settled row={row} />;
-}
-
-/** No event tells of a dismissal, so the server is asked. */
-function Parked({ row }: Props): VNode {
-  const { request } = row;
-  const open = usePolled<{ requests: Request[] }>(path`/requests?sessionId=${request.sessionId}`)?.requests;
-  if (!open || open.some(({ id }) => id === request.id)) return <RequestCard request={request} />;
-  return <Settled row={{ ...row, request: { ...request, status: 'resolved' } }} />;
+  const isOpen = row.request.status === 'pending' || row.request.status === 'parked';
+  return isOpen ? <RequestCard request={row.request} /> : <Settled row={row} />;
 }
 
 function Settled({ row }: Props): VNode {
