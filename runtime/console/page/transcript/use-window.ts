@@ -46,15 +46,11 @@ export function useWindow(scroller: RefObject<HTMLElement | null>, rows: { seq: 
   return view;
 }
 
-/**
- * A growing message box or a phone's keyboard shrinks the view, which must not count as scrolling away from the end. A view
- * that a phone has hidden behind another has lost its place, and comes back at the end.
- */
+/** A growing message box or a phone's keyboard shrinks the view, which must not count as scrolling away from the end. */
 function observeSize(view: View, report: (size: Rect) => void): ReturnType<typeof observeElementRect> {
   return observeElementRect(view, (size) => {
-    const wasHidden = view.scrollRect?.height === 0;
     const lost = (view.scrollRect?.height ?? 0) - size.height;
     report(size);
-    if (wasHidden || (lost > 0 && view.isAtEnd(NEAR_END + lost))) view.scrollToEnd();
+    if (lost > 0 && view.isAtEnd(NEAR_END + lost)) view.scrollToEnd();
   });
 }
