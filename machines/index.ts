@@ -4,12 +4,14 @@ export type {
   ActorInput,
   ActorMemory,
   ActorReport,
+  GivenSteer,
   QueuedPrompt,
   TurnCommand,
 } from './charts/actor-setup.js';
 export type { AgentCommand, AgentReply, AgentReport } from './charts/agent-messages.js';
 export * from './charts/ask-actor-machine.js';
 export * from './charts/ask-machine.js';
+export * from './charts/backlog-machine.js';
 export * from './charts/catch-up-machine.js';
 export * from './charts/command-machine.js';
 export * from './charts/continuation-machine.js';

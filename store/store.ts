@@ -348,9 +348,9 @@ export interface Store {
   /** Ends one of those, unless its session is `held` or the turn is `over` already. */
   endWaitingTurn(sessionId: string, turnId: string, outcome: OutcomeData): Promise<'ended' | 'held' | 'over'>;
   /** Queues the turn that takes up a parked request, for the session's next owner. False if the session is held, or the request is not parked. */
-  queueContinuation(ids: { sessionId: string; turnId: string }, input: TurnInput): Promise<boolean>;
+  queueContinuation(ids: { sessionId: string; turnId: string }, input: TurnInput, at: number): Promise<boolean>;
   /** Dismisses a parked request. False if the session is held, or the request is not parked. */
-  dismiss(sessionId: string, requestId: string): Promise<boolean>;
+  dismiss(sessionId: string, requestId: string, at: number): Promise<boolean>;
   /** Stores a question to a person, or finds the one that has its session id, and gives the request. */
   openAsk(ask: NewAsk): Promise<Request>;
   /** Resolves a question to a person, or with no response withdraws it. False if the session has no such open question. */

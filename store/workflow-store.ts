@@ -98,6 +98,8 @@ export interface WorkflowMessage {
   key: number;
   workflowId: string;
   event?: { type: string };
+  /** When it was sent, or 0 if that is not stored. */
+  at: number;
 }
 
 /** Where workflows are kept. Each method that names a workflow which does not exist fails with `not_found`. */
@@ -119,7 +121,7 @@ export interface WorkflowStore {
   /** Oldest first. With `unsettled`, only those whose session has an open turn or request. */
   steps(id: string, unsettled?: boolean): Promise<PlacedStep[]>;
   /** Leaves the JSON of an event for its owner, or for its next one. Fails with `workflow_ended`. */
-  post(id: string, event: string): Promise<void>;
+  post(id: string, event: string, at: number): Promise<void>;
   /** The messages for the workflows that are held through this store, oldest first. */
   messages(): Promise<WorkflowMessage[]>;
   /** False if it had ended. */

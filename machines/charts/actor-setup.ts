@@ -14,6 +14,13 @@ export interface QueuedPrompt {
   options: object;
 }
 
+/** A steer that has been given to a turn. That turn takes one steer of each `id`. */
+export interface GivenSteer {
+  id: string;
+  turnId: string;
+  text: string;
+}
+
 /** What an actor must remember through a restart. The rest of its context follows from the session's events. */
 export interface ActorMemory {
   /** The requests that wait for a response, oldest first. */
@@ -24,6 +31,10 @@ export interface ActorMemory {
   responses: { requestId: string; response: Response }[];
   /** Steers that wait for the turn to run. */
   steers: string[];
+  /** Steers that are not known to be taken or refused. They are safe to give again, but only to the same turn. */
+  given: GivenSteer[];
+  /** How many steers have been given. */
+  steered: number;
   /** Whether the current turn is to be cancelled. */
   cancelled: boolean;
   /** A session's prompts that have no result yet, the running one first. */
@@ -43,7 +54,8 @@ export interface ActorInput {
 }
 
 /** The context of the actors' charts. */
-export type ActorContext = ActorMemory & Omit<ActorInput, 'memory'> & { usage: Usage; result?: unknown };
+export type ActorContext = ActorMemory &
+  Omit<ActorInput, 'memory'> & { usage: Usage; runningId?: string; result?: unknown };
 
 /** What a user's machine can tell a turn. */
 export type TurnCommand =
@@ -52,7 +64,8 @@ export type TurnCommand =
 /** What an actor learns of its session. */
 export type ActorReport =
   | { type: 'turn.attached' }
-  | { type: 'turn.started' }
+  | { type: 'turn.started'; turnId: string }
+  | { type: 'steer.settled'; id: string }
   | { type: 'turn.ended' }
   | { type: 'usage'; usage: Usage }
   | { type: 'request.opened'; seq: number; request: Request }
@@ -65,7 +78,7 @@ export type ActorEvent =
   TurnCommand | ActorReport | { type: 'send'; prompt: unknown } | { type: 'close'; force?: boolean };
 
 const NOTHING: ActorMemory = {
-  ...{ requests: [], seq: 0, responses: [], steers: [], cancelled: false },
+  ...{ requests: [], seq: 0, responses: [], steers: [], given: [], steered: 0, cancelled: false },
   ...{ queue: [], sent: 0, closes: null },
 };
 
@@ -74,6 +87,10 @@ const BUSY: (ErrorCode | undefined)[] = ['session_owned', 'turn_in_progress'];
 const RETRY_MS = 500;
 
 const eventAs = <Type extends ActorEvent['type']>(event: EventObject) => event as Extract<ActorEvent, { type: Type }>;
+
+function numbered({ steers, steered, runningId: turnId = '' }: ActorContext): GivenSteer[] {
+  return steers.map((text, index) => ({ id: `reins:steer:${steered + index + 1}`, turnId, text }));
+}
 
 /** The actions, guards and steps of both charts. */
 export const actorSetup = setup({
@@ -110,7 +127,15 @@ export const actorSetup = setup({
     })),
     keepSteer: assign(({ context, event }) => ({ steers: [...context.steers, eventAs<'steer'>(event).text] })),
     noteResult: assign(({ event }) => ({ result: outputIn(event) })),
-    dropSteers: assign({ steers: [] }),
+    noteRunning: assign(({ event }) => ({ runningId: eventAs<'turn.started'>(event).turnId })),
+    noteGiven: assign(({ context }) => ({
+      steers: [],
+      given: [...context.given, ...numbered(context)],
+      steered: context.steered + context.steers.length,
+    })),
+    dropGiven: assign(({ context, event }) => ({
+      given: context.given.filter(({ id }) => id !== eventAs<'steer.settled'>(event).id),
+    })),
     noteCancel: assign({ cancelled: true }),
     enqueue: assign(({ context: { queue, sent, turnId }, event }) => {
       const {
@@ -124,7 +149,7 @@ export const actorSetup = setup({
     dequeue: assign(({ context }) => ({ queue: context.queue.slice(1), cancelled: false, steers: [] })),
     closeWhen: assign((_, closes: 'drained' | 'now') => ({ closes })),
     respond: action<ActorMemory['responses']>(),
-    steer: action<string[]>(),
+    steer: action<GivenSteer[]>(),
     cancelTurn: action(),
     handRequest: action(),
     handSettled: action(),
@@ -155,6 +180,7 @@ type Scope = { context: ActorContext };
 /** How an actor takes its parent's commands, and keeps its requests and usage up to date, in any state. */
 export const anywhere = {
   steer: { actions: 'keepSteer' },
+  'steer.settled': { actions: 'dropGiven' },
   respond: { actions: 'keepResponse' },
   usage: { actions: 'noteUsage' },
   'request.opened': { guard: 'isNews', actions: ['addRequest', 'handRequest'] },
@@ -170,6 +196,9 @@ export const respondNow = {
   actions: ['keepResponse', { type: 'respond', params: ({ context }: Scope) => context.responses.slice(-1) }],
 } as const;
 
+/** Refuses the steers that still wait when their turn ends. */
+export const refuseSteers = { type: 'refuseSteers', params: ({ context }: Scope) => context.steers } as const;
+
 /** Leaves a state of a turn that has been told to cancel. */
 export const ifCancelled = { guard: 'isCancelled', target: 'cancelling' } as const;
 
@@ -178,7 +207,7 @@ export const turnStates = {
   queued: {
     description: 'The turn waits for its agent, or to be continued after an interruption. Steers wait with it.',
     always: ifCancelled,
-    on: { 'turn.started': 'running' },
+    on: { 'turn.started': { target: 'running', actions: 'noteRunning' } },
   },
   running: {
     description: 'The agent works, or waits for a response.',
@@ -186,7 +215,7 @@ export const turnStates = {
       ifCancelled,
       {
         guard: 'hasSteers',
-        actions: [{ type: 'steer', params: ({ context }: Scope) => context.steers }, 'dropSteers'],
+        actions: [{ type: 'steer', params: ({ context }: Scope) => numbered(context) }, 'noteGiven'],
       },
     ],
     on: { 'turn.ended': 'queued' },

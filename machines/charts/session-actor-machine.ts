@@ -3,16 +3,13 @@ import {
   actorSetup,
   anywhere,
   INITIAL_CONTEXT,
+  refuseSteers,
   respondAll,
   respondNow,
   turnStates,
 } from './actor-setup.js';
 
 const closeWhen = <When extends 'drained' | 'now'>(when: When) => ({ type: 'closeWhen', params: when }) as const;
-const refuseSteers = {
-  type: 'refuseSteers',
-  params: ({ context }: { context: ActorContext }) => context.steers,
-} as const;
 const nextPrompt = { target: 'idle', actions: [refuseSteers, 'handResult', 'dequeue'] } as const;
 
 /** A session as an actor of a user's machine. A failed start or a retirement is not handled here, so it is the actor's error. */

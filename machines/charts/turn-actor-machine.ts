@@ -4,6 +4,7 @@ import {
   anywhere,
   INITIAL_CONTEXT,
   ifCancelled,
+  refuseSteers,
   respondAll,
   respondNow,
   turnStates,
@@ -26,7 +27,7 @@ export const turnActorMachine = actorSetup.createMachine({
       invoke: {
         id: 'run',
         src: 'run',
-        onDone: { target: 'completed', actions: 'noteResult' },
+        onDone: { target: 'completed', actions: [refuseSteers, 'noteResult'] },
         onError: { guard: 'isBusy', target: 'blocked' },
       },
       initial: 'starting',

@@ -17,6 +17,8 @@ export interface ActorLedger {
   hasRequest: boolean;
   response: 'none' | 'kept' | 'given';
   hasSteer: boolean;
+  /** Whether a steer has been given, and is neither taken nor refused. */
+  awaitsSteer: boolean;
   /** The prompts that have no result. */
   prompts: number;
   closes: ActorMemory['closes'];
@@ -25,7 +27,7 @@ export interface ActorLedger {
 
 const NOTHING: ActorLedger = {
   ...{ isOpen: false, isWorking: false, cancel: 'none', hasRequest: false, response: 'none', hasSteer: false },
-  ...{ prompts: 0, closes: null, isClosing: false },
+  ...{ awaitsSteer: false, prompts: 0, closes: null, isClosing: false },
 };
 
 const request = { id: 'a' } as Request;
@@ -53,7 +55,7 @@ export function startsOf(kind: 'turn' | 'session'): ChartProof<ActorLedger>['sta
 
 /** What can happen to either actor, with one request, one response and one steer at a time. */
 export function sharedEvents(ledger: ActorLedger, { context, children }: AnyMachineSnapshot): AnyEventObject[] {
-  const { isOpen, isWorking, hasRequest, hasSteer, response } = ledger;
+  const { isOpen, isWorking, hasRequest, hasSteer, awaitsSteer, response } = ledger;
   return [
     { type: 'cancel' },
     { type: 'usage', usage: { ...NO_USAGE } },
@@ -63,9 +65,10 @@ export function sharedEvents(ledger: ActorLedger, { context, children }: AnyMach
     { type: 'request.settled', seq: context.seq + 1, requestId: 'a' },
     hasRequest && response === 'none' && { type: 'respond', ...reply },
     response === 'given' && { type: 'response.refused', requestId: 'a' },
-    !hasSteer && { type: 'steer', text: 'more' },
+    !hasSteer && !awaitsSteer && { type: 'steer', text: 'more' },
+    awaitsSteer && { type: 'steer.settled', id: context.given[0]?.id },
     children.run && { type: 'turn.attached' },
-    children.run && isOpen && { type: isWorking ? 'turn.ended' : 'turn.started' },
+    children.run && isOpen && { type: isWorking ? 'turn.ended' : 'turn.started', turnId: 'running' },
     ...done('run', ['result']),
     ...failed('run', [BUSY, FATAL]),
   ].filter((event): event is AnyEventObject => Boolean(event));
@@ -121,11 +124,12 @@ function record(was: ActorLedger, reaction: Reaction): ActorLedger {
   if (endsRun(reaction) || !running.includes('run')) now.isWorking = false;
   if (ran('cancelTurn').length > 0) now.cancel = 'told';
   if (given(reaction, 'respond').length > 0) now.response = 'given';
-  if (given(reaction, 'steer').length > 0) now.hasSteer = false;
+  if (given(reaction, 'steer').length > 0) Object.assign(now, { hasSteer: false, awaitsSteer: true });
+  if (trigger === 'steer.settled') now.awaitsSteer = false;
   return now;
 }
 
 /** The part of an actor's context that its chart decides by. */
-export function actorView({ requests, responses, steers, queue, cancelled, closes }: ActorContext): unknown {
-  return [[requests, responses, steers, queue].map(({ length }) => length), cancelled, closes];
+export function actorView({ requests, responses, steers, given, queue, cancelled, closes }: ActorContext): unknown {
+  return [[requests, responses, steers, given, queue].map(({ length }) => length), cancelled, closes];
 }

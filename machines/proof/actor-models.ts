@@ -1,6 +1,7 @@
 import type { AnyEventObject, AnyMachineSnapshot } from 'xstate';
 import type { ActorContext, ActorInput } from '../charts/actor-setup.js';
 import { askActorMachine } from '../charts/ask-actor-machine.js';
+import { backlogMachine } from '../charts/backlog-machine.js';
 import { sessionActorMachine } from '../charts/session-actor-machine.js';
 import { turnActorMachine } from '../charts/turn-actor-machine.js';
 import { workflowMachine } from '../charts/workflow-machine.js';
@@ -17,6 +18,7 @@ const errors = [BUSY];
 function actorEvents({ context }: AnyMachineSnapshot): AnyEventObject[] {
   return [
     { type: 'steer', text: 'more' },
+    { type: 'steer.settled', id: context.given[0]?.id },
     { type: 'respond', requestId: 'a', response: { type: 'approve' } },
     { type: 'usage', usage: NO_USAGE },
     ...[context.seq + 1, context.seq].map((seq) => ({ type: 'request.opened', seq, request: { id: 'a' } })),
@@ -30,9 +32,12 @@ function actorEvents({ context }: AnyMachineSnapshot): AnyEventObject[] {
 
 /** One request, response or steer at a time, and two prompts. */
 function hasRoom({ type }: AnyEventObject, { context }: AnyMachineSnapshot): boolean {
-  const { requests, responses, steers, queue } = context as ActorContext;
+  const { requests, responses, steers, given, queue } = context as ActorContext;
   if (type === 'send') return queue.length < 2;
-  return !['request.opened', 'respond', 'steer'].includes(type) || [...requests, ...responses, ...steers].length === 0;
+  return (
+    !['request.opened', 'respond', 'steer'].includes(type) ||
+    [...requests, ...responses, ...steers, ...given].length === 0
+  );
 }
 
 /** The machines of `agent-reins/actors`, by their ids. */
@@ -44,4 +49,5 @@ export const actorModels = {
     events: [{ type: 'posted', request: { id: 'a' } }, ...done('ask', [{ type: 'approve' }])],
   },
   workflow: { machine: workflowMachine, events: SAVE_FAILURES },
+  backlog: { machine: backlogMachine, inputs: [1] },
 };

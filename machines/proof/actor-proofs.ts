@@ -14,6 +14,7 @@ import {
   sharedEvents,
   startsOf,
 } from './actor-ledger.js';
+import { backlogProof } from './backlog-proof.js';
 import { type ChartProof, type Moment, ranIf } from './chart-proof.js';
 import { done, failed } from './samples.js';
 import { workflowProof } from './workflow-proof.js';
@@ -57,6 +58,12 @@ const SHARED_RULES: Rules = {
     const isDue = (was.hasSteer || trigger === 'steer') && turnStatus(now) === 'running';
     return given(moment, 'steer').length === Number(isDue);
   },
+  'a steer is remembered, with its turn and an id of its own, until it is taken or refused': (moment) => {
+    const { given: kept, steered } = moment.snapshot.context;
+    const steer = { id: `reins:steer:${steered}`, turnId: 'running', text: 'more' };
+    const isRight = (one: unknown): boolean => JSON.stringify(one) === JSON.stringify(steer) && steered > 0;
+    return kept.length === Number(moment.now.awaitsSteer) && [...kept, ...given(moment, 'steer')].every(isRight);
+  },
   'a turn is told to cancel exactly if it is cancelled, and at once': (moment) => {
     const { was, now, trigger, running, ran } = moment;
     const isWanted = (was.cancel === 'wanted' && !endsRun(moment)) || (trigger === 'cancel' && was.cancel === 'none');
@@ -69,6 +76,8 @@ const turnProof: ChartProof<ActorLedger> = {
   rules: {
     ...SHARED_RULES,
     'its turn is run again only after a wait for a busy session': (moment) => retries(moment, 'run'),
+    'a steer that its turn has completed without is refused': ({ trigger, was, ran }) =>
+      ran('refuseSteers').flat().length === Number(trigger === 'run done' && was.hasSteer),
     'it ends exactly as its turn does, and with its result': (moment) =>
       endsAs(moment, 'run done', ['run error']) && moment.snapshot.output === moment.event.output,
     'its state says how the turn stands': ({ snapshot, now, running }) =>
@@ -141,4 +150,5 @@ export const actorProofs = {
   fromSession: sessionProof,
   fromAsk: askProof,
   workflow: workflowProof,
+  backlog: backlogProof,
 };

@@ -1,6 +1,7 @@
 import type { AnyActorRef, AnyActorScope } from 'xstate';
 import { type ActorReport, NO_USAGE, totalUsage } from '../../machines/index.js';
 import { isTerminal, type ReinsEvent, type Turn, type Usage } from '../index.js';
+import { scopes } from './workflow-scope.js';
 
 /** Reads a session's events for an actor. It emits each, and reports to the chart only those that the chart acts on. */
 export class Follower {
@@ -37,7 +38,7 @@ export class Follower {
   attach(turn: Turn): void {
     this.turn = turn;
     this.report({ type: 'turn.attached' });
-    if (this.#runningId === turn.id) this.report({ type: 'turn.started' });
+    if (this.#runningId === turn.id) this.report({ type: 'turn.started', turnId: turn.id });
   }
 
   /**
@@ -49,6 +50,8 @@ export class Follower {
       if (usedBefore) this.#using.clear();
       this.#used = usedBefore ?? this.#used;
       for await (const event of open()) {
+        const backlog = scopes.get(this.#self.system)?.backlog;
+        if (backlog) await backlog.reached(event.at);
         if (this.#self.getSnapshot().status !== 'active') return;
         this.last = event;
         this.#take(event);
@@ -71,7 +74,7 @@ export class Follower {
       // The store settles parked requests as a new turn begins, with no event of their own.
       for (const id of this.#open) this.#settle(seq, id);
       this.#runningId = turnId;
-      if (turnId === this.turn?.id) this.report({ type: 'turn.started' });
+      if (turnId === this.turn?.id) this.report({ type: 'turn.started', turnId });
     } else if (isTerminal(event)) {
       this.#runningId = undefined;
       this.#using.delete(turnId);

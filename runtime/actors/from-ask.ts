@@ -3,7 +3,6 @@ import { askActorMachine } from '../../machines/index.js';
 import type { AskOptions, Request, Response, Runtime, WorkflowStep } from '../index.js';
 import { agentLogic, type Host, runtimeOf, type Work, workOf } from './agent-logic.js';
 import type { Invocation } from './invocation.js';
-import { scopes } from './workflow-scope.js';
 
 /** The input of an ask's actor. With no `questions`, the person approves or denies. */
 export type AskActorInput = Pick<AskOptions, 'title' | 'body' | 'questions' | 'owner'>;
@@ -56,7 +55,7 @@ class AskWork implements Work {
     this.#invocation = invocation;
   }
 
-  get steps(): WorkflowStep[] {
+  get steps(): [WorkflowStep] {
     return [{ sessionId: this.#invocation.key, turnId: 'ask' }];
   }
 
@@ -67,10 +66,10 @@ class AskWork implements Work {
     const [cancel, suspend] = [new AbortController(), new AbortController()];
     stopped.addEventListener('abort', () => (invocation.parting === 'cancel' ? cancel : suspend).abort());
     // Outside a workflow nothing would come back for the response, so the request ends with this process.
-    const id = scopes.has(self.system) ? key : undefined;
+    const id = invocation.isInWorkflow ? key : undefined;
     const options = { ...invocation.options<AskActorInput>(), id, signal: cancel.signal, suspend: suspend.signal };
     const { request, response } = await this.#runtime.ask(options);
     if (self.getSnapshot().status === 'active' && request.status === 'pending') self.send({ type: 'posted', request });
-    return response;
+    return invocation.inOrder(this.steps[0], response);
   }
 }

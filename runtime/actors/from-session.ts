@@ -1,4 +1,3 @@
-import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
 import type { ActorLogic, AnyActorRef, Snapshot } from 'xstate';
 import type { ActorInput, ActorMemory, QueuedPrompt, TurnCommand } from '../../machines/index.js';
 import { sessionActorMachine } from '../../machines/index.js';
@@ -16,6 +15,7 @@ import { ReinsError } from '../index.js';
 import type { ClusterSession } from '../temporal/index.js';
 import { agentLogic, type Host, runtimeOf, stepOf, type WorkParts } from './agent-logic.js';
 import type { AgentActorContext } from './from-turn.js';
+import { type NamedSchemas, withSchema, withSchemaName } from './named-schemas.js';
 import { type AgentActorEvent, TurnWork, turnEffects } from './turn-work.js';
 
 /** What a user's machine can tell a session. Prompts run one after another, and `close` lets them finish unless forced. */
@@ -44,6 +44,15 @@ export type SessionActorSnapshot = Snapshot<{ sessionId: string; usage: Usage }>
 /** The input of a session's actor. `Name` is the agent in its defaults. Without one, the input must name an agent. */
 export type SessionActorInput<Name extends string = never> =
   ([Name] extends [never] ? never : Partial<SessionOptions<Name>> | undefined) | SessionOptions;
+
+/** What the defaults of `fromSession` can have beside a session's options. */
+export interface SessionActorDefaults {
+  /**
+   * The zod or other Standard Schemas that its prompts have as `output`, under names of your choice. A workflow stores
+   * only the name, and refuses a prompt with any other such schema. Plain JSON Schema needs no name. Default: none.
+   */
+  schemas?: Record<string, NonNullable<TurnOptions['output']>> | undefined;
+}
 
 /** What `fromSession` makes. */
 export type SessionActorLogic<Name extends string = never> = ActorLogic<
@@ -81,23 +90,28 @@ const chart = sessionActorMachine.provide({
  */
 export function fromSession<Name extends string = string>(
   host: Host,
-  defaults: SessionOptions<Name>,
+  defaults: SessionOptions<Name> & SessionActorDefaults,
 ): SessionActorLogic<Name>;
 /** With no `agent` in the defaults, the input must name one. */
-export function fromSession(host: Host, defaults?: Partial<SessionOptions> & { agent?: undefined }): SessionActorLogic;
-export function fromSession(host: Host, defaults: object = {}): unknown {
-  return agentLogic('session', chart, defaults, (parts) => new SessionWork(host, parts));
+export function fromSession(
+  host: Host,
+  defaults?: Partial<SessionOptions> & SessionActorDefaults & { agent?: undefined },
+): SessionActorLogic;
+export function fromSession(host: Host, { schemas = {}, ...defaults }: SessionActorDefaults = {}): unknown {
+  return agentLogic('session', chart, defaults, (parts) => new SessionWork(host, parts, schemas));
 }
 
 class SessionWork extends TurnWork {
   readonly input: ActorInput;
+  readonly #schemas: NamedSchemas;
   #session?: Session | ClusterSession;
   /** Whether a read of the session's events waits for the one before it to end. */
   #willFollow = false;
   #stream?: AsyncIterableIterator<ReinsEvent>;
 
-  constructor(host: Host, parts: WorkParts) {
+  constructor(host: Host, parts: WorkParts, schemas: NamedSchemas) {
     super(host, parts);
+    this.#schemas = schemas;
     const { invocation, memory } = parts;
     this.input = { sessionId: (invocation.plain('id') as string) ?? invocation.key, turnId: invocation.key, memory };
   }
@@ -110,7 +124,7 @@ class SessionWork extends TurnWork {
 
   override memory(): Partial<ActorMemory> {
     const { queue, sent, closes } = this.context;
-    return { ...super.memory(), queue: queue.map(withJsonSchema), sent, closes };
+    return { ...super.memory(), queue: queue.map((queued) => withSchemaName(queued, this.#schemas)), sent, closes };
   }
 
   async open(): Promise<void> {
@@ -123,7 +137,8 @@ class SessionWork extends TurnWork {
   }
 
   async run(): Promise<RunResult> {
-    const { turnId, prompt, options } = this.context.queue[0] ?? ({} as QueuedPrompt);
+    const queued = this.context.queue[0] ?? ({} as QueuedPrompt);
+    const { turnId, prompt } = queued;
     const session = this.#opened;
     this.cancel = new AbortController();
     if (this.context.cancelled) this.cancel.abort();
@@ -131,9 +146,20 @@ class SessionWork extends TurnWork {
       this.follower.attach(turn);
       this.#follow();
     };
-    return this.seeThrough({ sessionId: session.id, turnId }, undefined, (manner) =>
-      session.run(prompt as Prompt, { ...manner, ...options, id: turnId, onTurn }),
-    );
+    return this.seeThrough({ sessionId: session.id, turnId }, undefined, async (manner) => {
+      const options = withSchema(
+        this.invocation.isInWorkflow ? withSchemaName(queued, this.#schemas) : queued,
+        this.#schemas,
+      );
+      if (options) return session.run(prompt as Prompt, { ...manner, ...options, id: turnId, onTurn });
+      // It may have begun before a restart.
+      await runtimeOf(this.host).cancelRun(session.id, turnId);
+      throw new ReinsError(
+        'invalid_options',
+        `The "output" of a prompt for "${this.invocation.self.id}" cannot be stored, so a restart would lose it. ` +
+          'Name it in the defaults, as in fromSession(runtime, { schemas: { Plan } }), and keep that name.',
+      );
+    });
   }
 
   async close(): Promise<void> {
@@ -213,14 +239,6 @@ class SessionWork extends TurnWork {
     yield* this.#stream;
     if (this.#isLocal || follower.last?.type === 'session.retired') follower.report({ type: 'session.ended' });
   }
-}
-
-/** A schema's own code cannot be stored, so after a restart the answer is judged by its JSON Schema. */
-function withJsonSchema(queued: QueuedPrompt): QueuedPrompt {
-  const standard = (queued.options as { output?: Partial<StandardJSONSchemaV1> }).output?.['~standard'];
-  if (!standard?.jsonSchema) return queued;
-  const output = JSON.parse(JSON.stringify(standard.jsonSchema.input({ target: 'draft-2020-12' })));
-  return { ...queued, options: { ...queued.options, output } };
 }
 
 function retired(sessionId: string, cause?: ReinsError): ReinsError {

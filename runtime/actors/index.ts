@@ -10,6 +10,7 @@ export {
 export { type ForkActorInput, fromFork, fromRewind, type RewindActorInput } from './from-rewind.js';
 export {
   fromSession,
+  type SessionActorDefaults,
   type SessionActorEvent,
   type SessionActorInput,
   type SessionActorLogic,

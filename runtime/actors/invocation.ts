@@ -1,6 +1,6 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import { SECRET_OPTIONS, stateNodes } from '../../machines/index.js';
-import { mergeRules, ReinsError, type Rules } from '../index.js';
+import { mergeRules, ReinsError, type Rules, type WorkflowStep } from '../index.js';
 import { isStorable } from './json.js';
 import { effectKey, type Parting, scopes, type WorkflowScope } from './workflow-scope.js';
 import { parentOf } from './xstate-internals.js';
@@ -58,6 +58,16 @@ export class Invocation {
 
   get parting(): Parting {
     return this.#scope?.parting ?? 'cancel';
+  }
+
+  get isInWorkflow(): boolean {
+    return this.#scope !== undefined;
+  }
+
+  /** Settles as `result` does, once the parent has had all that came before the end of this step. */
+  inOrder<Result>(step: WorkflowStep, result: Promise<Result>): Promise<Result> {
+    const backlog = this.#scope?.backlog;
+    return backlog ? result.finally(() => backlog.reached(step)) : result;
   }
 
   /** An option that is no secret and is plain data. Unlike `options`, it can be read while the parent is being built. */

@@ -1,5 +1,5 @@
 import { type AnyActorRef, type AnyEventObject, enqueueActions, fromCallback } from 'xstate';
-import type { ActorContext, ActorInput, ActorMemory, turnActorMachine } from '../../machines/index.js';
+import type { ActorContext, ActorInput, ActorMemory, GivenSteer, turnActorMachine } from '../../machines/index.js';
 import { ReinsError, type Request, type ResultOptions, type RunResult, type WorkflowStep } from '../index.js';
 import { type Host, runtimeOf, stepOf, type Work, type WorkParts, workOf } from './agent-logic.js';
 import { Follower } from './follower.js';
@@ -12,7 +12,7 @@ export type AgentActorEvent =
   | { type: 'agent.request'; actorId: string; request: Request }
   /** That request no longer waits, whoever has answered it. */
   | { type: 'agent.requestSettled'; actorId: string; requestId: string }
-  /** A command has had no effect. */
+  /** A command has had no effect. A steer whose error is `uncertain` may have reached the agent. */
   | { type: 'agent.refused'; actorId: string; command: 'send' | 'steer' | 'respond'; error: ReinsError };
 
 /** What a turn's actor and a session's both do for their current turn. */
@@ -28,6 +28,8 @@ export abstract class TurnWork implements Work {
   protected cancel = new AbortController();
   /** Resolves, and never rejects, when the latest call that the chart has made is over. */
   protected busy: Promise<unknown> = Promise.resolve();
+  /** Resolves when the parent has heard what became of the steers that an earlier run of this actor gave. */
+  #earlierSteers?: Promise<unknown>;
 
   constructor(host: Host, { invocation, emit }: WorkParts) {
     this.host = host;
@@ -47,8 +49,8 @@ export abstract class TurnWork implements Work {
   }
 
   memory(): Partial<ActorMemory> {
-    const { requests, seq, responses, steers, cancelled } = this.context;
-    return { requests, seq, responses, steers, cancelled };
+    const { requests, seq, responses, steers, given, steered, cancelled } = this.context;
+    return { requests, seq, responses, steers, given, steered, cancelled };
   }
 
   cancelTurn(): void {
@@ -63,12 +65,26 @@ export abstract class TurnWork implements Work {
     });
   }
 
-  steer(text: string): void {
-    this.follower.turn?.steer(text).catch((error: ReinsError) => this.#refuse('steer', error));
+  /** Never rejects. If it `isRepeat`, the agent may have had the text just before a host died, with no record of that. */
+  async steer({ id, turnId, text }: GivenSteer, isRepeat = false): Promise<void> {
+    const { follower, host, input } = this;
+    try {
+      const isFollowed = follower.turn?.id === turnId;
+      const turn = isFollowed ? follower.turn : await (await runtimeOf(host).viewSession(input.sessionId)).turn(turnId);
+      await turn?.steer(text, { id });
+    } catch (error) {
+      this.#refuse(
+        'steer',
+        isRepeat && error instanceof ReinsError ? error.with({ uncertain: true }) : (error as ReinsError),
+      );
+    }
+    follower.report({ type: 'steer.settled', id });
   }
 
   /** Called when the actor starts. Its result is called when the actor ends, by itself or not. */
   live(): () => void {
+    const { given } = this.context;
+    if (given.length > 0) this.#earlierSteers = Promise.all(given.map((one) => this.steer(one, true)));
     const unlink = runtimeOf(this.host).inspectBeneath(this.invocation.self, this.input.sessionId);
     return () => void this.#stop().then(unlink, unlink);
   }
@@ -109,7 +125,10 @@ export abstract class TurnWork implements Work {
       })
       .finally(() => own?.removeEventListener('abort', abort));
     this.busy = result.catch(() => {});
-    return result;
+    return invocation.inOrder(
+      step,
+      result.then((value) => this.#earlierSteers?.then(() => value) ?? value),
+    );
   }
 
   #refuse(command: 'steer' | 'respond', error: ReinsError): void {
@@ -140,7 +159,7 @@ function refusalOf({ type }: AnyEventObject): AnyEventObject {
   const error =
     type === 'send'
       ? new ReinsError('session_closed', 'The session is closing, and takes no more prompts.')
-      : new ReinsError('turn_not_running', 'The session has no turn to steer.');
+      : new ReinsError('turn_not_running', 'There is no running turn to steer.');
   return { type: 'agent.refused', command: type, error };
 }
 
@@ -154,8 +173,8 @@ export const turnEffects = {
     respond: (scope: Scope, responses) => {
       for (const one of responses) workOf<TurnWork>(scope).respond(one);
     },
-    steer: (scope: Scope, texts) => {
-      for (const text of texts) workOf<TurnWork>(scope).steer(text);
+    steer: (scope: Scope, steers) => {
+      for (const one of steers) void workOf<TurnWork>(scope).steer(one);
     },
     cancelTurn: (scope: Scope) => workOf<TurnWork>(scope).cancelTurn(),
     handRequest: hand(({ request }) => ({ type: 'agent.request', request })),

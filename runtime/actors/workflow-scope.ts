@@ -14,10 +14,18 @@ export interface Member {
   readonly secrets: object | undefined;
 }
 
+/** Keeps what an actor has to tell its parent in its place among all that has happened while the workflow was suspended. */
+export interface Ordering {
+  /** Resolves when the machine has had all that came before a time, or before the result of a step. */
+  reached(when: number | WorkflowStep): Promise<void>;
+}
+
 /** What our actors need of the workflow that they run in. */
 export interface WorkflowScope {
   readonly owner: string | undefined;
   readonly parting: Parting;
+  /** Set until a workflow that is carried on has caught up. */
+  readonly backlog?: Ordering;
   keyOf(actor: AnyActorRef): string;
   join(member: Member): void;
   /** What the member of this key had as its `secrets` at the last commit. */

@@ -58,20 +58,26 @@ export async function endWaitingTurn(
 export async function settleUnheld(
   db: Db,
   holder: string,
-  { sessionId, requestId }: { sessionId: string; requestId: string | undefined },
+  { sessionId, requestId, at }: { sessionId: string; requestId: string | undefined; at: number },
   draft: Draft,
 ): Promise<boolean> {
   const session = await readSession(db, sessionId);
   const parked = await readRequests(db, { id: requestId, status: 'parked' });
   if (!session || session.info.live || parked.length === 0) return false;
-  await appendUnheld(db, holder, session, draft);
+  await appendUnheld(db, holder, session, draft, at);
   return true;
 }
 
-async function appendUnheld(db: Db, holder: string, { info, lastSeq }: StoredSession, draft: Draft): Promise<void> {
+async function appendUnheld(
+  db: Db,
+  holder: string,
+  { info, lastSeq }: StoredSession,
+  draft: Draft,
+  at?: number,
+): Promise<void> {
   const claim = { sessionId: info.id, token: randomUUID() };
   await db.updateTable('sessions').set({ claim: claim.token }).where('id', '=', info.id).execute();
-  await appendAfter(db, holder, claim, { lastSeq }, [draft]);
+  await appendAfter(db, holder, claim, { lastSeq, at }, [draft]);
   await giveUp(db, claim, info.state);
 }
 

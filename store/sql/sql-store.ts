@@ -148,16 +148,22 @@ export class SqlStore implements Store {
     );
   }
 
-  queueContinuation({ sessionId, turnId }: { sessionId: string; turnId: string }, data: TurnInput): Promise<boolean> {
-    const ids = { sessionId, requestId: data.continues?.request.id };
+  queueContinuation(
+    { sessionId, turnId }: { sessionId: string; turnId: string },
+    data: TurnInput,
+    at: number,
+  ): Promise<boolean> {
+    const ids = { sessionId, requestId: data.continues?.request.id, at };
     return this.#writeTo(sessionId, (db, holder) =>
       settleUnheld(db, holder, ids, [turnId, { type: 'turn.queued', data }]),
     );
   }
 
-  dismiss(sessionId: string, requestId: string): Promise<boolean> {
+  dismiss(sessionId: string, requestId: string, at: number): Promise<boolean> {
     const event = { type: 'request.dismissed', data: { id: requestId } } as const;
-    return this.#writeTo(sessionId, (db, holder) => settleUnheld(db, holder, { sessionId, requestId }, [null, event]));
+    return this.#writeTo(sessionId, (db, holder) =>
+      settleUnheld(db, holder, { sessionId, requestId, at }, [null, event]),
+    );
   }
 
   openAsk(ask: NewAsk): Promise<Request> {

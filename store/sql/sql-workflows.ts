@@ -111,13 +111,16 @@ export class SqlWorkflows implements WorkflowStore {
     return this.#access.read(async (db) => readSteps(db, (await get(db, id)).key, unsettled));
   }
 
-  post(id: string, event: string): Promise<void> {
+  post(id: string, event: string, at: number): Promise<void> {
     return this.#writeTo(id, async (db) => {
       const { key, status } = await get(db, id);
       if (status !== 'active')
         throw new ReinsError('workflow_ended', `Workflow "${id}" is ${status}, and takes no event.`);
       announce(db, 'workflowMessage');
-      await db.insertInto('workflow_messages').values({ workflow_key: key, event }).execute();
+      await db
+        .insertInto('workflow_messages')
+        .values({ workflow_key: key, event: `[${event},${at}]` })
+        .execute();
     });
   }
 

@@ -79,5 +79,9 @@ export async function readWorkflowMessages(db: Db, holder: string): Promise<Work
     .where(sql<SqlBool>`(select holder from workflows where key = workflow_key) = ${holder}`)
     .orderBy('key')
     .execute();
-  return rows.map(({ event, ...row }) => ({ ...row, event: event === null ? undefined : JSON.parse(event) }));
+  return rows.map(({ event: json, ...row }) => {
+    // The column has an event with its time, or an event alone.
+    const [event, at = 0] = json === null ? [] : [JSON.parse(json)].flat();
+    return { ...row, event, at };
+  });
 }

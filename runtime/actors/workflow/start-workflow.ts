@@ -105,6 +105,7 @@ async function prepare(
     (stored) => new WorkflowDriver(claim, machine, { ...origin, stored }),
   );
   await claim.sweep(driver.steps);
+  await driver.readBacklog();
   return driver;
 }
 

@@ -26,6 +26,8 @@ export class Timers implements Scheduler {
   readonly #bySource = new Map<AnyActorRef, Map<string, Pending>>();
   /** The one timer of the clock's, and its monotonic time. A cancel may leave it earlier than it need be. */
   #alarm?: { at: number; handle: unknown };
+  /** No timer with a later deadline fires. */
+  #until = Infinity;
 
   constructor(clock: Required<Clock>) {
     this.#clock = clock;
@@ -56,6 +58,13 @@ export class Timers implements Scheduler {
     this.#wakeBy(timer.dueAt);
   }
 
+  /** Fires the timers that were due by a time, and holds the others back. */
+  allowUntil(time: number): void {
+    this.#until = time;
+    this.#silence();
+    this.#fire();
+  }
+
   cancel(source: AnyActorRef, id: string): void {
     const own = this.#bySource.get(source);
     if (own?.delete(id) && own.size === 0) this.#bySource.delete(source);
@@ -67,6 +76,7 @@ export class Timers implements Scheduler {
   }
 
   #wakeBy(dueAt: number): void {
+    if (dueAt > this.#until) return;
     const wait = Math.min(Math.max(0, dueAt - this.#clock.now()), MAX_WAIT_MS);
     const at = this.#clock.monotonic() + wait;
     if (this.#alarm && this.#alarm.at <= at) return;
@@ -81,7 +91,7 @@ export class Timers implements Scheduler {
 
   #fire(): void {
     this.#alarm = undefined;
-    const now = this.#clock.now();
+    const now = Math.min(this.#clock.now(), this.#until);
     const due = this.#all().filter(({ timer }) => timer.dueAt <= now);
     for (const pending of due.sort((a, b) => a.timer.dueAt - b.timer.dueAt)) {
       const { source, timer } = pending;

@@ -14,6 +14,7 @@ import { chartKindOf } from '../marks.js';
 import { type Member, type Parting, scopes, type WorkflowScope } from '../workflow-scope.js';
 import { fieldsOf, interceptEvents, parentOf, useScheduler } from '../xstate-internals.js';
 import { ActorTree } from './actor-tree.js';
+import { Backlog } from './backlog.js';
 import { deliver, fail, type Gate, gated, gates } from './gated-logic.js';
 import { HeldEffects } from './held-effects.js';
 import { chartJsonOf, stateServedBy } from './stored-chart.js';
@@ -57,6 +58,7 @@ export class WorkflowDriver implements WorkflowScope, Gate {
   readonly owner: string | undefined;
   readonly effects = new HeldEffects(() => this.#tell({ type: 'changed' }));
   parting: Parting = 'cancel';
+  backlog?: Backlog;
   readonly #claim: WorkflowClaim;
   readonly #machine: AnyStateMachine;
   readonly #tree: ActorTree;
@@ -113,6 +115,13 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     return [...this.#members.keys()].flatMap((member) => (member.isActive ? member.steps : []));
   }
 
+  /** Reads what has arrived since the last commit, which the machine gets once it has started. */
+  async readBacklog(): Promise<void> {
+    if (this.isStopped) return;
+    this.backlog = await Backlog.read(this.#claim, [...this.#members.keys()], (event) => this.#send(event));
+    if (this.backlog) this.#tree.timers.allowUntil(-Infinity);
+  }
+
   /** Starts the actor, and resolves once its first snapshot is committed. */
   start(): Promise<void> {
     const { actor } = this;
@@ -139,9 +148,10 @@ export class WorkflowDriver implements WorkflowScope, Gate {
       actor.start();
       this.effects.hold(() => {
         this.#rejectStart = undefined;
-        if (!this.isStopped)
-          this.#claim.listen((event) => actor.getSnapshot().status === 'active' && actor.send(event));
         resolve();
+        if (this.backlog)
+          queueMicrotask(() => this.backlog?.play(this.#tree.timers, this.#claim.clock, () => this.#goLive()));
+        else this.#goLive();
       });
       if (actor.getSnapshot().status !== 'active') this.#tell({ type: 'ended' });
       signal.addEventListener('abort', onAbort);
@@ -212,6 +222,15 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     this.effects.finish('all');
     this.#subscribers.end(ending, this.#rejectStart !== undefined);
     this.#rejectStart?.(ending.error);
+  }
+
+  #goLive(): void {
+    this.backlog = undefined;
+    if (!this.isStopped) this.#claim.listen((event) => this.#send(event));
+  }
+
+  #send(event: { type: string }): void {
+    if (this.actor.getSnapshot().status === 'active') this.actor.send(event);
   }
 
   #tell(event: WorkflowEvent): void {

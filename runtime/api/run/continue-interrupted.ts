@@ -17,6 +17,7 @@ import { Drivers } from '../../core/async/drivers.js';
 import { abortingWith } from '../../core/async/on-abort.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
 import { toolReport } from '../../core/requests/tool-report.js';
+import { steerReport } from '../../core/turns/steer-report.js';
 import { withPreface } from '../../core/turns/turn-input.js';
 import { cancellableOutcome, Turn } from '../turn.js';
 import { interruptedWorkOf, successorId } from './interrupted-work.js';
@@ -111,6 +112,7 @@ class ContinuationDriver {
     if (!first) return 'nothing';
     const { turn, earlierUsage, needs } = await interruptedWorkOf(store, session.id, first);
     if (turn.id !== this.#last.turn.id) {
+      session.judgeBy?.(turn.id, this.#prepared.schema);
       const source = await session.synced();
       const found = await source.findTurn(turn.id);
       if (found) this.#adopt(new Turn(source, found, this.#prepared.schema), earlierUsage);
@@ -127,7 +129,8 @@ class ContinuationDriver {
   /** It quotes the task, since nothing shows that the agent kept the first prompt. */
   async prompt(): Promise<void> {
     const { session } = this;
-    const report = await toolReport(session.services.store, session.id, this.#seqs);
+    const span = [session.services.store, session.id, this.#seqs] as const;
+    const report = (await toolReport(...span)) + (await steerReport(...span));
     const input = withPreface(report ? `${PREFACE}\n\n${report}The task:` : PREFACE, this.#prepared.input);
     input.takesUp = this.#last.turn.id;
     if (input.budget) input.firstTurnId = this.#firstId;

@@ -28,6 +28,8 @@ export interface RunSession {
   send<Output>(preparing: Promise<PreparedTurn>): Promise<Turn<Output>>;
   /** Begins the turn that takes up a parked request, or for a `cancel` dismisses it. */
   settleParked(request: Request, response: Response, schema: Schema | undefined): Promise<unknown>;
+  /** Has a turn that another call has begun judged by this call's schema, if this runtime runs it. */
+  judgeBy?(turnId: string, schema: Schema | undefined): void;
   /** Tells of a handler that has failed. */
   warn(message: string): void;
   /** Called with each turn that the call is about to wait for. */
@@ -57,6 +59,7 @@ export function heldRunSession(sessions: LiveSessions, driver: SessionDriver): R
       response.type === 'cancel'
         ? respond(sessions, request.id, response)
         : continueTurn(driver, request.id, response, schema),
+    judgeBy: (turnId, schema) => driver.queue.judgeBy(turnId, schema),
     warn: (message) => driver.agent.emit({ type: 'warning', data: { code: 'request_handler', message } }),
     suspend: () => void close(true),
   };

@@ -48,7 +48,7 @@ export class HeldWorkflows {
     const stopListening = onAbort(term?.signal, () => lapse?.abort(claimLost(id)));
     if (term?.isOver()) lapse?.abort(claimLost(id));
     const claim = new WorkflowClaim(token, record, {
-      ...{ clock, sealer, inspection, workflows: this.store, endings: [closing, lapse?.signal] },
+      ...{ clock, sealer, inspection, store, workflows: this.store, endings: [closing, lapse?.signal] },
       sweep: (id, kept) => this.sweep(id, kept),
       // No notice tells of the messages that were there before.
       deliver: () => void (store.notices && this.deliver()),

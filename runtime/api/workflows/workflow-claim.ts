@@ -13,6 +13,7 @@ import type {
 import { deferred } from '../../core/async/deferred.js';
 import { abortingWith } from '../../core/async/on-abort.js';
 import type { Services } from '../../core/session/services.js';
+import { type Arrival, arrivalsOf } from './arrivals.js';
 
 /** A workflow as its owner commits it, and as its next owner finds it. */
 export interface WorkflowCommit {
@@ -28,7 +29,7 @@ export interface WorkflowCommit {
 }
 
 /** What a claim needs of its runtime. */
-export interface ClaimParts extends Pick<Services, 'clock' | 'sealer' | 'inspection'> {
+export interface ClaimParts extends Pick<Services, 'clock' | 'sealer' | 'inspection' | 'store'> {
   workflows: WorkflowStore;
   /** Each aborts, with its error, when the runtime can hold the workflow no longer. */
   endings: (AbortSignal | undefined)[];
@@ -99,6 +100,25 @@ export class WorkflowClaim {
     if (onEvent) this.#parts.deliver();
   }
 
+  /** What has happened to a step, for an owner that was not there. */
+  arrivalsOf(step: WorkflowStep): Promise<Arrival[]> {
+    return arrivalsOf(this.#parts.store, step);
+  }
+
+  /** The messages that wait, oldest first. */
+  async messages(): Promise<WorkflowMessage[]> {
+    return (await this.#parts.workflows.messages()).filter(({ workflowId }) => workflowId === this.id);
+  }
+
+  /** Gives `onEvent` the event of a message, unless that has been delivered or the owner must stop. */
+  take({ key, event }: WorkflowMessage, onEvent: (event: { type: string }) => void): void {
+    if (!event) this.#abort.abort(workflowCancelled(this.id));
+    else if (!this.signal.aborted && !this.#taken.has(key)) {
+      this.#taken.set(key, false);
+      onEvent(event);
+    }
+  }
+
   /** Commits, unless nothing has changed. `steps` are those begun since the last commit. Calls must not overlap. */
   async save({ secrets, ...commit }: WorkflowCommit, state: WorkflowState, steps: PlacedStep[]): Promise<void> {
     const [snapshot, secretText] = [JSON.stringify(commit.snapshot), JSON.stringify(secrets)];
@@ -139,13 +159,9 @@ export class WorkflowClaim {
   /** Takes its messages from one read of the store. A read that began before a commit still has those that it deleted. */
   receive(messages: WorkflowMessage[]): void {
     const listed = new Set(messages.map(({ key }) => key));
-    for (const key of this.#taken.keys()) if (!listed.has(key)) this.#taken.delete(key);
-    for (const { key, event } of messages) {
-      if (!event) this.#abort.abort(workflowCancelled(this.id));
-      else if (this.#onEvent && !this.#taken.has(key)) {
-        this.#taken.set(key, false);
-        this.#onEvent(event);
-      }
+    for (const [key, isDeleted] of this.#taken) if (isDeleted && !listed.has(key)) this.#taken.delete(key);
+    for (const message of messages) {
+      if (this.#onEvent || !message.event) this.take(message, (event) => this.#onEvent?.(event));
     }
   }
 

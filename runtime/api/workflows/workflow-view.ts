@@ -108,7 +108,8 @@ export class WorkflowView {
    */
   async send(event: { type: string; [field: string]: unknown }): Promise<void> {
     const workflows = this.#workflows();
-    await workflows.store.post(this.id, JSON.stringify(parse(outsideEvent, event, 'event')));
+    const json = JSON.stringify(parse(outsideEvent, event, 'event'));
+    await workflows.store.post(this.id, json, workflows.sessions.services.clock.now());
     await workflows.deliver();
   }
 

@@ -4,6 +4,7 @@ import type { Store } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
 import { asOnceReported } from '../session/permissions.js';
 import { GO_ON } from '../turns/attempts.js';
+import { steerReport } from '../turns/steer-report.js';
 import { withPreface } from '../turns/turn-input.js';
 import { toolReport } from './tool-report.js';
 
@@ -11,7 +12,8 @@ import { toolReport } from './tool-report.js';
 export async function continuationOf(store: Store, request: Request, response: Response): Promise<TurnInput> {
   const { sessionId, turnId } = request;
   const { input: interrupted = { prompt: '' }, seq = 0, end } = (await store.turn(sessionId, turnId)) ?? {};
-  const report = await toolReport(store, sessionId, [seq, end?.seq ?? seq], request);
+  const seqs: [number, number] = [seq, end?.seq ?? seq];
+  const report = (await toolReport(store, sessionId, seqs, request)) + (await steerReport(store, sessionId, seqs));
   const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, takesUp: _, ...options } = interrupted;
   const firstTurnId = options.budget && (options.firstTurnId ?? request.turnId);
   const text = isRaise(request) ? taskAgain(interrupted) : { prompt: report + promptFor(request, response) };

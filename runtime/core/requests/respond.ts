@@ -48,7 +48,7 @@ async function locate(sessions: LiveSessions, id: string, value: unknown, place?
     // The program has the handlers, the tools and the schema that the rest of the turn needs.
     const next = { sessionId, turnId: randomUUID() };
     const input = await recordedContinuation(sessions.services, request, response);
-    return (await store.queueContinuation(next, input)) ? { value: next } : 'moved';
+    return (await store.queueContinuation(next, input, sessions.services.clock.now())) ? { value: next } : 'moved';
   }
   let own = sessions.find(sessionId);
   try {
@@ -68,7 +68,7 @@ async function dismiss(sessions: LiveSessions, { id, sessionId, turnId }: Reques
   const done = { value: { sessionId, turnId } };
   const own = sessions.find(sessionId);
   if (!own || own.isEnding) {
-    if (await sessions.services.store.dismiss(sessionId, id)) return done;
+    if (await sessions.services.store.dismiss(sessionId, id, sessions.services.clock.now())) return done;
     await openRequest(sessions.services.store, id);
     return { sessionId, call: { type: 'respond', requestId: id, response: { type: 'cancel' } } };
   }

@@ -37,7 +37,7 @@ export class Attempts {
   readonly #mostRepairs: number;
   /** What would ask for the last answer again. */
   #repair = '';
-  readonly #typed?: TypedOutput;
+  #typed?: TypedOutput;
   readonly #nativeOutput: boolean;
   readonly #task: Part[];
   #unsent: Part[];
@@ -68,6 +68,11 @@ export class Attempts {
   /** What the turn's machine counts down from when it starts, or starts again after a usage limit. */
   get repairsLeft(): number {
     return this.#mostRepairs - this.repairs;
+  }
+
+  /** Has the answers from now on judged by another form of the turn's schema. */
+  judgeBy(schema: Schema): void {
+    this.#typed = new TypedOutput(schema);
   }
 
   /** Has the next prompt say what is wrong with the last answer. */

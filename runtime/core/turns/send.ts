@@ -12,8 +12,10 @@ import { recordOf, refuseOtherInput } from './turn-input.js';
 export async function accept(session: SessionDriver, source: SessionSource, prepared: PreparedTurn): Promise<LiveTurn> {
   const { id, input } = prepared;
   const known = id === undefined ? undefined : await findTurn(session, source, id);
-  if (known) refuseOtherInput(known.id, known.input, recordOf(input, session.secrets.redact));
-  return known ?? begin(session, prepared);
+  if (!known) return begin(session, prepared);
+  refuseOtherInput(known.id, known.input, recordOf(input, session.secrets.redact));
+  session.queue.judgeBy(known.id, prepared.schema);
+  return known;
 }
 
 async function findTurn(session: SessionDriver, source: SessionSource, id: string): Promise<TurnSource | undefined> {

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { TurnOffer } from '../../../machines/charts/session-setup.js';
 import type { TurnEvent, TurnMachineInput } from '../../../machines/charts/turn-types.js';
 import type { TurnInput } from '../../../machines/contract/index.js';
 import type { Journal } from '../../../store/journal/journal.js';
 import { OwnWork, type WorkingAgent, type WorkingLaunch } from '../budgets/own-work.js';
+import type { Schema } from '../schema/compile-schema.js';
 import type { LiveTurn } from './turn-cache.js';
 import { TurnDriver } from './turn-driver.js';
 import { recordOf } from './turn-input.js';
@@ -66,6 +68,16 @@ export class TurnQueue {
       { cancel: () => this.#cancel(driver), steer: (text, options) => driver.steer(text, options) },
     );
     return { turn, driver };
+  }
+
+  /** Gives a caller's schema back to a turn, and to one that continues it. The store's JSON Schema has no refinements. */
+  judgeBy(turnId: string, schema: Schema | undefined): void {
+    if (!schema) return;
+    for (const { id, accepted, attempts } of this.current ? [this.current, ...this.#waiting] : this.#waiting) {
+      const { continues, outputSchema } = accepted.input;
+      const isOwn = id === turnId || continues?.request.turnId === turnId;
+      if (isOwn && isDeepStrictEqual(outputSchema, schema.stored)) attempts.judgeBy(schema);
+    }
   }
 
   /** Begins to count work that the agent has begun by itself. */

@@ -8,6 +8,7 @@ import { childOf, nextEvent, oneStep, requestOf, restartable } from './support.j
 const usage = (inputTokens) => ({
   emit: { type: 'usage', data: { inputTokens, outputTokens: 0, cachedInputTokens: 0 } },
 });
+const Ok = z.object({ ok: z.boolean() });
 const busy = (actor) => waitFor(childOf(actor), (snapshot) => snapshot.matches({ open: { busy: 'running' } }));
 
 /** Passes commands to its session, and lists what it hears back. */
@@ -22,7 +23,10 @@ function pairing({ runtime, defaults }, input) {
     'agent.refused': note(({ command }) => `refused ${command}`),
     'agent.request': note(() => 'asked'),
   };
-  return oneStep(fromSession(runtime, defaults), input, { state: { on }, root: { context: { heard: [] } } });
+  return oneStep(fromSession(runtime, { ...defaults, schemas: { Ok } }), input, {
+    state: { on },
+    root: { context: { heard: [] } },
+  });
 }
 
 test('prompts run in order in one conversation, and close lets them finish', async () => {
@@ -82,7 +86,7 @@ test('after a restart the conversation goes on with its interrupted turn and its
   const actor = await startWorkflow(first.runtime, pairing(first), { id: 'w' });
   actor.send({ type: 'send', prompt: 'First' });
   actor.send({ type: 'send', prompt: 'Second' });
-  actor.send({ type: 'send', prompt: 'Third', output: z.object({ ok: z.boolean() }) });
+  actor.send({ type: 'send', prompt: 'Third', output: Ok });
   const { id: requestId } = await requestOf(childOf(actor));
   await first.runtime.close();
 
