@@ -61,6 +61,7 @@ export class Checkpoints {
   started(id: string): void {
     const { agent } = this.#parts;
     if (this.isOn) this.#open = id;
+    else this.#left = undefined;
     this.#isWorking = true;
     // A prompt with no checkpoint of its own, such as a repair, begins a span too. If the host dies, that has no end.
     if (this.#left) this.add({ id, before: this.#left });

@@ -202,3 +202,16 @@ test('after any turns and rewinds, a rewind to any of them gives the files that 
   });
   await fc.assert(property, { seed: 20, numRuns: Number(process.env.FUZZ_RUNS ?? 3) });
 }, 600_000);
+
+test('what changes while checkpoints are turned off belongs to no turn', async () => {
+  const { start, sh, files } = await withCheckpoints();
+  const session = await start();
+  const first = await ran(session, 'echo 1 > first');
+  await session.setCheckpoints(false);
+  sh('echo 2 > before');
+  await ran(session, 'echo 3 > second');
+  sh('echo 4 > after');
+  await session.setCheckpoints(true);
+  await session.rewind(first.id, FILES);
+  expect(files()).toBe('after:4 before:2 second:3');
+});
