@@ -20,6 +20,8 @@ export class SpendMeter {
   readonly #counted = { ...NO_USAGE, costUsd: 0 };
   /** The models beside the turn's that have used tokens, such as a sub-agent's. */
   readonly #otherModels = new Set<string>();
+  /** The name under which the first step was answered. That step is the turn's own, but a gateway may rename its model. */
+  #answersAs?: string;
   #estimate = 0;
   #charged = 0;
   /** An agent may report a step's output after its input. */
@@ -64,7 +66,10 @@ export class SpendMeter {
     this.#growth(total, 'costUsd');
     this.#stepInput = inputTokens || this.#stepInput;
     const model = step.model && plainName(step.model) !== plainName(this.model) ? step.model : this.model;
-    if (model !== this.model && inputTokens + tokens.outputTokens > 0) this.#otherModels.add(model);
+    if (inputTokens + tokens.outputTokens > 0) {
+      this.#answersAs ??= model;
+      if (model !== this.model) this.#otherModels.add(model);
+    }
     const price = this.#priceOf(model);
     if (price) this.#estimate += costOf(tokens, price);
     // An agent knows of fees that no token count shows. But it does not know the caller's prices.
@@ -82,7 +87,8 @@ export class SpendMeter {
 
   #priceOf(model: string): Price | undefined {
     const own = model === this.model ? this.#ownPrice : this.#prices.own(model);
-    return own ?? (this.#usesBuiltIn() ? this.#prices.builtIn(model, this.#stepInput) : undefined);
+    const price = own ?? (this.#usesBuiltIn() ? this.#prices.builtIn(model, this.#stepInput) : undefined);
+    return price ?? (model === this.#answersAs && model !== this.model ? this.#priceOf(this.model) : undefined);
   }
 
   #growth(total: Usage, field: keyof Usage): number {

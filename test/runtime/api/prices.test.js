@@ -47,6 +47,12 @@ describe('dollars', () => {
     expect((await firstEvent(turn, 'warning')).data.message).toContain(note);
   });
 
+  test("are those of the turn's model where a gateway answers under a name that has none", async () => {
+    const script = [step(STEP, { model: 'upstream-2026-01-05' }), { call: 'true' }, 'Done.'];
+    const { run } = await scripted([script], { prices: { upstream: OWN } });
+    expect((await run('Go', { model: 'upstream', permissions: 'allow-all', budget })).usage.costUsd).toBeCloseTo(1.46);
+  });
+
   describe('on a sub-agent whose model has no price', () => {
     const model = 'claude-sonnet-4-5';
     const twice = { inputTokens: 200_000, cachedInputTokens: 120_000, outputTokens: 20_000 };
