@@ -32,11 +32,15 @@ export async function gitPaths(
   }
 }
 
-/** The working trees at and above a folder whose git folders are writable, so that a command there can commit. */
+/**
+ * The working trees at and above a folder whose git folders are writable, so that a command there can commit.
+ * A linked worktree is no part of a checkout that it lies in, although it shares that one's git folder.
+ */
 export async function committableTrees(folder: string, isWritable: (path: string) => boolean): Promise<string[]> {
   const dotGit = join(folder, '.git');
   const gitDir = (await ownTypeOf(localFiles, dotGit)) && ((await targetOf(localFiles, dotGit, 'gitdir: ')) ?? dotGit);
-  const above = dirname(folder) === folder ? [] : await committableTrees(dirname(folder), isWritable);
+  const isTop = dirname(folder) === folder || (gitDir && basename(dirname(gitDir)) === 'worktrees');
+  const above = isTop ? [] : await committableTrees(dirname(folder), isWritable);
   return gitDir && isWritable(gitDir) ? [folder, ...above] : above;
 }
 

@@ -221,6 +221,18 @@ test('a commit from a subfolder deletes neither the files around it nor hidden o
   }
 });
 
+test('an agent that commits in a worktree does not see the checkout around it', async () => {
+  const { start, cwd } = await sandboxed();
+  commit(cwd, { 'src/b': 'two' });
+  writeFileSync(join(cwd, '.env'), 'made-up');
+  const linked = join(cwd, '.worktrees', 'task');
+  git(cwd, 'worktree', 'add', '--quiet', linked);
+  const { sh } = await start({ cwd: linked, executor: { ...executor, writable: [join(cwd, '.git')] } });
+  await sh('echo more >> src/b && git -c user.name=A -c user.email=a@example.com commit -am Mine');
+  expect(git(linked, 'show', '--name-status', '--format=%s').trim()).toBe('Mine\n\nM\tsrc/b');
+  expect(await sh('cat ../../.env')).toMatch(/No such file/);
+});
+
 test('an agent may not commit to a repository that has to stay hidden around it', async () => {
   const { start, cwd, home } = await sandboxed();
   commit(cwd, { 'src/b': 'two' });
