@@ -304,6 +304,8 @@ export interface Store {
   readonly file?: string;
   /** What tells a lasting store from any other, and from a copy of itself. */
   readonly identity?: string;
+  /** Where its server is. Nothing else tells it from a snapshot of that server's disk. */
+  readonly address?: string;
   /** Present if hosts on other machines can share it. */
   readonly lease?: Lease;
   /** Present if the database tells of commits. */

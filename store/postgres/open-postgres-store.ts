@@ -23,7 +23,13 @@ interface PostgresSettings {
 /** Opens a schema of a PostgreSQL database as a store. One that it refuses is left as it was. */
 export async function openPostgres(driver: typeof pg, settings: PostgresSettings, janitor: Janitor): Promise<Store> {
   const { connectionString, schema, leaseMs, maxConnections } = settings;
-  const server: Server = { driver, connectionString, schema, name: nameOf(driver, settings) };
+  const address = addressOf(driver, connectionString);
+  const server: Server = {
+    driver,
+    connectionString,
+    schema,
+    name: `The store "${schema}" in PostgreSQL at ${address}`,
+  };
   const timeoutMs = Math.max(Math.ceil(leaseMs / 2), DEFAULT_TIMEOUTS.store);
   const db = connect(server, { max: maxConnections, timeoutMs });
   let leases: Leases | undefined;
@@ -37,7 +43,7 @@ export async function openPostgres(driver: typeof pg, settings: PostgresSettings
     const transactions = new Transactions(db, lease.holdMs);
     const notices = new PostgresNotices(server, db, timeoutMs);
     return new SqlStore({
-      ...{ db, identity, lease, notices, ...janitor },
+      ...{ db, identity, address, lease, notices, ...janitor },
       backup: () =>
         Promise.reject(
           new ReinsError('unsupported', 'backup() copies a SQLite store. Back PostgreSQL up with pg_dump.'),
@@ -57,10 +63,10 @@ export async function openPostgres(driver: typeof pg, settings: PostgresSettings
   }
 }
 
-function nameOf(driver: typeof pg, { connectionString, schema }: PostgresSettings): string {
+function addressOf(driver: typeof pg, connectionString: string): string {
   try {
     const { host, port, database } = new driver.Client({ connectionString });
-    return `The store "${schema}" in PostgreSQL at ${host}:${port}/${database}`;
+    return `${host}:${port}/${database}`;
   } catch (error) {
     // The error itself may quote the password.
     const { code, path } = error as NodeJS.ErrnoException;

@@ -47,7 +47,9 @@ export interface Space {
 }
 
 /** What differs between databases. */
-export interface Backend extends Janitor, Pick<Store, 'retention' | 'file' | 'identity' | 'lease' | 'backup'> {
+export interface Backend
+  extends Janitor,
+    Pick<Store, 'retention' | 'file' | 'identity' | 'address' | 'lease' | 'backup'> {
   readonly db: Db;
   readonly holders: Holders;
   readonly locks: Locks;

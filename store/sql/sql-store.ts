@@ -53,6 +53,7 @@ export class SqlStore implements Store {
   readonly retention: Store['retention'];
   readonly file?: string;
   readonly identity?: string;
+  readonly address?: string;
   readonly lease?: Lease;
   readonly notices?: Store['notices'];
   readonly workflows: SqlWorkflows;
@@ -69,6 +70,7 @@ export class SqlStore implements Store {
     this.retention = backend.retention;
     this.file = backend.file;
     this.identity = backend.identity;
+    this.address = backend.address;
     this.lease = backend.lease;
     this.notices = backend.notices;
     this.#backend = backend;

@@ -4,7 +4,8 @@ import type { SessionConfig } from '../options/session-config.js';
 import type { Placement } from '../options/stored-options.js';
 import { isRemote } from '../options/workspace-options.js';
 import type { Services } from '../session/services.js';
-import { markOfStart, needsUndoing, rollBackWorkspace } from '../workspaces/roll-back.js';
+import { noteHome } from '../workspaces/noted-homes.js';
+import { markOfStart, needsUndoing, ownHome, rollBackWorkspace } from '../workspaces/roll-back.js';
 import { sessionWorktree } from '../worktrees/session-worktree.js';
 import type { WorktreeDriver } from '../worktrees/worktree-driver.js';
 
@@ -50,6 +51,8 @@ export class SessionPlace {
     if (!madeBy || !needsUndoing(config().options)) return;
     journal.patch({ options: await packOptions() });
     await journal.synced();
+    const home = ownHome(config().options);
+    if (home) await noteHome(home, services, claim.sessionId);
   }
 
   /** Closes the connection that made the worktree. */

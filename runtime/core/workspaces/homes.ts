@@ -52,6 +52,15 @@ export class Homes {
     return join(await this.#temporary, storeFolderOf(this.#store), name);
   }
 
+  /**
+   * The path of a folder of notes on what to remove once the store no longer needs it. Each address of a server has its
+   * own, as an older snapshot at another address would seem to need none of what has been made since.
+   */
+  notesOf(name: string): Promise<string> {
+    const { address } = this.#store;
+    return this.pathOf(address ? `${name}-${shortHash(address)}` : name);
+  }
+
   /** The path that a home has on the machine of a remote executor. It is not made. */
   remotePathOf(machine: Pick<Executor, 'stateDir'>, remote: RemoteHome): string {
     if (this.#store.retention !== 'disk') this.#temporaryRemote.set(keyOf(remote), remote);
@@ -93,5 +102,9 @@ export async function discardHome(home: string, store: Store): Promise<void> {
 
 /** The name of the folder that holds one store's homes. */
 export function storeFolderOf({ identity = '' }: Store): string {
-  return createHash('sha256').update(identity).digest('hex').slice(0, 12);
+  return shortHash(identity);
+}
+
+function shortHash(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 12);
 }

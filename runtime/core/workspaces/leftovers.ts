@@ -42,22 +42,22 @@ export class Leftovers {
 
   /** Those that wait for their sessions to be deleted. */
   static async ofSessions(homes: Homes): Promise<Leftovers> {
-    return new Leftovers(await homes.pathOf('leftovers'));
+    return new Leftovers(await homes.notesOf('leftovers'));
   }
 
-  /** Those that stand for whole homes, by their `place`, and belong to no one session. */
+  /** Those that stand for whole homes, by their `place`. Only one that a session's start has made has a `sessionId`. */
   static async ofHomes(homes: Homes): Promise<Leftovers> {
-    return new Leftovers(await homes.pathOf('leftovers-homes'));
+    return new Leftovers(await homes.notesOf('leftovers-homes'));
   }
 
   /** Those that stand for the remote homes of stored agents. Their `sessionId` is the agent's id. */
   static async ofAgents(homes: Homes): Promise<Leftovers> {
-    return new Leftovers(await homes.pathOf('leftovers-agents'));
+    return new Leftovers(await homes.notesOf('leftovers-agents'));
   }
 
   /** Those of deleted sessions that wait for an agent to run in their place. */
   static async forAgent(homes: Homes, place: string): Promise<Leftovers> {
-    return new Leftovers(await homes.pathOf(`leftovers-${place}`));
+    return new Leftovers(await homes.notesOf(`leftovers-${place}`));
   }
 
   private constructor(folder: string) {

@@ -53,8 +53,8 @@ function ownWorktree({ place, joins }: Placed): WorktreeInfo | undefined {
   return joins ? undefined : place?.worktree;
 }
 
-/** A stored agent's home has the same name on every machine. */
-function ownHome({ place, storedAgent }: Placed): string | undefined {
+/** The home that was made for one session, if any. A stored agent's home has the same name on every machine. */
+export function ownHome({ place, storedAgent }: Placed): string | undefined {
   return place?.home && basename(place.home) !== basename(storedAgent?.home ?? '') ? place.home : undefined;
 }
 

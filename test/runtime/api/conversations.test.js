@@ -14,6 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { createRuntime, ReinsError } from 'agent-reins';
 import { COPY_PAUSE_MS, LAST_COPY_MS } from 'agent-reins/machines';
+import { openPostgresStore } from 'agent-reins/postgres';
 import { SimulatedClock } from 'agent-reins/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { diaryAgent, say } from '../../support/diary-agent.js';
@@ -340,7 +341,7 @@ test('a restored file that someone went on with is kept, though its host was kil
   const opened = await Promise.all(sessions.map((session) => there.open(session)));
   // A killed host leaves its state folder as it was while the sessions were open.
   const stateDir = scratch();
-  cpSync(there.stateDir, stateDir, { recursive: true, filter: (path) => !/leftovers.[\w-]+$/.test(path) });
+  cpSync(there.stateDir, stateDir, { recursive: true, filter: (path) => !/leftovers[\w-]*\/[\w-]+$/.test(path) });
   await Promise.all(opened.map((session) => session.close()));
   await there.runtime.close();
   appendFileSync(there.fileOf(sessions[0]), 'by-hand\n');
@@ -511,4 +512,24 @@ serverTest("a stored agent's remote home goes when another host than its session
   expect(homesIn(far)).toHaveLength(1);
   await whileAway(first, () => runtime.agents.remove('coder'));
   expect(homesIn(far)).toEqual([]);
+});
+
+serverTest("a store at another address, as a snapshot is, removes none of its original's homes", async () => {
+  const first = await machine();
+  const session = await first.start({ env: undefined, seed: { note: 'Hi' } });
+  await say(session, 'one');
+  await first.runtime.close();
+  // The same rows under another name stand for a snapshot, from before the session was made.
+  await (await outsider(first.place))('delete from sessions');
+  const snapshot = await openPostgresStore(backend.server.url.replace('127.0.0.1', 'localhost'), {
+    schema: first.place,
+  });
+  onTestFinished(() => snapshot.close());
+  for (const [store, homes] of [
+    [snapshot, 1],
+    [first.place, 0],
+  ]) {
+    await (await machine(store, { stateDir: first.stateDir })).runtime.close();
+    expect(homesIn(first.stateDir)).toHaveLength(homes);
+  }
 });
