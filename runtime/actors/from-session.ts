@@ -15,7 +15,7 @@ import { ReinsError } from '../index.js';
 import type { ClusterSession } from '../temporal/index.js';
 import { agentLogic, type Host, runtimeOf, stepOf, type WorkParts } from './agent-logic.js';
 import type { AgentActorContext } from './from-turn.js';
-import { type NamedSchemas, withSchema, withSchemaName } from './named-schemas.js';
+import { isStorable, type NamedSchemas, withSchema, withSchemaName } from './named-schemas.js';
 import { type AgentActorEvent, TurnWork, turnEffects } from './turn-work.js';
 
 /** What a user's machine can tell a session. Prompts run one after another, and `close` lets them finish unless forced. */
@@ -49,7 +49,8 @@ export type SessionActorInput<Name extends string = never> =
 export interface SessionActorDefaults {
   /**
    * The zod or other Standard Schemas that its prompts have as `output`, under names of your choice. A workflow stores
-   * only the name, and refuses a prompt with any other such schema. Plain JSON Schema needs no name. Default: none.
+   * only the name, and refuses a prompt with any other such schema. Plain JSON Schema needs no name, and nor does a zod
+   * schema with no refinement, transform or default. Default: none.
    */
   schemas?: Record<string, NonNullable<TurnOptions['output']>> | undefined;
 }
@@ -147,10 +148,8 @@ class SessionWork extends TurnWork {
       this.#follow();
     };
     return this.seeThrough({ sessionId: session.id, turnId }, undefined, async (manner) => {
-      const options = withSchema(
-        this.invocation.isInWorkflow ? withSchemaName(queued, this.#schemas) : queued,
-        this.#schemas,
-      );
+      const mayRun = !this.invocation.isInWorkflow || isStorable(queued, this.#schemas);
+      const options = mayRun && withSchema(queued, this.#schemas);
       if (options) return session.run(prompt as Prompt, { ...manner, ...options, id: turnId, onTurn });
       // It may have begun before a restart.
       await runtimeOf(this.host).cancelRun(session.id, turnId);

@@ -168,7 +168,7 @@ describe('after a restart a schema keeps its refinements and transforms', () => 
     .object({ n: z.number() })
     .refine(({ n }) => n % 2 === 0, 'n must be even')
     .transform(({ n }) => n);
-  const send = sendTo('step', { type: 'send', prompt: 'Build', output: Even });
+  const send = (output) => sendTo('step', { type: 'send', prompt: 'Build', output });
   const typed = (src, input, entry) =>
     createMachine({
       context: { heard: [] },
@@ -179,9 +179,9 @@ describe('after a restart a schema keeps its refinements and transforms', () => 
     });
   const codeOf = ({ error }) => error.code;
   const session =
-    (more) =>
+    (more, output = Even) =>
     ({ runtime, defaults }) =>
-      typed(fromSession(runtime, { ...defaults, ...more }), { permissions: 'allow-reads' }, send);
+      typed(fromSession(runtime, { ...defaults, ...more }), { permissions: 'allow-reads' }, send(output));
 
   async function parked(machineOf) {
     const start = restartable();
@@ -201,9 +201,32 @@ describe('after a restart a schema keeps its refinements and transforms', () => 
     expect(host.agent.prompts[1]).toContain('n must be even');
   });
 
-  test('so a prompt whose schema is not in the defaults fails at once', async () => {
+  test('and one that has none needs no name', async () => {
+    const machineOf = session(
+      {},
+      z.strictObject({ n: z.int().min(2).describe('A count'), tags: z.array(z.email()).optional() }),
+    );
+    expect(await heard(await run(await parked(machineOf), machineOf), 1)).toEqual([{ n: 2 }]);
+  });
+
+  test.each([
+    [
+      'a refinement',
+      z
+        .number()
+        .refine((n) => n > 1)
+        .describe('A count'),
+    ],
+    ['a transform', z.number().transform(String).optional()],
+    ['a default', z.number().default(2)],
+    ['a coercion', z.coerce.number()],
+    ['a trim', z.string().trim()],
+  ])('so a prompt whose schema has %s, and is not in the defaults, fails at once', async (_, n) => {
     const host = await restartable()(['{"n":2}']);
-    expect([await heard(await run(host, session()), 1), host.agent.prompts]).toEqual([['invalid_options'], []]);
+    expect([await heard(await run(host, session({}, z.object({ n }))), 1), host.agent.prompts]).toEqual([
+      ['invalid_options'],
+      [],
+    ]);
   });
 
   test('so a prompt whose schema has left the defaults fails', async () => {
