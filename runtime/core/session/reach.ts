@@ -55,8 +55,10 @@ async function publicPathsWithin(
   const inside = await pathsWithin(files, root, paths);
   // macOS takes `AGENTS.DB` for `agents.db`.
   const holes = privatePaths.filter((path) => isWithin(root, path)).map(folded);
+  // A link from outside the folder may lie among temporary files, as those to a skill's own files do.
   const isPrivate = (names: string[]): boolean =>
-    entersTempRoot(boundary, names) || holes.some((hole) => isWithin(hole, folded(join(root, ...names))));
+    (names[0] !== '..' && entersTempRoot(boundary, names)) ||
+    holes.some((hole) => isWithin(hole, folded(join(root, ...names))));
   return inside?.some(isPrivate) ? undefined : inside;
 }
 
