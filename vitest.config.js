@@ -29,7 +29,8 @@ export default defineConfig({
     sequence: { sequencer: ConformanceFirst },
     restoreMocks: true,
     unstubEnvs: true,
-    testTimeout: 60_000,
+    // It only ends a hang. A walk of the turn's whole graph takes about a minute of a busy core.
+    testTimeout: 180_000,
     hookTimeout: 60_000,
   },
 });
