@@ -37,9 +37,12 @@ export async function fleet({ folder, full, seed }) {
   const empty = await heap();
   await serveAndRevisit(count);
   const asleep = sessions.filter(({ status }) => status.state === 'asleep').length;
-  const bytesPerSleepingSession = Math.round(((await heap()) - empty) / count);
+  const held = await heap();
   await closeAll();
-  const bytesPerStoredSession = Math.round(((await heap()) - empty) / count);
+  const closed = await heap();
+  // What a close does not free is judged apart. It varies from run to run, and does not grow with the sessions.
+  const bytesPerSleepingSession = Math.round((held - closed) / count);
+  const bytesPerStoredSession = Math.round((closed - empty) / count);
   await runtime.close();
 
   let [running, mostProcesses] = [0, 0];

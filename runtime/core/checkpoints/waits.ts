@@ -13,6 +13,15 @@ interface Spans {
   warn(code: string, message: string): void;
 }
 
+/** What the agent of a turn has under way. */
+interface Work {
+  /** The requests that it has no answer to, by id. Their tool calls have not begun to run. */
+  asked: Map<string, { needsPerson: boolean; toolCallId?: string }>;
+  openCalls: Set<string>;
+  /** The tool calls that have ended in this wait. */
+  endedCalls: Set<string>;
+}
+
 const drivers = new Drivers<Waits>();
 
 const wiredWait = waitMachine.provide({
@@ -31,11 +40,8 @@ export class Waits {
   readonly #spans: Spans;
   readonly #agent: Readonly<Pick<SessionAgent, 'config'>>;
   readonly #clock: Clock;
-  /** The requests that the agent has no answer to, by id. Their tool calls have not begun to run. */
-  readonly #asked = new Map<string, { needsPerson: boolean; toolCallId?: string }>();
-  readonly #openCalls = new Set<string>();
-  /** The tool calls that have ended in this wait. */
-  readonly #endedCalls = new Set<string>();
+  /** It is made at a turn's first need, so that a session at rest holds none. */
+  #current?: Work;
   #actor?: Actor<typeof waitMachine>;
 
   constructor(spans: Spans, agent: Readonly<Pick<SessionAgent, 'config'>>, clock: Clock) {
@@ -47,17 +53,17 @@ export class Waits {
   /** Takes each event of the agent's turn. */
   hear(event: AgentEvent): void {
     if (!this.#spans.isOn) return;
-    if (event.type === 'tool.started') this.#openCalls.add(event.data.toolCallId);
+    if (event.type === 'tool.started') this.#work.openCalls.add(event.data.toolCallId);
     if (event.type !== 'tool.completed') return;
-    this.#openCalls.delete(event.data.toolCallId);
-    this.#endedCalls.add(event.data.toolCallId);
+    this.#work.openCalls.delete(event.data.toolCallId);
+    this.#work.endedCalls.add(event.data.toolCallId);
   }
 
   /** Notes a request. If it gives a promise, nobody is to see the request before that resolves. */
   ask(id: string, needsPerson: boolean, toolCallId?: string): Promise<unknown> | undefined {
     if (!this.#spans.isOn) return undefined;
-    this.#asked.set(id, { needsPerson, toolCallId });
-    this.#begin(this.#agent.config.options.onRequest !== undefined || this.#hasOther(this.#openCalls));
+    this.#work.asked.set(id, { needsPerson, toolCallId });
+    this.#begin(this.#agent.config.options.onRequest !== undefined || this.#hasOther(this.#work.openCalls));
     const actor = this.#actor;
     if (!needsPerson || !actor?.getSnapshot().matches('pausing')) return undefined;
     return waitFor(actor, (snapshot) => !snapshot.matches('pausing'));
@@ -67,11 +73,11 @@ export class Waits {
   resume(goOn: () => Promise<void>, id?: string): Promise<void> {
     if (!this.#spans.isOn) return goOn();
     const actor = this.#tell('resume');
-    const settled = id === undefined ? [...this.#asked.keys()] : [id];
+    const settled = id === undefined ? [...this.#work.asked.keys()] : [id];
     return Promise.resolve(actor && waitFor(actor, ({ status }) => status === 'done'))
       .then(goOn)
       .then(() => {
-        for (const each of settled) this.#asked.delete(each);
+        for (const each of settled) this.#work.asked.delete(each);
       })
       .finally(() => this.#begin(true));
   }
@@ -79,11 +85,11 @@ export class Waits {
   /** The agent has stopped, and all its requests are over. */
   stop(): void {
     this.#tell('stop');
-    for (const known of [this.#asked, this.#openCalls, this.#endedCalls]) known.clear();
+    this.#current = undefined;
   }
 
   recordStart(signal: AbortSignal): Promise<void> {
-    this.#endedCalls.clear();
+    this.#work.endedCalls.clear();
     return this.#spans.endSpan(signal);
   }
 
@@ -92,7 +98,7 @@ export class Waits {
   }
 
   noteOtherWork(): void {
-    if (this.#hasOther([...this.#openCalls, ...this.#endedCalls])) this.#spans.shareSpan();
+    if (this.#hasOther([...this.#work.openCalls, ...this.#work.endedCalls])) this.#spans.shareSpan();
   }
 
   giveUp(error: unknown): void {
@@ -101,9 +107,14 @@ export class Waits {
     this.#spans.shareSpan();
   }
 
+  get #work(): Work {
+    this.#current ??= { asked: new Map(), openCalls: new Set(), endedCalls: new Set() };
+    return this.#current;
+  }
+
   #begin(mayBeBrief: boolean): void {
     if (this.#actor?.getSnapshot().status === 'active') return;
-    if (![...this.#asked.values()].some(({ needsPerson }) => needsPerson)) return;
+    if (![...this.#work.asked.values()].some(({ needsPerson }) => needsPerson)) return;
     const { timeouts } = this.#agent.config.settings;
     // An answer or a prompt that waits for a checkpoint keeps half of its own time.
     const deadlineMs = Math.min(checkpointDelay(timeouts), timeouts.command / 2, timeouts.turnStart / 2);
@@ -113,7 +124,7 @@ export class Waits {
   }
 
   #hasOther(calls: Iterable<string>): boolean {
-    const asked = new Set([...this.#asked.values()].map(({ toolCallId }) => toolCallId));
+    const asked = new Set([...this.#work.asked.values()].map(({ toolCallId }) => toolCallId));
     return [...calls].some((id) => !asked.has(id));
   }
 
