@@ -14,6 +14,8 @@ export interface Reading {
   after?: string;
   /** The turns to read, each up to a seq. Default: all, to their ends. */
   limits?: ReadonlyMap<string, number>;
+  /** Where a turn's events come from. Default: its own stream. */
+  eventsOf?: (turnId: string) => AsyncIterableIterator<ReinsEvent>;
 }
 
 type Queued = ReinsEvent<'turn.queued'>;
@@ -33,11 +35,11 @@ export async function* answer(reading: Reading, turnId: string): AsyncGenerator<
 }
 
 async function* chunksFrom(reading: Reading, turnId: string): AsyncGenerator<Chunk> {
-  const { scope, view, signal, limits } = reading;
+  const { scope, view, signal, limits, eventsOf } = reading;
   const encoder = new Encoder();
   let wasParked = false;
   yield { type: 'start-step' };
-  for await (const event of readFor(scope, (await view.turn(turnId)).events(), signal)) {
+  for await (const event of readFor(scope, eventsOf?.(turnId) ?? (await view.turn(turnId)).events(), signal)) {
     wasParked ||= event.type === 'request.parked';
     yield* encoder.encode(event);
     if (event.type === 'request.parked' && !(await isOpen(reading, event.data.id))) {

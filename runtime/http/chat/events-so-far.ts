@@ -9,3 +9,21 @@ export async function* eventsSoFar(view: SessionView, after = 0): AsyncGenerator
     if (event.seq >= last) return;
   }
 }
+
+/**
+ * Hands out each turn's events, once, from one pass over a session. A reading of its own would cost each turn a whole
+ * page. What belongs to other turns is held for them, which is little while turns are asked for in order.
+ */
+export function byTurn(events: AsyncIterator<ReinsEvent>): (turnId: string) => AsyncGenerator<ReinsEvent> {
+  const held = new Map<string, ReinsEvent[]>();
+  return async function* (turnId) {
+    const early = held.get(turnId) ?? [];
+    held.delete(turnId);
+    yield* early;
+    for (let next = await events.next(); !next.done; next = await events.next()) {
+      const { value: event } = next;
+      if (event.turnId === turnId) yield event;
+      else if (event.turnId !== null && !held.get(event.turnId)?.push(event)) held.set(event.turnId, [event]);
+    }
+  };
+}

@@ -3,7 +3,7 @@ import { isSliceOver, nextSlice } from '../../core/async/time-slice.js';
 import type { ReinsEvent, SessionView } from '../../index.js';
 import type { Scope } from '../route.js';
 import { answer } from './answer.js';
-import { eventsSoFar } from './events-so-far.js';
+import { byTurn, eventsSoFar } from './events-so-far.js';
 import { AssistantMessage, type HeldMessage, heldMessage, userMessage } from './ui-message.js';
 
 /** The reply with a chat's history. */
@@ -21,17 +21,23 @@ export async function historyOf(scope: Scope, id: string, signal: AbortSignal): 
   const view = await scope.runtime.viewSession(id);
   const { prompts, limits } = await outlineOf(view);
   const messages: HeldMessage[] = [];
-  for (const [turnId, { data, seq }] of prompts) {
-    if (isSliceOver()) await nextSlice();
-    if (!data.origin) messages.push(userMessage(turnId, data));
-    const built = new AssistantMessage();
-    let hasStopped = false;
-    for await (const chunk of answer({ scope, view, signal, limits }, turnId)) {
-      built.add(chunk);
-      hasStopped = ['finish', 'abort', 'error'].includes(chunk.type);
+  const events = eventsSoFar(view);
+  const eventsOf = byTurn(events);
+  try {
+    for (const [turnId, { data, seq }] of prompts) {
+      if (isSliceOver()) await nextSlice();
+      if (!data.origin) messages.push(userMessage(turnId, data));
+      const built = new AssistantMessage();
+      let hasStopped = false;
+      for await (const chunk of answer({ scope, view, signal, limits, eventsOf }, turnId)) {
+        built.add(chunk);
+        hasStopped = ['finish', 'abort', 'error'].includes(chunk.type);
+      }
+      messages.push(built.message);
+      if (live && !hasStopped) return { messages, lastEventId: String(seq - 1) };
     }
-    messages.push(built.message);
-    if (live && !hasStopped) return { messages, lastEventId: String(seq - 1) };
+  } finally {
+    await events.return(undefined);
   }
   return { messages };
 }
