@@ -1,6 +1,7 @@
 import type { Observable } from 'rxjs';
 import { isTerminal, type OutcomeData, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
 import { onAbort } from '../core/async/on-abort.js';
+import { nextSlice } from '../core/async/time-slice.js';
 import type { SessionSource, TurnSource } from '../core/events/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from '../core/events/streams.js';
 import { parse } from '../core/options/parse.js';
@@ -8,6 +9,9 @@ import { someText } from '../core/options/prompt.js';
 import { type SteerOptions, steerOptions } from '../core/options/steer-options.js';
 import type { Schema } from '../core/schema/compile-schema.js';
 import { stillQueued } from '../core/turns/turn-error.js';
+
+/** In characters. */
+const LONG_ANSWER = 256 << 10;
 
 /** How a turn ended. A failure is a value here. */
 export interface Outcome<Output = unknown> extends Omit<OutcomeData, 'error'> {
@@ -200,6 +204,8 @@ export function cancellableOutcome(turn: Turn, signal: AbortSignal | undefined):
 
 /** A stored outcome as callers get it. The store holds JSON, so a schema's defaults and transforms apply on the way out. */
 export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<TurnOutcome<Output>> {
+  // Storing a long answer has just held the event loop, and copying it would take as long again.
+  if (stored.text.length > LONG_ANSWER) await nextSlice();
   const { error, ...outcome } = structuredClone(stored);
   const parsed = outcome.outputSource && (await schema?.validate(outcome.output));
   if (parsed && 'issues' in parsed) {

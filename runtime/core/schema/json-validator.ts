@@ -94,7 +94,8 @@ function addMetaSchemas(lookup: Lookup, draft: Draft): void {
 const checkers: Partial<Record<Draft, Pick<Ajv, 'validateSchema' | 'errors' | 'errorsText'>>> = {};
 
 function refuseInvalid(root: JsonSchema, draft: Draft): void {
-  checkers[draft] ??= new META[draft]({ logger: false });
+  // A meta-schema is compiled far more slowly than it runs, so optimising its code does not pay.
+  checkers[draft] ??= new META[draft]({ logger: false, code: { optimize: false } });
   const checker = checkers[draft];
   if (!checker.validateSchema(root)) throw new Error(`schema is invalid: ${checker.errorsText(checker.errors)}`);
 }
