@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { ANY, characters, fitsPattern, type Pattern } from '../../../adapters/shared/wildcards.js';
-import type { Match } from './match.js';
+import { anyOf, type Match } from './match.js';
 import type { Word } from './words.js';
 
 // A pattern is not shell: it is words, with quotes for those that hold a space or a special character.
@@ -50,8 +50,8 @@ export function allowsCall(pattern: string, call: readonly Word[]): boolean {
  */
 export function restrictsCall(pattern: string, call: readonly Word[]): Match {
   // In Claude Code's settings, from which people copy their rules, `git push:*` means `git push *`.
-  const matches = [...new Set([pattern, pattern.replace(/(?<=[^ ]):\* *$/, ' *')])].map((one) => matchOf(one, call));
-  return matches.includes('yes') ? 'yes' : matches.includes('maybe') ? 'maybe' : 'no';
+  const readings = new Set([pattern, pattern.replace(/(?<=[^ ]):\* *$/, ' *')]);
+  return anyOf([...readings].map((one) => matchOf(one, call)));
 }
 
 function matchOf(pattern: string, call: readonly Word[]): Match {
