@@ -10,11 +10,25 @@ export type NamedSchemas = Record<string, object>;
 type Options = { output?: unknown; schemaName?: string | null };
 
 /** The kinds of zod schema that give back the value which they were given. */
-const SHAPES = new Set(
-  'any array boolean enum lazy literal null nullable number object optional record string tuple union unknown never'.split(
-    ' ',
-  ),
-);
+const SHAPES = new Set([
+  'any',
+  'array',
+  'boolean',
+  'enum',
+  'lazy',
+  'literal',
+  'never',
+  'null',
+  'nullable',
+  'number',
+  'object',
+  'optional',
+  'record',
+  'string',
+  'tuple',
+  'union',
+  'unknown',
+]);
 
 /** A prompt as a snapshot has it. The name is `null` for a schema that cannot be stored. */
 export function withSchemaName(queued: QueuedPrompt, schemas: NamedSchemas): QueuedPrompt {
