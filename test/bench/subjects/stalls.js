@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { copyFileSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { copyFile, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -110,8 +111,13 @@ async function started({ folder }, step) {
   return runtime.startSession({ agent: 'scripted', cwd: folder, permissions: 'allow-all' });
 }
 
-function opened({ stores, folder }, options) {
-  copyFileSync(join(stores, 'agents.db'), join(folder, 'agents.db'));
+async function opened({ stores, folder }, options) {
+  const path = join(folder, 'agents.db');
+  await copyFile(join(stores, 'agents.db'), path);
+  // Otherwise the store's first sync would wait for the whole copy to reach the disk.
+  const copy = await open(path);
+  await copy.sync();
+  await copy.close();
   return runtimeIn(folder, { adapters: [scriptedAgent([])], ...options });
 }
 
