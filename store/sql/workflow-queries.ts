@@ -80,8 +80,8 @@ export async function readWorkflowMessages(db: Db, holder: string): Promise<Work
     .orderBy('key')
     .execute();
   return rows.map(({ event: json, ...row }) => {
-    // The column has an event with its time, or an event alone.
-    const [event, at = 0] = json === null ? [] : [JSON.parse(json)].flat();
+    // A cancel has neither an event nor a time.
+    const [event, at] = json === null ? [undefined, 0] : JSON.parse(json);
     return { ...row, event, at };
   });
 }
