@@ -1,21 +1,13 @@
-import { join, sep } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import {
-  type Expression,
-  type ExpressionBuilder,
-  type ExpressionWrapper,
-  type RawBuilder,
-  type SelectQueryBuilder,
-  type SqlBool,
-  sql,
-} from 'kysely';
-import { ASK_KIND } from '../../machines/contract/index.js';
+import { type RawBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { liesWithin } from '../lies-within.js';
-import { isFoundBy, wordsOf } from '../search.js';
+import { isFoundBy } from '../search.js';
 import type { HeldBy, SessionFilter, SessionInfo } from '../store.js';
 import { titleOf } from '../title.js';
-import { cursorAt, positionOf } from './cursor.js';
+import { cursorAt } from './cursor.js';
 import { unescapeText } from './escape-text.js';
+import { matching } from './matching.js';
+import { type Place, readPlaces } from './places.js';
 import type { Db, Schema, SessionRow } from './schema.js';
 
 /** How many rows a long read takes before it lets other work run. SQLite answers without leaving the event loop. */
@@ -37,14 +29,6 @@ const postponedOf = sql<
 
 type InfoRow = SessionRow & { turnId: string | null; postponed: string | null; needsInput: SqlBool };
 
-type Place = Pick<SessionRow, 'key' | 'updated_at'>;
-type Builder = ExpressionBuilder<Schema, 'sessions'>;
-
-/** Whether a column starts with some text. `like` would ignore case, and take `_` and `%` for wildcards. */
-export function startsWith(column: string, prefix: string): Expression<SqlBool> {
-  return sql`substr(${sql.ref(column)}, 1, ${[...prefix].length}) = ${prefix}`;
-}
-
 /** The sessions whose start has been acknowledged. */
 export function acknowledged(db: Db): SelectQueryBuilder<Schema, 'sessions', InfoRow> {
   return db
@@ -64,7 +48,7 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
   for (let { after } = filter; ; await setImmediate()) {
     const places = await readPlaces(db, { ...filter, after });
     for (let start = 0; start < places.length; start += ROWS_PER_READ) {
-      if (start > 0) await setImmediate();
+      if (places.length > ROWS_PER_READ) await setImmediate();
       const infos = await readInfos(db, filter, places.slice(start, start + ROWS_PER_READ));
       found.push(...infos.filter((info) => (!within || liesWithin(info, within)) && isFoundBy(info, search)));
     }
@@ -72,14 +56,6 @@ export async function readSessions(db: Db, filter: SessionFilter): Promise<Sessi
     if (!last || found.length >= limit) return found.slice(0, limit);
     after = cursorAt(last.updated_at, last.key);
   }
-}
-
-function readPlaces(db: Db, filter: SessionFilter): Promise<Place[]> {
-  const { after, limit } = filter;
-  let query = db.selectFrom('sessions').select(['key', 'updated_at']).where('pending', '=', 0).where(matching(filter));
-  if (after !== undefined) query = query.where(sql<SqlBool>`(updated_at, key) < (${sql.join(positionOf(after))})`);
-  if (limit !== undefined) query = query.limit(limit);
-  return query.orderBy('updated_at', 'desc').orderBy('key', 'desc').execute();
 }
 
 /** Those of the sessions at these places that still match. */
@@ -111,54 +87,6 @@ async function readInfos(db: Db, filter: SessionFilter, places: Place[]): Promis
     };
     return Object.assign(toInfo({ ...row, updated_at }), { usage });
   });
-}
-
-/** The condition of a filter. For `within` and `search` it only narrows the search. */
-function matching(filter: SessionFilter): (eb: Builder) => ExpressionWrapper<Schema, 'sessions', SqlBool> {
-  const {
-    id,
-    idPrefix,
-    threadId,
-    turnId,
-    needsInput,
-    postponed,
-    within,
-    search = '',
-    limit: _limit,
-    after: _after,
-    ...columns
-  } = filter;
-  return (eb) => {
-    const all: Expression<SqlBool>[] = [eb.and({ ...columns, thread_id: threadId })];
-    if (id !== undefined) all.push(eb('id', 'in', [id].flat()));
-    if (idPrefix !== undefined) all.push(startsWith('id', idPrefix));
-    else if (id === undefined) all.push(eb('kind', '!=', ASK_KIND));
-    if (turnId !== undefined)
-      all.push(eb('key', 'in', eb.selectFrom('turns').select('session_key').where('turns.id', '=', turnId)));
-    if (needsInput !== undefined) {
-      const open = eb.selectFrom('requests').select('session_key').where('status', 'in', ['pending', 'parked']);
-      all.push(eb('key', needsInput ? 'in' : 'not in', open));
-    }
-    if (postponed !== undefined) {
-      const open = eb.selectFrom('turns').select('session_key').where('end_seq', 'is', null);
-      all.push(eb('key', postponed ? 'in' : 'not in', open.where('postponed', 'is not', null)));
-    }
-    if (within) all.push(eb.or([eb('kind', '=', ASK_KIND), ...within.map(mayLieWithin)]));
-    return eb.and([...all, ...wordsOf(search).flatMap(mayBeFound)]);
-  };
-}
-
-/** The source of a worktree is only in the JSON of the options, which the two databases cannot read in one way. */
-function mayLieWithin(folder: string): Expression<SqlBool> {
-  const start = join(folder, sep).slice(0, -1);
-  const pattern = `%"cwd":${JSON.stringify(start).slice(0, -1).replaceAll(/[!%_]/g, '!$&')}%`;
-  return sql`(${startsWith('cwd', start)} or options like ${pattern} escape '!')`;
-}
-
-/** Only ASCII letters and digits are spelled alike in JSON, and put in lower case alike by both databases. */
-function mayBeFound(word: string): Expression<SqlBool>[] {
-  const text = sql`lower(id || cwd || coalesce(metadata, '') || coalesce(gist, '') || options)`;
-  return (word.match(/[a-z\d]+/g) ?? []).slice(0, 2).map((piece) => sql`${text} like ${`%${piece}%`}`);
 }
 
 /** The sum over the turns of the `sessions` row in scope. */

@@ -2,7 +2,8 @@ import { type Expression, type SqlBool, sql } from 'kysely';
 import type { PlacedStep, WorkflowFilter, WorkflowInfo, WorkflowMessage } from '../workflow-store.js';
 import { cursorAt, positionOf } from './cursor.js';
 import { unescapeText } from './escape-text.js';
-import { hasOpenRequest, hasOpenTurn, heldByOf, startsWith } from './listing.js';
+import { hasOpenRequest, hasOpenTurn, heldByOf } from './listing.js';
+import { startsWith } from './matching.js';
 import type { Db, WorkflowRow } from './schema.js';
 
 /** What a listing reads of a workflow. */

@@ -45,6 +45,28 @@ test('a long listing has each session and request once and in order, also one th
   expect(idsOf(await listing).sort()).toEqual(family('a').sort());
 });
 
+test('a listing that takes several scans is in order, and has a session once whichever way it moves meanwhile', async () => {
+  const { store, query } = await crowded({ a: { copies: 8_100 } });
+  // The order of times is not that of keys, and many times are equal.
+  await query("update sessions set updated_at = key % 7, cwd = case key % 1000 when 0 then '/rare' else cwd end");
+  const rows = await query('select id, cwd from sessions order by updated_at desc, key desc');
+  const rare = idsOf(rows.filter(({ cwd }) => cwd === '/rare'));
+  const { runtime } = await scripted([], { store });
+  expect(idsOf(await runtime.listSessions())).toEqual(idsOf(rows));
+  expect(idsOf(await runtime.listSessions({ limit: 3 }))).toEqual(idsOf(rows.slice(0, 3)));
+  const page = await runtime.listSessions({ cwd: '/rare', limit: 7 });
+  expect(idsOf(page)).toEqual(rare.slice(0, 7));
+  expect(idsOf(await runtime.listSessions({ cwd: '/rare', limit: 7, after: page[0].cursor }))).toEqual(rare.slice(1));
+
+  let listed;
+  const listing = runtime.listSessions({ cwd: '/rare' }).then((infos) => (listed = infos));
+  while (!listed) {
+    await query("update sessions set updated_at = 6 - updated_at where cwd = '/rare'");
+    await new Promise(setImmediate);
+  }
+  expect(idsOf(await listing).sort()).toEqual(rare.sort());
+});
+
 test('"within" goes by whole names, and by the source of a worktree, however many sessions nearly match', async () => {
   const root = scratch();
   const [inside, sibling] = ['50%_"a!/src', '50%_"a!2'].map((name) => join(root, name));
