@@ -363,8 +363,8 @@ export interface Store {
   parkedRequests(sessionIds: string[]): Promise<string[]>;
   /** Oldest first. */
   requests(filter: RequestFilter): Promise<Request[]>;
-  /** The next page of events after a seq; empty at the end. */
-  events(sessionId: string, after: number): Promise<ReinsEvent[]>;
+  /** The next page of events after a seq; empty at the end. With `turnId`, only those of that turn, which must have ended. */
+  events(sessionId: string, after: number, turnId?: string): Promise<ReinsEvent[]>;
   /** Leaves a message for a session's owner, and gives its key. */
   post(sessionId: string, body: unknown): Promise<number>;
   /** The unanswered messages for the sessions that are held through this store. */

@@ -159,8 +159,8 @@ export class Turn<Output = unknown> {
   /** Whether the events so far have a steer of this id. */
   async #hasTaken(id: string): Promise<boolean> {
     const last = await this.#session.lastSeq();
-    const { seq, end, pages = (from, signal) => this.#session.pages(from, signal) } = this.#turn;
-    for await (const page of pages(seq - 1, new AbortController().signal)) {
+    const { seq, end } = this.#turn;
+    for await (const page of this.#read(seq - 1, new AbortController().signal)) {
       const own = page.filter((event) => event.turnId === this.id);
       if (own.some((event) => event.type === 'turn.steered' && event.data.id === id)) return true;
       if (page.some((event) => event.seq >= (end?.seq ?? last))) break;
@@ -170,8 +170,13 @@ export class Turn<Output = unknown> {
 
   #pages(options: StreamOptions | undefined): Pages<ReinsEvent> {
     const after = cursorOf(options);
-    const { seq, pages = (from, signal) => this.#session.pages(from, signal) } = this.#turn;
-    return (signal) => this.#own(after, pages(after === 'now' ? after : Math.max(after, seq - 1), signal), signal);
+    const from = after === 'now' ? after : Math.max(after, this.#turn.seq - 1);
+    return (signal) => this.#own(after, this.#read(from, signal), signal);
+  }
+
+  /** Pages that have this turn's events, and may have those of others. */
+  #read(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
+    return this.#turn.pages?.(after, signal, this.#turn) ?? this.#session.pages(after, signal, this.#turn);
   }
 
   async *#own(

@@ -13,7 +13,7 @@ import {
 } from '../../machines/contract/index.js';
 import type { Charge } from '../budget-store.js';
 import { StoreBusyError } from '../errors.js';
-import type { Claim, SessionPatch, SessionWrite, Store } from '../store.js';
+import type { Claim, SessionPatch, SessionWrite, Store, StoredTurn } from '../store.js';
 import type { JournalWriter, WriteSource } from './journal-writer.js';
 import { type Entry, entryOf, WriteBuffer } from './write-buffer.js';
 
@@ -142,11 +142,12 @@ export class Journal implements WriteSource {
     }
   }
 
-  /** The next page of published events after a seq, whether or not they have reached the store. */
-  async read(after: number): Promise<ReinsEvent[]> {
+  /** The next page of published events after a seq, whether or not they have reached the store. It may have only those of `turn`. */
+  async read(after: number, turn?: StoredTurn): Promise<ReinsEvent[]> {
     const { store, claim } = this.#parts;
     const isStored = after < this.#storedSeq;
-    const page = isStored ? await store.events(claim.sessionId, after) : this.#buffer.eventsOf(claim.sessionId);
+    const turnId = turn?.end && turn.end.seq <= this.#storedSeq ? turn.id : undefined;
+    const page = isStored ? await store.events(claim.sessionId, after, turnId) : this.#buffer.eventsOf(claim.sessionId);
     if (isStored && page.length === 0) {
       throw new ReinsError('history_unavailable', `Session "${claim.sessionId}" has been deleted, with its events.`);
     }

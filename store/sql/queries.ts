@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { sql } from 'kysely';
+import { type SelectQueryBuilder, sql } from 'kysely';
 import type { OutcomeData, ReinsEvent, Request } from '../../machines/contract/index.js';
 import type { RequestFilter, SessionHead, StoredSession, StoredTurn } from '../store.js';
 import { fromRow } from './event-rows.js';
@@ -7,13 +7,19 @@ import { acknowledged, ROWS_PER_READ, toInfo } from './listing.js';
 import { startsWith } from './matching.js';
 import { fromPack, rowBytes } from './packs.js';
 import { prepared } from './prepared.js';
-import { type Db, PHASE } from './schema.js';
+import { type Db, PHASE, type Schema } from './schema.js';
 import { turnInput } from './turn-input.js';
 
 const PAGE_ROWS = 256;
 const PAGE_BYTES = 1 << 20;
 /** Well under either database's limit on parameters. */
 const IDS_PER_READ = 10_000;
+
+interface EventCursor {
+  sessionId: string;
+  after: number;
+  turnId: string | undefined;
+}
 
 /** The highest stored seq of the `sessions` row in scope. */
 export const lastSeqOf = sql<number>`coalesce((select max(seq) from events where session_key = sessions.key), 0)`.as(
@@ -35,6 +41,15 @@ const selectTurn = prepared((db: Db, [sessionId, turnId]: [string, string]) =>
     .select(['turns.id', 'seq', turnInput, 'end_seq', 'outcome'])
     .where('sessions.id', '=', sessionId)
     .where('turns.id', '=', turnId),
+);
+
+const selectSizes = prepared((db: Db, from: EventCursor) => following(db, from).select(rowBytes).limit(PAGE_ROWS));
+
+const selectEvents = prepared((db: Db, [from, count]: [EventCursor, number]) =>
+  following(db, from)
+    .leftJoin('turns', 'turns.key', 'events.turn_key')
+    .select(['events.seq', 'type', 'at', 'data', 'raw', 'pack', 'turns.id as turnId'])
+    .limit(count),
 );
 
 /** One session, unless its start is still unacknowledged. */
@@ -180,22 +195,13 @@ export async function readRequests(db: Db, filter: RequestFilter): Promise<Reque
   }
 }
 
-/** A page of events, bounded in rows and in bytes. It holds at least one row, however large. */
-export async function readEvents(db: Db, sessionId: string, after: number): Promise<ReinsEvent[]> {
-  const following = db
-    .selectFrom('events')
-    .where('events.session_key', '=', db.selectFrom('sessions').select('key').where('id', '=', sessionId))
-    .where('events.seq', '>', after)
-    .orderBy('events.seq');
-  const sizes = await following.select(rowBytes).limit(PAGE_ROWS).execute();
+/** See `Store.events`. A page is bounded in rows and in bytes, and holds at least one row, however large. */
+export async function readEvents(db: Db, sessionId: string, after: number, turnId?: string): Promise<ReinsEvent[]> {
+  const sizes = await selectSizes(db, { sessionId, after, turnId });
   if (sizes.length === 0) return [];
   let count = 0;
   for (let bytes = 0; count < sizes.length && bytes < PAGE_BYTES; count++) bytes += sizes[count]?.bytes ?? 0;
-  const rows = await following
-    .leftJoin('turns', 'turns.key', 'events.turn_key')
-    .select(['events.seq', 'type', 'at', 'data', 'raw', 'pack', 'turns.id as turnId'])
-    .limit(count)
-    .execute();
+  const rows = await selectEvents(db, [{ sessionId, after, turnId }, count]);
   return rows
     .flatMap((row) =>
       row.pack
@@ -203,4 +209,22 @@ export async function readEvents(db: Db, sessionId: string, after: number): Prom
         : fromRow(row, sessionId, row.turnId),
     )
     .filter((event) => event.seq > after);
+}
+
+function following(db: Db, { sessionId, after, turnId }: EventCursor): SelectQueryBuilder<Schema, 'events', object> {
+  const session = db.selectFrom('sessions').select('key').where('id', '=', sessionId);
+  const all = db
+    .selectFrom('events')
+    .where('events.session_key', '=', session)
+    .where('events.seq', '>', after)
+    .orderBy('events.seq');
+  if (turnId === undefined) return all;
+  // A session that is being deleted may have lost the first events of the turn.
+  const turn = db
+    .selectFrom('turns')
+    .where('session_key', '=', session.where('pending', '=', 0))
+    .where('id', '=', turnId);
+  return all
+    .where('turn_key', '=', turn.select('key'))
+    .where('events.seq', '<=', turn.select('end_seq').$castTo<{ end_seq: number }>());
 }

@@ -191,8 +191,8 @@ export class SqlStore implements Store {
     return this.#read((db) => readRequests(db, filter));
   }
 
-  events(sessionId: string, after: number): Promise<ReinsEvent[]> {
-    return this.#read((db) => readEvents(db, sessionId, after));
+  events(sessionId: string, after: number, turnId?: string): Promise<ReinsEvent[]> {
+    return this.#read((db) => readEvents(db, sessionId, after, turnId));
   }
 
   post(sessionId: string, body: unknown): Promise<number> {

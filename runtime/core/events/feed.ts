@@ -1,5 +1,6 @@
 import type { ReinsEvent } from '../../../machines/contract/index.js';
 import { isActivity } from '../../../store/activity.js';
+import type { StoredTurn } from '../../../store/store.js';
 import { gistOf } from '../../../store/title.js';
 import { pace } from '../async/time-slice.js';
 import { RecentEvents } from './recent-events.js';
@@ -7,6 +8,8 @@ import { cursorTooLate } from './streams.js';
 
 /** The most that the recent events of a session, or the unread ones of a reader, may weigh. */
 const MAX_BYTES = 8 << 20;
+
+type ReadOlder = (after: number, turn?: StoredTurn) => Promise<ReinsEvent[]>;
 
 /** The events that one reader has not taken yet: all those after `from`. */
 interface Inbox {
@@ -25,7 +28,7 @@ export class Feed {
   activeAt?: number;
   /** The start of the first prompt that it has published. */
   gist?: string;
-  readonly #readOlder: (after: number) => Promise<ReinsEvent[]>;
+  readonly #readOlder: ReadOlder;
   readonly #inboxes = new Set<Inbox>();
   readonly #recent: RecentEvents;
   #head = 0;
@@ -34,7 +37,7 @@ export class Feed {
   #untapped: ReinsEvent[] = [];
   #tap = (event: ReinsEvent): void => void this.#untapped.push(event);
 
-  constructor(capacity: number, readOlder: (after: number) => Promise<ReinsEvent[]>) {
+  constructor(capacity: number, readOlder: ReadOlder) {
     this.#recent = new RecentEvents(capacity, MAX_BYTES);
     this.#readOlder = readOlder;
   }
@@ -83,12 +86,12 @@ export class Feed {
     for (const inbox of this.#inboxes) wake(inbox);
   }
 
-  pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
+  pages(after: number | 'now', signal: AbortSignal, turn?: StoredTurn): AsyncIterable<ReinsEvent[]> {
     if (after !== 'now' && after > this.#head) throw cursorTooLate(after, this.#head);
-    return this.#follow(after === 'now' ? this.#head : after, signal);
+    return this.#follow(after === 'now' ? this.#head : after, signal, turn);
   }
 
-  async *#follow(after: number, signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
+  async *#follow(after: number, signal: AbortSignal, turn?: StoredTurn): AsyncGenerator<ReinsEvent[]> {
     const inbox: Inbox = { from: this.#head, events: [], bytes: 0 };
     const stop = (): void => wake(inbox);
     this.#inboxes.add(inbox);
@@ -97,7 +100,7 @@ export class Feed {
       for (let cursor = after, replays = 0; !signal.aborted; ) {
         if (cursor < this.#recent.floor && cursor < inbox.from) await pace(replays++);
         const { from } = inbox;
-        const page = cursor < from ? await this.#replay(cursor) : take(inbox, cursor);
+        const page = cursor < from ? await this.#replay(cursor, turn) : take(inbox, cursor);
         // A replay comes up empty where seqs were skipped.
         cursor = page.at(-1)?.seq ?? Math.max(cursor, from);
         if (page.length > 0) yield page;
@@ -111,11 +114,11 @@ export class Feed {
     }
   }
 
-  async #replay(after: number): Promise<ReinsEvent[]> {
+  async #replay(after: number, turn?: StoredTurn): Promise<ReinsEvent[]> {
     let cursor = after;
     while (cursor < this.#recent.floor) {
       const { floor } = this.#recent;
-      const page = await this.#readOlder(cursor);
+      const page = await this.#readOlder(cursor, turn);
       // From the floor on, memory has more than the store: events that are never stored, and `raw`.
       const older = page.filter((event) => event.seq <= floor);
       if (older.length > 0) return older;

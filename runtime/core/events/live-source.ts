@@ -12,7 +12,7 @@ export function liveSource(driver: SessionDriver): SessionSource {
   return {
     id,
     status: () => statusOf(driver),
-    pages: (after, signal) => feed.pages(after, signal),
+    pages: (after, signal, turn) => feed.pages(after, signal, turn),
     lastSeq: async () => feed.lastSeq,
     diff: (turnId) => driver.checkpoints.stored().then(() => diffTurn(services, id, turnId)),
     changed: (signal) => nextChange(driver, signal),

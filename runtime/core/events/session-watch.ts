@@ -24,8 +24,9 @@ export class SessionWatch {
   }
 
   /** See `Store.events`. */
-  events(sessionId: string, after: number): Promise<ReinsEvent[]> {
-    return this.#pages.get(`${after} ${sessionId}`, () => this.#store.events(sessionId, after));
+  events(sessionId: string, after: number, turnId?: string): Promise<ReinsEvent[]> {
+    const key = JSON.stringify([sessionId, after, turnId]);
+    return this.#pages.get(key, () => this.#store.events(sessionId, after, turnId));
   }
 
   /** A session, once dead owners have been settled. */

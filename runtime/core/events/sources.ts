@@ -15,8 +15,11 @@ export interface SessionStatus {
 /** A turn's terminal event, in brief. */
 export type TurnEnding = NonNullable<StoredTurn['end']>;
 
-/** A session's events after a cursor, in pages, until it ends or `signal` aborts. `'now'` is fixed by the call. */
-type SessionPages = (after: number | 'now', signal: AbortSignal) => AsyncIterable<ReinsEvent[]>;
+/**
+ * A session's events after a cursor, in pages, until it ends or `signal` aborts. `'now'` is fixed by the call. A reader who
+ * gives a `turn` must stop at its end, and may get no events but that turn's.
+ */
+type SessionPages = (after: number | 'now', signal: AbortSignal, turn?: StoredTurn) => AsyncIterable<ReinsEvent[]>;
 
 /** What a turn's handle reads from: a turn of this runtime, or a stored one. */
 export interface TurnSource extends StoredTurn {

@@ -47,11 +47,25 @@ export class StoredSource implements SessionSource {
     return defined({ state, durability: 'durable', nativeId, turnId });
   }
 
-  pages(after: number | 'now', signal: AbortSignal): AsyncIterable<ReinsEvent[]> {
+  pages(after: number | 'now', signal: AbortSignal, turn?: StoredTurn): AsyncIterable<ReinsEvent[]> {
+    if (turn?.end && after !== 'now') return this.#replay(turn.id, after, signal);
     const head = this.lastSeq();
     // Its failure is reported when the stream is read.
     head.catch(() => {});
     return this.#follow(after, head, signal);
+  }
+
+  /** Its reader stops at the turn's terminal event, so only a deletion can leave a page empty. */
+  async *#replay(turnId: string, after: number, signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
+    for (let cursor = after, pages = 0; !signal.aborted; pages++) {
+      for (const until of this.#until) until.throwIfAborted();
+      await pace(pages);
+      const page = await this.#watch.events(this.id, cursor, turnId);
+      const last = page.at(-1);
+      if (!last) throw noSuchSession(this.id);
+      cursor = last.seq;
+      yield page;
+    }
   }
 
   async *#follow(after: number | 'now', head: Promise<number>, signal: AbortSignal): AsyncGenerator<ReinsEvent[]> {
@@ -101,7 +115,7 @@ export class StoredSource implements SessionSource {
     if (!record) return undefined;
     const turn: TurnSource = {
       ...record,
-      pages: (after, signal) => this.pages(after, signal),
+      pages: (...args) => this.pages(...args),
       ended: async () => (turn.end ??= await this.#awaitEnd(record)),
       cancel: () => !turn.end && this.#cancel(turnId),
       steer: async (text, options) => {

@@ -96,7 +96,7 @@ export class SessionDriver implements SessionParts {
     this.#permissions = new Permissions(settings.rules, (grants) => journal.patch({ grants }));
     this.callSite = { sessionId: id, clock, term };
     this.#unstoredMode = unstoredMode;
-    this.feed = new Feed(options.eventBufferSize, (after) => journal.read(after));
+    this.feed = new Feed(options.eventBufferSize, (after, turn) => journal.read(after, turn));
     this.turns = new TurnCache(options.completedTurnCacheSize);
     this.slots = capacity.slotsFor(options.agent, () => this.tell({ type: 'sleep' }));
     this.checkpoints = new Checkpoints({ id, services, term, journal, agent });

@@ -11,8 +11,8 @@ export async function* eventsSoFar(view: SessionView, after = 0): AsyncGenerator
 }
 
 /**
- * Hands out each turn's events, once, from one pass over a session. A reading of its own would cost each turn a whole
- * page. What belongs to other turns is held for them, which is little while turns are asked for in order.
+ * Hands out each turn's events, once, from one pass over a session. A turn's own stream would cost three statements for
+ * each turn. What belongs to other turns is held for them, which is little while turns are asked for in order.
  */
 export function byTurn(events: AsyncIterator<ReinsEvent>): (turnId: string) => AsyncGenerator<ReinsEvent> {
   const held = new Map<string, ReinsEvent[]>();

@@ -150,6 +150,36 @@ test('without a store, an id that can no longer be checked is refused, and gener
   await expect(session.turn('a')).rejects.toMatchObject({ code: 'not_found' });
 });
 
+test('the stream of a turn that has ended reads no other events from the store, and fails if they are deleted', async () => {
+  const { store, real, faults } = await faultyStore();
+  const { runtime, agent, start } = await stage({ store });
+  const session = await start({ eventBufferSize: 1 });
+  const turns = [];
+  for (const prompt of ['One', 'Two', 'Three']) turns.push(await session.send(prompt, { whenBusy: 'queue' }));
+  for (const turn of turns) {
+    (await agent.prompt.next()).finish();
+    await turn.outcome();
+  }
+  await session.close();
+  const { id } = turns[1];
+  const own = (await collect(session.events())).filter(({ turnId }) => turnId === id);
+  const stored = await (await runtime.viewSession(session.id)).turn(id);
+  const read = [];
+  faults.events = async (...args) => {
+    const page = await real.events(...args);
+    read.push(...page);
+    return page;
+  };
+  for (const turn of [turns[1], stored]) {
+    expect(await collect(turn.events())).toEqual(own);
+    expect(read.splice(0)).toEqual(own);
+    expect(await collect(turn.events({ after: own[0].seq }))).toEqual(own.slice(1));
+    expect(read.splice(0)).toEqual(own.slice(1));
+  }
+  await runtime.deleteSession(session.id);
+  await expect(collect(stored.events())).rejects.toMatchObject({ code: 'not_found' });
+});
+
 test('a store that fails on read leaves the buffer readable and the session alive, and reports the gap', async () => {
   const { store, faults } = await faultyStore();
   const { session, turn, work } = await (await stage({ store })).running({ eventBufferSize: 3 });
