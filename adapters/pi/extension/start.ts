@@ -5,13 +5,13 @@ import { type Setup, TOOLS_STATUS, VERSION_STATUS } from './messages.js';
 import type { Pi, PiPackage } from './pi-api.js';
 import { keepOutput } from './saved-output.js';
 
-/** The extension that loads before all others. Its entry file, which the adapter writes, passes it Pi's own package. */
-export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
+/** The extension that loads before all others. Its entry file, which the adapter writes, may pass it Pi's own package. */
+export function start(pi: Pi, piPackage: PiPackage | undefined, setupFile: string): void {
   const { mcp, outputFolder, skillFiles, compileCache }: Setup = JSON.parse(readFileSync(setupFile, 'utf8'));
   if (compileCache === undefined) delete process.env.JITI_FS_CACHE;
   else process.env.JITI_FS_CACHE = compileCache;
   pi.on('session_start', (_event, { ui }) => {
-    ui.setStatus(VERSION_STATUS, piPackage.VERSION);
+    if (piPackage) ui.setStatus(VERSION_STATUS, piPackage.VERSION);
     ui.setStatus(
       TOOLS_STATUS,
       pi
@@ -26,5 +26,5 @@ export function start(pi: Pi, piPackage: PiPackage, setupFile: string): void {
   });
   dismissEarlyDialogs(pi);
   keepOutput(pi, outputFolder);
-  if (mcp) connectServers(pi, piPackage, mcp);
+  if (mcp && piPackage) connectServers(pi, piPackage, mcp);
 }

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, extname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agentPath } from '../../agents/install.js';
 import { realAgent, runTurn } from '../../support/real-agent.js';
@@ -19,6 +19,17 @@ test('the native options take effect', async () => {
   const [{ model, tools: offered, body }] = agent.model.requests;
   expect([model, offered, body.thinking?.type]).toEqual(['vendor/unlisted', ['read', 'reins_question'], 'disabled']);
   expect(readFileSync(join(sessionDir, saved(sessionDir)[0]), 'utf8')).toContain('"name":"--quince"');
+});
+
+test('without MCP servers, Pi has no extension to compile', async () => {
+  const agent = await realAgent('pi');
+  const { executable, launch } = agent.spy();
+  await agent.start({ executable });
+  expect(
+    launch()
+      .args.match(/(?<=--extension\s)\S+/g)
+      .map(extname),
+  ).toEqual(['.mjs', '.mjs']);
 });
 
 test('an ephemeral conversation is not saved, and says so when it is reopened', async () => {
