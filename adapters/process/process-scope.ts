@@ -1,11 +1,11 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
-import type { execa } from 'execa';
+import type { Writable } from 'node:stream';
 import { messageOf, type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { isOutOfDescriptors, withSpares } from './descriptors.js';
-import { catchSpawn, loadExeca } from './execa.js';
 import { holdInput } from './input-holder.js';
 import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
@@ -49,18 +49,19 @@ export class ProcessScope {
 
   async spawn(spec: ProcessSpec, options: SpawnOptions): Promise<OwnedProcess> {
     this.#checkUsable();
-    const [execa] = await Promise.all([loadExeca(), checkLaunch(spec, options.cwd, options.option)]);
+    await checkLaunch(spec, options.cwd, options.option);
     // Nothing is awaited from here until the process is on record, so a close cannot miss it.
     this.#checkUsable();
     this.#watchdog.start();
     const id = this.#watchdog.newId();
-    const launched = catchSpawn(() => this.#launch(execa, spec, options.cwd, id));
-    if ('cause' in launched) throw launchError(spec.command, await launched.cause);
-    const { subprocess } = launched;
-    const { pid } = subprocess;
-    if (pid === undefined) throw launchError(spec.command, await subprocess.catch((error: unknown) => error));
+    const child = this.#launch(spec, options.cwd, id);
+    const { pid } = child;
+    if (pid === undefined) throw launchError(spec.command, (await once(child, 'error'))[0]);
 
-    const child = subprocess as unknown as ChildProcessWithoutNullStreams;
+    // A pipe that breaks also closes, which is how the channel learns of it.
+    for (const pipe of child.stdio) pipe?.on('error', () => {});
+    const secretPipe = child.stdio[3] as Writable | undefined;
+    secretPipe?.end(`${spec.secret}\n`, () => secretPipe.destroy());
     const channel = new LineChannel(child, spec, this.#options);
     const owned = new SupervisedProcess({ child, pid, channel, watchdog: this.#watchdog, id }, this.#options.closeMs);
     this.#processes.set(owned, options);
@@ -128,18 +129,18 @@ export class ProcessScope {
     this.#onClosed();
   }
 
-  #launch(run: typeof execa, spec: ProcessSpec, cwd: string, id: number): ReturnType<typeof execa> {
-    const { command, args, env, secret } = spec;
-    return run(command, args, {
-      cwd,
-      env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
-      ...(secret !== undefined && { stdio: ['pipe', 'pipe', 'pipe', new TextEncoder().encode(`${secret}\n`)] }),
-      extendEnv: false,
-      detached: true,
-      buffer: false,
-      reject: false,
-      verbose: 'none',
-    });
+  /** The channel and the watchdog do all that execa would, and loading it would delay every program's first agent. */
+  #launch({ command, args, env, secret }: ProcessSpec, cwd: string, id: number): ChildProcessWithoutNullStreams {
+    try {
+      return spawn(command, args, {
+        cwd,
+        env: { ...env, ...outerMarkers(), [this.#watchdog.marker]: String(id) },
+        stdio: secret === undefined ? 'pipe' : ['pipe', 'pipe', 'pipe', 'pipe'],
+        detached: true,
+      });
+    } catch (error) {
+      throw launchError(command, error);
+    }
   }
 
   #checkUsable(): void {
