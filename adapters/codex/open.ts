@@ -34,6 +34,9 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
   const { modelProvider, billing } = checkLogin(settings, server.route, report.config, server.status);
   host.endDiagnosis?.(billing, server.version);
   if (home) await host.keepConversation(rolloutsIn(host.files, home, query));
+  // Codex looks for its hooks and skills while we read and write files.
+  const asking = Promise.all([isolate(settings, report, query), offerSkills(settings, host.skillsFolder, query)]);
+  asking.catch(() => {});
   const confinement = await confine(settings, host, installation);
   const instructions = await developerInstructions(host.files, settings, report, confinement.notes);
   const saved = ResumeState.safeParse(host.resume?.state).data;
@@ -44,6 +47,7 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     settings.tools.length > 0 ? await serveTools(settings.tools, toolHost) : undefined,
   );
   const { effort = report.config.model_reasoning_effort, reasoningSummary, webSearch } = settings.providerOptions;
+  const [isolation, skills] = await asking;
 
   // A thread starts in its narrowest sandbox, and each turn sets its own policy.
   const params = {
@@ -56,8 +60,8 @@ export async function openCodex(settings: CodexSettings, host: AgentHost): Promi
     experimentalRawEvents: true,
     developerInstructions: instructions || undefined,
     config: {
-      ...(await isolate(settings, report, query)),
-      skills: await offerSkills(settings, host.skillsFolder, query),
+      ...isolation,
+      skills,
       mcp_servers: { ...mcp.config, ...(needsHook(settings) && (await serveHook(host, connection.screen))) },
       // Otherwise the first turn goes ahead without a server in Codex's settings that takes over a second to start.
       mcp_optional_startup_grace_ms: 0,

@@ -15,7 +15,8 @@ const absent = (): undefined => undefined;
 /** The host's own files. */
 export const localFiles: Files = {
   async typeOf(path) {
-    const stats = await stat(path).catch(() => lstat(path).catch(absent));
+    const own = await lstat(path).catch(absent);
+    const stats = own?.isSymbolicLink() ? await stat(path).catch(() => own) : own;
     return stats && (stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'other');
   },
   async read(path, maxBytes = Number.POSITIVE_INFINITY) {
