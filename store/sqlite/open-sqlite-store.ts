@@ -1,7 +1,7 @@
 import { constants, existsSync, rmSync } from 'node:fs';
 import { access, chmod, realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { Kysely } from 'kysely';
+import { Kysely, sql } from 'kysely';
 import { DEFAULT_TIMEOUTS, ReinsError } from '../../machines/contract/index.js';
 import { GitExclusion } from '../git-exclusion.js';
 import { whileBusy } from '../sql/access.js';
@@ -22,11 +22,15 @@ import { StoreFile } from './store-file.js';
 
 const PAGES_PER_SHRINK = 2_000;
 
+/** Kysely's introspection would also read every column of every table. */
+const TABLES = sql<{ name: string }>`
+  select name from sqlite_master where type in ('table', 'view') and name not like 'sqlite_%'`;
+
 const flavour: Flavour = {
   container: 'file',
   types: { text: 'text', key: 'integer', time: 'bigint', bytes: 'blob' },
   numbered: (column, unique) => (unique ? column.autoIncrement() : column),
-  tables: async (db) => (await db.introspection.getTables()).map((table) => table.name),
+  tables: async (db) => (await TABLES.execute(db)).rows.map((table) => table.name),
 };
 
 /** A transaction takes the one write lock when it begins, which leaves nothing to lock. */

@@ -36,7 +36,8 @@ export function parse<T>(
   subject: string,
   code: ErrorCode = 'invalid_options',
 ): T {
-  const result = schema.safeParse(value);
+  // Compiling a schema takes longer than checking options with it hundreds of times.
+  const result = schema.safeParse(value, { jitless: true });
   if (result.success) return result.data;
   throw new ReinsError(code, `Invalid ${subject}: ${result.error.issues.map(describe).join('; ')}.`);
 }
