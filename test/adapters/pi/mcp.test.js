@@ -75,7 +75,7 @@ test('a server that never answers is named before the start times out', async ()
   // Inside Pi, the clock jumps past the deadline.
   const late = agent.write(
     'outside/late.mjs',
-    'export default () => { const { now } = Date; Date.now = () => now() + 30_000; };',
+    'export default () => { const now = performance.now.bind(performance); performance.now = () => now() + 30_000; };',
   );
   const mcpServers = { mute: { command: 'sh', args: ['-c', 'cat >/dev/null'] } };
   await expect(agent.start({ mcpServers, providerOptions: { extensions: [late] } })).rejects.toMatchObject({
