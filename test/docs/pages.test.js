@@ -5,7 +5,10 @@ import { checkout } from '../setup/checkout.js';
 import { PAGES } from './blocks.js';
 import { PAGES as GENERATED, regenerate } from './generated/pages.js';
 
-test.each(Object.keys(GENERATED))('%s is current (if not, run `npm run docs`)', (page) => {
+// The page on the machines is checked in test/machines/product.test.js, which has explored them.
+const OTHER_GENERATED = Object.keys(GENERATED).filter((page) => page !== 'docs/machines.md');
+
+test.each(OTHER_GENERATED)('%s is current (if not, run `npm run docs`)', (page) => {
   const { current, wanted } = regenerate(page);
   expect(current).toBe(wanted);
 });

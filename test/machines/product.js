@@ -1,12 +1,24 @@
 import { exploreLifecycle, lifecycleModels } from 'agent-reins/graph';
-import { isBreach } from '../../dist/bundle/internals.js';
+import { checkInvariants, isBreach } from '../../dist/bundle/internals.js';
 
 let explored;
+let proved;
 
-/** The product's vertices for each input. The tests in one worker share them, as exploring takes seconds. */
+/** The product's vertices for each input. They are kept, as exploring takes seconds. */
 export function products() {
   explored ??= lifecycleModels.session.inputs.map((input) => exploreLifecycle({ inputs: [input], until: isBreach }));
   return explored;
+}
+
+/** The product's counts of `states` and `edges`. Throws if an invariant fails. */
+export function provedProduct() {
+  proved ??= checkInvariants(products().flat());
+  return proved;
+}
+
+/** Frees the product's hundreds of megabytes. A worker that kept them would take several times as long to start a program. */
+export function forgetProducts() {
+  explored = undefined;
 }
 
 /** A graph as `exploreLifecycle` gives it, from edges that may be known already. `edgesOf` gives each `move` and `result`. */

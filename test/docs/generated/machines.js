@@ -7,8 +7,8 @@ import {
   stateNodes,
   toMermaid,
 } from 'agent-reins/graph';
-import { chartProofs, checkInvariants, invariantsOf, proveChart } from '../../../dist/bundle/internals.js';
-import { products } from '../../machines/product.js';
+import { chartProofs, invariantsOf, proveChart } from '../../../dist/bundle/internals.js';
+import { provedProduct } from '../../machines/product.js';
 import { table } from './table.js';
 
 const bullets = (names) => names.map((name) => `- ${name[0].toUpperCase()}${name.slice(1)}.`).join('\n');
@@ -36,7 +36,7 @@ function counts() {
     declaredTransitions(model.machine).length,
     edgePaths(model.machine, model).length,
   ]);
-  const { states, edges } = checkInvariants(products().flat());
+  const { states, edges } = provedProduct();
   return `${table(['Machine', 'States', 'Transitions', 'Paths replayed'], rows)}
 
 The product has ${states} states and ${edges} edges.`;

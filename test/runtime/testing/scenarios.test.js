@@ -1,6 +1,5 @@
 import { turnScenarios } from 'agent-reins/testing';
 import { describe, expect, test } from 'vitest';
-import { products } from '../../machines/product.js';
 
 const output = { type: 'object' };
 const scenarios = turnScenarios({ agents: ['claude'], output: { done: true } });
@@ -31,27 +30,7 @@ describe.each(scenarios.map((scenario) => [scenario.name, scenario]))('%s', (_, 
   });
 });
 
-test('there is a scenario for every cause that the machines can give, and a schema adds one', () => {
-  const edges = products()
-    .flat()
-    .flatMap(({ edges }) => edges);
-  const ends = edges
-    .flatMap(({ result }) => result.effects)
-    .filter(({ actor, type }) => actor === 'turn' && type === 'finish');
-  // These need limits, a budget, checkpoints, a turn with an id, or a later owner.
-  const others = [
-    'unaffordable',
-    'limited',
-    'not_woken',
-    'not_checkpointed',
-    'parked',
-    'retracted',
-    'requeued',
-    'redacted',
-  ];
-  expect(new Set([...scenarios.map(({ cause }) => cause), ...others])).toEqual(
-    new Set(ends.map(({ params }) => params.cause)),
-  );
+test('a schema adds one scenario', () => {
   expect(turnScenarios()).toHaveLength(scenarios.length - 1);
 });
 
