@@ -5,10 +5,12 @@ import { BaseSequencer } from 'vitest/node';
 
 const SUITES = ['cluster', 'console', 'executors', 'throughput'];
 
-/** The conformance files are the shortest to read and the longest to run, so by size they would start last. */
-class ConformanceFirst extends BaseSequencer {
+/** These files are short to read and long to run, so by size they would start last. */
+const LONG = /conformance|machines\/(product|transitions)|cluster\/(failover|store-suite|temporal-outage)/;
+
+class LongFirst extends BaseSequencer {
   async sort(files) {
-    const rank = ({ moduleId }) => (moduleId.includes('conformance') ? 0 : 1);
+    const rank = ({ moduleId }) => (LONG.test(moduleId) ? 0 : 1);
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
@@ -26,7 +28,7 @@ export default defineConfig({
     isolate: false,
     // A test spends part of its time waiting for a CLI.
     maxWorkers: availableParallelism() + 1,
-    sequence: { sequencer: ConformanceFirst },
+    sequence: { sequencer: LongFirst },
     restoreMocks: true,
     unstubEnvs: true,
     // It only ends a hang. A walk of the turn's whole graph takes about a minute of a busy core.
