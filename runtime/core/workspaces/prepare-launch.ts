@@ -55,6 +55,7 @@ export async function prepareLaunch(
   if (isPlain && !seed && !storedAgent && !copyLogin) {
     const homes = homesOf(machine, settings.env.HOME);
     const globs = await deniedPaths(settings.rules, 'read', { files: machine.files, workspace: settings.cwd, homes });
+    await recordHidden(machine, settings.cwd, globs);
     const plain = { ...settings, privatePaths, deniedPaths: globs };
     return { executor: machine, settings: plain, secrets: config.credentials, homes };
   }
@@ -97,7 +98,7 @@ export async function prepareLaunch(
     ...variablesOf({ machine, executor, home, managers }, options, adapter),
   };
   adapter.check?.(prepared);
-  if (place.worktree) await recordHidden(machine, place.worktree, prepared.deniedPaths);
+  await recordHidden(machine, place.worktree?.path ?? place.cwd, prepared.deniedPaths);
   return { executor, settings: prepared, secrets: [...credentialsIn(prepared), ...lent], homes: anchors.homes, denied };
 }
 

@@ -2,24 +2,25 @@ import { join } from 'node:path';
 import type { Executor } from '../../../adapters/executors/executor.js';
 import { parseJsonObject } from '../../../adapters/shared/json-lines.js';
 import type { PathGlob } from '../../../machines/contract/index.js';
-import type { WorktreeInfo } from '../options/stored-options.js';
 import { deniedReads } from '../rules/denied-changes.js';
 import { nameFor } from '../workspaces/leftovers.js';
+import { worktreesAround } from './plan-worktree.js';
 import { ownPathOf } from './receipts.js';
 import type { Site } from './site.js';
 
 const FOLDER = 'denied';
 
-/** Records what a session in a worktree may not read. That must hold for every handle, and after the session is deleted. */
-export async function recordHidden(
-  machine: Executor,
-  worktree: WorktreeInfo,
-  denied: readonly PathGlob[],
-): Promise<void> {
+/**
+ * Records what a session may not read, if its `cwd` is in a worktree, however it came there. That must hold for every
+ * handle, and after the session is deleted.
+ */
+export async function recordHidden(machine: Executor, cwd: string, denied: readonly PathGlob[]): Promise<void> {
   if (denied.length === 0) return;
-  const file = join(await ownPathOf(machine, worktree, FOLDER), nameFor(denied));
   const text = JSON.stringify({ denied });
-  if ((await machine.files.read(file)) !== text) await machine.files.write(file, text);
+  for (const path of await worktreesAround(machine, cwd)) {
+    const file = join(await ownPathOf(machine, { path }, FOLDER), nameFor(denied));
+    if ((await machine.files.read(file)) !== text) await machine.files.write(file, text);
+  }
 }
 
 /** The paths that any session which has worked in a worktree may not read. */

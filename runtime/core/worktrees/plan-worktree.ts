@@ -8,6 +8,17 @@ import { NOT_MADE } from './check-out.js';
 import { INCLUDE_FILE } from './copy-ignored.js';
 import type { Site } from './site.js';
 
+/** How the folder of each worktree ends: in its key, which is six random bytes. */
+const KEY = /-[0-9a-f]{12}(?=\/|$)/g;
+
+/** The worktrees that a folder lies in. They are known by their names, since another store may have made them. */
+export async function worktreesAround({ files }: Executor, cwd: string): Promise<string[]> {
+  const real = await files.realPath(cwd);
+  const paths = [...real.matchAll(KEY)].map(({ index, 0: key }) => real.slice(0, index + key.length));
+  const types = await Promise.all(paths.map((path) => files.typeOf(join(path, '.git'))));
+  return paths.filter((_, index) => types[index] === 'file');
+}
+
 /** Decides on a worktree and its branch, and gives the folder in it that stands for `cwd`. It makes nothing. */
 export async function planWorktree(
   machine: Executor,

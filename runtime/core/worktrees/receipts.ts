@@ -12,7 +12,7 @@ export interface Receipt<Result> {
 }
 
 /** A path for a record of ours in the worktree's own git folder. It goes with the worktree, and the sandbox cannot write it. */
-export function ownPathOf(machine: GitHost, { path }: WorktreeInfo, name: string): Promise<string> {
+export function ownPathOf(machine: GitHost, { path }: Pick<WorktreeInfo, 'path'>, name: string): Promise<string> {
   return gitPath(machine, path, `reins/${name}`, `The worktree ${path} could not be read`);
 }
 

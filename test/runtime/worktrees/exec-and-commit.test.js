@@ -157,3 +157,12 @@ test('a new file that any session there may not read is in no commit or diff, th
   expect(await worktree.commit('Again')).toMatchObject({ created: false, leftOut: ['built'] });
   expect(readFileSync(join(worktree.path, 'built'), 'utf8')).toBe('quince\n');
 });
+
+test('that holds too for a session that was given only a `cwd` in the worktree', async () => {
+  const { create, run } = await inRepository();
+  const worktree = await create();
+  await worktree.exec('mkdir app; echo quince > app/key; echo 3 > key');
+  await run('Go', { cwd: join(worktree.path, 'app'), workspace: undefined, rules: { deny: [{ read: './key' }] } });
+  expect(await worktree.diff()).not.toContain('quince');
+  expect(await worktree.commit('Work')).toMatchObject({ created: true, leftOut: ['app/key'] });
+});
