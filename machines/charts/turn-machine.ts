@@ -159,7 +159,7 @@ export const turnMachine = turnSetup.createMachine({
           exit: 'noteRecorded',
           invoke: { id: 'after', src: 'after', onDone: 'finishing' },
           on: { cancel: { actions: noteCancel } },
-          after: { checkpoint: 'finishing' },
+          after: { checkpoint: { target: 'finishing', actions: 'giveUpCheckpoint' } },
         },
         reviewing: {
           description: 'The answer is checked against its schema. A repair or a held steer is then another prompt.',

@@ -156,6 +156,7 @@ export const turnSetup = setup({
     announceStart: action(),
     /** So that the work is not taken up again if the host dies before the agent has stopped. */
     storeCancel: action(),
+    giveUpCheckpoint: action(),
     /** Has `steer` sent if a caller's steer is waiting. */
     offerSteer: action(),
     /** Has `budget.spent` sent if a budget is spent by now, or when it is. */

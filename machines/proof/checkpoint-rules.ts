@@ -1,8 +1,12 @@
+import type { AnyEventObject } from 'xstate';
 import { delayOf, resultOf } from '../graph/steps.js';
 import type { Rules } from './moment.js';
 
 /** The causes that follow from the agent's own end. */
 const OWN_ENDS = ['completed', 'agent_failed', 'stopped', 'limited'];
+
+const isLateAfter = (event: AnyEventObject): boolean =>
+  delayOf(event) === 'checkpoint' && event.type.endsWith('turn.active.checkpointing');
 
 /** What holds for a turn with checkpoints, and for a session that is rewound. */
 export const CHECKPOINT_RULES: Rules = {
@@ -44,6 +48,10 @@ export const CHECKPOINT_RULES: Rules = {
     if (isDue) return !turn.steering && !tree['session/turn']?.children.after;
     return (resultOf(event)?.id === 'after' || delayOf(event) === 'checkpoint') && !all.includes('review start');
   },
+  'the checkpoint after a turn is given up exactly if it takes too long': ({ name, event, all }) =>
+    name === 'turn giveUpCheckpoint'
+      ? !isLateAfter(event)
+      : name === 'end' && isLateAfter(event) && !all.includes('turn giveUpCheckpoint'),
   'a rewind begins when it is offered, and keeps turns waiting until it is over': ({ name, event, tree, all }) => {
     const { session } = tree;
     if (name !== 'end') return false;

@@ -43,7 +43,7 @@ import { RETRY_INPUTS, RETRY_STEP_ENDS } from './retry-proof.js';
 import { REWIND_INPUTS, REWIND_STEP_ENDS } from './rewind-proof.js';
 import { done, each, failed } from './samples.js';
 import { TOOL_CALL_STEP_ENDS } from './tool-call-proof.js';
-import { WAIT_INPUTS, WAIT_STEP_ENDS } from './wait-proof.js';
+import { WAIT_INPUTS, WAIT_SAMPLES } from './wait-proof.js';
 import { WORKTREE_STEP_ENDS } from './worktree-proof.js';
 
 /** One of our machines, with the inputs and payloads that take it through every guard. */
@@ -263,7 +263,7 @@ export const lifecycleModels = {
   retry: { machine: retryMachine, inputs: RETRY_INPUTS, events: RETRY_STEP_ENDS },
   worktree: { machine: worktreeMachine, inputs: [{ timeouts }], events: WORKTREE_STEP_ENDS },
   rewind: { machine: rewindMachine, inputs: REWIND_INPUTS, events: REWIND_STEP_ENDS },
-  wait: { machine: waitMachine, inputs: WAIT_INPUTS, events: WAIT_STEP_ENDS },
+  wait: { machine: waitMachine, inputs: WAIT_INPUTS, events: WAIT_SAMPLES },
   runtime: { machine: runtimeMachine },
   ...actorModels,
 } satisfies Record<string, MachineModel>;

@@ -122,7 +122,7 @@ export function taskMachine(runtime, commands) {
       rewinding: {
         invoke: {
           src: 'rewind',
-          // The tests may have changed files since the turn, as by writing a snapshot.
+          // Only the bot works here. The tests may have changed the turn's files, or a kill may have cut the turn off.
           input: ({ context }) => ({ sessionId: context.id, turnId: `attempt-${context.attempt}`, force: true }),
           onDone: [
             { guard: ({ context }) => context.attempt === ATTEMPTS, target: 'rejected' },

@@ -12,8 +12,8 @@ export interface Span {
   id: string;
   before: string;
   after?: string;
-  /** See `CheckpointEntry.shared`. */
-  shared?: true;
+  /** See `CheckpointEntry.shared`. So is any span whose own end was not recorded. */
+  shared?: boolean;
 }
 
 /** A session's turns and rewinds in the order in which they happened, each with all that is known of it. */
@@ -100,7 +100,7 @@ function spansIn(entries: CheckpointEntry[]): Span[] {
     const last = spans.at(-1);
     const before = part.before ?? last?.after;
     if (last) last.after ??= before;
-    if (before) spans.push({ id, before, after, shared });
+    if (before) spans.push({ id, before, after, shared: shared || !after });
   }
   return spans;
 }

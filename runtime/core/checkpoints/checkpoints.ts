@@ -35,8 +35,6 @@ export class Checkpoints {
   #left?: string;
   /** The latest checkpoint, and the turn that it was made for. */
   #last?: { id: string; checkpoint: string };
-  /** Whether the agent has taken a prompt, and its files have not been recorded since it stopped. */
-  #isWorking = false;
   /** The latest turn, and its mark. It is stored once the agent has taken the turn, in the same commit. */
   #latest?: { id: string; mark?: string; isStarted?: true };
 
@@ -62,7 +60,6 @@ export class Checkpoints {
     const { agent } = this.#parts;
     if (this.isOn) this.#open = id;
     else this.#left = undefined;
-    this.#isWorking = true;
     // A prompt with no checkpoint of its own, such as a repair, begins a span too. If the host dies, that has no end.
     if (this.#left) this.add({ id, before: this.#left });
     if (this.#latest?.id !== id) this.#latest = { id };
@@ -79,30 +76,42 @@ export class Checkpoints {
     });
     this.add({ id, before });
     this.#open = id;
-    this.#isWorking = false;
   }
 
   /** Records the files as the latest turn has left them, unless that is done. A failure is a warning. */
   async recordAfter(signal: AbortSignal): Promise<void> {
     this.waits.stop();
     try {
-      if (this.#open !== undefined) await this.#recordEnd(this.#open, signal);
-      this.#isWorking = false;
+      await this.endSpan(signal);
     } catch (error) {
-      if (!signal.aborted) this.warn('checkpoint_failed', (error as Error).message);
+      if (!signal.aborted) this.giveUpAfter((error as Error).message);
     }
   }
 
-  /** Notes a turn's end. If its agent is being ended, `recordAfter` follows. */
+  /** Warns, and leaves the latest span without an end. One that came later would take in a person's edits. */
+  giveUpAfter(why: string): void {
+    this.warn('checkpoint_failed', why);
+    this.#open = undefined;
+  }
+
+  /** Notes a turn's end. If its agent is being ended, `recordAfter` follows. Otherwise that has been, or no prompt was taken. */
   ended({ retire, cause }: TurnMachineOutput): void {
     this.waits.stop();
-    if (!retire && cause !== 'closed') this.#endUnusedSpan();
+    if (!retire && cause !== 'closed' && cause !== 'parked') this.endUnusedSpan();
   }
 
   /** Has later changes count as from outside the session. */
   async endSpan(signal: AbortSignal): Promise<void> {
-    this.#endUnusedSpan();
-    if (this.#open !== undefined) await this.#recordEnd(this.#open, signal);
+    if (this.#open === undefined) return;
+    this.add({ id: this.#open, after: await this.#record(signal) });
+    this.#open = undefined;
+  }
+
+  /** As `endSpan`, for a span in which the agent has done nothing. That takes no checkpoint. */
+  endUnusedSpan(): void {
+    if (this.#open === undefined) return;
+    this.add({ id: this.#open, after: this.#last?.checkpoint });
+    this.#open = undefined;
   }
 
   /** Has later changes count as the latest turn's again. `first` may add entries that come before that one. */
@@ -195,23 +204,11 @@ export class Checkpoints {
     return checkpoint;
   }
 
-  async #recordEnd(id: string, signal: AbortSignal): Promise<void> {
-    this.add({ id, after: await this.#record(signal) });
-    this.#open = undefined;
-  }
-
   #openSpan(entry: Pick<CheckpointEntry, 'before' | 'shared'>): void {
     const id = this.#open ?? this.#last?.id;
     if (id === undefined) return;
     this.add({ id, ...entry });
     this.#open = id;
-  }
-
-  /** A span in which the agent has taken no prompt has no changes of its own. */
-  #endUnusedSpan(): void {
-    if (this.#open === undefined || this.#isWorking) return;
-    this.add({ id: this.#open, after: this.#last?.checkpoint });
-    this.#open = undefined;
   }
 
   /** The host that deletes the session may not reach this one's state folder. */

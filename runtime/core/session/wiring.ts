@@ -103,8 +103,7 @@ const wiredTurn = turnMachine.provide({
     review: step(({ queue }) => (queue.current as TurnDriver).review()),
     afford: step(async ({ queue, agent, checkpoints }, signal) => {
       const reading = await (queue.current as TurnDriver).gate.afford(agent.isParkable, signal);
-      // The agent has no prompt, so the start of this wait takes no new checkpoint.
-      if (reading.allowance === 'ask' && !signal.aborted) void checkpoints.waits.ask(reading.id, true);
+      if (reading.allowance === 'ask' && !signal.aborted) checkpoints.waits.askUnprompted(reading.id);
       return reading;
     }),
     request: wiredRequest,
@@ -126,6 +125,8 @@ const wiredTurn = turnMachine.provide({
       turn(scope).announceStart();
     },
     storeCancel: (scope) => parts(scope).journal.patch({ cancelling: turn(scope).id }),
+    giveUpCheckpoint: (scope) =>
+      parts(scope).checkpoints.giveUpAfter('The files were not recorded in time after the turn (timeouts.checkpoint).'),
     offerSteer: (scope) => turn(scope).offerSteer(),
     watchBudgets: (scope) => turn(scope).gate.notice(),
     holdRepair: (scope) => turn(scope).holdRepair(),

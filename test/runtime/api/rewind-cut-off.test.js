@@ -18,6 +18,13 @@ function pathWith(commands) {
   return `${folder}:${process.env.PATH}`;
 }
 
+function startHost(job, env) {
+  const args = [join(import.meta.dirname, '../../support/rewinding-host.js'), JSON.stringify(job)];
+  const host = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
+  onTestFinished(() => host.kill('SIGKILL'));
+  return host;
+}
+
 const warningsOf = async (session) =>
   (await session.transcript()).flatMap((row) => (row.type === 'warning' ? row.text : []));
 
@@ -27,12 +34,7 @@ test('a rewind whose host is killed is undone by the next open, but for a file t
   sh(folder, 'mkfifo written');
   // One file is as if git had deleted it, and not yet written it again.
   const env = { PATH: pathWith(`rm b; echo > ${pipe}; exec sleep 600`) };
-  const job = JSON.stringify({ storage, defaults, prompts: PROMPTS });
-  const host = spawn(process.execPath, [join(import.meta.dirname, '../../support/rewinding-host.js'), job], {
-    env,
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  onTestFinished(() => host.kill('SIGKILL'));
+  const host = startHost({ storage, defaults, prompts: PROMPTS }, env);
   const left = JSON.parse((await once(createInterface(host.stdout), 'line'))[0]);
   await once(createReadStream(pipe), 'data');
   host.kill('SIGKILL');
@@ -49,6 +51,23 @@ test('a rewind whose host is killed is undone by the next open, but for a file t
   expect(await known(session)).toBe(PROMPTS.join('; '));
   await session.rewind(left.turnId, { id: 'once', force: true });
   expect([files(), await known(session)]).toEqual(['a:1 b:1 c:1', PROMPTS[0]]);
+});
+
+test("after a host is killed in a turn, an edit may be anyone's, so a rewind refuses", async () => {
+  const { runtime, storage, defaults, files, ...scene } = await withCheckpoints('echo 0 > a');
+  const prompts = ['echo 1 > b; kill -KILL $PPID'];
+  await once(startHost({ storage, defaults, prompts }, { PATH: process.env.PATH }), 'exit');
+  scene.sh('echo mine > a');
+
+  const session = await runtime.openSession('doomed');
+  const { turnId } = (await session.transcript()).find(({ type }) => type === 'prompt');
+  const refusal = { code: 'unsaved_work', message: expect.stringMatching(/may have been .* in "a", "b"\./) };
+  await expect(session.rewind(turnId)).rejects.toMatchObject(refusal);
+  await ran(session, 'echo 2 > c');
+  await expect(session.rewind(turnId)).rejects.toMatchObject(refusal);
+  expect(files()).toBe('a:mine b:1 c:2');
+  await session.rewind(turnId, { force: true });
+  expect(files()).toBe('a:0');
 });
 
 async function afterTwoTurns(options) {

@@ -238,13 +238,16 @@ test('a parked request expires with its turn', async () => {
   await expect(runtime.respond(request.id, { type: 'approve' })).rejects.toMatchObject({ code: 'request_expired' });
 });
 
-test('a turn whose files cannot be recorded afterwards completes with a warning, and ends at the next checkpoint', async () => {
-  const { start, sh, files } = await withCheckpoints('echo 0 > a');
+test('a turn whose files cannot be recorded afterwards completes with a warning, and only force rewinds it', async () => {
+  const { start, sh, files, runtime } = await withCheckpoints('echo 0 > a');
   const session = await start();
   const turn = await ran(session, 'echo 1 > b; rm a; mkfifo a');
   expect((await firstOf(session.events(), 'warning')).data.code).toBe('checkpoint_failed');
-  sh('rm a');
-  await session.rewind(turn.id);
+  sh('rm a; echo mine > a');
+  await session.close();
+  const reopened = await runtime.openSession(session.id);
+  await expect(reopened.rewind(turn.id)).rejects.toMatchObject({ code: 'unsaved_work' });
+  await reopened.rewind(turn.id, { force: true });
   expect(files()).toBe('a:0');
 });
 
