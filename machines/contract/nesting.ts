@@ -12,3 +12,14 @@ export function nestsTooDeep(value: unknown, levels: number = MAX_NESTING): bool
     if (nestsTooDeep(item, levels - 1)) return true;
   return false;
 }
+
+/** A copy of JSON data, with `TOO_DEEP` for what lies below `levels`. It is several times faster than `structuredClone`. */
+export function copyJson<Value>(value: Value, levels: number = Number.POSITIVE_INFINITY): Value {
+  if (typeof value !== 'object' || value === null) return value;
+  if (levels === 0) return TOO_DEEP as Value;
+  if (Array.isArray(value)) return value.map((item) => copyJson(item, levels - 1)) as Value;
+  if (Object.getPrototypeOf(value) !== Object.prototype) return structuredClone(value);
+  const copy = { ...value };
+  for (const key in copy) copy[key] = copyJson(copy[key], levels - 1);
+  return copy;
+}

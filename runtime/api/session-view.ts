@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { MAX_NESTING, ReinsError, type ReinsEvent, TOO_DEEP } from '../../machines/contract/index.js';
+import { copyJson, MAX_NESTING, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
 import { mapInSlices } from '../core/async/time-slice.js';
 import type { SessionSource, SessionStatus } from '../core/events/sources.js';
 import { cursorOf, iterate, observe, type Pages, type StreamOptions } from '../core/events/streams.js';
@@ -65,7 +65,8 @@ export class SessionView {
       seq = page.at(-1)?.seq ?? seq;
       if (seq >= last) break;
     }
-    const rows = await mapInSlices(transcript.rows, (row) => copyOf(row, ROW_NESTING));
+    // Rows share objects with events, and a store of an earlier release may hold any nesting.
+    const rows = await mapInSlices(transcript.rows, (row) => copyJson(row, ROW_NESTING));
     for (const row of rows) {
       if (row.type !== 'decision' || row.request.status !== 'parked') continue;
       // Format 1 has no event for a dismissal. A store that fails leaves the row as the events have it.
@@ -99,15 +100,4 @@ export class SessionView {
     const after = cursorOf(options);
     return (signal) => this.#source.pages(after, signal);
   }
-}
-
-/** A copy of JSON data, since rows share objects with events. A store of an earlier release may hold any nesting. */
-function copyOf<Value>(value: Value, levels: number): Value {
-  if (typeof value !== 'object' || value === null) return value;
-  if (levels === 0) return TOO_DEEP as Value;
-  if (Array.isArray(value)) return value.map((item) => copyOf(item, levels - 1)) as Value;
-  if (Object.getPrototypeOf(value) !== Object.prototype) return structuredClone(value);
-  const copy = { ...value };
-  for (const key in copy) copy[key] = copyOf(copy[key], levels - 1);
-  return copy;
 }

@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { isTerminal, type OutcomeData, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
+import { copyJson, isTerminal, type OutcomeData, ReinsError, type ReinsEvent } from '../../machines/contract/index.js';
 import { onAbort } from '../core/async/on-abort.js';
 import { nextSlice } from '../core/async/time-slice.js';
 import type { SessionSource, TurnSource } from '../core/events/sources.js';
@@ -211,7 +211,7 @@ export function cancellableOutcome(turn: Turn, signal: AbortSignal | undefined):
 export async function outcomeOf<Output>(stored: OutcomeData, schema: Schema | undefined): Promise<TurnOutcome<Output>> {
   // Storing a long answer has just held the event loop, and copying it would take as long again.
   if (stored.text.length > LONG_ANSWER) await nextSlice();
-  const { error, ...outcome } = structuredClone(stored);
+  const { error, ...outcome } = copyJson(stored);
   const parsed = outcome.outputSource && (await schema?.validate(outcome.output));
   if (parsed && 'issues' in parsed) {
     // After a restart the turn was judged by the JSON Schema alone, which has no refinements.

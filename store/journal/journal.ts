@@ -2,6 +2,7 @@ import { type Actor, type ActorOptions, createActor, type Snapshot, waitFor } fr
 import { type JournalEvent, journalMachine } from '../../machines/charts/journal-machine.js';
 import {
   type Clock,
+  copyJson,
   type DeltaType,
   type ErrorInfo,
   type EventDraft,
@@ -288,7 +289,7 @@ export class Journal implements WriteSource {
       if (barrier && !this.#actor?.getSnapshot().hasTag('publishesUnstored')) break;
       this.#released++;
       onRelease?.();
-      if (event) this.#publish(barrier ? structuredClone(event) : event, bytes);
+      if (event) this.#publish(barrier ? copyJson(event) : event, bytes);
     }
     this.#held.splice(0, this.#released);
     this.#released = 0;

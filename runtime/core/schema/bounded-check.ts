@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { JsonSchema } from '../../../machines/contract/index.js';
 import { Serializer } from '../async/serializer.js';
+import { nextSlice } from '../async/time-slice.js';
 import type { CheckJob, CheckResult } from './check-thread.js';
 import { jsonValidator } from './json-validator.js';
 import { withinTime } from './within-time.js';
@@ -45,5 +46,7 @@ async function checkInThread(workerData: CheckJob): Promise<CheckResult | undefi
   // Bundlers take the argument of `new Worker` for a file to bundle.
   const thread: Worker = Reflect.construct(Worker, [url, { workerData, execArgv: [], env: {} }]);
   const [result] = await once(thread, 'message');
+  // Otherwise the caller's work on a large value, and the commit of that, would share one pass of the event loop.
+  await nextSlice();
   return result;
 }

@@ -261,7 +261,7 @@ export class TurnDriver {
         nativeId: circumstances.nativeId,
         error: error?.toJSON(),
       });
-      this.#publish({ type: `turn.${status}`, data: JSON.parse(JSON.stringify(data)) });
+      this.#publish({ type: `turn.${status}`, data } as EventDraft);
     }
     this.#stopping.abort();
     this.steers.end();
