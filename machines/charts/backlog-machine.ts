@@ -1,5 +1,5 @@
 import { assign, setup } from 'xstate';
-import { action, inputIn, step } from './effects.js';
+import { inputIn, step } from './effects.js';
 
 /** A stored result needs its session, which another holder may keep for long. */
 const PATIENCE_MS = 30_000;
@@ -11,7 +11,6 @@ export const backlogMachine = setup({
   actions: {
     begin: assign(({ event }) => ({ left: inputIn<number>(event) })),
     countDown: assign(({ context }) => ({ left: context.left - 1 })),
-    goLive: action(),
   },
   guards: { hasNext: ({ context }) => context.left > 0 },
   delays: { patience: PATIENCE_MS },
@@ -30,6 +29,6 @@ export const backlogMachine = setup({
       invoke: { id: 'deliver', src: 'deliver', onDone: 'choosing', onError: 'choosing' },
       after: { patience: 'choosing' },
     },
-    live: { description: 'Timers, results and events reach the machine as they come.', entry: 'goLive', type: 'final' },
+    live: { description: 'Timers, results and events reach the machine as they come.', type: 'final' },
   },
 });

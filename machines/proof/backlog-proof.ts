@@ -1,5 +1,5 @@
 import { backlogMachine } from '../charts/backlog-machine.js';
-import { type ChartProof, ranIf } from './chart-proof.js';
+import type { ChartProof } from './chart-proof.js';
 import { done, failed } from './samples.js';
 
 /** What holds for a workflow's backlog. The ledger counts the arrivals whose delivery is not over. */
@@ -12,6 +12,6 @@ export const backlogProof: ChartProof<number> = {
     'each arrival is delivered once, when the one before it is in, has failed or has run out of time': (moment) =>
       moment.started('deliver') === moment.now > 0 && moment.hasTimer === moment.now > 0,
     'the workflow goes live exactly when no arrival is left': (moment) =>
-      ranIf(moment, 'goLive', moment.now === 0) && (moment.snapshot.status === 'done') === (moment.now === 0),
+      (moment.snapshot.status === 'done') === (moment.now === 0),
   },
 };

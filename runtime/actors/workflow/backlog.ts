@@ -56,13 +56,14 @@ export class Backlog implements Ordering {
       this.#advance(timers, item.at);
       await item.deliver(signal);
     });
-    const finish = (): void => {
-      this.#advance(timers, Infinity);
-      onLive();
-    };
-    // XState warns of a machine that moves inside another's action.
-    const chart = backlogMachine.provide({ actors: { deliver }, actions: { goLive: () => queueMicrotask(finish) } });
-    createActor(chart, { input: this.#items.length, clock }).start();
+    const actor = createActor(backlogMachine.provide({ actors: { deliver } }), { input: this.#items.length, clock });
+    actor.subscribe({
+      complete: () => {
+        this.#advance(timers, Infinity);
+        onLive();
+      },
+    });
+    actor.start();
   }
 
   #advance(timers: Timers, to: number): void {

@@ -144,14 +144,12 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     return new Promise((resolve, reject) => {
       this.#rejectStart = reject;
       this.#chart.start();
+      this.#catchUpOnceCommitted();
       this.#tree.resumeTimers();
       actor.start();
       this.effects.hold(() => {
         this.#rejectStart = undefined;
         resolve();
-        if (this.backlog)
-          queueMicrotask(() => this.backlog?.play(this.#tree.timers, this.#claim.clock, () => this.#goLive()));
-        else this.#goLive();
       });
       if (actor.getSnapshot().status !== 'active') this.#tell({ type: 'ended' });
       signal.addEventListener('abort', onAbort);
@@ -222,6 +220,16 @@ export class WorkflowDriver implements WorkflowScope, Gate {
     this.effects.finish('all');
     this.#subscribers.end(ending, this.#rejectStart !== undefined);
     this.#rejectStart?.(ending.error);
+  }
+
+  /** An observer runs between the chart's transitions. XState warns of a machine that moves inside another's action. */
+  #catchUpOnceCommitted(): void {
+    const subscription = this.#chart.subscribe(({ context }) => {
+      if (!context.hasCommitted) return;
+      subscription.unsubscribe();
+      if (this.backlog) this.backlog.play(this.#tree.timers, this.#claim.clock, () => this.#goLive());
+      else this.#goLive();
+    });
   }
 
   #goLive(): void {
