@@ -30,6 +30,9 @@ const SHAPES = new Set([
   'unknown',
 ]);
 
+/** Each commit stores every queued prompt again. */
+const shapes = new WeakMap<z.core.$ZodType, object | undefined>();
+
 /** A prompt as a snapshot has it. The name is `null` for a schema that cannot be stored. */
 export function withSchemaName(queued: QueuedPrompt, schemas: NamedSchemas): QueuedPrompt {
   const { output, ...options }: Options = queued.options ?? {};
@@ -56,6 +59,7 @@ export function isStorable(queued: QueuedPrompt, schemas: NamedSchemas): boolean
 
 /** The JSON Schema of a zod schema, unless that runs code of the caller's or changes the value. */
 function shapeOf(schema: z.core.$ZodType): object | undefined {
+  if (shapes.has(schema)) return shapes.get(schema);
   let isShape = true;
   const json = z.toJSONSchema(schema, {
     io: 'input',
@@ -67,5 +71,5 @@ function shapeOf(schema: z.core.$ZodType): object | undefined {
     },
   });
   // The result has a hidden `~standard` of its own.
-  return isShape ? { ...json } : undefined;
+  return shapes.set(schema, isShape ? { ...json } : undefined).get(schema);
 }
