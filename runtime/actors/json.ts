@@ -57,7 +57,7 @@ export function encode(root: unknown, addressOf: AddressOf = () => undefined): u
     if (!Array.isArray(value) && !isPlain(value)) refuse(`an instance of ${value.constructor?.name || 'a class'}`);
     if (ancestors.includes(value)) refuse('a reference to an object that contains it');
     ancestors.push(value);
-    const copy = Array.isArray(value) ? Array.from(value, (item, index) => inside(index, item)) : fieldsOf(value);
+    const copy = Array.isArray(value) ? [...value].map((item, index) => inside(index, item)) : fieldsOf(value);
     ancestors.pop();
     return copy;
   };
@@ -68,7 +68,8 @@ export function encode(root: unknown, addressOf: AddressOf = () => undefined): u
     for (const key of keys) {
       const item = copy[key];
       if (item === undefined) delete copy[key];
-      else if (typeof item !== 'string' && typeof item !== 'boolean') copy[key] = inside(key, item);
+      else if (typeof item !== 'string' && typeof item !== 'boolean' && !Number.isFinite(item))
+        copy[key] = inside(key, item);
     }
     if (!keys.some((key) => escaped(key) !== key)) return copy;
     return Object.fromEntries(Object.entries(copy).map(([key, item]) => [escaped(key), item]));

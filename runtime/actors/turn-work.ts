@@ -155,6 +155,13 @@ function hand(eventsOf: (event: AnyEventObject, params: never) => AnyEventObject
   }) as never;
 }
 
+/** An action with one effect for each item of its list. An effect for none would have a workflow copy its context in vain. */
+function forEach<Item>(run: (work: TurnWork, item: Item) => void): never {
+  return enqueueActions(({ enqueue }, items) => {
+    for (const item of items as Item[]) enqueue((scope: Scope) => run(workOf<TurnWork>(scope), item));
+  }) as never;
+}
+
 function refusalOf({ type }: AnyEventObject): AnyEventObject {
   const error =
     type === 'send'
@@ -170,12 +177,8 @@ export const turnEffects = {
     run: stepOf<TurnWork, unknown>((work) => work.run()),
   },
   actions: {
-    respond: (scope: Scope, responses) => {
-      for (const one of responses) workOf<TurnWork>(scope).respond(one);
-    },
-    steer: (scope: Scope, steers) => {
-      for (const one of steers) void workOf<TurnWork>(scope).steer(one);
-    },
+    respond: forEach((work, one: ActorMemory['responses'][number]) => work.respond(one)),
+    steer: forEach((work, one: GivenSteer) => void work.steer(one)),
     cancelTurn: (scope: Scope) => workOf<TurnWork>(scope).cancelTurn(),
     handRequest: hand(({ request }) => ({ type: 'agent.request', request })),
     handSettled: hand(({ requestId }) => ({ type: 'agent.requestSettled', requestId })),

@@ -264,3 +264,13 @@ test('a function in an input is taken from the code after a restart, or refused 
   await toPromise(await run(second, 'w', () => ({ prompt: 'Go', onRequest })));
   expect(second.agent.replies).toEqual([{ type: 'answer', answers: { q: 'Yes' } }]);
 });
+
+test("a turn's step copies the workflow's context only to commit it", async () => {
+  const { runtime, defaults } = await restartable()(['Done.']);
+  const get = vi.fn(() => 'Long.');
+  const notes = Object.defineProperty({}, 'text', { enumerable: true, get });
+  const machine = oneStep(fromTurn(runtime, defaults), { prompt: 'Go' }, { root: { context: { notes }, output: {} } });
+  await toPromise(await startWorkflow(runtime, machine, { id: 'w' }));
+  const [{ version }] = await runtime.listWorkflows();
+  expect(get).toHaveBeenCalledTimes(version);
+});
