@@ -11,7 +11,7 @@ import type { JsonObject } from '../shared/json-lines.js';
 import { JsonRpc, type RpcRequest } from '../shared/json-rpc.js';
 import { Commands } from './commands.js';
 import { ignoreLoss } from './failures.js';
-import { type Address, addressOf, parseNotice, parseRequest } from './frames.js';
+import { type Address, addressOf, type Notice, parseNotice, parseRequest } from './frames.js';
 import { RateLimits } from './rate-limits.js';
 import { Model, pagesOf } from './replies.js';
 import { refusalOf } from './requests.js';
@@ -184,13 +184,17 @@ export class CodexConnection implements Connection {
     } else if (notice?.method === 'thread/tokenUsage/updated') {
       const { total, last } = notice.params.tokenUsage;
       if (threadId === this.#thread?.id) this.#contextTokens = last.inputTokens;
-      // Codex tells a fork's first total only with its whole history, but repeats it when a call is broken off.
-      const inherited = this.#host.fork && !this.#meter.knows(threadId) && turn?.breaksOff;
+      // Codex does not tell a branch's first total, but repeats it when a call fails, is broken off or compacts.
+      const isFirst = this.#host.resume && threadId === this.#thread?.id && !this.#meter.knows(threadId);
       const step = { model, cacheWriteTokens: last.cacheWriteInputTokens };
-      if (turn && !inherited) turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), step, raw });
-      else this.#meter.skipTo(threadId, total);
-    } else if (turn) turn.notice(notice, address, raw);
-    else for (const event of translateStray(notice, raw)) this.#host.emit(event);
+      if (!turn) this.#meter.skipTo(threadId, total);
+      else if (isFirst && !turn.hasEndedCall) this.#meter.doubt(threadId, total, last);
+      else turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), step, raw });
+    } else if (turn) {
+      const confirmed = endsCall(notice) ? this.#meter.confirm() : undefined;
+      if (confirmed) turn.emit({ type: 'usage', data: confirmed, step: { model } });
+      turn.notice(notice, address, raw);
+    } else for (const event of translateStray(notice, raw)) this.#host.emit(event);
     this.#reportExits();
   }
 
@@ -206,4 +210,10 @@ export class CodexConnection implements Connection {
     refusal.catch(ignoreLoss);
     (turn ?? this.#host).emit({ type: 'provider.event', data: { name: request.method }, raw: request.raw });
   }
+}
+
+/** Whether a notice proves that a model call has ended, though that may have had no output. */
+function endsCall(notice: Notice | undefined): boolean {
+  if (notice?.method === 'item/completed') return notice.params.item.type === 'contextCompaction';
+  return notice?.method === 'turn/completed' && notice.params.turn.status === 'completed';
 }

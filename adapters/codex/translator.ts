@@ -25,6 +25,8 @@ const CHATTER: ReadonlySet<unknown> = new Set([
 export class Translator {
   /** Whether the model has called a tool. */
   acted = false;
+  /** Whether the model has finished a message or a thought. */
+  answered = false;
   readonly #openTools = new Map<string, { name: string; item: Item; claimed?: boolean }>();
   readonly #openMessages = new Set<string>();
   readonly #streamedThoughts = new Set<string>();
@@ -119,6 +121,7 @@ export class Translator {
 
   #completed(item: Item): AgentEvent[] {
     if (item.type === 'contextCompaction') return [{ type: 'compaction', data: { trigger: 'auto' } }];
+    this.answered ||= item.type === 'agentMessage' || item.type === 'reasoning';
     if (item.type === 'agentMessage') {
       this.#openMessages.delete(item.id);
       return [{ type: 'message.completed', data: { messageId: item.id, text: item.text } }];

@@ -103,9 +103,10 @@ export class CodexTurn {
     return this.#phase !== 'ended';
   }
 
-  /** Whether the model's call is being broken off, with no tool call before it. */
-  get breaksOff(): boolean {
-    return !this.#translator.acted && (this.#phase === 'cancelling' || this.#translator.isWriting);
+  /** Whether a model call is known to have ended: it has called a tool, or has answered and is not being broken off. */
+  get hasEndedCall(): boolean {
+    const { acted, answered, isWriting } = this.#translator;
+    return acted || (answered && !isWriting && this.#phase !== 'cancelling');
   }
 
   /** Sends the prompt, or other content, and resolves once an interrupt would take effect. */

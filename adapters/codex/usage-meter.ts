@@ -6,10 +6,13 @@ export class UsageMeter {
   /** By thread, the steps that are counted and that no total has included yet. */
   readonly #ahead = new Map<string | undefined, Usage>();
   #turn: Usage = NO_USAGE;
+  /** The last call in a first total that may be from before the turn, until a greater total shows that it is. */
+  #doubtful?: Usage;
 
   /** Starts a turn at zero. */
   reset(): void {
     this.#turn = NO_USAGE;
+    this.#doubtful = undefined;
   }
 
   /** Whether a thread has had a total. */
@@ -21,6 +24,21 @@ export class UsageMeter {
   skipTo(threadId: string | undefined, total: Usage): void {
     this.#totals.set(threadId, total);
     this.#ahead.delete(threadId);
+    this.#doubtful = undefined;
+  }
+
+  /** Takes a thread's first total, whose `last` call may be from before the turn. That counts only with `confirm`. */
+  doubt(threadId: string | undefined, total: Usage, last: Usage): void {
+    this.skipTo(threadId, total);
+    this.#doubtful = last;
+  }
+
+  /** Notes that a model call has ended. If the doubtful total is still the only one, it was that call's: gives the turn's usage then. */
+  confirm(): Usage | undefined {
+    if (!this.#doubtful) return undefined;
+    this.#turn = sum(this.#turn, this.#doubtful, 1);
+    this.#doubtful = undefined;
+    return this.#turn;
   }
 
   /** Takes a model call that has just ended, and gives the turn's usage so far. The total comes only after its tools. */

@@ -75,7 +75,22 @@ test.each(Object.keys(KINDS))(
 
     const env = elsewhere(kind, options, model, outside);
     const session = await runtime.openSession(first.id, { env });
-    await session.rewind(turns[1].events[0].turnId, { files: false });
+    const rewindTo = (turn) => session.rewind(turn.events[0].turnId, { files: false });
+    if (kind === 'claude' || kind === 'codex') {
+      await rewindTo(await runTurn(session, 'damson'));
+      await session.run('bullace');
+      expect(JSON.stringify(model.requests.at(-1).messages).match(/Objective|medlar|damson|bullace/g)).toEqual([
+        'Objective',
+        'medlar',
+        'Objective',
+        'bullace',
+      ]);
+      // The compaction came in this turn, so it is undone, and is due again.
+      await rewindTo(turns[2]);
+      const again = await runTurn(session, 'damson');
+      expect([again.all('compaction').length, again.usage.inputTokens]).toEqual([1, turns[2].usage.inputTokens]);
+    }
+    await rewindTo(turns[1]);
     const { nativeId } = await session.run('Which?');
     const known = JSON.stringify(model.requests.at(-1).messages).match(/quince|sloe|medlar|Which/g);
     expect(known).toEqual(['quince', 'Which']);

@@ -53,7 +53,7 @@ test('a schema goes to strict mode and its answer comes back, or else it is aske
   }
 });
 
-test('a steer keeps the schema and voids the message that it breaks off, and a fork counts none of its tokens', async () => {
+test('a steer keeps the schema and voids the message that it breaks off, and a fork or a rewind counts none of its tokens', async () => {
   const { start, model } = await realCodex();
   const session = await start();
   model.add({ text: '{"na', end: 'hang' }, '{"name":"steered","children":null}');
@@ -69,10 +69,15 @@ test('a steer keeps the schema and voids the message that it breaks off, and a f
     true,
   ]);
 
+  const breakOff = async (branch) => {
+    model.add({ text: 'Half', end: 'hang' });
+    const cancelled = await branch.send('Go');
+    await firstEvent(cancelled, 'message.delta');
+    await cancelled.cancel();
+    expect([(await cancelled.outcome()).usage.inputTokens, (await runTurn(branch)).usage.inputTokens]).toEqual([0, 10]);
+    return cancelled;
+  };
   const fork = await session.fork();
-  model.add({ text: 'Half', end: 'hang' });
-  const cancelled = await fork.send('Go');
-  await firstEvent(cancelled, 'message.delta');
-  await cancelled.cancel();
-  expect([(await cancelled.outcome()).usage.inputTokens, (await runTurn(fork)).usage.inputTokens]).toEqual([0, 10]);
+  await fork.rewind((await breakOff(fork)).id, { files: false });
+  await breakOff(fork);
 });

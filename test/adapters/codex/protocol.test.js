@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 
 /** Starts a session on the stand-in. The scenario runs in that process, so it can use nothing from this file. */
-async function standIn(scenario, setup = {}) {
+async function standIn(scenario, setup = {}, options = {}) {
   const agent = await realAgent('codex');
   const module = JSON.stringify(new URL('stand-in.js', import.meta.url));
   const source = `#!${process.execPath}\nimport { play } from ${module};\nawait play(${scenario}, ${JSON.stringify(setup)});`;
-  return agent.start({ executable: agent.write('codex.mjs', source, 0o755) });
+  return agent.start({ ...options, executable: agent.write('codex.mjs', source, 0o755) });
 }
 
 test.each([
@@ -168,6 +168,19 @@ test('usage survives a total that was not replayed, a repeated one and one that 
     }
   });
   for (const inputTokens of [1, 2, 3, 2]) expect((await runTurn(session)).usage).toMatchObject({ inputTokens });
+});
+
+test("a branch's first total counts if it turns out to be that of its compaction", async () => {
+  const compact = async (cli) => {
+    const tokens = (count) => ({ inputTokens: count, outputTokens: count });
+    await cli.begin('a');
+    cli.notify('thread/tokenUsage/updated', { turnId: 'a', tokenUsage: { total: tokens(107), last: tokens(7) } });
+    cli.notify('item/completed', { turnId: 'a', item: { type: 'contextCompaction', id: 'c' } });
+    cli.notify('thread/tokenUsage/updated', { turnId: 'a', tokenUsage: { total: tokens(108), last: tokens(1) } });
+    await cli.end('completed', 'a');
+  };
+  const session = await standIn(compact, {}, { resume: 'earlier', fork: true });
+  expect((await runTurn(session)).usage).toMatchObject({ inputTokens: 8 });
 });
 
 test("Codex's own policy errors and a bad request are not retryable", async () => {

@@ -51,7 +51,7 @@ export async function play(
         activePermissionProfile: { id: request.params?.permissions },
         ...thread,
       },
-    }[method];
+    }[method.replace('thread/fork', 'thread/start')];
     if (refuses[method]) send({ id: request.id, error: { code: -32600, message: refuses[method] } });
     else if (result) send({ id: request.id, result });
     if (method === 'process/spawn') send({ method: 'process/exited', params: { ...request.params, stdout: '' } });
