@@ -12,7 +12,7 @@ import { writeIfChanged } from './embed.js';
 const FOLDER = join(checkout, 'dist/bundle');
 
 /**
- * Each loads before a first answer, has dozens of modules, and shares no state with a user's own copy, as XState does.
+ * Each may load before a first answer, has dozens of modules, and shares no state with a user's own copy, as XState does.
  * What they import is inlined with them.
  */
 const INLINED = ['diff', 'execa', 'kysely', 'zod'];
