@@ -24,6 +24,8 @@ export async function startSshd() {
     `HostKey ${hostKey}`,
     `AuthorizedKeysFile ${identityFile}.pub`,
     `SetEnv HOME=${home} TMPDIR=${far}/tmp ONLY_THERE=yes`,
+    // The default, post-quantum key exchange costs each connection several times as much CPU.
+    'KexAlgorithms curve25519-sha256',
     ...['PidFile none', 'StrictModes no', 'PasswordAuthentication no', 'PermitUserRC no', 'MaxStartups 100'],
   ];
   writeFileSync(join(root, 'sshd_config'), `${config.join('\n')}\n`);
