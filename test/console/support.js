@@ -8,7 +8,8 @@ import { launchChromium } from './chromium.js';
 export function useBrowser() {
   let browser;
   beforeAll(async () => {
-    browser = await launchChromium();
+    // The headless shell has the same engine, and opens a page for a fraction of the work.
+    browser = await launchChromium(['chromium-headless-shell', 'chromium']);
   });
   afterAll(() => browser?.close());
 
