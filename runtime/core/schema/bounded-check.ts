@@ -4,7 +4,7 @@ import type { JsonSchema } from '../../../machines/contract/index.js';
 import { Serializer } from '../async/serializer.js';
 import { nextSlice } from '../async/time-slice.js';
 import type { CheckJob, CheckResult } from './check-thread.js';
-import { jsonValidator } from './json-validator.js';
+import { compileMetaSchema, jsonValidator } from './json-validator.js';
 import { withinTime } from './within-time.js';
 
 /** Nearly every check is done within this, and needs no thread. */
@@ -17,10 +17,11 @@ const IN_THREAD_MS = 5_000;
 const threads = new Serializer();
 
 /** As `jsonValidator`, but a check never holds up the host, whatever it is given. It finds nothing if it takes too long. */
-export function boundedCheck(
+export async function boundedCheck(
   schema: JsonSchema,
   strict: boolean,
-): (value: unknown) => Promise<CheckResult | undefined> {
+): Promise<(value: unknown) => Promise<CheckResult | undefined>> {
+  if (strict) for (const _ of compileMetaSchema(schema)) await nextSlice();
   const faultsOf = jsonValidator(schema, strict);
   return async (value) => {
     // A caller's own value may hold `undefined`, which the validator throws on.

@@ -137,9 +137,8 @@ async function fromJson(source: JsonSchema, strict: boolean): Promise<Schema['va
 
 let validator: Promise<typeof boundedCheck> | undefined;
 
-async function loadCheck(source: JsonSchema, strict: boolean): Promise<ReturnType<typeof boundedCheck>> {
-  // Loading the validator, and compiling its first meta-schema, are each a long step. The first wait may end in this
-  // same pass of the event loop, before any timer has run.
+async function loadCheck(source: JsonSchema, strict: boolean): ReturnType<typeof boundedCheck> {
+  // Loading the validator is a long step. The first wait may end in this same pass of the event loop, before any timer has run.
   validator ??= import('./bounded-check.js').then(async (loaded) => {
     await nextSlice();
     await nextSlice();

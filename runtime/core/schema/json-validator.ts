@@ -90,13 +90,30 @@ function addMetaSchemas(lookup: Lookup, draft: Draft): void {
   }
 }
 
-/** Compiling a meta-schema is slow, so each is kept. */
-const checkers: Partial<Record<Draft, Pick<Ajv, 'validateSchema' | 'errors' | 'errorsText'>>> = {};
+type Checker = Pick<Ajv, 'schemas' | 'getSchema' | 'validateSchema' | 'errors' | 'errorsText'>;
 
-function refuseInvalid(root: JsonSchema, draft: Draft): void {
+/** Compiling a meta-schema is slow, so each is kept. */
+const checkers: Partial<Record<Draft, Checker>> = {};
+
+/** Compiles the meta-schema that a strict `jsonValidator` of this schema will need, one vocabulary after each yield. */
+export function* compileMetaSchema(source: JsonSchema): Generator<void> {
+  const checker = checkerOf(draftOf(source.$schema, plainSchema(source)));
+  // The first refers to all the others.
+  for (const [id, meta] of Object.entries(checker.schemas).reverse()) {
+    if (meta?.validate) continue;
+    yield;
+    checker.getSchema(id);
+  }
+}
+
+function checkerOf(draft: Draft): Checker {
   // A meta-schema is compiled far more slowly than it runs, so optimising its code does not pay.
   checkers[draft] ??= new META[draft]({ logger: false, code: { optimize: false } });
-  const checker = checkers[draft];
+  return checkers[draft];
+}
+
+function refuseInvalid(root: JsonSchema, draft: Draft): void {
+  const checker = checkerOf(draft);
   if (!checker.validateSchema(root)) throw new Error(`schema is invalid: ${checker.errorsText(checker.errors)}`);
 }
 
