@@ -13,7 +13,7 @@ import type {
   TurnResult,
   Usage,
 } from '../../machines/contract/index.js';
-import { totalUsage } from '../../machines/contract/index.js';
+import { steersDropped, totalUsage } from '../../machines/contract/index.js';
 import type { JsonObject } from '../shared/json-lines.js';
 import { RpcError } from '../shared/json-rpc.js';
 import { describeByKind } from './actions.js';
@@ -249,6 +249,7 @@ export class AcpTurn {
   }
 
   end(result: TurnResult): void {
+    if (this.steers.missed.length > 0) this.emit(steersDropped(this.steers.missed.length));
     this.#turn.end(result);
     this.#onEnd?.();
   }

@@ -16,9 +16,8 @@ import {
 import { Drivers } from '../../core/async/drivers.js';
 import { abortingWith } from '../../core/async/on-abort.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
-import { toolReport } from '../../core/requests/tool-report.js';
-import { steerReport } from '../../core/turns/steer-report.js';
 import { withPreface } from '../../core/turns/turn-input.js';
+import { workReport } from '../../core/turns/work-report.js';
 import { cancellableOutcome, Turn } from '../turn.js';
 import { interruptedWorkOf, successorId } from './interrupted-work.js';
 import { handlerResponse, unlessSettled } from './parked-request.js';
@@ -129,8 +128,8 @@ class ContinuationDriver {
   /** It quotes the task, since nothing shows that the agent kept the first prompt. */
   async prompt(): Promise<void> {
     const { session } = this;
-    const span = [session.services.store, session.id, this.#seqs] as const;
-    const report = (await toolReport(...span)) + (await steerReport(...span));
+    const { tools, steers } = await workReport(session.services.store, session.id, this.#seqs);
+    const report = tools + steers;
     const input = withPreface(report ? `${PREFACE}\n\n${report}The task:` : PREFACE, this.#prepared.input);
     input.takesUp = this.#last.turn.id;
     if (input.budget) input.firstTurnId = this.#firstId;

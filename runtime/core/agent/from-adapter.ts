@@ -126,8 +126,10 @@ export function fromAdapter(partsOf: (system: object) => AgentParts): CallbackAc
           const text = turn.steers.take();
           const work = call(async (connection) => {
             if (!turn.hasTag('hearsAgent')) throw notRunning();
-            if (connection.steer) notePrompt();
-            return connection.steer ? connection.steer(text) : turn.attempts.holdSteer(text);
+            if (!connection.steer) return turn.attempts.holdSteer(text);
+            notePrompt();
+            await connection.steer(text);
+            turn.attempts.noteSteer(text);
           });
           return reply(work, 'steer', (error) => turn.steers.noteFailure(error));
         }

@@ -4,26 +4,27 @@ import type { Store } from '../../../store/store.js';
 import { defined } from '../options/parse.js';
 import { asOnceReported } from '../session/permissions.js';
 import { GO_ON } from '../turns/attempts.js';
-import { steerReport } from '../turns/steer-report.js';
 import { withPreface } from '../turns/turn-input.js';
-import { toolReport } from './tool-report.js';
+import { workReport } from '../turns/work-report.js';
 
 /** The turn that takes up a parked request's own, under the same options. */
 export async function continuationOf(store: Store, request: Request, response: Response): Promise<TurnInput> {
   const { sessionId, turnId } = request;
   const { input: interrupted = { prompt: '' }, seq = 0, end } = (await store.turn(sessionId, turnId)) ?? {};
-  const seqs: [number, number] = [seq, end?.seq ?? seq];
-  const report = (await toolReport(store, sessionId, seqs, request)) + (await steerReport(store, sessionId, seqs));
+  const { tools, steers } = await workReport(store, sessionId, [seq, end?.seq ?? seq], request);
   const { prompt: _prompt, parts: _parts, origin: _origin, redacted: _redacted, takesUp: _, ...options } = interrupted;
   const firstTurnId = options.budget && (options.firstTurnId ?? request.turnId);
-  const text = isRaise(request) ? taskAgain(interrupted) : { prompt: report + promptFor(request, response) };
+  const text = isRaise(request)
+    ? taskAgain(interrupted, steers)
+    : { prompt: tools + steers + promptFor(request, response) };
   return defined({ ...options, ...text, firstTurnId, continues: { request, response } });
 }
 
 /** A turn that waited for its budget may never have sent its prompt. */
-function taskAgain({ prompt, parts, redacted, continues }: TurnInput): TurnInput {
+function taskAgain({ prompt, parts, redacted, continues }: TurnInput, steers: string): TurnInput {
   const task = { prompt, parts, redacted };
-  return continues && isRaise(continues.request) ? task : withPreface(GO_ON, task);
+  const again = continues && isRaise(continues.request) ? task : withPreface(GO_ON, task);
+  return steers ? withPreface(steers.trimEnd(), again) : again;
 }
 
 function isRaise(request: Request): boolean {

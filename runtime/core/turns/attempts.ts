@@ -87,6 +87,11 @@ export class Attempts {
     this.#hold(text);
   }
 
+  /** Has a steer that the agent took count as part of its prompt, which is given again if it goes unanswered. */
+  noteSteer(text: string): void {
+    if (this.#unanswered.length > 0) this.#unanswered.push({ type: 'text', text });
+  }
+
   /** Has a further prompt follow the agent's answer, and say this. */
   holdOnce(text: string): void {
     if (!this.#unsent.some((part) => part.type === 'text' && part.text === text)) this.#hold(text);

@@ -120,12 +120,13 @@ export class TurnDriver {
     return snapshot?.children[requestActorId(snapshot.context, requestId)];
   }
 
-  /** Resolves when the agent has taken the text. */
-  steer(text: string, options: SteerOptions): Promise<void> {
+  /** Resolves when the agent has taken the text, and that is stored, so that a continuation can quote it. */
+  async steer(text: string, options: SteerOptions): Promise<void> {
     const taken = this.steers.add(text, options);
     if (this.limit.isHeld) this.steers.postpone();
     this.offerSteer();
-    return taken;
+    await taken;
+    await this.#parts.journal.synced();
   }
 
   offerSteer(): void {
@@ -166,7 +167,10 @@ export class TurnDriver {
   /** Publishes an adapter's event. Gives the activity that it shows, if that is news to the machine's silence timer. */
   addOutput(event: AgentEvent): Activity | undefined {
     try {
-      this.output.add(event);
+      // After a raise the next prompt has them, so only the turn's end shows whether they are lost.
+      const isDrop = event.type === 'warning' && event.data.code === 'steer_dropped';
+      if (isDrop && this.budgets.mustStop) this.attempts.heldSteers += event.data.count ?? 1;
+      else this.output.add(event);
     } catch (error) {
       this.warn('bad_event', `The adapter's "${event?.type}" event was dropped: ${messageOf(error)}`);
     }

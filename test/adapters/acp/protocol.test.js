@@ -127,6 +127,19 @@ test('a steer that finds the agent idle follows as a prompt of the same turn', a
   expect(await turn.text()).toBe('"More"');
 });
 
+test('a steer that was to follow a turn which then fails is reported as dropped', async () => {
+  const agent = await standIn(async (cli) => {
+    cli.reply(await cli.next(), {});
+    const [prompt, steer] = [await cli.next(), await cli.next()];
+    cli.end(prompt, 'refusal');
+    cli.reply(steer, { outcome: 'promptRequired' });
+  });
+  const options = { agent: 'acp:claude-code', auth: 'inherit', env: { HOME: agent.home }, providerOptions: {} };
+  const turn = await (await agent.start(options)).send('Go');
+  await turn.steer('More');
+  expect((await firstEvent(turn, 'warning')).data).toMatchObject({ code: 'steer_dropped', count: 1 });
+});
+
 test('each server that does not shake hands is named with its cause, and no secret', async () => {
   const agent = await standIn(() => {}, { handshake: { agentCapabilities: { mcpCapabilities: { http: true } } } });
   const server = createServer((request, response) => response.writeHead(request.url === '/page' ? 200 : 403).end('Hi'));

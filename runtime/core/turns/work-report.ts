@@ -4,31 +4,45 @@ import { eventsAfter } from '../events/events-after.js';
 
 const MAX_CALLS = 60;
 const [MAX_INPUT, MAX_OUTPUT] = [300, 500];
+const STEERS = 'This was added to the task while you worked. You may have acted on some of it already:';
 
 interface Call {
   started: EventData['tool.started'];
   completed?: EventData['tool.completed'];
 }
 
+/** What an agent is reminded of when its work is taken up. Each part ends in a blank line, or is empty. */
+export interface WorkReport {
+  tools: string;
+  steers: string;
+}
+
 /**
- * Tells an agent which tool calls it made between two events, or is empty if it made none. An agent that was killed may
- * not have saved its last steps, and would repeat them. The call that `asked` is about has not run, so it is left out.
+ * Reports the tool calls and the steers between two events. An agent that was killed may not have saved its last steps,
+ * and would repeat them. Nor does anything show which steers it kept, so all are quoted. The call that `asked` is about
+ * has not run, so it is left out.
  */
-export async function toolReport(
+export async function workReport(
   store: Store,
   sessionId: string,
   [after, last]: [number, number],
   asked?: Request,
-): Promise<string> {
+): Promise<WorkReport> {
   const calls = new Map<string, Call>();
+  const steers: string[] = [];
   const keyOf = (turnId: string | null, toolCallId?: string): string => `${turnId} ${toolCallId}`;
   for await (const { seq, turnId, type, data } of eventsAfter(store, sessionId, after)) {
     if (seq > last) break;
+    if (type === 'turn.steered') steers.push(data.text);
     if (type === 'tool.started') calls.set(keyOf(turnId, data.toolCallId), { started: data });
     const call = type === 'tool.completed' && calls.get(keyOf(turnId, data.toolCallId));
     if (call) call.completed = data;
   }
   if (asked?.kind === 'approval') calls.delete(keyOf(asked.turnId, asked.toolCallId));
+  return { tools: listCalls(calls), steers: steers.length > 0 ? `${[STEERS, ...steers].join('\n\n')}\n\n` : '' };
+}
+
+function listCalls(calls: ReadonlyMap<string, Call>): string {
   if (calls.size === 0) return '';
   const scope = calls.size > MAX_CALLS ? `the last ${MAX_CALLS} of your ${calls.size}` : 'your';
   const lines = [...calls.values()].slice(-MAX_CALLS).map(lineOf);
