@@ -1,4 +1,12 @@
-import { isDelta, type ReinsEvent, type Request, type Rewind, type TurnInput } from '../../machines/contract/index.js';
+import {
+  isDelta,
+  isTerminal,
+  type ReinsEvent,
+  type Request,
+  type Rewind,
+  type TurnInput,
+} from '../../machines/contract/index.js';
+import { leavesResponseUnused } from '../../store/unused-response.js';
 import { bodyOf, type RowBody, type RowOf, type TranscriptRow } from './transcript-rows.js';
 import { OpenTurn } from './transcript-turn.js';
 
@@ -39,6 +47,7 @@ export class Transcript {
     const { seq, at, turnId } = event;
     const turn = this.#open.get(turnId);
     turn?.hear(event);
+    if (turn?.prompt.status && isTerminal(event) && leavesResponseUnused(event.data)) this.#parkAgain(turn.prompt);
     if (event.type === 'turn.started') this.#begin(turn);
     if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', turnId, event.data.messageId));
     else if (event.type === 'request.dismissed') this.#dismiss(event.data.id);
@@ -111,6 +120,16 @@ export class Transcript {
   #dismiss(id: string): void {
     const at = this.#parked.findIndex(({ request }) => request.id === id);
     for (const row of at < 0 ? [] : this.#parked.splice(at, 1)) row.request = { ...row.request, status: 'resolved' };
+  }
+
+  #parkAgain({ requestId }: RowOf<'prompt'>): void {
+    if (requestId === undefined) return;
+    for (const row of this.#rows.values()) {
+      if (row.type !== 'decision' || row.request.id !== requestId) continue;
+      row.request = { ...row.request, status: 'parked' };
+      delete row.response;
+      this.#parked.push(row);
+    }
   }
 
   /** A new prompt settles what was parked, as it does in the store. */

@@ -5,6 +5,7 @@ import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
 import type { SessionPatch, SessionWrite } from '../store.js';
+import { leavesResponseUnused } from '../unused-response.js';
 import { announce } from './announce.js';
 import {
   advanceTurn,
@@ -174,7 +175,7 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
   if (ended) target.openTurns--;
   // A turn that was queued before a request was parked is a new prompt too.
   else await settleParked(db, target, {});
-  if (event.type === 'turn.failed' || event.type === 'turn.interrupted') await parkAgain(db, own);
+  if (ended && leavesResponseUnused(event.data)) await parkAgain(db, own);
   return restingAs(target, 'idle');
 }
 
@@ -213,7 +214,8 @@ async function parkAgain(db: Db, own: { session_key: number; id: string }): Prom
   const turn = await db
     .selectFrom('turns')
     .select(turnInput)
-    .where((eb) => eb.and({ ...own, phase: PHASE.waiting }))
+    .where((eb) => eb.and(own))
+    .where('phase', '<', PHASE.started)
     .executeTakeFirst();
   const { continues }: TurnInput = JSON.parse(turn?.input ?? '{}');
   if (continues)
