@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { NO_USAGE, totalUsage, type Usage, type UsageStep } from '../../machines/contract/index.js';
+import { plainName } from '../shared/plain-name.js';
 import { usageSince } from '../shared/usage.js';
 import { type Frame, type ModelUsage, type StepUsage, SubagentResult } from './frames.js';
 
@@ -72,7 +73,7 @@ export class UsageMeter {
     const models = Object.entries(byModel).map(([name, used]) => ({
       name,
       total: usageOf(used),
-      counted: steps.filter(({ model }) => model !== undefined && undated(model) === undated(name)),
+      counted: steps.filter(({ model }) => model !== undefined && plainName(model) === plainName(name)),
     }));
     // A gateway may answer under another name than it was asked by, and then no model's steps can be told apart.
     if (models.length === 0 || models.flatMap(({ counted }) => counted).length !== steps.length)
@@ -87,11 +88,6 @@ export class UsageMeter {
 /** What a total has beyond some steps. Steps have no cost. */
 function restOf(total: Usage, steps: { used: Usage }[]): Usage {
   return { ...usageSince(totalUsage(steps.map(({ used }) => used)), total), costUsd: total.costUsd ?? 0 };
-}
-
-/** A model's name without its date, or a variant such as `[1m]`. */
-function undated(model: string): string {
-  return model.replace(/(-\d{8})?(\[\w+\])?$/, '');
 }
 
 /** One model's totals, in our words. */

@@ -24,6 +24,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
     },
   },
   isOwnKey: (name) => /^(OPENAI|CODEX)_/.test(name),
+  reportsNoCost: true,
   capabilities: {
     resume: 'native',
     fork: 'native',

@@ -308,6 +308,8 @@ export interface Adapter<Native = unknown> {
   readonly capabilities: Partial<Capabilities>;
   /** Set if it may report usage only when a turn ends, which is too late for a budget. */
   readonly reportsUsageLate?: boolean;
+  /** Set if its usage may come with no cost. The runtime then prices every turn, as it does under a budget in dollars. */
+  readonly reportsNoCost?: boolean;
   /** Set if no command ever runs for it. Its launch then waits for no look at git's and GnuPG's settings. */
   readonly runsNoCommands?: boolean;
   /** The relative path of a file that marks a folder in `skills` as a bundle, which the agent loads whole. */

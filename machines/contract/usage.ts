@@ -5,7 +5,7 @@ export interface Usage {
   outputTokens: number;
   /** The part of `inputTokens` that was read from a cache. */
   cachedInputTokens: number;
-  /** An estimate: by Reins' prices under a budget in dollars, and otherwise the agent's own, where it gives one. */
+  /** An estimate: the agent's own, or by Reins' prices under a budget in dollars or if the agent gives none. */
   costUsd?: number;
 }
 

@@ -10,6 +10,7 @@ import type { Preset } from '../preset.js';
 /** Any program that speaks ACP. What it does not advertise is refused when it is needed. */
 export const anyCommand: Preset<z.output<typeof acpOptions>> = {
   kind: 'acp',
+  reportsNoCost: true,
   capabilities: {
     resume: 'native',
     fork: 'native',

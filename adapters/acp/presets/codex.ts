@@ -11,6 +11,7 @@ export const codex: Preset<PresetOptions> = {
   credentials: codexAdapter.credentials,
   home: codexAdapter.home,
   isOwnKey: codexAdapter.isOwnKey,
+  reportsNoCost: true,
   capabilities: {
     ...codexAdapter.capabilities,
     // The protocol has no place for a schema, and no turn without a prompt. Sub-agents are switched off.

@@ -14,6 +14,7 @@ export const gemini: Preset<PresetOptions> = {
   credentials: [{ auth: 'apiKey', via: 'GEMINI_API_KEY' }],
   home: { variables: ['GEMINI_CLI_HOME'], login: { folder: '.gemini', file: GOOGLE_LOGIN, command: GEMINI.command } },
   isOwnKey: (name) => /^(GEMINI|GOOGLE)_API_KEY$/.test(name),
+  reportsNoCost: true,
   capabilities: {
     resume: 'native',
     fork: 'emulated',

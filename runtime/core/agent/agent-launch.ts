@@ -172,7 +172,9 @@ export class AgentLaunch {
       this.boundary = { ...boundary, ...place, isSavedOutput: connection.isSavedOutput?.bind(connection) };
       await (signal.aborted ? this.#closeConnection() : executor.noteOpened());
     });
-    await Promise.race([opening.promise, opened]).catch((error: unknown) => {
+    // The prices take tens of milliseconds to load, in which the agent starts.
+    const priced = adapter.reportsNoCost && this.#services.budgets.prices.load();
+    await Promise.race([opening.promise, Promise.all([opened, priced])]).catch((error: unknown) => {
       throw withLoginHint(error, this.#config, settings);
     });
     // From here the session may be handed over, and its place must outlast the launch.

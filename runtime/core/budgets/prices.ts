@@ -1,4 +1,5 @@
 import type { calcPrice, ModelPrice } from '@pydantic/genai-prices';
+import { plainName } from '../../../adapters/shared/plain-name.js';
 import type { Clock } from '../../../machines/contract/index.js';
 import type { Spending } from '../../../store/budget-store.js';
 import { recentPrice } from './recent-prices.js';
@@ -62,11 +63,6 @@ export function costOf(used: Omit<Spending, 'costUsd' | 'isPriced'>, price: Pric
   const { inputTokens, outputTokens, cachedInputTokens: read, cacheWriteTokens: written } = used;
   const fresh = Math.max(0, inputTokens - read - written);
   return (fresh * input + read * cachedInput + written * cacheWrite + outputTokens * output) / 1e6;
-}
-
-/** A model's name without its provider, its date, or a variant such as `[1m]`. */
-export function plainName(model: string): string {
-  return model.replace(/^.*\/|(-\d{8})?(\[\w+\]|#.*)?$/g, '');
 }
 
 function withoutProvider(model: string): string {

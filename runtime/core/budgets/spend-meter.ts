@@ -1,6 +1,7 @@
+import { plainName } from '../../../adapters/shared/plain-name.js';
 import { NO_USAGE, type Usage, type UsageStep } from '../../../machines/contract/index.js';
 import type { Spending } from '../../../store/budget-store.js';
-import { costOf, type Price, type Prices, plainName } from './prices.js';
+import { costOf, type Price, type Prices } from './prices.js';
 
 /** A turn's model as the caller named it, and as the agent knows it. Either may be unknown. */
 export interface TurnModel {

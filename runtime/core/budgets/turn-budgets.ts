@@ -22,6 +22,8 @@ export interface TurnBudgetsParts extends SessionBudgets {
   turnId: string;
   input: TurnInput;
   options: ResolvedOptions;
+  /** See `Adapter.reportsNoCost`. Each launch of such an agent loads the prices. */
+  reportsNoCost: boolean;
   clock: Clock;
   /** How long a step waits to learn what others have spent. */
   catchUpMs: number;
@@ -172,7 +174,7 @@ export class TurnBudgets implements Watcher {
 
   /** Somebody else may hold a shared budget to dollars later. */
   get #needsPrices(): boolean {
-    return this.countsDollars || this.shared.length > 0;
+    return this.#parts.reportsNoCost || this.countsDollars || this.shared.length > 0;
   }
 
   get #lacksPrice(): boolean {

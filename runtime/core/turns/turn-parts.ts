@@ -48,7 +48,11 @@ export function budgetPartsOf({
   journal,
 }: TurnParts): Omit<TurnBudgetsParts, 'turnId' | 'input' | 'notice'> {
   const catchUpMs = recordDelay(config.settings.timeouts);
-  return { ...budgets, sessionId, options: config.options, clock, catchUpMs, synced: () => journal.synced() };
+  const {
+    options,
+    adapter: { reportsNoCost = false },
+  } = config;
+  return { ...budgets, sessionId, options, reportsNoCost, clock, catchUpMs, synced: () => journal.synced() };
 }
 
 /** What a session knows of its turn's end. */

@@ -55,7 +55,7 @@ test("a resume keeps the session's model and effort, counts usage afresh, and br
   const second = await runtime.openSession(first.id);
   const usage = { inputTokens: 70, outputTokens: 3, cachedInputTokens: 20 };
   model.add({ text: 'Back.', usage });
-  expect((await runTurn(second)).usage).toEqual(usage);
+  expect((await runTurn(second)).usage).toMatchObject(usage);
   const [oldest, latest] = [model.requests[0], model.requests.at(-1)];
   expect([latest.model, effortOf(latest), seen('Medlars.')]).toEqual([oldest.model, effortOf(oldest), 1]);
   await second.close();
@@ -116,4 +116,16 @@ test('a compaction is reported, and its tokens count once', async () => {
   await runTurn(session);
   const { text, usage, all } = await runTurn(session);
   expect([text, usage.inputTokens, all('compaction')]).toEqual(['Short.', 20, [{ trigger: 'auto' }]]);
+});
+
+test('a turn and its session have the same estimated cost with no budget as with one', async () => {
+  const { start, runtime, model } = await realCodex();
+  const session = await start({ model: 'gpt-6.2-astra' });
+  const costs = [];
+  for (const options of [{}, { budget: { usd: 100 } }]) {
+    model.add({ text: 'Done.', usage: { inputTokens: 10_000, outputTokens: 1_000 } });
+    costs.push((await runTurn(session, 'Go', options)).usage.costUsd);
+  }
+  expect(costs).toEqual([expect.closeTo(0.12, 6), expect.closeTo(0.12, 6)]);
+  expect((await runtime.listSessions())[0].usage.costUsd).toBeCloseTo(0.24, 6);
 });
