@@ -35,8 +35,13 @@ interface AcpSession {
 export class AcpConnection implements Connection {
   readonly rpc: JsonRpc;
   readonly steer?: (text: string) => Promise<void>;
-  /** Whether the agent advertises a way to continue a conversation. */
-  resumable = false;
+  /** The way to continue a conversation that the agent advertises, if any. */
+  resumeMethod?: string;
+  /**
+   * Set once this process may have more to say for a turn that has ended. Updates name no turn, so after the next prompt
+   * nothing would tell that from the answer.
+   */
+  needsRestart = false;
   readonly #host: AgentHost;
   readonly #launch: Launch;
   readonly #settings: AgentSettings;
@@ -48,6 +53,10 @@ export class AcpConnection implements Connection {
   /** Whether the agent waits before each model call, as of the last prompt. */
   #isHeld = false;
   #notifications = 0;
+  /** Whether the last turn's updates have gone on past its end. */
+  #isTrailing = false;
+  #hasAnswered: boolean;
+  #textPieces = 0;
   #tasks = 0;
   /** What the conversation has cost. After a resume it is unknown until the agent says. */
   #totalUsd: number | undefined;
@@ -58,12 +67,17 @@ export class AcpConnection implements Connection {
     this.#settings = settings;
     this.#preamble = launch.preamble;
     this.#totalUsd = host.resume ? undefined : 0;
+    this.#hasAnswered = host.resume !== undefined;
     if (launch.dialect.steers) this.steer = (text) => this.#steer(text);
     this.rpc = new JsonRpc(write, {
       request: (request) => this.#onRequest(request),
       notification: (method, params, raw) => this.#onNotification(method, params, raw),
     });
     this.#requests = new Requests(launch, settings, host.files, this.rpc);
+  }
+
+  get resumable(): boolean {
+    return this.resumeMethod !== undefined;
   }
 
   /** Ends the start. Updates before this are dropped: they replay history, or echo our own settings. */
@@ -81,6 +95,7 @@ export class AcpConnection implements Connection {
     await models.use(given.model ?? model);
     // The agent may have begun work of its own just before.
     while (this.#turn) await this.#turn.ended;
+    await this.#outwaitLastTurn();
     this.#isHeld = await holdSteps(this.rpc, this.#launch.dialect, given);
     const preamble: Part[] = this.#preamble ? [{ type: 'text', text: this.#preamble }] : [];
     this.#preamble = undefined;
@@ -123,6 +138,15 @@ export class AcpConnection implements Connection {
 
   get #opened(): AcpSession {
     return this.#session as AcpSession;
+  }
+
+  /** Serves where no restart has come between, as with an agent that cannot resume. */
+  async #outwaitLastTurn(): Promise<void> {
+    if (!this.#isTrailing) return;
+    this.#isTrailing = !(await drain(() => this.#textPieces));
+    if (!this.#isTrailing) return;
+    const cause = `${this.#launch.dialect.label} is still sending text for its last turn, so the prompt was not sent`;
+    throw new ReinsError('agent_error', `${cause}. Send it again later.`, { uncertain: false });
   }
 
   #open(given: AgentTurn): AcpTurn {
@@ -176,7 +200,16 @@ export class AcpConnection implements Connection {
     if (followUp.length > 0) return this.#send(turn, followUp);
     // A write fails only when the process is gone, which is reported.
     this.#launch.sideChannel?.cancel().catch(() => {});
-    if (!turn.endedWell || !this.#launch.dialect.repliesLast) await drain(() => this.#notifications);
+    const { repliesLast } = this.#launch.dialect;
+    const piecesAtReply = this.#textPieces;
+    const isQuiet = (turn.endedWell && repliesLast) || (await drain(() => this.#notifications));
+    const hasTrailed = this.#textPieces > piecesAtReply;
+    if (!isQuiet && hasTrailed && !turn.isOvertaken) this.#noteLateText();
+    // An unknown agent may confirm a cancel at once, and leave its model call running. It is restarted on suspicion only
+    // where that is safe: Gemini CLI saves nothing of a first turn that is cancelled, and a load can overwrite its file.
+    this.#hasAnswered ||= turn.endedWell;
+    const isSafe = this.#hasAnswered && this.resumeMethod === 'session/resume';
+    if (!repliesLast && turn.wasCancelled) this.needsRestart ||= hasTrailed || isSafe;
     this.#turn = undefined;
     this.#lastTurn = turn;
     const result = turn.conclude(answer, this.#totalUsd);
@@ -221,7 +254,15 @@ export class AcpConnection implements Connection {
     const config = parsed ? undefined : ConfigUpdate.safeParse(params).data;
     if (config?.sessionId === sessionId) this.#turn?.emit(...models.notice(config.update.configOptions));
     const isEarlier = update && this.#lastTurn?.owns(update) && !this.#turn?.owns(update);
+    if (update?.sessionUpdate === 'agent_message_chunk' && !isEarlier) {
+      this.#textPieces++;
+      if (!this.#turn && this.#lastTurn && !update.messageId) this.#noteLateText();
+    }
     if (this.#turn && !isEarlier) this.#turn.publish(update, raw);
     else this.#host.emit(providerEvent(raw, update && update.sessionUpdate !== 'usage_update' ? 'late/' : ''));
+  }
+
+  #noteLateText(): void {
+    this.needsRestart = this.#isTrailing = true;
   }
 }

@@ -95,7 +95,7 @@ export async function openAgent<Native>(
   await models.use(model);
   host.identify({ nativeId: sessionId, state: { ...launch.state, model } });
   const takesImages = handshake.agentCapabilities?.promptCapabilities?.image === true;
-  connection.resumable = resumeMethodOf(handshake) !== undefined;
+  connection.resumeMethod = resumeMethodOf(handshake);
   await connection.begin({ sessionId, models, model, takesImages });
   return connection;
 }

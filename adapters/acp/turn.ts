@@ -117,6 +117,10 @@ export class AcpTurn {
     return this.#working;
   }
 
+  get wasCancelled(): boolean {
+    return this.#cancelled !== undefined;
+  }
+
   /** Whether the agent had begun a further run when it replied. That one is then work of its own. */
   get isOvertaken(): boolean {
     return this.#run === 'own' || (this.endedWell && this.#run === 'later');

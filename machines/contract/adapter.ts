@@ -211,6 +211,8 @@ export interface Connection {
   resolveModel?(name: string | undefined): string | undefined;
   /** False if this conversation cannot be continued although the kind has `resume`. It is then never put to sleep. */
   readonly resumable?: boolean;
+  /** True once this process is unfit for another turn. If the conversation can be resumed, a new process takes the next. */
+  readonly needsRestart?: boolean;
   /** The workspace of an agent that has files of its own. The permission policy follows paths there, not in `cwd`. */
   readonly workspace?: { path: string; files: Pick<Files, 'realPath'> };
   /**

@@ -99,6 +99,10 @@ export class AgentLaunch {
     return this.#connection?.resumable !== false;
   }
 
+  get needsRestart(): boolean {
+    return this.isOpen && this.#connection?.needsRestart === true;
+  }
+
   resolveModel(name: string | undefined): string | undefined {
     return this.#connection?.resolveModel?.(name);
   }

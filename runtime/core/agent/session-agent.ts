@@ -211,7 +211,12 @@ export class SessionAgent {
 
   /** Whether its process may be out of date by the next prompt. */
   get needsSurvey(): boolean {
-    return hasDeniedMounts(this.config) || this.#config.mayHaveChanged;
+    return hasDeniedMounts(this.config) || this.#config.mayHaveChanged || this.needsRestart;
+  }
+
+  /** Whether its adapter wants a new process for the next turn, and one could continue the conversation. */
+  get needsRestart(): boolean {
+    return this.#launch?.needsRestart === true && this.isResumable;
   }
 
   /** Whether it is to be launched anew, with another model or credential. */

@@ -5,6 +5,7 @@ import type { TurnDriver } from './turn-driver.js';
 
 const DENIED = 'A path that a rule denies has appeared since the sandbox was made';
 const CHANGED = "The session's credential or model has changed";
+const UNFIT = 'The agent may still be working on its last turn';
 const WAIT = `${DENIED}, so this was not run. End your reply now, and you will be asked to go on in a new sandbox.`;
 const GO_ON = 'The sandbox is up to date again. Go on with your task, starting with what was not run.';
 
@@ -13,9 +14,10 @@ export async function survey(agent: Readonly<SessionAgent>, turn: TurnDriver): P
   const showsDenied = await agent.showsDenied();
   // A turn keeps the credential and the model that it began with.
   const isFurther = turn.hasTag('refitting');
-  if (!showsDenied && (isFurther || !(await agent.hasNewSettings()))) return 'current';
+  const hasChanged = !showsDenied && !isFurther && (await agent.hasNewSettings());
+  if (!showsDenied && !hasChanged && (isFurther || !agent.needsRestart)) return 'current';
   if (!agent.hasHistory) return 'outdated';
-  const [code, cause] = showsDenied ? ['sandbox_renewed', DENIED] : ['agent_restarted', CHANGED];
+  const [code, cause] = showsDenied ? ['sandbox_renewed', DENIED] : ['agent_restarted', hasChanged ? CHANGED : UNFIT];
   if (!agent.isResumable) {
     const remedy = showsDenied ? 'Remove that path, or start' : 'Start';
     const message = `${cause}, and this conversation cannot be resumed by a new process. ${remedy} a new session. The ${isFurther ? 'turn was stopped' : 'prompt was not sent'}.`;

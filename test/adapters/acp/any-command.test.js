@@ -4,7 +4,8 @@ import { acp, createRuntime } from 'agent-reins';
 import { agentProfile } from 'agent-reins/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { agentPath } from '../../agents/install.js';
-import { call, realAgent, runTurn } from '../../support/real-agent.js';
+import { firstOf } from '../../support/puppet.js';
+import { call, firstEvent, realAgent, runTurn } from '../../support/real-agent.js';
 import { MCP_SERVER, PICK, refusal, responding } from './support.js';
 
 /** Starts a real CLI as the kind `acp`, with the environment that keeps it offline. */
@@ -18,6 +19,14 @@ function startAsUnknown(agent, providerOptions, { env, ...options }) {
     providerOptions,
     ...options,
   });
+}
+
+async function cancelOne({ model }, session) {
+  model.add({ text: ['Half an'], end: 'hang' });
+  const turn = await session.send('Think');
+  await firstEvent(turn, 'message.delta');
+  await turn.cancel();
+  await turn.outcome();
 }
 
 test.each([
@@ -82,6 +91,9 @@ test('opencode runs with tools, servers and skills, takes no narrower turn, and 
   );
 
   expect(JSON.stringify(agent.model.requests[0].messages)).toContain(`${skill}): For medlars`);
+  // The next turn has a new process, with the same conversation, tools and servers.
+  await cancelOne(agent, session);
+  const restarted = firstOf(session.events({ after: 'now' }), 'session.ready');
   agent.model.add(call('execute', { code: 'await tools.m.mark(); return tools.reins.pick({ fruit: "haw" })' }));
   const used = await runTurn(session);
   expect(used.all('tool.completed')).toMatchObject([
@@ -89,6 +101,7 @@ test('opencode runs with tools, servers and skills, takes no narrower turn, and 
     { name: 'execute', isError: false },
   ]);
   expect(existsSync(join(agent.outside, 'mark'))).toBe(true);
+  expect((await restarted).data.resumed).toBe(true);
 
   const second = await runTurn(await session.fork(), 'Again', { model: 'fake/m2' });
   expect(second.all('message.completed')).toMatchObject([{ text: 'Done.' }]);
@@ -97,7 +110,7 @@ test('opencode runs with tools, servers and skills, takes no narrower turn, and 
   expect(second.nativeId).not.toBe(first.nativeId);
 }, 60_000);
 
-test('a trusted Gemini CLI edits through our files, with one approval and one report', async () => {
+test('a trusted Gemini CLI goes on after a cancel, and edits through our files, with one approval and one report', async () => {
   const selected = {
     security: { auth: { selectedType: 'gemini-api-key' } },
     privacy: { usageStatisticsEnabled: false },
@@ -107,6 +120,9 @@ test('a trusted Gemini CLI edits through our files, with one approval and one re
   const onRequest = responding({ type: 'approve' });
   const providerOptions = { command: agentPath('acp:gemini'), args: ['--acp'], trustToAsk: true, mode: 'default' };
   const session = await startAsUnknown(agent, providerOptions, { env: { GEMINI_API_KEY: 'made-up-key' }, onRequest });
+  // It has saved nothing by now, so a restart would lose the session.
+  await cancelOne(agent, session);
+
   const path = join(agent.cwd, 'a.txt');
   agent.model.add(call('write_file', { file_path: path, content: 'New\n' }));
   const turn = await runTurn(session);

@@ -49,6 +49,54 @@ test('an agent that never falls silent after its reply still ends its turn, and 
   expect(await runTurn(session)).toMatchObject({ status: 'completed', text: expect.stringMatching(/^cancelled/) });
 });
 
+const RESUMES = { handshake: { agentCapabilities: { sessionCapabilities: { resume: {} } } }, opens: false };
+
+test.each([
+  ['was cancelled', ['Answer', 'Stop']],
+  ['was cancelled as the first, and went on', ['Stop slowly']],
+  ['has sent some after its end', ['Trail']],
+])('text with no id from a turn that %s stays out of the next answer', async (_, prompts) => {
+  const agent = await standIn(async (cli) => {
+    const opening = await cli.next();
+    cli.reply(opening, { sessionId: 's' });
+    for (;;) {
+      const prompt = await cli.next();
+      const [{ text }] = prompt.params.prompt;
+      if (text === 'Last' && opening.method === 'session/new') cli.say('Too late');
+      cli.say(text);
+      cli.end(prompt, text.startsWith('Stop') && (await cli.next()) ? 'cancelled' : 'end_turn');
+      if (text === 'Stop slowly') await delay(20).then(() => cli.say('More'));
+      if (text === 'Trail') await delay(1500).then(() => cli.say('More'));
+    }
+  }, RESUMES);
+  const session = await agent.start();
+  for (const prompt of prompts) {
+    const turn = await session.send(prompt);
+    if (prompt.startsWith('Stop')) await firstEvent(turn, 'message.delta').then(() => turn.cancel());
+    await turn.outcome();
+    if (prompt === 'Trail') await firstEvent(session, 'provider.event');
+  }
+  expect((await runTurn(session, 'Last')).text).toBe('Last');
+});
+
+test('an agent that cannot resume gets no prompt until its late text has stopped', async () => {
+  const agent = await standIn(async (cli) => {
+    const { existsSync } = process.getBuiltinModule('node:fs');
+    cli.end(await cli.next());
+    const next = cli.turn(() => delay(50, 2));
+    for (; !existsSync('stop'); await delay(10)) cli.say('late');
+    await next;
+  });
+  const session = await agent.start();
+  await runTurn(session);
+  expect((await runTurn(session)).error).toMatchObject({
+    ...refusal('agent_error', 'still sending'),
+    uncertain: false,
+  });
+  agent.write('workspace/stop', '');
+  expect((await runTurn(session)).text).toBe('2');
+});
+
 test('history is dropped, also where it trails the reply to a load', async () => {
   const agent = await standIn(
     async (cli) => {
