@@ -12,7 +12,7 @@ import { sizeOfFile } from '../workspaces/item-size.js';
 import { isNews, promptsIn, type Source } from './source.js';
 import { type Growth, goesOnFrom, hashOf, type Part, SAMPLE_BYTES, type StoredCopy, tailStart } from './stored-copy.js';
 
-/** Ends the name of a file that had gone another way than the copy which took its place. */
+/** Ends the name of the file that keeps, oldest first, each version which had gone another way than the copy. */
 const SET_ASIDE = '.replaced';
 const LINE_END = 0x0a;
 
@@ -91,7 +91,8 @@ export class FileSource implements Source {
       const old = await this.#readLines(path, 0);
       if (!old && found.length === 0) gained.push(path);
       if (!old || lacking.some(({ text }) => text.subarray(0, old.length).equals(old))) continue;
-      await this.#files.write(path + SET_ASIDE, old);
+      const earlier = (await this.#readLines(path + SET_ASIDE, 0)) ?? Buffer.alloc(0);
+      await this.#files.write(path + SET_ASIDE, Buffer.concat([earlier, old]));
       await this.#saved.forget?.(path);
     }
     for (const { path } of outdated) await this.#files.remove(path);

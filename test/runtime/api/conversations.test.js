@@ -129,6 +129,18 @@ test('a file that has gone another way than the session is set aside', async () 
   expect(readFileSync(`${here.fileOf(session)}.replaced`, 'utf8')).toBe('one\nastray\n');
 });
 
+test('a file that goes another way twice loses neither version', async () => {
+  const here = await machine();
+  const there = await machine(here.place);
+  const session = await here.after('one');
+  for (const word of ['two', 'three']) {
+    appendFileSync(here.fileOf(session), `not-${word}\n`);
+    await there.goOn(session, word);
+    await here.goOn(session);
+  }
+  expect(readFileSync(`${here.fileOf(session)}.replaced`, 'utf8')).toBe('one\nnot-two\none\ntwo\nnot-three\n');
+});
+
 const FIRST = `one ${'x'.repeat(5_000)}`;
 
 test.each([
