@@ -1,5 +1,6 @@
 import type {
   Conversation,
+  Denial,
   OutcomeData,
   PermissionMode,
   Postponement,
@@ -190,6 +191,8 @@ export interface SessionPatch {
   unsealed?: { turnId: string; input: TurnInput };
   /** The turn that its caller has asked to stop. */
   cancelling?: string;
+  /** What the running turn has denied so far. No event shows a refusal by a mode or a rule, and a crash would lose it. */
+  denied?: { turnId: string; denied: Denial[] };
   /** A limit that the session's login has reached, for other work to wait for. */
   limit?: UsageLimit & { metAt: number };
 }

@@ -114,7 +114,7 @@ async function interrupt(db: Db, { info, resumable }: StoredSession): Promise<Dr
   const progress = turnId === undefined ? undefined : await readProgress(db, sessionId, turnId);
   if (turnId === undefined || !progress) return [];
   const pending = await readRequests(db, { sessionId, turnId, status: 'pending' });
-  const { text = '', usage = NO_USAGE, cancelling } = progress;
+  const { text = '', usage = NO_USAGE, denied = [], cancelling } = progress;
   const error = new ReinsError(
     cancelling ? 'cancelled' : 'interrupted',
     `The host stopped before it stored the end of this${cancelling ? ' cancelled' : ''} turn. The prompt was not sent again: ` +
@@ -127,6 +127,6 @@ async function interrupt(db: Db, { info, resumable }: StoredSession): Promise<Dr
       : { type: 'request.expired', data: { id, reason: 'turn_ended' } };
   return [
     ...pending.map(({ id }): Draft => [turnId, settle(id)]),
-    [turnId, { type: 'turn.interrupted', data: { status: 'interrupted', text, usage, denied: [], nativeId, error } }],
+    [turnId, { type: 'turn.interrupted', data: { status: 'interrupted', text, usage, denied, nativeId, error } }],
   ];
 }

@@ -79,6 +79,7 @@ export async function append(db: Db, holder: string, writes: SessionWrite[], lap
       await advanceTurn(db, [{ session_key, id: patch.dispatched }, PHASE.dispatched]);
     if (patch.cancelling !== undefined)
       await advanceTurn(db, [{ session_key, id: patch.cancelling }, PHASE.cancelling]);
+    if (patch.denied) await noteDenied(db, target, patch.denied);
     if (patch.limit) await writeUsageLimit(db, patch.limit);
     if (Object.keys(update).length > 0) await updateSession(db, [target.key, update]);
   }
@@ -196,6 +197,19 @@ async function noteUsage(db: Db, target: Target, { turnId, data }: ReinsEvent<'u
   if (turnId !== null && target.turnKeys.has(turnId))
     await updateTurnRow(db, [{ session_key: target.key, id: turnId }, usageColumns(data)]);
   return {};
+}
+
+async function noteDenied(
+  db: Db,
+  { key }: Target,
+  { turnId, denied }: NonNullable<SessionPatch['denied']>,
+): Promise<void> {
+  await db
+    .updateTable('turns')
+    .set({ outcome: JSON.stringify({ denied }) })
+    .where((eb) => eb.and({ session_key: key, id: turnId }))
+    .where('end_seq', 'is', null)
+    .execute();
 }
 
 /** A value that is no number would spoil a commit that other sessions share. */

@@ -139,11 +139,11 @@ export async function readProgress(
   db: Db,
   sessionId: string,
   turnId: string,
-): Promise<(Partial<Pick<OutcomeData, 'text' | 'usage'>> & { cancelling: boolean }) | undefined> {
+): Promise<(Partial<Pick<OutcomeData, 'text' | 'usage' | 'denied'>> & { cancelling: boolean }) | undefined> {
   const turn = await db
     .selectFrom('turns')
     .innerJoin('sessions', 'sessions.key', 'turns.session_key')
-    .select(['session_key', 'turns.key as turn_key', 'seq', 'phase', 'postponed'])
+    .select(['session_key', 'turns.key as turn_key', 'seq', 'phase', 'postponed', 'outcome'])
     .where((eb) => eb.and({ 'sessions.id': sessionId, 'turns.id': turnId }))
     .executeTakeFirstOrThrow();
   if (turn.phase === PHASE.waiting || turn.postponed !== null) return undefined;
@@ -164,6 +164,7 @@ export async function readProgress(
   return {
     text: (await last('message.completed'))?.text,
     usage: await last('usage'),
+    denied: JSON.parse(turn.outcome ?? '{}').denied,
     cancelling: turn.phase === PHASE.cancelling,
   };
 }

@@ -64,6 +64,7 @@ interface TurnsTable {
   input: Json;
   phase: (typeof PHASE)[keyof typeof PHASE];
   end_seq: number | null;
+  /** Until the turn has an `end_seq`, this has only `denied`. */
   outcome: Json | null;
   /** Set while it waits for a usage limit. Whatever its phase, the next owner then takes it up. */
   postponed: Json | null;

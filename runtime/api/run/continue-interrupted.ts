@@ -5,21 +5,14 @@ import {
   type FollowedTurn,
   type WorkNeed,
 } from '../../../machines/charts/continuation-machine.js';
-import {
-  NO_USAGE,
-  ReinsError,
-  type Request,
-  type Response,
-  totalUsage,
-  type Usage,
-} from '../../../machines/contract/index.js';
+import { ReinsError, type Request, type Response } from '../../../machines/contract/index.js';
 import { Drivers } from '../../core/async/drivers.js';
 import { abortingWith } from '../../core/async/on-abort.js';
 import type { PreparedTurn } from '../../core/options/turn-options.js';
 import { withPreface } from '../../core/turns/turn-input.js';
 import { workReport } from '../../core/turns/work-report.js';
 import { cancellableOutcome, Turn } from '../turn.js';
-import { interruptedWorkOf, successorId } from './interrupted-work.js';
+import { interruptedWorkOf, NO_TALLY, successorId, type Tally, tallyWith } from './interrupted-work.js';
 import { handlerResponse, unlessSettled } from './parked-request.js';
 import type { RunSession } from './run-session.js';
 
@@ -27,13 +20,13 @@ const PREFACE =
   'Your work on the task below was interrupted, and your last step may or may not have taken effect. ' +
   'Check what is done already, repeat none of it, and finish the task.';
 
-/** The last turn of some work, and what the turns before it used. */
+/** The last turn of some work, and what the turns before it used and denied. */
 export interface LastTurn<Output> {
   turn: Turn<Output>;
-  earlierUsage: Usage[];
+  earlier: Tally;
 }
 
-type TurnListener = (turn: Turn, earlierUsage: Usage[]) => void;
+type TurnListener = (turn: Turn, earlier: Tally) => void;
 
 const drivers = new Drivers<ContinuationDriver>();
 
@@ -84,7 +77,7 @@ class ContinuationDriver {
   #last: LastTurn<unknown>;
   /** From the work's first event to its last, and what its ended turns have used. */
   #seqs: [number, number] = [0, 0];
-  #used: Usage[] = [];
+  #used = NO_TALLY;
   #response?: Response;
   #wait?: AbortController;
   #failure?: ContinuationFailure;
@@ -94,7 +87,7 @@ class ContinuationDriver {
     this.#firstId = first.id;
     this.#prepared = prepared;
     this.#onTurn = onTurn;
-    this.#last = { turn: first, earlierUsage: [] };
+    this.#last = { turn: first, earlier: NO_TALLY };
   }
 
   /** A turn that a response began has no signal of its own, so the caller's is passed on. */
@@ -109,16 +102,16 @@ class ContinuationDriver {
     await session.synced();
     const first = await store.turn(session.id, this.#firstId);
     if (!first) return 'nothing';
-    const { turn, earlierUsage, needs } = await interruptedWorkOf(store, session.id, first);
+    const { turn, earlier, needs } = await interruptedWorkOf(store, session.id, first);
     if (turn.id !== this.#last.turn.id) {
       session.judgeBy?.(turn.id, this.#prepared.schema);
       const source = await session.synced();
       const found = await source.findTurn(turn.id);
-      if (found) this.#adopt(new Turn(source, found, this.#prepared.schema), earlierUsage);
+      if (found) this.#adopt(new Turn(source, found, this.#prepared.schema), earlier);
       return found ? 'successor' : 'nothing';
     }
     this.#seqs = [first.seq, turn.end?.seq ?? first.seq];
-    this.#used = [...earlierUsage, turn.end?.outcome.usage ?? NO_USAGE];
+    this.#used = tallyWith(earlier, turn);
     if (typeof needs !== 'object') return needs ?? 'nothing';
     this.request = needs;
     this.requestTimeout = (await session.settings()).requestTimeout;
@@ -172,8 +165,8 @@ class ContinuationDriver {
   result(thrown: unknown): LastTurn<unknown> {
     if (!this.#failure) return this.#last;
     const error = this.#failure === 'error' ? thrown : this.#errorOf(this.#failure);
-    const lacksUsage = error instanceof ReinsError && !error.usage && this.#used.length > 0;
-    throw lacksUsage ? error.with({ usage: totalUsage(this.#used) }) : error;
+    const lacksUsage = error instanceof ReinsError && !error.usage && this.#used !== NO_TALLY;
+    throw lacksUsage ? error.with({ usage: this.#used.usage }) : error;
   }
 
   #errorOf(cause: Exclude<ContinuationFailure, 'error'>): unknown {
@@ -184,8 +177,8 @@ class ContinuationDriver {
     return new ReinsError(code, `${what} It stays parked.`, { uncertain: true, sessionId: this.session.id });
   }
 
-  #adopt(turn: Turn, earlierUsage: Usage[]): void {
-    this.#last = { turn, earlierUsage };
-    this.#onTurn(turn, earlierUsage);
+  #adopt(turn: Turn, earlier: Tally): void {
+    this.#last = { turn, earlier };
+    this.#onTurn(turn, earlier);
   }
 }

@@ -9,6 +9,7 @@ import { signal } from '../../core/options/session-options.js';
 import { type PreparedTurn, prepareTurn, type TurnOptions, turnOptions } from '../../core/options/turn-options.js';
 import { completed, type Outcome, type Turn } from '../turn.js';
 import { continueInterrupted } from './continue-interrupted.js';
+import { NO_TALLY, type Tally } from './interrupted-work.js';
 import type { RunSession } from './run-session.js';
 
 /** The options that only `run` has, on a runtime or on a session. */
@@ -77,22 +78,22 @@ export async function runTurn<Output>(
   given: Promise<PreparedTurn>,
   { onInterrupted, onTurn, suspend }: ResultOptions,
 ): Promise<RunResult<Output>> {
-  const tell = (turn: Turn, earlierUsage: Usage[]): void => {
+  const tell = (turn: Turn, earlier: Tally): void => {
     session.attend?.(turn);
-    isolate(() => onTurn?.(turn, totalUsage(earlierUsage)));
+    isolate(() => onTurn?.(turn, { ...earlier.usage }));
   };
   const stopListening = onAbort(suspend, () => session.suspend());
   if (suspend?.aborted) session.suspend();
   try {
     const preparing = onInterrupted === 'continue' ? given.then(awaited) : given;
     const first = await session.send<Output>(preparing);
-    tell(first, []);
-    const { turn, earlierUsage } =
+    tell(first, NO_TALLY);
+    const { turn, earlier } =
       onInterrupted === 'continue'
         ? await continueInterrupted(session, first, await preparing, tell)
-        : { turn: first, earlierUsage: [] };
+        : { turn: first, earlier: NO_TALLY };
     const { cwd } = await session.settings();
-    return await resultOf(turn.outcome(), { sessionId: session.id, turnId: turn.id }, cwd, earlierUsage);
+    return await resultOf(turn.outcome(), { sessionId: session.id, turnId: turn.id }, cwd, earlier);
   } finally {
     stopListening();
   }
@@ -113,13 +114,19 @@ export async function resultOf<Output>(
   ending: Promise<Outcome<Output>>,
   ids: { sessionId: string; turnId: string },
   cwd: string,
-  earlierUsage: Usage[],
+  earlier: Tally,
 ): Promise<RunResult<Output>> {
-  let usage = totalUsage(earlierUsage);
+  let usage = { ...earlier.usage };
   try {
     const outcome = await ending;
     usage = totalUsage([usage, outcome.usage]);
-    return { ...completed(outcome), ...ids, cwd, usage } as RunResult<Output>;
+    return {
+      ...completed(outcome),
+      ...ids,
+      cwd,
+      usage,
+      denied: [...earlier.denied, ...outcome.denied],
+    } as RunResult<Output>;
   } catch (error) {
     throw error instanceof ReinsError ? error.with({ ...ids, usage }) : error;
   }

@@ -14,7 +14,7 @@ import type { LiveSessions } from '../../core/session/live-sessions.js';
 import { abortedBefore, sessionRetired } from '../../core/turns/turn-error.js';
 import { refuseOtherInput } from '../../core/turns/turn-input.js';
 import { outcomeOf } from '../turn.js';
-import { interruptedWorkOf } from './interrupted-work.js';
+import { interruptedWorkOf, NO_TALLY } from './interrupted-work.js';
 import { openRun } from './open-run.js';
 import { heldRunSession, type RunSession } from './run-session.js';
 import { attachedTo, type ResultOptions, type RunResult, resultOf, resultOptions, runTurn } from './run-turn.js';
@@ -123,10 +123,10 @@ async function runNow<Output>(
     if (attaches) prepared = attachedTo(first, prepared);
     if (first && !first.input.redacted) refuseOtherInput(first.id, first.input, prepared.input);
     const work = first && onInterrupted === 'continue' ? await interruptedWorkOf(store, sessionId, first) : undefined;
-    const { turn = first, needs, earlierUsage = [] } = work ?? {};
+    const { turn = first, needs, earlier = NO_TALLY } = work ?? {};
     restatesTask = work !== undefined;
     if (turn?.end && !needs) {
-      return resultOf(outcomeOf(turn.end.outcome, prepared.schema), { sessionId, turnId: turn.id }, cwd, earlierUsage);
+      return resultOf(outcomeOf(turn.end.outcome, prepared.schema), { sessionId, turnId: turn.id }, cwd, earlier);
     }
     if (state === 'retired') throw sessionRetired(sessionId, undefined);
     await refuseQueue(sessions, sessionId, turn?.id);

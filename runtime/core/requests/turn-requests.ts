@@ -38,6 +38,7 @@ interface TurnRequestsParts {
   publish(event: EventDraft): void;
   /** Resolves once all that has been published is stored. */
   synced(): Promise<void>;
+  storeDenied(): void;
   actorOf(requestId: string): AnyActorRef | undefined;
   /** Hears why a response may not have reached the agent. */
   undelivered(error: ReinsError): void;
@@ -128,7 +129,7 @@ export class TurnRequests {
   /** Lists a call that failed without a request, if a rule denies it. */
   noteRefusal(call: ApprovalAsk, boundary: Boundary | undefined): void {
     const listing: Promise<unknown> = this.denialByRule(call, boundary)
-      .then((denial) => denial && this.denied.push(denial))
+      .then((denial) => denial && this.#list(denial))
       .catch(() => {})
       .then(() => this.#listings.delete(listing));
     this.#listings.add(listing);
@@ -245,11 +246,16 @@ export class TurnRequests {
 
   #apply({ ask, assessment, response }: OpenRequest): void {
     if (ask.kind !== 'approval' || ask.budget) return;
-    if (response?.type === 'deny') this.denied.push(denialOf(ask, assessment, response.reason));
+    if (response?.type === 'deny') this.#list(denialOf(ask, assessment, response.reason));
     if (response?.type !== 'approve') return;
     if (ask.rulesOnly && (assessment.restriction || assessment.doubt)) this.#approvedAhead.push(ask);
     if (response.scope === 'session') this.#parts.permissions.grant(ask, assessment.reach);
     this.#grantRule(response);
+  }
+
+  #list(denial: Denial): void {
+    this.denied.push(denial);
+    this.#parts.storeDenied();
   }
 
   /** The rule is stored as text, so it must hold no credential. */

@@ -82,6 +82,7 @@ export class TurnDriver {
       ...{ sessionId, turnId: id, input, mode: this.#mode, timeouts: this.#timeouts, permissions, publish },
       redact: secrets.redact,
       synced: () => journal.synced(),
+      storeDenied: () => this.#storeDenied(),
       actorOf: (requestId) => this.requestActor(requestId),
       undelivered: (error) => this.noteFailure(error),
     });
@@ -155,6 +156,7 @@ export class TurnDriver {
     const { input } = this.accepted;
     if (input.continues?.sealed) journal.patch({ unsealed: { turnId: this.id, input: secrets.redact(input) } });
     journal.patch({ dispatched: this.id });
+    if (this.requests.denied.length > 0) this.#storeDenied();
   }
 
   announceStart(): void {
@@ -279,6 +281,13 @@ export class TurnDriver {
     const error = this.#explain(verdict, circumstances);
     this.#parts.journal.revise(this.id, verdict.status as TurnEnd, error?.toJSON());
     return error;
+  }
+
+  #storeDenied(): void {
+    const { journal, secrets } = this.#parts;
+    // A listing may end after its turn has, and must not take the place of the next turn's patch.
+    if (!this.isOpen) return;
+    journal.patch({ denied: { turnId: this.id, denied: secrets.redact([...this.requests.denied]) } });
   }
 
   #takeUpLater(): void {

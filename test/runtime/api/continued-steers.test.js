@@ -9,7 +9,7 @@ import { spending } from '../../support/spending.js';
 import { backend } from '../../support/stores.js';
 
 test.skipIf(backend.server).each(['works', 'asks'])(
-  'a host that is killed as its steer resolves, while the agent %s, loses no steer',
+  'a host that is killed as its steer resolves, while the agent %s, loses no steer and no denial',
   async (phase) => {
     const [store, cwd] = [newStore(), scratch()];
     const script = fileURLToPath(new URL('fixtures/steering-host.js', import.meta.url));
@@ -18,7 +18,8 @@ test.skipIf(backend.server).each(['works', 'asks'])(
     expect(await once(host, 'exit')).toEqual([null, 'SIGKILL']);
 
     const { run, agent } = await scripted(['Done.'], { store, cwd });
-    await run('Build', { id: 'job', onInterrupted: 'continue', onRequest: () => ({ type: 'approve' }) });
+    const repeat = () => run('Build', { id: 'job', onInterrupted: 'continue', onRequest: () => ({ type: 'approve' }) });
+    for (const { denied } of [await repeat(), await repeat()]) expect(denied).toMatchObject([{ rule: 'rm *' }]);
     expect(agent.prompts).toEqual([expect.stringMatching(/added to the task.*\n\nUse tabs\n\nKeep it short\n\n/)]);
   },
 );
