@@ -1,5 +1,6 @@
-import { type Clock, ReinsError } from '../../machines/contract/index.js';
+import { type Clock, isTerminal, ReinsError } from '../../machines/contract/index.js';
 import type { SessionWrite, Store } from '../store.js';
+import { isRun } from './delta-run.js';
 
 /** The writer's view of a session's journal. A `begin` is answered by `committed`, `failed` or `refused`. */
 export interface WriteSource {
@@ -15,6 +16,8 @@ export interface WriteSource {
 
 /** Deltas gather this long, which keeps them within 100 ms of the disk. */
 const GATHER_MS = 80;
+/** The end of a turn rewrites its rows and wakes its callers, so hundreds in one commit would hold the event loop. */
+const MAX_TURN_ENDS = 16;
 const MIN_RETRY_MS = 20;
 const MAX_RETRY_MS = 1_000;
 
@@ -48,7 +51,7 @@ export class JournalWriter {
 
   /** Makes a last attempt at what is waiting, and stops retrying. */
   async close(): Promise<void> {
-    await this.#flush();
+    await this.#flush(Number.POSITIVE_INFINITY);
     this.#stopped = true;
     this.#clearTimer();
     await this.#giveUp();
@@ -58,15 +61,12 @@ export class JournalWriter {
     await Promise.all([...this.#dirty].map((source) => source.giveUp()));
   }
 
-  async #flush(): Promise<void> {
+  /** While the store fails, every source is in each attempt, so that all of them hear of it. */
+  async #flush(maxTurnEnds = this.#retryMs > 0 ? Number.POSITIVE_INFINITY : MAX_TURN_ENDS): Promise<void> {
     if (this.#writing || this.#stopped) return;
     this.#clearTimer();
-    this.#urgent = false;
-    const batch = [...this.#dirty].flatMap((source) => {
-      const write = source.begin();
-      return write ? [{ source, write }] : [];
-    });
-    this.#dirty.clear();
+    const batch = this.#takeBatch(maxTurnEnds);
+    this.#urgent = this.#dirty.size > 0;
     if (batch.length === 0) return;
 
     this.#writing = true;
@@ -89,6 +89,19 @@ export class JournalWriter {
     // What came during the commit found the writer busy.
     else if (this.#urgent) setImmediate(() => this.#flush());
     else if (this.#dirty.size > 0) this.#flushAfter(GATHER_MS);
+  }
+
+  /** The sources that it leaves out are the first of the next batch. */
+  #takeBatch(maxTurnEnds: number): { source: WriteSource; write: SessionWrite }[] {
+    const batch = [];
+    let turnEnds = 0;
+    for (const source of this.#dirty) {
+      this.#dirty.delete(source);
+      const write = source.begin();
+      if (write) batch.push({ source, write });
+      if (write?.events.some((event) => !isRun(event) && isTerminal(event)) && ++turnEnds === maxTurnEnds) break;
+    }
+    return batch;
   }
 
   async #append(writes: SessionWrite[]): Promise<string[] | ReinsError> {

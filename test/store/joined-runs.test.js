@@ -88,3 +88,20 @@ test.each([
     }
   },
 );
+
+test('turns that end at once are committed a few at a time, and all are stored', async () => {
+  const { store, real, faults } = await faultyStore(newStore());
+  const { running } = await stage({ store });
+  const started = [];
+  while (started.length < 40) started.push(await running());
+  const endsByCommit = [];
+  faults.append = (writes) => {
+    endsByCommit.push(writes.filter(({ events }) => events.some(({ type }) => type === 'turn.completed')).length);
+    return real.append(writes);
+  };
+  for (const { work } of started) work.finish();
+  await Promise.all(started.map(({ turn }) => turn.outcome()));
+
+  expect(endsByCommit.filter(Boolean)).toEqual([16, 16, 8]);
+  for (const { session } of started) expect((await real.events(session.id, 0)).at(-1).type).toBe('turn.completed');
+});
