@@ -1,5 +1,5 @@
-import { createReadStream, lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { lstat, mkdir, readdir, readFile, rm, rmdir, stat, symlink, writeFile } from 'node:fs/promises';
+import { createReadStream, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { mkdir, readdir, readFile, rm, rmdir, stat, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Files } from '../../machines/contract/index.js';
@@ -15,7 +15,7 @@ const absent = (): undefined => undefined;
 /** The host's own files. */
 export const localFiles: Files = {
   async typeOf(path) {
-    const own = await lstat(path).catch(absent);
+    const own = entryAt(path);
     const stats = own?.isSymbolicLink() ? await stat(path).catch(() => own) : own;
     return stats && (stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'other');
   },
@@ -64,6 +64,15 @@ function asSpeltOnDisk(path: string): string {
     return realpathSync.native(path);
   } catch {
     return path === sep ? path : join(asSpeltOnDisk(dirname(path)), basename(path));
+  }
+}
+
+/** Synchronous, since a tool call waits for several of these, and a trip to the thread pool costs many times the look itself. */
+function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
   }
 }
 
