@@ -227,6 +227,9 @@ const MUTANTS = {
   "the agent's own end counts as soon as the files are recorded after it, or that has taken too long": [
     ['a turn ends unrecorded', 'turn active.finishing', (s) => s.always.splice(1, 1)],
   ],
+  'the checkpoint after a turn is given up exactly if it takes too long': [
+    ['a late checkpoint goes unnoted', 'turn active.checkpointing', (s) => delete s.after.checkpoint.actions],
+  ],
   'a rewind begins when it is offered, and keeps turns waiting until it is over': [
     ['a turn cuts into a rewind', 'session live.rewinding', (s) => (s.on = { ...s.on, send: 'busy' })],
   ],
