@@ -8,7 +8,7 @@ const PAGERS = ['PAGER', 'GIT_PAGER', 'GH_PAGER', 'AWS_PAGER', 'MANPAGER'];
  * Where git keeps its `-c` options. Unlike `GIT_EDITOR`, they outrank every settings file and still give way to an
  * editor that a command names, as in `git -c sequence.editor='sed …' rebase -i`.
  */
-const GIT_OPTIONS = 'GIT_CONFIG_PARAMETERS';
+export const GIT_OPTIONS = 'GIT_CONFIG_PARAMETERS';
 const GIT_PROGRAMS = Object.entries({
   'core.editor': 'true',
   'sequence.editor': 'sh -c "$(git var GIT_EDITOR) \\"\\$@\\"" editor',
@@ -78,6 +78,11 @@ export function unattended(env: Variables): Record<string, string> {
 /** An environment in which git has one more `-c` option. */
 export function withGitOption(env: Variables, name: string, value: string): Variables {
   return { ...env, [GIT_OPTIONS]: `${env[GIT_OPTIONS] ?? ''} ${gitOption(name, value)}`.trim() };
+}
+
+/** As `withGitOption`, but the options that are already there outrank the new one. */
+export function withGitDefault(env: Variables, name: string, value: string): Variables {
+  return { ...env, [GIT_OPTIONS]: `${gitOption(name, value)} ${env[GIT_OPTIONS] ?? ''}`.trim() };
 }
 
 /** Git takes a quote only in this form. */

@@ -2,6 +2,7 @@ import { join, relative, resolve } from 'node:path';
 import type { AgentHost, Billing, Files, McpServer } from '../../../machines/contract/index.js';
 import { inheritedVariables, pickVariables } from '../../shared/environment.js';
 import { presentIn } from '../../shared/instructions.js';
+import { withGitDefault } from '../../shared/unattended.js';
 import { privateWithin } from '../../shared/workspace-paths.js';
 import type { PresetSettings } from '../options.js';
 import { PATCH_OPTIONS } from '../preload/names.js';
@@ -90,8 +91,10 @@ export async function buildHome(
 export function buildEnvironment(home: string, settings: PresetSettings): Record<string, string> {
   const { env, trustWorkspace } = settings;
   const inherited = inheritedVariables(settings, { isRouting: (name) => ROUTING.test(name) });
+  const wanted = pickVariables({ ...inherited, ...env }, (name) => !UNWANTED.test(name));
   return {
-    ...pickVariables({ ...inherited, ...env }, (name) => !UNWANTED.test(name)),
+    // It turns git's hooks off with an empty path. Git LFS takes that for the workspace, and writes its own hooks there.
+    ...withGitDefault(wanted, 'core.hooksPath', '/dev/null'),
     GEMINI_CLI_HOME: home,
     GEMINI_CLI_TRUST_WORKSPACE: `${trustWorkspace}`,
     // One process starts faster than a launcher and its worker, and its end is the agent's end.

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { capabilitiesOf } from '../../../adapters/index.js';
 import { agentProfile } from '../kinds/index.js';
 import { withBench } from './bench.js';
@@ -29,6 +30,8 @@ export type { ConformanceSubject };
 /** A test for any runner: `run` rejects if it fails. */
 export interface ConformanceTest {
   name: string;
+  /** True if a program that it needs is not installed. Its `name` then says which, and `run` does nothing. */
+  skip?: boolean;
   run(): Promise<void>;
 }
 
@@ -71,6 +74,10 @@ export async function conformanceTests(subject: ConformanceSubject): Promise<Con
       name: 'every capability that the adapter declares has a test below',
       run: async () => assert.deepEqual(unconfirmed, []),
     },
-    ...cases.map(({ name, run }) => ({ name, run: () => withBench(subject, adapter, run) })),
+    ...cases.map(({ name, programs = [], run }) => {
+      const missing = programs.filter((program) => spawnSync('sh', ['-c', `command -v ${program}`]).status !== 0);
+      if (missing.length === 0) return { name, run: () => withBench(subject, adapter, run) };
+      return { name: `${name} (skipped without ${missing.join(' and ')})`, skip: true, run: async () => {} };
+    }),
   ];
 }

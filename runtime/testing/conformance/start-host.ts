@@ -16,10 +16,12 @@ export interface HostJob {
   reopens?: boolean;
   /** Approves the actions that name one of these paths and denies the rest. Without it, requests wait. */
   approves?: string[];
+  /** Rewinds to before this turn in place of sending the prompt, and is killed just before that is committed. */
+  diesRewinding?: string;
 }
 
 /** How a host differs from the usual one. */
-interface HostSetup extends Partial<Pick<HostJob, 'storage' | 'reopens' | 'approves'>> {
+interface HostSetup extends Partial<Pick<HostJob, 'storage' | 'reopens' | 'approves' | 'diesRewinding'>> {
   /** Its environment beside `PATH`. */
   variables?: Record<string, string>;
 }

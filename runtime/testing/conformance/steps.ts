@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -29,6 +29,8 @@ export interface Case {
   needs?: keyof Capabilities;
   /** Whether a profile has the optional parts without which it does not run. */
   fits?(profile: AgentProfile): boolean;
+  /** The programs without which it is skipped. */
+  programs?: string[];
   run(bench: Bench): Promise<void>;
 }
 
@@ -130,4 +132,11 @@ export function merged({ options }: Bench, more: Partial<SessionOptions>): Parti
     env: { ...options.env, ...more.env },
     providerOptions: { ...options.providerOptions, ...more.providerOptions },
   };
+}
+
+/** Runs commands in the workspace, where git has an author and the settings of the bench's home. Gives their output. */
+export function inWorkspace({ cwd, home }: Bench, script: string): string {
+  const git = 'git() { command git -c user.name=Tester -c user.email=tester@example.com -c color.ui=never "$@"; }';
+  const env = { PATH: process.env.PATH, HOME: home };
+  return execFileSync('sh', ['-ec', `${git}\n${script}`], { cwd, env, stdio: 'pipe', encoding: 'utf8' });
 }

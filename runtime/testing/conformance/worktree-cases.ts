@@ -1,38 +1,96 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Worktree, WorktreeOptions } from '../../index.js';
 import { writeFiles } from '../write-files.js';
-import { type Case, callTool, lastToolResult } from './steps.js';
+import type { Bench } from './bench.js';
+import { type Case, callTool, inWorkspace, lastToolResult } from './steps.js';
+
+/** The submodule has no origin, so nothing can be fetched. */
+const WITH_FILTERS = `git init seeds
+(cd seeds; git lfs install --local; git lfs track '*.bin'; echo sloe > seed.bin; git add .; git commit -m Sow)
+git submodule add ./seeds seeds
+git lfs install --local
+git crypt init
+git add .
+git commit -m 'Add the work'`;
 
 /** An agent in a worktree that is ready to run. */
 export const WORKTREE_CASES: Case[] = [
   {
-    name: 'a shared worktree has its copies and its setup, and what the agent does there is checked and committed',
+    name: 'a shared worktree, one of twenty made at once, has its branch, copies and setup, and what the agent does there is checked and committed once',
     async run(bench) {
-      const { cwd, home, runtime, options, subject } = bench;
-      const identity = ['-c', 'user.name=Tester', '-c', 'user.email=tester@example.com'];
-      const git = (...args: string[]): string =>
-        execFileSync('git', [...identity, ...args], { cwd, env: { PATH: process.env.PATH, HOME: home } }).toString();
+      const { cwd, runtime, options, subject } = bench;
       writeFiles(cwd, {
-        '.gitignore': '.env\nnode_modules\n',
+        '.gitignore': '.env*\nnode_modules\n',
+        '.worktreeinclude': '.env.local\n',
         '.env': 'quince\n',
-        'work.sh': 'cat .env node_modules/fruit vendor/*/index.js\necho ripe > verdict\n',
+        '.env.local': 'sloe\n',
+        'work.sh': 'cat .env .env.local node_modules/fruit vendor/*/index.js\necho ripe > verdict\n',
       });
-      git('add', '.');
-      git('commit', '--message=Add the work');
-      const setup = ['mkdir node_modules && echo medlar > node_modules/fruit'];
-      const worktree = await runtime.createWorktree({ cwd, executor: options.executor, copy: ['.env'], setup });
-      bench.defer(() => worktree.remove({ force: true }));
-      const session = await bench.start({ workspace: { type: 'worktree', id: worktree.id }, permissions: 'allow-all' });
-      bench.defer(() => session.close({ force: true }));
+      inWorkspace(bench, 'git add .; git commit -m "Add the work"; git branch review');
+      const failing = bench.start({ workspace: { type: 'worktree', setup: ['echo Blighted; false'] } });
+      await assert.rejects(failing, { code: 'setup_failed', message: /\nBlighted/ });
 
-      await callTool(bench, session, bench.profile.tools.command('sh work.sh'));
-      assert.match(lastToolResult(bench), subject.livedIn ? /quince.*medlar.*ripe = true/s : /quince.*medlar/s);
+      const place = { cwd, executor: options.executor };
+      const setup = ['mkdir node_modules && echo medlar > node_modules/fruit'];
+      const wanted = { ...place, id: 'review', branch: 'review', copy: ['.env'], setup };
+      const [worktree] = await Promise.all([
+        create(bench, wanted),
+        ...Array.from({ length: 19 }, () => create(bench, place)),
+      ]);
+      assert.equal((await runtime.createWorktree(wanted)).path, worktree.path);
+      assert.equal(inWorkspace(bench, 'git worktree list').trim().split('\n').length, 1 + 20);
+
+      assert.match(
+        await work(bench, worktree),
+        subject.livedIn ? /quince.*sloe.*medlar.*ripe = true/s : /quince.*sloe.*medlar/s,
+      );
       assert.deepEqual(await worktree.exec('cat verdict'), { exitCode: 0, output: 'ripe\n', truncated: false });
-      const { commit } = await worktree.commit('Give the verdict');
-      assert.equal(git('diff-tree', '-r', '--no-commit-id', '--name-only', commit), 'verdict\n');
+      const made = await worktree.commit('Give the verdict', { id: 'once' });
+      assert.deepEqual(await worktree.commit('Give the verdict', { id: 'once' }), made);
+      await worktree.remove();
+      assert.equal(inWorkspace(bench, 'git log --format=%s --name-only ..review'), 'Give the verdict\n\nverdict\n');
       assert.equal(existsSync(join(cwd, 'verdict')), false);
     },
   },
+  {
+    name: 'in a worktree the agent reads a submodule with no origin, and files in Git LFS and git-crypt, whose edits are committed as a pointer and encrypted',
+    programs: ['git-lfs', 'git-crypt'],
+    async run(bench) {
+      const { cwd, options } = bench;
+      writeFiles(cwd, {
+        '.gitattributes': '*.bin filter=lfs -text\nsecret filter=git-crypt diff=git-crypt\n',
+        'model.bin': 'quince\n',
+        secret: 'medlar\n',
+        'work.sh': 'cat model.bin secret seeds/seed.bin\necho ripe | tee model.bin > secret\ngit status --porcelain\n',
+      });
+      inWorkspace(bench, WITH_FILTERS);
+      const worktree = await create(bench, { cwd, executor: options.executor });
+      assert.match(await work(bench, worktree), /quince.*medlar.*sloe.*M model\.bin.*M secret/s);
+
+      const { commit } = await worktree.commit('Ripen');
+      assert.equal(inWorkspace(bench, `git diff-tree -r --no-commit-id --name-only ${commit}`), 'model.bin\nsecret\n');
+      assert.match(inWorkspace(bench, `git cat-file blob ${commit}:model.bin`), /^version .*git-lfs/);
+      assert.match(inWorkspace(bench, `git cat-file blob ${commit}:secret`), /^.GITCRYPT/);
+    },
+  },
 ];
+
+/** Makes a worktree that goes when the case ends. */
+async function create({ runtime, defer }: Bench, options: WorktreeOptions): Promise<Worktree> {
+  const worktree = await runtime.createWorktree(options);
+  defer(() => existsSync(worktree.path) && worktree.remove({ force: true }));
+  return worktree;
+}
+
+/** Has an agent run `work.sh` in a worktree, and gives what its model was shown. */
+async function work(bench: Bench, { id }: Worktree): Promise<string> {
+  const session = await bench.start({ workspace: { type: 'worktree', id }, permissions: 'allow-all' });
+  try {
+    await callTool(bench, session, bench.profile.tools.command('sh work.sh'));
+    return lastToolResult(bench);
+  } finally {
+    await session.close({ force: true });
+  }
+}

@@ -70,28 +70,6 @@ test('a submodule that the main checkout lacks stays empty, and one whose commit
   expect([readdirSync(join(path, 'vendor/my lib')), notes.join()]).toEqual([[], expect.stringMatching(/left empty/)]);
 });
 
-test('files in Git LFS are checked out, also in a submodule, and committed as pointers', async () => {
-  const { create, cwd } = await inRepository();
-  const library = join(cwd, 'library');
-  commit(library, { a: 'x' });
-  for (const folder of [library, cwd]) git(folder, 'lfs', 'install', '--local');
-  commit(library, { ...IN_LFS, 'model.bin': 'others\n' });
-  git(cwd, 'submodule', '--quiet', 'add', './library', 'library');
-  commit(cwd, IN_LFS);
-  const worktree = await create();
-  expect([read(worktree.path, 'model.bin'), read(worktree.path, 'library/model.bin')]).toEqual([
-    'weights\n',
-    'others\n',
-  ]);
-  writeFileSync(join(worktree.path, 'model.bin'), 'better\n');
-  const { commit: made } = await worktree.commit('Train');
-  expect([git(cwd, 'show', '--name-only', '--format=', made), git(worktree.path, 'status', '--short')]).toEqual([
-    'model.bin',
-    '',
-  ]);
-  expect(git(cwd, 'show', `${made}:model.bin`)).toMatch(/^version .*git-lfs/);
-});
-
 test('without its objects or its filter, Git LFS is named as the cause', async () => {
   const { create, cwd, leftovers } = await inRepository();
   git(cwd, 'lfs', 'install', '--local');
@@ -109,14 +87,12 @@ test('without its objects or its filter, Git LFS is named as the cause', async (
   expect(read((await create({ env: { GIT_LFS_SKIP_SMUDGE: '1' } })).path, 'model.bin')).toMatch(/^version /);
 });
 
-test('with git-crypt, files are readable there and committed encrypted, and a locked repository is refused', async () => {
+test('with git-crypt, a new worktree has no diff, its removal keeps the key, and a locked repository is refused', async () => {
   const { create, cwd } = await inRepository();
   git(cwd, 'crypt', 'init');
   commit(cwd, { '.gitattributes': 'secret filter=git-crypt diff=git-crypt\n', secret: 'plain\n' });
   const worktree = await create();
-  expect([read(worktree.path, 'secret'), await worktree.diff()]).toEqual(['plain\n', '']);
-  writeFileSync(join(worktree.path, 'secret'), 'changed\n');
-  expect(git(cwd, 'cat-file', 'blob', `${(await worktree.commit('Rotate')).commit}:secret`)).toMatch(/^\0GITCRYPT/);
+  expect(await worktree.diff()).toBe('');
   await worktree.remove({ force: true });
   expect(existsSync(join(cwd, '.git/git-crypt/keys/default'))).toBe(true);
   git(cwd, 'crypt', 'lock');
