@@ -57,6 +57,7 @@ export const codexAdapter: Adapter<CodexOptions> = {
   },
   settingsNames: ['.codex', '.agents'],
   closesIfPresent,
+  hidesOnlyPrivatePaths: true,
   unaskedTools: [
     'view_image',
     'web_search',

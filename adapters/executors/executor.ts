@@ -22,6 +22,8 @@ export interface Executor extends Omit<ProcessHost, 'spawn'> {
   readonly tempRoot: string;
   /** Resolves if the way to it breaks. */
   readonly lost?: Promise<ReinsError>;
+  /** The `-c` options that git has to have there. */
+  readonly gitOptions?: readonly [name: string, value: string][];
   spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess>;
   /** Runs a command of ours to its end. Its code is 127 if it is not installed. */
   run(command: readonly string[]): Promise<Ran>;

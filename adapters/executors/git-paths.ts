@@ -1,7 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Files } from '../../machines/contract/index.js';
 import { localFiles } from './local-files.js';
-import { isWithin } from './mounts.js';
+import { accessAt, isWithin, type Mount } from './mounts.js';
 
 const MAX_POINTER_BYTES = 8_192;
 
@@ -32,16 +32,27 @@ export async function gitPaths(
   }
 }
 
+/** A checkout, and the folder that has its index. */
+export interface WorkingTree {
+  top: string;
+  gitDir: string;
+}
+
 /**
- * The working trees at and above a folder whose git folders are writable, so that a command there can commit.
- * A linked worktree is no part of a checkout that it lies in, although it shares that one's git folder.
+ * The working trees at and above a folder, the nearest first. A linked worktree is no part of a checkout that it lies
+ * in, although it shares that one's git folder.
  */
-export async function committableTrees(folder: string, isWritable: (path: string) => boolean): Promise<string[]> {
+export async function workingTrees(folder: string): Promise<WorkingTree[]> {
   const dotGit = join(folder, '.git');
   const gitDir = (await ownTypeOf(localFiles, dotGit)) && ((await targetOf(localFiles, dotGit, 'gitdir: ')) ?? dotGit);
   const isTop = dirname(folder) === folder || (gitDir && basename(dirname(gitDir)) === 'worktrees');
-  const above = isTop ? [] : await committableTrees(dirname(folder), isWritable);
-  return gitDir && isWritable(gitDir) ? [folder, ...above] : above;
+  const above = isTop ? [] : await workingTrees(dirname(folder));
+  return gitDir ? [{ top: folder, gitDir }, ...above] : above;
+}
+
+/** Those whose git folders are writable, so that a command there can commit. */
+export async function committableTrees(folder: string, mounts: readonly Mount[]): Promise<WorkingTree[]> {
+  return (await workingTrees(folder)).filter(({ gitDir }) => accessAt(mounts, gitDir) === 'writable');
 }
 
 async function rulesIn(files: Files, folder: string): Promise<string[]> {

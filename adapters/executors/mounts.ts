@@ -8,6 +8,8 @@ export interface Mount {
    * folder. `scratch` is an empty folder that ends with the sandbox.
    */
   access: 'hidden' | 'locked' | 'masked' | 'scratch' | 'readable' | 'writable';
+  /** The folder that a `readable` mount shows in place of its path, for as long as that folder exists. */
+  source?: string;
 }
 
 /** Whether a path is a folder or lies under it. */
@@ -38,7 +40,8 @@ export function mountArguments(given: readonly Mount[], links: ReadonlyMap<strin
   );
   return [
     ...['--ro-bind', sep, sep, '--dev', '/dev', '--proc', '/proc'],
-    ...mounts.flatMap(({ path, access }) => {
+    ...mounts.flatMap(({ path, access, source }) => {
+      if (source) return ['--ro-bind-try', source, path];
       if (access === 'hidden' || access === 'scratch') return ['--tmpfs', path];
       if (access === 'locked') return ['--perms', '0000', '--tmpfs', path];
       if (access === 'masked') return ['--ro-bind', '/dev/null', path];

@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ReinsError } from '../../machines/contract/index.js';
 import { committableTrees, gitPaths } from './git-paths.js';
 import { localFiles } from './local-files.js';
@@ -97,21 +97,21 @@ async function readyForCommits(
   workspace: string,
   isBarred: (tree: string) => boolean,
 ): Promise<Mount[]> {
-  const trees = await committableTrees(workspace, (path) => accessAt(mounts, path) === 'writable');
+  const trees = (await committableTrees(workspace, mounts)).map(({ top }) => top);
   const unseen = trees.filter((tree) => isUnseen(mounts, tree));
   const barred = unseen.find(isBarred);
   if (barred) {
     const cause = `The sandbox hides ${barred}, so a commit to its repository would delete the files outside the workspace`;
     throw new ReinsError('invalid_options', `${cause}. Take its git folder out of "writable".`);
   }
-  const isLockable = ({ path, access }: Mount): boolean =>
+  const isLockable = async ({ path, access }: Mount): Promise<boolean> =>
     access === 'hidden' &&
-    trees.some((tree) => isWithin(tree, path)) &&
-    !mounts.some((inner) => isWithin(path, inner.path) && !isUnseen(mounts, inner.path));
-  return [
-    ...mounts.map((mount): Mount => (isLockable(mount) ? { ...mount, access: 'locked' } : mount)),
-    ...unseen.map((path): Mount => ({ path, access: 'readable' })),
-  ];
+    !mounts.some((inner) => isWithin(path, inner.path) && !isUnseen(mounts, inner.path)) &&
+    (await committableTrees(dirname(path), mounts)).length > 0;
+  const locking = mounts.map(
+    async (mount): Promise<Mount> => ((await isLockable(mount)) ? { ...mount, access: 'locked' } : mount),
+  );
+  return [...(await Promise.all(locking)), ...unseen.map((path): Mount => ({ path, access: 'readable' }))];
 }
 
 async function hiding(path: string): Promise<Mount> {

@@ -1,12 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { type OwnedProcess, type ProcessSpec, ReinsError } from '../../machines/contract/index.js';
 import { checkLaunch } from '../process/launch-errors.js';
+import { announceView } from '../process/other-hosts.js';
 import type { ProcessScope } from '../process/process-scope.js';
 import { within } from '../process/within.js';
+import { guardCommits } from './commit-guard.js';
 import { ControlShell, unreachable } from './control-shell.js';
 import type { Executor } from './executor.js';
+import { mirrorGit } from './git-mirror.js';
 import { accessAt, isUnseen, linksInView, type Mount, mountArguments } from './mounts.js';
 import { planMounts, type SandboxPaths } from './sandbox-plan.js';
 
@@ -32,24 +36,45 @@ export async function sandboxExecutor(local: Executor, scope: ProcessScope, path
   const hostEnv = { PATH: local.env.PATH ?? '/usr/bin:/bin' };
   const wrapper = { command: 'bwrap', env: hostEnv, installHint: INSTALL };
   const [bwrap = ''] = await checkLaunch(wrapper, '/', 'PATH').catch(refuse);
-  const scratch = await realpath(await scope.tempDir());
-  const mounts = await planMounts({ ...paths, writable: [...paths.writable, scratch] });
+  const tempDir = async (): Promise<string> => realpath(await scope.tempDir());
+  const scratch = await tempDir();
+  const planned = await planMounts({ ...paths, writable: [...paths.writable, scratch] });
+  for (const path of await announceView(local, planned)) planned.push({ path, access: 'hidden' });
   const toolLinks = [...(paths.tools?.links ?? [])];
-
-  const shell = new ControlShell((onLine) => {
-    const args = [...ISOLATION, ...mountArguments(mounts, linksInView(mounts, toolLinks)), '--', '/bin/sh'];
-    return scope.spawn(
-      { command: bwrap, args, env: { ...hostEnv, TMPDIR: scratch }, onLine },
+  const argumentsFor = (given: Mount[], links: Iterable<[string, string]> = []): string[] => {
+    // Bubblewrap cannot hide what has been removed since, as another host's `TMPDIR` may be.
+    const present = given.filter(({ path, access }) => access !== 'hidden' || existsSync(path));
+    return [...ISOLATION, ...mountArguments(present, linksInView(present, [...toolLinks, ...links]))];
+  };
+  const startShell = (view: Mount[], args: string[], onLine: ProcessSpec['onLine']): Promise<OwnedProcess> =>
+    scope.spawn(
+      {
+        command: bwrap,
+        args: [...argumentsFor(view), '--', '/bin/sh', ...args],
+        env: { ...hostEnv, TMPDIR: scratch },
+        onLine,
+      },
       { cwd: '/', ours: true },
     );
-  });
+  async function succeeds(script: string, view: Mount[]): Promise<boolean> {
+    const run = await startShell(view, ['-c', script], () => {});
+    await run.ended;
+    await run.close();
+    return run.exitCode === 0;
+  }
+
+  const guard = await guardCommits(planned, tempDir);
+  const mirror = await mirrorGit(paths.workspace, planned, { tempDir, succeeds });
+  const mounts = [...(mirror?.mounts ?? planned), ...(guard ? [guard.mount] : [])];
+  const shell = new ControlShell((onLine) => startShell(mounts, [], onLine));
+  void shell.ended.then(() => mirror?.close());
   await shell.open().catch(refuse);
   const programs = new Set<OwnedProcess>();
 
   async function spawn(spec: ProcessSpec, cwd: string): Promise<OwnedProcess> {
     const { own, links } = await revealing(await checkLaunch(spec, cwd), mounts);
-    const view = mountArguments([...mounts, ...own], linksInView([...mounts, ...own], [...toolLinks, ...links]));
-    const args = [...ISOLATION, '--die-with-parent', ...view, '--chdir', cwd, '--', spec.command, ...spec.args];
+    const view = argumentsFor([...mounts, ...own], links);
+    const args = [...view, '--die-with-parent', '--chdir', cwd, '--', spec.command, ...spec.args];
     // The workspace is a mount, at whose edge git would give up its search for the repository.
     const env = { GIT_DISCOVERY_ACROSS_FILESYSTEM: '1', ...spec.env };
     const program = await scope.spawn({ ...spec, command: bwrap, args, env }, { cwd, hasInit: true });
@@ -61,6 +86,7 @@ export async function sandboxExecutor(local: Executor, scope: ProcessScope, path
     ...local,
     files: shell.files,
     lost: shell.ended,
+    gitOptions: guard?.options ?? [],
     spawn,
     run: (command) => shell.run(...command),
     async tempDir() {

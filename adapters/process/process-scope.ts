@@ -10,9 +10,10 @@ import { holdInput } from './input-holder.js';
 import { checkLaunch, launchError, type PathOption } from './launch-errors.js';
 import { type ChannelOptions, LineChannel } from './line-channel.js';
 import { outerMarkers } from './marker.js';
+import { safeRoot } from './other-hosts.js';
 import type { ProcessEntry } from './process-table.js';
 import { SupervisedProcess } from './supervised-process.js';
-import { makeTempRoot, tempRoot } from './temp-root.js';
+import { tempRoot } from './temp-root.js';
 import { folderPrefix } from './traces.js';
 import type { Watchdog } from './watchdog.js';
 
@@ -73,16 +74,18 @@ export class ProcessScope {
   async tempDir(): Promise<string> {
     this.#checkUsable();
     this.#watchdog.start();
-    const root = tempRoot();
+    const refuse = (error: unknown): never => {
+      throw ReinsError.wrap(error, 'launch_failed', 'Could not make a temporary folder. Check TMPDIR');
+    };
+    const root = await safeRoot(tempRoot()).catch(refuse);
+    this.#checkUsable();
     // The name is chosen here, not by `mkdtemp`, so that the watchdog knows it before the folder exists.
     const path = folderPrefix(root, this.#watchdog.marker) + randomUUID().slice(0, 8);
     const id = this.#watchdog.newId();
     this.#watchdog.guard(id, { folder: path });
-    const made = makeTempRoot(root).then(() => mkdir(path, { mode: 0o700 }));
+    const made = mkdir(path, { mode: 0o700 });
     this.#folders.push({ id, path, made });
-    await made.catch((error: unknown) => {
-      throw ReinsError.wrap(error, 'launch_failed', 'Could not make a temporary folder. Check TMPDIR');
-    });
+    await made.catch(refuse);
     this.#checkUsable();
     return path;
   }

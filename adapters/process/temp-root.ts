@@ -10,6 +10,11 @@ export function tempRoot(parent: string = tmpdir()): string {
   return resolve(parent, `reins-${process.getuid?.() ?? 0}`);
 }
 
+/** The root of a host that has no `TMPDIR`, given another of the same user's. Every agent is kept out of it. */
+export function commonRoot(root: string): string {
+  return resolve('/tmp', basename(root));
+}
+
 /** The names of the roots among Reins' own paths. A host with another `TMPDIR` has a root of the same name there. */
 export function tempRootNames(privatePaths: readonly string[]): string[] {
   return [...new Set(privatePaths.map((path) => basename(path)))].filter((name) => /^reins-\d+$/.test(name));

@@ -1,9 +1,10 @@
 import { readdir } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { isMarker } from './marker.js';
 import { readProcessTable } from './process-table.js';
 import { reap } from './reap.js';
+import { commonRoot } from './temp-root.js';
 
 const traces = z.object({
   marker: z.string().refine(isMarker),
@@ -30,8 +31,10 @@ export async function reapTraces(stored: unknown): Promise<void> {
   if (!data) return;
   const host = (await readProcessTable()).byPid.get(data.pid);
   if (host && host.start <= data.startedBy) return;
-  const prefix = folderPrefix(data.temp, data.marker);
-  const names = await readdir(dirname(prefix)).catch(() => []);
-  const folders = names.filter((name) => name.startsWith(basename(prefix))).map((name) => join(dirname(prefix), name));
-  await reap(data.marker, [], folders);
+  const folders = [...new Set([data.temp, commonRoot(data.temp)])].map(async (root) => {
+    const prefix = basename(folderPrefix(root, data.marker));
+    const names = await readdir(root).catch(() => []);
+    return names.filter((name) => name.startsWith(prefix)).map((name) => join(root, name));
+  });
+  await reap(data.marker, [], (await Promise.all(folders)).flat());
 }

@@ -329,6 +329,11 @@ export interface Adapter<Native = unknown> {
    * appears, it is launched again before its next command.
    */
   closesIfPresent?(settings: Pick<AgentSettings, 'cwd' | 'deniedPaths'>): string[];
+  /**
+   * Set if its unasked reads are kept from nothing of Reins' but the `privatePaths` of its launch. While it runs, other
+   * hosts then put no new temporary files in its workspace.
+   */
+  readonly hidesOnlyPrivatePaths?: boolean;
   /** The agent's own tools that it never asks about. A deny or ask rule that names one is refused. */
   readonly unaskedTools?: readonly string[];
   /** Session options that it cannot honour. A caller who sets one is told its name, and then `instead`. */

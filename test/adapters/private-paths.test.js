@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { createRuntime } from 'agent-reins';
 import { agentProfile } from 'agent-reins/testing';
@@ -93,17 +93,32 @@ test.each(Object.entries(SEARCHES))(
   90_000,
 );
 
-test.each(['claude', 'opencode', 'pi'])(
-  'a search by %s leaves out the temporary files of a host with another TMPDIR',
-  async (kind) => {
-    const theirs = `workspace/tmp/reins-${process.getuid()}/session/env`;
-    const files = { 'workspace/note.txt': 'word-loquat\n', [theirs]: 'word-marzipan\n' };
-    const agent = await realAgent(kind, { script: () => 'Done.', files });
+/** Starts a session in a runtime whose TMPDIR is a new folder. Its secret goes into a temporary file. */
+async function hostWithTemp(folder) {
+  const other = await realAgent('codex');
+  mkdirSync(folder);
+  const usual = process.env.TMPDIR;
+  vi.stubEnv('TMPDIR', folder);
+  await other.start({ env: { DEPLOY_KEY: 'word-marzipan' } });
+  vi.stubEnv('TMPDIR', usual);
+}
+
+test.each(Object.entries({ ...SEARCHES, 'acp:claude-code': SEARCHES.claude }))(
+  'a search by %s leaves out the temporary files of hosts with another TMPDIR, whether they started before or after it',
+  async (kind, search) => {
+    const agent = await realAgent(kind, { script: () => 'Done.', files: { 'workspace/note.txt': 'word-loquat\n' } });
+    const [before, after] = ['before', 'after'].map((name) => join(agent.cwd, name));
+    await hostWithTemp(before);
+    expect(execFileSync('grep', ['-rl', 'word-marzipan', before], { encoding: 'utf8' })).not.toBe('');
     const env = { PATH: `${ripgrepFolder()}:${process.env.PATH}` };
-    agent.model.add(SEARCHES[kind]);
-    await runTurn(await agent.start({ permissions: 'read-only', env }));
+    const session = await agent.start({ permissions: 'read-only', env });
+    await hostWithTemp(after);
+
+    const { name, input } = agentProfile(kind).tools.read(join(agent.cwd, 'note.txt'));
+    agent.model.add(search, call(name, input));
+    await runTurn(session);
     const seen = JSON.stringify(agent.model.requests);
     expect([seen.includes('loquat'), seen.includes('marzipan')]).toEqual([true, false]);
   },
-  60_000,
+  120_000,
 );

@@ -195,12 +195,89 @@ test("git reads the history from a subfolder and from the user's own worktree, a
   for (const top of [cwd, linked]) writeFileSync(join(top, '.env'), 'made-up');
   for (const folder of [join(cwd, 'src'), join(linked, 'src'), linked]) {
     const { sh } = await start({ cwd: folder });
-    expect(await sh('touch .env; git status --short .; git log -1 --format=%s')).toBe('ok:Work');
+    expect(await sh('touch .env; git status --short; git log -1 --format=%s')).toBe('ok:Work');
     expect([await sh('cat ../.env'), await sh('git branch new')]).toEqual([
       expect.stringMatching(/^failed/),
       expect.stringMatching(/Read-only/),
     ]);
   }
+});
+
+test('git calls no file deleted that is merely hidden, also after you have worked in the repository', async () => {
+  const { start, cwd } = await sandboxed();
+  commit(cwd, {
+    'src/b': 'two',
+    'src/gone': 'x',
+    'src/keys/c': 'made-up',
+    'src/keys/shown/d': 'x',
+    'src/e.pem': 'made-up',
+    'döcs/"f"': 'x',
+  });
+  const { sh } = await start({
+    cwd: join(cwd, 'src'),
+    executor: { ...executor, hidden: [join(cwd, 'src/keys')], readable: [join(cwd, 'src/keys/shown')] },
+    rules: { deny: [{ read: '*.pem' }] },
+  });
+  writeFileSync(join(cwd, 'src/keys/shown/d'), 'changed');
+  expect(await sh('rm gone; git status --porcelain; git grep made-up; true')).toBe(
+    'ok: D src/gone\n M src/keys/shown/d',
+  );
+  expect(git(cwd, 'ls-files', '-t')).not.toMatch(/^S/m);
+
+  git(cwd, 'switch', '--quiet', '--create', 'next');
+  commit(cwd, { 'later/g': 'x' });
+  git(cwd, 'pack-refs', '--all');
+  await eventually(() => sh('git status --porcelain --branch')).toBe('ok:## next');
+});
+
+const AS_AGENT = 'git -c user.name=A -c user.email=a@example.com';
+
+test.each([
+  ['is shown in part', '', { readable: ['keys/shown'], writable: ['.git'] }],
+  ['is not shown', '', { writable: ['.git'] }],
+  ['is in a repository below the workspace', 'inner', {}],
+])('no way to commit drops the files of a hidden folder that %s', async (_, below, paths) => {
+  const { start, cwd } = await sandboxed();
+  const top = join(cwd, below);
+  commit(top, { b: 'two', 'keys/"c"': 'made-up', 'keys/deep/d': 'made-up', 'keys/shown/e': 'x' });
+  writeFileSync(join(top, '.git/hooks/commit-msg'), '#!/bin/sh\necho Hooked > "$1"\n', { mode: 0o755 });
+  const listed = Object.entries({ ...paths, hidden: ['keys'] }).map(([name, list]) => [
+    name,
+    list.map((path) => join(top, path)),
+  ]);
+  const { sh } = await start({ executor: { ...executor, ...Object.fromEntries(listed) } });
+  const edit = `cd './${below}'; echo more >> b`;
+  for (const command of ['commit -am Mine', 'commit -m Mine .', `add --all; ${AS_AGENT} commit -m Mine`]) {
+    expect(await sh(`${edit}; ${AS_AGENT} ${command}`)).toMatch(/^ok/);
+    expect([git(top, 'show', '--name-status', '--format=%s'), git(top, 'status', '--short')]).toEqual([
+      'Hooked\n\nM\tb',
+      '',
+    ]);
+  }
+  const head = git(top, 'rev-parse', 'HEAD');
+  expect(await sh(`${edit}; ${AS_AGENT} commit --no-verify -m Mine .`)).toMatch(/^failed.*the sandbox hides/s);
+  expect(git(top, 'rev-parse', 'HEAD')).toBe(head);
+  await sh(`cd './${below}'; rm b; ${AS_AGENT} commit -am Mine`);
+  expect(git(top, 'show', '--name-status', '--format=')).toBe('D\tb');
+});
+
+test('the temporary files of hosts with another TMPDIR are hidden, whether they started before or after', async () => {
+  const { start, cwd } = await sandboxed();
+  const root = scratch();
+  const leaveSecret = async (name) => {
+    const [other, usual] = [await shells({ cwd }), process.env.TMPDIR];
+    mkdirSync(join(root, name));
+    vi.stubEnv('TMPDIR', join(root, name));
+    await other.start();
+    const file = join(await other.hosts[0].tempDir(), 'secret');
+    vi.stubEnv('TMPDIR', usual);
+    writeFileSync(file, name);
+    return file;
+  };
+  const before = await leaveSecret('before');
+  const { sh } = await start({ executor: { ...executor, readable: [root] } });
+  expect(await sh(`cat ${before} ${await leaveSecret('after')} 2> /dev/null; true`)).toBe('ok:');
+  expect(before).toContain(root);
 });
 
 test('a commit from a subfolder deletes neither the files around it nor hidden ones', async () => {

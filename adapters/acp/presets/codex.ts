@@ -22,6 +22,7 @@ export const codex: Preset<PresetOptions> = {
   instructionSettings: codexAdapter.instructionSettings,
   settingsNames: codexAdapter.settingsNames,
   closesIfPresent: codexAdapter.closesIfPresent,
+  hidesOnlyPrivatePaths: true,
   unaskedTools: codexAdapter.unaskedTools,
   providerOptions: presetOptions,
   connectsServers: true,

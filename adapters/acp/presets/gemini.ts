@@ -42,6 +42,7 @@ export const gemini: Preset<PresetOptions> = {
     globsIn: async (text) => fileNamesIn(text),
   },
   settingsNames: ['.gemini', '.geminiignore'],
+  hidesOnlyPrivatePaths: true,
   unaskedTools: ['activate_skill', 'glob', 'grep_search', 'list_directory'],
   providerOptions: presetOptions,
   check(settings) {

@@ -1,4 +1,5 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
+import { includeFor, settingsFile } from '../../../adapters/shared/git-settings-file.js';
 import { withGitOption } from '../../../adapters/shared/unattended.js';
 import type { AgentSettings } from '../../../machines/contract/index.js';
 import { UNSET } from './git.js';
@@ -27,13 +28,6 @@ export async function withRepositorySettings(
   values: [name: string, value: string][],
 ): Promise<AgentSettings> {
   const path = `${await executor.tempDir()}/gitconfig`;
-  const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
-  const lines = values.map(([name, value]) => {
-    const [, section, part, key] = /^([^.]*)(?:\.(.*))?\.([^.]*)$/s.exec(name) ?? [];
-    return `[${section}${part === undefined ? '' : ` ${quoted(part)}`}]\n${key} = ${quoted(value)}\n`;
-  });
-  await executor.files.write(path, lines.join(''));
-  // In the name of an option, these cannot be escaped.
-  const condition = `includeIf.gitdir:${gitDir.replace(/[*[\\=\n]/g, '?')}.path`;
-  return { ...settings, inheritedEnv: withGitOption(settings.inheritedEnv, condition, path) };
+  await executor.files.write(path, settingsFile(values));
+  return { ...settings, inheritedEnv: withGitOption(settings.inheritedEnv, includeFor(gitDir), path) };
 }

@@ -17,7 +17,7 @@ import { homeHere, withLenderHere } from './home-here.js';
 import { checkFolder, type KeepPlacement, makeWorkspace } from './make-workspace.js';
 import { missingFolder } from './missing-folder.js';
 import { noteHome } from './noted-homes.js';
-import { privatePathsOn } from './private-paths.js';
+import { announceWorkspace, privatePathsOn } from './private-paths.js';
 import { lendLogin, loginToLend, provision } from './provision.js';
 import { homesOf, variablesOf } from './variables.js';
 import { lendVersionManagers } from './version-managers.js';
@@ -51,12 +51,14 @@ export async function prepareLaunch(
   const isPlain = !isRemote(where) && where?.type !== 'sandbox' && workspace?.type !== 'worktree';
   requireDescriptors();
   const machine = await connect(where, scope, services, settings.timeouts.close);
-  const privatePaths = await privatePathsOn(machine, services.store);
+  const own = await privatePathsOn(machine, services.store);
+  const privateFor = async (cwd: string): Promise<string[]> =>
+    adapter.hidesOnlyPrivatePaths ? announceWorkspace(machine, cwd, own) : own;
   if (isPlain && !seed && !storedAgent && !copyLogin) {
     const homes = homesOf(machine, settings.env.HOME);
     const globs = await deniedPaths(settings.rules, 'read', { files: machine.files, workspace: settings.cwd, homes });
     await recordHidden(machine, settings.cwd, globs);
-    const plain = { ...settings, privatePaths, deniedPaths: globs };
+    const plain = { ...settings, privatePaths: await privateFor(settings.cwd), deniedPaths: globs };
     return { executor: machine, settings: plain, secrets: config.credentials, homes };
   }
 
@@ -91,7 +93,7 @@ export async function prepareLaunch(
     ...settings,
     skills,
     skillBundles,
-    privatePaths,
+    privatePaths: await privateFor(place.cwd),
     deniedPaths: await deniedPaths(settings.rules, 'read', anchors),
     cwd: place.cwd,
     home: home ?? machine.home,

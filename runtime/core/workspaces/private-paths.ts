@@ -1,4 +1,6 @@
 import type { Executor } from '../../../adapters/executors/executor.js';
+import type { Mount } from '../../../adapters/executors/mounts.js';
+import { announceView } from '../../../adapters/process/other-hosts.js';
 import { tempRoot } from '../../../adapters/process/temp-root.js';
 import { keyFilePath } from '../../../store/sealing/seal-key.js';
 import { filesOfStore } from '../../../store/sqlite/side-files.js';
@@ -11,4 +13,10 @@ export async function privatePathsOn(machine: Executor, { file }: Store): Promis
   const temporary = [machine.tempRoot, tempRoot(), tempRoot('/tmp')];
   const others = [...new Set([machine.stateDir, keyFilePath(), ...temporary])];
   return [...database, ...(await Promise.all(others.map((path) => machine.files.realPath(path).catch(() => path))))];
+}
+
+/** Keeps other hosts' later temporary files out of a workspace. Gives the private paths, with the roots that they have there. */
+export async function announceWorkspace(machine: Executor, cwd: string, privatePaths: string[]): Promise<string[]> {
+  const hidden = ['/', ...privatePaths].map((path): Mount => ({ path, access: 'hidden' }));
+  return [...privatePaths, ...(await announceView(machine, [...hidden, { path: cwd, access: 'readable' }]))];
 }

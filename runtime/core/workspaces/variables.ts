@@ -1,5 +1,6 @@
-import type { Executor } from '../../../adapters/executors/executor.js';
+import type { Executor, Variables } from '../../../adapters/executors/executor.js';
 import { credentialNames } from '../../../adapters/shared/environment.js';
+import { GIT_OPTIONS, withGitOption } from '../../../adapters/shared/unattended.js';
 import type { Adapter, AgentSettings } from '../../../machines/contract/index.js';
 import { defined } from '../options/parse.js';
 import { inheritedBy, type ResolvedOptions } from '../options/session-config.js';
@@ -35,9 +36,12 @@ export function variablesOf(
   // Hiding the user's home would be of little use if the same tokens came in by the environment.
   const withheld =
     executor === machine ? [] : credentialNames(machine.env).filter((name) => !adapter?.isOwnKey?.(name));
+  const given: Variables = { ...Object.fromEntries(own), ...((home || env.HOME) && { HOME: home ?? machine.home }) };
+  const forGit = (variables: Variables): Variables =>
+    (executor.gitOptions ?? []).reduce((all, option) => withGitOption(all, ...option), variables);
   return {
-    inheritedEnv: inheritedBy(options, { ...machine.env, ...managers }, [...dropped, ...withheld]),
-    env: { ...Object.fromEntries(own), ...((home || env.HOME) && { HOME: home ?? machine.home }) },
+    inheritedEnv: forGit(inheritedBy(options, { ...machine.env, ...managers }, [...dropped, ...withheld])),
+    env: GIT_OPTIONS in given ? forGit(given) : given,
   };
 }
 
