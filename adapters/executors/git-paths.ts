@@ -55,6 +55,18 @@ export async function committableTrees(folder: string, mounts: readonly Mount[])
   return (await workingTrees(folder)).filter(({ gitDir }) => accessAt(mounts, gitDir) === 'writable');
 }
 
+/** A git folder, and those of its submodules at any depth. */
+export async function withSubmodules(gitDir: string): Promise<string[]> {
+  // A submodule's name may have slashes.
+  const below = async (folder: string): Promise<string[]> => {
+    if ((await ownTypeOf(localFiles, folder)) !== 'folder') return [];
+    const names = await localFiles.list(folder);
+    if (names.includes('HEAD')) return withSubmodules(folder);
+    return (await Promise.all(names.map((name) => below(join(folder, name))))).flat();
+  };
+  return (await localFiles.typeOf(join(gitDir, 'HEAD'))) ? [gitDir, ...(await below(join(gitDir, 'modules')))] : [];
+}
+
 async function rulesIn(files: Files, folder: string): Promise<string[]> {
   const paths = ['.gitignore', '.gitattributes'].map((name) => join(folder, name));
   const types = await Promise.all(paths.map((path) => ownTypeOf(files, path)));

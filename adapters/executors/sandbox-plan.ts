@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir, userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ReinsError } from '../../machines/contract/index.js';
-import { committableTrees, gitPaths } from './git-paths.js';
+import { committableTrees, gitPaths, withSubmodules } from './git-paths.js';
 import { localFiles } from './local-files.js';
 import { accessAt, isUnseen, isWithin, type Mount } from './mounts.js';
 
@@ -75,7 +75,7 @@ export async function planMounts(paths: SandboxPaths): Promise<Mount[]> {
     ...open.filter((folder) => isWithin(path, folder)),
   ]);
   // Git LFS writes to its folder even for `git status`.
-  const ofLfs = ofGit.map((folder) => join(folder, 'lfs'));
+  const ofLfs = (await Promise.all(ofGit.map(withSubmodules))).flat().map((folder) => join(folder, 'lfs'));
   const lfs = (await existing(ofLfs)).filter((path) => ofLfs.includes(path) && accessAt(mounts, path) === 'readable');
   const all = [
     ...mounts,

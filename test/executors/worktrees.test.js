@@ -60,15 +60,21 @@ test("in the sandbox, setup and exec reach no file or key of the host's, also by
   expect([existsSync(join(cwd, 'escaped')), git(cwd, 'branch', '--list', 'new')]).toEqual([false, '']);
 });
 
-test('in the sandbox, git reads files that are in Git LFS or encrypted', async () => {
+test('in the sandbox, git reads files that are in Git LFS, also in a submodule, or encrypted', async () => {
   const cwd = scratch();
   commit(cwd, { a: 'x' });
-  git(cwd, 'lfs', 'install', '--local');
+  const library = join(cwd, 'vendor/lib');
+  commit(library, { a: 'x' });
+  for (const folder of [cwd, library]) git(folder, 'lfs', 'install', '--local');
+  commit(library, { '.gitattributes': 'big filter=lfs\n', big: 'one\n' });
+  git(cwd, 'submodule', '--quiet', 'add', './vendor/lib', 'vendor/lib');
+  git(cwd, 'submodule', '--quiet', 'absorbgitdirs');
   git(cwd, 'crypt', 'init');
   commit(cwd, { '.gitattributes': 'big filter=lfs\nsecret filter=git-crypt\n', big: 'one\n', secret: 'two\n' });
   const { runtime } = await shells({});
   const worktree = await runtime.createWorktree({ cwd, executor: { type: 'sandbox' } });
-  expect((await worktree.exec('cat big secret; touch secret; echo eno > big; git status --short')).output).toBe(
-    'one\ntwo\n M big\n',
-  );
+  expect(
+    (await worktree.exec('cat big secret; touch secret; echo eno | tee big > vendor/lib/big; git status --short'))
+      .output,
+  ).toBe('one\ntwo\n M big\n m vendor/lib\n');
 });

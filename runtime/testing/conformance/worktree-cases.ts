@@ -10,6 +10,7 @@ import { type Case, callTool, inWorkspace, lastToolResult } from './steps.js';
 const WITH_FILTERS = `git init seeds
 (cd seeds; git lfs install --local; git lfs track '*.bin'; echo sloe > seed.bin; git add .; git commit -m Sow)
 git submodule add ./seeds seeds
+git submodule absorbgitdirs
 git lfs install --local
 git crypt init
 git add .
