@@ -12,7 +12,7 @@ export interface Span {
   id: string;
   before: string;
   after?: string;
-  /** See `CheckpointEntry.shared`. So is any span whose own end was not recorded. */
+  /** See `CheckpointEntry.shared`. So is any span whose own start or end was not recorded. */
   shared?: boolean;
 }
 
@@ -100,7 +100,7 @@ function spansIn(entries: CheckpointEntry[]): Span[] {
     const last = spans.at(-1);
     const before = part.before ?? last?.after;
     if (last) last.after ??= before;
-    if (before) spans.push({ id, before, after, shared: shared || !after });
+    if (before) spans.push({ id, before, after, shared: shared || !part.before || !after });
   }
   return spans;
 }

@@ -61,7 +61,8 @@ export class Checkpoints {
     if (this.isOn) this.#open = id;
     else this.#left = undefined;
     // A prompt with no checkpoint of its own, such as a repair, begins a span too. If the host dies, that has no end.
-    if (this.#left) this.add({ id, before: this.#left });
+    // If the agent began the turn by itself, the span takes in all the time since the last one.
+    if (this.#left) this.add({ id, before: this.#left, ...(id !== this.#last?.id && { shared: true }) });
     if (this.#latest?.id !== id) this.#latest = { id };
     if (this.#latest.isStarted || agent.config.capabilities.rewind === 'unsupported') return;
     this.#latest.isStarted = true;

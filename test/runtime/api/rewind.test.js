@@ -251,15 +251,20 @@ test('a turn whose files cannot be recorded afterwards completes with a warning,
   expect(files()).toBe('a:0');
 });
 
-test("what the agent changes in a turn of its own is that turn's, and goes with a rewind", async () => {
+test("what changes up to the end of a turn that the agent began may be anyone's, so only force rewinds it", async () => {
   const { start, cwd, launches } = await scripted(() => 'Done.');
   const session = await start({ checkpoints: true, background: true });
   const first = await ran(session, 'Go');
+  writeFileSync(join(cwd, 'mine'), 'An edit between the turns\n');
   const work = launches[0].host.beginTurn();
   const own = await session.turn(session.status.turnId);
   writeFileSync(join(cwd, 'a'), '1\n');
   work.end({ status: 'completed' });
   expect(await own.diff()).toContain('+++ b/a');
   await expect(session.rewind(own.id)).rejects.toMatchObject({ code: 'history_unavailable' });
-  expect(await session.rewind(first.id)).toMatchObject({ paths: ['a'], rewoundTurns: [first.id, own.id] });
+  expect(await failure(session.rewind(first.id))).toMatchObject({
+    code: 'unsaved_work',
+    message: expect.stringContaining('"a", "mine"'),
+  });
+  expect(await session.rewind(first.id, { force: true })).toMatchObject({ rewoundTurns: [first.id, own.id] });
 });
