@@ -1,9 +1,15 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { openStore } from '../../index.js';
 import { offlineOptions } from '../offline.js';
+import { writeFiles } from '../write-files.js';
 import type { Bench } from './bench.js';
-import { type Case, callTool, complete } from './steps.js';
+import { type Case, callTool, complete, recalled } from './steps.js';
 import { SUBJECT } from './subject.js';
+
+const LOGIN = 'made-up-login-of-the-first-home';
 
 /** A conversation that goes on in another home. */
 export const TRAVEL_CASES: Case[] = [
@@ -37,6 +43,33 @@ export const TRAVEL_CASES: Case[] = [
         rows.filter((row) => row.type === 'warning' && /conversation/.test(row.text)),
         [],
       );
+    },
+  },
+  {
+    name: 'a session that kept no copy gains one when it is opened, which brings no login along and is deleted with the session',
+    confirms: 'storeConversation',
+    async run(bench) {
+      const { runtime, adapter, options, home, storage } = bench;
+      const session = await bench.start({ storeConversation: false });
+      await complete(session, 'Remember quince.');
+      await session.close();
+      const store = await openStore(storage.store);
+      bench.defer(() => store.close());
+      const hasCopy = async (): Promise<boolean> => (await store.conversations?.record(session.id)) !== undefined;
+      assert.equal(await hasCopy(), false);
+
+      const login = adapter.home?.login;
+      if (login) writeFiles(home, { [join(login.folder, login.file)]: JSON.stringify({ unused: { key: LOGIN } }) });
+      await (await runtime.openSession(session.id, { env: options.env, storeConversation: true })).close();
+      const env = emptyHome(bench);
+      const moved = await runtime.openSession(session.id, { env });
+      assert.deepEqual(await recalled(bench, moved, 'Which?'), ['quince']);
+      await moved.close();
+      assert.equal(spawnSync('grep', ['-rq', LOGIN, `${env.HOME}`]).status, 1);
+
+      assert.equal(await hasCopy(), true);
+      await runtime.deleteSession(session.id);
+      assert.equal(await hasCopy(), false);
     },
   },
 ];

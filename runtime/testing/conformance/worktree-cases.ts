@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Worktree, WorktreeOptions } from '../../index.js';
+import type { Session, Worktree, WorktreeOptions } from '../../index.js';
 import { writeFiles } from '../write-files.js';
 import type { Bench } from './bench.js';
 import { type Case, callTool, inWorkspace, lastToolResult } from './steps.js';
@@ -30,8 +30,6 @@ export const WORKTREE_CASES: Case[] = [
         'work.sh': 'cat .env .env.local node_modules/fruit vendor/*/index.js\necho ripe > verdict\n',
       });
       inWorkspace(bench, 'git add .; git commit -m "Add the work"; git branch review');
-      const failing = bench.start({ workspace: { type: 'worktree', setup: ['echo Blighted; false'] } });
-      await assert.rejects(failing, { code: 'setup_failed', message: /\nBlighted/ });
 
       const place = { cwd, executor: options.executor };
       const setup = ['mkdir node_modules && echo medlar > node_modules/fruit'];
@@ -53,6 +51,30 @@ export const WORKTREE_CASES: Case[] = [
       await worktree.remove();
       assert.equal(inWorkspace(bench, 'git log --format=%s --name-only ..review'), 'Give the verdict\n\nverdict\n');
       assert.equal(existsSync(join(cwd, 'verdict')), false);
+    },
+  },
+  {
+    name: "a session's setup has its output as events, one that fails or is late leaves no worktree, and a second session sees the first one's work",
+    async run(bench) {
+      const { cwd, runtime, profile } = bench;
+      writeFiles(cwd, { 'work.sh': 'cat verdict\n' });
+      inWorkspace(bench, 'git add .; git commit -m "Add the work"');
+      const start = (command: string, timeouts = {}): Promise<Session> =>
+        bench.start({ workspace: { type: 'worktree', setup: [command] }, permissions: 'allow-all', timeouts });
+      await assert.rejects(start('echo Blighted; false'), { code: 'setup_failed', message: /\nBlighted/ });
+      await assert.rejects(start('sleep 600', { setup: 100 }), { message: /timeouts\.setup/ });
+      assert.equal(inWorkspace(bench, 'git worktree list').trim().split('\n').length, 1);
+
+      let output = '';
+      const watching = runtime.observe().subscribe(({ type, data }) => {
+        if (type === 'setup.output') output += data.text;
+      });
+      const coder = await start('echo Sown | tr S s').finally(() => watching.unsubscribe());
+      const worktree = await runtime.worktree(coder.id);
+      bench.defer(() => coder.close({ force: true }).then(() => worktree.remove({ force: true })));
+      assert.match(output, /^sown$/m);
+      await callTool(bench, coder, profile.tools.command('echo ripe > verdict'));
+      assert.match(await work(bench, worktree), /ripe/);
     },
   },
   {
