@@ -25,7 +25,10 @@ const HOOKS = [
   ...['pre-auto-gc', 'post-rewrite', 'sendemail-validate', 'post-index-change'],
 ];
 
-/** `deleted` runs a diff of each hidden part. `--no-verify` skips `pre-commit`, but not `reference-transaction`. */
+/**
+ * `deleted` runs a diff of each hidden part. `--no-verify` skips `pre-commit`, but not `reference-transaction`. That lets
+ * a deletion pass if it was made elsewhere: in a commit that is fetched, picked or amended.
+ */
 const SCRIPT = String.raw`name=$(basename "$0")
 theirs=$(git config --path --get-all core.hooksPath | grep -vxF "$(dirname "$0")" | tail -n 1)
 [ -n "$theirs" ] || theirs=$(git rev-parse --git-common-dir)/hooks
@@ -35,6 +38,7 @@ put_back() {
   lost=$(deleted diff-index --cached HEAD 2> /dev/null | sed 's/^:\([0-7]*\) [0-7]* \([0-9a-f]*\) [0-9a-f]* D/\1 \2/')
   [ -z "$lost" ] || printf '%s\n' "$lost" | git update-index --index-info
 }
+removals() { deleted diff-tree -r -c --no-commit-id --name-only "$@" 2> /dev/null; }
 case $name in
   pre-commit) put_back && hand_over "$@" && put_back ;;
   post-commit) put_back; hand_over "$@" ;;
@@ -42,8 +46,9 @@ case $name in
     updates=$(cat)
     [ "$1" != prepared ] || printf '%s\n' "$updates" | while read -r old new ref; do
       case $ref in HEAD | refs/heads/*) ;; *) continue ;; esac
-      for commit in $(git rev-list "$new" --not --all 2> /dev/null); do
-        [ -z "$(deleted diff-tree -r -c --no-commit-id --name-only "$commit")" ] && continue
+      for commit in $(git rev-list --ignore-missing "$new" --not --all FETCH_HEAD 2> /dev/null); do
+        lost=$(removals "$commit")
+        [ -z "$lost" ] || [ "$lost" = "$(removals CHERRY_PICK_HEAD)" ] || [ -z "$(removals HEAD "$commit")" ] && continue
         echo 'This commit would delete files that the sandbox hides. Commit without --no-verify, or name the files to commit.' >&2
         exit 1
       done

@@ -1,6 +1,7 @@
-import { type FSWatcher, watch } from 'node:fs';
+import { existsSync, type FSWatcher, watch } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { workingTrees } from './git-paths.js';
 import { accessAt, isWithin, type Mount } from './mounts.js';
 import { quote } from './shell-words.js';
@@ -14,6 +15,8 @@ import { unseenParts } from './unseen-parts.js';
 export interface GitMirror {
   /** The sandbox's mounts, with those that show it. */
   mounts: Mount[];
+  /** Resolves once it has the changes made so far. */
+  catchUp(): Promise<void>;
   /** Stops following. */
   close(): void;
 }
@@ -53,15 +56,21 @@ export async function mirrorGit(workspace: string, mounts: Mount[], tools: Tools
   const script = `original=${quote(gitDir)} work=${quote(work)} copy=${quote(copy)}
 export GIT_DIR="$original" GIT_WORK_TREE=${quote(top)} GIT_INDEX_FILE="$work/index"
 git() { command git -c core.fsmonitor=false -c core.splitIndex=false -c core.hooksPath=/dev/null "$@"; }
+${COPY}
 cd "$GIT_WORK_TREE" && cp -p "$original/index" "$GIT_INDEX_FILE" || exit
 { ${parts.map((part) => `git ls-files -t -- ${part}`).join('\n')}
 } | sed -n 's/^H //p' > "$work/unseen"
 git update-index --skip-worktree --stdin < "$work/unseen" || exit
-${COPY}
 mv -f "$GIT_INDEX_FILE" "$copy/index" && [ -s "$work/unseen" ]`;
-  const view: Mount[] = [...mounts, { path: work, access: 'writable' }];
-  const follower = follow(gitDir, () => tools.succeeds(script, view));
-  if (!(await follower?.first)) return void follower?.close();
+  // A checkout may remove a mount's path. Bubblewrap would then fail, or make an empty file where it can write.
+  const view = (): Mount[] => [
+    ...mounts
+      .filter(({ path }) => existsSync(path))
+      .map((mount): Mount => (mount.access === 'writable' ? { ...mount, access: 'readable' } : mount)),
+    { path: work, access: 'writable' },
+  ];
+  const follower = follow(gitDir, () => tools.succeeds(script, view()));
+  if (!follower || !(await follower.first)) return void follower?.close();
 
   const folders = (await readdir(copy, { withFileTypes: true })).filter((entry) => entry.isDirectory());
   const real = folders.map(({ name }) => join(gitDir, name));
@@ -71,7 +80,8 @@ mv -f "$GIT_INDEX_FILE" "$copy/index" && [ -s "$work/unseen" ]`;
       ...mounts,
       { path: gitDir, access: 'readable', source: copy },
     ],
-    close: () => follower?.close(),
+    catchUp: follower.catchUp,
+    close: follower.close,
   };
 }
 
@@ -79,7 +89,7 @@ mv -f "$GIT_INDEX_FILE" "$copy/index" && [ -s "$work/unseen" ]`;
 function follow(
   folder: string,
   update: () => Promise<boolean>,
-): { first: Promise<boolean>; close(): void } | undefined {
+): (Omit<GitMirror, 'mounts'> & { first: Promise<boolean> }) | undefined {
   let watcher: FSWatcher;
   try {
     watcher = watch(folder, { persistent: false });
@@ -99,5 +109,11 @@ function follow(
         return update().catch(() => {});
       });
     });
-  return { first, close: () => watcher.close() };
+  async function catchUp(): Promise<void> {
+    // The event loop reads the watcher's pending events between these two.
+    await setImmediate();
+    await setImmediate();
+    await latest;
+  }
+  return { first, catchUp, close: () => watcher.close() };
 }

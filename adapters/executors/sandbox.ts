@@ -87,6 +87,7 @@ export async function sandboxExecutor(local: Executor, scope: ProcessScope, path
     files: shell.files,
     lost: shell.ended,
     gitOptions: guard?.options ?? [],
+    ...(mirror && { catchUp: mirror.catchUp }),
     spawn,
     run: (command) => shell.run(...command),
     async tempDir() {

@@ -13,13 +13,14 @@ import { commonRoot, makeTempRoot } from './temp-root.js';
 
 const [ROOTS, VIEWS] = ['roots', 'views'];
 
-type Machine = Pick<Executor, 'files' | 'tempRoot' | 'removeAtEnd'>;
+type Machine = Pick<Executor, 'files' | 'tempRoot' | 'removeAtEnd' | 'run'>;
 
 /** The roots that every agent is kept out of. That lasts while they are listed, since each later agent reads the list. */
 const settled = new Set<string>();
 
 /** Tells other hosts what an agent can read until its launch ends. Gives the listed roots in it, which must be hidden too. */
 export async function announceView(machine: Machine, view: readonly Mount[]): Promise<string[]> {
+  if (!(await ownsCommonRoot(machine))) return [];
   const inView = async (): Promise<string[]> => (await listedRoots(machine)).filter((root) => !isUnseen(view, root));
   const file = join(commonRoot(machine.tempRoot), VIEWS, randomUUID());
   const [known] = await Promise.all([inView(), machine.removeAtEnd(file)]);
@@ -50,6 +51,18 @@ export async function safeRoot(own: string): Promise<string> {
   if (!settled.has(real) && (await isInView(real, join(common, VIEWS)))) return common;
   settled.add(real);
   return own;
+}
+
+/** Makes it if it is missing. Whoever else owned it could read and forge the lists. */
+async function ownsCommonRoot(machine: Machine): Promise<boolean> {
+  const common = commonRoot(machine.tempRoot);
+  if (machine.files === localFiles)
+    return makeTempRoot(common).then(
+      () => true,
+      () => false,
+    );
+  const script = 'mkdir -m 700 "$1"; [ -d "$1" ] && [ -O "$1" ] && [ ! -L "$1" ]';
+  return (await machine.run(['sh', '-c', script, 'sh', common])).code === 0;
 }
 
 /** The real paths of the roots that hosts have in other places. */

@@ -1,4 +1,5 @@
 import {
+  chownSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -227,7 +228,19 @@ test('git calls no file deleted that is merely hidden, also after you have worke
   git(cwd, 'switch', '--quiet', '--create', 'next');
   commit(cwd, { 'later/g': 'x' });
   git(cwd, 'pack-refs', '--all');
-  await eventually(() => sh('git status --porcelain --branch')).toBe('ok:## next');
+  expect(await sh('git status --porcelain --branch')).toBe('ok:## next');
+});
+
+test('git follows a checkout of yours that removes files which the sandbox covers, and they stay removed', async () => {
+  const { start, cwd } = await sandboxed();
+  commit(cwd, { 'src/b': 'two' });
+  git(cwd, 'branch', 'earlier');
+  commit(cwd, { 'src/e.pem': 'made-up', '.gitignore': 'x' });
+  const { sh } = await start({ cwd: join(cwd, 'src'), rules: { deny: [{ read: '*.pem' }] } });
+  expect(await sh('git status --porcelain --branch')).toBe('ok:## main');
+  git(cwd, 'switch', '--quiet', 'earlier');
+  expect(await sh('git status --porcelain --branch .')).toBe('ok:## earlier');
+  expect(git(cwd, 'status', '--porcelain')).toBe('');
 });
 
 const AS_AGENT = 'git -c user.name=A -c user.email=a@example.com';
@@ -261,6 +274,28 @@ test.each([
   expect(git(top, 'show', '--name-status', '--format=')).toBe('D\tb');
 });
 
+test("a hidden file's deletion that was made elsewhere can be pulled, picked and amended", async () => {
+  const { start, cwd } = await sandboxed();
+  commit(cwd, { 'keys/b': 'made-up', 'keys/c': 'made-up', 'keys/shown/d': 'x' });
+  const other = join(cwd, '.git/other');
+  git(cwd, 'clone', '--quiet', '.', other);
+  for (const name of ['keys/b', 'keys/c']) {
+    git(other, 'rm', '--quiet', name);
+    git(other, 'commit', '--message', name);
+    if (name === 'keys/b') git(other, 'switch', '--quiet', '--create', 'side');
+  }
+  const paths = { writable: [join(cwd, '.git')], hidden: [join(cwd, 'keys')], readable: [join(cwd, 'keys/shown')] };
+  const { sh } = await start({ executor: { ...executor, ...paths } });
+  for (const command of [
+    'pull --ff-only .git/other main',
+    'fetch .git/other side:side',
+    'cherry-pick -x side',
+    'commit --amend -m Mine',
+  ])
+    expect(await sh(`${AS_AGENT} ${command}`)).toMatch(/^ok/);
+  expect(git(cwd, 'log', '-2', '--name-status', '--format=%s')).toBe('Mine\n\nD\tkeys/c\nkeys/b\n\nD\tkeys/b');
+});
+
 test('the temporary files of hosts with another TMPDIR are hidden, whether they started before or after', async () => {
   const { start, cwd } = await sandboxed();
   const root = scratch();
@@ -278,6 +313,16 @@ test('the temporary files of hosts with another TMPDIR are hidden, whether they 
   const { sh } = await start({ executor: { ...executor, readable: [root] } });
   expect(await sh(`cat ${before} ${await leaveSecret('after')} 2> /dev/null; true`)).toBe('ok:');
   expect(before).toContain(root);
+});
+
+test("nothing is written to a folder in /tmp that has this user's name and another owner", async () => {
+  const foreign = scratch();
+  chownSync(foreign, 1234, 1234);
+  const common = `/tmp/reins-${process.getuid()}`;
+  mkdirSync(common, { recursive: true, mode: 0o700 });
+  const swap = ['unshare', '--mount', 'sh', '-c', `mount --bind ${foreign} ${common} && exec "$@"`, 'sh'];
+  const { answer } = await doomedHost({ executor, cwd: scratch() }, 'true', [...swap, 'env', `TMPDIR=${scratch()}`]);
+  expect([answer, readdirSync(foreign)]).toEqual(['ok:', []]);
 });
 
 test('a commit from a subfolder deletes neither the files around it nor hidden ones', async () => {

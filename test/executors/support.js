@@ -22,12 +22,11 @@ export async function shells(defaults, { folder = scratch(), ...options } = {}) 
   return { runtime, hosts, start, ...storage };
 }
 
-/** Runs a command in a host process of its own, and gives that and the answer. */
-export async function doomedHost(options, command) {
+/** Runs a command in a host process of its own, behind any `prefix`, and gives that and the answer. */
+export async function doomedHost(options, command, prefix = []) {
   const job = JSON.stringify({ stateDir: join(scratch(), 'state'), options, command });
-  const host = spawn(process.execPath, [join(import.meta.dirname, 'doomed-host.js'), job], {
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
+  const [program, ...args] = [...prefix, process.execPath, join(import.meta.dirname, 'doomed-host.js'), job];
+  const host = spawn(program, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   onTestFinished(() => host.kill('SIGKILL'));
   const [answer] = await once(createInterface(host.stdout), 'line');
   return { host, answer };

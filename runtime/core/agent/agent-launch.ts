@@ -63,6 +63,7 @@ export class AgentLaunch {
   boundary?: Boundary;
   /** What each of its sandboxes closes because of rules. */
   denied: Pick<DeniedFiles, 'haveGrown'>[] = [];
+  catchUp: Executor['catchUp'];
   readonly #config: SessionConfig;
   readonly #services: Services;
   readonly #scope: ProcessScope;
@@ -130,6 +131,7 @@ export class AgentLaunch {
     const { files } = executor;
     const { privatePaths, skills, skillBundles } = prepared;
     this.#executor = executor;
+    this.catchUp = executor.catchUp;
     this.denied = [
       denied ?? [],
       adapter.closesIfPresent ? await watchMissing(files, adapter.closesIfPresent(prepared)) : [],

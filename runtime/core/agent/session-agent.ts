@@ -209,9 +209,14 @@ export class SessionAgent {
     return (await Promise.all(grown)).includes(true);
   }
 
+  /** See `Executor.catchUp`. */
+  get catchUp(): (() => Promise<void>) | undefined {
+    return this.#launch?.catchUp;
+  }
+
   /** Whether its process may be out of date by the next prompt. */
   get needsSurvey(): boolean {
-    return hasDeniedMounts(this.config) || this.#config.mayHaveChanged || this.needsRestart;
+    return hasDeniedMounts(this.config) || this.#config.mayHaveChanged || this.needsRestart || !!this.catchUp;
   }
 
   /** Whether its adapter wants a new process for the next turn, and one could continue the conversation. */

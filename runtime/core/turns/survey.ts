@@ -11,6 +11,7 @@ const GO_ON = 'The sandbox is up to date again. Go on with your task, starting w
 
 /** The step `survey`, which finds out whether a turn needs a new launch of its agent. */
 export async function survey(agent: Readonly<SessionAgent>, turn: TurnDriver): Promise<Survey> {
+  await agent.catchUp?.();
   const showsDenied = await agent.showsDenied();
   // A turn keeps the credential and the model that it began with.
   const isFurther = turn.hasTag('refitting');
