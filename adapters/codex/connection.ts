@@ -189,7 +189,11 @@ export class CodexConnection implements Connection {
       const step = { model, cacheWriteTokens: last.cacheWriteInputTokens };
       if (!turn) this.#meter.skipTo(threadId, total);
       else if (isFirst && !turn.hasEndedCall) this.#meter.doubt(threadId, total, last);
-      else turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), step, raw });
+      else {
+        // Some calls leave no item, as when their tool is unknown.
+        if (!turn.mayHaveRepeated) this.#meter.confirm();
+        turn.emit({ type: 'usage', data: this.#meter.add(threadId, total, last), step, raw });
+      }
     } else if (turn) {
       const confirmed = endsCall(notice) ? this.#meter.confirm() : undefined;
       if (confirmed) turn.emit({ type: 'usage', data: confirmed, step: { model } });

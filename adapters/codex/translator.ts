@@ -27,6 +27,9 @@ export class Translator {
   acted = false;
   /** Whether the model has finished a message or a thought. */
   answered = false;
+  /** Whether a call has failed, or a steer or a compaction has come between two. */
+  faltered = false;
+  #userMessages = 0;
   readonly #openTools = new Map<string, { name: string; item: Item; claimed?: boolean }>();
   readonly #openMessages = new Set<string>();
   readonly #streamedThoughts = new Set<string>();
@@ -98,6 +101,7 @@ export class Translator {
       case 'item/mcpToolCall/progress':
         return [{ type: 'tool.progress', data: { toolCallId: params.itemId, text: params.message } }];
       case 'error': {
+        this.faltered = true;
         // A final error comes again in `turn/completed`.
         if (!params.willRetry) return [];
         const reason = params.error.additionalDetails ?? params.error.message;
@@ -109,6 +113,8 @@ export class Translator {
   }
 
   #started(item: Item): AgentEvent[] {
+    if (item.type === 'userMessage') this.#userMessages++;
+    this.faltered ||= item.type === 'contextCompaction' || this.#userMessages > 1;
     // A steer breaks off the message that is being written.
     if (item.type === 'userMessage') return this.#discardOpenMessages();
     const call = toolCallOf(item, this.#nameTool);

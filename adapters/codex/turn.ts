@@ -109,6 +109,11 @@ export class CodexTurn {
     return acted || (answered && !isWriting && this.#phase !== 'cancelling');
   }
 
+  /** Whether Codex has had any reason to repeat a total. */
+  get mayHaveRepeated(): boolean {
+    return this.#translator.faltered || this.#phase !== 'working';
+  }
+
   /** Sends the prompt, or other content, and resolves once an interrupt would take effect. */
   start(content: object = { input: inputOf(this.#turn, this.#strict) }): Promise<void> {
     return new Promise((resolve, reject) => {

@@ -81,3 +81,15 @@ test('a steer keeps the schema and voids the message that it breaks off, and a f
   await fork.rewind((await breakOff(fork)).id, { files: false });
   await breakOff(fork);
 });
+
+test("a branch's first call counts although it leaves no item", async () => {
+  const { start, model } = await realCodex();
+  const session = await start({ permissions: 'allow-all' });
+  await runTurn(session);
+  const fork = await session.fork();
+  model.add({
+    toolCalls: [{ name: 'functions.exec', input: 'text(1+1)' }],
+    usage: { inputTokens: 1000, outputTokens: 100 },
+  });
+  expect((await runTurn(fork)).usage).toMatchObject({ inputTokens: 1010, outputTokens: 105 });
+});
