@@ -310,7 +310,7 @@ export interface Adapter<Native = unknown> {
   readonly capabilities: Partial<Capabilities>;
   /** Set if it may report usage only when a turn ends, which is too late for a budget. */
   readonly reportsUsageLate?: boolean;
-  /** Set if its usage may come with no cost. The runtime then prices every turn, as it does under a budget in dollars. */
+  /** Set if its usage may come with no cost. The runtime then estimates the cost of each turn that has none. */
   readonly reportsNoCost?: boolean;
   /** Set if no command ever runs for it. Its launch then waits for no look at git's and GnuPG's settings. */
   readonly runsNoCommands?: boolean;

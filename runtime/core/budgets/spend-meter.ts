@@ -16,19 +16,20 @@ export class SpendMeter {
   readonly #prices: Prices;
   readonly #model: () => TurnModel;
   /** Whether the built-in prices apply beside the caller's. */
-  readonly #usesBuiltIn: () => boolean;
+  readonly #usesBuiltIn: (hasReportedCost: boolean) => boolean;
   /** The most that has been reported. */
   readonly #counted = { ...NO_USAGE, costUsd: 0 };
   /** The models beside the turn's that have used tokens, such as a sub-agent's. */
   readonly #otherModels = new Set<string>();
   /** The name under which the first step was answered. That step is the turn's own, but a gateway may rename its model. */
   #answersAs?: string;
+  #hasReportedCost = false;
   #estimate = 0;
   #charged = 0;
   /** An agent may report a step's output after its input. */
   #stepInput = 0;
 
-  constructor(prices: Prices, model: () => TurnModel, usesBuiltIn: () => boolean) {
+  constructor(prices: Prices, model: () => TurnModel, usesBuiltIn: (hasReportedCost: boolean) => boolean) {
     this.#prices = prices;
     this.#model = model;
     this.#usesBuiltIn = usesBuiltIn;
@@ -64,7 +65,7 @@ export class SpendMeter {
       cachedInputTokens: this.#growth(total, 'cachedInputTokens'),
       cacheWriteTokens: Math.min(inputTokens, count(step.cacheWriteTokens)),
     };
-    this.#growth(total, 'costUsd');
+    if (this.#growth(total, 'costUsd') > 0) this.#hasReportedCost = true;
     this.#stepInput = inputTokens || this.#stepInput;
     const model = step.model && plainName(step.model) !== plainName(this.model) ? step.model : this.model;
     if (inputTokens + tokens.outputTokens > 0) {
@@ -88,7 +89,8 @@ export class SpendMeter {
 
   #priceOf(model: string): Price | undefined {
     const own = model === this.model ? this.#ownPrice : this.#prices.own(model);
-    const price = own ?? (this.#usesBuiltIn() ? this.#prices.builtIn(model, this.#stepInput) : undefined);
+    const price =
+      own ?? (this.#usesBuiltIn(this.#hasReportedCost) ? this.#prices.builtIn(model, this.#stepInput) : undefined);
     return price ?? (model === this.#answersAs && model !== this.model ? this.#priceOf(this.model) : undefined);
   }
 

@@ -67,7 +67,8 @@ export class TurnBudgets implements Watcher {
         : parts.synced().then(() => service.refresh());
     this.catchUp = new CatchUp({ clock: parts.clock, deadlineMs: parts.catchUpMs, read });
     const model = (): TurnModel => ({ given: input.model ?? options.model, resolved: parts.resolveModel(input.model) });
-    this.#meter = new SpendMeter(service.prices, model, () => this.#needsPrices);
+    const usesBuiltIn = (hasCost: boolean): boolean => this.#needsPrices || (parts.reportsNoCost && !hasCost);
+    this.#meter = new SpendMeter(service.prices, model, usesBuiltIn);
     if (parts.usedBefore) this.#meter.startFrom(parts.usedBefore);
   }
 
@@ -174,7 +175,7 @@ export class TurnBudgets implements Watcher {
 
   /** Somebody else may hold a shared budget to dollars later. */
   get #needsPrices(): boolean {
-    return this.#parts.reportsNoCost || this.countsDollars || this.shared.length > 0;
+    return this.countsDollars || this.shared.length > 0;
   }
 
   get #lacksPrice(): boolean {

@@ -294,3 +294,23 @@ test('a cancel is sent once, before the reply to an open request', async () => {
   expect((await turn.outcome()).status).toBe('cancelled');
   expect(JSON.parse((await runTurn(session)).text)).toEqual(['session/cancel', 'cancelled', 'session/prompt']);
 });
+
+test("a turn's cost is estimated only if the agent reports none", async () => {
+  const agent = await standIn(
+    async (cli) => {
+      const model = { id: 'model', name: 'Model', category: 'model', type: 'select', currentValue: 'gpt-4o' };
+      cli.reply(await cli.next(), {
+        sessionId: 's',
+        configOptions: [{ ...model, options: [{ value: 'gpt-4o', name: 'GPT' }] }],
+      });
+      for (const amount of [undefined, 0.01]) {
+        const prompt = await cli.next();
+        if (amount) cli.update({ sessionUpdate: 'usage_update', cost: { amount, currency: 'USD' } });
+        cli.end(prompt, 'end_turn', { usage: { inputTokens: 100_000, outputTokens: 1_000, totalTokens: 101_000 } });
+      }
+    },
+    { opens: false },
+  );
+  const session = await agent.start({ model: 'gpt-4o' });
+  for (const cost of [0.26, 0.01]) expect((await runTurn(session)).usage.costUsd).toBeCloseTo(cost);
+});
