@@ -34,6 +34,8 @@ export interface OutcomeData {
   denied: Denial[];
   /** The agent's own id of the conversation. */
   nativeId?: string;
+  /** The request whose response began the turn, if the turn ended before it could use that. The request is parked again. */
+  parkedAgain?: string;
   error?: ErrorInfo;
 }
 

@@ -33,8 +33,6 @@ export type RowBody =
       origin?: 'agent' | 'reins';
       /** What Reins told the agent, if Reins began the turn. */
       instructions?: string;
-      /** The parked request whose response began the turn. */
-      requestId?: string;
       /** `waiting` until the agent takes it, and `unsent` if its turn ended before that. */
       status?: 'waiting' | 'unsent';
     }
@@ -72,7 +70,6 @@ export type RowBody =
  * - `prompt` has `text` and a count of `images`. Its `status` is `waiting` until the agent takes it, and `unsent` if its
  *   turn ended before that. If the agent began the turn, `origin` is `agent`. If Reins began it, to continue an
  *   interrupted one, `origin` is `reins`, and `instructions` has what the agent was told. Either way `text` is empty.
- *   If the response to a parked request began it, `requestId` names that request.
  * - `message` and `thinking` have `messageId` and `text`.
  * - `steer` has `text`. Its `status` is `dropped` if the model never got it, and `unanswered` if the turn was cut short
  *   with no sign of whether it had.
@@ -134,14 +131,7 @@ export function bodyOf(event: ReinsEvent): RowBody | undefined {
 function promptOf({ prompt, parts = [], origin, continues, takesUp }: TurnInput): RowBody {
   const waiting = { type: 'prompt', status: 'waiting' } as const;
   if (continues || takesUp !== undefined)
-    return {
-      ...waiting,
-      text: '',
-      images: 0,
-      origin: 'reins',
-      instructions: prompt,
-      ...(continues && { requestId: continues.request.id }),
-    };
+    return { ...waiting, text: '', images: 0, origin: 'reins', instructions: prompt };
   const images = parts.filter(({ type }) => type === 'image').length;
   return { ...waiting, text: prompt, images, ...(origin && { origin }) };
 }

@@ -6,7 +6,6 @@ import {
   type Rewind,
   type TurnInput,
 } from '../../machines/contract/index.js';
-import { leavesResponseUnused } from '../../store/unused-response.js';
 import { bodyOf, type RowBody, type RowOf, type TranscriptRow } from './transcript-rows.js';
 import { OpenTurn } from './transcript-turn.js';
 
@@ -47,7 +46,7 @@ export class Transcript {
     const { seq, at, turnId } = event;
     const turn = this.#open.get(turnId);
     turn?.hear(event);
-    if (turn?.prompt.status && isTerminal(event) && leavesResponseUnused(event.data)) this.#parkAgain(turn.prompt);
+    if (isTerminal(event) && event.data.parkedAgain) this.#parkAgain(event.data.parkedAgain);
     if (event.type === 'turn.started') this.#begin(turn);
     if (event.type === 'message.discarded') this.#rows.delete(keyOf('message', turnId, event.data.messageId));
     else if (event.type === 'request.dismissed') this.#dismiss(event.data.id);
@@ -122,8 +121,7 @@ export class Transcript {
     for (const row of at < 0 ? [] : this.#parked.splice(at, 1)) row.request = { ...row.request, status: 'resolved' };
   }
 
-  #parkAgain({ requestId }: RowOf<'prompt'>): void {
-    if (requestId === undefined) return;
+  #parkAgain(requestId: string): void {
     for (const row of this.#rows.values()) {
       if (row.type !== 'decision' || row.request.id !== requestId) continue;
       row.request = { ...row.request, status: 'parked' };

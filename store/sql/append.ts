@@ -5,7 +5,6 @@ import type { Charge } from '../budget-store.js';
 import { isRun } from '../journal/delta-run.js';
 import { insertSession } from '../ownership/claims.js';
 import type { SessionPatch, SessionWrite } from '../store.js';
-import { leavesResponseUnused } from '../unused-response.js';
 import { announce } from './announce.js';
 import {
   advanceTurn,
@@ -25,7 +24,7 @@ import { packTurn } from './packs.js';
 import { dismissParked, replaceContinuation } from './parked.js';
 import { type Db, type EventRow, PHASE, type Schema } from './schema.js';
 import { addCharges } from './spending.js';
-import { inputColumn, turnInput } from './turn-input.js';
+import { inputColumn } from './turn-input.js';
 import { writeUsageLimit } from './usage-limits.js';
 
 type SessionUpdate = Updateable<Schema['sessions']>;
@@ -176,7 +175,7 @@ async function updateTurn(db: Db, target: Target, event: ReinsEvent): Promise<Se
   if (ended) target.openTurns--;
   // A turn that was queued before a request was parked is a new prompt too.
   else await settleParked(db, target, {});
-  if (ended && leavesResponseUnused(event.data)) await parkAgain(db, own);
+  if (ended && event.data.parkedAgain) await parkAgain(db, event.data.parkedAgain);
   return restingAs(target, 'idle');
 }
 
@@ -223,21 +222,8 @@ function usageColumns({ inputTokens, outputTokens, cachedInputTokens, costUsd }:
   };
 }
 
-/** A continuation that fails unsent has not used up its response. */
-async function parkAgain(db: Db, own: { session_key: number; id: string }): Promise<void> {
-  const turn = await db
-    .selectFrom('turns')
-    .select(turnInput)
-    .where((eb) => eb.and(own))
-    .where('phase', '<', PHASE.started)
-    .executeTakeFirst();
-  const { continues }: TurnInput = JSON.parse(turn?.input ?? '{}');
-  if (continues)
-    await db
-      .updateTable('requests')
-      .set({ status: 'parked', response: null })
-      .where('id', '=', continues.request.id)
-      .execute();
+async function parkAgain(db: Db, requestId: string): Promise<void> {
+  await db.updateTable('requests').set({ status: 'parked', response: null }).where('id', '=', requestId).execute();
 }
 
 function restingAs({ openTurns }: Target, state: 'idle' | 'asleep'): SessionUpdate {

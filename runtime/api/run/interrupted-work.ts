@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import type { OutcomeData, Request } from '../../../machines/contract/index.js';
 import { NO_USAGE, ReinsError, totalUsage } from '../../../machines/contract/index.js';
 import type { Store, StoredTurn } from '../../../store/store.js';
-import { leavesResponseUnused } from '../../../store/unused-response.js';
 import { eventsAfter } from '../../core/events/events-after.js';
 
 /** What some turns have used and denied, together. */
@@ -16,7 +15,7 @@ export function tallyWith({ usage, denied }: Tally, { end }: StoredTurn): Tally 
   const { outcome } = end ?? {};
   return {
     usage: totalUsage([usage, outcome?.usage ?? NO_USAGE]),
-    denied: !outcome || leavesResponseUnused(outcome) ? denied : [...denied, ...outcome.denied],
+    denied: !outcome || outcome.parkedAgain ? denied : [...denied, ...outcome.denied],
   };
 }
 

@@ -57,6 +57,7 @@ export class TurnDriver {
   #announcement?: 'turn.started' | 'turn.resumed' = 'turn.started';
   /** The latest failure, which the machine hears of without its text. */
   #failure?: ReinsError;
+  #isDispatched = false;
 
   constructor(accepted: AcceptedTurn, parts: TurnParts) {
     const { id, input, schema, postponed } = accepted;
@@ -156,6 +157,7 @@ export class TurnDriver {
     const { input } = this.accepted;
     if (input.continues?.sealed) journal.patch({ unsealed: { turnId: this.id, input: secrets.redact(input) } });
     journal.patch({ dispatched: this.id });
+    this.#isDispatched = true;
     if (this.requests.denied.length > 0) this.#storeDenied();
   }
 
@@ -265,6 +267,7 @@ export class TurnDriver {
         usage: this.budgets.usage,
         denied: this.requests.denied,
         nativeId: circumstances.nativeId,
+        parkedAgain: this.#unusedRequest(verdict),
         error: error?.toJSON(),
       });
       this.#publish({ type: `turn.${status}`, data } as EventDraft);
@@ -281,6 +284,13 @@ export class TurnDriver {
     const error = this.#explain(verdict, circumstances);
     this.#parts.journal.revise(this.id, verdict.status as TurnEnd, error?.toJSON());
     return error;
+  }
+
+  /** Once its dispatch is stored, a turn may raise a budget, ask for a raise or prompt the agent. Each uses the response. */
+  #unusedRequest({ status, cause }: TurnMachineOutput): string | undefined {
+    const { input, postponed } = this.accepted;
+    const isUnsent = !this.#isDispatched || (cause === 'not_stored' && this.attempts.count === 0);
+    return isUnsent && !postponed?.started && status !== 'cancelled' ? input.continues?.request.id : undefined;
   }
 
   #storeDenied(): void {
