@@ -31,8 +31,8 @@ export interface Executor extends Omit<ProcessHost, 'spawn'> {
   removeAtEnd(path: string): Promise<void>;
   /** Sets the shell commands that another machine runs, perhaps twice, if the connection ends without a `close`. */
   undoIfCutOff?(script: string): Promise<void>;
-  /** Present if it shows copies of files. Resolves once they have the changes made so far. */
-  catchUp?(): Promise<void>;
+  /** Present if it shows copies of files. Waits for the changes made so far. False if only a new launch can show them all. */
+  catchUp?(): Promise<boolean>;
   /** Notes what runs now, such as MCP servers, as coming back with the next launch. */
   noteOpened(): Promise<void>;
   /** Whether a command has left a process running since then. */

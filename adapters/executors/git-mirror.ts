@@ -15,8 +15,8 @@ import { unseenParts } from './unseen-parts.js';
 export interface GitMirror {
   /** The sandbox's mounts, with those that show it. */
   mounts: Mount[];
-  /** Resolves once it has the changes made so far. */
-  catchUp(): Promise<void>;
+  /** Waits for the changes made so far. False if it cannot have them all, as a new subfolder needs a new mount. */
+  catchUp(): Promise<boolean>;
   /** Stops following. */
   close(): void;
 }
@@ -72,24 +72,32 @@ mv -f "$GIT_INDEX_FILE" "$copy/index" && [ -s "$work/unseen" ]`;
   const follower = follow(gitDir, () => tools.succeeds(script, view()));
   if (!follower || !(await follower.first)) return void follower?.close();
 
-  const folders = (await readdir(copy, { withFileTypes: true })).filter((entry) => entry.isDirectory());
-  const real = folders.map(({ name }) => join(gitDir, name));
+  const mounted = await foldersIn(copy);
+  const real = mounted.map((name) => join(gitDir, name));
   return {
     mounts: [
       ...real.map((path): Mount => ({ path, access: 'readable', source: path })),
       ...mounts,
       { path: gitDir, access: 'readable', source: copy },
     ],
-    catchUp: follower.catchUp,
+    async catchUp() {
+      await follower.settled();
+      return (await foldersIn(copy).catch(() => [])).every((name) => mounted.includes(name));
+    },
     close: follower.close,
   };
+}
+
+async function foldersIn(path: string): Promise<string[]> {
+  const entries = await readdir(path, { withFileTypes: true });
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
 }
 
 /** Runs `update` now and after each change in a folder, one run at a time. Undefined if the system has no watches left. */
 function follow(
   folder: string,
   update: () => Promise<boolean>,
-): (Omit<GitMirror, 'mounts'> & { first: Promise<boolean> }) | undefined {
+): { first: Promise<boolean>; settled(): Promise<void>; close(): void } | undefined {
   let watcher: FSWatcher;
   try {
     watcher = watch(folder, { persistent: false });
@@ -109,11 +117,11 @@ function follow(
         return update().catch(() => {});
       });
     });
-  async function catchUp(): Promise<void> {
+  async function settled(): Promise<void> {
     // The event loop reads the watcher's pending events between these two.
     await setImmediate();
     await setImmediate();
     await latest;
   }
-  return { first, catchUp, close: () => watcher.close() };
+  return { first, settled, close: () => watcher.close() };
 }

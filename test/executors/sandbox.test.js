@@ -243,6 +243,17 @@ test('git follows a checkout of yours that removes files which the sandbox cover
   expect(git(cwd, 'status', '--porcelain')).toBe('');
 });
 
+test('git works in a submodule that you add while the session is open', async () => {
+  const { start, cwd, home } = await sandboxed();
+  commit(cwd, { 'src/b': 'two' });
+  commit(join(home, 'library'), { c: 'three' });
+  const { sh } = await start({ cwd: join(cwd, 'src') });
+  expect(await sh('git status --porcelain')).toBe('ok:');
+  git(cwd, '-c', 'protocol.file.allow=always', 'submodule', '--quiet', 'add', join(home, 'library'), 'src/library');
+  commit(cwd, {});
+  expect(await sh('git status --porcelain && git -C library log --format=%s')).toBe('ok:Work');
+});
+
 const AS_AGENT = 'git -c user.name=A -c user.email=a@example.com';
 
 test.each([

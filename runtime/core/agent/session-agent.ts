@@ -210,7 +210,7 @@ export class SessionAgent {
   }
 
   /** See `Executor.catchUp`. */
-  get catchUp(): (() => Promise<void>) | undefined {
+  get catchUp(): (() => Promise<boolean>) | undefined {
     return this.#launch?.catchUp;
   }
 

@@ -11,12 +11,13 @@ const GO_ON = 'The sandbox is up to date again. Go on with your task, starting w
 
 /** The step `survey`, which finds out whether a turn needs a new launch of its agent. */
 export async function survey(agent: Readonly<SessionAgent>, turn: TurnDriver): Promise<Survey> {
-  await agent.catchUp?.();
+  const isBehind = (await agent.catchUp?.()) === false;
   const showsDenied = await agent.showsDenied();
   // A turn keeps the credential and the model that it began with.
   const isFurther = turn.hasTag('refitting');
   const hasChanged = !showsDenied && !isFurther && (await agent.hasNewSettings());
-  if (!showsDenied && !hasChanged && (isFurther || !agent.needsRestart)) return 'current';
+  if (!showsDenied && !hasChanged && (isFurther || !agent.needsRestart))
+    return isBehind && (!agent.hasHistory || (await agent.isDispensable())) ? 'outdated' : 'current';
   if (!agent.hasHistory) return 'outdated';
   const [code, cause] = showsDenied ? ['sandbox_renewed', DENIED] : ['agent_restarted', hasChanged ? CHANGED : UNFIT];
   if (!agent.isResumable) {
