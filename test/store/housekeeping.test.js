@@ -58,9 +58,11 @@ sqliteTest('every filter of a listing is served by an index', async () => {
       .map(({ detail }) => detail),
   );
   database.close();
-  expect(plans).toHaveLength(filters.length);
+  // Each listing first finds out whether it has more rows to try than one statement should.
+  expect(plans).toHaveLength(2 * filters.length);
   // With no filter, the newest rows are the first that a walk of the index by time meets.
   expect(plans.flat().filter((step) => step.startsWith('SCAN'))).toEqual([
+    'SCAN sessions USING COVERING INDEX sessions_by_time',
     'SCAN sessions USING INDEX sessions_by_time',
   ]);
 });
