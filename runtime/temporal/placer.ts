@@ -8,6 +8,8 @@ import { MESSAGES, type Placement, SESSION_WORKFLOW } from './protocol.js';
 const SIGNAL_MS = 5000;
 /** How long a worker gets to take up a placement. The start itself may then wait in that worker's line. */
 const ACCEPT_MS = 30_000;
+/** Each of a frozen worker's three polls may swallow a workflow's task for this long, and all must fit in `ACCEPT_MS`. */
+const TASK_MS = 5000;
 
 /** Talks to the workflows of sessions. */
 export class Placer implements Placing {
@@ -68,8 +70,8 @@ export class Placer implements Placing {
     return this.#client.withDeadline(Date.now() + ms, () => call(this.#client));
   }
 
-  #workflow(sessionId: string): { workflowId: string; taskQueue: string; args: [string] } {
+  #workflow(sessionId: string): { workflowId: string; taskQueue: string; args: [string]; workflowTaskTimeout: number } {
     const { taskQueue } = this.#settings;
-    return { workflowId: `${taskQueue}/${sessionId}`, taskQueue, args: [sessionId] };
+    return { workflowId: `${taskQueue}/${sessionId}`, taskQueue, args: [sessionId], workflowTaskTimeout: TASK_MS };
   }
 }
