@@ -32,7 +32,7 @@ export const measures = {
       () => run('streaming', 'reins', PACED),
       () => run('streaming', 'sdk', PACED),
     );
-    yield ['The same; Claude SDK', beside('us'), 'µs', {}];
+    yield ['The same; Claude SDK', beside('us'), 'µs', { most: 1 }];
     yield ['Disk a delta at that pace', of('bytes'), 'B', { most: 40 }];
   },
 
