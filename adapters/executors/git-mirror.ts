@@ -2,6 +2,7 @@ import { existsSync, type FSWatcher, watch } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { Coalescer } from '../shared/coalescer.js';
 import { workingTrees } from './git-paths.js';
 import { accessAt, isWithin, type Mount } from './mounts.js';
 import { quote } from './shell-words.js';
@@ -105,23 +106,17 @@ function follow(
     return undefined;
   }
   const first = update();
-  let latest: Promise<unknown> = first.catch(() => watcher.close());
-  let isDue = false;
-  watcher
-    .on('error', () => {})
-    .on('change', (_, name) => {
-      if (isDue || String(name).endsWith('.lock')) return;
-      isDue = true;
-      latest = latest.then(() => {
-        isDue = false;
-        return update().catch(() => {});
-      });
-    });
+  const ignore = (): void => {};
+  const updates = new Coalescer(() => update().then(ignore, ignore));
+  updates.idle = first.then(ignore, () => watcher.close());
+  watcher.on('error', ignore).on('change', (_, name) => {
+    if (!String(name).endsWith('.lock')) void updates.request();
+  });
   async function settled(): Promise<void> {
     // The event loop reads the watcher's pending events between these two.
     await setImmediate();
     await setImmediate();
-    await latest;
+    await updates.idle;
   }
   return { first, settled, close: () => watcher.close() };
 }

@@ -1,7 +1,7 @@
 import { type Actor, createActor, toPromise, waitFor } from 'xstate';
+import type { Coalescer } from '../../adapters/shared/coalescer.js';
 import { type RuntimeEvent, runtimeMachine } from '../../machines/charts/runtime-machine.js';
 import { MAX_TIMEOUT } from '../../machines/contract/index.js';
-import type { Coalescer } from '../core/async/coalescer.js';
 import { Drivers } from '../core/async/drivers.js';
 import type { Poller } from '../core/async/poller.js';
 import type { LiveSessions } from '../core/session/live-sessions.js';

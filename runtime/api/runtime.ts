@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Observable } from 'rxjs';
 import type { AnyActorRef } from 'xstate';
+import type { Coalescer } from '../../adapters/shared/coalescer.js';
 import {
   ASK_KIND,
   type ModelInfo,
@@ -13,7 +14,6 @@ import { noSuchSession, sessionOwned } from '../../store/errors.js';
 import type { RequestFilter, SessionFilter, SessionInfo } from '../../store/store.js';
 import type { WorkflowFilter, WorkflowInfo } from '../../store/workflow-store.js';
 import { listModels } from '../core/agent/query-agent.js';
-import type { Coalescer } from '../core/async/coalescer.js';
 import { liveSource } from '../core/events/live-source.js';
 import { StoredSource } from '../core/events/stored-source.js';
 import type { AskOptions } from '../core/options/ask-options.js';

@@ -1,5 +1,5 @@
+import { Coalescer } from '../../../adapters/shared/coalescer.js';
 import type { Notices, Topic } from '../../../store/store.js';
-import { Coalescer } from './coalescer.js';
 
 /** How often the store is read, in real time. With notices, that is only for a lost notice or a dead owner. */
 const POLL_MS = { alone: 200, withNotices: 1_000 };

@@ -1,5 +1,5 @@
+import { Coalescer } from '../../../adapters/shared/coalescer.js';
 import type { Store, Topic } from '../../../store/store.js';
-import { Coalescer } from './coalescer.js';
 import { type Deferred, deferred } from './deferred.js';
 import { whileWanted } from './on-abort.js';
 import { Poller } from './poller.js';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import { Coalescer } from '../../../adapters/shared/coalescer.js';
 import { messageOf } from '../../../machines/contract/index.js';
 import type { Erased } from '../../../store/store.js';
-import { Coalescer } from '../async/coalescer.js';
 import { Poller } from '../async/poller.js';
 import { discardCheckpointsOf } from '../checkpoints/discard.js';
 import { discardRemoteHomesOf } from '../workspaces/remote-homes.js';
