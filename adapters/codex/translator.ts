@@ -113,10 +113,12 @@ export class Translator {
   }
 
   #started(item: Item): AgentEvent[] {
-    if (item.type === 'userMessage') this.#userMessages++;
-    this.faltered ||= item.type === 'contextCompaction' || this.#userMessages > 1;
-    // A steer breaks off the message that is being written.
-    if (item.type === 'userMessage') return this.#discardOpenMessages();
+    if (item.type === 'contextCompaction') this.faltered = true;
+    if (item.type === 'userMessage') {
+      // Any but the first is a steer, which breaks off the message that is being written.
+      if (++this.#userMessages > 1) this.faltered = true;
+      return this.#discardOpenMessages();
+    }
     const call = toolCallOf(item, this.#nameTool);
     if (!call) return [];
     const { name, input, action } = call;

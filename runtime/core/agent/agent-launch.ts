@@ -63,7 +63,6 @@ export class AgentLaunch {
   boundary?: Boundary;
   /** What each of its sandboxes closes because of rules. */
   denied: Pick<DeniedFiles, 'haveGrown'>[] = [];
-  catchUp: Executor['catchUp'];
   readonly #config: SessionConfig;
   readonly #services: Services;
   readonly #scope: ProcessScope;
@@ -100,6 +99,11 @@ export class AgentLaunch {
     return this.#connection?.resumable !== false;
   }
 
+  /** See `Executor.catchUp`. */
+  get catchUp(): Executor['catchUp'] {
+    return this.#executor?.catchUp;
+  }
+
   get needsRestart(): boolean {
     return this.isOpen && this.#connection?.needsRestart === true;
   }
@@ -131,7 +135,6 @@ export class AgentLaunch {
     const { files } = executor;
     const { privatePaths, skills, skillBundles } = prepared;
     this.#executor = executor;
-    this.catchUp = executor.catchUp;
     this.denied = [
       denied ?? [],
       adapter.closesIfPresent ? await watchMissing(files, adapter.closesIfPresent(prepared)) : [],

@@ -48,10 +48,8 @@ export function budgetPartsOf({
   journal,
 }: TurnParts): Omit<TurnBudgetsParts, 'turnId' | 'input' | 'notice'> {
   const catchUpMs = recordDelay(config.settings.timeouts);
-  const {
-    options,
-    adapter: { reportsNoCost = false },
-  } = config;
+  const { options, adapter } = config;
+  const reportsNoCost = adapter.reportsNoCost === true;
   return { ...budgets, sessionId, options, reportsNoCost, clock, catchUpMs, synced: () => journal.synced() };
 }
 
